@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(Keel VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KEEL_BUILD_TESTS "Build the tests" ON)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(sdk)
+add_subdirectory(core)
+add_subdirectory(plugins)
+
+if(KEEL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

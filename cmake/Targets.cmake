@@ -1,0 +1,32 @@
+include(GoogleTest)
+
+add_custom_target(keel_plugins)
+
+# Builds <kind>_<name>.so. A plugin sees the SDK and its own kind's folder, and must resolve every
+# symbol at link time, so it cannot lean on the core.
+function(keel_add_plugin kind name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  set(target ${kind}_${name})
+  add_library(${target} MODULE ${arg_SOURCES})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/plugins/${kind})
+  target_compile_definitions(${target} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${target} PRIVATE keel::sdk ${arg_LIBRARIES})
+  target_link_options(${target} PRIVATE LINKER:--no-undefined
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
+  set_target_properties(${target} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${KEEL_PLUGIN_DIRECTORY})
+  add_dependencies(keel_plugins ${target})
+endfunction()
+
+# Builds a GoogleTest program. NEEDS names what it loads or starts at run time.
+function(keel_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;NEEDS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE keel_test_support GTest::gmock GTest::gtest_main
+                        ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  if(arg_NEEDS)
+    add_dependencies(${name} ${arg_NEEDS})
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()

@@ -1,0 +1,5 @@
+add_subdirectory(kernel)
+add_subdirectory(routing)
+add_subdirectory(broker)
+add_subdirectory(node)
+add_subdirectory(cli)

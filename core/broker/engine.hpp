@@ -1,0 +1,71 @@
+// Puts the broker's parts together. Nothing inside the broker depends on this file.
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <keel/host.hpp>
+#include <keel/replication.hpp>
+#include <keel/result.hpp>
+#include <keel/storage.hpp>
+#include <keel/transport.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace keel::routing {
+class RouteTable;
+}
+
+namespace keel::broker {
+
+/// A loaded filter or allocator whose table the kernel has checked.
+struct HostedPlugin {
+  const keel_plugin* descriptor;
+  Host host;
+};
+
+/// A [topics.NAME] or [groups.NAME] table.
+struct Declaration {
+  std::string name;
+  Host settings;
+};
+
+/// What the configuration says about the broker. `host` holds the [broker] table.
+struct Blueprint {
+  Host host;
+  std::vector<HostedPlugin> filters = {};
+  std::vector<HostedPlugin> allocators = {};
+  std::vector<Declaration> topics = {};
+  std::vector<Declaration> groups = {};
+};
+
+/// Finds what `Engine::start` would refuse in the blueprint, without touching any storage.
+Status check(const Blueprint& blueprint);
+
+/// Whether the engine runs what falls due on a thread of its own, or only in `run_due_work`.
+enum class Pace : std::uint8_t { own_thread, by_hand };
+
+/// Ownership: everything given to `start` outlives the engine. Stop the transports, destroy the
+/// engine, and only then destroy the transports, the replication and the storage.
+class Engine {
+ public:
+  /// Recovers the broker's state and starts `replication`. Destroying the engine stops it.
+  static Result<std::unique_ptr<Engine>> start(const Blueprint& blueprint, Storage& storage,
+                                               Replication& replication,
+                                               routing::RouteTable& routes,
+                                               Pace pace = Pace::own_thread);
+  ~Engine();
+
+  const BrokerServices& services() const;
+
+  /// Does all that is due by the host's clock.
+  void run_due_work();
+
+ private:
+  struct Parts;
+  explicit Engine(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,5 @@
+add_subdirectory(allocator)
+add_subdirectory(filter)
+add_subdirectory(replication)
+add_subdirectory(storage)
+add_subdirectory(transport)

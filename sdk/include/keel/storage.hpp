@@ -1,0 +1,166 @@
+// A storage plugin keeps one log of records, and indexes it by queue, key and time.
+//
+// It never looks inside a record: messages and the broker's own state are all just payloads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <keel/function_ref.hpp>
+#include <keel/plugin.hpp>
+#include <keel/result.hpp>
+#include <keel/types.hpp>
+#include <limits>
+#include <span>
+#include <string_view>
+
+namespace keel {
+
+/// Names a queue. The broker chooses it, and never uses it again after dropping that queue.
+using QueueKey = std::uint64_t;
+
+inline constexpr Position end_of_log = std::numeric_limits<Position>::max();
+
+/// Every storage accepts appends up to these limits.
+inline constexpr std::size_t max_append_bytes = std::size_t{64} << 20;
+inline constexpr std::size_t max_keys_per_record = 16'384;
+
+struct RecordDraft {
+  QueueKey queue = 0;
+  std::int32_t tag_hash = 0;
+  std::span<const std::uint64_t> key_hashes = {};
+  /// Stored joined. It comes in parts so that a message body is copied only once.
+  std::array<std::string_view, 3> payload = {};
+};
+
+struct Append {
+  /// Neither is ever lower than in the append before.
+  Epoch epoch = 0;
+  TimeMs time = 0;
+  std::span<const RecordDraft> records = {};
+  /// Set for what the broker must write in order to free space; never for sends.
+  bool may_use_reserve = false;
+};
+
+struct Placement {
+  Position position = 0;
+  QueueOffset offset = 0;
+};
+
+/// A stored record whose checksum was just verified. `payload` is valid during the visit.
+struct Record {
+  Position position = 0;
+  QueueKey queue = 0;
+  QueueOffset offset = 0;
+  Epoch epoch = 0;
+  TimeMs time = 0;
+  std::string_view payload = {};
+};
+
+enum class Visit : std::uint8_t { proceed, stop };
+
+/// Runs with no lock of the storage held, so it may call the storage.
+using RecordVisitor = FunctionRef<Visit(const Record&)>;
+
+struct QueueRead {
+  QueueKey queue = 0;
+  QueueOffset from = 0;
+  /// Records at or past this position are treated as not there yet.
+  Position before = end_of_log;
+  /// How many records to pass at most, visited or not.
+  std::size_t max_scanned = std::numeric_limits<std::size_t>::max();
+  /// If there are any, only records with one of these hashes are visited. Sorted.
+  std::span<const std::int32_t> tag_hashes = {};
+};
+
+struct KeySearch {
+  std::uint64_t key_hash = 0;
+  /// Both ends are included.
+  TimeMs earliest = 0;
+  TimeMs latest = std::numeric_limits<TimeMs>::max();
+  Position before = end_of_log;
+};
+
+/// A queue holds the offsets from `start` up to but not including `end`.
+struct QueueBounds {
+  QueueOffset start = 0;
+  QueueOffset end = 0;
+  bool operator==(const QueueBounds&) const = default;
+};
+
+struct LogBounds {
+  Position start = 0;
+  Position end = 0;
+  /// Those of the last append; zero in a new log.
+  Epoch epoch = 0;
+  TimeMs time = 0;
+};
+
+struct StorageTraits {
+  /// A record counts as stored only once a `sync` has covered it.
+  bool needs_sync = false;
+  /// The machine went down while this log was open, so it may be shorter than it was.
+  bool tail_may_be_lost = false;
+};
+
+/// Ownership: creating one opens and recovers the log. Destroying it syncs and closes the log.
+/// Threading: append, set_queue_start and drop_queue have one caller at a time. Any thread may
+/// call the rest, beside them. Nothing waits for a sync or a deletion.
+/// Failure: a record that fails its checksum is never visited; the read fails with `damaged`.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual StorageTraits traits() const = 0;
+  virtual LogBounds bounds() const = 0;
+
+  /// Adds the records to the log and to their queues, fills one placement for each, and returns
+  /// the new end. They are readable at once and survive the death of the process, as far as the
+  /// medium does. Errors and crashes keep all of them or none.
+  virtual Result<Position> append(const Append& append, std::span<Placement> placements) = 0;
+
+  /// Makes the log survive a power cut up to `end`. `done` runs once, on any thread, perhaps
+  /// inside this call, and before the storage is destroyed. After one failure, every later sync
+  /// and append fails.
+  virtual void sync(Position end, std::function<void(Status)> done) = 0;
+
+  /// Visits the queue's records in order, and returns the offset after the last one passed.
+  /// Fails with `not_found` if `from` is below the queue's start.
+  virtual Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const = 0;
+
+  /// Visits the record that starts at `position`. The position may come from a client: anything
+  /// but the start of a record that a queue still holds fails with `not_found`.
+  virtual Status read_at(Position position, FunctionRef<void(const Record&)> visit) const = 0;
+
+  /// Visits the records that were appended with this key hash, newest first, each once.
+  virtual Status find_by_key(const KeySearch& search, RecordVisitor visit) const = 0;
+
+  /// The offset of the queue's first record stored at or after `time`, or else the queue's end.
+  virtual Result<QueueOffset> find_by_time(QueueKey queue, TimeMs time) const = 0;
+
+  /// Counts only records below `before`. An unknown queue is empty at 0. A queue whose records
+  /// have all expired is empty at its old end.
+  virtual QueueBounds queue_bounds(QueueKey queue, Position before) const = 0;
+
+  /// Makes an empty queue continue at `start`, if that is past its end; otherwise does nothing.
+  /// Neither this nor drop_queue need be durable: the broker repeats them after each start.
+  virtual void set_queue_start(QueueKey queue, QueueOffset start) = 0;
+
+  /// Forgets a queue. Its records can no longer be read or found, and leave with retention.
+  virtual void drop_queue(QueueKey queue) = 0;
+
+  /// Where the log would start now if only the retention settings decided.
+  virtual Position retention_goal() = 0;
+
+  /// Deletes what retention no longer wants, but nothing at or past `floor`. The bounds move
+  /// before this returns; the space may be freed later. The storage deletes at no other time.
+  virtual void expire(Position floor) = 0;
+};
+
+/// `create` is a function: Result<std::unique_ptr<Storage>>(Host).
+template <auto create>
+const keel_plugin* storage_plugin(const About& about) {
+  return detail::describe_factory<Storage, create>(KEEL_PLUGIN_STORAGE, about);
+}
+
+}  // namespace keel

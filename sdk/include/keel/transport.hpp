@@ -1,0 +1,62 @@
+// A transport serves one protocol. It translates, and leaves every messaging rule to the broker.
+#pragma once
+
+#include <keel/plugin.hpp>
+#include <keel/result.hpp>
+#include <string>
+#include <vector>
+
+namespace keel {
+
+// The headers in keel/services declare these. A transport calls them directly on its own threads.
+class Catalog;
+class Membership;
+class Offsets;
+class Producing;
+class Pulling;
+class Routing;
+class Waiting;
+
+struct BrokerServices {
+  Catalog& catalog;
+  Membership& membership;
+  Offsets& offsets;
+  Producing& producing;
+  Pulling& pulling;
+  Waiting& waiting;
+};
+
+struct TransportContext {
+  /// The host, or host:port, that clients are told to dial. Empty: the listening address.
+  std::string advertise;
+  Routing& routing;
+  /// Null on a node that has no storage.
+  const BrokerServices* broker;
+};
+
+/// One entry of the `ready` line, such as {"remoting", "127.0.0.1:10911"}.
+struct Endpoint {
+  std::string name;
+  std::string address;
+};
+
+/// Ownership: all that the context names outlives `stop`.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// Returns once it answers requests. After a failure nothing is left running.
+  virtual Result<std::vector<Endpoint>> start(const TransportContext& context) = 0;
+
+  /// Closes its sessions, cancels its waits and ends its threads. The callbacks of sends may still
+  /// run afterwards, until the transport is destroyed.
+  virtual void stop() = 0;
+};
+
+/// `create` is a function: Result<std::unique_ptr<Transport>>(Host).
+template <auto create>
+const keel_plugin* transport_plugin(const About& about) {
+  return detail::describe_factory<Transport, create>(KEEL_PLUGIN_TRANSPORT, about);
+}
+
+}  // namespace keel

@@ -1,0 +1,20 @@
+// The numbers by which Keel names places and moments.
+#pragma once
+
+#include <cstdint>
+
+namespace keel {
+
+/// A place in the log. Positions only grow and are never reused, so one also names a record.
+using Position = std::uint64_t;
+
+/// A record's number within its queue: 0, 1, 2 and so on, with no gaps.
+using QueueOffset = std::int64_t;
+
+/// One leader's period of writing. Every writable start opens a higher one.
+using Epoch = std::uint32_t;
+
+/// Milliseconds since the Unix epoch.
+using TimeMs = std::int64_t;
+
+}  // namespace keel

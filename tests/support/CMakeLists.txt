@@ -1,0 +1,7 @@
+add_library(keel_test_support STATIC temp_dir.cpp)
+target_include_directories(keel_test_support PUBLIC ..)
+target_compile_definitions(keel_test_support PUBLIC
+  KEEL_EXECUTABLE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/keel"
+  KEEL_PLUGIN_DIRECTORY="${KEEL_PLUGIN_DIRECTORY}"
+  KEEL_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
+target_link_libraries(keel_test_support PUBLIC keel::sdk GTest::gtest ${CMAKE_DL_LIBS})
