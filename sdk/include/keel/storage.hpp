@@ -81,13 +81,6 @@ struct KeySearch {
   Position before = end_of_log;
 };
 
-/// A queue holds the offsets from `start` up to but not including `end`.
-struct QueueBounds {
-  QueueOffset start = 0;
-  QueueOffset end = 0;
-  bool operator==(const QueueBounds&) const = default;
-};
-
 struct LogBounds {
   Position start = 0;
   Position end = 0;

@@ -9,6 +9,7 @@
 namespace keel {
 
 // The headers in keel/services declare these. A transport calls them directly on its own threads.
+class Assigning;
 class Catalog;
 class Membership;
 class Offsets;
@@ -18,6 +19,7 @@ class Routing;
 class Waiting;
 
 struct BrokerServices {
+  Assigning& assigning;
   Catalog& catalog;
   Membership& membership;
   Offsets& offsets;

@@ -17,4 +17,11 @@ using Epoch = std::uint32_t;
 /// Milliseconds since the Unix epoch.
 using TimeMs = std::int64_t;
 
+/// A queue holds the offsets from `start` up to but not including `end`.
+struct QueueBounds {
+  QueueOffset start = 0;
+  QueueOffset end = 0;
+  bool operator==(const QueueBounds&) const = default;
+};
+
 }  // namespace keel

@@ -1,0 +1,42 @@
+// Sharing out a topic's queues, for the clients that ask the broker to do it.
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keel {
+
+struct AssignmentRequest {
+  std::string_view group;
+  std::string_view topic;
+  std::string_view client_id;
+  /// An allocator plugin's name or alias.
+  std::string_view allocator;
+  bool broadcasting = false;
+};
+
+struct AssignedQueue {
+  std::string broker;
+  std::int32_t queue_id = 0;
+
+  bool operator==(const AssignedQueue&) const = default;
+};
+
+/// Nothing means that the client should keep the queues it has.
+using Assignment = std::optional<std::vector<AssignedQueue>>;
+
+/// Threading: any thread.
+class Assigning {
+ public:
+  /// Covers every broker that has the topic.
+  virtual Result<Assignment> assign(const AssignmentRequest& request) = 0;
+
+ protected:
+  ~Assigning() = default;
+};
+
+}  // namespace keel

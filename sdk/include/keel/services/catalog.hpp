@@ -1,0 +1,64 @@
+// Topics and consumer groups.
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace keel {
+
+/// The bits of TopicConfig::permissions.
+namespace permission {
+inline constexpr std::int32_t inherit = 1;  // Producers may create topics on the model of this one.
+inline constexpr std::int32_t write = 2;
+inline constexpr std::int32_t read = 4;
+}  // namespace permission
+
+struct TopicConfig {
+  std::int32_t read_queues = 8;
+  std::int32_t write_queues = 8;
+  std::int32_t permissions = permission::read | permission::write;
+  bool ordered = false;
+  std::map<std::string, std::string> attributes = {};
+
+  bool operator==(const TopicConfig&) const = default;
+};
+
+struct GroupConfig {
+  bool may_consume = true;
+  bool may_broadcast = true;
+  /// Whether members are told when they should rebalance.
+  bool notify_members = true;
+  bool ordered = false;
+  std::int32_t retry_queues = 1;
+  std::int32_t max_retries = 16;
+
+  bool operator==(const GroupConfig&) const = default;
+};
+
+/// The broker's name, which clients use to name its queues, and that of its cluster.
+struct BrokerIdentity {
+  std::string name;
+  std::string cluster;
+};
+
+/// Threading: any thread. A change that has returned survives the death of the process.
+class Catalog {
+ public:
+  virtual const BrokerIdentity& identity() const = 0;
+
+  virtual std::optional<TopicConfig> find_topic(std::string_view name) const = 0;
+  virtual std::optional<GroupConfig> find_group(std::string_view name) const = 0;
+
+  /// Each creates it, or replaces its settings.
+  virtual Status put_topic(std::string_view name, const TopicConfig& config) = 0;
+  virtual Status put_group(std::string_view name, const GroupConfig& config) = 0;
+
+ protected:
+  ~Catalog() = default;
+};
+
+}  // namespace keel

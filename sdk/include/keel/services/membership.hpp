@@ -1,0 +1,82 @@
+// Who is connected, which groups they belong to, and what they subscribe to.
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keel {
+
+/// One client's stay on one transport. Zero is no session.
+using SessionId = std::uint64_t;
+
+/// How the broker reaches a client.
+///
+/// Threading: any thread, with locks held. Each call only queues its notice: it must neither
+/// block nor call the broker. None follows the return of `Membership::close_session`.
+class ClientLink {
+ public:
+  virtual ~ClientLink() = default;
+
+  /// The group's members or their topics' queues have changed.
+  virtual void rebalance(std::string_view group) = 0;
+};
+
+enum class FilterKind : std::uint8_t {
+  tag,
+  /// `name: text`, which is never valid SQL92, goes to the filter plugin of that name.
+  sql92,
+};
+
+struct FilterExpression {
+  FilterKind kind = FilterKind::tag;
+  std::string text = {};
+
+  bool operator==(const FilterExpression&) const = default;
+};
+
+struct Subscription {
+  std::string topic;
+  FilterExpression filter = {};
+  std::int64_t version = 0;
+};
+
+struct ConsumerRole {
+  std::string group;
+  bool broadcasting = false;
+  std::vector<Subscription> subscriptions = {};
+};
+
+struct Heartbeat {
+  std::string client_id;
+  std::vector<std::string> producer_groups = {};
+  std::vector<ConsumerRole> consumers = {};
+};
+
+/// Threading: any thread.
+class Membership {
+ public:
+  virtual SessionId open_session(std::shared_ptr<ClientLink> link) = 0;
+  virtual void close_session(SessionId session) = 0;
+
+  /// Joins the groups or renews the membership, which lapses 120 s after the last heartbeat.
+  /// A group that is refused does not keep the session out of the others.
+  virtual Status heartbeat(SessionId session, const Heartbeat& heartbeat) = 0;
+
+  virtual void leave_consumer_group(SessionId session, std::string_view group) = 0;
+  virtual void leave_producer_group(SessionId session, std::string_view group) = 0;
+
+  /// The client ids of the group's consumers: distinct, and sorted as Java sorts strings.
+  virtual std::vector<std::string> members(std::string_view group) const = 0;
+
+  /// Whether a subscription with this filter could be served.
+  virtual Status check_filter(const FilterExpression& filter) = 0;
+
+ protected:
+  ~Membership() = default;
+};
+
+}  // namespace keel

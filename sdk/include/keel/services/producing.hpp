@@ -1,0 +1,45 @@
+// Sending messages.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <keel/message.hpp>
+#include <keel/result.hpp>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace keel {
+
+struct Outgoing {
+  /// A negative queue id lets the broker choose.
+  Message message;
+  /// Goes where the message before it goes. A batch is stored in a row, or refused whole.
+  bool continues_batch = false;
+  /// If the topic is unknown, it is created on the model of this one, with at most so many queues.
+  std::string_view model_topic = {};
+  std::int32_t model_queues = 0;
+};
+
+struct Receipt {
+  std::int32_t queue_id = 0;
+  QueueOffset offset = 0;
+  Position position = 0;
+};
+
+/// One outcome for each message, in order.
+using SendDone = std::function<void(std::vector<Result<Receipt>>)>;
+
+/// Threading: any thread.
+class Producing {
+ public:
+  /// Stores the messages, which are borrowed for this call. Pass all that are at hand: they share
+  /// one lock and one write. `done` runs once they are committed or refused, on any thread,
+  /// perhaps inside this call. It must neither block nor call the broker.
+  virtual void send(std::span<const Outgoing> messages, SendDone done) = 0;
+
+ protected:
+  ~Producing() = default;
+};
+
+}  // namespace keel

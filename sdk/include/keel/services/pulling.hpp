@@ -1,0 +1,58 @@
+// Reading a queue from an offset that the consumer keeps.
+#pragma once
+
+#include <cstdint>
+#include <keel/function_ref.hpp>
+#include <keel/message.hpp>
+#include <keel/result.hpp>
+#include <keel/services/membership.hpp>
+#include <keel/services/offsets.hpp>
+#include <keel/services/waiting.hpp>
+#include <limits>
+#include <string_view>
+
+namespace keel {
+
+/// Gets each message in turn. The message is valid during the call, which must not call the broker.
+using MessageSink = FunctionRef<void(const Message&)>;
+
+struct PullRequest {
+  SessionId session = 0;
+  std::string_view group;
+  QueueName queue;
+  QueueOffset offset = 0;
+  /// The broker may lower either. The first message is delivered whatever its size.
+  std::int32_t max_messages = 32;
+  std::size_t max_bytes = std::numeric_limits<std::size_t>::max();
+  /// If null, the subscription from the heartbeat applies, and must be at least this version.
+  const FilterExpression* filter = nullptr;
+  std::int64_t subscription_version = 0;
+};
+
+enum class PullOutcome : std::uint8_t {
+  found,
+  nothing_new,
+  /// Messages were passed, but the filter wanted none.
+  no_match,
+  /// The offset is not in the queue. Continue at `next`.
+  moved,
+};
+
+struct PullResult {
+  PullOutcome outcome = PullOutcome::nothing_new;
+  QueueOffset next = 0;
+  QueueBounds bounds = {};
+  WaitPoint wait_point = {};
+};
+
+/// Threading: any thread.
+class Pulling {
+ public:
+  /// Never waits. After an error, `sink` has not been called.
+  virtual Result<PullResult> pull(const PullRequest& request, MessageSink sink) = 0;
+
+ protected:
+  ~Pulling() = default;
+};
+
+}  // namespace keel

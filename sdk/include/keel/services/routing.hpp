@@ -1,0 +1,79 @@
+// The name server's tables: which brokers exist, and which of them hold each topic.
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+#include <keel/services/catalog.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace keel {
+
+/// A master and its slaves.
+struct BrokerSet {
+  BrokerIdentity identity;
+  /// By id; 0 is the master.
+  std::map<std::int64_t, std::string> addresses = {};
+};
+
+/// One broker's share of a topic.
+struct RoutePart {
+  BrokerSet brokers;
+  std::int32_t read_queues = 0;
+  std::int32_t write_queues = 0;
+  std::int32_t permissions = 0;
+};
+
+struct RemoteBroker {
+  BrokerIdentity identity;
+  std::int64_t id = 0;
+  std::string address;
+};
+
+struct Registration {
+  RemoteBroker broker;
+  std::string replication_address = {};
+  /// Any text that changes whenever the broker's topics do.
+  std::string version = {};
+  /// Added or updated. A registration removes no topic.
+  std::vector<std::pair<std::string, TopicConfig>> topics = {};
+  std::int64_t lifetime_ms = 120'000;
+  /// The transport's number for the connection that it came on.
+  std::uint64_t connection = 0;
+};
+
+/// Where a slave finds its master. Both are empty for a master, and while there is none.
+struct MasterAddresses {
+  std::string address;
+  std::string replication_address;
+};
+
+/// Threading: any thread. The node's own broker is always listed, and never expires.
+class Routing {
+ public:
+  /// Sorted by broker name; empty for an unknown topic.
+  virtual std::vector<RoutePart> route(std::string_view topic) = 0;
+  virtual std::vector<BrokerSet> brokers() = 0;
+
+  /// Gives the Remoting address at which clients reach the node's own broker.
+  virtual void announce(std::string_view address) = 0;
+
+  virtual Result<MasterAddresses> register_broker(const Registration& registration) = 0;
+
+  /// Renews a registration. False if it is unknown or of another version: register in full.
+  virtual bool renew(const RemoteBroker& broker, std::string_view version) = 0;
+
+  virtual void unregister_broker(const RemoteBroker& broker) = 0;
+
+  /// Drops the brokers whose latest registration came on this connection.
+  virtual void disconnected(std::uint64_t connection) = 0;
+
+ protected:
+  ~Routing() = default;
+};
+
+}  // namespace keel

@@ -1,0 +1,32 @@
+// Long polling: being woken when a read that found nothing is worth repeating.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace keel {
+
+/// What a read looked at, and when. Only the broker reads these fields.
+struct WaitPoint {
+  std::uint64_t subject = 0;
+  std::uint64_t seen = 0;
+};
+
+using WaitId = std::uint64_t;
+
+/// Threading: any thread.
+class Waiting {
+ public:
+  /// Runs `wake` once, when anything has changed since that read: on any thread, with locks held,
+  /// perhaps inside this call. It must neither block nor call the broker. Time limits are the
+  /// transport's business.
+  virtual WaitId wait(const WaitPoint& point, std::function<void()> wake) = 0;
+
+  /// Call it whenever a wait is given up. `wake` does not run after it returns.
+  virtual void cancel(const WaitPoint& point, WaitId wait) = 0;
+
+ protected:
+  ~Waiting() = default;
+};
+
+}  // namespace keel
