@@ -1,0 +1,136 @@
+// The numbers of the Remoting protocol. Requests and responses are separate number spaces.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace keel::remoting {
+
+enum class RequestCode : std::int32_t {
+  // Producing.
+  send = 10,
+  end_transaction = 37,
+  send_v2 = 310,
+  send_batch = 320,
+  send_reply = 324,
+  send_reply_v2 = 325,
+  recall = 370,
+
+  // Membership and offsets.
+  query_offset = 14,
+  commit_offset = 15,
+  search_offset = 29,
+  max_offset = 30,
+  min_offset = 31,
+  earliest_store_time = 32,
+  heartbeat = 34,
+  unregister_client = 35,
+  consumer_list = 38,
+  lock_queues = 41,
+  unlock_queues = 42,
+  check_client_config = 46,
+
+  // Consuming.
+  pull = 11,
+  find_by_key = 12,
+  find_by_id = 33,
+  send_back = 36,
+  lite_pull = 361,
+  query_assignment = 400,
+  set_request_mode = 401,
+  pop = 200050,
+  ack = 200051,
+  change_invisible_time = 200053,
+  batch_ack = 200151,
+
+  // From the broker to a client.
+  check_transaction = 39,
+  members_changed = 40,
+  reset_client_offset = 220,
+  consumer_status = 221,
+  consumer_running_info = 307,
+  consume_directly = 309,
+  push_reply = 326,
+
+  // The name server.
+  put_kv = 100,
+  get_kv = 101,
+  delete_kv = 102,
+  register_broker = 103,
+  unregister_broker = 104,
+  route = 105,
+  cluster_info = 106,
+  wipe_write_permission = 205,
+  all_topics = 206,
+  delete_topic_route = 216,
+  list_kv = 219,
+  topics_of_cluster = 224,
+  system_topics = 304,
+  query_data_version = 322,
+  add_write_permission = 327,
+
+  // Administration of a broker.
+  update_topic = 17,
+  update_group = 200,
+  reset_offset = 222,
+  broker_system_topics = 305,
+};
+
+enum class ResponseCode : std::int32_t {
+  success = 0,
+  system_error = 1,
+  busy = 2,
+  unknown_request = 3,
+  flush_timeout = 10,
+  no_replica = 11,
+  replica_timeout = 12,
+  illegal_message = 13,
+  unavailable = 14,
+  no_permission = 16,
+  no_such_topic = 17,
+  pull_nothing_new = 19,
+  pull_retry_now = 20,
+  pull_offset_moved = 21,
+  not_found = 22,
+  subscription_unparsable = 23,
+  no_subscription = 24,
+  stale_subscription = 25,
+  no_such_group = 26,
+  no_filter = 27,
+  stale_filter = 28,
+  invalid_parameter = 29,
+  consumer_offline = 206,
+  client_timeout = 207,
+  no_such_message = 208,
+  too_many_polls = 209,
+  poll_timeout = 210,
+  flow_control = 215,
+  illegal_operation = 604,
+  go_away = 1500,
+};
+
+enum class Language : std::uint8_t {
+  java,
+  cpp,
+  dotnet,
+  python,
+  delphi,
+  erlang,
+  ruby,
+  other,
+  http,
+  go,
+  php,
+  oms,
+  rust,
+  node_js,
+};
+
+/// As a JSON header spells it: "JAVA". Both functions read an unknown language as `other`.
+std::string_view language_name(Language language);
+Language language_named(std::string_view name);
+
+/// RocketMQ 5.3.3's ordinal. Java refuses SQL92 pulls from a broker that reports less than 232.
+inline constexpr std::int32_t protocol_version = 479;
+
+}  // namespace keel::remoting
