@@ -24,6 +24,8 @@ function(keel_add_test name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE keel_test_support GTest::gmock GTest::gtest_main
                         ${arg_LIBRARIES})
+  # Optimizing a test takes longer than running it.
+  target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   if(arg_NEEDS)
     add_dependencies(${name} ${arg_NEEDS})
