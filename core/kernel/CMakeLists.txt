@@ -1,0 +1,16 @@
+add_library(keel_kernel STATIC
+  config.cpp
+  log.cpp
+  plugin.cpp
+  plugin_host.cpp
+  plugin_id.cpp
+  plugin_path.cpp
+  settings.cpp
+  shared_library.cpp
+  text.cpp
+  units.cpp)
+target_include_directories(keel_kernel PUBLIC ..)
+target_compile_definitions(keel_kernel PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(keel_kernel
+  PUBLIC keel::sdk fmt::fmt
+  PRIVATE Boost::headers spdlog::spdlog tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})

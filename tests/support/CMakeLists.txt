@@ -5,3 +5,6 @@ target_compile_definitions(keel_test_support PUBLIC
   KEEL_PLUGIN_DIRECTORY="${KEEL_PLUGIN_DIRECTORY}"
   KEEL_SOURCE_DIRECTORY="${PROJECT_SOURCE_DIR}")
 target_link_libraries(keel_test_support PUBLIC keel::sdk GTest::gtest ${CMAKE_DL_LIBS})
+
+add_library(keel_plugin_rig STATIC plugin_rig.cpp)
+target_link_libraries(keel_plugin_rig PUBLIC keel_test_support PRIVATE keel_kernel)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <keel/result.hpp>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace keel::kernel {
+
+class Settings;
+
+/// Where log lines go. Threading: any thread.
+class Log {
+ public:
+  virtual ~Log() = default;
+
+  /// `level` is a known one, and `line` holds no control character.
+  virtual void write(keel_log_level level, std::string_view line) = 0;
+};
+
+/// The settings of [log].
+std::span<const keel_setting> log_settings();
+
+/// Each line is flushed as it is written, so the last ones survive a crash.
+Result<std::unique_ptr<Log>> open_log(const Settings& settings);
+
+}  // namespace keel::kernel

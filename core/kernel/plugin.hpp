@@ -1,0 +1,56 @@
+#pragma once
+
+#include <keel/allocator.h>
+#include <keel/filter.h>
+#include <keel/plugin.h>
+
+#include <filesystem>
+#include <keel/result.hpp>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "kernel/plugin_id.hpp"
+
+namespace keel::kernel {
+
+/// The one key of a plugin's table that belongs to the kernel: the path of its library.
+inline constexpr std::string_view library_key = "library";
+
+/// A loaded library whose descriptor has been checked. The library stays mapped after this is gone.
+class Plugin {
+ public:
+  /// The error is a sentence about the file; the caller says why it was wanted.
+  static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library);
+
+  /// Also checks that the library holds the plugin that was asked for.
+  static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library,
+                                              const PluginId& expected);
+
+  Plugin(const Plugin&) = delete;
+  Plugin& operator=(const Plugin&) = delete;
+
+  const PluginId& id() const { return id_; }
+  const std::filesystem::path& library() const { return library_; }
+  std::span<const keel_setting> settings() const { return settings_; }
+
+  /// A copy in this SDK's layout, with zero in every field that the plugin's tables are too short
+  /// to have. So no other code looks at `struct_size`.
+  const keel_plugin& descriptor() const { return descriptor_; }
+
+ private:
+  Plugin(PluginId id, std::filesystem::path library, const keel_plugin& descriptor);
+
+  Status adopt_settings();
+  Status adopt_table();
+
+  PluginId id_;
+  std::filesystem::path library_;
+  keel_plugin descriptor_;
+  std::vector<keel_setting> settings_;
+  keel_filter filter_{};
+  keel_allocator allocator_{};
+};
+
+}  // namespace keel::kernel

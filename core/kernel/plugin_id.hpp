@@ -1,0 +1,42 @@
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <keel/result.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keel::kernel {
+
+/// "transport", "storage" and so on.
+const std::vector<std::string>& kind_names();
+
+std::optional<keel_plugin_kind> find_kind(std::string_view name);
+
+/// Names a plugin. Its name is safe as part of a file name.
+class PluginId {
+ public:
+  static Result<PluginId> make(keel_plugin_kind kind, std::string_view name);
+
+  /// Reads "storage.commitlog".
+  static Result<PluginId> parse(std::string_view title);
+
+  keel_plugin_kind kind() const { return kind_; }
+  const std::string& kind_name() const;
+  const std::string& name() const { return name_; }
+
+  /// "storage.commitlog"
+  std::string title() const { return kind_name() + "." + name_; }
+
+  bool operator==(const PluginId&) const = default;
+
+ private:
+  PluginId(keel_plugin_kind kind, std::string_view name) : kind_(kind), name_(name) {}
+
+  keel_plugin_kind kind_;
+  std::string name_;
+};
+
+}  // namespace keel::kernel

@@ -1,0 +1,47 @@
+// Checks one table of a configuration against the settings that its owner declares.
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <keel/result.hpp>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/config.hpp"
+
+namespace keel::kernel {
+
+/// One setting, in the form in which keel_host hands it out.
+struct SettingValue {
+  std::optional<std::int64_t> number;
+  std::vector<std::string> texts;
+};
+
+/// The values of a valid table, defaults included. Threading: constant, so any thread.
+class Settings {
+ public:
+  /// `title` names the table in errors, as in "storage.commitlog".
+  static Result<Settings> read(std::span<const keel_setting> declared, const ConfigValue& table,
+                               std::string_view title);
+
+  std::optional<std::int64_t> number(std::string_view name) const;
+  std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
+
+ private:
+  std::map<std::string, SettingValue, std::less<>> values_;
+};
+
+/// Finds the mistakes of whoever wrote the declarations, such as a default that is out of range.
+Status check_declarations(std::span<const keel_setting> declared);
+
+/// What the setting accepts, for people: "a size from 1MiB to 1GiB", or `"async" or "sync"`.
+std::string describe_accepted(const keel_setting& setting);
+
+}  // namespace keel::kernel
