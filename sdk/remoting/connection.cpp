@@ -1,0 +1,151 @@
+#include "remoting/connection.hpp"
+
+#include <fmt/core.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <system_error>
+
+#include "remoting/scalars.hpp"
+
+namespace keel::remoting {
+namespace {
+
+constexpr std::size_t least_read_size = std::size_t{128} << 10;
+
+using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+
+std::string describe(int error) { return std::system_category().message(error); }
+
+Result<Addresses> resolve(std::string_view address) {
+  const std::size_t colon = address.rfind(':');
+  if (colon == std::string_view::npos || !parse_scalar<std::uint16_t>(address.substr(colon + 1))) {
+    return Error{
+        Cause::invalid_argument,
+        fmt::format(R"("{}" is not an address; write HOST:PORT, such as 127.0.0.1:9876)", address)};
+  }
+  std::string host{address.substr(0, colon)};
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const std::string port{address.substr(colon + 1)};
+
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), port.c_str(), &hints, &found); error != 0) {
+    return Error{Cause::not_found,
+                 fmt::format("cannot resolve \"{}\": {}", host, gai_strerror(error))};
+  }
+  return Addresses{found, &freeaddrinfo};
+}
+
+/// The events that occurred, or 0 after the timeout.
+int await_events(int descriptor, int events, std::chrono::milliseconds timeout) {
+  pollfd watched{.fd = descriptor, .events = static_cast<short>(events)};
+  while (poll(&watched, 1, static_cast<int>(timeout.count())) < 0 && errno == EINTR) {
+  }
+  return watched.revents;
+}
+
+/// Zero, or an errno.
+int connect_within(int descriptor, const addrinfo& peer, std::chrono::milliseconds timeout) {
+  if (connect(descriptor, peer.ai_addr, peer.ai_addrlen) == 0) return 0;
+  if (errno != EINPROGRESS) return errno;
+  if (await_events(descriptor, POLLOUT, timeout) == 0) return ETIMEDOUT;
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &error, &size) == 0 ? error : errno;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> Connection::open(std::string_view address,
+                                                     std::chrono::milliseconds timeout) {
+  const auto peers = resolve(address);
+  if (!peers) return peers.error();
+  int error = 0;
+  for (const addrinfo* peer = peers->get(); peer != nullptr; peer = peer->ai_next) {
+    const int descriptor = socket(peer->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (descriptor < 0) {
+      error = errno;
+      continue;
+    }
+    std::unique_ptr<Connection> connection{new Connection{descriptor, address, timeout}};
+    error = connect_within(descriptor, *peer, timeout);
+    if (error == 0) return connection;
+  }
+  return Error{Cause::unavailable,
+               fmt::format("cannot connect to {}: {}", address, describe(error))};
+}
+
+Connection::Connection(int descriptor, std::string_view address, std::chrono::milliseconds timeout)
+    : descriptor_(descriptor), address_(address), timeout_(timeout) {
+  const int on = 1;
+  setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+Connection::~Connection() { close(descriptor_); }
+
+Status Connection::flush() {
+  if (!has_output()) return {};
+  const ssize_t size =
+      send(descriptor_, &output_[written_], output_.size() - written_, MSG_NOSIGNAL);
+  if (size < 0) return errno == EAGAIN ? Status{} : lost(describe(errno));
+  written_ += size;
+  // Moving the rest only when it is the smaller part keeps the total work linear.
+  if (written_ >= output_.size() / 2) {
+    output_.erase(0, written_);
+    written_ = 0;
+  }
+  return {};
+}
+
+Status Connection::receive() {
+  if (decoded_ > 0) {
+    std::copy(input_.data() + decoded_, input_.data() + received_, input_.data());
+    received_ -= decoded_;
+    decoded_ = 0;
+  }
+  if (input_.size() - received_ < least_read_size) input_.resize(received_ + 2 * least_read_size);
+
+  const ssize_t size = recv(descriptor_, &input_[received_], input_.size() - received_, 0);
+  if (size < 0) return errno == EAGAIN ? Status{} : lost(describe(errno));
+  if (size == 0) return lost("the peer closed it");
+  received_ += size;
+  return {};
+}
+
+Status Connection::wait() {
+  const int events = await_events(descriptor_, has_output() ? POLLIN | POLLOUT : POLLIN, timeout_);
+  if (events == 0) {
+    return Error{Cause::unavailable,
+                 fmt::format("{} did not answer within {} ms", address_, timeout_.count())};
+  }
+  return events == POLLOUT ? flush() : receive();
+}
+
+Result<const Command*> Connection::next() {
+  const std::span<char> rest{input_.data() + decoded_, received_ - decoded_};
+  const auto unreadable = [this](const Error& error) {
+    return Error{error.cause, fmt::format("{} sent a bad frame: {}", address_, error.message)};
+  };
+  const auto size = frame_size({rest.data(), rest.size()});
+  if (!size) return unreadable(size.error());
+  if (*size > rest.size()) return nullptr;
+  decoded_ += *size;
+  if (const Status status = decode_frame(rest.first(*size), command_); !status) {
+    return unreadable(status.error());
+  }
+  return &command_;
+}
+
+Error Connection::lost(std::string_view why) const {
+  return {Cause::io, fmt::format("lost the connection to {}: {}", address_, why)};
+}
+
+}  // namespace keel::remoting
