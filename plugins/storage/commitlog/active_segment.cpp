@@ -1,0 +1,72 @@
+#include "commitlog/active_segment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace keel::storage {
+namespace {
+
+// A file doubles between these two steps: a small store stays small, and a busy one rarely asks.
+constexpr std::uint64_t min_step_bytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t max_step_bytes = std::uint64_t{64} << 20;
+
+}  // namespace
+
+ActiveSegment::ActiveSegment(const NumberedFiles& files, File file, Segment segment,
+                             std::uint64_t written)
+    : files_(&files),
+      file_(std::move(file)),
+      segment_(std::move(segment)),
+      written_(written),
+      allocated_(written) {}
+
+Result<ActiveSegment> ActiveSegment::open(const NumberedFiles& files, Position start, Position end,
+                                          std::uint64_t capacity) {
+  const std::string path = files.path(start);
+  Result<File> file = File::open(path, File::Mode::write_or_create);
+  if (!file) return file.error();
+  Result<SharedBytes> bytes = file->map(std::max(capacity, end - start));
+  if (!bytes) return bytes.error();
+  return ActiveSegment(files, std::move(*file),
+                       {.start = start, .bytes = std::move(*bytes), .name = path}, end - start);
+}
+
+Status ActiveSegment::make_room(std::uint64_t size, std::uint64_t reserve, bool may_use_reserve) {
+  const std::uint64_t missing = std::max(written_ + size, allocated_) - allocated_;
+  if (missing == 0 && (may_use_reserve || !in_reserve_)) return {};
+
+  const Result<std::uint64_t> free = free_bytes(files_->folder());
+  if (!free) return free.error();
+  in_reserve_ = *free < reserve + missing;
+  if (in_reserve_ && !may_use_reserve) {
+    return Error{Cause::no_space,
+                 fmt::format("the disk of {} is too full for {} more bytes: {} are free, and "
+                             "storage.commitlog.reserve keeps {} for the broker's own records. "
+                             "Free some space, or lower retention or retention_size.",
+                             files_->folder(), size, *free, reserve)};
+  }
+  if (missing == 0) return {};
+
+  const std::uint64_t step =
+      std::min({std::clamp(allocated_, min_step_bytes, max_step_bytes),
+                segment_.bytes.size - allocated_, in_reserve_ ? 0 : *free - reserve});
+  const std::uint64_t growth = std::max(missing, step);
+  if (Status allocated = file_.allocate(allocated_, growth); !allocated) return allocated;
+  allocated_ += growth;
+  return {};
+}
+
+Status ActiveSegment::write(std::string_view frames) {
+  Status status = file_.write_at(written_, frames);
+  if (status) written_ += frames.size();
+  return status;
+}
+
+Status ActiveSegment::trim() {
+  allocated_ = written_;
+  return file_.truncate(written_);
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,167 @@
+#include "commitlog/commitlog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace keel::storage {
+namespace {
+
+/// A segment expires with its newest record. So that a quiet log expires too, one segment spans
+/// at most this share of the retention time.
+constexpr std::int64_t segments_per_retention = 8;
+
+constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
+
+}  // namespace
+
+Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
+  Settings settings = Settings::read(host);
+  Result<StoreFolder> opened = StoreFolder::open(settings.path);
+  if (!opened) return opened.error();
+  auto folder = std::make_unique<const StoreFolder>(std::move(*opened));
+  Result<Marker> marker = Marker::open(folder->marker_path());
+  if (!marker) return marker.error();
+  Result<Recovered> recovered =
+      recover(host, *folder, marker->last_stop(), settings.checkpoint_bytes);
+  if (!recovered) return recovered.error();
+
+  const Position end = recovered->tail.extent().end;
+  Result<ActiveSegment> active = ActiveSegment::open(
+      folder->segments(), recovered->layout.segments.back().start, end, settings.segment_bytes);
+  if (!active) return active.error();
+  Status marked = marker->mark_open(end);
+  if (marked) marked = sync_folder(settings.path);
+  if (!marked) return marked.error();
+
+  return std::unique_ptr<Storage>(new CommitLog(host, std::move(settings), std::move(folder),
+                                                std::move(*marker), std::move(*recovered),
+                                                std::move(*active)));
+}
+
+CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
+                     Marker marker, Recovered recovered, ActiveSegment active)
+    : LogStorage(std::move(recovered.layout), std::move(recovered.tail)),
+      host_(host),
+      settings_(std::move(settings)),
+      traits_{.needs_sync = settings_.sync_flush, .tail_may_be_lost = recovered.tail_may_be_lost},
+      folder_(std::move(folder)),
+      active_(std::move(active)),
+      syncer_(host, folder_->segments(), std::move(marker), active_.end(),
+              settings_.flush_interval),
+      housekeeper_(host, *folder_, catalog(), syncer_) {
+  catalog().start_segment(active_.segment());
+  catalog().on_rebuilt([this](const RunPtr& run) {
+    host_.warn(fmt::format("{} was damaged, and has been rebuilt from the log.",
+                           folder_->runs().path(run->extent().end)));
+    housekeeper_.store(run);
+  });
+
+  const LogView view = catalog().view();
+  last_checkpoint_ = view.tail_start;
+  if (const Result<Frame> first = view.frame_at(active_.segment().start)) {
+    active_since_ = first->time();
+  }
+}
+
+Result<Position> CommitLog::append(const Append& append, std::span<Placement> placements) {
+  const std::scoped_lock lock(writing_);
+  if (const Status healthy = syncer_.health(); !healthy) return healthy.error();
+  const Result<std::size_t> size = measure(append, placements);
+  if (!size) return size.error();
+  if (*size == 0) return active_.end();
+  if (const Status prepared = prepare(append, *size); !prepared) return prepared.error();
+
+  catalog().place(append.records, placements);
+  Frame::encode(append, placements, buffer_.data());
+  const std::string_view frames(buffer_.data(), *size);
+  if (const Status written = write(frames); !written) return written.error();
+  const Position end = catalog().publish(frames);
+
+  if (end - last_checkpoint_ >= settings_.checkpoint_bytes) checkpoint();
+  if (buffer_.size() > max_kept_buffer_bytes) buffer_ = std::vector<char>();
+  return end;
+}
+
+Status CommitLog::prepare(const Append& append, std::size_t size) {
+  const bool old = !active_.empty() &&
+                   append.time - active_since_ > settings_.retention_ms / segments_per_retention;
+  if (old || !active_.fits(size)) {
+    if (Status rolled = roll(size); !rolled) return rolled;
+  }
+  if (active_.empty()) active_since_ = append.time;
+  if (buffer_.size() < size) buffer_.resize(size);
+  return active_.make_room(size, settings_.reserve_bytes, append.may_use_reserve);
+}
+
+Status CommitLog::write(std::string_view frames) {
+  Status written = active_.write(frames);
+  if (written) {
+    syncer_.note_written(active_.segment().start, active_.end());
+  } else if (const Status trimmed = active_.trim(); !trimmed) {
+    // Its remains could pass for part of a later append.
+    syncer_.fail(trimmed.error());
+  }
+  return written;
+}
+
+Status CommitLog::roll(std::size_t first_append_bytes) {
+  if (Status trimmed = active_.trim(); !trimmed) return trimmed;
+  Result<ActiveSegment> next =
+      ActiveSegment::open(folder_->segments(), active_.end(), active_.end(),
+                          std::max<std::uint64_t>(settings_.segment_bytes, first_append_bytes));
+  if (!next) {
+    // The old segment may grow on, and recovery would take a file named by its end for the next.
+    const Status undone =
+        active_.empty() ? Status() : remove_file(folder_->segments().path(active_.end()));
+    if (!undone) syncer_.fail(undone.error());
+    return next.error();
+  }
+  checkpoint();
+  active_ = std::move(*next);
+  catalog().start_segment(active_.segment());
+  return {};
+}
+
+void CommitLog::checkpoint() {
+  if (RunPtr run = catalog().freeze()) housekeeper_.store(std::move(run));
+  last_checkpoint_ = active_.end();
+}
+
+void CommitLog::sync(Position end, std::function<void(Status)> done) {
+  syncer_.sync(end, std::move(done));
+}
+
+Position CommitLog::retention_goal() {
+  const TimeMs oldest_kept = host_.now_ms() - settings_.retention_ms;
+  if (const LogBounds log = bounds(); log.time < oldest_kept) return log.end;
+
+  const LogView view = catalog().view();
+  const Position by_age = view.layout->start_since(oldest_kept);
+  if (!settings_.retention_bytes) return by_age;
+  return std::max(by_age, view.layout->start_within(*settings_.retention_bytes, view.end));
+}
+
+void CommitLog::expire(Position floor) {
+  const Position limit = std::min(floor, retention_goal());
+  if (limit == bounds().end) roll_if_wholly_below(limit);
+
+  Result<LayoutPtr> expired = catalog().expire_before(limit);
+  if (!expired) {
+    host_.error("retention is held up: " + expired.error().message);
+  } else if (*expired) {
+    housekeeper_.discard(std::move(*expired));
+  }
+}
+
+void CommitLog::roll_if_wholly_below(Position limit) {
+  // If an append is under way, the log is not idle after all.
+  const std::unique_lock lock(writing_, std::try_to_lock);
+  if (!lock || active_.empty() || active_.end() > limit) return;
+  if (const Status rolled = roll(0); !rolled) {
+    host_.error("retention is held up: " + rolled.error().message);
+  }
+}
+
+}  // namespace keel::storage

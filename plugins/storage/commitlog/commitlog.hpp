@@ -1,0 +1,61 @@
+// [storage.commitlog]: the log in segment files, written with pwrite and read through mappings.
+#pragma once
+
+#include <functional>
+#include <keel/host.hpp>
+#include <keel/storage.hpp>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "commitlog/active_segment.hpp"
+#include "commitlog/housekeeper.hpp"
+#include "commitlog/marker.hpp"
+#include "commitlog/recovery.hpp"
+#include "commitlog/settings.hpp"
+#include "commitlog/store_folder.hpp"
+#include "commitlog/syncer.hpp"
+#include "common/log_storage.hpp"
+
+namespace keel::storage {
+
+class CommitLog final : public LogStorage {
+ public:
+  static Result<std::unique_ptr<Storage>> open(Host host);
+
+  StorageTraits traits() const override { return traits_; }
+  Result<Position> append(const Append& append, std::span<Placement> placements) override;
+  void sync(Position end, std::function<void(Status)> done) override;
+  Position retention_goal() override;
+  void expire(Position floor) override;
+
+ private:
+  CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder, Marker marker,
+            Recovered recovered, ActiveSegment active);
+
+  Status prepare(const Append& append, std::size_t size);
+  Status write(std::string_view frames);
+  Status roll(std::size_t first_append_bytes);
+  void checkpoint();
+  void roll_if_wholly_below(Position limit);
+
+  const Host host_;
+  const Settings settings_;
+  const StorageTraits traits_;
+  const std::unique_ptr<const StoreFolder> folder_;
+
+  /// Guards the next four. Readers never take it, and `expire` only tries to.
+  std::mutex writing_;
+  ActiveSegment active_;
+  /// The time of the active segment's first record.
+  TimeMs active_since_ = 0;
+  Position last_checkpoint_ = 0;
+  std::vector<char> buffer_;
+
+  // The housekeeper waits for the syncer, and so must stop first.
+  Syncer syncer_;
+  Housekeeper housekeeper_;
+};
+
+}  // namespace keel::storage

@@ -1,0 +1,73 @@
+// The file holds a CRC-32 of the rest (u32), the synced position (u64), the clean-stop flag (u8),
+// and the kernel's boot id with its size (u8). It fits one sector, so it is rewritten in place.
+#include "commitlog/marker.hpp"
+
+#include <cstdint>
+#include <keel/bytes.hpp>
+#include <string_view>
+
+#include "common/frame.hpp"
+
+namespace keel::storage {
+namespace {
+
+constexpr std::size_t boot_id_bytes = 36;
+
+/// Empty where the kernel does not tell.
+std::string read_boot_id() {
+  const Result<File> file = File::open("/proc/sys/kernel/random/boot_id", File::Mode::read);
+  if (!file) return {};
+  const Result<std::string> text = file->read_start();
+  return text ? text->substr(0, boot_id_bytes) : std::string();
+}
+
+std::string encode(Position synced, bool clean, std::string_view boot_id) {
+  std::string body;
+  append_big_endian<Position>(body, synced);
+  append_big_endian<std::uint8_t>(body, clean ? 1 : 0);
+  append_sized<std::uint8_t>(body, boot_id);
+  std::string bytes;
+  append_big_endian<std::uint32_t>(bytes, checksum(body));
+  return bytes + body;
+}
+
+Marker::LastStop decode(std::string_view bytes, std::string_view this_boot_id) {
+  ByteReader reader(bytes);
+  reader.number<std::uint32_t>();
+  const auto synced = reader.number<Position>();
+  const bool clean = reader.number<std::uint8_t>() != 0;
+  const std::string_view boot_id = reader.sized<std::uint8_t>();
+  // Encoding it again checks the checksum.
+  if (!bytes.starts_with(encode(synced, clean, boot_id))) return {};
+  return {
+      .synced = synced, .clean = clean, .same_boot = !boot_id.empty() && boot_id == this_boot_id};
+}
+
+}  // namespace
+
+Result<Marker> Marker::open(const std::string& path) {
+  Result<File> file = File::open(path, File::Mode::write_or_create);
+  if (!file) return file.error();
+  const Result<std::string> bytes = file->read_start();
+  if (!bytes) return bytes.error();
+
+  Marker marker(std::move(*file), read_boot_id());
+  marker.last_stop_ = decode(*bytes, marker.boot_id_);
+  return marker;
+}
+
+Status Marker::mark_open(Position synced) const {
+  const Status written = write(synced, false);
+  return written ? file_.sync() : written;
+}
+
+Status Marker::mark_closed(Position synced) const {
+  const Status written = write(synced, true);
+  return written ? file_.sync() : written;
+}
+
+Status Marker::write(Position synced, bool clean) const {
+  return file_.write_at(0, encode(synced, clean, boot_id_));
+}
+
+}  // namespace keel::storage

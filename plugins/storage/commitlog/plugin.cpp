@@ -1,0 +1,12 @@
+#include <keel/storage.hpp>
+
+#include "commitlog/commitlog.hpp"
+#include "commitlog/settings.hpp"
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::storage_plugin<keel::storage::CommitLog::open>(
+      {.name = "commitlog",
+       .version = KEEL_VERSION,
+       .summary = "Keeps the log in files, with an index by queue and by key.",
+       .settings = keel::storage::Settings::declared()});
+}

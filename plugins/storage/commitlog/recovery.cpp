@@ -1,0 +1,228 @@
+#include "commitlog/recovery.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace keel::storage {
+namespace {
+
+/// The whole append at the front of some bytes.
+struct Scan {
+  /// Zero if there is none.
+  std::size_t size = 0;
+  /// Where the first unsound frame is, if there is none.
+  Position fault = 0;
+};
+
+Scan scan_append(std::string_view bytes, Position position) {
+  std::size_t size = 0;
+  while (const auto frame = Frame::verify(bytes.substr(size), position + size)) {
+    size += frame->size();
+    if (frame->ends_append()) return {.size = size};
+  }
+  return {.fault = position + size};
+}
+
+class Recovery {
+ public:
+  Recovery(const Host& host, const StoreFolder& folder, const Marker::LastStop& last_stop,
+           std::uint64_t checkpoint_bytes)
+      : host_(host),
+        folder_(folder),
+        last_stop_(last_stop),
+        checkpoint_bytes_(checkpoint_bytes),
+        synced_(last_stop.synced) {}
+
+  Result<Recovered> run() && {
+    Status status = map_segments();
+    if (status) status = load_runs();
+    if (status) status = check_segment_sizes();
+    if (status) status = drop_unused_runs();
+    if (status) status = replay();
+    if (status) status = cut_and_sync();
+    if (!status) return status.error();
+    return Recovered{.layout = std::move(layout_),
+                     .tail = std::move(tail_),
+                     .tail_may_be_lost = !is_new_ && !last_stop_.clean && !last_stop_.same_boot};
+  }
+
+ private:
+  Position end() const { return tail_.extent().end; }
+
+  Status map_segments() {
+    const auto starts = folder_.segments().list();
+    if (!starts) return starts.error();
+    for (const Position start : *starts) {
+      const std::string path = folder_.segments().path(start);
+      Result<SharedBytes> bytes = map_file(path);
+      if (!bytes) return bytes.error();
+      layout_.segments.push_back({.start = start, .bytes = std::move(*bytes), .name = path});
+    }
+    is_new_ = starts->empty();
+    if (is_new_) layout_.segments.push_back({.name = folder_.segments().path(0)});
+    return {};
+  }
+
+  Status load_runs() {
+    Result<std::vector<Position>> ends = folder_.runs().list();
+    if (!ends) return ends.error();
+    run_files_ = std::move(*ends);
+
+    Position indexed = layout_.start();
+    for (const Position run_end : run_files_) {
+      if (run_end < layout_.start()) continue;
+      Result<SharedBytes> bytes = map_file(folder_.runs().path(run_end));
+      if (!bytes) return bytes.error();
+      const RunPtr run = Run::open(std::move(*bytes));
+      if (!run || run->extent().end != run_end) continue;
+      // A run is written only after its part of the log was synced.
+      synced_ = std::max(synced_, run_end);
+
+      if (run_end == layout_.start()) {
+        if (run->intact()) layout_.last_expired = run;
+      } else if (run->extent().start == indexed && knows_queue_starts()) {
+        layout_.runs.push_back(run);
+        indexed = run_end;
+      }
+    }
+
+    // The last run is the checkpoint. The others are checked when they are first used.
+    while (!layout_.runs.empty() && !layout_.runs.back()->intact()) layout_.runs.pop_back();
+    const RunPtr checkpoint = layout_.runs.empty() ? layout_.last_expired : layout_.runs.back();
+    tail_ = checkpoint ? Tail(*checkpoint) : Tail(layout_.start());
+    if (layout_.last_expired) tail_.expire_through(*layout_.last_expired);
+    return {};
+  }
+
+  bool knows_queue_starts() const { return layout_.start() == 0 || layout_.last_expired; }
+
+  Status check_segment_sizes() const {
+    for (auto segment = layout_.segments.begin(); segment != layout_.segments.end(); ++segment) {
+      const auto next = std::next(segment);
+      const Position needed =
+          next == layout_.segments.end() ? synced_ : std::min(synced_, next->start);
+      if (const Position present = segment->start + segment->bytes.size; present < needed) {
+        return segment->damage_at(
+            present,
+            fmt::format("it was synced up to {}, so this file was cut or one is missing", needed));
+      }
+    }
+    return {};
+  }
+
+  Status drop_unused_runs() {
+    if (const auto unused = std::ranges::upper_bound(run_files_, end());
+        unused != run_files_.end()) {
+      host_.warn(
+          fmt::format("the index is damaged or missing at or before {}. Rebuilding it from "
+                      "position {} of the log.",
+                      folder_.runs().path(*unused), end()));
+    }
+    for (const Position run_end : run_files_) {
+      if (run_end >= layout_.start() && run_end <= end()) continue;
+      if (Status removed = remove_file(folder_.runs().path(run_end)); !removed) return removed;
+    }
+    if (knows_queue_starts()) return {};
+
+    // The queues now start at their first records. An empty run says so to the next recovery.
+    if (Status synced = sync_folder(folder_.runs().folder()); !synced) return synced;
+    const Result<RunPtr> stored = folder_.store_run(*tail_.freeze());
+    if (!stored) return stored.error();
+    layout_.last_expired = *stored;
+    return {};
+  }
+
+  Status replay() {
+    while (true) {
+      const std::string_view bytes = layout_.bytes_at(end(), end_of_log);
+      const Scan scan = scan_append(bytes, end());
+      if (scan.size == 0) {
+        if (end() < synced_) return damage_at(scan.fault);
+        report_if_torn(bytes);
+        return {};
+      }
+
+      for (std::size_t at = 0; at < scan.size;) {
+        const Frame frame(bytes.data() + at);
+        tail_.add(frame);
+        at += frame.size();
+      }
+      if (layout_.segment_at(end()).start == end() ||
+          end() - tail_.extent().start >= checkpoint_bytes_) {
+        if (Status stored = checkpoint(); !stored) return stored;
+      }
+    }
+  }
+
+  Error damage_at(Position fault) const {
+    return layout_.segment_at(end()).damage_at(
+        fault,
+        fmt::format("the record fails its checksum, though the log was synced up to {}", synced_));
+  }
+
+  void report_if_torn(std::string_view rest) const {
+    // Space that was allocated and never written reads as zeros, and is not worth a word.
+    const Segment& segment = layout_.segment_at(end());
+    if (rest.substr(0, Frame::header_bytes).find_first_not_of('\0') != std::string_view::npos ||
+        &segment != &layout_.segments.back()) {
+      host_.warn(
+          fmt::format("cut the log back to position {} in {}: the append there was torn "
+                      "before it was synced.",
+                      end(), segment.name));
+    }
+  }
+
+  Status checkpoint() {
+    Status status = sync_file(layout_.segment_at(tail_.extent().start).name);
+    if (status) status = sync_folder(folder_.segments().folder());
+    if (!status) return status;
+
+    const RunPtr run = tail_.freeze();
+    const Result<RunPtr> stored = folder_.store_run(*run);
+    // A full disk must not stop the broker that is to free it.
+    if (!stored) host_.warn("the index stays in memory for now: " + stored.error().message);
+    layout_.runs.push_back(stored ? *stored : run);
+    return {};
+  }
+
+  /// Frames past the end could line up with later appends and come back, so they go for good.
+  Status cut_and_sync() {
+    while (layout_.segments.back().start > end()) {
+      if (Status removed = remove_file(layout_.segments.back().name); !removed) return removed;
+      layout_.segments.pop_back();
+    }
+    const Segment& last = layout_.segments.back();
+    const Result<File> file = File::open(last.name, File::Mode::write_or_create);
+    if (!file) return file.error();
+    Status status = file->truncate(end() - last.start);
+    if (status) status = file->sync();
+    if (status) status = sync_folder(folder_.segments().folder());
+    return status;
+  }
+
+  const Host& host_;
+  const StoreFolder& folder_;
+  const Marker::LastStop last_stop_;
+  const std::uint64_t checkpoint_bytes_;
+
+  /// A fault below this is damage. At or above it, it is a write that never finished.
+  Position synced_;
+  bool is_new_ = false;
+  std::vector<Position> run_files_;
+  Layout layout_;
+  Tail tail_{0};
+};
+
+}  // namespace
+
+Result<Recovered> recover(const Host& host, const StoreFolder& folder,
+                          const Marker::LastStop& last_stop, std::uint64_t checkpoint_bytes) {
+  return Recovery(host, folder, last_stop, checkpoint_bytes).run();
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,125 @@
+#include "commitlog/store_folder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <string_view>
+
+namespace keel::storage {
+namespace {
+
+constexpr std::string_view format_name = "keel commitlog ";
+constexpr std::uint64_t format_version = 1;
+
+/// Zero if the text starts with no number.
+std::uint64_t leading_number(std::string_view text) {
+  std::uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+Result<File> lock_folder(const std::string& folder) {
+  Result<File> file = File::open(folder + "/lock", File::Mode::write_or_create);
+  if (!file) return file;
+  const Result<bool> locked = file->try_lock();
+  if (!locked) return locked.error();
+  if (!*locked) {
+    return Error{Cause::unavailable,
+                 fmt::format("the store in {} is in use by another broker. Stop that one, or set "
+                             "storage.commitlog.path to another folder.",
+                             folder)};
+  }
+  return file;
+}
+
+Status check_or_write_format(const std::string& folder) {
+  const std::string path = folder + "/format";
+  if (!file_exists(path)) {
+    const Status written = replace_file(path, fmt::format("{}{}\n", format_name, format_version));
+    return written ? sync_folder(folder) : written;
+  }
+
+  const Result<File> file = File::open(path, File::Mode::read);
+  if (!file) return file.error();
+  const Result<std::string> text = file->read_start();
+  if (!text) return text.error();
+  const std::uint64_t version =
+      text->starts_with(format_name) ? leading_number(text->substr(format_name.size())) : 0;
+  if (version == 0) {
+    return Error{Cause::damaged,
+                 fmt::format("{} is damaged, or is not Keel's: it should read \"{}{}\". Restore "
+                             "it, or set storage.commitlog.path to another folder.",
+                             path, format_name, format_version)};
+  }
+  if (version > format_version) {
+    return Error{Cause::unsupported,
+                 fmt::format("the store in {} has format {}, but this Keel reads only format {}. "
+                             "Upgrade Keel, or set storage.commitlog.path to another folder.",
+                             folder, version, format_version)};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string NumberedFiles::path(Position position) const {
+  return fmt::format("{}/{:020}{}", folder_, position, suffix_);
+}
+
+Result<std::vector<Position>> NumberedFiles::list() const {
+  const auto names = list_folder(folder_);
+  if (!names) return names.error();
+  std::vector<Position> positions;
+  for (const std::string& name : *names) {
+    const Position position = leading_number(name);
+    if (path(position) == folder_ + '/' + name) positions.push_back(position);
+  }
+  std::ranges::sort(positions);
+  return positions;
+}
+
+Status NumberedFiles::remove_drafts() const {
+  const auto names = list_folder(folder_);
+  if (!names) return names.error();
+  for (const std::string& name : *names) {
+    if (!name.ends_with(suffix_ + ".tmp")) continue;
+    if (Status removed = remove_file(folder_ + '/' + name); !removed) return removed;
+  }
+  return {};
+}
+
+StoreFolder::StoreFolder(const std::string& path, File lock)
+    : path_(path),
+      lock_(std::move(lock)),
+      segments_(path + "/log", ".log"),
+      runs_(path + "/index", ".run") {}
+
+Result<StoreFolder> StoreFolder::open(const std::string& path) {
+  if (const Status created = create_folder(path); !created) return created.error();
+  Result<File> lock = lock_folder(path);
+  if (!lock) return lock.error();
+
+  StoreFolder folder(path, std::move(*lock));
+  Status status = check_or_write_format(path);
+  if (status) status = create_folder(folder.segments_.folder());
+  if (status) status = create_folder(folder.runs_.folder());
+  if (status) status = folder.runs_.remove_drafts();
+  if (!status) return status.error();
+  return folder;
+}
+
+Result<RunPtr> StoreFolder::store_run(const Run& run) const {
+  const std::string path = runs_.path(run.extent().end);
+  Status status = replace_file(path, run.serialize().view());
+  if (status) status = sync_folder(runs_.folder());
+  if (!status) return status.error();
+
+  Result<SharedBytes> bytes = map_file(path);
+  if (!bytes) return bytes.error();
+  if (RunPtr stored = Run::open(std::move(*bytes))) return stored;
+  return Error{Cause::damaged,
+               fmt::format("{} is damaged, though it was just written. Check the disk.", path)};
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,58 @@
+// The folder of a store, and the names of the files in it.
+#pragma once
+
+#include <keel/result.hpp>
+#include <keel/types.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "commitlog/files.hpp"
+#include "common/run.hpp"
+
+namespace keel::storage {
+
+/// A folder of files that are each named by a position.
+class NumberedFiles {
+ public:
+  NumberedFiles(std::string folder, std::string suffix)
+      : folder_(std::move(folder)), suffix_(std::move(suffix)) {}
+
+  const std::string& folder() const { return folder_; }
+  std::string path(Position position) const;
+  /// Sorted. Files with other names are left out.
+  Result<std::vector<Position>> list() const;
+  /// Deletes what a crash in `replace_file` left behind.
+  Status remove_drafts() const;
+
+ private:
+  std::string folder_;
+  std::string suffix_;
+};
+
+/// Holds the store's lock for as long as it lives. Any thread may use it.
+class StoreFolder {
+ public:
+  /// Creates what is missing. Refuses a store that is in use, or has another format.
+  static Result<StoreFolder> open(const std::string& path);
+
+  std::string marker_path() const { return path_ + "/synced"; }
+  /// Each is named by its start.
+  const NumberedFiles& segments() const { return segments_; }
+  /// Each is named by its end.
+  const NumberedFiles& runs() const { return runs_; }
+
+  /// Writes the run durably, and returns its twin that reads from the file. The log must be
+  /// synced up to the run's end.
+  Result<RunPtr> store_run(const Run& run) const;
+
+ private:
+  StoreFolder(const std::string& path, File lock);
+
+  std::string path_;
+  File lock_;
+  NumberedFiles segments_;
+  NumberedFiles runs_;
+};
+
+}  // namespace keel::storage

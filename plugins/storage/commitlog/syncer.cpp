@@ -1,0 +1,125 @@
+#include "commitlog/syncer.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <future>
+#include <iterator>
+#include <memory>
+#include <utility>
+
+namespace keel::storage {
+
+Syncer::Syncer(Host host, const NumberedFiles& segments, Marker marker, Position end,
+               std::chrono::milliseconds interval)
+    : host_(host),
+      segments_(segments),
+      interval_(interval),
+      marker_(std::move(marker)),
+      written_(end),
+      synced_(end),
+      thread_([this] { run(); }) {}
+
+Syncer::~Syncer() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Syncer::note_written(Position segment, Position end) {
+  std::unique_lock lock(mutex_);
+  written_ = end;
+  const bool was_clean = dirty_segments_.empty();
+  if (was_clean || dirty_segments_.back() != segment) dirty_segments_.push_back(segment);
+  lock.unlock();
+  if (was_clean) wake_.notify_one();
+}
+
+void Syncer::sync(Position end, std::function<void(Status)> done) {
+  std::unique_lock lock(mutex_);
+  end = std::min(end, written_);
+  if (failure_ || end <= synced_) {
+    Status status = health_locked();
+    lock.unlock();
+    done(std::move(status));
+    return;
+  }
+  waiters_.push_back({end, std::move(done)});
+  lock.unlock();
+  wake_.notify_one();
+}
+
+Status Syncer::sync_and_wait(Position end) {
+  const auto outcome = std::make_shared<std::promise<Status>>();
+  std::future<Status> future = outcome->get_future();
+  sync(end, [outcome](Status status) { outcome->set_value(std::move(status)); });
+  return future.get();
+}
+
+void Syncer::fail(const Error& error) {
+  const Error final{Cause::io, error.message + " Nothing more is stored until Keel is restarted."};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (failure_) return;
+    failure_ = final;
+  }
+  host_.error(final.message);
+}
+
+Status Syncer::health() const {
+  const std::scoped_lock lock(mutex_);
+  return health_locked();
+}
+
+void Syncer::run() {
+  pthread_setname_np(pthread_self(), "keel-sync");
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [&] { return stopping_ || !dirty_segments_.empty(); });
+    if (dirty_segments_.empty()) break;
+    wake_.wait_for(lock, interval_, [&] { return stopping_ || !waiters_.empty(); });
+    sync_once(lock);
+  }
+  if (failure_) return;
+  if (const Status marked = marker_.mark_closed(synced_); !marked) {
+    host_.warn(marked.error().message);
+  }
+}
+
+void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
+  const Position target = written_;
+  const std::vector<Position> segments = std::exchange(dirty_segments_, {});
+  lock.unlock();
+  if (const Status synced = sync_segments(segments); !synced) fail(synced.error());
+  lock.lock();
+
+  const Status status = health_locked();
+  if (status) synced_ = target;
+  const auto answered = std::stable_partition(
+      waiters_.begin(), waiters_.end(), [&](const Waiter& w) { return status && w.end > target; });
+  std::vector<Waiter> ready(std::make_move_iterator(answered),
+                            std::make_move_iterator(waiters_.end()));
+  waiters_.erase(answered, waiters_.end());
+  lock.unlock();
+
+  if (const Status marked = status ? marker_.mark_synced(target) : Status(); !marked) {
+    host_.warn(marked.error().message);
+  }
+  for (const Waiter& waiter : ready) waiter.done(status);
+  ready.clear();  // What they captured is released with no lock held, too.
+  lock.lock();
+}
+
+Status Syncer::sync_segments(const std::vector<Position>& segments) {
+  // Opening by name costs little beside a sync, and lets a sealed segment hold no descriptor.
+  for (const Position segment : segments) {
+    if (Status synced = sync_file(segments_.path(segment)); !synced) return synced;
+  }
+  if (std::exchange(listed_segment_, segments.back()) == segments.back()) return {};
+  return sync_folder(segments_.folder());
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,76 @@
+// Group commit: one thread that does nothing but sync the log, for all who wait at that moment.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <keel/host.hpp>
+#include <keel/result.hpp>
+#include <keel/types.hpp>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "commitlog/marker.hpp"
+#include "commitlog/store_folder.hpp"
+
+namespace keel::storage {
+
+/// Ownership: destroying it syncs what is left, answers all who wait, and marks the stop as clean.
+/// Threading: any thread.
+/// Failure: the kernel may drop the pages that a sync failed to write, and report success the next
+/// time. So the first failure is final.
+class Syncer {
+ public:
+  /// The log is synced up to `end`. What is written later waits for `interval` at most.
+  Syncer(Host host, const NumberedFiles& segments, Marker marker, Position end,
+         std::chrono::milliseconds interval);
+  Syncer(const Syncer&) = delete;
+  Syncer& operator=(const Syncer&) = delete;
+  ~Syncer();
+
+  /// The log now reaches `end`, in the segment that starts at `segment`.
+  void note_written(Position segment, Position end);
+
+  /// See Storage::sync.
+  void sync(Position end, std::function<void(Status)> done);
+  Status sync_and_wait(Position end);
+
+  /// Makes every later sync fail, because the file can no longer be trusted.
+  void fail(const Error& error);
+  Status health() const;
+
+ private:
+  struct Waiter {
+    Position end;
+    std::function<void(Status)> done;
+  };
+
+  void run();
+  void sync_once(std::unique_lock<std::mutex>& lock);
+  Status sync_segments(const std::vector<Position>& segments);
+  Status health_locked() const { return failure_ ? Status(*failure_) : Status(); }
+
+  const Host host_;
+  const NumberedFiles& segments_;
+  const std::chrono::milliseconds interval_;
+
+  // Only the thread uses these.
+  Marker marker_;
+  /// The newest segment whose name is known to be durable.
+  std::optional<Position> listed_segment_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  Position written_;
+  Position synced_;
+  std::vector<Position> dirty_segments_;
+  std::vector<Waiter> waiters_;
+  std::optional<Error> failure_;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace keel::storage

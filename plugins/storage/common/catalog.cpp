@@ -1,0 +1,179 @@
+#include "common/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cassert>
+#include <memory>
+#include <utility>
+
+namespace keel::storage {
+
+Catalog::Catalog(Layout layout, Tail tail)
+    : layout_(std::make_shared<const Layout>(std::move(layout))), tail_(std::move(tail)) {}
+
+LogBounds Catalog::bounds() const {
+  const std::scoped_lock lock(mutex_);
+  const Extent& tail = tail_.extent();
+  return {.start = layout_->start(), .end = tail.end, .epoch = tail.epoch, .time = tail.latest};
+}
+
+LogView Catalog::view() const {
+  const std::scoped_lock lock(mutex_);
+  return view_locked();
+}
+
+QueueBounds Catalog::queue_bounds(QueueKey key, Position before) const {
+  std::unique_lock lock(mutex_);
+  const Tail::Queue* queue = tail_.find(key);
+  if (queue == nullptr) return {};
+  const QueueOffset start = queue->start;
+  if (before >= tail_.extent().start) {
+    return {start, queue->first + count_before(queue->entries, before)};
+  }
+  if (before <= layout_->start()) return {start, start};
+  const LayoutPtr layout = layout_;
+  lock.unlock();
+
+  // If both the run and its log are damaged, show nothing rather than too much.
+  const Result<RunPtr> run = layout->sound_run(layout->run_at(before));
+  const DirectoryEntry* listed = run ? (*run)->find(key) : nullptr;
+  if (listed == nullptr) return {start, start};
+  return {start, std::max(start, listed->first + count_before((*run)->entries(*listed), before))};
+}
+
+Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window) const {
+  window.view = {};  // It may hold the last reference to a segment.
+  window.entries = {};
+
+  std::unique_lock lock(mutex_);
+  window.view = view_locked();
+  const Tail::Queue* queue = tail_.find(key);
+  const QueueOffset start = queue == nullptr ? 0 : queue->start;
+  if (offset < start) {
+    lock.unlock();
+    return Error{Cause::not_found,
+                 fmt::format("offset {} is below the start of its queue. Read from {} or later.",
+                             offset, start)};
+  }
+  if (queue == nullptr || offset >= queue->end()) return {};
+  if (offset >= queue->first) {
+    const auto count = std::min<std::size_t>(queue->end() - offset, window.copied.size());
+    std::copy_n(queue->entries.begin() + (offset - queue->first), count, window.copied.begin());
+    window.entries = {window.copied.data(), count};
+    return {};
+  }
+  lock.unlock();
+
+  const auto entries = window.view.layout->entries_from(key, offset);
+  if (!entries) return entries.error();
+  window.entries = *entries;
+  return {};
+}
+
+Result<bool> Catalog::has_record_at(Position position) const {
+  std::unique_lock lock(mutex_);
+  if (position < layout_->start()) return false;
+  if (position >= tail_.extent().start) return tail_.has_record_at(position);
+  const LayoutPtr layout = layout_;
+  lock.unlock();
+
+  const Result<RunPtr> run = layout->sound_run(layout->run_at(position));
+  if (!run) return run.error();
+  return std::ranges::any_of((*run)->directory(), [&](const DirectoryEntry& listed) {
+    return has_entry_at((*run)->entries(listed), position) &&
+           queue_bounds(listed.queue, end_of_log).end != 0;
+  });
+}
+
+LogView Catalog::find_key_in_tail(std::uint64_t hash, std::vector<Position>& positions) const {
+  const std::scoped_lock lock(mutex_);
+  positions = tail_.find_key(hash);
+  return view_locked();
+}
+
+void Catalog::place(std::span<const RecordDraft> records, std::span<Placement> placements) {
+  const std::scoped_lock lock(mutex_);
+  tail_.place(records, placements);
+}
+
+Position Catalog::publish(std::string_view frames) {
+  const std::scoped_lock lock(mutex_);
+  while (!frames.empty()) {
+    const Frame frame(frames.data());
+    assert(frame.position() == tail_.extent().end);
+    tail_.add(frame);
+    frames.remove_prefix(frame.size());
+  }
+  return tail_.extent().end;
+}
+
+RunPtr Catalog::freeze() {
+  const std::scoped_lock lock(mutex_);
+  if (tail_.extent().empty()) return nullptr;
+  RunPtr run = tail_.freeze();
+  edit_layout_locked([&](Layout& layout) { layout.runs.push_back(run); });
+  return run;
+}
+
+void Catalog::start_segment(Segment segment) {
+  LayoutPtr old;
+  const std::scoped_lock lock(mutex_);
+  assert(segment.start <= tail_.extent().start);
+  old = edit_layout_locked([&](Layout& layout) {
+    std::erase_if(layout.segments, [&](const Segment& s) { return s.start >= segment.start; });
+    layout.segments.push_back(std::move(segment));
+  });
+}
+
+void Catalog::on_rebuilt(std::function<void(const RunPtr&)> listener) {
+  const std::scoped_lock lock(mutex_);
+  edit_layout_locked([&](Layout& layout) { layout.on_rebuilt = std::move(listener); });
+}
+
+void Catalog::replace_run(const RunPtr& run) {
+  LayoutPtr old;
+  const std::scoped_lock lock(mutex_);
+  if (run->extent().start < layout_->start()) return;
+  old = edit_layout_locked(
+      [&](Layout& layout) { layout.runs[layout.run_at(run->extent().start)] = run; });
+}
+
+Result<LayoutPtr> Catalog::expire_before(Position limit) {
+  const LayoutPtr seen = view().layout;
+  const Position start = seen->segment_at(std::max(limit, seen->start())).start;
+  if (start == seen->start()) return LayoutPtr();
+  const Result<RunPtr> last_expired = seen->sound_run(seen->run_at(start - 1));
+  if (!last_expired) return last_expired.error();
+
+  const std::scoped_lock lock(mutex_);
+  if (start <= layout_->start()) return LayoutPtr();
+  tail_.expire_through(**last_expired);
+  return edit_layout_locked([&](Layout& layout) {
+    std::erase_if(layout.segments, [&](const Segment& segment) { return segment.start < start; });
+    std::erase_if(layout.runs, [&](const RunPtr& run) { return run->extent().start < start; });
+    layout.last_expired = *last_expired;
+  });
+}
+
+void Catalog::set_queue_start(QueueKey queue, QueueOffset start) {
+  const std::scoped_lock lock(mutex_);
+  tail_.set_queue_start(queue, start);
+}
+
+void Catalog::drop_queue(QueueKey queue) {
+  const std::scoped_lock lock(mutex_);
+  tail_.drop_queue(queue);
+}
+
+LogView Catalog::view_locked() const {
+  return {.layout = layout_, .tail_start = tail_.extent().start, .end = tail_.extent().end};
+}
+
+LayoutPtr Catalog::edit_layout_locked(FunctionRef<void(Layout&)> edit) {
+  auto edited = std::make_shared<Layout>(*layout_);
+  edit(*edited);
+  return std::exchange(layout_, std::move(edited));
+}
+
+}  // namespace keel::storage

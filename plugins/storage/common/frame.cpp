@@ -1,0 +1,55 @@
+#include "common/frame.hpp"
+
+#include <libdeflate.h>
+
+namespace keel::storage {
+
+std::uint32_t checksum(std::string_view bytes) {
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
+}
+
+std::optional<Frame> Frame::verify(std::string_view bytes, Position position) {
+  if (bytes.size() < header_bytes) return std::nullopt;
+  const Frame frame(bytes.data());
+  const bool sound = frame.field<std::uint8_t>(version_at) == version &&
+                     frame.position() == position && frame.size() >= key_at(frame.key_count()) &&
+                     frame.size() <= bytes.size() &&
+                     frame.field<std::uint32_t>(checksum_at) ==
+                         checksum(bytes.substr(version_at, frame.size() - version_at));
+  return sound ? std::optional(frame) : std::nullopt;
+}
+
+std::size_t Frame::size_of(const RecordDraft& record) {
+  std::size_t size = key_at(record.key_hashes.size());
+  for (const std::string_view part : record.payload) size += part.size();
+  return size;
+}
+
+void Frame::encode(const Append& append, std::span<const Placement> placements, char* out) {
+  for (std::size_t i = 0; i < append.records.size(); ++i) {
+    const RecordDraft& record = append.records[i];
+    const std::size_t key_count = record.key_hashes.size();
+    const bool last = i + 1 == append.records.size();
+
+    store_big_endian<std::uint8_t>(out + version_at, version);
+    store_big_endian<std::uint8_t>(out + flags_at, last ? ends_append_flag : std::uint8_t{0});
+    store_big_endian<std::uint16_t>(out + key_count_at, static_cast<std::uint16_t>(key_count));
+    store_big_endian<Epoch>(out + epoch_at, append.epoch);
+    store_big_endian<Position>(out + position_at, placements[i].position);
+    store_big_endian<TimeMs>(out + time_at, append.time);
+    store_big_endian<QueueKey>(out + queue_at, record.queue);
+    store_big_endian<QueueOffset>(out + offset_at, placements[i].offset);
+    store_big_endian<std::int32_t>(out + tag_hash_at, record.tag_hash);
+    for (std::size_t key = 0; key < key_count; ++key) {
+      store_big_endian<std::uint64_t>(out + key_at(key), record.key_hashes[key]);
+    }
+    char* end = out + key_at(key_count);
+    for (const std::string_view part : record.payload) end += part.copy(end, part.size());
+
+    store_big_endian<std::uint32_t>(out + size_at, static_cast<std::uint32_t>(end - out));
+    store_big_endian<std::uint32_t>(out + checksum_at, checksum({out + version_at, end}));
+    out = end;
+  }
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,103 @@
+#include "common/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cassert>
+#include <iterator>
+
+#include "common/tail.hpp"
+
+namespace keel::storage {
+namespace {
+
+Result<RunPtr> rebuild_run(const Layout& layout, std::size_t index) {
+  const Extent& extent = layout.runs[index]->extent();
+  const Result<RunPtr> previous = index == 0 ? layout.last_expired : layout.sound_run(index - 1);
+  if (!previous) return previous.error();
+
+  Tail tail = *previous ? Tail(**previous) : Tail(extent.start);
+  while (tail.extent().end < extent.end) {
+    const Result<Frame> frame = layout.frame_at(tail.extent().end, extent.end);
+    if (!frame) return frame.error();
+    tail.add(*frame);
+  }
+  RunPtr run = tail.freeze();
+  if (layout.on_rebuilt) layout.on_rebuilt(run);
+  return run;
+}
+
+}  // namespace
+
+Error Segment::damage_at(Position position, std::string_view what) const {
+  return {Cause::damaged,
+          fmt::format("the log is damaged at position {} (byte {} of {}): {}. Check the hardware, "
+                      "and restore the log from a copy.",
+                      position, position - start, name, what)};
+}
+
+const Segment& Layout::segment_at(Position position) const {
+  assert(position >= start());
+  return *std::prev(std::ranges::upper_bound(segments, position, {}, &Segment::start));
+}
+
+std::string_view Layout::bytes_at(Position position, Position end) const {
+  const Segment& segment = segment_at(position);
+  if (&segment != &segments.back()) end = std::min(end, std::next(&segment)->start);
+  end = std::min(end, segment.start + segment.bytes.size);
+  if (position >= end) return {};
+  return segment.bytes.view().substr(position - segment.start, end - position);
+}
+
+Result<Frame> Layout::frame_at(Position position, Position end) const {
+  if (const auto frame = Frame::verify(bytes_at(position, end), position)) return *frame;
+  return segment_at(position).damage_at(position, "the record fails its checksum");
+}
+
+std::size_t Layout::run_at(Position position) const {
+  const auto end_of = [](const RunPtr& run) { return run->extent().end; };
+  return std::ranges::upper_bound(runs, position, {}, end_of) - runs.begin();
+}
+
+Result<RunPtr> Layout::sound_run(std::size_t index) const {
+  const RunPtr& run = runs[index];
+  if (run->intact()) return run;
+  return run->substitute([&] { return rebuild_run(*this, index); });
+}
+
+Result<std::span<const QueueEntry>> Layout::entries_from(QueueKey queue, QueueOffset offset) const {
+  // Each run lists every live queue, so a queue's end never falls from one run to the next.
+  std::size_t low = 0;
+  std::size_t high = runs.size();
+  while (low < high) {
+    const std::size_t middle = low + ((high - low) / 2);
+    const Result<RunPtr> run = sound_run(middle);
+    if (!run) return run.error();
+    const DirectoryEntry* listed = (*run)->find(queue);
+    if (listed == nullptr || offset >= listed->end()) {
+      low = middle + 1;
+    } else if (offset < listed->first) {
+      high = middle;
+    } else {
+      return (*run)->entries(*listed).subspan(offset - listed->first);
+    }
+  }
+  return Error{Cause::damaged,
+               fmt::format("the index is damaged: it lacks offset {} of queue {}. Stop the broker "
+                           "and delete the index, which is then rebuilt from the log.",
+                           offset, queue)};
+}
+
+Position Layout::start_within(std::uint64_t limit, Position end) const {
+  const auto kept =
+      std::ranges::lower_bound(segments, end - std::min(end, limit), {}, &Segment::start);
+  return kept == segments.end() ? segments.back().start : kept->start;
+}
+
+Position Layout::start_since(TimeMs time) const {
+  const auto latest_of = [](const RunPtr& run) { return run->extent().latest; };
+  const auto kept = std::ranges::lower_bound(runs, time, {}, latest_of);
+  return kept == runs.begin() ? start() : segment_at((*std::prev(kept))->extent().end).start;
+}
+
+}  // namespace keel::storage

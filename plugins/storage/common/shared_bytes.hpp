@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <string_view>
+
+namespace keel::storage {
+
+/// Bytes on the heap or in a mapped file, which stay there for as long as anyone holds a copy.
+struct SharedBytes {
+  std::shared_ptr<const char> data;
+  std::size_t size = 0;
+
+  std::string_view view() const { return {data.get(), size}; }
+};
+
+/// Aligned for any number, and not cleared, so that pages cost nothing until they are written.
+inline std::shared_ptr<char> allocate_bytes(std::size_t size) {
+  return {static_cast<char*>(::operator new(size)), [](char* data) { ::operator delete(data); }};
+}
+
+}  // namespace keel::storage

@@ -1,0 +1,93 @@
+// [storage.memory]: the same log as on disk, kept on the heap and gone when the broker stops.
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <keel/storage.hpp>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include "common/log_storage.hpp"
+
+namespace keel::storage {
+namespace {
+
+/// Retention frees a segment at a time, so the limit is cut into many.
+constexpr std::int64_t segments_per_log = 32;
+constexpr std::int64_t max_segment_bytes = std::int64_t{16} << 20;
+
+class MemoryStorage final : public LogStorage {
+ public:
+  MemoryStorage(Host host, std::int64_t retention_bytes)
+      : LogStorage(Layout{.segments = {Segment{}}}, Tail(0)),
+        host_(host),
+        retention_bytes_(retention_bytes),
+        segment_bytes_(
+            std::clamp(retention_bytes / segments_per_log, min_segment_bytes, max_segment_bytes)) {}
+
+  StorageTraits traits() const override { return {}; }
+
+  Result<Position> append(const Append& append, std::span<Placement> placements) override {
+    const Result<std::size_t> size = measure(append, placements);
+    if (!size) return size.error();
+    if (*size > room_.size()) start_segment(std::max(*size, segment_bytes_));
+
+    const std::span<char> frames = room_.first(*size);
+    catalog().place(append.records, placements);
+    Frame::encode(append, placements, frames.data());
+    room_ = room_.subspan(*size);
+    return catalog().publish({frames.data(), frames.size()});
+  }
+
+  void sync(Position /*end*/, std::function<void(Status)> done) override { done({}); }
+
+  Position retention_goal() override {
+    const LogView view = catalog().view();
+    return view.layout->start_within(retention_bytes_, view.end);
+  }
+
+  void expire(Position floor) override {
+    const Result<LayoutPtr> expired = catalog().expire_before(std::min(floor, retention_goal()));
+    if (!expired) host_.error(expired.error().message);
+  }
+
+ private:
+  void start_segment(std::size_t capacity) {
+    const auto bytes = allocate_bytes(capacity);
+    catalog().freeze();
+    catalog().start_segment(
+        {.start = bounds().end, .bytes = {bytes, capacity}, .name = "a segment in memory"});
+    room_ = {bytes.get(), capacity};
+  }
+
+  Host host_;
+  std::uint64_t retention_bytes_;
+  std::size_t segment_bytes_;
+  /// What is left of the last segment.
+  std::span<char> room_;
+};
+
+Result<std::unique_ptr<Storage>> create(Host host) {
+  return {std::make_unique<MemoryStorage>(host, host.number("retention_size"))};
+}
+
+constexpr std::array settings{
+    keel_setting{.name = "retention_size",
+                 .type = KEEL_SETTING_SIZE,
+                 .default_value = R"("256MiB")",
+                 .help = "The oldest records are deleted when the log grows past this size.",
+                 .min = min_segment_bytes,
+                 .max = std::numeric_limits<std::int64_t>::max()},
+};
+
+}  // namespace
+}  // namespace keel::storage
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::storage_plugin<keel::storage::create>(
+      {.name = "memory",
+       .version = KEEL_VERSION,
+       .summary = "Keeps the log in memory. Everything is lost when the broker stops.",
+       .settings = keel::storage::settings});
+}
