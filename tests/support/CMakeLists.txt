@@ -1,4 +1,4 @@
-add_library(keel_test_support STATIC temp_dir.cpp)
+add_library(keel_test_support STATIC broker_process.cpp files.cpp keel_process.cpp temp_dir.cpp)
 target_include_directories(keel_test_support PUBLIC ..)
 target_compile_definitions(keel_test_support PUBLIC
   KEEL_EXECUTABLE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/keel"

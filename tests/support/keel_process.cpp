@@ -1,0 +1,105 @@
+#include "support/keel_process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include "support/files.hpp"
+
+namespace keel::test {
+namespace {
+
+int checked(int result, const char* call) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
+  return result;
+}
+
+std::vector<char*> to_c_array(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+KeelProcess::KeelProcess(std::vector<std::string> arguments,
+                         const std::filesystem::path& working_directory,
+                         std::vector<std::string> environment) {
+  arguments.insert(arguments.begin(), KEEL_EXECUTABLE);
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  const std::vector<char*> argv = to_c_array(arguments);
+  const std::vector<char*> envp = to_c_array(environment);
+
+  // Standard error goes to a file, because a pipe that nobody drains would block the child.
+  const int errors = checked(
+      open((capture_.path() / "stderr").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "open");
+  std::array<int, 2> output{};
+  checked(pipe2(output.data(), O_CLOEXEC), "pipe2");
+
+  const pid_t parent = getpid();
+  pid_ = checked(fork(), "fork");
+  if (pid_ == 0) {
+    // The test may have threads, so nothing but system calls is safe here.
+    const bool prepared = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+                          dup2(output[1], STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
+                          chdir(working_directory.c_str()) == 0;
+    if (prepared) execve(argv.front(), argv.data(), envp.data());
+    _exit(127);
+  }
+  close(errors);
+  close(output[1]);
+  output_ = output[0];
+}
+
+KeelProcess::~KeelProcess() {
+  if (!exit_code_) {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+  close(output_);
+}
+
+std::string KeelProcess::read_line() {
+  std::string line;
+  char c = 0;
+  while (c != '\n' && read(output_, &c, 1) == 1) line += c;
+  return line;
+}
+
+std::string KeelProcess::errors() const { return read_file(capture_.path() / "stderr"); }
+
+int KeelProcess::wait() {
+  if (!exit_code_) {
+    int status = 0;
+    checked(waitpid(pid_, &status, 0), "waitpid");
+    exit_code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+  return *exit_code_;
+}
+
+int KeelProcess::stop(int signal) {
+  if (!exit_code_) checked(kill(pid_, signal), "kill");
+  return wait();
+}
+
+Finished run_keel(std::vector<std::string> arguments,
+                  const std::filesystem::path& working_directory,
+                  std::vector<std::string> environment) {
+  KeelProcess process{std::move(arguments), working_directory, std::move(environment)};
+  Finished finished;
+  for (std::string line; !(line = process.read_line()).empty();) finished.output += line;
+  finished.exit_code = process.wait();
+  finished.errors = process.errors();
+  return finished;
+}
+
+}  // namespace keel::test
