@@ -1,0 +1,198 @@
+#include "node/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "broker/settings.hpp"
+#include "kernel/log.hpp"
+#include "kernel/text.hpp"
+
+namespace keel::node {
+namespace {
+
+using kernel::ConfigValue;
+using kernel::Settings;
+
+Status check_table_names(const ConfigValue& config) {
+  std::vector<std::string> known{"broker", "log", "topics", "groups"};
+  known.insert(known.end(), kernel::kind_names().begin(), kernel::kind_names().end());
+
+  for (const ConfigValue& table : config.entries) {
+    if (table.type != ConfigValue::Type::table) {
+      return table.error(fmt::format(
+          "{} is {}, but only tables may stand here. Put each setting below a line like [broker].",
+          table.key, table.describe()));
+    }
+    if (std::ranges::count(known, table.key) == 0) {
+      return table.error(
+          fmt::format("there is no table [{}]. {}", table.key, kernel::suggest(table.key, known)));
+    }
+  }
+  return {};
+}
+
+/// The tables [`family`.NAME].
+Result<std::span<const ConfigValue>> named_tables(const ConfigValue& config,
+                                                  std::string_view family) {
+  const ConfigValue* parent = config.find(family);
+  if (parent == nullptr) return std::span<const ConfigValue>{};
+  if (parent->entries.empty() && kernel::find_kind(family)) {
+    return parent->error(fmt::format("[{0}] names no plugin. Write [{0}.NAME].", family));
+  }
+  for (const ConfigValue& table : parent->entries) {
+    if (table.type == ConfigValue::Type::table) continue;
+    return table.error(
+        fmt::format("{0}.{1} is {2}, but [{0}] holds only tables. Put settings "
+                    "below a line like [{0}.NAME].",
+                    family, table.key, table.describe()));
+  }
+  return std::span{parent->entries};
+}
+
+Result<Settings> read_table(const ConfigValue& config, std::string_view title,
+                            std::span<const keel_setting> declared) {
+  const ConfigValue absent;
+  const ConfigValue* table = config.find(title);
+  return Settings::read(declared, table == nullptr ? absent : *table, title);
+}
+
+Result<std::vector<NamedSettings>> read_named(const ConfigValue& config, std::string_view family,
+                                              std::span<const keel_setting> declared) {
+  const auto tables = named_tables(config, family);
+  if (!tables) return tables.error();
+  std::vector<NamedSettings> all;
+  for (const ConfigValue& table : *tables) {
+    auto settings = Settings::read(declared, table, fmt::format("{}.{}", family, table.key));
+    if (!settings) return settings.error();
+    all.push_back({.name = table.key, .settings = std::move(*settings)});
+  }
+  return all;
+}
+
+Result<std::filesystem::path> locate(const kernel::PluginId& id, const ConfigValue& table,
+                                     const kernel::PluginPath& plugin_path) {
+  const ConfigValue* library = table.find(kernel::library_key);
+  if (library == nullptr) return plugin_path.find(id);
+  if (library->type == ConfigValue::Type::text) return std::filesystem::path{library->text};
+  return Error{Cause::invalid_argument,
+               fmt::format("library must be a path in quotes, but is {}.", library->describe())};
+}
+
+Result<PlannedPlugin> plan_plugin(keel_plugin_kind kind, ConfigValue table,
+                                  const kernel::PluginPath& plugin_path) {
+  const auto id = kernel::PluginId::make(kind, table.key);
+  if (!id) return table.error(id.error().message);
+
+  const auto library = locate(*id, table, plugin_path);
+  auto plugin = library ? kernel::Plugin::load(*library, *id) : library.error();
+  if (!plugin) {
+    return Error{plugin.error().cause, fmt::format("cannot load [{}] ({}): {}", id->title(),
+                                                   table.origin, plugin.error().message)};
+  }
+
+  std::erase_if(table.entries, [](const auto& entry) { return entry.key == kernel::library_key; });
+  auto settings = Settings::read((*plugin)->settings(), table, id->title());
+  if (!settings) return settings.error();
+  return PlannedPlugin{
+      .plugin = std::move(*plugin), .settings = std::move(*settings), .origin = table.origin};
+}
+
+Result<std::vector<PlannedPlugin>> plan_plugins(const ConfigValue& config,
+                                                const kernel::PluginPath& plugin_path) {
+  std::vector<PlannedPlugin> all;
+  for (const ConfigValue& family : config.entries) {
+    const auto kind = kernel::find_kind(family.key);
+    if (!kind) continue;
+    const auto tables = named_tables(config, family.key);
+    if (!tables) return tables.error();
+    for (const ConfigValue& table : *tables) {
+      auto planned = plan_plugin(*kind, table, plugin_path);
+      if (!planned) return planned.error();
+      all.push_back(std::move(*planned));
+    }
+  }
+  return all;
+}
+
+Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::string_view kind) {
+  const auto plugins = plan.plugins_of(kernel::find_kind(kind).value());
+  if (plugins.empty()) {
+    return config.error(
+        fmt::format("a broker needs a {0} plugin, but none is named. Add a [{0}.NAME] table, as "
+                    "the default keel.toml does.",
+                    kind));
+  }
+  if (plugins.size() == 1) return {};
+  return Error{Cause::invalid_argument,
+               fmt::format("a broker has one {}, but both {} and {} are named. Remove one.", kind,
+                           plugins[0]->label(), plugins[1]->label())};
+}
+
+Status check_name_server(const ConfigValue& config) {
+  for (const ConfigValue& family : config.entries) {
+    const bool is_allowed =
+        family.key == "transport" || family.key == "broker" || family.key == "log";
+    if (is_allowed || family.entries.empty()) continue;
+    const ConfigValue& table = family.entries.front();
+    return table.error(
+        fmt::format("[{}.{}] needs a storage, and a node without one is only a name server. Add a "
+                    "[storage.NAME] table, or remove this one.",
+                    family.key, table.key));
+  }
+  return {};
+}
+
+Status check_composition(const ConfigValue& config, const Plan& plan) {
+  if (plan.plugins_of(KEEL_PLUGIN_TRANSPORT).empty()) {
+    return config.error(
+        "no transport is named, so no client could connect. Add a [transport.NAME] table, as the "
+        "default keel.toml does.");
+  }
+  if (!plan.is_broker()) return check_name_server(config);
+  if (Status storage = check_exactly_one(config, plan, "storage"); !storage) return storage;
+  return check_exactly_one(config, plan, "replication");
+}
+
+}  // namespace
+
+std::string PlannedPlugin::label() const {
+  return fmt::format("[{}] ({})", plugin->id().title(), origin);
+}
+
+std::vector<const PlannedPlugin*> Plan::plugins_of(keel_plugin_kind kind) const {
+  std::vector<const PlannedPlugin*> found;
+  for (const PlannedPlugin& planned : plugins) {
+    if (planned.plugin->id().kind() == kind) found.push_back(&planned);
+  }
+  return found;
+}
+
+Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plugin_path) {
+  if (const Status names = check_table_names(config); !names) return names.error();
+
+  auto log = read_table(config, "log", kernel::log_settings());
+  if (!log) return log.error();
+  auto broker = read_table(config, "broker", broker::broker_settings());
+  if (!broker) return broker.error();
+  auto topics = read_named(config, "topics", broker::topic_settings());
+  if (!topics) return topics.error();
+  auto groups = read_named(config, "groups", broker::group_settings());
+  if (!groups) return groups.error();
+  auto plugins = plan_plugins(config, plugin_path);
+  if (!plugins) return plugins.error();
+
+  Plan plan{.log = std::move(*log),
+            .broker = std::move(*broker),
+            .plugins = std::move(*plugins),
+            .topics = std::move(*topics),
+            .groups = std::move(*groups)};
+  if (const Status whole = check_composition(config, plan); !whole) return whole.error();
+  return plan;
+}
+
+}  // namespace keel::node

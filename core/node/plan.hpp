@@ -1,0 +1,52 @@
+// What a configuration asks for, with its plugins loaded and its settings checked. Nothing runs
+// yet.
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <keel/result.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernel/config.hpp"
+#include "kernel/plugin.hpp"
+#include "kernel/plugin_path.hpp"
+#include "kernel/settings.hpp"
+
+namespace keel::node {
+
+/// A [KIND.NAME] table.
+struct PlannedPlugin {
+  std::unique_ptr<kernel::Plugin> plugin;
+  kernel::Settings settings;
+  std::string origin;
+
+  /// For errors: "[storage.commitlog] (conf/keel.toml:9)".
+  std::string label() const;
+};
+
+/// A [topics.NAME] or [groups.NAME] table.
+struct NamedSettings {
+  std::string name;
+  kernel::Settings settings;
+};
+
+/// It has a transport. If it has a storage, that is its only one, and it has one replication.
+struct Plan {
+  kernel::Settings log;
+  kernel::Settings broker;
+  std::vector<PlannedPlugin> plugins;
+  std::vector<NamedSettings> topics;
+  std::vector<NamedSettings> groups;
+
+  /// In the order in which they were written.
+  std::vector<const PlannedPlugin*> plugins_of(keel_plugin_kind kind) const;
+
+  /// If not, it is a name server.
+  bool is_broker() const { return !plugins_of(KEEL_PLUGIN_STORAGE).empty(); }
+};
+
+Result<Plan> make_plan(const kernel::ConfigValue& config, const kernel::PluginPath& plugin_path);
+
+}  // namespace keel::node
