@@ -42,6 +42,11 @@ QueueBounds Catalog::queue_bounds(QueueKey key, Position before) const {
   return {start, std::max(start, listed->first + count_before((*run)->entries(*listed), before))};
 }
 
+bool Catalog::holds(QueueKey queue, QueueOffset offset) const {
+  const QueueBounds held = queue_bounds(queue, end_of_log);
+  return offset >= held.start && offset < held.end;
+}
+
 Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window) const {
   window.view = {};  // It may hold the last reference to a segment.
   window.entries = {};
@@ -80,10 +85,13 @@ Result<bool> Catalog::has_record_at(Position position) const {
 
   const Result<RunPtr> run = layout->sound_run(layout->run_at(position));
   if (!run) return run.error();
-  return std::ranges::any_of((*run)->directory(), [&](const DirectoryEntry& listed) {
-    return has_entry_at((*run)->entries(listed), position) &&
-           queue_bounds(listed.queue, end_of_log).end != 0;
-  });
+  for (const DirectoryEntry& listed : (*run)->directory()) {
+    const auto entries = (*run)->entries(listed);
+    if (has_entry_at(entries, position)) {
+      return holds(listed.queue, listed.first + count_before(entries, position));
+    }
+  }
+  return false;
 }
 
 LogView Catalog::find_key_in_tail(std::uint64_t hash, std::vector<Position>& positions) const {

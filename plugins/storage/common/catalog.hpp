@@ -49,6 +49,7 @@ class Catalog {
   LogBounds bounds() const;
   LogView view() const;
   QueueBounds queue_bounds(QueueKey key, Position before) const;
+  bool holds(QueueKey queue, QueueOffset offset) const;
 
   /// Fills the window from `offset` on: with nothing only at the queue's end. Fails with
   /// `not_found` below its start.

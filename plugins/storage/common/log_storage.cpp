@@ -134,8 +134,7 @@ Result<Visit> LogStorage::visit_key_hits(const LogView& view, std::span<const Po
     if (frame->time() < search.earliest) return Visit::stop;
     if (frame->time() > search.latest) continue;
     // The keys of a dropped queue stay until they expire.
-    const QueueBounds held = queue_bounds(frame->queue(), end_of_log);
-    if (frame->offset() < held.start || frame->offset() >= held.end) continue;
+    if (!catalog_.holds(frame->queue(), frame->offset())) continue;
     if (visit(frame->record()) == Visit::stop) return Visit::stop;
   }
   return Visit::proceed;

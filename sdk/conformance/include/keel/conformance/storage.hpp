@@ -1,0 +1,58 @@
+// Checks a storage plugin against <keel/storage.hpp>. Link keel::storage_conformance, and write:
+//
+//   using keel::conformance::StorageConformance;
+//   INSTANTIATE_TEST_SUITE_P(Mine, StorageConformance,
+//                            testing::Values(keel::conformance::storage_rig<MyRig>));
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <keel/conformance/storage_driver.hpp>
+#include <keel/storage.hpp>
+#include <memory>
+
+namespace keel::conformance {
+
+/// The place where one test's storage lives. It starts empty, and outlives what it opens.
+class StorageRig {
+ public:
+  /// The limit on size to give the storage. Nothing may expire by age.
+  static constexpr std::uint64_t retention_bytes = std::uint64_t{512} << 10;
+
+  virtual ~StorageRig() = default;
+
+  /// The storage that this returned before has been destroyed by then.
+  virtual Result<std::unique_ptr<Storage>> open() = 0;
+  /// Whether `open` finds what the storage before it held.
+  virtual bool persistent() const = 0;
+  /// The time on the storage's clock.
+  virtual TimeMs now_ms() const = 0;
+  /// Changes the stored payload of a record that is being visited, behind the storage's back.
+  virtual void damage(const Record& record) = 0;
+};
+
+using MakeStorageRig = std::unique_ptr<StorageRig> (*)();
+
+template <typename Rig>
+std::unique_ptr<StorageRig> storage_rig() {
+  return std::make_unique<Rig>();
+}
+
+class StorageConformance : public testing::TestWithParam<MakeStorageRig>, protected StorageDriver {
+ protected:
+  StorageConformance() : rig(GetParam()()) {
+    time = rig->now_ms();
+    reopen();
+  }
+  ~StorageConformance() override { storage.reset(); }
+
+  void reopen() {
+    storage.reset();
+    storage = value_of(rig->open());
+  }
+
+  std::unique_ptr<StorageRig> rig;
+};
+
+}  // namespace keel::conformance
