@@ -3,6 +3,7 @@ add_library(keel::sdk ALIAS keel_sdk)
 target_include_directories(keel_sdk INTERFACE include)
 target_compile_features(keel_sdk INTERFACE cxx_std_20)
 
+add_subdirectory(compression)
 add_subdirectory(remoting)
 if(KEEL_BUILD_TESTS)
   add_subdirectory(conformance)

@@ -1,43 +1,20 @@
 // Puts the broker's parts together. Nothing inside the broker depends on this file.
 #pragma once
 
-#include <keel/plugin.h>
-
-#include <keel/host.hpp>
+#include <cstdint>
 #include <keel/replication.hpp>
 #include <keel/result.hpp>
 #include <keel/storage.hpp>
 #include <keel/transport.hpp>
 #include <memory>
-#include <string>
-#include <vector>
+
+#include "broker/blueprint.hpp"
 
 namespace keel::routing {
 class RouteTable;
 }
 
 namespace keel::broker {
-
-/// A loaded filter or allocator whose table the kernel has checked.
-struct HostedPlugin {
-  const keel_plugin* descriptor;
-  Host host;
-};
-
-/// A [topics.NAME] or [groups.NAME] table.
-struct Declaration {
-  std::string name;
-  Host settings;
-};
-
-/// What the configuration says about the broker. `host` holds the [broker] table.
-struct Blueprint {
-  Host host;
-  std::vector<HostedPlugin> filters = {};
-  std::vector<HostedPlugin> allocators = {};
-  std::vector<Declaration> topics = {};
-  std::vector<Declaration> groups = {};
-};
 
 /// Finds what `Engine::start` would refuse in the blueprint, without touching any storage.
 Status check(const Blueprint& blueprint);

@@ -3,6 +3,8 @@
 
 #include <keel/plugin.h>
 
+#include <keel/host.hpp>
+#include <keel/services/catalog.hpp>
 #include <span>
 
 namespace keel::broker {
@@ -10,5 +12,10 @@ namespace keel::broker {
 std::span<const keel_setting> broker_settings();
 std::span<const keel_setting> topic_settings();
 std::span<const keel_setting> group_settings();
+
+TopicConfig read_topic_config(Host table);
+GroupConfig read_group_config(Host table);
+
+inline constexpr std::int32_t max_queues_per_topic = 16'384;
 
 }  // namespace keel::broker

@@ -1,0 +1,1 @@
+keel_add_plugin(allocator average SOURCES average/average_allocator.cpp)

@@ -1,0 +1,1 @@
+keel_add_plugin(filter tag SOURCES tag/tag_filter.cpp)

@@ -1,0 +1,1 @@
+keel_add_plugin(replication standalone SOURCES standalone/standalone.cpp)

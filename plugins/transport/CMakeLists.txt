@@ -1,0 +1,21 @@
+keel_add_plugin(transport remoting
+  SOURCES
+    remoting/handlers/catalog.cpp
+    remoting/handlers/membership.cpp
+    remoting/handlers/name_server.cpp
+    remoting/handlers/offsets.cpp
+    remoting/handlers/pull.cpp
+    remoting/handlers/send.cpp
+    remoting/net/connection.cpp
+    remoting/net/held_requests.cpp
+    remoting/net/ip.cpp
+    remoting/net/listener.cpp
+    remoting/net/worker.cpp
+    remoting/advertised.cpp
+    remoting/client_link.cpp
+    remoting/dispatcher.cpp
+    remoting/peer.cpp
+    remoting/plugin.cpp
+    remoting/send_batch.cpp
+  LIBRARIES keel_remoting Boost::headers fmt::fmt PkgConfig::deflate Threads::Threads)
+target_include_directories(transport_remoting PRIVATE remoting)

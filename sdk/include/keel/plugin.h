@@ -45,7 +45,8 @@ enum {
 typedef struct keel_setting {
   const char* name;
   keel_setting_type type;
-  /* As TOML, such as "8" or "\"64MiB\"". NULL: the setting has no value unless the user gives one. */
+  /* As TOML, such as "8" or "\"64MiB\"". NULL: the setting has no value unless the user gives one.
+   */
   const char* default_value;
   const char* help;
   /* For text: the accepted values, as in "async|sync". NULL accepts any. */

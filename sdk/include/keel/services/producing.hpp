@@ -11,6 +11,9 @@
 
 namespace keel {
 
+/// The reply to a batch lists an id for each message, and must fit in one header.
+inline constexpr std::size_t max_batch_messages = 16'384;
+
 struct Outgoing {
   /// A negative queue id lets the broker choose.
   Message message;

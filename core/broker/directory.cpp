@@ -1,0 +1,217 @@
+#include "broker/directory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/errors.hpp"
+#include "broker/names.hpp"
+#include "broker/settings.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr std::size_t max_topics = 250'000;
+constexpr std::size_t max_groups = 100'000;
+constexpr std::size_t max_attribute_bytes = 4'096;
+constexpr std::int32_t all_permissions = permission::read | permission::write | permission::inherit;
+
+std::uint32_t take_id(Writer& writer, Tally last_id) {
+  const std::int64_t id = writer.state().tally(last_id) + 1;
+  writer.put(writer.state().tallies, last_id, id);
+  return static_cast<std::uint32_t>(id);
+}
+
+bool is_queue_count(std::int32_t count) { return count >= 0 && count <= max_queues_per_topic; }
+
+}  // namespace
+
+Directory::Directory(Ledger& ledger, Host host, TopicObserver observer)
+    : ledger_(ledger),
+      observer_(std::move(observer)),
+      identity_{std::string{host.text("name")}, std::string{host.text("cluster")}},
+      auto_create_topics_(host.flag("auto_create_topics")),
+      auto_create_groups_(host.flag("auto_create_groups")) {}
+
+Status Directory::check_topic(std::string_view name, const TopicConfig& config) {
+  if (Status named = check_topic_name(name); !named) return named;
+  if (is_reserved_topic(name)) {
+    return fail(Cause::invalid_argument, "topic name \"{}\" is reserved. Choose another.", name);
+  }
+  if (!is_queue_count(config.read_queues) || !is_queue_count(config.write_queues)) {
+    return fail(Cause::invalid_argument,
+                "topic \"{}\" cannot have {} read and {} write queues. Use 0 to {}.", name,
+                config.read_queues, config.write_queues, max_queues_per_topic);
+  }
+  if ((config.permissions & ~all_permissions) != 0) {
+    return fail(Cause::invalid_argument,
+                "topic \"{}\" cannot have permission {}. Use 6 to read and write, 4 to read or 2 "
+                "to write.",
+                name, config.permissions);
+  }
+  std::size_t attribute_bytes = 0;
+  for (const auto& [key, value] : config.attributes) attribute_bytes += key.size() + value.size();
+  if (attribute_bytes > max_attribute_bytes) {
+    return fail(Cause::invalid_argument, "topic \"{}\" has {} bytes of attributes. Keep to {}.",
+                name, attribute_bytes, max_attribute_bytes);
+  }
+  return {};
+}
+
+Status Directory::check_group(std::string_view name, const GroupConfig& config) {
+  if (Status named = check_group_name(name); !named) return named;
+  if (!is_queue_count(config.retry_queues) || config.max_retries < 0) {
+    return fail(Cause::invalid_argument,
+                "group \"{}\" cannot have {} retry queues and {} retries. Use 0 to {} queues, and "
+                "0 or more retries.",
+                name, config.retry_queues, config.max_retries, max_queues_per_topic);
+  }
+  return {};
+}
+
+Status Directory::open() {
+  return ledger_.write([&](Writer& writer) {
+    for (const auto& [name, topic] : writer.state().topics) {
+      if (name != auto_create_model) observer_(name, topic.config);
+    }
+    return provide_model_topic(writer);
+  });
+}
+
+Status Directory::provide_model_topic(Writer& writer) {
+  if (!auto_create_topics_) {
+    if (writer.state().topics.find(auto_create_model) != nullptr) {
+      writer.erase(writer.state().topics, std::string{auto_create_model});
+    }
+    return {};
+  }
+  const TopicConfig config{.permissions = all_permissions};
+  observer_(auto_create_model, config);
+  return store_topic(writer, auto_create_model, config);
+}
+
+std::optional<TopicConfig> Directory::find_topic(std::string_view name) const {
+  const auto state = ledger_.read();
+  const Topic* topic = state->topics.find(name);
+  return topic == nullptr ? std::nullopt : std::optional{topic->config};
+}
+
+std::optional<GroupConfig> Directory::find_group(std::string_view name) const {
+  const auto state = ledger_.read();
+  const Group* group = state->groups.find(name);
+  return group == nullptr ? std::nullopt : std::optional{group->config};
+}
+
+Status Directory::put_topic(std::string_view name, const TopicConfig& config) {
+  if (Status valid = check_topic(name, config); !valid) return valid;
+  return ledger_.write([&](Writer& writer) { return store_topic(writer, name, config); });
+}
+
+Status Directory::store_topic(Writer& writer, std::string_view name, const TopicConfig& config) {
+  const State& state = writer.state();
+  const Topic* known = state.topics.find(name);
+  if (known != nullptr && known->config == config) return {};
+  if (known == nullptr && state.topics.size() >= max_topics) {
+    return fail(Cause::limit_reached,
+                "cannot create topic \"{}\": a broker holds at most {}. Add a broker.", name,
+                max_topics);
+  }
+  Topic topic = known != nullptr ? *known : Topic{.id = take_id(writer, Tally::last_topic_id)};
+  topic.config = config;
+  topic.widest = std::max(topic.widest, topic.queues());
+  writer.put(state.topics, std::string{name}, topic);
+  if (Status flushed = writer.flush(); !flushed) return flushed;
+  observer_(name, config);
+  return {};
+}
+
+Status Directory::create_on_model(Writer& writer, std::string_view name, std::string_view model,
+                                  std::int32_t max_queues) {
+  const Topic* found = auto_create_topics_ ? writer.state().topics.find(model) : nullptr;
+  if (found == nullptr || (found->config.permissions & permission::inherit) == 0) {
+    return no_such_topic(name);
+  }
+  const std::int32_t queues = std::max(1, std::min(max_queues, found->config.write_queues));
+  const TopicConfig config{.read_queues = queues,
+                           .write_queues = queues,
+                           .permissions = found->config.permissions & ~permission::inherit};
+  if (Status valid = check_topic(name, config); !valid) return valid;
+  return store_topic(writer, name, config);
+}
+
+Status Directory::provide_retry_topic(std::string_view group, const GroupConfig& config) {
+  const std::string name = retry_topic(group);
+  const std::optional<TopicConfig> known = find_topic(name);
+  if (known && known->read_queues >= config.retry_queues) return {};
+  TopicConfig widened = known.value_or(TopicConfig{});
+  widened.read_queues = widened.write_queues = config.retry_queues;
+  return put_topic(name, widened);
+}
+
+Status Directory::put_group(std::string_view name, const GroupConfig& config) {
+  return ledger_.write([&](Writer& writer) -> Status {
+    if (const Result<Group> stored = store_group(writer, name, config); !stored) {
+      return stored.error();
+    }
+    return {};
+  });
+}
+
+Result<Group> Directory::store_group(Writer& writer, std::string_view name,
+                                     const GroupConfig& config) {
+  if (Status valid = check_group(name, config); !valid) return valid.error();
+  const State& state = writer.state();
+  const Group* known = state.groups.find(name);
+  if (known != nullptr && known->config == config) return *known;
+  if (known == nullptr && state.groups.size() >= max_groups) {
+    return fail(Cause::limit_reached,
+                "cannot create group \"{}\": a broker holds at most {}. Add a broker.", name,
+                max_groups);
+  }
+  const Group group{known != nullptr ? known->id : take_id(writer, Tally::last_group_id), config};
+  writer.put(state.groups, std::string{name}, group);
+  return group;
+}
+
+Result<Group> Directory::use_group(std::string_view name) {
+  if (const auto state = ledger_.read(); const Group* group = state->groups.find(name)) {
+    return *group;
+  }
+  if (!auto_create_groups_) {
+    return fail(Cause::no_such_group,
+                "group \"{:.200}\" does not exist. Create it, or set auto_create_groups = true "
+                "under [broker].",
+                name);
+  }
+  Group created;
+  const Status written = ledger_.write([&](Writer& writer) -> Status {
+    const Group* raced = writer.state().groups.find(name);
+    const Result<Group> group = raced != nullptr ? *raced : store_group(writer, name, {});
+    if (!group) return group.error();
+    created = *group;
+    return {};
+  });
+  if (!written) return written.error();
+  return created;
+}
+
+Result<ReadAccess> Directory::read_access(std::string_view group, std::string_view topic,
+                                          std::int32_t queue_id) {
+  Result<Group> reader = use_group(group);
+  if (!reader) return reader.error();
+  if (!reader->config.may_consume) {
+    return fail(Cause::forbidden, "group \"{}\" may not consume. Enable it in its settings.",
+                group);
+  }
+  const auto state = ledger_.read();
+  const Topic* found = state->topics.find(topic);
+  if (found == nullptr) return no_such_topic(topic);
+  if ((found->config.permissions & permission::read) == 0) {
+    return fail(Cause::forbidden, "topic \"{}\" may not be read. Give it read permission.", topic);
+  }
+  if (queue_id < 0 || queue_id >= found->config.read_queues) {
+    return no_such_queue(topic, queue_id, found->config.read_queues);
+  }
+  return ReadAccess{std::move(*reader), found->id, found->config.read_queues};
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <keel/host.hpp>
+#include <keel/services/catalog.hpp>
+#include <string_view>
+
+#include "broker/log/ledger.hpp"
+
+namespace keel::broker {
+
+/// A group's leave to read a topic.
+struct ReadAccess {
+  Group group;
+  TopicId topic = 0;
+  std::int32_t queues = 0;
+
+  GroupQueue reader(std::int32_t queue_id) const { return {group.id, queue_key(topic, queue_id)}; }
+};
+
+/// Creates and changes topics and groups.
+class Directory final : public Catalog {
+ public:
+  /// Hears of each topic that is created or changed, with the write lock held.
+  using TopicObserver = std::function<void(std::string_view name, const TopicConfig& config)>;
+
+  Directory(Ledger& ledger, Host host, TopicObserver observer);
+
+  static Status check_topic(std::string_view name, const TopicConfig& config);
+  static Status check_group(std::string_view name, const GroupConfig& config);
+
+  /// After recovery: shows the observer every topic, and adds those that clients expect.
+  Status open();
+
+  /// Creates the group if it is unknown and the settings allow that.
+  Result<Group> use_group(std::string_view name);
+
+  /// As `use_group`, and checks that the group may read the topic and that the queue is there.
+  Result<ReadAccess> read_access(std::string_view group, std::string_view topic,
+                                 std::int32_t queue_id);
+
+  /// Makes sure that the group's retry topic exists, with as many queues as the group asks for.
+  Status provide_retry_topic(std::string_view group, const GroupConfig& config);
+
+  /// Creates a producer's topic on the model of another, if the settings allow that. Flushes.
+  Status create_on_model(Writer& writer, std::string_view name, std::string_view model,
+                         std::int32_t max_queues);
+
+  const BrokerIdentity& identity() const override { return identity_; }
+  std::optional<TopicConfig> find_topic(std::string_view name) const override;
+  std::optional<GroupConfig> find_group(std::string_view name) const override;
+  Status put_topic(std::string_view name, const TopicConfig& config) override;
+  Status put_group(std::string_view name, const GroupConfig& config) override;
+
+ private:
+  Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);
+  static Result<Group> store_group(Writer& writer, std::string_view name,
+                                   const GroupConfig& config);
+  Status provide_model_topic(Writer& writer);
+
+  Ledger& ledger_;
+  TopicObserver observer_;
+  const BrokerIdentity identity_;
+  const bool auto_create_topics_;
+  const bool auto_create_groups_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <keel/result.hpp>
+#include <string_view>
+#include <utility>
+
+namespace keel::broker {
+
+template <typename... Args>
+Error fail(Cause cause, fmt::format_string<Args...> format, Args&&... args) {
+  return {cause, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+inline Error no_such_topic(std::string_view topic) {
+  return fail(Cause::no_such_topic, "topic \"{:.200}\" does not exist. Create it first.", topic);
+}
+
+inline Error no_such_queue(std::string_view topic, std::int32_t id, std::int32_t queues) {
+  return fail(Cause::invalid_argument,
+              "topic \"{}\" has no queue {}: it has {}, numbered from 0. Fetch its route again.",
+              topic, id, queues);
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,84 @@
+#include "broker/log/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace keel::broker {
+namespace {
+
+/// Retention is looked at each time the log passes a multiple of this, however fast it grows.
+constexpr Position housekeeping_step = Position{4} << 20;
+
+Error not_leading() {
+  return {Cause::unavailable, "this broker does not accept writes now. Send to the master."};
+}
+
+}  // namespace
+
+Ledger::Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler,
+               Host host)
+    : storage_(storage),
+      commits_(commits),
+      waiters_(waiters),
+      scheduler_(scheduler),
+      host_(host),
+      writer_(storage) {}
+
+Status Ledger::open(Epoch epoch, State recovered) {
+  {
+    const std::scoped_lock lock{write_mutex_, writer_.state_mutex_};
+    const LogBounds bounds = storage_.bounds();
+    writer_.state_ = std::move(recovered);
+    writer_.epoch_ = epoch;
+    writer_.store_time_ = bounds.time;
+    writer_.end_ = bounds.end;
+    is_open_ = true;
+  }
+  commits_.resume();
+  Status marked = write([&](Writer& writer) {
+    writer.put(writer.state().tallies, Tally::epoch, epoch);
+    return Status{};
+  });
+  if (!marked || !storage_.traits().needs_sync) return marked;
+  // What was acknowledged before the restart must be readable as soon as requests are answered.
+  return commits_.sync_now(storage_.bounds().end);
+}
+
+void Ledger::close() {
+  {
+    const std::scoped_lock lock{write_mutex_};
+    is_open_ = false;
+  }
+  commits_.suspend(not_leading());
+}
+
+Status Ledger::write(FunctionRef<Status(Writer&)> work) {
+  std::unique_lock lock{write_mutex_};
+  if (!is_open_) return not_leading();
+  writer_.discard();
+  writer_.now_ = host_.now_ms();
+  writer_.store_time_ = std::max(writer_.store_time_, writer_.now_);
+  const Position start = writer_.end_;
+
+  Status outcome = work(writer_);
+  if (outcome) outcome = writer_.flush();
+
+  const Position end = writer_.end_;
+  std::vector<QueueKey> grown = writer_.grown_;
+  writer_.grown_.clear();
+  lock.unlock();
+
+  if (end != start) publish(end, std::move(grown));
+  if (end / housekeeping_step != start / housekeeping_step) scheduler_.run_by(0);
+  return outcome;
+}
+
+void Ledger::publish(Position end, std::vector<QueueKey> grown) {
+  commits_.appended(end, !grown.empty());
+  if (grown.empty()) return;
+  commits_.when_committed(end, [this, grown = std::move(grown)](const Status& committed) {
+    if (committed) waiters_.changed(grown);
+  });
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <keel/function_ref.hpp>
+#include <keel/host.hpp>
+#include <keel/storage.hpp>
+#include <mutex>
+#include <shared_mutex>
+
+#include "broker/log/commits.hpp"
+#include "broker/log/writer.hpp"
+#include "broker/scheduler.hpp"
+#include "broker/waiters.hpp"
+
+namespace keel::broker {
+
+/// The log, and the state that it adds up to. One writer at a time; readers run beside it.
+///
+/// Threading: any thread. Locks nest in this order only: write, read, then those of other classes.
+class Ledger {
+ public:
+  /// Keeps the state still while it lives. Do not write while holding one.
+  class Reader {
+   public:
+    const State* operator->() const { return state_; }
+    const State& operator*() const { return *state_; }
+
+   private:
+    friend class Ledger;
+    Reader(const State& state, std::shared_mutex& mutex) : lock_(mutex), state_(&state) {}
+
+    std::shared_lock<std::shared_mutex> lock_;
+    const State* state_;
+  };
+
+  Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler, Host host);
+
+  /// Takes over a recovered state and starts to accept writes.
+  Status open(Epoch epoch, State recovered);
+  void close();
+
+  Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
+
+  /// Runs `work` as the only writer, so what it checks still holds when its changes land. Then
+  /// flushes what it staged, or drops that if it failed. Fails at once while closed.
+  Status write(FunctionRef<Status(Writer&)> work);
+
+ private:
+  void publish(Position end, std::vector<QueueKey> grown);
+
+  Storage& storage_;
+  Commits& commits_;
+  Waiters& waiters_;
+  Scheduler& scheduler_;
+  Host host_;
+
+  std::mutex write_mutex_;
+  Writer writer_;
+  bool is_open_ = false;
+};
+
+}  // namespace keel::broker

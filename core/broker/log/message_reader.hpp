@@ -1,0 +1,36 @@
+#pragma once
+
+#include <keel/message.hpp>
+#include <keel/storage.hpp>
+
+#include "broker/log/commits.hpp"
+
+namespace keel::broker {
+
+/// The message is valid during the call.
+using MessageVisitor = FunctionRef<Visit(const Message&)>;
+
+/// Reads the committed part of the log as messages.
+///
+/// Threading: any thread.
+class MessageReader {
+ public:
+  MessageReader(const Storage& storage, const Commits& commits)
+      : storage_(storage), commits_(commits) {}
+
+  QueueBounds bounds(QueueKey queue) const { return storage_.queue_bounds(queue, commits_.end()); }
+
+  /// As Storage::read_queue.
+  Result<QueueOffset> read(QueueRead read, MessageVisitor visit) const;
+
+  Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
+
+  /// How far behind the end of the log a position is.
+  std::uint64_t bytes_since(Position position) const { return commits_.end() - position; }
+
+ private:
+  const Storage& storage_;
+  const Commits& commits_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,25 @@
+// Rebuilds the broker's state from the log.
+#pragma once
+
+#include <keel/storage.hpp>
+#include <tuple>
+
+#include "broker/log/state.hpp"
+
+namespace keel::broker {
+
+/// The record that completes a snapshot.
+struct SnapshotEnd {
+  /// Replaying the changes from this offset on gives the whole state.
+  QueueOffset replay_from = 0;
+  /// The state needs nothing below this position.
+  Position floor = 0;
+
+  static auto fields(auto& s) { return std::tie(s.replay_from, s.floor); }
+};
+
+/// Replays the last complete snapshot and all that follows it, and then tells the storage where
+/// its emptied queues continue. No writer may be running.
+Result<State> recover(Storage& storage);
+
+}  // namespace keel::broker

@@ -1,0 +1,126 @@
+#include "broker/log/snapshots.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace keel::broker {
+namespace {
+
+/// Small enough that no send waits more than a millisecond or so behind a chunk.
+constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
+constexpr std::int32_t queues_per_step = 2'048;
+
+constexpr QueueOffset least_changes_between_snapshots = 50'000;
+constexpr std::size_t typical_change_bytes = 32;
+constexpr TimeMs longest_wait_for_retention_ms = 3'600'000;
+constexpr TimeMs pause_after_failure_ms = 10'000;
+
+}  // namespace
+
+Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits, Scheduler& scheduler,
+                     Host host)
+    : storage_(storage), ledger_(ledger), commits_(commits), scheduler_(scheduler), host_(host) {}
+
+TimeMs Snapshots::run(TimeMs now) {
+  const Position goal = storage_.retention_goal();
+  if (std::min(goal, floor_.load()) > storage_.bounds().start) storage_.expire(floor_.load());
+
+  if (!progress_) {
+    if (awaiting_commit_.load() || now < retry_at_ || !is_due(goal, now)) return never;
+    progress_.emplace();
+  }
+  Progress& progress = *progress_;
+  const Status stepped = ledger_.write([&](Writer& writer) { return step(writer, progress); });
+  if (!stepped) {
+    if (stepped.error().cause != Cause::unavailable) {
+      host_.warn(
+          fmt::format("a snapshot failed and will be tried again: {}", stepped.error().message));
+    }
+    retry_at_ = now + pause_after_failure_ms;
+    progress_.reset();
+  } else if (progress.phase == Phase::done) {
+    finish(progress, now);
+    progress_.reset();
+  }
+  // The write lock is not fair: give a waiting send its turn before the next chunk.
+  std::this_thread::yield();
+  return now;
+}
+
+bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
+  // Both rules wait for as much new data as the last snapshot wrote. Otherwise a state larger than
+  // the retention size would be rewritten without end.
+  if (retention_goal > floor_.load() && (storage_.bounds().end - last_.end >= last_.bytes ||
+                                         now - last_.time >= longest_wait_for_retention_ms)) {
+    return true;
+  }
+  const QueueOffset changes =
+      storage_.queue_bounds(changes_queue, end_of_log).end - last_.changes_end;
+  return changes >= std::max(least_changes_between_snapshots,
+                             static_cast<QueueOffset>(last_.bytes / typical_change_bytes));
+}
+
+Status Snapshots::step(Writer& writer, Progress& progress) {
+  const auto epoch = static_cast<Epoch>(writer.state().tally(Tally::epoch));
+  if (progress.epoch != epoch) {
+    // The first step, or the first since the state was rebuilt.
+    progress = {.epoch = epoch,
+                .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end,
+                        .floor = writer.end()}};
+  }
+  if (progress.phase == Phase::queue_ends) {
+    note_queue_ends(writer, progress);
+  } else {
+    restate_rows(writer, progress);
+  }
+  progress.bytes += writer.staged_bytes();
+  return {};
+}
+
+void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
+  const State& state = writer.state();
+  auto topic = state.topics.from(progress.next_topic);
+  for (std::int32_t seen = 0; topic != state.topics.end() && seen < queues_per_step; ++topic) {
+    for (std::int32_t id = 0; id < topic->second.widest; ++id, ++seen) {
+      const QueueKey queue = queue_key(topic->second.id, id);
+      const QueueOffset end = storage_.queue_bounds(queue, end_of_log).end;
+      const QueueOffset* noted = state.queue_ends.find(queue);
+      if (end != (noted == nullptr ? 0 : *noted)) writer.put(state.queue_ends, queue, end);
+    }
+  }
+  if (topic == state.topics.end()) {
+    progress.phase = Phase::rows;
+  } else {
+    progress.next_topic = topic->first;
+  }
+}
+
+void Snapshots::restate_rows(Writer& writer, Progress& progress) {
+  std::string chunk;
+  const bool is_last = writer.state().restate(progress.cursor, chunk, chunk_bytes);
+  writer.add_record(changes_queue, chunk);
+  if (!is_last) return;
+
+  std::string end;
+  encode(end, progress.end);
+  writer.add_record(snapshots_queue, end);
+  progress.phase = Phase::done;
+}
+
+void Snapshots::finish(const Progress& progress, TimeMs now) {
+  last_ = {.time = now,
+           .end = storage_.bounds().end,
+           .changes_end = storage_.queue_bounds(changes_queue, end_of_log).end,
+           .bytes = progress.bytes};
+  awaiting_commit_.store(true);
+  commits_.when_synced_and_committed(last_.end,
+                                     [this, floor = progress.end.floor](const Status& committed) {
+                                       if (committed) floor_.store(floor);
+                                       awaiting_commit_.store(false);
+                                       scheduler_.run_by(0);
+                                     });
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <keel/host.hpp>
+#include <keel/storage.hpp>
+#include <optional>
+#include <string>
+
+#include "broker/log/commits.hpp"
+#include "broker/log/ledger.hpp"
+#include "broker/log/recovery.hpp"
+#include "broker/scheduler.hpp"
+
+namespace keel::broker {
+
+/// Restates the broker's state near the end of the log, a chunk at a time between other writes.
+/// That keeps recovery short, and lets retention delete the log below it.
+///
+/// Threading: the scheduler's thread.
+class Snapshots {
+ public:
+  Snapshots(Storage& storage, Ledger& ledger, Commits& commits, Scheduler& scheduler, Host host);
+
+  /// A scheduler task: lets retention delete, and starts or continues a snapshot.
+  TimeMs run(TimeMs now);
+
+ private:
+  enum class Phase : std::uint8_t { queue_ends, rows, done };
+
+  struct Progress {
+    Phase phase = Phase::queue_ends;
+    Epoch epoch = 0;
+    SnapshotEnd end = {};
+    std::string next_topic = {};
+    State::Cursor cursor = {};
+    std::size_t bytes = 0;
+  };
+
+  /// What the last snapshot cost, and where it left the log.
+  struct Last {
+    TimeMs time = 0;
+    Position end = 0;
+    QueueOffset changes_end = 0;
+    std::size_t bytes = 0;
+  };
+
+  bool is_due(Position retention_goal, TimeMs now) const;
+  Status step(Writer& writer, Progress& progress);
+  void note_queue_ends(Writer& writer, Progress& progress);
+  void restate_rows(Writer& writer, Progress& progress);
+  void finish(const Progress& progress, TimeMs now);
+
+  Storage& storage_;
+  Ledger& ledger_;
+  Commits& commits_;
+  Scheduler& scheduler_;
+  Host host_;
+
+  std::optional<Progress> progress_;
+  Last last_;
+  TimeMs retry_at_ = 0;
+  std::atomic<bool> awaiting_commit_ = false;
+  /// Retention may delete below this.
+  std::atomic<Position> floor_ = 0;
+};
+
+}  // namespace keel::broker

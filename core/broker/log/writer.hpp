@@ -1,0 +1,79 @@
+#pragma once
+
+#include <keel/host.hpp>
+#include <keel/storage.hpp>
+#include <shared_mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "broker/log/staging.hpp"
+#include "broker/log/state.hpp"
+
+namespace keel::broker {
+
+/// Adds to the log. What is staged between two flushes becomes one append, kept whole or not at
+/// all, and `state` shows a change only after its flush.
+///
+/// Threading: only inside Ledger::write, which admits one writer at a time.
+class Writer {
+ public:
+  /// Past this, flush before staging more. It leaves room for the largest batch.
+  static constexpr std::size_t enough_bytes = std::size_t{8} << 20;
+
+  const State& state() const { return state_; }
+  TimeMs now() const { return now_; }
+
+  template <typename T>
+  void put(const T& table, const typename T::Key& key, const typename T::Value& value) {
+    Change::write(changes_, table.number, Change::Operation::put, key, value);
+  }
+
+  template <typename T>
+  void erase(const T& table, const typename T::Key& key) {
+    Change::write(changes_, table.number, Change::Operation::erase, key);
+  }
+
+  /// Gives the message its store time. Returns its index among the placements of the next flush.
+  std::size_t add_message(QueueKey queue, Message message, Staging::Body body);
+
+  /// For snapshots: a record that changes nothing.
+  void add_record(QueueKey queue, std::string_view payload) { staging_.add_record(queue, payload); }
+
+  std::size_t staged_bytes() const { return staging_.bytes() + changes_.size(); }
+
+  /// Appends what is staged, and applies its changes. An error drops it all.
+  Status flush();
+
+  /// Those of the last flush.
+  std::span<const Placement> placements() const { return placements_; }
+
+  /// The log's end.
+  Position end() const { return end_; }
+
+ private:
+  friend class Ledger;
+
+  explicit Writer(Storage& storage) : storage_(storage) {}
+  void discard();
+
+  Storage& storage_;
+  State state_;
+  /// Readers share it. A writer needs it only to apply changes, since nobody else makes any.
+  mutable std::shared_mutex state_mutex_;
+
+  Epoch epoch_ = 0;
+  TimeMs now_ = 0;
+  /// Never goes back, even if the clock does, so that queues can be searched by time.
+  TimeMs store_time_ = 0;
+  Position end_ = 0;
+
+  Staging staging_;
+  std::string changes_;
+  bool may_use_reserve_ = true;
+  std::vector<Placement> placements_;
+  /// The queues given messages since Ledger::write began.
+  std::vector<QueueKey> grown_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <keel/message.hpp>
+#include <string_view>
+
+namespace keel::broker {
+
+/// The properties by which a message can be found.
+struct MessageKeys {
+  std::string_view tag;
+  std::string_view keys;  // Separated by spaces.
+  std::string_view unique_key;
+
+  static MessageKeys of(const Message& message) {
+    MessageKeys found;
+    for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
+      if (next->name == property::tag) found.tag = next->value;
+      if (next->name == property::keys) found.keys = next->value;
+      if (next->name == property::unique_key) found.unique_key = next->value;
+    }
+    return found;
+  }
+
+  /// The unique key too.
+  void for_each_key(const auto& visit) const {
+    if (!unique_key.empty()) visit(unique_key);
+    for (std::string_view rest = keys; !rest.empty();) {
+      const std::string_view key = rest.substr(0, rest.find(' '));
+      rest.remove_prefix(std::min(key.size() + 1, rest.size()));
+      if (!key.empty()) visit(key);
+    }
+  }
+};
+
+}  // namespace keel::broker

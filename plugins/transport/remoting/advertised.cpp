@@ -1,0 +1,57 @@
+#include "advertised.hpp"
+
+#include <fmt/core.h>
+
+#include "net/ip.hpp"
+#include "remoting/scalars.hpp"
+
+namespace keel::remoting {
+namespace {
+
+bool is_wildcard(const IpEndpoint& endpoint) { return endpoint.ip == IpEndpoint{}.ip; }
+
+Error refusal(std::string_view setting, std::string_view reason) {
+  return {Cause::invalid_argument,
+          fmt::format("cannot advertise \"{}\": {}. Set advertise under [broker] to the host, or "
+                      "host:port, that clients can dial.",
+                      setting, reason)};
+}
+
+Result<Advertised> from_setting(std::string_view setting, std::uint16_t listening_port) {
+  // A port follows the only colon, or the one after an IPv6 address's bracket.
+  const std::size_t colon = setting.rfind(':');
+  const bool has_port =
+      colon != std::string_view::npos && (colon == setting.find(':') || setting[colon - 1] == ']');
+  const std::uint16_t port =
+      has_port ? parse_scalar<std::uint16_t>(setting.substr(colon + 1)).value_or(0)
+               : listening_port;
+  if (port == 0) return refusal(setting, "its port is not a number from 1 to 65535");
+
+  std::string_view name = has_port ? setting.substr(0, colon) : setting;
+  if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
+  const Result<IpEndpoint> endpoint = resolve(std::string{name}, port);
+  if (!endpoint) return refusal(setting, endpoint.error().message);
+  if (is_wildcard(*endpoint)) return refusal(setting, "it names no single machine");
+  const bool is_v6_literal = name.find(':') != std::string_view::npos;
+  return Advertised{is_v6_literal ? to_string(*endpoint) : fmt::format("{}:{}", name, port),
+                    *endpoint};
+}
+
+}  // namespace
+
+Result<Advertised> choose_advertised(std::string_view setting, const IpEndpoint& listening,
+                                     Host host) {
+  if (!setting.empty()) return from_setting(setting, listening.port);
+  if (!is_wildcard(listening)) return Advertised{to_string(listening), listening};
+
+  std::optional<IpEndpoint> outside = first_outside_address();
+  if (!outside) return refusal(to_string(listening), "this machine has no outside IPv4 address");
+  outside->port = listening.port;
+  host.info(
+      fmt::format("advertising {}, the first outside address. To choose another, set "
+                  "advertise under [broker].",
+                  to_string(*outside)));
+  return Advertised{to_string(*outside), *outside};
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,35 @@
+#include "dispatcher.hpp"
+
+#include <fmt/core.h>
+
+namespace keel::remoting {
+
+Dispatcher Dispatcher::for_broker() {
+  Dispatcher dispatcher;
+  add_catalog_handlers(dispatcher);
+  add_membership_handlers(dispatcher);
+  add_offset_handlers(dispatcher);
+  add_pull_handlers(dispatcher);
+  add_send_handlers(dispatcher);
+  return dispatcher;
+}
+
+Dispatcher Dispatcher::for_name_server() {
+  Dispatcher dispatcher;
+  add_name_server_handlers(dispatcher);
+  return dispatcher;
+}
+
+void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) const {
+  const auto handler = handlers_.find(request.request_code());
+  if (handler == handlers_.end()) {
+    FrameWriter{peer.output_for(request), reply_header(request, ResponseCode::unknown_request),
+                fmt::format("request code {} is not supported on this port", request.code)}
+        .finish();
+    return;
+  }
+  Call call{site, peer, request};
+  if (const Status handled = handler->second(call); !handled) peer.refuse(request, handled.error());
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,60 @@
+// What several kinds of request have in common.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <keel/function_ref.hpp>
+#include <keel/services/membership.hpp>
+#include <keel/services/offsets.hpp>
+#include <string_view>
+
+#include "dispatcher.hpp"
+#include "remoting/json_reader.hpp"
+#include "remoting/json_writer.hpp"
+
+namespace keel::remoting {
+
+inline QueueName read_queue(FieldReader& read) {
+  return {read.text("topic"), read.required<std::int32_t>("queueId")};
+}
+
+inline Result<FilterExpression> to_filter(std::string_view type, std::string_view expression) {
+  if (type.empty() || type == "TAG")
+    return FilterExpression{FilterKind::tag, std::string{expression}};
+  if (type == "SQL92") return FilterExpression{FilterKind::sql92, std::string{expression}};
+  return Error{Cause::invalid_filter,
+               fmt::format("expression type \"{}\" is unknown. Use TAG or SQL92.", type)};
+}
+
+/// Apache's C++ client sends the enumerator's number.
+inline bool is_broadcasting(JsonValue model) {
+  return model.text() == "BROADCASTING" || model.text() == "0";
+}
+
+inline void write_queue(JsonWriter& json, std::string_view broker, QueueName queue) {
+  json.begin_object()
+      .member("brokerName", broker)
+      .member("queueId", queue.id)
+      .member("topic", queue.topic)
+      .end_object();
+}
+
+/// Answers with an object whose members `write` adds.
+inline Status reply_with_object(Call& call, FunctionRef<void(JsonWriter&)> write) {
+  FrameWriter frame = call.reply();
+  JsonWriter json{frame.body()};
+  write(json.begin_object());
+  json.end_object();
+  frame.finish();
+  return {};
+}
+
+/// Makes a handler of a function that takes the request's body, parsed.
+template <Status (*handle)(Call&, JsonValue)>
+Status with_body(Call& call) {
+  const Result<JsonDocument> body = JsonDocument::parse(call.request.body);
+  if (!body) return body.error();
+  return handle(call, body->root());
+}
+
+}  // namespace keel::remoting

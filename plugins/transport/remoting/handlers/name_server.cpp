@@ -1,0 +1,160 @@
+// The name server: routes for clients, and registration for brokers.
+
+#include <libdeflate.h>
+
+#include <keel/services/routing.hpp>
+#include <map>
+
+#include "handlers/common.hpp"
+
+namespace keel::remoting {
+namespace {
+
+/// From this version on, Java clients expect quoted keys in a route.
+constexpr std::int32_t first_version_with_standard_json = 401;
+
+void write_brokers(JsonWriter& json, const BrokerSet& brokers, bool quote_ids) {
+  json.begin_object().key("brokerAddrs").begin_object();
+  for (const auto& [id, address] : brokers.addresses) {
+    (quote_ids ? json.key(ScalarText{id}.view()) : json.key(id)).value(address);
+  }
+  json.end_object()
+      .member("brokerName", brokers.identity.name)
+      .member("cluster", brokers.identity.cluster)
+      .end_object();
+}
+
+Status route(Call& call) {
+  const std::string_view topic = call.read.text("topic");
+  const bool quote_ids = call.read.optional<bool>("acceptStandardJsonOnly").value_or(false) ||
+                         call.request.version >= first_version_with_standard_json;
+  if (!call.read.ok()) return call.read.error();
+  const std::vector<RoutePart> parts = call.site.routing.route(topic);
+  if (parts.empty()) {
+    return Error{Cause::no_such_topic,
+                 fmt::format("no broker has topic \"{}\". Create it first.", topic)};
+  }
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("brokerDatas").begin_array();
+    for (const RoutePart& part : parts) write_brokers(json, part.brokers, quote_ids);
+    json.end_array().key("filterServerTable").begin_object().end_object();
+    json.key("queueDatas").begin_array();
+    for (const RoutePart& part : parts) {
+      json.begin_object()
+          .member("brokerName", part.brokers.identity.name)
+          .member("perm", part.permissions)
+          .member("readQueueNums", part.read_queues)
+          .member("topicSysFlag", 0)
+          .member("writeQueueNums", part.write_queues)
+          .end_object();
+    }
+    json.end_array();
+  });
+}
+
+Status cluster_info(Call& call) {
+  const std::vector<BrokerSet> all = call.site.routing.brokers();
+  return reply_with_object(call, [&](JsonWriter& json) {
+    std::map<std::string_view, std::vector<std::string_view>> clusters;
+    json.key("brokerAddrTable").begin_object();
+    for (const BrokerSet& brokers : all) {
+      write_brokers(json.key(brokers.identity.name), brokers, /*quote_ids=*/false);
+      clusters[brokers.identity.cluster].push_back(brokers.identity.name);
+    }
+    json.end_object().key("clusterAddrTable").begin_object();
+    for (const auto& [cluster, names] : clusters) {
+      json.key(cluster).begin_array();
+      for (const std::string_view name : names) json.value(name);
+      json.end_array();
+    }
+    json.end_object();
+  });
+}
+
+RemoteBroker read_broker(FieldReader& read) {
+  return {{std::string{read.text("brokerName")}, std::string{read.text("clusterName")}},
+          read.required<std::int64_t>("brokerId"),
+          std::string{read.text("brokerAddr")}};
+}
+
+std::string read_version(JsonValue version) {
+  return fmt::format("{}/{}/{}", version["timestamp"].text(), version["counter"].text(),
+                     version["stateVersion"].text());
+}
+
+Status check_registration_body(Call& call) {
+  const std::string_view body = call.request.body;
+  const auto crc = call.read.optional<std::uint32_t>("bodyCrc32").value_or(0);
+  if (crc != 0 && crc != (libdeflate_crc32(0, body.data(), body.size()) & 0x7FFF'FFFF)) {
+    return Error{Cause::internal, "the registration does not match its checksum. Send it again."};
+  }
+  if (call.read.optional<bool>("compressed").value_or(false)) {
+    return Error{Cause::unsupported,
+                 "compressed registrations are not supported. Set compressedRegister=false."};
+  }
+  return {};
+}
+
+Status register_broker(Call& call) {
+  if (Status sound = check_registration_body(call); !sound) return sound;
+  const Result<JsonDocument> body = JsonDocument::parse(call.request.body);
+  if (!body) return body.error();
+  const JsonValue contents = (*body)["topicConfigSerializeWrapper"];
+
+  Registration registration{.broker = read_broker(call.read),
+                            .replication_address = std::string{call.read.text_or("haServerAddr")},
+                            .version = read_version(contents["dataVersion"]),
+                            .connection = call.peer.id()};
+  registration.lifetime_ms =
+      call.read.optional<std::int64_t>("heartbeatTimeoutMillis").value_or(registration.lifetime_ms);
+  if (!call.read.ok()) return call.read.error();
+  for (const auto& [name, topic] : contents["topicConfigTable"].members()) {
+    // A larger count would have each assignment list that many queues.
+    const auto number = [&topic](std::string_view key) {
+      return topic[key].as<std::uint16_t>().value_or(0);
+    };
+    registration.topics.emplace_back(
+        name.text(),
+        TopicConfig{number("readQueueNums"), number("writeQueueNums"), number("perm")});
+  }
+
+  const Result<MasterAddresses> master = call.site.routing.register_broker(registration);
+  if (!master) return master.error();
+  call.peer.has_registered_broker = true;
+  FrameWriter reply = call.reply();
+  if (!master->address.empty()) {
+    reply.field("masterAddr", master->address).field("haServerAddr", master->replication_address);
+  }
+  reply.finish();
+  return {};
+}
+
+Status query_data_version(Call& call, JsonValue body) {
+  const RemoteBroker broker = read_broker(call.read);
+  if (!call.read.ok()) return call.read.error();
+  if (!call.site.routing.renew(broker, read_version(body))) {
+    call.reply().field("changed", true).finish();
+  } else {
+    call.reply().field("changed", false).finish(call.request.body);
+  }
+  return {};
+}
+
+Status unregister_broker(Call& call) {
+  const RemoteBroker broker = read_broker(call.read);
+  if (!call.read.ok()) return call.read.error();
+  call.site.routing.unregister_broker(broker);
+  return call.acknowledge();
+}
+
+}  // namespace
+
+void add_name_server_handlers(Dispatcher& dispatcher) {
+  dispatcher.on(RequestCode::route, route);
+  dispatcher.on(RequestCode::cluster_info, cluster_info);
+  dispatcher.on(RequestCode::register_broker, register_broker);
+  dispatcher.on(RequestCode::query_data_version, with_body<query_data_version>);
+  dispatcher.on(RequestCode::unregister_broker, unregister_broker);
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,59 @@
+// Sends: single and batched, under either set of field names.
+
+#include <keel/bytes.hpp>
+#include <vector>
+
+#include "dispatcher.hpp"
+#include "handlers/send_fields.hpp"
+#include "send_batch.hpp"
+
+namespace keel::remoting {
+namespace {
+
+/// Each part of a batch's body brings its own flag, body and properties; the rest is the header's.
+Result<std::vector<Outgoing>> split_batch(const Outgoing& whole) {
+  constexpr std::size_t unused_bytes = 12;  // Its size, and room for a magic number and a checksum.
+  std::vector<Outgoing> parts;
+  ByteReader in{whole.message.body};
+  while (!in.at_end() && parts.size() <= max_batch_messages) {
+    Outgoing& part = parts.emplace_back(whole);
+    part.continues_batch = parts.size() > 1;
+    in.bytes(unused_bytes);
+    part.message.flag = in.number<std::int32_t>();
+    part.message.body = in.sized<std::uint32_t>();
+    part.message.properties = in.sized<std::uint16_t>();
+  }
+  if (!in.ok() || parts.empty()) {
+    return Error{
+        Cause::invalid_message,
+        "the batch's body is empty or ends inside a message. Encode it as Apache's clients "
+        "do."};
+  }
+  return parts;
+}
+
+template <const SendFields& names>
+Status send(Call& call) {
+  const Outgoing outgoing = read_outgoing(call, names);
+  const bool is_batch = call.read.optional<bool>(names.batch).value_or(false);
+  if (!call.read.ok()) return call.read.error();
+
+  if (!is_batch) {
+    call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
+    return {};
+  }
+  const Result<std::vector<Outgoing>> parts = split_batch(outgoing);
+  if (!parts) return parts.error();
+  call.peer.sends().add(call.peer, call.request, *parts);
+  return {};
+}
+
+}  // namespace
+
+void add_send_handlers(Dispatcher& dispatcher) {
+  dispatcher.on(RequestCode::send, send<long_send_fields>);
+  dispatcher.on(RequestCode::send_v2, send<short_send_fields>);
+  dispatcher.on(RequestCode::send_batch, send<short_send_fields>);
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,199 @@
+#include "net/connection.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <keel/services/routing.hpp>
+#include <utility>
+
+#include "net/ip.hpp"
+#include "net/worker.hpp"
+
+namespace keel::remoting {
+namespace {
+
+namespace asio = boost::asio;
+
+constexpr std::size_t read_bytes = std::size_t{256} << 10;
+/// A longer start of a frame stays where it is, instead of being copied for each read.
+constexpr std::size_t max_copied_input_bytes = std::size_t{64} << 10;
+static_assert(read_bytes + max_copied_input_bytes <= Worker::arena_bytes);
+
+constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
+constexpr std::size_t max_unanswered_sends = 32'768;
+constexpr std::chrono::seconds longest_silence{120};
+
+std::uint64_t next_connection_id() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+Connection::Connection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
+    : worker_(worker),
+      dispatcher_(dispatcher),
+      socket_(std::move(socket)),
+      id_(next_connection_id()),
+      held_(*this, worker.io(), worker.site()) {}
+
+void Connection::start() {
+  boost::system::error_code failed;
+  const auto remote = socket_.remote_endpoint(failed);
+  if (!failed) socket_.non_blocking(true, failed);
+  if (!failed) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
+  if (failed) return close();  // The client has gone already.
+  address_ = to_endpoint(*remote.data());
+  read_when_ready();
+}
+
+void Connection::close() {
+  if (!socket_.is_open()) return;
+  boost::system::error_code ignored;
+  socket_.close(ignored);
+  held_.clear();
+  const Site& site = worker_.site();
+  if (session != 0) site.broker->membership.close_session(session);
+  if (has_registered_broker) site.routing.disconnected(id_);
+  worker_.forget(self());
+}
+
+void Connection::drop(std::string_view reason) {
+  worker_.site().host.warn(
+      fmt::format("closing the connection from {}: {}", to_string(address_), reason));
+  close();
+}
+
+void Connection::sweep() {
+  if (++silent_sweeps_ * sweep_interval > longest_silence && held_.empty()) {
+    close();
+  } else if (silent_sweeps_ > 1) {
+    input_.shrink_to_fit();
+    output_.shrink_to_fit();
+    discarded_ = std::string{};
+  }
+}
+
+bool Connection::is_congested() const { return output_.size() - output_sent_ > max_unsent_bytes; }
+
+bool Connection::must_pause() const {
+  return is_congested() || unanswered_sends >= max_unanswered_sends;
+}
+
+void Connection::read_when_ready() {
+  if (!socket_.is_open() || is_paused_) return;
+  socket_.async_wait(Socket::wait_read, [self = self()](const boost::system::error_code& failed) {
+    if (failed) return self->close();
+    self->read();
+    self->read_when_ready();
+  });
+}
+
+void Connection::read() {
+  const std::size_t kept = input_.size();
+  if (kept > max_copied_input_bytes) {
+    // It grows with the bytes that arrive, not with those that a frame announces.
+    input_.resize(kept + read_bytes);
+    input_.resize(kept + receive(std::span{input_}.subspan(kept)));
+    serve_own_input();
+    return;
+  }
+  std::span<char> received = worker_.borrow(kept + read_bytes);
+  input_.copy(received.data(), kept);
+  received = received.first(kept + receive(received.subspan(kept)));
+  const std::size_t used = serve(received);
+  worker_.keep(used);
+  input_.assign(received.data() + used, received.size() - used);
+}
+
+std::size_t Connection::receive(std::span<char> into) {
+  boost::system::error_code failed;
+  const std::size_t size = socket_.read_some(asio::buffer(into.data(), into.size()), failed);
+  if (failed && failed != asio::error::would_block) close();
+  silent_sweeps_ = 0;
+  return size;
+}
+
+void Connection::serve_own_input() {
+  const std::size_t used = serve(input_);
+  if (used == 0) return;
+  worker_.sends().submit();  // They point into `input_`.
+  input_.erase(0, used);
+}
+
+std::size_t Connection::serve(std::span<char> received) {
+  Command& command = worker_.command();
+  std::span<char> rest = received;
+  while (socket_.is_open()) {
+    is_paused_ = must_pause();
+    if (is_paused_) break;
+    const Result<std::size_t> size = frame_size({rest.data(), rest.size()});
+    if (size && *size > rest.size()) break;
+    const Status decoded = size ? decode_frame(rest.first(*size), command) : size.error();
+    if (!decoded) {
+      drop(decoded.error().message);
+      break;
+    }
+    rest = rest.subspan(*size);
+    if (!command.is_reply()) dispatcher_.dispatch(worker_.site(), *this, command);
+  }
+  return received.size() - rest.size();
+}
+
+std::string& Connection::output() {
+  if (!std::exchange(flush_is_due_, true)) worker_.flush_at_end_of_turn(self());
+  return output_;
+}
+
+std::string& Connection::output_for(const Header& request) {
+  std::string& out = output();  // Even with nothing to write, the flush may end a pause.
+  if (!request.is_one_way()) return out;
+  discarded_.clear();
+  return discarded_;
+}
+
+void Connection::flush() {
+  flush_is_due_ = false;
+  if (!socket_.is_open()) return output_.clear();
+  if (awaits_room_to_write_) return;
+
+  if (!output_.empty()) {
+    boost::system::error_code failed;
+    output_sent_ += socket_.write_some(asio::buffer(output_) + output_sent_, failed);
+    if (failed && failed != asio::error::would_block) return close();
+  }
+  if (output_sent_ >= output_.size() / 2) output_.erase(0, std::exchange(output_sent_, 0));
+  if (!output_.empty()) write_when_ready();
+  resume();
+}
+
+void Connection::write_when_ready() {
+  awaits_room_to_write_ = true;
+  socket_.async_wait(Socket::wait_write, [self = self()](const boost::system::error_code& failed) {
+    if (failed) return self->close();
+    self->awaits_room_to_write_ = false;
+    self->silent_sweeps_ = 0;
+    self->flush();
+  });
+}
+
+void Connection::resume() {
+  held_.retry_stalled();
+  if (!is_paused_ || must_pause()) return;
+  serve_own_input();
+  read_when_ready();
+}
+
+void Connection::post(Task task) {
+  worker_.post([self = self(), task = std::move(task)] {
+    if (self->socket_.is_open()) task(*self);
+  });
+}
+
+Status Connection::hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) {
+  return held_.add(point, time, std::move(attempt));
+}
+
+SendBatch& Connection::sends() { return worker_.sends(); }
+
+}  // namespace keel::remoting

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "dispatcher.hpp"
+#include "net/held_requests.hpp"
+#include "peer.hpp"
+
+namespace keel::remoting {
+
+class Worker;
+
+/// Naming the executor spares every operation Asio's type-erased one.
+using Socket =
+    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+
+/// Moves one client's bytes. When the client does not read its replies, or the broker is slow to
+/// commit its sends, this stops reading, and TCP makes the client wait.
+class Connection final : public Peer {
+ public:
+  static constexpr std::chrono::seconds sweep_interval{15};
+
+  /// The socket must belong to the worker's loop.
+  Connection(Worker& worker, const Dispatcher& dispatcher, Socket socket);
+
+  void start();
+  void close();
+
+  /// Writes what it can of the output.
+  void flush();
+
+  /// Frees the buffers of a quiet connection, and closes one that has been silent for two minutes.
+  void sweep();
+
+  std::uint64_t id() const override { return id_; }
+  const IpEndpoint& address() const override { return address_; }
+  std::string& output() override;
+  std::string& output_for(const Header& request) override;
+  bool is_congested() const override;
+  void post(Task task) override;
+  Status hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) override;
+  SendBatch& sends() override;
+
+ private:
+  std::shared_ptr<Connection> self() {
+    return std::static_pointer_cast<Connection>(shared_from_this());
+  }
+  bool must_pause() const;
+
+  void read_when_ready();
+  void read();
+  std::size_t receive(std::span<char> into);
+  void serve_own_input();
+  /// Returns how many bytes it used.
+  std::size_t serve(std::span<char> received);
+  void drop(std::string_view reason);
+  void write_when_ready();
+  void resume();
+
+  Worker& worker_;
+  const Dispatcher& dispatcher_;
+  Socket socket_;
+  const std::uint64_t id_;
+  IpEndpoint address_;
+  HeldRequests held_;
+
+  /// Received but not served: the start of a frame, or all that a pause left.
+  std::string input_;
+  std::string output_;
+  std::size_t output_sent_ = 0;
+  std::string discarded_;
+
+  bool flush_is_due_ = false;
+  bool awaits_room_to_write_ = false;
+  bool is_paused_ = false;
+  int silent_sweeps_ = 0;
+};
+
+}  // namespace keel::remoting

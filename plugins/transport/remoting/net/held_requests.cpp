@@ -1,0 +1,72 @@
+#include "net/held_requests.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace keel::remoting {
+namespace {
+
+constexpr std::size_t max_held_requests = 65'536;
+constexpr std::chrono::milliseconds longest_hold = std::chrono::minutes{2};
+
+}  // namespace
+
+Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
+                         Peer::Attempt attempt) {
+  if (held_.size() >= max_held_requests) {
+    return Error{Cause::limit_reached,
+                 fmt::format("this connection has {} requests waiting already. Spread its queues "
+                             "over more consumers.",
+                             max_held_requests)};
+  }
+  const Id id = ++last_id_;
+  boost::asio::steady_timer timer{io_, std::min(time, longest_hold)};
+  Held& held = held_.emplace(id, Held{std::move(attempt), std::move(timer)}).first->second;
+  held.timer.async_wait(
+      [this, id, alive = peer_.shared_from_this()](const boost::system::error_code& cancelled) {
+        if (!cancelled) time_is_up(id);
+      });
+  wait(id, held, point);
+  return {};
+}
+
+void HeldRequests::wait(Id id, Held& held, const WaitPoint& point) {
+  held.point = point;
+  held.wait = site_.broker->waiting.wait(
+      point, [this, id] { peer_.post([this, id](Peer&) { retry(id); }); });
+}
+
+void HeldRequests::time_is_up(Id id) {
+  const auto found = held_.find(id);
+  if (found == held_.end()) return;
+  Held& held = found->second;
+  held.has_time = false;
+  site_.broker->waiting.cancel(held.point, held.wait);
+  retry(id);
+}
+
+void HeldRequests::retry(Id id) {
+  const auto found = held_.find(id);
+  if (found == held_.end()) return;
+  if (peer_.is_congested()) return stalled_.push_back(id);
+
+  Held& held = found->second;
+  if (const std::optional<WaitPoint> point = held.attempt(peer_, held.has_time)) {
+    wait(id, held, *point);
+  } else {
+    held_.erase(found);
+  }
+}
+
+void HeldRequests::retry_stalled() {
+  for (const Id id : std::exchange(stalled_, {})) retry(id);
+}
+
+void HeldRequests::clear() {
+  for (const auto& [id, held] : held_) site_.broker->waiting.cancel(held.point, held.wait);
+  held_.clear();
+}
+
+}  // namespace keel::remoting

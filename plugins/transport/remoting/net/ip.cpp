@@ -1,0 +1,65 @@
+#include "net/ip.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+
+#include <cstring>
+#include <memory>
+
+namespace keel::remoting {
+
+IpEndpoint to_endpoint(const sockaddr& address) {
+  IpEndpoint endpoint;
+  if (address.sa_family == AF_INET) {
+    const auto& v4 = reinterpret_cast<const sockaddr_in&>(address);
+    std::memcpy(endpoint.ip.data(), &v4.sin_addr, sizeof v4.sin_addr);
+    endpoint.port = ntohs(v4.sin_port);
+    return endpoint;
+  }
+  const auto& v6 = reinterpret_cast<const sockaddr_in6&>(address);
+  endpoint.is_v6 = !IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr);
+  const std::size_t size = endpoint.ip_bytes().size();
+  std::memcpy(endpoint.ip.data(), std::end(v6.sin6_addr.s6_addr) - size, size);
+  endpoint.port = ntohs(v6.sin6_port);
+  return endpoint;
+}
+
+std::string to_string(const IpEndpoint& endpoint) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(endpoint.is_v6 ? AF_INET6 : AF_INET, endpoint.ip.data(), text.data(), text.size());
+  return endpoint.is_v6 ? fmt::format("[{}]:{}", text.data(), endpoint.port)
+                        : fmt::format("{}:{}", text.data(), endpoint.port);
+}
+
+Result<IpEndpoint> resolve(const std::string& host, std::uint16_t port) {
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int code = getaddrinfo(host.c_str(), nullptr, &hints, &found); code != 0) {
+    return Error{Cause::invalid_argument,
+                 fmt::format("cannot resolve \"{}\": {}", host, gai_strerror(code))};
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{found, freeaddrinfo};
+  const addrinfo* v4 = found;
+  while (v4 != nullptr && v4->ai_family != AF_INET) v4 = v4->ai_next;
+  IpEndpoint endpoint = to_endpoint(*(v4 != nullptr ? v4 : found)->ai_addr);
+  endpoint.port = port;
+  return endpoint;
+}
+
+std::optional<IpEndpoint> first_outside_address() {
+  ifaddrs* all = nullptr;
+  if (getifaddrs(&all) != 0) return std::nullopt;
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner{all, freeifaddrs};
+  for (const ifaddrs* entry = all; entry != nullptr; entry = entry->ifa_next) {
+    if (entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == AF_INET &&
+        (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP) {
+      return to_endpoint(*entry->ifa_addr);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <memory>
+#include <span>
+
+#include "dispatcher.hpp"
+#include "net/connection.hpp"
+#include "net/worker.hpp"
+
+namespace keel::remoting {
+
+/// Accepts on one port, on the first worker's thread, and deals the connections to all workers.
+class Listener {
+ public:
+  Listener(std::span<const std::unique_ptr<Worker>> workers, Dispatcher dispatcher,
+           std::size_t max_connections);
+
+  /// Before the workers start. Returns the address that it got.
+  Result<IpEndpoint> listen(const IpEndpoint& address);
+
+  /// After the workers have stopped.
+  void close();
+
+ private:
+  void accept();
+  void admit(Worker& worker, Socket socket);
+  void warn_once(std::string_view reason);
+
+  std::span<const std::unique_ptr<Worker>> workers_;
+  const Dispatcher dispatcher_;
+  const std::size_t max_connections_;
+  boost::asio::ip::tcp::acceptor acceptor_;
+  boost::asio::steady_timer pause_;
+  std::size_t accepted_ = 0;
+  bool is_refusing_ = false;
+};
+
+}  // namespace keel::remoting

@@ -1,0 +1,120 @@
+#include "net/worker.hpp"
+
+#include <pthread.h>
+
+#include <boost/asio/post.hpp>
+#include <iterator>
+#include <utility>
+
+#include "net/connection.hpp"
+
+namespace keel::remoting {
+
+Worker::Worker(const Site& site)
+    : site_(site),
+      arena_(std::make_unique_for_overwrite<std::array<char, arena_bytes>>()),
+      sends_(site, std::bind_front(&Worker::post, this)) {}
+
+Worker::~Worker() { stop(); }
+
+void Worker::start() {
+  sweep_later();
+  thread_ = std::thread{[this] {
+    pthread_setname_np(pthread_self(), "keel-remoting");
+    io_.run();
+  }};
+}
+
+void Worker::stop() {
+  if (!thread_.joinable()) return;
+  boost::asio::post(io_, [this] {
+    end_turn();
+    while (!connections_.empty()) std::shared_ptr {
+        *connections_.begin()
+      } -> close();
+    io_.stop();
+  });
+  thread_.join();
+}
+
+void Worker::post(Task task) {
+  if (io_.get_executor().running_in_this_thread()) {
+    tasks_.push_back(std::move(task));
+    schedule_end_of_turn();
+    return;
+  }
+  const std::scoped_lock lock{inbox_mutex_};
+  inbox_.push_back(std::move(task));
+  // Waking the thread costs more than most tasks, so those that arrive together share one wake-up.
+  if (inbox_.size() > 1) return;
+  boost::asio::post(io_, [this] {
+    {
+      const std::scoped_lock taking{inbox_mutex_};
+      std::ranges::move(inbox_, std::back_inserter(tasks_));
+      inbox_.clear();
+    }
+    end_turn();
+  });
+}
+
+void Worker::adopt(std::shared_ptr<Connection> connection) {
+  ++connection_count_;
+  post([this, connection = std::move(connection)] {
+    connections_.insert(connection);
+    connection->start();
+  });
+}
+
+void Worker::forget(const std::shared_ptr<Connection>& connection) {
+  connections_.erase(connection);
+  --connection_count_;
+}
+
+void Worker::flush_at_end_of_turn(std::shared_ptr<Connection> connection) {
+  unflushed_.push_back(std::move(connection));
+  schedule_end_of_turn();
+}
+
+std::span<char> Worker::borrow(std::size_t size) {
+  if (arena_used_ + size > arena_bytes) submit_sends();
+  return std::span{*arena_}.subspan(arena_used_, size);
+}
+
+void Worker::keep(std::size_t size) {
+  arena_used_ += size;
+  schedule_end_of_turn();
+}
+
+void Worker::submit_sends() {
+  sends_.submit();
+  arena_used_ = 0;
+}
+
+void Worker::schedule_end_of_turn() {
+  // Posted, it runs after the handlers of all the sockets that the loop has already found ready.
+  if (!std::exchange(turn_is_ending_, true)) boost::asio::post(io_, [this] { end_turn(); });
+}
+
+void Worker::end_turn() {
+  turn_is_ending_ = true;
+  submit_sends();
+  while (!tasks_.empty()) {
+    for (const Task& task : std::exchange(tasks_, {})) task();
+  }
+  // Whatever a flush sets off belongs to the next turn.
+  turn_is_ending_ = false;
+  for (const auto& connection : std::exchange(unflushed_, {})) connection->flush();
+}
+
+void Worker::sweep_later() {
+  sweep_timer_.expires_after(Connection::sweep_interval);
+  sweep_timer_.async_wait([this](const boost::system::error_code& cancelled) {
+    if (cancelled) return;
+    for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {
+      connection->sweep();
+    }
+    sweep_later();
+  });
+}
+
+}  // namespace keel::remoting

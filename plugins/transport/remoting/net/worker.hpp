@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <unordered_set>
+#include <vector>
+
+#include "remoting/command.hpp"
+#include "send_batch.hpp"
+#include "site.hpp"
+
+namespace keel::remoting {
+
+class Connection;
+
+/// One thread, its event loop and its connections.
+///
+/// It works in turns. It reads from every connection that is ready; then it makes one append of all
+/// their sends; then it makes one write to each connection that has output.
+///
+/// Threading: its own thread, unless marked.
+class Worker {
+ public:
+  using Task = std::function<void()>;
+
+  explicit Worker(const Site& site);
+  ~Worker();
+
+  /// [the owner's thread] `stop` closes the connections and joins the thread.
+  void start();
+  void stop();
+
+  /// [any thread] Runs `task` on this thread, before the writes of a turn.
+  void post(Task task);
+  /// [any thread]
+  void adopt(std::shared_ptr<Connection> connection);
+  /// [any thread]
+  std::size_t connection_count() const { return connection_count_.load(); }
+
+  boost::asio::io_context& io() { return io_; }
+  const Site& site() const { return site_; }
+  SendBatch& sends() { return sends_; }
+  Command& command() { return command_; }
+
+  void forget(const std::shared_ptr<Connection>& connection);
+  void flush_at_end_of_turn(std::shared_ptr<Connection> connection);
+
+  /// Lends memory to read into, so that an idle connection needs none of its own. What is kept of
+  /// it lasts until the sends have been submitted.
+  std::span<char> borrow(std::size_t size);
+  void keep(std::size_t size);
+
+  static constexpr std::size_t arena_bytes = std::size_t{1} << 20;
+
+ private:
+  void schedule_end_of_turn();
+  void end_turn();
+  void submit_sends();
+  void sweep_later();
+
+  const Site& site_;
+  boost::asio::io_context io_{1};
+  boost::asio::steady_timer sweep_timer_{io_};
+  std::thread thread_;
+
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  std::atomic<std::size_t> connection_count_ = 0;
+
+  std::unique_ptr<std::array<char, arena_bytes>> arena_;
+  std::size_t arena_used_ = 0;
+  Command command_;
+  SendBatch sends_;
+  std::vector<Task> tasks_;
+  std::vector<std::shared_ptr<Connection>> unflushed_;
+  bool turn_is_ending_ = false;
+
+  std::mutex inbox_mutex_;
+  std::vector<Task> inbox_;
+};
+
+}  // namespace keel::remoting

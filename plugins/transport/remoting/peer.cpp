@@ -1,0 +1,44 @@
+#include "peer.hpp"
+
+namespace keel::remoting {
+namespace {
+
+ResponseCode code_for(Cause cause) {
+  switch (cause) {
+    case Cause::invalid_argument:
+      return ResponseCode::invalid_parameter;
+    case Cause::invalid_message:
+      return ResponseCode::illegal_message;
+    case Cause::invalid_filter:
+      return ResponseCode::subscription_unparsable;
+    case Cause::not_found:
+      return ResponseCode::not_found;
+    case Cause::no_such_topic:
+      return ResponseCode::no_such_topic;
+    case Cause::no_such_group:
+      return ResponseCode::no_such_group;
+    case Cause::no_subscription:
+      return ResponseCode::no_subscription;
+    case Cause::stale_subscription:
+      return ResponseCode::stale_subscription;
+    case Cause::forbidden:
+      return ResponseCode::no_permission;
+    case Cause::unavailable:
+    case Cause::no_space:
+    case Cause::io:
+      return ResponseCode::unavailable;  // Producers then try another broker.
+    default:
+      return ResponseCode::system_error;
+  }
+}
+
+}  // namespace
+
+void Peer::refuse(const Header& request, const Error& error) {
+  // A message may quote the request, which can be as large as a whole header.
+  constexpr std::size_t max_remark_bytes = 2'048;
+  const std::string_view remark = std::string_view{error.message}.substr(0, max_remark_bytes);
+  FrameWriter{output_for(request), reply_header(request, code_for(error.cause)), remark}.finish();
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <keel/message.hpp>
+#include <keel/result.hpp>
+#include <keel/services/membership.hpp>
+#include <keel/services/waiting.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "remoting/frame_writer.hpp"
+#include "remoting/header.hpp"
+
+namespace keel::remoting {
+
+class SendBatch;
+
+/// A client's connection, as request handlers see it.
+///
+/// Threading: only the connection's own thread, except for `post`. Once it has closed, whatever is
+/// written to it is dropped.
+class Peer : public std::enable_shared_from_this<Peer> {
+ public:
+  using Task = std::function<void(Peer&)>;
+
+  /// Tries a held request again. It either answers and returns nothing, or says what to wait for,
+  /// which it may do only if `may_wait`.
+  using Attempt = std::function<std::optional<WaitPoint>(Peer&, bool may_wait)>;
+
+  virtual ~Peer() = default;
+
+  virtual std::uint64_t id() const = 0;
+  virtual const IpEndpoint& address() const = 0;
+
+  /// Frames appended here are sent at the end of the turn.
+  virtual std::string& output() = 0;
+
+  /// Where the answer to `request` goes: nowhere, if it is one-way.
+  virtual std::string& output_for(const Header& request) = 0;
+
+  FrameWriter reply(const Header& request, ResponseCode code = ResponseCode::success) {
+    return {output_for(request), reply_header(request, code)};
+  }
+  void refuse(const Header& request, const Error& error);
+
+  /// Whether the client has yet to read much of what it was sent.
+  virtual bool is_congested() const = 0;
+
+  /// [any thread] Runs `task` on the connection's thread, later.
+  virtual void post(Task task) = 0;
+
+  /// Keeps a request until something changes at `point` or its time is up, and then runs `attempt`.
+  virtual Status hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) = 0;
+
+  /// The sends of this turn, from all connections of the thread.
+  virtual SendBatch& sends() = 0;
+
+  /// Zero until its first heartbeat. Closing the connection closes it.
+  SessionId session = 0;
+  /// Reading pauses while too many wait for their commit.
+  std::size_t unanswered_sends = 0;
+  bool has_registered_broker = false;
+};
+
+}  // namespace keel::remoting

@@ -1,0 +1,128 @@
+// RocketMQ's Remoting protocol: the broker's ports, and the name server's.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <keel/services/routing.hpp>
+#include <keel/transport.hpp>
+#include <list>
+
+#include "advertised.hpp"
+#include "net/ip.hpp"
+#include "net/listener.hpp"
+#include "net/worker.hpp"
+
+namespace keel::remoting {
+namespace {
+
+constexpr auto settings = std::to_array<keel_setting>({
+    {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10911")",
+     "The broker's address. Unused on a node with no storage."},
+    {"vip_listen", KEEL_SETTING_ADDRESS, nullptr,
+     "A second broker address. Clients with the VIP channel on dial the routed port minus 2."},
+    {"nameserver_listen", KEEL_SETTING_ADDRESS, nullptr,
+     "The built-in name server's address. Unset: there is none."},
+    {"threads", KEEL_SETTING_INTEGER, nullptr,
+     "How many threads serve connections. Unset: half the cores, from 1 to 4.", nullptr, 1, 256},
+    {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
+     nullptr, 1, 10'000'000},
+});
+
+class RemotingTransport final : public Transport {
+ public:
+  explicit RemotingTransport(Host host) : host_(host) {}
+
+  ~RemotingTransport() override {
+    stop();
+    listeners_.clear();
+    // The first worker's pending accepts hold sockets of the others' loops, so it goes first.
+    for (auto& worker : workers_) worker.reset();
+  }
+
+  Result<std::vector<Endpoint>> start(const TransportContext& context) override {
+    site_ = std::make_unique<Site>(Site{host_, context.routing, context.broker});
+    const std::int64_t threads = host_.find_number("threads").value_or(
+        std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
+    for (std::int64_t i = 0; i < threads; ++i) workers_.push_back(std::make_unique<Worker>(*site_));
+
+    if (const Status opened = open_ports(context); !opened) {
+      stop();
+      return opened.error();
+    }
+    for (const auto& worker : workers_) worker->start();
+    return endpoints_;
+  }
+
+  void stop() override {
+    // The first worker accepts, so once it has stopped the others get no new connections.
+    for (const auto& worker : workers_) worker->stop();
+    for (Listener& listener : listeners_) listener.close();
+  }
+
+ private:
+  Status open_ports(const TransportContext& context) {
+    if (host_.find_text("nameserver_listen")) {
+      const auto opened = open("nameserver", "nameserver_listen", Dispatcher::for_name_server());
+      if (!opened) return opened.error();
+    } else if (context.broker == nullptr) {
+      return Error{Cause::invalid_argument,
+                   "there is nothing to serve. Add a [storage.NAME] table to make a broker, or set "
+                   "nameserver_listen to make a name server."};
+    }
+    return context.broker == nullptr ? Status{} : open_broker_ports(context.advertise);
+  }
+
+  Status open_broker_ports(std::string_view advertise) {
+    const Result<IpEndpoint> main = open("remoting", "listen", Dispatcher::for_broker());
+    if (!main) return main.error();
+    if (host_.find_text("vip_listen")) {
+      const Result<IpEndpoint> vip = open("vip", "vip_listen", Dispatcher::for_broker());
+      if (!vip) return vip.error();
+    }
+    const Result<Advertised> advertised = choose_advertised(advertise, *main, host_);
+    if (!advertised) return advertised.error();
+    site_->store_host = advertised->endpoint;
+    site_->routing.announce(advertised->address);
+    return {};
+  }
+
+  Result<IpEndpoint> open(const char* name, const char* setting, Dispatcher dispatcher) {
+    const std::string address{host_.text(setting)};
+    const auto port = static_cast<std::uint16_t>(host_.number(setting));
+    Result<IpEndpoint> endpoint = resolve(address, port);
+    if (endpoint) {
+      const auto max_connections = static_cast<std::size_t>(host_.number("max_connections"));
+      endpoint = listeners_.emplace_back(workers_, std::move(dispatcher), max_connections)
+                     .listen(*endpoint);
+    }
+    if (!endpoint) {
+      return Error{endpoint.error().cause,
+                   fmt::format("cannot listen on {}:{} (transport.remoting.{}): {}", address, port,
+                               setting, endpoint.error().message)};
+    }
+    endpoints_.push_back({name, to_string(*endpoint)});
+    return endpoint;
+  }
+
+  Host host_;
+  std::unique_ptr<Site> site_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::list<Listener> listeners_;
+  std::vector<Endpoint> endpoints_;
+};
+
+Result<std::unique_ptr<Transport>> create(Host host) {
+  return std::unique_ptr<Transport>{std::make_unique<RemotingTransport>(host)};
+}
+
+}  // namespace
+}  // namespace keel::remoting
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::transport_plugin<keel::remoting::create>(
+      {.name = "remoting",
+       .version = KEEL_VERSION,
+       .summary = "Serves RocketMQ's Remoting protocol, as broker and as name server.",
+       .settings = keel::remoting::settings});
+}

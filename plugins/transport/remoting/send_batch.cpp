@@ -1,0 +1,55 @@
+#include "send_batch.hpp"
+
+#include <utility>
+
+#include "message_id.hpp"
+
+namespace keel::remoting {
+
+void SendBatch::add(Peer& peer, const Header& request, std::span<const Outgoing> messages) {
+  messages_.insert(messages_.end(), messages.begin(), messages.end());
+  requests_.push_back({peer.shared_from_this(), request, messages.size()});
+  ++peer.unanswered_sends;
+}
+
+void SendBatch::submit() {
+  if (requests_.empty()) return;
+  std::vector<Request> requests = std::exchange(requests_, {});
+  requests_.reserve(requests.size());
+
+  site_.broker->producing.send(messages_, [this, requests = std::move(requests)](
+                                              std::vector<Result<Receipt>> outcomes) mutable {
+    post_([this, requests = std::move(requests), outcomes = std::move(outcomes)] {
+      std::span rest{outcomes};
+      for (const Request& request : requests) {
+        answer(request, rest.first(request.messages));
+        rest = rest.subspan(request.messages);
+      }
+    });
+  });
+  messages_.clear();
+}
+
+void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> outcomes) {
+  Peer& peer = *request.peer;
+  --peer.unanswered_sends;
+  const Result<Receipt>& first = outcomes.front();
+  if (!first) {
+    peer.refuse(request.header, first.error());
+    return;
+  }
+  ids_.clear();
+  for (const Result<Receipt>& receipt : outcomes) {
+    if (!ids_.empty()) ids_ += ',';
+    append_message_id(ids_, site_.store_host, receipt->position);
+  }
+  peer.reply(request.header)
+      .field("msgId", ids_)
+      .field("queueId", first->queue_id)
+      .field("queueOffset", first->offset)
+      .field("MSG_REGION", "DefaultRegion")
+      .field("TRACE_ON", true)
+      .finish();
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <keel/services/producing.hpp>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "peer.hpp"
+#include "site.hpp"
+
+namespace keel::remoting {
+
+/// Gathers the sends of one turn of an event loop, so that they share one append.
+///
+/// Threading: its loop's thread.
+class SendBatch {
+ public:
+  /// [any thread] Runs a task on the loop's thread.
+  using Post = std::function<void(std::function<void()>)>;
+
+  SendBatch(const Site& site, Post post) : site_(site), post_(std::move(post)) {}
+
+  /// One request's messages. What they point to must last until `submit`.
+  void add(Peer& peer, const Header& request, std::span<const Outgoing> messages);
+
+  /// Hands all that was added to the broker. The replies follow once it is committed.
+  void submit();
+
+ private:
+  struct Request {
+    std::shared_ptr<Peer> peer;
+    Header header;
+    std::size_t messages = 0;
+  };
+
+  void answer(const Request& request, std::span<const Result<Receipt>> outcomes);
+
+  const Site& site_;
+  Post post_;
+  std::vector<Outgoing> messages_;
+  std::vector<Request> requests_;
+  std::string ids_;
+};
+
+}  // namespace keel::remoting

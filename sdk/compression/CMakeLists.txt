@@ -1,0 +1,4 @@
+add_library(keel_compression STATIC decompress.cpp)
+target_include_directories(keel_compression PUBLIC ..)
+target_link_libraries(keel_compression PUBLIC keel::sdk
+                      PRIVATE PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd)
