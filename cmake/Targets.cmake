@@ -2,6 +2,10 @@ include(GoogleTest)
 
 add_custom_target(keel_plugins)
 
+add_custom_target(keel_layers ALL
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_LIST_DIR}/CheckLayers.cmake
+  COMMENT "Checking the layers")
+
 # Builds <kind>_<name>.so. A plugin sees the SDK and its own kind's folder, and must resolve every
 # symbol at link time, so it cannot lean on the core.
 function(keel_add_plugin kind name)

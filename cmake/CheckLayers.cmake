@@ -1,0 +1,66 @@
+# Fails if a file includes what its layer must not. Every full build runs it:
+#
+#   cmake -DROOT=. -P cmake/CheckLayers.cmake
+cmake_minimum_required(VERSION 3.25)
+
+get_filename_component(ROOT "${ROOT}" ABSOLUTE)
+file(GLOB_RECURSE sources RELATIVE "${ROOT}"
+     "${ROOT}/sdk/*.[ch]" "${ROOT}/sdk/*.[ch]pp"
+     "${ROOT}/core/*.[ch]" "${ROOT}/core/*.[ch]pp"
+     "${ROOT}/plugins/*.[ch]" "${ROOT}/plugins/*.[ch]pp")
+file(GLOB plugin_kinds RELATIVE "${ROOT}" "${ROOT}/plugins/*")
+
+# Sets `result` to the header's path in the checkout, or to <name> if it is not the project's.
+function(locate source name result)
+  get_filename_component(own_folder "${source}" DIRECTORY)
+  string(REGEX MATCH "^plugins/[^/]+" own_kind "${source}")
+  foreach(folder ${own_folder} ${own_kind} sdk/include sdk/conformance/include sdk core tests
+          ${plugin_kinds} .)
+    if(EXISTS "${ROOT}/${folder}/${name}" AND NOT IS_DIRECTORY "${ROOT}/${folder}/${name}")
+      cmake_path(SET path NORMALIZE "${folder}/${name}")
+      set(${result} "${path}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  set(${result} "<${name}>" PARENT_SCOPE)
+endfunction()
+
+# The two kinds of rule. They judge the `source` and `header` of the loop below.
+function(only folder allowed reason)
+  if(source MATCHES "^${folder}/" AND NOT header MATCHES "^(${allowed})")
+    message(SEND_ERROR "${source} includes ${header}, but ${reason}.")
+  endif()
+endfunction()
+
+function(never folder forbidden reason)
+  if(source MATCHES "^${folder}/" AND header MATCHES "^(${forbidden})")
+    message(SEND_ERROR "${source} includes ${header}, but ${reason}.")
+  endif()
+endfunction()
+
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "^(plugins/[^/]+)/[^/]+" plugin "${source}")
+  set(kind "${CMAKE_MATCH_1}")
+
+  file(STRINGS "${ROOT}/${source}" lines REGEX "^ *# *include *[<\"]")
+  foreach(line IN LISTS lines)
+    string(REGEX MATCH "[<\"]([^>\"]+)" ignored "${line}")
+    locate("${source}" "${CMAKE_MATCH_1}" header)
+
+    only(sdk "sdk/|<" "the SDK depends on nothing else in the project")
+    only(sdk/include "sdk/include/|<[a-z_]+>|<std[a-z]+\\.h>"
+         "the public headers use only the standard library")
+    only(plugins "sdk/|${plugin}/|${kind}/common/|<"
+         "a plugin sees only the SDK, itself and its kind's common folder")
+    only(core "sdk/|core/|<" "the core depends only on the SDK")
+    only(core/kernel
+         "core/kernel/|sdk/include/keel/((plugin|host|result|types)\\.hpp|[a-z]+\\.h$)|<"
+         "the kernel knows nothing of messages")
+    only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
+    never(core/broker "core/(node|cli)/" "the broker does not know who assembles it")
+    never(core/node "core/cli/" "a node can be embedded without the command line")
+    never("core/(broker|routing)"
+          "<(fstream|filesystem|fcntl|netdb|netinet/|sys/socket|boost/asio)|sdk/remoting/connection"
+          "it may open no socket and no file")
+  endforeach()
+endforeach()
