@@ -32,7 +32,7 @@ Error bad_frame(fmt::format_string<const Args&...> format, const Args&... args) 
 }
 
 /// A string, number or boolean as text. Nothing for null.
-std::optional<std::string_view> read_text(JsonScanner& scanner) {
+[[gnu::always_inline]] inline std::optional<std::string_view> read_text(JsonScanner& scanner) {
   if (scanner.peek() == '"') return scanner.string();
   const std::string_view literal = scanner.literal();
   if (literal == "null") return std::nullopt;
@@ -40,6 +40,7 @@ std::optional<std::string_view> read_text(JsonScanner& scanner) {
 }
 
 std::int32_t read_int32(JsonScanner& scanner) {
+  if (const auto small = scanner.small_integer()) return *small;
   const auto number = parse_scalar<std::int32_t>(read_text(scanner).value_or("0"));
   if (!number) scanner.fail("expected a 32-bit integer before this");
   return number.value_or(0);

@@ -1,9 +1,7 @@
 #include "remoting/frame_writer.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cassert>
-#include <charconv>
 #include <cstdint>
 #include <keel/bytes.hpp>
 #include <utility>
@@ -13,11 +11,23 @@
 namespace keel::remoting {
 namespace {
 
-char* put(char* at, std::string_view text) { return std::copy(text.begin(), text.end(), at); }
+/// A number of the binary header.
+template <std::integral T>
+class BigEndian {
+ public:
+  explicit BigEndian(std::integral auto value) {
+    store_big_endian<T>(bytes_.data(), static_cast<T>(value));
+  }
+  explicit operator std::string_view() const { return {bytes_.data(), bytes_.size()}; }
 
-char* put(char* at, std::int32_t number) {
-  constexpr int longest = 11;  // -2147483648
-  return std::to_chars(at, at + longest, number).ptr;
+ private:
+  std::array<char, sizeof(T)> bytes_{};
+};
+
+std::string escaped(std::string_view text) {
+  std::string out;
+  append_json_escaped(out, text);
+  return out;
 }
 
 }  // namespace
@@ -25,13 +35,14 @@ char* put(char* at, std::int32_t number) {
 FrameWriter::FrameWriter(std::string& out, const Header& header, std::string_view remark)
     : out_(out),
       encoding_(std::in_range<std::int16_t>(header.code) ? header.encoding : Encoding::json),
-      start_(out.size()) {
+      start_(out.size()),
+      header_end_(start_ + frame_prefix_size) {
   if (encoding_ == Encoding::json) {
     begin_json(header, remark);
   } else {
     begin_binary(header, remark);
   }
-  fields_start_ = out_.size();
+  fields_start_ = header_end_;
 }
 
 // The header is written after the body, and `finish` moves it into the room.
@@ -40,48 +51,34 @@ FrameWriter::FrameWriter(const BodyFirst& body, const Header& header, std::strin
   room_start_ = body.start_;
 }
 
+void FrameWriter::grow(std::size_t size) {
+  constexpr std::size_t usual_header_size = 320;
+  out_.resize(header_end_ + size + usual_header_size);
+}
+
 void FrameWriter::begin_json(const Header& header, std::string_view remark) {
-  // Gathered on the stack, since each append to a string costs more than these few bytes do.
-  std::array<char, 128> text{};
-  char* at = text.data() + frame_prefix_size;
-  at = put(put(at, R"({"code":)"), header.code);
-  at = put(put(at, R"(,"flag":)"), header.flag);
-  at = put(put(at, R"(,"opaque":)"), header.opaque);
-  at = put(put(at, R"(,"version":)"), header.version);
-  at = put(put(at, R"(,"language":")"), language_name(header.language));
-  out_.append(text.data(), at - text.data());
-  if (!remark.empty()) {
-    out_ += R"(","remark":")";
-    append_json_escaped(out_, remark);
-  }
-  out_ += R"(","extFields":{)";
+  put(R"({"code":)", ScalarText{header.code}.view(), R"(,"flag":)", ScalarText{header.flag}.view());
+  put(R"(,"opaque":)", ScalarText{header.opaque}.view());
+  put(R"(,"version":)", ScalarText{header.version}.view());
+  put(R"(,"language":")", language_name(header.language));
+  if (!remark.empty()) put(R"(","remark":")", escaped(remark));
+  put(R"(","extFields":{)");
 }
 
 void FrameWriter::begin_binary(const Header& header, std::string_view remark) {
-  out_.append(frame_prefix_size, '\0');
-  append_big_endian<std::int16_t>(out_, static_cast<std::int16_t>(header.code));
-  out_ += static_cast<char>(header.language);
-  append_big_endian<std::int16_t>(out_, static_cast<std::int16_t>(header.version));
-  append_big_endian<std::int32_t>(out_, header.opaque);
-  append_big_endian<std::int32_t>(out_, header.flag);
-  append_sized<std::uint32_t>(out_, remark);
-  append_big_endian<std::uint32_t>(out_, 0);  // The size of the fields, set by end_header.
+  put(BigEndian<std::int16_t>{header.code},
+      BigEndian<std::uint8_t>{static_cast<int>(header.language)},
+      BigEndian<std::int16_t>{header.version}, BigEndian<std::int32_t>{header.opaque},
+      BigEndian<std::int32_t>{header.flag}, BigEndian<std::uint32_t>{remark.size()}, remark);
+  put(BigEndian<std::uint32_t>{0});  // The size of the fields, which end_header sets.
 }
 
-FrameWriter& FrameWriter::field(std::string_view name, std::string_view value) {
-  assert(header_size_ == 0 && "fields come before the body");
-  if (encoding_ == Encoding::binary) {
-    append_sized<std::uint16_t>(out_, name);
-    append_sized<std::uint32_t>(out_, value);
-    return *this;
-  }
-  if (out_.size() > fields_start_) out_ += ',';
-  out_ += '"';
-  append_json_escaped(out_, name);
-  out_ += R"(":")";
-  append_json_escaped(out_, value);
-  out_ += '"';
-  return *this;
+void FrameWriter::binary_field(std::string_view name, std::string_view value) {
+  put(BigEndian<std::uint16_t>{name.size()}, name, BigEndian<std::uint32_t>{value.size()}, value);
+}
+
+void FrameWriter::escaped_field(std::string_view name, std::string_view value) {
+  put("\"", escaped(name), R"(":")", escaped(value), "\",");
 }
 
 std::string& FrameWriter::body() {
@@ -91,18 +88,21 @@ std::string& FrameWriter::body() {
 }
 
 void FrameWriter::end_header() {
-  if (header_size_ != 0) return;
+  if (!header_is_open_) return;
+  const std::size_t fields_size = header_end_ - fields_start_;
   if (encoding_ == Encoding::json) {
-    out_ += "}}";
+    if (fields_size > 0) --header_end_;  // Takes back the last field's comma.
+    put("}}");
   } else {
     store_big_endian<std::uint32_t>(&out_[fields_start_ - sizeof(std::uint32_t)],
-                                    static_cast<std::uint32_t>(out_.size() - fields_start_));
+                                    static_cast<std::uint32_t>(fields_size));
   }
-  header_size_ = out_.size() - start_ - frame_prefix_size;
+  out_.resize(header_end_);
+  header_is_open_ = false;
 }
 
 void FrameWriter::move_header_before_body(std::size_t room_start) {
-  const std::size_t size = frame_prefix_size + header_size_;
+  const std::size_t size = header_end_ - start_;
   const bool has_body = start_ > room_start + BodyFirst::room;
   std::size_t room = BodyFirst::room;
   if (encoding_ != Encoding::json || size > room || !has_body) {
@@ -113,7 +113,7 @@ void FrameWriter::move_header_before_body(std::size_t room_start) {
   out_.copy(&out_[room_start], size, body_end);
   out_.resize(body_end);
   start_ = room_start;
-  header_size_ = room - frame_prefix_size;
+  header_end_ = room_start + room;
 }
 
 void FrameWriter::finish() {
@@ -121,8 +121,9 @@ void FrameWriter::finish() {
   if (room_start_) move_header_before_body(*room_start_);
   char* const frame = &out_[start_];
   const std::size_t size_of_rest = out_.size() - start_ - sizeof(std::uint32_t);
+  const std::size_t header_size = header_end_ - start_ - frame_prefix_size;
   store_big_endian<std::uint32_t>(frame, static_cast<std::uint32_t>(size_of_rest));
-  store_big_endian<std::uint32_t>(frame + 4, static_cast<std::uint32_t>(header_size_));
+  store_big_endian<std::uint32_t>(frame + 4, static_cast<std::uint32_t>(header_size));
   frame[4] = static_cast<char>(encoding_);
 }
 

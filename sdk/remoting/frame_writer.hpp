@@ -1,12 +1,14 @@
 // Writes frames straight onto the end of a connection's output buffer.
 #pragma once
 
+#include <cassert>
 #include <concepts>
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "remoting/byte_search.hpp"
 #include "remoting/header.hpp"
 #include "remoting/scalars.hpp"
 
@@ -43,6 +45,7 @@ class BodyFirst {
 ///
 ///     FrameWriter{out, reply_header(request)}.field("offset", 42).finish();
 ///
+/// Until `body` or `finish`, nothing else may touch `out`.
 /// The caller keeps the frame within `max_frame_size` and its header within `max_header_size`.
 /// A code that does not fit the binary header's 16 bits is sent with a JSON header.
 class FrameWriter {
@@ -50,11 +53,21 @@ class FrameWriter {
   FrameWriter(std::string& out, const Header& header, std::string_view remark = {});
   FrameWriter(const BodyFirst& body, const Header& header, std::string_view remark = {});
 
-  FrameWriter& field(std::string_view name, std::string_view value);
+  /// Inline, so that a constant name is checked and copied at no cost.
+  [[gnu::always_inline]] FrameWriter& field(std::string_view name, std::string_view value) {
+    if (encoding_ == Encoding::binary) {
+      binary_field(name, value);
+    } else if (needs_json_escapes(name) || needs_json_escapes(value)) {
+      escaped_field(name, value);
+    } else {
+      put("\"", name, R"(":")", value, "\",");
+    }
+    return *this;
+  }
 
   /// Written as a string, because Apache's C++ client ignores JSON numbers here.
   template <std::integral T>
-  FrameWriter& field(std::string_view name, T value) {
+  [[gnu::always_inline]] FrameWriter& field(std::string_view name, T value) {
     return field(name, ScalarText{value}.view());
   }
 
@@ -70,6 +83,21 @@ class FrameWriter {
   }
 
  private:
+  // Appending to a string costs more than copying the few bytes of a field. So while the header
+  // is open, `out_` is longer than it, and the parts are copied in at `header_end_`.
+  [[gnu::always_inline]] void put(const auto&... parts) {
+    assert(header_is_open_ && "fields come before the body");
+    const std::size_t size = (std::string_view{parts}.size() + ...);
+    if (header_end_ + size > out_.size()) grow(size);
+    char* at = &out_[header_end_];
+    header_end_ += size;
+    const auto copy = [&at](std::string_view part) { at += part.copy(at, part.size()); };
+    (copy(std::string_view{parts}), ...);
+  }
+
+  void grow(std::size_t size);
+  void binary_field(std::string_view name, std::string_view value);
+  void escaped_field(std::string_view name, std::string_view value);
   void begin_json(const Header& header, std::string_view remark);
   void begin_binary(const Header& header, std::string_view remark);
   void end_header();
@@ -79,7 +107,8 @@ class FrameWriter {
   Encoding encoding_;
   std::size_t start_;
   std::size_t fields_start_ = 0;
-  std::size_t header_size_ = 0;  // Zero until the header has ended.
+  std::size_t header_end_;
+  bool header_is_open_ = true;
   std::optional<std::size_t> room_start_;
 };
 

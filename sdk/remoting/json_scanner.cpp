@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
+
+#include "remoting/byte_search.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -13,6 +16,11 @@ int hex_digit(char c) {
   if (is_digit(c)) return c - '0';
   const int lower = c | 0x20;
   return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+/// The escapes that separate a message's properties, of which every send has several.
+bool starts_with_separator(std::string_view escape) {
+  return escape.size() >= 5 && std::memcmp(escape.data(), "u000", 4) == 0 && is_digit(escape[4]);
 }
 
 bool is_high_surrogate(char32_t unit) { return unit >= 0xD800 && unit < 0xDC00; }
@@ -62,6 +70,28 @@ std::size_t keyword_size(std::string_view text) {
 }
 
 }  // namespace
+
+std::string_view JsonScanner::any_string() {
+  if (!take('"')) {
+    fail("expected a string");
+    return {};
+  }
+  char* const start = at_;
+  char* const stop = find_quote_or_backslash(start, end_);
+  at_ = stop;
+  if (stop == end_ || *stop != '"') return unescape(start);
+  ++at_;
+  return {start, stop};
+}
+
+std::optional<std::int32_t> JsonScanner::small_integer() {
+  std::int32_t value = 0;
+  char* at = at_;
+  for (; at != end_ && at - at_ < 9 && is_digit(*at); ++at) value = value * 10 + (*at - '0');
+  if (at == at_ || at == end_ || (*at != ',' && *at != '}')) return std::nullopt;
+  at_ = at;
+  return value;
+}
 
 std::string_view JsonScanner::literal() {
   const bool is_keyword = peek() >= 'a';
@@ -115,8 +145,13 @@ std::string_view JsonScanner::unescape(char* start) {
   char* out = at_;
   while (at_ != end_) {
     if (*at_++ == '"') return {start, out};
-    out = write_utf8(out, escaped_character());
-    char* const stop = find_quote_or_escape(at_);
+    if (starts_with_separator({at_, end_})) {
+      *out++ = static_cast<char>(at_[4] - '0');
+      at_ += 5;
+    } else {
+      out = write_utf8(out, escaped_character());
+    }
+    char* const stop = find_quote_or_backslash(at_, end_);
     out = std::copy(at_, stop, out);
     at_ = stop;
   }

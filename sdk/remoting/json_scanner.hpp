@@ -4,11 +4,10 @@
 // and strings may hold raw control characters.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <keel/result.hpp>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -52,18 +51,17 @@ class JsonScanner {
     if (!take(':')) fail("expected ':'");
   }
 
-  std::string_view string() {
-    if (!take('"')) [[unlikely]] {
-      fail("expected a string");
-      return {};
+  [[gnu::always_inline]] std::string_view string() {
+    // Most strings in a send's header have one character, and need no search.
+    if (end_ - at_ >= 3 && at_[0] == '"' && at_[2] == '"' && at_[1] != '"' && at_[1] != '\\') {
+      at_ += 3;
+      return {at_ - 2, 1};
     }
-    char* const start = at_;
-    char* const stop = find_quote_or_escape(start);
-    at_ = stop;
-    if (stop == end_ || *stop != '"') return unescape(start);
-    ++at_;
-    return {start, stop};
+    return any_string();
   }
+
+  /// Takes the next token if it is a plain integer of up to nine digits.
+  std::optional<std::int32_t> small_integer();
 
   /// A number, `true`, `false` or `null`, as written.
   std::string_view literal();
@@ -81,29 +79,13 @@ class JsonScanner {
   static bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
   bool take(char wanted) {
-    if (peek() != wanted) return false;
+    const bool is_next = at_ != end_ && *at_ == wanted;
+    if (!is_next && peek() != wanted) return false;
     ++at_;
     return true;
   }
 
-  // Tests eight bytes at a time: (x - 1) & ~x has its top bit set in the lowest byte of x that is
-  // zero, and in none below it.
-  char* find_quote_or_escape(char* from) const {
-    constexpr std::uint64_t each_byte = 0x0101010101010101;
-    for (; std::endian::native == std::endian::little && end_ - from >= 8; from += 8) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, from, sizeof word);
-      const std::uint64_t quotes = word ^ (each_byte * '"');
-      const std::uint64_t escapes = word ^ (each_byte * '\\');
-      const std::uint64_t found =
-          (((quotes - each_byte) & ~quotes) | ((escapes - each_byte) & ~escapes)) &
-          (each_byte * 0x80);
-      if (found != 0) return from + std::countr_zero(found) / 8;
-    }
-    while (from != end_ && *from != '"' && *from != '\\') ++from;
-    return from;
-  }
-
+  std::string_view any_string();
   std::string_view unescape(char* start);
   char32_t escaped_character();
   char32_t code_point();

@@ -4,16 +4,10 @@
 #include <cassert>
 #include <cmath>
 
+#include "remoting/byte_search.hpp"
+
 namespace keel::remoting {
 namespace {
-
-constexpr auto needs_escape = [] {
-  std::array<bool, 256> table{};
-  std::fill_n(table.begin(), ' ', true);
-  table['"'] = true;
-  table['\\'] = true;
-  return table;
-}();
 
 void append_escape(std::string& out, char c) {
   if (c == '"' || c == '\\') {
@@ -33,7 +27,7 @@ void append_json_escaped(std::string& out, std::string_view text) {
   const char* at = text.data();
   const char* const end = at + text.size();
   while (true) {
-    const char* const stop = std::find_if(at, end, [](unsigned char c) { return needs_escape[c]; });
+    const char* const stop = std::find_if(at, end, needs_json_escape);
     out.append(at, stop - at);
     if (stop == end) return;
     append_escape(out, *stop);
