@@ -9,6 +9,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <functional>
@@ -18,6 +19,7 @@
 #include <system_error>
 #include <utility>
 
+#include "cli/bench.hpp"
 #include "cli/config.hpp"
 #include "cli/plugin.hpp"
 #include "cli/serve.hpp"
@@ -83,6 +85,42 @@ void add_plugin(CLI::App& keel, Action& chosen) {
   keel plugin show ./filter_geo.so)");
 }
 
+void add_bench_options(CLI::App& command, BenchOptions& options) {
+  command.option_defaults()->always_capture_default();
+  command.add_option("-n,--nameserver", options.nameserver, "Where to find the broker")
+      ->type_name("HOST:PORT")
+      ->envname("NAMESRV_ADDR");
+  command.add_option("--topic", options.topic, "The topic")->type_name("NAME");
+  command.add_option("--connections", options.connections, "Connections to the broker")
+      ->check(CLI::Range(1, 1000));
+  command.add_option("--seconds", options.seconds, "Stop after this long")
+      ->check(CLI::Range(0.001, 86400.0));
+  command.add_option("--count", options.count, "Stop after this many messages; 0 sets no limit")
+      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1'000'000'000'000}));
+  command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
+void add_bench(CLI::App& keel, Action& chosen) {
+  CLI::App& group = *keel.add_subcommand("bench", "Put a Keel or RocketMQ broker under load");
+  CLI::App& send = *group.add_subcommand("send", "Give a topic 8 queues, and send to them");
+  BenchOptions& options = bind(send, chosen, bench_send);
+  add_bench_options(send, options);
+  send.add_option("--in-flight", options.in_flight, "Unanswered sends per connection")
+      ->check(CLI::Range(1, 4096));
+  send.add_option("--size", options.body_size, "Bytes in a body")->check(CLI::Range(1, 4 << 20));
+  send.footer(R"(Examples:
+  keel bench send --count 1000000
+  keel bench send --connections 32 --in-flight 1 --size 128 --json)");
+
+  CLI::App& drain = *group.add_subcommand("drain", "Read what `keel bench send` has stored");
+  add_bench_options(drain, bind(drain, chosen, bench_drain));
+  drain.footer(R"(Pulls 32 messages at a time from all 8 queues, and commits no offset.
+
+Examples:
+  keel bench drain
+  keel bench drain -n 127.0.0.1:9876 --count 100000)");
+}
+
 /// The innermost command that the arguments named.
 const CLI::App& innermost(const CLI::App& command) {
   const auto named = command.get_subcommands();
@@ -107,6 +145,7 @@ int parse_and_run(int argc, const char* const* argv) {
   add_serve(keel, chosen);
   add_config(keel, chosen);
   add_plugin(keel, chosen);
+  add_bench(keel, chosen);
   // Set last, because a subcommand inherits the footer that its parent has when it is added.
   keel.footer(R"(Examples:
   keel serve
