@@ -1,0 +1,109 @@
+"""The order of a run. The brokers take turns, so that a noisy machine disturbs both alike."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import brokers
+import procfs
+from brokers import Broker
+from errors import BenchError
+from load import Load, Turn
+from options import Options, parse
+from report import Row, print_table, turn_rows
+
+_KEEL_STARTS = 5
+
+
+def _progress(text: str) -> None:
+    print(f"... {text}", file=sys.stderr, flush=True)
+
+
+def _idle(broker: Broker) -> tuple[float, float]:
+    """The start time in ms and the idle RSS in MiB of a broker that has only just started."""
+    procfs.await_quiet(broker.pid)
+    return broker.start_seconds * 1000, procfs.rss_mib(broker.pid)
+
+
+def _compare_starts(options: Options, scratch: Path, running: list[Broker]) -> None:
+    # Apache takes too long to start twice. It goes first, to be idle while Keel is timed.
+    of_apache = [[_idle(broker)] for broker in running[1:]]
+    os.sync()
+    of_keel = []
+    for attempt in range(_KEEL_STARTS):
+        with brokers.keel(options, scratch / f"keel-start-{attempt}") as broker:
+            of_keel.append(_idle(broker))
+    starts = [of_keel, *of_apache]
+    title = "Start on an empty store"
+    if of_apache:
+        title += f" (Apache: one start, heap {options.apache_heap}, without its name server)"
+    print_table(title, [broker.name for broker in running], [
+        Row("to first send, ms", [[start_ms for start_ms, _ in each] for each in starts]),
+        Row("idle RSS, MiB", [[rss_mib for _, rss_mib in each] for each in starts]),
+    ])
+
+
+def _compare(title: str, loads: list[Load], rounds: int, take: Callable[[Load], Turn]) -> None:
+    turns: list[list[Turn]] = [[] for _ in loads]
+    for number in range(1, rounds + 1):
+        for load, taken in zip(loads, turns):
+            _progress(f"round {number} of {rounds}: {load.broker.name} (pid {load.broker.pid})")
+            taken.append(take(load))
+    print_table(title, [load.broker.name for load in loads], turn_rows(turns))
+
+
+def _compare_under_load(options: Options, running: list[Broker]) -> None:
+    loads = [Load(options, broker) for broker in running]
+    # Keel has no JIT compiler to warm, and would fill the disk in the time that Apache's needs.
+    for load, seconds in zip(loads, (1, options.warm_up)):
+        _progress(f"warming {load.broker.name} for {seconds} s")
+        load.warm_up(seconds)
+
+    if "send" in options.workloads:
+        title = f"Send {options.size} B, {options.connections} x {options.in_flight} in flight"
+        _compare(title, loads, options.rounds, Load.send_turn)
+    if "drain" in options.workloads:
+        # Filled last, because Apache serves smaller pulls once data is far behind its log's end.
+        for load in loads:
+            _progress(f"filling the backlog of {load.broker.name}")
+            load.fill_backlog()
+        title = f"Drain {options.backlog:,} x {options.size} B, 32 per pull (latency is per pull)"
+        _compare(title, loads, options.rounds, Load.drain_turn)
+
+
+def _run(options: Options) -> None:
+    if not options.keel.is_file():
+        raise BenchError(f"{options.keel} does not exist; build it with ./dev build")
+    options.dir.mkdir(parents=True, exist_ok=True)
+    print(f"Machine: {procfs.describe_machine(options.dir)}")
+    print(f"Flush: {options.flush}. The load generator shares the machine.", flush=True)
+
+    with ExitStack() as stack:
+        temporary = tempfile.TemporaryDirectory(prefix="bench-", dir=options.dir)
+        scratch = Path(stack.enter_context(temporary))
+        running = [stack.enter_context(brokers.keel(options, scratch / "keel"))]
+        if not options.keel_only:
+            _progress("starting Apache RocketMQ")
+            running.append(stack.enter_context(brokers.apache(options, scratch / "apache")))
+        if "start" in options.workloads:
+            _compare_starts(options, scratch, running)
+        if "send" in options.workloads or "drain" in options.workloads:
+            _compare_under_load(options, running)
+
+
+def main() -> int:
+    # As an exception, a signal stops the brokers and removes their stores on its way out.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        _run(parse())
+    except (BenchError, OSError) as error:
+        print(f"tests/bench/run: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,63 @@
+"""The benchmark's command line."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+WORKLOADS = ("start", "send", "drain")
+
+
+@dataclass(frozen=True)
+class Options:
+    workloads: list[str]
+    flush: str
+    keel_only: bool
+    rounds: int
+    messages: int
+    seconds: float
+    backlog: int
+    size: int
+    connections: int
+    in_flight: int
+    warm_up: int
+    apache_heap: str
+    keel: Path
+    dir: Path
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number above zero')
+    return int(text)
+
+
+def _workloads(text: str) -> list[str]:
+    names = text.split(",")
+    for name in names:
+        if name not in WORKLOADS:
+            raise argparse.ArgumentTypeError(f'"{name}" is none of {", ".join(WORKLOADS)}')
+    return names
+
+
+def parse() -> Options:
+    parser = argparse.ArgumentParser(
+        description="Measures Keel and Apache RocketMQ in turn and prints them side by side.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--workloads", type=_workloads, default=",".join(WORKLOADS), help="what to measure")
+    add("--flush", choices=("async", "sync"), default="async", help="for both brokers")
+    add("--keel-only", action="store_true", help="leave Apache out, as when profiling")
+    add("--rounds", type=_positive, default=3, help="turns that each broker takes per workload")
+    add("--messages", type=_positive, default=1_000_000, help="a turn of sends ends after these")
+    add("--seconds", type=_positive, default=10, help="or after this long")
+    add("--backlog", type=_positive, default=500_000, help="messages to drain")
+    add("--size", type=_positive, default=1024, help="bytes in a body")
+    add("--connections", type=_positive, default=4, help="that send")
+    add("--in-flight", type=_positive, default=64, help="sends per connection")
+    add("--warm-up", type=_positive, default=40, help="seconds of load for Apache's JVM")
+    add("--apache-heap", default="8g", help="Apache ships with 8g")
+    add("--keel", type=Path, default=REPOSITORY / "build/release/bin/keel", help="the executable")
+    add("--dir", type=Path, default=REPOSITORY / "build", help="holds the stores during the run")
+    return Options(**vars(parser.parse_args()))

@@ -1,0 +1,65 @@
+"""Prints the brokers' figures side by side."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+from load import Turn
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    samples: list[list[float]]  # One list per broker, Keel's first.
+    higher_is_better: bool = False
+
+
+def turn_rows(turns: list[list[Turn]]) -> list[Row]:
+    """`turns` holds one list per broker."""
+
+    def each_turn(figure: Callable[[Turn], float]) -> list[list[float]]:
+        return [[figure(turn) for turn in of_broker] for of_broker in turns]
+
+    def latency(name: str) -> Row:
+        samples = each_turn(lambda turn: median(run.latency_us[name] for run in turn.runs) / 1000)
+        return Row(f"latency {name}, ms", samples)
+
+    throughput = each_turn(lambda turn: turn.messages / sum(run.seconds for run in turn.runs))
+    rows = [
+        Row("messages/s", throughput, higher_is_better=True),
+        Row("CPU per message, us", each_turn(lambda turn: turn.cpu_seconds / turn.messages * 1e6)),
+        *(latency(name) for name in ("p50", "p99", "p99.9")),
+    ]
+    refused = each_turn(lambda turn: sum(run.refused for run in turn.runs))
+    if any(map(any, refused)):
+        rows.append(Row("requests refused", refused))
+    return rows
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:#.3g}".rstrip(".")
+
+
+def _summary(samples: list[float]) -> str:
+    spread = f" ({_number(min(samples))} - {_number(max(samples))})" if len(samples) > 1 else ""
+    return _number(median(samples)) + spread
+
+
+def _advantage(row: Row) -> str:
+    medians = [median(samples) for samples in row.samples]
+    if len(medians) < 2 or 0 in medians:
+        return ""
+    keel, apache = medians
+    return _number(keel / apache if row.higher_is_better else apache / keel) + "x"
+
+
+def _print_line(label: str, cells: list[str], ratio: str) -> None:
+    columns = "".join(f"{cell:<36}" for cell in cells)
+    print(f"  {label:<24}{columns}{ratio}".rstrip(), flush=True)
+
+
+def print_table(title: str, broker_names: list[str], rows: list[Row]) -> None:
+    print(f"\n{title}")
+    _print_line("median (range)", broker_names, "Keel better by" if len(broker_names) > 1 else "")
+    for row in rows:
+        _print_line(row.label, [_summary(samples) for samples in row.samples], _advantage(row))
