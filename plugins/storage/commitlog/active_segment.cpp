@@ -20,7 +20,7 @@ ActiveSegment::ActiveSegment(const NumberedFiles& files, File file, Segment segm
       file_(std::move(file)),
       segment_(std::move(segment)),
       written_(written),
-      allocated_(written) {}
+      granted_(written) {}
 
 Result<ActiveSegment> ActiveSegment::open(const NumberedFiles& files, Position start, Position end,
                                           std::uint64_t capacity) {
@@ -33,8 +33,10 @@ Result<ActiveSegment> ActiveSegment::open(const NumberedFiles& files, Position s
                        {.start = start, .bytes = std::move(*bytes), .name = path}, end - start);
 }
 
-Status ActiveSegment::make_room(std::uint64_t size, std::uint64_t reserve, bool may_use_reserve) {
-  const std::uint64_t missing = std::max(written_ + size, allocated_) - allocated_;
+Status ActiveSegment::make_room(std::uint64_t size, const Settings& settings,
+                                bool may_use_reserve) {
+  const std::uint64_t reserve = settings.reserve_bytes;
+  const std::uint64_t missing = std::max(written_ + size, granted_) - granted_;
   if (missing == 0 && (may_use_reserve || !in_reserve_)) return {};
 
   const Result<std::uint64_t> free = free_bytes(files_->folder());
@@ -50,11 +52,15 @@ Status ActiveSegment::make_room(std::uint64_t size, std::uint64_t reserve, bool 
   if (missing == 0) return {};
 
   const std::uint64_t step =
-      std::min({std::clamp(allocated_, min_step_bytes, max_step_bytes),
-                segment_.bytes.size - allocated_, in_reserve_ ? 0 : *free - reserve});
+      std::min({std::clamp(granted_, min_step_bytes, max_step_bytes),
+                segment_.bytes.size - granted_, in_reserve_ ? 0 : *free - reserve});
   const std::uint64_t growth = std::max(missing, step);
-  if (Status allocated = file_.allocate(allocated_, growth); !allocated) return allocated;
-  allocated_ += growth;
+  // Allocating ahead spares each small sync that work. Under async flush it does harm: it reads
+  // the file system's bitmaps, and so stalls the writer behind all that a large sync has queued.
+  if (settings.sync_flush) {
+    if (Status allocated = file_.allocate(granted_, growth); !allocated) return allocated;
+  }
+  granted_ += growth;
   return {};
 }
 
@@ -65,7 +71,7 @@ Status ActiveSegment::write(std::string_view frames) {
 }
 
 Status ActiveSegment::trim() {
-  allocated_ = written_;
+  granted_ = written_;
   return file_.truncate(written_);
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "commitlog/files.hpp"
+#include "commitlog/settings.hpp"
 #include "commitlog/store_folder.hpp"
 #include "common/layout.hpp"
 
@@ -25,9 +26,9 @@ class ActiveSegment {
   bool empty() const { return written_ == 0; }
   bool fits(std::uint64_t size) const { return written_ + size <= segment_.bytes.size; }
 
-  /// Takes disk space for `size` more bytes. Fails with `no_space` if that would leave less than
-  /// `reserve` free, unless the reserve may be used.
-  Status make_room(std::uint64_t size, std::uint64_t reserve, bool may_use_reserve);
+  /// Finds disk space for `size` more bytes. Fails with `no_space` if that would leave less than
+  /// the reserve free, unless the reserve may be used.
+  Status make_room(std::uint64_t size, const Settings& settings, bool may_use_reserve);
   /// On failure the end stays where it was, but the file must be trimmed.
   Status write(std::string_view frames);
   /// Cuts off all that lies past the end: spare space, and the remains of a failed write.
@@ -40,7 +41,8 @@ class ActiveSegment {
   File file_;
   Segment segment_;
   std::uint64_t written_;
-  std::uint64_t allocated_;
+  /// The file may grow this far before the disk is asked again.
+  std::uint64_t granted_;
   /// The disk was too full for sends when it was last asked.
   bool in_reserve_ = false;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,16 @@ Error no_record_at(Position position) {
 
 bool wants(const QueueRead& read, const QueueEntry& entry) {
   return read.tag_hashes.empty() || std::ranges::binary_search(read.tag_hashes, entry.tag_hash);
+}
+
+/// A queue's records lie far apart, where the processor does not look ahead by itself.
+void prefetch(const Layout& layout, const QueueEntry& entry) {
+  constexpr std::size_t cache_line_bytes = 64;
+  constexpr std::uint32_t max_bytes = 2048;
+  const std::string_view bytes =
+      layout.bytes_at(entry.position, entry.position + std::min(entry.size, max_bytes));
+  for (std::size_t at = 0; at < bytes.size(); at += cache_line_bytes)
+    __builtin_prefetch(&bytes[at]);
 }
 
 }  // namespace
@@ -74,6 +85,9 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
       --budget;
       ++next;
       if (!wants(read, entry)) continue;
+      if (budget != 0 && &entry != &window.entries.back()) {
+        prefetch(*window.view.layout, *std::next(&entry));
+      }
       const Result<Frame> frame =
           window.view.layout->frame_at(entry.position, entry.position + entry.size);
       if (!frame) return frame.error();

@@ -77,10 +77,16 @@ TEST_F(CommitLog, OnlySyncFlushNeedsSync) {
   EXPECT_TRUE(must(try_open("flush = 'sync'"))->traits().needs_sync);
 }
 
-TEST_F(CommitLog, SmallStoreTakesLittleDisk) {
-  open();
+TEST_F(CommitLog, SyncFlushAllocatesAheadInSmallSteps) {
+  open("flush = 'sync'");
   append({1, "a"});
+  EXPECT_GT(bytes_in("log"), storage->bounds().end);
   EXPECT_LE(bytes_in("log"), 2048 * kib);
+
+  crash();
+  open("flush = 'sync'");
+  EXPECT_EQ(read({.queue = 1}), Payloads{"a"});
+  EXPECT_EQ(plugins.log(), "") << "unused space is no torn append";
 }
 
 TEST_F(CommitLog, PositionsAreTheSameAsInMemory) {
