@@ -1,5 +1,3 @@
-find_package(absl REQUIRED)
-
 add_library(keel_broker STATIC
   log/commits.cpp
   log/ledger.cpp

@@ -1,0 +1,1 @@
+keel_add_test(routing_test SOURCES route_table_test.cpp LIBRARIES keel_routing keel_plugin_rig)

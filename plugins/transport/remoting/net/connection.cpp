@@ -49,12 +49,12 @@ void Connection::start() {
 
 void Connection::close() {
   if (!socket_.is_open()) return;
-  boost::system::error_code ignored;
-  socket_.close(ignored);
   held_.clear();
   const Site& site = worker_.site();
   if (session != 0) site.broker->membership.close_session(session);
   if (has_registered_broker) site.routing.disconnected(id_);
+  boost::system::error_code ignored;
+  socket_.close(ignored);
   worker_.forget(self());
 }
 

@@ -1,0 +1,130 @@
+#include <keel/allocator.hpp>
+
+#include "test_broker.hpp"
+
+namespace keel::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Optional;
+using testing::SizeIs;
+
+Heartbeat consumer(std::string id, std::string tags = "*", std::int64_t version = 1) {
+  return {.client_id = std::move(id),
+          .consumers = {
+              {.group = "g", .subscriptions = {{"orders", {.text = std::move(tags)}, version}}}}};
+}
+
+struct Groups : testing::Test {
+  Result<Assignment> assign(std::string_view id, std::string_view allocator = "AVG") {
+    return broker->assigning.assign({"g", "orders", id, allocator});
+  }
+
+  TestBroker broker{{.storage = "memory"}};
+};
+
+TEST_F(Groups, MembersHearOfEachJoinAndLeave) {
+  const auto first = broker.connect(consumer("a"));
+  must(broker->membership.heartbeat(first->session, consumer("a")));
+  EXPECT_THAT(first->rebalances, ElementsAre("g"));
+
+  const auto second = broker.connect(consumer("b"));
+  const auto third = broker.connect(consumer("c"));
+  EXPECT_THAT(broker->membership.members("g"), ElementsAre("a", "b", "c"));
+  broker->membership.close_session(second->session);
+  broker->membership.leave_consumer_group(third->session, "g");
+
+  EXPECT_THAT(first->rebalances, SizeIs(5));
+  EXPECT_THAT(broker->membership.members("g"), ElementsAre("a"));
+}
+
+TEST_F(Groups, MembersHearWhenTheirTopicsQueuesChange) {
+  const auto client = broker.connect(consumer("a"));
+  must(broker->catalog.put_topic("other", {}));
+  EXPECT_THAT(client->rebalances, SizeIs(1));
+  must(broker->catalog.put_topic("orders", {4, 4}));
+  EXPECT_THAT(client->rebalances, SizeIs(2));
+}
+
+TEST_F(Groups, ASilentMemberLapsesAfterTwoMinutes) {
+  const auto silent = broker.connect(consumer("a"));
+  const auto live = broker.connect(consumer("b"));
+  broker.advance(115 * seconds);
+  must(broker->membership.heartbeat(live->session, consumer("b")));
+  EXPECT_THAT(broker->membership.members("g"), SizeIs(2));
+
+  broker.advance(5 * seconds);
+  EXPECT_THAT(broker->membership.members("g"), ElementsAre("b"));
+  EXPECT_THAT(live->rebalances, SizeIs(2));
+}
+
+TEST_F(Groups, ALateHeartbeatDoesNotReviveAClosedSession) {
+  const auto client = broker.connect(consumer("a"));
+  broker->membership.close_session(client->session);
+  must(broker->membership.heartbeat(client->session, consumer("a")));
+  EXPECT_THAT(broker->membership.members("g"), IsEmpty());
+}
+
+TEST_F(Groups, IdsAreDistinctAndSortedAsJavaSortsThem) {
+  for (const char* id : {"\uFF21", "\U0001F600", "b", "B", "b"}) broker.connect(consumer(id));
+  EXPECT_THAT(broker->membership.members("g"), ElementsAre("B", "b", "\U0001F600", "\uFF21"));
+}
+
+TEST_F(Groups, TheFirstHeartbeatGivesTheGroupARetryTopic) {
+  broker.connect(consumer("a"));
+  EXPECT_EQ(broker.routes().route("%RETRY%g").at(0).read_queues, 1);
+}
+
+TEST_F(Groups, APullUsesTheHeartbeatsSubscription) {
+  must(broker.send(orders, "1", {{"TAGS", "A"}}));
+  must(broker.send(orders, "2", {{"TAGS", "B"}}));
+  PullRequest request{.group = "g", .queue = orders, .subscription_version = 5};
+  EXPECT_TRUE(fails(broker.pull(request), Cause::no_subscription));
+
+  request.session = broker.connect(consumer("a", "A", 4))->session;
+  EXPECT_TRUE(fails(broker.pull(request), Cause::stale_subscription));
+
+  must(broker->membership.heartbeat(request.session, consumer("a", "B", 5)));
+  EXPECT_THAT(must(broker.pull(request)).bodies(), ElementsAre("2"));
+  request.session = 0;
+  EXPECT_THAT(must(broker.pull(request)).bodies(), ElementsAre("2"));
+}
+
+TEST_F(Groups, AnAssignmentCoversEveryBrokerOfTheTopic) {
+  must(
+      broker.routes().register_broker({.broker = {{"broker-b", "DefaultCluster"}, 0, "127.0.0.1:1"},
+                                       .topics = {{"orders", {3, 3}}}}));
+  broker.connect(consumer("a"));
+  broker.connect(consumer("b"));
+
+  using Queue = AssignedQueue;
+  EXPECT_THAT(must(assign("a")), Optional(ElementsAre(Queue{"broker-a", 0}, Queue{"broker-a", 1},
+                                                      Queue{"broker-b", 0})));
+  EXPECT_THAT(must(assign("b", "average")),
+              Optional(ElementsAre(Queue{"broker-b", 1}, Queue{"broker-b", 2})));
+  EXPECT_EQ(must(assign("stranger")), std::nullopt);
+  EXPECT_TRUE(fails(assign("a", "MAGIC"), Cause::unsupported, "MAGIC"));
+}
+
+struct Forgetful {
+  static Result<Forgetful> create(Host /*host*/) { return Forgetful{}; }
+  static Status allocate(const Allocation& /*allocation*/, std::span<std::uint32_t> owners) {
+    owners[0] = 0;
+    return {};
+  }
+};
+
+TEST_F(Groups, OnABadAllocationMembersKeepTheirQueues) {
+  broker.setup.plugins = {allocator_plugin<Forgetful>({"forgetful", "1", "A test allocator."})};
+  broker.restart();
+  broker.connect(consumer("a"));
+
+  EXPECT_EQ(must(assign("a", "forgetful")), std::nullopt);
+  EXPECT_EQ(broker.rig.counter("allocator_failures"), 1);
+  EXPECT_THAT(broker.rig.log(), HasSubstr("no owner"));
+}
+
+}  // namespace
+}  // namespace keel::test

@@ -1,0 +1,134 @@
+#include "test_broker.hpp"
+
+#include <fmt/core.h>
+
+#include <future>
+
+#include "broker/settings.hpp"
+
+namespace keel::test {
+
+std::string to_properties(const PropertyMap& properties) {
+  std::string text;
+  for (const auto& [name, value] : properties) append_property(text, name, value);
+  return text;
+}
+
+Received::Received(const Message& message)
+    : topic(message.topic), body(message.body), numbers(message) {
+  for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
+    EXPECT_TRUE(properties.emplace(next->name, next->value).second) << next->name << " is repeated";
+  }
+  numbers.topic = numbers.body = numbers.properties = {};
+}
+
+Texts Pulled::bodies() const {
+  Texts all;
+  for (const Received& message : messages) all.push_back(message.body);
+  return all;
+}
+
+TestBroker::TestBroker(Setup given) : setup(std::move(given)) { start(); }
+
+broker::Blueprint TestBroker::blueprint() {
+  broker::Blueprint made{rig.host(broker::broker_settings(), setup.broker)};
+  std::vector<const keel_plugin*> plugins = setup.plugins;
+  for (const char* table : {"filter.tag", "allocator.average"}) {
+    plugins.push_back(&PluginRig::load(table));
+  }
+  for (const keel_plugin* plugin : plugins) {
+    (plugin->kind == KEEL_PLUGIN_FILTER ? made.filters : made.allocators)
+        .push_back({plugin, rig.host(*plugin)});
+  }
+  for (const auto& [name, toml] : setup.topics) {
+    made.topics.push_back({name, rig.host(broker::topic_settings(), toml)});
+  }
+  for (const auto& [name, toml] : setup.groups) {
+    made.groups.push_back({name, rig.host(broker::group_settings(), toml)});
+  }
+  return made;
+}
+
+void TestBroker::start() {
+  if (!storage_) {
+    std::string settings = setup.storage_settings;
+    if (setup.storage != "memory")
+      settings += fmt::format("\npath = '{}'", directory.path().c_str());
+    storage_ = must(rig.create<Storage>("storage." + setup.storage, settings));
+  }
+  const broker::Blueprint plan = blueprint();
+  routes_ = std::make_unique<routing::RouteTable>(plan.host);
+  standalone_ = must(rig.create<Replication>("replication.standalone"));
+  Replication& replication = setup.replication != nullptr ? *setup.replication : *standalone_;
+  engine_ =
+      must(broker::Engine::start(plan, *storage_, replication, *routes_, broker::Pace::by_hand));
+}
+
+void TestBroker::stop() {
+  engine_.reset();
+  if (setup.storage != "memory") storage_.reset();
+}
+
+void TestBroker::advance(TimeMs time) {
+  rig.advance(time);
+  engine_->run_due_work();
+}
+
+void TestBroker::settle() {
+  engine_->run_due_work();
+  // Syncs end in order, so once this one has, the snapshot's has too.
+  const auto synced = std::make_shared<std::promise<Status>>();
+  auto ready = synced->get_future();
+  storage_->sync(storage_->bounds().end, [synced](const Status& s) { synced->set_value(s); });
+  must(ready.get());
+  engine_->run_due_work();
+}
+
+std::vector<Result<Receipt>> TestBroker::send_all(std::span<const Outgoing> messages) {
+  const auto outcomes = std::make_shared<std::promise<std::vector<Result<Receipt>>>>();
+  auto ready = outcomes->get_future();
+  (*this)->producing.send(messages, [outcomes](auto all) { outcomes->set_value(std::move(all)); });
+  return ready.get();
+}
+
+Result<Receipt> TestBroker::send(QueueName queue, std::string_view body,
+                                 const PropertyMap& properties) {
+  const std::string text = to_properties(properties);
+  return send({{.topic = queue.topic, .queue_id = queue.id, .body = body, .properties = text}});
+}
+
+Result<Pulled> TestBroker::pull(const PullRequest& request) {
+  std::vector<Received> messages;
+  const Result<PullResult> result = (*this)->pulling.pull(
+      request, [&](const Message& message) { messages.emplace_back(message); });
+  if (!result) return result.error();
+  return Pulled{*result, std::move(messages)};
+}
+
+Result<Pulled> TestBroker::pull(QueueName queue, QueueOffset offset,
+                                const FilterExpression& filter) {
+  return pull({.group = "readers", .queue = queue, .offset = offset, .filter = &filter});
+}
+
+std::vector<Received> TestBroker::read_all(QueueName queue, const FilterExpression& filter) {
+  std::vector<Received> all;
+  for (QueueOffset offset = (*this)->offsets.bounds(queue).start;;) {
+    const Pulled pulled = must(pull(queue, offset, filter));
+    if (pulled.outcome == PullOutcome::nothing_new) return all;
+    all.insert(all.end(), pulled.messages.begin(), pulled.messages.end());
+    offset = pulled.next;
+  }
+}
+
+Texts TestBroker::bodies(QueueName queue, const FilterExpression& filter) {
+  return Pulled{{}, read_all(queue, filter)}.bodies();
+}
+
+std::shared_ptr<Client> TestBroker::connect(const Heartbeat& heartbeat) {
+  auto client = std::make_shared<Client>();
+  client->session = (*this)->membership.open_session(client);
+  must((*this)->membership.heartbeat(client->session, heartbeat));
+  return client;
+}
+
+}  // namespace keel::test

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <keel/services/assigning.hpp>
+#include <keel/services/catalog.hpp>
+#include <keel/services/producing.hpp>
+#include <keel/services/pulling.hpp>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "broker/engine.hpp"
+#include "routing/route_table.hpp"
+#include "support/plugin_rig.hpp"
+#include "support/results.hpp"
+#include "support/temp_dir.hpp"
+
+namespace keel::test {
+
+using Texts = std::vector<std::string>;
+using PropertyMap = std::map<std::string, std::string>;
+
+inline constexpr TimeMs seconds = 1'000;
+inline constexpr TimeMs minutes = 60 * seconds;
+inline constexpr TimeMs hours = 60 * minutes;
+
+std::string to_properties(const PropertyMap& properties);
+
+/// A delivered message that owns its texts.
+struct Received {
+  explicit Received(const Message& message);
+
+  std::string topic;
+  std::string body;
+  PropertyMap properties;
+  Message numbers;  // Its views are empty.
+};
+
+struct Pulled : PullResult {
+  std::vector<Received> messages;
+  Texts bodies() const;
+};
+
+/// Remembers what the broker tells a client.
+struct Client final : ClientLink {
+  void rebalance(std::string_view group) override { rebalances.emplace_back(group); }
+
+  SessionId session = 0;
+  Texts rebalances;
+};
+
+/// The broker on real plugins and a fake clock, with no transport and no thread of its own.
+class TestBroker {
+ public:
+  /// The texts are the insides of TOML tables.
+  struct Setup {
+    std::string storage = "commitlog";
+    std::string storage_settings = {};
+    std::string broker = {};
+    std::map<std::string, std::string> topics = {{"orders", "queues = 2"}};
+    std::map<std::string, std::string> groups = {};
+    /// Beside the built-in ones.
+    std::vector<const keel_plugin*> plugins = {};
+    /// In place of replication.standalone.
+    Replication* replication = nullptr;
+  };
+
+  explicit TestBroker(Setup given);
+
+  void stop();
+  void start();
+  /// The memory storage lives through it, so that recovery from its log is tested too.
+  void restart() {
+    stop();
+    start();
+  }
+
+  /// Moves the clock, and does what falls due.
+  void advance(TimeMs time);
+  /// Also waits for a snapshot's sync, and for the retention that follows it.
+  void settle();
+  TimeMs now() const { return rig.now_ms(); }
+
+  const BrokerServices* operator->() const { return &engine_->services(); }
+  Storage& storage() { return *storage_; }
+  routing::RouteTable& routes() { return *routes_; }
+
+  /// These wait for the commit.
+  std::vector<Result<Receipt>> send_all(std::span<const Outgoing> messages);
+  Result<Receipt> send(const Outgoing& message) { return send_all({&message, 1}).front(); }
+  Result<Receipt> send(QueueName queue, std::string_view body, const PropertyMap& properties = {});
+
+  Result<Pulled> pull(const PullRequest& request);
+  Result<Pulled> pull(QueueName queue, QueueOffset offset, const FilterExpression& filter = {});
+  std::vector<Received> read_all(QueueName queue, const FilterExpression& filter = {});
+  Texts bodies(QueueName queue, const FilterExpression& filter = {});
+
+  std::shared_ptr<Client> connect(const Heartbeat& heartbeat);
+
+  Setup setup;
+  PluginRig rig;
+  TempDir directory;
+
+ private:
+  broker::Blueprint blueprint();
+
+  std::unique_ptr<routing::RouteTable> routes_;
+  std::unique_ptr<Storage> storage_;
+  std::unique_ptr<Replication> standalone_;
+  std::unique_ptr<broker::Engine> engine_;
+};
+
+inline constexpr QueueName orders{"orders", 0};
+
+/// For suites that run on each storage.
+struct OnEachStorage : testing::TestWithParam<const char*> {
+  static auto storages() { return testing::Values("commitlog", "memory"); }
+  static std::string name(const testing::TestParamInfo<const char*>& info) { return info.param; }
+
+  TestBroker broker{{.storage = GetParam()}};
+};
+
+}  // namespace keel::test
+
+#define KEEL_ON_EACH_STORAGE(Suite) \
+  using Suite = OnEachStorage;      \
+  INSTANTIATE_TEST_SUITE_P(, Suite, OnEachStorage::storages(), OnEachStorage::name)
