@@ -165,7 +165,7 @@ Result<ConfigValue> load_config(const std::filesystem::path& file) {
   if (!stream && !stream.eof()) {
     const std::string reason = std::generic_category().message(errno);
     return Error{Cause::io,
-                 fmt::format("cannot read the configuration {}: {}.", file.string(), reason)};
+                 fmt::format("cannot read the configuration \"{}\": {}.", file.string(), reason)};
   }
   return parse_config(toml, file.string());
 }

@@ -25,9 +25,21 @@ std::string describe_range(const keel_setting& setting, std::span<const Unit> un
   };
   if (!has_range(setting)) return "";
   if (setting.max == std::numeric_limits<std::int64_t>::max()) {
+    // No size or duration is negative.
+    if (setting.min == 0 && !units.empty()) return "";
     return fmt::format(" of at least {}", spell(setting.min));
   }
   return fmt::format(" from {} to {}", spell(setting.min), spell(setting.max));
+}
+
+std::string describe_choices(std::string_view choices) {
+  const std::vector<std::string> all = split(choices, '|');
+  std::string text;
+  for (const std::string& choice : all) {
+    if (!text.empty()) text += &choice == &all.back() ? " or " : ", ";
+    text += fmt::format("\"{}\"", choice);
+  }
+  return text;
 }
 
 std::optional<std::string> as_text(const ConfigValue& value) {
@@ -203,8 +215,7 @@ std::string describe_accepted(const keel_setting& setting) {
     case KEEL_SETTING_DURATION:
       return "a duration" + describe_range(setting, duration_units);
     case KEEL_SETTING_TEXT:
-      if (setting.choices == nullptr) return "text";
-      return fmt::format("\"{}\"", join(split(setting.choices, '|'), "\" or \""));
+      return setting.choices == nullptr ? "text" : describe_choices(setting.choices);
     case KEEL_SETTING_ADDRESS:
       return "an address";
     case KEEL_SETTING_LIST:

@@ -78,7 +78,7 @@ TEST(Config, BadSyntaxNamesItsLine) {
 
 TEST(Config, AFileThatCannotBeReadIsNamed) {
   const test::TempDir folder;
-  EXPECT_TRUE(fails(load_config(folder.path() / "a.toml"), Cause::io, "a.toml: No such file"));
+  EXPECT_TRUE(fails(load_config(folder.path() / "a.toml"), Cause::io, "a.toml\": No such file"));
   EXPECT_TRUE(fails(load_config(folder.path()), Cause::io, "Is a directory"));
 }
 
