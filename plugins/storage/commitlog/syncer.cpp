@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <future>
-#include <iterator>
 #include <memory>
 #include <utility>
 
@@ -98,11 +97,11 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
 
   const Status status = health_locked();
   if (status) synced_ = target;
-  const auto answered = std::stable_partition(
-      waiters_.begin(), waiters_.end(), [&](const Waiter& w) { return status && w.end > target; });
-  std::vector<Waiter> ready(std::make_move_iterator(answered),
-                            std::make_move_iterator(waiters_.end()));
-  waiters_.erase(answered, waiters_.end());
+  std::vector<Waiter> ready;
+  for (Waiter& waiter : std::exchange(waiters_, {})) {
+    const bool answered = !status || waiter.end <= target;
+    (answered ? ready : waiters_).push_back(std::move(waiter));
+  }
   lock.unlock();
 
   if (const Status marked = status ? marker_.mark_synced(target) : Status(); !marked) {

@@ -35,6 +35,13 @@ void prefetch(const Layout& layout, const QueueEntry& entry) {
     __builtin_prefetch(&bytes[at]);
 }
 
+/// The frame of one of the window's entries. The next one loads while this is checked.
+Result<Frame> read_ahead_from(const QueueWindow& window, const QueueEntry& entry) {
+  const Layout& layout = *window.view.layout;
+  if (&entry != &window.entries.back()) prefetch(layout, *std::next(&entry));
+  return layout.frame_at(entry.position, entry.position + entry.size);
+}
+
 }  // namespace
 
 Result<std::size_t> LogStorage::measure(const Append& append,
@@ -85,11 +92,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
       --budget;
       ++next;
       if (!wants(read, entry)) continue;
-      if (budget != 0 && &entry != &window.entries.back()) {
-        prefetch(*window.view.layout, *std::next(&entry));
-      }
-      const Result<Frame> frame =
-          window.view.layout->frame_at(entry.position, entry.position + entry.size);
+      const Result<Frame> frame = read_ahead_from(window, entry);
       if (!frame) return frame.error();
       if (visit(frame->record()) == Visit::stop) return next;
     }
