@@ -16,7 +16,7 @@ constexpr std::size_t max_attribute_bytes = 4'096;
 constexpr std::int32_t all_permissions = permission::read | permission::write | permission::inherit;
 
 std::uint32_t take_id(Writer& writer, Tally last_id) {
-  const std::int64_t id = writer.state().tally(last_id) + 1;
+  const std::int64_t id = writer.state().tallies.get(last_id) + 1;
   writer.put(writer.state().tallies, last_id, id);
   return static_cast<std::uint32_t>(id);
 }

@@ -69,8 +69,10 @@ struct Engine::Parts final : ReplicationListener {
   Status lead(Epoch epoch) override {
     Result<State> state = recover(storage);
     if (!state) return state.error();
-    if (storage.traits().tail_may_be_lost) tail_guard.arm(*state, storage);
-    if (Status opened = ledger.open(epoch, std::move(*state)); !opened) return opened;
+    const auto guard_tail = [&](Writer& writer) {
+      if (storage.traits().tail_may_be_lost) TailGuard::arm(writer, storage);
+    };
+    if (Status opened = ledger.open(epoch, std::move(*state), guard_tail); !opened) return opened;
     if (Status opened = directory.open(); !opened) return opened;
     return declare();
   }
@@ -111,7 +113,7 @@ struct Engine::Parts final : ReplicationListener {
   Filters filters{blueprint.filters};
   Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this)};
   Members members{directory, filters, host};
-  TailGuard tail_guard;
+  TailGuard tail_guard{ledger};
 
   Assigner assigner{*allocators, routes, members};
   OffsetKeeper offsets{ledger, messages, directory};

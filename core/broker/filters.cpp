@@ -14,7 +14,8 @@ namespace keel::broker {
 namespace {
 
 constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
-constexpr std::size_t max_remembered = 4'096;
+constexpr std::size_t max_remembered_bytes = std::size_t{1} << 20;
+constexpr std::size_t bytes_per_remembered = 256;
 constexpr TimeMs failure_log_interval_ms = 10'000;
 
 /// What stands behind a keel_message.
@@ -63,8 +64,7 @@ Routed route(const FilterExpression& filter) {
 
 Selector::Selector(const HostedPlugin& plugin, void* compiled)
     : plugin_(plugin), table_(table_of<keel_filter>(plugin)), compiled_(compiled) {
-  const bool has_tags = table_.struct_size >= offsetof(keel_filter, tags) + sizeof table_.tags;
-  if (!has_tags || table_.tags == nullptr) return;
+  if (table_.tags == nullptr) return;
   const keel_bytes* tags = nullptr;
   const std::size_t count = table_.tags(compiled_, &tags);
   for (const keel_bytes tag : std::span{tags, count}) tag_hashes_.push_back(tag_hash(to_view(tag)));
@@ -120,9 +120,12 @@ Result<SharedSelector> Filters::compile(const FilterExpression& filter) {
   Result<SharedSelector> selector = compile_anew(filter);
   if (selector) {
     const std::scoped_lock lock{mutex_};
-    auto& known = compiled_[filter.kind];
-    if (known.size() >= max_remembered) known.clear();
-    known.emplace(filter.text, *selector);
+    if (remembered_bytes_ > max_remembered_bytes) {
+      compiled_.clear();
+      remembered_bytes_ = 0;
+    }
+    remembered_bytes_ += bytes_per_remembered + filter.text.size();
+    compiled_[filter.kind].emplace(filter.text, *selector);
   }
   return selector;
 }

@@ -64,6 +64,7 @@ class Filters {
   const std::vector<HostedPlugin> plugins_;
   std::mutex mutex_;
   std::map<FilterKind, std::map<std::string, SharedSelector, std::less<>>> compiled_;
+  std::size_t remembered_bytes_ = 0;
 };
 
 }  // namespace keel::broker

@@ -13,7 +13,9 @@ namespace {
 constexpr TimeMs membership_ms = 120'000;
 constexpr TimeMs expiry_interval_ms = 5'000;
 constexpr std::size_t max_client_id_bytes = 1'024;
-constexpr std::size_t max_groups_per_session = 10'000;
+constexpr std::size_t max_bytes_per_session = std::size_t{16} << 20;
+constexpr std::size_t bytes_per_group = 2'048;
+constexpr std::size_t bytes_per_subscription = 256;
 
 /// Java compares UTF-16 units, in which U+E000 to U+FFFF come after the four-byte characters.
 bool java_less(std::string_view left, std::string_view right) {
@@ -23,9 +25,12 @@ bool java_less(std::string_view left, std::string_view right) {
   return std::ranges::lexicographical_compare(left, right, {}, rank, rank);
 }
 
-Error too_many_groups() {
-  return fail(Cause::limit_reached, "a connection may join at most {} groups. Use more clients.",
-              max_groups_per_session);
+std::size_t bytes_for(const ConsumerRole& role) {
+  std::size_t bytes = 0;
+  for (const Subscription& subscription : role.subscriptions) {
+    bytes += bytes_per_subscription + subscription.topic.size() + subscription.filter.text.size();
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -43,7 +48,7 @@ void Members::close_session(SessionId session) {
   const std::scoped_lock lock{mutex_};
   const auto found = sessions_.find(session);
   if (found == sessions_.end()) return;
-  for (const auto& [group, lapse] : found->second.consumes) remove_consumer(session, group);
+  for (const auto& [group, seat] : found->second.consumes) remove_consumer(session, group);
   sessions_.erase(found);
 }
 
@@ -53,23 +58,39 @@ Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
                 heartbeat.client_id.size(), max_client_id_bytes);
   }
   Status outcome;
+  for (const std::string& group : heartbeat.producer_groups) {
+    if (Status seated = renew(session, &Session::produces, group, 0); !seated) return seated;
+  }
   for (const ConsumerRole& role : heartbeat.consumers) {
+    // Before the group is created, so that one heartbeat cannot use up the broker's groups.
+    if (Status seated = renew(session, &Session::consumes, role.group, bytes_for(role)); !seated) {
+      return seated;
+    }
     Status joined = join(session, heartbeat.client_id, role);
     // As in RocketMQ, it is the pulls of an unknown group that are refused.
     if (!joined && joined.error().cause != Cause::no_such_group) outcome = std::move(joined);
   }
+  return outcome;
+}
 
+Status Members::renew(SessionId session, Role role, std::string_view group, std::size_t bytes) {
+  bytes += bytes_per_group + group.size();
   const std::scoped_lock lock{mutex_};
   const auto found = sessions_.find(session);
-  if (found == sessions_.end()) return outcome;
-  ByName<TimeMs>& produces = found->second.produces;
-  for (const std::string& group : heartbeat.producer_groups) {
-    if (produces.size() >= max_groups_per_session && !produces.contains(group)) {
-      return too_many_groups();
-    }
-    produces[group] = host_.now_ms() + membership_ms;
+  if (found == sessions_.end()) return Error{Cause::unavailable, "the session has closed"};
+  ByName<Seat>& seats = found->second.*role;
+  const auto seat = seats.find(group);
+  const std::size_t total =
+      found->second.bytes + bytes - (seat == seats.end() ? 0 : seat->second.bytes);
+  if (total > max_bytes_per_session) {
+    return fail(Cause::limit_reached,
+                "the groups and subscriptions of this client take more than {} MiB. Spread them "
+                "over more clients.",
+                max_bytes_per_session >> 20);
   }
-  return outcome;
+  found->second.bytes = total;
+  seats[std::string{group}] = {host_.now_ms() + membership_ms, bytes};
+  return {};
 }
 
 Status Members::join(SessionId session, const std::string& client_id, const ConsumerRole& role) {
@@ -85,13 +106,7 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
 
   const std::scoped_lock lock{mutex_};
   const auto found = sessions_.find(session);
-  if (found == sessions_.end()) return {};
-  ByName<TimeMs>& consumes = found->second.consumes;
-  if (consumes.size() >= max_groups_per_session && !consumes.contains(role.group)) {
-    return too_many_groups();
-  }
-  consumes[role.group] = host_.now_ms() + membership_ms;
-
+  if (found == sessions_.end() || !found->second.consumes.contains(role.group)) return {};
   ConsumerGroup& group = groups_[role.group];
   group.notify = known->config.notify_members;
   Consumer& listed = group.consumers[session];
@@ -105,21 +120,28 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
 
 void Members::leave_consumer_group(SessionId session, std::string_view group) {
   const std::scoped_lock lock{mutex_};
-  const auto found = sessions_.find(session);
-  if (found != sessions_.end() && found->second.consumes.erase(std::string{group}) != 0) {
-    remove_consumer(session, group);
-  }
+  leave(session, &Session::consumes, group);
 }
 
 void Members::leave_producer_group(SessionId session, std::string_view group) {
   const std::scoped_lock lock{mutex_};
+  leave(session, &Session::produces, group);
+}
+
+void Members::leave(SessionId session, Role role, std::string_view group) {
   const auto found = sessions_.find(session);
-  if (found != sessions_.end()) found->second.produces.erase(std::string{group});
+  if (found == sessions_.end()) return;
+  ByName<Seat>& seats = found->second.*role;
+  const auto seat = seats.find(group);
+  if (seat == seats.end()) return;
+  if (role == &Session::consumes) remove_consumer(session, group);
+  found->second.bytes -= seat->second.bytes;
+  seats.erase(seat);
 }
 
 void Members::remove_consumer(SessionId session, std::string_view group) {
   const auto found = groups_.find(group);
-  found->second.consumers.erase(session);
+  if (found == groups_.end() || found->second.consumers.erase(session) == 0) return;
   notify(group, found->second);
   if (found->second.consumers.empty()) groups_.erase(found);
 }
@@ -141,12 +163,13 @@ void Members::topic_changed(std::string_view topic) {
 TimeMs Members::expire(TimeMs now) {
   const std::scoped_lock lock{mutex_};
   if (now < next_expiry_ && now >= next_expiry_ - expiry_interval_ms) return next_expiry_;
-  for (auto& entry : sessions_) {
-    std::erase_if(entry.second.produces, [&](const auto& group) { return group.second <= now; });
-    std::erase_if(entry.second.consumes, [&](const auto& group) {
-      if (group.second <= now) remove_consumer(entry.first, group.first);
-      return group.second <= now;
-    });
+  for (const auto& [id, session] : sessions_) {
+    for (const Role role : {&Session::consumes, &Session::produces}) {
+      for (auto next = (session.*role).begin(); next != (session.*role).end();) {
+        const auto& [group, seat] = *next++;
+        if (seat.lapses <= now) leave(id, role, group);
+      }
+    }
   }
   return next_expiry_ = now + expiry_interval_ms;
 }
@@ -197,6 +220,15 @@ Result<Interest> Members::interest(SessionId session, std::string_view group,
   }
   if (!chosen->selector) return chosen->selector.error();
   return Interest{*chosen->selector, broadcasting};
+}
+
+std::string Members::broadcaster_id(SessionId session, std::string_view group) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = groups_.find(group);
+  if (found == groups_.end()) return {};
+  const auto own = found->second.consumers.find(session);
+  const bool broadcasts = own != found->second.consumers.end() && own->second.broadcasting;
+  return broadcasts ? own->second.client_id : std::string{};
 }
 
 Status Members::check_filter(const FilterExpression& filter) {

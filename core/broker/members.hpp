@@ -31,6 +31,9 @@ class Members final : public Membership {
   Result<Interest> interest(SessionId session, std::string_view group, std::string_view topic,
                             std::int64_t least_version) const;
 
+  /// The client's id if it is a broadcasting member of the group; otherwise empty.
+  std::string broadcaster_id(SessionId session, std::string_view group) const;
+
   /// Tells the groups that subscribe to the topic to rebalance.
   void topic_changed(std::string_view topic);
 
@@ -64,15 +67,23 @@ class Members final : public Membership {
     bool notify = true;
     std::map<SessionId, Consumer> consumers;
   };
-  /// Each of its groups, with when the membership lapses.
+  struct Seat {
+    TimeMs lapses = 0;
+    std::size_t bytes = 0;
+  };
   struct Session {
     std::shared_ptr<ClientLink> link;
-    ByName<TimeMs> consumes = {};
-    ByName<TimeMs> produces = {};
+    ByName<Seat> consumes = {};
+    ByName<Seat> produces = {};
+    /// What its memberships take of the broker's memory, roughly.
+    std::size_t bytes = 0;
   };
 
   Status join(SessionId session, const std::string& client_id, const ConsumerRole& role);
+  using Role = ByName<Seat> Session::*;
+  Status renew(SessionId session, Role role, std::string_view group, std::size_t bytes);
   // These need the lock.
+  void leave(SessionId session, Role role, std::string_view group);
   void remove_consumer(SessionId session, std::string_view group);
   void notify(std::string_view name, const ConsumerGroup& group) const;
 

@@ -39,7 +39,8 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   const GroupQueue reader = access->reader(request.queue.id);
   PullResult result{.wait_point = waiters_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
-  result.next = tail_guard_.check(reader, request.offset, result.bounds)
+  const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
+  result.next = tail_guard_.check(reader, own_id, request.offset, result.bounds)
                     .value_or(std::clamp(request.offset, result.bounds.start, result.bounds.end));
   if (result.next != request.offset) result.outcome = PullOutcome::moved;
   if (result.next != request.offset || result.next == result.bounds.end) return result;

@@ -99,6 +99,7 @@ Status Sender::check_sizes(Batch batch) const {
   std::size_t body_bytes = 0;
   for (const Outgoing& outgoing : batch) {
     body_bytes += outgoing.message.body.size();
+    if (batch.size() > 1) body_bytes += outgoing.message.properties.size();
     if (outgoing.message.properties.size() > max_sent_properties_bytes) {
       return fail(Cause::invalid_message,
                   "the message has {} bytes of properties. Keep to {}, and move the rest into the "

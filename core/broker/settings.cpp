@@ -15,7 +15,7 @@ constexpr auto broker_table = std::to_array<keel_setting>({
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",
      "Create a group when a consumer first uses it."},
     // A Remoting frame holds 16 MiB, and a reply needs room for more than the body.
-    {"max_message_size", KEEL_SETTING_SIZE, R"("4MiB")", "The largest body, or batch of bodies.",
+    {"max_message_size", KEEL_SETTING_SIZE, R"("4MiB")", "The largest body, or whole batch.",
      nullptr, 1, 15 << 20},
 });
 

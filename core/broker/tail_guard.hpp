@@ -1,12 +1,10 @@
 #pragma once
 
 #include <keel/storage.hpp>
-#include <mutex>
 #include <optional>
-#include <set>
-#include <unordered_map>
+#include <string>
 
-#include "broker/log/state.hpp"
+#include "broker/log/ledger.hpp"
 
 namespace keel::broker {
 
@@ -14,22 +12,23 @@ namespace keel::broker {
 ///
 /// Say a consumer has read a queue up to 100, and the queue comes back with 90. New messages take
 /// offsets 90 to 99 again, and the consumer, which asks for 100, would never see them. So each
-/// group's first pull beyond the recovered end is sent back to it.
+/// reader's first pull beyond the recovered end is sent back to it.
 ///
 /// Threading: any thread.
 class TailGuard {
  public:
-  /// Call it after such a recovery, before the first send.
-  void arm(const State& state, const Storage& storage);
+  explicit TailGuard(Ledger& ledger) : ledger_(ledger) {}
 
-  /// Where the group must go back to, if it must.
-  std::optional<QueueOffset> check(GroupQueue reader, QueueOffset wanted, QueueBounds bounds);
+  /// Notes where every queue ends. Call it after such a recovery, before the first send.
+  static void arm(Writer& writer, const Storage& storage);
+
+  /// Where the reader must go back to, if it must. `own_id` gives the id of a client that keeps its
+  /// own offsets, and nothing for one that shares its group's.
+  std::optional<QueueOffset> check(GroupQueue reader, FunctionRef<std::string()> own_id,
+                                   QueueOffset wanted, QueueBounds bounds);
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<QueueKey, QueueOffset> recovered_ends_;
-  GroupId last_old_group_ = 0;
-  std::set<GroupQueue> caught_up_;
+  Ledger& ledger_;
 };
 
 }  // namespace keel::broker

@@ -24,7 +24,7 @@ Ledger::Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& 
       host_(host),
       writer_(storage) {}
 
-Status Ledger::open(Epoch epoch, State recovered) {
+Status Ledger::open(Epoch epoch, State recovered, FunctionRef<void(Writer&)> first) {
   {
     const std::scoped_lock lock{write_mutex_, writer_.state_mutex_};
     const LogBounds bounds = storage_.bounds();
@@ -37,6 +37,7 @@ Status Ledger::open(Epoch epoch, State recovered) {
   commits_.resume();
   Status marked = write([&](Writer& writer) {
     writer.put(writer.state().tallies, Tally::epoch, epoch);
+    first(writer);
     return Status{};
   });
   if (!marked || !storage_.traits().needs_sync) return marked;

@@ -34,8 +34,9 @@ class Ledger {
 
   Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler, Host host);
 
-  /// Takes over a recovered state and starts to accept writes.
-  Status open(Epoch epoch, State recovered);
+  /// Takes over a recovered state and starts to accept writes. What `first` stages goes into the
+  /// append that opens the epoch.
+  Status open(Epoch epoch, State recovered, FunctionRef<void(Writer&)> first);
   void close();
 
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }

@@ -63,7 +63,7 @@ bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
 }
 
 Status Snapshots::step(Writer& writer, Progress& progress) {
-  const auto epoch = static_cast<Epoch>(writer.state().tally(Tally::epoch));
+  const Epoch epoch = writer.epoch();
   if (progress.epoch != epoch) {
     // The first step, or the first since the state was rebuilt.
     progress = {.epoch = epoch,
@@ -86,8 +86,7 @@ void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
     for (std::int32_t id = 0; id < topic->second.widest; ++id, ++seen) {
       const QueueKey queue = queue_key(topic->second.id, id);
       const QueueOffset end = storage_.queue_bounds(queue, end_of_log).end;
-      const QueueOffset* noted = state.queue_ends.find(queue);
-      if (end != (noted == nullptr ? 0 : *noted)) writer.put(state.queue_ends, queue, end);
+      if (end != state.queue_ends.get(queue)) writer.put(state.queue_ends, queue, end);
     }
   }
   if (topic == state.topics.end()) {

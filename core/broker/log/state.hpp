@@ -55,6 +55,32 @@ struct GroupQueue {
   static auto fields(auto& k) { return std::tie(k.group, k.queue); }
 };
 
+/// A queue, and the epoch at whose start it may have come back shorter.
+struct QueueEpoch {
+  QueueKey queue = 0;
+  Epoch epoch = 0;
+
+  auto operator<=>(const QueueEpoch&) const = default;
+  static auto fields(auto& k) { return std::tie(k.queue, k.epoch); }
+};
+
+struct LostTail {
+  QueueOffset end = 0;
+  /// Groups made later never saw what was lost.
+  GroupId last_group = 0;
+
+  static auto fields(auto& t) { return std::tie(t.end, t.last_group); }
+};
+
+/// A group, or one broadcasting member of it.
+struct OffsetHolder {
+  GroupQueue reader = {};
+  std::string client_id = {};
+
+  auto operator<=>(const OffsetHolder&) const = default;
+  static auto fields(auto& k) { return std::tie(k.reader, k.client_id); }
+};
+
 enum class Tally : std::uint8_t { epoch = 1, last_topic_id = 2, last_group_id = 3 };
 
 struct State {
@@ -65,11 +91,8 @@ struct State {
   /// continues at the right offset even if the storage had to rebuild its indexes.
   Table<4, QueueKey, QueueOffset> queue_ends;
   Table<5, GroupQueue, QueueOffset> offsets;
-
-  std::int64_t tally(Tally which) const {
-    const std::int64_t* value = tallies.find(which);
-    return value == nullptr ? 0 : *value;
-  }
+  Table<6, QueueEpoch, LostTail> lost_tails;
+  Table<7, OffsetHolder, Epoch> heeded_losses;
 
   /// Applies encoded changes: those just appended, and those read back by recovery.
   Status apply(std::string_view changes);
@@ -86,7 +109,8 @@ struct State {
  private:
   /// In the order of their numbers.
   static auto tables(auto& s) {
-    return std::tie(s.tallies, s.topics, s.groups, s.queue_ends, s.offsets);
+    return std::tie(s.tallies, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
+                    s.heeded_losses);
   }
 };
 

@@ -40,10 +40,22 @@ struct Change {
   }
 };
 
+template <typename Iterator>
+struct Rows {
+  Iterator first;
+  Iterator last;
+
+  Iterator begin() const { return first; }
+  Iterator end() const { return last; }
+  bool empty() const { return first == last; }
+};
+
 /// A B-tree, because a node for each row would triple the memory of the tables with small rows.
 /// A pointer or an iterator lasts until the next change.
 template <std::uint8_t Number, typename K, typename V>
 class Table {
+  using Map = absl::btree_map<K, V, std::less<>>;
+
  public:
   using Key = K;
   using Value = V;
@@ -53,9 +65,18 @@ class Table {
     const auto found = rows_.find(key);
     return found == rows_.end() ? nullptr : &found->second;
   }
+  /// The default value if there is no such row.
+  Value get(const Key& key) const {
+    const Value* value = find(key);
+    return value == nullptr ? Value{} : *value;
+  }
   auto begin() const { return rows_.begin(); }
   auto end() const { return rows_.end(); }
   auto from(const Key& key) const { return rows_.lower_bound(key); }
+  /// The rows from `first` up to but not including `last`.
+  Rows<typename Map::const_iterator> between(const Key& first, const Key& last) const {
+    return {from(first), from(last)};
+  }
   std::size_t size() const { return rows_.size(); }
 
   /// False if the change is malformed.
@@ -89,7 +110,7 @@ class Table {
   }
 
  private:
-  absl::btree_map<Key, Value, std::less<>> rows_;
+  Map rows_;
 };
 
 }  // namespace keel::broker

@@ -22,6 +22,7 @@ class Writer {
   static constexpr std::size_t enough_bytes = std::size_t{8} << 20;
 
   const State& state() const { return state_; }
+  Epoch epoch() const { return epoch_; }
   TimeMs now() const { return now_; }
 
   template <typename T>

@@ -1,5 +1,7 @@
 #include "client_link.hpp"
 
+#include <fmt/core.h>
+
 #include <string>
 
 namespace keel::remoting {
@@ -10,9 +12,7 @@ class RemotingLink final : public ClientLink {
   explicit RemotingLink(Peer& peer) : peer_(peer) {}
 
   void rebalance(std::string_view group) override {
-    peer_.post([group = std::string{group}](Peer& peer) {
-      // Notices must not pile up for a client that does not read. It also rebalances on a timer.
-      if (peer.is_congested()) return;
+    notify(fmt::format("rebalance {}", group), [group = std::string{group}](Peer& peer) {
       FrameWriter{peer.output(), one_way_header(RequestCode::members_changed, 0)}
           .field("consumerGroup", group)
           .finish();
@@ -20,6 +20,12 @@ class RemotingLink final : public ClientLink {
   }
 
  private:
+  void notify(std::string subject, Peer::Task write) {
+    peer_.post([subject = std::move(subject), write = std::move(write)](Peer& peer) {
+      peer.when_clear(subject, write);
+    });
+  }
+
   Peer& peer_;
 };
 

@@ -51,8 +51,14 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// [any thread] Runs `task` on the connection's thread, later.
   virtual void post(Task task) = 0;
 
-  /// Keeps a request until something changes at `point` or its time is up, and then runs `attempt`.
-  virtual Status hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) = 0;
+  /// Keeps a request until something changes at `point` or its time is up, and then runs `attempt`,
+  /// which owns `bytes` of text.
+  virtual Status hold(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
+                      Attempt attempt) = 0;
+
+  /// Runs `task`, at once or when the congestion has passed. It replaces a waiting task with the
+  /// same key, so notices cannot pile up for a client that does not read.
+  virtual void when_clear(std::string key, Task task) = 0;
 
   /// The sends of this turn, from all connections of the thread.
   virtual SendBatch& sends() = 0;

@@ -8,7 +8,9 @@ namespace keel::remoting {
 
 void SendBatch::add(Peer& peer, const Header& request, std::span<const Outgoing> messages) {
   messages_.insert(messages_.end(), messages.begin(), messages.end());
-  requests_.push_back({peer.shared_from_this(), request, messages.size()});
+  const std::string_view key =
+      find_property(messages.front().message.properties, property::unique_key);
+  requests_.push_back({peer.shared_from_this(), request, messages.size(), std::string{key}});
   ++peer.unanswered_sends;
 }
 
@@ -47,6 +49,7 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
       .field("msgId", ids_)
       .field("queueId", first->queue_id)
       .field("queueOffset", first->offset)
+      .field("transactionId", request.unique_key)
       .field("MSG_REGION", "DefaultRegion")
       .field("TRACE_ON", true)
       .finish();

@@ -32,6 +32,7 @@ class SendBatch {
     std::shared_ptr<Peer> peer;
     Header header;
     std::size_t messages = 0;
+    std::string unique_key;
   };
 
   void answer(const Request& request, std::span<const Result<Receipt>> outcomes);

@@ -86,6 +86,7 @@ TEST(PowerCut, AConsumerThatWasAheadOfTheLogIsSentBack) {
   // Without this file, the storage cannot tell how much of the log was lost.
   ASSERT_TRUE(std::filesystem::remove(broker.directory.path() / "synced"));
   broker.start();
+  broker.restart();  // As when the first start fails, and so serves nobody.
   for (const char* body : {"new 1", "new 2", "new 3"}) must(broker.send(orders, body));
 
   const Pulled ahead = must(broker.pull(orders, 3));
@@ -97,6 +98,20 @@ TEST(PowerCut, AConsumerThatWasAheadOfTheLogIsSentBack) {
   const FilterExpression all;
   const PullRequest newcomer{.group = "new", .queue = orders, .offset = 3, .filter = &all};
   EXPECT_EQ(must(broker.pull(newcomer)).outcome, PullOutcome::found);
+}
+
+TEST(PowerCut, EachBroadcastingMemberIsSentBack) {
+  TestBroker broker{{.groups = {{"g", ""}}}};
+  broker.stop();
+  ASSERT_TRUE(std::filesystem::remove(broker.directory.path() / "synced"));
+  broker.start();
+  for (const char* body : {"new 0", "new 1"}) must(broker.send(orders, body));
+
+  for (const char* id : {"a", "b"}) {
+    const auto client = broker.connect({id, {}, {{"g", true, {{"orders"}}}}});
+    EXPECT_EQ(must(broker.pull({client->session, "g", orders, 1})).outcome, PullOutcome::moved);
+    EXPECT_EQ(must(broker.pull({client->session, "g", orders, 0})).next, 2);
+  }
 }
 
 TEST(Snapshot, ChangesBetweenItsChunksAreNotLost) {

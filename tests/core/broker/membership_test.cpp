@@ -63,8 +63,17 @@ TEST_F(Groups, ASilentMemberLapsesAfterTwoMinutes) {
 TEST_F(Groups, ALateHeartbeatDoesNotReviveAClosedSession) {
   const auto client = broker.connect(consumer("a"));
   broker->membership.close_session(client->session);
-  must(broker->membership.heartbeat(client->session, consumer("a")));
+  EXPECT_FALSE(broker->membership.heartbeat(client->session, consumer("a")).ok());
   EXPECT_THAT(broker->membership.members("g"), IsEmpty());
+}
+
+TEST_F(Groups, AClientPastItsShareOfMemoryCreatesNoMoreGroups) {
+  const auto client = broker.connect(consumer("a"));
+  Heartbeat greedy = consumer("a");
+  greedy.consumers.push_back({"big", false, {{"orders", {.text = std::string(16 << 20, 'x')}}}});
+
+  EXPECT_TRUE(fails(broker->membership.heartbeat(client->session, greedy), Cause::limit_reached));
+  EXPECT_EQ(broker->catalog.find_group("big"), std::nullopt);
 }
 
 TEST_F(Groups, IdsAreDistinctAndSortedAsJavaSortsThem) {

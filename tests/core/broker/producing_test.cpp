@@ -82,6 +82,13 @@ TEST_P(Sending, MoreThanOneAppendCanHoldIsStoredInOrder) {
   EXPECT_EQ(broker->offsets.bounds(orders).end, 17);
 }
 
+TEST_P(Sending, TheSizeOfABatchIncludesItsProperties) {
+  const std::string properties = to_properties({{"p", std::string(30'000, 'p')}});
+  const std::vector<Outgoing> batch(
+      200, {.message = {.topic = "orders", .properties = properties}, .continues_batch = true});
+  EXPECT_TRUE(fails(broker.send_all(batch).at(0), Cause::invalid_message, "max_message_size"));
+}
+
 TEST_P(Sending, TheBrokerSpreadsSendsThatNameNoQueue) {
   for (int i = 0; i < 6; ++i) must(broker.send({"orders", -1}, "x"));
   EXPECT_EQ(broker->offsets.bounds({"orders", 0}).end, 3);

@@ -139,6 +139,24 @@ TEST_F(BrokerPort, AClientThatIsSlowToReadGetsEveryReplyAndDelaysNobody) {
   for (int i = 0; i < pulls; ++i) ASSERT_EQ(client.await_any_reply().bodies().at(0), body);
 }
 
+TEST_F(BrokerPort, ACongestedMemberStillHearsOfANewOne) {
+  client.send("orders", 0, std::string(4 << 20, 'x'));
+  client.call_ok(cpp_heartbeat("busy"));
+  client.await_request(RequestCode::members_changed);
+  for (int i = 0; i < 10; ++i) client.start(held_pull(0));
+  client.await_any_reply();
+
+  RemotingClient newcomer{broker.address("remoting")};
+  newcomer.call_ok(cpp_heartbeat("new"));
+  EXPECT_EQ(client.await_request(RequestCode::members_changed).fields.at("consumerGroup"), "g");
+}
+
+TEST_F(BrokerPort, HeldPullsAreLimitedByTheirSize) {
+  const std::string tag(63 << 10, 't');
+  for (int i = 0; i < 1'024; ++i) client.start(held_pull(0, tag));
+  EXPECT_THAT(client.call(held_pull(0, tag)).remark, HasSubstr("1024 requests waiting"));
+}
+
 TEST_F(BrokerPort, PipelinedSendsOfAnySizeKeepTheirOrder) {
   const auto body = [](int i) {
     return std::string(std::size_t{1} << (i * 7 % 21), char('a' + i % 26));

@@ -114,7 +114,8 @@ Status pull(Call& call) {
 
   const bool may_wait = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
   const std::optional<WaitPoint> point = attempt(call.peer, may_wait);
-  return point ? call.peer.hold(*point, time, std::move(attempt)) : Status{};
+  const std::size_t bytes = read.text_or("subscription").size();
+  return point ? call.peer.hold(*point, time, bytes, std::move(attempt)) : Status{};
 }
 
 }  // namespace

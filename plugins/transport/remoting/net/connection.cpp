@@ -178,7 +178,7 @@ void Connection::write_when_ready() {
 }
 
 void Connection::resume() {
-  held_.retry_stalled();
+  while (!put_off_.empty() && !is_congested()) put_off_.extract(put_off_.begin()).mapped()(*this);
   if (!is_paused_ || must_pause()) return;
   serve_own_input();
   read_when_ready();
@@ -190,8 +190,17 @@ void Connection::post(Task task) {
   });
 }
 
-Status Connection::hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) {
-  return held_.add(point, time, std::move(attempt));
+Status Connection::hold(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
+                        Attempt attempt) {
+  return held_.add(point, time, bytes, std::move(attempt));
+}
+
+void Connection::when_clear(std::string key, Task task) {
+  if (is_congested()) {
+    put_off_.insert_or_assign(std::move(key), std::move(task));
+  } else {
+    task(*this);
+  }
 }
 
 SendBatch& Connection::sends() { return worker_.sends(); }

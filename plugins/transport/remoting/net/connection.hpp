@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <chrono>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -43,7 +44,9 @@ class Connection final : public Peer {
   std::string& output_for(const Header& request) override;
   bool is_congested() const override;
   void post(Task task) override;
-  Status hold(const WaitPoint& point, std::chrono::milliseconds time, Attempt attempt) override;
+  Status hold(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
+              Attempt attempt) override;
+  void when_clear(std::string key, Task task) override;
   SendBatch& sends() override;
 
  private:
@@ -68,6 +71,7 @@ class Connection final : public Peer {
   const std::uint64_t id_;
   IpEndpoint address_;
   HeldRequests held_;
+  std::map<std::string, Task> put_off_;
 
   /// Received but not served: the start of a frame, or all that a pause left.
   std::string input_;

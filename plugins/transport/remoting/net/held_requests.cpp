@@ -8,22 +8,25 @@
 namespace keel::remoting {
 namespace {
 
-constexpr std::size_t max_held_requests = 65'536;
+constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
+constexpr std::size_t bytes_per_request = 1'024;
 constexpr std::chrono::milliseconds longest_hold = std::chrono::minutes{2};
 
 }  // namespace
 
-Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
+Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
                          Peer::Attempt attempt) {
-  if (held_.size() >= max_held_requests) {
+  bytes += bytes_per_request;
+  if (bytes_ + bytes > max_held_bytes) {
     return Error{Cause::limit_reached,
                  fmt::format("this connection has {} requests waiting already. Spread its queues "
                              "over more consumers.",
-                             max_held_requests)};
+                             held_.size())};
   }
+  bytes_ += bytes;
   const Id id = ++last_id_;
   boost::asio::steady_timer timer{io_, std::min(time, longest_hold)};
-  Held& held = held_.emplace(id, Held{std::move(attempt), std::move(timer)}).first->second;
+  Held& held = held_.emplace(id, Held{std::move(attempt), std::move(timer), bytes}).first->second;
   held.timer.async_wait(
       [this, id, alive = peer_.shared_from_this()](const boost::system::error_code& cancelled) {
         if (!cancelled) time_is_up(id);
@@ -35,7 +38,7 @@ Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
 void HeldRequests::wait(Id id, Held& held, const WaitPoint& point) {
   held.point = point;
   held.wait = site_.broker->waiting.wait(
-      point, [this, id] { peer_.post([this, id](Peer&) { retry(id); }); });
+      point, [this, id] { peer_.post([this, id](Peer&) { retry_when_clear(id); }); });
 }
 
 void HeldRequests::time_is_up(Id id) {
@@ -44,29 +47,30 @@ void HeldRequests::time_is_up(Id id) {
   Held& held = found->second;
   held.has_time = false;
   site_.broker->waiting.cancel(held.point, held.wait);
-  retry(id);
+  retry_when_clear(id);
+}
+
+void HeldRequests::retry_when_clear(Id id) {
+  peer_.when_clear(std::to_string(id), [this, id](Peer&) { retry(id); });
 }
 
 void HeldRequests::retry(Id id) {
   const auto found = held_.find(id);
   if (found == held_.end()) return;
-  if (peer_.is_congested()) return stalled_.push_back(id);
 
   Held& held = found->second;
   if (const std::optional<WaitPoint> point = held.attempt(peer_, held.has_time)) {
     wait(id, held, *point);
   } else {
+    bytes_ -= held.bytes;
     held_.erase(found);
   }
-}
-
-void HeldRequests::retry_stalled() {
-  for (const Id id : std::exchange(stalled_, {})) retry(id);
 }
 
 void HeldRequests::clear() {
   for (const auto& [id, held] : held_) site_.broker->waiting.cancel(held.point, held.wait);
   held_.clear();
+  bytes_ = 0;
 }
 
 }  // namespace keel::remoting

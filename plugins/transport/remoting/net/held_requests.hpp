@@ -5,7 +5,6 @@
 #include <chrono>
 
 #include <unordered_map>
-#include <vector>
 
 #include "peer.hpp"
 #include "site.hpp"
@@ -20,12 +19,10 @@ class HeldRequests {
   HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site)
       : peer_(peer), io_(io), site_(site) {}
 
-  Status add(const WaitPoint& point, std::chrono::milliseconds time, Peer::Attempt attempt);
+  Status add(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
+             Peer::Attempt attempt);
   bool empty() const { return held_.empty(); }
   void clear();
-
-  /// Tries those that were woken while the connection was congested.
-  void retry_stalled();
 
  private:
   using Id = std::uint64_t;
@@ -33,6 +30,7 @@ class HeldRequests {
   struct Held {
     Peer::Attempt attempt;
     boost::asio::steady_timer timer;
+    std::size_t bytes = 0;
     WaitPoint point = {};
     WaitId wait = 0;
     bool has_time = true;
@@ -40,6 +38,7 @@ class HeldRequests {
 
   void wait(Id id, Held& held, const WaitPoint& point);
   void time_is_up(Id id);
+  void retry_when_clear(Id id);
   void retry(Id id);
 
   Peer& peer_;
@@ -47,7 +46,7 @@ class HeldRequests {
   const Site& site_;
   Id last_id_ = 0;
   std::unordered_map<Id, Held> held_;
-  std::vector<Id> stalled_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace keel::remoting
