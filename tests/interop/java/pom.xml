@@ -32,6 +32,18 @@
         <rocketmq.version>4.9.8</rocketmq.version>
       </properties>
     </profile>
+    <profile>
+      <id>against-apache</id>
+      <activation>
+        <property>
+          <name>against</name>
+          <value>apache</value>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups>keel-only</excludedGroups>
+      </properties>
+    </profile>
   </profiles>
 
   <dependencies>
@@ -109,6 +121,7 @@
             <interop.storage>${storage}</interop.storage>
             <interop.repository>${repository.root}</interop.repository>
             <rocketmq.client.rebalance.waitInterval>3000</rocketmq.client.rebalance.waitInterval>
+            <rocketmq.client.rebalance.lockInterval>1000</rocketmq.client.rebalance.lockInterval>
           </systemPropertyVariables>
         </configuration>
       </plugin>
