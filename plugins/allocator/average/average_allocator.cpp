@@ -1,7 +1,8 @@
 // Gives each member a run of neighbouring queues; the first members get one more.
 
-#include <algorithm>
 #include <keel/allocator.hpp>
+
+#include "common/even_shares.hpp"
 
 namespace keel::average {
 namespace {
@@ -10,12 +11,7 @@ struct AverageAllocator {
   static Result<AverageAllocator> create(Host /*host*/) { return AverageAllocator{}; }
 
   static Status allocate(const Allocation& allocation, std::span<std::uint32_t> owners) {
-    const std::size_t share = owners.size() / allocation.members.size();
-    const std::size_t left_over = owners.size() % allocation.members.size();
-    auto next = owners.begin();
-    for (std::uint32_t member = 0; next != owners.end(); ++member) {
-      next = std::fill_n(next, share + (member < left_over ? 1 : 0), member);
-    }
+    allocator::share_in_runs(allocation.members.size(), owners);
     return {};
   }
 };

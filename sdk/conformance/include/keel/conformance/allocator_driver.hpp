@@ -1,0 +1,72 @@
+// Calls an allocator through its C table, as a broker does.
+#pragma once
+
+#include <keel/allocator.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <keel/host.hpp>
+#include <keel/result.hpp>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace keel::conformance {
+
+/// What there is to share, and among whom. Both lists must be sorted.
+struct Group {
+  std::vector<std::string> brokers;
+  std::int32_t queues_per_broker;
+  std::vector<std::string> members;
+  std::string topic = "orders";
+};
+
+/// For each queue, an index into the members.
+using Owners = std::vector<std::uint32_t>;
+
+/// Ownership: it owns one instance of the allocator. The host must outlive it.
+class AllocatorDriver {
+ public:
+  static Result<AllocatorDriver> create(const keel_plugin& plugin, Host host) {
+    const auto& table = *static_cast<const keel_allocator*>(plugin.table);
+    keel_error error{};
+    void* const instance = table.create(&host.table(), &error);
+    if (instance == nullptr) return Error{Cause::invalid_argument, error.text};
+    return AllocatorDriver{table, instance};
+  }
+
+  /// A queue that the allocator forgets has an owner beyond any member.
+  Result<Owners> allocate(const Group& group) const {
+    std::vector<keel_queue> queues;
+    for (const std::string& broker : group.brokers) {
+      for (std::int32_t id = 0; id < group.queues_per_broker; ++id) {
+        queues.push_back({to_bytes(broker), id});
+      }
+    }
+    std::vector<keel_bytes> members(group.members.size());
+    std::ranges::transform(group.members, members.begin(), to_bytes);
+    const keel_allocation allocation{.struct_size = sizeof(keel_allocation),
+                                     .group = to_bytes("billing"),
+                                     .topic = to_bytes(group.topic),
+                                     .queues = queues.data(),
+                                     .queue_count = queues.size(),
+                                     .members = members.data(),
+                                     .member_count = members.size()};
+    Owners owners(queues.size(), std::numeric_limits<std::uint32_t>::max());
+    keel_error error{};
+    if (table_->allocate(instance_.get(), &allocation, owners.data(), &error) == 0) {
+      return Error{Cause::internal, error.text};
+    }
+    return owners;
+  }
+
+ private:
+  AllocatorDriver(const keel_allocator& table, void* instance)
+      : table_(&table), instance_(instance, table.destroy) {}
+
+  const keel_allocator* table_;
+  std::unique_ptr<void, void (*)(void*)> instance_;
+};
+
+}  // namespace keel::conformance
