@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "broker/errors.hpp"
+#include "broker/message_type.hpp"
 #include "broker/names.hpp"
 #include "broker/settings.hpp"
 
@@ -16,9 +17,7 @@ constexpr std::size_t max_attribute_bytes = 4'096;
 constexpr std::int32_t all_permissions = permission::read | permission::write | permission::inherit;
 
 std::uint32_t take_id(Writer& writer, Tally last_id) {
-  const std::int64_t id = writer.state().tallies.get(last_id) + 1;
-  writer.put(writer.state().tallies, last_id, id);
-  return static_cast<std::uint32_t>(id);
+  return static_cast<std::uint32_t>(writer.add_to(last_id, 1));
 }
 
 bool is_queue_count(std::int32_t count) { return count >= 0 && count <= max_queues_per_topic; }
@@ -48,6 +47,7 @@ Status Directory::check_topic(std::string_view name, const TopicConfig& config) 
                 "to write.",
                 name, config.permissions);
   }
+  if (Status typed = check_declared_type(name, config); !typed) return typed;
   std::size_t attribute_bytes = 0;
   for (const auto& [key, value] : config.attributes) attribute_bytes += key.size() + value.size();
   if (attribute_bytes > max_attribute_bytes) {
@@ -72,6 +72,12 @@ Status Directory::open() {
   return ledger_.write([&](Writer& writer) {
     for (const auto& [name, topic] : writer.state().topics) {
       if (name != auto_create_model) observer_(name, topic.config);
+    }
+    for (const std::string& name : {identity_.cluster + std::string{reply_topic_suffix},
+                                    std::string{trace_topic}, std::string{undecided_topic}}) {
+      if (const Result<Topic> topic = provide_topic(writer, name, 1); !topic) {
+        return Status{topic.error()};
+      }
     }
     return provide_model_topic(writer);
   });
@@ -136,6 +142,13 @@ Status Directory::create_on_model(Writer& writer, std::string_view name, std::st
                            .permissions = found->config.permissions & ~permission::inherit};
   if (Status valid = check_topic(name, config); !valid) return valid;
   return store_topic(writer, name, config);
+}
+
+Result<Topic> Directory::provide_topic(Writer& writer, std::string_view name, std::int32_t queues) {
+  if (writer.state().topics.find(name) == nullptr) {
+    if (Status stored = store_topic(writer, name, {queues, queues}); !stored) return stored.error();
+  }
+  return *writer.state().topics.find(name);
 }
 
 Status Directory::provide_retry_topic(std::string_view group, const GroupConfig& config) {

@@ -42,6 +42,9 @@ class Directory final : public Catalog {
   /// Makes sure that the group's retry topic exists, with as many queues as the group asks for.
   Status provide_retry_topic(std::string_view group, const GroupConfig& config);
 
+  /// For the broker's own topics: creates it if it is unknown, and then flushes.
+  Result<Topic> provide_topic(Writer& writer, std::string_view name, std::int32_t queues);
+
   /// Creates a producer's topic on the model of another, if the settings allow that. Flushes.
   Status create_on_model(Writer& writer, std::string_view name, std::string_view model,
                          std::int32_t max_queues);

@@ -4,15 +4,21 @@
 #include <thread>
 #include <utility>
 
-#include "broker/assigner.hpp"
+#include "broker/consume/finder.hpp"
+#include "broker/consume/offset_keeper.hpp"
+#include "broker/consume/popper.hpp"
+#include "broker/consume/puller.hpp"
+#include "broker/consume/queue_locks.hpp"
 #include "broker/directory.hpp"
 #include "broker/errors.hpp"
+#include "broker/groups/assigner.hpp"
+#include "broker/groups/members.hpp"
+#include "broker/kept_settings.hpp"
 #include "broker/log/recovery.hpp"
 #include "broker/log/snapshots.hpp"
-#include "broker/members.hpp"
-#include "broker/offset_keeper.hpp"
-#include "broker/puller.hpp"
-#include "broker/sender.hpp"
+#include "broker/names.hpp"
+#include "broker/plugin_calls.hpp"
+#include "broker/produce/sender.hpp"
 #include "broker/settings.hpp"
 #include "routing/route_table.hpp"
 
@@ -22,13 +28,14 @@ namespace {
 /// These names travel inside properties and receipt handles, which have no escapes.
 Status check_own_name(Host host, const char* setting) {
   const std::string_view name = host.text(setting);
+  constexpr std::size_t max_bytes = max_topic_bytes - reply_topic_suffix.size();
   const auto is_plain = [](unsigned char c) { return c > ' '; };
-  if (!name.empty() && name.size() <= max_topic_bytes && std::ranges::all_of(name, is_plain)) {
+  if (!name.empty() && name.size() <= max_bytes && std::ranges::all_of(name, is_plain)) {
     return {};
   }
   return fail(Cause::invalid_argument,
               "broker.{} \"{}\" is not valid. Use 1 to {} bytes with no spaces.", setting, name,
-              max_topic_bytes);
+              max_bytes);
 }
 
 Status check_names(const Blueprint& blueprint) {
@@ -39,7 +46,15 @@ Status check_names(const Blueprint& blueprint) {
     if (Status valid = Directory::check_topic(name, read_topic_config(table)); !valid) return valid;
   }
   for (const auto& [name, table] : blueprint.groups) {
-    if (Status valid = Directory::check_group(name, read_group_config(table)); !valid) return valid;
+    const GroupConfig config = read_group_config(table);
+    if (Status valid = Directory::check_group(name, config); !valid) return valid;
+    if (!config.allocator.empty() &&
+        find_plugin(blueprint.allocators, config.allocator) == nullptr) {
+      return fail(Cause::invalid_argument,
+                  "group \"{0}\" is bound to allocator \"{1}\", which is not loaded. Add "
+                  "[allocator.{1}], or bind the group to another.",
+                  name, config.allocator);
+    }
   }
   return {};
 }
@@ -62,8 +77,11 @@ struct Engine::Parts final : ReplicationListener {
         routes(given_routes),
         allocators(std::move(given_allocators)) {
     routes.add_own_broker(directory.identity());
-    scheduler.add([this](TimeMs now) { return members.expire(now); });
-    scheduler.add([this](TimeMs now) { return snapshots.run(now); });
+    scheduler.add(std::bind_front(&Timers::run, &timers));
+    scheduler.add(std::bind_front(&Waiters::ring, &waiters));
+    scheduler.add(std::bind_front(&Members::expire, &members));
+    scheduler.add(std::bind_front(&Transactions::run, &transactions));
+    scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
   }
 
   Status lead(Epoch epoch) override {
@@ -74,6 +92,7 @@ struct Engine::Parts final : ReplicationListener {
     };
     if (Status opened = ledger.open(epoch, std::move(*state), guard_tail); !opened) return opened;
     if (Status opened = directory.open(); !opened) return opened;
+    keep_in_log(routes.settings(), ledger);
     return declare();
   }
 
@@ -104,28 +123,45 @@ struct Engine::Parts final : ReplicationListener {
   Host host = blueprint.host;
 
   Scheduler scheduler{host};
-  Waiters waiters;
+  Waiters waiters{scheduler};
   Commits commits{storage, replication};
   Ledger ledger{storage, commits, waiters, scheduler, host};
   MessageReader messages{storage, commits};
-  Snapshots snapshots{storage, ledger, commits, scheduler, host};
+  Snapshots snapshots{storage, ledger, commits, messages, scheduler, host};
 
   Filters filters{blueprint.filters};
   Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this)};
   Members members{directory, filters, host};
-  TailGuard tail_guard{ledger};
+  Assigner assigner{ledger, directory, *allocators, routes, members};
 
-  Assigner assigner{*allocators, routes, members};
-  OffsetKeeper offsets{ledger, messages, directory};
-  Sender sender{ledger, commits, directory, host};
-  Puller puller{directory, members, filters, messages, waiters, tail_guard};
+  Parking parking{messages, host};
+  Timers timers{ledger, parking, host};
+  Transactions transactions{ledger, parking, members, host};
+  Retries retries{ledger, messages, directory, timers, host};
+  Sender sender{ledger, commits, directory, timers, transactions, retries, host};
+
+  StartRule start_rule{messages};
+  TailGuard tail_guard{ledger};
+  OffsetKeeper offsets{ledger, messages, directory, start_rule};
+  Resetter resetter{ledger, messages, members, waiters};
+  QueueLocks locks{ledger, directory};
+  Finder finder{ledger, messages};
+  Puller puller{directory, members, filters, messages, waiters, resetter, tail_guard};
+  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters};
 
   const BrokerServices services{.assigning = assigner,
                                 .catalog = directory,
+                                .finding = finder,
+                                .locking = locks,
                                 .membership = members,
                                 .offsets = offsets,
+                                .popping = popper,
                                 .producing = sender,
                                 .pulling = puller,
+                                .recalling = timers,
+                                .resetting = resetter,
+                                .retrying = retries,
+                                .transacting = transactions,
                                 .waiting = waiters};
   std::jthread pacer;
 };
@@ -150,6 +186,7 @@ Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storag
 }
 
 Engine::~Engine() {
+  parts_->routes.settings().restore({}, nullptr);
   parts_->pacer = {};
   parts_->commits.drain();
   parts_->replication.stop();

@@ -38,10 +38,17 @@ Status check_group_name(std::string_view name) {
   return check_name("group", name, max_topic_bytes - retry_prefix.size());
 }
 
+Status check_client_id(std::string_view id) {
+  constexpr std::size_t max_bytes = 1'024;
+  if (!id.empty() && id.size() <= max_bytes) return {};
+  return fail(Cause::invalid_argument, "the client id has {} bytes. Use one of 1 to {}.", id.size(),
+              max_bytes);
+}
+
 bool is_reserved_topic(std::string_view name) {
   constexpr std::array<std::string_view, 5> reserved{
       auto_create_model, "SCHEDULE_TOPIC_XXXX", "RMQ_SYS_TRANS_HALF_TOPIC",
-      "RMQ_SYS_TRANS_OP_HALF_TOPIC", "TRANS_CHECK_MAX_TIME_TOPIC"};
+      "RMQ_SYS_TRANS_OP_HALF_TOPIC", undecided_topic};
   return name.starts_with("rmq_sys_") || std::ranges::find(reserved, name) != reserved.end();
 }
 

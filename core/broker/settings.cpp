@@ -1,6 +1,7 @@
 #include "broker/settings.hpp"
 
 #include <array>
+#include <cctype>
 
 namespace keel::broker {
 namespace {
@@ -17,6 +18,20 @@ constexpr auto broker_table = std::to_array<keel_setting>({
     // A Remoting frame holds 16 MiB, and a reply needs room for more than the body.
     {"max_message_size", KEEL_SETTING_SIZE, R"("4MiB")", "The largest body, or whole batch.",
      nullptr, 1, 15 << 20},
+    {"delay_levels", KEEL_SETTING_DURATIONS,
+     R"(["1s", "5s", "10s", "30s", "1m", "2m", "3m", "4m", "5m", "6m", "7m", "8m", "9m", "10m", )"
+     R"("20m", "30m", "1h", "2h"])",
+     "The delays of levels 1, 2 and so on. Retries back off along them, from level 3.", nullptr, 1,
+     max_delay_ms},
+    {"transaction_timeout", KEEL_SETTING_DURATION, R"("6s")",
+     "How long a half message waits before its producers are first asked.", nullptr, 1,
+     max_delay_ms},
+    {"transaction_check_interval", KEEL_SETTING_DURATION, R"("30s")",
+     "How long it waits between checks.", nullptr, 1, max_delay_ms},
+    {"transaction_max_checks", KEEL_SETTING_INTEGER, "15",
+     "After so many checks it moves to TRANS_CHECK_MAX_TIME_TOPIC.", nullptr, 1, 1'000'000},
+    {"max_pending_size", KEEL_SETTING_SIZE, R"("8GiB")",
+     "How much may wait as delayed, half and retried messages, which retention never deletes."},
 });
 
 constexpr auto topic_table = std::to_array<keel_setting>({
@@ -27,11 +42,22 @@ constexpr auto topic_table = std::to_array<keel_setting>({
      nullptr, 1, max_queues_per_topic},
     {"access", KEEL_SETTING_TEXT, R"("read_write")", "What clients may do with it.",
      "read_write|read|write|none"},
+    {"message_type", KEEL_SETTING_TEXT, nullptr,
+     "The only type of message that it takes. Unset: any.", "normal|fifo|delay|transaction|mixed"},
 });
 
 constexpr auto group_table = std::to_array<keel_setting>({
     {"consume", KEEL_SETTING_BOOLEAN, "true", "Whether its members receive messages."},
     {"broadcast", KEEL_SETTING_BOOLEAN, "true", "Whether its members may use broadcasting."},
+    {"max_retries", KEEL_SETTING_INTEGER, "16",
+     "Retries before a message is dead-lettered, unless the client gives its own number.", nullptr,
+     0, 1'000'000'000},
+    {"start", KEEL_SETTING_TEXT, R"("rocketmq")",
+     "Where it starts on a new topic. RocketMQ's rule: at the first message of a young queue, and "
+     "otherwise where the client asks.",
+     "rocketmq|first|last"},
+    {"allocator", KEEL_SETTING_TEXT, nullptr,
+     "The allocator for members that ask the broker for queues. Unset: the one that they name."},
 });
 
 }  // namespace
@@ -43,15 +69,25 @@ std::span<const keel_setting> group_settings() { return group_table; }
 TopicConfig read_topic_config(Host table) {
   const std::int64_t queues = table.number("queues");
   const std::string_view access = table.text("access");
-  return {
+  TopicConfig config{
       .read_queues = static_cast<std::int32_t>(queues),
       .write_queues = static_cast<std::int32_t>(table.find_number("write_queues").value_or(queues)),
       .permissions = (access.starts_with("read") ? permission::read : 0) |
                      (access.ends_with("write") ? permission::write : 0)};
+  for (const char letter : table.find_text("message_type").value_or("")) {
+    config.attributes[message_type_attribute] += static_cast<char>(std::toupper(letter));
+  }
+  return config;
 }
 
 GroupConfig read_group_config(Host table) {
-  return {.may_consume = table.flag("consume"), .may_broadcast = table.flag("broadcast")};
+  GroupConfig config{.may_consume = table.flag("consume"),
+                     .may_broadcast = table.flag("broadcast"),
+                     .max_retries = static_cast<std::int32_t>(table.number("max_retries")),
+                     .allocator = std::string{table.find_text("allocator").value_or("")}};
+  if (table.text("start") == "first") config.start = GroupStart::first;
+  if (table.text("start") == "last") config.start = GroupStart::last;
+  return config;
 }
 
 }  // namespace keel::broker

@@ -4,32 +4,63 @@
 #include <keel/services/waiting.hpp>
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
+#include <tuple>
 #include <unordered_map>
+
+#include "broker/scheduler.hpp"
 
 namespace keel::broker {
 
 /// The long polls. A reader takes a WaitPoint before it looks; a writer calls `changed` after its
 /// change can be seen. So a change between the look and the wait is never missed.
+///
+/// A change wakes every pull. The pops of one group compete for the same messages, so they stand in
+/// a line: only the first is woken, and it passes the turn on if it found any.
 class Waiters final : public Waiting {
  public:
   using Subject = std::uint64_t;
 
-  WaitPoint point(Subject subject) const { return {subject, changes_.load()}; }
+  explicit Waiters(Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  WaitPoint point(Subject subject) const { return {subject, changes_.load(), no_line, never}; }
+  WaitPoint point(Subject subject, std::uint32_t group, std::int32_t queue_id) const {
+    return {subject, changes_.load(), line_of(group, queue_id), never};
+  }
+
   void changed(std::span<const Subject> subjects);
+  void pass_turn(Subject subject, std::uint32_t group);
+
+  /// A scheduler task: wakes the lines whose alarm has come.
+  TimeMs ring(TimeMs now);
 
   WaitId wait(const WaitPoint& point, std::function<void()> wake) override;
   void cancel(const WaitPoint& point, WaitId wait) override;
 
  private:
+  using LineId = std::uint64_t;
+  static constexpr LineId no_line = 0;
+  static LineId line_of(std::uint32_t group, std::int32_t queue_id) {
+    return LineId{group} << 32 | static_cast<std::uint32_t>(queue_id);
+  }
+
+  struct Line {
+    std::map<WaitId, std::function<void()>> waiters;
+    TimeMs alarm = never;
+  };
   struct Watched {
     std::uint64_t last_change = 0;
-    std::map<WaitId, std::function<void()>> waiters;
+    std::map<LineId, Line> lines;
   };
 
+  static void wake(LineId id, Line& line);
+
+  Scheduler& scheduler_;
   std::atomic<std::uint64_t> changes_ = 0;
   std::mutex mutex_;
   std::unordered_map<Subject, Watched> subjects_;
+  std::set<std::tuple<TimeMs, Subject, LineId>> alarms_;
   WaitId last_id_ = 0;
 };
 

@@ -14,8 +14,9 @@ namespace keel::kernel {
 struct PluginHost::Calls {
   static const PluginHost& of(void* self) { return *static_cast<const PluginHost*>(self); }
 
-  static int setting_number(void* self, const char* name, std::int64_t* value) noexcept {
-    const auto number = of(self).settings_.number(name);
+  static int setting_number(void* self, const char* name, std::size_t index,
+                            std::int64_t* value) noexcept {
+    const auto number = of(self).settings_.number(name, index);
     if (!number) return 0;
     *value = *number;
     return 1;

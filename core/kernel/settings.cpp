@@ -50,7 +50,7 @@ std::optional<std::string> as_text(const ConfigValue& value) {
 
 Result<SettingValue> within_range(const keel_setting& setting, std::int64_t number) {
   if (has_range(setting) && (number < setting.min || number > setting.max)) return refuse();
-  return SettingValue{.number = number};
+  return SettingValue{.numbers = {number}};
 }
 
 Result<SettingValue> read_quantity(const keel_setting& setting, const ConfigValue& value,
@@ -77,7 +77,7 @@ Result<SettingValue> read_text(const keel_setting& setting, const ConfigValue& v
 Result<SettingValue> read_address(const ConfigValue& value) {
   const auto address = parse_address(as_text(value).value_or(""));
   if (!address) return address.error();
-  return SettingValue{.number = address->port, .texts = {address->host}};
+  return SettingValue{.numbers = {address->port}, .texts = {address->host}};
 }
 
 Result<SettingValue> read_entries(const ConfigValue& value, Type type, std::string_view example) {
@@ -92,10 +92,25 @@ Result<SettingValue> read_entries(const ConfigValue& value, Type type, std::stri
   return read;
 }
 
+Result<SettingValue> read_durations(const keel_setting& setting, const ConfigValue& value) {
+  if (value.type != Type::list || value.entries.empty()) {
+    return refuse(R"(Write it as in ["1s", "2m"].)");
+  }
+  SettingValue read;
+  for (const ConfigValue& entry : value.entries) {
+    const auto duration = read_quantity(setting, entry, duration_units);
+    if (!duration) {
+      return refuse(fmt::format("It holds {}. {}", entry.describe(), duration.error().message));
+    }
+    read.numbers.push_back(duration->numbers.front());
+  }
+  return read;
+}
+
 Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue& value) {
   switch (setting.type) {
     case KEEL_SETTING_BOOLEAN:
-      if (value.type == Type::boolean) return SettingValue{.number = value.number};
+      if (value.type == Type::boolean) return SettingValue{.numbers = {value.number}};
       break;
     case KEEL_SETTING_INTEGER:
       if (value.type == Type::integer) return within_range(setting, value.number);
@@ -110,6 +125,8 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
       return read_address(value);
     case KEEL_SETTING_LIST:
       return read_entries(value, Type::list, R"(["a", "b"])");
+    case KEEL_SETTING_DURATIONS:
+      return read_durations(setting, value);
     default:
       return read_entries(value, Type::table, R"({ a = "b" })");
   }
@@ -168,9 +185,10 @@ Result<Settings> Settings::read(std::span<const keel_setting> declared, const Co
   return settings;
 }
 
-std::optional<std::int64_t> Settings::number(std::string_view name) const {
+std::optional<std::int64_t> Settings::number(std::string_view name, std::size_t index) const {
   const auto value = values_.find(name);
-  return value == values_.end() ? std::nullopt : value->second.number;
+  if (value == values_.end() || index >= value->second.numbers.size()) return std::nullopt;
+  return value->second.numbers[index];
 }
 
 std::optional<std::string_view> Settings::text(std::string_view name, std::size_t index) const {
@@ -188,7 +206,7 @@ Status check_declarations(std::span<const keel_setting> declared) {
     if (std::ranges::count(names, setting.name) != 0) {
       return refuse(fmt::format("the setting \"{}\" is declared twice.", setting.name));
     }
-    if (setting.type < KEEL_SETTING_BOOLEAN || setting.type > KEEL_SETTING_MAP) {
+    if (setting.type < KEEL_SETTING_BOOLEAN || setting.type > KEEL_SETTING_DURATIONS) {
       return refuse(
           fmt::format("the setting \"{}\" has the unknown type {}.", setting.name, setting.type));
     }
@@ -220,6 +238,8 @@ std::string describe_accepted(const keel_setting& setting) {
       return "an address";
     case KEEL_SETTING_LIST:
       return "a list of texts";
+    case KEEL_SETTING_DURATIONS:
+      return "a list of durations" + describe_range(setting, duration_units);
     default:
       return "a table of texts";
   }

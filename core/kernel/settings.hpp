@@ -20,7 +20,7 @@ namespace keel::kernel {
 
 /// One setting, in the form in which keel_host hands it out.
 struct SettingValue {
-  std::optional<std::int64_t> number;
+  std::vector<std::int64_t> numbers;
   std::vector<std::string> texts;
 };
 
@@ -31,7 +31,7 @@ class Settings {
   static Result<Settings> read(std::span<const keel_setting> declared, const ConfigValue& table,
                                std::string_view title);
 
-  std::optional<std::int64_t> number(std::string_view name) const;
+  std::optional<std::int64_t> number(std::string_view name, std::size_t index = 0) const;
   std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
 
  private:

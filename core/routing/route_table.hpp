@@ -8,6 +8,8 @@
 #include <mutex>
 #include <string>
 
+#include "routing/name_settings.hpp"
+
 namespace keel::routing {
 
 /// The name server's tables. Registrations expire when the tables are next used, so it needs no
@@ -22,6 +24,7 @@ class RouteTable final : public Routing {
 
   std::vector<RoutePart> route(std::string_view topic) override;
   std::vector<BrokerSet> brokers() override;
+  NameSettingsTable& settings() override { return settings_; }
   void announce(std::string_view address) override;
   Result<MasterAddresses> register_broker(const Registration& registration) override;
   bool renew(const RemoteBroker& broker, std::string_view version) override;
@@ -56,6 +59,7 @@ class RouteTable final : public Routing {
   void drop_expired();
 
   Host host_;
+  NameSettingsTable settings_;
   std::mutex mutex_;
   std::map<std::string, Set> sets_;
   std::string own_name_;

@@ -1,9 +1,15 @@
 keel_add_plugin(transport remoting
   SOURCES
+    remoting/handlers/ack.cpp
     remoting/handlers/catalog.cpp
+    remoting/handlers/deferred.cpp
+    remoting/handlers/find.cpp
+    remoting/handlers/locks.cpp
     remoting/handlers/membership.cpp
     remoting/handlers/name_server.cpp
+    remoting/handlers/name_settings.cpp
     remoting/handlers/offsets.cpp
+    remoting/handlers/pop.cpp
     remoting/handlers/pull.cpp
     remoting/handlers/send.cpp
     remoting/net/connection.cpp
@@ -17,5 +23,5 @@ keel_add_plugin(transport remoting
     remoting/peer.cpp
     remoting/plugin.cpp
     remoting/send_batch.cpp
-  LIBRARIES keel_remoting Boost::headers fmt::fmt PkgConfig::deflate Threads::Threads)
+  LIBRARIES keel_remoting absl::strings Boost::headers fmt::fmt PkgConfig::deflate Threads::Threads)
 target_include_directories(transport_remoting PRIVATE remoting)

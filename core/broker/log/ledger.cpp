@@ -67,16 +67,24 @@ Status Ledger::write(FunctionRef<Status(Writer&)> work) {
   const Position end = writer_.end_;
   std::vector<QueueKey> grown = writer_.grown_;
   writer_.grown_.clear();
+  TimeMs due = std::exchange(writer_.scheduler_due_, never);
   lock.unlock();
 
   if (end != start) publish(end, std::move(grown));
-  if (end / housekeeping_step != start / housekeeping_step) scheduler_.run_by(0);
+  if (end / housekeeping_step != start / housekeeping_step) due = 0;
+  if (due != never) scheduler_.run_by(due);
   return outcome;
 }
 
 void Ledger::publish(Position end, std::vector<QueueKey> grown) {
   commits_.appended(end, !grown.empty());
   if (grown.empty()) return;
+  std::ranges::sort(grown);
+  grown.erase(std::unique(grown.begin(), grown.end()), grown.end());
+  for (std::size_t i = 0, queues = grown.size(); i < queues; ++i) {
+    const QueueKey topic = whole_topic(topic_of(grown[i]));
+    if (grown.back() != topic) grown.push_back(topic);
+  }
   commits_.when_committed(end, [this, grown = std::move(grown)](const Status& committed) {
     if (committed) waiters_.changed(grown);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/errors.hpp"
+#include "broker/log/queue_keys.hpp"
 
 namespace keel::broker {
 namespace {
@@ -17,7 +18,7 @@ Visit visit_as_message(const Record& record, MessageVisitor visit, Status& decod
     return Visit::stop;
   }
   message->offset = record.offset;
-  message->position = record.position;
+  if (record.queue != parked_queue || message->position == 0) message->position = record.position;
   return visit(*message);
 }
 
@@ -30,6 +31,51 @@ Result<QueueOffset> MessageReader::read(QueueRead read, MessageVisitor visit) co
       read, [&](const Record& record) { return visit_as_message(record, visit, decoded); });
   if (!decoded) return decoded.error();
   return next;
+}
+
+Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink visit) const {
+  Status decoded;
+  const auto visit_one = [&](const Message& message) {
+    visit(message);
+    return Visit::stop;
+  };
+  const Result<QueueOffset> next = storage_.read_queue(
+      {.queue = queue, .from = offset},
+      [&](const Record& record) { return visit_as_message(record, visit_one, decoded); });
+  if (!next) return next.error();
+  if (*next != offset + 1) return fail(Cause::not_found, "no message has offset {}", offset);
+  return decoded;
+}
+
+Status MessageReader::read_at(Position position,
+                              FunctionRef<void(QueueKey, const Message&)> visit) const {
+  const Error absent = fail(Cause::not_found,
+                            "no message is at position {}. It may have expired, or the id may be "
+                            "another broker's.",
+                            position);
+  if (position >= commits_.end()) return absent;
+  Status decoded;
+  const Status found = storage_.read_at(position, [&](const Record& record) {
+    if (topic_of(record.queue) == 0 && record.queue != parked_queue) {
+      decoded = absent;
+      return;
+    }
+    const auto visit_one = [&](const Message& message) {
+      visit(record.queue, message);
+      return Visit::stop;
+    };
+    visit_as_message(record, visit_one, decoded);
+  });
+  if (!found) return found.error().cause == Cause::not_found ? absent : found;
+  return decoded;
+}
+
+Status MessageReader::find(KeySearch search, MessageVisitor visit) const {
+  search.before = commits_.end();
+  Status decoded;
+  const Status found = storage_.find_by_key(
+      search, [&](const Record& record) { return visit_as_message(record, visit, decoded); });
+  return found ? decoded : found;
 }
 
 Result<QueueOffset> MessageReader::offset_at(QueueKey queue, TimeMs time) const {

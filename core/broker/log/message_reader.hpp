@@ -23,6 +23,15 @@ class MessageReader {
   /// As Storage::read_queue.
   Result<QueueOffset> read(QueueRead read, MessageVisitor visit) const;
 
+  /// One message, committed or not. Fails with `not_found` if retention has passed it.
+  Status read_one(QueueKey queue, QueueOffset offset, MessageSink visit) const;
+
+  /// Parked messages too. `position` may come from a client.
+  Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
+
+  /// As Storage::find_by_key.
+  Status find(KeySearch search, MessageVisitor visit) const;
+
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
 
   /// How far behind the end of the log a position is.

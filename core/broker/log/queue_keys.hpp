@@ -23,6 +23,11 @@ constexpr std::int32_t queue_id_of(QueueKey queue) { return static_cast<std::int
 // Topic 0 is the broker's own. With its state in queues of their own, recovery reads no message.
 inline constexpr QueueKey changes_queue = queue_key(0, 0);
 inline constexpr QueueKey snapshots_queue = queue_key(0, 1);
+/// Delayed, half and retried messages, until they move to their own queues.
+inline constexpr QueueKey parked_queue = queue_key(0, 2);
+
+/// What waits for any queue of a topic waits for this.
+constexpr QueueKey whole_topic(TopicId topic) { return queue_key(topic, -1); }
 
 inline std::uint32_t crc32(std::string_view bytes) {
   return libdeflate_crc32(0, bytes.data(), bytes.size());

@@ -19,9 +19,14 @@ constexpr TimeMs pause_after_failure_ms = 10'000;
 
 }  // namespace
 
-Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits, Scheduler& scheduler,
-                     Host host)
-    : storage_(storage), ledger_(ledger), commits_(commits), scheduler_(scheduler), host_(host) {}
+Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits,
+                     const MessageReader& messages, Scheduler& scheduler, Host host)
+    : storage_(storage),
+      ledger_(ledger),
+      commits_(commits),
+      messages_(messages),
+      scheduler_(scheduler),
+      host_(host) {}
 
 TimeMs Snapshots::run(TimeMs now) {
   const Position goal = storage_.retention_goal();
@@ -29,10 +34,11 @@ TimeMs Snapshots::run(TimeMs now) {
 
   if (!progress_) {
     if (awaiting_commit_.load() || now < retry_at_ || !is_due(goal, now)) return never;
-    progress_.emplace();
+    progress_ = Progress{};
   }
   Progress& progress = *progress_;
-  const Status stepped = ledger_.write([&](Writer& writer) { return step(writer, progress); });
+  const Status stepped =
+      ledger_.write([&](Writer& writer) { return step(writer, progress, goal); });
   if (!stepped) {
     if (stepped.error().cause != Cause::unavailable) {
       host_.warn(
@@ -62,15 +68,25 @@ bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
                              static_cast<QueueOffset>(last_.bytes / typical_change_bytes));
 }
 
-Status Snapshots::step(Writer& writer, Progress& progress) {
-  const Epoch epoch = writer.epoch();
-  if (progress.epoch != epoch) {
-    // The first step, or the first since the state was rebuilt.
-    progress = {.epoch = epoch,
-                .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end,
-                        .floor = writer.end()}};
-  }
-  if (progress.phase == Phase::queue_ends) {
+Snapshots::Progress Snapshots::begin(const Writer& writer, Position retention_goal) const {
+  // Pending messages are moved out of the part that retention wants now, and pin the rest.
+  const bool has_pending = writer.state().timers.size() + writer.state().half_messages.size() > 0;
+  const Position floor = has_pending ? std::max(retention_goal, floor_.load()) : writer.end();
+  return {
+      .epoch = writer.epoch(),
+      .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end, .floor = floor},
+      .carrier = Carrier{storage_.queue_bounds(parked_queue, floor).end}};
+}
+
+Status Snapshots::step(Writer& writer, Progress& progress, Position retention_goal) {
+  // The first step, or the first since the state was rebuilt.
+  if (progress.epoch != writer.epoch()) progress = begin(writer, retention_goal);
+
+  if (progress.phase == Phase::carrying) {
+    const Result<bool> finished = progress.carrier.carry_some(writer, messages_, chunk_bytes);
+    if (!finished) return finished.error();
+    if (*finished) progress.phase = Phase::queue_ends;
+  } else if (progress.phase == Phase::queue_ends) {
     note_queue_ends(writer, progress);
   } else {
     restate_rows(writer, progress);
@@ -81,12 +97,15 @@ Status Snapshots::step(Writer& writer, Progress& progress) {
 
 void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
   const State& state = writer.state();
+  const auto note = [&](QueueKey queue) {
+    const QueueOffset end = storage_.queue_bounds(queue, end_of_log).end;
+    if (end != state.queue_ends.get(queue)) writer.put(state.queue_ends, queue, end);
+  };
+  note(parked_queue);
   auto topic = state.topics.from(progress.next_topic);
   for (std::int32_t seen = 0; topic != state.topics.end() && seen < queues_per_step; ++topic) {
     for (std::int32_t id = 0; id < topic->second.widest; ++id, ++seen) {
-      const QueueKey queue = queue_key(topic->second.id, id);
-      const QueueOffset end = storage_.queue_bounds(queue, end_of_log).end;
-      if (end != state.queue_ends.get(queue)) writer.put(state.queue_ends, queue, end);
+      note(queue_key(topic->second.id, id));
     }
   }
   if (topic == state.topics.end()) {

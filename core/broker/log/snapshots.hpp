@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "broker/log/carrier.hpp"
 #include "broker/log/commits.hpp"
 #include "broker/log/ledger.hpp"
 #include "broker/log/recovery.hpp"
@@ -19,18 +20,20 @@ namespace keel::broker {
 /// Threading: the scheduler's thread.
 class Snapshots {
  public:
-  Snapshots(Storage& storage, Ledger& ledger, Commits& commits, Scheduler& scheduler, Host host);
+  Snapshots(Storage& storage, Ledger& ledger, Commits& commits, const MessageReader& messages,
+            Scheduler& scheduler, Host host);
 
   /// A scheduler task: lets retention delete, and starts or continues a snapshot.
   TimeMs run(TimeMs now);
 
  private:
-  enum class Phase : std::uint8_t { queue_ends, rows, done };
+  enum class Phase : std::uint8_t { carrying, queue_ends, rows, done };
 
   struct Progress {
-    Phase phase = Phase::queue_ends;
+    Phase phase = Phase::carrying;
     Epoch epoch = 0;
     SnapshotEnd end = {};
+    Carrier carrier = {};
     std::string next_topic = {};
     State::Cursor cursor = {};
     std::size_t bytes = 0;
@@ -45,7 +48,8 @@ class Snapshots {
   };
 
   bool is_due(Position retention_goal, TimeMs now) const;
-  Status step(Writer& writer, Progress& progress);
+  Status step(Writer& writer, Progress& progress, Position retention_goal);
+  Progress begin(const Writer& writer, Position retention_goal) const;
   void note_queue_ends(Writer& writer, Progress& progress);
   void restate_rows(Writer& writer, Progress& progress);
   void finish(const Progress& progress, TimeMs now);
@@ -53,6 +57,7 @@ class Snapshots {
   Storage& storage_;
   Ledger& ledger_;
   Commits& commits_;
+  const MessageReader& messages_;
   Scheduler& scheduler_;
   Host host_;
 

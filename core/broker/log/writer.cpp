@@ -4,15 +4,36 @@
 
 namespace keel::broker {
 
-std::size_t Writer::add_message(QueueKey queue, Message message, Staging::Body body) {
+std::int64_t Writer::add_to(Tally tally, std::int64_t amount) {
+  return tallies_.try_emplace(tally, state_.tallies.get(tally)).first->second += amount;
+}
+
+void Writer::add_message(QueueKey queue, Message message, Staging::Body body) {
   message.store_time = store_time_;
   staging_.add_message(queue, message, body);
   may_use_reserve_ = false;
   if (grown_.empty() || grown_.back() != queue) grown_.push_back(queue);
-  return staging_.size() - 1;
+}
+
+QueueOffset Writer::add_parked(Message message, Staging::Body body) {
+  message.store_time = store_time_;
+  message.position = 0;  // Its record's, until it is carried.
+  may_use_reserve_ = false;
+  return stage_parked(message, body);
+}
+
+QueueOffset Writer::add_carried(const Message& message) {
+  return stage_parked(message, Staging::Body::copied);
+}
+
+QueueOffset Writer::stage_parked(const Message& message, Staging::Body body) {
+  staging_.add_message(parked_queue, message, body);
+  if (parked_ == 0) grown_.push_back(parked_queue);
+  return storage_.queue_bounds(parked_queue, end_of_log).end + parked_++;
 }
 
 Status Writer::flush() {
+  for (const auto& [tally, value] : tallies_) put(state_.tallies, tally, value);
   if (!changes_.empty()) staging_.add_record(changes_queue, changes_);
   placements_.resize(staging_.size());
   if (placements_.empty()) return {};
@@ -39,6 +60,8 @@ Status Writer::flush() {
 void Writer::discard() {
   staging_.clear();
   changes_.clear();
+  tallies_.clear();
+  parked_ = 0;
   may_use_reserve_ = true;
 }
 

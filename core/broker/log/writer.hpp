@@ -2,6 +2,7 @@
 
 #include <keel/host.hpp>
 #include <keel/storage.hpp>
+#include <map>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "broker/log/staging.hpp"
 #include "broker/log/state.hpp"
+#include "broker/scheduler.hpp"
 
 namespace keel::broker {
 
@@ -35,11 +37,20 @@ class Writer {
     Change::write(changes_, table.number, Change::Operation::erase, key);
   }
 
-  /// Gives the message its store time. Returns its index among the placements of the next flush.
-  std::size_t add_message(QueueKey queue, Message message, Staging::Body body);
+  /// Adds to a tally, and returns its value with all that is staged.
+  std::int64_t add_to(Tally tally, std::int64_t amount);
+
+  /// Each stages one record. A new message gets the store time.
+  void add_message(QueueKey queue, Message message, Staging::Body body);
+  /// These return its offset in the parked queue. A carried one keeps its first time and position.
+  QueueOffset add_parked(Message message, Staging::Body body);
+  QueueOffset add_carried(const Message& message);
 
   /// For snapshots: a record that changes nothing.
   void add_record(QueueKey queue, std::string_view payload) { staging_.add_record(queue, payload); }
+
+  /// Asks for a round of the scheduler by then, once the changes that it must see have landed.
+  void run_scheduler_by(TimeMs due) { scheduler_due_ = std::min(scheduler_due_, due); }
 
   std::size_t staged_bytes() const { return staging_.bytes() + changes_.size(); }
 
@@ -56,6 +67,7 @@ class Writer {
   friend class Ledger;
 
   explicit Writer(Storage& storage) : storage_(storage) {}
+  QueueOffset stage_parked(const Message& message, Staging::Body body);
   void discard();
 
   Storage& storage_;
@@ -71,10 +83,13 @@ class Writer {
 
   Staging staging_;
   std::string changes_;
+  std::map<Tally, std::int64_t> tallies_;
+  QueueOffset parked_ = 0;
   bool may_use_reserve_ = true;
   std::vector<Placement> placements_;
   /// The queues given messages since Ledger::write began.
   std::vector<QueueKey> grown_;
+  TimeMs scheduler_due_ = never;
 };
 
 }  // namespace keel::broker

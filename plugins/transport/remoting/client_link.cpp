@@ -2,35 +2,111 @@
 
 #include <fmt/core.h>
 
+#include <keel/services/catalog.hpp>
 #include <string>
+
+#include "handlers/common.hpp"
+#include "message_id.hpp"
+#include "net/ip.hpp"
 
 namespace keel::remoting {
 namespace {
 
+/// The connection closes its session before it goes, so `peer_` outlives every call.
 class RemotingLink final : public ClientLink {
  public:
-  explicit RemotingLink(Peer& peer) : peer_(peer) {}
+  RemotingLink(const Site& site, Peer& peer, Language language)
+      : site_(site), peer_(peer), language_(language) {}
 
   void rebalance(std::string_view group) override {
-    notify(fmt::format("rebalance {}", group), [group = std::string{group}](Peer& peer) {
-      FrameWriter{peer.output(), one_way_header(RequestCode::members_changed, 0)}
-          .field("consumerGroup", group)
-          .finish();
-    });
+    std::string frame;
+    FrameWriter{frame, one_way_header(RequestCode::members_changed, 0)}
+        .field("consumerGroup", group)
+        .finish();
+    send_latest(fmt::format("rebalance {}", group), std::move(frame));
+  }
+
+  void reset_offsets(std::string_view group, std::string_view topic,
+                     const OffsetsByQueue& offsets) override {
+    std::string frame;
+    FrameWriter writer{frame, one_way_header(RequestCode::reset_client_offset, 0)};
+    writer.field("topic", topic).field("group", group).field("timestamp", 0).field("isForce", true);
+    JsonWriter json{writer.body()};
+    write_offset_table(json.begin_object(), broker_name(), topic, offsets, language_);
+    json.end_object();
+    writer.finish();
+    send_latest(fmt::format("reset {} {}", group, topic), std::move(frame));
+  }
+
+  void check_transaction(const Message& half) override {
+    const std::string_view unique_key = find_property(half.properties, property::unique_key);
+    std::string id;
+    append_message_id(id, site_.store_host, half.position);
+    std::string frame;
+    FrameWriter writer{frame, one_way_header(RequestCode::check_transaction, 0)};
+    writer.field("tranStateTableOffset", half.offset)
+        .field("commitLogOffset", half.position)
+        .field("msgId", unique_key)
+        .field("transactionId", unique_key)
+        .field("offsetMsgId", id)
+        .field("topic", half.topic)
+        .field("bname", broker_name());
+    append_record(writer.body(), half, site_.store_host);
+    writer.finish();
+    send_unless_congested(std::move(frame));
+  }
+
+  void reply(const Message& message) override {
+    std::string frame;
+    FrameWriter{frame, one_way_header(RequestCode::push_reply, 0)}
+        .field("producerGroup", "")
+        .field("topic", message.topic)
+        .field("defaultTopic", "")
+        .field("defaultTopicQueueNums", 0)
+        .field("queueId", message.queue_id)
+        .field("sysFlag", message.system_flags)
+        .field("bornTimestamp", message.born_time)
+        .field("flag", message.flag)
+        .field("properties", message.properties)
+        .field("reconsumeTimes", message.reconsume_times)
+        .field("bornHost", to_string(message.born_host))
+        .field("storeHost", to_string(site_.store_host))
+        .field("storeTimestamp", site_.host.now_ms())
+        .finish(message.body);
+    send_unless_congested(std::move(frame));
   }
 
  private:
-  void notify(std::string subject, Peer::Task write) {
-    peer_.post([subject = std::move(subject), write = std::move(write)](Peer& peer) {
-      peer.when_clear(subject, write);
+  const std::string& broker_name() const { return site_.broker->catalog.identity().name; }
+
+  /// Of the notices on one subject that a congested client has yet to get, only the last counts.
+  void send_latest(std::string subject, std::string frame) {
+    peer_.post([subject = std::move(subject), frame = std::move(frame)](Peer& peer) {
+      peer.when_clear(subject, [frame](Peer& clear) { clear.output() += frame; });
     });
   }
 
+  /// Messages must not pile up for a client that does not read. A check is repeated, and a
+  /// requester has a time limit.
+  void send_unless_congested(std::string frame) {
+    peer_.post([frame = std::move(frame)](Peer& peer) {
+      if (!peer.is_congested()) peer.output() += frame;
+    });
+  }
+
+  const Site& site_;
   Peer& peer_;
+  Language language_;
 };
 
 }  // namespace
 
-std::shared_ptr<ClientLink> link_to(Peer& peer) { return std::make_shared<RemotingLink>(peer); }
+SessionId session_of(Call& call) {
+  if (call.peer.session == 0) {
+    call.peer.session = call.broker().membership.open_session(
+        std::make_shared<RemotingLink>(call.site, call.peer, call.request.language));
+  }
+  return call.peer.session;
+}
 
 }  // namespace keel::remoting

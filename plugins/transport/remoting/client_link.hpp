@@ -1,14 +1,13 @@
 #pragma once
 
 #include <keel/services/membership.hpp>
-#include <memory>
 
-#include "peer.hpp"
+#include "dispatcher.hpp"
 
 namespace keel::remoting {
 
-/// Turns the broker's notices into requests to the client on this connection. The peer must close
-/// its session before it goes.
-std::shared_ptr<ClientLink> link_to(Peer& peer);
+/// The session of the call's connection, opened if it has none. Through it, the broker's notices
+/// become requests to the client.
+SessionId session_of(Call& call);
 
 }  // namespace keel::remoting

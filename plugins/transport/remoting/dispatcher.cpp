@@ -6,9 +6,14 @@ namespace keel::remoting {
 
 Dispatcher Dispatcher::for_broker() {
   Dispatcher dispatcher;
+  add_ack_handlers(dispatcher);
   add_catalog_handlers(dispatcher);
+  add_deferred_handlers(dispatcher);
+  add_find_handlers(dispatcher);
+  add_lock_handlers(dispatcher);
   add_membership_handlers(dispatcher);
   add_offset_handlers(dispatcher);
+  add_pop_handlers(dispatcher);
   add_pull_handlers(dispatcher);
   add_send_handlers(dispatcher);
   return dispatcher;
@@ -17,6 +22,7 @@ Dispatcher Dispatcher::for_broker() {
 Dispatcher Dispatcher::for_name_server() {
   Dispatcher dispatcher;
   add_name_server_handlers(dispatcher);
+  add_name_setting_handlers(dispatcher);
   return dispatcher;
 }
 

@@ -45,10 +45,16 @@ class Dispatcher {
 };
 
 // Each file in handlers/ adds its own.
+void add_ack_handlers(Dispatcher& dispatcher);
 void add_catalog_handlers(Dispatcher& dispatcher);
+void add_deferred_handlers(Dispatcher& dispatcher);
+void add_find_handlers(Dispatcher& dispatcher);
+void add_lock_handlers(Dispatcher& dispatcher);
 void add_membership_handlers(Dispatcher& dispatcher);
 void add_name_server_handlers(Dispatcher& dispatcher);
+void add_name_setting_handlers(Dispatcher& dispatcher);
 void add_offset_handlers(Dispatcher& dispatcher);
+void add_pop_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
 

@@ -21,6 +21,8 @@ ResponseCode code_for(Cause cause) {
       return ResponseCode::no_subscription;
     case Cause::stale_subscription:
       return ResponseCode::stale_subscription;
+    case Cause::too_late:
+      return ResponseCode::illegal_operation;
     case Cause::forbidden:
       return ResponseCode::no_permission;
     case Cause::unavailable:

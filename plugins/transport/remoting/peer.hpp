@@ -63,7 +63,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// The sends of this turn, from all connections of the thread.
   virtual SendBatch& sends() = 0;
 
-  /// Zero until its first heartbeat. Closing the connection closes it.
+  /// Zero until the broker has a reason to reach the client. Closing the connection closes it.
   SessionId session = 0;
   /// Reading pauses while too many wait for their commit.
   std::size_t unanswered_sends = 0;

@@ -45,8 +45,9 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
     if (!ids_.empty()) ids_ += ',';
     append_message_id(ids_, site_.store_host, receipt->position);
   }
-  peer.reply(request.header)
-      .field("msgId", ids_)
+  FrameWriter reply = peer.reply(request.header);
+  if (!first->recall_handle.empty()) reply.field("recallHandle", first->recall_handle);
+  reply.field("msgId", ids_)
       .field("queueId", first->queue_id)
       .field("queueOffset", first->offset)
       .field("transactionId", request.unique_key)

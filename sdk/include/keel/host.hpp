@@ -33,9 +33,9 @@ class Host {
   explicit Host(const keel_host& table) : table_(&table) {}
 
   /// An integer, a size in bytes, a duration in milliseconds, or the port of an address.
-  std::optional<std::int64_t> find_number(const char* setting) const {
+  std::optional<std::int64_t> find_number(const char* setting, std::size_t index = 0) const {
     std::int64_t value = 0;
-    if (table_->setting_number(table_->self, setting, &value) == 0) return std::nullopt;
+    if (table_->setting_number(table_->self, setting, index, &value) == 0) return std::nullopt;
     return value;
   }
 
@@ -50,6 +50,12 @@ class Host {
   std::int64_t number(const char* setting) const { return find_number(setting).value(); }
   bool flag(const char* setting) const { return number(setting) != 0; }
   std::string_view text(const char* setting) const { return find_text(setting).value(); }
+
+  std::vector<std::int64_t> numbers(const char* setting) const {
+    std::vector<std::int64_t> values;
+    while (const auto value = find_number(setting, values.size())) values.push_back(*value);
+    return values;
+  }
 
   /// The entries of a list; for a map, its keys and values in turn.
   std::vector<std::string_view> texts(const char* setting) const {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <keel/bytes.hpp>
+#include <keel/function_ref.hpp>
 #include <keel/properties.hpp>
 #include <keel/types.hpp>
 #include <optional>
@@ -57,6 +58,9 @@ struct Message {
   TimeMs store_time = 0;
   std::uint32_t body_crc = 0;
 };
+
+/// Gets each message in turn. The message is valid during the call, which must not call the broker.
+using MessageSink = FunctionRef<void(const Message&)>;
 
 namespace detail {
 

@@ -37,7 +37,8 @@ enum {
   KEEL_SETTING_TEXT = 5,     /* "data"         read as text */
   KEEL_SETTING_ADDRESS = 6,  /* "host:port"    read as text (host), and as a number (port) */
   KEEL_SETTING_LIST = 7,     /* ["a", "b"]     read as texts 0, 1, ... */
-  KEEL_SETTING_MAP = 8       /* { a = "b" }    read as texts: key, value, key, value, ... */
+  KEEL_SETTING_MAP = 8,      /* { a = "b" }    read as texts: key, value, key, value, ... */
+  KEEL_SETTING_DURATIONS = 9 /* ["1s", "2m"]   read as numbers 0, 1, ...; never empty */
 };
 
 /* One key of the plugin's table in the configuration file. Keel validates it, and describes it
@@ -68,7 +69,7 @@ typedef struct keel_host {
   void* self;
 
   /* Each returns 1 and fills `value`, or returns 0 if there is no such value. */
-  int (*setting_number)(void* self, const char* name, int64_t* value);
+  int (*setting_number)(void* self, const char* name, size_t index, int64_t* value);
   int (*setting_text)(void* self, const char* name, size_t index, keel_bytes* value);
 
   /* Writes one line. Control characters in `text` are escaped. */

@@ -20,6 +20,7 @@ enum class Cause : std::uint8_t {
   no_such_group,
   no_subscription,
   stale_subscription,
+  too_late,
   forbidden,
   unsupported,
   limit_reached,

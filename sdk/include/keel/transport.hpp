@@ -11,20 +11,34 @@ namespace keel {
 // The headers in keel/services declare these. A transport calls them directly on its own threads.
 class Assigning;
 class Catalog;
+class Finding;
+class Locking;
 class Membership;
 class Offsets;
+class Popping;
 class Producing;
 class Pulling;
+class Recalling;
+class Resetting;
+class Retrying;
 class Routing;
+class Transacting;
 class Waiting;
 
 struct BrokerServices {
   Assigning& assigning;
   Catalog& catalog;
+  Finding& finding;
+  Locking& locking;
   Membership& membership;
   Offsets& offsets;
+  Popping& popping;
   Producing& producing;
   Pulling& pulling;
+  Recalling& recalling;
+  Resetting& resetting;
+  Retrying& retrying;
+  Transacting& transacting;
   Waiting& waiting;
 };
 

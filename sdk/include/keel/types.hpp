@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 
 namespace keel {
 
@@ -16,6 +17,8 @@ using Epoch = std::uint32_t;
 
 /// Milliseconds since the Unix epoch.
 using TimeMs = std::int64_t;
+
+using OffsetsByQueue = std::map<std::int32_t, QueueOffset>;
 
 /// A queue holds the offsets from `start` up to but not including `end`.
 struct QueueBounds {

@@ -13,6 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::SizeIs;
 
+using Consuming = OnEachStorage;
 KEEL_ON_EACH_STORAGE(Consuming);
 
 /// Wants bodies that start with its expression, and throws at "poison".

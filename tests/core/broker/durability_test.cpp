@@ -10,6 +10,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+using Restarting = OnEachStorage;
 KEEL_ON_EACH_STORAGE(Restarting);
 
 TEST_P(Restarting, TopicsGroupsOffsetsAndMessagesAreKept) {

@@ -101,6 +101,17 @@ TEST_F(Groups, APullUsesTheHeartbeatsSubscription) {
   EXPECT_THAT(must(broker.pull(request)).bodies(), ElementsAre("2"));
 }
 
+TEST_F(Groups, AMemberWithTheSameFilterVouchesForANewerVersion) {
+  const PullRequest request{.session = broker.connect(consumer("a", "A", 1))->session,
+                            .group = "g",
+                            .queue = orders,
+                            .subscription_version = 2};
+  broker.connect(consumer("b", "B", 2));
+  EXPECT_TRUE(fails(broker.pull(request), Cause::stale_subscription));
+  broker.connect(consumer("c", "A", 2));
+  EXPECT_TRUE(broker.pull(request).ok());
+}
+
 TEST_F(Groups, AnAssignmentCoversEveryBrokerOfTheTopic) {
   must(
       broker.routes().register_broker({.broker = {{"broker-b", "DefaultCluster"}, 0, "127.0.0.1:1"},
@@ -115,6 +126,75 @@ TEST_F(Groups, AnAssignmentCoversEveryBrokerOfTheTopic) {
               Optional(ElementsAre(Queue{"broker-b", 1}, Queue{"broker-b", 2})));
   EXPECT_EQ(must(assign("stranger")), std::nullopt);
   EXPECT_TRUE(fails(assign("a", "MAGIC"), Cause::unsupported, "MAGIC"));
+}
+
+TEST_F(Groups, MembersThatDifferEachGetTheirOwnAndAreReported) {
+  must(broker.send(orders, "1", {{"TAGS", "A"}}));
+  must(broker.send(orders, "2", {{"TAGS", "B"}}));
+  const auto first = broker.connect(consumer("a", "A", 1));
+  const auto second = broker.connect(consumer("b", "B", 2));
+  must(broker->membership.heartbeat(first->session, consumer("a", "A", 1)));
+
+  EXPECT_THAT(must(broker.pull({first->session, "g", orders})).bodies(), ElementsAre("1"));
+  EXPECT_THAT(must(broker.pull({second->session, "g", orders})).bodies(), ElementsAre("2"));
+  EXPECT_EQ(broker.rig.counter("subscription_conflicts"), 1);
+  EXPECT_THAT(broker.rig.log(), HasSubstr(R"("b" takes orders (B), but "a" takes orders (A))"));
+}
+
+TEST_F(Groups, AMemberOfAnotherTopicIsGivenNoneOfThisOnesQueues) {
+  broker.connect(consumer("a"));
+  broker.connect({"b", {}, {{"g", false, {{"other"}}}}});
+  EXPECT_THAT(must(assign("a")), Optional(SizeIs(2)));
+}
+
+TEST_F(Groups, MembersThatPopShareQueuesAsTheModeSays) {
+  using Queue = AssignedQueue;
+  must(broker->catalog.put_topic("orders", {4, 4}));
+  must(broker->assigning.set_mode("g", "orders", {.pop = true}));
+  broker.restart();  // The configuration narrows the topic again.
+  must(broker->catalog.put_topic("orders", {4, 4}));
+  for (const char* id : {"a", "b", "c", "d"}) broker.connect(consumer(id));
+  EXPECT_THAT(must(assign("a")), Optional(ElementsAre(Queue{"broker-a", -1, true})));
+
+  must(broker->assigning.set_mode("g", "orders", {.pop = true, .shared_members = 1}));
+  EXPECT_THAT(must(assign("d")),
+              Optional(ElementsAre(Queue{"broker-a", 0, true}, Queue{"broker-a", 3, true})));
+  broker.connect(consumer("e"));
+  EXPECT_THAT(must(assign("e")), Optional(ElementsAre(Queue{"broker-a", 0, true})));
+
+  must(broker->assigning.set_mode("g", "orders", {}));
+  EXPECT_THAT(must(assign("b")), Optional(ElementsAre(Queue{"broker-a", 1, false})));
+  EXPECT_TRUE(fails(broker->assigning.set_mode("g", "%RETRY%g", {true}), Cause::forbidden));
+}
+
+TEST_F(Groups, ABoundAllocatorOverridesTheClientsAndMustBeLoaded) {
+  broker.setup.groups["g"] = "allocator = 'average'";
+  broker.restart();
+  broker.connect(consumer("a"));
+  EXPECT_THAT(must(assign("a", "MAGIC")), Optional(SizeIs(2)));
+
+  broker.setup.groups["g"] = "allocator = 'magic'";
+  EXPECT_THAT([&] { broker.restart(); },
+              testing::ThrowsMessage<std::exception>(HasSubstr("[allocator.magic]")));
+}
+
+TEST_F(Groups, AReplyReachesTheClientThatItNames) {
+  const auto requester = broker.connect({"asks"});
+  const std::string properties = to_properties({{"REPLY_TO_CLIENT", "asks"}});
+  const Message reply{.body = "answer", .properties = properties};
+  must(broker->membership.pass_reply(reply));
+  EXPECT_EQ(requester->replies.at(0).body, "answer");
+
+  broker->membership.close_session(requester->session);
+  EXPECT_TRUE(fails(broker->membership.pass_reply(reply), Cause::internal, "not connected"));
+}
+
+TEST_F(Groups, TheNameServersSettingsSurviveARestart) {
+  must(broker.routes().settings().put("order", "kept", "broker-a:8"));
+  must(broker.routes().settings().put("order", "erased", "x"));
+  must(broker.routes().settings().put("order", "erased", ""));
+  broker.restart();
+  EXPECT_EQ(broker.routes().settings().list("order"), (PropertyMap{{"kept", "broker-a:8"}}));
 }
 
 struct Forgetful {

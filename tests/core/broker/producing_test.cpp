@@ -8,6 +8,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::Pair;
 
+using Sending = OnEachStorage;
 KEEL_ON_EACH_STORAGE(Sending);
 
 Outgoing first_send_to(std::string_view topic) {
@@ -122,6 +123,42 @@ TEST_P(Sending, AutoCreationCanBeSwitchedOffLater) {
   EXPECT_THAT(broker.routes().route("TBW102"), IsEmpty());
   EXPECT_TRUE(fails(broker.send(first_send_to("fresh")), Cause::no_such_topic));
   EXPECT_TRUE(fails(broker.pull(orders, 0), Cause::no_such_group, "auto_create_groups"));
+}
+
+TEST_P(Sending, ATypeIsEnforcedOnlyWhereItWasSet) {
+  const std::map<std::string, PropertyMap> by_type{
+      {"NORMAL", {}},
+      {"FIFO", {{"__SHARDINGKEY", "k"}}},
+      {"DELAY", {{"TIMER_DELIVER_MS", "1"}}},
+      {"TRANSACTION", {{"TRAN_MSG", "True"}, {"PGROUP", "p"}}}};
+  for (const std::string topic : {"NORMAL", "FIFO", "DELAY", "TRANSACTION", "MIXED"}) {
+    must(broker->catalog.put_topic(topic, {.attributes = {{"message.type", topic}}}));
+    for (const auto& [type, properties] : by_type) {
+      EXPECT_EQ(broker.send({topic, 0}, "x", properties).ok(), topic == type || topic == "MIXED");
+      EXPECT_TRUE(broker.send(orders, "x", properties).ok());
+    }
+  }
+  EXPECT_TRUE(fails(broker->catalog.put_topic("t", {.attributes = {{"message.type", "LITE"}}}),
+                    Cause::invalid_argument, "LITE"));
+}
+
+TEST_P(Sending, WhatCannotBeHonouredIsRefused) {
+  const std::vector<std::pair<PropertyMap, const char*>> refusals{
+      {{{"DELAY", "1"}, {"TRAN_MSG", "true"}, {"PGROUP", "p"}}, "a transaction and a delay"},
+      {{{"DELAY", "1"}, {"__SHARDINGKEY", "k"}}, "a message group and a delay"},
+      {{{"TRAN_MSG", "true"}}, "PGROUP"},
+      {{{"DELAY", "soon"}}, "DELAY is"},
+      {{{"TIMER_DELAY_MS", "99999999999999999999"}}, "64 bits"},
+      {{{"TIMER_DELAY_SEC", "9223372036854775807"}}, "366 days"},
+      {{{"TIMER_DELIVER_MS", std::to_string(broker.now() + 366 * days + 1)}}, "366 days"}};
+  for (const auto& [properties, reason] : refusals) {
+    EXPECT_TRUE(fails(broker.send(orders, "x", properties), Cause::invalid_message, reason));
+  }
+  const std::string delayed = to_properties({{"DELAY", "1"}});
+  const std::vector<Outgoing> batch{{{.topic = "orders"}}, {{.properties = delayed}, true}};
+  EXPECT_TRUE(fails(broker.send_all(batch).at(0), Cause::invalid_message, "one by one"));
+  broker.advance(1 * hours);
+  EXPECT_THAT(broker.bodies(orders), IsEmpty());
 }
 
 TEST_P(Sending, TopicsAndGroupsAreCheckedWhenPut) {

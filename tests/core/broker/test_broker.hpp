@@ -25,6 +25,7 @@ using PropertyMap = std::map<std::string, std::string>;
 inline constexpr TimeMs seconds = 1'000;
 inline constexpr TimeMs minutes = 60 * seconds;
 inline constexpr TimeMs hours = 60 * minutes;
+inline constexpr TimeMs days = 24 * hours;
 
 std::string to_properties(const PropertyMap& properties);
 
@@ -46,9 +47,18 @@ struct Pulled : PullResult {
 /// Remembers what the broker tells a client.
 struct Client final : ClientLink {
   void rebalance(std::string_view group) override { rebalances.emplace_back(group); }
+  void reset_offsets(std::string_view /*group*/, std::string_view /*topic*/,
+                     const OffsetsByQueue& offsets) override {
+    resets.push_back(offsets);
+  }
+  void check_transaction(const Message& half) override { checks.emplace_back(half); }
+  void reply(const Message& message) override { replies.emplace_back(message); }
 
   SessionId session = 0;
   Texts rebalances;
+  std::vector<OffsetsByQueue> resets;
+  std::vector<Received> checks;
+  std::vector<Received> replies;
 };
 
 /// The broker on real plugins and a fake clock, with no transport and no thread of its own.
@@ -125,5 +135,4 @@ struct OnEachStorage : testing::TestWithParam<const char*> {
 }  // namespace keel::test
 
 #define KEEL_ON_EACH_STORAGE(Suite) \
-  using Suite = OnEachStorage;      \
   INSTANTIATE_TEST_SUITE_P(, Suite, OnEachStorage::storages(), OnEachStorage::name)

@@ -30,6 +30,7 @@ constexpr auto declared = std::to_array<keel_setting>({
     {"listen", KEEL_SETTING_ADDRESS, nullptr, ""},
     {"peers", KEEL_SETTING_LIST, "[]", ""},
     {"rooms", KEEL_SETTING_MAP, nullptr, ""},
+    {"steps", KEEL_SETTING_DURATIONS, R"(["1s", "2m"])", ""},
 });
 
 Result<Settings> read(std::string_view toml, std::initializer_list<const char*> overrides = {}) {
@@ -115,6 +116,8 @@ TEST(Override, TakesEveryType) {
   const Settings settings = must(read("threads = 3", {"threads=4", "enabled=false", "size=1GiB",
                                                       "listen=[::1]:0", R"(peers=["a", "b"])"}));
   EXPECT_EQ(settings.number("threads"), 4);
+  EXPECT_EQ(settings.number("steps", 1), 120'000);
+  EXPECT_EQ(settings.number("steps", 2), std::nullopt);
   EXPECT_EQ(settings.number("enabled"), 0);
   EXPECT_EQ(settings.number("size"), 1 << 30);
   EXPECT_EQ(settings.text("listen"), "::1");

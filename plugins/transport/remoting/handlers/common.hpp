@@ -39,6 +39,26 @@ inline void write_queue(JsonWriter& json, std::string_view broker, QueueName que
       .end_object();
 }
 
+/// Apache's C++ client reads a list, and the others a map whose keys are objects.
+inline void write_offset_table(JsonWriter& json, std::string_view broker, std::string_view topic,
+                               const OffsetsByQueue& offsets, Language reader) {
+  if (reader != Language::cpp) {
+    json.key("offsetTable").begin_object();
+    for (const auto& [id, offset] : offsets) {
+      write_queue(json, broker, {topic, id});
+      json.value(offset);
+    }
+    json.end_object();
+    return;
+  }
+  json.key("offsetTable").begin_array();
+  for (const auto& [id, offset] : offsets) {
+    json.begin_object().member("topic", topic).member("brokerName", broker);
+    json.member("queueId", id).member("offset", offset).end_object();
+  }
+  json.end_array();
+}
+
 /// Answers with an object whose members `write` adds.
 inline Status reply_with_object(Call& call, FunctionRef<void(JsonWriter&)> write) {
   FrameWriter frame = call.reply();

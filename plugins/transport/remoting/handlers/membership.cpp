@@ -36,9 +36,7 @@ Status heartbeat(Call& call, JsonValue body) {
     if (!role) return role.error();
     beat.consumers.push_back(std::move(*role));
   }
-  Membership& membership = call.broker().membership;
-  if (call.peer.session == 0) call.peer.session = membership.open_session(link_to(call.peer));
-  return call.acknowledge(membership.heartbeat(call.peer.session, beat));
+  return call.acknowledge(call.broker().membership.heartbeat(session_of(call), beat));
 }
 
 Status unregister_client(Call& call) {
@@ -83,10 +81,21 @@ Status query_assignment(Call& call, JsonValue body) {
     json.key("messageQueueAssignments").begin_array();
     for (const AssignedQueue& queue : *queues) {
       write_queue(json.begin_object().key("messageQueue"), queue.broker, {topic, queue.queue_id});
-      json.member("mode", "PULL").end_object();
+      json.member("mode", queue.pop ? "POP" : "PULL").end_object();
     }
     json.end_array();
   });
+}
+
+Status set_request_mode(Call& call, JsonValue body) {
+  const std::string_view mode = body["mode"].text();
+  if (mode != "POP" && mode != "PULL") {
+    return Error{Cause::invalid_argument,
+                 fmt::format("mode \"{}\" is unknown. Use PULL or POP.", mode)};
+  }
+  return call.acknowledge(call.broker().assigning.set_mode(
+      body["consumerGroup"].text(), body["topic"].text(),
+      {mode == "POP", body["popShareQueueNum"].as<std::int32_t>().value_or(0)}));
 }
 
 }  // namespace
@@ -97,6 +106,7 @@ void add_membership_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::consumer_list, consumer_list);
   dispatcher.on(RequestCode::check_client_config, with_body<check_client_config>);
   dispatcher.on(RequestCode::query_assignment, with_body<query_assignment>);
+  dispatcher.on(RequestCode::set_request_mode, with_body<set_request_mode>);
 }
 
 }  // namespace keel::remoting

@@ -34,10 +34,14 @@ Status route(Call& call) {
     return Error{Cause::no_such_topic,
                  fmt::format("no broker has topic \"{}\". Create it first.", topic)};
   }
+  // It fixes the producers' list of queues, so a key keeps its queue while a broker is down.
+  const std::optional<std::string> order =
+      call.site.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("brokerDatas").begin_array();
     for (const RoutePart& part : parts) write_brokers(json, part.brokers, quote_ids);
     json.end_array().key("filterServerTable").begin_object().end_object();
+    if (order) json.member("orderTopicConf", *order);
     json.key("queueDatas").begin_array();
     for (const RoutePart& part : parts) {
       json.begin_object()

@@ -1,6 +1,8 @@
 // Queues' bounds, and groups' offsets.
 
 #include <algorithm>
+#include <keel/services/catalog.hpp>
+#include <keel/services/resetting.hpp>
 #include <limits>
 
 #include "handlers/common.hpp"
@@ -67,6 +69,31 @@ Status earliest_store_time(Call& call) {
   return {};
 }
 
+Status reset_offset(Call& call) {
+  FieldReader& read = call.read;
+  // Any of these three is -1 when it is not given.
+  const auto given = []<typename T>(std::optional<T> value) {
+    return value == -1 ? std::nullopt : value;
+  };
+  // The form that names a queue has no way to ask for force, and means it.
+  const auto queue_id = given(read.optional<std::int32_t>("queueId"));
+  const ResetRequest request{
+      .group = read.text("group"),
+      .topic = read.text("topic"),
+      .queue_id = queue_id,
+      .time =
+          given(read.optional<TimeMs>("timestamp")).value_or(std::numeric_limits<TimeMs>::max()),
+      .offset = given(read.optional<QueueOffset>("offset")),
+      .may_skip = read.optional<bool>("isForce").value_or(true) || queue_id.has_value()};
+  if (!read.ok()) return read.error();
+  const Result<OffsetsByQueue> offsets = call.broker().resetting.reset(request);
+  if (!offsets) return offsets.error();
+  return reply_with_object(call, [&](JsonWriter& json) {
+    write_offset_table(json, call.broker().catalog.identity().name, request.topic, *offsets,
+                       Language::java);
+  });
+}
+
 }  // namespace
 
 void add_offset_handlers(Dispatcher& dispatcher) {
@@ -76,6 +103,7 @@ void add_offset_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::max_offset, bound<&QueueBounds::end>);
   dispatcher.on(RequestCode::search_offset, search_offset);
   dispatcher.on(RequestCode::earliest_store_time, earliest_store_time);
+  dispatcher.on(RequestCode::reset_offset, reset_offset);
 }
 
 }  // namespace keel::remoting

@@ -1,8 +1,9 @@
-// Sends: single and batched, under either set of field names.
+// Sends: single, batched and replies, under either set of field names.
 
 #include <keel/bytes.hpp>
 #include <vector>
 
+#include "client_link.hpp"
 #include "dispatcher.hpp"
 #include "handlers/send_fields.hpp"
 #include "send_batch.hpp"
@@ -38,6 +39,11 @@ Status send(Call& call) {
   const bool is_batch = call.read.optional<bool>(names.batch).value_or(false);
   if (!call.read.ok()) return call.read.error();
 
+  if ((outgoing.message.system_flags & system_flag::transaction_prepared) != 0) {
+    const std::string_view group = call.read.text_or(names.producer_group);
+    Status joined = call.broker().membership.join_producer_group(session_of(call), group);
+    if (!joined) return joined;
+  }
   if (!is_batch) {
     call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
     return {};
@@ -48,12 +54,23 @@ Status send(Call& call) {
   return {};
 }
 
+template <const SendFields& names>
+Status send_reply(Call& call) {
+  const Outgoing outgoing = read_outgoing(call, names);
+  if (!call.read.ok()) return call.read.error();
+  if (Status passed = call.broker().membership.pass_reply(outgoing.message); !passed) return passed;
+  call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
+  return {};
+}
+
 }  // namespace
 
 void add_send_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::send, send<long_send_fields>);
   dispatcher.on(RequestCode::send_v2, send<short_send_fields>);
   dispatcher.on(RequestCode::send_batch, send<short_send_fields>);
+  dispatcher.on(RequestCode::send_reply, send_reply<long_send_fields>);
+  dispatcher.on(RequestCode::send_reply_v2, send_reply<short_send_fields>);
 }
 
 }  // namespace keel::remoting

@@ -9,6 +9,7 @@
 namespace keel::remoting {
 
 struct SendFields {
+  std::string_view producer_group;
   std::string_view topic;
   std::string_view model_topic;
   std::string_view model_queues;
@@ -18,13 +19,22 @@ struct SendFields {
   std::string_view flag;
   std::string_view properties;
   std::string_view reconsume_times;
+  std::string_view max_retries;
   std::string_view batch;
 };
 
 inline constexpr SendFields long_send_fields{
-    "topic", "defaultTopic", "defaultTopicQueueNums", "queueId", "sysFlag", "bornTimestamp",
-    "flag",  "properties",   "reconsumeTimes",        "batch"};
-inline constexpr SendFields short_send_fields{"b", "c", "d", "e", "f", "g", "h", "i", "j", "m"};
+    "producerGroup", "topic",          "defaultTopic",      "defaultTopicQueueNums",
+    "queueId",       "sysFlag",        "bornTimestamp",     "flag",
+    "properties",    "reconsumeTimes", "maxReconsumeTimes", "batch"};
+inline constexpr SendFields short_send_fields{"a", "b", "c", "d", "e", "f",
+                                              "g", "h", "i", "j", "l", "m"};
+
+inline std::optional<std::int32_t> read_max_retries(Call& call, std::string_view field) {
+  constexpr std::int32_t first_version_that_means_it = 121;
+  const std::optional<std::int32_t> limit = call.read.optional<std::int32_t>(field);
+  return call.request.version >= first_version_that_means_it && limit >= 0 ? limit : std::nullopt;
+}
 
 /// Errors are left in `call.read`.
 inline Outgoing read_outgoing(Call& call, const SendFields& names) {
@@ -40,7 +50,8 @@ inline Outgoing read_outgoing(Call& call, const SendFields& names) {
                   .body = call.request.body,
                   .properties = read.text_or(names.properties)},
       .model_topic = read.text_or(names.model_topic),
-      .model_queues = read.optional<std::int32_t>(names.model_queues).value_or(0)};
+      .model_queues = read.optional<std::int32_t>(names.model_queues).value_or(0),
+      .max_retries = read_max_retries(call, names.max_retries)};
 }
 
 }  // namespace keel::remoting

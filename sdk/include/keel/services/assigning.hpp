@@ -21,7 +21,9 @@ struct AssignmentRequest {
 
 struct AssignedQueue {
   std::string broker;
+  /// For a member that pops, -1 stands for all of that broker's queues.
   std::int32_t queue_id = 0;
+  bool pop = false;
 
   bool operator==(const AssignedQueue&) const = default;
 };
@@ -29,11 +31,20 @@ struct AssignedQueue {
 /// Nothing means that the client should keep the queues it has.
 using Assignment = std::optional<std::vector<AssignedQueue>>;
 
+struct RequestMode {
+  bool pop = false;
+  /// A member that pops also gets the queues of so many members after it. Zero: every queue.
+  std::int32_t shared_members = 0;
+};
+
 /// Threading: any thread.
 class Assigning {
  public:
   /// Covers every broker that has the topic.
   virtual Result<Assignment> assign(const AssignmentRequest& request) = 0;
+
+  /// Whether the group's members are told to pull the topic or to pop it. It survives a restart.
+  virtual Status set_mode(std::string_view group, std::string_view topic, RequestMode mode) = 0;
 
  protected:
   ~Assigning() = default;

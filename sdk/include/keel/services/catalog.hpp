@@ -17,6 +17,10 @@ inline constexpr std::int32_t write = 2;
 inline constexpr std::int32_t read = 4;
 }  // namespace permission
 
+/// If a topic has this attribute, it takes only messages of that type: NORMAL, FIFO, DELAY or
+/// TRANSACTION. MIXED and UNSPECIFIED take any.
+inline constexpr const char* message_type_attribute = "message.type";
+
 struct TopicConfig {
   std::int32_t read_queues = 8;
   std::int32_t write_queues = 8;
@@ -27,6 +31,14 @@ struct TopicConfig {
   bool operator==(const TopicConfig&) const = default;
 };
 
+/// Where a group starts on a topic that it has not read before.
+enum class GroupStart : std::uint8_t {
+  /// At the first message of a young queue; otherwise where the client asks.
+  as_rocketmq,
+  first,
+  last,
+};
+
 struct GroupConfig {
   bool may_consume = true;
   bool may_broadcast = true;
@@ -35,6 +47,9 @@ struct GroupConfig {
   bool ordered = false;
   std::int32_t retry_queues = 1;
   std::int32_t max_retries = 16;
+  GroupStart start = GroupStart::as_rocketmq;
+  /// If set, it is used whichever allocator a client names.
+  std::string allocator = {};
 
   bool operator==(const GroupConfig&) const = default;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <keel/message.hpp>
 #include <keel/result.hpp>
 #include <memory>
 #include <string>
@@ -23,6 +24,16 @@ class ClientLink {
 
   /// The group's members or their topics' queues have changed.
   virtual void rebalance(std::string_view group) = 0;
+
+  /// The offsets that this broadcasting member keeps for itself were reset.
+  virtual void reset_offsets(std::string_view group, std::string_view topic,
+                             const OffsetsByQueue& offsets) = 0;
+
+  /// Asks the producer to decide. The message's offset and position name the transaction.
+  virtual void check_transaction(const Message& half) = 0;
+
+  /// The answer to a request that the client sent as a message.
+  virtual void reply(const Message& message) = 0;
 };
 
 enum class FilterKind : std::uint8_t {
@@ -66,11 +77,17 @@ class Membership {
   /// A group that is refused does not keep the session out of the others.
   virtual Status heartbeat(SessionId session, const Heartbeat& heartbeat) = 0;
 
+  /// As a heartbeat would. Call it for a half message, whose check can fall due before the first.
+  virtual Status join_producer_group(SessionId session, std::string_view group) = 0;
+
   virtual void leave_consumer_group(SessionId session, std::string_view group) = 0;
   virtual void leave_producer_group(SessionId session, std::string_view group) = 0;
 
   /// The client ids of the group's consumers: distinct, and sorted as Java sorts strings.
   virtual std::vector<std::string> members(std::string_view group) const = 0;
+
+  /// Hands a reply to the client that its REPLY_TO_CLIENT property names. Stores nothing.
+  virtual Status pass_reply(const Message& reply) = 0;
 
   /// Whether a subscription with this filter could be served.
   virtual Status check_filter(const FilterExpression& filter) = 0;

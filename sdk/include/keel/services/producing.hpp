@@ -5,7 +5,9 @@
 #include <functional>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,12 +24,17 @@ struct Outgoing {
   /// If the topic is unknown, it is created on the model of this one, with at most so many queues.
   std::string_view model_topic = {};
   std::int32_t model_queues = 0;
+  /// For a consumer's send to its own retry topic, in place of the group's limit.
+  std::optional<std::int32_t> max_retries = {};
 };
 
+/// A delayed or half message is not yet in its queue, so its offset only names it.
 struct Receipt {
   std::int32_t queue_id = 0;
   QueueOffset offset = 0;
   Position position = 0;
+  /// Only for a delayed message.
+  std::string recall_handle = {};
 };
 
 /// One outcome for each message, in order.

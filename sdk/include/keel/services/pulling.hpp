@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <keel/function_ref.hpp>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
 #include <keel/services/membership.hpp>
@@ -12,9 +11,6 @@
 #include <string_view>
 
 namespace keel {
-
-/// Gets each message in turn. The message is valid during the call, which must not call the broker.
-using MessageSink = FunctionRef<void(const Message&)>;
 
 struct PullRequest {
   SessionId session = 0;

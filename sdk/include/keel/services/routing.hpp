@@ -52,12 +52,30 @@ struct MasterAddresses {
   std::string replication_address;
 };
 
+/// Texts that operators keep on the name server, by section and key. A node with a storage keeps
+/// them across restarts.
+///
+/// Threading: any thread.
+class NameSettings {
+ public:
+  virtual std::optional<std::string> find(std::string_view section, std::string_view key) const = 0;
+  virtual std::map<std::string, std::string> list(std::string_view section) const = 0;
+
+  /// An empty value erases the key.
+  virtual Status put(std::string_view section, std::string_view key, std::string_view value) = 0;
+
+ protected:
+  ~NameSettings() = default;
+};
+
 /// Threading: any thread. The node's own broker is always listed, and never expires.
 class Routing {
  public:
   /// Sorted by broker name; empty for an unknown topic.
   virtual std::vector<RoutePart> route(std::string_view topic) = 0;
   virtual std::vector<BrokerSet> brokers() = 0;
+
+  virtual NameSettings& settings() = 0;
 
   /// Gives the Remoting address at which clients reach the node's own broker.
   virtual void announce(std::string_view address) = 0;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <keel/types.hpp>
 
 namespace keel {
 
@@ -10,6 +11,8 @@ namespace keel {
 struct WaitPoint {
   std::uint64_t subject = 0;
   std::uint64_t seen = 0;
+  std::uint64_t line = 0;
+  TimeMs alarm = 0;
 };
 
 using WaitId = std::uint64_t;
@@ -22,7 +25,8 @@ class Waiting {
   /// transport's business.
   virtual WaitId wait(const WaitPoint& point, std::function<void()> wake) = 0;
 
-  /// Call it whenever a wait is given up. `wake` does not run after it returns.
+  /// Call it whenever a wait is given up, even after `wake` has run, so that the next waiter gets
+  /// its turn. `wake` does not run after it returns.
   virtual void cancel(const WaitPoint& point, WaitId wait) = 0;
 
  protected:

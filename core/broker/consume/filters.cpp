@@ -1,0 +1,156 @@
+#include "broker/consume/filters.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
+#include "broker/errors.hpp"
+#include "broker/log/queue_keys.hpp"
+#include "broker/message_keys.hpp"
+#include "broker/plugin_calls.hpp"
+#include "compression/decompress.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_remembered_bytes = std::size_t{1} << 20;
+constexpr std::size_t bytes_per_remembered = 256;
+constexpr TimeMs failure_log_interval_ms = 10'000;
+
+/// What stands behind a keel_message.
+struct Examined {
+  const Message& message;
+  std::optional<std::string> decompressed = {};
+
+  static int property(void* self, keel_bytes name, keel_bytes* value) noexcept {
+    const Message& message = static_cast<Examined*>(self)->message;
+    *value = to_bytes(find_property(message.properties, to_view(name)));
+    return value->size == 0 ? 0 : 1;
+  }
+
+  static int body(void* self, keel_bytes* body) noexcept {
+    auto& [message, decompressed] = *static_cast<Examined*>(self);
+    if ((message.system_flags & system_flag::compressed) == 0) {
+      *body = to_bytes(message.body);
+      return 1;
+    }
+    if (!decompressed) decompressed = compression::decompress(message);
+    if (!decompressed) return 0;
+    *body = to_bytes(*decompressed);
+    return 1;
+  }
+};
+
+struct Routed {
+  std::string_view plugin;
+  std::string_view expression;
+};
+
+Routed route(const FilterExpression& filter) {
+  std::string_view text = filter.text;
+  if (filter.kind == FilterKind::tag) return {"tag", text};
+
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  const std::size_t name_end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+  if (name_end == 0 || name_end == std::string_view::npos || text[name_end] != ':') {
+    return {"sql92", filter.text};
+  }
+  const std::size_t start = std::min(text.find_first_not_of(' ', name_end + 1), text.size());
+  return {text.substr(0, name_end), text.substr(start)};
+}
+
+}  // namespace
+
+Selector::Selector(const HostedPlugin& plugin, void* compiled)
+    : plugin_(plugin), table_(table_of<keel_filter>(plugin)), compiled_(compiled) {
+  if (table_.tags == nullptr) return;
+  const keel_bytes* tags = nullptr;
+  const std::size_t count = table_.tags(compiled_, &tags);
+  for (const keel_bytes tag : std::span{tags, count}) tag_hashes_.push_back(tag_hash(to_view(tag)));
+  std::ranges::sort(tag_hashes_);
+}
+
+Selector::~Selector() { table_.destroy(compiled_); }
+
+Result<bool> Selector::matches(const Message& message) {
+  const MessageKeys keys = MessageKeys::of(message);
+  Examined examined{message};
+  const keel_message candidate{.struct_size = sizeof(keel_message),
+                               .self = &examined,
+                               .topic = to_bytes(message.topic),
+                               .tag = to_bytes(keys.tag),
+                               .keys = to_bytes(keys.keys),
+                               .property = Examined::property,
+                               .body = Examined::body};
+  keel_error error;
+  error.text[0] = '\0';
+
+  const std::scoped_lock lock{mutex_};
+  const keel_verdict verdict = table_.match(compiled_, &candidate, &error);
+  if (verdict == KEEL_VERDICT_DELIVER) return true;
+  if (verdict == KEEL_VERDICT_SKIP) return false;
+  return report_failure(message, error);
+}
+
+Error Selector::report_failure(const Message& message, const keel_error& error) {
+  Error failure = fail(Cause::internal,
+                       "filter \"{}\" failed on offset {} of queue {} of topic \"{}\": {}. The "
+                       "queue waits there until the filter or the subscription is changed.",
+                       plugin_.descriptor->name, message.offset, message.queue_id, message.topic,
+                       reason_in(error));
+  const Host& host = plugin_.host;
+  host.counter("filter_failures", "Messages on which a filter failed.").add();
+  if (host.now_ms() >= quiet_until_) {
+    quiet_until_ = host.now_ms() + failure_log_interval_ms;
+    host.error(failure.message);
+  }
+  return failure;
+}
+
+Result<SharedSelector> Filters::compile(const FilterExpression& filter) {
+  if (filter.kind == FilterKind::tag && (filter.text.empty() || filter.text == "*")) {
+    return SharedSelector{};
+  }
+  {
+    const std::scoped_lock lock{mutex_};
+    const auto& known = compiled_[filter.kind];
+    if (const auto found = known.find(filter.text); found != known.end()) return found->second;
+  }
+  Result<SharedSelector> selector = compile_anew(filter);
+  if (selector) {
+    const std::scoped_lock lock{mutex_};
+    if (remembered_bytes_ > max_remembered_bytes) {
+      compiled_.clear();
+      remembered_bytes_ = 0;
+    }
+    remembered_bytes_ += bytes_per_remembered + filter.text.size();
+    compiled_[filter.kind].emplace(filter.text, *selector);
+  }
+  return selector;
+}
+
+Result<SharedSelector> Filters::compile_anew(const FilterExpression& filter) const {
+  if (filter.text.size() > max_expression_bytes) {
+    return fail(Cause::invalid_filter, "the filter has {} bytes. Shorten it to {}.",
+                filter.text.size(), max_expression_bytes);
+  }
+  const Routed routed = route(filter);
+  const HostedPlugin* plugin = find_plugin(plugins_, routed.plugin);
+  if (plugin == nullptr) {
+    return fail(Cause::unsupported,
+                "filter \"{0:.64}\" is not loaded. Add [filter.{0:.64}] to the broker's "
+                "configuration.",
+                routed.plugin);
+  }
+  keel_error error{};
+  void* compiled = table_of<keel_filter>(*plugin).create(&plugin->host.table(),
+                                                         to_bytes(routed.expression), &error);
+  if (compiled == nullptr) {
+    return fail(Cause::invalid_filter, "filter \"{}\" refuses \"{:.200}\": {}", routed.plugin,
+                routed.expression, reason_in(error));
+  }
+  return std::make_shared<Selector>(*plugin, compiled);
+}
+
+}  // namespace keel::broker

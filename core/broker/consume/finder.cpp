@@ -1,0 +1,46 @@
+#include "broker/consume/finder.hpp"
+
+#include <algorithm>
+
+#include "broker/consume/scan.hpp"
+#include "broker/errors.hpp"
+#include "broker/message_keys.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr std::int32_t max_found_messages = 1'024;
+constexpr std::size_t max_found_bytes = std::size_t{15} << 20;
+
+bool has_key(const Message& message, const KeyQuery& query) {
+  const MessageKeys keys = MessageKeys::of(message);
+  if (query.unique_key_only) return keys.unique_key == query.key;
+  bool found = false;
+  keys.for_each_key([&](std::string_view key) { found = found || key == query.key; });
+  return found;
+}
+
+}  // namespace
+
+Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
+  // No topic has id 0, and none of the broker's own records has a key.
+  const TopicId topic = ledger_.read()->topics.get(std::string{query.topic}).id;
+  Budget budget{.messages = std::clamp(query.max_messages, 1, max_found_messages),
+                .bytes = max_found_bytes};
+  Status searched = messages_.find(
+      {.key_hash = key_hash(topic, query.key), .earliest = query.earliest, .latest = query.latest},
+      [&](const Message& message) {
+        if (has_key(message, query) && budget.take(message)) sink(message);
+        return budget.is_spent() ? Visit::stop : Visit::proceed;
+      });
+  if (!searched || !budget.reply_is_empty) return searched;
+  return fail(Cause::not_found,
+              "topic \"{:.200}\" has no message with key \"{:.200}\" in that time", query.topic,
+              query.key);
+}
+
+Status Finder::by_position(Position position, MessageSink sink) const {
+  return messages_.read_at(position, [&](QueueKey, const Message& message) { sink(message); });
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,123 @@
+#include "broker/consume/popper.hpp"
+
+#include <algorithm>
+
+#include "broker/consume/leases.hpp"
+#include "broker/consume/pop_round.hpp"
+#include "broker/errors.hpp"
+
+namespace keel::broker {
+namespace {
+
+Status check_invisible_time(std::int64_t invisible_ms) {
+  if (invisible_ms >= 0 && invisible_ms <= max_invisible_ms) return {};
+  return fail(Cause::invalid_argument, "an invisible time of {} ms is not valid. Use 0 to 7 days.",
+              invisible_ms);
+}
+
+}  // namespace
+
+Popper::Popper(Ledger& ledger, const MessageReader& messages, Directory& directory,
+               Filters& filters, const StartRule& start_rule, Retries& retries, Waiters& waiters)
+    : ledger_(ledger),
+      messages_(messages),
+      directory_(directory),
+      filters_(filters),
+      start_rule_(start_rule),
+      retries_(retries),
+      waiters_(waiters) {}
+
+Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
+  if (Status valid = check_invisible_time(request.invisible_ms); !valid) return valid.error();
+  const bool takes_any = request.queue.id == any_queue;
+  const Result<ReadAccess> access =
+      directory_.read_access(request.group, request.queue.topic, takes_any ? 0 : request.queue.id);
+  if (!access) return access.error();
+  const Result<SharedSelector> selector =
+      request.filter == nullptr ? SharedSelector{} : filters_.compile(*request.filter);
+  if (!selector) return selector.error();
+
+  const Waiters::Subject subject = whole_topic(access->topic);
+  PopResult result{.wait_point = waiters_.point(subject, access->group.id, request.queue.id)};
+  Status fault;
+  bool left_some = false;
+  const Status written = ledger_.write([&](Writer& writer) {
+    Status pinned = start_rule_.pin_if_last(writer, access->group, request.queue.topic);
+    if (!pinned) return pinned;
+    PopRound round{request, access->group, selector->get(), sink,
+                   writer,  messages_,     start_rule_,     retries_};
+    const auto first =
+        static_cast<std::int32_t>(takes_any ? random_() % access->queues : request.queue.id);
+    for (std::int32_t step = 0; step < (takes_any ? access->queues : 1); ++step) {
+      round.serve(queue_key(access->topic, (first + step) % access->queues));
+    }
+    result.delivered = round.delivered;
+    result.taken_at = writer.now();
+    result.backlog = round.backlog;
+    result.wait_point.alarm = round.alarm;
+    fault = round.fault;
+    left_some = round.left_some;
+    return Status{};
+  });
+  if (!written) return written.error();
+
+  // The next waiter takes what is left, or learns when the new leases run out.
+  if (result.delivered > 0 || left_some) waiters_.pass_turn(subject, access->group.id);
+  if (result.delivered == 0 && !fault) return fault.error();
+  return result;
+}
+
+Result<std::vector<bool>> Popper::end_current(std::string_view group, std::string_view topic,
+                                              std::span<const LeaseId> leases, LeaseChange then) {
+  std::vector<bool> were_current;
+  GroupId group_id = 0;
+  TopicId topic_id = 0;
+  const Status written = ledger_.write([&](Writer& writer) -> Status {
+    const State& state = writer.state();
+    const Topic* known_topic = state.topics.find(topic);
+    if (known_topic == nullptr) return no_such_topic(topic);
+    topic_id = known_topic->id;
+    if (const Group* known_group = state.groups.find(group)) group_id = known_group->id;
+
+    for (const LeaseId& id : leases) {
+      const LeasedMessage message{{group_id, queue_key(topic_id, id.queue_id)}, id.offset};
+      const Lease* lease = state.leases.find(message);
+      were_current.push_back(lease != nullptr && lease->taken_at == id.taken_at);
+      if (!were_current.back()) continue;
+      end_lease(writer, message, *lease);
+      then(writer, message, *lease);
+    }
+    return {};
+  });
+  if (!written) return written.error();
+  // An ordered queue may be free now, or a message visible sooner.
+  waiters_.pass_turn(whole_topic(topic_id), group_id);
+  return were_current;
+}
+
+Result<std::vector<bool>> Popper::ack(std::string_view group, std::string_view topic,
+                                      std::span<const LeaseId> leases) {
+  return end_current(group, topic, leases, [](Writer&, const LeasedMessage&, const Lease&) {});
+}
+
+Result<LeaseId> Popper::change_invisible(std::string_view group, std::string_view topic,
+                                         const LeaseId& lease, std::int64_t invisible_ms) {
+  if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
+  LeaseId renewed = lease;
+  const auto were_current = end_current(
+      group, topic, {&lease, 1}, [&](Writer& writer, const LeasedMessage& message, Lease changed) {
+        // Even within one millisecond, no two leases of a message may be taken at the same time.
+        changed.taken_at = renewed.taken_at = std::max(writer.now(), changed.taken_at + 1);
+        changed.visible_at = std::max(writer.now() + invisible_ms, changed.taken_at + 1);
+        changed.attempt = 0;  // Its reply did arrive.
+        start_lease(writer, message, changed);
+      });
+  if (!were_current) return were_current.error();
+  if (were_current->front()) return renewed;
+  return fail(Cause::too_late,
+              "the lease on offset {} of queue {} is stale: the message has been acknowledged, "
+              "delivered again or given a newer lease.",
+              lease.offset, lease.queue_id);
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <keel/services/popping.hpp>
+#include <random>
+
+#include "broker/consume/filters.hpp"
+#include "broker/consume/start_rule.hpp"
+#include "broker/deferred/retries.hpp"
+#include "broker/directory.hpp"
+
+namespace keel::broker {
+
+class Popper final : public Popping {
+ public:
+  Popper(Ledger& ledger, const MessageReader& messages, Directory& directory, Filters& filters,
+         const StartRule& start_rule, Retries& retries, Waiters& waiters);
+
+  Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
+  Result<std::vector<bool>> ack(std::string_view group, std::string_view topic,
+                                std::span<const LeaseId> leases) override;
+  Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
+                                   const LeaseId& lease, std::int64_t invisible_ms) override;
+
+ private:
+  using LeaseChange = FunctionRef<void(Writer&, const LeasedMessage&, const Lease&)>;
+
+  /// Ends the leases that are current, passes each to `then`, and says which those were.
+  Result<std::vector<bool>> end_current(std::string_view group, std::string_view topic,
+                                        std::span<const LeaseId> leases, LeaseChange then);
+
+  Ledger& ledger_;
+  const MessageReader& messages_;
+  Directory& directory_;
+  Filters& filters_;
+  const StartRule& start_rule_;
+  Retries& retries_;
+  Waiters& waiters_;
+
+  /// Picks the queue that a pop starts at. Guarded by the write lock.
+  std::minstd_rand random_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,69 @@
+#include "broker/consume/puller.hpp"
+
+#include <algorithm>
+
+#include "broker/consume/scan.hpp"
+#include "broker/errors.hpp"
+
+namespace keel::broker {
+
+Puller::Puller(Directory& directory, const Members& members, Filters& filters,
+               const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
+               TailGuard& tail_guard)
+    : directory_(directory),
+      members_(members),
+      filters_(filters),
+      messages_(messages),
+      waiters_(waiters),
+      resetter_(resetter),
+      tail_guard_(tail_guard) {}
+
+Result<SharedSelector> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
+  if (request.filter != nullptr) return filters_.compile(*request.filter);
+  const Result<Interest> interest = members_.interest(
+      request.session, request.group, request.queue.topic, request.subscription_version);
+  if (!interest) return interest.error();
+  if (interest->broadcasting && !group.may_broadcast) {
+    return fail(Cause::forbidden,
+                "group \"{}\" may not broadcast. Use clustering, or enable it in its settings.",
+                request.group);
+  }
+  return interest->selector;
+}
+
+Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
+  const Result<ReadAccess> access =
+      directory_.read_access(request.group, request.queue.topic, request.queue.id);
+  if (!access) return access.error();
+  const Result<SharedSelector> selector = selector_for(request, access->group.config);
+  if (!selector) return selector.error();
+
+  const GroupQueue reader = access->reader(request.queue.id);
+  PullResult result{.wait_point = waiters_.point(reader.queue)};
+  result.bounds = messages_.bounds(reader.queue);
+  const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
+  std::optional<QueueOffset> elsewhere = resetter_.redirect(reader, request.offset, result.bounds);
+  if (!elsewhere) elsewhere = tail_guard_.check(reader, own_id, request.offset, result.bounds);
+  result.next =
+      elsewhere.value_or(std::clamp(request.offset, result.bounds.start, result.bounds.end));
+  if (result.next != request.offset) result.outcome = PullOutcome::moved;
+  if (result.next != request.offset || result.next == result.bounds.end) return result;
+
+  Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
+  const Result<QueueOffset> next =
+      scan(messages_, reader.queue, request.offset, selector->get(), budget, sink);
+  if (!next && next.error().cause == Cause::not_found) {
+    // Retention has just passed the offset.
+    result.bounds = messages_.bounds(reader.queue);
+    result.next = result.bounds.start;
+    result.outcome = PullOutcome::moved;
+    return result;
+  }
+  if (!next) return next.error();
+  result.next = *next;
+  result.bounds.end = std::max(result.bounds.end, result.next);
+  result.outcome = budget.reply_is_empty ? PullOutcome::no_match : PullOutcome::found;
+  return result;
+}
+
+}  // namespace keel::broker

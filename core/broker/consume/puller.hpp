@@ -1,0 +1,35 @@
+#pragma once
+
+#include <keel/services/pulling.hpp>
+
+#include "broker/consume/filters.hpp"
+#include "broker/consume/resetter.hpp"
+#include "broker/consume/tail_guard.hpp"
+#include "broker/directory.hpp"
+#include "broker/groups/members.hpp"
+#include "broker/log/message_reader.hpp"
+#include "broker/waiters.hpp"
+
+namespace keel::broker {
+
+class Puller final : public Pulling {
+ public:
+  Puller(Directory& directory, const Members& members, Filters& filters,
+         const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
+         TailGuard& tail_guard);
+
+  Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
+
+ private:
+  Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
+
+  Directory& directory_;
+  const Members& members_;
+  Filters& filters_;
+  const MessageReader& messages_;
+  const Waiters& waiters_;
+  Resetter& resetter_;
+  TailGuard& tail_guard_;
+};
+
+}  // namespace keel::broker

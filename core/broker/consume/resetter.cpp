@@ -1,0 +1,94 @@
+#include "broker/consume/resetter.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "broker/consume/leases.hpp"
+#include "broker/errors.hpp"
+
+namespace keel::broker {
+namespace {
+
+void move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_running) {
+  const State& state = writer.state();
+  writer.put(state.offsets, reader, next);
+  if (is_running) {
+    writer.put(state.resets, reader, next);
+  } else {
+    writer.erase(state.resets, reader);
+  }
+  // An offset taken from today's log needs no guard against what an earlier one lost.
+  if (!state.lost_tails.between({reader.queue, 0}, {reader.queue + 1, 0}).empty()) {
+    writer.put(state.heeded_losses, {reader}, writer.epoch());
+  }
+  for (const auto& [message, lease] : leases_of(state, reader)) end_lease(writer, message, lease);
+}
+
+}  // namespace
+
+Result<QueueOffset> Resetter::target(const ResetRequest& request, QueueKey queue) const {
+  if (!request.offset) return messages_.offset_at(queue, request.time);
+  const QueueBounds bounds = messages_.bounds(queue);
+  if (*request.offset >= bounds.start && *request.offset <= bounds.end) return *request.offset;
+  return fail(Cause::invalid_argument, "queue {} has no offset {}. Choose one from {} to {}.",
+              queue_id_of(queue), *request.offset, bounds.start, bounds.end);
+}
+
+Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
+  const bool is_running = members_.shares_offsets(request.group);
+  OffsetsByQueue offsets;
+  std::vector<Waiters::Subject> moved;
+  const Status written = ledger_.write([&](Writer& writer) -> Status {
+    const State& state = writer.state();
+    const Topic* topic = state.topics.find(request.topic);
+    const Group* group = state.groups.find(request.group);
+    if (topic == nullptr) return no_such_topic(request.topic);
+    if (group == nullptr) {
+      return fail(Cause::no_such_group, "group \"{:.200}\" does not exist. Create it first.",
+                  request.group);
+    }
+    const std::int32_t first = request.queue_id.value_or(0);
+    const std::int32_t queues = topic->config.read_queues;
+    if (first < 0 || first >= queues) return no_such_queue(request.topic, first, queues);
+
+    for (std::int32_t id = first; id < (request.queue_id ? first + 1 : queues); ++id) {
+      const GroupQueue reader{group->id, queue_key(topic->id, id)};
+      const Result<QueueOffset> next = target(request, reader.queue);
+      if (!next) return next.error();
+      const QueueOffset* current = state.offsets.find(reader);
+      const bool stays = !request.may_skip && current != nullptr && *current < *next;
+      offsets[id] = stays ? *current : *next;
+      if (!stays) move_reader(writer, reader, *next, is_running);
+      moved.push_back(reader.queue);
+    }
+    moved.push_back(whole_topic(topic->id));
+    return {};
+  });
+  if (!written) return written.error();
+  waiters_.changed(moved);
+  members_.reset_broadcasters(request.group, request.topic, offsets);
+  return offsets;
+}
+
+std::optional<QueueOffset> Resetter::redirect(GroupQueue reader, QueueOffset wanted,
+                                              QueueBounds bounds) {
+  QueueOffset pending = 0;
+  {
+    const auto state = ledger_.read();
+    const QueueOffset* found = state->resets.find(reader);
+    if (found == nullptr) return std::nullopt;
+    pending = *found;
+  }
+  // A reply can be lost, and clients commit their old offset for a while, so a reset stands until
+  // a pull shows that it has been followed.
+  const QueueOffset next = std::clamp(pending, bounds.start, bounds.end);
+  if (wanted != next) return next;
+  // If this fails, the reader is moved once more, and sees some messages twice.
+  std::ignore = ledger_.write([&](Writer& writer) {
+    if (writer.state().resets.get(reader) == pending) writer.erase(writer.state().resets, reader);
+    return Status{};
+  });
+  return std::nullopt;
+}
+
+}  // namespace keel::broker

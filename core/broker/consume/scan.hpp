@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+
+#include "broker/consume/filters.hpp"
+#include "broker/log/message_reader.hpp"
+
+namespace keel::broker {
+
+/// What one reply may still take, and how much work may still go into it.
+struct Budget {
+  std::int32_t messages = 0;
+  std::size_t bytes = 0;
+  std::size_t examined_bytes = std::size_t{4} << 20;
+  bool reply_is_empty = true;
+
+  /// Within the broker's own limits on a reply.
+  static Budget for_reply(std::int32_t max_messages, std::size_t max_bytes);
+
+  bool is_spent() const { return messages <= 0 || examined_bytes == 0; }
+
+  /// False, and spends the rest, if the message does not fit. The first always does.
+  bool take(const Message& message);
+  void examine(const Message& message);
+};
+
+/// Passes the queue's matching messages to `take`, from offset `from` until the budget is spent,
+/// and returns where to continue. It stops short of a message that it cannot read or judge, and
+/// fails only if that is the first.
+Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
+                         Selector* selector, Budget& budget,
+                         FunctionRef<void(const Message&)> take);
+
+}  // namespace keel::broker

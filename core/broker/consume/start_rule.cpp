@@ -1,0 +1,49 @@
+#include "broker/consume/start_rule.hpp"
+
+#include <unistd.h>
+
+#include "broker/names.hpp"
+
+namespace keel::broker {
+namespace {
+
+std::uint64_t physical_memory_bytes() {
+  return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace
+
+StartRule::StartRule(const MessageReader& messages)
+    : messages_(messages), young_bytes_(physical_memory_bytes() / 100 * 40) {}
+
+Status StartRule::pin_if_last(Writer& writer, const Group& group, std::string_view topic) const {
+  if (group.config.start != GroupStart::last || topic.starts_with(retry_prefix)) return {};
+  const State& state = writer.state();
+  const Topic* found = state.topics.find(topic);
+  if (found == nullptr ||
+      !state.offsets
+           .between({group.id, queue_key(found->id, 0)}, {group.id, whole_topic(found->id)})
+           .empty()) {
+    return {};
+  }
+  for (std::int32_t id = 0; id < found->widest; ++id) {
+    const QueueKey queue = queue_key(found->id, id);
+    writer.put(state.offsets, {group.id, queue}, messages_.bounds(queue).end);
+  }
+  return writer.flush();
+}
+
+std::optional<QueueOffset> StartRule::choose(GroupStart start, QueueKey queue) const {
+  if (start != GroupStart::as_rocketmq) return messages_.bounds(queue).start;
+
+  // RocketMQ starts at the first message if that is recent enough to be in memory, whatever the
+  // client asked for. So a consumer misses nothing on a new topic.
+  bool is_young = true;
+  const auto read = messages_.read({.queue = queue, .from = 0}, [&](const Message& first) {
+    is_young = messages_.bytes_since(first.position) <= young_bytes_;
+    return Visit::stop;
+  });
+  return read && is_young ? std::optional<QueueOffset>{0} : std::nullopt;
+}
+
+}  // namespace keel::broker

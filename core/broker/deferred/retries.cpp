@@ -1,0 +1,82 @@
+#include "broker/deferred/retries.hpp"
+
+#include "broker/edited_properties.hpp"
+#include "broker/errors.hpp"
+#include "broker/names.hpp"
+#include "broker/numbers.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// Clients show a retried message under this topic.
+constexpr std::string_view original_topic_property = "RETRY_TOPIC";
+constexpr std::int64_t first_retry_level = 3;
+
+}  // namespace
+
+Retries::Retries(Ledger& ledger, const MessageReader& messages, Directory& directory,
+                 Timers& timers, Host host)
+    : ledger_(ledger),
+      messages_(messages),
+      directory_(directory),
+      timers_(timers),
+      levels_(host),
+      dead_letters_(host.counter("dead_letters", "Messages whose retries were used up.")) {}
+
+Status Retries::retry(const RetryRequest& request) {
+  const Result<Group> group = directory_.use_group(request.group);
+  if (!group) return group.error();
+  if (Status ready = directory_.provide_retry_topic(request.group, group->config); !ready) {
+    return ready;
+  }
+  Status stored;
+  const Status read = messages_.read_at(request.position, [&](QueueKey queue,
+                                                              const Message& found) {
+    if (queue == parked_queue) {
+      stored = fail(Cause::invalid_argument,
+                    "the message at position {} has not been delivered, so it cannot be retried",
+                    request.position);
+      return;
+    }
+    stored =
+        ledger_.write([&](Writer& writer) { return stage(writer, request, group->config, found); });
+  });
+  return read ? stored : read;
+}
+
+Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
+                      Message message) {
+  const std::int32_t retries = message.reconsume_times;
+  EditedProperties properties{message.properties};
+  properties.add(original_topic_property, message.topic)
+      .add("ORIGIN_MESSAGE_ID", request.origin_id);
+  message.properties = properties.text();
+  message.reconsume_times = add_attempts(retries, 1);
+  if (request.delay_level < 0 || group.retry_queues == 0 ||
+      retries >= request.max_retries.value_or(group.max_retries)) {
+    return dead_letter(writer, request.group, message);
+  }
+
+  const std::string topic = retry_topic(request.group);
+  message.topic = topic;
+  message.queue_id = static_cast<std::int32_t>(message.offset % group.retry_queues);
+  const std::int64_t level =
+      request.delay_level > 0 ? request.delay_level : first_retry_level + retries;
+  const Result<DueTicket> timer =
+      timers_.start(writer, message, Staging::Body::copied, writer.now() + levels_.delay_ms(level));
+  return timer ? Status{} : timer.error();
+}
+
+Status Retries::dead_letter(Writer& writer, std::string_view group, Message message) {
+  const std::string topic = dead_letter_topic(group);
+  if (const Result<Topic> provided = directory_.provide_topic(writer, topic, 1); !provided) {
+    return provided.error();
+  }
+  EditedProperties properties{message.properties};
+  message.properties = properties.add(original_topic_property, message.topic).text();
+  message.topic = topic;
+  dead_letters_.add();
+  return deliver_copy(writer, message);
+}
+
+}  // namespace keel::broker

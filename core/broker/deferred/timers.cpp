@@ -1,0 +1,87 @@
+#include "broker/deferred/timers.hpp"
+
+#include <absl/strings/escaping.h>
+
+#include "broker/errors.hpp"
+#include "broker/numbers.hpp"
+
+namespace keel::broker {
+namespace {
+
+// A handle is URL-safe Base64 of "v1 topic broker due uniqueKey ticket". Apache's Java client reads
+// the first five words, to find the broker, and lets the sixth pass.
+std::optional<DueTicket> timer_in(std::string_view handle) {
+  std::string text;
+  if (!absl::WebSafeBase64Unescape(std::string{handle}, &text)) return std::nullopt;
+  std::string_view rest = text;
+  for (int word = 0; word < 3; ++word) rest.remove_prefix(rest.find(' ') + 1);
+  const auto due = parse_integer(rest.substr(0, rest.find(' ')));
+  const auto ticket = parse_integer(rest.substr(rest.rfind(' ') + 1));
+  if (!due || !ticket) return std::nullopt;
+  return DueTicket{*due, *ticket};
+}
+
+}  // namespace
+
+Timers::Timers(Ledger& ledger, const Parking& parking, Host host)
+    : ledger_(ledger),
+      parking_(parking),
+      broker_name_(host.text("name")),
+      due_work_(ledger, host, "deliver a delayed message") {}
+
+Result<DueTicket> Timers::start(Writer& writer, const Message& message, Staging::Body body,
+                                TimeMs due) {
+  const Result<Ticket> ticket = parking_.park(writer, message, body);
+  if (!ticket) return ticket.error();
+  const DueTicket key{due, *ticket};
+  writer.put(writer.state().timers, key, {.place = *ticket});
+  writer.run_scheduler_by(due);
+  return key;
+}
+
+std::string Timers::recall_handle(const Message& message, DueTicket timer) const {
+  return absl::WebSafeBase64Escape(
+      fmt::format("v1 {} {} {} {:.128} {}", message.topic, broker_name_, timer.due,
+                  find_property(message.properties, property::unique_key), timer.ticket));
+}
+
+TimeMs Timers::run(TimeMs now) {
+  return due_work_.run(now, &State::timers, std::bind_front(&Timers::fire, this));
+}
+
+void Timers::fire(Writer& writer, DueTicket key, Timer timer) {
+  Status delivered;
+  const Status read = parking_.read(timer.place, [&](const Message& message) {
+    delivered = deliver_copy(writer, message);
+    if (delivered) Parking::release(writer, message);
+  });
+  writer.erase(writer.state().timers, key);
+  if (read && delivered) return;
+  due_work_.report(read ? delivered.error() : read.error());
+  writer.put(writer.state().timers, {writer.now() + DueWork::postponement_ms, key.ticket}, timer);
+}
+
+Result<std::string> Timers::recall(std::string_view topic, std::string_view handle) {
+  const Error not_waiting{Cause::too_late,
+                          "no message is waiting under this recall handle. It was delivered or "
+                          "recalled already, or the handle is for another topic or broker."};
+  const std::optional<DueTicket> key = timer_in(handle);
+  if (!key) return not_waiting;
+
+  std::string unique_key;
+  const Status recalled = ledger_.write([&](Writer& writer) -> Status {
+    const Timer* timer = writer.state().timers.find(*key);
+    if (timer == nullptr) return not_waiting;
+    return parking_.read(timer->place, [&](const Message& message) {
+      if (message.topic != topic || recall_handle(message, *key) != handle) return;
+      unique_key = find_property(message.properties, property::unique_key);
+      writer.erase(writer.state().timers, *key);
+      Parking::release(writer, message);
+    });
+  });
+  if (!recalled) return recalled.error();
+  if (unique_key.empty()) return not_waiting;
+  return unique_key;
+}
+
+}  // namespace keel::broker

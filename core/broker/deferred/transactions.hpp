@@ -1,0 +1,42 @@
+#pragma once
+
+#include <keel/services/deferring.hpp>
+#include <optional>
+
+#include "broker/deferred/due_work.hpp"
+#include "broker/deferred/parking.hpp"
+#include "broker/groups/members.hpp"
+
+namespace keel::broker {
+
+/// Keeps half messages until they are decided, and asks their producers about those that are not.
+class Transactions final : public Transacting {
+ public:
+  Transactions(Ledger& ledger, const Parking& parking, Members& members, Host host);
+
+  Status prepare(Writer& writer, const Message& message, std::optional<TimeMs> first_check);
+
+  /// A scheduler task.
+  TimeMs run(TimeMs now);
+
+  Status decide(const TransactionId& id, Decision decision) override;
+
+ private:
+  void check(Writer& writer, Ticket ticket);
+  Status give_up(Writer& writer, const Message& half, std::int32_t checks);
+
+  Ledger& ledger_;
+  const Parking& parking_;
+  Members& members_;
+  Host host_;
+  const TimeMs timeout_ms_;
+  const TimeMs check_interval_ms_;
+  const std::int64_t max_checks_;
+  DueWork due_work_;
+
+  // The scheduler's thread only.
+  TimeMs window_start_ = 0;
+  std::size_t window_bytes_ = 0;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,145 @@
+#include "broker/groups/consumer_groups.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "broker/errors.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// Java compares UTF-16 units, in which U+E000 to U+FFFF come after the four-byte characters.
+bool java_less(std::string_view left, std::string_view right) {
+  const auto rank = [](unsigned char byte) {
+    return byte == 0xEE || byte == 0xEF ? byte + 16 : byte;
+  };
+  return std::ranges::lexicographical_compare(left, right, {}, rank, rank);
+}
+
+bool subscribe_alike(const Consumer& one, const Consumer& other) {
+  return std::ranges::equal(one.topics, other.topics, [](const auto& left, const auto& right) {
+    return left.first == right.first && left.second.filter == right.second.filter;
+  });
+}
+
+std::string describe(const Consumer& consumer) {
+  std::string text;
+  for (const auto& [topic, subscribed] : consumer.topics) {
+    text += fmt::format("{}{} ({:.200})", text.empty() ? "" : ", ", topic, subscribed.filter.text);
+  }
+  return fmt::format("\"{}\" takes {:.600}", consumer.client_id, text.empty() ? "nothing" : text);
+}
+
+}  // namespace
+
+ConsumerGroups::ConsumerGroups(Host host)
+    : host_(host),
+      conflicts_(host.counter("subscription_conflicts",
+                              "Times that a member came to differ from the rest of its group.")) {}
+
+void ConsumerGroups::put(const std::string& group, SessionId session, Consumer consumer,
+                         bool notify) {
+  Entry& entry = groups_[group];
+  entry.notify = notify;
+  Consumer& listed = entry.consumers[session];
+  const bool is_new = listed.client_id != consumer.client_id;
+  const bool changed_filters = is_new || !subscribe_alike(listed, consumer);
+  const bool changed_topics = is_new || !std::ranges::equal(std::views::keys(listed.topics),
+                                                            std::views::keys(consumer.topics));
+  listed = std::move(consumer);
+  if (changed_filters) report_conflict(group, entry, listed);
+  if (changed_topics) ask_to_rebalance(group, entry);
+}
+
+void ConsumerGroups::report_conflict(std::string_view name, const Entry& group,
+                                     const Consumer& changed) const {
+  if (changed.broadcasting) return;  // Each reads every queue, so they may differ.
+  for (const auto& [session, other] : group.consumers) {
+    if (other.broadcasting || subscribe_alike(other, changed)) continue;
+    conflicts_.add();
+    host_.warn(fmt::format(
+        "members of group \"{}\" have different subscriptions: {}, but {}. Each gets what it asked "
+        "for from its own queues only. Give them one subscription, or a group each.",
+        name, describe(changed), describe(other)));
+    return;
+  }
+}
+
+void ConsumerGroups::remove(std::string_view group, SessionId session) {
+  const auto found = groups_.find(group);
+  if (found == groups_.end() || found->second.consumers.erase(session) == 0) return;
+  ask_to_rebalance(group, found->second);
+  if (found->second.consumers.empty()) groups_.erase(found);
+}
+
+void ConsumerGroups::ask_to_rebalance(std::string_view name, const Entry& group) {
+  if (!group.notify) return;
+  for (const auto& [session, consumer] : group.consumers) consumer.link->rebalance(name);
+}
+
+void ConsumerGroups::topic_changed(std::string_view topic) const {
+  const auto subscribes = [&](const auto& entry) { return entry.second.topics.contains(topic); };
+  for (const auto& [name, group] : groups_) {
+    if (std::ranges::any_of(group.consumers, subscribes)) ask_to_rebalance(name, group);
+  }
+}
+
+const ConsumerGroups::Consumers& ConsumerGroups::consumers(std::string_view group) const {
+  static const Consumers none;
+  const auto found = groups_.find(group);
+  return found == groups_.end() ? none : found->second.consumers;
+}
+
+std::vector<std::string> ConsumerGroups::client_ids(std::string_view group,
+                                                    std::string_view topic) const {
+  std::vector<std::string> ids;
+  for (const auto& [session, consumer] : consumers(group)) {
+    if (topic.empty() || consumer.topics.contains(topic)) ids.push_back(consumer.client_id);
+  }
+  std::ranges::sort(ids, java_less);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+Result<Interest> ConsumerGroups::interest(SessionId session, std::string_view group,
+                                          std::string_view topic,
+                                          std::int64_t least_version) const {
+  const Subscribed* chosen = nullptr;
+  bool broadcasting = false;
+  const auto consider = [&](const Consumer& consumer) {
+    const auto found = consumer.topics.find(topic);
+    if (found == consumer.topics.end()) return;
+    if (chosen != nullptr && chosen->version >= found->second.version) return;
+    chosen = &found->second;
+    broadcasting = consumer.broadcasting;
+  };
+  const Consumers& all = consumers(group);
+  if (const auto own = all.find(session); own != all.end()) {
+    consider(own->second);
+  } else {
+    for (const auto& [other, consumer] : all) consider(consumer);
+  }
+
+  if (chosen == nullptr) {
+    return fail(Cause::no_subscription,
+                "group \"{}\" has no subscription to topic \"{}\". Send a heartbeat first.", group,
+                topic);
+  }
+  // Java raises its version at each rebalance, and can then skip the heartbeat that would say so.
+  // As in RocketMQ, another member's word for the same filter will do.
+  const auto vouches = [&](const auto& member) {
+    const auto found = member.second.topics.find(topic);
+    return found != member.second.topics.end() && found->second.version >= least_version &&
+           found->second.filter == chosen->filter;
+  };
+  if (chosen->version < least_version && std::ranges::none_of(all, vouches)) {
+    return fail(Cause::stale_subscription,
+                "the subscription of group \"{}\" to topic \"{}\" is newer than its last "
+                "heartbeat. Send another.",
+                group, topic);
+  }
+  if (!chosen->selector) return chosen->selector.error();
+  return Interest{*chosen->selector, broadcasting};
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <keel/host.hpp>
+#include <keel/services/membership.hpp>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "broker/consume/filters.hpp"
+
+namespace keel::broker {
+
+template <typename T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+struct Subscribed {
+  FilterExpression filter;
+  std::int64_t version = 0;
+  /// A filter that cannot be served fails each pull, where the client reports it.
+  Result<SharedSelector> selector;
+};
+
+struct Consumer {
+  ClientLink* link = nullptr;
+  std::string client_id = {};
+  bool broadcasting = false;
+  ByName<Subscribed> topics = {};
+};
+
+/// What a consumer has asked for, on one topic.
+struct Interest {
+  SharedSelector selector;
+  bool broadcasting = false;
+};
+
+/// The live members of each consumer group, each with its own subscriptions.
+///
+/// Threading: one caller at a time.
+class ConsumerGroups {
+ public:
+  using Consumers = std::map<SessionId, Consumer>;
+
+  explicit ConsumerGroups(Host host);
+
+  /// Adds or updates a member. If `notify` is set, the group hears of changes from now on.
+  void put(const std::string& group, SessionId session, Consumer consumer, bool notify);
+  void remove(std::string_view group, SessionId session);
+
+  /// Tells the groups that subscribe to the topic to rebalance.
+  void topic_changed(std::string_view topic) const;
+
+  const Consumers& consumers(std::string_view group) const;
+
+  /// Distinct, and sorted as Java sorts strings. Given a topic, only those who subscribe to it.
+  std::vector<std::string> client_ids(std::string_view group, std::string_view topic = {}) const;
+
+  /// The session's own subscription. If it is no member, as when a client pulls on another
+  /// connection than it beats on, the newest in the group.
+  Result<Interest> interest(SessionId session, std::string_view group, std::string_view topic,
+                            std::int64_t least_version) const;
+
+ private:
+  struct Entry {
+    bool notify = true;
+    Consumers consumers;
+  };
+
+  static void ask_to_rebalance(std::string_view name, const Entry& group);
+  void report_conflict(std::string_view name, const Entry& group, const Consumer& changed) const;
+
+  Host host_;
+  const Counter conflicts_;
+  ByName<Entry> groups_;
+};
+
+}  // namespace keel::broker

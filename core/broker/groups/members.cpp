@@ -1,0 +1,251 @@
+#include "broker/groups/members.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/directory.hpp"
+#include "broker/errors.hpp"
+#include "broker/names.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr TimeMs membership_ms = 120'000;
+constexpr TimeMs expiry_interval_ms = 5'000;
+constexpr std::size_t max_bytes_per_session = std::size_t{16} << 20;
+constexpr std::size_t bytes_per_group = 2'048;
+constexpr std::size_t bytes_per_subscription = 256;
+
+std::size_t bytes_for(const ConsumerRole& role) {
+  std::size_t bytes = 0;
+  for (const Subscription& subscription : role.subscriptions) {
+    bytes += bytes_per_subscription + subscription.topic.size() + subscription.filter.text.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Members::Members(Directory& directory, Filters& filters, Host host)
+    : directory_(directory),
+      filters_(filters),
+      host_(host),
+      max_reply_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
+      groups_(host) {}
+
+SessionId Members::open_session(std::shared_ptr<ClientLink> link) {
+  const std::scoped_lock lock{mutex_};
+  sessions_.emplace(++last_session_, Session{std::move(link)});
+  return last_session_;
+}
+
+void Members::close_session(SessionId session) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = sessions_.find(session);
+  if (found == sessions_.end()) return;
+  leave_lapsed(session, never);
+  by_client_id_.erase({found->second.client_id, session});
+  sessions_.erase(found);
+}
+
+Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
+  if (Status valid = check_client_id(heartbeat.client_id); !valid) return valid;
+  identify(session, heartbeat.client_id);
+  for (const std::string& group : heartbeat.producer_groups) {
+    if (Status seated = join_producer_group(session, group); !seated) return seated;
+  }
+  Status outcome;
+  for (const ConsumerRole& role : heartbeat.consumers) {
+    // Before the group is created, so that one heartbeat cannot use up the broker's groups.
+    if (Status seated = renew(session, &Session::consumes, role.group, bytes_for(role)); !seated) {
+      return seated;
+    }
+    Status joined = join(session, heartbeat.client_id, role);
+    // As in RocketMQ, it is the pulls of an unknown group that are refused.
+    if (!joined && joined.error().cause != Cause::no_such_group) outcome = std::move(joined);
+  }
+  return outcome;
+}
+
+void Members::identify(SessionId session, const std::string& client_id) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = sessions_.find(session);
+  if (found == sessions_.end() || found->second.client_id == client_id) return;
+  by_client_id_.erase({std::exchange(found->second.client_id, client_id), session});
+  by_client_id_.emplace(client_id, session);
+}
+
+Status Members::join_producer_group(SessionId session, std::string_view group) {
+  return renew(session, &Session::produces, group, 0);
+}
+
+Status Members::renew(SessionId session, Role role, std::string_view group, std::size_t bytes) {
+  bytes += bytes_per_group + group.size();
+  const std::scoped_lock lock{mutex_};
+  const auto found = sessions_.find(session);
+  if (found == sessions_.end()) return Error{Cause::unavailable, "the session has closed"};
+  ByName<Seat>& seats = found->second.*role;
+  const auto seat = seats.find(group);
+  const bool is_new = seat == seats.end();
+  const std::size_t total = found->second.bytes + bytes - (is_new ? 0 : seat->second.bytes);
+  if (total > max_bytes_per_session) {
+    return fail(Cause::limit_reached,
+                "the groups and subscriptions of this client take more than {} MiB. Spread them "
+                "over more clients.",
+                max_bytes_per_session >> 20);
+  }
+  found->second.bytes = total;
+  seats[std::string{group}] = {host_.now_ms() + membership_ms, bytes};
+  if (is_new && role == &Session::produces) by_producer_group_.emplace(group, session);
+  return {};
+}
+
+Status Members::join(SessionId session, const std::string& client_id, const ConsumerRole& role) {
+  const Result<Group> known = directory_.use_group(role.group);
+  if (!known) return known.error();
+  if (Status ready = directory_.provide_retry_topic(role.group, known->config); !ready) {
+    return ready;
+  }
+  Consumer consumer{.client_id = client_id, .broadcasting = role.broadcasting};
+  for (const auto& [topic, filter, version] : role.subscriptions) {
+    consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.compile(filter)});
+  }
+
+  const std::scoped_lock lock{mutex_};
+  const auto found = sessions_.find(session);
+  if (found == sessions_.end() || !found->second.consumes.contains(role.group)) return {};
+  consumer.link = found->second.link.get();
+  groups_.put(role.group, session, std::move(consumer), known->config.notify_members);
+  return {};
+}
+
+void Members::leave_consumer_group(SessionId session, std::string_view group) {
+  const std::scoped_lock lock{mutex_};
+  leave(session, &Session::consumes, group);
+}
+
+void Members::leave_producer_group(SessionId session, std::string_view group) {
+  const std::scoped_lock lock{mutex_};
+  leave(session, &Session::produces, group);
+}
+
+void Members::leave(SessionId session, Role role, std::string_view group) {
+  const auto found = sessions_.find(session);
+  if (found == sessions_.end()) return;
+  ByName<Seat>& seats = found->second.*role;
+  const auto seat = seats.find(group);
+  if (seat == seats.end()) return;
+  if (role == &Session::consumes) {
+    groups_.remove(group, session);
+  } else {
+    by_producer_group_.erase({seat->first, session});
+  }
+  found->second.bytes -= seat->second.bytes;
+  seats.erase(seat);
+}
+
+void Members::leave_lapsed(SessionId session, TimeMs now) {
+  for (const Role role : {&Session::consumes, &Session::produces}) {
+    const ByName<Seat>& seats = sessions_.at(session).*role;
+    for (auto next = seats.begin(); next != seats.end();) {
+      const auto& [group, seat] = *next++;
+      if (seat.lapses <= now) leave(session, role, group);
+    }
+  }
+}
+
+TimeMs Members::expire(TimeMs now) {
+  const std::scoped_lock lock{mutex_};
+  if (now < next_expiry_ && now >= next_expiry_ - expiry_interval_ms) return next_expiry_;
+  for (const auto& [id, session] : sessions_) leave_lapsed(id, now);
+  return next_expiry_ = now + expiry_interval_ms;
+}
+
+std::vector<ClientLink*> Members::links(const SessionsByName& index, std::string_view name) const {
+  std::vector<ClientLink*> found;
+  for (auto entry = index.lower_bound({std::string{name}, 0});
+       entry != index.end() && entry->first == name; ++entry) {
+    found.push_back(sessions_.at(entry->second).link.get());
+  }
+  return found;
+}
+
+bool Members::ask_a_producer(const Message& half, std::int32_t turn) {
+  const std::scoped_lock lock{mutex_};
+  const std::vector<ClientLink*> producers =
+      links(by_producer_group_, find_property(half.properties, property::producer_group));
+  if (producers.empty()) return false;
+  producers[(half.offset + turn) % std::ssize(producers)]->check_transaction(half);
+  return true;
+}
+
+Status Members::pass_reply(const Message& reply) {
+  if (reply.properties.size() > max_properties_bytes || reply.body.size() > max_reply_bytes_) {
+    return fail(Cause::invalid_message,
+                "the reply is too large. Keep its body to {} bytes, and its properties to {}.",
+                max_reply_bytes_, max_properties_bytes);
+  }
+  const std::string_view client_id = find_property(reply.properties, "REPLY_TO_CLIENT");
+  const std::scoped_lock lock{mutex_};
+  const std::vector<ClientLink*> requesters = links(by_client_id_, client_id);
+  if (requesters.empty()) {
+    return fail(Cause::internal, "cannot pass the reply on: client \"{:.200}\" is not connected",
+                client_id);
+  }
+  requesters.back()->reply(reply);  // An older session may be a dead connection.
+  return {};
+}
+
+std::vector<std::string> Members::members(std::string_view group) const {
+  return subscribers(group, {});
+}
+
+std::vector<std::string> Members::subscribers(std::string_view group,
+                                              std::string_view topic) const {
+  const std::scoped_lock lock{mutex_};
+  return groups_.client_ids(group, topic);
+}
+
+Result<Interest> Members::interest(SessionId session, std::string_view group,
+                                   std::string_view topic, std::int64_t least_version) const {
+  const std::scoped_lock lock{mutex_};
+  return groups_.interest(session, group, topic, least_version);
+}
+
+void Members::topic_changed(std::string_view topic) {
+  const std::scoped_lock lock{mutex_};
+  groups_.topic_changed(topic);
+}
+
+void Members::rebalance(std::string_view group) {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [session, consumer] : groups_.consumers(group)) consumer.link->rebalance(group);
+}
+
+std::string Members::broadcaster_id(SessionId session, std::string_view group) const {
+  const std::scoped_lock lock{mutex_};
+  const auto& consumers = groups_.consumers(group);
+  const auto own = consumers.find(session);
+  return own != consumers.end() && own->second.broadcasting ? own->second.client_id : std::string{};
+}
+
+bool Members::shares_offsets(std::string_view group) const {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::any_of(groups_.consumers(group),
+                             [](const auto& entry) { return !entry.second.broadcasting; });
+}
+
+void Members::reset_broadcasters(std::string_view group, std::string_view topic,
+                                 const OffsetsByQueue& offsets) {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [session, consumer] : groups_.consumers(group)) {
+    if (consumer.broadcasting) consumer.link->reset_offsets(group, topic, offsets);
+  }
+}
+
+Status Members::check_filter(const FilterExpression& filter) {
+  const Result<SharedSelector> selector = filters_.compile(filter);
+  return selector ? Status{} : selector.error();
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <keel/host.hpp>
+#include <keel/services/membership.hpp>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "broker/groups/consumer_groups.hpp"
+
+namespace keel::broker {
+
+class Directory;
+
+/// The live clients. None of this is stored: they say it again in each heartbeat.
+class Members final : public Membership {
+ public:
+  Members(Directory& directory, Filters& filters, Host host);
+
+  // As in ConsumerGroups.
+  Result<Interest> interest(SessionId session, std::string_view group, std::string_view topic,
+                            std::int64_t least_version) const;
+  std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
+  void topic_changed(std::string_view topic);
+
+  /// Tells the group's members to ask for their queues again.
+  void rebalance(std::string_view group);
+
+  /// The client's id if it is a broadcasting member of the group; otherwise empty.
+  std::string broadcaster_id(SessionId session, std::string_view group) const;
+
+  /// Whether the group has a live member that is not broadcasting.
+  bool shares_offsets(std::string_view group) const;
+
+  void reset_broadcasters(std::string_view group, std::string_view topic,
+                          const OffsetsByQueue& offsets);
+
+  /// Sends a check to a producer of the half message's group; to the next one for each `turn`.
+  /// False if there is none.
+  bool ask_a_producer(const Message& half, std::int32_t turn);
+
+  /// A scheduler task: drops the members whose heartbeats have stopped.
+  TimeMs expire(TimeMs now);
+
+  SessionId open_session(std::shared_ptr<ClientLink> link) override;
+  void close_session(SessionId session) override;
+  Status heartbeat(SessionId session, const Heartbeat& heartbeat) override;
+  Status join_producer_group(SessionId session, std::string_view group) override;
+  void leave_consumer_group(SessionId session, std::string_view group) override;
+  void leave_producer_group(SessionId session, std::string_view group) override;
+  std::vector<std::string> members(std::string_view group) const override;
+  Status pass_reply(const Message& reply) override;
+  Status check_filter(const FilterExpression& filter) override;
+
+ private:
+  struct Seat {
+    TimeMs lapses = 0;
+    std::size_t bytes = 0;
+  };
+  struct Session {
+    std::shared_ptr<ClientLink> link;
+    std::string client_id = {};
+    ByName<Seat> consumes = {};
+    ByName<Seat> produces = {};
+    /// What its seats take of the broker's memory, roughly.
+    std::size_t bytes = 0;
+  };
+  using Role = ByName<Seat> Session::*;
+  using SessionsByName = std::set<std::pair<std::string, SessionId>>;
+
+  void identify(SessionId session, const std::string& client_id);
+  Status renew(SessionId session, Role role, std::string_view group, std::size_t bytes);
+  Status join(SessionId session, const std::string& client_id, const ConsumerRole& role);
+  // These need the lock.
+  void leave(SessionId session, Role role, std::string_view group);
+  void leave_lapsed(SessionId session, TimeMs now);
+  std::vector<ClientLink*> links(const SessionsByName& index, std::string_view name) const;
+
+  Directory& directory_;
+  Filters& filters_;
+  Host host_;
+  const std::size_t max_reply_bytes_;
+
+  mutable std::mutex mutex_;
+  SessionId last_session_ = 0;
+  std::unordered_map<SessionId, Session> sessions_;
+  SessionsByName by_client_id_;
+  SessionsByName by_producer_group_;
+  ConsumerGroups groups_;
+  TimeMs next_expiry_ = 0;
+};
+
+}  // namespace keel::broker

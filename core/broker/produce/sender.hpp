@@ -1,0 +1,58 @@
+#pragma once
+
+#include <keel/host.hpp>
+#include <keel/services/producing.hpp>
+
+#include "broker/deferred/retries.hpp"
+#include "broker/deferred/timers.hpp"
+#include "broker/deferred/transactions.hpp"
+#include "broker/directory.hpp"
+#include "broker/produce/intent.hpp"
+#include "broker/produce/send_outcomes.hpp"
+#include "broker/produce/stamp.hpp"
+
+namespace keel::broker {
+
+class Sender final : public Producing {
+ public:
+  Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& timers,
+         Transactions& transactions, Retries& retries, Host host);
+
+  void send(std::span<const Outgoing> messages, SendDone done) override;
+
+ private:
+  using Batch = std::span<const Outgoing>;
+
+  struct Destination {
+    /// Valid until the next flush.
+    const Topic* topic = nullptr;
+    std::int32_t queue_id = 0;
+
+    QueueKey queue() const { return queue_key(topic->id, queue_id); }
+  };
+
+  // After an error, these have staged nothing.
+  Status stage(Writer& writer, Batch batch, SendOutcomes& outcomes);
+  Status stage_batch(Writer& writer, Batch batch, Destination to, SendOutcomes& outcomes);
+  Result<Receipt> stage_single(Writer& writer, const Outgoing& outgoing, Destination to);
+  Result<Receipt> stage_retry(Writer& writer, const Outgoing& outgoing, Destination to);
+  Result<Receipt> stage_as(const Intent& intent, Writer& writer, Message message, Destination to);
+
+  Status check_sizes(Batch batch) const;
+  Result<Destination> choose_queue(Writer& writer, const Outgoing& first);
+
+  Ledger& ledger_;
+  Commits& commits_;
+  Directory& directory_;
+  Timers& timers_;
+  Transactions& transactions_;
+  Retries& retries_;
+  const DelayLevels levels_;
+  const std::size_t max_body_bytes_;
+
+  // Guarded by the write lock.
+  Stamp stamp_;
+  std::uint32_t next_free_choice_ = 0;
+};
+
+}  // namespace keel::broker

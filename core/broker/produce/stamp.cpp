@@ -1,0 +1,44 @@
+#include "broker/produce/stamp.hpp"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "broker/log/queue_keys.hpp"
+
+namespace keel::broker {
+namespace {
+
+std::uint64_t random_number() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>{}(source);
+}
+
+}  // namespace
+
+Stamp::Stamp(std::string_view cluster) : key_prefix_(random_number()) {
+  append_property(constant_properties_, "CLUSTER", cluster);
+  append_property(constant_properties_, "MSG_REGION", "DefaultRegion");
+  append_property(constant_properties_, "TRACE_ON", "true");
+}
+
+Message Stamp::operator()(Message message, const Marks& marks) {
+  properties_ = constant_properties_;
+  if (marks.has_left_overs) {
+    for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
+      if (!Marks::is_left_over(next->name)) append_property(properties_, next->name, next->value);
+    }
+  } else {
+    properties_ += message.properties;
+    if (properties_.back() != '\x02') properties_ += '\x02';
+  }
+  if (marks.unique_key.empty()) {
+    append_property(properties_, property::unique_key,
+                    fmt::format("{:016X}{:016X}", key_prefix_, ++keys_made_));
+  }
+  message.properties = properties_;
+  message.body_crc = crc32(message.body) & 0x7FFF'FFFF;  // Java compares it as a signed number.
+  return message;
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,65 @@
+#include "routing/name_settings.hpp"
+
+#include <fmt/core.h>
+
+namespace keel::routing {
+namespace {
+
+constexpr std::size_t max_sections = 16;
+/// A section is listed in one reply, where escapes can make its texts six times as long.
+constexpr std::size_t max_section_bytes = std::size_t{2} << 20;
+constexpr std::size_t max_value_bytes = std::size_t{64} << 10;
+constexpr std::size_t bytes_per_entry = 16;
+
+}  // namespace
+
+void NameSettingsTable::restore(Sections sections, Keeper keeper) {
+  const std::scoped_lock lock{mutex_};
+  sections_ = std::move(sections);
+  keeper_ = std::move(keeper);
+}
+
+std::optional<std::string> NameSettingsTable::find(std::string_view section,
+                                                   std::string_view key) const {
+  const std::scoped_lock lock{mutex_};
+  const auto entries = sections_.find(section);
+  if (entries == sections_.end()) return std::nullopt;
+  const auto entry = entries->second.find(std::string{key});
+  return entry == entries->second.end() ? std::nullopt : std::optional{entry->second};
+}
+
+std::map<std::string, std::string> NameSettingsTable::list(std::string_view section) const {
+  const std::scoped_lock lock{mutex_};
+  const auto entries = sections_.find(section);
+  return entries == sections_.end() ? Sections::mapped_type{} : entries->second;
+}
+
+Status NameSettingsTable::put(std::string_view section, std::string_view key,
+                              std::string_view value) {
+  const std::scoped_lock lock{mutex_};
+  const auto known = sections_.find(section);
+  std::size_t bytes = section.size() + key.size() + value.size();
+  if (known != sections_.end()) {
+    for (const auto& [other, text] : known->second) {
+      if (other != key) bytes += bytes_per_entry + other.size() + text.size();
+    }
+  }
+  const bool is_full = known == sections_.end() && sections_.size() >= max_sections;
+  if (!value.empty() && (is_full || bytes > max_section_bytes || value.size() > max_value_bytes)) {
+    return Error{Cause::limit_reached,
+                 fmt::format("a name server keeps {} namespaces of settings, of {} MiB each, with "
+                             "values of up to {} KiB. Delete some keys, or shorten the value.",
+                             max_sections, max_section_bytes >> 20, max_value_bytes >> 10)};
+  }
+  if (Status kept = keeper_ ? keeper_(section, key, value) : Status{}; !kept) return kept;
+
+  if (!value.empty()) {
+    sections_[std::string{section}][std::string{key}] = value;
+  } else if (known != sections_.end()) {
+    known->second.erase(std::string{key});
+    if (known->second.empty()) sections_.erase(known);
+  }
+  return {};
+}
+
+}  // namespace keel::routing

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <keel/services/routing.hpp>
+#include <map>
+#include <mutex>
+#include <string>
+
+namespace keel::routing {
+
+class NameSettingsTable final : public NameSettings {
+ public:
+  /// Stores a change before it takes effect. It has the arguments of `put`.
+  using Keeper = std::function<Status(std::string_view, std::string_view, std::string_view)>;
+  using Sections = std::map<std::string, std::map<std::string, std::string>, std::less<>>;
+
+  /// Replaces the contents with those that `keeper` has kept.
+  void restore(Sections sections, Keeper keeper);
+
+  std::optional<std::string> find(std::string_view section, std::string_view key) const override;
+  std::map<std::string, std::string> list(std::string_view section) const override;
+  Status put(std::string_view section, std::string_view key, std::string_view value) override;
+
+ private:
+  mutable std::mutex mutex_;
+  Sections sections_;
+  Keeper keeper_;
+};
+
+}  // namespace keel::routing

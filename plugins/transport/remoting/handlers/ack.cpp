@@ -1,0 +1,112 @@
+// Acknowledging popped messages, and changing how long they stay invisible.
+
+#include <absl/strings/escaping.h>
+
+#include <keel/services/popping.hpp>
+#include <vector>
+
+#include "handlers/common.hpp"
+
+namespace keel::remoting {
+namespace {
+
+/// The offsets in one entry of a batch lie within 8 times as many of each other.
+constexpr std::size_t max_bitmap_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_acks_per_batch = 65'536;
+
+/// A handle reads "startOffset popTime invisibleTime reviveQid ...". Its other words repeat fields.
+std::string_view word(std::string_view handle, int index) {
+  for (; index > 0; --index)
+    handle.remove_prefix(std::min(handle.find(' '), handle.size() - 1) + 1);
+  return handle.substr(0, handle.find(' '));
+}
+
+struct Acked {
+  std::string_view group;
+  std::string_view topic;
+  LeaseId lease;
+};
+
+Result<Acked> read_acked(FieldReader& read) {
+  const QueueName queue = read_queue(read);
+  const std::string_view handle = read.text("extraInfo");
+  const std::optional<TimeMs> taken_at = parse_scalar<TimeMs>(word(handle, 1));
+  const Acked acked{read.text("consumerGroup"),
+                    queue.topic,
+                    {queue.id, read.required<QueueOffset>("offset"), taken_at.value_or(0)}};
+  if (!read.ok()) return read.error();
+  if (taken_at) return acked;
+  return Error{Cause::invalid_argument,
+               fmt::format("\"{}\" is no receipt handle. Send the message's POP_CK.", handle)};
+}
+
+// As in RocketMQ, a stale acknowledgement succeeds and changes nothing.
+Status ack(Call& call) {
+  const Result<Acked> acked = read_acked(call.read);
+  if (!acked) return acked.error();
+  const auto ended = call.broker().popping.ack(acked->group, acked->topic, {&acked->lease, 1});
+  return call.acknowledge(ended ? Status{} : ended.error());
+}
+
+/// Bit i of the entry's bitmap, low bit first, stands for its start offset plus i.
+Result<std::vector<LeaseId>> read_leases(JsonValue entry, std::size_t max_count) {
+  const auto start = entry["so"].as<std::uint64_t>();
+  const auto queue_id = entry["q"].as<std::int32_t>();
+  const auto taken_at = entry["pt"].as<TimeMs>();
+  std::string bitmap;
+  if (!start || !queue_id || !taken_at ||
+      !absl::Base64Unescape(std::string{entry["b"].text()}, &bitmap) ||
+      bitmap.size() > max_bitmap_bytes) {
+    return Error{
+        Cause::invalid_argument,
+        "each entry of a batch needs the numbers so, q and pt, and in b a Base64 bitmap of "
+        "at most 1 MiB."};
+  }
+  std::vector<LeaseId> leases;
+  for (std::size_t bit = 0; bit < bitmap.size() * 8; ++bit) {
+    if ((bitmap[bit / 8] >> (bit % 8) & 1) == 0) continue;
+    if (leases.size() == max_count) {
+      return Error{Cause::limit_reached,
+                   fmt::format("acknowledge at most {} messages at a time", max_acks_per_batch)};
+    }
+    leases.push_back({*queue_id, static_cast<QueueOffset>(*start + bit), *taken_at});
+  }
+  return leases;
+}
+
+Status batch_ack(Call& call, JsonValue body) {
+  std::size_t left = max_acks_per_batch;
+  for (const JsonValue entry : body["acks"].items()) {
+    const Result<std::vector<LeaseId>> leases = read_leases(entry, left);
+    if (!leases) return leases.error();
+    left -= leases->size();
+    const auto ended = call.broker().popping.ack(entry["c"].text(), entry["t"].text(), *leases);
+    if (!ended) return ended.error();
+  }
+  return call.acknowledge();
+}
+
+Status change_invisible_time(Call& call) {
+  const auto invisible_ms = call.read.required<std::int64_t>("invisibleTime");
+  const Result<Acked> acked = read_acked(call.read);
+  if (!acked) return acked.error();
+  const Result<LeaseId> renewed = call.broker().popping.change_invisible(
+      acked->group, acked->topic, acked->lease, invisible_ms);
+  if (!renewed) return renewed.error();
+  call.reply()
+      .field("popTime", renewed->taken_at)
+      .field("invisibleTime", invisible_ms)
+      .field("reviveQid", word(call.read.text("extraInfo"), 3))
+      .finish();
+  return {};
+}
+
+}  // namespace
+
+void add_ack_handlers(Dispatcher& dispatcher) {
+  dispatcher.on(RequestCode::ack, ack);
+  dispatcher.on(RequestCode::batch_ack, with_body<batch_ack>);
+  dispatcher.on(RequestCode::change_invisible_time, change_invisible_time);
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,64 @@
+// Messages that are stored now and delivered later: timers, transactions and retries.
+//
+// Threading: any thread. What has returned survives the death of the process.
+#pragma once
+
+#include <cstdint>
+#include <keel/result.hpp>
+#include <keel/types.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace keel {
+
+class Recalling {
+ public:
+  /// Cancels a delayed message by the handle in its receipt, and returns its unique key. Fails with
+  /// `too_late` if it is no longer waiting.
+  virtual Result<std::string> recall(std::string_view topic, std::string_view handle) = 0;
+
+ protected:
+  ~Recalling() = default;
+};
+
+/// A half message, named as in its receipt and in each check.
+struct TransactionId {
+  std::string_view producer_group;
+  QueueOffset offset = 0;
+  Position position = 0;
+};
+
+enum class Decision : std::uint8_t { commit, roll_back };
+
+class Transacting {
+ public:
+  /// The first decision wins: any later one fails with `too_late`.
+  virtual Status decide(const TransactionId& id, Decision decision) = 0;
+
+ protected:
+  ~Transacting() = default;
+};
+
+struct RetryRequest {
+  std::string_view group;
+  /// That of the message as it was delivered.
+  Position position = 0;
+  /// The client's name for the message, recorded at its first retry.
+  std::string_view origin_id = {};
+  /// Zero backs off with each attempt. A negative one dead-letters at once.
+  std::int32_t delay_level = 0;
+  /// In place of the group's.
+  std::optional<std::int32_t> max_retries = {};
+};
+
+class Retrying {
+ public:
+  /// Copies the message to the group's retry topic after a delay, or to its dead-letter topic.
+  virtual Status retry(const RetryRequest& request) = 0;
+
+ protected:
+  ~Retrying() = default;
+};
+
+}  // namespace keel

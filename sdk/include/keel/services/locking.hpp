@@ -1,0 +1,27 @@
+// Queue locks, which keep two orderly consumers of one group off the same queue.
+#pragma once
+
+#include <keel/result.hpp>
+#include <keel/services/offsets.hpp>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace keel {
+
+/// Threading: any thread. Locks survive a restart.
+class Locking {
+ public:
+  /// Takes or renews each lock for 60 s, and says for each whether the client now holds it.
+  virtual Result<std::vector<bool>> lock(std::string_view group, std::string_view client_id,
+                                         std::span<const QueueName> queues) = 0;
+
+  /// Leaves alone those that another client holds.
+  virtual Status unlock(std::string_view group, std::string_view client_id,
+                        std::span<const QueueName> queues) = 0;
+
+ protected:
+  ~Locking() = default;
+};
+
+}  // namespace keel

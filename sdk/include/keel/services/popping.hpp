@@ -1,0 +1,72 @@
+// Message-level balancing: any member takes from any queue, and acknowledges message by message.
+#pragma once
+
+#include <cstdint>
+#include <keel/message.hpp>
+#include <keel/result.hpp>
+#include <keel/services/membership.hpp>
+#include <keel/services/offsets.hpp>
+#include <keel/services/waiting.hpp>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace keel {
+
+inline constexpr std::int32_t any_queue = -1;
+inline constexpr std::int64_t max_invisible_ms = 7 * 24 * 3'600'000;
+
+struct PopRequest {
+  std::string_view group;
+  QueueName queue;
+  std::int32_t max_messages = 32;
+  /// How long the rest of the group does not see the messages, unless they are acknowledged.
+  std::int64_t invisible_ms = 60'000;
+  /// What it skips is skipped for the whole group. Null selects every message.
+  const FilterExpression* filter = nullptr;
+  /// A new group starts at the first message instead of following RocketMQ's rule.
+  bool from_first = false;
+  /// A queue gives nothing while any of its messages is out, except to the attempt that took them.
+  bool ordered = false;
+  std::string_view attempt_id = {};
+};
+
+struct PopResult {
+  std::int32_t delivered = 0;
+  /// Part of each message's LeaseId.
+  TimeMs taken_at = 0;
+  /// Messages that the group has not yet been given.
+  std::int64_t backlog = 0;
+  WaitPoint wait_point = {};
+};
+
+/// One delivery of one message. Delivering it again, or changing its invisible time, makes it
+/// stale.
+struct LeaseId {
+  std::int32_t queue_id = 0;
+  QueueOffset offset = 0;
+  TimeMs taken_at = 0;
+};
+
+/// Threading: any thread. What has returned survives the death of the process.
+class Popping {
+ public:
+  /// Never waits. A queue's messages come in a row, by offset. One whose lease ran out comes again
+  /// with a higher `reconsume_times`, or is dead-lettered once the group's retries are used up.
+  /// After an error, drop what `sink` was given.
+  virtual Result<PopResult> pop(const PopRequest& request, MessageSink sink) = 0;
+
+  /// For each lease, whether it was still current. A stale one changes nothing.
+  virtual Result<std::vector<bool>> ack(std::string_view group, std::string_view topic,
+                                        std::span<const LeaseId> leases) = 0;
+
+  /// Hides the message for so long from now, without counting an attempt, and returns the lease
+  /// that replaces this one. Fails with `too_late` if it is stale.
+  virtual Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
+                                           const LeaseId& lease, std::int64_t invisible_ms) = 0;
+
+ protected:
+  ~Popping() = default;
+};
+
+}  // namespace keel

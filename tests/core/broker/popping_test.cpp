@@ -1,0 +1,219 @@
+#include <keel/services/popping.hpp>
+#include <keel/services/resetting.hpp>
+
+#include "test_broker.hpp"
+
+namespace keel::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+using testing::UnorderedElementsAre;
+
+struct Popped : PopResult {
+  std::vector<Received> messages;
+
+  Texts bodies() const { return Pulled{{}, messages}.bodies(); }
+  LeaseId lease(std::size_t index = 0) const {
+    const Message& numbers = messages.at(index).numbers;
+    return {numbers.queue_id, numbers.offset, taken_at};
+  }
+};
+
+struct Pops : OnEachStorage {
+  Popped pop(std::int32_t max_messages = 32) {
+    request.max_messages = max_messages;
+    std::vector<Received> messages;
+    const PopResult result = must(broker->popping.pop(
+        request, [&](const Message& message) { messages.emplace_back(message); }));
+    return {result, std::move(messages)};
+  }
+  bool ack(const LeaseId& lease) {
+    return must(broker->popping.ack("g", "orders", {&lease, 1})).at(0);
+  }
+  Result<LeaseId> change(const LeaseId& lease, TimeMs invisible) {
+    return broker->popping.change_invisible("g", "orders", lease, invisible);
+  }
+  void send(const Texts& bodies) {
+    for (const std::string& body : bodies) must(broker.send(orders, body));
+  }
+  WaitId wait(int& wakes) {
+    const Popped nothing = pop();
+    EXPECT_THAT(nothing.messages, IsEmpty());
+    last_point = nothing.wait_point;
+    return broker->waiting.wait(last_point, [&wakes] { ++wakes; });
+  }
+
+  PopRequest request{.group = "g", .queue = {"orders", any_queue}, .invisible_ms = 100};
+  WaitPoint last_point;
+};
+KEEL_ON_EACH_STORAGE(Pops);
+
+TEST_P(Pops, EachMessageGoesToOneTakerFromAnyQueue) {
+  send({"a", "b"});
+  must(broker.send({"orders", 1}, "c"));
+  const Popped first = pop(1);
+  EXPECT_EQ(first.backlog, 2);
+  Texts all = pop().bodies();
+  all.push_back(first.bodies().at(0));
+  EXPECT_THAT(all, UnorderedElementsAre("a", "b", "c"));
+  EXPECT_THAT(pop().messages, IsEmpty());
+  request.group = "another";
+  EXPECT_THAT(pop().messages, SizeIs(3));
+}
+
+TEST_P(Pops, OnlyWhatWasNotAcknowledgedComesBackEvenAfterARestart) {
+  send({"acked", "dropped"});
+  const Popped first = pop();
+  broker.restart();
+  EXPECT_TRUE(ack(first.lease(0)));
+  EXPECT_FALSE(ack(first.lease(0)));
+  broker.restart();
+  broker.advance(99);
+  EXPECT_THAT(pop().messages, IsEmpty());
+
+  broker.advance(1);
+  const Popped second = pop();
+  EXPECT_THAT(second.bodies(), ElementsAre("dropped"));
+  EXPECT_EQ(second.messages[0].numbers.reconsume_times, 1);
+  EXPECT_FALSE(ack(first.lease(1)));
+  EXPECT_TRUE(ack(second.lease()));
+}
+
+TEST_P(Pops, ChangingTheInvisibleTimeReplacesTheLeaseAndCountsNoAttempt) {
+  send({"x"});
+  const LeaseId old = pop().lease();
+  const LeaseId renewed = must(change(old, 500));
+  EXPECT_FALSE(ack(old));
+  EXPECT_TRUE(fails(change(old, 1), Cause::too_late));
+  EXPECT_TRUE(fails(change(renewed, max_invisible_ms + 1), Cause::invalid_argument));
+
+  broker.advance(499);
+  EXPECT_THAT(pop().messages, IsEmpty());
+  broker.advance(1);
+  EXPECT_EQ(pop().messages.at(0).numbers.reconsume_times, 1);
+}
+
+TEST_P(Pops, AMessageIsDeadLetteredAfterItsRetries) {
+  must(broker->catalog.put_group("g", {.max_retries = 2}));
+  send({"x"});
+  for (int attempt = 0; attempt < 3; ++attempt, broker.advance(100)) {
+    EXPECT_THAT(pop().messages, SizeIs(1));
+  }
+  EXPECT_THAT(pop().messages, IsEmpty());
+  broker.advance(100);
+  EXPECT_THAT(pop().messages, IsEmpty());
+  EXPECT_THAT(broker.bodies({"%DLQ%g", 0}), ElementsAre("x"));
+}
+
+TEST_P(Pops, AFilterSkipsForGood) {
+  must(broker.send(orders, "a", {{"TAGS", "A"}}));
+  must(broker.send(orders, "b", {{"TAGS", "B"}}));
+  const FilterExpression only_b{.text = "B"};
+  request.filter = &only_b;
+  EXPECT_THAT(pop().bodies(), ElementsAre("b"));
+  EXPECT_EQ(broker->offsets.committed("g", orders), 2);
+}
+
+TEST_P(Pops, AnOrderedQueueWaitsForAllThatIsOutAndRepeatsItFirst) {
+  request.ordered = true;
+  send({"1", "2", "3", "4"});
+  const Popped first = pop(3);
+  EXPECT_TRUE(ack(first.lease(1)));
+  must(change(first.lease(0), 200));
+  must(broker.send({"orders", 1}, "elsewhere"));
+  broker.advance(100);
+  const Popped other = pop();
+  EXPECT_THAT(other.bodies(), ElementsAre("elsewhere"));
+  ack(other.lease());
+
+  broker.advance(100);
+  const Popped again = pop(1);
+  EXPECT_THAT(again.bodies(), ElementsAre("1"));
+  EXPECT_THAT(pop().messages, IsEmpty());
+  ack(again.lease());
+  EXPECT_THAT(pop().bodies(), ElementsAre("3", "4"));
+}
+
+TEST_P(Pops, AnOrderedAttemptWhoseReplyWasLostGetsItAgain) {
+  request.ordered = true;
+  request.attempt_id = "first";
+  send({"x"});
+  pop();
+  EXPECT_EQ(pop().messages.at(0).numbers.reconsume_times, 0);
+  request.attempt_id = "second";
+  EXPECT_THAT(pop().messages, IsEmpty());
+}
+
+TEST_P(Pops, AWaiterWakesForAnythingThatMakesAMessageDeliverable) {
+  int wakes = 0;
+  request.ordered = true;
+  must(broker.send(orders, "timer", {{"TIMER_DELAY_MS", "10"}}));
+  wait(wakes);
+  broker.advance(10);
+  EXPECT_EQ(wakes, 1) << "a timer";
+
+  pop();
+  wait(wakes);
+  broker.advance(99);
+  EXPECT_EQ(wakes, 1);
+  broker.advance(1);
+  EXPECT_EQ(wakes, 2) << "the end of a lease";
+
+  const LeaseId lease = pop().lease();
+  send({"behind"});
+  wait(wakes);
+  ack(lease);
+  EXPECT_EQ(wakes, 3) << "an acknowledgement that frees the queue";
+
+  ack(pop().lease());
+  wait(wakes);
+  must(broker->resetting.reset({"g", "orders"}));
+  EXPECT_EQ(wakes, 4) << "a reset";
+}
+
+TEST_P(Pops, WaitersOfAGroupWakeInTurnAndNoTurnIsLost) {
+  int wakes = 0;
+  const WaitId leaver = wait(wakes);
+  const WaitPoint point = last_point;
+  for (int i = 0; i < 9; ++i) wait(wakes);
+  send({"x"});
+  EXPECT_EQ(wakes, 1);
+  broker->waiting.cancel(point, leaver);
+  EXPECT_EQ(wakes, 2);
+  pop();
+  EXPECT_EQ(wakes, 3);
+}
+
+TEST_P(Pops, APopThatStopsShortIsRepeatedAtOnce) {
+  const std::vector<Outgoing> unwanted(20'000, {{.topic = "orders"}});
+  broker.send_all(unwanted);
+  must(broker.send(orders, "x", {{"TAGS", "rare"}}));
+  const FilterExpression rare{.text = "rare"};
+  request.filter = &rare;
+  int wakes = 0;
+  wait(wakes);
+  EXPECT_EQ(wakes, 1);
+  EXPECT_THAT(pop().bodies(), ElementsAre("x"));
+}
+
+TEST_P(Pops, AResetEndsTheLeasesAndMovesTheCursor) {
+  send({"a", "b"});
+  const LeaseId lease = pop().lease();
+  must(broker->resetting.reset({.group = "g", .topic = "orders", .queue_id = 0, .offset = 1}));
+  EXPECT_FALSE(ack(lease));
+  EXPECT_THAT(pop().bodies(), ElementsAre("b"));
+}
+
+TEST_P(Pops, AGroupThatStartsLastIsFixedByItsFirstPop) {
+  must(broker->catalog.put_group("g", {.start = GroupStart::last}));
+  request.from_first = true;
+  send({"old"});
+  EXPECT_THAT(pop().messages, IsEmpty());
+  send({"new"});
+  EXPECT_THAT(pop().bodies(), ElementsAre("new"));
+}
+
+}  // namespace
+}  // namespace keel::test
