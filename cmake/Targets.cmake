@@ -30,7 +30,8 @@ function(keel_add_test name)
                         ${arg_LIBRARIES})
   # Optimizing a test takes longer than running it.
   target_compile_options(${name} PRIVATE -O0)
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   if(arg_NEEDS)
     add_dependencies(${name} ${arg_NEEDS})
   endif()

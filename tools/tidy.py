@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on the given files, skipping each unit that has passed as it is now.
+"""Runs clang-tidy on the units that hold the given files, skipping each that has passed as it is.
+
+A unit is a batch of one target's sources, because clang-tidy spends most of its time in headers.
 
 A pass is remembered as an empty file, named by a hash of all that could change the verdict. The
 checkout's own path is left out of the hash, so every clone shares what is remembered.
@@ -16,9 +18,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build/release"
+BUILD = ROOT / "build/lint"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "keel/clang-tidy"
 CLANG_TIDY = "clang-tidy-19"
+HEADERS = (".h", ".hpp")
 
 
 def output_of(*command: str) -> str:
@@ -48,15 +51,12 @@ def fingerprint(unit: Path) -> str:
     settings = [folder / ".clang-tidy" for folder in unit.parents if folder.is_relative_to(ROOT)]
     facts = [tool_version(), *compile_commands()[unit]]
     for file in [*filter(Path.exists, settings), *inputs_of(unit)]:
-        facts += [str(file), hashlib.sha256(file.read_bytes()).hexdigest()]
+        facts += [str(file), file.read_text()]
     return hashlib.sha256("\0".join(facts).replace(str(ROOT), "").encode()).hexdigest()
 
 
 def passes(unit: Path) -> bool:
     name = unit.relative_to(ROOT)
-    if unit not in compile_commands():
-        print(f"{name} is in no target. Add it to a CMakeLists.txt, or remove it.", flush=True)
-        return False
     memory = PASSES / fingerprint(unit)
     if memory.exists():
         return True
@@ -73,24 +73,23 @@ def passes(unit: Path) -> bool:
 
 
 def units_covering(files: list[Path]) -> list[Path]:
-    """The sources among `files` and, for each header that none includes, one source that does."""
-    units = [file for file in files if file.suffix in (".c", ".cpp")]
-    for header in (file for file in files if file.suffix in (".h", ".hpp")):
-        # Those already chosen come first, and then the header's neighbours.
-        candidates = sorted(
-            compile_commands(), key=lambda unit: (unit not in units, unit.parent != header.parent)
-        )
-        unit = next((unit for unit in candidates if header in inputs_of(unit)), None)
-        if unit is not None and unit not in units:
-            units.append(unit)
+    """The units that hold the sources among `files`, and one for each header that none includes."""
+    units: list[Path] = []
+    for file in sorted(files, key=lambda file: file.suffix in HEADERS):
+        holders = [unit for unit in compile_commands() if file in inputs_of(unit)]
+        if not holders and file.suffix not in HEADERS:
+            sys.exit(f"{file.relative_to(ROOT)} is in no target. Add it to one, or remove it.")
+        if holders and not set(holders) & set(units):
+            units.append(holders[0])
     return units
 
 
 def main() -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     try:
-        units = units_covering([Path(name).resolve() for name in sys.argv[1:]])
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            list(pool.map(inputs_of, compile_commands()))
+            units = units_covering([Path(name).resolve() for name in sys.argv[1:]])
             return 0 if all(list(pool.map(passes, units))) else 1
     except subprocess.CalledProcessError:
         return 1  # The compiler has said why.
