@@ -1,4 +1,7 @@
-keel_add_test(crash_test SOURCES crash_test.cpp pending_crash_test.cpp LIBRARIES keel_test_client fmt::fmt
+keel_add_test(crash_test SOURCES crash_test.cpp LIBRARIES keel_test_client fmt::fmt
+              NEEDS keel keel_plugins)
+
+keel_add_test(pending_crash_test SOURCES pending_crash_test.cpp LIBRARIES keel_test_client fmt::fmt
               NEEDS keel keel_plugins)
 
 keel_add_test(bench_test SOURCES ../bench/bench_test.cpp ../bench/histogram_test.cpp

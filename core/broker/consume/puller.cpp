@@ -20,8 +20,7 @@ Puller::Puller(Directory& directory, const Members& members, Filters& filters,
 
 Result<SharedSelector> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
   if (request.filter != nullptr) return filters_.compile(*request.filter);
-  const Result<Interest> interest = members_.interest(
-      request.session, request.group, request.queue.topic, request.subscription_version);
+  const Result<Interest> interest = members_.interest(request);
   if (!interest) return interest.error();
   if (interest->broadcasting && !group.may_broadcast) {
     return fail(Cause::forbidden,

@@ -4,9 +4,12 @@
 #include <ranges>
 
 #include "broker/errors.hpp"
+#include "broker/names.hpp"
 
 namespace keel::broker {
 namespace {
+
+constexpr TimeMs wait_for_heartbeat_ms = 1'000;
 
 /// Java compares UTF-16 units, in which U+E000 to U+FFFF come after the four-byte characters.
 bool java_less(std::string_view left, std::string_view right) {
@@ -16,9 +19,23 @@ bool java_less(std::string_view left, std::string_view right) {
   return std::ranges::lexicographical_compare(left, right, {}, rank, rank);
 }
 
+/// Clients add retry topics by themselves, each at its own moment, so those do not count.
 bool subscribe_alike(const Consumer& one, const Consumer& other) {
-  return std::ranges::equal(one.topics, other.topics, [](const auto& left, const auto& right) {
-    return left.first == right.first && left.second.filter == right.second.filter;
+  const auto chosen =
+      std::views::filter([](const auto& entry) { return !entry.first.starts_with(retry_prefix); });
+  return std::ranges::equal(
+      one.topics | chosen, other.topics | chosen, [](const auto& left, const auto& right) {
+        return left.first == right.first && left.second.filter == right.second.filter;
+      });
+}
+
+/// As in RocketMQ, any member's word that a version has this filter will do.
+bool vouched_for(const ConsumerGroups::Consumers& members, std::string_view topic,
+                 const FilterExpression& filter, std::int64_t version) {
+  return std::ranges::any_of(members, [&](const auto& member) {
+    const auto found = member.second.topics.find(topic);
+    return found != member.second.topics.end() && found->second.version >= version &&
+           found->second.filter == filter;
   });
 }
 
@@ -101,9 +118,9 @@ std::vector<std::string> ConsumerGroups::client_ids(std::string_view group,
   return ids;
 }
 
-Result<Interest> ConsumerGroups::interest(SessionId session, std::string_view group,
-                                          std::string_view topic,
-                                          std::int64_t least_version) const {
+Result<Interest> ConsumerGroups::interest(const PullRequest& pull) const {
+  const std::string_view group = pull.group;
+  const std::string_view topic = pull.queue.topic;
   const Subscribed* chosen = nullptr;
   bool broadcasting = false;
   const auto consider = [&](const Consumer& consumer) {
@@ -114,7 +131,7 @@ Result<Interest> ConsumerGroups::interest(SessionId session, std::string_view gr
     broadcasting = consumer.broadcasting;
   };
   const Consumers& all = consumers(group);
-  if (const auto own = all.find(session); own != all.end()) {
+  if (const auto own = all.find(pull.session); own != all.end()) {
     consider(own->second);
   } else {
     for (const auto& [other, consumer] : all) consider(consumer);
@@ -125,14 +142,15 @@ Result<Interest> ConsumerGroups::interest(SessionId session, std::string_view gr
                 "group \"{}\" has no subscription to topic \"{}\". Send a heartbeat first.", group,
                 topic);
   }
-  // Java raises its version at each rebalance, and can then skip the heartbeat that would say so.
-  // As in RocketMQ, another member's word for the same filter will do.
-  const auto vouches = [&](const auto& member) {
-    const auto found = member.second.topics.find(topic);
-    return found != member.second.topics.end() && found->second.version >= least_version &&
-           found->second.filter == chosen->filter;
-  };
-  if (chosen->version < least_version && std::ranges::none_of(all, vouches)) {
+  if (chosen->version < pull.subscription_version &&
+      !vouched_for(all, topic, chosen->filter, pull.subscription_version)) {
+    // Java raises its version at each rebalance, and skips the heartbeat that would say so if
+    // another is under way. Rather than stall until the next, 30 s later, it gets every message.
+    const TimeMs since = chosen->stale_since.value_or(host_.now_ms());
+    chosen->stale_since = since;
+    if (pull.client_checks_tags && host_.now_ms() - since >= wait_for_heartbeat_ms) {
+      return Interest{nullptr, broadcasting};
+    }
     return fail(Cause::stale_subscription,
                 "the subscription of group \"{}\" to topic \"{}\" is newer than its last "
                 "heartbeat. Send another.",

@@ -2,7 +2,9 @@
 
 #include <keel/host.hpp>
 #include <keel/services/membership.hpp>
+#include <keel/services/pulling.hpp>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,8 @@ struct Subscribed {
   std::int64_t version = 0;
   /// A filter that cannot be served fails each pull, where the client reports it.
   Result<SharedSelector> selector;
+  /// When a pull first named a newer version.
+  mutable std::optional<TimeMs> stale_since = {};
 };
 
 struct Consumer {
@@ -56,8 +60,7 @@ class ConsumerGroups {
 
   /// The session's own subscription. If it is no member, as when a client pulls on another
   /// connection than it beats on, the newest in the group.
-  Result<Interest> interest(SessionId session, std::string_view group, std::string_view topic,
-                            std::int64_t least_version) const;
+  Result<Interest> interest(const PullRequest& pull) const;
 
  private:
   struct Entry {

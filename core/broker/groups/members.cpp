@@ -206,10 +206,9 @@ std::vector<std::string> Members::subscribers(std::string_view group,
   return groups_.client_ids(group, topic);
 }
 
-Result<Interest> Members::interest(SessionId session, std::string_view group,
-                                   std::string_view topic, std::int64_t least_version) const {
+Result<Interest> Members::interest(const PullRequest& pull) const {
   const std::scoped_lock lock{mutex_};
-  return groups_.interest(session, group, topic, least_version);
+  return groups_.interest(pull);
 }
 
 void Members::topic_changed(std::string_view topic) {

@@ -20,8 +20,7 @@ class Members final : public Membership {
   Members(Directory& directory, Filters& filters, Host host);
 
   // As in ConsumerGroups.
-  Result<Interest> interest(SessionId session, std::string_view group, std::string_view topic,
-                            std::int64_t least_version) const;
+  Result<Interest> interest(const PullRequest& pull) const;
   std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
   void topic_changed(std::string_view topic);
 

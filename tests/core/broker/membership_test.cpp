@@ -112,6 +112,28 @@ TEST_F(Groups, AMemberWithTheSameFilterVouchesForANewerVersion) {
   EXPECT_TRUE(broker.pull(request).ok());
 }
 
+TEST_F(Groups, AClientWhoseHeartbeatNeverComesIsServedUnfilteredIfItChecksTags) {
+  must(broker.send(orders, "x", {{"TAGS", "B"}}));
+  PullRequest request{.session = broker.connect(consumer("a", "A", 1))->session,
+                      .group = "g",
+                      .queue = orders,
+                      .subscription_version = 2,
+                      .client_checks_tags = true};
+  EXPECT_TRUE(fails(broker.pull(request), Cause::stale_subscription));
+  broker.advance(1 * seconds);
+  EXPECT_THAT(must(broker.pull(request)).bodies(), ElementsAre("x"));
+  request.client_checks_tags = false;
+  EXPECT_TRUE(fails(broker.pull(request), Cause::stale_subscription));
+}
+
+TEST_F(Groups, RetryTopicsMakeNoConflict) {
+  broker.connect(consumer("a"));
+  Heartbeat with_retries = consumer("b");
+  with_retries.consumers[0].subscriptions.push_back({"%RETRY%g_orders"});
+  broker.connect(with_retries);
+  EXPECT_EQ(broker.rig.counter("subscription_conflicts"), 0);
+}
+
 TEST_F(Groups, AnAssignmentCoversEveryBrokerOfTheTopic) {
   must(
       broker.routes().register_broker({.broker = {{"broker-b", "DefaultCluster"}, 0, "127.0.0.1:1"},

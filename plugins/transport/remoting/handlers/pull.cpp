@@ -93,6 +93,7 @@ Status pull(Call& call) {
   if (const auto max_bytes = read.optional<std::int32_t>("maxMsgBytes"); max_bytes > 0) {
     attempt.request.max_bytes = static_cast<std::size_t>(max_bytes.value_or(0));
   }
+  attempt.request.client_checks_tags = read.text_or("expressionType", "TAG") == "TAG";
   const QueueOffset read_so_far = read.optional<QueueOffset>("commitOffset").value_or(-1);
   const std::chrono::milliseconds time{read.optional<TimeMs>("suspendTimeoutMillis").value_or(0)};
   if (!read.ok()) return read.error();

@@ -23,6 +23,8 @@ struct PullRequest {
   /// If null, the subscription from the heartbeat applies, and must be at least this version.
   const FilterExpression* filter = nullptr;
   std::int64_t subscription_version = 0;
+  /// The client selects by tag and checks each tag itself, so messages beyond its own do no harm.
+  bool client_checks_tags = false;
 };
 
 enum class PullOutcome : std::uint8_t {
