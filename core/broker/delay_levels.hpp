@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <keel/host.hpp>
+#include <span>
 #include <vector>
 
 namespace keel::broker {
@@ -15,6 +16,8 @@ class DelayLevels {
   std::int64_t delay_ms(std::int64_t level) const {
     return delays_ms_[std::clamp<std::int64_t>(level, 1, std::ssize(delays_ms_)) - 1];
   }
+
+  std::span<const TimeMs> all_ms() const { return delays_ms_; }
 
  private:
   std::vector<std::int64_t> delays_ms_;

@@ -49,6 +49,8 @@ constexpr auto topic_table = std::to_array<keel_setting>({
 constexpr auto group_table = std::to_array<keel_setting>({
     {"consume", KEEL_SETTING_BOOLEAN, "true", "Whether its members receive messages."},
     {"broadcast", KEEL_SETTING_BOOLEAN, "true", "Whether its members may use broadcasting."},
+    {"fifo", KEEL_SETTING_BOOLEAN, "false",
+     "Whether gRPC consumers get each message group in order, one reply at a time."},
     {"max_retries", KEEL_SETTING_INTEGER, "16",
      "Retries before a message is dead-lettered, unless the client gives its own number.", nullptr,
      0, 1'000'000'000},
@@ -83,6 +85,7 @@ TopicConfig read_topic_config(Host table) {
 GroupConfig read_group_config(Host table) {
   GroupConfig config{.may_consume = table.flag("consume"),
                      .may_broadcast = table.flag("broadcast"),
+                     .ordered = table.flag("fifo"),
                      .max_retries = static_cast<std::int32_t>(table.number("max_retries")),
                      .allocator = std::string{table.find_text("allocator").value_or("")}};
   if (table.text("start") == "first") config.start = GroupStart::first;

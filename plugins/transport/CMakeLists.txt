@@ -1,3 +1,5 @@
+add_subdirectory(grpc)
+
 keel_add_plugin(transport remoting
   SOURCES
     remoting/handlers/ack.cpp

@@ -15,13 +15,14 @@ namespace {
 /// Each codec is given all of `out`, and on success cuts it to the size that it filled.
 enum class Attempt : std::uint8_t { done, needs_more_room, malformed };
 
-Attempt try_zlib(std::string_view in, std::string& out) {
+template <auto inflate>
+Attempt try_deflate(std::string_view in, std::string& out) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> context{
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
   if (!context) throw std::bad_alloc{};
   std::size_t size = 0;
-  const libdeflate_result result = libdeflate_zlib_decompress(context.get(), in.data(), in.size(),
-                                                              out.data(), out.size(), &size);
+  const libdeflate_result result =
+      inflate(context.get(), in.data(), in.size(), out.data(), out.size(), &size);
   if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return Attempt::needs_more_room;
   if (result != LIBDEFLATE_SUCCESS) return Attempt::malformed;
   out.resize(size);
@@ -53,25 +54,44 @@ Attempt try_zstd(std::string_view in, std::string& out) {
   return Attempt::done;
 }
 
-}  // namespace
-
-std::optional<std::string> decompress(const Message& message) {
-  const std::int32_t codec = message.system_flags & system_flag::codec_mask;
-  auto* attempt = try_zlib;
-  if (codec == system_flag::codec_lz4) attempt = try_lz4;
-  if (codec == system_flag::codec_zstd) attempt = try_zstd;
-
+std::optional<std::string> expand(std::string_view body,
+                                  Attempt (*attempt)(std::string_view, std::string&)) {
   // Producers do not record the original size, so guess, and grow.
   constexpr std::size_t growth = 4;
   std::string out;
-  for (std::size_t room = 16'384 + message.body.size() * growth;
-       out.size() < max_decompressed_bytes; room *= growth) {
+  for (std::size_t room = 16'384 + body.size() * growth; out.size() < max_decompressed_bytes;
+       room *= growth) {
     out.resize(std::min(room, max_decompressed_bytes));
-    const Attempt outcome = attempt(message.body, out);
+    const Attempt outcome = attempt(body, out);
     if (outcome == Attempt::done) return out;
     if (outcome == Attempt::malformed) break;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> decompress(const Message& message) {
+  const std::int32_t codec = message.system_flags & system_flag::codec_mask;
+  if (codec == system_flag::codec_lz4) return expand(message.body, try_lz4);
+  if (codec == system_flag::codec_zstd) return expand(message.body, try_zstd);
+  return expand(message.body, try_deflate<libdeflate_zlib_decompress>);
+}
+
+std::optional<std::string> to_zlib(std::string_view body) {
+  if (!body.starts_with("\x1F\x8B")) {
+    if (!expand(body, try_deflate<libdeflate_zlib_decompress>)) return std::nullopt;
+    return std::string{body};
+  }
+  const std::optional<std::string> plain = expand(body, try_deflate<libdeflate_gzip_decompress>);
+  if (!plain) return std::nullopt;
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> context{
+      libdeflate_alloc_compressor(6), libdeflate_free_compressor};
+  if (!context) throw std::bad_alloc{};
+  std::string out(libdeflate_zlib_compress_bound(context.get(), plain->size()), '\0');
+  out.resize(libdeflate_zlib_compress(context.get(), plain->data(), plain->size(), out.data(),
+                                      out.size()));
+  return out;
 }
 
 }  // namespace keel::compression

@@ -12,4 +12,7 @@ inline constexpr std::size_t max_decompressed_bytes = std::size_t{64} << 20;
 /// malformed or grows past the limit.
 std::optional<std::string> decompress(const Message& message);
 
+/// A gzip or zlib body as zlib, the one codec that every Remoting client reads. Nothing as above.
+std::optional<std::string> to_zlib(std::string_view body);
+
 }  // namespace keel::compression

@@ -6,6 +6,16 @@
 #include "broker/numbers.hpp"
 
 namespace keel::broker {
+namespace {
+
+/// How far a queue is read ahead of its blocked lanes.
+constexpr std::size_t max_passed_over = 1'024;
+
+Lane lane_of_message(const Message& message) {
+  return crc32(find_property(message.properties, property::message_group));
+}
+
+}  // namespace
 
 void PopRound::serve(QueueKey queue) {
   const GroupQueue reader{group.id, queue};
@@ -14,14 +24,13 @@ void PopRound::serve(QueueKey queue) {
 
   if (!budget.is_spent()) {
     // Retries go first. They cannot starve the rest, because each message has only so many.
-    Due due = request.ordered ? due_in_order(reader) : due_unordered(reader);
-    for (const QueueOffset offset : due.offsets) {
-      if (!budget.is_spent() && redeliver({reader, offset})) continue;
-      due.blocks_new = request.ordered;
-      if (request.ordered) break;
+    Outstanding outstanding = is_ordered() ? survey_lanes(reader) : survey_unordered(reader);
+    serve_due(reader, outstanding);
+    const bool is_blocked = request.order == Order::by_queue && !outstanding.blocked.empty();
+    if (!is_blocked && !budget.is_spent() && next < bounds.end) {
+      next = serve_new(reader, next, outstanding);
     }
-    if (!due.blocks_new && !budget.is_spent() && next < bounds.end)
-      next = deliver_new(reader, next);
+    if (request.order == Order::one_message_group && delivered > 0) budget.messages = 0;
   }
   if (budget.is_spent()) left_some = true;
 
@@ -42,42 +51,50 @@ QueueOffset PopRound::cursor(GroupQueue reader, QueueBounds bounds) {
       .value_or(std::max(bounds.start, bounds.end - 1));
 }
 
-PopRound::Due PopRound::due_unordered(GroupQueue reader) {
-  Due due;
+PopRound::Outstanding PopRound::survey_unordered(GroupQueue reader) {
+  Outstanding found;
   for (const auto& [end, listed] : lease_ends_of(writer.state(), reader)) {
     if (end.visible_at > writer.now()) {
       alarm = std::min(alarm, end.visible_at);
       break;
     }
-    if (std::ssize(due.offsets) == budget.messages) {
+    if (std::ssize(found.due) == budget.messages) {
       left_some = true;
       break;
     }
-    due.offsets.push_back(end.offset);
+    found.due.push_back(end.offset);
   }
-  std::ranges::sort(due.offsets);
-  return due;
+  std::ranges::sort(found.due);
+  return found;
 }
 
-PopRound::Due PopRound::due_in_order(GroupQueue reader) {
-  Due due;
-  TimeMs blocked_until = 0;
+PopRound::Outstanding PopRound::survey_lanes(GroupQueue reader) {
+  Outstanding found;
   for (const auto& [leased, lease] : leases_of(writer.state(), reader)) {
-    if (attempt() == 0 || lease.attempt != attempt()) {
-      blocked_until = std::max(blocked_until, lease.visible_at);
+    if (lease.deliveries == 0) ++found.passed_over;
+    if (lease.visible_at <= writer.now() || (attempt() != 0 && lease.attempt == attempt())) {
+      found.due.push_back(leased.offset);
+    } else {
+      found.blocked.insert(lane_of(lease));
+      alarm = std::min(alarm, lease.visible_at);
     }
-    due.offsets.push_back(leased.offset);
   }
-  if (blocked_until > writer.now()) {
-    alarm = std::min(alarm, blocked_until);
-    return {.blocks_new = true};
-  }
-  return due;
+  return found;
 }
 
-/// False if the message is still out.
-bool PopRound::redeliver(const LeasedMessage& leased) {
-  const Lease lease = writer.state().leases.get(leased);
+void PopRound::serve_due(GroupQueue reader, Outstanding& outstanding) {
+  for (const QueueOffset offset : outstanding.due) {
+    if (budget.is_spent()) return;
+    const LeasedMessage leased{reader, offset};
+    const Lease lease = writer.state().leases.get(leased);
+    if (outstanding.blocked.contains(lane_of(lease))) continue;
+    const bool is_settled = fits_reply(lane_of(lease)) && redeliver(leased, lease);
+    if (!is_settled && is_ordered()) outstanding.blocked.insert(lane_of(lease));
+  }
+}
+
+/// False if the message still waits.
+bool PopRound::redeliver(const LeasedMessage& leased, const Lease& lease) {
   // Only an attempt whose reply was lost gets a message early, and that is no new delivery.
   const bool is_repeat = lease.visible_at > writer.now();
   Status outcome;
@@ -104,33 +121,54 @@ bool PopRound::redeliver(const LeasedMessage& leased) {
   return read && outcome && has_room;
 }
 
-QueueOffset PopRound::deliver_new(GroupQueue reader, QueueOffset from) {
-  const Result<QueueOffset> next =
-      scan(messages, reader.queue, from, selector, budget, [&](const Message& message) {
-        // There is a lease only if a commit has moved the cursor back over it.
-        const LeasedMessage leased{reader, message.offset};
-        if (writer.state().leases.find(leased) == nullptr) deliver(reader, message, 1);
-      });
+QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, Outstanding& outstanding) {
+  bool is_held_up = false;
+  const auto take = [&](const Message& message) {
+    const LeasedMessage leased{reader, message.offset};
+    // There is a lease only if a commit has moved the cursor back over it.
+    if (writer.state().leases.find(leased) != nullptr) return true;
+    const Lease waiting{.lane = is_ordered() ? lane_of_message(message) : 0};
+    if (outstanding.blocked.contains(lane_of(waiting))) {
+      is_held_up = outstanding.passed_over++ >= max_passed_over;
+      if (!is_held_up) start_lease(writer, leased, waiting);
+      return !is_held_up;
+    }
+    if (!fits_reply(lane_of(waiting)) || !budget.take(message)) return false;
+    deliver(reader, message, 1);
+    return true;
+  };
+  const Result<QueueOffset> next = scan(messages, reader.queue, from, selector, budget, take);
   if (!next) {
     fault = next.error();
     return from;
   }
-  if (*next < messages.bounds(reader.queue).end) left_some = true;
+  if (!is_held_up && *next < messages.bounds(reader.queue).end) left_some = true;
   return *next;
 }
 
 void PopRound::deliver(GroupQueue reader, Message message, std::int32_t deliveries) {
+  const Lane lane = is_ordered() ? lane_of_message(message) : 0;
+  first_lane = first_lane.value_or(lane);
   // A lease lasts at least a millisecond, so the next one is taken later and cannot pass for it.
   start_lease(writer, {reader, message.offset},
               {.taken_at = writer.now(),
                .visible_at = writer.now() + std::max<std::int64_t>(request.invisible_ms, 1),
                .deliveries = deliveries,
-               .attempt = attempt()});
+               .attempt = attempt(),
+               .lane = lane});
   message.reconsume_times = add_attempts(message.reconsume_times, deliveries - 1);
   sink(message);
   ++delivered;
 }
 
-std::uint32_t PopRound::attempt() const { return request.ordered ? crc32(request.attempt_id) : 0; }
+bool PopRound::fits_reply(Lane lane) const {
+  return request.order != Order::one_message_group || first_lane.value_or(lane) == lane;
+}
+
+Lane PopRound::lane_of(const Lease& lease) const {
+  return request.order == Order::by_queue ? 0 : lease.lane;
+}
+
+std::uint32_t PopRound::attempt() const { return is_ordered() ? crc32(request.attempt_id) : 0; }
 
 }  // namespace keel::broker

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <keel/services/popping.hpp>
+#include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "broker/consume/scan.hpp"
@@ -13,6 +15,10 @@ namespace keel::broker {
 ///
 /// A group's offset is its cursor: the messages below it are acknowledged, or have a lease. One
 /// whose lease has run out is read again from its own queue, so a retry copies nothing.
+///
+/// An ordered pop sorts a queue's messages into lanes: one for the whole queue, or one for each
+/// message group. A lane gives nothing while any of its messages is out. To reach other lanes, the
+/// cursor passes the messages of a blocked one and leaves each a lease that has already run out.
 struct PopRound {
   const PopRequest& request;
   const Group& group;
@@ -32,22 +38,32 @@ struct PopRound {
   bool left_some = false;
   /// What holds up a queue. The others are served all the same.
   Status fault = {};
+  /// That of the first message delivered.
+  std::optional<Lane> first_lane = {};
 
   void serve(QueueKey queue);
 
  private:
-  struct Due {
-    std::vector<QueueOffset> offsets;
-    /// An ordered queue gives no new message while an older one is out.
-    bool blocks_new = false;
+  /// What a queue's leases mean for this pop.
+  struct Outstanding {
+    /// By offset.
+    std::vector<QueueOffset> due;
+    std::unordered_set<Lane> blocked;
+    std::size_t passed_over = 0;
   };
 
   QueueOffset cursor(GroupQueue reader, QueueBounds bounds);
-  Due due_unordered(GroupQueue reader);
-  Due due_in_order(GroupQueue reader);
-  bool redeliver(const LeasedMessage& leased);
-  QueueOffset deliver_new(GroupQueue reader, QueueOffset from);
+  Outstanding survey_unordered(GroupQueue reader);
+  Outstanding survey_lanes(GroupQueue reader);
+  void serve_due(GroupQueue reader, Outstanding& outstanding);
+  bool redeliver(const LeasedMessage& leased, const Lease& lease);
+  QueueOffset serve_new(GroupQueue reader, QueueOffset from, Outstanding& outstanding);
   void deliver(GroupQueue reader, Message message, std::int32_t deliveries);
+
+  bool is_ordered() const { return request.order != Order::none; }
+  /// False of a second lane in a reply that holds one.
+  bool fits_reply(Lane lane) const;
+  Lane lane_of(const Lease& lease) const;
   std::uint32_t attempt() const;
 };
 

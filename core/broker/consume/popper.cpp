@@ -5,6 +5,8 @@
 #include "broker/consume/leases.hpp"
 #include "broker/consume/pop_round.hpp"
 #include "broker/errors.hpp"
+#include "broker/names.hpp"
+#include "broker/numbers.hpp"
 
 namespace keel::broker {
 namespace {
@@ -67,9 +69,10 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
   return result;
 }
 
-Result<std::vector<bool>> Popper::end_current(std::string_view group, std::string_view topic,
-                                              std::span<const LeaseId> leases, LeaseChange then) {
-  std::vector<bool> were_current;
+Result<std::vector<LeaseState>> Popper::end_current(std::string_view group, std::string_view topic,
+                                                    std::span<const LeaseId> leases,
+                                                    LeaseChange then) {
+  std::vector<LeaseState> states;
   GroupId group_id = 0;
   TopicId topic_id = 0;
   const Status written = ledger_.write([&](Writer& writer) -> Status {
@@ -82,38 +85,79 @@ Result<std::vector<bool>> Popper::end_current(std::string_view group, std::strin
     for (const LeaseId& id : leases) {
       const LeasedMessage message{{group_id, queue_key(topic_id, id.queue_id)}, id.offset};
       const Lease* lease = state.leases.find(message);
-      were_current.push_back(lease != nullptr && lease->taken_at == id.taken_at);
-      if (!were_current.back()) continue;
+      if (lease == nullptr || lease->deliveries == 0 || lease->taken_at != id.taken_at) {
+        states.push_back(lease == nullptr ? LeaseState::ended : LeaseState::replaced);
+        continue;
+      }
+      states.push_back(LeaseState::current);
       end_lease(writer, message, *lease);
-      then(writer, message, *lease);
+      if (Status followed = then(writer, message, *lease); !followed) return followed;
     }
     return {};
   });
   if (!written) return written.error();
   // An ordered queue may be free now, or a message visible sooner.
   waiters_.pass_turn(whole_topic(topic_id), group_id);
-  return were_current;
+  return states;
 }
 
-Result<std::vector<bool>> Popper::ack(std::string_view group, std::string_view topic,
-                                      std::span<const LeaseId> leases) {
-  return end_current(group, topic, leases, [](Writer&, const LeasedMessage&, const Lease&) {});
+Result<std::vector<LeaseState>> Popper::ack(std::string_view group, std::string_view topic,
+                                            std::span<const LeaseId> leases) {
+  return end_current(group, topic, leases,
+                     [](Writer&, const LeasedMessage&, const Lease&) { return Status{}; });
+}
+
+Result<std::vector<LeaseState>> Popper::extend(std::string_view group, std::string_view topic,
+                                               std::span<const LeaseId> leases,
+                                               std::int64_t invisible_ms) {
+  if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
+  return end_current(group, topic, leases,
+                     [&](Writer& writer, const LeasedMessage& message, Lease kept) {
+                       kept.visible_at = std::max(writer.now() + invisible_ms, kept.taken_at + 1);
+                       start_lease(writer, message, kept);
+                       return Status{};
+                     });
+}
+
+Status Popper::dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease) {
+  if (const Result<Group> known = directory_.use_group(group); !known) return known.error();
+  // Creating the topic flushes, which must not part the copy from the end of its lease.
+  Status provided = ledger_.write([&](Writer& writer) {
+    const Result<Topic> dead_letters =
+        directory_.provide_topic(writer, dead_letter_topic(group), 1);
+    return dead_letters ? Status{} : dead_letters.error();
+  });
+  if (!provided) return provided;
+
+  const auto states = end_current(
+      group, topic, {&lease, 1},
+      [&](Writer& writer, const LeasedMessage& leased, const Lease& held) {
+        Status staged;
+        const Status read =
+            messages_.read_one(leased.reader.queue, leased.offset, [&](Message message) {
+              message.reconsume_times = add_attempts(message.reconsume_times, held.deliveries);
+              staged = retries_.dead_letter(writer, group, message);
+            });
+        return read || read.error().cause == Cause::not_found ? staged : read;
+      });
+  return states ? Status{} : states.error();
 }
 
 Result<LeaseId> Popper::change_invisible(std::string_view group, std::string_view topic,
                                          const LeaseId& lease, std::int64_t invisible_ms) {
   if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
   LeaseId renewed = lease;
-  const auto were_current = end_current(
+  const auto states = end_current(
       group, topic, {&lease, 1}, [&](Writer& writer, const LeasedMessage& message, Lease changed) {
         // Even within one millisecond, no two leases of a message may be taken at the same time.
         changed.taken_at = renewed.taken_at = std::max(writer.now(), changed.taken_at + 1);
         changed.visible_at = std::max(writer.now() + invisible_ms, changed.taken_at + 1);
         changed.attempt = 0;  // Its reply did arrive.
         start_lease(writer, message, changed);
+        return Status{};
       });
-  if (!were_current) return were_current.error();
-  if (were_current->front()) return renewed;
+  if (!states) return states.error();
+  if (states->front() == LeaseState::current) return renewed;
   return fail(Cause::too_late,
               "the lease on offset {} of queue {} is stale: the message has been acknowledged, "
               "delivered again or given a newer lease.",

@@ -16,17 +16,21 @@ class Popper final : public Popping {
          const StartRule& start_rule, Retries& retries, Waiters& waiters);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
-  Result<std::vector<bool>> ack(std::string_view group, std::string_view topic,
-                                std::span<const LeaseId> leases) override;
+  Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
+                                      std::span<const LeaseId> leases) override;
+  Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
+                                         std::span<const LeaseId> leases,
+                                         std::int64_t invisible_ms) override;
+  Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease) override;
   Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
                                    const LeaseId& lease, std::int64_t invisible_ms) override;
 
  private:
-  using LeaseChange = FunctionRef<void(Writer&, const LeasedMessage&, const Lease&)>;
+  using LeaseChange = FunctionRef<Status(Writer&, const LeasedMessage&, const Lease&)>;
 
-  /// Ends the leases that are current, passes each to `then`, and says which those were.
-  Result<std::vector<bool>> end_current(std::string_view group, std::string_view topic,
-                                        std::span<const LeaseId> leases, LeaseChange then);
+  /// Ends the leases that are current, and passes each to `then`.
+  Result<std::vector<LeaseState>> end_current(std::string_view group, std::string_view topic,
+                                              std::span<const LeaseId> leases, LeaseChange then);
 
   Ledger& ledger_;
   const MessageReader& messages_;

@@ -49,8 +49,12 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   if (result.next != request.offset || result.next == result.bounds.end) return result;
 
   Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
-  const Result<QueueOffset> next =
-      scan(messages_, reader.queue, request.offset, selector->get(), budget, sink);
+  const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector->get(),
+                                        budget, [&](const Message& message) {
+                                          const bool fits = budget.take(message);
+                                          if (fits) sink(message);
+                                          return fits;
+                                        });
   if (!next && next.error().cause == Cause::not_found) {
     // Retention has just passed the offset.
     result.bounds = messages_.bounds(reader.queue);

@@ -40,7 +40,7 @@ void Budget::examine(const Message& message) {
 
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
                          Selector* selector, Budget& budget,
-                         FunctionRef<void(const Message&)> take) {
+                         FunctionRef<bool(const Message&)> take) {
   QueueRead read{.queue = queue, .from = from, .max_scanned = max_index_entries};
   if (selector != nullptr) read.tag_hashes = selector->tag_hashes();
 
@@ -50,11 +50,10 @@ Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOff
   Result<QueueOffset> next = messages.read(read, [&](const Message& message) {
     const Result<bool> wanted = selector == nullptr ? true : selector->matches(message);
     if (!wanted) judged = wanted.error();
-    if (!wanted || (*wanted && !budget.take(message))) {
+    if (!wanted || (*wanted && !take(message))) {
       stopped_at = message.offset;
       return Visit::stop;
     }
-    if (*wanted) take(message);
     settled = message.offset + 1;
     budget.examine(message);
     return budget.is_spent() ? Visit::stop : Visit::proceed;

@@ -25,11 +25,11 @@ struct Budget {
   void examine(const Message& message);
 };
 
-/// Passes the queue's matching messages to `take`, from offset `from` until the budget is spent,
-/// and returns where to continue. It stops short of a message that it cannot read or judge, and
-/// fails only if that is the first.
+/// Passes the queue's matching messages to `take`, from offset `from` until the budget is spent
+/// or `take` declines one, and returns where to continue. It stops short of a message that it
+/// cannot read or judge, and fails only if that is the first.
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
                          Selector* selector, Budget& budget,
-                         FunctionRef<void(const Message&)> take);
+                         FunctionRef<bool(const Message&)> take);
 
 }  // namespace keel::broker

@@ -15,6 +15,7 @@ class Retries final : public Retrying {
           Host host);
 
   Status retry(const RetryRequest& request) override;
+  std::span<const TimeMs> delay_levels_ms() const override { return levels_.all_ms(); }
 
   /// Stages a copy for the group's dead-letter topic. Creating that topic flushes.
   Status dead_letter(Writer& writer, std::string_view group, Message message);

@@ -119,16 +119,21 @@ struct LeasedMessage {
   static auto fields(auto& k) { return std::tie(k.reader, k.offset); }
 };
 
-/// A popped message that has not been acknowledged.
+/// A hash of a message group; zero for none.
+using Lane = std::uint32_t;
+
+/// A popped message that has not been acknowledged, or, with no deliveries, one that was passed
+/// over.
 struct Lease {
   TimeMs taken_at = 0;
   TimeMs visible_at = 0;
   std::int32_t deliveries = 0;
   /// A hash of the attempt id of an ordered pop; otherwise zero.
   std::uint32_t attempt = 0;
+  Lane lane = 0;
 
   static auto fields(auto& l) {
-    return std::tie(l.taken_at, l.visible_at, l.deliveries, l.attempt);
+    return std::tie(l.taken_at, l.visible_at, l.deliveries, l.attempt, l.lane);
   }
 };
 

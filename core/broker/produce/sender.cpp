@@ -1,6 +1,7 @@
 #include "broker/produce/sender.hpp"
 
 #include <algorithm>
+#include <keel/message_group.hpp>
 #include <utility>
 
 #include "broker/consume/queue_locks.hpp"
@@ -185,7 +186,11 @@ Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing&
   }
   std::int32_t id = first.message.queue_id;
   if (id >= topic->queues()) return no_such_queue(name, id, topic->queues());
-  if (id < 0) id = static_cast<std::int32_t>(next_free_choice_++ % config.write_queues);
+  if (id < 0) {
+    const std::string_view group = find_property(first.message.properties, property::message_group);
+    id = group.empty() ? static_cast<std::int32_t>(next_free_choice_++ % config.write_queues)
+                       : queue_of_message_group(group, config.write_queues);
+  }
   return Destination{topic, id};
 }
 

@@ -19,6 +19,7 @@ class Sender final : public Producing {
          Transactions& transactions, Retries& retries, Host host);
 
   void send(std::span<const Outgoing> messages, SendDone done) override;
+  std::size_t max_body_bytes() const override { return max_body_bytes_; }
 
  private:
   using Batch = std::span<const Outgoing>;

@@ -69,7 +69,7 @@ struct Pop {
     FrameWriter{body, reply_header(header, code)}
         .field("popTime", result->taken_at)
         .field("invisibleTime", request.invisible_ms)
-        .field("reviveQid", request.ordered ? ordered_revive_queue : 0)
+        .field("reviveQid", request.order == Order::by_queue ? ordered_revive_queue : 0)
         .field("restNum", result->backlog)
         .field("startOffsetInfo", lists.starts)
         .field("msgOffsetInfo", lists.offsets)
@@ -85,18 +85,19 @@ Status pop(Call& call) {
   Result<FilterExpression> filter = to_filter(read.text_or("expType"), read.text_or("exp"));
   if (!filter) return filter.error();
   const QueueName queue = read_queue(read);
-  Pop attempt{.site = &call.site,
-              .header = call.request,
-              .group = std::string{read.text("consumerGroup")},
-              .topic = std::string{queue.topic},
-              .attempt_id = std::string{read.text_or("attemptId")},
-              .filter = std::move(*filter),
-              .request = {.queue = queue,
-                          .max_messages = std::min(read.required<std::int32_t>("maxMsgNums"),
-                                                   max_popped_messages),
-                          .invisible_ms = read.required<std::int64_t>("invisibleTime"),
-                          .from_first = read.optional<std::int32_t>("initMode") == start_at_first,
-                          .ordered = read.optional<bool>("order").value_or(false)}};
+  Pop attempt{
+      .site = &call.site,
+      .header = call.request,
+      .group = std::string{read.text("consumerGroup")},
+      .topic = std::string{queue.topic},
+      .attempt_id = std::string{read.text_or("attemptId")},
+      .filter = std::move(*filter),
+      .request = {
+          .queue = queue,
+          .max_messages = std::min(read.required<std::int32_t>("maxMsgNums"), max_popped_messages),
+          .invisible_ms = read.required<std::int64_t>("invisibleTime"),
+          .from_first = read.optional<std::int32_t>("initMode") == start_at_first,
+          .order = read.optional<bool>("order") == true ? Order::by_queue : Order::none}};
   const std::chrono::milliseconds time{read.optional<TimeMs>("pollTime").value_or(0)};
   if (!read.ok()) return read.error();
 

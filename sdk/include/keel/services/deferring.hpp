@@ -7,6 +7,7 @@
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -56,6 +57,9 @@ class Retrying {
  public:
   /// Copies the message to the group's retry topic after a delay, or to its dead-letter topic.
   virtual Status retry(const RetryRequest& request) = 0;
+
+  /// The delay of each level, for clients that time their own retries. Never empty.
+  virtual std::span<const TimeMs> delay_levels_ms() const = 0;
 
  protected:
   ~Retrying() = default;

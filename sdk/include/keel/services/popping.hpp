@@ -16,6 +16,16 @@ namespace keel {
 inline constexpr std::int32_t any_queue = -1;
 inline constexpr std::int64_t max_invisible_ms = 7 * 24 * 3'600'000;
 
+/// What gives nothing while any of its messages is out, except to the attempt that took them.
+enum class Order : std::uint8_t {
+  none,
+  by_queue,
+  /// A queue's messages that have no group count as one group.
+  by_message_group,
+  /// The same, and a reply holds only one group.
+  one_message_group,
+};
+
 struct PopRequest {
   std::string_view group;
   QueueName queue;
@@ -26,8 +36,7 @@ struct PopRequest {
   const FilterExpression* filter = nullptr;
   /// A new group starts at the first message instead of following RocketMQ's rule.
   bool from_first = false;
-  /// A queue gives nothing while any of its messages is out, except to the attempt that took them.
-  bool ordered = false;
+  Order order = Order::none;
   std::string_view attempt_id = {};
 };
 
@@ -48,6 +57,14 @@ struct LeaseId {
   TimeMs taken_at = 0;
 };
 
+enum class LeaseState : std::uint8_t {
+  current,
+  /// The message has a newer lease.
+  replaced,
+  /// The message has none: it was acknowledged, dead-lettered or reset.
+  ended,
+};
+
 /// Threading: any thread. What has returned survives the death of the process.
 class Popping {
  public:
@@ -56,9 +73,18 @@ class Popping {
   /// After an error, drop what `sink` was given.
   virtual Result<PopResult> pop(const PopRequest& request, MessageSink sink) = 0;
 
-  /// For each lease, whether it was still current. A stale one changes nothing.
-  virtual Result<std::vector<bool>> ack(std::string_view group, std::string_view topic,
-                                        std::span<const LeaseId> leases) = 0;
+  /// Gives the state in which it found each lease. Only a current one changes anything.
+  virtual Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
+                                              std::span<const LeaseId> leases) = 0;
+
+  /// As `ack`, but hides the messages for so long from now, under the same leases.
+  virtual Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
+                                                 std::span<const LeaseId> leases,
+                                                 std::int64_t invisible_ms) = 0;
+
+  /// Moves the message to the group's dead-letter topic, if the lease is current.
+  virtual Status dead_letter(std::string_view group, std::string_view topic,
+                             const LeaseId& lease) = 0;
 
   /// Hides the message for so long from now, without counting an attempt, and returns the lease
   /// that replaces this one. Fails with `too_late` if it is stale.

@@ -17,7 +17,7 @@ namespace keel {
 inline constexpr std::size_t max_batch_messages = 16'384;
 
 struct Outgoing {
-  /// A negative queue id lets the broker choose.
+  /// A negative queue id lets the broker choose, by the message group if there is one.
   Message message;
   /// Goes where the message before it goes. A batch is stored in a row, or refused whole.
   bool continues_batch = false;
@@ -47,6 +47,8 @@ class Producing {
   /// one lock and one write. `done` runs once they are committed or refused, on any thread,
   /// perhaps inside this call. It must neither block nor call the broker.
   virtual void send(std::span<const Outgoing> messages, SendDone done) = 0;
+
+  virtual std::size_t max_body_bytes() const = 0;
 
  protected:
   ~Producing() = default;

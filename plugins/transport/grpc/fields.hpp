@@ -1,0 +1,120 @@
+// Converts small fields between the API's form and the broker's.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <keel/services/catalog.hpp>
+#include <keel/services/membership.hpp>
+#include <optional>
+
+#include "verdict.hpp"
+
+namespace keel::rpc {
+
+/// For a Duration or a Timestamp. It rounds up, so that nothing is early, and cannot overflow.
+inline TimeMs to_ms(const auto& time) {
+  constexpr std::int64_t farthest_s = std::int64_t{1} << 40;
+  return std::clamp<std::int64_t>(time.seconds(), -farthest_s, farthest_s) * 1'000 +
+         (std::int64_t{time.nanos()} + 999'999) / 1'000'000;
+}
+
+/// Clients throw at a time outside the years 1970 to 9999.
+inline void set_ms(auto* time, TimeMs ms) {
+  ms = std::clamp<TimeMs>(ms, 0, 253'402'300'799'999);
+  time->set_seconds(ms / 1'000);
+  time->set_nanos(static_cast<std::int32_t>(ms % 1'000 * 1'000'000));
+}
+
+/// Exactly so many integers, with a space between each two.
+template <std::size_t Count>
+std::optional<std::array<std::int64_t, Count>> read_numbers(std::string_view text) {
+  std::array<std::int64_t, Count> numbers{};
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  for (std::size_t i = 0; i < Count; ++i) {
+    if (i > 0 && (at == end || *at++ != ' ')) return std::nullopt;
+    const auto [stop, error] = std::from_chars(at, end, numbers[i]);
+    if (error != std::errc{}) return std::nullopt;
+    at = stop;
+  }
+  return at == end ? std::optional{numbers} : std::nullopt;
+}
+
+inline std::string transaction_id(QueueOffset offset, Position position) {
+  return fmt::format("{} {}", offset, position);
+}
+
+inline FilterExpression to_filter(const v2::FilterExpression& filter) {
+  return {filter.type() == v2::SQL ? FilterKind::sql92 : FilterKind::tag, filter.expression()};
+}
+
+/// Over gRPC, as in RocketMQ, a topic with no type takes normal messages.
+inline bool accepts(const TopicConfig& topic, v2::MessageType type) {
+  const auto declared = topic.attributes.find(message_type_attribute);
+  if (declared == topic.attributes.end()) return type == v2::NORMAL;
+  return declared->second == "MIXED" || declared->second == "UNSPECIFIED" ||
+         declared->second == v2::MessageType_Name(type);
+}
+
+/// Property names that RocketMQ keeps for itself: refused on sending, and hidden on delivery.
+inline bool is_reserved_property(std::string_view name) {
+  constexpr auto reserved = std::to_array<std::string_view>({"1ST_POP_TIME",
+                                                             "ARRIVE_TIME",
+                                                             "BORN_TIMESTAMP",
+                                                             "BUYER_ID",
+                                                             "CLUSTER",
+                                                             "CONSUME_START_TIME",
+                                                             "CORRECTION_FLAG",
+                                                             "CORRELATION_ID",
+                                                             "DELAY",
+                                                             "DLQ_ORIGIN_MESSAGE_ID",
+                                                             "DLQ_ORIGIN_TOPIC",
+                                                             "DUP_INFO",
+                                                             "EXTEND_UNIQ_INFO",
+                                                             "INNER_MULTI_QUEUE_OFFSET",
+                                                             "INSTANCE_ID",
+                                                             "KEYS",
+                                                             "MAX_OFFSET",
+                                                             "MAX_RECONSUME_TIMES",
+                                                             "MIN_OFFSET",
+                                                             "MQ2_FLAG",
+                                                             "MSG_REGION",
+                                                             "MSG_TYPE",
+                                                             "ORIGIN_MESSAGE_ID",
+                                                             "PGROUP",
+                                                             "POP_CK",
+                                                             "POP_CK_OFFSET",
+                                                             "PUSH_REPLY_TIME",
+                                                             "REAL_QID",
+                                                             "REAL_TOPIC",
+                                                             "RECONSUME_TIME",
+                                                             "REPLY_TO_CLIENT",
+                                                             "RETRY_TOPIC",
+                                                             "TAGS",
+                                                             "TIMER_DELAY_LEVEL",
+                                                             "TIMER_DELAY_MS",
+                                                             "TIMER_DELAY_SEC",
+                                                             "TIMER_DELIVER_MS",
+                                                             "TIMER_DEL_UNIQKEY",
+                                                             "TIMER_DEQUEUE_MS",
+                                                             "TIMER_ENQUEUE_MS",
+                                                             "TIMER_OUT_MS",
+                                                             "TIMER_ROLL_TIMES",
+                                                             "TRACE_ON",
+                                                             "TRANSFER_FLAG",
+                                                             "TRAN_MSG",
+                                                             "TRAN_PREPARED_QUEUE_OFFSET",
+                                                             "TTL",
+                                                             "UNIQ_KEY",
+                                                             "WAIT",
+                                                             "__BORNHOST",
+                                                             "__CRC32#"});
+  static_assert(std::ranges::is_sorted(reserved));
+  return std::ranges::binary_search(reserved, name);
+}
+
+inline constexpr std::string_view born_host_property = "__BORNHOST";
+inline constexpr std::string_view trace_context_property = "TRACE_CONTEXT";
+
+}  // namespace keel::rpc

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <keel/result.hpp>
+#include <memory>
+#include <string>
+
+#include "net/loop.hpp"
+
+namespace keel::rpc {
+
+/// Listens on one port, and tells TLS from plaintext by each connection's first byte. A port of
+/// gRPC's own has one kind of credentials, and the official clients' defaults are split.
+class Doorway {
+ public:
+  /// [the loop's thread] Takes over the descriptor.
+  using Admit = std::function<void(int descriptor, bool is_tls)>;
+
+  static Result<std::unique_ptr<Doorway>> open(Loop& loop, const std::string& host,
+                                               std::uint16_t port);
+
+  /// Destroy it after the loop has stopped.
+  virtual ~Doorway() = default;
+
+  /// [the loop's thread]
+  virtual void start(Admit admit) = 0;
+
+  virtual std::string ip() const = 0;
+  virtual std::uint16_t port() const = 0;
+};
+
+}  // namespace keel::rpc

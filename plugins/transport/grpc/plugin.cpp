@@ -1,0 +1,149 @@
+// RocketMQ's gRPC API, served from inside the broker.
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <array>
+#include <keel/transport.hpp>
+
+#include "net/certificate.hpp"
+#include "net/doorway.hpp"
+#include "service.hpp"
+
+namespace keel::rpc {
+namespace {
+
+constexpr auto plugin_settings = std::to_array<keel_setting>({
+    {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:8081")",
+     "Its address, for TLS and plaintext alike."},
+    {"auto_create_topics", KEEL_SETTING_BOOLEAN, "false",
+     "Create a topic, for every type of message, when its route is first asked for."},
+    {"certificate", KEEL_SETTING_TEXT, nullptr,
+     "A PEM file with the certificate and its chain. Unset: a self-signed one is made at each "
+     "start."},
+    {"private_key", KEEL_SETTING_TEXT, nullptr, "A PEM file with that certificate's key."},
+});
+
+constexpr int max_request_bytes = 130 << 20;
+
+Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
+  const auto chain = host.find_text("certificate");
+  const auto key = host.find_text("private_key");
+  if (chain.has_value() != key.has_value()) {
+    return Error{Cause::invalid_argument, "set both certificate and private_key, or neither."};
+  }
+  const Result<Certificate> certificate =
+      chain && key ? load_certificate(std::string{*chain}, std::string{*key})
+                   : self_signed_certificate();
+  if (!certificate) return certificate.error();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({certificate->key, certificate->chain});
+  return grpc::SslServerCredentials(options);
+}
+
+v2::Endpoints endpoints_of(const Doorway& doorway) {
+  v2::Endpoints endpoints;
+  endpoints.set_scheme(doorway.ip().find(':') == std::string::npos ? v2::IPv4 : v2::IPv6);
+  v2::Address& address = *endpoints.add_addresses();
+  address.set_host(doorway.ip());
+  address.set_port(doorway.port());
+  return endpoints;
+}
+
+class GrpcTransport final : public Transport {
+ public:
+  explicit GrpcTransport(Host host) : host_(host) {}
+  ~GrpcTransport() override { stop(); }
+
+  Result<std::vector<Endpoint>> start(const TransportContext& context) override {
+    if (context.broker == nullptr) {
+      return Error{Cause::invalid_argument, "it serves a broker. Add a [storage.NAME] table."};
+    }
+    const auto tls = tls_credentials(host_);
+    if (!tls) return tls.error();
+    auto doorway = Doorway::open(loop_, std::string{host_.text("listen")},
+                                 static_cast<std::uint16_t>(host_.number("listen")));
+    if (!doorway) return doorway.error();
+    doorway_ = std::move(*doorway);
+
+    const v2::Endpoints own = endpoints_of(*doorway_);
+    const std::string address = own.scheme() == v2::IPv6
+                                    ? fmt::format("[{}]:{}", doorway_->ip(), doorway_->port())
+                                    : fmt::format("{}:{}", doorway_->ip(), doorway_->port());
+    site_.reset(new Site{host_, *context.broker, loop_, own, address});
+    if (!start_server(*tls))
+      return Error{Cause::internal, "gRPC did not start. See its lines above."};
+    loop_.post([this] {
+      doorway_->start(std::bind_front(&GrpcTransport::admit, this));
+      sweep_later();
+    });
+    return std::vector<Endpoint>{{"grpc", address}};
+  }
+
+  void stop() override {
+    // Every call is cancelled at once, and this returns when each has finished, on the loop.
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    loop_.stop();
+    sweep_.reset();
+    doorway_.reset();
+    server_.reset();
+  }
+
+ private:
+  bool start_server(std::shared_ptr<grpc::ServerCredentials> tls) {
+    grpc::ServerBuilder builder;
+    constexpr auto from_descriptor =
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD;
+    tls_ = builder.experimental().AddExternalConnectionAcceptor(from_descriptor, std::move(tls));
+    plaintext_ = builder.experimental().AddExternalConnectionAcceptor(
+        from_descriptor, grpc::InsecureServerCredentials());
+    builder.SetMaxReceiveMessageSize(max_request_bytes);
+    // Clients ping idle connections more often than gRPC allows by default.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 120'000);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    service_ = std::make_unique<Service>(*site_);
+    server_ = builder.RegisterService(service_.get()).BuildAndStart();
+    return server_ != nullptr;
+  }
+
+  void admit(int descriptor, bool is_tls) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+    connection.fd = descriptor;
+    (is_tls ? tls_ : plaintext_)->HandleNewConnection(&connection);
+  }
+
+  void sweep_later() {
+    sweep_ = loop_.after(std::chrono::milliseconds{Renewals::sweep_interval_ms}, [this] {
+      site_->renewals.sweep();
+      sweep_later();
+    });
+  }
+
+  Host host_;
+  Loop loop_;
+  std::unique_ptr<Doorway> doorway_;
+  std::unique_ptr<Site> site_;
+  std::unique_ptr<Service> service_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> tls_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> plaintext_;
+  std::unique_ptr<grpc::Server> server_;
+  Loop::Timer sweep_;
+};
+
+Result<std::unique_ptr<Transport>> create(Host host) {
+  return std::unique_ptr<Transport>{std::make_unique<GrpcTransport>(host)};
+}
+
+}  // namespace
+}  // namespace keel::rpc
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::transport_plugin<keel::rpc::create>(
+      {.name = "grpc",
+       .version = KEEL_VERSION,
+       .summary = "Serves RocketMQ 5's gRPC clients, with no proxy.",
+       .settings = keel::rpc::plugin_settings});
+}

@@ -1,0 +1,66 @@
+#include "verdict.hpp"
+
+#include <google/protobuf/stubs/common.h>
+
+#include <keel/names.hpp>
+
+namespace keel::rpc {
+namespace {
+
+v2::Code code_for(Cause cause) {
+  switch (cause) {
+    case Cause::invalid_argument:
+    case Cause::invalid_message:
+      return v2::BAD_REQUEST;
+    case Cause::invalid_filter:
+      return v2::ILLEGAL_FILTER_EXPRESSION;
+    case Cause::no_such_topic:
+      return v2::TOPIC_NOT_FOUND;
+    case Cause::no_such_group:
+      return v2::CONSUMER_GROUP_NOT_FOUND;
+    case Cause::forbidden:
+      return v2::FORBIDDEN;
+    case Cause::unsupported:
+      return v2::UNSUPPORTED;
+    case Cause::limit_reached:
+      return v2::TOO_MANY_REQUESTS;
+    default:
+      return v2::INTERNAL_SERVER_ERROR;
+  }
+}
+
+}  // namespace
+
+Verdict::Verdict(const Error& error) : code(code_for(error.cause)), message(error.message) {}
+
+void Verdict::write_to(v2::Status* status) const {
+  status->set_code(code);
+  status->set_message(code == v2::OK ? "OK" : to_utf8(message));
+}
+
+Verdict check_topic(const v2::Resource& topic) {
+  const std::string& name = topic.name();
+  if (is_valid_name(name, max_topic_bytes) && !is_hidden_topic(name)) return {};
+  return {v2::ILLEGAL_TOPIC,
+          "topic name \"{:.200}\" is reserved or not valid. Use 1 to {} ASCII letters, digits and "
+          "% _ - |",
+          name, max_topic_bytes};
+}
+
+Verdict check_group(const v2::Resource& group) {
+  const std::string& name = group.name();
+  if (is_valid_name(name, max_group_bytes) && !name.starts_with("CID_RMQ_SYS_")) return {};
+  return {v2::ILLEGAL_CONSUMER_GROUP,
+          "group name \"{:.200}\" is reserved or not valid. Use 1 to {} ASCII letters, digits and "
+          "% _ - |",
+          name, max_group_bytes};
+}
+
+std::string to_utf8(std::string_view text) {
+  std::string valid{text};
+  google::protobuf::internal::UTF8CoerceToStructurallyValid({text.data(), text.size()},
+                                                            valid.data(), '?');
+  return valid;
+}
+
+}  // namespace keel::rpc

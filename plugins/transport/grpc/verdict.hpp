@@ -1,0 +1,48 @@
+// Failures travel in each reply's own status, and the call itself succeeds.
+#pragma once
+
+#include <fmt/core.h>
+#include <messaging.pb.h>
+
+#include <keel/result.hpp>
+#include <string>
+#include <string_view>
+
+namespace keel::rpc {
+
+namespace v2 = apache::rocketmq::v2;
+
+struct [[nodiscard]] Verdict {
+  Verdict() = default;
+  Verdict(const Error& error);
+  Verdict(const Status& status) : Verdict(status ? Verdict{} : Verdict{status.error()}) {}
+
+  template <typename... Args>
+  Verdict(v2::Code refusal, fmt::format_string<Args...> format, Args&&... args)
+      : code(refusal), message(fmt::format(format, std::forward<Args>(args)...)) {}
+
+  explicit operator bool() const { return code == v2::OK; }
+  void write_to(v2::Status* status) const;
+
+  v2::Code code = v2::OK;
+  std::string message;
+};
+
+/// The status of a reply with entries: theirs if they agree.
+template <typename Response>
+void summarize(Response& response) {
+  *response.mutable_status() = response.entries(0).status();
+  for (const auto& entry : response.entries()) {
+    if (entry.status().code() == response.status().code()) continue;
+    Verdict{v2::MULTIPLE_RESULTS, "see each entry"}.write_to(response.mutable_status());
+    return;
+  }
+}
+
+Verdict check_topic(const v2::Resource& topic);
+Verdict check_group(const v2::Resource& group);
+
+/// With "?" for each byte that is not UTF-8. A client refuses a whole reply for one such text.
+std::string to_utf8(std::string_view text);
+
+}  // namespace keel::rpc
