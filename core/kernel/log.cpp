@@ -56,7 +56,7 @@ spdlog::sink_ptr open_sink(const Settings& settings) {
 
 }  // namespace
 
-std::span<const keel_setting> log_settings() { return declared; }
+std::span<const keel_setting> log_settings() { return log_table; }
 
 Result<std::unique_ptr<Log>> open_log(const Settings& settings) {
   try {

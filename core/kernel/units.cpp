@@ -14,7 +14,7 @@
 namespace keel::kernel {
 namespace {
 
-Error invalid(std::string advice) { return {Cause::invalid_argument, std::move(advice)}; }
+Error advise(std::string advice) { return {Cause::invalid_argument, std::move(advice)}; }
 
 bool is_made_of_alphanumerics_and(std::string_view punctuation, std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
@@ -38,13 +38,13 @@ Result<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit>
   if (error == std::errc::invalid_argument || unit == units.end()) {
     std::vector<std::string> suffixes;
     for (const Unit& known : units) suffixes.emplace_back(known.suffix);
-    return invalid(fmt::format("Write a whole number and a unit ({}), as in \"30{}\".",
-                               join(suffixes, ", "), units[units.size() / 2].suffix));
+    return advise(fmt::format("Write a whole number and a unit ({}), as in \"30{}\".",
+                              join(suffixes, ", "), units[units.size() / 2].suffix));
   }
 
   const std::int64_t most = std::numeric_limits<std::int64_t>::max() / unit->factor;
   if (error == std::errc::result_out_of_range || std::cmp_greater(count, most)) {
-    return invalid(fmt::format("Write at most \"{}{}\".", most, unit->suffix));
+    return advise(fmt::format("Write at most \"{}{}\".", most, unit->suffix));
   }
   return static_cast<std::int64_t>(count) * unit->factor;
 }
@@ -64,14 +64,14 @@ Result<Address> parse_address(std::string_view text) {
   if (bracketed) host = host.substr(1, host.size() - 2);
   if (colon == std::string_view::npos ||
       !is_made_of_alphanumerics_and(bracketed ? ":.%-_" : ".-_", host)) {
-    return invalid(R"(Write a host and a port, as in "127.0.0.1:10911" or "[::1]:10911".)");
+    return advise(R"(Write a host and a port, as in "127.0.0.1:10911" or "[::1]:10911".)");
   }
 
   const char* const end = text.data() + text.size();
   std::uint16_t port = 0;
   const auto [after_port, error] = std::from_chars(text.data() + colon + 1, end, port);
   if (error != std::errc{} || after_port != end) {
-    return invalid("Write a port from 1 to 65535 after the colon, or 0 for any free one.");
+    return advise("Write a port from 1 to 65535 after the colon, or 0 for any free one.");
   }
   return Address{.host = std::string{host}, .port = port};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/errors.hpp"
 #include "broker/names.hpp"
 
 namespace keel::broker {
@@ -9,6 +10,7 @@ namespace {
 
 /// Java renews a lock every 20 s, and trusts it for 30.
 constexpr TimeMs lock_ms = 60'000;
+constexpr std::size_t max_queues_per_request = 16'384;
 
 }  // namespace
 
@@ -21,6 +23,10 @@ bool QueueLocks::holds_any(const State& state, GroupId group, TimeMs now) {
 Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_view client_id,
                                            std::span<const QueueName> queues) {
   if (Status valid = check_client_id(client_id); !valid) return valid.error();
+  if (queues.size() > max_queues_per_request) {
+    return fail(Cause::limit_reached, "the request names {} queues. Lock at most {} at a time.",
+                queues.size(), max_queues_per_request);
+  }
   const Result<Group> owner = directory_.use_group(group);
   if (!owner) return owner.error();
 

@@ -9,7 +9,8 @@
 namespace keel::broker {
 namespace {
 
-void move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_running) {
+void move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_running,
+                 bool may_skip) {
   const State& state = writer.state();
   writer.put(state.offsets, reader, next);
   if (is_running) {
@@ -21,7 +22,9 @@ void move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_ru
   if (!state.lost_tails.between({reader.queue, 0}, {reader.queue + 1, 0}).empty()) {
     writer.put(state.heeded_losses, {reader}, writer.epoch());
   }
-  for (const auto& [message, lease] : leases_of(state, reader)) end_lease(writer, message, lease);
+  for (const auto& [message, lease] : leases_of(state, reader)) {
+    if (may_skip || message.offset >= next) end_lease(writer, message, lease);
+  }
 }
 
 }  // namespace
@@ -58,7 +61,7 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
       const QueueOffset* current = state.offsets.find(reader);
       const bool stays = !request.may_skip && current != nullptr && *current < *next;
       offsets[id] = stays ? *current : *next;
-      if (!stays) move_reader(writer, reader, *next, is_running);
+      if (!stays) move_reader(writer, reader, *next, is_running, request.may_skip);
       moved.push_back(reader.queue);
     }
     moved.push_back(whole_topic(topic->id));

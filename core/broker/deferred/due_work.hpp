@@ -45,11 +45,21 @@ class DueWork {
     return next_due();
   }
 
+  /// Reports the error, and says whether the row is worth keeping.
+  bool can_retry(const Error& error) const {
+    if (error.cause != Cause::not_found) {
+      report(error);
+      return true;
+    }
+    host_.error(fmt::format("cannot {}: its record was damaged, and has expired since", what_));
+    return false;
+  }
+
+ private:
   void report(const Error& error) const {
     host_.error(fmt::format("cannot {}, and will try again: {}", what_, error.message));
   }
 
- private:
   static constexpr int rows_per_round = 256;
   static constexpr std::size_t bytes_per_round = std::size_t{1} << 20;
   static constexpr TimeMs pause_after_failure_ms = 1'000;

@@ -56,8 +56,7 @@ void Timers::fire(Writer& writer, DueTicket key, Timer timer) {
     if (delivered) Parking::release(writer, message);
   });
   writer.erase(writer.state().timers, key);
-  if (read && delivered) return;
-  due_work_.report(read ? delivered.error() : read.error());
+  if ((read && delivered) || !due_work_.can_retry(read ? delivered.error() : read.error())) return;
   writer.put(writer.state().timers, {writer.now() + DueWork::postponement_ms, key.ticket}, timer);
 }
 

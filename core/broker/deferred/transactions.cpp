@@ -116,7 +116,7 @@ void Transactions::check(Writer& writer, Ticket ticket) {
     }
   });
   if (!read) {
-    due_work_.report(read.error());
+    is_settled = !due_work_.can_retry(read.error());
     half.next_check = writer.now() + DueWork::postponement_ms;
   }
   if (!is_settled) store(writer, ticket, half);

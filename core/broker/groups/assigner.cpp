@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <keel/services/popping.hpp>
 
+#include "broker/consume/leases.hpp"
 #include "broker/errors.hpp"
 #include "broker/names.hpp"
 
@@ -36,6 +37,21 @@ Assignment pop_from_every_broker(std::span<const keel_queue> queues) {
     if (queue.id == 0) brokers.push_back({std::string{to_view(queue.broker)}, any_queue, true});
   }
   return brokers;
+}
+
+/// A pull knows nothing of leases, so each queue goes back to its first unacknowledged message.
+void hand_leases_to_pulls(Writer& writer, std::string_view group, std::string_view topic) {
+  const State& state = writer.state();
+  const Group* reading = state.groups.find(group);
+  const Topic* read = state.topics.find(topic);
+  for (std::int32_t id = 0; reading != nullptr && read != nullptr && id < read->widest; ++id) {
+    const GroupQueue reader{reading->id, queue_key(read->id, id)};
+    const auto leases = leases_of(state, reader);
+    if (leases.empty()) continue;
+    writer.put(state.offsets, reader,
+               std::min(leases.begin()->first.offset, state.offsets.get(reader)));
+    for (const auto& [message, lease] : leases) end_lease(writer, message, lease);
+  }
 }
 
 }  // namespace
@@ -104,6 +120,7 @@ Status Assigner::set_mode(std::string_view group, std::string_view topic, Reques
     const auto& modes = writer.state().request_modes;
     const NamePair key{std::string{group}, std::string{topic}};
     if (!mode.pop) {
+      if (modes.find(key) != nullptr) hand_leases_to_pulls(writer, group, topic);
       writer.erase(modes, key);
     } else if (modes.size() < max_request_modes || modes.find(key) != nullptr) {
       writer.put(modes, key, mode);

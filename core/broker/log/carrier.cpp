@@ -16,7 +16,11 @@ Result<bool> Carrier::carry_rows(const Table& table, std::optional<typename Tabl
     const Status read = messages.read_one(parked_queue, moved.place, [&](const Message& message) {
       moved.place = writer.add_carried(message);
     });
-    if (!read) return read.error();
+    if (!read) {
+      // One bad record must not stop retention for good. Its loss is reported when it falls due.
+      if (read.error().cause == Cause::damaged || read.error().cause == Cause::not_found) continue;
+      return read.error();
+    }
     writer.put(table, row->first, moved);
   }
   next = row == table.end() ? std::nullopt : std::optional{row->first};

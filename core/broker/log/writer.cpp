@@ -38,11 +38,13 @@ Status Writer::flush() {
   placements_.resize(staging_.size());
   if (placements_.empty()) return {};
 
-  const Result<Position> end = storage_.append({.epoch = epoch_,
-                                                .time = store_time_,
-                                                .records = staging_.drafts(),
-                                                .may_use_reserve = may_use_reserve_},
-                                               placements_);
+  const Result<Position> end = storage_.append(
+      {.epoch = epoch_,
+       .time = store_time_,
+       .records = staging_.drafts(),
+       .may_use_reserve = may_use_reserve_,
+       .pending_bytes = static_cast<std::uint64_t>(state_.tallies.get(Tally::pending_bytes))},
+      placements_);
   Status outcome;
   if (!end) {
     outcome = end.error();

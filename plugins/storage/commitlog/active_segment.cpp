@@ -34,8 +34,9 @@ Result<ActiveSegment> ActiveSegment::open(const NumberedFiles& files, Position s
 }
 
 Status ActiveSegment::make_room(std::uint64_t size, const Settings& settings,
-                                bool may_use_reserve) {
-  const std::uint64_t reserve = settings.reserve_bytes;
+                                const Append& append) {
+  const bool may_use_reserve = append.may_use_reserve;
+  const std::uint64_t reserve = settings.reserve_bytes + append.pending_bytes;
   const std::uint64_t missing = std::max(written_ + size, granted_) - granted_;
   if (missing == 0 && (may_use_reserve || !in_reserve_)) return {};
 
@@ -45,7 +46,8 @@ Status ActiveSegment::make_room(std::uint64_t size, const Settings& settings,
   if (in_reserve_ && !may_use_reserve) {
     return Error{Cause::no_space,
                  fmt::format("the disk of {} is too full for {} more bytes: {} are free, and "
-                             "storage.commitlog.reserve keeps {} for the broker's own records. "
+                             "{} are kept for the broker's own records (storage.commitlog.reserve, "
+                             "plus the pending messages). "
                              "Free some space, or lower retention or retention_size.",
                              files_->folder(), size, *free, reserve)};
   }

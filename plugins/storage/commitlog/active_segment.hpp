@@ -28,7 +28,7 @@ class ActiveSegment {
 
   /// Finds disk space for `size` more bytes. Fails with `no_space` if that would leave less than
   /// the reserve free, unless the reserve may be used.
-  Status make_room(std::uint64_t size, const Settings& settings, bool may_use_reserve);
+  Status make_room(std::uint64_t size, const Settings& settings, const Append& append);
   /// On failure the end stays where it was, but the file must be trimmed.
   Status write(std::string_view frames);
   /// Cuts off all that lies past the end: spare space, and the remains of a failed write.

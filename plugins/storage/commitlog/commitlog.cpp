@@ -92,7 +92,7 @@ Status CommitLog::prepare(const Append& append, std::size_t size) {
   }
   if (active_.empty()) active_since_ = append.time;
   if (buffer_.size() < size) buffer_.resize(size);
-  return active_.make_room(size, settings_, append.may_use_reserve);
+  return active_.make_room(size, settings_, append);
 }
 
 Status CommitLog::write(std::string_view frames) {

@@ -40,6 +40,8 @@ struct Append {
   std::span<const RecordDraft> records = {};
   /// Set for what the broker must write in order to free space; never for sends.
   bool may_use_reserve = false;
+  /// Adds to the reserve: what the broker may have to copy forward before it can free anything.
+  std::uint64_t pending_bytes = 0;
 };
 
 struct Placement {

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <fstream>
 #include <keel/services/deferring.hpp>
 #include <keel/services/locking.hpp>
 #include <limits>
@@ -152,6 +153,33 @@ TEST(LongTimers, OneAYearAheadOutlivesRetentionByAge) {
   ASSERT_GT(broker.storage().bounds().start, 0);
   broker.restart();
   expect_arrival(broker, orders, 6 * days);
+}
+
+TEST(LongTimers, ADamagedOneIsReportedAndHoldsNothingUp) {
+  TestBroker broker{{}};
+  const Position position = must(broker.send(orders, "damaged", after(10 * days))).position;
+  must(broker.send(orders, "sound", after(10 * days)));
+  std::fstream{broker.directory.path() / "log/00000000000000000000.log"}.seekp(
+      static_cast<std::streamoff>(position + 100))
+      << "flipped";
+  broker.advance(5 * days);
+  broker.settle();
+  EXPECT_GT(broker.storage().bounds().start, position);
+
+  broker.advance(5 * days);
+  EXPECT_THAT(broker.bodies(orders), ElementsAre("sound"));
+  EXPECT_THAT(broker.rig.log(), testing::HasSubstr("its record was damaged"));
+}
+
+TEST(LongTimers, RoomToCarryThemIsClosedToSends) {
+  TestBroker broker{{}};
+  const std::string large(2 << 20, 'x');
+  const LogBounds log = broker.storage().bounds();
+  Placement placement;
+  const RecordDraft draft{.queue = 1'000'000'000'000, .payload = {large}};
+  EXPECT_TRUE(fails(broker.storage().append({log.epoch, log.time, {&draft, 1}, false, 1ULL << 60},
+                                            {&placement, 1}),
+                    Cause::no_space, "pending"));
 }
 
 // The sanitizers replace the allocator that this asks.

@@ -206,6 +206,24 @@ TEST_P(Pops, AResetEndsTheLeasesAndMovesTheCursor) {
   EXPECT_THAT(pop().bodies(), ElementsAre("b"));
 }
 
+TEST_P(Pops, AResetThatMayNotSkipKeepsTheLeasesBelowIt) {
+  send({"a", "b"});
+  pop();
+  must(broker->resetting.reset({"g", "orders", 0, 0, 1, /*may_skip=*/false}));
+  broker.advance(100);
+  EXPECT_THAT(pop().bodies(), ElementsAre("a", "b"));
+}
+
+TEST_P(Pops, GoingBackToPullsLosesNothingThatWasOut) {
+  must(broker->assigning.set_mode("g", "orders", {.pop = true}));
+  send({"acked", "out", "acked too"});
+  const Popped popped = pop();
+  ack(popped.lease(0));
+  ack(popped.lease(2));
+  must(broker->assigning.set_mode("g", "orders", {.pop = false}));
+  EXPECT_EQ(broker->offsets.committed("g", orders), 1);
+}
+
 TEST_P(Pops, AGroupThatStartsLastIsFixedByItsFirstPop) {
   must(broker->catalog.put_group("g", {.start = GroupStart::last}));
   request.from_first = true;

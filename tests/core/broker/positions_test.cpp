@@ -106,6 +106,8 @@ TEST_P(Positions, ALockExcludesOthersForAMinuteEvenAcrossARestart) {
   EXPECT_TRUE(locks("g", "b"));
   must(broker->locking.unlock("g", "b", {&orders, 1}));
   EXPECT_TRUE(locks("g", "a"));
+  const std::vector<QueueName> flood(16'385, orders);
+  EXPECT_TRUE(fails(broker->locking.lock("g", "a", flood), Cause::limit_reached));
 }
 
 TEST_P(Positions, KeysAreComparedAsTextWithinOneTopicAndTime) {

@@ -59,6 +59,12 @@ TEST_F(BrokerPort, ABatchIsKnownByItsFieldAndGetsAnIdForEachMessage) {
   const std::vector<Message> messages = pulled.messages();
   EXPECT_EQ(reply.fields.at("msgId"), id(messages.at(0)) + "," + id(messages.at(1)));
 
+  EXPECT_EQ(client
+                .call(batch.with("i",
+                                 "DELAY\x01"
+                                 "3"))
+                .response_code(),
+            ResponseCode::illegal_message);
   batch.body.pop_back();
   EXPECT_EQ(client.call(batch).response_code(), ResponseCode::illegal_message);
 }
@@ -149,6 +155,25 @@ TEST_F(BrokerPort, ACongestedMemberStillHearsOfANewOne) {
   RemotingClient newcomer{broker.address("remoting")};
   newcomer.call_ok(cpp_heartbeat("new"));
   EXPECT_EQ(client.await_request(RequestCode::members_changed).fields.at("consumerGroup"), "g");
+}
+
+TEST_F(BrokerPort, ACongestedMemberPassesItsTurnToPopOn) {
+  const Request pop{RequestCode::pop,
+                    {{"consumerGroup", "g"},
+                     {"topic", "orders"},
+                     {"queueId", "1"},
+                     {"maxMsgNums", "1"},
+                     {"invisibleTime", "60000"},
+                     {"pollTime", "60000"}}};
+  client.send("orders", 0, std::string(4 << 20, 'x'));
+  client.start(pop);
+  for (int i = 0; i < 10; ++i) client.start(held_pull(0));
+  client.await_any_reply();
+
+  RemotingClient healthy{broker.address("remoting")};
+  const std::int32_t waiting = healthy.start(pop);
+  healthy.send("orders", 1, "job");
+  EXPECT_THAT(healthy.await_reply(waiting).bodies(), ElementsAre("job"));
 }
 
 TEST_F(BrokerPort, HeldPullsAreLimitedByTheirSize) {

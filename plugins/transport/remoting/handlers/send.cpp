@@ -14,6 +14,14 @@ namespace {
 /// Each part of a batch's body brings its own flag, body and properties; the rest is the header's.
 Result<std::vector<Outgoing>> split_batch(const Outgoing& whole) {
   constexpr std::size_t unused_bytes = 12;  // Its size, and room for a magic number and a checksum.
+  for (const std::string_view name :
+       {property::delay_level, property::delay_seconds, property::delay_ms, property::deliver_at,
+        property::transactional}) {
+    const std::string_view value = find_property(whole.message.properties, name);
+    if (value.empty() || value == "0" || value == "false") continue;
+    return Error{Cause::invalid_message,
+                 "a batch cannot be delayed or transactional. Send its messages one by one."};
+  }
   std::vector<Outgoing> parts;
   ByteReader in{whole.message.body};
   while (!in.at_end() && parts.size() <= max_batch_messages) {

@@ -51,6 +51,10 @@ void HeldRequests::time_is_up(Id id) {
 }
 
 void HeldRequests::retry_when_clear(Id id) {
+  // A pop that cannot be answered now must let another member have its turn.
+  if (const auto found = held_.find(id); found != held_.end() && peer_.is_congested()) {
+    site_.broker->waiting.cancel(found->second.point, found->second.wait);
+  }
   peer_.when_clear(std::to_string(id), [this, id](Peer&) { retry(id); });
 }
 
