@@ -14,7 +14,7 @@
 namespace keel::kernel {
 namespace {
 
-constexpr std::array declared{
+constexpr std::array log_table{
     keel_setting{.name = "level",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("info")",
