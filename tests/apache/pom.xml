@@ -24,6 +24,20 @@
     </dependency>
   </dependencies>
 
+  <profiles>
+    <!-- Apart, so that only those who run `serve` with the proxy download it. -->
+    <profile>
+      <id>proxy</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.rocketmq</groupId>
+          <artifactId>rocketmq-proxy</artifactId>
+          <version>${rocketmq.version}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+
   <build>
     <plugins>
       <plugin>
