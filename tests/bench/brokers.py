@@ -11,8 +11,8 @@ from pathlib import Path
 
 import procfs
 from errors import BenchError
-from first_send import send_one
 from options import REPOSITORY, Options
+from remoting import send_one
 
 _START_TIMEOUT_SECONDS = 600  # Apache's first start downloads it.
 _STOP_TIMEOUT_SECONDS = 60
@@ -22,8 +22,10 @@ _STOP_TIMEOUT_SECONDS = 60
 class Broker:
     name: str
     pid: int
-    nameserver: str
+    addresses: dict[str, str]  # Its `ready` line, which has nameserver, remoting and perhaps grpc.
     start_seconds: float  # From the start of its process to its first acknowledged send.
+    # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
+    restless: bool = False
 
 
 @contextmanager
@@ -49,10 +51,13 @@ def _serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str
 
 
 @contextmanager
-def keel(options: Options, folder: Path) -> Iterator[Broker]:
+def keel(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
     folder.mkdir()
     configuration = folder / "keel.toml"
+    grpc_table = '[transport.grpc]\nlisten = "127.0.0.1:0"' if grpc else ""
     configuration.write_text(f"""
+{grpc_table}
+
 [transport.remoting]
 listen = "127.0.0.1:0"
 nameserver_listen = "127.0.0.1:0"
@@ -68,20 +73,20 @@ flush = "{options.flush}"
     began = time.perf_counter()
     with _serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
-        yield Broker("Keel", pid, ready["nameserver"], time.perf_counter() - began)
+        yield Broker("Keel", pid, ready, time.perf_counter() - began)
 
 
 @contextmanager
-def apache(options: Options, folder: Path) -> Iterator[Broker]:
+def apache(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
     folder.mkdir()
     command = [
         str(REPOSITORY / "tests/apache/serve"), "--dir", str(folder),
         "--heap", options.apache_heap, "--set", f"flushDiskType={options.flush.upper()}_FLUSH",
+        *(["--proxy"] if grpc else []),
     ]
     with _serving(command, folder / "log") as (_, ready):
         send_one(ready["remoting"])
         # Timed by the broker's own process, which leaves out the launcher and the name server.
         pid = int(ready["broker_pid"])
-        yield Broker(
-            f"Apache {ready['version']}", pid, ready["nameserver"], procfs.age_seconds(pid)
-        )
+        name = f"Apache {ready['version']}" + (" proxy" if grpc else "")
+        yield Broker(name, pid, ready, procfs.age_seconds(pid), restless=grpc)

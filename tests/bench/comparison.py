@@ -4,19 +4,26 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import brokers
+import grpc_generator
+import grpc_wait
 import procfs
 from brokers import Broker
 from errors import BenchError
-from load import Load, Turn
-from options import Options, parse
+from grpc_load import GrpcLoad
+from load import Load
+from options import GRPC_WORKLOADS, REMOTING_WORKLOADS, Options, parse
 from report import Row, print_table, turn_rows
+from turn import Turn
 
 _KEEL_STARTS = 5
+
+_Load = TypeVar("_Load", Load, GrpcLoad)
 
 
 def _progress(text: str) -> None:
@@ -47,7 +54,7 @@ def _compare_starts(options: Options, scratch: Path, running: list[Broker]) -> N
     ])
 
 
-def _compare(title: str, loads: list[Load], rounds: int, take: Callable[[Load], Turn]) -> None:
+def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load], Turn]) -> None:
     turns: list[list[Turn]] = [[] for _ in loads]
     for number in range(1, rounds + 1):
         for load, taken in zip(loads, turns):
@@ -56,17 +63,20 @@ def _compare(title: str, loads: list[Load], rounds: int, take: Callable[[Load], 
     print_table(title, [load.broker.name for load in loads], turn_rows(turns))
 
 
-def _compare_under_load(options: Options, running: list[Broker]) -> None:
-    loads = [Load(options, broker) for broker in running]
+def _warm_up(options: Options, loads: list[_Load]) -> None:
     # Keel has no JIT compiler to warm, and would fill the disk in the time that Apache's needs.
     for load, seconds in zip(loads, (1, options.warm_up)):
         _progress(f"warming {load.broker.name} for {seconds} s")
         load.warm_up(seconds)
 
-    if "send" in options.workloads:
+
+def _compare_remoting(options: Options, running: list[Broker]) -> None:
+    loads = [Load(options, broker) for broker in running]
+    _warm_up(options, loads)
+    if options.wants("send"):
         title = f"Send {options.size} B, {options.connections} x {options.in_flight} in flight"
         _compare(title, loads, options.rounds, Load.send_turn)
-    if "drain" in options.workloads:
+    if options.wants("drain"):
         # Filled last, because Apache serves smaller pulls once data is far behind its log's end.
         for load in loads:
             _progress(f"filling the backlog of {load.broker.name}")
@@ -75,24 +85,66 @@ def _compare_under_load(options: Options, running: list[Broker]) -> None:
         _compare(title, loads, options.rounds, Load.drain_turn)
 
 
+def _compare_grpc(options: Options, running: list[Broker]) -> None:
+    loads = [GrpcLoad(options, broker) for broker in running]
+    _warm_up(options, loads)
+    if options.wants("grpc-send"):
+        title = f"gRPC send {options.size} B, {options.connections} x {options.in_flight} in flight"
+        _compare(title, loads, options.rounds, GrpcLoad.send_turn)
+    if options.wants("grpc-receive"):
+        title = f"gRPC receive {options.size} B, 32 per call, and ack each (latency is per receive)"
+        _compare(title, loads, options.rounds, GrpcLoad.receive_turn)
+
+
+def _measure_waiting(options: Options, scratch: Path) -> None:
+    _progress(f"opening {options.waiting:,} receives on Keel")
+    # A broker of its own, whose memory no earlier load has grown.
+    with brokers.keel(options, scratch / "keel-wait", grpc=True) as broker:
+        idle, waiting = grpc_wait.measure(options, broker)
+    title = f"gRPC, {options.waiting:,} waiting receives (each then got its message)"
+    print_table(title, [broker.name], [
+        Row("threads, idle", [[idle.threads]]),
+        Row("threads, waiting", [[waiting.threads]]),
+        Row("RSS idle, MiB", [[idle.rss_mib]]),
+        Row("RSS waiting, MiB", [[waiting.rss_mib]]),
+    ])
+
+
+@contextmanager
+def _contestants(options: Options, scratch: Path, grpc: bool) -> Iterator[list[Broker]]:
+    """Keel, then Apache. Each protocol gets new ones, so that Remoting pays nothing for gRPC."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+        running = [stack.enter_context(brokers.keel(options, folder / "keel", grpc))]
+        if not options.keel_only:
+            _progress("starting Apache RocketMQ" + (" with its proxy" if grpc else ""))
+            running.append(stack.enter_context(brokers.apache(options, folder / "apache", grpc)))
+        yield running
+
+
 def _run(options: Options) -> None:
     if not options.keel.is_file():
         raise BenchError(f"{options.keel} does not exist; build it with ./dev build")
+    if options.wants(*GRPC_WORKLOADS):
+        _progress("building the gRPC load generator")
+        grpc_generator.build()
     options.dir.mkdir(parents=True, exist_ok=True)
     print(f"Machine: {procfs.describe_machine(options.dir)}")
     print(f"Flush: {options.flush}. The load generator shares the machine.", flush=True)
 
-    with ExitStack() as stack:
-        temporary = tempfile.TemporaryDirectory(prefix="bench-", dir=options.dir)
-        scratch = Path(stack.enter_context(temporary))
-        running = [stack.enter_context(brokers.keel(options, scratch / "keel"))]
-        if not options.keel_only:
-            _progress("starting Apache RocketMQ")
-            running.append(stack.enter_context(brokers.apache(options, scratch / "apache")))
-        if "start" in options.workloads:
-            _compare_starts(options, scratch, running)
-        if "send" in options.workloads or "drain" in options.workloads:
-            _compare_under_load(options, running)
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=options.dir) as temporary:
+        scratch = Path(temporary)
+        if options.wants(*REMOTING_WORKLOADS):
+            with _contestants(options, scratch, grpc=False) as running:
+                if options.wants("start"):
+                    _compare_starts(options, scratch, running)
+                if options.wants("send", "drain"):
+                    _compare_remoting(options, running)
+        if options.wants("grpc-send", "grpc-receive"):
+            with _contestants(options, scratch, grpc=True) as running:
+                _compare_grpc(options, running)
+        if options.wants("grpc-wait"):
+            _measure_waiting(options, scratch)
 
 
 def main() -> int:

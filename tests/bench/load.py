@@ -1,37 +1,14 @@
 """Puts one broker under load with `keel bench`, and measures what that costs the broker."""
 
-import json
-import os
-import subprocess
 import time
-from dataclasses import dataclass
 
 import procfs
 from brokers import Broker
 from errors import BenchError
 from options import Options
+from turn import Run, Turn, run_generator, settle
 
 _LONGEST_RUN_SECONDS = 120
-
-
-@dataclass(frozen=True)
-class Run:
-    """What one `keel bench` reported."""
-
-    messages: int
-    seconds: float
-    latency_us: dict[str, float]
-    refused: int
-
-
-@dataclass(frozen=True)
-class Turn:
-    runs: list[Run]
-    cpu_seconds: float
-
-    @property
-    def messages(self) -> int:
-        return sum(run.messages for run in self.runs)
 
 
 class Load:
@@ -45,12 +22,12 @@ class Load:
         while time.monotonic() < end:
             self._send("keel-bench-warm-up", count=100_000, seconds=2)
             self._drain("keel-bench-warm-up", seconds=0.5)
-        self._settle()
+        settle(self.broker)
 
     def send_turn(self) -> Turn:
         before = procfs.cpu_seconds(self.broker.pid)
         run = self._send("keel-bench-send", self._options.messages, self._options.seconds)
-        return Turn([run], self._settle() - before)
+        return Turn([run], settle(self.broker) - before)
 
     def fill_backlog(self) -> None:
         missing = self._options.backlog
@@ -58,7 +35,7 @@ class Load:
         for _ in range(10):
             missing -= self._send("keel-bench-backlog", missing, _LONGEST_RUN_SECONDS).messages
             if missing == 0:
-                self._settle()
+                settle(self.broker)
                 return
         raise BenchError(f"{self.broker.name} kept refusing {missing} messages of the backlog")
 
@@ -73,15 +50,8 @@ class Load:
                     f"{self.broker.name} gave {run.messages} messages "
                     f"of a backlog of {self._options.backlog}"
                 )
-        self._settle()
+        settle(self.broker)
         return Turn(runs, cpu_seconds)
-
-    def _settle(self) -> float:
-        """The broker's CPU time once it has flushed. Leaves no writes for the next turn."""
-        procfs.await_quiet(self.broker.pid)
-        cpu_seconds = procfs.cpu_seconds(self.broker.pid)
-        os.sync()
-        return cpu_seconds
 
     def _send(self, topic: str, count: int, seconds: float) -> Run:
         options = self._options
@@ -96,10 +66,5 @@ class Load:
 
     def _bench(self, *arguments: str) -> Run:
         command = [str(self._options.keel), "bench", *arguments]
-        command += ["-n", self.broker.nameserver, "--json"]
-        finished = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if finished.returncode != 0:
-            raise BenchError(f"the load on {self.broker.name} failed: {finished.stderr.strip()}")
-        report = json.loads(finished.stdout)
-        refused = sum(refusal["count"] for refusal in report["refused"])
-        return Run(report["messages"], report["seconds"], report["latency_us"], refused)
+        command += ["-n", self.broker.addresses["nameserver"], "--json"]
+        return run_generator(command, self.broker)

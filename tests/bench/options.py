@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-WORKLOADS = ("start", "send", "drain")
+REMOTING_WORKLOADS = ("start", "send", "drain")
+GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-wait")
+WORKLOADS = REMOTING_WORKLOADS + GRPC_WORKLOADS
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,9 @@ class Options:
     messages: int
     seconds: float
     backlog: int
+    grpc_messages: int
+    grpc_seconds: int
+    waiting: int
     size: int
     connections: int
     in_flight: int
@@ -24,6 +29,10 @@ class Options:
     apache_heap: str
     keel: Path
     dir: Path
+
+    def wants(self, *workloads: str) -> bool:
+        """Whether any of them is to be measured."""
+        return any(name in self.workloads for name in workloads)
 
 
 def _positive(text: str) -> int:
@@ -53,6 +62,9 @@ def parse() -> Options:
     add("--messages", type=_positive, default=1_000_000, help="a turn of sends ends after these")
     add("--seconds", type=_positive, default=10, help="or after this long")
     add("--backlog", type=_positive, default=500_000, help="messages to drain")
+    add("--grpc-messages", type=_positive, default=20_000, help="as --messages, for a gRPC turn")
+    add("--grpc-seconds", type=_positive, default=5, help="as --seconds, for a gRPC turn")
+    add("--waiting", type=_positive, default=10_000, help="receives that grpc-wait opens")
     add("--size", type=_positive, default=1024, help="bytes in a body")
     add("--connections", type=_positive, default=4, help="that send")
     add("--in-flight", type=_positive, default=64, help="sends per connection")

@@ -43,6 +43,10 @@ def rss_mib(pid: int) -> float:
     return _kib(f"/proc/{pid}/status", "VmRSS") / 1024
 
 
+def thread_count(pid: int) -> int:
+    return int(_entry(f"/proc/{pid}/status", "Threads"))
+
+
 def _waits_for_disk(pid: int) -> bool:
     for thread in Path(f"/proc/{pid}/task").iterdir():
         try:
@@ -53,20 +57,28 @@ def _waits_for_disk(pid: int) -> bool:
     return False
 
 
-def await_quiet(pid: int) -> None:
-    """Returns once the process has done the work that it put off, such as flushing.
+def await_quiet(pid: int, restless: bool = False) -> float:
+    """Its CPU time once it has done the work that it put off, such as flushing.
 
     Quiet is a whole second in which it used under 15 % of a core and was not seen waiting for the
-    disk. That is longer than either broker's flush interval, and more than an idle JVM uses.
+    disk. That is longer than either broker's flush interval.
+
+    A restless process never gets that low. For it, three seconds in a row under 75 % will do, and
+    they are not counted, so that its idling is not charged to the messages.
     """
+    calm: list[float] = []
     for _ in range(60):
         before = cpu_seconds(pid)
         waited = False
         for _ in range(10):
             time.sleep(0.1)
             waited = waited or _waits_for_disk(pid)
-        if not waited and cpu_seconds(pid) - before < 0.15:
-            return
+        after = cpu_seconds(pid)
+        if not waited and after - before < 0.15:
+            return after
+        calm = [*calm, before] if restless and not waited and after - before < 0.75 else []
+        if len(calm) == 3:
+            return calm[0]
     raise BenchError(f"the broker (process {pid}) is still busy a minute after its load ended")
 
 

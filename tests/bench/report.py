@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
-from load import Turn
+from turn import Turn
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def turn_rows(turns: list[list[Turn]]) -> list[Row]:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:#.3g}".rstrip(".")
+    is_whole = isinstance(value, int) or value >= 100 or value == 0
+    return f"{value:,.0f}" if is_whole else f"{value:#.3g}".rstrip(".")
 
 
 def _summary(samples: list[float]) -> str:

@@ -1,0 +1,42 @@
+"""Builds the Go load generator in grpc/, and sets up its runs."""
+
+import shutil
+import subprocess
+
+from brokers import Broker
+from errors import BenchError
+from options import REPOSITORY, Options
+from remoting import create_group, create_topic
+
+_GROUP = "keel-bench-consumer"
+_EXECUTABLE = REPOSITORY / "build/bench/grpc-load"
+
+
+def build() -> None:
+    if shutil.which("go") is None:
+        raise BenchError("the gRPC workloads need Go 1.24 or later on PATH; see --workloads")
+    finished = subprocess.run(
+        ["go", "build", "-o", str(_EXECUTABLE), "."],
+        cwd=REPOSITORY / "tests/bench/grpc", capture_output=True, text=True, errors="replace",
+    )
+    if finished.returncode != 0:
+        raise BenchError(
+            f"cannot build the gRPC load generator (it needs Go 1.24 or later):\n{finished.stderr}"
+        )
+
+
+def prepare(broker: Broker, topics: list[str]) -> None:
+    """Creates what the generator cannot create for itself."""
+    create_group(broker.addresses["remoting"], _GROUP)
+    for topic in topics:
+        create_topic(broker.addresses["remoting"], topic)
+
+
+def command(
+    options: Options, broker: Broker, mode: str, topics: list[str], count: int, seconds: float
+) -> list[str]:
+    return [
+        str(_EXECUTABLE), f"-address={broker.addresses['grpc']}", f"-count={count}",
+        f"-duration={seconds}s", f"-size={options.size}", f"-connections={options.connections}",
+        f"-in-flight={options.in_flight}", f"-group={_GROUP}", mode, *topics,
+    ]
