@@ -111,6 +111,17 @@ TEST_F(Startup, ABusyPortStopsIt) {
   expect_refusal(
       "[transport.remoting]\nlisten = '" + busy + "'\n[storage.memory]\n[replication.standalone]",
       {"cannot start [transport.remoting] (keel.toml:1)", busy, "in use", "listen"});
+  expect_refusal(
+      "[transport.grpc]\nlisten = '" + busy + "'\n[storage.memory]\n[replication.standalone]",
+      {"cannot start [transport.grpc] (keel.toml:1)", busy, "in use", "listen"});
+}
+
+TEST_F(Startup, AnUnusableCertificateStopsIt) {
+  const std::string grpc =
+      "[storage.memory]\n[replication.standalone]\n[transport.grpc]\nlisten = '127.0.0.1:0'\n"
+      "certificate = 'keel.toml'\n";
+  expect_refusal(grpc, {"set both certificate and private_key"});
+  expect_refusal(grpc + "private_key = 'keel.toml'", {"transport.grpc.certificate", "PEM"});
 }
 
 TEST_F(Startup, AFolderThatCannotBeWrittenStopsIt) {
@@ -129,12 +140,13 @@ TEST_F(Startup, ABadTopicNameStopsItBeforeAnythingIsStored) {
 TEST_F(Startup, ItPrintsOneReadyLineAndStopsCleanlyOnASignal) {
   for (const int signal : {SIGTERM, SIGINT}) {
     // With no conf/keel.toml here, this is the default file that was installed beside it.
-    KeelProcess keel{{"serve", "--set", "transport.remoting.listen=127.0.0.1:0", "--set",
-                      "transport.remoting.vip_listen=127.0.0.1:0", "--set",
-                      "transport.remoting.nameserver_listen=127.0.0.1:0"},
-                     folder()};
+    KeelProcess keel{
+        {"serve", "--set", "transport.remoting.listen=127.0.0.1:0", "--set",
+         "transport.remoting.vip_listen=127.0.0.1:0", "--set", "transport.grpc.listen=127.0.0.1:0",
+         "--set", "transport.remoting.nameserver_listen=127.0.0.1:0"},
+        folder()};
     ASSERT_THAT(keel.read_line(),
-                testing::MatchesRegex("ready( [a-z_]+=127.0.0.1:[1-9][0-9]*){3}\n"))
+                testing::MatchesRegex("ready( [a-z_]+=127.0.0.1:[1-9][0-9]*){4}\n"))
         << keel.errors();
 
     EXPECT_EQ(keel.stop(signal), 0);

@@ -7,6 +7,8 @@ keel_add_test(broker_test
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp
+    renewals_test.cpp
     test_broker.cpp
-  LIBRARIES keel_broker keel_plugin_rig absl::btree fmt::fmt PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
+  LIBRARIES grpc_renewals keel_broker keel_plugin_rig absl::btree fmt::fmt PkgConfig::deflate
+            PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

@@ -30,13 +30,19 @@ struct Pops : OnEachStorage {
     return {result, std::move(messages)};
   }
   bool ack(const LeaseId& lease) {
-    return must(broker->popping.ack("g", "orders", {&lease, 1})).at(0);
+    return must(broker->popping.ack("g", "orders", {&lease, 1})).at(0) == LeaseState::current;
   }
   Result<LeaseId> change(const LeaseId& lease, TimeMs invisible) {
     return broker->popping.change_invisible("g", "orders", lease, invisible);
   }
   void send(const Texts& bodies) {
     for (const std::string& body : bodies) must(broker.send(orders, body));
+  }
+  /// Each message's group is the first letter of its body.
+  void send_grouped(const Texts& bodies) {
+    for (const std::string& body : bodies) {
+      must(broker.send(orders, body, {{"__SHARDINGKEY", body.substr(0, 1)}}));
+    }
   }
   WaitId wait(int& wakes) {
     const Popped nothing = pop();
@@ -117,7 +123,7 @@ TEST_P(Pops, AFilterSkipsForGood) {
 }
 
 TEST_P(Pops, AnOrderedQueueWaitsForAllThatIsOutAndRepeatsItFirst) {
-  request.ordered = true;
+  request.order = Order::by_queue;
   send({"1", "2", "3", "4"});
   const Popped first = pop(3);
   EXPECT_TRUE(ack(first.lease(1)));
@@ -136,8 +142,60 @@ TEST_P(Pops, AnOrderedQueueWaitsForAllThatIsOutAndRepeatsItFirst) {
   EXPECT_THAT(pop().bodies(), ElementsAre("3", "4"));
 }
 
+TEST_P(Pops, AMessageGroupBlocksOnlyItselfEvenAcrossARestart) {
+  request.order = Order::by_message_group;
+  send_grouped({"a1", "a2", "b1", "a3", "b2"});
+  send({"plain 1", "plain 2"});
+  const LeaseId a1 = pop(1).lease();
+  EXPECT_THAT(pop(3).bodies(), ElementsAre("b1", "b2", "plain 1"));
+  EXPECT_THAT(pop().messages, IsEmpty());
+
+  broker.restart();
+  ack(a1);
+  const Popped next = pop();
+  EXPECT_THAT(next.bodies(), ElementsAre("a2", "a3"));
+  EXPECT_EQ(next.messages[0].numbers.reconsume_times, 0);
+}
+
+TEST_P(Pops, AReplyCanBeKeptToOneMessageGroup) {
+  request.order = Order::one_message_group;
+  send_grouped({"a1", "a2", "b1", "a3", "b2", "c1"});
+  EXPECT_THAT(pop().bodies(), ElementsAre("a1", "a2"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("b1", "b2"));
+  broker.advance(100);
+  EXPECT_THAT(pop().bodies(), ElementsAre("a1", "a2", "a3"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("b1", "b2"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("c1"));
+}
+
+TEST_P(Pops, TheLookAheadPastABlockedGroupIsBounded) {
+  request.order = Order::by_message_group;
+  send_grouped(Texts(1 + 1'025, "a"));
+  send_grouped({"b"});
+  const LeaseId first = pop(1).lease();
+  int wakes = 0;
+  wait(wakes);
+  EXPECT_EQ(wakes, 0);
+  EXPECT_EQ(broker->offsets.committed("g", orders), 1 + 1'024);
+
+  ack(first);
+  EXPECT_EQ(wakes, 1);
+  EXPECT_THAT(pop(1).bodies(), ElementsAre("a"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("b"));
+}
+
+TEST_P(Pops, DeadLetteringEndsTheLeaseOnce) {
+  request.order = Order::by_message_group;
+  send_grouped({"a1", "a2"});
+  const LeaseId lease = pop(1).lease();
+  for (int repeats = 0; repeats < 2; ++repeats)
+    must(broker->popping.dead_letter("g", "orders", lease));
+  EXPECT_THAT(broker.bodies({"%DLQ%g", 0}), ElementsAre("a1"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("a2"));
+}
+
 TEST_P(Pops, AnOrderedAttemptWhoseReplyWasLostGetsItAgain) {
-  request.ordered = true;
+  request.order = Order::by_queue;
   request.attempt_id = "first";
   send({"x"});
   pop();
@@ -148,7 +206,7 @@ TEST_P(Pops, AnOrderedAttemptWhoseReplyWasLostGetsItAgain) {
 
 TEST_P(Pops, AWaiterWakesForAnythingThatMakesAMessageDeliverable) {
   int wakes = 0;
-  request.ordered = true;
+  request.order = Order::by_queue;
   must(broker.send(orders, "timer", {{"TIMER_DELAY_MS", "10"}}));
   wait(wakes);
   broker.advance(10);

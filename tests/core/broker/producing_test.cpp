@@ -96,6 +96,18 @@ TEST_P(Sending, TheBrokerSpreadsSendsThatNameNoQueue) {
   EXPECT_EQ(broker->offsets.bounds({"orders", 1}).end, 3);
 }
 
+TEST_P(Sending, AMessageGroupGetsTheQueueThatGuavaGivesIt) {
+  must(broker->catalog.put_topic("wide", {1'000, 1'000}));
+  const std::map<std::string, std::int32_t> queues{{"order-1", 489},
+                                                   {"order-2", 184},
+                                                   {"a much longer message group", 250},
+                                                   {"订单", 50},
+                                                   {"\U0001F600", 748}};
+  for (const auto& [group, queue] : queues) {
+    EXPECT_EQ(must(broker.send({"wide", -1}, "x", {{"__SHARDINGKEY", group}})).queue_id, queue);
+  }
+}
+
 TEST_P(Sending, RefusalsNameTheirCause) {
   must(broker->catalog.put_topic("archive", {.permissions = permission::read}));
 

@@ -1,0 +1,69 @@
+// The gRPC transport's renewal of push consumers' leases, which takes hours and so a fake clock.
+
+#include "renewals.hpp"
+
+#include "test_broker.hpp"
+
+namespace keel::test {
+namespace {
+
+struct Renewing : testing::Test {
+  Renewing() {
+    must(broker.send(orders, "x"));
+    lease.taken_at = broker.now();
+    EXPECT_TRUE(can_pop());
+    renewals.hold(source, {&lease, 1});
+  }
+
+  bool can_pop() {
+    const PopRequest request{
+        .group = "g", .queue = orders, .invisible_ms = rpc::Renewals::lease_ms};
+    return must(broker->popping.pop(request, [](const Message&) {})).delivered > 0;
+  }
+
+  /// Lets time pass for as long as the message stays hidden.
+  TimeMs hidden_for(TimeMs at_most, bool client_is_alive) {
+    const TimeMs start = broker.now();
+    while (broker.now() - start < at_most && !can_pop()) {
+      broker.advance(rpc::Renewals::sweep_interval_ms);
+      if (client_is_alive) renewals.heard_from("client");
+      renewals.sweep();
+    }
+    return broker.now() - start;
+  }
+
+  TestBroker broker{{.storage = "memory"}};
+  rpc::Renewals renewals{broker->popping, broker.rig.host(std::span<const keel_setting>{})};
+  const rpc::Renewals::Source source{"client", "g", "orders"};
+  LeaseId lease;
+};
+
+TEST_F(Renewing, TheFirstLeaseStillAcknowledgesAfterAnHour) {
+  EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
+  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&lease, 1})).at(0), LeaseState::current);
+}
+
+TEST_F(Renewing, ItEndsAfterThreeHours) {
+  EXPECT_EQ(hidden_for(4 * hours, true), 3 * hours + 30 * seconds);
+}
+
+TEST_F(Renewing, ASilentClientLosesItsMessagesAfterTwoMinutes) {
+  EXPECT_EQ(hidden_for(1 * hours, false), 130 * seconds);
+}
+
+TEST_F(Renewing, AClientThatLeavesGivesThemBackInASecond) {
+  renewals.client_left("another");
+  broker.advance(1 * seconds);
+  EXPECT_FALSE(can_pop());
+  renewals.client_left("client");
+  broker.advance(1 * seconds);
+  EXPECT_TRUE(can_pop());
+}
+
+TEST_F(Renewing, ALeaseThatTheClientReplacedIsLeftAlone) {
+  must(broker->popping.change_invisible("g", "orders", lease, 40 * seconds));
+  EXPECT_EQ(hidden_for(1 * hours, true), 40 * seconds);
+}
+
+}  // namespace
+}  // namespace keel::test
