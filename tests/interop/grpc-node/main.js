@@ -1,6 +1,7 @@
 // Runs every test at once in one process: they spend their time waiting for the broker.
 const { readdirSync } = require('node:fs');
 const { describe } = require('node:test');
+require('./client-log');
 
 // A client that gets no settings from the broker waits for ever, and keeps the process alive.
 const TIMEOUT_MS = 120_000;

@@ -14,7 +14,7 @@ it('message arrives whole', async (t) => {
   const got = await receive(consumer);
   assert.deepEqual(deliveryOf(got), { id, topic: box.topic, body: 'grüße\0', attempt: 1 });
   assert.deepEqual([got.tag, got.keys, got.properties], ['paid', keys, properties]);
-  assert.equal(got.corrupted, false);
+  assert(!got.corrupted, 'the digest differs');
 });
 
 it('large body arrives', async (t) => {
