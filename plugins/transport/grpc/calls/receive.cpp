@@ -20,12 +20,14 @@ constexpr TimeMs time_to_reply_ms = 300;
 /// takes it over until it replies, so a waiting call costs no thread.
 class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse> {
  public:
-  Receive(Site& site, std::string client_id, const v2::ReceiveMessageRequest& request)
+  Receive(Site& site, const grpc::CallbackServerContext& context,
+          const v2::ReceiveMessageRequest& request)
       : site_(site),
         request_(request),
-        source_{std::move(client_id), request.group().name(),
+        source_{client_id_of(context), request.group().name(),
                 request.message_queue().topic().name()},
-        filter_(to_filter(request.filter_expression())) {}
+        filter_(to_filter(request.filter_expression())),
+        is_go_push_(request.auto_renew() && header(context, "x-mq-language").starts_with("GO")) {}
 
   void start(std::shared_ptr<Receive> self, TimeMs time_left_ms) {
     self_ = std::move(self);
@@ -97,15 +99,15 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     const Order fifo_order =
         request_.auto_renew() ? Order::one_message_group : Order::by_message_group;
     std::vector<KeptMessage> taken;
-    const Result<PopResult> result =
-        site_.broker.popping.pop({.group = source_.group,
-                                  .queue = {source_.topic, any_queue},
-                                  .max_messages = std::min(request_.batch_size(), max_batch_size),
-                                  .invisible_ms = invisible_ms(),
-                                  .filter = &filter_,
-                                  .order = fifo ? fifo_order : Order::none,
-                                  .attempt_id = request_.attempt_id()},
-                                 [&](const Message& message) { taken.emplace_back(message); });
+    const Result<PopResult> result = site_.broker.popping.pop(
+        {.group = source_.group,
+         .queue = {source_.topic, any_queue},
+         .max_messages = std::min(request_.batch_size(), fifo && is_go_push_ ? 1 : max_batch_size),
+         .invisible_ms = invisible_ms(),
+         .filter = &filter_,
+         .order = fifo ? fifo_order : Order::none,
+         .attempt_id = request_.attempt_id()},
+        [&](const Message& message) { taken.emplace_back(message); });
     if (result && taken.empty()) {
       point_ = result->wait_point;
       return true;
@@ -160,13 +162,16 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   void write_next() {
     const v2::ReceiveMessageResponse* const part = &parts_[written_++];
     if (written_ == parts_.size()) return StartWriteAndFinish(part, {}, grpc::Status::OK);
-    StartWrite(part, grpc::WriteOptions{}.set_buffer_hint());
+    // The first write carries the headers, and with the hint nothing would ever flush those.
+    StartWrite(part, written_ == 1 ? grpc::WriteOptions{} : grpc::WriteOptions{}.set_buffer_hint());
   }
 
   Site& site_;
   const v2::ReceiveMessageRequest& request_;
   const Renewals::Source source_;
   const FilterExpression filter_;
+  /// Go's push consumer goes on through a reply while a failed message waits for its retry.
+  const bool is_go_push_;
   /// Until gRPC has done with it.
   std::shared_ptr<Receive> self_;
 
@@ -186,7 +191,7 @@ grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
     Site& site, const grpc::CallbackServerContext& context,
     const v2::ReceiveMessageRequest& request) {
   const auto time_left = context.deadline() - std::chrono::system_clock::now();
-  const auto receive = std::make_shared<Receive>(site, client_id_of(context), request);
+  const auto receive = std::make_shared<Receive>(site, context, request);
   receive->start(receive, std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
   return receive.get();
 }
