@@ -10,18 +10,19 @@ from remoting import create_group, create_topic
 
 _GROUP = "keel-bench-consumer"
 _EXECUTABLE = REPOSITORY / "build/bench/grpc-load"
+_WITH_GO = REPOSITORY / "tests/interop/grpc-go/with-go"
 
 
 def build() -> None:
     if shutil.which("go") is None:
-        raise BenchError("the gRPC workloads need Go 1.24 or later on PATH; see --workloads")
+        raise BenchError("the gRPC workloads need Go on PATH; see --workloads")
     finished = subprocess.run(
-        ["go", "build", "-o", str(_EXECUTABLE), "."],
+        [str(_WITH_GO), "go", "build", "-o", str(_EXECUTABLE), "."],
         cwd=REPOSITORY / "tests/bench/grpc", capture_output=True, text=True, errors="replace",
     )
     if finished.returncode != 0:
         raise BenchError(
-            f"cannot build the gRPC load generator (it needs Go 1.24 or later):\n{finished.stderr}"
+            f"cannot build the gRPC load generator:\n{finished.stderr}"
         )
 
 
