@@ -61,8 +61,7 @@ class CrossProtocolTest {
   @Test
   void grpcToRemoting() throws Exception {
     byte[] body = noise(200_000);
-    MessageBuilder sent =
-        message("events", "").setBody(body).setTag("greeting").setKeys("k1", "k2");
+    MessageBuilder sent = message("events", body).setTag("greeting").setKeys("k1", "k2");
     PROPERTIES.forEach(sent::addProperty);
 
     SendReceipt receipt = sandbox.clients().producer("events").send(sent.build());

@@ -80,7 +80,7 @@ class SendTest {
   @Test
   void largestBodyArrivesWhole() throws Exception {
     byte[] body = noise(MAX_BODY);
-    sandbox.clients().producer("events").send(message("events", "").setBody(body).build());
+    sandbox.clients().producer("events").send(message("events", body).build());
 
     MessageView view = sandbox.clients().receiver("readers", "events").takeOne();
 
