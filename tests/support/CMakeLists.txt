@@ -8,3 +8,5 @@ target_link_libraries(keel_test_support PUBLIC keel::sdk GTest::gtest ${CMAKE_DL
 
 add_library(keel_plugin_rig STATIC plugin_rig.cpp)
 target_link_libraries(keel_plugin_rig PUBLIC keel_test_support PRIVATE keel_kernel)
+# In a batch, GCC takes a source for a header, and warns of its file-local types.
+set_target_properties(keel_plugin_rig PROPERTIES UNITY_BUILD OFF)
