@@ -91,6 +91,7 @@ std::optional<std::string> to_zlib(std::string_view body) {
   std::string out(libdeflate_zlib_compress_bound(context.get(), plain->size()), '\0');
   out.resize(libdeflate_zlib_compress(context.get(), plain->data(), plain->size(), out.data(),
                                       out.size()));
+  out.shrink_to_fit();
   return out;
 }
 

@@ -17,6 +17,14 @@ Lane lane_of_message(const Message& message) {
 
 }  // namespace
 
+void PopRound::repeat(QueueKey queue) {
+  if (attempt() == 0) return;
+  for (const auto& [leased, lease] : leases_of(writer.state(), {group.id, queue})) {
+    if (lease.attempt != attempt() || lease.visible_at <= writer.now()) continue;
+    if (budget.is_spent() || !fits_reply(lane_of(lease)) || !redeliver(leased, lease)) return;
+  }
+}
+
 void PopRound::serve(QueueKey queue) {
   const GroupQueue reader{group.id, queue};
   const QueueBounds bounds = messages.bounds(queue);
@@ -72,7 +80,7 @@ PopRound::Outstanding PopRound::survey_lanes(GroupQueue reader) {
   Outstanding found;
   for (const auto& [leased, lease] : leases_of(writer.state(), reader)) {
     if (lease.deliveries == 0) ++found.passed_over;
-    if (lease.visible_at <= writer.now() || (attempt() != 0 && lease.attempt == attempt())) {
+    if (lease.visible_at <= writer.now()) {
       found.due.push_back(leased.offset);
     } else {
       found.blocked.insert(lane_of(lease));

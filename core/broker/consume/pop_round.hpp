@@ -41,6 +41,8 @@ struct PopRound {
   /// That of the first message delivered.
   std::optional<Lane> first_lane = {};
 
+  /// Gives an attempt whose reply was lost the same messages again.
+  void repeat(QueueKey queue);
   void serve(QueueKey queue);
 
  private:

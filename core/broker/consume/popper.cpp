@@ -50,9 +50,13 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
                    writer,  messages_,     start_rule_,     retries_};
     const auto first =
         static_cast<std::int32_t>(takes_any ? random_() % access->queues : request.queue.id);
-    for (std::int32_t step = 0; step < (takes_any ? access->queues : 1); ++step) {
-      round.serve(queue_key(access->topic, (first + step) % access->queues));
-    }
+    const auto for_each_queue = [&](void (PopRound::*visit)(QueueKey)) {
+      for (std::int32_t step = 0; step < (takes_any ? access->queues : 1); ++step) {
+        (round.*visit)(queue_key(access->topic, (first + step) % access->queues));
+      }
+    };
+    for_each_queue(&PopRound::repeat);
+    if (round.delivered == 0) for_each_queue(&PopRound::serve);
     result.delivered = round.delivered;
     result.taken_at = writer.now();
     result.backlog = round.backlog;

@@ -71,7 +71,7 @@ class GrpcTransport final : public Transport {
     const std::string address = own.scheme() == v2::IPv6
                                     ? fmt::format("[{}]:{}", doorway_->ip(), doorway_->port())
                                     : fmt::format("{}:{}", doorway_->ip(), doorway_->port());
-    site_.reset(new Site{host_, *context.broker, loop_, own, address});
+    site_ = std::make_unique<Site>(host_, *context.broker, loop_, own, address);
     if (!start_server(*tls))
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {

@@ -18,6 +18,14 @@ class TelemetryStream;
 
 /// What the calls share while the transport runs.
 struct Site {
+  Site(Host plugin_host, const BrokerServices& services, Loop& own_loop, v2::Endpoints endpoints,
+       std::string address)
+      : host(plugin_host),
+        broker(services),
+        loop(own_loop),
+        own_endpoints(std::move(endpoints)),
+        store_host(std::move(address)) {}
+
   Host host;
   const BrokerServices& broker;
   Loop& loop;

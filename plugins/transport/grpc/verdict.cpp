@@ -39,6 +39,12 @@ void Verdict::write_to(v2::Status* status) const {
 }
 
 Verdict check_topic(const v2::Resource& topic) {
+  // Replies repeat it for each queue or message.
+  constexpr std::size_t max_resource_bytes = 1'024;
+  if (topic.ByteSizeLong() > max_resource_bytes) {
+    return {v2::ILLEGAL_TOPIC, "the topic's name and namespace take over {} bytes. Shorten them.",
+            max_resource_bytes};
+  }
   const std::string& name = topic.name();
   if (is_valid_name(name, max_topic_bytes) && !is_hidden_topic(name)) return {};
   return {v2::ILLEGAL_TOPIC,

@@ -204,6 +204,15 @@ TEST_P(Pops, AnOrderedAttemptWhoseReplyWasLostGetsItAgain) {
   EXPECT_THAT(pop().messages, IsEmpty());
 }
 
+TEST_P(Pops, ARepeatedAttemptGetsItsOwnMessagesBeforeAnyOthers) {
+  request.order = Order::one_message_group;
+  request.attempt_id = "lost";
+  send_grouped({"a"});
+  pop();
+  must(broker.send({"orders", 1}, "b", {{"__SHARDINGKEY", "b"}}));
+  for (int repeats = 0; repeats < 10; ++repeats) EXPECT_THAT(pop().bodies(), ElementsAre("a"));
+}
+
 TEST_P(Pops, AWaiterWakesForAnythingThatMakesAMessageDeliverable) {
   int wakes = 0;
   request.order = Order::by_queue;

@@ -35,7 +35,11 @@ std::optional<LeaseId> take_lease(const Caller& caller, const auto& request,
 Verdict ack_message(const Caller& caller, const v2::AckMessageRequest& request,
                     v2::AckMessageResponse& response) {
   if (Verdict named = check_source(request); !named) return named;
-  if (request.entries().empty()) return {v2::BAD_REQUEST, "the request has no entries"};
+  constexpr int max_entries = 4'096;
+  if (request.entries().empty() || request.entries_size() > max_entries) {
+    return {v2::BAD_REQUEST, "the request has {} entries. Send 1 to {}.", request.entries_size(),
+            max_entries};
+  }
 
   std::vector<LeaseId> leases;
   std::vector<v2::Status*> statuses;

@@ -23,6 +23,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   Receive(Site& site, const grpc::CallbackServerContext& context,
           const v2::ReceiveMessageRequest& request)
       : site_(site),
+        context_(context),
         request_(request),
         source_{client_id_of(context), request.group().name(),
                 request.message_queue().topic().name()},
@@ -53,11 +54,17 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 
   void OnWriteDone(bool ok) override {
     if (ok) return write_next();
-    if (!leases_.empty()) site_.renewals.give_back(source_, leases_);
+    write_failed_ = true;
     Finish(grpc::Status::CANCELLED);
   }
 
-  void OnDone() override { const std::shared_ptr<Receive> last = std::move(self_); }
+  void OnDone() override {
+    // A client uses nothing of a reply that did not end well.
+    if (!leases_.empty() && (write_failed_ || context_.IsCancelled())) {
+      site_.renewals.give_back(source_, leases_);
+    }
+    const std::shared_ptr<Receive> last = std::move(self_);
+  }
 
  private:
   TimeMs invisible_ms() const {
@@ -113,21 +120,15 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
       return true;
     }
     stop_waiting();
-    if (result) add_messages(taken, result->taken_at);
+    if (result) keep(std::move(taken), result->taken_at);
     reply(result ? Verdict{} : result.error());
     return false;
   }
 
-  void add_messages(std::vector<KeptMessage>& taken, TimeMs taken_at) {
-    parts_.reserve(taken.size() + 2);
-    for (KeptMessage& message : taken) {
+  void keep(std::vector<KeptMessage> taken, TimeMs taken_at) {
+    messages_ = std::move(taken);
+    for (const KeptMessage& message : messages_) {
       leases_.push_back({message.numbers().queue_id, message.numbers().offset, taken_at});
-      const ReceiptHandle handle{leases_.back(), request_.auto_renew() ? ReceiptHandle::renewed
-                                                                       : taken_at + invisible_ms()};
-      v2::Message& out = *parts_.emplace_back().mutable_message();
-      std::move(message).move_into(out, site_.store_host);
-      *out.mutable_topic() = request_.message_queue().topic();
-      out.mutable_system_properties()->set_receipt_handle(handle.text());
     }
     if (request_.auto_renew()) site_.renewals.hold(source_, leases_);
   }
@@ -154,19 +155,29 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 
   /// The status, then the messages, then the time.
   void reply(const Verdict& verdict) {
-    verdict.write_to(parts_.front().mutable_status());
-    set_ms(parts_.emplace_back().mutable_delivery_timestamp(), site_.host.now_ms());
-    write_next();
+    verdict.write_to(part_.mutable_status());
+    StartWrite(&part_);  // It carries the headers, which a buffer hint would leave unsent.
   }
 
+  /// Converts one message at a time, because a body may grow a great deal when it is decompressed.
   void write_next() {
-    const v2::ReceiveMessageResponse* const part = &parts_[written_++];
-    if (written_ == parts_.size()) return StartWriteAndFinish(part, {}, grpc::Status::OK);
-    // The first write carries the headers, and with the hint nothing would ever flush those.
-    StartWrite(part, written_ == 1 ? grpc::WriteOptions{} : grpc::WriteOptions{}.set_buffer_hint());
+    part_.Clear();
+    if (written_ == messages_.size()) {
+      set_ms(part_.mutable_delivery_timestamp(), site_.host.now_ms());
+      return StartWriteAndFinish(&part_, {}, grpc::Status::OK);
+    }
+    const LeaseId& lease = leases_[written_];
+    const ReceiptHandle handle{
+        lease, request_.auto_renew() ? ReceiptHandle::renewed : lease.taken_at + invisible_ms()};
+    v2::Message& out = *part_.mutable_message();
+    std::move(messages_[written_++]).move_into(out, site_.store_host);
+    *out.mutable_topic() = request_.message_queue().topic();
+    out.mutable_system_properties()->set_receipt_handle(handle.text());
+    StartWrite(&part_, grpc::WriteOptions{}.set_buffer_hint());
   }
 
   Site& site_;
+  const grpc::CallbackServerContext& context_;
   const v2::ReceiveMessageRequest& request_;
   const Renewals::Source source_;
   const FilterExpression filter_;
@@ -181,7 +192,9 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   WaitId wait_ = 0;
 
   std::vector<LeaseId> leases_;
-  std::vector<v2::ReceiveMessageResponse> parts_ = std::vector<v2::ReceiveMessageResponse>(1);
+  std::vector<KeptMessage> messages_;
+  v2::ReceiveMessageResponse part_;
+  bool write_failed_ = false;
   std::size_t written_ = 0;
 };
 
