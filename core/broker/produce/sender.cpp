@@ -51,11 +51,9 @@ Status Sender::stage(Writer& writer, Batch batch, SendOutcomes& outcomes) {
   if (Status fits = check_sizes(batch); !fits) return fits;
   const Outgoing& first = batch.front();
   const bool is_retry = first.message.topic.starts_with(retry_prefix);
-  // Either may create a topic.
-  if (is_retry || writer.state().topics.find(first.message.topic) == nullptr)
-    outcomes.flush(writer);
+  if (is_retry) outcomes.flush(writer);  // It may create the dead-letter topic.
 
-  const Result<Destination> to = choose_queue(writer, first);
+  const Result<Destination> to = choose_queue(writer, first, outcomes);
   if (!to) return to.error();
   if (batch.size() > 1) return stage_batch(writer, batch, *to, outcomes);
   Result<Receipt> receipt =
@@ -166,10 +164,12 @@ Status Sender::check_sizes(Batch batch) const {
   return {};
 }
 
-Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing& first) {
+Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing& first,
+                                                 SendOutcomes& outcomes) {
   const std::string_view name = first.message.topic;
   const Topic* topic = writer.state().topics.find(name);
   if (topic == nullptr) {
+    outcomes.flush(writer);
     const Status created =
         directory_.create_on_model(writer, name, first.model_topic, first.model_queues);
     if (!created) return created.error();

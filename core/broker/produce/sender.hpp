@@ -40,7 +40,7 @@ class Sender final : public Producing {
   Result<Receipt> stage_as(const Intent& intent, Writer& writer, Message message, Destination to);
 
   Status check_sizes(Batch batch) const;
-  Result<Destination> choose_queue(Writer& writer, const Outgoing& first);
+  Result<Destination> choose_queue(Writer& writer, const Outgoing& first, SendOutcomes& outcomes);
 
   Ledger& ledger_;
   Commits& commits_;
