@@ -35,6 +35,9 @@ struct Receipt {
   Position position = 0;
   /// Only for a delayed message.
   std::string recall_handle = {};
+  /// False if the replicas did not confirm it in time. That is no success: it is stored here and
+  /// may yet be delivered, but a failover can lose it.
+  bool is_confirmed = true;
 };
 
 /// One outcome for each message, in order.
