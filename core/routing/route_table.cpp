@@ -26,6 +26,26 @@ void RouteTable::put_own_topic(std::string_view name, const TopicConfig& config)
       std::string{name}, Queues{config.read_queues, config.write_queues, config.permissions});
 }
 
+void RouteTable::clear_own_topics() {
+  const std::scoped_lock lock{mutex_};
+  sets_.at(own_name_).topics.clear();
+}
+
+void RouteTable::set_own_role(std::optional<OwnRole> role) {
+  const std::scoped_lock lock{mutex_};
+  own_role_ = role;
+}
+
+std::optional<OwnRole> RouteTable::own_role() {
+  const std::scoped_lock lock{mutex_};
+  return own_name_.empty() ? std::nullopt : own_role_;
+}
+
+void RouteTable::find_route(std::string_view topic,
+                            std::function<void(Result<std::vector<RoutePart>>)> done) {
+  done(route(topic));
+}
+
 void RouteTable::announce(std::string_view address) {
   const std::scoped_lock lock{mutex_};
   if (!own_name_.empty()) sets_.at(own_name_).members.at(master_id).address = address;

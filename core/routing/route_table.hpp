@@ -21,9 +21,15 @@ class RouteTable final : public Routing {
   /// Lists the node's own broker, and then its topics.
   void add_own_broker(const BrokerIdentity& identity);
   void put_own_topic(std::string_view name, const TopicConfig& config);
+  void clear_own_topics();
+  /// Nothing unlists it, here and on every name server. It starts as the master, in epoch 0.
+  void set_own_role(std::optional<OwnRole> role);
 
   std::vector<RoutePart> route(std::string_view topic) override;
   std::vector<BrokerSet> brokers() override;
+  void find_route(std::string_view topic,
+                  std::function<void(Result<std::vector<RoutePart>>)> done) override;
+  std::optional<OwnRole> own_role() override;
   NameSettingsTable& settings() override { return settings_; }
   void announce(std::string_view address) override;
   Result<MasterAddresses> register_broker(const Registration& registration) override;
@@ -63,6 +69,7 @@ class RouteTable final : public Routing {
   std::mutex mutex_;
   std::map<std::string, Set> sets_;
   std::string own_name_;
+  std::optional<OwnRole> own_role_ = OwnRole{};
 };
 
 }  // namespace keel::routing

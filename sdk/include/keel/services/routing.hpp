@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <keel/result.hpp>
 #include <keel/services/catalog.hpp>
+#include <keel/types.hpp>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,6 +28,15 @@ struct RoutePart {
   std::int32_t read_queues = 0;
   std::int32_t write_queues = 0;
   std::int32_t permissions = 0;
+};
+
+/// The place of the node's own broker in its set.
+struct OwnRole {
+  /// 0 is the master.
+  std::int64_t id = 0;
+  Epoch epoch = 0;
+
+  bool operator==(const OwnRole&) const = default;
 };
 
 struct RemoteBroker {
@@ -74,6 +85,16 @@ class Routing {
   /// Sorted by broker name; empty for an unknown topic.
   virtual std::vector<RoutePart> route(std::string_view topic) = 0;
   virtual std::vector<BrokerSet> brokers() = 0;
+
+  /// The topic's route in the whole cluster: these tables joined with those of the name servers
+  /// in `broker.nameservers`, at most about a second old. It never blocks: `done` runs once, on any
+  /// thread, perhaps inside this call. Empty for an unknown topic; Cause::unavailable if no name
+  /// server has answered for it.
+  virtual void find_route(std::string_view topic,
+                          std::function<void(Result<std::vector<RoutePart>>)> done) = 0;
+
+  /// Nothing if the node has no broker, or one that has nothing to serve.
+  virtual std::optional<OwnRole> own_role() = 0;
 
   virtual NameSettings& settings() = 0;
 
