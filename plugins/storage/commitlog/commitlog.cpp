@@ -31,6 +31,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
   Result<ActiveSegment> active = ActiveSegment::open(
       folder->segments(), recovered->layout.segments.back().start, end, settings.segment_bytes);
   if (!active) return active.error();
+  if (recovered->is_new || recovered->tail_may_be_lost) marker->set_identity(new_identity());
   Status marked = marker->mark_open(end);
   if (marked) marked = sync_folder(settings.path);
   if (!marked) return marked.error();
@@ -45,19 +46,24 @@ CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFo
     : LogStorage(std::move(recovered.layout), std::move(recovered.tail)),
       host_(host),
       settings_(std::move(settings)),
-      traits_{.needs_sync = settings_.sync_flush, .tail_may_be_lost = recovered.tail_may_be_lost},
+      traits_{.needs_sync = settings_.sync_flush,
+              .tail_may_be_lost = recovered.tail_may_be_lost,
+              .identity = marker.identity()},
       folder_(std::move(folder)),
       active_(std::move(active)),
       syncer_(host, folder_->segments(), std::move(marker), active_.end(),
               settings_.flush_interval),
       housekeeper_(host, *folder_, catalog(), syncer_) {
-  catalog().start_segment(active_.segment());
+  show_active_segment();
   catalog().on_rebuilt([this](const RunPtr& run) {
     host_.warn(fmt::format("{} was damaged, and has been rebuilt from the log.",
                            folder_->runs().path(run->extent().end)));
     housekeeper_.store(run);
   });
+}
 
+void CommitLog::show_active_segment() {
+  catalog().start_segment(active_.segment());
   const LogView view = catalog().view();
   last_checkpoint_ = view.tail_start;
   if (const Result<Frame> first = view.frame_at(active_.segment().start)) {
@@ -71,39 +77,48 @@ Result<Position> CommitLog::append(const Append& append, std::span<Placement> pl
   const Result<std::size_t> size = measure(append, placements);
   if (!size) return size.error();
   if (*size == 0) return active_.end();
-  if (const Status prepared = prepare(append, *size); !prepared) return prepared.error();
+  if (const Status prepared = prepare(append, append.time, *size); !prepared) {
+    return prepared.error();
+  }
 
+  if (buffer_.size() < *size) buffer_.resize(*size);
   catalog().place(append.records, placements);
   Frame::encode(append, placements, buffer_.data());
-  const std::string_view frames(buffer_.data(), *size);
-  if (const Status written = write(frames); !written) return written.error();
-  const Position end = catalog().publish(frames);
-
-  if (end - last_checkpoint_ >= settings_.checkpoint_bytes) checkpoint();
+  Result<Position> end = write({buffer_.data(), *size});
   if (buffer_.size() > max_kept_buffer_bytes) buffer_ = std::vector<char>();
   return end;
 }
 
-Status CommitLog::prepare(const Append& append, std::size_t size) {
+Result<Position> CommitLog::append_frames(std::string_view frames, TimeMs latest) {
+  const std::scoped_lock lock(writing_);
+  Status status = syncer_.health();
+  if (status) {
+    status = prepare({.time = latest, .may_use_reserve = true}, Frame(frames.data()).time(),
+                     frames.size());
+  }
+  return status ? write(frames) : status.error();
+}
+
+Status CommitLog::prepare(const Append& append, TimeMs earliest, std::size_t size) {
   const bool old = !active_.empty() &&
                    append.time - active_since_ > settings_.retention_ms / segments_per_retention;
   if (old || !active_.fits(size)) {
     if (Status rolled = roll(size); !rolled) return rolled;
   }
-  if (active_.empty()) active_since_ = append.time;
-  if (buffer_.size() < size) buffer_.resize(size);
+  if (active_.empty()) active_since_ = earliest;
   return active_.make_room(size, settings_, append);
 }
 
-Status CommitLog::write(std::string_view frames) {
-  Status written = active_.write(frames);
-  if (written) {
-    syncer_.note_written(active_.segment().start, active_.end());
-  } else if (const Status trimmed = active_.trim(); !trimmed) {
+Result<Position> CommitLog::write(std::string_view frames) {
+  if (const Status written = active_.write(frames); !written) {
     // Its remains could pass for part of a later append.
-    syncer_.fail(trimmed.error());
+    if (const Status trimmed = active_.trim(); !trimmed) syncer_.fail(trimmed.error());
+    return written.error();
   }
-  return written;
+  syncer_.note_written(active_.segment().start, active_.end());
+  const Position end = catalog().publish(frames);
+  if (end - last_checkpoint_ >= settings_.checkpoint_bytes) checkpoint();
+  return end;
 }
 
 Status CommitLog::roll(std::size_t first_append_bytes) {
@@ -144,6 +159,8 @@ Position CommitLog::retention_goal() {
 }
 
 void CommitLog::expire(Position floor) {
+  const std::shared_lock lock(cutting_, std::try_to_lock);
+  if (!lock) return;
   const Position limit = std::min(floor, retention_goal());
   if (limit == bounds().end) roll_if_wholly_below(limit);
 
@@ -159,9 +176,62 @@ void CommitLog::roll_if_wholly_below(Position limit) {
   // If an append is under way, the log is not idle after all.
   const std::unique_lock lock(writing_, std::try_to_lock);
   if (!lock || active_.empty() || active_.end() > limit) return;
+  // After a failed cut, the active segment is not the catalog's last.
+  if (!syncer_.health()) return;
   if (const Status rolled = roll(0); !rolled) {
     host_.error("retention is held up: " + rolled.error().message);
   }
+}
+
+Status CommitLog::truncate(Position end) {
+  if (end == bounds().end) return {};
+  const std::scoped_lock cutting(cutting_);
+  const std::scoped_lock writing(writing_);
+  if (Status settled = settle(); !settled) return settled;
+  Result<Remnant> remnant = catalog().remnant_before(end);
+  if (!remnant) return remnant.error();
+  const Position last_segment = remnant->layout.segments.back().start;
+
+  catalog().cut_to(std::move(*remnant));
+  housekeeper_.settle(end + 1);  // The last readers of the old log may have rebuilt a run.
+  Status cut = syncer_.move_end(end);
+  if (cut) cut = folder_->cut_log(last_segment, end);
+  return resume(cut);
+}
+
+Status CommitLog::restart_at(Position start) {
+  const std::scoped_lock cutting(cutting_);
+  const std::scoped_lock writing(writing_);
+  if (Status settled = settle(); !settled) return settled;
+  Result<Remnant> remnant = Remnant::empty_at(start);
+  if (!remnant) return remnant.error();
+
+  catalog().cut_to(std::move(*remnant));
+  housekeeper_.settle(0);
+  Status cut = syncer_.move_end(0);
+  if (cut) cut = folder_->restart_log(start);
+  if (cut) cut = syncer_.move_end(start);
+  return resume(cut);
+}
+
+Status CommitLog::settle() {
+  housekeeper_.settle();
+  return syncer_.sync_and_wait(end_of_log);
+}
+
+Status CommitLog::resume(const Status& cut) {
+  const LogView view = catalog().view();
+  Result<ActiveSegment> active =
+      cut ? ActiveSegment::open(folder_->segments(), view.layout->segments.back().start, view.end,
+                                settings_.segment_bytes)
+          : cut.error();
+  if (!active) {
+    syncer_.fail(active.error());
+    return syncer_.health();
+  }
+  active_ = std::move(*active);
+  show_active_segment();
+  return {};
 }
 
 }  // namespace keel::storage

@@ -6,7 +6,9 @@
 #include <keel/storage.hpp>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "commitlog/active_segment.hpp"
@@ -29,22 +31,33 @@ class CommitLog final : public LogStorage {
   void sync(Position end, std::function<void(Status)> done) override;
   Position retention_goal() override;
   void expire(Position floor) override;
+  Status truncate(Position end) override;
+  Status restart_at(Position start) override;
 
  private:
   CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder, Marker marker,
             Recovered recovered, ActiveSegment active);
 
-  Status prepare(const Append& append, std::size_t size);
-  Status write(std::string_view frames);
+  void show_active_segment();
+  Result<Position> append_frames(std::string_view frames, TimeMs latest) override;
+  /// Makes room for frames whose times go from `earliest` to that of `append`.
+  Status prepare(const Append& append, TimeMs earliest, std::size_t size);
+  Result<Position> write(std::string_view frames);
   Status roll(std::size_t first_append_bytes);
   void checkpoint();
   void roll_if_wholly_below(Position limit);
+  /// Lets the two threads finish, so that the log is synced and no deletion is under way.
+  Status settle();
+  /// Continues after the files were cut to match the catalog, or stops for good if they were not.
+  Status resume(const Status& cut);
 
   const Host host_;
   const Settings settings_;
   const StorageTraits traits_;
   const std::unique_ptr<const StoreFolder> folder_;
 
+  /// Keeps `expire` away from a log that is being cut. Taken before `writing_`.
+  std::shared_mutex cutting_;
   /// Guards the next four. Readers never take it, and `expire` only tries to.
   std::mutex writing_;
   ActiveSegment active_;

@@ -173,9 +173,13 @@ Status replace_file(const std::string& path, std::string_view bytes) {
   Status status = file->truncate(0);
   if (status) status = file->write_at(0, bytes);
   if (status) status = file->sync();
-  if (status && std::rename(draft.c_str(), path.c_str()) != 0) status = failure("rename", draft);
+  if (status) status = rename_file(draft, path);
   if (!status) ::unlink(draft.c_str());
   return status;
+}
+
+Status rename_file(const std::string& from, const std::string& to) {
+  return std::rename(from.c_str(), to.c_str()) == 0 ? Status() : failure("rename", from);
 }
 
 Status remove_file(const std::string& path) {

@@ -53,6 +53,7 @@ Result<SharedBytes> map_file(const std::string& path);
 Status sync_file(const std::string& path);
 /// After a power cut the file is whole, old or new. It is new once its folder has been synced.
 Status replace_file(const std::string& path, std::string_view bytes);
+Status rename_file(const std::string& from, const std::string& to);
 Status remove_file(const std::string& path);
 
 /// Creates it and its parents where they are missing, durably.

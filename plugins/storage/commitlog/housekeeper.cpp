@@ -48,27 +48,41 @@ void Housekeeper::discard(LayoutPtr expired) {
   wake_.notify_one();
 }
 
+void Housekeeper::settle(Position forget_from) {
+  std::unique_lock lock(mutex_);
+  settled_.wait(lock, [&] { return !busy_ && !has_work_locked(); });
+  std::erase_if(unstored_, [&](const RunPtr& run) { return run->extent().end >= forget_from; });
+}
+
 void Housekeeper::run() {
   pthread_setname_np(pthread_self(), "keel-housekeep");
+  std::unique_lock lock(mutex_);
   while (true) {
-    std::unique_lock lock(mutex_);
-    const auto has_work = [&] { return !new_runs_.empty() || !expired_.empty(); };
-    wake_.wait(lock, [&] { return stopping_ || has_work(); });
-    if (!has_work()) return;
+    wake_.wait(lock, [&] { return stopping_ || has_work_locked(); });
+    if (!has_work_locked()) return;
     // Read under the lock, so that the run which ends there is among those taken.
     const Position start = catalog_.bounds().start;
     for (RunPtr& run : std::exchange(new_runs_, {})) unstored_.push_back(std::move(run));
-    const std::vector<LayoutPtr> expired = std::exchange(expired_, {});
+    std::vector<LayoutPtr> expired = std::exchange(expired_, {});
+    busy_ = true;
     lock.unlock();
 
-    std::erase_if(unstored_, [&](const RunPtr& run) { return run->extent().end < start; });
-    if (const Status stored = store_runs(); !stored) {
-      host_.warn("the index stays in memory for now: " + stored.error().message);
-    }
-    if (expired.empty()) continue;
-    if (const Status deleted = delete_before(start); !deleted) {
-      host_.warn("expired files stay on disk for now: " + deleted.error().message);
-    }
+    work(start, !expired.empty());
+    expired.clear();
+
+    lock.lock();
+    busy_ = false;
+    settled_.notify_all();
+  }
+}
+
+void Housekeeper::work(Position start, bool has_expired) {
+  std::erase_if(unstored_, [&](const RunPtr& run) { return run->extent().end < start; });
+  if (const Status stored = store_runs(); !stored) {
+    host_.warn("the index stays in memory for now: " + stored.error().message);
+  }
+  if (const Status deleted = has_expired ? delete_before(start) : Status(); !deleted) {
+    host_.warn("expired files stay on disk for now: " + deleted.error().message);
   }
 }
 

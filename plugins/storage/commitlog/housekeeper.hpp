@@ -28,9 +28,14 @@ class Housekeeper {
   /// Deletes the files below the catalog's start. `expired` is released here, as unmapping a
   /// deleted segment takes long.
   void discard(LayoutPtr expired);
+  /// Waits until it has tried all that it was given, then gives up on the runs that it could not
+  /// store and that end at or past `forget_from`.
+  void settle(Position forget_from = end_of_log);
 
  private:
   void run();
+  void work(Position start, bool has_expired);
+  bool has_work_locked() const { return !new_runs_.empty() || !expired_.empty(); }
   Status store_runs();
   Status delete_before(Position start);
 
@@ -38,13 +43,15 @@ class Housekeeper {
   const StoreFolder& folder_;
   Catalog& catalog_;
   Syncer& syncer_;
-  /// Only the thread uses it.
+  /// The thread's while it is busy, and guarded by the mutex otherwise.
   std::vector<RunPtr> unstored_;
 
   std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable settled_;
   std::vector<RunPtr> new_runs_;
   std::vector<LayoutPtr> expired_;
+  bool busy_ = false;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -1,5 +1,6 @@
 // The file holds a CRC-32 of the rest (u32), the synced position (u64), the clean-stop flag (u8),
-// and the kernel's boot id with its size (u8). It fits one sector, so it is rewritten in place.
+// the store's identity (u64), and the kernel's boot id with its size (u8). It fits one sector, so
+// it is rewritten in place.
 #include "commitlog/marker.hpp"
 
 #include <cstdint>
@@ -21,10 +22,11 @@ std::string read_boot_id() {
   return text ? text->substr(0, boot_id_bytes) : std::string();
 }
 
-std::string encode(Position synced, bool clean, std::string_view boot_id) {
+std::string encode(Position synced, bool clean, std::uint64_t identity, std::string_view boot_id) {
   std::string body;
   append_big_endian<Position>(body, synced);
   append_big_endian<std::uint8_t>(body, clean ? 1 : 0);
+  append_big_endian<std::uint64_t>(body, identity);
   append_sized<std::uint8_t>(body, boot_id);
   std::string bytes;
   append_big_endian<std::uint32_t>(bytes, checksum(body));
@@ -36,11 +38,14 @@ Marker::LastStop decode(std::string_view bytes, std::string_view this_boot_id) {
   reader.number<std::uint32_t>();
   const auto synced = reader.number<Position>();
   const bool clean = reader.number<std::uint8_t>() != 0;
+  const auto identity = reader.number<std::uint64_t>();
   const std::string_view boot_id = reader.sized<std::uint8_t>();
   // Encoding it again checks the checksum.
-  if (!bytes.starts_with(encode(synced, clean, boot_id))) return {};
-  return {
-      .synced = synced, .clean = clean, .same_boot = !boot_id.empty() && boot_id == this_boot_id};
+  if (!bytes.starts_with(encode(synced, clean, identity, boot_id))) return {};
+  return {.synced = synced,
+          .clean = clean,
+          .same_boot = !boot_id.empty() && boot_id == this_boot_id,
+          .identity = identity};
 }
 
 }  // namespace
@@ -53,6 +58,7 @@ Result<Marker> Marker::open(const std::string& path) {
 
   Marker marker(std::move(*file), read_boot_id());
   marker.last_stop_ = decode(*bytes, marker.boot_id_);
+  marker.identity_ = marker.last_stop_.identity;
   return marker;
 }
 
@@ -67,7 +73,7 @@ Status Marker::mark_closed(Position synced) const {
 }
 
 Status Marker::write(Position synced, bool clean) const {
-  return file_.write_at(0, encode(synced, clean, boot_id_));
+  return file_.write_at(0, encode(synced, clean, identity_, boot_id_));
 }
 
 }  // namespace keel::storage

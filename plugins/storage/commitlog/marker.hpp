@@ -1,6 +1,8 @@
-// A few bytes that say how far the log is known to be synced, and how the last broker stopped.
+// A few bytes that say how far the log is known to be synced, how the last broker stopped, and
+// which store this is.
 #pragma once
 
+#include <cstdint>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <string>
@@ -20,11 +22,16 @@ class Marker {
     bool clean = false;
     /// The machine has not restarted since, so even what was not synced is still there.
     bool same_boot = false;
+    std::uint64_t identity = 0;
   };
 
   static Result<Marker> open(const std::string& path);
 
   const LastStop& last_stop() const { return last_stop_; }
+
+  std::uint64_t identity() const { return identity_; }
+  /// The next mark stores it, in the one write that also replaces what the last broker left.
+  void set_identity(std::uint64_t identity) { identity_ = identity; }
 
   /// These two wait for the disk.
   Status mark_open(Position synced) const;
@@ -40,6 +47,7 @@ class Marker {
   File file_;
   std::string boot_id_;
   LastStop last_stop_;
+  std::uint64_t identity_ = 0;
 };
 
 }  // namespace keel::storage

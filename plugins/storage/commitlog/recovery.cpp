@@ -11,23 +11,6 @@
 namespace keel::storage {
 namespace {
 
-/// The whole append at the front of some bytes.
-struct Scan {
-  /// Zero if there is none.
-  std::size_t size = 0;
-  /// Where the first unsound frame is, if there is none.
-  Position fault = 0;
-};
-
-Scan scan_append(std::string_view bytes, Position position) {
-  std::size_t size = 0;
-  while (const auto frame = Frame::verify(bytes.substr(size), position + size)) {
-    size += frame->size();
-    if (frame->ends_append()) return {.size = size};
-  }
-  return {.fault = position + size};
-}
-
 class Recovery {
  public:
   Recovery(const Host& host, const StoreFolder& folder, const Marker::LastStop& last_stop,
@@ -48,6 +31,7 @@ class Recovery {
     if (!status) return status.error();
     return Recovered{.layout = std::move(layout_),
                      .tail = std::move(tail_),
+                     .is_new = is_new_,
                      .tail_may_be_lost = !is_new_ && !last_stop_.clean && !last_stop_.same_boot};
   }
 

@@ -15,6 +15,7 @@ namespace keel::storage {
 struct Recovered {
   Layout layout;
   Tail tail;
+  bool is_new = false;
   bool tail_may_be_lost = false;
 };
 

@@ -79,6 +79,17 @@ Result<std::vector<Position>> NumberedFiles::list() const {
   return positions;
 }
 
+Status NumberedFiles::remove_from(Position first) const {
+  Result<std::vector<Position>> positions = list();
+  if (!positions) return positions.error();
+  for (; !positions->empty() && positions->back() >= first; positions->pop_back()) {
+    Status status = remove_file(path(positions->back()));
+    if (status) status = sync_folder(folder_);
+    if (!status) return status;
+  }
+  return {};
+}
+
 Status NumberedFiles::remove_drafts() const {
   const auto names = list_folder(folder_);
   if (!names) return names.error();
@@ -120,6 +131,35 @@ Result<RunPtr> StoreFolder::store_run(const Run& run) const {
   if (RunPtr stored = Run::open(std::move(*bytes))) return stored;
   return Error{Cause::damaged,
                fmt::format("{} is damaged, though it was just written. Check the disk.", path)};
+}
+
+Status StoreFolder::cut_log(Position last_segment, Position end) const {
+  // Runs go first: each tells a recovery that the log was synced up to its end.
+  Status status = runs_.remove_from(end + 1);
+  if (status) status = segments_.remove_from(last_segment + 1);
+  if (!status) return status;
+
+  const Result<File> file = File::open(segments_.path(last_segment), File::Mode::write_or_create);
+  if (!file) return file.error();
+  status = file->truncate(end - last_segment);
+  return status ? file->sync() : status;
+}
+
+Status StoreFolder::restart_log(Position start) const {
+  const auto starts = segments_.list();
+  if (!starts) return starts.error();
+  const Position oldest = starts->empty() ? start : starts->front();
+
+  // One segment stays and is renamed, because a store with none would open as a new one.
+  Status status = cut_log(oldest, oldest);
+  if (status) status = runs_.remove_from(0);
+  if (status) status = rename_file(segments_.path(oldest), segments_.path(start));
+  if (status) status = sync_folder(segments_.folder());
+  if (!status) return status;
+
+  // An empty run tells a recovery that no queue had records before `start`.
+  const Result<RunPtr> stored = store_run(*Run::build({.start = start, .end = start}, {}, {}));
+  return stored ? Status() : stored.error();
 }
 
 }  // namespace keel::storage

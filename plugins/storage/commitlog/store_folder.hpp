@@ -22,6 +22,8 @@ class NumberedFiles {
   std::string path(Position position) const;
   /// Sorted. Files with other names are left out.
   Result<std::vector<Position>> list() const;
+  /// Newest first and durably, so that a power cut leaves no gap.
+  Status remove_from(Position first) const;
   /// Deletes what a crash in `replace_file` left behind.
   Status remove_drafts() const;
 
@@ -45,6 +47,11 @@ class StoreFolder {
   /// Writes the run durably, and returns its twin that reads from the file. The log must be
   /// synced up to the run's end.
   Result<RunPtr> store_run(const Run& run) const;
+
+  /// Both are durable, and each of their steps leaves files that recover to an unbroken part of
+  /// the log. The marker must first be lowered, to `end` and to zero.
+  Status cut_log(Position last_segment, Position end) const;
+  Status restart_log(Position start) const;
 
  private:
   StoreFolder(const std::string& path, File lock);

@@ -58,6 +58,18 @@ Status Syncer::sync_and_wait(Position end) {
   return future.get();
 }
 
+Status Syncer::move_end(Position end) {
+  if (Status synced = sync_and_wait(end_of_log); !synced) return synced;
+  const std::scoped_lock marking(marking_);
+  listed_segment_.reset();  // That name may be deleted, and used again.
+  {
+    const std::scoped_lock lock(mutex_);
+    written_ = end;
+    synced_ = end;
+  }
+  return marker_.mark_open(end);
+}
+
 void Syncer::fail(const Error& error) {
   const Error final{Cause::io, error.message + " Nothing more is stored until Keel is restarted."};
   {
@@ -92,6 +104,7 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   const Position target = written_;
   const std::vector<Position> segments = std::exchange(dirty_segments_, {});
   lock.unlock();
+  std::unique_lock marking(marking_);
   if (const Status synced = sync_segments(segments); !synced) fail(synced.error());
   lock.lock();
 
@@ -107,6 +120,7 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   if (const Status marked = status ? marker_.mark_synced(target) : Status(); !marked) {
     host_.warn(marked.error().message);
   }
+  marking.unlock();
   for (const Waiter& waiter : ready) waiter.done(status);
   ready.clear();  // What they captured is released with no lock held, too.
   lock.lock();

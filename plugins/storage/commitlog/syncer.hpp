@@ -37,6 +37,9 @@ class Syncer {
   void sync(Position end, std::function<void(Status)> done);
   Status sync_and_wait(Position end);
 
+  /// Syncs all that was written, then durably takes `end` for the log's end. Not beside a write.
+  Status move_end(Position end);
+
   /// Makes every later sync fail, because the file can no longer be trusted.
   void fail(const Error& error);
   Status health() const;
@@ -56,7 +59,8 @@ class Syncer {
   const NumberedFiles& segments_;
   const std::chrono::milliseconds interval_;
 
-  // Only the thread uses these.
+  /// Guards the next two, from the start of a sync until it is marked. Taken before `mutex_`.
+  std::mutex marking_;
   Marker marker_;
   /// The newest segment whose name is known to be durable.
   std::optional<Position> listed_segment_;

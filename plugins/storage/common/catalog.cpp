@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <future>
 #include <memory>
 #include <utility>
 
@@ -48,7 +49,9 @@ bool Catalog::holds(QueueKey queue, QueueOffset offset) const {
 }
 
 Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window) const {
-  window.view = {};  // It may hold the last reference to a segment.
+  // Held until there is a new view, so that the log cannot be cut and grow again between the two.
+  // Released with no lock held, as it may be the last reference to a segment.
+  const LayoutPtr previous = std::move(window.view.layout);
   window.entries = {};
 
   std::unique_lock lock(mutex_);
@@ -134,6 +137,23 @@ void Catalog::start_segment(Segment segment) {
   });
 }
 
+Result<Remnant> Catalog::remnant_before(Position end) const {
+  const LogView log = view();
+  return Remnant::before(end, *log.layout, log.end);
+}
+
+void Catalog::cut_to(Remnant remnant) {
+  std::unique_lock lock(mutex_);
+  remnant.layout.on_rebuilt = layout_->on_rebuilt;
+  LayoutPtr old = std::exchange(layout_, std::make_shared<const Layout>(std::move(remnant.layout)));
+  std::swap(tail_, remnant.tail);
+  lock.unlock();
+
+  const std::future<void> readers_left = old->readers->get_future();
+  old.reset();
+  readers_left.wait();
+}
+
 void Catalog::on_rebuilt(std::function<void(const RunPtr&)> listener) {
   const std::scoped_lock lock(mutex_);
   edit_layout_locked([&](Layout& layout) { layout.on_rebuilt = std::move(listener); });
@@ -142,9 +162,9 @@ void Catalog::on_rebuilt(std::function<void(const RunPtr&)> listener) {
 void Catalog::replace_run(const RunPtr& run) {
   LayoutPtr old;
   const std::scoped_lock lock(mutex_);
-  if (run->extent().start < layout_->start()) return;
-  old = edit_layout_locked(
-      [&](Layout& layout) { layout.runs[layout.run_at(run->extent().start)] = run; });
+  const std::size_t index = layout_->run_at(run->extent().start);
+  if (run->extent().start < layout_->start() || index == layout_->runs.size()) return;
+  old = edit_layout_locked([&](Layout& layout) { layout.runs[index] = run; });
 }
 
 Result<LayoutPtr> Catalog::expire_before(Position limit) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/layout.hpp"
+#include "common/remnant.hpp"
 #include "common/run.hpp"
 #include "common/tail.hpp"
 
@@ -39,8 +40,9 @@ struct QueueWindow {
   std::array<QueueEntry, 128> copied;
 };
 
-/// Threading: place, publish, freeze and start_segment have one caller at a time. Any thread may
-/// call the rest. The lock is never held while the log or a run is read for the first time.
+/// Threading: place, publish, freeze, start_segment and cut_to have one caller at a time. Any
+/// thread may call the rest, but not expire_before beside cut_to. The lock is never held while the
+/// log or a run is read for the first time.
 class Catalog {
  public:
   /// The tail must start where the layout's runs end.
@@ -68,9 +70,15 @@ class Catalog {
   /// Makes this the last segment, in place of any that start there or later.
   void start_segment(Segment segment);
 
+  /// What a cut at `end` would leave.
+  Result<Remnant> remnant_before(Position end) const;
+  /// Shows readers only the remnant, and waits until none has a view from before. The bytes past
+  /// its end may then be changed.
+  void cut_to(Remnant remnant);
+
   /// See Layout::on_rebuilt.
   void on_rebuilt(std::function<void(const RunPtr&)> listener);
-  /// Uses `run` in place of the one for the same stretch, unless that has expired.
+  /// Uses `run` in place of the one for the same stretch, unless that has expired or was cut.
   void replace_run(const RunPtr& run);
   /// Drops the segments that lie wholly below `limit`, but never the last. Returns the layout
   /// that still has them, for the caller to release where it suits, or null if there were none.

@@ -52,4 +52,13 @@ void Frame::encode(const Append& append, std::span<const Placement> placements, 
   }
 }
 
+Scan scan_append(std::string_view bytes, Position position) {
+  std::size_t size = 0;
+  while (const auto frame = Frame::verify(bytes.substr(size), position + size)) {
+    size += frame->size();
+    if (frame->ends_append()) return {.size = size};
+  }
+  return {.fault = position + size};
+}
+
 }  // namespace keel::storage

@@ -87,4 +87,14 @@ class Frame {
   const char* data_;
 };
 
+/// The whole append at the front of some bytes.
+struct Scan {
+  /// Zero if there is none.
+  std::size_t size = 0;
+  /// Where the first unsound frame is, if there is none.
+  Position fault = 0;
+};
+
+Scan scan_append(std::string_view bytes, Position position);
+
 }  // namespace keel::storage

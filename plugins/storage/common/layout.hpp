@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <keel/storage.hpp>
 #include <memory>
 #include <span>
@@ -37,6 +38,9 @@ struct Layout {
   RunPtr last_expired;
   /// Told of the substitute for a damaged run, on the thread that met the damage.
   std::function<void(const RunPtr&)> on_rebuilt;
+  /// Shared by all layouts from one cut of the log to the next. Nobody keeps this promise: its
+  /// future is ready once it is destroyed, and so once the last of their readers has left.
+  std::shared_ptr<std::promise<void>> readers = std::make_shared<std::promise<void>>();
 
   Position start() const { return segments.front().start; }
 

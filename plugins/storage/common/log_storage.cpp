@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -42,7 +44,43 @@ Result<Frame> read_ahead_from(const QueueWindow& window, const QueueEntry& entry
   return layout.frame_at(entry.position, entry.position + entry.size);
 }
 
+Error unsound_copy(Position position, std::string_view what) {
+  return {Cause::damaged,
+          fmt::format("cannot copy another replica's log at position {}: {}. Check that replica's "
+                      "log, and the network between the two.",
+                      position, what)};
+}
+
+/// Trusts nothing in `appends`. Returns the time of the last one.
+Result<TimeMs> verify_copy(std::string_view appends, LogBounds log) {
+  // No queue gets this far, and counting on from here cannot overflow.
+  constexpr QueueOffset max_offset = std::numeric_limits<QueueOffset>::max() / 2;
+  bool whole = true;
+  while (!appends.empty()) {
+    const auto frame = Frame::verify(appends, log.end);
+    if (!frame) return unsound_copy(log.end, "no sound record for that position came");
+    if (frame->epoch() < log.epoch || frame->time() < log.time) {
+      return unsound_copy(log.end, "the epoch or the time would go back");
+    }
+    if (frame->offset() < 0 || frame->offset() > max_offset) {
+      return unsound_copy(log.end, "the queue offset is out of range");
+    }
+    log.end += frame->size();
+    log.epoch = frame->epoch();
+    log.time = frame->time();
+    whole = frame->ends_append();
+    appends.remove_prefix(frame->size());
+  }
+  if (!whole) return unsound_copy(log.end, "the bytes end inside an append");
+  return log.time;
+}
+
 }  // namespace
+
+std::uint64_t new_identity() {
+  std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1)(source);
+}
 
 Result<std::size_t> LogStorage::measure(const Append& append,
                                         std::span<const Placement> placements) const {
@@ -176,6 +214,41 @@ Result<QueueOffset> LogStorage::find_by_time(QueueKey queue, TimeMs time) const 
     }
   }
   return low;
+}
+
+Status LogStorage::read_raw(Position from, std::size_t enough,
+                            FunctionRef<void(std::string_view)> visit) const {
+  const LogView view = catalog_.view();
+  if (from < view.layout->start() || from > view.end) return no_record_at(from);
+  if (from == view.end) return {};
+
+  const std::string_view bytes = view.layout->bytes_at(from, view.end);
+  const Scan first = scan_append(bytes, from);
+  if (first.size == 0) {
+    return view.layout->segment_at(from).damage_at(first.fault, "no sound record starts there");
+  }
+  // Damage further on ends the batch, and fails the read that starts there.
+  const std::string_view allowed = bytes.substr(0, std::max(enough, first.size));
+  std::size_t size = first.size;
+  while (const std::size_t next = scan_append(allowed.substr(size), from + size).size) size += next;
+  visit(bytes.substr(0, size));
+  return {};
+}
+
+Result<Position> LogStorage::append_raw(std::string_view appends,
+                                        FunctionRef<void(const Record&)> visit) {
+  const LogBounds log = bounds();
+  if (appends.empty()) return log.end;
+  const Result<TimeMs> latest = verify_copy(appends, log);
+  if (!latest) return latest.error();
+
+  Result<Position> end = append_frames(appends, *latest);
+  while (end && !appends.empty()) {
+    const Frame frame(appends.data());
+    visit(frame.record());
+    appends.remove_prefix(frame.size());
+  }
+  return end;
 }
 
 }  // namespace keel::storage

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <keel/storage.hpp>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "common/catalog.hpp"
@@ -13,7 +14,10 @@ namespace keel::storage {
 
 inline constexpr std::int64_t min_segment_bytes = std::int64_t{64} << 10;
 
-/// A subclass supplies segments, writes frames into them, and decides on retention.
+/// For StorageTraits::identity.
+std::uint64_t new_identity();
+
+/// A subclass supplies segments, writes frames into them, cuts them, and decides on retention.
 class LogStorage : public Storage {
  public:
   LogBounds bounds() const final { return catalog_.bounds(); }
@@ -31,6 +35,11 @@ class LogStorage : public Storage {
   }
   void drop_queue(QueueKey queue) final { catalog_.drop_queue(queue); }
 
+  Status read_raw(Position from, std::size_t enough,
+                  FunctionRef<void(std::string_view)> visit) const final;
+  Result<Position> append_raw(std::string_view appends,
+                              FunctionRef<void(const Record&)> visit) final;
+
  protected:
   LogStorage(Layout layout, Tail tail) : catalog_(std::move(layout), std::move(tail)) {}
 
@@ -40,6 +49,10 @@ class LogStorage : public Storage {
   Result<std::size_t> measure(const Append& append, std::span<const Placement> placements) const;
 
  private:
+  /// Writes sound appends that continue the log, all into one segment, and publishes them.
+  /// `latest` is the time of the last.
+  virtual Result<Position> append_frames(std::string_view frames, TimeMs latest) = 0;
+
   Result<Visit> visit_key_hits(const LogView& view, std::span<const Position> hits,
                                const KeySearch& search, RecordVisitor visit) const;
 

@@ -6,6 +6,10 @@
 #include <keel/storage.hpp>
 #include <limits>
 #include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <span>
+#include <string_view>
 #include <utility>
 
 #include "common/log_storage.hpp"
@@ -26,17 +30,15 @@ class MemoryStorage final : public LogStorage {
         segment_bytes_(
             std::clamp(retention_bytes / segments_per_log, min_segment_bytes, max_segment_bytes)) {}
 
-  StorageTraits traits() const override { return {}; }
+  StorageTraits traits() const override { return {.identity = identity_}; }
 
   Result<Position> append(const Append& append, std::span<Placement> placements) override {
     const Result<std::size_t> size = measure(append, placements);
     if (!size) return size.error();
-    if (*size > room_.size()) start_segment(std::max(*size, segment_bytes_));
 
-    const std::span<char> frames = room_.first(*size);
+    const std::span<char> frames = take_room(*size);
     catalog().place(append.records, placements);
     Frame::encode(append, placements, frames.data());
-    room_ = room_.subspan(*size);
     return catalog().publish({frames.data(), frames.size()});
   }
 
@@ -48,11 +50,41 @@ class MemoryStorage final : public LogStorage {
   }
 
   void expire(Position floor) override {
+    const std::shared_lock lock(cutting_, std::try_to_lock);
+    if (!lock) return;
     const Result<LayoutPtr> expired = catalog().expire_before(std::min(floor, retention_goal()));
     if (!expired) host_.error(expired.error().message);
   }
 
+  Status truncate(Position end) override {
+    if (end == bounds().end) return {};
+    const std::scoped_lock lock(cutting_);
+    return cut_to(catalog().remnant_before(end));
+  }
+
+  Status restart_at(Position start) override {
+    const std::scoped_lock lock(cutting_);
+    return cut_to(Remnant::empty_at(start));
+  }
+
  private:
+  Result<Position> append_frames(std::string_view frames, TimeMs /*latest*/) override {
+    frames.copy(take_room(frames.size()).data(), frames.size());
+    return catalog().publish(frames);
+  }
+
+  Status cut_to(Result<Remnant> remnant) {
+    if (!remnant) return remnant.error();
+    catalog().cut_to(std::move(*remnant));
+    room_ = {};  // The next append starts a segment, so no byte is ever written twice.
+    return {};
+  }
+
+  std::span<char> take_room(std::size_t size) {
+    if (size > room_.size()) start_segment(std::max(size, segment_bytes_));
+    return std::exchange(room_, room_.subspan(size)).first(size);
+  }
+
   void start_segment(std::size_t capacity) {
     const auto bytes = allocate_bytes(capacity);
     catalog().freeze();
@@ -64,6 +96,9 @@ class MemoryStorage final : public LogStorage {
   Host host_;
   std::uint64_t retention_bytes_;
   std::size_t segment_bytes_;
+  std::uint64_t identity_ = new_identity();
+  /// Keeps `expire` away from a log that is being cut.
+  std::shared_mutex cutting_;
   /// What is left of the last segment.
   std::span<char> room_;
 };

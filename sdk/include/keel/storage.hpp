@@ -24,6 +24,8 @@ inline constexpr Position end_of_log = std::numeric_limits<Position>::max();
 /// Every storage accepts appends up to these limits.
 inline constexpr std::size_t max_append_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t max_keys_per_record = 16'384;
+/// Leaves a log all the room to grow that it could ever use.
+inline constexpr Position max_restart_position = Position{1} << 62;
 
 struct RecordDraft {
   QueueKey queue = 0;
@@ -96,11 +98,17 @@ struct StorageTraits {
   bool needs_sync = false;
   /// The machine went down while this log was open, so it may be shorter than it was.
   bool tail_may_be_lost = false;
+  /// Random, and never zero. It lasts for as long as the store has kept all that it was given: a
+  /// new store has a new one, and so has one whose tail may be lost.
+  std::uint64_t identity = 0;
 };
 
 /// Ownership: creating one opens and recovers the log. Destroying it syncs and closes the log.
-/// Threading: append, set_queue_start and drop_queue have one caller at a time. Any thread may
-/// call the rest, beside them. Nothing waits for a sync or a deletion.
+/// Threading: append, append_raw, truncate, restart_at, set_queue_start and drop_queue have one
+/// caller at a time. Any thread may call the rest, beside them. Only truncate and restart_at wait
+/// for the disk. Those two also wait for the visits and `done` callbacks that are under way, so
+/// their caller must not be in one, or hold a lock that one needs. A read beside them sees the old
+/// log or a part of it, or the new log, and never a mix. An `expire` beside them may do nothing.
 /// Failure: a record that fails its checksum is never visited; the read fails with `damaged`.
 class Storage {
  public:
@@ -138,7 +146,8 @@ class Storage {
   virtual QueueBounds queue_bounds(QueueKey queue, Position before) const = 0;
 
   /// Makes an empty queue continue at `start`, if that is past its end; otherwise does nothing.
-  /// Neither this nor drop_queue need be durable: the broker repeats them after each start.
+  /// Neither this nor drop_queue need be durable: the broker repeats them after each start, and
+  /// after each truncate.
   virtual void set_queue_start(QueueKey queue, QueueOffset start) = 0;
 
   /// Forgets a queue. Its records can no longer be read or found, and leave with retention.
@@ -150,6 +159,31 @@ class Storage {
   /// Deletes what retention no longer wants, but nothing at or past `floor`. The bounds move
   /// before this returns; the space may be freed later. The storage deletes at no other time.
   virtual void expire(Position floor) = 0;
+
+  /// For replication. Visits, once, the stored bytes of whole appends from the one at `from`: at
+  /// least one, and more only within `enough` bytes. It may stop short of that anywhere. Their size
+  /// is the distance between their positions. At the log's end it visits nothing. It fails with
+  /// `not_found` outside the log, and with `damaged` if no sound record starts at `from`.
+  virtual Status read_raw(Position from, std::size_t enough,
+                          FunctionRef<void(std::string_view)> visit) const = 0;
+
+  /// Adds what `read_raw` gave on another replica, visits each record once it is readable, and
+  /// returns the new end. It may use the reserve. Unless the bytes are sound, whole appends that
+  /// continue this log, it fails with `damaged`. An error adds nothing.
+  virtual Result<Position> append_raw(std::string_view appends,
+                                      FunctionRef<void(const Record&)> visit) = 0;
+
+  /// Removes the log from `end` on, durably, and takes the indexes and bounds back with it. `end`
+  /// is within the bounds, where an append starts or ends; else it fails with `invalid_argument`.
+  /// It undoes each set_queue_start and drop_queue made past `end`, and may undo earlier ones.
+  /// A crash meanwhile leaves the log ending at `end` or at any later append.
+  virtual Status truncate(Position end) = 0;
+
+  /// Removes every record and queue, durably, and continues at `start` with epoch and time zero.
+  /// Each queue then starts at the first record that `append_raw` gives it. A crash meanwhile
+  /// may leave any unbroken part of the old log. A `start` past `max_restart_position` fails with
+  /// `invalid_argument`. If the medium fails here or in truncate, every later append fails.
+  virtual Status restart_at(Position start) = 0;
 };
 
 /// `create` is a function: Result<std::unique_ptr<Storage>>(Host).
