@@ -11,6 +11,9 @@ constexpr auto broker_table = std::to_array<keel_setting>({
     {"cluster", KEEL_SETTING_TEXT, R"("DefaultCluster")", "The cluster that it belongs to."},
     {"advertise", KEEL_SETTING_TEXT, nullptr,
      "The host, or host:port, that clients are told to dial. Unset: the listening address."},
+    {"nameservers", KEEL_SETTING_LIST, nullptr,
+     "The name servers to register with and to get routes from, each as host:port. Unset: those "
+     "in NAMESRV_ADDR."},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "true",
      "Create a topic when a producer first sends to it."},
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",

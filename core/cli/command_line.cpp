@@ -47,20 +47,24 @@ void add_config_options(CLI::App& command, ConfigOptions& options) {
       .add_option("-c,--config", options.file,
                   "Default: conf/keel.toml, or else the installation's etc/keel/keel.toml")
       ->type_name("FILE");
+  command
+      .add_option("-n,--nameserver", options.name_servers,
+                  "The name servers. Default: broker.nameservers, or else NAMESRV_ADDR")
+      ->type_name("HOST:PORT[;...]");
   command.add_option("--set", options.overrides, "Override one setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
 }
 
 void add_serve(CLI::App& keel, Action& chosen) {
-  CLI::App& command = *keel.add_subcommand("serve", "Run a broker or a name server");
+  CLI::App& command = *keel.add_subcommand("serve", "Run a broker, a name server or a proxy");
   add_config_options(command, bind(command, chosen, serve));
   command.footer(R"(Prints one line that starts with "ready" once it answers requests.
 SIGTERM or Ctrl-C stops it cleanly.
 
 Examples:
   keel serve
-  keel serve -c broker-b.toml
+  keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'
   keel serve --set storage.commitlog.flush=sync --set log.level=debug)");
 }
 

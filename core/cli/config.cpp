@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 
 #include "kernel/config.hpp"
@@ -20,6 +22,34 @@ std::filesystem::path config_file(const ConfigOptions& options) {
   return kernel::installation_prefix() / "etc/keel/keel.toml";
 }
 
+/// The entry of `table` called `key`, which is added as a table if it is missing.
+kernel::ConfigValue& entry_of(kernel::ConfigValue& table, const std::string& key) {
+  const auto found = std::ranges::find(table.entries, key, &kernel::ConfigValue::key);
+  if (found != table.entries.end()) return *found;
+  return table.entries.emplace_back(kernel::ConfigValue{.key = key});
+}
+
+/// `addresses` are separated by semicolons.
+void set_name_servers(kernel::ConfigValue& config, std::string_view addresses,
+                      const std::string& origin) {
+  using Type = kernel::ConfigValue::Type;
+  kernel::ConfigValue list{.type = Type::list, .key = "nameservers", .origin = origin};
+  for (const std::string& address : kernel::split(addresses, ';')) {
+    if (!address.empty()) list.entries.push_back({.type = Type::text, .text = address});
+  }
+  entry_of(entry_of(config, "broker"), "nameservers") = std::move(list);
+}
+
+/// In RocketMQ's order: the option, then the configuration, then the environment.
+void choose_name_servers(kernel::ConfigValue& config, const ConfigOptions& options) {
+  if (options.name_servers) return set_name_servers(config, *options.name_servers, "-n");
+  const kernel::ConfigValue* broker = config.find("broker");
+  if (broker != nullptr && broker->find("nameservers") != nullptr) return;
+  if (const char* inherited = std::getenv("NAMESRV_ADDR")) {
+    set_name_servers(config, inherited, "NAMESRV_ADDR");
+  }
+}
+
 }  // namespace
 
 Result<node::Plan> read_plan(const ConfigOptions& options) {
@@ -28,6 +58,7 @@ Result<node::Plan> read_plan(const ConfigOptions& options) {
   for (const std::string& assignment : options.overrides) {
     if (const Status set = kernel::override_config(*config, assignment); !set) return set.error();
   }
+  choose_name_servers(*config, options);
   return node::make_plan(*config, kernel::PluginPath::standard());
 }
 
@@ -38,8 +69,8 @@ Status check_config(const ConfigOptions& options) {
 
   std::vector<std::string> plugins;
   for (const auto& planned : plan->plugins) plugins.push_back(planned.plugin->id().title());
-  fmt::print("{} is valid: a {} with {}\n", config_file(options).string(),
-             plan->is_broker() ? "broker" : "name server", kernel::join(plugins, ", "));
+  fmt::print("{} is valid: a {} with {}\n", config_file(options).string(), plan->purpose(),
+             kernel::join(plugins, ", "));
   return {};
 }
 

@@ -14,6 +14,8 @@ namespace keel::cli {
 
 struct ConfigOptions {
   std::optional<std::string> file;
+  /// Separated by semicolons.
+  std::optional<std::string> name_servers;
   /// Each is KEY=VALUE.
   std::vector<std::string> overrides;
 };

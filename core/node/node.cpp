@@ -93,10 +93,11 @@ class Node::Parts {
         hosts_(std::move(log), clock),
         host_(hosts_.add("keel")),
         blueprint_(draw_blueprint(plan_, hosts_)),
-        routes_(hosts_.add("routing")) {}
+        routes_(hosts_.add("routing"), plan_.name_servers) {}
 
   ~Parts() {
     if (is_ready_) host_.info("stopping");
+    routes_.close();
     for (const auto& transport : transports_ | std::views::reverse) transport->stop();
   }
 
@@ -107,9 +108,13 @@ class Node::Parts {
     for (const PlannedPlugin* transport : plan_.plugins_of(KEEL_PLUGIN_TRANSPORT)) {
       if (Status started = start_transport(*transport); !started) return started;
     }
+    if (routes_.has_unclaimed_name_servers()) {
+      return Error{Cause::invalid_argument,
+                   "name servers are named, by broker.nameservers, -n or NAMESRV_ADDR, but no "
+                   "transport can call them. Add [transport.remoting], or set nameservers = []."};
+    }
     is_ready_ = true;
-    host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION,
-                           plan_.is_broker() ? "broker" : "name server"));
+    host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION, plan_.purpose()));
     return {};
   }
 

@@ -11,6 +11,8 @@
 #include "broker/settings.hpp"
 #include "kernel/log.hpp"
 #include "kernel/text.hpp"
+#include "kernel/units.hpp"
+#include "routing/route_cache.hpp"
 
 namespace keel::node {
 namespace {
@@ -72,6 +74,29 @@ Result<std::vector<NamedSettings>> read_named(const ConfigValue& config, std::st
     all.push_back({.name = table.key, .settings = std::move(*settings)});
   }
   return all;
+}
+
+/// After [broker] has been read, so the setting is known to be a list of texts.
+Result<std::vector<std::string>> read_name_servers(const ConfigValue& config) {
+  std::vector<std::string> addresses;
+  const ConfigValue* broker = config.find("broker");
+  const ConfigValue* list = broker == nullptr ? nullptr : broker->find("nameservers");
+  if (list == nullptr) return addresses;
+  for (const ConfigValue& entry : list->entries) {
+    const auto address = kernel::parse_address(entry.text);
+    if (!address || address->port == 0) {
+      return list->error(fmt::format(
+          R"(the name server {} is not an address. Write one host and port for each, as in "ns1:9876".)",
+          entry.describe()));
+    }
+    if (std::ranges::count(addresses, entry.text) == 0) addresses.push_back(entry.text);
+  }
+  if (addresses.size() > routing::max_name_servers) {
+    return list->error(
+        fmt::format("{} name servers are named, but a node uses at most {}. Remove some.",
+                    addresses.size(), routing::max_name_servers));
+  }
+  return addresses;
 }
 
 Result<std::filesystem::path> locate(const kernel::PluginId& id, const ConfigValue& table,
@@ -140,8 +165,8 @@ Status check_name_server(const ConfigValue& config) {
     if (is_allowed || family.entries.empty()) continue;
     const ConfigValue& table = family.entries.front();
     return table.error(
-        fmt::format("[{}.{}] needs a storage, and a node without one is only a name server. Add a "
-                    "[storage.NAME] table, or remove this one.",
+        fmt::format("[{}.{}] needs a storage, and a node without one is only a name server or a "
+                    "proxy. Add a [storage.NAME] table, or remove this one.",
                     family.key, table.key));
   }
   return {};
@@ -172,6 +197,13 @@ std::vector<const PlannedPlugin*> Plan::plugins_of(keel_plugin_kind kind) const 
   return found;
 }
 
+std::string_view Plan::purpose() const {
+  if (is_broker()) return "broker";
+  // Without a storage, a transport beside the one that calls the name servers can only forward.
+  const bool forwards = !name_servers.empty() && plugins_of(KEEL_PLUGIN_TRANSPORT).size() > 1;
+  return forwards ? "proxy" : "name server";
+}
+
 Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plugin_path) {
   if (const Status names = check_table_names(config); !names) return names.error();
 
@@ -179,6 +211,8 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
   if (!log) return log.error();
   auto broker = read_table(config, "broker", broker::broker_settings());
   if (!broker) return broker.error();
+  auto name_servers = read_name_servers(config);
+  if (!name_servers) return name_servers.error();
   auto topics = read_named(config, "topics", broker::topic_settings());
   if (!topics) return topics.error();
   auto groups = read_named(config, "groups", broker::group_settings());
@@ -188,6 +222,7 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
 
   Plan plan{.log = std::move(*log),
             .broker = std::move(*broker),
+            .name_servers = std::move(*name_servers),
             .plugins = std::move(*plugins),
             .topics = std::move(*topics),
             .groups = std::move(*groups)};

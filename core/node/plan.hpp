@@ -7,6 +7,7 @@
 #include <keel/result.hpp>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kernel/config.hpp"
@@ -36,6 +37,8 @@ struct NamedSettings {
 struct Plan {
   kernel::Settings log;
   kernel::Settings broker;
+  /// `broker.nameservers`, checked.
+  std::vector<std::string> name_servers;
   std::vector<PlannedPlugin> plugins;
   std::vector<NamedSettings> topics;
   std::vector<NamedSettings> groups;
@@ -43,8 +46,10 @@ struct Plan {
   /// In the order in which they were written.
   std::vector<const PlannedPlugin*> plugins_of(keel_plugin_kind kind) const;
 
-  /// If not, it is a name server.
   bool is_broker() const { return !plugins_of(KEEL_PLUGIN_STORAGE).empty(); }
+
+  /// For people: "broker", "name server" or "proxy".
+  std::string_view purpose() const;
 };
 
 Result<Plan> make_plan(const kernel::ConfigValue& config, const kernel::PluginPath& plugin_path);

@@ -2,163 +2,218 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace keel::routing {
 namespace {
 
-constexpr std::int64_t master_id = 0;
-constexpr std::size_t max_broker_sets = 4'096;
-constexpr std::size_t max_members_per_set = 64;
-constexpr std::size_t max_topics_per_set = 1'000'000;
+const std::string& name_of(const RoutePart& part) { return part.brokers.identity.name; }
+
+BrokerSet describe(const std::string& name, const Registry::Set& set) {
+  BrokerSet described{{name, set.cluster}};
+  for (const auto& [id, member] : set.members) described.addresses.emplace(id, member.address);
+  return described;
+}
+
+std::optional<Queues> queues_in(const TopicQueues& topics, std::string_view topic) {
+  const auto found = topics.find(topic);
+  return found == topics.end() ? std::nullopt : std::optional{found->second};
+}
+
+/// What is known here is newer than what the name servers said.
+void complete(RoutePart& local, const RoutePart& outside) {
+  auto& addresses = local.brokers.addresses;
+  for (const auto& [id, address] : outside.brokers.addresses) {
+    const bool is_listed = std::ranges::any_of(
+        addresses, [&address = address](const auto& entry) { return entry.second == address; });
+    if (!is_listed) addresses.emplace(id, address);
+  }
+}
 
 }  // namespace
 
+RouteTable::RouteTable(Host host, std::vector<std::string> name_servers)
+    : has_name_servers_(!name_servers.empty()),
+      cache_(host, name_servers.size()),
+      unclaimed_(std::move(name_servers)),
+      registry_(host) {}
+
+void RouteTable::note_own_change() {
+  ++own_changes_;
+  own_changed_.notify_all();
+}
+
 void RouteTable::add_own_broker(const BrokerIdentity& identity) {
   const std::scoped_lock lock{mutex_};
-  own_name_ = identity.name;
-  Set& set = sets_[own_name_];
-  set.cluster = identity.cluster;
-  set.members[master_id].is_own = true;
+  own_ = identity;
+  own_role_ = OwnRole{};
+  note_own_change();
 }
 
 void RouteTable::put_own_topic(std::string_view name, const TopicConfig& config) {
   const std::scoped_lock lock{mutex_};
-  sets_.at(own_name_).topics.insert_or_assign(
-      std::string{name}, Queues{config.read_queues, config.write_queues, config.permissions});
+  if (queues_in(own_topics_, name) == Queues::of(config)) return;
+  own_topics_[std::string{name}] = Queues::of(config);
+  note_own_change();
 }
 
 void RouteTable::clear_own_topics() {
   const std::scoped_lock lock{mutex_};
-  sets_.at(own_name_).topics.clear();
+  own_topics_.clear();
+  note_own_change();
 }
 
 void RouteTable::set_own_role(std::optional<OwnRole> role) {
   const std::scoped_lock lock{mutex_};
-  own_role_ = role;
-}
-
-std::optional<OwnRole> RouteTable::own_role() {
-  const std::scoped_lock lock{mutex_};
-  return own_name_.empty() ? std::nullopt : own_role_;
-}
-
-void RouteTable::find_route(std::string_view topic,
-                            std::function<void(Result<std::vector<RoutePart>>)> done) {
-  done(route(topic));
+  if (std::exchange(own_role_, role) == role) return;
+  note_own_change();
+  if (!role || role->id != master_id) return;
+  registry_.drop(
+      [&](const std::string& name, std::int64_t id, const Registry::Member& member) {
+        return name == own_.name && id == master_id && member.epoch <= role->epoch;
+      },
+      "this node has become the master");
 }
 
 void RouteTable::announce(std::string_view address) {
   const std::scoped_lock lock{mutex_};
-  if (!own_name_.empty()) sets_.at(own_name_).members.at(master_id).address = address;
+  own_address_ = address;
+  note_own_change();
 }
 
-BrokerSet RouteTable::describe(const std::string& name, const Set& set) {
-  BrokerSet described{{name, set.cluster}};
-  for (const auto& [id, member] : set.members) {
-    if (!member.address.empty()) described.addresses.emplace(id, member.address);
+std::optional<OwnRole> RouteTable::own_role() {
+  const std::scoped_lock lock{mutex_};
+  return own_role_;
+}
+
+bool RouteTable::is_own(const RemoteBroker& broker) const {
+  return !own_address_.empty() && broker.address == own_address_ &&
+         broker.identity.name == own_.name;
+}
+
+// A registered master has a higher epoch than the own broker, which may not know yet.
+bool RouteTable::own_is_master() {
+  return own_role_ && own_role_->id == master_id && registry_.master_of(own_.name) == nullptr;
+}
+
+BrokerSet RouteTable::own_set() {
+  const Registry::Sets& sets = registry_.live_sets();
+  const auto others = sets.find(own_.name);
+  BrokerSet set = others == sets.end() ? BrokerSet{own_} : describe(own_.name, others->second);
+  if (own_role_ && !own_address_.empty()) set.addresses.emplace(own_role_->id, own_address_);
+  return set;
+}
+
+std::optional<Queues> RouteTable::own_queues(std::string_view topic) {
+  if (!own_is_master()) {
+    const Registry::Sets& sets = registry_.live_sets();
+    if (const auto others = sets.find(own_.name); others != sets.end()) {
+      if (const auto queues = queues_in(others->second.topics, topic)) return queues;
+    }
   }
-  return described;
+  return own_role_ ? queues_in(own_topics_, topic) : std::nullopt;
+}
+
+Route RouteTable::local_route(std::string_view topic) {
+  Route parts;
+  const auto add = [&parts](BrokerSet brokers, Queues queues) {
+    parts.push_back({std::move(brokers), queues.read, queues.write, queues.permissions});
+  };
+  if (const auto queues = own_queues(topic)) add(own_set(), *queues);
+  for (const auto& [name, set] : registry_.live_sets()) {
+    const auto queues = queues_in(set.topics, topic);
+    if (queues && name != own_.name) add(describe(name, set), *queues);
+  }
+  std::ranges::sort(parts, {}, name_of);
+  return parts;
 }
 
 std::vector<RoutePart> RouteTable::route(std::string_view topic) {
   const std::scoped_lock lock{mutex_};
-  drop_expired();
-  std::vector<RoutePart> parts;
-  for (const auto& [name, set] : sets_) {
-    if (const auto found = set.topics.find(topic); found != set.topics.end()) {
-      const Queues& queues = found->second;
-      parts.push_back({describe(name, set), queues.read, queues.write, queues.permissions});
-    }
-  }
-  return parts;
+  return local_route(topic);
 }
 
 std::vector<BrokerSet> RouteTable::brokers() {
   const std::scoped_lock lock{mutex_};
-  drop_expired();
   std::vector<BrokerSet> all;
-  all.reserve(sets_.size());
-  for (const auto& [name, set] : sets_) all.push_back(describe(name, set));
+  for (const auto& [name, set] : registry_.live_sets()) {
+    if (name != own_.name) all.push_back(describe(name, set));
+  }
+  if (BrokerSet own = own_set(); own_role_ || !own.addresses.empty()) all.push_back(std::move(own));
+  std::ranges::sort(all, {}, [](const BrokerSet& set) { return set.identity.name; });
   return all;
 }
 
-Status RouteTable::admit(const Registration& registration) const {
-  const RemoteBroker& broker = registration.broker;
-  const std::string& name = broker.identity.name;
-  if (name.empty() || broker.address.empty()) {
-    return Error{Cause::invalid_argument, "a broker must register with a name and an address"};
+Route RouteTable::join(std::string_view topic, Route outside) {
+  const std::scoped_lock lock{mutex_};
+  Route parts = local_route(topic);
+  for (RoutePart& part : outside) {
+    if (name_of(part) == own_.name) {
+      std::erase_if(part.brokers.addresses,
+                    [&](const auto& entry) { return entry.second == own_address_; });
+    }
+    if (const auto local = std::ranges::find(parts, name_of(part), name_of); local != parts.end()) {
+      complete(*local, part);
+    } else if (!part.brokers.addresses.empty()) {
+      parts.push_back(std::move(part));
+    }
   }
-  if (name == own_name_ && broker.id == master_id) {
-    return Error{Cause::forbidden,
-                 fmt::format("\"{}\" is the name of this name server's own broker. Give the "
-                             "broker at {} another name.",
-                             name, broker.address)};
-  }
-  const auto known = sets_.find(name);
-  const bool full = known == sets_.end()
-                        ? sets_.size() >= max_broker_sets
-                        : known->second.topics.size() >= max_topics_per_set ||
-                              (known->second.members.size() >= max_members_per_set &&
-                               !known->second.members.contains(broker.id));
-  if (full) {
-    return Error{Cause::limit_reached,
-                 fmt::format("cannot register \"{}\": a name server holds at most {} broker names, "
-                             "each with {} replicas and {} topics. Split the cluster.",
-                             name, max_broker_sets, max_members_per_set, max_topics_per_set)};
-  }
-  return {};
+  std::ranges::sort(parts, {}, name_of);
+  return parts;
+}
+
+void RouteTable::find_route(std::string_view topic,
+                            std::function<void(Result<std::vector<RoutePart>>)> done) {
+  if (!has_name_servers_) return done(route(topic));
+  cache_.find(topic, [this, name = std::string{topic},
+                      done = std::move(done)](const Result<Route>& outside) {
+    Route parts = join(name, outside ? *outside : Route{});
+    done(outside || !parts.empty() ? Result<Route>{std::move(parts)} : outside);
+  });
+}
+
+std::optional<std::vector<RoutePart>> RouteTable::whole_route(std::string_view topic) {
+  if (!has_name_servers_) return route(topic);
+  std::optional<Route> outside = cache_.peek(topic);
+  if (!outside) return std::nullopt;
+  return join(topic, std::move(*outside));
 }
 
 Result<MasterAddresses> RouteTable::register_broker(const Registration& registration) {
   const std::scoped_lock lock{mutex_};
-  drop_expired();
-  if (Status admitted = admit(registration); !admitted) return admitted.error();
-
   const RemoteBroker& broker = registration.broker;
-  Set& set = sets_[broker.identity.name];
-  if (broker.identity.name != own_name_) set.cluster = broker.identity.cluster;
-  // A broker that changes its id, as a promoted slave does, must not be listed twice.
-  const std::size_t known = std::erase_if(set.members, [&](const auto& entry) {
-    return !entry.second.is_own && entry.second.address == broker.address;
-  });
-  if (known == 0) {
-    host_.info(fmt::format("broker \"{}\" (id {}) registered from {}", broker.identity.name,
-                           broker.id, broker.address));
-  }
-  // Apache's brokers announce a changed topic alone, under the version of their whole list. If that
-  // is the first we hear of one, it must not look up to date.
-  const bool is_partial = known == 0 && registration.topics.size() == 1;
-  set.members[broker.id] = {.address = broker.address,
-                            .replication_address = registration.replication_address,
-                            .version = is_partial ? std::string{} : registration.version,
-                            .lifetime_ms = registration.lifetime_ms,
-                            .renewed = host_.now_ms(),
-                            .connection = registration.connection};
+  // The nodes of a cluster can then share one list of name servers, each node's own among them.
+  if (is_own(broker)) return MasterAddresses{};
 
-  if (broker.id == master_id) {
-    for (const auto& [name, config] : registration.topics) {
-      set.topics[name] = {config.read_queues, config.write_queues, config.permissions};
-    }
-  } else if (const auto master = set.members.find(master_id); master != set.members.end()) {
-    return MasterAddresses{master->second.address, master->second.replication_address};
+  const bool leads_it = broker.identity.name == own_.name && own_is_master();
+  const Epoch own_epoch = own_role_.value_or(OwnRole{}).epoch;
+  if (leads_it && broker.id == master_id && registration.epoch <= own_epoch) {
+    return Error{Cause::forbidden,
+                 fmt::format("the master of \"{}\" is this name server's own broker, in epoch {}. "
+                             "Unless the broker at {} was just deposed, give it another name.",
+                             own_.name, own_epoch, broker.address)};
   }
-  return MasterAddresses{};
+  Result<MasterAddresses> master = registry_.add(registration);
+  if (master && leads_it && broker.id != master_id) master->address = own_address_;
+  return master;
+}
+
+Status RouteTable::register_topic(std::string_view topic, const RoutePart& part) {
+  const std::scoped_lock lock{mutex_};
+  return registry_.add_topic(name_of(part), topic,
+                             {part.read_queues, part.write_queues, part.permissions});
 }
 
 bool RouteTable::renew(const RemoteBroker& broker, std::string_view version) {
   const std::scoped_lock lock{mutex_};
-  drop_expired();
-  const auto set = sets_.find(broker.identity.name);
-  if (set == sets_.end()) return false;
-  const auto member = set->second.members.find(broker.id);
-  if (member == set->second.members.end() || member->second.address != broker.address) return false;
-  member->second.renewed = host_.now_ms();
-  return member->second.version == version;
+  return is_own(broker) || registry_.renew(broker, version);
 }
 
 void RouteTable::unregister_broker(const RemoteBroker& broker) {
   const std::scoped_lock lock{mutex_};
-  drop_members(
-      [&](const std::string& name, const Member& member) {
+  registry_.drop(
+      [&](const std::string& name, std::int64_t, const Registry::Member& member) {
         return name == broker.identity.name && member.address == broker.address;
       },
       "it unregistered");
@@ -166,28 +221,39 @@ void RouteTable::unregister_broker(const RemoteBroker& broker) {
 
 void RouteTable::disconnected(std::uint64_t connection) {
   const std::scoped_lock lock{mutex_};
-  drop_members(
-      [&](const std::string&, const Member& member) { return member.connection == connection; },
-      "its connection closed");
+  registry_.drop([&](const std::string&, std::int64_t,
+                     const Registry::Member& member) { return member.connection == connection; },
+                 "its connection closed");
 }
 
-void RouteTable::drop_expired() {
-  const TimeMs now = host_.now_ms();
-  drop_members([&](const std::string&,
-                   const Member& member) { return now - member.renewed > member.lifetime_ms; },
-               "it stopped renewing its registration");
+bool RouteTable::has_unclaimed_name_servers() {
+  const std::scoped_lock lock{mutex_};
+  return !unclaimed_.empty();
 }
 
-void RouteTable::drop_members(const Doomed& doomed, std::string_view reason) {
-  for (auto set = sets_.begin(); set != sets_.end();) {
-    std::erase_if(set->second.members, [&](const auto& entry) {
-      if (entry.second.is_own || !doomed(set->first, entry.second)) return false;
-      host_.info(fmt::format("broker \"{}\" at {} left the routes: {}", set->first,
-                             entry.second.address, reason));
-      return true;
-    });
-    set = set->second.members.empty() ? sets_.erase(set) : std::next(set);
+std::vector<std::string> RouteTable::claim() {
+  const std::scoped_lock lock{mutex_};
+  return std::exchange(unclaimed_, {});
+}
+
+std::optional<Registration> RouteTable::own_registration() {
+  const std::scoped_lock lock{mutex_};
+  if (!own_role_ || own_address_.empty()) return std::nullopt;
+  Registration registration{.broker = {own_, own_role_->id, own_address_},
+                            .epoch = own_role_->epoch};
+  registration.topics.reserve(own_topics_.size());
+  for (const auto& [name, queues] : own_topics_) {
+    registration.topics.emplace_back(name,
+                                     TopicConfig{queues.read, queues.write, queues.permissions});
   }
+  return registration;
+}
+
+std::uint64_t RouteTable::await_own_change(std::uint64_t seen, Deadline deadline,
+                                           std::stop_token stop) {
+  std::unique_lock lock{mutex_};
+  own_changed_.wait_until(lock, std::move(stop), deadline, [&] { return own_changes_ != seen; });
+  return own_changes_;
 }
 
 }  // namespace keel::routing

@@ -1,22 +1,27 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <keel/host.hpp>
 #include <keel/services/routing.hpp>
-#include <map>
+#include <keel/services/uplinks.hpp>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "routing/name_settings.hpp"
+#include "routing/registry.hpp"
+#include "routing/route_cache.hpp"
 
 namespace keel::routing {
 
-/// The name server's tables. Registrations expire when the tables are next used, so it needs no
-/// thread.
-class RouteTable final : public Routing {
+/// A node's routes. It joins three sources: its own broker, the brokers that have registered here,
+/// and what the outside name servers say.
+class RouteTable final : public Routing, private Uplinks {
  public:
-  explicit RouteTable(Host host) : host_(host) {}
+  /// At most `max_name_servers`.
+  explicit RouteTable(Host host, std::vector<std::string> name_servers = {});
 
   /// Lists the node's own broker, and then its topics.
   void add_own_broker(const BrokerIdentity& identity);
@@ -25,51 +30,63 @@ class RouteTable final : public Routing {
   /// Nothing unlists it, here and on every name server. It starts as the master, in epoch 0.
   void set_own_role(std::optional<OwnRole> role);
 
+  /// Whether there are name servers that no transport has undertaken to call.
+  bool has_unclaimed_name_servers();
+  /// Ends the look-ups that wait. Call it before the transports stop.
+  void close() { cache_.close(); }
+
   std::vector<RoutePart> route(std::string_view topic) override;
   std::vector<BrokerSet> brokers() override;
   void find_route(std::string_view topic,
                   std::function<void(Result<std::vector<RoutePart>>)> done) override;
+  std::optional<std::vector<RoutePart>> whole_route(std::string_view topic) override;
   std::optional<OwnRole> own_role() override;
   NameSettingsTable& settings() override { return settings_; }
+  Uplinks& uplinks() override { return *this; }
   void announce(std::string_view address) override;
   Result<MasterAddresses> register_broker(const Registration& registration) override;
+  Status register_topic(std::string_view topic, const RoutePart& part) override;
   bool renew(const RemoteBroker& broker, std::string_view version) override;
   void unregister_broker(const RemoteBroker& broker) override;
   void disconnected(std::uint64_t connection) override;
 
  private:
-  struct Member {
-    std::string address;
-    std::string replication_address = {};
-    std::string version = {};
-    std::int64_t lifetime_ms = 0;
-    TimeMs renewed = 0;
-    std::uint64_t connection = 0;
-    bool is_own = false;
-  };
-  struct Queues {
-    std::int32_t read;
-    std::int32_t write;
-    std::int32_t permissions;
-  };
-  struct Set {
-    std::string cluster;
-    std::map<std::int64_t, Member> members;
-    std::map<std::string, Queues, std::less<>> topics;
-  };
-  using Doomed = std::function<bool(const std::string& name, const Member&)>;
+  std::vector<std::string> claim() override;
+  std::optional<Registration> own_registration() override;
+  std::uint64_t await_own_change(std::uint64_t seen, Deadline deadline,
+                                 std::stop_token stop) override;
+  std::vector<std::string> watched_topics() override { return cache_.watched_topics(); }
+  std::vector<std::string> await_new_topics(std::size_t server, Deadline deadline,
+                                            std::stop_token stop) override {
+    return cache_.await_new_topics(server, deadline, stop);
+  }
+  void report(std::size_t server, std::string_view topic, const Result<Route>& route) override {
+    cache_.report(server, topic, route);
+  }
 
-  static BrokerSet describe(const std::string& name, const Set& set);
-  Status admit(const Registration& registration) const;
-  void drop_members(const Doomed& doomed, std::string_view reason);
-  void drop_expired();
+  Route join(std::string_view topic, Route outside);
 
-  Host host_;
+  // These need the lock.
+  void note_own_change();
+  bool is_own(const RemoteBroker& broker) const;
+  bool own_is_master();
+  BrokerSet own_set();
+  std::optional<Queues> own_queues(std::string_view topic);
+  Route local_route(std::string_view topic);
+
+  const bool has_name_servers_;
   NameSettingsTable settings_;
+  RouteCache cache_;
+
   std::mutex mutex_;
-  std::map<std::string, Set> sets_;
-  std::string own_name_;
-  std::optional<OwnRole> own_role_ = OwnRole{};
+  std::vector<std::string> unclaimed_;
+  Registry registry_;
+  BrokerIdentity own_;
+  std::string own_address_;
+  std::optional<OwnRole> own_role_;
+  TopicQueues own_topics_;
+  std::uint64_t own_changes_ = 0;
+  std::condition_variable_any own_changed_;
 };
 
 }  // namespace keel::routing

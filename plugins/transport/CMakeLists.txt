@@ -19,11 +19,16 @@ keel_add_plugin(transport remoting
     remoting/net/ip.cpp
     remoting/net/listener.cpp
     remoting/net/worker.cpp
+    remoting/uplink/name_server_line.cpp
+    remoting/uplink/registrar.cpp
+    remoting/uplink/route_refresher.cpp
     remoting/advertised.cpp
     remoting/client_link.cpp
     remoting/dispatcher.cpp
     remoting/peer.cpp
     remoting/plugin.cpp
+    remoting/route_json.cpp
     remoting/send_batch.cpp
-  LIBRARIES keel_remoting absl::strings Boost::headers fmt::fmt PkgConfig::deflate Threads::Threads)
+  LIBRARIES keel_compression keel_remoting_connection absl::strings Boost::headers fmt::fmt
+            PkgConfig::deflate Threads::Threads)
 target_include_directories(transport_remoting PRIVATE remoting)

@@ -75,12 +75,16 @@ std::optional<std::string> decompress(const Message& message) {
   const std::int32_t codec = message.system_flags & system_flag::codec_mask;
   if (codec == system_flag::codec_lz4) return expand(message.body, try_lz4);
   if (codec == system_flag::codec_zstd) return expand(message.body, try_zstd);
-  return expand(message.body, try_deflate<libdeflate_zlib_decompress>);
+  return inflate_zlib(message.body);
+}
+
+std::optional<std::string> inflate_zlib(std::string_view bytes) {
+  return expand(bytes, try_deflate<libdeflate_zlib_decompress>);
 }
 
 std::optional<std::string> to_zlib(std::string_view body) {
   if (!body.starts_with("\x1F\x8B")) {
-    if (!expand(body, try_deflate<libdeflate_zlib_decompress>)) return std::nullopt;
+    if (!inflate_zlib(body)) return std::nullopt;
     return std::string{body};
   }
   const std::optional<std::string> plain = expand(body, try_deflate<libdeflate_gzip_decompress>);

@@ -12,6 +12,9 @@ inline constexpr std::size_t max_decompressed_bytes = std::size_t{64} << 20;
 /// malformed or grows past the limit.
 std::optional<std::string> decompress(const Message& message);
 
+/// Nothing as above.
+std::optional<std::string> inflate_zlib(std::string_view bytes);
+
 /// A gzip or zlib body as zlib, the one codec that every Remoting client reads. Nothing as above.
 std::optional<std::string> to_zlib(std::string_view body);
 

@@ -63,17 +63,22 @@ enum class RequestCode : std::int32_t {
   wipe_write_permission = 205,
   all_topics = 206,
   delete_topic_route = 216,
+  register_topic = 217,
   list_kv = 219,
   topics_of_cluster = 224,
   system_topics = 304,
   query_data_version = 322,
   add_write_permission = 327,
+  broker_members = 901,
+  broker_heartbeat = 904,
 
   // Administration of a broker.
   update_topic = 17,
   update_group = 200,
   reset_offset = 222,
   broker_system_topics = 305,
+  topic_config = 351,
+  group_config = 352,
 };
 
 enum class ResponseCode : std::int32_t {

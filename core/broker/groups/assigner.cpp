@@ -65,9 +65,10 @@ Assigner::Assigner(Ledger& ledger, Directory& directory, Allocators& allocators,
       members_(members) {}
 
 Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
-  const std::vector<RoutePart> route = routing_.route(request.topic);
-  if (route.empty()) return Assignment{};
-  const std::vector<keel_queue> queues = readable_queues(route);
+  // Sharing out only this broker's queues would have members drop those of the others.
+  const std::optional<std::vector<RoutePart>> route = routing_.whole_route(request.topic);
+  if (!route || route->empty()) return Assignment{};
+  const std::vector<keel_queue> queues = readable_queues(*route);
   if (request.broadcasting || queues.empty()) {
     return select(queues, false, [](std::size_t) { return true; });
   }

@@ -5,13 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <keel/services/routing.hpp>
+#include <keel/services/uplinks.hpp>
 #include <keel/transport.hpp>
 #include <list>
+#include <thread>
 
 #include "advertised.hpp"
 #include "net/ip.hpp"
 #include "net/listener.hpp"
 #include "net/worker.hpp"
+#include "uplink/uplink.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -46,29 +49,44 @@ class RemotingTransport final : public Transport {
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) workers_.push_back(std::make_unique<Worker>(*site_));
 
-    if (const Status opened = open_ports(context); !opened) {
+    const std::vector<std::string> name_servers = context.routing.uplinks().claim();
+    if (const Status opened = open_ports(context, !name_servers.empty()); !opened) {
       stop();
       return opened.error();
     }
     for (const auto& worker : workers_) worker->start();
+    start_uplinks(name_servers);
     return endpoints_;
   }
 
   void stop() override {
+    // The broker leaves the routes first. Each uplink may take a second, so they take it together.
+    for (std::jthread& uplink : uplinks_) uplink.request_stop();
+    uplinks_.clear();
     // The first worker accepts, so once it has stopped the others get no new connections.
     for (const auto& worker : workers_) worker->stop();
     for (Listener& listener : listeners_) listener.close();
   }
 
  private:
-  Status open_ports(const TransportContext& context) {
+  void start_uplinks(const std::vector<std::string>& addresses) {
+    const Site& site = *site_;
+    for (std::size_t server = 0; server < addresses.size(); ++server) {
+      uplinks_.emplace_back(keep_routes_fresh, std::cref(site), server, addresses[server]);
+      if (site.broker == nullptr) continue;
+      uplinks_.emplace_back(keep_registered, std::cref(site), addresses[server]);
+    }
+  }
+
+  Status open_ports(const TransportContext& context, bool has_name_servers) {
     if (host_.find_text("nameserver_listen")) {
       const auto opened = open("nameserver", "nameserver_listen", Dispatcher::for_name_server());
       if (!opened) return opened.error();
-    } else if (context.broker == nullptr) {
+    } else if (context.broker == nullptr && !has_name_servers) {
       return Error{Cause::invalid_argument,
-                   "there is nothing to serve. Add a [storage.NAME] table to make a broker, or set "
-                   "nameserver_listen to make a name server."};
+                   "there is nothing to serve. Add a [storage.NAME] table to make a broker, set "
+                   "nameserver_listen to make a name server, or set nameservers under [broker] to "
+                   "make a proxy."};
     }
     return context.broker == nullptr ? Status{} : open_broker_ports(context.advertise);
   }
@@ -110,6 +128,7 @@ class RemotingTransport final : public Transport {
   std::vector<std::unique_ptr<Worker>> workers_;
   std::list<Listener> listeners_;
   std::vector<Endpoint> endpoints_;
+  std::vector<std::jthread> uplinks_;
 };
 
 Result<std::unique_ptr<Transport>> create(Host host) {

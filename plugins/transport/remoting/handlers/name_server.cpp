@@ -6,6 +6,7 @@
 #include <map>
 
 #include "handlers/common.hpp"
+#include "route_json.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -81,45 +82,26 @@ RemoteBroker read_broker(FieldReader& read) {
           std::string{read.text("brokerAddr")}};
 }
 
-std::string read_version(JsonValue version) {
-  return fmt::format("{}/{}/{}", version["timestamp"].text(), version["counter"].text(),
-                     version["stateVersion"].text());
-}
-
 Status check_registration_body(Call& call) {
   const std::string_view body = call.request.body;
   const auto crc = call.read.optional<std::uint32_t>("bodyCrc32").value_or(0);
   if (crc != 0 && crc != (libdeflate_crc32(0, body.data(), body.size()) & 0x7FFF'FFFF)) {
     return Error{Cause::internal, "the registration does not match its checksum. Send it again."};
   }
-  if (call.read.optional<bool>("compressed").value_or(false)) {
-    return Error{Cause::unsupported,
-                 "compressed registrations are not supported. Set compressedRegister=false."};
-  }
   return {};
 }
 
 Status register_broker(Call& call) {
   if (Status sound = check_registration_body(call); !sound) return sound;
-  const Result<JsonDocument> body = JsonDocument::parse(call.request.body);
-  if (!body) return body.error();
-  const JsonValue contents = (*body)["topicConfigSerializeWrapper"];
-
   Registration registration{.broker = read_broker(call.read),
                             .replication_address = std::string{call.read.text_or("haServerAddr")},
-                            .version = read_version(contents["dataVersion"]),
                             .connection = call.peer.id()};
   registration.lifetime_ms =
       call.read.optional<std::int64_t>("heartbeatTimeoutMillis").value_or(registration.lifetime_ms);
+  const bool is_compressed = call.read.optional<bool>("compressed").value_or(false);
   if (!call.read.ok()) return call.read.error();
-  for (const auto& [name, topic] : contents["topicConfigTable"].members()) {
-    // A larger count would have each assignment list that many queues.
-    const auto number = [&topic](std::string_view key) {
-      return topic[key].as<std::uint16_t>().value_or(0);
-    };
-    registration.topics.emplace_back(
-        name.text(),
-        TopicConfig{number("readQueueNums"), number("writeQueueNums"), number("perm")});
+  if (Status read = read_registration(call.request.body, is_compressed, registration); !read) {
+    return read;
   }
 
   const Result<MasterAddresses> master = call.site.routing.register_broker(registration);
@@ -144,6 +126,35 @@ Status query_data_version(Call& call, JsonValue body) {
   return {};
 }
 
+Status register_topic(Call& call, JsonValue body) {
+  const std::string_view topic = call.read.text("topic");
+  if (!call.read.ok()) return call.read.error();
+  for (const RoutePart& part : read_route(body)) {
+    if (Status added = call.site.routing.register_topic(topic, part); !added) return added;
+  }
+  return call.acknowledge();
+}
+
+Status broker_heartbeat(Call& call) {
+  const RemoteBroker broker{.identity = {std::string{call.read.text("brokerName")}, {}},
+                            .address = std::string{call.read.text("brokerAddr")}};
+  if (!call.read.ok()) return call.read.error();
+  call.site.routing.renew(broker, {});
+  return call.acknowledge();
+}
+
+Status broker_members(Call& call) {
+  BrokerSet members{
+      {std::string{call.read.text("brokerName")}, std::string{call.read.text("clusterName")}}};
+  if (!call.read.ok()) return call.read.error();
+  for (const BrokerSet& brokers : call.site.routing.brokers()) {
+    if (brokers.identity.name == members.identity.name) members.addresses = brokers.addresses;
+  }
+  return reply_with_object(call, [&](JsonWriter& json) {
+    write_brokers(json.key("brokerMemberGroup"), members, /*quote_ids=*/false);
+  });
+}
+
 Status unregister_broker(Call& call) {
   const RemoteBroker broker = read_broker(call.read);
   if (!call.read.ok()) return call.read.error();
@@ -158,6 +169,9 @@ void add_name_server_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::cluster_info, cluster_info);
   dispatcher.on(RequestCode::register_broker, register_broker);
   dispatcher.on(RequestCode::query_data_version, with_body<query_data_version>);
+  dispatcher.on(RequestCode::register_topic, with_body<register_topic>);
+  dispatcher.on(RequestCode::broker_heartbeat, broker_heartbeat);
+  dispatcher.on(RequestCode::broker_members, broker_members);
   dispatcher.on(RequestCode::unregister_broker, unregister_broker);
 }
 

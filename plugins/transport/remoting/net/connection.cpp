@@ -30,14 +30,14 @@ std::uint64_t next_connection_id() {
 
 }  // namespace
 
-Connection::Connection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
+ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
     : worker_(worker),
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
       id_(next_connection_id()),
       held_(*this, worker.io(), worker.site()) {}
 
-void Connection::start() {
+void ClientConnection::start() {
   boost::system::error_code failed;
   const auto remote = socket_.remote_endpoint(failed);
   if (!failed) socket_.non_blocking(true, failed);
@@ -47,7 +47,7 @@ void Connection::start() {
   read_when_ready();
 }
 
-void Connection::close() {
+void ClientConnection::close() {
   if (!socket_.is_open()) return;
   held_.clear();
   const Site& site = worker_.site();
@@ -58,13 +58,13 @@ void Connection::close() {
   worker_.forget(self());
 }
 
-void Connection::drop(std::string_view reason) {
+void ClientConnection::drop(std::string_view reason) {
   worker_.site().host.warn(
       fmt::format("closing the connection from {}: {}", to_string(address_), reason));
   close();
 }
 
-void Connection::sweep() {
+void ClientConnection::sweep() {
   if (++silent_sweeps_ * sweep_interval > longest_silence && held_.empty()) {
     close();
   } else if (silent_sweeps_ > 1) {
@@ -74,13 +74,15 @@ void Connection::sweep() {
   }
 }
 
-bool Connection::is_congested() const { return output_.size() - output_sent_ > max_unsent_bytes; }
+bool ClientConnection::is_congested() const {
+  return output_.size() - output_sent_ > max_unsent_bytes;
+}
 
-bool Connection::must_pause() const {
+bool ClientConnection::must_pause() const {
   return is_congested() || unanswered_sends >= max_unanswered_sends;
 }
 
-void Connection::read_when_ready() {
+void ClientConnection::read_when_ready() {
   if (!socket_.is_open() || is_paused_) return;
   socket_.async_wait(Socket::wait_read, [self = self()](const boost::system::error_code& failed) {
     if (failed) return self->close();
@@ -89,7 +91,7 @@ void Connection::read_when_ready() {
   });
 }
 
-void Connection::read() {
+void ClientConnection::read() {
   const std::size_t kept = input_.size();
   if (kept > max_copied_input_bytes) {
     // It grows with the bytes that arrive, not with those that a frame announces.
@@ -106,7 +108,7 @@ void Connection::read() {
   input_.assign(received.data() + used, received.size() - used);
 }
 
-std::size_t Connection::receive(std::span<char> into) {
+std::size_t ClientConnection::receive(std::span<char> into) {
   boost::system::error_code failed;
   const std::size_t size = socket_.read_some(asio::buffer(into.data(), into.size()), failed);
   if (failed && failed != asio::error::would_block) close();
@@ -114,14 +116,14 @@ std::size_t Connection::receive(std::span<char> into) {
   return size;
 }
 
-void Connection::serve_own_input() {
+void ClientConnection::serve_own_input() {
   const std::size_t used = serve(input_);
   if (used == 0) return;
   worker_.sends().submit();  // They point into `input_`.
   input_.erase(0, used);
 }
 
-std::size_t Connection::serve(std::span<char> received) {
+std::size_t ClientConnection::serve(std::span<char> received) {
   Command& command = worker_.command();
   std::span<char> rest = received;
   while (socket_.is_open()) {
@@ -140,19 +142,19 @@ std::size_t Connection::serve(std::span<char> received) {
   return received.size() - rest.size();
 }
 
-std::string& Connection::output() {
+std::string& ClientConnection::output() {
   if (!std::exchange(flush_is_due_, true)) worker_.flush_at_end_of_turn(self());
   return output_;
 }
 
-std::string& Connection::output_for(const Header& request) {
+std::string& ClientConnection::output_for(const Header& request) {
   std::string& out = output();  // Even with nothing to write, the flush may end a pause.
   if (!request.is_one_way()) return out;
   discarded_.clear();
   return discarded_;
 }
 
-void Connection::flush() {
+void ClientConnection::flush() {
   flush_is_due_ = false;
   if (!socket_.is_open()) return output_.clear();
   if (awaits_room_to_write_) return;
@@ -167,7 +169,7 @@ void Connection::flush() {
   resume();
 }
 
-void Connection::write_when_ready() {
+void ClientConnection::write_when_ready() {
   awaits_room_to_write_ = true;
   socket_.async_wait(Socket::wait_write, [self = self()](const boost::system::error_code& failed) {
     if (failed) return self->close();
@@ -177,25 +179,25 @@ void Connection::write_when_ready() {
   });
 }
 
-void Connection::resume() {
+void ClientConnection::resume() {
   while (!put_off_.empty() && !is_congested()) put_off_.extract(put_off_.begin()).mapped()(*this);
   if (!is_paused_ || must_pause()) return;
   serve_own_input();
   read_when_ready();
 }
 
-void Connection::post(Task task) {
+void ClientConnection::post(Task task) {
   worker_.post([self = self(), task = std::move(task)] {
     if (self->socket_.is_open()) task(*self);
   });
 }
 
-Status Connection::hold(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
-                        Attempt attempt) {
+Status ClientConnection::hold(const WaitPoint& point, std::chrono::milliseconds time,
+                              std::size_t bytes, Attempt attempt) {
   return held_.add(point, time, bytes, std::move(attempt));
 }
 
-void Connection::when_clear(std::string key, Task task) {
+void ClientConnection::when_clear(std::string key, Task task) {
   if (is_congested()) {
     put_off_.insert_or_assign(std::move(key), std::move(task));
   } else {
@@ -203,6 +205,6 @@ void Connection::when_clear(std::string key, Task task) {
   }
 }
 
-SendBatch& Connection::sends() { return worker_.sends(); }
+SendBatch& ClientConnection::sends() { return worker_.sends(); }
 
 }  // namespace keel::remoting

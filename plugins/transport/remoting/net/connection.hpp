@@ -22,12 +22,12 @@ using Socket =
 
 /// Moves one client's bytes. When the client does not read its replies, or the broker is slow to
 /// commit its sends, this stops reading, and TCP makes the client wait.
-class Connection final : public Peer {
+class ClientConnection final : public Peer {
  public:
   static constexpr std::chrono::seconds sweep_interval{15};
 
   /// The socket must belong to the worker's loop.
-  Connection(Worker& worker, const Dispatcher& dispatcher, Socket socket);
+  ClientConnection(Worker& worker, const Dispatcher& dispatcher, Socket socket);
 
   void start();
   void close();
@@ -50,8 +50,8 @@ class Connection final : public Peer {
   SendBatch& sends() override;
 
  private:
-  std::shared_ptr<Connection> self() {
-    return std::static_pointer_cast<Connection>(shared_from_this());
+  std::shared_ptr<ClientConnection> self() {
+    return std::static_pointer_cast<ClientConnection>(shared_from_this());
   }
   bool must_pause() const;
 

@@ -76,7 +76,7 @@ void Listener::admit(Worker& worker, Socket socket) {
     return warn_once(fmt::format("{} are open. Raise max_connections to allow more.", open));
   }
   is_refusing_ = false;
-  worker.adopt(std::make_shared<Connection>(worker, dispatcher_, std::move(socket)));
+  worker.adopt(std::make_shared<ClientConnection>(worker, dispatcher_, std::move(socket)));
 }
 
 void Listener::warn_once(std::string_view reason) {

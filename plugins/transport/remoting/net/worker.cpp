@@ -57,7 +57,7 @@ void Worker::post(Task task) {
   });
 }
 
-void Worker::adopt(std::shared_ptr<Connection> connection) {
+void Worker::adopt(std::shared_ptr<ClientConnection> connection) {
   ++connection_count_;
   post([this, connection = std::move(connection)] {
     connections_.insert(connection);
@@ -65,12 +65,12 @@ void Worker::adopt(std::shared_ptr<Connection> connection) {
   });
 }
 
-void Worker::forget(const std::shared_ptr<Connection>& connection) {
+void Worker::forget(const std::shared_ptr<ClientConnection>& connection) {
   connections_.erase(connection);
   --connection_count_;
 }
 
-void Worker::flush_at_end_of_turn(std::shared_ptr<Connection> connection) {
+void Worker::flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection) {
   unflushed_.push_back(std::move(connection));
   schedule_end_of_turn();
 }
@@ -107,7 +107,7 @@ void Worker::end_turn() {
 }
 
 void Worker::sweep_later() {
-  sweep_timer_.expires_after(Connection::sweep_interval);
+  sweep_timer_.expires_after(ClientConnection::sweep_interval);
   sweep_timer_.async_wait([this](const boost::system::error_code& cancelled) {
     if (cancelled) return;
     for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {

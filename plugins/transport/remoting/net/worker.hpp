@@ -17,7 +17,7 @@
 
 namespace keel::remoting {
 
-class Connection;
+class ClientConnection;
 
 /// One thread, its event loop and its connections.
 ///
@@ -39,7 +39,7 @@ class Worker {
   /// [any thread] Runs `task` on this thread, before the writes of a turn.
   void post(Task task);
   /// [any thread]
-  void adopt(std::shared_ptr<Connection> connection);
+  void adopt(std::shared_ptr<ClientConnection> connection);
   /// [any thread]
   std::size_t connection_count() const { return connection_count_.load(); }
 
@@ -48,8 +48,8 @@ class Worker {
   SendBatch& sends() { return sends_; }
   Command& command() { return command_; }
 
-  void forget(const std::shared_ptr<Connection>& connection);
-  void flush_at_end_of_turn(std::shared_ptr<Connection> connection);
+  void forget(const std::shared_ptr<ClientConnection>& connection);
+  void flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection);
 
   /// Lends memory to read into, so that an idle connection needs none of its own. What is kept of
   /// it lasts until the sends have been submitted.
@@ -69,7 +69,7 @@ class Worker {
   boost::asio::steady_timer sweep_timer_{io_};
   std::thread thread_;
 
-  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  std::unordered_set<std::shared_ptr<ClientConnection>> connections_;
   std::atomic<std::size_t> connection_count_ = 0;
 
   std::unique_ptr<std::array<char, arena_bytes>> arena_;
@@ -77,7 +77,7 @@ class Worker {
   Command command_;
   SendBatch sends_;
   std::vector<Task> tasks_;
-  std::vector<std::shared_ptr<Connection>> unflushed_;
+  std::vector<std::shared_ptr<ClientConnection>> unflushed_;
   bool turn_is_ending_ = false;
 
   std::mutex inbox_mutex_;

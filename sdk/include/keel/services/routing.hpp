@@ -15,6 +15,10 @@
 
 namespace keel {
 
+class Uplinks;
+
+inline constexpr std::int64_t master_id = 0;
+
 /// A master and its slaves.
 struct BrokerSet {
   BrokerIdentity identity;
@@ -50,6 +54,8 @@ struct Registration {
   std::string replication_address = {};
   /// Any text that changes whenever the broker's topics do.
   std::string version = {};
+  /// A master is refused while one with a higher epoch is listed at another address.
+  Epoch epoch = 0;
   /// Added or updated. A registration removes no topic.
   std::vector<std::pair<std::string, TopicConfig>> topics = {};
   std::int64_t lifetime_ms = 120'000;
@@ -79,7 +85,7 @@ class NameSettings {
   ~NameSettings() = default;
 };
 
-/// Threading: any thread. The node's own broker is always listed, and never expires.
+/// Threading: any thread. The node's own broker is listed while it has a role, and never expires.
 class Routing {
  public:
   /// Sorted by broker name; empty for an unknown topic.
@@ -88,20 +94,27 @@ class Routing {
 
   /// The topic's route in the whole cluster: these tables joined with those of the name servers
   /// in `broker.nameservers`, at most about a second old. It never blocks: `done` runs once, on any
-  /// thread, perhaps inside this call. Empty for an unknown topic; Cause::unavailable if no name
-  /// server has answered for it.
+  /// thread, perhaps inside this call. Empty for an unknown topic. If no name server has answered
+  /// for it: what these tables have, or else Cause::unavailable.
   virtual void find_route(std::string_view topic,
                           std::function<void(Result<std::vector<RoutePart>>)> done) = 0;
+
+  /// The same at once, or nothing if the name servers' part is not known. Call `find_route` first.
+  virtual std::optional<std::vector<RoutePart>> whole_route(std::string_view topic) = 0;
 
   /// Nothing if the node has no broker, or one that has nothing to serve.
   virtual std::optional<OwnRole> own_role() = 0;
 
   virtual NameSettings& settings() = 0;
+  virtual Uplinks& uplinks() = 0;
 
   /// Gives the Remoting address at which clients reach the node's own broker.
   virtual void announce(std::string_view address) = 0;
 
   virtual Result<MasterAddresses> register_broker(const Registration& registration) = 0;
+
+  /// Adds or updates one topic of a registered broker, of which `part` need only give the name.
+  virtual Status register_topic(std::string_view topic, const RoutePart& part) = 0;
 
   /// Renews a registration. False if it is unknown or of another version: register in full.
   virtual bool renew(const RemoteBroker& broker, std::string_view version) = 0;

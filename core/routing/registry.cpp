@@ -1,0 +1,139 @@
+#include "routing/registry.hpp"
+
+#include <fmt/core.h>
+
+namespace keel::routing {
+namespace {
+
+constexpr std::size_t max_broker_sets = 4'096;
+constexpr std::size_t max_members_per_set = 64;
+constexpr std::size_t max_topics_per_set = 1'000'000;
+
+Error no_room_for(std::string_view name) {
+  return {Cause::limit_reached,
+          fmt::format("cannot register \"{}\": a name server holds at most {} broker names, each "
+                      "with {} replicas and {} topics. Split the cluster.",
+                      name, max_broker_sets, max_members_per_set, max_topics_per_set)};
+}
+
+}  // namespace
+
+const Registry::Sets& Registry::live_sets() {
+  drop_expired();
+  return sets_;
+}
+
+const Registry::Member* Registry::master_of(std::string_view name) {
+  const auto set = live_sets().find(name);
+  if (set == sets_.end()) return nullptr;
+  const auto master = set->second.members.find(master_id);
+  return master == set->second.members.end() ? nullptr : &master->second;
+}
+
+Status Registry::admit(const Registration& registration) {
+  const RemoteBroker& broker = registration.broker;
+  const std::string& name = broker.identity.name;
+  if (name.empty() || broker.address.empty()) {
+    return Error{Cause::invalid_argument, "a broker must register with a name and an address"};
+  }
+  // Only a listed master bars others, so one whose epochs start again gets in once that has gone.
+  const Member* master = master_of(name);
+  if (broker.id == master_id && master != nullptr && master->address != broker.address &&
+      master->epoch > registration.epoch) {
+    return Error{
+        Cause::forbidden,
+        fmt::format("the master of \"{}\" is at {}, in epoch {}, and the broker at {} is "
+                    "only in epoch {}. Unless it was just deposed, give it another name.",
+                    name, master->address, master->epoch, broker.address, registration.epoch)};
+  }
+  const auto known = sets_.find(name);
+  const bool full = known == sets_.end()
+                        ? sets_.size() >= max_broker_sets
+                        : known->second.topics.size() >= max_topics_per_set ||
+                              (known->second.members.size() >= max_members_per_set &&
+                               !known->second.members.contains(broker.id));
+  return full ? no_room_for(name) : Status{};
+}
+
+Result<MasterAddresses> Registry::add(const Registration& registration) {
+  if (Status admitted = admit(registration); !admitted) return admitted.error();
+
+  const RemoteBroker& broker = registration.broker;
+  Set& set = sets_[broker.identity.name];
+  set.cluster = broker.identity.cluster;
+  const auto listed = set.members.find(broker.id);
+  const bool is_new = listed == set.members.end() || listed->second.address != broker.address;
+  if (is_new) {
+    host_.info(fmt::format("broker \"{}\" (id {}) registered from {}", broker.identity.name,
+                           broker.id, broker.address));
+  }
+  // A broker that changes its id, as a promoted slave does, must not be listed twice.
+  std::erase_if(set.members,
+                [&](const auto& entry) { return entry.second.address == broker.address; });
+  // Apache's brokers announce a changed topic alone, under the version of their whole list. If that
+  // is the first we hear of one, it must not look up to date.
+  const bool is_partial = is_new && registration.topics.size() == 1;
+  set.members[broker.id] = {.address = broker.address,
+                            .replication_address = registration.replication_address,
+                            .version = is_partial ? std::string{} : registration.version,
+                            .epoch = registration.epoch,
+                            .lifetime_ms = registration.lifetime_ms,
+                            .renewed = host_.now_ms(),
+                            .connection = registration.connection};
+
+  if (const auto master = set.members.find(master_id);
+      broker.id != master_id && master != set.members.end()) {
+    return MasterAddresses{master->second.address, master->second.replication_address};
+  }
+  // With no master, a slave's topics keep the set readable. They may lag, so they replace none.
+  for (const auto& [name, config] : registration.topics) {
+    if (broker.id == master_id || !set.topics.contains(name)) set.topics[name] = Queues::of(config);
+  }
+  return MasterAddresses{};
+}
+
+Status Registry::add_topic(std::string_view broker, std::string_view topic, Queues queues) {
+  const auto set = sets_.find(broker);
+  if (set == sets_.end()) {
+    return Error{
+        Cause::not_found,
+        fmt::format("broker \"{}\" is not listed. Register it before its topics.", broker)};
+  }
+  if (set->second.topics.size() >= max_topics_per_set) return no_room_for(broker);
+  set->second.topics[std::string{topic}] = queues;
+  return {};
+}
+
+bool Registry::renew(const RemoteBroker& broker, std::string_view version) {
+  drop_expired();
+  const auto set = sets_.find(broker.identity.name);
+  if (set == sets_.end()) return false;
+  for (auto& [id, member] : set->second.members) {
+    if (member.address != broker.address) continue;
+    member.renewed = host_.now_ms();
+    return id == broker.id && member.version == version;
+  }
+  return false;
+}
+
+void Registry::drop_expired() {
+  drop(
+      [now = host_.now_ms()](const std::string&, std::int64_t, const Member& member) {
+        return now - member.renewed > member.lifetime_ms;
+      },
+      "it stopped renewing its registration");
+}
+
+void Registry::drop(const Doomed& doomed, std::string_view reason) {
+  for (auto set = sets_.begin(); set != sets_.end();) {
+    std::erase_if(set->second.members, [&](const auto& entry) {
+      if (!doomed(set->first, entry.first, entry.second)) return false;
+      host_.info(fmt::format("broker \"{}\" at {} left the routes: {}", set->first,
+                             entry.second.address, reason));
+      return true;
+    });
+    set = set->second.members.empty() ? sets_.erase(set) : std::next(set);
+  }
+}
+
+}  // namespace keel::routing

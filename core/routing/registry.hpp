@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <keel/host.hpp>
+#include <keel/services/routing.hpp>
+#include <map>
+#include <string>
+
+namespace keel::routing {
+
+struct Queues {
+  std::int32_t read = 0;
+  std::int32_t write = 0;
+  std::int32_t permissions = 0;
+
+  static Queues of(const TopicConfig& config) {
+    return {config.read_queues, config.write_queues, config.permissions};
+  }
+  bool operator==(const Queues&) const = default;
+};
+
+using TopicQueues = std::map<std::string, Queues, std::less<>>;
+
+/// The brokers that have registered from other processes. Its methods are described in Routing.
+///
+/// Threading: one caller at a time.
+class Registry {
+ public:
+  struct Member {
+    std::string address;
+    std::string replication_address = {};
+    std::string version = {};
+    Epoch epoch = 0;
+    std::int64_t lifetime_ms = 0;
+    TimeMs renewed = 0;
+    std::uint64_t connection = 0;
+  };
+  struct Set {
+    std::string cluster;
+    std::map<std::int64_t, Member> members;
+    TopicQueues topics;
+  };
+  using Sets = std::map<std::string, Set, std::less<>>;
+  using Doomed = std::function<bool(const std::string& name, std::int64_t id, const Member&)>;
+
+  explicit Registry(Host host) : host_(host) {}
+
+  /// Registrations expire when they are next looked at, so there is no need for a thread.
+  const Sets& live_sets();
+  /// Null if the set has none.
+  const Member* master_of(std::string_view name);
+
+  Result<MasterAddresses> add(const Registration& registration);
+  Status add_topic(std::string_view broker, std::string_view topic, Queues queues);
+  bool renew(const RemoteBroker& broker, std::string_view version);
+  void drop(const Doomed& doomed, std::string_view reason);
+
+ private:
+  Status admit(const Registration& registration);
+  void drop_expired();
+
+  Host host_;
+  Sets sets_;
+};
+
+}  // namespace keel::routing

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <keel/function_ref.hpp>
+#include <keel/host.hpp>
+#include <keel/result.hpp>
+#include <keel/services/routing.hpp>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "remoting/connection.hpp"
+#include "remoting/frame_writer.hpp"
+
+namespace keel::remoting {
+
+/// Blocking calls to one name server. It dials when it has to, and hangs up when a call is lost.
+///
+/// Threading: one thread, which `stop` frees within a second.
+class NameServerLine {
+ public:
+  NameServerLine(std::string address, std::stop_token stop)
+      : address_(std::move(address)), stop_(std::move(stop)) {}
+
+  const std::string& address() const { return address_; }
+
+  Status dial();
+  void hang_up() { connection_.reset(); }
+
+  /// `write` adds the fields and the body. The reply, whatever its code, lasts until the next call.
+  Result<const Command*> call(RequestCode code, FunctionRef<void(FrameWriter&)> write);
+
+  /// Empty if the name server does not know the topic.
+  Result<std::vector<RoutePart>> route(std::string_view topic);
+
+  Error refusal(const Command& reply) const;
+
+ private:
+  Result<const Command*> await_reply();
+
+  const std::string address_;
+  const std::stop_token stop_;
+  std::unique_ptr<Connection> connection_;
+  std::uint16_t last_opaque_ = 0;
+};
+
+/// Logs when a job that is tried again and again starts to fail, and when it works again.
+class Outages {
+ public:
+  /// `job` continues "cannot".
+  Outages(Host host, std::string job) : host_(host), job_(std::move(job)) {}
+
+  void note(const Status& outcome);
+
+ private:
+  const Host host_;
+  const std::string job_;
+  std::optional<Cause> failure_;
+};
+
+}  // namespace keel::remoting

@@ -1,0 +1,157 @@
+// A broker unregisters by closing its connection, upon which every name server drops its address.
+// The request for it is unsafe: Apache's 4.9 drops whoever has the id, who may be the new master.
+
+#include <algorithm>
+#include <chrono>
+#include <keel/services/uplinks.hpp>
+#include <span>
+#include <thread>
+
+#include "remoting/json_writer.hpp"
+#include "uplink/name_server_line.hpp"
+#include "uplink/uplink.hpp"
+
+namespace keel::remoting {
+namespace {
+
+constexpr std::chrono::seconds renewal_period{1};
+constexpr std::chrono::milliseconds registration_lifetime{6'000};
+/// Changes that come closer than this share a registration.
+constexpr std::chrono::milliseconds registration_gap{20};
+/// Under 4 MiB with the longest names, so well within a frame.
+constexpr std::size_t topics_per_request = 5'000;
+
+class Registrar {
+ public:
+  Registrar(const Site& site, const std::string& address, const std::stop_token& stop)
+      : routing_(site.routing), line_(address, stop), started_(site.host.now_ms()) {}
+
+  Status update(bool has_changed) {
+    if (has_changed || !is_registered_) return register_all();
+    const Result<bool> listed = is_listed();
+    return listed && *listed ? Status{} : register_all();
+  }
+
+ private:
+  using Topics = std::span<const std::pair<std::string, TopicConfig>>;
+
+  Status register_all() {
+    is_registered_ = false;
+    // Dialled first, so that the topics are not copied for a name server that is down.
+    if (Status dialed = routing_.own_role() ? line_.dial() : Status{}; !dialed) return dialed;
+    const std::optional<Registration> own = routing_.uplinks().own_registration();
+    if (!own) {
+      line_.hang_up();
+      return {};
+    }
+    broker_ = own->broker;
+    epoch_ = own->epoch;
+    sample_topic_ = own->topics.empty() ? "" : own->topics.back().first;
+
+    Topics rest = own->topics;
+    // Name servers take a lone topic for an update, and Apache's 5.x refuses one from a stranger.
+    Status sent = rest.size() <= 1 ? send({}) : Status{};
+    while (sent && !rest.empty()) {
+      const std::size_t count = std::min(rest.size(), topics_per_request);
+      sent = send(rest.first(count));
+      rest = rest.subspan(count);
+    }
+    is_registered_ = sent.ok();
+    // What the name server took from this connection before is out of date.
+    if (!sent) line_.hang_up();
+    return sent;
+  }
+
+  Status send(Topics topics) {
+    // Apache's name servers ignore topics that come under the version that they have.
+    ++counter_;
+    const auto reply = line_.call(RequestCode::register_broker, [&](FrameWriter& frame) {
+      write_broker(frame)
+          .field("haServerAddr", "")
+          .field("compressed", false)
+          .field("heartbeatTimeoutMillis", registration_lifetime.count())
+          // Only if this is given does 5.x take a slave's topics while there is no master.
+          .field("enableActingMaster", false);
+      JsonWriter json{frame.body()};
+      json.begin_object().key("filterServerList").begin_array().end_array();
+      write_version(json.key("topicConfigSerializeWrapper").begin_object().key("dataVersion"));
+      json.key("topicConfigTable").begin_object();
+      for (const auto& [name, config] : topics) {
+        json.key(name)
+            .begin_object()
+            .member("perm", config.permissions)
+            .member("readQueueNums", config.read_queues)
+            .member("topicName", name)
+            .member("writeQueueNums", config.write_queues)
+            .end_object();
+      }
+      json.end_object().end_object().end_object();
+    });
+    if (!reply) return reply.error();
+    return (*reply)->response_code() == ResponseCode::success ? Status{} : line_.refusal(**reply);
+  }
+
+  /// Also renews the registration.
+  Result<bool> is_listed() {
+    const auto reply = line_.call(RequestCode::query_data_version, [&](FrameWriter& frame) {
+      JsonWriter json{write_broker(frame).body()};
+      write_version(json);
+    });
+    if (!reply) return reply.error();
+    if ((*reply)->fields.find("changed") != "false") return false;
+    if (broker_.id != master_id || sample_topic_.empty()) return true;
+
+    // Apache's name servers say the same to a master that another has displaced, as a deposed one
+    // can on 4.9. Only a route tells.
+    const auto route = line_.route(sample_topic_);
+    if (!route) return route.error();
+    return std::ranges::any_of(*route, [&](const RoutePart& part) {
+      const auto master = part.brokers.addresses.find(master_id);
+      return master != part.brokers.addresses.end() && master->second == broker_.address;
+    });
+  }
+
+  FrameWriter& write_broker(FrameWriter& frame) const {
+    return frame.field("brokerName", broker_.identity.name)
+        .field("clusterName", broker_.identity.cluster)
+        .field("brokerId", broker_.id)
+        .field("brokerAddr", broker_.address);
+  }
+
+  void write_version(JsonWriter& json) const {
+    json.begin_object()
+        .member("counter", counter_)
+        .member("stateVersion", epoch_)
+        .member("timestamp", started_)
+        .end_object();
+  }
+
+  Routing& routing_;
+  NameServerLine line_;
+  const TimeMs started_;
+
+  // What was sent last.
+  std::int64_t counter_ = 0;
+  RemoteBroker broker_;
+  Epoch epoch_ = 0;
+  std::string sample_topic_;
+  bool is_registered_ = false;
+};
+
+}  // namespace
+
+void keep_registered(const std::stop_token& stop, const Site& site, const std::string& address) {
+  Registrar registrar{site, address, stop};
+  Outages outages{site.host, "register with the name server " + address};
+  std::uint64_t seen = 0;
+  while (true) {
+    const std::uint64_t changes = site.routing.uplinks().await_own_change(
+        seen, std::chrono::steady_clock::now() + renewal_period, stop);
+    const Status updated = registrar.update(std::exchange(seen, changes) != changes);
+    if (stop.stop_requested()) return;
+    outages.note(updated);
+    std::this_thread::sleep_for(registration_gap);
+  }
+}
+
+}  // namespace keel::remoting
