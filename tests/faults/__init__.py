@@ -1,0 +1,1 @@
+"""Runs a failover cluster under seeded faults, and checks what its clients saw."""

@@ -1,0 +1,136 @@
+"""Shares the faults among seeds, runs a trial for each, and reports."""
+
+import asyncio
+import itertools
+import math
+import os
+import pickle
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import time
+import unittest
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from . import checker_test, network
+from .checker import Violation
+from .cluster import Storage
+from .nemesis import KINDS, Blow, Fault, plan
+from .options import MAX_FAULTS_PER_SEED, Options, parse
+from .order import Order, Outcome
+
+_EXAMPLES_PER_RULE = 3
+
+
+def _order(options: Options, seed: int, count: int) -> Order:
+    dice = random.Random(seed)
+    storage = Storage.draw(dice)
+    faults = list(itertools.islice(plan(dice, options.kinds), count))
+    folder = Path(tempfile.mkdtemp(prefix=f"seed-{seed}-", dir=options.dir))
+    return Order(seed, storage, faults, options.build / "bin/keel", folder)
+
+
+async def _try(order: Order) -> Outcome:
+    settings = ", ".join(f"{name} {value}" for name, value in vars(order.storage).items())
+    print(f"seed {order.seed}: {settings}", file=sys.stderr)
+    trial = await asyncio.create_subprocess_exec(
+        *network.PRIVATE, sys.executable, "-B", "-m", "faults.trial",
+        stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE,
+        cwd=Path(__file__).parents[1], start_new_session=True,
+        env=os.environ | {"PATH": os.environ["PATH"] + ":/usr/sbin"},  # For nft.
+    )
+    try:
+        output, _ = await trial.communicate(pickle.dumps(order))
+    except asyncio.CancelledError:
+        trial.kill()
+        await trial.communicate()
+        shutil.rmtree(order.folder, ignore_errors=True)  # Its servers may still be dying.
+        raise
+    if trial.returncode != 0:
+        reason = "the trial broke off; see above. It needs user namespaces, veth and nftables"
+        return Outcome(violations=[Violation("failed", reason)])
+    outcome: Outcome = pickle.loads(output)
+    return outcome
+
+
+def _print_violations(violations: list[Violation]) -> None:
+    for rule, group in itertools.groupby(violations, lambda violation: violation.rule):
+        details = [violation.detail for violation in group]
+        print(f"  {rule} ({len(details)}):", *details[:_EXAMPLES_PER_RULE], sep="\n    ")
+
+
+async def _run_seed(options: Options, seed: int, count: int, jobs: asyncio.Semaphore) -> Outcome:
+    async with jobs:
+        order = _order(options, seed, count)
+        outcome = await _try(order)
+    if outcome.violations:
+        kinds = "" if options.kinds == list(KINDS) else f" --kinds {','.join(options.kinds)}"
+        print(f"seed {seed} FAILED. Its logs, stores and history are in {order.folder}")
+        _print_violations(outcome.violations)
+        print(f"  Again: ./dev faults --seed {seed} --faults {count}{kinds}", flush=True)
+    else:
+        shutil.rmtree(order.folder)
+    return outcome
+
+
+async def _run_all(options: Options) -> bool:
+    began = time.monotonic()
+    turns = math.ceil(options.faults / (options.jobs * MAX_FAULTS_PER_SEED))
+    seeds = min(options.faults, turns * options.jobs)
+    jobs = asyncio.Semaphore(options.jobs)
+    outcomes = await asyncio.gather(*(
+        _run_seed(options, options.seed + index, len(range(index, options.faults, seeds)), jobs)
+        for index in range(seeds)))
+
+    print(f"{sum(each.faults for each in outcomes)} faults in {time.monotonic() - began:.0f} s: "
+          f"{sum(each.acknowledged for each in outcomes):,} messages acknowledged, "
+          f"{sum(each.delivered for each in outcomes):,} delivered")
+    if times := [seconds for each in outcomes for seconds in each.failover_seconds]:
+        print(f"From a leader's kill to a routed one that takes a send, {len(times)} times: "
+              f"median {median(times):.2f} s ({min(times):.2f} - {max(times):.2f})")
+    failed = sum(bool(each.violations) for each in outcomes)
+    print(f"Seeds {options.seed} to {options.seed + seeds - 1}: "
+          + (f"{failed} FAILED" if failed else "no violation"))
+    return not failed
+
+
+async def _self_test(options: Options) -> bool:
+    tests = unittest.defaultTestLoader.loadTestsFromModule(checker_test)
+    if not unittest.TextTestRunner().run(tests).wasSuccessful():
+        return False
+
+    # A leader that is cut off acknowledges and delivers what its successor never gets.
+    fault = Fault([Blow("depose", rank=0, chance=0, seconds=0)], list(network.HOSTS))
+    order = replace(_order(options, options.seed, 0), faults=[fault],
+                    library=str(options.build / "tests/lib/early_ack.so"))
+    violations = (await _try(order)).violations
+    _print_violations(violations)
+    if not {"lost", "uncommitted"} <= {violation.rule for violation in violations}:
+        print(f"FAILED: the planted bug went unnoticed. The logs are in {order.folder}")
+        return False
+    shutil.rmtree(order.folder)
+    print("The checker caught the planted bug, which acknowledges before replicating.")
+    return True
+
+
+async def _main(options: Options) -> bool:
+    # As a cancellation, a signal removes the stores on its way out.
+    task = asyncio.current_task()
+    assert task is not None
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    options.dir.mkdir(parents=True, exist_ok=True)
+    return await (_self_test if options.self_test else _run_all)(options)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(0 if asyncio.run(_main(parse())) else 1)
+    except OSError as error:
+        sys.exit(f"./dev faults: {error}")
+    except asyncio.CancelledError:
+        sys.exit(130)

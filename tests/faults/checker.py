@@ -1,0 +1,129 @@
+"""Judges a history. It knows nothing of Keel, of time or of which faults there were."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from .history import Acknowledged, Delivered, Healed, History, Inflicted, Sent, Slot
+
+
+class Violation(NamedTuple):
+    rule: str
+    detail: str
+
+
+def _lost(history: History) -> Iterator[str]:
+    """Every acknowledged message is on every replica, where its receipt said."""
+    for node, log in history.final_logs.items():
+        values = set(log.values())
+        for event in history.events:
+            if not isinstance(event, Acknowledged):
+                continue
+            if event.slot is None and event.value not in values:
+                yield f"{event.node} acknowledged the delayed {event.value}; {node} lacks it"
+            elif event.slot is not None and log.get(event.slot) != event.value:
+                yield (f"{event.node} acknowledged {event.value} at {event.slot}; "
+                       f"{node} has {log.get(event.slot, 'nothing')} there")
+
+
+def _forked(history: History) -> Iterator[str]:
+    """Each offset has one value, on all replicas alike."""
+    logs = history.final_logs
+    for slot in sorted({slot for log in logs.values() for slot in log}):
+        held = {node: log.get(slot, "nothing") for node, log in logs.items()}
+        if len(set(held.values())) > 1:
+            yield f"at {slot}, " + ", ".join(f"{node} has {value}" for node, value in held.items())
+
+
+def _malformed(history: History) -> Iterator[str]:
+    """A log has no gap, and holds only what was sent, once."""
+    sent = {event.value for event in history.events if isinstance(event, Sent)}
+    for node, log in history.final_logs.items():
+        first_slots: dict[str, Slot] = {}
+        for slot, value in sorted(log.items()):
+            if slot.offset > 0 and Slot(slot.queue, slot.offset - 1) not in log:
+                yield f"{node} has a gap before {slot}"
+            if value not in sent:
+                yield f"{node} has {value} at {slot}, which nobody sent"
+            if first_slots.setdefault(value, slot) != slot:
+                yield f"{node} has {value} at both {first_slots[value]} and {slot}"
+
+
+def _uncommitted(history: History) -> Iterator[str]:
+    """Whatever any node delivered is still there at the end."""
+    for event in history.events:
+        if isinstance(event, Delivered):
+            for node, log in history.final_logs.items():
+                if log.get(event.slot) != event.value:
+                    yield (f"{event.node} gave {event.consumer} {event.value} at {event.slot}; "
+                           f"{node} has {log.get(event.slot, 'nothing')} there")
+                    break
+
+
+def _skipped(history: History) -> Iterator[str]:
+    """No consumer passes over an offset. It may get one again."""
+    ends: dict[tuple[str, int], int] = defaultdict(int)
+    for event in history.events:
+        if isinstance(event, Delivered):
+            reader = event.consumer, event.slot.queue
+            if event.slot.offset > ends[reader]:
+                yield (f"{event.node} moved {event.consumer} "
+                       f"from offset {ends[reader]} to {event.slot}")
+            ends[reader] = max(ends[reader], event.slot.offset + 1)
+
+
+class Recovery:
+    """Follows the events after a healing, until the cluster has shown that it works."""
+
+    def __init__(self, consumers: list[str]) -> None:
+        self._sent: set[str] = set()
+        self._has_acknowledged = False
+        self._waiting = set(consumers)
+
+    def see(self, event: object) -> None:
+        if isinstance(event, Sent):
+            self._sent.add(event.value)
+        elif isinstance(event, Acknowledged) and event.value in self._sent:
+            self._has_acknowledged = True
+        elif isinstance(event, Delivered) and event.value in self._sent:
+            self._waiting.discard(event.consumer)
+
+    def missing(self) -> str:
+        """Empty once it has."""
+        if not self._has_acknowledged:
+            return "no new send was acknowledged"
+        return f"no new message reached {', '.join(sorted(self._waiting))}" if self._waiting else ""
+
+
+def _stalled(history: History) -> Iterator[str]:
+    """Between a healing and the next fault, a new send succeeds and each consumer gets one."""
+    recoveries: list[tuple[str, Recovery]] = []
+    fault, is_healed = "the start", False
+    for event in history.events:
+        if isinstance(event, Inflicted):
+            fault, is_healed = event.fault, False
+        elif isinstance(event, Healed):
+            recoveries.append((fault, Recovery(history.consumers)))
+            is_healed = True
+        elif is_healed:
+            recoveries[-1][1].see(event)
+    for fault, recovery in recoveries:
+        if recovery.missing():
+            yield f"after {fault}, {recovery.missing()}"
+
+
+_RULES: dict[str, Callable[[History], Iterator[str]]] = {
+    "lost": _lost,
+    "forked": _forked,
+    "malformed": _malformed,
+    "uncommitted": _uncommitted,
+    "skipped": _skipped,
+    "stalled": _stalled,
+}
+
+
+def check(history: History) -> list[Violation]:
+    found = [Violation(name, detail) for name, rule in _RULES.items() for detail in rule(history)]
+    if not history.final_logs:
+        found.append(Violation("unproven", "no replica's log was read"))
+    return found

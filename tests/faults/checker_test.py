@@ -1,0 +1,115 @@
+"""Each test spoils a sound history in one way, and names the rules that must object."""
+
+import unittest
+
+from .checker import check
+from .history import Acknowledged, Delivered, Event, Failed, Healed, History, Inflicted, Sent, Slot
+
+_FIRST, _SECOND, _THIRD, _FOURTH = (Slot(0, offset) for offset in range(4))
+
+
+class CheckerTest(unittest.TestCase):
+    def setUp(self) -> None:
+        events: list[Event] = [
+            Sent("a", "x"), Acknowledged("a", "x", _FIRST), Delivered("a", "x", _FIRST, "reader"),
+            Inflicted("kill a"), Healed(),
+            Sent("b", "y"), Acknowledged("b", "y", _SECOND), Delivered("b", "y", _SECOND, "reader"),
+        ]
+        logs = {node: {_FIRST: "x", _SECOND: "y"} for node in "abc"}
+        self.history = History(["reader"], events, logs)
+
+    def add(self, *events: Event) -> None:
+        self.history.events += events
+
+    def store(self, slot: Slot, value: str, nodes: str = "abc") -> None:
+        for node in nodes:
+            self.history.final_logs[node][slot] = value
+
+    def expect(self, *rules: str) -> None:
+        self.assertEqual({violation.rule for violation in check(self.history)}, set(rules))
+
+    def test_a_sound_history_passes(self) -> None:
+        self.expect()
+
+    def test_a_failed_send_may_be_kept_or_not(self) -> None:
+        self.add(Sent("b", "z"), Failed("b", "z", "code 12"))
+        self.expect()
+        self.store(_THIRD, "z")
+        self.expect()
+
+    def test_an_acknowledged_message_on_no_replica_is_lost(self) -> None:
+        self.add(Sent("b", "z"), Acknowledged("b", "z", _THIRD))
+        self.expect("lost")
+
+    def test_one_replica_that_lacks_it_is_enough(self) -> None:
+        self.add(Sent("b", "z"), Acknowledged("b", "z", _THIRD))
+        self.store(_THIRD, "z", nodes="ab")
+        self.expect("lost", "forked")
+
+    def test_an_offset_acknowledged_twice_loses_one_message(self) -> None:
+        self.add(Sent("a", "z"), Acknowledged("a", "z", _SECOND))
+        self.store(_THIRD, "z")
+        self.expect("lost")
+
+    def test_a_delayed_message_must_arrive_somewhere(self) -> None:
+        self.add(Sent("b", "z"), Acknowledged("b", "z", None))
+        self.expect("lost")
+        self.store(Slot(1, 0), "z")
+        self.expect()
+
+    def test_replicas_must_agree_on_unacknowledged_messages_too(self) -> None:
+        self.add(Sent("a", "z"), Sent("b", "w"))
+        self.store(_THIRD, "z", nodes="a")
+        self.store(_THIRD, "w", nodes="bc")
+        self.expect("forked")
+
+    def test_a_message_is_stored_once(self) -> None:
+        self.store(_THIRD, "x")
+        self.expect("malformed")
+
+    def test_a_stored_message_was_sent(self) -> None:
+        self.store(_THIRD, "z")
+        self.expect("malformed")
+
+    def test_a_log_has_no_gap(self) -> None:
+        self.add(Sent("b", "z"))
+        self.store(_FOURTH, "z")
+        self.expect("malformed")
+
+    def test_a_delivery_that_was_cut_off_or_replaced_was_uncommitted(self) -> None:
+        self.add(Sent("a", "z"), Sent("b", "w"), Delivered("a", "z", _THIRD, "reader"))
+        self.expect("uncommitted")
+        self.store(_THIRD, "w")
+        self.expect("uncommitted")
+
+    def test_a_consumer_may_repeat_but_not_skip(self) -> None:
+        self.add(Delivered("b", "x", _FIRST, "reader"))
+        self.expect()
+        self.add(Sent("b", "z"), Sent("b", "w"), Delivered("b", "w", _FOURTH, "reader"))
+        self.store(_THIRD, "z")
+        self.store(_FOURTH, "w")
+        self.expect("skipped")
+
+    def test_every_consumer_must_move_on(self) -> None:
+        self.history.consumers.append("other")
+        self.expect("stalled")
+
+    def test_an_old_message_is_no_progress(self) -> None:
+        self.add(Inflicted("kill b"), Healed(), Sent("a", "z"), Acknowledged("a", "z", _THIRD),
+                 Delivered("a", "y", _SECOND, "reader"))
+        self.store(_THIRD, "z")
+        self.expect("stalled")
+
+    def test_sends_must_succeed_again(self) -> None:
+        self.add(Inflicted("kill b"), Healed(), Sent("a", "z"),
+                 Delivered("a", "z", _THIRD, "reader"))
+        self.store(_THIRD, "z")
+        self.expect("stalled")
+
+    def test_progress_after_the_next_fault_is_too_late(self) -> None:
+        self.history.events.insert(self.history.events.index(Healed()) + 1, Inflicted("kill b"))
+        self.expect("stalled")
+
+    def test_nothing_is_proven_without_final_logs(self) -> None:
+        self.history.final_logs.clear()
+        self.expect("unproven")

@@ -1,0 +1,83 @@
+"""What happened in a trial, in order, and what the replicas held at its end."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Slot(NamedTuple):
+    queue: int
+    offset: int
+
+    def __str__(self) -> str:
+        return f"queue {self.queue} offset {self.offset}"
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A send is about to leave. No value is ever sent twice."""
+
+    node: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    node: str
+    value: str
+    slot: Slot | None  # A delayed message gets its slot when it is due.
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A send was refused, unconfirmed or unanswered. It may be in the log or not."""
+
+    node: str
+    value: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Delivered:
+    node: str
+    value: str
+    slot: Slot
+    consumer: str
+
+
+@dataclass(frozen=True)
+class Inflicted:
+    fault: str
+
+
+@dataclass(frozen=True)
+class Healed:
+    pass
+
+
+Event = Sent | Acknowledged | Failed | Delivered | Inflicted | Healed
+Log = dict[Slot, str]
+
+
+@dataclass
+class History:
+    consumers: list[str]
+    events: list[Event] = field(default_factory=list)
+    final_logs: dict[str, Log] = field(default_factory=dict)  # By node.
+    # Only for finding an event in the servers' logs: the checker goes by order.
+    _times: list[datetime] = field(default_factory=list)
+
+    def record(self, event: Event) -> None:
+        self.events.append(event)
+        self._times.append(datetime.now())
+
+    def save(self, folder: Path) -> None:
+        with (folder / "history.jsonl").open("w") as out:
+            for time, event in zip(self._times, self.events):
+                line = {"time": time.isoformat(), "event": type(event).__name__, **vars(event)}
+                print(json.dumps(line), file=out)
+        for node, log in self.final_logs.items():
+            lines = (f"{slot}: {value}\n" for slot, value in sorted(log.items()))
+            (folder / f"{node}.messages").write_text("".join(lines))

@@ -1,0 +1,203 @@
+"""The faults, and the order that a seed gives them.
+
+A fault only breaks things. Whatever is broken, Cluster.heal undoes it.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from . import disk
+from .clients import Clients
+from .cluster import Cluster
+from .history import Acknowledged, History, Inflicted
+from .network import CLIENTS, ETCD, HOSTS, NAMESERVERS, NODES
+
+# Around the plugin's lease of 3 s: some faults end before it runs out, and most after.
+_HOLD_SECONDS = (0.1, 1.5, 3.0, 4.0, 4.5, 5.0)
+_GAP_SECONDS = (0, 0, 0.5, 2.0, 3.2)
+
+
+@dataclass(frozen=True)
+class Blow:
+    kind: str
+    rank: int  # Of its target: 0 is the leader, and 1 and 2 are the nodes after it.
+    chance: float  # From 0 to 1, for whatever else the kind leaves open.
+    seconds: float  # Until the next blow, or the healing.
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One blow, or a pair."""
+
+    blows: list[Blow]
+    healing_order: list[str]
+
+
+def _others(node: str, hosts: Sequence[str]) -> list[str]:
+    return [host for host in hosts if host != node]
+
+
+class Nemesis:
+    def __init__(self, cluster: Cluster, clients: Clients, history: History) -> None:
+        self._cluster = cluster
+        self._servers = cluster.servers
+        self._clients = clients
+        self._history = history
+        self._leader = NODES[0]
+        self.failover_seconds: list[float] = []
+
+    async def inflict(self, fault: Fault) -> str:
+        """Returns what it did, once it is time to heal."""
+        done = []
+        for blow in fault.blows:
+            self._leader = self._clients.leader() or self._leader
+            node = NODES[(NODES.index(self._leader) + blow.rank) % len(NODES)]
+            role = "leader" if node == self._leader else "follower"
+            done.append(f"{blow.kind} {role} {node}" if KINDS[blow.kind].has_target else blow.kind)
+            self._history.record(Inflicted(" + ".join(done)))
+            await KINDS[blow.kind].strike(self, node, blow.chance)
+            await asyncio.sleep(blow.seconds)
+        return " + ".join(done)
+
+    async def kill(self, node: str, _: float) -> None:
+        self._servers[node].kill()
+
+    async def terminate(self, node: str, _: float) -> None:
+        self._servers[node].terminate()
+
+    async def freeze(self, node: str, _: float) -> None:
+        self._servers[node].freeze()
+
+    async def wipe(self, node: str, _: float) -> None:
+        self._servers[node].wipe()
+
+    async def cut_power(self, node: str, chance: float) -> None:
+        self._servers[node].kill()
+        disk.cut_power(self._servers[node].data, share_kept=max(0, 2 * chance - 1))
+
+    async def isolate(self, node: str, _: float) -> None:
+        self._part(node, _others(node, HOSTS))
+
+    async def leave_clients(self, node: str, _: float) -> None:
+        self._part(node, _others(CLIENTS, _others(node, HOSTS)))
+
+    async def part_from_peers(self, node: str, _: float) -> None:
+        self._part(node, _others(node, NODES))
+
+    async def part_from_one_peer(self, node: str, chance: float) -> None:
+        self._part(node, [_others(node, NODES)[chance < 0.5]])
+
+    async def part_from_etcd(self, node: str, _: float) -> None:
+        self._part(node, [ETCD])
+
+    async def deafen(self, node: str, _: float) -> None:
+        self._cluster.network.drop(_others(node, (*NODES, ETCD)), node)
+
+    async def mute(self, node: str, _: float) -> None:
+        for host in _others(node, (*NODES, ETCD)):
+            self._cluster.network.drop([node], host)
+
+    async def kill_etcd(self, _: str, __: float) -> None:
+        self._servers[ETCD].kill()
+
+    async def freeze_etcd(self, _: str, __: float) -> None:
+        self._servers[ETCD].freeze()
+
+    async def wipe_etcd(self, _: str, __: float) -> None:
+        self._servers[ETCD].wipe()
+        await self._servers[ETCD].revive()
+
+    async def kill_nameserver(self, _: str, chance: float) -> None:
+        self._servers[NAMESERVERS[chance < 0.5]].kill()
+
+    async def depose(self, _: str, chance: float) -> None:
+        """The old leader keeps its clients until there is a new one."""
+        await self.leave_clients(self._leader, chance)
+        await self._await_successor()
+
+    async def fail_over(self, _: str, __: float) -> None:
+        began = time.monotonic()
+        self._servers[self._leader].kill()
+        await self._await_successor()
+        self.failover_seconds.append(time.monotonic() - began)
+
+    async def fail_over_twice(self, node: str, chance: float) -> None:
+        """The first leader is back, and has had little or no time to catch up."""
+        await self.fail_over(node, chance)
+        second = self._clients.leader()
+        assert second is not None
+        await self._servers[self._leader].revive()
+        await asyncio.sleep(chance / 10)
+        self._servers[second].kill()
+
+    async def _await_successor(self) -> None:
+        """Until all name servers route to a new leader, and it has taken a send."""
+        old, events, seen = self._leader, self._history.events, len(self._history.events)
+
+        def has_successor() -> bool:
+            new = self._clients.leader()
+            return new not in (old, None) and any(
+                isinstance(event, Acknowledged) and event.node == new for event in events[seen:])
+
+        await self._cluster.expect(f"a leader to take a send in place of {old}", has_successor)
+
+    def _part(self, node: str, hosts: list[str]) -> None:
+        self._cluster.network.drop(hosts, node)
+        for host in hosts:
+            self._cluster.network.drop([node], host)
+
+
+@dataclass(frozen=True)
+class Kind:
+    strike: Callable[[Nemesis, str, float], Awaitable[None]]
+    has_target: bool = True
+    # With min_replicas = 2 a group survives the loss of one store, so no pair has two of these.
+    destroys: bool = False
+    # It waits for an election, which another blow could rule out.
+    is_alone: bool = False
+    hold_seconds: tuple[float, ...] = _HOLD_SECONDS
+
+
+KINDS = {
+    "kill": Kind(Nemesis.kill),
+    "terminate": Kind(Nemesis.terminate),
+    "freeze": Kind(Nemesis.freeze),
+    "wipe": Kind(Nemesis.wipe, destroys=True),
+    "power-cut": Kind(Nemesis.cut_power, destroys=True),
+    "isolate": Kind(Nemesis.isolate),
+    "leave-only-clients": Kind(Nemesis.leave_clients),
+    "part-from-peers": Kind(Nemesis.part_from_peers),
+    "part-from-one-peer": Kind(Nemesis.part_from_one_peer),
+    "part-from-etcd": Kind(Nemesis.part_from_etcd),
+    "deafen": Kind(Nemesis.deafen),
+    "mute": Kind(Nemesis.mute),
+    "kill-etcd": Kind(Nemesis.kill_etcd, has_target=False),
+    "freeze-etcd": Kind(Nemesis.freeze_etcd, has_target=False),
+    "wipe-etcd": Kind(Nemesis.wipe_etcd, has_target=False, destroys=True),
+    "kill-nameserver": Kind(Nemesis.kill_nameserver, has_target=False),
+    "depose": Kind(Nemesis.depose, has_target=False, is_alone=True, hold_seconds=(0, 1.0)),
+    "failover": Kind(Nemesis.fail_over, has_target=False, is_alone=True, hold_seconds=(0.5,)),
+    "two-failovers": Kind(Nemesis.fail_over_twice, has_target=False, is_alone=True),
+}
+
+
+def plan(dice: random.Random, kinds: list[str]) -> Iterator[Fault]:
+    """Every kind comes first in a fault once, before any does again."""
+
+    def blow(kind: str, seconds: Sequence[float]) -> Blow:
+        return Blow(kind, dice.choice((0, 0, 0, 0, 1, 2)), dice.random(), dice.choice(seconds))
+
+    def can_pair(first: Kind, second: Kind) -> bool:
+        return not (first.is_alone or second.is_alone or (first.destroys and second.destroys))
+
+    while True:
+        for kind in dice.sample(kinds, len(kinds)):
+            partners = [other for other in kinds if can_pair(KINDS[kind], KINDS[other])]
+            if partners and dice.random() < 0.4:
+                blows = [blow(kind, _GAP_SECONDS), blow(dice.choice(partners), _HOLD_SECONDS)]
+            else:
+                blows = [blow(kind, KINDS[kind].hold_seconds)]
+            yield Fault(blows, dice.sample(HOSTS, len(HOSTS)))

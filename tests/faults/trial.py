@@ -1,0 +1,106 @@
+"""One seed's run, as the first process of a private namespace.
+
+It reads an Order from standard input and writes an Outcome to standard output, both pickled.
+"""
+
+import asyncio
+import pickle
+import sys
+import time
+from contextlib import suppress
+
+from .checker import Recovery, Violation, check
+from .clients import AUDITOR, CONSUMERS, DELAY_SECONDS, Clients, read_log
+from .cluster import PATIENCE_SECONDS, Cluster
+from .errors import TrialError
+from .history import Acknowledged, Delivered, Healed, History
+from .nemesis import Nemesis
+from .network import HOSTS, NODES
+from .order import Order, Outcome
+from .remoting import CallError
+
+
+class _Trial:
+    def __init__(self, order: Order, history: History, tasks: asyncio.TaskGroup) -> None:
+        self._order = order
+        self._history = history
+        self._cluster = Cluster(order.folder, str(order.keel), order.storage,
+                                [*CONSUMERS, AUDITOR], order.library)
+        self._clients = Clients(history, tasks)
+        self._nemesis = Nemesis(self._cluster, self._clients, history)
+
+    async def run(self, outcome: Outcome) -> None:
+        try:
+            await self._suffer(outcome)
+            await self._read_final_logs()
+        except TrialError as error:
+            outcome.violations.append(Violation("failed", str(error)))
+        self._clients.stop()
+        outcome.failover_seconds = self._nemesis.failover_seconds
+
+    async def _suffer(self, outcome: Outcome) -> None:
+        """Ends early if the cluster does not recover, which the checker then reports."""
+        if not await self._recovers(list(reversed(HOSTS))):
+            return
+        for number, fault in enumerate(self._order.faults, start=1):
+            done = await self._nemesis.inflict(fault)
+            outcome.faults += 1
+            began = time.monotonic()
+            if not await self._recovers(fault.healing_order):
+                return
+            print(f"seed {self._order.seed}, fault {number}: {done}; "
+                  f"whole {time.monotonic() - began:.1f} s after healing", file=sys.stderr)
+
+    async def _recovers(self, healing_order: list[str]) -> bool:
+        """Each replica has a consumer, so when all have moved on, it is safe to lose a store."""
+        await self._cluster.heal(healing_order)
+        self._history.record(Healed())
+        events, seen = self._history.events, len(self._history.events)
+        recovery = Recovery(CONSUMERS)
+
+        def has_recovered() -> bool:
+            nonlocal seen
+            for event in events[seen:]:
+                recovery.see(event)
+            seen = len(events)
+            return not recovery.missing()
+
+        if not await self._cluster.reaches(has_recovered):
+            return False
+        await self._cluster.expect("the name servers to agree on a leader", self._clients.leader)
+        return True
+
+    async def _read_final_logs(self) -> None:
+        """Followers lag and timers are pending, so it reads until the logs agree and stay so."""
+        self._clients.stop()
+        logs = self._history.final_logs
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            before = dict(logs)
+            await asyncio.sleep(DELAY_SECONDS + 1)
+            self._cluster.check()
+            for node in NODES:
+                with suppress(CallError):
+                    logs[node] = await read_log(node)
+            unread = [node for node in NODES if node not in logs]
+            if not unread and all(log == before.get(NODES[0]) for log in logs.values()):
+                return
+            if time.monotonic() > deadline:
+                raise TrialError(f"{', '.join(unread)} served no log" if unread
+                                 else "the replicas did not settle on one log")
+
+
+async def _run(order: Order) -> Outcome:
+    history, outcome = History(CONSUMERS), Outcome()
+    async with asyncio.TaskGroup() as tasks:
+        await _Trial(order, history, tasks).run(outcome)
+    outcome.violations += check(history)
+    outcome.acknowledged = sum(isinstance(event, Acknowledged) for event in history.events)
+    outcome.delivered = sum(isinstance(event, Delivered) for event in history.events)
+    if outcome.violations:
+        history.save(order.folder)
+    return outcome
+
+
+if __name__ == "__main__":
+    pickle.dump(asyncio.run(_run(pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
