@@ -11,3 +11,6 @@ keel_add_test(startup_test
   SOURCES assembly_test.cpp startup_test.cpp
   LIBRARIES keel_broker keel_node keel_samples
   NEEDS keel keel_plugins)
+
+keel_add_test(cluster_test SOURCES cluster_test.cpp LIBRARIES keel_test_client fmt::fmt
+              NEEDS keel keel_plugins)

@@ -21,9 +21,26 @@ Registration broker(std::int64_t id, std::string address, std::uint64_t connecti
           .connection = connection};
 }
 
+Registration master(std::string address, Epoch epoch, std::uint64_t connection = 1) {
+  Registration registration = broker(0, std::move(address), connection);
+  registration.epoch = epoch;
+  return registration;
+}
+
 struct Routes : testing::Test {
   PluginRig rig;
   routing::RouteTable table{rig.host(std::span<const keel_setting>{})};
+
+  void add_own_broker(OwnRole role) {
+    table.add_own_broker({"b", "c"});
+    table.put_own_topic("orders", {});
+    table.announce("own:1");
+    table.set_own_role(role);
+  }
+
+  std::map<std::int64_t, std::string> addresses() {
+    return table.route("orders").at(0).brokers.addresses;
+  }
 };
 
 TEST_F(Routes, ASlaveIsListedWithItsMasterAndLearnsWhereItIs) {
@@ -83,6 +100,76 @@ TEST_F(Routes, TheOwnBrokerCannotBeReplacedRemovedOrExpired) {
   table.disconnected(0);
   rig.advance(1'000'000);
   EXPECT_THAT(table.route("orders").at(0).brokers.addresses, ElementsAre(Pair(0, "own:1")));
+}
+
+TEST_F(Routes, APromotedFollowerReplacesAMasterThatIsStillConnected) {
+  must(table.register_broker(master("old:1", 4, 1)));
+  must(table.register_broker(broker(2, "new:1", 2)));
+  must(table.register_broker(master("new:1", 5, 2)));
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "new:1")));
+
+  EXPECT_FALSE(table.renew(master("old:1", 4).broker, "1"));
+  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::forbidden, "in epoch 5"));
+  table.unregister_broker(master("old:1", 4).broker);
+  table.disconnected(1);
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "new:1")));
+}
+
+TEST_F(Routes, AWipedMasterIsNotLockedOut) {
+  must(table.register_broker(master("same:1", 9)));
+  must(table.register_broker(master("same:1", 2)));
+
+  EXPECT_TRUE(fails(table.register_broker(master("moved:1", 1)), Cause::forbidden));
+  rig.advance(120'001);
+  must(table.register_broker(master("moved:1", 1)));
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "moved:1")));
+}
+
+TEST_F(Routes, ASlaveAloneIsRoutedButNeverOverridesItsMaster) {
+  Registration slave = broker(1, "slave:1", 2);
+  slave.topics[0].second.read_queues = 1;
+  must(table.register_broker(slave));
+  EXPECT_THAT(addresses(), ElementsAre(Pair(1, "slave:1")));
+
+  must(table.register_broker(broker(0, "master:1")));
+  must(table.register_broker(slave));
+  table.disconnected(1);
+  must(table.register_broker(slave));
+  EXPECT_EQ(table.route("orders").at(0).read_queues, 4);
+}
+
+TEST_F(Routes, AFollowerListsItsMasterUntilItIsPromoted) {
+  add_own_broker({2, 4});
+  EXPECT_THAT(addresses(), ElementsAre(Pair(2, "own:1")));
+  must(table.register_broker(master("old:1", 4)));
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "old:1"), Pair(2, "own:1")));
+  EXPECT_EQ(table.route("orders").at(0).read_queues, 4);
+
+  table.set_own_role(OwnRole{0, 5});
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "own:1")));
+  EXPECT_EQ(table.route("orders").at(0).read_queues, 8);
+  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::forbidden));
+}
+
+TEST_F(Routes, TheOwnBrokerYieldsToAHigherEpoch) {
+  add_own_broker({0, 4});
+  must(table.register_broker(master("new:1", 5)));
+  EXPECT_THAT(addresses(), ElementsAre(Pair(0, "new:1")));
+}
+
+TEST_F(Routes, ABrokerWithNoRoleIsListedNowhere) {
+  add_own_broker({0, 4});
+  const Registration own = table.uplinks().own_registration().value_or(Registration{});
+  EXPECT_EQ(own.epoch, 4);
+  must(table.register_broker(own));  // As when it names its own name server.
+  const std::uint64_t seen = table.uplinks().await_own_change(0, {}, {});
+
+  table.set_own_role(std::nullopt);
+
+  EXPECT_NE(table.uplinks().await_own_change(seen, {}, {}), seen);
+  EXPECT_FALSE(table.uplinks().own_registration());
+  EXPECT_THAT(table.route("orders"), IsEmpty());
+  EXPECT_THAT(table.brokers(), IsEmpty());
 }
 
 }  // namespace

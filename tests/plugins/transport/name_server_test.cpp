@@ -68,6 +68,24 @@ TEST_F(NameServer, ARegistrationThatFailsItsChecksumIsRefused) {
   EXPECT_THAT(names.call(registration().with("bodyCrc32", "1")).remark, HasSubstr("checksum"));
 }
 
+TEST_F(NameServer, ARegisteredBrokerMayAddOneTopicAndAskForItsSet) {
+  const Request lone{RequestCode::register_topic,
+                     {{"topic", "lone"}},
+                     R"({"queueDatas":[{"brokerName":"broker-b","perm":6,"readQueueNums":7}]})"};
+  EXPECT_THAT(names.call(lone).remark, HasSubstr("is not listed"));
+  names.call_ok(registration());
+  names.call_ok(lone);
+  EXPECT_THAT(names.call_ok(route("lone")).body, HasSubstr(R"("readQueueNums":7)"));
+
+  names.call_ok(from_broker(RequestCode::broker_heartbeat));
+  EXPECT_THAT(names.call_ok(from_broker(RequestCode::broker_members)).body,
+              StartsWith(R"({"brokerMemberGroup":{"brokerAddrs":{0:"127.0.0.1:1"})"));
+}
+
+TEST_F(NameServer, AMalformedCompressedRegistrationIsRefused) {
+  EXPECT_THAT(names.call(registration().with("compressed", "true")).remark, HasSubstr("malformed"));
+}
+
 TEST(Advertising, RoutesAndMessageIdsCarryTheAdvertisedAddress) {
   const BrokerProcess broker{remoting_toml("[broker]\nadvertise = '127.0.0.9:258'")};
   EXPECT_THAT(RemotingClient{broker.address("nameserver")}.call_ok(route("orders")).body,
