@@ -7,7 +7,10 @@
 #include <map>
 #include <random>
 #include <string>
+#include <string_view>
 #include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 namespace keel::conformance {
@@ -53,6 +56,40 @@ class Model {
     for (const auto& [key, queue] : queues_) storage().set_queue_start(key, queue.start);
   }
 
+  /// Appends, and remembers how all was just before.
+  void mark() {
+    marks_.push_back(
+        {storage().bounds().end, last_epoch_, last_time_, queues_, dropped_, next_queue_});
+    append();
+  }
+
+  /// Goes back to one of the last marks, as a replica does that has lost an election.
+  void truncate() {
+    std::erase_if(marks_, [&](const Mark& mark) { return mark.end < storage().bounds().start; });
+    if (marks_.empty()) return;
+    marks_.resize(marks_.size() - below(std::min<std::size_t>(marks_.size(), 4)));
+    Mark mark = std::move(marks_.back());
+    marks_.pop_back();
+
+    require(storage().truncate(mark.end));
+    const LogBounds log = storage().bounds();
+    EXPECT_EQ(log.end, mark.end);
+    if (log.end > log.start) {
+      EXPECT_EQ(std::tuple(log.epoch, log.time), std::tuple(mark.epoch, mark.time));
+    }
+    for (; next_queue_ > mark.next_queue; --next_queue_) {
+      EXPECT_EQ(driver_.bounds_of(next_queue_ - 1), QueueBounds{});
+    }
+    last_epoch_ = mark.epoch;
+    last_time_ = mark.time;
+    queues_ = std::move(mark.queues);
+    dropped_ = std::move(mark.dropped);
+    forget_expired();
+    repeat_what_is_not_durable();
+    ++driver_.epoch;
+    driver_.time = std::max(mark.time, driver_.time - 20);
+  }
+
  private:
   struct Stored {
     Draft draft;
@@ -63,6 +100,15 @@ class Model {
   struct Queue {
     QueueOffset start = 0;
     std::deque<Stored> records;
+  };
+
+  struct Mark {
+    Position end = 0;
+    Epoch epoch = 0;
+    TimeMs time = 0;
+    std::map<QueueKey, Queue> queues;
+    std::vector<QueueKey> dropped;
+    QueueKey next_queue = 0;
   };
 
   Storage& storage() const { return *driver_.storage; }
@@ -83,6 +129,8 @@ class Model {
       while (below(2) == 0) draft.key_hashes.push_back(below(20));
     }
     const std::vector<Placement> placed = driver_.append_all(drafts);
+    last_epoch_ = driver_.epoch;
+    last_time_ = driver_.time;
     for (std::size_t i = 0; i < drafts.size(); ++i) {
       Queue& queue = queues_.at(drafts[i].queue);
       EXPECT_EQ(placed[i].offset, queue.start + std::ssize(queue.records));
@@ -94,8 +142,12 @@ class Model {
     const LogBounds log = storage().bounds();
     const Position floor = log.start + below(log.end - log.start + 1);
     storage().expire(floor);
+    EXPECT_LE(storage().bounds().start, floor);
+    forget_expired();
+  }
+
+  void forget_expired() {
     const Position start = storage().bounds().start;
-    EXPECT_LE(start, floor);
     for (auto& [key, queue] : queues_) {
       for (; !queue.records.empty() && queue.records.front().position < start; ++queue.start) {
         EXPECT_EQ(cause_of(driver_.payload_at(queue.records.front().position)), Cause::not_found);
@@ -173,6 +225,9 @@ class Model {
   std::map<QueueKey, Queue> queues_;
   std::vector<QueueKey> dropped_;
   QueueKey next_queue_ = 0;
+  Epoch last_epoch_ = 0;
+  TimeMs last_time_ = 0;
+  std::vector<Mark> marks_;
 };
 
 TEST_P(StorageConformance, AgreesWithAModel) {
@@ -187,6 +242,50 @@ TEST_P(StorageConformance, AgreesWithAModel) {
       if (model.below(50) == 0 && rig->persistent()) {
         reopen();
         model.repeat_what_is_not_durable();
+      }
+      model.check();
+      if (HasFailure()) return;
+    }
+    EXPECT_GT(storage->bounds().start, 0U) << "retention never took part";
+  }
+}
+
+/// Leaves in `follower` only what `leader` has too, and has it start where the leader does.
+void align(const StorageDriver& follower, const StorageDriver& leader) {
+  const LogBounds log = leader.storage->bounds();
+  if (follower.storage->bounds().start != log.start)
+    require(follower.storage->restart_at(log.start));
+  if (follower.end() > log.end) require(follower.storage->truncate(log.end));
+}
+
+TEST_P(StorageConformance, TwoReplicasThatTakeTurnsAgreeWithAModel) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    storage.reset();
+    rig = GetParam()();
+    reopen();
+    Replica follower(GetParam());
+    Model model(*this, seed);
+    for (int step = 0; step < 1000; ++step) {
+      SCOPED_TRACE(testing::Message() << "seed " << seed << ", step " << step);
+      const std::uint64_t choice = model.below(100);
+      if (choice < 8) {
+        model.mark();
+      } else if (choice < 10) {
+        model.truncate();
+        align(follower, *this);
+      } else if (choice < 14) {
+        align(follower, *this);
+        follower.catch_up(*this, model.below(200'000));
+        if (model.below(2) == 0) {
+          std::swap(storage, follower.storage);
+          std::swap(rig, follower.rig);
+          model.repeat_what_is_not_durable();
+        }
+      } else if (choice < 16 && rig->persistent()) {
+        reopen();
+        model.repeat_what_is_not_durable();
+      } else {
+        model.change();
       }
       model.check();
       if (HasFailure()) return;
@@ -248,6 +347,63 @@ TEST_P(StorageConformance, ReadersSyncsAndRetentionRunBesideTheWriter) {
     EXPECT_TRUE(try_append(drafts).ok());
   }
   writing = false;
+}
+
+/// Reads a queue whose every record names the epoch of the one before, so that a mix of two logs
+/// shows.
+void read_one_history(const Storage& storage) {
+  Epoch previous = 0;
+  const QueueOffset start = storage.queue_bounds(1, end_of_log).start;
+  const auto read = storage.read_queue({.queue = 1, .from = start}, [&](const Record& record) {
+    if (record.offset > start) {
+      EXPECT_EQ(record.payload, payload_for(previous));
+    }
+    previous = record.epoch;
+    return Visit::proceed;
+  });
+  EXPECT_TRUE(read || read.error().cause == Cause::not_found) << read.error().message;
+
+  const Status found = storage.find_by_key({.key_hash = 7}, [](const Record& record) {
+    EXPECT_TRUE(record.payload.ends_with('.'));
+    return Visit::proceed;
+  });
+  EXPECT_TRUE(found.ok()) << found.error().message;
+
+  const Status copied = storage.read_raw(storage.bounds().start, 100'000, [](std::string_view raw) {
+    const std::string before(raw);
+    std::this_thread::yield();
+    EXPECT_TRUE(raw == before) << "the bytes changed under a reader";
+  });
+  EXPECT_TRUE(copied || copied.error().cause == Cause::not_found) << copied.error().message;
+}
+
+TEST_P(StorageConformance, ReadersSyncsAndRetentionRunBesideTruncationAndRestart) {
+  std::atomic<Position> floor = 0;
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested() && !HasFailure()) read_one_history(*storage);
+  });
+  const std::jthread keeper([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      storage->expire(floor);
+      EXPECT_TRUE(sync().ok());
+      std::this_thread::yield();
+    }
+  });
+
+  const auto extend = [&] {
+    std::vector<Draft> drafts(150, {1, payload_for(epoch), 0, {7}});
+    drafts.front().payload = payload_for(storage->bounds().epoch);
+    append_all(drafts);
+  };
+  for (; epoch <= 30; ++epoch) {
+    extend();
+    const Position kept = end();
+    floor = kept;
+    extend();
+    extend();
+    require(epoch % 10 == 0 ? storage->restart_at(kept) : storage->truncate(kept));
+    ASSERT_EQ(end(), kept);
+  }
 }
 
 }  // namespace

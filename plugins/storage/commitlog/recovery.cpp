@@ -114,7 +114,10 @@ class Recovery {
     if (knows_queue_starts()) return {};
 
     // The queues now start at their first records. An empty run says so to the next recovery.
-    if (Status synced = sync_folder(folder_.runs().folder()); !synced) return synced;
+    // It must not outlast the name of the first segment, which may just have been given.
+    Status synced = sync_folder(folder_.segments().folder());
+    if (synced) synced = sync_folder(folder_.runs().folder());
+    if (!synced) return synced;
     const Result<RunPtr> stored = folder_.store_run(*tail_.freeze());
     if (!stored) return stored.error();
     layout_.last_expired = *stored;

@@ -82,12 +82,13 @@ Result<std::vector<Position>> NumberedFiles::list() const {
 Status NumberedFiles::remove_from(Position first) const {
   Result<std::vector<Position>> positions = list();
   if (!positions) return positions.error();
-  for (; !positions->empty() && positions->back() >= first; positions->pop_back()) {
-    Status status = remove_file(path(positions->back()));
+  // A broker that was killed may have deleted some already, and not yet durably.
+  Status status = sync_folder(folder_);
+  for (; status && !positions->empty() && positions->back() >= first; positions->pop_back()) {
+    status = remove_file(path(positions->back()));
     if (status) status = sync_folder(folder_);
-    if (!status) return status;
   }
-  return {};
+  return status;
 }
 
 Status NumberedFiles::remove_drafts() const {

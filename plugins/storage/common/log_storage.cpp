@@ -196,6 +196,8 @@ Result<Visit> LogStorage::visit_key_hits(const LogView& view, std::span<const Po
 }
 
 Result<QueueOffset> LogStorage::find_by_time(QueueKey queue, TimeMs time) const {
+  // While this is held, the log may be cut but cannot grow again.
+  const LogView held = catalog_.view();
   auto [low, high] = queue_bounds(queue, end_of_log);
   while (low < high) {
     const QueueOffset middle = low + ((high - low) / 2);
@@ -213,7 +215,7 @@ Result<QueueOffset> LogStorage::find_by_time(QueueKey queue, TimeMs time) const 
       low = middle + 1;
     }
   }
-  return low;
+  return std::min(low, queue_bounds(queue, end_of_log).end);
 }
 
 Status LogStorage::read_raw(Position from, std::size_t enough,

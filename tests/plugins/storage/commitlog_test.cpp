@@ -1,10 +1,13 @@
 // What the commitlog promises beyond the contract: its folder, its disk, retention and scale.
 #include <gtest/gtest.h>
+#include <libdeflate.h>
 #include <sys/resource.h>
 
 #include <csignal>
 #include <filesystem>
 #include <iterator>
+#include <keel/bytes.hpp>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -97,6 +100,57 @@ TEST_F(CommitLog, PositionsAreTheSameAsInMemory) {
     EXPECT_EQ(append(draft).position, memory.append(draft).position);
   }
   EXPECT_EQ(files_in("log").size(), 4U);
+}
+
+TEST_F(CommitLog, CopiesCrossSegmentSizesAndStorageKinds) {
+  CommitLogStore large;
+  large.open();
+  const Payloads written = large.fill(1, 500 * kib);
+  open(small_files);
+  catch_up(large, 200 * kib);
+  open(small_files);
+  conformance::StorageDriver memory{must(plugins.create<Storage>("storage.memory"))};
+  memory.catch_up(*this);
+
+  EXPECT_EQ(files_in("log").size(), 3U) << "a batch larger than a segment gets one to itself";
+  EXPECT_TRUE(read({.queue = 1}) == written);
+  EXPECT_TRUE(must(memory.raw(0)) == must(large.raw(0)));
+}
+
+TEST_F(CommitLog, RawReadOverAnyDamagedByteFails) {
+  open();
+  append_all({{1, "a", 0, {7}}, {1, "b"}});
+  for (Position byte = 0; byte < end(); ++byte) {
+    flip_bit_at(byte);
+    ASSERT_TRUE(fails(raw(0), Cause::damaged, files_in("log")[0].string())) << "byte " << byte;
+    flip_bit_at(byte);
+  }
+}
+
+TEST_F(CommitLog, CopyWithAnImpossibleOffsetIsRefusedThoughItsChecksumHolds) {
+  open();
+  append({1, "a"});
+  std::string frame = must(raw(0));
+  must(storage->truncate(0));
+  for (const QueueOffset offset : {QueueOffset{-1}, std::numeric_limits<QueueOffset>::max()}) {
+    store_big_endian<QueueOffset>(&frame[40], offset);
+    store_big_endian<std::uint32_t>(&frame[4], libdeflate_crc32(0, &frame[8], frame.size() - 8));
+    EXPECT_TRUE(fails(try_append_raw(frame), Cause::damaged, "offset is out of range"));
+  }
+}
+
+TEST_F(CommitLog, CopyMayUseTheReserveAndIsWrittenWholeOrNotAtAll) {
+  const conformance::StorageDriver memory{must(plugins.create<Storage>("storage.memory"))};
+  memory.append({1, "whole"});
+  memory.append({1, std::string(2000, 'x')});
+  open("reserve = '1000000GiB'");
+  {
+    const FileSizeLimit limit(1000);
+    EXPECT_TRUE(fails(try_append_raw(must(memory.raw(0))), Cause::io));
+  }
+  EXPECT_EQ(bytes_in("log"), 0U);
+  catch_up(memory);
+  EXPECT_EQ(bounds_of(1), (QueueBounds{0, 2}));
 }
 
 TEST_F(CommitLog, AppendThatBreaksTheContractIsRefused) {

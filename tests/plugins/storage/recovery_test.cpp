@@ -70,6 +70,39 @@ TEST_F(Recovery, TailMayBeLostOnlyAfterAnUncleanStopAndAReboot) {
   EXPECT_TRUE(storage->traits().tail_may_be_lost);
 }
 
+TEST_F(Recovery, IdentityChangesOnceWhenTheTailMayBeLost) {
+  open();
+  const std::uint64_t first = storage->traits().identity;
+  const auto identity_at_start = [&] {
+    open();
+    return storage->traits().identity;
+  };
+  crash();
+  EXPECT_EQ(identity_at_start(), first);
+  close();
+  reboot();
+  EXPECT_EQ(identity_at_start(), first);
+
+  crash();
+  reboot();
+  const std::uint64_t second = identity_at_start();
+  EXPECT_NE(second, first);
+  crash();
+  EXPECT_EQ(identity_at_start(), second);
+}
+
+TEST_F(Recovery, IdentityChangesWithALostMarkerOrLog) {
+  open();
+  for (const char* lost : {"synced", "log"}) {
+    const std::uint64_t before = storage->traits().identity;
+    close();
+    fs::remove_all(path / lost);
+    open();
+    EXPECT_NE(storage->traits().identity, before) << lost;
+    EXPECT_NE(storage->traits().identity, 0U);
+  }
+}
+
 TEST_F(Recovery, DamagedMarkerIsNotBelieved) {
   const Payloads written = write_store();
   flip_bit(path / "synced", 5);

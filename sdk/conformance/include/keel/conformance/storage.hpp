@@ -14,7 +14,8 @@
 
 namespace keel::conformance {
 
-/// The place where one test's storage lives. It starts empty, and outlives what it opens.
+/// The place where one test's storage lives. It starts empty, and outlives what it opens. A test
+/// may have two at once.
 class StorageRig {
  public:
   /// The limit on size to give the storage. Nothing may expire by age.
@@ -38,6 +39,17 @@ template <typename Rig>
 std::unique_ptr<StorageRig> storage_rig() {
   return std::make_unique<Rig>();
 }
+
+/// A second storage, in a rig of its own.
+struct Replica : StorageDriver {
+  explicit Replica(MakeStorageRig make) : rig(make()) {
+    time = rig->now_ms();
+    storage = value_of(rig->open());
+  }
+  ~Replica() { storage.reset(); }
+
+  std::unique_ptr<StorageRig> rig;
+};
 
 class StorageConformance : public testing::TestWithParam<MakeStorageRig>, protected StorageDriver {
  protected:

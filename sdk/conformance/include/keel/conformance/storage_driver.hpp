@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,10 @@ template <typename T>
 T value_of(Result<T> result) {
   if (!result) throw std::runtime_error(result.error().message);
   return std::move(*result);
+}
+
+inline void require(const Status& status) {
+  if (!status) throw std::runtime_error(status.error().message);
 }
 
 /// Empty for a success.
@@ -81,8 +86,7 @@ struct StorageDriver {
 
   Payloads find(const KeySearch& search) const {
     Payloads payloads;
-    const Status status = storage->find_by_key(search, Collector{&payloads});
-    if (!status) throw std::runtime_error(status.error().message);
+    require(storage->find_by_key(search, Collector{&payloads}));
     return payloads;
   }
 
@@ -93,6 +97,25 @@ struct StorageDriver {
     return payload;
   }
 
+  Result<std::string> raw(Position from, std::size_t enough = std::size_t{1} << 20) const {
+    std::string bytes;
+    const Status status = storage->read_raw(from, enough, [&](std::string_view b) { bytes = b; });
+    if (!status) return status.error();
+    return bytes;
+  }
+
+  Result<Position> try_append_raw(std::string_view appends) const {
+    return storage->append_raw(appends, [](const Record&) {});
+  }
+
+  /// Copies what `source` has past the end of this log.
+  void catch_up(const StorageDriver& source, std::size_t enough = std::size_t{1} << 20) const {
+    for (Position at = end(); at < source.end();) {
+      at = value_of(try_append_raw(value_of(source.raw(at, enough))));
+    }
+  }
+
+  Position end() const { return storage->bounds().end; }
   QueueBounds bounds_of(QueueKey queue) const { return storage->queue_bounds(queue, end_of_log); }
 
   struct Collector {
