@@ -22,6 +22,7 @@ add_library(keel_broker STATIC
   log/commits.cpp
   log/ledger.cpp
   log/message_reader.cpp
+  log/mirror.cpp
   log/recovery.cpp
   log/snapshots.cpp
   log/staging.cpp
@@ -34,6 +35,7 @@ add_library(keel_broker STATIC
   engine.cpp
   message_type.cpp
   names.cpp
+  role.cpp
   scheduler.cpp
   settings.cpp
   waiters.cpp)

@@ -68,11 +68,35 @@ Status Directory::check_group(std::string_view name, const GroupConfig& config) 
   return {};
 }
 
+Status Directory::availability() const {
+  if (is_available_.load()) return {};
+  return Error{Cause::unavailable,
+               "this replica serves nothing until it has copied its master's log. Ask another."};
+}
+
+void Directory::show(std::string_view name, const TopicConfig& config) {
+  if (auto_create_topics_ || name != auto_create_model) observer_(name, config);
+}
+
+void Directory::show_topics() {
+  const auto state = ledger_.read();
+  for (const auto& [name, topic] : state->topics) show(name, topic.config);
+}
+
+void Directory::notice(const Change& change) {
+  if (change.table != decltype(State::topics)::number) return;
+  if (change.operation != Change::Operation::put) return;
+  std::string name;
+  Topic topic;
+  ByteReader in{change.row};
+  decode(in, name);
+  decode(in, topic);
+  // Each snapshot repeats every topic.
+  if (find_topic(name) != topic.config) show(name, topic.config);
+}
+
 Status Directory::open() {
   return ledger_.write([&](Writer& writer) {
-    for (const auto& [name, topic] : writer.state().topics) {
-      if (name != auto_create_model) observer_(name, topic.config);
-    }
     for (const std::string& name : {identity_.cluster + std::string{reply_topic_suffix},
                                     std::string{trace_topic}, std::string{undecided_topic}}) {
       if (const Result<Topic> topic = provide_topic(writer, name, 1); !topic) {
@@ -90,9 +114,7 @@ Status Directory::provide_model_topic(Writer& writer) {
     }
     return {};
   }
-  const TopicConfig config{.permissions = all_permissions};
-  observer_(auto_create_model, config);
-  return store_topic(writer, auto_create_model, config);
+  return store_topic(writer, auto_create_model, {.permissions = all_permissions});
 }
 
 std::optional<TopicConfig> Directory::find_topic(std::string_view name) const {
@@ -152,6 +174,7 @@ Result<Topic> Directory::provide_topic(Writer& writer, std::string_view name, st
 }
 
 Status Directory::provide_retry_topic(std::string_view group, const GroupConfig& config) {
+  if (!ledger_.is_open()) return {};  // That is for the master to do.
   const std::string name = retry_topic(group);
   const std::optional<TopicConfig> known = find_topic(name);
   if (known && known->read_queues >= config.retry_queues) return {};
@@ -194,6 +217,10 @@ Result<Group> Directory::use_group(std::string_view name) {
                 "group \"{:.200}\" does not exist. Create it, or set auto_create_groups = true "
                 "under [broker].",
                 name);
+  }
+  if (!ledger_.is_open()) {
+    if (const Status valid = check_group_name(name); !valid) return valid.error();
+    return Group{};
   }
   Group created;
   const Status written = ledger_.write([&](Writer& writer) -> Status {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <keel/host.hpp>
 #include <keel/services/catalog.hpp>
@@ -21,7 +22,7 @@ struct ReadAccess {
 /// Creates and changes topics and groups.
 class Directory final : public Catalog {
  public:
-  /// Hears of each topic that is created or changed, with the write lock held.
+  /// Hears of each topic that is created or changed, from one thread at a time.
   using TopicObserver = std::function<void(std::string_view name, const TopicConfig& config)>;
 
   Directory(Ledger& ledger, Host host, TopicObserver observer);
@@ -29,10 +30,19 @@ class Directory final : public Catalog {
   static Status check_topic(std::string_view name, const TopicConfig& config);
   static Status check_group(std::string_view name, const GroupConfig& config);
 
-  /// After recovery: shows the observer every topic, and adds those that clients expect.
+  /// After recovery: shows the observer every topic.
+  void show_topics();
+
+  /// For a follower: shows the observer a topic that this change is about to create or alter.
+  void notice(const Change& change);
+
+  /// For a leader: adds the topics that clients expect.
   Status open();
 
-  /// Creates the group if it is unknown and the settings allow that.
+  void set_available(bool available) { is_available_.store(available); }
+
+  /// Creates the group if it is unknown and the settings allow that. A follower cannot, and gives
+  /// the default settings under an id that no group has.
   Result<Group> use_group(std::string_view name);
 
   /// As `use_group`, and checks that the group may read the topic and that the queue is there.
@@ -50,6 +60,7 @@ class Directory final : public Catalog {
                          std::int32_t max_queues);
 
   const BrokerIdentity& identity() const override { return identity_; }
+  Status availability() const override;
   std::optional<TopicConfig> find_topic(std::string_view name) const override;
   std::optional<GroupConfig> find_group(std::string_view name) const override;
   Status put_topic(std::string_view name, const TopicConfig& config) override;
@@ -60,12 +71,14 @@ class Directory final : public Catalog {
   static Result<Group> store_group(Writer& writer, std::string_view name,
                                    const GroupConfig& config);
   Status provide_model_topic(Writer& writer);
+  void show(std::string_view name, const TopicConfig& config);
 
   Ledger& ledger_;
   TopicObserver observer_;
   const BrokerIdentity identity_;
   const bool auto_create_topics_;
   const bool auto_create_groups_;
+  std::atomic<bool> is_available_ = false;
 };
 
 }  // namespace keel::broker

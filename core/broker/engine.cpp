@@ -13,12 +13,11 @@
 #include "broker/errors.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
-#include "broker/kept_settings.hpp"
-#include "broker/log/recovery.hpp"
 #include "broker/log/snapshots.hpp"
 #include "broker/names.hpp"
 #include "broker/plugin_calls.hpp"
 #include "broker/produce/sender.hpp"
+#include "broker/role.hpp"
 #include "broker/settings.hpp"
 #include "routing/route_table.hpp"
 
@@ -68,7 +67,7 @@ Status check(const Blueprint& blueprint) {
   return check_names(blueprint);
 }
 
-struct Engine::Parts final : ReplicationListener {
+struct Engine::Parts {
   Parts(Blueprint given_blueprint, Storage& given_storage, Replication& given_replication,
         routing::RouteTable& given_routes, std::unique_ptr<Allocators> given_allocators)
       : blueprint(std::move(given_blueprint)),
@@ -82,32 +81,6 @@ struct Engine::Parts final : ReplicationListener {
     scheduler.add(std::bind_front(&Members::expire, &members));
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
-  }
-
-  Status lead(Epoch epoch) override {
-    Result<State> state = recover(storage);
-    if (!state) return state.error();
-    const auto guard_tail = [&](Writer& writer) {
-      if (storage.traits().tail_may_be_lost) TailGuard::arm(writer, storage);
-    };
-    if (Status opened = ledger.open(epoch, std::move(*state), guard_tail); !opened) return opened;
-    if (Status opened = directory.open(); !opened) return opened;
-    keep_in_log(routes.settings(), ledger);
-    return declare();
-  }
-
-  void follow() override { ledger.close(); }
-  void committed(Position end) override { commits.committed(end); }
-
-  /// The configuration has the last word at each start.
-  Status declare() {
-    for (const auto& [name, table] : blueprint.topics) {
-      if (Status put = directory.put_topic(name, read_topic_config(table)); !put) return put;
-    }
-    for (const auto& [name, table] : blueprint.groups) {
-      if (Status put = directory.put_group(name, read_group_config(table)); !put) return put;
-    }
-    return {};
   }
 
   void topic_changed(std::string_view name, const TopicConfig& config) {
@@ -131,13 +104,14 @@ struct Engine::Parts final : ReplicationListener {
 
   Filters filters{blueprint.filters};
   Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this)};
+  Role role{blueprint, storage, ledger, commits, snapshots, directory, routes};
   Members members{directory, filters, host};
   Assigner assigner{ledger, directory, *allocators, routes, members};
 
   Parking parking{messages, host};
   Timers timers{ledger, parking, host};
   Transactions transactions{ledger, parking, members, host};
-  Retries retries{ledger, messages, directory, timers, host};
+  Retries retries{ledger, commits, messages, directory, timers, host};
   Sender sender{ledger, commits, directory, timers, transactions, retries, host};
 
   StartRule start_rule{messages};
@@ -146,7 +120,7 @@ struct Engine::Parts final : ReplicationListener {
   Resetter resetter{ledger, messages, members, waiters};
   QueueLocks locks{ledger, directory};
   Finder finder{ledger, messages};
-  Puller puller{directory, members, filters, messages, waiters, resetter, tail_guard};
+  Puller puller{ledger, directory, members, filters, messages, waiters, resetter, tail_guard};
   Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters};
 
   const BrokerServices services{.assigning = assigner,
@@ -163,6 +137,8 @@ struct Engine::Parts final : ReplicationListener {
                                 .retrying = retries,
                                 .transacting = transactions,
                                 .waiting = waiters};
+  bool is_replicating = false;
+  std::string replication_address;
   std::jthread pacer;
 };
 
@@ -178,7 +154,17 @@ Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storag
   std::unique_ptr<Engine> engine{new Engine{
       std::make_unique<Parts>(blueprint, storage, replication, routes, std::move(*allocators))}};
   Parts& parts = *engine->parts_;
-  if (Status started = replication.start(storage, parts); !started) return started.error();
+  if (Status loaded = parts.role.load(); !loaded) return loaded.error();
+  parts.is_replicating = true;
+  const BrokerIdentity& identity = parts.directory.identity();
+  const Result<std::string> address =
+      replication.start({.storage = storage,
+                         .broker = parts.role,
+                         .cluster = identity.cluster,
+                         .name = identity.name,
+                         .advertise = std::string{parts.host.find_text("advertise").value_or("")}});
+  if (!address) return address.error();
+  parts.replication_address = *address;
   if (pace == Pace::own_thread) {
     parts.pacer = std::jthread{std::bind_front(&Scheduler::run, &parts.scheduler)};
   }
@@ -186,14 +172,18 @@ Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storag
 }
 
 Engine::~Engine() {
-  parts_->routes.settings().restore({}, nullptr);
   parts_->pacer = {};
   parts_->commits.drain();
-  parts_->replication.stop();
+  if (parts_->is_replicating) parts_->replication.stop();
   parts_->ledger.close();
+  // A follower has gone on copying, and so syncing, until now.
+  parts_->commits.drain();
+  parts_->routes.settings().restore({}, nullptr);
 }
 
 const BrokerServices& Engine::services() const { return parts_->services; }
+
+const std::string& Engine::replication_address() const { return parts_->replication_address; }
 
 void Engine::run_due_work() { parts_->scheduler.run_due(); }
 

@@ -7,6 +7,7 @@
 #include <keel/storage.hpp>
 #include <keel/transport.hpp>
 #include <memory>
+#include <string>
 
 #include "broker/blueprint.hpp"
 
@@ -34,6 +35,9 @@ class Engine {
   ~Engine();
 
   const BrokerServices& services() const;
+
+  /// Where the replication plugin listens. Empty if it does not.
+  const std::string& replication_address() const;
 
   /// Does all that is due by the host's clock.
   void run_due_work();

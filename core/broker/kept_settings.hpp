@@ -5,14 +5,15 @@
 
 namespace keel::broker {
 
-/// Fills the name server's settings from the log, and writes their changes to it from now on.
-inline void keep_in_log(routing::NameSettingsTable& settings, Ledger& ledger) {
+/// Fills the name server's settings from the log. A leader writes their changes to it from now on.
+inline void restore_from_log(routing::NameSettingsTable& settings, Ledger& ledger) {
   routing::NameSettingsTable::Sections sections;
   {
     const auto state = ledger.read();
     for (const auto& [name, value] : state->name_settings)
       sections[name.first][name.second] = value;
   }
+  if (!ledger.is_open()) return settings.restore(std::move(sections), nullptr);
   settings.restore(std::move(sections), [&ledger](auto section, auto key, auto value) {
     return ledger.write([&](Writer& writer) {
       const NamePair name{std::string{section}, std::string{key}};

@@ -137,6 +137,9 @@ class Node::Parts {
     auto engine = broker::Engine::start(blueprint_, *storage_, *replication_, routes_);
     if (!engine) return engine.error();
     engine_ = std::move(*engine);
+    if (const std::string& address = engine_->replication_address(); !address.empty()) {
+      endpoints_.push_back({"replication", address});
+    }
     return {};
   }
 

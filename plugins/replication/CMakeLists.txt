@@ -1,1 +1,27 @@
 keel_add_plugin(replication standalone SOURCES standalone/standalone.cpp)
+
+add_library(keel_replication_common STATIC
+  common/copier.cpp
+  common/door.cpp
+  common/follower.cpp
+  common/history.cpp
+  common/leader.cpp
+  common/link.cpp
+  common/quorum.cpp
+  common/replica.cpp
+  common/socket.cpp)
+target_include_directories(keel_replication_common PUBLIC .)
+target_link_libraries(keel_replication_common PUBLIC keel::sdk fmt::fmt Threads::Threads)
+
+keel_add_plugin(replication master_slave
+  SOURCES master_slave/master_slave.cpp master_slave/tail_recovery.cpp
+  LIBRARIES keel_replication_common)
+
+keel_add_plugin(replication failover
+  SOURCES
+    failover/election.cpp
+    failover/etcd.cpp
+    failover/failover.cpp
+    failover/registry.cpp
+    failover/steward.cpp
+  LIBRARIES keel_replication_common absl::strings Boost::headers nlohmann_json::nlohmann_json)

@@ -52,7 +52,8 @@ QueueOffset PopRound::cursor(GroupQueue reader, QueueBounds bounds) {
   // The cursor is the broker's own, so a reset has been followed already.
   if (state.resets.find(reader) != nullptr) writer.erase(state.resets, reader);
   if (const QueueOffset* next = state.offsets.find(reader)) {
-    return std::clamp(*next, bounds.start, bounds.end);
+    return std::clamp(*next, bounds.start,
+                      *next > bounds.end ? messages.stored_end(reader.queue) : bounds.end);
   }
   if (request.from_first && group.config.start == GroupStart::as_rocketmq) return bounds.start;
   return start_rule.choose(group.config.start, reader.queue)

@@ -7,10 +7,11 @@
 
 namespace keel::broker {
 
-Puller::Puller(Directory& directory, const Members& members, Filters& filters,
+Puller::Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
                const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
                TailGuard& tail_guard)
-    : directory_(directory),
+    : ledger_(ledger),
+      directory_(directory),
       members_(members),
       filters_(filters),
       messages_(messages),
@@ -30,6 +31,19 @@ Result<SharedSelector> Puller::selector_for(const PullRequest& request, const Gr
   return interest->selector;
 }
 
+/// A reader may be ahead of what this replica has, or knows to be committed. It then waits.
+QueueOffset Puller::where_to_read(const PullRequest& request, GroupQueue reader,
+                                  QueueBounds bounds) {
+  if (!ledger_.is_open()) return std::max(request.offset, bounds.start);
+  if (request.offset > bounds.end && request.offset <= messages_.stored_end(reader.queue)) {
+    bounds.end = request.offset;
+  }
+  const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
+  std::optional<QueueOffset> elsewhere = resetter_.redirect(reader, request.offset, bounds);
+  if (!elsewhere) elsewhere = tail_guard_.check(reader, own_id, request.offset, bounds);
+  return elsewhere.value_or(std::clamp(request.offset, bounds.start, bounds.end));
+}
+
 Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   const Result<ReadAccess> access =
       directory_.read_access(request.group, request.queue.topic, request.queue.id);
@@ -40,13 +54,9 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   const GroupQueue reader = access->reader(request.queue.id);
   PullResult result{.wait_point = waiters_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
-  const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
-  std::optional<QueueOffset> elsewhere = resetter_.redirect(reader, request.offset, result.bounds);
-  if (!elsewhere) elsewhere = tail_guard_.check(reader, own_id, request.offset, result.bounds);
-  result.next =
-      elsewhere.value_or(std::clamp(request.offset, result.bounds.start, result.bounds.end));
+  result.next = where_to_read(request, reader, result.bounds);
   if (result.next != request.offset) result.outcome = PullOutcome::moved;
-  if (result.next != request.offset || result.next == result.bounds.end) return result;
+  if (result.next != request.offset || result.next >= result.bounds.end) return result;
 
   Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
   const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector->get(),

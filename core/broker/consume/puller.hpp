@@ -14,7 +14,7 @@ namespace keel::broker {
 
 class Puller final : public Pulling {
  public:
-  Puller(Directory& directory, const Members& members, Filters& filters,
+  Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
          const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
          TailGuard& tail_guard);
 
@@ -22,7 +22,9 @@ class Puller final : public Pulling {
 
  private:
   Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
+  QueueOffset where_to_read(const PullRequest& request, GroupQueue reader, QueueBounds bounds);
 
+  const Ledger& ledger_;
   Directory& directory_;
   const Members& members_;
   Filters& filters_;

@@ -14,34 +14,49 @@ constexpr std::int64_t first_retry_level = 3;
 
 }  // namespace
 
-Retries::Retries(Ledger& ledger, const MessageReader& messages, Directory& directory,
-                 Timers& timers, Host host)
+Retries::Retries(Ledger& ledger, Commits& commits, const MessageReader& messages,
+                 Directory& directory, Timers& timers, Host host)
     : ledger_(ledger),
+      commits_(commits),
       messages_(messages),
       directory_(directory),
       timers_(timers),
       levels_(host),
       dead_letters_(host.counter("dead_letters", "Messages whose retries were used up.")) {}
 
-Status Retries::retry(const RetryRequest& request) {
+void Retries::retry(const RetryRequest& request, std::function<void(Status)> done) {
+  const Result<Commits::Point> stored = store(request);
+  if (!stored) return done(stored.error());
+  commits_.when_confirmed(*stored, std::move(done));
+}
+
+Result<Commits::Point> Retries::store(const RetryRequest& request) {
+  if (const Status admission = commits_.admission(); !admission) return admission.error();
   const Result<Group> group = directory_.use_group(request.group);
   if (!group) return group.error();
   if (Status ready = directory_.provide_retry_topic(request.group, group->config); !ready) {
-    return ready;
+    return ready.error();
   }
+  Commits::Point point;
   Status stored;
-  const Status read = messages_.read_at(request.position, [&](QueueKey queue,
-                                                              const Message& found) {
-    if (queue == parked_queue) {
-      stored = fail(Cause::invalid_argument,
-                    "the message at position {} has not been delivered, so it cannot be retried",
-                    request.position);
-      return;
-    }
-    stored =
-        ledger_.write([&](Writer& writer) { return stage(writer, request, group->config, found); });
-  });
-  return read ? stored : read;
+  const Status read =
+      messages_.read_at(request.position, [&](QueueKey queue, const Message& found) {
+        if (queue == parked_queue) {
+          stored =
+              fail(Cause::invalid_argument,
+                   "the message at position {} has not been delivered, so it cannot be retried",
+                   request.position);
+          return;
+        }
+        stored = ledger_.write([&](Writer& writer) {
+          Status staged = stage(writer, request, group->config, found);
+          if (staged) staged = writer.flush();
+          point = {writer.epoch(), writer.end()};
+          return staged;
+        });
+      });
+  if (!read || !stored) return read ? stored.error() : read.error();
+  return point;
 }
 
 Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,

@@ -11,20 +11,22 @@ namespace keel::broker {
 /// A retry is a timer for a copy of the message in the group's retry topic.
 class Retries final : public Retrying {
  public:
-  Retries(Ledger& ledger, const MessageReader& messages, Directory& directory, Timers& timers,
-          Host host);
+  Retries(Ledger& ledger, Commits& commits, const MessageReader& messages, Directory& directory,
+          Timers& timers, Host host);
 
-  Status retry(const RetryRequest& request) override;
+  void retry(const RetryRequest& request, std::function<void(Status)> done) override;
   std::span<const TimeMs> delay_levels_ms() const override { return levels_.all_ms(); }
 
   /// Stages a copy for the group's dead-letter topic. Creating that topic flushes.
   Status dead_letter(Writer& writer, std::string_view group, Message message);
 
  private:
+  Result<Commits::Point> store(const RetryRequest& request);
   Status stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
                Message message);
 
   Ledger& ledger_;
+  Commits& commits_;
   const MessageReader& messages_;
   Directory& directory_;
   Timers& timers_;

@@ -1,12 +1,28 @@
 #include "broker/log/commits.hpp"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
 namespace keel::broker {
+namespace {
+
+Error unconfirmed(const Error& reason) { return {Cause::too_late, reason.message}; }
+
+}  // namespace
 
 Commits::Commits(Storage& storage, Replication& replication)
     : storage_(storage), replication_(replication), needs_sync_(storage.traits().needs_sync) {}
+
+Error Commits::not_leading() {
+  return {Cause::unavailable, "this broker does not accept writes now. Send to the master."};
+}
+
+Status Commits::admission() const {
+  if (admits_.load()) return {};
+  const std::scoped_lock lock{mutex_};
+  return admission_;
+}
 
 void Commits::appended(Position end, bool awaited) {
   if (!needs_sync_) {
@@ -14,6 +30,7 @@ void Commits::appended(Position end, bool awaited) {
   } else if (awaited) {
     sync(end, nullptr);
   }
+  replication_.appended();
 }
 
 void Commits::sync(Position end, Done then) {
@@ -25,7 +42,7 @@ void Commits::sync(Position end, Done then) {
     if (synced) {
       replication_.stored(end);
     } else {
-      suspend(synced.error());
+      fail_for_good(synced.error());
     }
     if (then) then(synced);
     const std::scoped_lock lock{mutex_};
@@ -51,47 +68,94 @@ void Commits::when_synced_and_committed(Position end, Done done) {
   });
 }
 
+void Commits::when_confirmed(Point point, Done done) {
+  // In this order, so that the position which was read belongs to the epoch.
+  if (point.end <= committed_.load() && point.epoch == epoch_.load()) return done({});
+
+  std::unique_lock lock{mutex_};
+  Status outcome;
+  if (const Position committed = committed_.load(); point.epoch != epoch_.load()) {
+    outcome = not_leading();
+  } else if (point.end > committed) {
+    if (storage_health_ && admission_) {
+      clients_.emplace(point.end, std::move(done));
+      return;
+    }
+    outcome = storage_health_ ? unconfirmed(admission_.error()) : storage_health_.error();
+  }
+  lock.unlock();
+  done(std::move(outcome));
+}
+
 void Commits::when_committed(Position end, Done done) {
   Status outcome;
   if (end > committed_.load()) {
     const std::scoped_lock lock{mutex_};
     if (end > committed_.load()) {
-      if (accepting_) {
-        waiting_.emplace(end, std::move(done));
+      if (storage_health_) {
+        others_.emplace(end, std::move(done));
         return;
       }
-      outcome = accepting_;
+      outcome = storage_health_;
     }
   }
   done(std::move(outcome));
 }
 
 void Commits::committed(Position end) {
-  std::multimap<Position, Done> ready;
+  Waiting ready;
   {
     const std::scoped_lock lock{mutex_};
     if (end <= committed_.load()) return;
     committed_.store(end);
-    while (!waiting_.empty() && waiting_.begin()->first <= end) {
-      ready.insert(ready.end(), waiting_.extract(waiting_.begin()));
+    for (Waiting* waiting : {&clients_, &others_}) {
+      while (!waiting->empty() && waiting->begin()->first <= end) {
+        ready.insert(ready.end(), waiting->extract(waiting->begin()));
+      }
     }
   }
   for (const auto& [position, done] : ready) done({});
 }
 
-void Commits::suspend(const Error& reason) {
-  std::multimap<Position, Done> failed;
-  {
-    const std::scoped_lock lock{mutex_};
-    accepting_ = reason;
-    failed.swap(waiting_);
-  }
-  for (const auto& [position, done] : failed) done(reason);
+void Commits::follow() {
+  epoch_.store(no_epoch);
+  dismiss(clients_, 0, not_leading());
 }
 
-void Commits::resume() {
+void Commits::admit(const Status& admission) {
+  {
+    const std::scoped_lock lock{mutex_};
+    admission_ = admission;
+    admits_.store(admission.ok());
+  }
+  if (!admission) dismiss(clients_, 0, unconfirmed(admission.error()));
+}
+
+void Commits::rewind(Position end) {
+  drain();
+  dismiss(others_, end, not_leading());
   const std::scoped_lock lock{mutex_};
-  accepting_ = {};
+  committed_.store(std::min(committed_.load(), end));
+}
+
+void Commits::fail_for_good(const Error& failure) {
+  {
+    const std::scoped_lock lock{mutex_};
+    storage_health_ = failure;
+  }
+  dismiss(clients_, 0, failure);
+  dismiss(others_, 0, failure);
+}
+
+void Commits::dismiss(Waiting& waiting, Position end, const Error& reason) {
+  Waiting dismissed;
+  {
+    const std::scoped_lock lock{mutex_};
+    for (auto waiter = waiting.upper_bound(end); waiter != waiting.end();) {
+      dismissed.insert(dismissed.end(), waiting.extract(waiter++));
+    }
+  }
+  for (const auto& [position, done] : dismissed) done(reason);
 }
 
 void Commits::drain() {

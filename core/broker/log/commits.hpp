@@ -13,14 +13,26 @@ namespace keel::broker {
 /// Follows appends through the flush mode and then replication, and knows how much of the log has
 /// passed both. Only that part may be acknowledged or delivered.
 ///
-/// Threading: any thread. Callbacks run with no lock held, perhaps inside the call.
+/// Threading: any thread. Callbacks run with no lock of this class held, perhaps inside the call.
 class Commits {
  public:
   using Done = std::function<void(Status)>;
 
+  /// The end of a leader's append. Under another epoch the same position may hold something else.
+  struct Point {
+    Epoch epoch = 0;
+    Position end = 0;
+  };
+
   Commits(Storage& storage, Replication& replication);
 
   Position end() const { return committed_.load(); }
+
+  bool leads() const { return epoch_.load() != no_epoch; }
+  static Error not_leading();
+
+  /// Why a send should not be appended now, if there is a reason.
+  Status admission() const;
 
   /// Takes the log up to `end` towards its commit. Under sync flush, an append that nobody waits
   /// for does not start a sync: it travels with the next one.
@@ -29,33 +41,51 @@ class Commits {
   /// Syncs up to `end` whatever the flush mode, and waits for that.
   Status sync_now(Position end);
 
+  /// For a client's answer, which cannot wait for ever: it fails with `too_late` once the replicas
+  /// hold up commits, and with `unavailable` once the epoch is over.
+  void when_confirmed(Point point, Done done);
+
+  /// Waits for as long as that part of the log exists.
   void when_committed(Position end, Done done);
 
   /// Syncs up to `end` whatever the flush mode, and then waits for its commit.
   void when_synced_and_committed(Position end, Done done);
 
   /// From the replication plugin.
+  void lead(Epoch epoch) { epoch_.store(epoch); }
+  void follow();
   void committed(Position end);
+  void admit(const Status& admission);
 
-  /// Fails whoever waits now, and whoever comes before `resume`.
-  void suspend(const Error& reason);
-  void resume();
+  /// Before the log is cut at `end`: forgets all that lies past it.
+  void rewind(Position end);
 
   /// Returns once no sync will call back any more.
   void drain();
 
  private:
+  using Waiting = std::multimap<Position, Done>;
+  static constexpr Epoch no_epoch = 0;
+
   /// `then` may be empty.
   void sync(Position end, Done then);
+  void fail_for_good(const Error& failure);
+  /// Fails those who wait for more than `end`.
+  void dismiss(Waiting& waiting, Position end, const Error& reason);
 
   Storage& storage_;
   Replication& replication_;
   const bool needs_sync_;
   std::atomic<Position> committed_ = 0;
+  std::atomic<Epoch> epoch_ = no_epoch;
+  /// Spares each send the lock.
+  std::atomic<bool> admits_ = true;
 
-  std::mutex mutex_;
-  std::multimap<Position, Done> waiting_;
-  Status accepting_;
+  mutable std::mutex mutex_;
+  Waiting clients_;
+  Waiting others_;
+  Status admission_;
+  Status storage_health_;
   std::size_t syncs_under_way_ = 0;
   std::condition_variable sync_ended_;
 };

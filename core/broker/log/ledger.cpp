@@ -9,10 +9,6 @@ namespace {
 /// Retention is looked at each time the log passes a multiple of this, however fast it grows.
 constexpr Position housekeeping_step = Position{4} << 20;
 
-Error not_leading() {
-  return {Cause::unavailable, "this broker does not accept writes now. Send to the master."};
-}
-
 }  // namespace
 
 Ledger::Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler,
@@ -24,17 +20,15 @@ Ledger::Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& 
       host_(host),
       writer_(storage) {}
 
-Status Ledger::open(Epoch epoch, State recovered, FunctionRef<void(Writer&)> first) {
+Status Ledger::open(Epoch epoch, FunctionRef<void(Writer&)> first) {
   {
-    const std::scoped_lock lock{write_mutex_, writer_.state_mutex_};
+    const std::scoped_lock lock{write_mutex_};
     const LogBounds bounds = storage_.bounds();
-    writer_.state_ = std::move(recovered);
     writer_.epoch_ = epoch;
     writer_.store_time_ = bounds.time;
     writer_.end_ = bounds.end;
-    is_open_ = true;
+    commits_.lead(epoch);
   }
-  commits_.resume();
   Status marked = write([&](Writer& writer) {
     writer.put(writer.state().tallies, Tally::epoch, epoch);
     first(writer);
@@ -46,16 +40,23 @@ Status Ledger::open(Epoch epoch, State recovered, FunctionRef<void(Writer&)> fir
 }
 
 void Ledger::close() {
-  {
-    const std::scoped_lock lock{write_mutex_};
-    is_open_ = false;
-  }
-  commits_.suspend(not_leading());
+  const std::scoped_lock lock{write_mutex_};
+  commits_.follow();
+}
+
+void Ledger::replace(State state) {
+  const std::scoped_lock lock{write_mutex_, writer_.state_mutex_};
+  std::swap(writer_.state_, state);
+}
+
+Status Ledger::replay(std::string_view changes) {
+  const std::scoped_lock lock{write_mutex_, writer_.state_mutex_};
+  return writer_.state_.apply(changes);
 }
 
 Status Ledger::write(FunctionRef<Status(Writer&)> work) {
   std::unique_lock lock{write_mutex_};
-  if (!is_open_) return not_leading();
+  if (!is_open()) return Commits::not_leading();
   writer_.discard();
   writer_.now_ = host_.now_ms();
   writer_.store_time_ = std::max(writer_.store_time_, writer_.now_);
@@ -68,16 +69,17 @@ Status Ledger::write(FunctionRef<Status(Writer&)> work) {
   std::vector<QueueKey> grown = writer_.grown_;
   writer_.grown_.clear();
   TimeMs due = std::exchange(writer_.scheduler_due_, never);
+  // Under the lock, so that no word of this append can arrive after a truncation has removed it.
+  if (end != start) commits_.appended(end, !grown.empty());
   lock.unlock();
 
-  if (end != start) publish(end, std::move(grown));
+  if (end != start) wake_when_committed(end, std::move(grown));
   if (end / housekeeping_step != start / housekeeping_step) due = 0;
   if (due != never) scheduler_.run_by(due);
   return outcome;
 }
 
-void Ledger::publish(Position end, std::vector<QueueKey> grown) {
-  commits_.appended(end, !grown.empty());
+void Ledger::wake_when_committed(Position end, std::vector<QueueKey> grown) {
   if (grown.empty()) return;
   std::ranges::sort(grown);
   grown.erase(std::unique(grown.begin(), grown.end()), grown.end());

@@ -34,10 +34,15 @@ class Ledger {
 
   Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler, Host host);
 
-  /// Takes over a recovered state and starts to accept writes. What `first` stages goes into the
-  /// append that opens the epoch.
-  Status open(Epoch epoch, State recovered, FunctionRef<void(Writer&)> first);
+  /// Starts to accept writes. What `first` stages goes into the append that opens the epoch.
+  Status open(Epoch epoch, FunctionRef<void(Writer&)> first);
   void close();
+  bool is_open() const { return commits_.leads(); }
+
+  /// While it is closed: for a recovered state, and for changes and messages from another's log.
+  void replace(State state);
+  Status replay(std::string_view changes);
+  void wake_when_committed(Position end, std::vector<QueueKey> grown);
 
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
 
@@ -46,8 +51,6 @@ class Ledger {
   Status write(FunctionRef<Status(Writer&)> work);
 
  private:
-  void publish(Position end, std::vector<QueueKey> grown);
-
   Storage& storage_;
   Commits& commits_;
   Waiters& waiters_;
@@ -56,7 +59,6 @@ class Ledger {
 
   std::mutex write_mutex_;
   Writer writer_;
-  bool is_open_ = false;
 };
 
 }  // namespace keel::broker

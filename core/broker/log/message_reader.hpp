@@ -20,6 +20,11 @@ class MessageReader {
 
   QueueBounds bounds(QueueKey queue) const { return storage_.queue_bounds(queue, commits_.end()); }
 
+  /// With what is not known to be committed. An earlier leader may have delivered some of that.
+  QueueOffset stored_end(QueueKey queue) const {
+    return storage_.queue_bounds(queue, end_of_log).end;
+  }
+
   /// As Storage::read_queue.
   Result<QueueOffset> read(QueueRead read, MessageVisitor visit) const;
 

@@ -25,7 +25,7 @@ Result<State> recover(Storage& storage) {
   const Result<SnapshotEnd> snapshot = last_snapshot(storage);
   if (!snapshot) return snapshot.error();
   if (const Position start = storage.bounds().start; start > snapshot->floor) {
-    return fail(Cause::damaged,
+    return fail(Cause::not_found,
                 "the store is damaged: its log starts at position {}, but the broker's topics and "
                 "offsets need it from {}. Restore the files that were removed.",
                 start, snapshot->floor);

@@ -19,7 +19,8 @@ struct SnapshotEnd {
 };
 
 /// Replays the last complete snapshot and all that follows it, and then tells the storage where
-/// its emptied queues continue. No writer may be running.
+/// its emptied queues continue. No writer may be running. Fails with `not_found` if the log starts
+/// too late to hold a whole state.
 Result<State> recover(Storage& storage);
 
 }  // namespace keel::broker

@@ -29,9 +29,11 @@ Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits,
       host_(host) {}
 
 TimeMs Snapshots::run(TimeMs now) {
+  const std::scoped_lock lock{mutex_};
   const Position goal = storage_.retention_goal();
   if (std::min(goal, floor_.load()) > storage_.bounds().start) storage_.expire(floor_.load());
 
+  if (!ledger_.is_open()) return never;
   if (!progress_) {
     if (awaiting_commit_.load() || now < retry_at_ || !is_due(goal, now)) return never;
     progress_ = Progress{};
@@ -132,13 +134,24 @@ void Snapshots::finish(const Progress& progress, TimeMs now) {
            .end = storage_.bounds().end,
            .changes_end = storage_.queue_bounds(changes_queue, end_of_log).end,
            .bytes = progress.bytes};
+  release_when_safe(progress.end.floor, last_.end);
+}
+
+void Snapshots::release_when_safe(Position floor, Position end) {
   awaiting_commit_.store(true);
-  commits_.when_synced_and_committed(last_.end,
-                                     [this, floor = progress.end.floor](const Status& committed) {
-                                       if (committed) floor_.store(floor);
-                                       awaiting_commit_.store(false);
-                                       scheduler_.run_by(0);
-                                     });
+  commits_.when_synced_and_committed(end, [this, floor](const Status& committed) {
+    if (committed) floor_.store(floor);
+    awaiting_commit_.store(false);
+    scheduler_.run_by(0);
+  });
+}
+
+Status Snapshots::forget_during(FunctionRef<Status()> cut) {
+  const std::scoped_lock lock{mutex_};
+  Status outcome = cut();
+  floor_.store(0);
+  last_ = {};
+  return outcome;
 }
 
 }  // namespace keel::broker

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <keel/host.hpp>
 #include <keel/storage.hpp>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -17,7 +18,7 @@ namespace keel::broker {
 /// Restates the broker's state near the end of the log, a chunk at a time between other writes.
 /// That keeps recovery short, and lets retention delete the log below it.
 ///
-/// Threading: the scheduler's thread.
+/// Threading: the scheduler's thread, unless noted.
 class Snapshots {
  public:
   Snapshots(Storage& storage, Ledger& ledger, Commits& commits, const MessageReader& messages,
@@ -25,6 +26,13 @@ class Snapshots {
 
   /// A scheduler task: lets retention delete, and starts or continues a snapshot.
   TimeMs run(TimeMs now);
+
+  /// [any thread] Lets retention delete below `floor`, once the snapshot that ends by `end` is
+  /// safe.
+  void release_when_safe(Position floor, Position end);
+
+  /// [any thread] Holds retention off while `cut` shortens the log, and then until a new snapshot.
+  Status forget_during(FunctionRef<Status()> cut);
 
  private:
   enum class Phase : std::uint8_t { carrying, queue_ends, rows, done };
@@ -61,6 +69,8 @@ class Snapshots {
   Scheduler& scheduler_;
   Host host_;
 
+  /// Held by `run` and `forget_during`.
+  std::mutex mutex_;
   std::optional<Progress> progress_;
   Last last_;
   TimeMs retry_at_ = 0;

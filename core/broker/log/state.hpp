@@ -34,6 +34,8 @@ struct State {
   Table<15, NamePair, RequestMode> request_modes;
   /// By section and key.
   Table<16, NamePair, std::string> name_settings;
+  /// The replication plugin's memo, in one row.
+  Table<17, std::uint8_t, std::string> memo;
 
   /// Any queue that the topic has or has had.
   std::optional<QueueKey> find_queue(QueueName queue) const {
@@ -59,7 +61,8 @@ struct State {
   static auto tables(auto& s) {
     return std::tie(s.tallies, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.heeded_losses, s.resets, s.locks, s.timers, s.half_messages,
-                    s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings);
+                    s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
+                    s.memo);
   }
 };
 

@@ -24,7 +24,10 @@ Sender::Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& t
 
 void Sender::send(std::span<const Outgoing> messages, SendDone done) {
   SendOutcomes outcomes{messages.size()};
+  Epoch epoch = 0;
   const Status admitted = ledger_.write([&](Writer& writer) {
+    if (Status admission = commits_.admission(); !admission) return admission;
+    epoch = writer.epoch();
     for (auto first = messages.begin(); first != messages.end();) {
       const Batch batch{first, std::find_if_not(first + 1, messages.end(),
                                                 std::mem_fn(&Outgoing::continues_batch))};
@@ -38,10 +41,15 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
   });
   if (!admitted) outcomes.refuse(messages.size(), admitted.error());
 
-  commits_.when_committed(outcomes.end(), [all = outcomes.take(), done = std::move(done)](
-                                              const Status& committed) mutable {
+  commits_.when_confirmed({epoch, outcomes.end()}, [all = outcomes.take(), done = std::move(done)](
+                                                       const Status& confirmed) mutable {
     for (Result<Receipt>& outcome : all) {
-      if (outcome && !committed) outcome = committed.error();
+      if (!outcome || confirmed) continue;
+      if (confirmed.error().cause == Cause::too_late) {
+        outcome->is_confirmed = false;
+      } else {
+        outcome = confirmed.error();
+      }
     }
     done(std::move(all));
   });

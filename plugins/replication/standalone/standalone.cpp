@@ -2,23 +2,27 @@
 
 #include <keel/replication.hpp>
 #include <memory>
+#include <string>
 
 namespace keel::standalone {
 namespace {
 
 class Standalone final : public Replication {
  public:
-  Status start(Storage& storage, ReplicationListener& listener) override {
-    listener_ = &listener;
-    return listener.lead(storage.bounds().epoch + 1);
+  Result<std::string> start(const ReplicationContext& context) override {
+    broker_ = &context.broker;
+    const Status led = broker_->lead({.epoch = context.storage.bounds().epoch + 1,
+                                      .follows_loss = context.storage.traits().tail_may_be_lost});
+    if (!led) return led.error();
+    return std::string{};
   }
 
-  void stored(Position end) override { listener_->committed(end); }
-
+  void stored(Position end) override { broker_->committed(end); }
+  void appended() override {}
   void stop() override {}
 
  private:
-  ReplicationListener* listener_ = nullptr;
+  ReplicationListener* broker_ = nullptr;
 };
 
 Result<std::unique_ptr<Replication>> create(Host /*host*/) {

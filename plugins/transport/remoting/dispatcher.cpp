@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <keel/services/catalog.hpp>
+
 namespace keel::remoting {
 
 Dispatcher Dispatcher::for_broker() {
   Dispatcher dispatcher;
+  dispatcher.is_for_broker_ = true;
   add_ack_handlers(dispatcher);
   add_catalog_handlers(dispatcher);
   add_deferred_handlers(dispatcher);
@@ -35,7 +38,9 @@ void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) 
     return;
   }
   Call call{site, peer, request};
-  if (const Status handled = handler->second(call); !handled) peer.refuse(request, handled.error());
+  Status handled = is_for_broker_ ? site.broker->catalog.availability() : Status{};
+  if (handled) handled = handler->second(call);
+  if (!handled) peer.refuse(request, handled.error());
 }
 
 }  // namespace keel::remoting

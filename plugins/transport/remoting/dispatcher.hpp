@@ -42,6 +42,7 @@ class Dispatcher {
 
  private:
   std::unordered_map<RequestCode, Handler> handlers_;
+  bool is_for_broker_ = false;
 };
 
 // Each file in handlers/ adds its own.

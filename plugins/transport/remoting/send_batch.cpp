@@ -45,7 +45,8 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
     if (!ids_.empty()) ids_ += ',';
     append_message_id(ids_, site_.store_host, receipt->position);
   }
-  FrameWriter reply = peer.reply(request.header);
+  FrameWriter reply = peer.reply(
+      request.header, first->is_confirmed ? ResponseCode::success : ResponseCode::replica_timeout);
   if (!first->recall_handle.empty()) reply.field("recallHandle", first->recall_handle);
   reply.field("msgId", ids_)
       .field("queueId", first->queue_id)

@@ -6,39 +6,84 @@
 #include <keel/result.hpp>
 #include <keel/storage.hpp>
 #include <keel/types.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace keel {
 
-/// The broker, as its replication plugin sees it.
+struct Leadership {
+  /// Higher than any in the log.
+  Epoch epoch = 0;
+  /// Replaces the memo, in the append that opens the epoch.
+  std::string_view memo = {};
+  /// Consumers may have been given messages that this log lacks.
+  bool follows_loss = false;
+};
+
+/// The broker, as its replication plugin sees it. The plugin changes the log only through this.
 ///
-/// Threading: any thread. `lead` and `follow` have one caller at a time, and are not called from
-/// inside `Replication::stored`.
+/// Threading: any thread. `lead`, `follow`, `copy`, `truncate` and `restart_at` have one caller at
+/// a time. From inside `Replication::appended` and `stored`, call only `committed` and `admit`.
 class ReplicationListener {
  public:
-  /// Rebuilds the broker's state from the log and lets it write. `epoch` is higher than any there.
-  virtual Status lead(Epoch epoch) = 0;
+  /// Lets the broker write, and lists it as the master.
+  virtual Status lead(const Leadership& leadership) = 0;
 
   /// Stops the broker from writing, and fails the sends that wait. No append follows its return.
-  virtual void follow() = 0;
+  /// It serves reads as the slave with this id, which is above 0; with none, it serves nothing.
+  virtual void follow(std::optional<std::int64_t> slave_id) = 0;
 
   /// Everything below `end` may now be acknowledged and delivered.
   virtual void committed(Position end) = 0;
+
+  /// An error refuses sends before they are appended, until a success lets them in again. Those
+  /// that wait are answered as unconfirmed. Other writes go on.
+  virtual void admit(Status admission) = 0;
+
+  /// The memo is the plugin's own part of the broker's state, and so is replicated, truncated and
+  /// kept from retention with the rest. There is none while the log holds no whole state.
+  virtual std::optional<std::string> memo() const = 0;
+
+  /// For a leader. Appends a new memo, and returns the log's end.
+  virtual Result<Position> keep_memo(std::string_view memo) = 0;
+
+  /// For a follower: Storage's append_raw, truncate and restart_at, with the broker's state kept
+  /// in step. After the last two, nothing from before is reported as stored.
+  virtual Status copy(std::string_view appends) = 0;
+  virtual Status truncate(Position end) = 0;
+  virtual Status restart_at(Position start) = 0;
 
  protected:
   ~ReplicationListener() = default;
 };
 
-/// Ownership: the storage and the listener outlive `stop`, after which it must call neither.
+struct ReplicationContext {
+  Storage& storage;
+  ReplicationListener& broker;
+  /// All replicas of one broker share these two.
+  std::string cluster;
+  std::string name;
+  /// The host, or host:port, that clients are told to dial. It may be empty.
+  std::string advertise;
+};
+
+/// Ownership: the storage and the broker outlive `stop`, after which it must call neither.
 class Replication {
  public:
   virtual ~Replication() = default;
 
-  /// The broker follows until it is told to lead, which may happen inside this call.
-  virtual Status start(Storage& storage, ReplicationListener& listener) = 0;
+  /// The broker serves nothing until it is told to lead or follow, which may happen inside this
+  /// call. Returns the address on which the plugin listens, or nothing. `stop` follows a failure
+  /// too.
+  virtual Result<std::string> start(const ReplicationContext& context) = 0;
 
   /// [any thread, in any order] This broker's own log meets its flush mode below `end`.
   /// Must not block.
   virtual void stored(Position end) = 0;
+
+  /// [any thread] The log has grown, whether or not that is stored yet. Must not block.
+  virtual void appended() = 0;
 
   virtual void stop() = 0;
 };

@@ -296,12 +296,12 @@ TEST_P(Retries, TheyBackOffAndThenDeadLetter) {
   Position position = must(broker.send(orders, "x", {{"UNIQ_KEY", "k"}})).position;
   for (const TimeMs delay :
        {10, 30, 60, 120, 180, 240, 300, 360, 420, 480, 540, 600, 1200, 1800, 3600, 7200}) {
-    must(broker->retrying.retry({"g", position, std::to_string(delay)}));
+    must(broker.retry({"g", position, std::to_string(delay)}));
     broker.restart();
     expect_arrival(broker, retry_queue, delay * seconds);
     position = broker.read_all(retry_queue).back().numbers.position;
   }
-  must(broker->retrying.retry({"g", position}));
+  must(broker.retry({"g", position}));
 
   const Received dead = broker.read_all(dead_letters).at(0);
   EXPECT_EQ(dead.numbers.reconsume_times, 17);
@@ -312,10 +312,10 @@ TEST_P(Retries, TheyBackOffAndThenDeadLetter) {
 
 TEST_P(Retries, AConsumerChoosesTheDelayOrTheLimit) {
   const Position position = must(broker.send(orders, "x")).position;
-  must(broker->retrying.retry({.group = "g", .position = position, .delay_level = 1}));
+  must(broker.retry({.group = "g", .position = position, .delay_level = 1}));
   expect_arrival(broker, retry_queue, 1 * seconds);
-  must(broker->retrying.retry({.group = "g", .position = position, .delay_level = -1}));
-  must(broker->retrying.retry({.group = "g", .position = position, .max_retries = 0}));
+  must(broker.retry({.group = "g", .position = position, .delay_level = -1}));
+  must(broker.retry({.group = "g", .position = position, .max_retries = 0}));
   EXPECT_THAT(broker.bodies(dead_letters), SizeIs(2));
 }
 
@@ -327,7 +327,7 @@ TEST_P(Retries, TheLargestMessageCanBeRetriedByTheLongestGroup) {
   must(broker->catalog.put_topic(topic, {1, 1}));
   const Receipt receipt = must(broker.send(
       {{.topic = topic, .system_flags = 0x201, .body = body, .properties = properties}}));
-  must(broker->retrying.retry({group, receipt.position, std::string(56, 'F')}));
+  must(broker.retry({group, receipt.position, std::string(56, 'F')}));
   broker.advance(10 * seconds);
 
   const Received again = broker.read_all({"%RETRY%" + group, 0}).at(0);
@@ -339,15 +339,15 @@ TEST_P(Retries, TheLargestMessageCanBeRetriedByTheLongestGroup) {
 TEST_P(Retries, TheCountOfAttemptsCannotOverflow) {
   constexpr std::int32_t most = std::numeric_limits<std::int32_t>::max();
   const Receipt receipt = must(broker.send({{.topic = "orders", .reconsume_times = most}}));
-  must(broker->retrying.retry({"g", receipt.position}));
+  must(broker.retry({"g", receipt.position}));
   EXPECT_EQ(broker.read_all(dead_letters).at(0).numbers.reconsume_times, most);
 }
 
 TEST_P(Retries, OnlyADeliveredMessageCanBeRetried) {
   const Position half = prepare(broker, "x").position;
-  EXPECT_TRUE(fails(broker->retrying.retry({"g", half}), Cause::invalid_argument));
+  EXPECT_TRUE(fails(broker.retry({"g", half}), Cause::invalid_argument));
   for (const Position position : {Position{0}, half + 1, end_of_log}) {
-    EXPECT_TRUE(fails(broker->retrying.retry({"g", position}), Cause::not_found));
+    EXPECT_TRUE(fails(broker.retry({"g", position}), Cause::not_found));
   }
 }
 

@@ -160,10 +160,12 @@ TEST(Snapshot, AChangeFromANewerVersionIsRefused) {
 
 /// Leads at once, and commits when the test says so.
 struct SlowReplication final : Replication {
-  Status start(Storage& /*storage*/, ReplicationListener& given) override {
-    listener = &given;
-    return given.lead(1);
+  Result<std::string> start(const ReplicationContext& context) override {
+    listener = &context.broker;
+    must(listener->lead({.epoch = 1}));
+    return std::string{};
   }
+  void appended() override {}
   void stored(Position end) override { stored_end = end; }
   void stop() override {}
 
@@ -203,7 +205,7 @@ TEST_F(Committing, AnUncommittedMessageIsInvisible) {
 }
 
 TEST_F(Committing, DemotionFailsWaitingSendsAndRefusesWrites) {
-  replication.listener->follow();
+  replication.listener->follow(1);
   EXPECT_TRUE(fails(outcomes.at(0), Cause::unavailable));
   EXPECT_TRUE(fails(broker.send(orders, "y"), Cause::unavailable));
   EXPECT_TRUE(fails(broker->catalog.put_topic("t", {}), Cause::unavailable));

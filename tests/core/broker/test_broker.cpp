@@ -97,6 +97,13 @@ Result<Receipt> TestBroker::send(QueueName queue, std::string_view body,
   return send({{.topic = queue.topic, .queue_id = queue.id, .body = body, .properties = text}});
 }
 
+Status TestBroker::retry(const RetryRequest& request) {
+  const auto outcome = std::make_shared<std::promise<Status>>();
+  auto ready = outcome->get_future();
+  (*this)->retrying.retry(request, [outcome](const Status& done) { outcome->set_value(done); });
+  return ready.get();
+}
+
 Result<Pulled> TestBroker::pull(const PullRequest& request) {
   std::vector<Received> messages;
   const Result<PullResult> result = (*this)->pulling.pull(

@@ -4,6 +4,7 @@
 
 #include <keel/services/assigning.hpp>
 #include <keel/services/catalog.hpp>
+#include <keel/services/deferring.hpp>
 #include <keel/services/producing.hpp>
 #include <keel/services/pulling.hpp>
 #include <map>
@@ -101,6 +102,7 @@ class TestBroker {
   std::vector<Result<Receipt>> send_all(std::span<const Outgoing> messages);
   Result<Receipt> send(const Outgoing& message) { return send_all({&message, 1}).front(); }
   Result<Receipt> send(QueueName queue, std::string_view body, const PropertyMap& properties = {});
+  Status retry(const RetryRequest& request);
 
   Result<Pulled> pull(const PullRequest& request);
   Result<Pulled> pull(QueueName queue, QueueOffset offset, const FilterExpression& filter = {});

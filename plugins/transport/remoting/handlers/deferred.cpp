@@ -38,7 +38,16 @@ Status send_back(Call& call) {
   std::string id;
   append_message_id(id, call.site.store_host, request.position);
   request.origin_id = id;
-  return call.acknowledge(call.broker().retrying.retry(request));
+  ++call.peer.unanswered_sends;
+  call.broker().retrying.retry(
+      request, [peer = call.peer.shared_from_this(), header = Header{call.request}](Status stored) {
+        peer->post([header, stored = std::move(stored)](Peer& client) {
+          --client.unanswered_sends;
+          if (!stored) return client.refuse(header, stored.error());
+          client.reply(header).finish();
+        });
+      });
+  return {};
 }
 
 Status recall(Call& call) {

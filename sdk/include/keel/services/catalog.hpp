@@ -65,6 +65,10 @@ class Catalog {
  public:
   virtual const BrokerIdentity& identity() const = 0;
 
+  /// Fails while this replica has nothing to serve, as when it is being filled. Its answers would
+  /// then be those of an empty broker, so a transport refuses every request instead.
+  virtual Status availability() const = 0;
+
   virtual std::optional<TopicConfig> find_topic(std::string_view name) const = 0;
   virtual std::optional<GroupConfig> find_group(std::string_view name) const = 0;
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <optional>
@@ -56,7 +57,9 @@ struct RetryRequest {
 class Retrying {
  public:
   /// Copies the message to the group's retry topic after a delay, or to its dead-letter topic.
-  virtual Status retry(const RetryRequest& request) = 0;
+  /// The consumer then moves past the original, so this waits for its commit as a send does, and
+  /// `done` has the same rules.
+  virtual void retry(const RetryRequest& request, std::function<void(Status)> done) = 0;
 
   /// The delay of each level, for clients that time their own retries. Never empty.
   virtual std::span<const TimeMs> delay_levels_ms() const = 0;

@@ -1,0 +1,81 @@
+#include "broker/log/mirror.hpp"
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "broker/log/recovery.hpp"
+
+namespace keel::broker {
+
+Mirror::Mirror(Storage& storage, Ledger& ledger, Commits& commits, Snapshots& snapshots,
+               ChangeObserver on_change, LoadObserver on_load)
+    : storage_(storage),
+      ledger_(ledger),
+      commits_(commits),
+      snapshots_(snapshots),
+      on_change_(std::move(on_change)),
+      on_load_(std::move(on_load)) {}
+
+Status Mirror::load() {
+  Result<State> state = recover(storage_);
+  is_whole_ = state.ok();
+  if (is_whole_) {
+    ledger_.replace(std::move(*state));
+    on_load_({});
+    return {};
+  }
+  on_load_(state.error());
+  ledger_.replace({});
+  return state.error().cause == Cause::not_found ? Status{} : state.error();
+}
+
+Status Mirror::copy(std::string_view appends) {
+  std::vector<QueueKey> grown;
+  std::optional<SnapshotEnd> snapshot;
+  Status replayed;
+  const Result<Position> end = storage_.append_raw(appends, [&](const Record& record) {
+    if (record.queue == changes_queue) {
+      if (is_whole_ && replayed) replayed = replay(record.payload);
+    } else if (record.queue == snapshots_queue) {
+      ByteReader in{record.payload};
+      decode(in, snapshot.emplace());
+    } else if (grown.empty() || grown.back() != record.queue) {
+      grown.push_back(record.queue);
+    }
+  });
+  if (!end) return end.error();
+  if (!replayed || (snapshot && !is_whole_)) {
+    if (Status loaded = load(); !loaded) return loaded;
+  }
+
+  commits_.appended(*end, /*awaited=*/true);
+  ledger_.wake_when_committed(*end, std::move(grown));
+  if (snapshot) snapshots_.release_when_safe(snapshot->floor, *end);
+  return {};
+}
+
+Status Mirror::replay(std::string_view changes) {
+  for (ByteReader in{changes}; !in.at_end();) on_change_(Change::read(in));
+  return ledger_.replay(changes);
+}
+
+Status Mirror::truncate(Position end) {
+  return cut_and_load(end, [&] { return storage_.truncate(end); });
+}
+
+Status Mirror::restart_at(Position start) {
+  return cut_and_load(0, [&] { return storage_.restart_at(start); });
+}
+
+Status Mirror::cut_and_load(Position kept, FunctionRef<Status()> cut) {
+  const Status outcome = snapshots_.forget_during([&] {
+    commits_.rewind(kept);
+    return cut();
+  });
+  // Even a cut that failed may have removed something.
+  const Status loaded = load();
+  return outcome ? loaded : outcome;
+}
+
+}  // namespace keel::broker

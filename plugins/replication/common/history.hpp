@@ -1,0 +1,85 @@
+// What a replica knows about where its log came from, and how two replicas compare that.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <keel/result.hpp>
+#include <keel/storage.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace keel::replication {
+
+/// A replica. One whose store was wiped, or may have lost its tail, is another member than before.
+struct Member {
+  std::uint32_t id = 0;
+  std::uint64_t store = 0;
+
+  auto operator<=>(const Member&) const = default;
+};
+using Members = std::set<Member>;
+
+bool has_id(const Members& members, std::uint32_t id);
+bool has_store(const Members& members, std::uint64_t store);
+/// "1, 2, 3"
+std::string list_ids(const Members& members);
+
+/// The stretch of the log that one leader wrote. It ends where the next starts.
+struct Term {
+  Epoch epoch = 0;
+  Position start = 0;
+  /// Random, to tell apart two leaders that chose the same epoch.
+  std::uint64_t nonce = 0;
+  /// Its leader could not vouch for holding all that was committed before it.
+  bool follows_loss = false;
+
+  bool operator==(const Term&) const = default;
+};
+
+struct History {
+  /// Random, and shared by all logs that descend from one first term. Zero if there has been none.
+  std::uint64_t lineage = 0;
+  /// Oldest first, with no gap.
+  std::vector<Term> terms = {};
+
+  /// Adds a term at the log's end, and forgets those that have expired.
+  void open(Epoch epoch, const LogBounds& log, bool follows_loss);
+};
+
+/// What the leader keeps in the log for its successors. Its encoding is part of the store's format.
+struct Memo {
+  History history = {};
+  Members in_sync = {};
+  /// At least this much was committed. `end_of_log` if the leader waited for nobody.
+  Position committed = 0;
+
+  std::string encode() const;
+  /// An empty text, as a standalone broker leaves it, gives an empty memo.
+  static Result<Memo> decode(std::string_view bytes);
+};
+
+/// What two replicas tell each other when they meet.
+struct Standing {
+  /// "cluster/name"
+  std::string group = {};
+  Member member = {};
+  bool leads = false;
+  /// Whether its log adds up to a whole state.
+  bool is_whole = true;
+  LogBounds log = {};
+  History history = {};
+
+  std::string encode() const;
+  static Result<Standing> decode(std::string_view bytes);
+};
+
+/// Where `own` stops being the same log as `source`, for it to copy from there on. Nothing if it
+/// has to start afresh at the source's start. Fails if that would erase what may be the only good
+/// copy. `committed` is as far as `own` knows its log to be committed.
+Result<std::optional<Position>> find_fork(const Standing& own, Position committed,
+                                          const Standing& source);
+
+}  // namespace keel::replication

@@ -1,0 +1,189 @@
+#include "common/leader.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <functional>
+#include <utility>
+
+#include "common/shipper.hpp"
+
+namespace keel::replication {
+namespace {
+
+constexpr int ticks_per_timeout = 16;
+
+}  // namespace
+
+Leader::Leader(Site& site, Memo memo)
+    : site_(site),
+      memo_(std::move(memo)),
+      marked_(memo_.committed),
+      quorum_(site.rules, site.self, memo_.in_sync, site.storage.bounds().end, Clock::now()),
+      timekeeper_(std::bind_front(&Leader::keep_time, this)) {}
+
+Status Leader::admission(Health health, const Rules& rules) {
+  if (health == Health::sound) return {};
+  if (health == Health::stalled) {
+    return Error{Cause::unavailable,
+                 "a replica has stopped confirming, and the in-sync set cannot be changed. The "
+                 "master's log says why. Send to another broker, or try again."};
+  }
+  return Error{Cause::unavailable,
+               fmt::format("fewer than {} replicas are in sync. Start the missing ones, or lower "
+                           "min_replicas.",
+                           rules.min_replicas)};
+}
+
+void Leader::stir() {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [id, link] : links_) link->wake();
+}
+
+void Leader::settle() {
+  site_.broker.committed(update([](Quorum&) {}));
+}
+
+Position Leader::update(FunctionRef<void(Quorum&)> change) {
+  const std::scoped_lock lock{mutex_};
+  if (has_ended_) return 0;
+  change(quorum_);
+  changed_.notify_all();
+
+  if (const Health health = quorum_.health(); std::exchange(health_, health) != health) {
+    const Status admitted = admission(health, site_.rules);
+    site_.broker.admit(admitted);
+    site_.host.info(admitted ? "accepting sends" : "refusing sends: " + admitted.error().message);
+  }
+  const Position committed = quorum_.commit(site_.stored.load());
+  if (committed > site_.committed.load()) {
+    site_.committed.store(committed);
+    for (const auto& [id, link] : links_) link->wake();
+  }
+  return committed;
+}
+
+Status Leader::serve(Link& link, Member follower) {
+  if (const Status entered = enter(link, follower); !entered) return link.refuse(entered.error());
+  Status ended = stream(link, follower);
+  leave(follower);
+  return ended;
+}
+
+Status Leader::enter(Link& link, Member follower) {
+  const std::scoped_lock lock{mutex_};
+  if (has_ended_) return Error{Cause::unavailable, "this replica no longer leads"};
+  if (follower.id == site_.self.id || !links_.emplace(follower.id, &link).second) {
+    return Error{Cause::forbidden,
+                 fmt::format("a replica with id {} is connected already. Give each its own id.",
+                             follower.id)};
+  }
+  return {};
+}
+
+void Leader::leave(Member follower) {
+  site_.broker.committed(update([&](Quorum& quorum) {
+    quorum.disconnected(follower);
+    if (quorum.wants_change()) site_.attention.ring();
+  }));
+  const std::scoped_lock lock{mutex_};
+  links_.erase(follower.id);
+  changed_.notify_all();
+}
+
+Status Leader::stream(Link& link, Member follower) {
+  // The history is constant for the term, so it needs no lock.
+  const Standing own{.group = site_.group,
+                     .member = site_.self,
+                     .leads = true,
+                     .log = site_.storage.bounds(),
+                     .history = memo_.history};
+  if (Status greeted = link.greet(own); !greeted) return greeted;
+  const Result<Packet> fetch = link.await(Kind::fetch);
+  if (!fetch) return fetch.error();
+
+  bool has_drawn_level = false;
+  for (Shipper shipper{site_.storage, link, fetch->number};;) {
+    if (Status shipped = shipper.ship(site_.committed.load()); !shipped) return shipped;
+    const auto heard = shipper.listen();
+    if (!heard) return heard.error();
+    const std::optional<Position> end = *heard;
+    if (!end) continue;
+
+    const Position committed = update([&](Quorum& quorum) { quorum.confirmed(follower, *end); });
+    if (!has_drawn_level && *end >= own.log.end) {
+      has_drawn_level = true;
+      site_.attention.ring();
+    }
+    // When there is time, the follower hears of a commit before the sender does. So it can serve
+    // the last acknowledged message even if this process dies at once.
+    Status told = shipper.has_more() ? Status{} : shipper.ship(site_.committed.load());
+    site_.broker.committed(committed);
+    if (!told) return told;
+  }
+}
+
+Health Leader::health() const {
+  const std::scoped_lock lock{mutex_};
+  return quorum_.health();
+}
+
+Status Leader::record(FunctionRef<Status(const Members&)> keep) {
+  Members members;
+  update([&](Quorum& quorum) {
+    if (quorum.wants_change()) members = quorum.propose();
+  });
+  if (members.empty()) return {};
+  {
+    const std::scoped_lock lock{memo_mutex_};
+    if (const Members before = std::exchange(memo_.in_sync, members); before != members) {
+      if (const Result<Position> noted = site_.broker.keep_memo(memo_.encode()); !noted) {
+        memo_.in_sync = before;
+        return noted.error();
+      }
+    }
+  }
+  if (Status kept = keep(members); !kept) return kept;
+  site_.host.info("the replicas in sync are: " + list_ids(members));
+  site_.broker.committed(update([&](Quorum& quorum) { quorum.recorded(members); }));
+  return {};
+}
+
+void Leader::mark_commits() {
+  const std::scoped_lock lock{memo_mutex_};
+  const Position committed = site_.committed.load();
+  if (committed <= marked_) return;
+  const bool is_idle = committed == site_.storage.bounds().end;
+  memo_.committed = committed;
+  const Result<Position> end = site_.broker.keep_memo(memo_.encode());
+  marked_ = end && is_idle ? *end : committed;
+}
+
+void Leader::keep_time(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "keel-lead");
+  for (Bell silence; !stop.stop_requested();
+       silence.pause(stop, site_.rules.ack_timeout / ticks_per_timeout)) {
+    const Position end = site_.storage.bounds().end;
+    site_.broker.committed(update([&](Quorum& quorum) {
+      quorum.tick(Clock::now(), end);
+      if (quorum.wants_change()) site_.attention.ring();
+    }));
+    mark_commits();
+  }
+}
+
+void Leader::drain() {
+  const Position end = site_.storage.bounds().end;
+  std::unique_lock lock{mutex_};
+  changed_.wait_for(lock, site_.rules.ack_timeout, [&] { return quorum_.all_confirmed(end); });
+}
+
+void Leader::end() {
+  timekeeper_ = {};
+  std::unique_lock lock{mutex_};
+  has_ended_ = true;
+  for (const auto& [id, link] : links_) link->hang_up();
+  changed_.wait(lock, [&] { return links_.empty(); });
+}
+
+}  // namespace keel::replication

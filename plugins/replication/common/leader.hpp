@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <keel/function_ref.hpp>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "common/link.hpp"
+#include "common/quorum.hpp"
+#include "common/site.hpp"
+
+namespace keel::replication {
+
+/// One term of leading: ships the log to whoever asks, and tells the broker what is committed and
+/// whether sends are welcome.
+///
+/// Threading: any thread. `record` has one caller at a time.
+class Leader {
+ public:
+  /// The broker has just opened the term with this memo.
+  Leader(Site& site, Memo memo);
+
+  /// Why a send cannot be accepted, if it cannot.
+  static Status admission(Health health, const Rules& rules);
+
+  /// The log has grown, or more of it is stored.
+  void stir();
+  void settle();
+
+  /// Returns when the link fails, or the term is over.
+  Status serve(Link& link, Member follower);
+
+  Health health() const;
+
+  /// If the in-sync set should change, puts the new one into the memo and lets `keep` make it safe.
+  Status record(FunctionRef<Status(const Members&)> keep);
+
+  /// Notes in the log how much is committed, for a replica that restarts with nobody to ask.
+  void mark_commits();
+
+  /// Waits a moment for the followers to have all that was written.
+  void drain();
+
+  /// Hangs up on the followers. Once it returns, this object no longer calls the broker by itself.
+  void end();
+
+ private:
+  Status enter(Link& link, Member follower);
+  void leave(Member follower);
+  Status stream(Link& link, Member follower);
+  /// Returns how much is committed, for the caller to tell the broker with no lock held.
+  Position update(FunctionRef<void(Quorum&)> change);
+  void keep_time(const std::stop_token& stop);
+
+  Site& site_;
+
+  /// Taken before the broker's own locks. `mutex_` is taken after them.
+  std::mutex memo_mutex_;
+  Memo memo_;
+  /// Commits up to here need no new mark: they are marked, or are the mark itself.
+  Position marked_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  Quorum quorum_;
+  std::optional<Health> health_;
+  std::map<std::uint32_t, Link*> links_;
+  bool has_ended_ = false;
+
+  std::jthread timekeeper_;
+};
+
+}  // namespace keel::replication

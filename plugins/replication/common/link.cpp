@@ -1,0 +1,129 @@
+#include "common/link.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <keel/bytes.hpp>
+#include <string>
+
+namespace keel::replication {
+namespace {
+
+/// "keelrep" and the version.
+constexpr std::uint64_t protocol = 0x6b65656c'726570'01;
+
+constexpr std::size_t header_bytes = 13;
+constexpr std::size_t max_text_bytes = std::size_t{64} << 10;
+/// The largest append, with room for its framing and keys.
+constexpr std::size_t max_data_bytes = 4 * max_append_bytes;
+constexpr std::size_t usual_buffer_bytes = std::size_t{256} << 10;
+constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
+
+Error stranger() {
+  return {Cause::invalid_argument,
+          "it does not speak this version of Keel's replication protocol. Check the address"};
+}
+
+}  // namespace
+
+Status Link::check(Moment last_progress) const {
+  if (is_hung_up_.load()) return Error{Cause::unavailable, "the link was closed here"};
+  if (Clock::now() - last_progress < patience_) return {};
+  return Error{Cause::unavailable, fmt::format("no answer for {} ms", patience_.count())};
+}
+
+Status Link::send(Kind kind, std::uint64_t number, std::string_view bytes) {
+  std::string header;
+  append_big_endian<std::uint8_t>(header, static_cast<std::uint8_t>(kind));
+  append_big_endian<std::uint64_t>(header, number);
+  append_big_endian<std::uint32_t>(header, static_cast<std::uint32_t>(bytes.size()));
+
+  spoke_at_ = Clock::now();
+  for (std::string_view head = header; !head.empty() || !bytes.empty();) {
+    if (Status alive = check(spoke_at_); !alive) return alive;
+    const Result<std::size_t> written = socket_.write(head, bytes);
+    if (!written) return written.error();
+    if (*written == 0) {
+      socket_.wait(Socket::Readiness::writable, spoke_at_ + patience_, interrupter_);
+      continue;
+    }
+    const std::size_t of_head = std::min(*written, head.size());
+    head.remove_prefix(of_head);
+    bytes.remove_prefix(*written - of_head);
+    spoke_at_ = Clock::now();
+  }
+  return {};
+}
+
+/// If the packet is not whole yet, makes room for the rest of it.
+Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
+  const std::string_view buffered{input_.data() + taken_, received_ - taken_};
+  ByteReader in{buffered};
+  Packet packet{static_cast<Kind>(in.number<std::uint8_t>()), in.number<std::uint64_t>(), {}};
+  const std::size_t size = in.number<std::uint32_t>();
+  if (in.ok() && ((packet.kind != kind && packet.kind != Kind::refusal) ||
+                  size > (packet.kind == Kind::data ? max_data_bytes : max_text_bytes))) {
+    return stranger();
+  }
+  packet.bytes = in.bytes(size);
+  if (in.ok()) {
+    taken_ += header_bytes + size;
+    if (packet.kind == kind) return std::optional{packet};
+    return Error{Cause::forbidden, fmt::format("it says: {}", packet.bytes)};
+  }
+
+  if (taken_ > 0) std::ranges::copy(buffered, input_.begin());
+  received_ -= std::exchange(taken_, 0);
+  if (received_ == 0 && input_.size() > max_kept_buffer_bytes) input_ = std::vector<char>();
+  input_.resize(std::max({input_.size(), usual_buffer_bytes, header_bytes + size}));
+  return std::optional<Packet>{};
+}
+
+Result<std::optional<Packet>> Link::receive(Kind kind, Duration wait) {
+  const Moment deadline = Clock::now() + wait;
+  while (true) {
+    Result<std::optional<Packet>> packet = take_buffered(kind);
+    if (!packet || *packet) return packet;
+    const Result<std::size_t> read = socket_.read(std::span{input_}.subspan(received_));
+    if (!read) return read.error();
+    received_ += *read;
+    if (*read > 0) heard_at_ = Clock::now();
+    if (const Status alive = check(heard_at_); !alive) return alive.error();
+    if (*read > 0) continue;
+    if (is_woken_.exchange(false) || Clock::now() >= deadline) return packet;
+    socket_.wait(Socket::Readiness::readable, deadline, interrupter_);
+  }
+}
+
+Result<Packet> Link::await(Kind kind) {
+  while (true) {
+    const Result<std::optional<Packet>> packet = receive(kind, heartbeat());
+    if (!packet) return packet.error();
+    if (const std::optional<Packet>& whole = *packet) return *whole;
+  }
+}
+
+Status Link::greet(const Standing& own) { return send(Kind::hello, protocol, own.encode()); }
+
+Result<Standing> Link::await_greeting() {
+  const Result<Packet> hello = await(Kind::hello);
+  if (!hello) return hello.error();
+  if (hello->number != protocol) return refuse(stranger());
+  return Standing::decode(hello->bytes);
+}
+
+Error Link::refuse(const Error& error) {
+  std::ignore = send(Kind::refusal, 0, error.message);
+  return error;
+}
+
+void Link::wake() {
+  if (!is_woken_.exchange(true)) interrupter_.interrupt();
+}
+
+void Link::hang_up() {
+  is_hung_up_.store(true);
+  interrupter_.interrupt();
+}
+
+}  // namespace keel::replication

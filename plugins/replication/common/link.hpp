@@ -1,0 +1,83 @@
+// The connection between two replicas.
+//
+// A packet is: u8 kind, u64 number, u32 size, bytes. The side that dials says `hello`, and the
+// other answers with its own. The one that wants the other's log says `fetch`; from then on it is
+// sent `data` without waiting, and answers with `confirm`.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/history.hpp"
+#include "common/socket.hpp"
+
+namespace keel::replication {
+
+enum class Kind : std::uint8_t {
+  /// The protocol's name and version, and a Standing.
+  hello = 1,
+  /// The position from which to send.
+  fetch = 2,
+  /// The committed position, and the next appends. With none, it is a sign of life.
+  data = 3,
+  /// The position below which the log is stored.
+  confirm = 4,
+  /// Why the sender hangs up.
+  refusal = 5,
+};
+
+struct Packet {
+  Kind kind = Kind::refusal;
+  std::uint64_t number = 0;
+  /// Valid until the next packet is asked for.
+  std::string_view bytes;
+};
+
+/// Every call fails once the other side has been silent, or has taken nothing, for `patience`.
+/// A refusal from it is an error with the cause `forbidden`.
+///
+/// Threading: one caller at a time, except for `wake` and `hang_up`.
+class Link {
+ public:
+  Link(Socket socket, Duration patience) : socket_(std::move(socket)), patience_(patience) {}
+
+  /// Each side sends something at least this often.
+  Duration heartbeat() const { return patience_ / 8; }
+  bool is_heartbeat_due() const { return Clock::now() - spoke_at_ >= heartbeat(); }
+
+  Status send(Kind kind, std::uint64_t number, std::string_view bytes = {});
+  /// Gives nothing if no packet has come by then, or if it was woken. Another kind is an error.
+  Result<std::optional<Packet>> receive(Kind kind, Duration wait);
+  Result<Packet> await(Kind kind);
+
+  Status greet(const Standing& own);
+  Result<Standing> await_greeting();
+  /// Tells the other side, if it can, and returns the error.
+  Error refuse(const Error& error);
+
+  /// Ends the present or the next wait of `receive`.
+  void wake();
+  /// Fails the present call and all later ones.
+  void hang_up();
+
+ private:
+  Result<std::optional<Packet>> take_buffered(Kind kind);
+  Status check(Moment last_progress) const;
+
+  Socket socket_;
+  const Duration patience_;
+  Interrupter interrupter_;
+  std::atomic<bool> is_woken_ = false;
+  std::atomic<bool> is_hung_up_ = false;
+
+  Moment heard_at_ = Clock::now();
+  Moment spoke_at_ = Clock::now();
+  std::vector<char> input_;
+  std::size_t taken_ = 0;
+  std::size_t received_ = 0;
+};
+
+}  // namespace keel::replication

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <keel/replication.hpp>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "common/copier.hpp"
+#include "common/door.hpp"
+#include "common/follower.hpp"
+#include "common/leader.hpp"
+
+namespace keel::replication {
+
+/// The settings that both plugins have.
+inline constexpr keel_setting min_replicas_setting{
+    "min_replicas",
+    KEEL_SETTING_INTEGER,
+    "2",
+    "How many copies, the master's included, a send needs before it is acknowledged.",
+    nullptr,
+    1,
+    16};
+inline constexpr keel_setting ack_timeout_setting{
+    "ack_timeout", KEEL_SETTING_DURATION,
+    R"("2s")",     "A replica that is this late with a confirmation is out of sync.",
+    nullptr,       100,
+    60'000};
+inline constexpr std::int64_t max_replica_id = 65'535;
+
+/// A replica that leads, follows or stands by, as its plugin decides.
+///
+/// Threading: one caller at a time, except where noted.
+class Replica {
+ public:
+  /// Meets a replica that has dialled while this one does not lead.
+  using Meeting = std::function<Status(Link&, const Standing&)>;
+
+  /// `slave_id` names it in routes while it follows. With none, it serves only while it leads.
+  Replica(Host host, const ReplicationContext& context, bool is_synchronous,
+          std::optional<std::int64_t> slave_id);
+
+  /// Stands by, serving what its log shows to be committed.
+  Status open();
+  Result<Address> listen(const Address& address, Meeting meeting = nullptr);
+
+  /// `in_sync` has been made safe, or was in the log already.
+  Status lead(Epoch epoch, Members in_sync, bool follows_loss);
+  /// Does nothing if it follows that leader already.
+  void follow(const Lead& lead);
+  /// Neither leads nor follows: the log stays as it is.
+  void stand_by();
+  /// Stands by for good. A leader first gives its followers all that it has.
+  void close();
+
+  /// [any thread] Null unless it leads.
+  std::shared_ptr<Leader> leader() const;
+  bool is_linked() const { return follower_ && follower_->is_linked(); }
+  /// Whether this store has held all of its log since it was last counted on.
+  bool is_unbroken(const Memo& memo) const;
+
+  Site& site() { return site_; }
+  Copier& copier() { return copier_; }
+
+  /// [any thread] See Replication.
+  void stored(Position end);
+  void appended() const;
+
+ private:
+  void welcome(Link& link);
+
+  Site site_;
+  const bool needs_sync_;
+  Copier copier_;
+  Complaints complaints_;
+  Meeting meeting_;
+  std::optional<Follower> follower_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<Leader> leader_;
+  std::optional<Door> door_;
+};
+
+}  // namespace keel::replication

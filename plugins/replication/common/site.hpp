@@ -1,0 +1,93 @@
+// What the parts of one replica share.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <future>
+#include <keel/host.hpp>
+#include <keel/replication.hpp>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+#include "common/quorum.hpp"
+
+namespace keel::replication {
+
+/// Ends a thread's pause early. A ring before the pause counts too.
+class Bell {
+ public:
+  void ring() {
+    const std::scoped_lock lock{mutex_};
+    has_rung_ = true;
+    rung_.notify_one();
+  }
+
+  void pause(const std::stop_token& stop, Duration time) {
+    std::unique_lock lock{mutex_};
+    rung_.wait_for(lock, stop, time, [&] { return std::exchange(has_rung_, false); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any rung_;
+  bool has_rung_ = false;
+};
+
+/// Logs the failures of something that is tried again and again, but not twice in a row.
+///
+/// Threading: any thread.
+class Complaints {
+ public:
+  explicit Complaints(Host host) : host_(host) {}
+
+  void add(const std::string& line) {
+    const std::scoped_lock lock{mutex_};
+    if (std::exchange(last_, line) != line) host_.warn(line);
+  }
+
+  void clear() {
+    const std::scoped_lock lock{mutex_};
+    last_.clear();
+  }
+
+ private:
+  Host host_;
+  std::mutex mutex_;
+  std::string last_;
+};
+
+struct Site {
+  Host host;
+  Storage& storage;
+  ReplicationListener& broker;
+  const std::string group;
+  const Member self;
+  const Rules rules;
+
+  /// The own log meets its flush mode below this.
+  std::atomic<Position> stored = 0;
+  /// As far as this replica knows.
+  std::atomic<Position> committed = 0;
+  /// For the plugin's own thread: the in-sync set should change, or the leader has gone.
+  Bell attention = {};
+
+  Status sync(Position end) const {
+    const auto outcome = std::make_shared<std::promise<Status>>();
+    std::future<Status> ready = outcome->get_future();
+    storage.sync(end, [outcome](const Status& synced) { outcome->set_value(synced); });
+    return ready.get();
+  }
+
+  /// An empty one if the log holds no whole state.
+  Result<Memo> memo() const { return Memo::decode(broker.memo().value_or("")); }
+};
+
+inline void raise_to(std::atomic<Position>& position, Position end) {
+  for (Position seen = position.load(); seen < end && !position.compare_exchange_weak(seen, end);) {
+  }
+}
+
+}  // namespace keel::replication

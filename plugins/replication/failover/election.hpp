@@ -1,0 +1,48 @@
+// Who may lead next. Each replica works that out alone, and etcd lets only one of them claim it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "common/history.hpp"
+
+namespace keel::replication {
+
+/// What outlasts every leader.
+struct Roster {
+  Epoch epoch = 0;
+  Members in_sync = {};
+  /// etcd's number for this version of it. Zero if there is none.
+  std::int64_t revision = 0;
+};
+
+/// What a running replica says of itself.
+struct Ballot {
+  Member member = {};
+  /// Its log has stood still since it saw the roster of this revision without a leader.
+  std::optional<std::int64_t> still_since = {};
+  /// Whether it could lead, if it were chosen.
+  bool is_fit = false;
+  Epoch epoch = 0;
+  Position end = 0;
+  /// The last in-sync set that its log tells of.
+  Members in_sync = {};
+
+  bool operator==(const Ballot&) const = default;
+};
+/// By id.
+using Ballots = std::map<std::uint32_t, Ballot>;
+
+struct Claim {
+  Epoch epoch = 0;
+  Members in_sync = {};
+  /// No member was left to vouch for the log.
+  bool follows_loss = false;
+};
+
+/// The claim that `self` may make while nobody leads, if any. `ballots` includes its own.
+std::optional<Claim> stand(Member self, const Roster& roster, const Ballots& ballots,
+                           std::size_t min_replicas);
+
+}  // namespace keel::replication

@@ -1,0 +1,147 @@
+// A master that the configuration names, and slaves that copy its log.
+
+#include <fmt/core.h>
+
+#include <array>
+#include <functional>
+#include <keel/replication.hpp>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "common/replica.hpp"
+#include "master_slave/tail_recovery.hpp"
+
+namespace keel::replication {
+namespace {
+
+constexpr auto settings = std::to_array<keel_setting>({
+    {"mode", KEEL_SETTING_TEXT, R"("sync")",
+     "Whether the master waits for its slaves before it acknowledges a send.", "async|sync"},
+    {"id", KEEL_SETTING_INTEGER, "0", "0 is the master. Each slave has its own number.", nullptr, 0,
+     max_replica_id},
+    {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10912")",
+     "Where the master waits for its slaves. Unused on a slave."},
+    {"master", KEEL_SETTING_ADDRESS, nullptr,
+     "On a slave: the address on which the master listens."},
+    min_replicas_setting,
+    ack_timeout_setting,
+});
+
+/// How long a master with a sound store gives its slaves to show that they have more.
+constexpr Duration time_to_object{500};
+constexpr Duration retry_pause{1'000};
+
+class MasterSlave final : public Replication {
+ public:
+  explicit MasterSlave(Host host) : host_(host) {}
+
+  Result<std::string> start(const ReplicationContext& context) override {
+    const std::int64_t id = host_.number("id");
+    replica_ = std::make_unique<Replica>(host_, context, host_.text("mode") == "sync",
+                                         id == 0 ? std::nullopt : std::optional{id});
+    if (const Status opened = replica_->open(); !opened) return opened.error();
+    if (id == 0) return start_master();
+    replica_->follow({Address::of_setting(host_, "master")});
+    return std::string{};
+  }
+
+  void stored(Position end) override { replica_->stored(end); }
+  void appended() override { replica_->appended(); }
+
+  void stop() override {
+    thread_ = {};
+    replica_->close();
+  }
+
+ private:
+  /// Those that the log's last leader counted on, as far as they can be slaves of this one.
+  Members slaves_in(const Memo& memo) const {
+    const Site& site = replica_->site();
+    Members slaves = site.rules.is_synchronous ? memo.in_sync : Members{};
+    std::erase_if(slaves, [&](Member m) { return m.id == 0 || m.store == site.self.store; });
+    return slaves;
+  }
+
+  Result<std::string> start_master() {
+    const Result<Memo> memo = replica_->site().memo();
+    if (!memo) return memo.error();
+    const Members slaves = slaves_in(*memo);
+    is_unbroken_ = replica_->is_unbroken(*memo);
+    recovery_ = std::make_unique<TailRecovery>(*replica_, slaves);
+    const Result<Address> address =
+        replica_->listen(Address::of_setting(host_, "listen"),
+                         std::bind_front(&TailRecovery::meet, recovery_.get()));
+    if (!address) return address.error();
+
+    if (recovery_->wait({}, time_to_object) || is_unbroken_) {
+      if (const Status led = lead(); !led) return led.error();
+    } else {
+      host_.warn(fmt::format(
+          "this store may have lost its last records, so it serves nothing until it has heard from "
+          "a slave that was in sync (id {}). If none is left, start once with mode = \"async\".",
+          list_ids(slaves)));
+    }
+    thread_ = std::jthread{std::bind_front(&MasterSlave::run, this)};
+    return address->text();
+  }
+
+  Status lead() {
+    const bool is_vouched_for = recovery_->finish();
+    const Site& site = replica_->site();
+    const Result<Memo> memo = site.memo();
+    if (!memo) return memo.error();
+    Members in_sync = slaves_in(*memo);
+    in_sync.insert(site.self);
+    return replica_->lead(site.storage.bounds().epoch + 1, std::move(in_sync),
+                          !is_unbroken_ && !is_vouched_for);
+  }
+
+  void run(const std::stop_token& stop) {
+    Site& site = replica_->site();
+    Complaints complaints{host_};
+    // The set must outlast a power cut here: it says which slave can give the tail back.
+    const auto keep = [&](const Members&) { return site.sync(site.storage.bounds().end); };
+    while (!stop.stop_requested()) {
+      const std::shared_ptr<Leader> leader = replica_->leader();
+      if (!leader && !recovery_->wait(stop, retry_pause)) continue;
+      if (const Status done = leader ? leader->record(keep) : lead(); !done) {
+        complaints.add("cannot lead the slaves: " + done.error().message);
+      }
+      site.attention.pause(stop, retry_pause);
+    }
+  }
+
+  Host host_;
+  std::unique_ptr<Replica> replica_;
+  std::unique_ptr<TailRecovery> recovery_;
+  bool is_unbroken_ = false;
+  std::jthread thread_;
+};
+
+Result<std::unique_ptr<Replication>> create(Host host) {
+  const std::int64_t id = host.number("id");
+  if (id == 0 && host.find_text("master")) {
+    return Error{Cause::invalid_argument,
+                 "id 0 is the master, which follows nobody. Give this slave an id of 1 or more, or "
+                 "remove master."};
+  }
+  if (id != 0 && !host.find_text("master")) {
+    return Error{Cause::invalid_argument,
+                 fmt::format("id {} makes this a slave. Set master to the host:port on which the "
+                             "master listens for replicas.",
+                             id)};
+  }
+  return std::unique_ptr<Replication>{std::make_unique<MasterSlave>(host)};
+}
+
+}  // namespace
+}  // namespace keel::replication
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::replication_plugin<keel::replication::create>(
+      {.name = "master_slave",
+       .version = KEEL_VERSION,
+       .summary = "A fixed master, with slaves that copy its log and serve reads.",
+       .settings = keel::replication::settings});
+}

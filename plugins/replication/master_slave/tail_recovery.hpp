@@ -1,0 +1,38 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
+
+#include "common/replica.hpp"
+
+namespace keel::replication {
+
+/// Before a sync master writes, it takes back from a slave whatever it has lost.
+///
+/// Any slave of the last in-sync set holds all that was acknowledged, if its store is still the
+/// same. If none is, the best that can be had is the longest log of them all.
+///
+/// Threading: any thread.
+class TailRecovery {
+ public:
+  TailRecovery(Replica& replica, Members slaves) : replica_(replica), unheard_(std::move(slaves)) {}
+
+  /// A Replica::Meeting.
+  Status meet(Link& link, const Standing& slave);
+
+  /// False if there are still slaves to hear from by then.
+  bool wait(const std::stop_token& stop, Duration time);
+
+  /// No slave is met after this. Returns whether one could vouch for the log.
+  bool finish();
+
+ private:
+  Replica& replica_;
+  std::mutex mutex_;
+  std::condition_variable_any heard_;
+  Members unheard_;
+  bool is_vouched_for_ = false;
+};
+
+}  // namespace keel::replication
