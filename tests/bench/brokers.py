@@ -15,6 +15,7 @@ from options import REPOSITORY, Options
 from remoting import send_one
 
 _START_TIMEOUT_SECONDS = 600  # Apache's first start downloads it.
+_FOLLOW_TIMEOUT_SECONDS = 60
 _STOP_TIMEOUT_SECONDS = 60
 
 
@@ -26,6 +27,12 @@ class Broker:
     start_seconds: float  # From the start of its process to its first acknowledged send.
     # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
     restless: bool = False
+    slave_pid: int | None = None
+
+    @property
+    def pids(self) -> list[int]:
+        """The processes whose CPU time counts."""
+        return [self.pid] if self.slave_pid is None else [self.pid, self.slave_pid]
 
 
 @contextmanager
@@ -50,14 +57,10 @@ def _serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str
                 server.kill()
 
 
-@contextmanager
-def keel(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
-    folder.mkdir()
+def _keel_command(options: Options, folder: Path, tables: str) -> list[str]:
+    folder.mkdir(parents=True)
     configuration = folder / "keel.toml"
-    grpc_table = '[transport.grpc]\nlisten = "127.0.0.1:0"' if grpc else ""
     configuration.write_text(f"""
-{grpc_table}
-
 [transport.remoting]
 listen = "127.0.0.1:0"
 nameserver_listen = "127.0.0.1:0"
@@ -66,10 +69,36 @@ nameserver_listen = "127.0.0.1:0"
 path = {json.dumps(str(folder / "data"), ensure_ascii=False)}
 flush = "{options.flush}"
 
-[replication.standalone]
 [filter.tag]
+{tables}
 """)
-    command = [str(options.keel), "serve", "-c", str(configuration)]
+    return [str(options.keel), "serve", "-c", str(configuration)]
+
+
+def _apache_command(options: Options, folder: Path, *settings: str) -> list[str]:
+    folder.mkdir(parents=True)
+    command = [str(REPOSITORY / "tests/apache/serve"), "--dir", str(folder)]
+    for setting in (f"flushDiskType={options.flush.upper()}_FLUSH", *settings):
+        command += ["--set", setting]
+    return [*command, "--heap", options.apache_heap]
+
+
+def _await_slave(master: str) -> None:
+    """A sync master refuses sends until its slave follows."""
+    deadline = time.monotonic() + _FOLLOW_TIMEOUT_SECONDS
+    while True:
+        try:
+            return send_one(master)
+        except BenchError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
+@contextmanager
+def keel(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
+    grpc_table = '[transport.grpc]\nlisten = "127.0.0.1:0"' if grpc else ""
+    command = _keel_command(options, folder, f"[replication.standalone]\n{grpc_table}")
     began = time.perf_counter()
     with _serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
@@ -78,15 +107,37 @@ flush = "{options.flush}"
 
 @contextmanager
 def apache(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
-    folder.mkdir()
-    command = [
-        str(REPOSITORY / "tests/apache/serve"), "--dir", str(folder),
-        "--heap", options.apache_heap, "--set", f"flushDiskType={options.flush.upper()}_FLUSH",
-        *(["--proxy"] if grpc else []),
-    ]
+    command = _apache_command(options, folder) + (["--proxy"] if grpc else [])
     with _serving(command, folder / "log") as (_, ready):
         send_one(ready["remoting"])
         # Timed by the broker's own process, which leaves out the launcher and the name server.
         pid = int(ready["broker_pid"])
         name = f"Apache {ready['version']}" + (" proxy" if grpc else "")
         yield Broker(name, pid, ready, procfs.age_seconds(pid), restless=grpc)
+
+
+@contextmanager
+def keel_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
+    table = '[replication.master_slave]\nmode = "sync"\n'
+    command = _keel_command(options, folder / "master", f'{table}id = 0\nlisten = "127.0.0.1:0"')
+    with _serving(command, folder / "master/log") as (pid, ready):
+        table += f'id = 1\nmaster = "{ready["replication"]}"'
+        command = _keel_command(options, folder / "slave", table)
+        with _serving(command, folder / "slave/log") as (slave_pid, _):
+            _await_slave(ready["remoting"])
+            yield Broker("Keel", pid, ready, procfs.age_seconds(pid), slave_pid=slave_pid)
+
+
+@contextmanager
+def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
+    # With inSyncReplicas at its default of 1, even a SYNC_MASTER answers without its slave.
+    command = _apache_command(options, folder / "master", "brokerRole=SYNC_MASTER",
+                              "totalReplicas=2", "inSyncReplicas=2")
+    with _serving(command, folder / "master/log") as (_, ready):
+        command = _apache_command(options, folder / "slave", "brokerRole=SLAVE", "brokerId=1")
+        command += ["--nameserver", ready["nameserver"]]
+        with _serving(command, folder / "slave/log") as (_, slave):
+            _await_slave(ready["remoting"])
+            pid = int(ready["broker_pid"])
+            yield Broker(f"Apache {ready['version']}", pid, ready, procfs.age_seconds(pid),
+                         slave_pid=int(slave["broker_pid"]))

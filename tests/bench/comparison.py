@@ -85,6 +85,21 @@ def _compare_remoting(options: Options, running: list[Broker]) -> None:
         _compare(title, loads, options.rounds, Load.drain_turn)
 
 
+def _compare_replicated(options: Options, scratch: Path) -> None:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+        running = [stack.enter_context(brokers.keel_with_slave(options, folder / "keel"))]
+        if not options.keel_only:
+            _progress("starting Apache RocketMQ with a slave")
+            apache = brokers.apache_with_slave(options, folder / "apache")
+            running.append(stack.enter_context(apache))
+        loads = [Load(options, broker) for broker in running]
+        _warm_up(options, loads)
+        title = (f"Send {options.size} B, {options.connections} x {options.in_flight} in flight, "
+                 "with one sync slave (CPU is of both)")
+        _compare(title, loads, options.rounds, Load.send_turn)
+
+
 def _compare_grpc(options: Options, running: list[Broker]) -> None:
     loads = [GrpcLoad(options, broker) for broker in running]
     _warm_up(options, loads)
@@ -140,6 +155,8 @@ def _run(options: Options) -> None:
                     _compare_starts(options, scratch, running)
                 if options.wants("send", "drain"):
                     _compare_remoting(options, running)
+        if options.wants("replicated-send"):
+            _compare_replicated(options, scratch)
         if options.wants("grpc-send", "grpc-receive"):
             with _contestants(options, scratch, grpc=True) as running:
                 _compare_grpc(options, running)

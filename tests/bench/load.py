@@ -25,7 +25,7 @@ class Load:
         settle(self.broker)
 
     def send_turn(self) -> Turn:
-        before = procfs.cpu_seconds(self.broker.pid)
+        before = sum(map(procfs.cpu_seconds, self.broker.pids))
         run = self._send("keel-bench-send", self._options.messages, self._options.seconds)
         return Turn([run], settle(self.broker) - before)
 

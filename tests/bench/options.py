@@ -7,7 +7,7 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 REMOTING_WORKLOADS = ("start", "send", "drain")
 GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-wait")
-WORKLOADS = REMOTING_WORKLOADS + GRPC_WORKLOADS
+WORKLOADS = (*REMOTING_WORKLOADS, "replicated-send", *GRPC_WORKLOADS)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def parse() -> Options:
     add("--connections", type=_positive, default=4, help="that send")
     add("--in-flight", type=_positive, default=64, help="sends per connection")
     add("--warm-up", type=_positive, default=40, help="seconds of load for Apache's JVM")
-    add("--apache-heap", default="8g", help="Apache ships with 8g")
+    add("--apache-heap", default="8g", help="of each broker; Apache ships with 8g")
     add("--keel", type=Path, default=REPOSITORY / "build/release/bin/keel", help="the executable")
     add("--dir", type=Path, default=REPOSITORY / "build", help="holds the stores during the run")
     return Options(**vars(parser.parse_args()))
