@@ -25,6 +25,13 @@
   </dependencies>
 
   <profiles>
+    <profile>
+      <!-- The last 4.9 whose servers are on Maven Central. -->
+      <id>4.9</id>
+      <properties>
+        <rocketmq.version>4.9.7</rocketmq.version>
+      </properties>
+    </profile>
     <!-- Apart, so that only those who run `serve` with the proxy download it. -->
     <profile>
       <id>proxy</id>
