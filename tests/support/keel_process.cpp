@@ -33,8 +33,8 @@ std::vector<char*> to_c_array(std::vector<std::string>& texts) {
 
 KeelProcess::KeelProcess(std::vector<std::string> arguments,
                          const std::filesystem::path& working_directory,
-                         std::vector<std::string> environment) {
-  arguments.insert(arguments.begin(), KEEL_EXECUTABLE);
+                         std::vector<std::string> environment, const char* program) {
+  arguments.insert(arguments.begin(), program);
   for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
   const std::vector<char*> argv = to_c_array(arguments);
   const std::vector<char*> envp = to_c_array(environment);
@@ -52,7 +52,7 @@ KeelProcess::KeelProcess(std::vector<std::string> arguments,
     const bool prepared = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
                           dup2(output[1], STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
                           chdir(working_directory.c_str()) == 0;
-    if (prepared) execve(argv.front(), argv.data(), envp.data());
+    if (prepared) execvpe(argv.front(), argv.data(), envp.data());
     _exit(127);
   }
   close(errors);

@@ -3,6 +3,7 @@ keel_add_test(broker_test
     consuming_test.cpp
     deferred_test.cpp
     durability_test.cpp
+    following_test.cpp
     membership_test.cpp
     popping_test.cpp
     positions_test.cpp

@@ -210,7 +210,7 @@ TEST_F(Committing, DemotionFailsWaitingSendsAndRefusesWrites) {
   EXPECT_TRUE(fails(broker.send(orders, "y"), Cause::unavailable));
   EXPECT_TRUE(fails(broker->catalog.put_topic("t", {}), Cause::unavailable));
 
-  must(replication.listener->lead(2));
+  must(replication.listener->lead({.epoch = 2}));
   must(broker->catalog.put_topic("t", {}));
 }
 

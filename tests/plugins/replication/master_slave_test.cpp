@@ -1,0 +1,221 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "replica_process.hpp"
+
+namespace keel::test {
+namespace {
+
+using remoting::RequestCode;
+using testing::HasSubstr;
+
+std::string master_table(std::string_view more = {}) {
+  return fmt::format("[replication.master_slave]\nlisten = '{}'\n{}", own_address(20912), more);
+}
+
+std::string slave_table(int id = 1) {
+  return fmt::format("[replication.master_slave]\nid = {}\nmaster = '{}'", id, own_address(20912));
+}
+
+TEST(SyncReplication, ASlaveServesWhatWasAcknowledgedWhenItsMasterHasDied) {
+  for (const char* flush : {"flush = 'async'", "flush = 'sync'"}) {
+    ReplicaProcess master{master_table(), flush};
+    ReplicaProcess slave{slave_table(), flush};
+    master.deliver("a");
+    master.call(requests::commit("g", "orders", 0, 1));
+    master.deliver("b");
+    master.kill();
+
+    EXPECT_TRUE(slave.comes_to_hold({"a", "b"}));
+    EXPECT_EQ(slave.call(requests::query_offset("g", "orders", 0)).number("offset"), 1);
+    const Request by_key{RequestCode::find_by_key,
+                         {{"topic", "orders"},
+                          {"key", "k"},
+                          {"maxNum", "8"},
+                          {"beginTimestamp", "0"},
+                          {"endTimestamp", "9000000000000"}}};
+    EXPECT_EQ(slave.call(by_key).bodies().size(), 2);
+    EXPECT_EQ(slave.send("c"), ResponseCode::unavailable);
+  }
+}
+
+TEST(SyncReplication, WithTooFewReplicasSendsAreNotAppendedAndOffsetsStillAre) {
+  ReplicaProcess master{master_table()};
+  const Frame refusal = master.call(requests::send("orders", 0, "refused"));
+  EXPECT_EQ(refusal.response_code(), ResponseCode::unavailable);
+  EXPECT_THAT(refusal.remark, HasSubstr("fewer than 2 replicas"));
+  EXPECT_EQ(master.call(requests::commit("g", "orders", 0, 7)).code, 0);
+  EXPECT_EQ(master.call(requests::query_offset("g", "orders", 0)).number("offset"), 7);
+
+  const ReplicaProcess slave{slave_table()};
+  master.deliver("taken");
+  EXPECT_EQ(master.bodies(), Bodies{"taken"});
+}
+
+TEST(SyncReplication, ASendThatAFrozenSlaveLacksIsNeitherAcknowledgedNorDelivered) {
+  ReplicaProcess master{master_table()};
+  ReplicaProcess slave{slave_table()};
+  master.deliver("a");
+  slave.signal(SIGSTOP);
+  EXPECT_EQ(master.send("late"), ResponseCode::replica_timeout);
+  EXPECT_EQ(master.send("refused"), ResponseCode::unavailable);
+  EXPECT_EQ(master.bodies(), Bodies{"a"});
+
+  slave.signal(SIGCONT);
+  master.deliver("b");
+  EXPECT_TRUE(slave.comes_to_hold({"a", "late", "b"}));
+}
+
+TEST(SyncReplication, GoesOnWithoutOneOfTwoSlaves) {
+  ReplicaProcess master{master_table()};
+  ReplicaProcess one{slave_table(1)};
+  ReplicaProcess two{slave_table(2)};
+  ASSERT_TRUE(master.has_logged("in sync are: 0, 1, 2"));
+  two.kill();
+  master.deliver("a");
+  two.start();
+  EXPECT_TRUE(two.comes_to_hold({"a"}));
+}
+
+TEST(SyncReplication, EachReplicaServesItsCommitsAloneAfterARestart) {
+  ReplicaProcess master{master_table()};
+  ReplicaProcess slave{slave_table()};
+  master.deliver("a");
+  EXPECT_EQ(master.terminate(), 0);
+  EXPECT_EQ(slave.terminate(), 0);
+  for (ReplicaProcess* replica : {&slave, &master}) {
+    replica->start();
+    EXPECT_EQ(replica->bodies(), Bodies{"a"});
+    replica->kill();
+  }
+}
+
+TEST(SyncReplication, AMasterTakesItsLostTailBackFromASlaveThatWasInSync) {
+  ReplicaProcess master{master_table()};
+  ReplicaProcess stale{slave_table(1)};
+  ReplicaProcess current{slave_table(2)};
+  ASSERT_TRUE(master.has_logged("in sync are: 0, 1, 2"));
+  master.deliver("a");
+  stale.kill();
+  master.deliver("b");
+  const std::uintmax_t synced = master.log_bytes();
+  master.deliver("c");
+  current.kill();
+  master.cut_power(synced);
+
+  stale.start();
+  master.start();
+  master.kill();  // Its doubt must outlast a second restart.
+  master.start();
+  EXPECT_EQ(master.bodies(), std::nullopt);
+  current.start();
+  master.deliver("d");
+  for (ReplicaProcess* replica : {&master, &stale, &current}) {
+    EXPECT_TRUE(replica->comes_to_hold({"a", "b", "c", "d"}));
+  }
+}
+
+TEST(AsyncReplication, ASlaveDropsWhatItsMasterLostInAPowerCut) {
+  ReplicaProcess master{master_table("mode = 'async'")};
+  master.deliver("a");
+  const std::uintmax_t synced = master.log_bytes();
+  master.deliver("lost");
+  ReplicaProcess slave{slave_table()};
+  ASSERT_TRUE(slave.comes_to_hold({"a", "lost"}));
+  slave.kill();
+
+  master.cut_power(synced);
+  master.start();
+  master.deliver("a longer one, in its place");
+  slave.start();
+  EXPECT_TRUE(slave.comes_to_hold({"a", "a longer one, in its place"}));
+}
+
+TEST(AsyncReplication, ASlaveKeepsItsDataFromAWipedMaster) {
+  ReplicaProcess master{master_table("mode = 'async'")};
+  ReplicaProcess slave{slave_table()};
+  master.deliver("a");
+  ASSERT_TRUE(slave.comes_to_hold({"a"}));
+  master.wipe();
+  master.start();
+  master.deliver("new");
+  EXPECT_TRUE(slave.has_logged("another origin"));
+  EXPECT_TRUE(master.has_logged("another origin"));
+  EXPECT_EQ(slave.bodies(), Bodies{"a"});
+}
+
+TEST(AsyncReplication, AnEmptyOrOutrunSlaveStartsAtTheMastersOldestSegment) {
+  ReplicaProcess master{master_table("mode = 'async'"), "retention_size = '1MiB'"};
+  ReplicaProcess outrun{slave_table(1)};
+  master.deliver("expires");
+  master.call(requests::commit("g", "orders", 0, 1));
+  ASSERT_TRUE(outrun.comes_to_hold({"expires"}));
+  outrun.kill();
+  const Request first = requests::pull("readers", "orders", 0, 0);
+  for (int i = 0; i < 40; ++i) master.deliver(std::string(100'000, 'x'));
+  ASSERT_TRUE(eventually([&] { return master.call(first).number("minOffset") > 25; }));
+
+  outrun.start();
+  ReplicaProcess empty{slave_table(2)};
+  for (ReplicaProcess* slave : {&outrun, &empty}) {
+    EXPECT_TRUE(eventually([&] { return slave->call(first).fields["maxOffset"] == "41"; }));
+    EXPECT_GT(slave->call(first).number("minOffset"), 25);
+    EXPECT_EQ(slave->call(requests::query_offset("g", "orders", 0)).number("offset"), 1);
+  }
+}
+
+TEST(MasterAndSlave, AnEmptySlaveServesNothing) {
+  ReplicaProcess slave{slave_table()};
+  EXPECT_EQ(slave.call(requests::query_offset("g", "orders", 0)).response_code(),
+            ResponseCode::unavailable);
+}
+
+TEST(MasterAndSlave, AStandaloneStoreBecomesAMasterAndThenTheyChangePlaces) {
+  ReplicaProcess one{"[replication.standalone]"};
+  one.deliver("a");
+  one.replication = master_table();
+  one.start();
+  ReplicaProcess other{slave_table()};
+  one.deliver("b");
+
+  one.kill();
+  std::swap(one.replication, other.replication);
+  other.start();
+  one.start();
+  other.deliver("c");
+  EXPECT_TRUE(one.comes_to_hold({"a", "b", "c"}));
+}
+
+TEST(MasterAndSlave, AnotherBrokersSlaveAndARepeatedIdAreToldWhy) {
+  ReplicaProcess master{master_table()};
+  const ReplicaProcess slave{slave_table()};
+  master.deliver("a");
+  EXPECT_TRUE(ReplicaProcess{slave_table()}.has_logged("Give each its own id"));
+  EXPECT_TRUE(
+      ReplicaProcess{slave_table(2) + "\n[broker]\nname = 'b'"}.has_logged("is not a replica of"));
+}
+
+TEST(MasterAndSlave, AClientOnTheReplicasPortIsHungUpOn) {
+  ReplicaProcess master{master_table("mode = 'async'")};
+  RemotingClient client{own_address(20912)};
+  client.start(requests::send("orders", 0, "x"));
+  client.await_close();
+  EXPECT_EQ(master.send("a"), ResponseCode::success);
+}
+
+TEST(ReplicationSettings, MistakesNameTheirFix) {
+  for (const auto& mistake : std::map<std::string, std::string>{
+           {"[replication.master_slave]\nid = 1", "Set master to"},
+           {"[replication.master_slave]\nmaster = '127.0.0.1:1'", "an id of 1 or more"},
+           {"[replication.failover]", "id is missing"},
+           {"[replication.failover]\nid = 1\netcd = []", "etcd is empty"},
+           {"[replication.failover]\nid = 1\netcd = ['http://127.0.0.1:2379']", "Write host:port"},
+       }) {
+    EXPECT_THAT([&] { ReplicaProcess{mistake.first}; },
+                testing::ThrowsMessage<std::runtime_error>(HasSubstr(mistake.second)));
+  }
+}
+
+}  // namespace
+}  // namespace keel::test
