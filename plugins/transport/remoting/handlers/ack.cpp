@@ -40,12 +40,16 @@ Result<Acked> read_acked(FieldReader& read) {
                fmt::format("\"{}\" is no receipt handle. Send the message's POP_CK.", handle)};
 }
 
-// As in RocketMQ, a stale acknowledgement succeeds and changes nothing.
+// As in RocketMQ, a stale acknowledgement succeeds and changes nothing. `replaced` is Keel's own
+// field, for a gRPC proxy.
 Status ack(Call& call) {
   const Result<Acked> acked = read_acked(call.read);
   if (!acked) return acked.error();
   const auto ended = call.broker().popping.ack(acked->group, acked->topic, {&acked->lease, 1});
-  return call.acknowledge(ended ? Status{} : ended.error());
+  if (!ended) return ended.error();
+  if (ended->front() != LeaseState::replaced) return call.acknowledge();
+  call.reply().field("replaced", true).finish();
+  return {};
 }
 
 /// Bit i of the entry's bitmap, low bit first, stands for its start offset plus i.
@@ -86,12 +90,24 @@ Status batch_ack(Call& call, JsonValue body) {
   return call.acknowledge();
 }
 
+Result<LeaseId> extend(Popping& popping, const Acked& acked, std::int64_t invisible_ms) {
+  const auto states = popping.extend(acked.group, acked.topic, {&acked.lease, 1}, invisible_ms);
+  if (!states) return states.error();
+  if (states->front() == LeaseState::current) return acked.lease;
+  return Error{Cause::too_late, "the receipt handle is stale. Pop the message again."};
+}
+
+// `keepHandle` is Keel's own field, with which a gRPC proxy renews a lease for its client.
 Status change_invisible_time(Call& call) {
   const auto invisible_ms = call.read.required<std::int64_t>("invisibleTime");
+  const bool keeps_handle = call.read.optional<bool>("keepHandle") == true;
   const Result<Acked> acked = read_acked(call.read);
   if (!acked) return acked.error();
-  const Result<LeaseId> renewed = call.broker().popping.change_invisible(
-      acked->group, acked->topic, acked->lease, invisible_ms);
+  Popping& popping = call.broker().popping;
+  const Result<LeaseId> renewed =
+      keeps_handle
+          ? extend(popping, *acked, invisible_ms)
+          : popping.change_invisible(acked->group, acked->topic, acked->lease, invisible_ms);
   if (!renewed) return renewed.error();
   call.reply()
       .field("popTime", renewed->taken_at)

@@ -1,7 +1,8 @@
-// Creating and changing topics and groups.
+// Creating, changing and describing topics and groups.
 
 #include <algorithm>
 #include <keel/services/catalog.hpp>
+#include <keel/services/deferring.hpp>
 
 #include "handlers/common.hpp"
 
@@ -64,9 +65,51 @@ Status update_group(Call& call, JsonValue body) {
   return call.acknowledge(valid ? catalog.put_group(name, config) : valid);
 }
 
+Status topic_config(Call& call) {
+  const std::string_view name = call.read.text("topic");
+  if (!call.read.ok()) return call.read.error();
+  const std::optional<TopicConfig> topic = call.broker().catalog.find_topic(name);
+  if (!topic) {
+    return Error{Cause::no_such_topic,
+                 fmt::format("topic \"{}\" does not exist. Create it first.", name)};
+  }
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.member("topicName", name)
+        .member("readQueueNums", topic->read_queues)
+        .member("writeQueueNums", topic->write_queues)
+        .member("perm", topic->permissions)
+        .member("order", topic->ordered);
+    json.key("attributes").begin_object();
+    for (const auto& [key, value] : topic->attributes) json.member(key, value);
+    json.end_object();
+  });
+}
+
+// A group that does not exist yet is described as its first consumer would create it.
+Status group_config(Call& call) {
+  const std::string_view name = call.read.text("group");
+  if (!call.read.ok()) return call.read.error();
+  const GroupConfig group = call.broker().catalog.find_group(name).value_or(GroupConfig{});
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.member("groupName", name)
+        .member("consumeEnable", group.may_consume)
+        .member("consumeBroadcastEnable", group.may_broadcast)
+        .member("notifyConsumerIdsChangedEnable", group.notify_members)
+        .member("consumeMessageOrderly", group.ordered)
+        .member("retryQueueNums", group.retry_queues)
+        .member("retryMaxTimes", group.max_retries);
+    json.key("groupRetryPolicy").begin_object().member("type", "CUSTOMIZED");
+    json.key("customizedRetryPolicy").begin_object().key("next").begin_array();
+    for (const TimeMs delay : call.broker().retrying.delay_levels_ms()) json.value(delay);
+    json.end_array().end_object().end_object();
+  });
+}
+
 }  // namespace
 
 void add_catalog_handlers(Dispatcher& dispatcher) {
+  dispatcher.on(RequestCode::topic_config, topic_config);
+  dispatcher.on(RequestCode::group_config, group_config);
   dispatcher.on(RequestCode::update_topic, update_topic);
   dispatcher.on(RequestCode::update_group, with_body<update_group>);
 }

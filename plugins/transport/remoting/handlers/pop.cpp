@@ -78,6 +78,13 @@ struct Pop {
   }
 };
 
+/// `orderBy` is Keel's own field, with which a gRPC proxy asks for less than a whole queue's lock.
+Order read_order(FieldReader& read) {
+  if (read.optional<bool>("order") != true) return Order::none;
+  if (read.text_or("orderBy") == "messageGroup") return Order::by_message_group;
+  return read.text_or("orderBy") == "oneMessageGroup" ? Order::one_message_group : Order::by_queue;
+}
+
 // `bornTime` is not compared with the broker's clock: a request never queues here, and a client
 // whose clock is behind would get nothing.
 Status pop(Call& call) {
@@ -85,19 +92,18 @@ Status pop(Call& call) {
   Result<FilterExpression> filter = to_filter(read.text_or("expType"), read.text_or("exp"));
   if (!filter) return filter.error();
   const QueueName queue = read_queue(read);
-  Pop attempt{
-      .site = &call.site,
-      .header = call.request,
-      .group = std::string{read.text("consumerGroup")},
-      .topic = std::string{queue.topic},
-      .attempt_id = std::string{read.text_or("attemptId")},
-      .filter = std::move(*filter),
-      .request = {
-          .queue = queue,
-          .max_messages = std::min(read.required<std::int32_t>("maxMsgNums"), max_popped_messages),
-          .invisible_ms = read.required<std::int64_t>("invisibleTime"),
-          .from_first = read.optional<std::int32_t>("initMode") == start_at_first,
-          .order = read.optional<bool>("order") == true ? Order::by_queue : Order::none}};
+  Pop attempt{.site = &call.site,
+              .header = call.request,
+              .group = std::string{read.text("consumerGroup")},
+              .topic = std::string{queue.topic},
+              .attempt_id = std::string{read.text_or("attemptId")},
+              .filter = std::move(*filter),
+              .request = {.queue = queue,
+                          .max_messages = std::min(read.required<std::int32_t>("maxMsgNums"),
+                                                   max_popped_messages),
+                          .invisible_ms = read.required<std::int64_t>("invisibleTime"),
+                          .from_first = read.optional<std::int32_t>("initMode") == start_at_first,
+                          .order = read_order(read)}};
   const std::chrono::milliseconds time{read.optional<TimeMs>("pollTime").value_or(0)};
   if (!read.ok()) return read.error();
 
