@@ -35,10 +35,17 @@ keel_add_plugin(transport grpc
     outbound.cpp
     plugin.cpp
     verdict.cpp
+    cluster/cluster.cpp
+    cluster/local_master.cpp
+    cluster/producers.cpp
+    cluster/remote_master.cpp
+    cluster/replies.cpp
+    cluster/shares.cpp
     net/certificate.cpp
     net/doorway.cpp
+    net/link.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_renewals keel_compression Boost::headers fmt::fmt PkgConfig::crypto
-            Threads::Threads)
+  LIBRARIES grpc_messages grpc_renewals keel_compression keel_remoting absl::strings Boost::headers
+            fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
 set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

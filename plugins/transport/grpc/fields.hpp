@@ -6,8 +6,8 @@
 #include <charconv>
 #include <keel/services/catalog.hpp>
 #include <keel/services/membership.hpp>
-#include <optional>
 
+#include "cluster/shares.hpp"
 #include "verdict.hpp"
 
 namespace keel::rpc {
@@ -26,35 +26,29 @@ inline void set_ms(auto* time, TimeMs ms) {
   time->set_nanos(static_cast<std::int32_t>(ms % 1'000 * 1'000'000));
 }
 
-/// Exactly so many integers, with a space between each two.
-template <std::size_t Count>
-std::optional<std::array<std::int64_t, Count>> read_numbers(std::string_view text) {
-  std::array<std::int64_t, Count> numbers{};
-  const char* at = text.data();
-  const char* const end = at + text.size();
-  for (std::size_t i = 0; i < Count; ++i) {
-    if (i > 0 && (at == end || *at++ != ' ')) return std::nullopt;
-    const auto [stop, error] = std::from_chars(at, end, numbers[i]);
-    if (error != std::errc{}) return std::nullopt;
-    at = stop;
-  }
-  return at == end ? std::optional{numbers} : std::nullopt;
+/// Takes integers off the front of `text`, each with a space after it.
+bool take_numbers(std::string_view& text, std::integral auto&... numbers) {
+  const auto take = [&text](auto& number) {
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc{} || stop == end || *stop != ' ') return false;
+    text = {stop + 1, end};
+    return true;
+  };
+  return (take(numbers) && ...);
 }
 
-inline std::string transaction_id(QueueOffset offset, Position position) {
-  return fmt::format("{} {}", offset, position);
+/// It holds at any master of that broker group.
+inline std::string transaction_id(QueueOffset offset, Position position, std::string_view broker) {
+  return fmt::format("{} {} {}", offset, position, broker);
 }
 
 inline FilterExpression to_filter(const v2::FilterExpression& filter) {
   return {filter.type() == v2::SQL ? FilterKind::sql92 : FilterKind::tag, filter.expression()};
 }
 
-/// Over gRPC, as in RocketMQ, a topic with no type takes normal messages.
 inline bool accepts(const TopicConfig& topic, v2::MessageType type) {
-  const auto declared = topic.attributes.find(message_type_attribute);
-  if (declared == topic.attributes.end()) return type == v2::NORMAL;
-  return declared->second == "MIXED" || declared->second == "UNSPECIFIED" ||
-         declared->second == v2::MessageType_Name(type);
+  return takes_type(topic, v2::MessageType_Name(type));
 }
 
 /// Property names that RocketMQ keeps for itself: refused on sending, and hidden on delivery.

@@ -139,7 +139,7 @@ Verdict check_message(const v2::Message& message, const TopicConfig& topic,
     return {
         v2::MESSAGE_BODY_TOO_LARGE,
         "the body has {} bytes, and the limit is {}. Send less, or raise max_message_size under "
-        "[broker].",
+        "[broker], and a proxy's proxy_max_message_size.",
         message.body().size(), max_body_bytes};
   }
   if (Verdict labels = check_labels(message.system_properties()); !labels) return labels;
@@ -149,12 +149,10 @@ Verdict check_message(const v2::Message& message, const TopicConfig& topic,
 
 Verdict convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted) {
   texts.properties = stored_properties(sent);
-  converted = {
-      .topic = sent.topic().name(),
-      .queue_id = -1,  // Clients disagree on a message group's queue, so the broker chooses.
-      .born_time = to_ms(sent.system_properties().born_timestamp()),
-      .body = sent.body(),
-      .properties = texts.properties};
+  converted = {.topic = sent.topic().name(),
+               .born_time = to_ms(sent.system_properties().born_timestamp()),
+               .body = sent.body(),
+               .properties = texts.properties};
   if (sent.system_properties().body_encoding() != v2::GZIP) return {};
 
   std::optional<std::string> zlib = compression::to_zlib(sent.body());

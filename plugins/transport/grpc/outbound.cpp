@@ -8,6 +8,7 @@
 #include "compression/decompress.hpp"
 #include "fields.hpp"
 #include "inbound.hpp"
+#include "remoting/scalars.hpp"
 
 namespace keel::rpc {
 namespace {
@@ -54,7 +55,7 @@ void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
     system.set_born_host(to_utf8(value));
   } else if (name == property::deliver_at) {
     set_ms(system.mutable_delivery_timestamp(),
-           read_numbers<1>(value).value_or(std::array{store_time}).front());
+           remoting::parse_scalar<TimeMs>(value).value_or(store_time));
   } else if (name == property::delay_ms || name == property::delay_seconds ||
              (name == property::delay_level && value != "0")) {
     set_ms(system.mutable_delivery_timestamp(), store_time);  // It was stored when it fell due.
@@ -67,34 +68,35 @@ void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
 
 }  // namespace
 
-void KeptMessage::move_into(v2::Message& out, const std::string& store_host) && {
-  out.mutable_topic()->set_name(topic_);
-  for (std::string_view rest = properties_; const auto next = next_property(rest);) {
-    add_property(*next, numbers_.store_time, out);
+void convert_outbound(KeptMessage kept, const std::string& store_host, v2::Message& out) {
+  Message& numbers = kept.numbers;
+  out.mutable_topic()->set_name(kept.topic);
+  for (std::string_view rest = kept.properties; const auto next = next_property(rest);) {
+    add_property(*next, numbers.store_time, out);
   }
   v2::SystemProperties& system = *out.mutable_system_properties();
   system.set_message_type(type_of(system));
-  if (system.born_host().empty()) system.set_born_host(ip_text(numbers_.born_host));
-  set_ms(system.mutable_born_timestamp(), numbers_.born_time);
-  set_ms(system.mutable_store_timestamp(), numbers_.store_time);
+  if (system.born_host().empty()) system.set_born_host(ip_text(numbers.born_host));
+  set_ms(system.mutable_born_timestamp(), numbers.born_time);
+  set_ms(system.mutable_store_timestamp(), numbers.store_time);
   system.set_store_host(store_host);
-  system.set_queue_id(numbers_.queue_id);
-  system.set_queue_offset(numbers_.offset);
+  system.set_queue_id(numbers.queue_id);
+  system.set_queue_offset(numbers.offset);
   system.set_delivery_attempt(
-      std::clamp(numbers_.reconsume_times, 0, std::numeric_limits<std::int32_t>::max() - 1) + 1);
+      std::clamp(numbers.reconsume_times, 0, std::numeric_limits<std::int32_t>::max() - 1) + 1);
 
   system.set_body_encoding(v2::IDENTITY);
-  if ((numbers_.system_flags & system_flag::compressed) != 0) {
-    numbers_.body = body_;
-    if (std::optional<std::string> plain = compression::decompress(numbers_)) {
-      body_ = std::move(*plain);
+  if ((numbers.system_flags & system_flag::compressed) != 0) {
+    numbers.body = kept.body;
+    if (std::optional<std::string> plain = compression::decompress(numbers)) {
+      kept.body = std::move(*plain);
     } else {
       system.set_body_encoding(v2::GZIP);  // The client then reports it as corrupt.
     }
   }
   system.mutable_body_digest()->set_type(v2::MD5);
-  system.mutable_body_digest()->set_checksum(md5_in_hex(body_));
-  out.set_body(std::move(body_));
+  system.mutable_body_digest()->set_checksum(md5_in_hex(kept.body));
+  out.set_body(std::move(kept.body));
 }
 
 }  // namespace keel::rpc

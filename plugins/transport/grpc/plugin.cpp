@@ -1,4 +1,4 @@
-// RocketMQ's gRPC API, served from inside the broker.
+// RocketMQ's gRPC API, served from inside the broker or forwarded to others.
 
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -19,6 +19,12 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
      "Its address, for TLS and plaintext alike."},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "false",
      "Create a topic, for every type of message, when its route is first asked for."},
+    {"broker_timeout", KEEL_SETTING_DURATION, R"("2s")",
+     "Calls that were forwarded to a broker fail once it has been silent for so long.", nullptr,
+     100, 60'000},
+    {"proxy_max_message_size", KEEL_SETTING_SIZE, R"("4MiB")",
+     "The largest body, on a node with no storage. Set it as the brokers' max_message_size.",
+     nullptr, 1, 15 << 20},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
      "A PEM file with the certificate and its chain. Unset: a self-signed one is made at each "
      "start."},
@@ -26,6 +32,8 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
 });
 
 constexpr int max_request_bytes = 130 << 20;
+constexpr std::chrono::seconds sweep_interval{5};
+static_assert(sweep_interval <= std::chrono::milliseconds{Renewals::sweep_interval_ms});
 
 Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
   const auto chain = host.find_text("certificate");
@@ -57,9 +65,6 @@ class GrpcTransport final : public Transport {
   ~GrpcTransport() override { stop(); }
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    if (context.broker == nullptr) {
-      return Error{Cause::invalid_argument, "it serves a broker. Add a [storage.NAME] table."};
-    }
     const auto tls = tls_credentials(host_);
     if (!tls) return tls.error();
     auto doorway = Doorway::open(loop_, std::string{host_.text("listen")},
@@ -71,7 +76,7 @@ class GrpcTransport final : public Transport {
     const std::string address = own.scheme() == v2::IPv6
                                     ? fmt::format("[{}]:{}", doorway_->ip(), doorway_->port())
                                     : fmt::format("{}:{}", doorway_->ip(), doorway_->port());
-    site_ = std::make_unique<Site>(host_, *context.broker, loop_, own, address);
+    site_ = std::make_unique<Site>(host_, context, loop_, own, address);
     if (!start_server(*tls))
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
@@ -82,6 +87,7 @@ class GrpcTransport final : public Transport {
   }
 
   void stop() override {
+    if (site_) site_->cluster.close();
     // Every call is cancelled at once, and this returns when each has finished, on the loop.
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
     loop_.stop();
@@ -116,8 +122,10 @@ class GrpcTransport final : public Transport {
   }
 
   void sweep_later() {
-    sweep_ = loop_.after(std::chrono::milliseconds{Renewals::sweep_interval_ms}, [this] {
+    sweep_ = loop_.after(sweep_interval, [this] {
       site_->renewals.sweep();
+      site_->producers.rejoin();
+      site_->cluster.sweep();
       sweep_later();
     });
   }
@@ -144,6 +152,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::transport_plugin<keel::rpc::create>(
       {.name = "grpc",
        .version = KEEL_VERSION,
-       .summary = "Serves RocketMQ 5's gRPC clients, with no proxy.",
+       .summary = "Serves RocketMQ 5's gRPC clients, in a broker or as a proxy.",
        .settings = keel::rpc::plugin_settings});
 }

@@ -1,33 +1,40 @@
 #pragma once
 
-#include <keel/services/popping.hpp>
 #include <utility>
 
+#include "cluster/master.hpp"
 #include "fields.hpp"
 
 namespace keel::rpc {
 
-/// What a client holds of a lease. It is tied to no client or connection, and outlives a restart.
+/// What a client holds of a lease. It is tied to no client, connection or node, and outlives a
+/// restart and a failover.
 struct ReceiptHandle {
   /// For a push consumer, which only ever knows the first handle of a lease that is renewed for it.
   static constexpr TimeMs renewed = 0;
 
-  LeaseId lease = {};
+  std::string broker;
+  Lease lease = {};
   TimeMs expires = renewed;
 
   std::string text() const {
-    return fmt::format("{} {} {} {}", lease.queue_id, lease.offset, lease.taken_at, expires);
+    return fmt::format("{} {} {} {} {} {} {} {} {} {}", lease.id.queue_id, lease.id.offset,
+                       lease.id.taken_at, lease.position, lease.first_offset, lease.invisible_ms,
+                       lease.revive_queue, lease.retry_mark, expires, broker);
   }
 
   /// Nothing if it is malformed or has expired.
   static std::optional<ReceiptHandle> read(std::string_view text, TimeMs now) {
-    const auto numbers = read_numbers<4>(text);
-    if (!numbers) return std::nullopt;
-    const auto [queue_id, offset, taken_at, expires] = *numbers;
-    if (!std::in_range<std::int32_t>(queue_id) || (expires != renewed && expires < now)) {
+    ReceiptHandle handle;
+    Lease& lease = handle.lease;
+    if (!take_numbers(text, lease.id.queue_id, lease.id.offset, lease.id.taken_at, lease.position,
+                      lease.first_offset, lease.invisible_ms, lease.revive_queue, lease.retry_mark,
+                      handle.expires) ||
+        (handle.expires != renewed && handle.expires < now)) {
       return std::nullopt;
     }
-    return ReceiptHandle{{static_cast<std::int32_t>(queue_id), offset, taken_at}, expires};
+    handle.broker = text;
+    return handle;
   }
 };
 

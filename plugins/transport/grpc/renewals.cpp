@@ -1,7 +1,5 @@
 #include "renewals.hpp"
 
-#include <vector>
-
 namespace keel::rpc {
 namespace {
 
@@ -10,29 +8,28 @@ constexpr TimeMs longest_silence_ms = 120'000;
 constexpr TimeMs longest_hold_ms = 3 * 3'600'000;
 constexpr TimeMs give_back_ms = 1'000;
 
-auto key_of(const LeaseId& lease) {
-  return std::tuple{lease.queue_id, lease.offset, lease.taken_at};
-}
+auto key_of(const Lease& lease) { return std::pair{lease.position, lease.id.taken_at}; }
 
 }  // namespace
 
-void Renewals::hold(const Source& source, std::span<const LeaseId> leases) {
+void Renewals::hold(const Source& source, std::span<const Lease> leases) {
   const std::scoped_lock lock{mutex_};
+  const TimeMs now = host_.now_ms();
   Holding& holding = holdings_[source];
-  holding.heard = host_.now_ms();
-  for (const LeaseId& lease : leases) holding.leases.emplace(key_of(lease), lease.taken_at);
+  holding.heard = now;
+  for (const Lease& lease : leases) holding.leases.emplace(key_of(lease), Held{lease, now, now});
 }
 
-void Renewals::forget(const Source& source, const LeaseId& lease) {
+Lease Renewals::forget(const Source& source, const Lease& first) {
   const std::scoped_lock lock{mutex_};
   const auto found = holdings_.find(source);
-  if (found != holdings_.end()) found->second.leases.erase(key_of(lease));
+  if (found == holdings_.end()) return first;
+  const auto held = found->second.leases.extract(key_of(first));
+  return held ? held.mapped().current : first;
 }
 
-// A failure to extend is not reported here or below: the lease then runs out, which loses nothing.
-void Renewals::give_back(const Source& source, std::span<const LeaseId> leases) {
-  for (const LeaseId& lease : leases) forget(source, lease);
-  std::ignore = popping_.extend(source.group, source.topic, leases, give_back_ms);
+void Renewals::give_back(const Source& source, std::span<const Lease> leases) {
+  for (const Lease& lease : leases) release(source, forget(source, lease));
 }
 
 void Renewals::heard_from(const std::string& client_id) {
@@ -44,53 +41,66 @@ void Renewals::heard_from(const std::string& client_id) {
 }
 
 void Renewals::client_left(const std::string& client_id) {
-  const std::scoped_lock lock{mutex_};
-  for (auto entry = holdings_.lower_bound({client_id});
-       entry != holdings_.end() && entry->first.client_id == client_id;
-       entry = holdings_.erase(entry)) {
-    release(entry->first, entry->second);
+  Holdings left;
+  {
+    const std::scoped_lock lock{mutex_};
+    for (auto entry = holdings_.lower_bound({client_id});
+         entry != holdings_.end() && entry->first.client_id == client_id;) {
+      left.insert(holdings_.extract(entry++));
+    }
   }
+  release(left);
 }
 
-void Renewals::release(const Source& source, const Holding& holding) {
-  std::vector<LeaseId> leases;
-  leases.reserve(holding.leases.size());
-  for (const auto& [key, renewed] : holding.leases)
-    leases.push_back(std::make_from_tuple<LeaseId>(key));
-  std::ignore = popping_.extend(source.group, source.topic, leases, give_back_ms);
+// A failure is not reported: the lease then runs out, which loses nothing.
+void Renewals::release(const Source& source, const Lease& lease) {
+  extend_(source, lease, give_back_ms, [](const Result<Lease>& /*outcome*/) {});
+}
+
+void Renewals::release(const Holdings& holdings) {
+  for (const auto& [source, holding] : holdings) {
+    for (const auto& [key, held] : holding.leases) release(source, held.current);
+  }
 }
 
 void Renewals::sweep() {
-  const std::scoped_lock lock{mutex_};
-  const TimeMs now = host_.now_ms();
-  for (auto entry = holdings_.begin(); entry != holdings_.end();) {
-    auto& [source, holding] = *entry;
-    const bool is_silent = now - holding.heard >= longest_silence_ms;
-    if (is_silent) {
-      release(source, holding);
-    } else {
-      renew(source, holding, now);
+  Holdings silent;
+  std::vector<std::tuple<Source, LeaseKey, Lease>> due;
+  {
+    const std::scoped_lock lock{mutex_};
+    const TimeMs now = host_.now_ms();
+    for (auto next = holdings_.begin(); next != holdings_.end();) {
+      const auto entry = next++;
+      auto& [source, holding] = *entry;
+      std::erase_if(holding.leases,
+                    [now](const auto& held) { return now - held.second.since >= longest_hold_ms; });
+      if (holding.leases.empty() || now - holding.heard >= longest_silence_ms) {
+        silent.insert(holdings_.extract(entry));
+        continue;
+      }
+      for (const auto& [key, held] : holding.leases) {
+        if (now - held.renewed >= lease_ms / 2) due.emplace_back(source, key, held.current);
+      }
     }
-    entry = is_silent || holding.leases.empty() ? holdings_.erase(entry) : std::next(entry);
   }
+  release(silent);
+  for (const auto& [source, key, lease] : due) renew(source, key, lease);
 }
 
-void Renewals::renew(const Source& source, Holding& holding, TimeMs now) {
-  std::vector<LeaseId> due;
-  std::erase_if(holding.leases,
-                [&](const auto& held) { return now - std::get<2>(held.first) >= longest_hold_ms; });
-  for (const auto& [key, renewed] : holding.leases) {
-    if (now - renewed >= lease_ms / 2) due.push_back(std::make_from_tuple<LeaseId>(key));
-  }
-  if (due.empty()) return;
-  const auto states = popping_.extend(source.group, source.topic, due, lease_ms);
-  for (std::size_t i = 0; states && i < due.size(); ++i) {
-    if ((*states)[i] == LeaseState::current) {
-      holding.leases[key_of(due[i])] = now;
-    } else {
-      holding.leases.erase(key_of(due[i]));
+// After any failure but a stale lease, the next sweep tries again, perhaps at a new master.
+void Renewals::renew(const Source& source, LeaseKey key, const Lease& lease) {
+  extend_(source, lease, lease_ms, [this, source, key](const Result<Lease>& renewed) {
+    const std::scoped_lock lock{mutex_};
+    const auto holding = holdings_.find(source);
+    if (holding == holdings_.end()) return;
+    const auto held = holding->second.leases.find(key);
+    if (held == holding->second.leases.end()) return;
+    if (renewed) {
+      held->second = {*renewed, held->second.since, host_.now_ms()};
+    } else if (renewed.error().cause == Cause::too_late) {
+      holding->second.leases.erase(held);
     }
-  }
+  });
 }
 
 }  // namespace keel::rpc

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <keel/host.hpp>
-#include <keel/services/popping.hpp>
 #include <map>
 #include <mutex>
 #include <span>
 #include <string>
 #include <tuple>
+#include <vector>
+
+#include "cluster/master.hpp"
 
 namespace keel::rpc {
 
@@ -20,21 +22,25 @@ class Renewals {
   /// Call `sweep` at least this often.
   static constexpr TimeMs sweep_interval_ms = 10'000;
 
-  Renewals(Popping& popping, Host host) : popping_(popping), host_(host) {}
-
   struct Source {
     std::string client_id;
-    std::string group;
-    std::string topic;
+    std::string broker = {};
+    Reader reader = {};
 
     auto operator<=>(const Source&) const = default;
   };
 
-  void hold(const Source& source, std::span<const LeaseId> leases);
-  void forget(const Source& source, const LeaseId& lease);
+  /// As Master::hide, under the same lease, at the source's master.
+  using Extend = std::function<void(const Source&, const Lease&, TimeMs, Done<Result<Lease>>)>;
+
+  Renewals(Extend extend, Host host) : extend_(std::move(extend)), host_(host) {}
+
+  void hold(const Source& source, std::span<const Lease> leases);
+  /// Takes the lease that the client knows, and gives the one that holds the message now.
+  Lease forget(const Source& source, const Lease& first);
 
   /// For messages that never reached the client: they come again in a second.
-  void give_back(const Source& source, std::span<const LeaseId> leases);
+  void give_back(const Source& source, std::span<const Lease> leases);
 
   void heard_from(const std::string& client_id);
   /// Gives back all that the client holds.
@@ -44,20 +50,28 @@ class Renewals {
   void sweep();
 
  private:
-  using LeaseKey = std::tuple<std::int32_t, QueueOffset, TimeMs>;
+  /// The message's position, and when its first lease was taken.
+  using LeaseKey = std::pair<Position, TimeMs>;
+  struct Held {
+    Lease current;
+    TimeMs since = 0;
+    TimeMs renewed = 0;
+  };
   struct Holding {
     TimeMs heard = 0;
-    /// With when each was last renewed.
-    std::map<LeaseKey, TimeMs> leases;
+    std::map<LeaseKey, Held> leases;
   };
+  using Holdings = std::map<Source, Holding>;
 
-  void release(const Source& source, const Holding& holding);
-  void renew(const Source& source, Holding& holding, TimeMs now);
+  void release(const Source& source, const Lease& lease);
+  void release(const Holdings& holdings);
+  void renew(const Source& source, LeaseKey key, const Lease& lease);
 
-  Popping& popping_;
+  /// Never called with the mutex held, because it may answer at once.
+  Extend extend_;
   Host host_;
   std::mutex mutex_;
-  std::map<Source, Holding> holdings_;
+  Holdings holdings_;
 };
 
 }  // namespace keel::rpc

@@ -37,16 +37,7 @@ class Service final : public v2::MessagingService::CallbackService {
   }
   Unary* SendMessage(Context* context, const v2::SendMessageRequest* request,
                      v2::SendMessageResponse* response) override {
-    Unary* const reactor = context->DefaultReactor();
-    const auto finish = [reactor] { reactor->Finish(grpc::Status::OK); };
-    const Caller caller{site_, client_id_of(*context)};
-    Verdict verdict = check_client_id(caller.client_id);
-    if (verdict) verdict = send_message(caller, *request, *response, finish);
-    if (!verdict) {
-      verdict.write_to(response->mutable_status());
-      finish();
-    }
-    return reactor;
+    return answer(*context, send_message, *request, *response);
   }
   Unary* EndTransaction(Context* context, const v2::EndTransactionRequest* request,
                         v2::EndTransactionResponse* response) override {
@@ -77,13 +68,12 @@ class Service final : public v2::MessagingService::CallbackService {
 
  private:
   template <typename Request, typename Response>
-  Unary* answer(Context& context, Verdict (*call)(const Caller&, const Request&, Response&),
+  Unary* answer(Context& context, void (*handle)(const Call&, const Request&, Response&),
                 const Request& request, Response& response) {
-    const Caller caller{site_, client_id_of(context)};
-    const Verdict known = check_client_id(caller.client_id);
-    (known ? call(caller, request, response) : known).write_to(response.mutable_status());
     Unary* const reactor = context.DefaultReactor();
-    reactor->Finish(grpc::Status::OK);
+    const Call call{site_, context, *reactor, *response.mutable_status()};
+    const Verdict known = check_client_id(call.client_id());
+    known ? handle(call, request, response) : call.finish(known);
     return reactor;
   }
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <string>
 
+#include "cluster/producers.hpp"
 #include "net/loop.hpp"
 #include "renewals.hpp"
 #include "verdict.hpp"
@@ -18,26 +19,45 @@ class TelemetryStream;
 
 /// What the calls share while the transport runs.
 struct Site {
-  Site(Host plugin_host, const BrokerServices& services, Loop& own_loop, v2::Endpoints endpoints,
+  Site(Host plugin_host, const TransportContext& context, Loop& own_loop, v2::Endpoints endpoints,
        std::string address)
       : host(plugin_host),
-        broker(services),
         loop(own_loop),
         own_endpoints(std::move(endpoints)),
-        store_host(std::move(address)) {}
+        max_body_bytes(context.broker != nullptr ? context.broker->producing.max_body_bytes()
+                                                 : host.number("proxy_max_message_size")),
+        cluster(context, loop, host, std::move(address), std::bind_front(&Site::pass_on, this)) {}
 
   Host host;
-  const BrokerServices& broker;
   Loop& loop;
   /// For a client that does not say what it dialled.
   v2::Endpoints own_endpoints;
-  std::string store_host;
+  std::size_t max_body_bytes;
   bool auto_create_topics = host.flag("auto_create_topics");
 
-  Renewals renewals{broker.popping, host};
+  Cluster cluster;
+  Renewals renewals{std::bind_front(&Site::extend, this), host};
   std::atomic<std::size_t> waiting_receives = 0;
-  /// By client id. The loop's thread only.
+  std::atomic<std::uint32_t> sends = 0;
+
+  // The loop's thread only.
+  Producers producers{cluster};
+  /// By client id.
   std::multimap<std::string, TelemetryStream*> streams = {};
+
+ private:
+  void pass_on(Check check) {
+    loop.post([this, check = std::move(check)]() mutable { producers.pass_on(std::move(check)); });
+  }
+
+  void extend(const Renewals::Source& source, const Lease& lease, TimeMs invisible_ms,
+              Done<Result<Lease>> done) {
+    cluster.find_master(
+        source.reader.topic, source.broker, [=, done = std::move(done)](const FoundMaster& master) {
+          if (!master) return done(master.error());
+          (*master)->hide(source.reader, lease, invisible_ms, Hiding::under_same_lease, done);
+        });
+  }
 };
 
 /// Empty if the call has none.

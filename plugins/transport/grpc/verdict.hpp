@@ -30,13 +30,16 @@ struct [[nodiscard]] Verdict {
 
 /// The status of a reply with entries: theirs if they agree.
 template <typename Response>
-void summarize(Response& response) {
-  *response.mutable_status() = response.entries(0).status();
+Verdict summarize(const Response& response) {
+  const v2::Status& first = response.entries(0).status();
   for (const auto& entry : response.entries()) {
-    if (entry.status().code() == response.status().code()) continue;
-    Verdict{v2::MULTIPLE_RESULTS, "see each entry"}.write_to(response.mutable_status());
-    return;
+    if (entry.status().code() != first.code()) return {v2::MULTIPLE_RESULTS, "see each entry"};
   }
+  return first.code() == v2::OK ? Verdict{} : Verdict{first.code(), "{}", first.message()};
+}
+
+inline Verdict unreadable_topic(const v2::Resource& topic) {
+  return {v2::FORBIDDEN, "topic \"{}\" may not be read. Give it read permission.", topic.name()};
 }
 
 Verdict check_topic(const v2::Resource& topic);

@@ -12,7 +12,8 @@ struct Renewing : testing::Test {
     must(broker.send(orders, "x"));
     lease.taken_at = broker.now();
     EXPECT_TRUE(can_pop());
-    renewals.hold(source, {&lease, 1});
+    const rpc::Lease held{lease};
+    renewals.hold(source, {&held, 1});
   }
 
   bool can_pop() {
@@ -32,15 +33,43 @@ struct Renewing : testing::Test {
     return broker.now() - start;
   }
 
+  /// Keel's brokers keep the lease, and Apache's replace it.
+  Result<rpc::Lease> extend(const rpc::Lease& held, TimeMs invisible_ms) {
+    if (outages-- > 0) return Error{Cause::unavailable, "no master"};
+    if (replaces_leases) {
+      return rpc::Lease{
+          must(broker->popping.change_invisible("g", "orders", held.id, invisible_ms))};
+    }
+    const auto states = must(broker->popping.extend("g", "orders", {&held.id, 1}, invisible_ms));
+    if (states.at(0) == LeaseState::current) return held;
+    return Error{Cause::too_late, "stale"};
+  }
+
+  bool replaces_leases = false;
+  int outages = 0;
   TestBroker broker{{.storage = "memory"}};
-  rpc::Renewals renewals{broker->popping, broker.rig.host(std::span<const keel_setting>{})};
-  const rpc::Renewals::Source source{"client", "g", "orders"};
+  rpc::Renewals renewals{[this](const auto& /*source*/, const rpc::Lease& held, TimeMs invisible_ms,
+                                const auto& done) { done(extend(held, invisible_ms)); },
+                         broker.rig.host(std::span<const keel_setting>{})};
+  const rpc::Renewals::Source source{"client", "broker-a", {"g", "orders"}};
   LeaseId lease;
 };
 
 TEST_F(Renewing, TheFirstLeaseStillAcknowledgesAfterAnHour) {
   EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
   EXPECT_EQ(must(broker->popping.ack("g", "orders", {&lease, 1})).at(0), LeaseState::current);
+}
+
+TEST_F(Renewing, TheFirstLeaseLeadsToTheOneThatReplacedIt) {
+  replaces_leases = true;
+  EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
+  const LeaseId current = renewals.forget(source, {lease}).id;
+  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&current, 1})).at(0), LeaseState::current);
+}
+
+TEST_F(Renewing, ItCarriesOnAfterAFailover) {
+  outages = 2;
+  EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
 }
 
 TEST_F(Renewing, ItEndsAfterThreeHours) {

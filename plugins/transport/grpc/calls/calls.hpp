@@ -1,4 +1,4 @@
-// The RPCs. Each unary one fills its response and returns the status for it.
+// The RPCs. Each unary one fills its response and then finishes its call, on whichever thread.
 #pragma once
 
 #include <grpcpp/support/server_callback.h>
@@ -10,24 +10,42 @@
 
 namespace keel::rpc {
 
-struct Caller {
+/// A unary call. Its request and response last until it is finished.
+struct Call {
   Site& site;
-  std::string client_id;
+  const grpc::CallbackServerContext& context;
+  grpc::ServerUnaryReactor& reactor;
+  v2::Status& status;
+
+  std::string client_id() const { return client_id_of(context); }
+
+  void finish(const Verdict& verdict = {}) const {
+    verdict.write_to(&status);
+    reactor.Finish(grpc::Status::OK);
+  }
+
+  /// Makes a callback that gives `step` the value of a result, or finishes with its error.
+  auto then(auto step) const {
+    return [call = *this, step = std::move(step)](auto result) {
+      if (!result) return call.finish(result.error());
+      step(std::move(*result));
+    };
+  }
 };
 
 // routes.cpp
-Verdict query_route(const Caller& caller, const v2::QueryRouteRequest& request,
-                    v2::QueryRouteResponse& response);
-Verdict query_assignment(const Caller& caller, const v2::QueryAssignmentRequest& request,
-                         v2::QueryAssignmentResponse& response);
+void query_route(const Call& call, const v2::QueryRouteRequest& request,
+                 v2::QueryRouteResponse& response);
+void query_assignment(const Call& call, const v2::QueryAssignmentRequest& request,
+                      v2::QueryAssignmentResponse& response);
 
-// produce.cpp. If it accepts the request, it sets the status itself and then runs `done`.
-Verdict send_message(const Caller& caller, const v2::SendMessageRequest& request,
-                     v2::SendMessageResponse& response, std::function<void()> done);
-Verdict end_transaction(const Caller& caller, const v2::EndTransactionRequest& request,
-                        v2::EndTransactionResponse& response);
-Verdict recall_message(const Caller& caller, const v2::RecallMessageRequest& request,
-                       v2::RecallMessageResponse& response);
+// produce.cpp
+void send_message(const Call& call, const v2::SendMessageRequest& request,
+                  v2::SendMessageResponse& response);
+void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
+                     v2::EndTransactionResponse& response);
+void recall_message(const Call& call, const v2::RecallMessageRequest& request,
+                    v2::RecallMessageResponse& response);
 
 // receive.cpp
 grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
@@ -35,28 +53,29 @@ grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
     const v2::ReceiveMessageRequest& request);
 
 // leases.cpp
-Verdict ack_message(const Caller& caller, const v2::AckMessageRequest& request,
-                    v2::AckMessageResponse& response);
-Verdict change_invisible_duration(const Caller& caller,
-                                  const v2::ChangeInvisibleDurationRequest& request,
-                                  v2::ChangeInvisibleDurationResponse& response);
-Verdict forward_to_dead_letters(const Caller& caller,
-                                const v2::ForwardMessageToDeadLetterQueueRequest& request,
-                                v2::ForwardMessageToDeadLetterQueueResponse& response);
+void ack_message(const Call& call, const v2::AckMessageRequest& request,
+                 v2::AckMessageResponse& response);
+void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurationRequest& request,
+                               v2::ChangeInvisibleDurationResponse& response);
+void forward_to_dead_letters(const Call& call,
+                             const v2::ForwardMessageToDeadLetterQueueRequest& request,
+                             v2::ForwardMessageToDeadLetterQueueResponse& response);
 
-// settings.cpp: checks a client's settings, and overwrites those that the server decides.
-Verdict complete_settings(const Site& site, bool is_node_client, v2::Settings& settings);
+// settings.cpp
+Verdict check_settings(const v2::Settings& settings);
+/// Overwrites those that the server decides. `settings` must have passed, and last until `done`.
+void complete_settings(Site& site, bool is_node_client, v2::Settings& settings, Done<Status> done);
 
 // telemetry.cpp
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
     Site& site, const grpc::CallbackServerContext& context);
-Verdict heartbeat(const Caller& caller, const v2::HeartbeatRequest& request,
-                  v2::HeartbeatResponse& response);
-Verdict notify_termination(const Caller& caller, const v2::NotifyClientTerminationRequest& request,
-                           v2::NotifyClientTerminationResponse& response);
+void heartbeat(const Call& call, const v2::HeartbeatRequest& request,
+               v2::HeartbeatResponse& response);
+void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& request,
+                        v2::NotifyClientTerminationResponse& response);
 /// The client may be asked about the topic's transactions, though its settings do not list it yet.
-void note_transaction(const Caller& caller, const std::string& topic);
+void note_transaction(const Call& call, const std::string& topic);
 /// Node misses settings that arrive while it is fetching routes, so a new client gets them again.
-void repeat_settings_soon(const Caller& caller);
+void repeat_settings_soon(const Call& call);
 
 }  // namespace keel::rpc

@@ -1,3 +1,4 @@
+#include <map>
 #include <vector>
 
 #include "calls/calls.hpp"
@@ -6,6 +7,12 @@
 namespace keel::rpc {
 namespace {
 
+/// The entries of a request that go to one broker group.
+struct Acks {
+  std::vector<Lease> leases;
+  std::vector<v2::Status*> statuses;
+};
+
 /// On any other code, push consumers repeat the call for ever.
 Verdict stale_handle() {
   return {
@@ -13,89 +20,117 @@ Verdict stale_handle() {
       "the receipt handle is malformed, has expired, or was replaced. Receive the message again."};
 }
 
+Verdict lease_refusal(const Error& error) {
+  return error.cause == Cause::too_late ? stale_handle() : error;
+}
+
 Verdict check_source(const auto& request) {
   Verdict topic = check_topic(request.topic());
   return topic ? check_group(request.group()) : topic;
 }
 
+Reader reader_of(const auto& request) { return {request.group().name(), request.topic().name()}; }
+
 /// Once the client has dealt with a message, it is no longer renewed.
-std::optional<LeaseId> take_lease(const Caller& caller, const auto& request,
-                                  const std::string& text) {
-  const auto handle = ReceiptHandle::read(text, caller.site.host.now_ms());
-  if (!handle) return std::nullopt;
-  if (handle->expires == ReceiptHandle::renewed) {
-    caller.site.renewals.forget({caller.client_id, request.group().name(), request.topic().name()},
-                                handle->lease);
+std::optional<ReceiptHandle> take_handle(const Call& call, const auto& request,
+                                         const std::string& text) {
+  auto handle = ReceiptHandle::read(text, call.site.host.now_ms());
+  if (handle && handle->expires == ReceiptHandle::renewed) {
+    handle->lease = call.site.renewals.forget(
+        {call.client_id(), handle->broker, reader_of(request)}, handle->lease);
   }
-  return handle->lease;
+  return handle;
+}
+
+void ack_at(const FoundMaster& master, const Reader& reader, const Acks& acks,
+            const Countdown& answered) {
+  const auto done = [statuses = acks.statuses, answered](const std::vector<Status>& outcomes) {
+    for (std::size_t i = 0; i < statuses.size(); ++i) {
+      (outcomes[i] ? Verdict{} : lease_refusal(outcomes[i].error())).write_to(statuses[i]);
+    }
+    answered();
+  };
+  if (!master) return done(std::vector<Status>(acks.leases.size(), master.error()));
+  (*master)->ack(reader, acks.leases, done);
 }
 
 }  // namespace
 
-Verdict ack_message(const Caller& caller, const v2::AckMessageRequest& request,
-                    v2::AckMessageResponse& response) {
-  if (Verdict named = check_source(request); !named) return named;
+void ack_message(const Call& call, const v2::AckMessageRequest& request,
+                 v2::AckMessageResponse& response) {
+  if (const Verdict named = check_source(request); !named) return call.finish(named);
   constexpr int max_entries = 4'096;
   if (request.entries().empty() || request.entries_size() > max_entries) {
-    return {v2::BAD_REQUEST, "the request has {} entries. Send 1 to {}.", request.entries_size(),
-            max_entries};
+    return call.finish({v2::BAD_REQUEST, "the request has {} entries. Send 1 to {}.",
+                        request.entries_size(), max_entries});
   }
 
-  std::vector<LeaseId> leases;
-  std::vector<v2::Status*> statuses;
+  std::map<std::string, Acks> by_broker;
   for (const v2::AckMessageEntry& entry : request.entries()) {
     v2::AckMessageResultEntry& result = *response.add_entries();
     result.set_message_id(entry.message_id());
     result.set_receipt_handle(entry.receipt_handle());
-    if (const auto lease = take_lease(caller, request, entry.receipt_handle())) {
-      leases.push_back(*lease);
-      statuses.push_back(result.mutable_status());
+    if (const auto handle = take_handle(call, request, entry.receipt_handle())) {
+      Acks& acks = by_broker[handle->broker];
+      acks.leases.push_back(handle->lease);
+      acks.statuses.push_back(result.mutable_status());
     } else {
       stale_handle().write_to(result.mutable_status());
     }
   }
-  const auto states =
-      caller.site.broker.popping.ack(request.group().name(), request.topic().name(), leases);
-  for (std::size_t i = 0; i < leases.size(); ++i) {
-    Verdict verdict = states ? Verdict{} : states.error();
-    if (states && (*states)[i] == LeaseState::replaced) verdict = stale_handle();
-    verdict.write_to(statuses[i]);
+  if (by_broker.empty()) return call.finish(summarize(response));
+
+  const Countdown answered{by_broker.size(),
+                           [call, &response] { call.finish(summarize(response)); }};
+  for (auto& [broker, acks] : by_broker) {
+    call.site.cluster.find_master(
+        request.topic().name(), broker,
+        [&request, answered, these = std::move(acks)](const FoundMaster& master) {
+          ack_at(master, reader_of(request), these, answered);
+        });
   }
-  summarize(response);
-  Verdict overall;
-  overall.code = response.status().code();
-  overall.message = response.status().message();
-  return overall;
 }
 
-Verdict change_invisible_duration(const Caller& caller,
-                                  const v2::ChangeInvisibleDurationRequest& request,
-                                  v2::ChangeInvisibleDurationResponse& response) {
+void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurationRequest& request,
+                               v2::ChangeInvisibleDurationResponse& response) {
   // Clients overwrite their handle with this one even when the call has failed.
   response.set_receipt_handle(request.receipt_handle());
-  if (Verdict named = check_source(request); !named) return named;
+  if (const Verdict named = check_source(request); !named) return call.finish(named);
   const TimeMs invisible_ms = to_ms(request.invisible_duration());
   if (invisible_ms < 0 || invisible_ms > longest_invisible_ms) {
-    return {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 0 to 12 h.", invisible_ms};
+    return call.finish(
+        {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 0 to 12 h.", invisible_ms});
   }
-  const std::optional<LeaseId> lease = take_lease(caller, request, request.receipt_handle());
-  if (!lease) return stale_handle();
-  const Result<LeaseId> changed = caller.site.broker.popping.change_invisible(
-      request.group().name(), request.topic().name(), *lease, invisible_ms);
-  if (!changed) return changed.error().cause == Cause::too_late ? stale_handle() : changed.error();
-  response.set_receipt_handle(ReceiptHandle{*changed, changed->taken_at + invisible_ms}.text());
-  return {};
+  const auto handle = take_handle(call, request, request.receipt_handle());
+  if (!handle) return call.finish(stale_handle());
+
+  const auto hidden = [call, &response, broker = handle->broker,
+                       expires =
+                           call.site.host.now_ms() + invisible_ms](const Result<Lease>& lease) {
+    if (!lease) return call.finish(lease_refusal(lease.error()));
+    response.set_receipt_handle(ReceiptHandle{broker, *lease, expires}.text());
+    call.finish();
+  };
+  call.site.cluster.find_master(
+      request.topic().name(), handle->broker,
+      call.then([=, &request, lease = handle->lease](const std::shared_ptr<Master>& master) {
+        master->hide(reader_of(request), lease, invisible_ms, Hiding::under_new_lease, hidden);
+      }));
 }
 
 // Java repeats this call on any error, so a lease that is gone already counts as success.
-Verdict forward_to_dead_letters(const Caller& caller,
-                                const v2::ForwardMessageToDeadLetterQueueRequest& request,
-                                v2::ForwardMessageToDeadLetterQueueResponse& /*response*/) {
-  if (Verdict named = check_source(request); !named) return named;
-  const std::optional<LeaseId> lease = take_lease(caller, request, request.receipt_handle());
-  if (!lease) return stale_handle();
-  return caller.site.broker.popping.dead_letter(request.group().name(), request.topic().name(),
-                                                *lease);
+void forward_to_dead_letters(const Call& call,
+                             const v2::ForwardMessageToDeadLetterQueueRequest& request,
+                             v2::ForwardMessageToDeadLetterQueueResponse& /*response*/) {
+  if (const Verdict named = check_source(request); !named) return call.finish(named);
+  const auto handle = take_handle(call, request, request.receipt_handle());
+  if (!handle) return call.finish(stale_handle());
+  call.site.cluster.find_master(
+      request.topic().name(), handle->broker,
+      call.then([call, &request, lease = handle->lease](const std::shared_ptr<Master>& master) {
+        master->dead_letter(reader_of(request), lease,
+                            [call](const Status& moved) { call.finish(moved); });
+      }));
 }
 
 }  // namespace keel::rpc

@@ -1,5 +1,6 @@
-#include <keel/services/deferring.hpp>
-#include <keel/services/producing.hpp>
+#include <absl/strings/escaping.h>
+
+#include <map>
 #include <vector>
 
 #include "calls/calls.hpp"
@@ -8,6 +9,12 @@
 
 namespace keel::rpc {
 namespace {
+
+/// The messages of a request that go to one broker group, and their places in the request.
+struct Parcel {
+  std::vector<Outgoing> messages;
+  std::vector<int> indexes;
+};
 
 Verdict check_one_topic(const v2::SendMessageRequest& request) {
   const auto& messages = request.messages();
@@ -22,86 +29,144 @@ Verdict check_one_topic(const v2::SendMessageRequest& request) {
   return check_topic(messages[0].topic());
 }
 
-void add_entry(const v2::Message& sent, const Result<Receipt>& receipt,
-               v2::SendMessageResponse& response) {
-  v2::SendResultEntry& entry = *response.add_entries();
+void fill_entry(const v2::Message& sent, const std::string& broker, const Result<Receipt>& receipt,
+                v2::SendResultEntry& entry) {
   entry.set_message_id(sent.system_properties().message_id());
-  (receipt ? Verdict{} : receipt.error()).write_to(entry.mutable_status());
-  if (!receipt) return;
+  if (!receipt) return Verdict{receipt.error()}.write_to(entry.mutable_status());
+  const Verdict verdict =
+      receipt->is_confirmed
+          ? Verdict{}
+          : Verdict{v2::SLAVE_PERSISTENCE_TIMEOUT,
+                    "the master of \"{}\" stored the message, but its replicas did not confirm it "
+                    "in time. Send it again.",
+                    broker};
+  verdict.write_to(entry.mutable_status());
   entry.set_offset(receipt->offset);
   entry.set_recall_handle(receipt->recall_handle);
   if (sent.system_properties().message_type() == v2::TRANSACTION) {
-    entry.set_transaction_id(transaction_id(receipt->offset, receipt->position));
+    entry.set_transaction_id(transaction_id(receipt->offset, receipt->position, broker));
   }
 }
 
-Verdict unknown_topic(const std::string& name) {
-  return {v2::TOPIC_NOT_FOUND, "topic \"{}\" does not exist. Create it first.", name};
+void send_parcels(const Call& call, const v2::SendMessageRequest& request,
+                  v2::SendMessageResponse& response, std::map<const Share*, Parcel> parcels) {
+  for (int i = 0; i < request.messages_size(); ++i) response.add_entries();
+  const Countdown answered{parcels.size(), [call, &response] { call.finish(summarize(response)); }};
+  for (auto& [share, parcel] : parcels) {
+    SendDone done = [&request, &response, answered, broker = share->broker,
+                     indexes = std::move(parcel.indexes)](std::vector<Result<Receipt>> receipts) {
+      for (std::size_t i = 0; i < indexes.size(); ++i) {
+        fill_entry(request.messages(indexes[i]), broker, receipts[i],
+                   *response.mutable_entries(indexes[i]));
+      }
+      answered();
+    };
+    if (share->master) {
+      (*share->master)->send(parcel.messages, std::move(done));
+    } else {
+      done(std::vector<Result<Receipt>>(parcel.messages.size(), share->master.error()));
+    }
+  }
+}
+
+void send_to(const Call& call, const v2::SendMessageRequest& request,
+             v2::SendMessageResponse& response, const Cluster::Topic& topic) {
+  const std::string& name = request.messages(0).topic().name();
+  const std::uint32_t turn = call.site.sends++;
+  std::vector<InboundTexts> texts(request.messages_size());
+  std::map<const Share*, Parcel> parcels;
+  bool has_transaction = false;
+  for (int i = 0; i < request.messages_size(); ++i) {
+    const v2::Message& sent = request.messages(i);
+    Outgoing outgoing;
+    Verdict verdict =
+        check_message(sent, topic.config, call.site.max_body_bytes, call.site.host.now_ms());
+    if (verdict) verdict = convert_inbound(sent, texts[i], outgoing.message);
+    if (!verdict) return call.finish(verdict);
+    has_transaction = has_transaction || type_of(sent.system_properties()) == v2::TRANSACTION;
+
+    // Clients disagree on a message group's queue, so the one that they name is ignored.
+    const Place place = place_message(topic.shares, sent.system_properties().message_group(), turn);
+    if (place.share == nullptr) {
+      return call.finish(
+          {v2::FORBIDDEN,
+           "topic \"{}\" may not be written. Give it write permission and a write queue.", name});
+    }
+    outgoing.message.queue_id = place.queue_id;
+    Parcel& parcel = parcels[place.share];
+    parcel.messages.push_back(outgoing);
+    parcel.indexes.push_back(i);
+  }
+  if (has_transaction) note_transaction(call, name);
+  send_parcels(call, request, response, std::move(parcels));
+}
+
+/// Keel's handles and Apache's are URL-safe Base64 of "v1 topic broker ...". Empty if this is none.
+std::string broker_of_recall(const std::string& handle) {
+  std::string text;
+  if (!absl::WebSafeBase64Unescape(handle, &text) || !text.starts_with("v1 ")) return {};
+  text.erase(0, text.find(' ', 3) + 1);
+  return text.substr(0, text.find(' '));
+}
+
+void recall_from(const Call& call, const v2::RecallMessageRequest& request,
+                 v2::RecallMessageResponse& response, const Cluster::Topic& topic) {
+  const std::string& name = request.topic().name();
+  if (!accepts(topic.config, v2::DELAY)) {
+    return call.finish({v2::MESSAGE_PROPERTY_CONFLICT_WITH_TYPE,
+                        "topic \"{}\" takes no delayed messages, so it has none to recall", name});
+  }
+  const std::string broker = broker_of_recall(request.recall_handle());
+  if (broker.empty()) {
+    return call.finish({v2::BAD_REQUEST, "\"{:.200}\" is no recall handle. Use the receipt's.",
+                        request.recall_handle()});
+  }
+  const auto recalled = call.then([call, &response](const std::string& id) {
+    response.set_message_id(to_utf8(id));
+    call.finish();
+  });
+  call.site.cluster.find_master(
+      name, broker, call.then([&request, recalled](const std::shared_ptr<Master>& master) {
+        master->recall(request.topic().name(), request.recall_handle(), recalled);
+      }));
 }
 
 }  // namespace
 
-Verdict send_message(const Caller& caller, const v2::SendMessageRequest& request,
-                     v2::SendMessageResponse& response, std::function<void()> done) {
-  if (Verdict checked = check_one_topic(request); !checked) return checked;
-  const BrokerServices& broker = caller.site.broker;
-  const std::string& name = request.messages(0).topic().name();
-  const std::optional<TopicConfig> topic = broker.catalog.find_topic(name);
-  if (!topic) return unknown_topic(name);
-
-  std::vector<InboundTexts> texts(request.messages_size());
-  std::vector<Outgoing> outgoing(texts.size());
-  bool has_transaction = false;
-  for (int i = 0; i < request.messages_size(); ++i) {
-    const v2::Message& sent = request.messages(i);
-    Verdict verdict =
-        check_message(sent, *topic, broker.producing.max_body_bytes(), caller.site.host.now_ms());
-    if (verdict) verdict = convert_inbound(sent, texts[i], outgoing[i].message);
-    if (!verdict) return verdict;
-    has_transaction = has_transaction || type_of(sent.system_properties()) == v2::TRANSACTION;
-  }
-  if (has_transaction) note_transaction(caller, name);
-
-  broker.producing.send(outgoing, [&request, &response, done = std::move(done)](
-                                      const std::vector<Result<Receipt>>& receipts) {
-    for (int i = 0; i < request.messages_size(); ++i)
-      add_entry(request.messages(i), receipts[i], response);
-    summarize(response);
-    done();
-  });
-  return {};
+void send_message(const Call& call, const v2::SendMessageRequest& request,
+                  v2::SendMessageResponse& response) {
+  if (const Verdict checked = check_one_topic(request); !checked) return call.finish(checked);
+  call.site.cluster.describe(
+      request.messages(0).topic().name(),
+      call.then(std::bind_front(send_to, call, std::cref(request), std::ref(response))));
 }
 
-Verdict end_transaction(const Caller& caller, const v2::EndTransactionRequest& request,
-                        v2::EndTransactionResponse& /*response*/) {
-  if (Verdict named = check_topic(request.topic()); !named) return named;
-  const auto numbers = read_numbers<2>(request.transaction_id());
-  if (!numbers) {
-    return {v2::INVALID_TRANSACTION_ID, "\"{:.200}\" is no transaction id. Use the receipt's.",
-            request.transaction_id()};
+void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
+                     v2::EndTransactionResponse& /*response*/) {
+  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
+  TransactionId id{request.topic().name()};
+  std::string_view broker = request.transaction_id();
+  if (!take_numbers(broker, id.offset, id.position)) {
+    return call.finish({v2::INVALID_TRANSACTION_ID,
+                        "\"{:.200}\" is no transaction id. Use the receipt's.",
+                        request.transaction_id()});
   }
   const bool commits = request.resolution() == v2::COMMIT;
-  if (!commits && request.resolution() != v2::ROLLBACK) return {};  // It does not know yet.
-  const auto [offset, position] = *numbers;
-  return caller.site.broker.transacting.decide(
-      {request.topic().name(), offset, static_cast<Position>(position)},
-      commits ? Decision::commit : Decision::roll_back);
+  if (!commits && request.resolution() != v2::ROLLBACK) return call.finish();  // Not known yet.
+  const Decision decision = commits ? Decision::commit : Decision::roll_back;
+  call.site.cluster.find_master(
+      request.topic().name(), std::string{broker},
+      call.then([call, id, decision](const std::shared_ptr<Master>& master) {
+        master->decide(id, decision, [call](const Status& decided) { call.finish(decided); });
+      }));
 }
 
-Verdict recall_message(const Caller& caller, const v2::RecallMessageRequest& request,
-                       v2::RecallMessageResponse& response) {
-  if (Verdict named = check_topic(request.topic()); !named) return named;
-  const std::string& name = request.topic().name();
-  const std::optional<TopicConfig> topic = caller.site.broker.catalog.find_topic(name);
-  if (!topic) return unknown_topic(name);
-  if (!accepts(*topic, v2::DELAY)) {
-    return {v2::MESSAGE_PROPERTY_CONFLICT_WITH_TYPE,
-            "topic \"{}\" takes no delayed messages, so it has none to recall", name};
-  }
-  const auto id = caller.site.broker.recalling.recall(name, request.recall_handle());
-  if (!id) return id.error();
-  response.set_message_id(to_utf8(*id));
-  return {};
+void recall_message(const Call& call, const v2::RecallMessageRequest& request,
+                    v2::RecallMessageResponse& response) {
+  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
+  call.site.cluster.describe(
+      request.topic().name(),
+      call.then(std::bind_front(recall_from, call, std::cref(request), std::ref(response))));
 }
 
 }  // namespace keel::rpc

@@ -13,11 +13,34 @@ constexpr std::size_t max_waiting_receives = 100'000;
 constexpr TimeMs shortest_invisible_ms = 10'000;
 constexpr TimeMs shortest_wait_ms = 5'000;
 constexpr TimeMs longest_wait_ms = 20'000;
+/// How long a receive waits at one of several broker groups before it tries the next.
+constexpr TimeMs longest_turn_ms = 500;
 /// Some clients' deadline is their wait, and the reply must get there first.
 constexpr TimeMs time_to_reply_ms = 300;
 
-/// One ReceiveMessage call. It tries once on gRPC's thread. If it has to wait, the loop's thread
-/// takes it over until it replies, so a waiting call costs no thread.
+TimeMs steady_ms() {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
+
+Wanted wanted_by(const grpc::CallbackServerContext& context,
+                 const v2::ReceiveMessageRequest& request) {
+  const bool is_push = request.auto_renew();
+  // Go's push consumer goes on through a reply while a failed message waits for its retry.
+  const bool is_go_push = is_push && header(context, "x-mq-language").starts_with("GO");
+  return {.reader = {request.group().name(), request.message_queue().topic().name()},
+          .filter = to_filter(request.filter_expression()),
+          .attempt_id = request.attempt_id(),
+          .invisible_ms = is_push ? Renewals::lease_ms : to_ms(request.invisible_duration()),
+          .max_messages = std::min(request.batch_size(), max_batch_size),
+          .max_fifo_messages = is_go_push ? 1 : max_batch_size,
+          // A push consumer works through a reply in turn, so one message group's retries would
+          // hold up the rest.
+          .fifo_order = is_push ? Order::one_message_group : Order::by_message_group};
+}
+
+/// One ReceiveMessage call. It asks one master at a time, so each step follows the last, on
+/// whichever thread that ended, and a waiting call costs no thread.
 class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse> {
  public:
   Receive(Site& site, const grpc::CallbackServerContext& context,
@@ -25,32 +48,26 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
       : site_(site),
         context_(context),
         request_(request),
-        source_{client_id_of(context), request.group().name(),
-                request.message_queue().topic().name()},
-        filter_(to_filter(request.filter_expression())),
-        is_go_push_(request.auto_renew() && header(context, "x-mq-language").starts_with("GO")) {}
+        client_id_(client_id_of(context)),
+        wanted_(wanted_by(context, request)) {}
 
-  void start(std::shared_ptr<Receive> self, TimeMs time_left_ms) {
+  void start(std::unique_ptr<Receive> self, TimeMs time_left_ms) {
     self_ = std::move(self);
+    const bool has_room = ++site_.waiting_receives <= max_waiting_receives;
     if (const Verdict checked = check(time_left_ms); !checked) return reply(checked);
-    if (!attempt()) return;
-    if (++site_.waiting_receives > max_waiting_receives) {
-      --site_.waiting_receives;
+    if (!has_room) {
       return reply(
           {v2::TOO_MANY_REQUESTS, "{} receives are waiting already", max_waiting_receives});
     }
-    const TimeMs wait_ms = std::min(wanted_wait_ms(), time_left_ms - time_to_reply_ms);
-    on_loop([this, wait_ms] {
-      timer_ = site_.loop.after(std::chrono::milliseconds{wait_ms}, [this] { give_up(); });
-      wait();
+    wait_left_ms_ = std::min(wanted_wait_ms(), time_left_ms - time_to_reply_ms);
+    end_ms_ = steady_ms() + wait_left_ms_;
+    site_.cluster.find(wanted_.reader.topic, [this](const Result<Shares>& shares) {
+      const Verdict chosen = shares ? choose_masters(*shares) : shares.error();
+      chosen ? take() : reply(chosen);
     });
   }
 
-  void OnCancel() override {
-    on_loop([this] {
-      if (timer_) give_up();
-    });
-  }
+  void OnCancel() override { cancelled_.request_stop(); }
 
   void OnWriteDone(bool ok) override {
     if (ok) return write_next();
@@ -60,29 +77,26 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 
   void OnDone() override {
     // A client uses nothing of a reply that did not end well.
-    if (!leases_.empty() && (write_failed_ || context_.IsCancelled())) {
-      site_.renewals.give_back(source_, leases_);
+    if (!taken_.empty() && (write_failed_ || context_.IsCancelled())) {
+      site_.renewals.give_back(source(), leases());
     }
-    const std::shared_ptr<Receive> last = std::move(self_);
+    const std::unique_ptr<Receive> last = std::move(self_);
   }
 
  private:
-  TimeMs invisible_ms() const {
-    return request_.auto_renew() ? Renewals::lease_ms : to_ms(request_.invisible_duration());
-  }
-
   TimeMs wanted_wait_ms() const {
     if (!request_.has_long_polling_timeout()) return longest_wait_ms;
     return std::clamp(to_ms(request_.long_polling_timeout()), shortest_wait_ms, longest_wait_ms);
   }
 
   Verdict check(TimeMs time_left_ms) const {
-    if (Verdict known = check_client_id(source_.client_id); !known) return known;
+    if (Verdict known = check_client_id(client_id_); !known) return known;
     if (Verdict named = check_topic(request_.message_queue().topic()); !named) return named;
     if (Verdict named = check_group(request_.group()); !named) return named;
-    if (invisible_ms() < shortest_invisible_ms || invisible_ms() > longest_invisible_ms) {
+    if (wanted_.invisible_ms < shortest_invisible_ms ||
+        wanted_.invisible_ms > longest_invisible_ms) {
       return {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 10 s to 12 h.",
-              invisible_ms()};
+              wanted_.invisible_ms};
     }
     if (time_left_ms < shortest_wait_ms) {
       return {
@@ -93,68 +107,73 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     return {};
   }
 
-  void on_loop(Loop::Task task) {
-    site_.loop.post([alive = self_, task = std::move(task)] { task(); });
-  }
-
-  /// Replies, or returns true if there is nothing yet. The queue id is ignored: simple consumers
-  /// go round the route, and would wait on empty queues.
-  bool attempt() {
-    const bool fifo =
-        site_.broker.catalog.find_group(source_.group).value_or(GroupConfig{}).ordered;
-    // A push consumer works through a reply in turn, so one group's retries would hold up the rest.
-    const Order fifo_order =
-        request_.auto_renew() ? Order::one_message_group : Order::by_message_group;
-    std::vector<KeptMessage> taken;
-    const Result<PopResult> result = site_.broker.popping.pop(
-        {.group = source_.group,
-         .queue = {source_.topic, any_queue},
-         .max_messages = std::min(request_.batch_size(), fifo && is_go_push_ ? 1 : max_batch_size),
-         .invisible_ms = invisible_ms(),
-         .filter = &filter_,
-         .order = fifo ? fifo_order : Order::none,
-         .attempt_id = request_.attempt_id()},
-        [&](const Message& message) { taken.emplace_back(message); });
-    if (result && taken.empty()) {
-      point_ = result->wait_point;
-      return true;
+  /// A push consumer has a receive at each broker group. A simple consumer goes round the route,
+  /// and would wait at an empty one, so the queue that it names is only where the search starts.
+  Verdict choose_masters(const Shares& shares) {
+    const auto named =
+        std::ranges::find(shares, request_.message_queue().broker().name(), &Share::broker);
+    const std::size_t count = request_.auto_renew() && named != shares.end() ? 1 : shares.size();
+    const Share* leaderless = nullptr;
+    for (std::size_t step = 0; step < count; ++step) {
+      const Share& share = shares[(named - shares.begin() + step) % shares.size()];
+      if (share.readable == 0) continue;
+      if (share.master) {
+        masters_.push_back(*share.master);
+      } else {
+        leaderless = &share;
+      }
     }
-    stop_waiting();
-    if (result) keep(std::move(taken), result->taken_at);
-    reply(result ? Verdict{} : result.error());
-    return false;
+    unvisited_ = masters_.size();
+    if (!masters_.empty()) return {};
+    return leaderless != nullptr ? leaderless->master.error()
+                                 : unreadable_topic(request_.message_queue().topic());
   }
 
-  void keep(std::vector<KeptMessage> taken, TimeMs taken_at) {
-    messages_ = std::move(taken);
-    for (const KeptMessage& message : messages_) {
-      leases_.push_back({message.numbers().queue_id, message.numbers().offset, taken_at});
+  /// Of several masters, each is asked once before any is waited at.
+  void take() {
+    TimeMs wait_ms = wait_left_ms_;
+    if (masters_.size() > 1) wait_ms = unvisited_ > 0 ? 0 : std::min(wait_ms, longest_turn_ms);
+    if (unvisited_ > 0) --unvisited_;
+    wait_left_ms_ -= wait_ms;
+    // The call may be over, and this object gone, before `take` returns.
+    const std::shared_ptr<Master> master = masters_.front();
+    master->take(wanted_, wait_ms, cancelled_.get_token(),
+                 [this](Result<std::vector<Taken>> taken) { took(std::move(taken)); });
+  }
+
+  void took(Result<std::vector<Taken>> taken) {
+    if (taken && !taken->empty()) {
+      taken_ = std::move(*taken);
+      expires_ = request_.auto_renew() ? ReceiptHandle::renewed
+                                       : site_.host.now_ms() + wanted_.invisible_ms;
+      if (request_.auto_renew()) site_.renewals.hold(source(), leases());
+      return reply({});
     }
-    if (request_.auto_renew()) site_.renewals.hold(source_, leases_);
-  }
-
-  void wait() {
-    wait_ = site_.broker.waiting.wait(point_, [this] {
-      on_loop([this] {
-        if (timer_ && attempt()) wait();
-      });
-    });
-  }
-
-  void give_up() {
-    site_.broker.waiting.cancel(point_, wait_);
-    stop_waiting();
+    // One that has failed is left out, and its error counts only if it was the last.
+    if (taken) {
+      std::ranges::rotate(masters_, masters_.begin() + 1);
+    } else {
+      masters_.erase(masters_.begin());
+    }
+    if (masters_.empty()) return reply(taken.error());
+    wait_left_ms_ = std::min(wait_left_ms_, end_ms_ - steady_ms());
+    if (wait_left_ms_ > 0 && !cancelled_.stop_requested()) return take();
     reply({v2::MESSAGE_NOT_FOUND, "no new message"});
   }
 
-  void stop_waiting() {
-    if (!timer_) return;
-    --site_.waiting_receives;
-    timer_.reset();
+  const Origin& origin() const { return masters_.front()->origin(); }
+  Renewals::Source source() const { return {client_id_, origin().broker, wanted_.reader}; }
+
+  std::vector<Lease> leases() const {
+    std::vector<Lease> all;
+    all.reserve(taken_.size());
+    for (const Taken& one : taken_) all.push_back(one.lease);
+    return all;
   }
 
   /// The status, then the messages, then the time.
   void reply(const Verdict& verdict) {
+    --site_.waiting_receives;
     verdict.write_to(part_.mutable_status());
     StartWrite(&part_);  // It carries the headers, which a buffer hint would leave unsent.
   }
@@ -162,37 +181,37 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   /// Converts one message at a time, because a body may grow a great deal when it is decompressed.
   void write_next() {
     part_.Clear();
-    if (written_ == messages_.size()) {
+    if (written_ == taken_.size()) {
       set_ms(part_.mutable_delivery_timestamp(), site_.host.now_ms());
       return StartWriteAndFinish(&part_, {}, grpc::Status::OK);
     }
-    const LeaseId& lease = leases_[written_];
-    const ReceiptHandle handle{
-        lease, request_.auto_renew() ? ReceiptHandle::renewed : lease.taken_at + invisible_ms()};
+    Taken& next = taken_[written_++];
     v2::Message& out = *part_.mutable_message();
-    std::move(messages_[written_++]).move_into(out, site_.store_host);
+    convert_outbound(std::move(next.message), origin().address, out);
     *out.mutable_topic() = request_.message_queue().topic();
-    out.mutable_system_properties()->set_receipt_handle(handle.text());
+    out.mutable_system_properties()->set_receipt_handle(
+        ReceiptHandle{origin().broker, next.lease, expires_}.text());
     StartWrite(&part_, grpc::WriteOptions{}.set_buffer_hint());
   }
 
   Site& site_;
   const grpc::CallbackServerContext& context_;
   const v2::ReceiveMessageRequest& request_;
-  const Renewals::Source source_;
-  const FilterExpression filter_;
-  /// Go's push consumer goes on through a reply while a failed message waits for its retry.
-  const bool is_go_push_;
+  const std::string client_id_;
+  const Wanted wanted_;
   /// Until gRPC has done with it.
-  std::shared_ptr<Receive> self_;
+  std::unique_ptr<Receive> self_;
+  std::stop_source cancelled_;
 
-  /// Set while it waits.
-  Loop::Timer timer_;
-  WaitPoint point_;
-  WaitId wait_ = 0;
+  /// The first is the one that is being asked, and in the end the one that gave.
+  std::vector<std::shared_ptr<Master>> masters_;
+  std::size_t unvisited_ = 0;
+  /// Counted down by each turn as well as by the clock, in case a master does not wait.
+  TimeMs wait_left_ms_ = 0;
+  TimeMs end_ms_ = 0;
 
-  std::vector<LeaseId> leases_;
-  std::vector<KeptMessage> messages_;
+  std::vector<Taken> taken_;
+  TimeMs expires_ = 0;
   v2::ReceiveMessageResponse part_;
   bool write_failed_ = false;
   std::size_t written_ = 0;
@@ -204,9 +223,10 @@ grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
     Site& site, const grpc::CallbackServerContext& context,
     const v2::ReceiveMessageRequest& request) {
   const auto time_left = context.deadline() - std::chrono::system_clock::now();
-  const auto receive = std::make_shared<Receive>(site, context, request);
-  receive->start(receive, std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
-  return receive.get();
+  auto owner = std::make_unique<Receive>(site, context, request);
+  Receive* const receive = owner.get();
+  receive->start(std::move(owner), std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
+  return receive;
 }
 
 }  // namespace keel::rpc

@@ -1,5 +1,3 @@
-#include <keel/services/deferring.hpp>
-#include <keel/services/producing.hpp>
 #include <limits>
 
 #include "calls/calls.hpp"
@@ -8,6 +6,8 @@
 namespace keel::rpc {
 namespace {
 
+constexpr int max_subscriptions = 4'096;
+
 void set_exponential(v2::RetryPolicy& policy, TimeMs first_ms, TimeMs longest_ms) {
   v2::ExponentialBackoff& backoff = *policy.mutable_exponential_backoff();
   set_ms(backoff.mutable_initial(), first_ms);
@@ -15,31 +15,17 @@ void set_exponential(v2::RetryPolicy& policy, TimeMs first_ms, TimeMs longest_ms
   backoff.set_multiplier(2);
 }
 
-Verdict complete_producer(const Site& site, v2::Settings& settings) {
+void complete_producer(const Site& site, v2::Settings& settings) {
   v2::Publishing& publishing = *settings.mutable_publishing();
-  for (const v2::Resource& topic : publishing.topics()) {
-    if (Verdict named = check_topic(topic); !named) return named;
-  }
-  publishing.set_max_body_size(static_cast<std::int32_t>(site.broker.producing.max_body_bytes()));
+  publishing.set_max_body_size(static_cast<std::int32_t>(site.max_body_bytes));
   publishing.set_validate_message_type(true);
   settings.mutable_backoff_policy()->set_max_attempts(3);
   set_exponential(*settings.mutable_backoff_policy(), 10, 1'000);
-  return {};
 }
 
-Verdict complete_consumer(const Site& site, bool is_node_client, v2::Settings& settings) {
+void complete_consumer(const GroupRules& group, bool is_node_client, v2::Settings& settings) {
   v2::Subscription& subscription = *settings.mutable_subscription();
-  if (Verdict named = check_group(subscription.group()); !named) return named;
-  for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
-    if (Verdict named = check_topic(entry.topic()); !named) return named;
-    if (Verdict valid = site.broker.membership.check_filter(to_filter(entry.expression()));
-        !valid) {
-      return valid;
-    }
-  }
-  const GroupConfig group =
-      site.broker.catalog.find_group(subscription.group().name()).value_or(GroupConfig{});
-  subscription.set_fifo(group.ordered);
+  subscription.set_fifo(group.is_fifo);
   subscription.set_receive_batch_size(32);
   set_ms(subscription.mutable_long_polling_timeout(), 20'000);
 
@@ -50,27 +36,82 @@ Verdict complete_consumer(const Site& site, bool is_node_client, v2::Settings& s
   // A client waits by changing the invisible time. Node follows only an exponential policy, and
   // Python only a list.
   const auto delay_ms = [](TimeMs level) { return std::min(level, longest_invisible_ms); };
-  const std::span<const TimeMs> levels = site.broker.retrying.delay_levels_ms();
   if (is_node_client) {
-    set_exponential(policy, delay_ms(levels.front()), delay_ms(levels.back()));
-    return {};
+    return set_exponential(policy, delay_ms(group.delays_ms.front()),
+                           delay_ms(group.delays_ms.back()));
   }
-  for (const TimeMs level : levels)
+  for (const TimeMs level : group.delays_ms)
     set_ms(policy.mutable_customized_backoff()->add_next(), delay_ms(level));
-  return {};
+}
+
+/// Has the master check each filter, and describe the group.
+void consult(Master& master, bool is_node_client, v2::Settings& settings, Done<Status> done) {
+  const v2::Subscription& subscription = settings.subscription();
+  const std::string& group = subscription.group().name();
+  const int filters = subscription.subscriptions_size();
+  const auto outcomes = std::make_shared<std::vector<Status>>(filters + 1);
+  const Countdown answered{outcomes->size(), [outcomes, done = std::move(done)] {
+                             const auto refusal = std::ranges::find_if_not(*outcomes, &Status::ok);
+                             done(refusal == outcomes->end() ? Status{} : *refusal);
+                           }};
+  for (int i = 0; i < filters; ++i) {
+    const v2::SubscriptionEntry& entry = subscription.subscriptions(i);
+    master.check_filter({group, entry.topic().name()}, to_filter(entry.expression()),
+                        [outcomes, i, answered](Status valid) {
+                          (*outcomes)[i] = std::move(valid);
+                          answered();
+                        });
+  }
+  master.describe_group(group, [=, &settings](const Result<GroupRules>& rules) {
+    if (rules) {
+      complete_consumer(*rules, is_node_client, settings);
+    } else {
+      outcomes->back() = rules.error();
+    }
+    answered();
+  });
 }
 
 }  // namespace
 
-Verdict complete_settings(const Site& site, bool is_node_client, v2::Settings& settings) {
+Verdict check_settings(const v2::Settings& settings) {
   if (settings.client_type() == v2::LITE_PUSH_CONSUMER ||
       settings.client_type() == v2::LITE_SIMPLE_CONSUMER) {
     return {v2::UNSUPPORTED, "lite topics are not supported. Use a push or simple consumer."};
   }
+  for (const v2::Resource& topic : settings.publishing().topics()) {
+    if (Verdict named = check_topic(topic); !named) return named;
+  }
+  if (settings.has_publishing()) return {};
+  if (!settings.has_subscription()) {
+    return {v2::BAD_REQUEST, "the settings have neither publishing nor subscription"};
+  }
+  if (settings.subscription().subscriptions_size() > max_subscriptions) {
+    return {v2::BAD_REQUEST, "the client has over {} subscriptions. Spread them over more clients.",
+            max_subscriptions};
+  }
+  for (const v2::SubscriptionEntry& entry : settings.subscription().subscriptions()) {
+    if (Verdict named = check_topic(entry.topic()); !named) return named;
+  }
+  return check_group(settings.subscription().group());
+}
+
+void complete_settings(Site& site, bool is_node_client, v2::Settings& settings, Done<Status> done) {
   settings.mutable_metric()->set_on(false);
-  if (settings.has_publishing()) return complete_producer(site, settings);
-  if (settings.has_subscription()) return complete_consumer(site, is_node_client, settings);
-  return {v2::BAD_REQUEST, "the settings have neither publishing nor subscription"};
+  if (settings.has_publishing()) {
+    complete_producer(site, settings);
+    return done({});
+  }
+  const auto& entries = settings.subscription().subscriptions();
+  site.cluster.find_any_master(
+      entries.empty() ? Cluster::model_topic : entries[0].topic().name(),
+      [is_node_client, &settings, done = std::move(done)](const FoundMaster& master) {
+        if (master) return consult(**master, is_node_client, settings, done);
+        if (master.error().cause != Cause::no_such_topic) return done(master.error());
+        // No broker is concerned yet, and the client's next settings get a better answer.
+        complete_consumer({}, is_node_client, settings);
+        done({});
+      });
 }
 
 }  // namespace keel::rpc

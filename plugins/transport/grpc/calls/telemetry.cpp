@@ -8,14 +8,13 @@
 
 namespace keel::rpc {
 
-/// One client's Telemetry stream, and its session with the broker: a producer can be asked about a
-/// transaction only while it has one.
+/// One client's Telemetry stream. A producer can be asked about a transaction only while it has
+/// one.
 ///
-/// Threading: gRPC's reactions and the broker's notices only post. All else is on the loop's
-/// thread.
+/// Threading: gRPC's reactions only post. All else is on the loop's thread.
 class TelemetryStream final
     : public grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>,
-      public ClientLink,
+      public Producers::Producer,
       public std::enable_shared_from_this<TelemetryStream> {
  public:
   TelemetryStream(Site& site, std::string client_id, bool is_node_client)
@@ -25,19 +24,15 @@ class TelemetryStream final
     self_ = shared_from_this();
     on_loop([this] {
       listed_ = site_.streams.emplace(client_id_, this);
-      session_ = site_.broker.membership.open_session(shared_from_this());
       if (const Verdict known = check_client_id(client_id_); !known) return refuse(known);
       StartRead(&received_);
     });
   }
 
   void add_topic(const std::string& topic) {
-    // A refusal means that the session is full, and other producers are asked instead.
-    if (site_.broker.membership.join_producer_group(session_, topic)) topics_.insert(topic);
-  }
-
-  void renew() {
-    for (const std::string& topic : topics_) add_topic(topic);
+    // Beyond the limit, other producers are asked instead.
+    if (topics_.size() < max_topics && topics_.insert(topic).second)
+      site_.producers.add(topic, *this);
   }
 
   void repeat_settings_soon() {
@@ -58,26 +53,21 @@ class TelemetryStream final
   }
   void OnDone() override { const std::shared_ptr<TelemetryStream> last = std::move(self_); }
 
-  void check_transaction(const Message& half) override {
-    on_loop([this, message = KeptMessage{half}]() mutable {
-      v2::TelemetryCommand command;
-      auto& recover = *command.mutable_recover_orphaned_transaction_command();
-      recover.set_transaction_id(
-          transaction_id(message.numbers().offset, message.numbers().position));
-      std::move(message).move_into(*recover.mutable_message(), site_.store_host);
-      write(std::move(command));
-    });
+  void ask(Check check) override {
+    v2::TelemetryCommand command;
+    auto& recover = *command.mutable_recover_orphaned_transaction_command();
+    const Message& numbers = check.half.numbers;
+    recover.set_transaction_id(
+        transaction_id(numbers.offset, numbers.position, check.origin.broker));
+    convert_outbound(std::move(check.half), check.origin.address, *recover.mutable_message());
+    write(std::move(command));
   }
-
-  // The session joins no consumer group and gives no client id, so these never come.
-  void rebalance(std::string_view /*group*/) override {}
-  void reset_offsets(std::string_view /*group*/, std::string_view /*topic*/,
-                     const OffsetsByQueue& /*offsets*/) override {}
-  void reply(const Message& /*message*/) override {}
 
  private:
   static constexpr TimeMs newness_ms = 20'000;
   static constexpr std::chrono::milliseconds repeat_delay{200};
+  static constexpr std::chrono::milliseconds retry_delay{500};
+  static constexpr std::size_t max_topics = 4'096;
   static constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
 
   /// Dropped once the stream is ending.
@@ -87,17 +77,27 @@ class TelemetryStream final
     });
   }
 
+  /// Nothing more is read until the settings have been answered.
   void handle_received() {
-    if (received_.has_settings()) {
-      v2::Settings& settings = *received_.mutable_settings();
-      if (const Verdict valid = complete_settings(site_, is_node_client_, settings); !valid) {
-        return refuse(valid);
-      }
-      for (const v2::Resource& topic : settings.publishing().topics()) add_topic(topic.name());
-      Verdict{}.write_to(received_.mutable_status());
-      settings_ = received_;
-      write(settings_);
+    if (!received_.has_settings()) return StartRead(&received_);
+    if (const Verdict valid = check_settings(received_.settings()); !valid) return refuse(valid);
+    complete_settings(site_, is_node_client_, *received_.mutable_settings(),
+                      [this, alive = shared_from_this()](const Status& completed) {
+                        on_loop([this, completed] { answer_settings(completed); });
+                      });
+  }
+
+  void answer_settings(const Status& completed) {
+    if (!completed && completed.error().cause == Cause::unavailable) {
+      // Most clients would not ask again for minutes, and a guess could break a FIFO group's order.
+      retry_ = site_.loop.after(retry_delay, [this] { handle_received(); });
+      return;
     }
+    if (!completed) return refuse(completed);
+    for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
+    Verdict{}.write_to(received_.mutable_status());
+    settings_ = received_;
+    write(settings_);
     StartRead(&received_);
   }
 
@@ -130,8 +130,9 @@ class TelemetryStream final
   void end(const grpc::Status& status) {
     ending_ = status;
     repeat_.reset();
+    retry_.reset();
     site_.streams.erase(listed_);
-    site_.broker.membership.close_session(session_);
+    for (const std::string& topic : topics_) site_.producers.remove(topic, *this);
     if (unsent_.empty()) Finish(status);
   }
 
@@ -142,12 +143,12 @@ class TelemetryStream final
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   decltype(Site::streams)::iterator listed_;
-  SessionId session_ = 0;
   std::set<std::string> topics_;
 
   v2::TelemetryCommand received_;
   v2::TelemetryCommand settings_;
   Loop::Timer repeat_;
+  Loop::Timer retry_;
   std::deque<v2::TelemetryCommand> unsent_;
   std::size_t unsent_bytes_ = 0;
   std::optional<grpc::Status> ending_;
@@ -156,9 +157,9 @@ class TelemetryStream final
 namespace {
 
 /// A client may have none: after a restart, some work on for minutes before they open another.
-void for_each_stream(const Caller& caller, std::function<void(TelemetryStream&)> task) {
-  caller.site.loop.post([caller, task = std::move(task)] {
-    const auto [first, last] = caller.site.streams.equal_range(caller.client_id);
+void for_each_stream(const Call& call, std::function<void(TelemetryStream&)> task) {
+  call.site.loop.post([&site = call.site, id = call.client_id(), task = std::move(task)] {
+    const auto [first, last] = site.streams.equal_range(id);
     for (auto stream = first; stream != last; ++stream) task(*stream->second);
   });
 }
@@ -174,26 +175,24 @@ grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
   return stream.get();
 }
 
-Verdict heartbeat(const Caller& caller, const v2::HeartbeatRequest& /*request*/,
-                  v2::HeartbeatResponse& /*response*/) {
-  caller.site.renewals.heard_from(caller.client_id);
-  for_each_stream(caller, &TelemetryStream::renew);
-  return {};
+void heartbeat(const Call& call, const v2::HeartbeatRequest& /*request*/,
+               v2::HeartbeatResponse& /*response*/) {
+  call.site.renewals.heard_from(call.client_id());
+  call.finish();
 }
 
-Verdict notify_termination(const Caller& caller,
-                           const v2::NotifyClientTerminationRequest& /*request*/,
-                           v2::NotifyClientTerminationResponse& /*response*/) {
-  caller.site.renewals.client_left(caller.client_id);
-  return {};
+void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& /*request*/,
+                        v2::NotifyClientTerminationResponse& /*response*/) {
+  call.site.renewals.client_left(call.client_id());
+  call.finish();
 }
 
-void note_transaction(const Caller& caller, const std::string& topic) {
-  for_each_stream(caller, [topic](TelemetryStream& stream) { stream.add_topic(topic); });
+void note_transaction(const Call& call, const std::string& topic) {
+  for_each_stream(call, [topic](TelemetryStream& stream) { stream.add_topic(topic); });
 }
 
-void repeat_settings_soon(const Caller& caller) {
-  for_each_stream(caller, &TelemetryStream::repeat_settings_soon);
+void repeat_settings_soon(const Call& call) {
+  for_each_stream(call, &TelemetryStream::repeat_settings_soon);
 }
 
 }  // namespace keel::rpc

@@ -20,6 +20,11 @@ Loop::~Loop() { stop(); }
 
 void Loop::post(Task task) { boost::asio::post(parts_->io, std::move(task)); }
 
+void Loop::post_after(std::chrono::milliseconds delay, Task task) {
+  const auto timer = std::make_shared<boost::asio::steady_timer>(parts_->io, delay);
+  timer->async_wait([timer, task = std::move(task)](const auto& /*error*/) { task(); });
+}
+
 Loop::Timer Loop::after(std::chrono::milliseconds delay, Task task) {
   const auto timer = std::make_shared<boost::asio::steady_timer>(parts_->io, delay);
   // A timer that has run out cannot be cancelled any more, so ask whether it is still wanted.

@@ -10,8 +10,8 @@ class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 
 namespace keel::rpc {
 
-/// The plugin's one thread of its own. It accepts connections, and owns all that waits: long polls
-/// and Telemetry streams. Calls that can answer at once stay on gRPC's threads.
+/// The plugin's one thread of its own. It accepts connections, and owns all that waits: long polls,
+/// Telemetry streams and forwarded requests. Calls that can answer at once stay on gRPC's threads.
 class Loop {
  public:
   using Task = std::function<void()>;
@@ -23,6 +23,9 @@ class Loop {
 
   /// [any thread] Tasks run in the order in which they were posted.
   void post(Task task);
+
+  /// [any thread] Dropped if the loop stops first.
+  void post_after(std::chrono::milliseconds delay, Task task);
 
   /// [the loop's thread]
   [[nodiscard]] Timer after(std::chrono::milliseconds delay, Task task);
