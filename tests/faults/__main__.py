@@ -82,9 +82,11 @@ async def _run_all(options: Options) -> bool:
     turns = math.ceil(options.faults / (options.jobs * MAX_FAULTS_PER_SEED))
     seeds = min(options.faults, turns * options.jobs)
     jobs = asyncio.Semaphore(options.jobs)
-    outcomes = await asyncio.gather(*(
-        _run_seed(options, options.seed + index, len(range(index, options.faults, seeds)), jobs)
-        for index in range(seeds)))
+    counts = [len(range(index, options.faults, seeds)) for index in range(seeds)]
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(_run_seed(options, seed, count, jobs))
+                 for seed, count in enumerate(counts, start=options.seed)]
+    outcomes = [task.result() for task in tasks]
 
     print(f"{sum(each.faults for each in outcomes)} faults in {time.monotonic() - began:.0f} s: "
           f"{sum(each.acknowledged for each in outcomes):,} messages acknowledged, "
@@ -120,9 +122,13 @@ async def _self_test(options: Options) -> bool:
 async def _main(options: Options) -> bool:
     # As a cancellation, a signal removes the stores on its way out.
     task = asyncio.current_task()
-    assert task is not None
+
+    def interrupt() -> None:
+        if task and not task.cancelling():
+            task.cancel()
+
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        asyncio.get_running_loop().add_signal_handler(number, interrupt)
     options.dir.mkdir(parents=True, exist_ok=True)
     return await (_self_test if options.self_test else _run_all)(options)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import etcd
 from .errors import TrialError
 from .network import ADDRESSES, ETCD, NAMESERVERS, NODES, Network
 from .remoting import BROKER_PORT, NAMESERVER_PORT, QUEUES, TOPIC
@@ -15,8 +16,6 @@ from .server import Server
 
 # Far longer than anything should take, so that a busy machine fails nothing.
 PATIENCE_SECONDS = 40
-
-_ETCD_ADDRESS = f"{ADDRESSES[ETCD]}:2379"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def _node_file(node: str, storage: Storage, groups: list[str], library: str | No
         "[replication.failover]",
         f"id = {NODES.index(node) + 1}",
         f'listen = "{address}:{BROKER_PORT + 1}"',
-        f'etcd = ["{_ETCD_ADDRESS}"]',
+        f'etcd = ["{etcd.ADDRESS}"]',
         f"library = {json.dumps(library, ensure_ascii=False)}" if library else "",
         "[filter.tag]",
         f"[topics.{TOPIC}]",
@@ -70,9 +69,9 @@ class Cluster:
                  library: str | None) -> None:
         """Starts no server. `library` replaces the failover plugin."""
         self.network = Network()
-        etcd = ["etcd", "--data-dir", ETCD, "--listen-client-urls", f"http://{_ETCD_ADDRESS}",
-                "--advertise-client-urls", f"http://{_ETCD_ADDRESS}"]
-        self.servers = {ETCD: Server(ETCD, etcd, folder)}
+        command = ["etcd", "--data-dir", ETCD, "--listen-client-urls", f"http://{etcd.ADDRESS}",
+                   "--advertise-client-urls", f"http://{etcd.ADDRESS}"]
+        self.servers = {ETCD: Server(ETCD, command, folder)}
         files = {host: _nameserver_file(host) for host in NAMESERVERS}
         files |= {node: _node_file(node, storage, groups, library) for node in NODES}
         for host, text in files.items():
@@ -101,6 +100,11 @@ class Cluster:
             if time.monotonic() > deadline:
                 return False
             await asyncio.sleep(0.02)
+
+    async def expect_all_in_sync(self) -> None:
+        waiting = asyncio.create_task(etcd.await_all_in_sync())
+        await self.expect("etcd to list all replicas as in sync", waiting.done)
+        waiting.result()
 
     async def expect(self, what: str, condition: Callable[[], object]) -> None:
         if not await self.reaches(condition):

@@ -54,6 +54,8 @@ class _Trial:
     async def _recovers(self, healing_order: list[str]) -> bool:
         """Each replica has a consumer, so when all have moved on, it is safe to lose a store."""
         await self._cluster.heal(healing_order)
+        # A leader carries on for a while after etcd has lost its data, which is no recovery.
+        await self._cluster.expect_all_in_sync()
         self._history.record(Healed())
         events, seen = self._history.events, len(self._history.events)
         recovery = Recovery(CONSUMERS)
@@ -67,6 +69,7 @@ class _Trial:
 
         if not await self._cluster.reaches(has_recovered):
             return False
+        await self._cluster.expect_all_in_sync()  # The first answer may predate an election.
         await self._cluster.expect("the name servers to agree on a leader", self._clients.leader)
         return True
 
