@@ -24,10 +24,10 @@ std::optional<Queues> queues_in(const TopicQueues& topics, std::string_view topi
 /// What is known here is newer than what the name servers said.
 void complete(RoutePart& local, const RoutePart& outside) {
   auto& addresses = local.brokers.addresses;
-  for (const auto& [id, address] : outside.brokers.addresses) {
+  for (const auto& heard : outside.brokers.addresses) {
     const bool is_listed = std::ranges::any_of(
-        addresses, [&address = address](const auto& entry) { return entry.second == address; });
-    if (!is_listed) addresses.emplace(id, address);
+        addresses, [&](const auto& listed) { return listed.second == heard.second; });
+    if (!is_listed) addresses.insert(heard);
   }
 }
 
