@@ -122,7 +122,9 @@ class ClusterTest {
       receiver.consumer().changeInvisibleDuration(view, Duration.ZERO);
     }
 
-    assertThat(receiver.drainUntil(sent)).extracting(MessageView::getDeliveryAttempt).containsOnly(2);
+    assertThat(receiver.drainUntil(sent))
+        .extracting(MessageView::getDeliveryAttempt)
+        .containsOnly(2);
     assertThat(direct.pushConsumer("pushed", "orders").await(sent)).hasSize(6);
   }
 
