@@ -63,16 +63,17 @@ std::optional<std::string> Role::memo() const {
   return ledger_.read()->memo.get(memo_row);
 }
 
-Result<Position> Role::keep_memo(std::string_view memo) {
-  Position end = 0;
+Result<LogSpan> Role::keep_memo(std::string_view memo) {
+  LogSpan span;
   const Status kept = ledger_.write([&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{memo});
+    span.start = writer.end();
     Status flushed = writer.flush();
-    end = writer.end();
+    span.end = writer.end();
     return flushed;
   });
   if (!kept) return kept.error();
-  return end;
+  return span;
 }
 
 Status Role::wholeness() const {
@@ -86,6 +87,7 @@ void Role::loaded(const Status& wholeness) {
     wholeness_ = wholeness;
   }
   if (wholeness) {
+    routes_.set_own_role(std::nullopt);  // So that no name server is given half of the topics.
     routes_.clear_own_topics();
     directory_.show_topics();
   }

@@ -26,7 +26,7 @@ class Role final : public ReplicationListener {
   void committed(Position end) override { commits_.committed(end); }
   void admit(Status admission) override { commits_.admit(admission); }
   std::optional<std::string> memo() const override;
-  Result<Position> keep_memo(std::string_view memo) override;
+  Result<LogSpan> keep_memo(std::string_view memo) override;
   Status copy(std::string_view appends) override { return mirror_.copy(appends); }
   Status truncate(Position end) override { return mirror_.truncate(end); }
   Status restart_at(Position start) override { return mirror_.restart_at(start); }

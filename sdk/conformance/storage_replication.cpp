@@ -23,6 +23,18 @@ TEST_P(StorageConformance, IdentityBelongsToOneStoreAndOutlastsCuts) {
   EXPECT_EQ(storage->traits().identity == identity, rig->persistent());
 }
 
+TEST_P(StorageConformance, TheNoteIsReplacedWholeAndOutlastsCuts) {
+  EXPECT_EQ(value_of(storage->note()), "");
+  const std::string note(30'000, '\0');
+  require(storage->keep_note(note));
+  require(storage->restart_at(1000));
+  EXPECT_EQ(value_of(storage->note()), note);
+  reopen();
+  EXPECT_EQ(value_of(storage->note()) == note, rig->persistent());
+  require(storage->keep_note(""));
+  EXPECT_EQ(value_of(storage->note()), "");
+}
+
 TEST_P(StorageConformance, RawReadGivesWholeAppendsAndAtLeastOne) {
   const Position first = append_all({{1, "a"}, {2, "b"}}).front().position;
   const Position second = append_all({{1, "c"}, {2, "d"}}).front().position;

@@ -52,7 +52,7 @@ class EarlyAck final : public Replication, private ReplicationListener {
 
   void committed(Position end) override { broker_->committed(end); }
   std::optional<std::string> memo() const override { return broker_->memo(); }
-  Result<Position> keep_memo(std::string_view memo) override { return broker_->keep_memo(memo); }
+  Result<LogSpan> keep_memo(std::string_view memo) override { return broker_->keep_memo(memo); }
   Status copy(std::string_view appends) override { return broker_->copy(appends); }
   Status truncate(Position end) override { return broker_->truncate(end); }
   Status restart_at(Position start) override { return broker_->restart_at(start); }

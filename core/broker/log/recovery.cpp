@@ -3,7 +3,6 @@
 #include "broker/errors.hpp"
 
 namespace keel::broker {
-namespace {
 
 Result<SnapshotEnd> last_snapshot(const Storage& storage) {
   SnapshotEnd snapshot;
@@ -18,8 +17,6 @@ Result<SnapshotEnd> last_snapshot(const Storage& storage) {
   if (!read) return read.error();
   return snapshot;
 }
-
-}  // namespace
 
 Result<State> recover(Storage& storage) {
   const Result<SnapshotEnd> snapshot = last_snapshot(storage);

@@ -18,6 +18,9 @@ struct SnapshotEnd {
   static auto fields(auto& s) { return std::tie(s.replay_from, s.floor); }
 };
 
+/// All zeros if there is none.
+Result<SnapshotEnd> last_snapshot(const Storage& storage);
+
 /// Replays the last complete snapshot and all that follows it, and then tells the storage where
 /// its emptied queues continue. No writer may be running. Fails with `not_found` if the log starts
 /// too late to hold a whole state.

@@ -73,7 +73,7 @@ bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
 Snapshots::Progress Snapshots::begin(const Writer& writer, Position retention_goal) const {
   // Pending messages are moved out of the part that retention wants now, and pin the rest.
   const bool has_pending = writer.state().timers.size() + writer.state().half_messages.size() > 0;
-  const Position floor = has_pending ? std::max(retention_goal, floor_.load()) : writer.end();
+  const Position floor = has_pending ? retention_goal : writer.end();
   return {
       .epoch = writer.epoch(),
       .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end, .floor = floor},
@@ -82,7 +82,12 @@ Snapshots::Progress Snapshots::begin(const Writer& writer, Position retention_go
 
 Status Snapshots::step(Writer& writer, Progress& progress, Position retention_goal) {
   // The first step, or the first since the state was rebuilt.
-  if (progress.epoch != writer.epoch()) progress = begin(writer, retention_goal);
+  if (progress.epoch != writer.epoch()) {
+    // A floor never falls: another replica may have deleted all that lies below the last.
+    const Result<SnapshotEnd> last = last_snapshot(storage_);
+    if (!last) return last.error();
+    progress = begin(writer, std::max(retention_goal, last->floor));
+  }
 
   if (progress.phase == Phase::carrying) {
     const Result<bool> finished = progress.carrier.carry_some(writer, messages_, chunk_bytes);

@@ -6,21 +6,30 @@
 
 namespace keel::replication {
 
+Status Copier::open() {
+  const Result<std::string> note = site_.storage.note();
+  if (!note) return note.error();
+  if (note->empty()) return {};
+  const Result<Memo> filling = Memo::decode(*note);
+  if (!filling) return filling.error();
+  filling_ = *filling;
+  is_filling_.store(true);
+  return {};
+}
+
 Result<Standing> Copier::standing() const {
-  const std::optional<std::string> text = site_.broker.memo();
-  const Result<Memo> memo = Memo::decode(text.value_or(""));
+  const Result<Memo> memo = filling_ ? *filling_ : site_.memo();
   if (!memo) return memo.error();
   return Standing{.group = site_.group,
                   .member = site_.self,
-                  .is_whole = text.has_value(),
+                  .is_whole = is_whole(),
                   .log = site_.storage.bounds(),
-                  .history = borrowed_.lineage != 0 ? borrowed_ : memo->history};
+                  .history = memo->history};
 }
 
 void Copier::serve_reads() {
   const LogBounds log = site_.storage.bounds();
-  if (filled_at_ <= log.end) filled_at_.reset();
-  site_.broker.follow(filled_at_ || log.start == log.end ? std::nullopt : slave_id_);
+  site_.broker.follow(filling_ || log.start == log.end ? std::nullopt : slave_id_);
 }
 
 Status Copier::copy(Link& link, const Standing& source, Position until) {
@@ -30,9 +39,10 @@ Status Copier::copy(Link& link, const Standing& source, Position until) {
     if (Status synced = site_.sync(log.end); !synced) return synced;
   }
   site_.stored.store(log.end);
-  borrowed_ = source.history;
-  if (filled_at_ || log.start == log.end || !site_.broker.memo()) filled_at_ = source.log.end;
-  serve_reads();
+  if (log.start == log.end || !is_whole()) {
+    Status noted = note_filling(Memo{.history = source.history, .committed = source.log.end});
+    if (!noted) return noted;
+  }
 
   if (Status asked = link.send(Kind::fetch, log.end); !asked) return asked;
   site_.host.info(fmt::format("copying the log of replica {} in epoch {}, from position {}",
@@ -67,9 +77,8 @@ Status Copier::align(const Standing& source) {
 Status Copier::restart_at(Position start) {
   site_.host.info(
       fmt::format("starting the log afresh at position {}, the leader's oldest", start));
-  site_.broker.follow(std::nullopt);
+  if (Status noted = note_filling(Memo{}); !noted) return noted;
   site_.committed.store(0);
-  borrowed_ = {};
   return site_.broker.restart_at(start);
 }
 
@@ -77,12 +86,16 @@ Status Copier::receive(Link& link, Position until) {
   std::optional<Position> confirmed;
   while (site_.storage.bounds().end < until) {
     const Position stored = site_.stored.load();
-    if (stored != confirmed || link.is_heartbeat_due()) {
-      if (Status sent = link.send(Kind::confirm, stored); !sent) return sent;
-      confirmed = stored;
-    }
     site_.broker.committed(std::min(site_.committed.load(), stored));
-    if (filled_at_ && filled_at_ <= stored) serve_reads();
+    if (filling_ && filling_->committed <= stored) {
+      if (Status ended = end_filling(); !ended) return ended;
+    }
+    // A replica that could not lead must not become a member.
+    const Position vouched = filling_ ? 0 : stored;
+    if (vouched != confirmed || link.is_heartbeat_due()) {
+      if (Status sent = link.send(Kind::confirm, vouched); !sent) return sent;
+      confirmed = vouched;
+    }
 
     const auto packet = link.receive(Kind::data, link.heartbeat());
     if (!packet) return packet.error();
@@ -97,9 +110,18 @@ Status Copier::receive(Link& link, Position until) {
   return {};
 }
 
-void Copier::forget_source() {
-  borrowed_ = {};
-  filled_at_.reset();
+Status Copier::note_filling(std::optional<Memo> filling) {
+  if (Status kept = site_.storage.keep_note(filling ? filling->encode() : ""); !kept) return kept;
+  filling_ = std::move(filling);
+  is_filling_.store(filling_.has_value());
+  serve_reads();
+  return {};
+}
+
+Status Copier::end_filling() {
+  if (!filling_) return {};
+  const Status synced = site_.sync(site_.storage.bounds().end);
+  return synced ? note_filling(std::nullopt) : synced;
 }
 
 void Copier::attach(Link* link) {

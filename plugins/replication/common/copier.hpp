@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -11,13 +12,19 @@ namespace keel::replication {
 
 /// The receiving end of a link: makes the own log the same as another replica's.
 ///
-/// Threading: one caller at a time, while the broker does not lead; any thread may call `wake`.
+/// Threading: one caller at a time, while the broker does not lead; any thread may call `wake` and
+/// `is_whole`.
 class Copier {
  public:
   /// With no `slave_id`, the broker serves nothing until it leads.
   Copier(Site& site, std::optional<std::int64_t> slave_id) : site_(site), slave_id_(slave_id) {}
 
+  /// Before all else: learns whether an earlier run was filling the store.
+  Status open();
+
   Result<Standing> standing() const;
+  /// Its log adds up to a whole state, and is not a half-made copy.
+  bool is_whole() const { return !is_filling_.load() && site_.broker.memo(); }
 
   /// Makes the broker a slave, which serves reads unless it is being filled.
   void serve_reads();
@@ -26,8 +33,8 @@ class Copier {
   /// the log reaches `until`, or the link fails.
   Status copy(Link& link, const Standing& source, Position until);
 
-  /// The log is about to be written here.
-  void forget_source();
+  /// The log counts as complete from now on.
+  Status end_filling();
 
   /// The storage has synced something.
   void wake();
@@ -35,15 +42,16 @@ class Copier {
  private:
   Status align(const Standing& source);
   Status restart_at(Position start);
+  Status note_filling(std::optional<Memo> filling);
   Status receive(Link& link, Position until);
   void attach(Link* link);
 
   Site& site_;
   const std::optional<std::int64_t> slave_id_;
-  /// That of the last source. A half-made copy may not show its own yet.
-  History borrowed_;
-  /// An empty replica serves nothing until it has reached where its source was when they met.
-  std::optional<Position> filled_at_;
+  /// While it is being filled: the history of its source, which its own log may not show yet, and
+  /// as `committed`, where that source was when they met. It is the storage's note too.
+  std::optional<Memo> filling_;
+  std::atomic<bool> is_filling_ = false;
 
   std::mutex mutex_;
   Link* link_ = nullptr;

@@ -175,7 +175,9 @@ Result<std::optional<Position>> find_fork(const Standing& own, Position committe
   if (!is_related || fork < own.log.end) {
     if (own.log.epoch >= source.log.epoch)
       return keeping_own_log("the master's log is an older one");
-    if (is_related && fork < committed &&
+    // With no term in common, only what the source's retention has passed may be given up.
+    const Position kept = is_related ? fork : source.log.start;
+    if (kept < committed &&
         std::none_of(their_next, theirs.end(), std::mem_fn(&Term::follows_loss))) {
       return keeping_own_log(
           "the master lacks messages that were acknowledged, as if it was restored from a backup");

@@ -67,7 +67,7 @@ struct Standing {
   std::string group = {};
   Member member = {};
   bool leads = false;
-  /// Whether its log adds up to a whole state.
+  /// Its log adds up to a whole state, and is not being filled.
   bool is_whole = true;
   LogBounds log = {};
   History history = {};

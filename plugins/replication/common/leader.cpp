@@ -15,11 +15,11 @@ constexpr int ticks_per_timeout = 16;
 
 }  // namespace
 
-Leader::Leader(Site& site, Memo memo)
+Leader::Leader(Site& site, Memo memo, Position opened)
     : site_(site),
       memo_(std::move(memo)),
       marked_(memo_.committed),
-      quorum_(site.rules, site.self, memo_.in_sync, site.storage.bounds().end, Clock::now()),
+      quorum_(site.rules, site.self, memo_.in_sync, opened, Clock::now()),
       timekeeper_(std::bind_front(&Leader::keep_time, this)) {}
 
 Status Leader::admission(Health health, const Rules& rules) {
@@ -137,7 +137,7 @@ Status Leader::record(FunctionRef<Status(const Members&)> keep) {
   {
     const std::scoped_lock lock{memo_mutex_};
     if (const Members before = std::exchange(memo_.in_sync, members); before != members) {
-      if (const Result<Position> noted = site_.broker.keep_memo(memo_.encode()); !noted) {
+      if (const Result<LogSpan> noted = site_.broker.keep_memo(memo_.encode()); !noted) {
         memo_.in_sync = before;
         return noted.error();
       }
@@ -153,10 +153,10 @@ void Leader::mark_commits() {
   const std::scoped_lock lock{memo_mutex_};
   const Position committed = site_.committed.load();
   if (committed <= marked_) return;
-  const bool is_idle = committed == site_.storage.bounds().end;
   memo_.committed = committed;
-  const Result<Position> end = site_.broker.keep_memo(memo_.encode());
-  marked_ = end && is_idle ? *end : committed;
+  if (const Result<LogSpan> mark = site_.broker.keep_memo(memo_.encode())) {
+    marked_ = mark->start == committed ? mark->end : committed;
+  }
 }
 
 void Leader::keep_time(const std::stop_token& stop) {

@@ -18,8 +18,8 @@ namespace keel::replication {
 /// Threading: any thread. `record` has one caller at a time.
 class Leader {
  public:
-  /// The broker has just opened the term with this memo.
-  Leader(Site& site, Memo memo);
+  /// The broker has just opened the term with this memo, and its log is stored up to `opened`.
+  Leader(Site& site, Memo memo, Position opened);
 
   /// Why a send cannot be accepted, if it cannot.
   static Status admission(Health health, const Rules& rules);

@@ -96,10 +96,12 @@ Result<std::optional<Packet>> Link::receive(Kind kind, Duration wait) {
 }
 
 Result<Packet> Link::await(Kind kind) {
-  while (true) {
+  // These packets are small, so a trickle of bytes is no sign of life.
+  for (const Moment asked_at = Clock::now();;) {
     const Result<std::optional<Packet>> packet = receive(kind, heartbeat());
     if (!packet) return packet.error();
     if (const std::optional<Packet>& whole = *packet) return *whole;
+    if (const Status alive = check(asked_at); !alive) return alive.error();
   }
 }
 

@@ -22,11 +22,12 @@ Replica::Replica(Host host, const ReplicationContext& context, bool is_synchrono
       complaints_(host) {}
 
 Status Replica::open() {
+  if (Status opened = copier_.open(); !opened) return opened;
   const Result<Memo> memo = site_.memo();
   if (!memo) return memo.error();
   // With no history, it was standalone, and had committed whatever it stored.
   const Position marked =
-      memo->history.lineage == 0 && site_.broker.memo() ? end_of_log : memo->committed;
+      memo->history.lineage == 0 && copier_.is_whole() ? end_of_log : memo->committed;
   site_.committed.store(std::min(marked, site_.storage.bounds().end));
   site_.broker.committed(site_.committed.load());
   copier_.serve_reads();
@@ -78,7 +79,7 @@ bool Replica::is_unbroken(const Memo& memo) const {
 
 Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
   stand_by();
-  copier_.forget_source();
+  if (Status filled = copier_.end_filling(); !filled) return filled;
   Result<Memo> memo = site_.memo();
   if (!memo) return memo.error();
   memo->history.open(epoch, site_.storage.bounds(), follows_loss);
@@ -101,7 +102,7 @@ Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
 
   site_.host.info(fmt::format("leading in epoch {}, with these replicas in sync: {}", epoch,
                               list_ids(memo->in_sync)));
-  const auto leading = std::make_shared<Leader>(site_, std::move(*memo));
+  const auto leading = std::make_shared<Leader>(site_, std::move(*memo), opened);
   {
     const std::scoped_lock lock{mutex_};
     leader_ = leading;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "common/history.hpp"
 
@@ -15,6 +16,8 @@ struct Roster {
   Members in_sync = {};
   /// etcd's number for this version of it. Zero if there is none.
   std::int64_t revision = 0;
+  /// The id of every replica that has ever been in sync, and so may hold something.
+  std::set<std::uint32_t> known = {};
 };
 
 /// What a running replica says of itself.

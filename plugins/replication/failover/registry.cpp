@@ -86,8 +86,10 @@ Members members_in(const Json& list) {
   return members;
 }
 
-Json roster_json(Epoch epoch, const Members& in_sync) {
-  return {{"epoch", epoch}, {"in_sync", json_of(in_sync)}};
+Json next_roster(const Roster& last, Epoch epoch, const Members& in_sync) {
+  std::set<std::uint32_t> known = last.known;
+  for (const Member& member : in_sync) known.insert(member.id);
+  return {{"epoch", epoch}, {"in_sync", json_of(in_sync)}, {"known", known}};
 }
 
 Json json_of(const Ballot& ballot) {
@@ -154,7 +156,8 @@ Result<View> Registry::read() {
       if (key == prefix_ + "state") {
         const Json roster = value();
         view.roster = {roster.at("epoch"), members_in(roster.at("in_sync")),
-                       number_in(entry, "mod_revision")};
+                       number_in(entry, "mod_revision"),
+                       roster.at("known").get<std::set<std::uint32_t>>()};
       } else if (key == prefix_ + "leader") {
         const Json leader = value();
         view.leader = {
@@ -181,14 +184,14 @@ Status Registry::claim(const View& view, const Claim& claim, const Address& addr
   return swap_if(
       etcd_, {is_absent(prefix_ + "leader"), has_revision(prefix_ + "state", view.roster.revision)},
       {put(prefix_ + "leader", leader, lease_),
-       put(prefix_ + "state", roster_json(claim.epoch, claim.in_sync))});
+       put(prefix_ + "state", next_roster(view.roster, claim.epoch, claim.in_sync))});
 }
 
 Status Registry::record(const View& view, const Members& in_sync) {
   return swap_if(etcd_,
                  {has_lease(prefix_ + "leader", lease_),
                   has_revision(prefix_ + "state", view.roster.revision)},
-                 {put(prefix_ + "state", roster_json(view.roster.epoch, in_sync))});
+                 {put(prefix_ + "state", next_roster(view.roster, view.roster.epoch, in_sync))});
 }
 
 }  // namespace keel::replication

@@ -70,7 +70,7 @@ Status Steward::govern(const View& view, Epoch epoch) {
     const std::optional<Claim> claim = std::exchange(claim_, std::nullopt);
     if (!claim || claim->epoch != epoch) return resign("its term has ended");
     const Status led = replica_.lead(epoch, view.roster.in_sync, claim->follows_loss);
-    sound_at_ = Clock::now();
+    has_been_sound_ = false;
     return led ? Status{} : resign(led.error().message);
   }
 
@@ -78,7 +78,8 @@ Status Steward::govern(const View& view, Epoch epoch) {
   const bool has_heir = std::ranges::any_of(view.ballots, [&](const auto& entry) {
     return entry.second.member != site_.self && view.roster.in_sync.contains(entry.second.member);
   });
-  if (has_heir && time_in_trouble() > lease_) {
+  // If it has never done better than the last leader, another change of places would not help.
+  if (has_heir && time_in_trouble() > lease_ && has_been_sound_) {
     return resign("it cannot reach enough replicas, and another member may");
   }
   return leader->record([&](const Members& in_sync) { return registry_.record(view, in_sync); });
@@ -134,11 +135,14 @@ Status Steward::resign(std::string_view reason) {
   return registry_.leave();
 }
 
-bool Steward::is_fit() const { return site_.broker.memo() && site_.sync(0); }
+bool Steward::is_fit() const { return replica_.copier().is_whole() && site_.sync(0); }
 
 Clock::duration Steward::time_in_trouble() {
   const Moment now = Clock::now();
-  if (replica_.leader()->health() == Health::sound) sound_at_ = now;
+  if (replica_.leader()->health() == Health::sound) {
+    sound_at_ = now;
+    has_been_sound_ = true;
+  }
   return now - sound_at_;
 }
 

@@ -42,6 +42,8 @@ class Steward {
   std::optional<Claim> claim_;
   Moment renewed_at_;
   Moment sound_at_;
+  /// In this term.
+  bool has_been_sound_ = false;
   /// After resigning, it lets the others go first.
   Moment abstains_until_;
   std::jthread thread_;

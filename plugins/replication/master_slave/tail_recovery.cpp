@@ -18,7 +18,7 @@ Status TailRecovery::meet(Link& link, const Standing& slave) {
     if (copied) copied = replica_.copier().copy(link, slave, slave.log.end);
     if (!copied) return copied;
   }
-  is_vouched_for_ = unheard_.contains(slave.member);
+  is_vouched_for_ = slave.is_whole && unheard_.contains(slave.member);
   std::erase_if(unheard_,
                 [&](Member member) { return is_vouched_for_ || member.id == slave.member.id; });
   heard_.notify_all();

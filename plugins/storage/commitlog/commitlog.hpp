@@ -33,6 +33,8 @@ class CommitLog final : public LogStorage {
   void expire(Position floor) override;
   Status truncate(Position end) override;
   Status restart_at(Position start) override;
+  Result<std::string> note() const override { return folder_->read_note(); }
+  Status keep_note(std::string_view note) override { return folder_->write_note(note); }
 
  private:
   CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder, Marker marker,

@@ -121,6 +121,18 @@ Result<StoreFolder> StoreFolder::open(const std::string& path) {
   return folder;
 }
 
+Result<std::string> StoreFolder::read_note() const {
+  if (!file_exists(path_ + "/note")) return std::string();
+  const Result<SharedBytes> bytes = map_file(path_ + "/note");
+  if (!bytes) return bytes.error();
+  return std::string(bytes->view());
+}
+
+Status StoreFolder::write_note(std::string_view note) const {
+  const Status written = replace_file(path_ + "/note", note);
+  return written ? sync_folder(path_) : written;
+}
+
 Result<RunPtr> StoreFolder::store_run(const Run& run) const {
   const std::string path = runs_.path(run.extent().end);
   Status status = replace_file(path, run.serialize().view());

@@ -4,6 +4,7 @@
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,6 +53,9 @@ class StoreFolder {
   /// the log. The marker must first be lowered, to `end` and to zero.
   Status cut_log(Position last_segment, Position end) const;
   Status restart_log(Position start) const;
+
+  Result<std::string> read_note() const;
+  Status write_note(std::string_view note) const;
 
  private:
   StoreFolder(const std::string& path, File lock);

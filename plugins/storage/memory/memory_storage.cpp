@@ -62,6 +62,13 @@ class MemoryStorage final : public LogStorage {
     return cut_to(catalog().remnant_before(end));
   }
 
+  Result<std::string> note() const override { return note_; }
+
+  Status keep_note(std::string_view note) override {
+    note_ = note;
+    return {};
+  }
+
   Status restart_at(Position start) override {
     const std::scoped_lock lock(cutting_);
     return cut_to(Remnant::empty_at(start));
@@ -97,6 +104,7 @@ class MemoryStorage final : public LogStorage {
   std::uint64_t retention_bytes_;
   std::size_t segment_bytes_;
   std::uint64_t identity_ = new_identity();
+  std::string note_;
   /// Keeps `expire` away from a log that is being cut.
   std::shared_mutex cutting_;
   /// What is left of the last segment.

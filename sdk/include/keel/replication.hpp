@@ -21,6 +21,12 @@ struct Leadership {
   bool follows_loss = false;
 };
 
+/// A stretch of the log.
+struct LogSpan {
+  Position start = 0;
+  Position end = 0;
+};
+
 /// The broker, as its replication plugin sees it. The plugin changes the log only through this.
 ///
 /// Threading: any thread. `lead`, `follow`, `copy`, `truncate` and `restart_at` have one caller at
@@ -45,8 +51,8 @@ class ReplicationListener {
   /// kept from retention with the rest. There is none while the log holds no whole state.
   virtual std::optional<std::string> memo() const = 0;
 
-  /// For a leader. Appends a new memo, and returns the log's end.
-  virtual Result<Position> keep_memo(std::string_view memo) = 0;
+  /// For a leader. Appends a new memo, and returns where that append lies.
+  virtual Result<LogSpan> keep_memo(std::string_view memo) = 0;
 
   /// For a follower: Storage's append_raw, truncate and restart_at, with the broker's state kept
   /// in step. After the last two, nothing from before is reported as stored.

@@ -12,6 +12,7 @@
 #include <keel/types.hpp>
 #include <limits>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace keel {
@@ -184,6 +185,11 @@ class Storage {
   /// may leave any unbroken part of the old log. A `start` past `max_restart_position` fails with
   /// `invalid_argument`. If the medium fails here or in truncate, every later append fails.
   virtual Status restart_at(Position start) = 0;
+
+  /// A small text beside the log, for what is true of this copy alone. It is empty at first, and
+  /// is replaced whole and durably. These two have one caller at a time, and wait for the disk.
+  virtual Result<std::string> note() const = 0;
+  virtual Status keep_note(std::string_view note) = 0;
 };
 
 /// `create` is a function: Result<std::unique_ptr<Storage>>(Host).

@@ -146,6 +146,27 @@ TEST_P(Following, RetentionFollowsTheLeadersSnapshots) {
   EXPECT_TRUE(slave->catalog.availability().ok());
 }
 
+TEST_P(Following, StaysWholeWhenARestartedLeaderKeepsMoreThanItDoes) {
+  TestBroker leader{{.storage_settings = "retention_size = '4MiB'"}};
+  const auto send_and_copy = [&] {
+    must(leader.send(orders, std::string(100'000, 'x')));
+    leader.settle();
+    while (slave.storage().bounds().end < leader.storage().bounds().end) {
+      must(leader.storage().read_raw(slave.storage().bounds().end, 1, [&](std::string_view bytes) {
+        must(link.broker->copy(bytes));
+      }));
+    }
+    slave.settle();
+  };
+  for (int i = 0; i < 100; ++i) send_and_copy();
+  must(leader.send(orders, "pending", {{"TIMER_DELAY_SEC", "3600"}}));
+  leader.setup.storage_settings = "retention_size = '3MiB'";
+  leader.restart();
+  send_and_copy();
+  slave.restart();
+  EXPECT_TRUE(slave->catalog.availability().ok());
+}
+
 TEST_P(Following, ARetryIsNotAcknowledgedWithoutItsReplicas) {
   promote();
   const Position position = must(slave.send(orders, "x")).position;

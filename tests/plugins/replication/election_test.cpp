@@ -71,6 +71,17 @@ TEST_F(Elections, ABallotFromBeforeTheLastChangeDoesNotCount) {
   EXPECT_THAT(candidates(), IsEmpty());
 }
 
+TEST_F(Elections, AnEmptyLogWaitsForEveryReplicaThatMayHoldSomething) {
+  roster.known = {1, 2, 3};
+  cast(changed(1), 0, 0);
+  cast(changed(2), 0, 0);
+  EXPECT_THAT(candidates(), IsEmpty());
+  ballots[3] = {member(3)};
+  EXPECT_THAT(candidates(), IsEmpty());
+  cast(member(3), 4, 100);
+  EXPECT_THAT(candidates(), ElementsAre(3));
+}
+
 TEST_F(Elections, TheFirstWaitsForEnoughReplicas) {
   roster = {};
   cast(member(2), 0, 0);

@@ -66,6 +66,11 @@ TEST(Forks, CommitsAreGivenUpOnlyToALeaderThatAdmitsTheirLoss) {
   EXPECT_EQ(must(find_fork(own, 800, master)), 500);
 }
 
+TEST(Forks, WithNoTermInCommonCommitsThatHaveNotExpiredAreKept) {
+  EXPECT_TRUE(fails(find_fork(log_of({first}, 900), 800, log_of({by_another}, 600)),
+                    Cause::forbidden, "acknowledged"));
+}
+
 TEST(Histories, ForgetTermsThatHaveExpired) {
   History history{7, {first, by_one}};
   history.open(3, {.start = 499, .end = 700}, false);

@@ -187,6 +187,25 @@ TEST(MasterAndSlave, AStandaloneStoreBecomesAMasterAndThenTheyChangePlaces) {
   EXPECT_TRUE(one.comes_to_hold({"a", "b", "c"}));
 }
 
+TEST(MasterAndSlave, AHalfFilledSlaveServesNothingAfterARestartAndThenGoesOn) {
+  ReplicaProcess master{"[replication.standalone]"};
+  const Bodies bodies(8, std::string(900'000, 'x'));
+  for (const std::string& body : bodies) master.deliver(body);
+  master.replication = master_table("mode = 'async'");
+  master.kill();
+
+  // Its files may not grow past a part of the master's log.
+  ReplicaProcess slave{slave_table()};
+  slave.limit_file_size(3 << 20);
+  master.start();
+  ASSERT_TRUE(slave.has_logged("File too large"));
+  master.kill();
+  slave.start();
+  EXPECT_EQ(slave.bodies(), std::nullopt);
+  master.start();
+  EXPECT_TRUE(slave.comes_to_hold(bodies));
+}
+
 TEST(MasterAndSlave, AnotherBrokersSlaveAndARepeatedIdAreToldWhy) {
   ReplicaProcess master{master_table()};
   const ReplicaProcess slave{slave_table()};

@@ -1,6 +1,7 @@
 #include "replica_process.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -47,6 +48,11 @@ BrokerProcess& ReplicaProcess::running() {
 }
 
 void ReplicaProcess::signal(int number) { ::kill(running().pid(), number); }
+
+void ReplicaProcess::limit_file_size(std::uint64_t bytes) {
+  const rlimit limit{bytes, bytes};
+  ASSERT_EQ(prlimit(running().pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
+}
 
 void ReplicaProcess::wipe() {
   kill();

@@ -33,6 +33,8 @@ class ReplicaProcess {
   void kill() { process_.reset(); }
   int terminate() { return running().terminate(); }
   void signal(int number);
+  /// Until it next starts.
+  void limit_file_size(std::uint64_t bytes);
   /// Each kills it first. A power cut also takes the log back to the size it had.
   void wipe();
   void cut_power(std::uintmax_t kept_bytes);
