@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <iterator>
 #include <utility>
 
@@ -26,14 +27,14 @@ void RouteCache::Entry::merge(std::size_t server, const Route& answer, TimeMs no
   for (const RoutePart& part : answer) {
     const Heard fresh{part, server, now};
     Heard& heard = sets.try_emplace(part.brokers.identity.name, fresh).first->second;
-    if (heard.server == server || now - heard.at > grace_ms ||
+    if (heard.server == server || std::abs(now - heard.at) > grace_ms ||
         rank(part, server) < rank(heard.part, heard.server)) {
       heard = fresh;
     }
     heard.missed_since.reset();
   }
   std::erase_if(sets, [now](const auto& set) {
-    return now - set.second.missed_since.value_or(now) > grace_ms;
+    return std::abs(now - set.second.missed_since.value_or(now)) > grace_ms;
   });
 }
 

@@ -168,8 +168,8 @@ void RouteTable::find_route(std::string_view topic,
   if (!has_name_servers_) return done(route(topic));
   cache_.find(topic, [this, name = std::string{topic},
                       done = std::move(done)](const Result<Route>& outside) {
-    Route parts = join(name, outside ? *outside : Route{});
-    done(outside || !parts.empty() ? Result<Route>{std::move(parts)} : outside);
+    // The own part alone would send a message group to another queue than the whole route does.
+    done(outside ? Result<Route>{join(name, *outside)} : outside);
   });
 }
 

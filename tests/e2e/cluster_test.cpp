@@ -173,6 +173,22 @@ TEST_F(Cluster, WithNoNameServerToAskAMemberKeepsItsQueues) {
   EXPECT_EQ(ask_for_queues(BrokerProcess{broker_toml("a", list_of(names))}), "{}");
 }
 
+TEST_F(Cluster, ARouteWithTooManyQueuesIsNotUsed) {
+  RemotingClient others{names.address("nameserver")};
+  for (const std::string name : {"p", "q", "r", "s", "t"}) {
+    others.call_ok({RequestCode::register_broker,
+                    {{"brokerName", name},
+                     {"clusterName", "c"},
+                     {"brokerId", "0"},
+                     {"brokerAddr", name + ":1"}},
+                    R"({"topicConfigSerializeWrapper":{"topicConfigTable":)"
+                    R"({"orders":{"readQueueNums":65535,"writeQueueNums":1,"perm":6}}}})"});
+  }
+  const BrokerProcess a{broker_toml("a", list_of(names))};
+  EXPECT_EQ(ask_for_queues(a), "{}");
+  EXPECT_TRUE(becomes(log_of(a), HasSubstr("the limit is 262144")));
+}
+
 TEST_F(Cluster, ANodeWithNoStorageNeedsNoPortOfItsOwn) {
   BrokerProcess node{
       fmt::format("[broker]\nnameservers = [{}]\n[transport.remoting]", list_of(names))};

@@ -132,7 +132,7 @@ TEST_F(OutsideRoutes, TheOwnBrokerAloneIsNeverTakenForTheWholeRoute) {
   uplinks.report(0, "t", down);
   uplinks.report(1, "t", down);
   EXPECT_FALSE(table.whole_route("t"));
-  EXPECT_EQ(*find(), "own/0=own:1");
+  EXPECT_THAT(*find(), testing::HasSubstr("no name server answers"));
 
   hear(0, {part("a", "a:1")});
   EXPECT_EQ(spell(table.whole_route("t").value_or(Route{})), "a/0=a:1 own/0=own:1");

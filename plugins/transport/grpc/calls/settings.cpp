@@ -108,6 +108,10 @@ void complete_settings(Site& site, bool is_node_client, v2::Settings& settings, 
       [is_node_client, &settings, done = std::move(done)](const FoundMaster& master) {
         if (master) return consult(**master, is_node_client, settings, done);
         if (master.error().cause != Cause::no_such_topic) return done(master.error());
+        if (!settings.subscription().subscriptions().empty()) {
+          // Its broker may be restarting, and only that knows whether the group is FIFO.
+          return done(Error{Cause::unavailable, master.error().message});
+        }
         // No broker is concerned yet, and the client's next settings get a better answer.
         complete_consumer({}, is_node_client, settings);
         done({});

@@ -93,14 +93,25 @@ void Cluster::find(const std::string& topic, Done<Result<Shares>> done) {
 
 void Cluster::describe(const std::string& topic, Done<Result<Topic>> done) {
   find(topic, [this, topic, done = std::move(done)](Result<Shares> shares) mutable {
-    const FoundMaster master = shares ? best_master(*shares) : shares.error();
-    if (!master) return done(master.error());
-    (*master)->describe_topic(topic, [all = std::move(*shares),
-                                      done = std::move(done)](Result<TopicConfig> config) mutable {
-      if (!config) return done(config.error());
-      done(Topic{std::move(all), std::move(*config)});
-    });
+    if (!shares) return done(shares.error());
+    describe_among(topic, std::move(*shares), std::move(done));
   });
+}
+
+// A name server goes on listing a broker group that has lost the topic. That share is left out.
+void Cluster::describe_among(const std::string& topic, Shares shares, Done<Result<Topic>> done) {
+  const FoundMaster master = best_master(shares);
+  if (!master) return done(master.error());
+  (*master)->describe_topic(
+      topic, [this, topic, asked = (*master)->origin().broker, all = std::move(shares),
+              done = std::move(done)](Result<TopicConfig> config) mutable {
+        if (config) return done(Topic{std::move(all), std::move(*config)});
+        const auto dropped =
+            std::erase_if(all, [&](const Share& share) { return share.broker == asked; });
+        if (config.error().cause != Cause::no_such_topic || dropped == 0 || all.empty())
+          return done(config.error());
+        describe_among(topic, std::move(all), std::move(done));
+      });
 }
 
 void Cluster::find_master(const std::string& topic, const std::string& broker,

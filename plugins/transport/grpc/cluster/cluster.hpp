@@ -59,6 +59,7 @@ class Cluster {
   std::shared_ptr<Master> own_master();
   FoundMaster remote_master(const BrokerSet& brokers);
   FoundMaster best_master(const Shares& shares) const;
+  void describe_among(const std::string& topic, Shares shares, Done<Result<Topic>> done);
   void create_on(const std::vector<std::shared_ptr<Master>>& masters, const std::string& topic,
                  const TopicConfig& config, Done<Status> done);
   void await_route(const std::string& topic, std::size_t shares, int tries, Done<Status> done);

@@ -108,11 +108,18 @@ class AsioLink final : public Link, public std::enable_shared_from_this<AsioLink
       read();
       flush();
     };
-    wire_->resolver.async_resolve(host, options_.address.substr(colon + 1),
-                                  then([this, connected](const Tcp::resolver::results_type& found) {
-                                    boost::asio::async_connect(wire_->socket, found,
-                                                               then(connected));
-                                  }));
+    const auto dial = [this, connected](const Tcp::resolver::results_type& found) {
+      boost::asio::async_connect(wire_->socket, found, then(connected));
+    };
+    // Asio looks all names up on one thread. An IP address need not wait behind them.
+    const std::string port = options_.address.substr(colon + 1);
+    Failure is_name;
+    const auto literal = wire_->resolver.resolve(host, port, Tcp::resolver::numeric_host, is_name);
+    if (is_name) {
+      wire_->resolver.async_resolve(host, port, then(dial));
+    } else {
+      dial(literal);
+    }
     probe();
   }
 

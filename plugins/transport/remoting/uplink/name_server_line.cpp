@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -62,7 +63,15 @@ Result<std::vector<RoutePart>> NameServerLine::route(std::string_view topic) {
   if (code != ResponseCode::success) return refusal(**reply);
   const Result<JsonDocument> body = JsonDocument::parse((*reply)->body);
   if (!body) return body.error();
-  return read_route(body->root());
+  std::vector<RoutePart> parts = read_route(body->root());
+
+  // Assignments and gRPC routes list every queue.
+  constexpr std::int64_t max_queues = 262'144;
+  std::int64_t queues = 0;
+  for (const RoutePart& part : parts) queues += std::max({part.read_queues, part.write_queues, 1});
+  if (queues <= max_queues) return parts;
+  return Error{Cause::limit_reached, fmt::format("{} gives it {} queues, and the limit is {}",
+                                                 address_, queues, max_queues)};
 }
 
 Error NameServerLine::refusal(const Command& reply) const {

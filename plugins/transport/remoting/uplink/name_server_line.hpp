@@ -29,6 +29,7 @@ class NameServerLine {
 
   Status dial();
   void hang_up() { connection_.reset(); }
+  bool is_connected() const { return connection_ != nullptr; }
 
   /// `write` adds the fields and the body. The reply, whatever its code, lasts until the next call.
   Result<const Command*> call(RequestCode code, FunctionRef<void(FrameWriter&)> write);

@@ -9,12 +9,12 @@ namespace {
 
 constexpr std::chrono::milliseconds refresh_period{500};
 
-/// After one failure the rest fail unasked, so a stalled name server costs one timeout a round.
+/// Once a call is lost the rest fail unasked, so a stalled name server costs one timeout a round.
 Status ask_for_routes(NameServerLine& line, Uplinks& uplinks, std::size_t server,
                       const std::vector<std::string>& topics) {
   Result<std::vector<RoutePart>> route{std::vector<RoutePart>{}};
   for (const std::string& topic : topics) {
-    if (route) route = line.route(topic);
+    if (route || line.is_connected()) route = line.route(topic);
     uplinks.report(server, topic, route);
   }
   return route ? Status{} : route.error();

@@ -93,9 +93,9 @@ class Routing {
   virtual std::vector<BrokerSet> brokers() = 0;
 
   /// The topic's route in the whole cluster: these tables joined with those of the name servers
-  /// in `broker.nameservers`, at most about a second old. It never blocks: `done` runs once, on any
-  /// thread, perhaps inside this call. Empty for an unknown topic. If no name server has answered
-  /// for it: what these tables have, or else Cause::unavailable.
+  /// in `broker.nameservers`, as last heard. It never blocks: `done` runs once, on any thread,
+  /// perhaps inside this call. Empty for an unknown topic, and Cause::unavailable if no name server
+  /// has answered for it.
   virtual void find_route(std::string_view topic,
                           std::function<void(Result<std::vector<RoutePart>>)> done) = 0;
 

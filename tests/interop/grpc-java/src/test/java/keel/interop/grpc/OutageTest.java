@@ -74,6 +74,21 @@ class OutageTest {
   }
 
   @Test
+  void groupThatHasLostTheTopicLeavesTheOthersUsable() throws Exception {
+    Broker east = cluster.broker("east", STANDALONE + "[topics.lost]\n");
+    cluster.broker("west", STANDALONE + "[topics.lost]\n");
+    cluster.awaitRoute(cluster.proxy(), "lost", "east", "west");
+
+    // The group never leaves the name server, which so keeps its topics.
+    east.signal("STOP");
+    cluster.broker("east", STANDALONE + "[topics.fresh]\n");
+    Broker proxy = cluster.proxy();
+    cluster.awaitRoute(proxy, "fresh", "east");
+    east.kill();
+    cluster.awaitRoute(proxy, "lost", "west");
+  }
+
+  @Test
   void frozenBrokerIsNamedInTheErrorAndUsedAgainOnceItThaws() throws Exception {
     Broker east = cluster.broker("east", STANDALONE);
     Broker proxy = cluster.proxy("broker_timeout=500ms");
