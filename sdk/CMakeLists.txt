@@ -5,6 +5,8 @@ target_compile_features(keel_sdk INTERFACE cxx_std_20)
 
 add_subdirectory(compression)
 add_subdirectory(remoting)
+add_subdirectory(client)
+add_subdirectory(admin)
 if(KEEL_BUILD_TESTS)
   add_subdirectory(conformance)
 endif()

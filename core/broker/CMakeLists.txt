@@ -1,4 +1,6 @@
 add_library(keel_broker STATIC
+  admin/deleter.cpp
+  admin/inspector.cpp
   consume/filters.cpp
   consume/finder.cpp
   consume/offset_keeper.cpp

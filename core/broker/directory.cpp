@@ -24,9 +24,10 @@ bool is_queue_count(std::int32_t count) { return count >= 0 && count <= max_queu
 
 }  // namespace
 
-Directory::Directory(Ledger& ledger, Host host, TopicObserver observer)
+Directory::Directory(Ledger& ledger, Host host, TopicObserver observer, AllocatorCheck is_loaded)
     : ledger_(ledger),
       observer_(std::move(observer)),
+      is_loaded_(std::move(is_loaded)),
       identity_{std::string{host.text("name")}, std::string{host.text("cluster")}},
       auto_create_topics_(host.flag("auto_create_topics")),
       auto_create_groups_(host.flag("auto_create_groups")) {}
@@ -75,7 +76,7 @@ Status Directory::availability() const {
 }
 
 void Directory::show(std::string_view name, const TopicConfig& config) {
-  if (auto_create_topics_ || name != auto_create_model) observer_(name, config);
+  if (auto_create_topics_ || name != auto_create_model) observer_(name, &config);
 }
 
 void Directory::show_topics() {
@@ -85,11 +86,11 @@ void Directory::show_topics() {
 
 void Directory::notice(const Change& change) {
   if (change.table != decltype(State::topics)::number) return;
-  if (change.operation != Change::Operation::put) return;
   std::string name;
   Topic topic;
   ByteReader in{change.row};
   decode(in, name);
+  if (change.operation == Change::Operation::erase) return hide(name);
   decode(in, topic);
   // Each snapshot repeats every topic.
   if (find_topic(name) != topic.config) show(name, topic.config);
@@ -143,12 +144,18 @@ Status Directory::store_topic(Writer& writer, std::string_view name, const Topic
                 "cannot create topic \"{}\": a broker holds at most {}. Add a broker.", name,
                 max_topics);
   }
-  Topic topic = known != nullptr ? *known : Topic{.id = take_id(writer, Tally::last_topic_id)};
+  Topic topic;
+  if (known != nullptr) {
+    topic = *known;
+  } else {
+    topic.id = take_id(writer, Tally::last_topic_id);
+    topic.first_ticket = writer.next_ticket();
+  }
   topic.config = config;
   topic.widest = std::max(topic.widest, topic.queues());
   writer.put(state.topics, std::string{name}, topic);
   if (Status flushed = writer.flush(); !flushed) return flushed;
-  observer_(name, config);
+  observer_(name, &config);
   return {};
 }
 
@@ -184,6 +191,9 @@ Status Directory::provide_retry_topic(std::string_view group, const GroupConfig&
 }
 
 Status Directory::put_group(std::string_view name, const GroupConfig& config) {
+  if (!config.allocator.empty() && !is_loaded_(config.allocator)) {
+    return unloaded_allocator(name, config.allocator);
+  }
   return ledger_.write([&](Writer& writer) -> Status {
     if (const Result<Group> stored = store_group(writer, name, config); !stored) {
       return stored.error();
@@ -212,7 +222,7 @@ Result<Group> Directory::use_group(std::string_view name) {
   if (const auto state = ledger_.read(); const Group* group = state->groups.find(name)) {
     return *group;
   }
-  if (!auto_create_groups_) {
+  if (!auto_create_groups_ && name != tools_group) {
     return fail(Cause::no_such_group,
                 "group \"{:.200}\" does not exist. Create it, or set auto_create_groups = true "
                 "under [broker].",

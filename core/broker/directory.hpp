@@ -22,10 +22,12 @@ struct ReadAccess {
 /// Creates and changes topics and groups.
 class Directory final : public Catalog {
  public:
-  /// Hears of each topic that is created or changed, from one thread at a time.
-  using TopicObserver = std::function<void(std::string_view name, const TopicConfig& config)>;
+  /// Hears of each topic that is created, changed or (with null) deleted, from one thread at a
+  /// time.
+  using TopicObserver = std::function<void(std::string_view name, const TopicConfig* config)>;
+  using AllocatorCheck = std::function<bool(std::string_view name)>;
 
-  Directory(Ledger& ledger, Host host, TopicObserver observer);
+  Directory(Ledger& ledger, Host host, TopicObserver observer, AllocatorCheck is_loaded);
 
   static Status check_topic(std::string_view name, const TopicConfig& config);
   static Status check_group(std::string_view name, const GroupConfig& config);
@@ -33,8 +35,11 @@ class Directory final : public Catalog {
   /// After recovery: shows the observer every topic.
   void show_topics();
 
-  /// For a follower: shows the observer a topic that this change is about to create or alter.
+  /// For a follower: shows the observer a topic that this change is about to affect.
   void notice(const Change& change);
+
+  /// Tells the observer that the topic has been deleted.
+  void hide(std::string_view name) { observer_(name, nullptr); }
 
   /// For a leader: adds the topics that clients expect.
   Status open();
@@ -75,6 +80,7 @@ class Directory final : public Catalog {
 
   Ledger& ledger_;
   TopicObserver observer_;
+  AllocatorCheck is_loaded_;
   const BrokerIdentity identity_;
   const bool auto_create_topics_;
   const bool auto_create_groups_;

@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "broker/admin/deleter.hpp"
+#include "broker/admin/inspector.hpp"
 #include "broker/consume/finder.hpp"
 #include "broker/consume/offset_keeper.hpp"
 #include "broker/consume/popper.hpp"
@@ -49,10 +51,7 @@ Status check_names(const Blueprint& blueprint) {
     if (Status valid = Directory::check_group(name, config); !valid) return valid;
     if (!config.allocator.empty() &&
         find_plugin(blueprint.allocators, config.allocator) == nullptr) {
-      return fail(Cause::invalid_argument,
-                  "group \"{0}\" is bound to allocator \"{1}\", which is not loaded. Add "
-                  "[allocator.{1}], or bind the group to another.",
-                  name, config.allocator);
+      return unloaded_allocator(name, config.allocator);
     }
   }
   return {};
@@ -83,8 +82,8 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
   }
 
-  void topic_changed(std::string_view name, const TopicConfig& config) {
-    routes.put_own_topic(name, config);
+  void topic_changed(std::string_view name, const TopicConfig* config) {
+    config != nullptr ? routes.put_own_topic(name, *config) : routes.drop_own_topic(name);
     members.topic_changed(name);
   }
 
@@ -103,7 +102,9 @@ struct Engine::Parts {
   Snapshots snapshots{storage, ledger, commits, messages, scheduler, host};
 
   Filters filters{blueprint.filters};
-  Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this)};
+  Directory directory{
+      ledger, host, std::bind_front(&Parts::topic_changed, this),
+      [this](std::string_view name) { return find_plugin(blueprint.allocators, name) != nullptr; }};
   Role role{blueprint, storage, ledger, commits, snapshots, directory, routes};
   Members members{directory, filters, host};
   Assigner assigner{ledger, directory, *allocators, routes, members};
@@ -123,9 +124,14 @@ struct Engine::Parts {
   Puller puller{ledger, directory, members, filters, messages, waiters, resetter, tail_guard};
   Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters};
 
+  Inspector inspector{storage, ledger, messages};
+  Deleter deleter{storage, ledger, directory, waiters};
+
   const BrokerServices services{.assigning = assigner,
                                 .catalog = directory,
+                                .deleting = deleter,
                                 .finding = finder,
+                                .inspecting = inspector,
                                 .locking = locks,
                                 .membership = members,
                                 .offsets = offsets,

@@ -17,6 +17,13 @@ inline Error no_such_topic(std::string_view topic) {
   return fail(Cause::no_such_topic, "topic \"{:.200}\" does not exist. Create it first.", topic);
 }
 
+inline Error unloaded_allocator(std::string_view group, std::string_view allocator) {
+  return fail(Cause::invalid_argument,
+              "group \"{0}\" is bound to allocator \"{1}\", which is not loaded. Add "
+              "[allocator.{1}], or bind the group to another.",
+              group, allocator);
+}
+
 inline Error no_such_queue(std::string_view topic, std::int32_t id, std::int32_t queues) {
   return fail(Cause::invalid_argument,
               "topic \"{}\" has no queue {}: it has {}, numbered from 0. Fetch its route again.",

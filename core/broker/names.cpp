@@ -1,7 +1,5 @@
 #include "broker/names.hpp"
 
-#include <keel/names.hpp>
-
 #include "broker/errors.hpp"
 
 namespace keel::broker {

@@ -1,18 +1,33 @@
+add_subdirectory(bench)
+
 add_executable(keel
   bench.cpp
-  bench_drain.cpp
-  bench_loop.cpp
-  bench_send.cpp
-  bench_target.cpp
+  cluster.cpp
   command_line.cpp
+  commands.cpp
+  completion.cpp
   config.cpp
+  consume.cpp
+  dlq.cpp
+  grammar.cpp
+  group.cpp
+  lines.cpp
   main.cpp
+  message.cpp
   plugin.cpp
-  serve.cpp)
+  remote.cpp
+  send.cpp
+  serve.cpp
+  tables.cpp
+  terminal.cpp
+  topic.cpp)
 target_compile_definitions(keel PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(keel PRIVATE keel_node keel_remoting_connection CLI11::CLI11 Threads::Threads)
+target_link_libraries(keel PRIVATE keel_admin keel_bench keel_node absl::strings absl::time
+                      CLI11::CLI11 Threads::Threads)
 
-# It runs once, and takes twice as long to compile when optimized.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# What is hot lies in the libraries, and this takes three times as long to compile when optimized.
+target_compile_options(keel PRIVATE -O0)
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(keel PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 configure_file(${PROJECT_SOURCE_DIR}/conf/keel.toml ${PROJECT_BINARY_DIR}/etc/keel/keel.toml COPYONLY)

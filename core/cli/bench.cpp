@@ -1,119 +1,66 @@
-#include "cli/bench.hpp"
+// `keel bench`
 
-#include <fmt/core.h>
+#include "cli/bench/bench.hpp"
 
-#include <array>
-#include <chrono>
-#include <string_view>
-
-#include "cli/bench_loop.hpp"
-#include "cli/bench_target.hpp"
-#include "cli/bench_workloads.hpp"
-#include "kernel/text.hpp"
-#include "remoting/json_writer.hpp"
+#include "cli/commands.hpp"
+#include "cli/remote.hpp"
 
 namespace keel::cli {
 namespace {
 
-struct Percentile {
-  std::string_view name;
-  double percent;
-};
-
-constexpr std::array<Percentile, 5> percentiles = {
-    {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99.9", 99.9}, {"max", 100}}};
-
-double latency_us(const Measurement& measured, const Percentile& percentile) {
-  return std::chrono::duration<double, std::micro>{measured.latency.percentile(percentile.percent)}
-      .count();
+Result<double> parse_seconds(const std::string& typed) {
+  const auto seconds = remoting::parse_scalar<double>(typed);
+  if (seconds && *seconds >= 0.001 && *seconds <= 86'400) return *seconds;
+  return misuse("Write a number from 0.001 to 86400.");
 }
 
-double per_second(const Measurement& measured, std::uint64_t total) {
-  return static_cast<double>(total) / measured.elapsed.count();
+Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
+                  Status (*load)(const BenchOptions&, const BenchTarget&)) {
+  command.options.insert(
+      command.options.begin(),
+      {{"--topic", "TOPIC", "Default: keel-bench", topic_name(options->topic)},
+       {"--connections", "N", "Default: 4", number(options->connections, 1, 1'000)},
+       {"--seconds", "N", "Stop after so long. Default: 10",
+        parsed(options->seconds, parse_seconds)},
+       {"--count", "N", "Stop after so many messages; 0 sets no limit",
+        number(options->count, 0, 1'000'000'000'000)}});
+  return on_cluster(std::move(command), [=](const Remote& remote) -> Status {
+    const auto brokers = remote.cluster.brokers(admin::Replica::master);
+    if (!brokers) return brokers.error();
+    options->json = remote.wants_json;
+    return load(*options, {brokers->front().name, brokers->front().address});
+  });
 }
 
-void print_json(const Measurement& measured, const BenchTarget& target) {
-  std::string text;
-  remoting::JsonWriter json{text};
-  json.begin_object().member("broker", target.address);
-  json.member("messages", measured.messages).member("body_bytes", measured.body_bytes);
-  json.member("seconds", measured.elapsed.count());
-  json.member("messages_per_second", per_second(measured, measured.messages));
-  json.key("latency_us").begin_object();
-  for (const Percentile& each : percentiles) json.member(each.name, latency_us(measured, each));
-  json.end_object().key("refused").begin_array();
-  for (const auto& [code, refusals] : measured.refusals_by_code) {
-    json.begin_object().member("code", code).member("count", refusals.count);
-    json.member("remark", refusals.first_remark).end_object();
-  }
-  json.end_array().end_object();
-  fmt::print("{}\n", text);
+Command bench_sending() {
+  const auto options = std::make_shared<BenchOptions>();
+  return with_load(
+      {.name = "send",
+       .summary = "Give a topic 8 queues, and send to them",
+       .examples = {"keel bench send --count 1000000",
+                    "keel bench send --connections 32 --in-flight 1 --size 128 --json"},
+       .options = {{"--in-flight", "N", "Unanswered sends per connection. Default: 64",
+                    number(options->in_flight, 1, 4'096)},
+                   {"--size", "N", "Bytes in a body. Default: 1024",
+                    number(options->body_size, 1, 4 << 20)}}},
+      options, bench_send);
 }
 
-void print_text(const Measurement& measured, const BenchTarget& target) {
-  constexpr double mebibyte = 1 << 20;
-  fmt::print("broker      {} at {}\n", kernel::escape_controls(target.broker_name), target.address);
-  fmt::print("messages    {} in {:.2f} s\n", measured.messages, measured.elapsed.count());
-  fmt::print("throughput  {:.0f} messages/s, {:.1f} MiB/s of bodies\n",
-             per_second(measured, measured.messages),
-             per_second(measured, measured.body_bytes) / mebibyte);
-  fmt::print("latency   ");
-  for (const Percentile& each : percentiles) {
-    fmt::print("  {} {:.3f} ms", each.name, latency_us(measured, each) / 1000);
-  }
-  fmt::print("\n");
-  for (const auto& [code, refusals] : measured.refusals_by_code) {
-    fmt::print("refused     {} with code {}: {}\n", refusals.count, code,
-               kernel::escape_controls(refusals.first_remark));
-  }
-}
-
-Error nothing_measured(const Measurement& measured, const BenchOptions& options) {
-  if (measured.refusals_by_code.empty()) {
-    return {Cause::not_found,
-            fmt::format("the topic \"{0}\" is empty; fill it with: keel bench send --topic {0}",
-                        options.topic)};
-  }
-  const auto& [code, refusals] = *measured.refusals_by_code.begin();
-  return {Cause::unavailable,
-          fmt::format("the broker refused every request, {} of them with code {}: {}",
-                      refusals.count, code, refusals.first_remark)};
-}
-
-/// Every send in flight may be waiting in an output buffer.
-Status check_memory(const BenchOptions& options) {
-  constexpr std::size_t limit = std::size_t{1} << 30;
-  const std::size_t bytes = options.body_size * options.connections * options.in_flight;
-  if (bytes <= limit) return {};
-  return Error{Cause::limit_reached,
-               fmt::format("{} connections x {} in flight x {} bytes is more than 1 GiB at once; "
-                           "lower --connections, --in-flight or --size",
-                           options.connections, options.in_flight, options.body_size)};
-}
-
-Status measure_and_print(Workload& workload, const BenchTarget& target,
-                         const BenchOptions& options) {
-  const auto measured = measure(workload, target, options);
-  if (!measured) return measured.error();
-  if (measured->messages == 0) return nothing_measured(*measured, options);
-  (options.json ? print_json : print_text)(*measured, target);
-  return {};
+Command bench_draining() {
+  return with_load(
+      {.name = "drain",
+       .summary = "Read what `keel bench send` has stored",
+       .notes = "Pulls 32 messages at a time from all 8 queues, and commits no offset.",
+       .examples = {"keel bench drain", "keel bench drain -n 127.0.0.1:9876 --count 100000"}},
+      std::make_shared<BenchOptions>(), bench_drain);
 }
 
 }  // namespace
 
-Status bench_send(const BenchOptions& options) {
-  if (Status status = check_memory(options); !status) return status;
-  const auto target = find_bench_target(options.nameserver);
-  if (!target) return target.error();
-  if (Status status = create_bench_topic(*target, options.topic); !status) return status;
-  return measure_and_print(*make_send_workload(options, *target), *target, options);
-}
-
-Status bench_drain(const BenchOptions& options) {
-  const auto target = find_bench_target(options.nameserver);
-  if (!target) return target.error();
-  return measure_and_print(*make_drain_workload(options), *target, options);
+Command bench_command() {
+  return {.name = "bench",
+          .summary = "Put a Keel or RocketMQ broker under load",
+          .subcommands = {bench_sending(), bench_draining()}};
 }
 
 }  // namespace keel::cli

@@ -1,5 +1,4 @@
-// The grammar of `keel`. CLI11 is slow to compile, so this is the only file that includes it; each
-// command is a function of plain options, in its group's file.
+// Parses the arguments. CLI11 is slow to compile, so this is the only file that includes it.
 
 #include "cli/command_line.hpp"
 
@@ -8,21 +7,12 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <cerrno>
-#include <cstdint>
 #include <cstdio>
 #include <exception>
-#include <functional>
-#include <keel/result.hpp>
-#include <memory>
 #include <string>
-#include <system_error>
-#include <utility>
 
-#include "cli/bench.hpp"
-#include "cli/config.hpp"
-#include "cli/plugin.hpp"
-#include "cli/serve.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
 #include "kernel/text.hpp"
 
 namespace keel::cli {
@@ -31,147 +21,105 @@ namespace {
 constexpr int exit_failed = 1;
 constexpr int exit_misused = 2;
 
-/// What the arguments ask for. It runs after all of them have been parsed.
-using Action = std::function<Status()>;
-
-/// Makes `command` choose `function`, and returns the options that it will be called with.
-template <typename Options>
-Options& bind(CLI::App& command, Action& chosen, Status (*function)(const Options&)) {
-  const auto options = std::make_shared<Options>();
-  command.callback([=, &chosen] { chosen = [=] { return function(*options); }; });
-  return *options;
+void declare_option(CLI::App& parser, const Option& option) {
+  const auto set = [&option](const CLI::results_t& values) {
+    for (const std::string& value : values) {
+      if (const Status taken = option.set(value); !taken) {
+        throw CLI::ValidationError{fmt::format("{} cannot be \"{}\". {}",
+                                               kernel::split(option.names, ',').back(), value,
+                                               taken.error().message)};
+      }
+    }
+    return true;
+  };
+  if (option.value.empty()) {
+    parser.add_flag_callback(option.names, [set] { set({"true"}); }, option.help);
+    return;
+  }
+  CLI::Option& declared = *parser.add_option(option.names, set, option.help);
+  declared.option_text(option.value)->required(option.times == Times::once);
+  if (option.times != Times::any) return;
+  declared.take_all();
+  if (option.is_argument()) declared.expected(0, -1)->allow_extra_args();
 }
 
-void add_config_options(CLI::App& command, ConfigOptions& options) {
-  command
-      .add_option("-c,--config", options.file,
-                  "Default: conf/keel.toml, or else the installation's etc/keel/keel.toml")
-      ->type_name("FILE");
-  command
-      .add_option("-n,--nameserver", options.name_servers,
-                  "The name servers. Default: broker.nameservers, or else NAMESRV_ADDR")
-      ->type_name("HOST:PORT[;...]");
-  command.add_option("--set", options.overrides, "Override one setting; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+void declare(CLI::App& parser, const Command& command) {
+  parser.require_subcommand(0, 1);
+  for (const Option& option : command.options) declare_option(parser, option);
+  for (const Command& inner : command.subcommands) {
+    CLI::App& inner_parser = *parser.add_subcommand(inner.name, inner.summary);
+    inner_parser.group(inner.summary.empty() ? "" : "Commands");
+    declare(inner_parser, inner);
+  }
+  // Set last, because a subcommand inherits the footer that its parent has when it is added.
+  std::vector<std::string> examples = command.examples;
+  for (const Command& inner : command.subcommands) {
+    if (command.examples.empty() && !inner.examples.empty())
+      examples.push_back(inner.examples.front());
+  }
+  parser.footer(fmt::format("{}{}Examples:\n  {}", command.notes,
+                            command.notes.empty() ? "" : "\n\n", kernel::join(examples, "\n  ")));
 }
 
-void add_serve(CLI::App& keel, Action& chosen) {
-  CLI::App& command = *keel.add_subcommand("serve", "Run a broker, a name server or a proxy");
-  add_config_options(command, bind(command, chosen, serve));
-  command.footer(R"(Prints one line that starts with "ready" once it answers requests.
-SIGTERM or Ctrl-C stops it cleanly.
+/// The innermost command that the arguments name.
+struct Named {
+  const Command* command;
+  const CLI::App* parser;
+  std::string path;
+};
 
-Examples:
-  keel serve
-  keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'
-  keel serve --set storage.commitlog.flush=sync --set log.level=debug)");
+Named find_named(const Command& root, const CLI::App& parser) {
+  Named named{&root, &parser, root.name};
+  while (!named.parser->get_subcommands().empty()) {
+    named.parser = named.parser->get_subcommands().front();
+    named.command =
+        &*std::ranges::find(named.command->subcommands, named.parser->get_name(), &Command::name);
+    named.path += " " + named.command->name;
+  }
+  return named;
 }
 
-void add_config(CLI::App& keel, Action& chosen) {
-  CLI::App& group = *keel.add_subcommand("config", "Work with configuration files");
-  CLI::App& check = *group.add_subcommand(
-      "check", "Load a file's plugins and check its settings, without opening a port or a store");
-  add_config_options(check, bind(check, chosen, check_config));
-  check.footer(R"(Examples:
-  keel config check
-  keel config check -c broker-b.toml --set broker.name=broker-c)");
-}
-
-void add_plugin(CLI::App& keel, Action& chosen) {
-  CLI::App& group = *keel.add_subcommand("plugin", "Work with plugins");
-  CLI::App& show = *group.add_subcommand("show", "Describe a plugin and its settings");
-  show.add_option("plugin", bind(show, chosen, show_plugin).plugin, "The plugin, or its .so file")
-      ->type_name("KIND.NAME|LIBRARY")
-      ->required();
-  show.footer(R"(Examples:
-  keel plugin show storage.commitlog
-  keel plugin show ./filter_geo.so)");
-}
-
-void add_bench_options(CLI::App& command, BenchOptions& options) {
-  command.option_defaults()->always_capture_default();
-  command.add_option("-n,--nameserver", options.nameserver, "Where to find the broker")
-      ->type_name("HOST:PORT")
-      ->envname("NAMESRV_ADDR");
-  command.add_option("--topic", options.topic, "The topic")->type_name("NAME");
-  command.add_option("--connections", options.connections, "Connections to the broker")
-      ->check(CLI::Range(1, 1000));
-  command.add_option("--seconds", options.seconds, "Stop after this long")
-      ->check(CLI::Range(0.001, 86400.0));
-  command.add_option("--count", options.count, "Stop after this many messages; 0 sets no limit")
-      ->check(CLI::Range(std::int64_t{0}, std::int64_t{1'000'000'000'000}));
-  command.add_flag("--json", options.json, "Print the result as JSON");
-}
-
-void add_bench(CLI::App& keel, Action& chosen) {
-  CLI::App& group = *keel.add_subcommand("bench", "Put a Keel or RocketMQ broker under load");
-  CLI::App& send = *group.add_subcommand("send", "Give a topic 8 queues, and send to them");
-  BenchOptions& options = bind(send, chosen, bench_send);
-  add_bench_options(send, options);
-  send.add_option("--in-flight", options.in_flight, "Unanswered sends per connection")
-      ->check(CLI::Range(1, 4096));
-  send.add_option("--size", options.body_size, "Bytes in a body")->check(CLI::Range(1, 4 << 20));
-  send.footer(R"(Examples:
-  keel bench send --count 1000000
-  keel bench send --connections 32 --in-flight 1 --size 128 --json)");
-
-  CLI::App& drain = *group.add_subcommand("drain", "Read what `keel bench send` has stored");
-  add_bench_options(drain, bind(drain, chosen, bench_drain));
-  drain.footer(R"(Pulls 32 messages at a time from all 8 queues, and commits no offset.
-
-Examples:
-  keel bench drain
-  keel bench drain -n 127.0.0.1:9876 --count 100000)");
-}
-
-/// The innermost command that the arguments named.
-const CLI::App& innermost(const CLI::App& command) {
-  const auto named = command.get_subcommands();
-  return named.empty() ? command : innermost(*named.front());
-}
-
-std::string full_name(const CLI::App& command) {
-  const CLI::App* parent = command.get_parent();
-  return parent == nullptr ? command.get_name() : full_name(*parent) + " " + command.get_name();
-}
-
-int fail(int code, std::string_view reason) {
-  fmt::print(stderr, "keel: {}\n", kernel::escape_controls(reason));
-  return code;
+int refuse(const Named& named, std::string reason) {
+  const std::vector<std::string> unknown = named.parser->remaining();
+  if (!named.command->run && !unknown.empty() && !unknown.front().starts_with('-')) {
+    std::vector<std::string> known;
+    for (const Command& inner : named.command->subcommands) {
+      if (!inner.summary.empty()) known.push_back(inner.name);
+    }
+    reason = fmt::format("there is no command \"{}\". {}", unknown.front(),
+                         kernel::suggest(unknown.front(), known));
+  }
+  if (!reason.ends_with('.') && !reason.ends_with('?')) reason += '.';
+  complain(fmt::format("{} See `{} --help`.", reason, named.path));
+  return exit_misused;
 }
 
 int parse_and_run(int argc, const char* const* argv) {
-  Action chosen;
-  CLI::App keel{"Keel is a message broker that speaks Apache RocketMQ's protocols.", "keel"};
-  keel.set_version_flag("--version", "keel " KEEL_VERSION);
-  keel.require_subcommand(0, 1);
-  add_serve(keel, chosen);
-  add_config(keel, chosen);
-  add_plugin(keel, chosen);
-  add_bench(keel, chosen);
-  // Set last, because a subcommand inherits the footer that its parent has when it is added.
-  keel.footer(R"(Examples:
-  keel serve
-  keel config check -c broker-b.toml
-  keel plugin show storage.commitlog)");
-
+  const Command root = keel_command();
+  CLI::App parser{root.summary, root.name};
+  parser.set_version_flag("--version", "keel " KEEL_VERSION);
+  declare(parser, root);
   try {
-    keel.parse(argc, argv);
+    parser.parse(argc, argv);
   } catch (const CLI::Success& help) {
-    return keel.exit(help);
+    return parser.exit(help);
   } catch (const CLI::ParseError& error) {
-    return fail(exit_misused,
-                fmt::format("{}. See `{} --help`.", error.what(), full_name(innermost(keel))));
+    return refuse(find_named(root, parser), error.what());
   }
-  if (!chosen) {
-    fmt::print(stderr, "{}", keel.help());
+
+  const Named named = find_named(root, parser);
+  if (!named.command->run) {
+    fmt::print(stderr, "{}", parser.help());
     return exit_misused;
   }
-
-  if (const Status status = chosen(); !status) return fail(exit_failed, status.error().message);
-  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "stdout");
-  return 0;
+  if (const Status valid = named.command->check ? named.command->check() : Status{}; !valid) {
+    return refuse(named, valid.error().message);
+  }
+  const Status outcome = named.command->run();
+  const Status flushed = flush_output();
+  if (outcome && flushed) return 0;
+  complain((outcome ? flushed : outcome).error().message);
+  return exit_failed;
 }
 
 }  // namespace
@@ -180,7 +128,8 @@ int run(int argc, const char* const* argv) {
   try {
     return parse_and_run(argc, argv);
   } catch (const std::exception& exception) {
-    return fail(exit_failed, exception.what());
+    complain(exception.what());
+    return exit_failed;
   }
 }
 

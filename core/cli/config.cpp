@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "cli/commands.hpp"
 #include "kernel/config.hpp"
 #include "kernel/plugin_path.hpp"
 #include "kernel/text.hpp"
@@ -50,6 +51,18 @@ void choose_name_servers(kernel::ConfigValue& config, const ConfigOptions& optio
   }
 }
 
+Status check_config(const ConfigOptions& options) {
+  const auto plan = read_plan(options);
+  if (!plan) return plan.error();
+  if (Status checked = node::Node::check(*plan); !checked) return checked;
+
+  std::vector<std::string> plugins;
+  for (const auto& planned : plan->plugins) plugins.push_back(planned.plugin->id().title());
+  fmt::print("{} is valid: a {} with {}\n", config_file(options).string(), plan->purpose(),
+             kernel::join(plugins, ", "));
+  return {};
+}
+
 }  // namespace
 
 Result<node::Plan> read_plan(const ConfigOptions& options) {
@@ -62,16 +75,30 @@ Result<node::Plan> read_plan(const ConfigOptions& options) {
   return node::make_plan(*config, kernel::PluginPath::standard());
 }
 
-Status check_config(const ConfigOptions& options) {
-  const auto plan = read_plan(options);
-  if (!plan) return plan.error();
-  if (Status checked = node::Node::check(*plan); !checked) return checked;
+std::vector<Option> options_for(ConfigOptions& options) {
+  return {{"-c,--config", "FILE",
+           "Default: conf/keel.toml, or else the installation's etc/keel/keel.toml",
+           text(options.file)},
+          {"-n,--nameserver", "HOST:PORT",
+           "Several are joined by ';'. Default: broker.nameservers, or NAMESRV_ADDR",
+           text(options.name_servers)},
+          {"--set", "KEY=VALUE", "Override one setting; may be repeated",
+           each_text(options.overrides), Times::any}};
+}
 
-  std::vector<std::string> plugins;
-  for (const auto& planned : plan->plugins) plugins.push_back(planned.plugin->id().title());
-  fmt::print("{} is valid: a {} with {}\n", config_file(options).string(), plan->purpose(),
-             kernel::join(plugins, ", "));
-  return {};
+Command config_command() {
+  const auto options = std::make_shared<ConfigOptions>();
+  return {
+      .name = "config",
+      .summary = "Work with configuration files",
+      .subcommands = {
+          {.name = "check",
+           .summary =
+               "Load a file's plugins and check its settings, without opening a port or a store",
+           .examples = {"keel config check",
+                        "keel config check -c broker-b.toml --set broker.name=broker-c"},
+           .options = options_for(*options),
+           .run = [options] { return check_config(*options); }}}};
 }
 
 }  // namespace keel::cli

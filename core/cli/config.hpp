@@ -1,10 +1,12 @@
-// `keel config`, and the options by which any command is given a configuration.
+// The options by which any command is given a configuration.
 #pragma once
 
 #include <keel/result.hpp>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "cli/grammar.hpp"
 
 namespace keel::node {
 struct Plan;
@@ -20,8 +22,8 @@ struct ConfigOptions {
   std::vector<std::string> overrides;
 };
 
-Result<node::Plan> read_plan(const ConfigOptions& options);
+std::vector<Option> options_for(ConfigOptions& options);
 
-Status check_config(const ConfigOptions& options);
+Result<node::Plan> read_plan(const ConfigOptions& options);
 
 }  // namespace keel::cli

@@ -1,4 +1,4 @@
-#include "cli/serve.hpp"
+// `keel serve`
 
 #include <fmt/core.h>
 
@@ -7,21 +7,14 @@
 #include <string>
 #include <utility>
 
+#include "cli/commands.hpp"
+#include "cli/config.hpp"
+#include "cli/signals.hpp"
 #include "kernel/clock.hpp"
 #include "node/node.hpp"
 
 namespace keel::cli {
 namespace {
-
-/// Threads inherit the mask, so this must come before any plugin can start one.
-sigset_t block_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
 
 void announce(const node::Node& node) {
   std::string line = "ready";
@@ -30,13 +23,11 @@ void announce(const node::Node& node) {
   std::fflush(stdout);
 }
 
-}  // namespace
-
 Status serve(const ConfigOptions& options) {
   // A closed socket, or a file at its size limit, is an error for whoever writes to it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  const sigset_t stop_signals = block_stop_signals();
+  const HeldSignals stop_signals{SIGTERM, SIGINT};
 
   auto plan = read_plan(options);
   if (!plan) return plan.error();
@@ -45,9 +36,23 @@ Status serve(const ConfigOptions& options) {
   if (!node) return node.error();
   announce(**node);
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  stop_signals.wait();
   return {};
+}
+
+}  // namespace
+
+Command serve_command() {
+  const auto options = std::make_shared<ConfigOptions>();
+  return {.name = "serve",
+          .summary = "Run a broker, a name server or a proxy",
+          .notes =
+              "Prints one line that starts with \"ready\" once it answers requests.\nSIGTERM or "
+              "Ctrl-C stops it cleanly.",
+          .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
+                       "keel serve --set storage.commitlog.flush=sync --set log.level=debug"},
+          .options = options_for(*options),
+          .run = [options] { return serve(*options); }};
 }
 
 }  // namespace keel::cli

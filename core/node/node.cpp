@@ -6,6 +6,7 @@
 #include <exception>
 #include <keel/plugin.hpp>
 #include <keel/replication.hpp>
+#include <keel/services/inventory.hpp>
 #include <keel/storage.hpp>
 #include <ranges>
 #include <string>
@@ -86,7 +87,7 @@ Result<std::unique_ptr<Interface>> create(const PlannedPlugin& planned, Hosts& h
 
 }  // namespace
 
-class Node::Parts {
+class Node::Parts final : private Inventory {
  public:
   Parts(Plan plan, std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
       : plan_(std::move(plan)),
@@ -121,6 +122,16 @@ class Node::Parts {
   const std::vector<Endpoint>& endpoints() const { return endpoints_; }
 
  private:
+  std::vector<LoadedPlugin> plugins() const override {
+    std::vector<LoadedPlugin> loaded;
+    for (const PlannedPlugin& planned : plan_.plugins) {
+      const kernel::Plugin& plugin = *planned.plugin;
+      loaded.push_back({plugin.id().kind_name(), plugin.id().name(), plugin.descriptor().version,
+                        plugin.descriptor().summary, plugin.library()});
+    }
+    return loaded;
+  }
+
   Status start_broker() {
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
     if (Status checked = broker::check(blueprint_); !checked) return checked;
@@ -150,6 +161,7 @@ class Node::Parts {
     const TransportContext context{
         .advertise = std::string{plan_.broker.text("advertise").value_or("")},
         .routing = routes_,
+        .inventory = *this,
         .broker = engine_ ? &engine_->services() : nullptr};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();

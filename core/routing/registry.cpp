@@ -104,6 +104,12 @@ Status Registry::add_topic(std::string_view broker, std::string_view topic, Queu
   return {};
 }
 
+void Registry::drop_topic(std::string_view topic, std::string_view cluster) {
+  for (auto& [name, set] : sets_) {
+    if (cluster.empty() || set.cluster == cluster) set.topics.erase(std::string{topic});
+  }
+}
+
 bool Registry::renew(const RemoteBroker& broker, std::string_view version) {
   drop_expired();
   const auto set = sets_.find(broker.identity.name);

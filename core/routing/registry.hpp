@@ -53,6 +53,7 @@ class Registry {
 
   Result<MasterAddresses> add(const Registration& registration);
   Status add_topic(std::string_view broker, std::string_view topic, Queues queues);
+  void drop_topic(std::string_view topic, std::string_view cluster);
   bool renew(const RemoteBroker& broker, std::string_view version);
   void drop(const Doomed& doomed, std::string_view reason);
 

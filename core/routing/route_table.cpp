@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace keel::routing {
@@ -56,6 +57,11 @@ void RouteTable::put_own_topic(std::string_view name, const TopicConfig& config)
   if (queues_in(own_topics_, name) == Queues::of(config)) return;
   own_topics_[std::string{name}] = Queues::of(config);
   note_own_change();
+}
+
+void RouteTable::drop_own_topic(std::string_view name) {
+  const std::scoped_lock lock{mutex_};
+  if (own_topics_.erase(std::string{name}) > 0) note_own_change();
 }
 
 void RouteTable::clear_own_topics() {
@@ -145,6 +151,17 @@ std::vector<BrokerSet> RouteTable::brokers() {
   return all;
 }
 
+std::vector<std::string> RouteTable::topics() {
+  std::set<std::string_view> names;
+  const std::scoped_lock lock{mutex_};
+  const auto add = [&names](const TopicQueues& topics) {
+    for (const auto& entry : topics) names.insert(entry.first);
+  };
+  if (own_role_) add(own_topics_);
+  for (const auto& [name, set] : registry_.live_sets()) add(set.topics);
+  return {names.begin(), names.end()};
+}
+
 Route RouteTable::join(std::string_view topic, Route outside) {
   const std::scoped_lock lock{mutex_};
   Route parts = local_route(topic);
@@ -203,6 +220,11 @@ Status RouteTable::register_topic(std::string_view topic, const RoutePart& part)
   const std::scoped_lock lock{mutex_};
   return registry_.add_topic(name_of(part), topic,
                              {part.read_queues, part.write_queues, part.permissions});
+}
+
+void RouteTable::unregister_topic(std::string_view topic, std::string_view cluster) {
+  const std::scoped_lock lock{mutex_};
+  registry_.drop_topic(topic, cluster);
 }
 
 bool RouteTable::renew(const RemoteBroker& broker, std::string_view version) {

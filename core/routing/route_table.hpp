@@ -26,6 +26,7 @@ class RouteTable final : public Routing, private Uplinks {
   /// Lists the node's own broker, and then its topics.
   void add_own_broker(const BrokerIdentity& identity);
   void put_own_topic(std::string_view name, const TopicConfig& config);
+  void drop_own_topic(std::string_view name);
   void clear_own_topics();
   /// Nothing unlists it, here and on every name server. It starts as the master, in epoch 0.
   void set_own_role(std::optional<OwnRole> role);
@@ -37,6 +38,7 @@ class RouteTable final : public Routing, private Uplinks {
 
   std::vector<RoutePart> route(std::string_view topic) override;
   std::vector<BrokerSet> brokers() override;
+  std::vector<std::string> topics() override;
   void find_route(std::string_view topic,
                   std::function<void(Result<std::vector<RoutePart>>)> done) override;
   std::optional<std::vector<RoutePart>> whole_route(std::string_view topic) override;
@@ -46,6 +48,7 @@ class RouteTable final : public Routing, private Uplinks {
   void announce(std::string_view address) override;
   Result<MasterAddresses> register_broker(const Registration& registration) override;
   Status register_topic(std::string_view topic, const RoutePart& part) override;
+  void unregister_topic(std::string_view topic, std::string_view cluster) override;
   bool renew(const RemoteBroker& broker, std::string_view version) override;
   void unregister_broker(const RemoteBroker& broker) override;
   void disconnected(std::uint64_t connection) override;

@@ -3,17 +3,21 @@ add_subdirectory(grpc)
 keel_add_plugin(transport remoting
   SOURCES
     remoting/handlers/ack.cpp
-    remoting/handlers/catalog.cpp
+    remoting/handlers/clients.cpp
     remoting/handlers/deferred.cpp
     remoting/handlers/find.cpp
+    remoting/handlers/groups.cpp
     remoting/handlers/locks.cpp
     remoting/handlers/membership.cpp
     remoting/handlers/name_server.cpp
     remoting/handlers/name_settings.cpp
+    remoting/handlers/node.cpp
     remoting/handlers/offsets.cpp
     remoting/handlers/pop.cpp
+    remoting/handlers/progress.cpp
     remoting/handlers/pull.cpp
     remoting/handlers/send.cpp
+    remoting/handlers/topics.cpp
     remoting/net/connection.cpp
     remoting/net/held_requests.cpp
     remoting/net/ip.cpp
@@ -27,7 +31,8 @@ keel_add_plugin(transport remoting
     remoting/dispatcher.cpp
     remoting/peer.cpp
     remoting/plugin.cpp
-    remoting/route_json.cpp
+    remoting/relays.cpp
+    remoting/registration.cpp
     remoting/send_batch.cpp
   LIBRARIES keel_compression keel_remoting_connection absl::strings Boost::headers fmt::fmt
             PkgConfig::deflate Threads::Threads)

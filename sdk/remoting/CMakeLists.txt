@@ -1,5 +1,5 @@
 add_library(keel_remoting STATIC codes.cpp command.cpp fields.cpp frame_writer.cpp json_reader.cpp
-            json_scanner.cpp json_writer.cpp)
+            json_scanner.cpp json_writer.cpp leases.cpp replies.cpp)
 target_include_directories(keel_remoting PUBLIC ..)
 target_link_libraries(keel_remoting PUBLIC keel::sdk PRIVATE fmt::fmt)
 

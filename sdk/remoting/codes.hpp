@@ -74,11 +74,23 @@ enum class RequestCode : std::int32_t {
 
   // Administration of a broker.
   update_topic = 17,
+  all_topic_configs = 21,
+  runtime_info = 28,
   update_group = 200,
+  all_group_configs = 201,
+  topic_stats = 202,
+  consumer_connections = 203,
+  delete_group = 207,
+  consume_stats = 208,
+  delete_topic = 215,
   reset_offset = 222,
+  groups_of_topic = 300,
   broker_system_topics = 305,
   topic_config = 351,
   group_config = 352,
+
+  // Keel's own.
+  keel_plugins = 555001,
 };
 
 enum class ResponseCode : std::int32_t {
@@ -137,5 +149,6 @@ Language language_named(std::string_view name);
 
 /// RocketMQ 5.3.3's ordinal. Java refuses SQL92 pulls from a broker that reports less than 232.
 inline constexpr std::int32_t protocol_version = 479;
+inline constexpr std::string_view protocol_version_name = "V5_3_3";
 
 }  // namespace keel::remoting

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "cli/bench_histogram.hpp"
+#include "cli/bench/histogram.hpp"
 
 namespace keel::cli {
 namespace {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "support/becomes.hpp"
 #include "support/broker_process.hpp"
 #include "support/files.hpp"
 #include "support/remoting_client.hpp"
@@ -44,18 +45,6 @@ std::string broker_toml(std::string_view name, std::string_view name_servers,
     listen = '127.0.0.1:0'
     {})",
                      name, name_servers, more);
-}
-
-/// For EXPECT_TRUE: in the end, what `read` gives matches.
-testing::AssertionResult becomes(const auto& read, const testing::Matcher<std::string>& matcher) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{30};
-  for (std::string text = read(); !matcher.Matches(text); text = read()) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      return testing::AssertionFailure() << "it is still: " << text;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds{10});
-  }
-  return testing::AssertionSuccess();
 }
 
 auto route_on(const BrokerProcess& name_server, std::string topic = "orders") {

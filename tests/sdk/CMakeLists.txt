@@ -4,3 +4,10 @@ target_link_libraries(keel_test_client PUBLIC keel_remoting_connection PRIVATE f
 
 keel_add_test(remoting_test SOURCES remoting_test.cpp remoting_json_test.cpp
               LIBRARIES keel_remoting rapidcheck)
+
+# It also runs against Apache's broker: tests/interop/run --suite cpp.
+keel_add_test(client_test
+  SOURCES client/consumers_test.cpp client/outage_test.cpp client/producer_test.cpp
+          client/push_test.cpp
+  LIBRARIES keel_admin fmt::fmt
+  NEEDS keel keel_plugins)

@@ -33,7 +33,8 @@ std::vector<char*> to_c_array(std::vector<std::string>& texts) {
 
 KeelProcess::KeelProcess(std::vector<std::string> arguments,
                          const std::filesystem::path& working_directory,
-                         std::vector<std::string> environment, const char* program) {
+                         std::vector<std::string> environment, const char* program,
+                         std::string_view input) {
   arguments.insert(arguments.begin(), program);
   for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
   const std::vector<char*> argv = to_c_array(arguments);
@@ -42,6 +43,9 @@ KeelProcess::KeelProcess(std::vector<std::string> arguments,
   // Standard error goes to a file, because a pipe that nobody drains would block the child.
   const int errors = checked(
       open((capture_.path() / "stderr").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600), "open");
+  write_file(capture_.path() / "stdin", input);
+  const int typed =
+      checked(open((capture_.path() / "stdin").c_str(), O_RDONLY | O_CLOEXEC), "open");
   std::array<int, 2> output{};
   checked(pipe2(output.data(), O_CLOEXEC), "pipe2");
 
@@ -50,11 +54,12 @@ KeelProcess::KeelProcess(std::vector<std::string> arguments,
   if (pid_ == 0) {
     // The test may have threads, so nothing but system calls is safe here.
     const bool prepared = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-                          dup2(output[1], STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 &&
-                          chdir(working_directory.c_str()) == 0;
+                          dup2(typed, STDIN_FILENO) >= 0 && dup2(output[1], STDOUT_FILENO) >= 0 &&
+                          dup2(errors, STDERR_FILENO) >= 0 && chdir(working_directory.c_str()) == 0;
     if (prepared) execvpe(argv.front(), argv.data(), envp.data());
     _exit(127);
   }
+  close(typed);
   close(errors);
   close(output[1]);
   output_ = output[0];
@@ -68,11 +73,26 @@ KeelProcess::~KeelProcess() {
   close(output_);
 }
 
+bool KeelProcess::read_more() {
+  std::array<char, 4'096> chunk{};
+  const ssize_t got = read(output_, chunk.data(), chunk.size());
+  if (got > 0) unread_.append(chunk.data(), got);
+  return got > 0;
+}
+
 std::string KeelProcess::read_line() {
-  std::string line;
-  char c = 0;
-  while (c != '\n' && read(output_, &c, 1) == 1) line += c;
+  while (unread_.find('\n') == std::string::npos) {
+    if (!read_more()) return std::exchange(unread_, {});
+  }
+  std::string line = unread_.substr(0, unread_.find('\n') + 1);
+  unread_.erase(0, line.size());
   return line;
+}
+
+std::string KeelProcess::read_rest() {
+  while (read_more()) {
+  }
+  return std::exchange(unread_, {});
 }
 
 std::string KeelProcess::errors() const { return read_file(capture_.path() / "stderr"); }
@@ -93,10 +113,11 @@ int KeelProcess::stop(int signal) {
 
 Finished run_keel(std::vector<std::string> arguments,
                   const std::filesystem::path& working_directory,
-                  std::vector<std::string> environment) {
-  KeelProcess process{std::move(arguments), working_directory, std::move(environment)};
+                  std::vector<std::string> environment, std::string_view input) {
+  KeelProcess process{std::move(arguments), working_directory, std::move(environment),
+                      KEEL_EXECUTABLE, input};
   Finished finished;
-  for (std::string line; !(line = process.read_line()).empty();) finished.output += line;
+  finished.output = process.read_rest();
   finished.exit_code = process.wait();
   finished.errors = process.errors();
   return finished;

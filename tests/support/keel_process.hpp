@@ -18,7 +18,8 @@ class KeelProcess {
   /// `environment` holds NAME=VALUE entries, which come before the test's own. A test's
   /// other servers are run the same way, as `program`.
   KeelProcess(std::vector<std::string> arguments, const std::filesystem::path& working_directory,
-              std::vector<std::string> environment = {}, const char* program = KEEL_EXECUTABLE);
+              std::vector<std::string> environment = {}, const char* program = KEEL_EXECUTABLE,
+              std::string_view input = {});
   KeelProcess(const KeelProcess&) = delete;
   KeelProcess& operator=(const KeelProcess&) = delete;
   ~KeelProcess();
@@ -27,6 +28,9 @@ class KeelProcess {
 
   /// Waits for the next line of standard output, with its newline. Empty once that is closed.
   std::string read_line();
+
+  /// Waits until standard output is closed, and returns what has not been read.
+  std::string read_rest();
 
   /// All that it has written to standard error so far.
   std::string errors() const;
@@ -38,7 +42,10 @@ class KeelProcess {
   int stop(int signal);
 
  private:
+  bool read_more();
+
   TempDir capture_;
+  std::string unread_;
   pid_t pid_ = -1;
   int output_ = -1;
   std::optional<int> exit_code_;
@@ -53,6 +60,6 @@ struct Finished {
 /// Runs a command that ends by itself.
 Finished run_keel(std::vector<std::string> arguments,
                   const std::filesystem::path& working_directory,
-                  std::vector<std::string> environment = {});
+                  std::vector<std::string> environment = {}, std::string_view input = {});
 
 }  // namespace keel::test

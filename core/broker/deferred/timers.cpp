@@ -52,7 +52,7 @@ TimeMs Timers::run(TimeMs now) {
 void Timers::fire(Writer& writer, DueTicket key, Timer timer) {
   Status delivered;
   const Status read = parking_.read(timer.place, [&](const Message& message) {
-    delivered = deliver_copy(writer, message);
+    if (!writer.state().is_orphan(message, key.ticket)) delivered = deliver_copy(writer, message);
     if (delivered) Parking::release(writer, message);
   });
   writer.erase(writer.state().timers, key);

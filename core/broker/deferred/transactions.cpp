@@ -75,7 +75,9 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
                        id.offset, id.producer_group, id.position);
         return;
       }
-      if (decision == Decision::commit) outcome = deliver_committed(writer, message);
+      if (decision == Decision::commit && !writer.state().is_orphan(message, id.offset)) {
+        outcome = deliver_committed(writer, message);
+      }
       Parking::release(writer, message);
       forget(writer, id.offset, *half);
     });
@@ -107,7 +109,10 @@ void Transactions::check(Writer& writer, Ticket ticket) {
         "TRANSACTION_CHECK_TIMES", std::to_string(half.checks + 1));
     Message asked = message;
     asked.properties = properties.text();
-    if (half.checks < max_checks_ && members_.ask_a_producer(asked, half.checks)) {
+    if (writer.state().is_orphan(message, ticket)) {
+      Parking::release(writer, message);
+      is_settled = true;
+    } else if (half.checks < max_checks_ && members_.ask_a_producer(asked, half.checks)) {
       ++half.checks;
       window_bytes_ += bytes_per_check + message.body.size();
     } else if (half.checks >= max_checks_ ||

@@ -95,10 +95,16 @@ void ConsumerGroups::ask_to_rebalance(std::string_view name, const Entry& group)
 }
 
 void ConsumerGroups::topic_changed(std::string_view topic) const {
+  for (const std::string& name : subscribed_to(topic)) ask_to_rebalance(name, groups_.at(name));
+}
+
+std::vector<std::string> ConsumerGroups::subscribed_to(std::string_view topic) const {
   const auto subscribes = [&](const auto& entry) { return entry.second.topics.contains(topic); };
+  std::vector<std::string> names;
   for (const auto& [name, group] : groups_) {
-    if (std::ranges::any_of(group.consumers, subscribes)) ask_to_rebalance(name, group);
+    if (std::ranges::any_of(group.consumers, subscribes)) names.push_back(name);
   }
+  return names;
 }
 
 const ConsumerGroups::Consumers& ConsumerGroups::consumers(std::string_view group) const {

@@ -53,6 +53,8 @@ class ConsumerGroups {
   /// Tells the groups that subscribe to the topic to rebalance.
   void topic_changed(std::string_view topic) const;
 
+  std::vector<std::string> subscribed_to(std::string_view topic) const;
+
   const Consumers& consumers(std::string_view group) const;
 
   /// Distinct, and sorted as Java sorts strings. Given a topic, only those who subscribe to it.

@@ -1,6 +1,7 @@
 #include "broker/groups/members.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "broker/directory.hpp"
@@ -204,6 +205,36 @@ std::vector<std::string> Members::subscribers(std::string_view group,
                                               std::string_view topic) const {
   const std::scoped_lock lock{mutex_};
   return groups_.client_ids(group, topic);
+}
+
+std::vector<Member> Members::describe(std::string_view group) const {
+  std::vector<Member> members;
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [session, consumer] : groups_.consumers(group)) {
+    ConsumerRole role{.group = std::string{group}, .broadcasting = consumer.broadcasting};
+    for (const auto& [topic, subscribed] : consumer.topics) {
+      role.subscriptions.push_back({topic, subscribed.filter, subscribed.version});
+    }
+    members.push_back({consumer.client_id, consumer.link->info(), std::move(role)});
+  }
+  return members;
+}
+
+std::vector<std::string> Members::subscribed_groups(std::string_view topic) const {
+  const std::scoped_lock lock{mutex_};
+  return groups_.subscribed_to(topic);
+}
+
+bool Members::reach(std::string_view group, std::string_view client_id,
+                    FunctionRef<void(ClientLink&)> use) {
+  const std::scoped_lock lock{mutex_};
+  // Newest first, because an older session may be a dead connection.
+  for (const auto& [session, consumer] : groups_.consumers(group) | std::views::reverse) {
+    if (consumer.client_id != client_id) continue;
+    use(*consumer.link);
+    return true;
+  }
+  return false;
 }
 
 Result<Interest> Members::interest(const PullRequest& pull) const {

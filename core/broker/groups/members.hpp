@@ -50,6 +50,10 @@ class Members final : public Membership {
   void leave_consumer_group(SessionId session, std::string_view group) override;
   void leave_producer_group(SessionId session, std::string_view group) override;
   std::vector<std::string> members(std::string_view group) const override;
+  std::vector<Member> describe(std::string_view group) const override;
+  std::vector<std::string> subscribed_groups(std::string_view topic) const override;
+  bool reach(std::string_view group, std::string_view client_id,
+             FunctionRef<void(ClientLink&)> use) override;
   Status pass_reply(const Message& reply) override;
   Status check_filter(const FilterExpression& filter) override;
 

@@ -44,6 +44,8 @@ Status Mirror::copy(std::string_view appends) {
       grown.push_back(record.queue);
     }
   });
+  for (const auto& [id, topic] : std::exchange(deleted_topics_, {}))
+    drop_queues(storage_, id, topic);
   if (!end) return end.error();
   if (!replayed || (snapshot && !is_whole_)) {
     if (Status loaded = load(); !loaded) return loaded;
@@ -56,7 +58,16 @@ Status Mirror::copy(std::string_view appends) {
 }
 
 Status Mirror::replay(std::string_view changes) {
-  for (ByteReader in{changes}; !in.at_end();) on_change_(Change::read(in));
+  for (ByteReader in{changes}; !in.at_end();) {
+    const Change change = Change::read(in);
+    on_change_(change);
+    if (change.table != decltype(State::deleted_topics)::number) continue;
+    if (change.operation != Change::Operation::put) continue;
+    auto& [id, topic] = deleted_topics_.emplace_back();
+    ByteReader row{change.row};
+    decode(row, id);
+    decode(row, topic);
+  }
   return ledger_.replay(changes);
 }
 

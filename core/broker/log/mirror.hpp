@@ -43,6 +43,8 @@ class Mirror {
   ChangeObserver on_change_;
   LoadObserver on_load_;
   bool is_whole_ = false;
+  /// Replayed, but the storage cannot drop their queues during an append.
+  std::vector<std::pair<TopicId, DeletedTopic>> deleted_topics_;
 };
 
 }  // namespace keel::broker

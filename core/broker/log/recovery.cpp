@@ -39,7 +39,14 @@ Result<State> recover(Storage& storage) {
   if (!applied) return applied.error();
 
   for (const auto& [queue, end] : state.queue_ends) storage.set_queue_start(queue, end);
+  for (const auto& [id, topic] : state.deleted_topics) drop_queues(storage, id, topic);
   return state;
+}
+
+void drop_queues(Storage& storage, TopicId id, const DeletedTopic& topic) {
+  for (std::int32_t queue = 0; queue < topic.queues; ++queue) {
+    storage.drop_queue(queue_key(id, queue));
+  }
 }
 
 }  // namespace keel::broker

@@ -26,4 +26,7 @@ Result<SnapshotEnd> last_snapshot(const Storage& storage);
 /// too late to hold a whole state.
 Result<State> recover(Storage& storage);
 
+/// The storage need not remember this, so it is repeated by recovery, and on each replica.
+void drop_queues(Storage& storage, TopicId id, const DeletedTopic& topic);
+
 }  // namespace keel::broker

@@ -30,14 +30,29 @@ struct Stored<GroupConfig> {
   }
 };
 
+/// A parked message's first offset in the parked queue. It stays its name when it is carried
+/// forward.
+using Ticket = QueueOffset;
+
 struct Topic {
   TopicId id = 0;
   /// The most queues that it ever had. Those past its present count keep their messages.
   std::int32_t widest = 0;
   TopicConfig config = {};
+  /// Messages that were parked before this were for an earlier topic of the same name.
+  Ticket first_ticket = 0;
 
   std::int32_t queues() const { return std::max(config.read_queues, config.write_queues); }
-  static auto fields(auto& t) { return std::tie(t.id, t.widest, t.config); }
+  static auto fields(auto& t) { return std::tie(t.id, t.widest, t.config, t.first_ticket); }
+};
+
+/// It is remembered for as long as the log may hold its messages.
+struct DeletedTopic {
+  std::int32_t queues = 0;
+  /// All of them lie before this.
+  Position end = 0;
+
+  static auto fields(auto& t) { return std::tie(t.queues, t.end); }
 };
 
 struct Group {
@@ -83,10 +98,6 @@ struct OffsetHolder {
   auto operator<=>(const OffsetHolder&) const = default;
   static auto fields(auto& k) { return std::tie(k.reader, k.client_id); }
 };
-
-/// A parked message's first offset in the parked queue. It stays its name when it is carried
-/// forward.
-using Ticket = QueueOffset;
 
 struct DueTicket {
   TimeMs due = 0;

@@ -1,6 +1,7 @@
 // All that the broker remembers besides messages. The table numbers are part of the store's format.
 #pragma once
 
+#include <keel/message.hpp>
 #include <keel/result.hpp>
 #include <keel/services/offsets.hpp>
 #include <optional>
@@ -36,12 +37,19 @@ struct State {
   Table<16, NamePair, std::string> name_settings;
   /// The replication plugin's memo, in one row.
   Table<17, std::uint8_t, std::string> memo;
+  Table<18, TopicId, DeletedTopic> deleted_topics;
 
   /// Any queue that the topic has or has had.
   std::optional<QueueKey> find_queue(QueueName queue) const {
     const Topic* topic = topics.find(queue.topic);
     if (topic == nullptr || queue.id < 0 || queue.id >= topic->widest) return std::nullopt;
     return queue_key(topic->id, queue.id);
+  }
+
+  /// Whether the topic that a parked message was sent to has been deleted since.
+  bool is_orphan(const Message& parked, Ticket ticket) const {
+    const Topic* topic = topics.find(parked.topic);
+    return topic == nullptr || ticket < topic->first_ticket;
   }
 
   /// Applies encoded changes: those just appended, and those read back by recovery.
@@ -62,7 +70,7 @@ struct State {
     return std::tie(s.tallies, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.heeded_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
-                    s.memo);
+                    s.memo, s.deleted_topics);
   }
 };
 

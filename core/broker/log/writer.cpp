@@ -29,7 +29,13 @@ QueueOffset Writer::add_carried(const Message& message) {
 QueueOffset Writer::stage_parked(const Message& message, Staging::Body body) {
   staging_.add_message(parked_queue, message, body);
   if (parked_ == 0) grown_.push_back(parked_queue);
-  return storage_.queue_bounds(parked_queue, end_of_log).end + parked_++;
+  const Ticket ticket = next_ticket();
+  ++parked_;
+  return ticket;
+}
+
+Ticket Writer::next_ticket() const {
+  return storage_.queue_bounds(parked_queue, end_of_log).end + parked_;
 }
 
 Status Writer::flush() {

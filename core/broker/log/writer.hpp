@@ -45,6 +45,7 @@ class Writer {
   /// These return its offset in the parked queue. A carried one keeps its first time and position.
   QueueOffset add_parked(Message message, Staging::Body body);
   QueueOffset add_carried(const Message& message);
+  Ticket next_ticket() const;
 
   /// For snapshots: a record that changes nothing.
   void add_record(QueueKey queue, std::string_view payload) { staging_.add_record(queue, payload); }

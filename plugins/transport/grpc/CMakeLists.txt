@@ -21,7 +21,7 @@ add_dependencies(grpc_messages keel_generated)
 
 add_library(grpc_renewals STATIC renewals.cpp)
 target_include_directories(grpc_renewals PUBLIC .)
-target_link_libraries(grpc_renewals PUBLIC keel::sdk)
+target_link_libraries(grpc_renewals PUBLIC keel_remoting)
 
 keel_add_plugin(transport grpc
   SOURCES

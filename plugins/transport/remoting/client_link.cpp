@@ -4,6 +4,8 @@
 
 #include <keel/services/catalog.hpp>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "handlers/common.hpp"
 #include "message_id.hpp"
@@ -15,8 +17,25 @@ namespace {
 /// The connection closes its session before it goes, so `peer_` outlives every call.
 class RemotingLink final : public ClientLink {
  public:
-  RemotingLink(const Site& site, Peer& peer, Language language)
-      : site_(site), peer_(peer), language_(language) {}
+  RemotingLink(const Site& site, Peer& peer, const Header& request)
+      : site_(site), peer_(peer), language_(request.language), version_(request.version) {}
+
+  ClientInfo info() const override {
+    return {to_string(peer_.address()), std::string{language_name(language_)}, version_};
+  }
+
+  void relay(Peer& requester, const Command& request) {
+    std::vector<std::pair<std::string, std::string>> fields;
+    for (const auto& [name, value] : request.fields) fields.emplace_back(name, value);
+    peer_.post([requester = requester.weak_from_this(), header = Header{request},
+                fields = std::move(fields)](Peer& peer) {
+      const std::int32_t opaque = peer.relays.add(requester, header);
+      if (peer.is_congested()) return;
+      FrameWriter frame{peer.output(), request_header(header.request_code(), opaque)};
+      for (const auto& [name, value] : fields) frame.field(name, value);
+      frame.finish();
+    });
+  }
 
   void rebalance(std::string_view group) override {
     std::string frame;
@@ -97,6 +116,7 @@ class RemotingLink final : public ClientLink {
   const Site& site_;
   Peer& peer_;
   Language language_;
+  std::int32_t version_;
 };
 
 }  // namespace
@@ -104,9 +124,22 @@ class RemotingLink final : public ClientLink {
 SessionId session_of(Call& call) {
   if (call.peer.session == 0) {
     call.peer.session = call.broker().membership.open_session(
-        std::make_shared<RemotingLink>(call.site, call.peer, call.request.language));
+        std::make_shared<RemotingLink>(call.site, call.peer, call.request));
   }
   return call.peer.session;
+}
+
+Status relay_to_member(Call& call, std::string_view group, std::string_view client_id) {
+  bool is_relayed = false;
+  call.broker().membership.reach(group, client_id, [&](ClientLink& link) {
+    auto* own = dynamic_cast<RemotingLink*>(&link);
+    is_relayed = own != nullptr;
+    if (is_relayed) own->relay(call.peer, call.request);
+  });
+  if (is_relayed) return {};
+  return Error{Cause::internal,
+               fmt::format("group \"{}\" has no member \"{}\" that is connected by Remoting", group,
+                           client_id)};
 }
 
 }  // namespace keel::remoting

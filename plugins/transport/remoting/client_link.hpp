@@ -10,4 +10,7 @@ namespace keel::remoting {
 /// become requests to the client.
 SessionId session_of(Call& call);
 
+/// Passes the request on to a member of the group, whose reply then answers it.
+Status relay_to_member(Call& call, std::string_view group, std::string_view client_id);
+
 }  // namespace keel::remoting

@@ -10,15 +10,19 @@ Dispatcher Dispatcher::for_broker() {
   Dispatcher dispatcher;
   dispatcher.is_for_broker_ = true;
   add_ack_handlers(dispatcher);
-  add_catalog_handlers(dispatcher);
+  add_client_handlers(dispatcher);
   add_deferred_handlers(dispatcher);
   add_find_handlers(dispatcher);
+  add_group_handlers(dispatcher);
   add_lock_handlers(dispatcher);
   add_membership_handlers(dispatcher);
+  add_node_handlers(dispatcher);
   add_offset_handlers(dispatcher);
   add_pop_handlers(dispatcher);
+  add_progress_handlers(dispatcher);
   add_pull_handlers(dispatcher);
   add_send_handlers(dispatcher);
+  add_topic_handlers(dispatcher);
   return dispatcher;
 }
 
@@ -32,10 +36,8 @@ Dispatcher Dispatcher::for_name_server() {
 void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) const {
   const auto handler = handlers_.find(request.request_code());
   if (handler == handlers_.end()) {
-    FrameWriter{peer.output_for(request), reply_header(request, ResponseCode::unknown_request),
-                fmt::format("request code {} is not supported on this port", request.code)}
-        .finish();
-    return;
+    return peer.refuse(request, ResponseCode::unknown_request,
+                       fmt::format("request code {} is not supported on this port", request.code));
   }
   Call call{site, peer, request};
   Status handled = is_for_broker_ ? site.broker->catalog.availability() : Status{};

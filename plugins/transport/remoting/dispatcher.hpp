@@ -47,16 +47,20 @@ class Dispatcher {
 
 // Each file in handlers/ adds its own.
 void add_ack_handlers(Dispatcher& dispatcher);
-void add_catalog_handlers(Dispatcher& dispatcher);
+void add_client_handlers(Dispatcher& dispatcher);
 void add_deferred_handlers(Dispatcher& dispatcher);
 void add_find_handlers(Dispatcher& dispatcher);
+void add_group_handlers(Dispatcher& dispatcher);
 void add_lock_handlers(Dispatcher& dispatcher);
 void add_membership_handlers(Dispatcher& dispatcher);
 void add_name_server_handlers(Dispatcher& dispatcher);
 void add_name_setting_handlers(Dispatcher& dispatcher);
+void add_node_handlers(Dispatcher& dispatcher);
 void add_offset_handlers(Dispatcher& dispatcher);
 void add_pop_handlers(Dispatcher& dispatcher);
+void add_progress_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
+void add_topic_handlers(Dispatcher& dispatcher);
 
 }  // namespace keel::remoting

@@ -37,10 +37,14 @@ ResponseCode code_for(Cause cause) {
 }  // namespace
 
 void Peer::refuse(const Header& request, const Error& error) {
+  refuse(request, code_for(error.cause), error.message);
+}
+
+void Peer::refuse(const Header& request, ResponseCode code, std::string_view reason) {
   // A message may quote the request, which can be as large as a whole header.
   constexpr std::size_t max_remark_bytes = 2'048;
-  const std::string_view remark = std::string_view{error.message}.substr(0, max_remark_bytes);
-  FrameWriter{output_for(request), reply_header(request, code_for(error.cause)), remark}.finish();
+  const std::string_view remark = reason.substr(0, max_remark_bytes);
+  FrameWriter{output_for(request), reply_header(request, code), remark}.finish();
 }
 
 }  // namespace keel::remoting

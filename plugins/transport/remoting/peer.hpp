@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "relays.hpp"
 #include "remoting/frame_writer.hpp"
 #include "remoting/header.hpp"
 
@@ -44,6 +45,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
     return {output_for(request), reply_header(request, code)};
   }
   void refuse(const Header& request, const Error& error);
+  void refuse(const Header& request, ResponseCode code, std::string_view reason);
 
   /// Whether the client has yet to read much of what it was sent.
   virtual bool is_congested() const = 0;
@@ -68,6 +70,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// Reading pauses while too many wait for their commit.
   std::size_t unanswered_sends = 0;
   bool has_registered_broker = false;
+  Relays relays;
 };
 
 }  // namespace keel::remoting

@@ -44,7 +44,7 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    site_ = std::make_unique<Site>(Site{host_, context.routing, context.broker});
+    site_ = std::make_unique<Site>(Site{host_, context.routing, context.inventory, context.broker});
     const std::int64_t threads = host_.find_number("threads").value_or(
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) workers_.push_back(std::make_unique<Worker>(*site_));

@@ -10,8 +10,10 @@ namespace keel::remoting {
 struct Site {
   Host host;
   Routing& routing;
+  const Inventory& inventory;
   /// Null on a node that is only a name server, which is sent no broker's requests.
   const BrokerServices* broker;
+  TimeMs started = host.now_ms();
   /// Goes into message ids, and clients dial it to look a message up.
   IpEndpoint store_host = {};
 };

@@ -11,7 +11,10 @@ namespace keel {
 // The headers in keel/services declare these. A transport calls them directly on its own threads.
 class Assigning;
 class Catalog;
+class Deleting;
 class Finding;
+class Inspecting;
+class Inventory;
 class Locking;
 class Membership;
 class Offsets;
@@ -28,7 +31,9 @@ class Waiting;
 struct BrokerServices {
   Assigning& assigning;
   Catalog& catalog;
+  Deleting& deleting;
   Finding& finding;
+  Inspecting& inspecting;
   Locking& locking;
   Membership& membership;
   Offsets& offsets;
@@ -46,6 +51,7 @@ struct TransportContext {
   /// The host, or host:port, that clients are told to dial. Empty: the listening address.
   std::string advertise;
   Routing& routing;
+  const Inventory& inventory;
   /// Null on a node that has no storage.
   const BrokerServices* broker;
 };

@@ -12,20 +12,11 @@
 
 #include "cluster/done.hpp"
 #include "cluster/kept_message.hpp"
+#include "remoting/leases.hpp"
 
 namespace keel::rpc {
 
-/// One delivery of one message. It holds at any master of its broker group.
-struct Lease {
-  LeaseId id;
-  Position position = 0;
-
-  // Only Apache's brokers need these back.
-  QueueOffset first_offset = 0;
-  TimeMs invisible_ms = 0;
-  std::int32_t revive_queue = 0;
-  std::int32_t retry_mark = 0;
-};
+using remoting::Lease;
 
 /// A consumer group's view of a topic.
 struct Reader {

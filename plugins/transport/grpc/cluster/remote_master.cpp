@@ -4,12 +4,15 @@
 
 #include "cluster/replies.hpp"
 #include "remoting/json_writer.hpp"
+#include "remoting/replies.hpp"
 
 namespace keel::rpc {
 namespace {
 
 using remoting::FrameWriter;
 using remoting::JsonWriter;
+using remoting::read_acked;
+using remoting::read_status;
 using remoting::RequestCode;
 
 /// Brokers tell producers apart by their connections, so all proxies can share it.
@@ -17,13 +20,6 @@ constexpr std::string_view proxy_client_id = "keel-proxy";
 
 std::string_view type_name(const FilterExpression& filter) {
   return filter.kind == FilterKind::sql92 ? "SQL92" : "TAG";
-}
-
-/// Where Apache's brokers keep the message.
-std::string leased_topic(const Reader& reader, const Lease& lease) {
-  if (lease.retry_mark == 0) return reader.topic;
-  return fmt::format("%RETRY%{}{}{}", reader.group, lease.retry_mark == 1 ? '_' : '+',
-                     reader.topic);
 }
 
 void write_message(FrameWriter& frame, const Message& message) {
@@ -218,7 +214,7 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
     return is_spent;
   };
   ask(
-      RequestCode::pop, write, read_popped,
+      RequestCode::pop, write, read_taken,
       [drop_if_spent, done = std::move(done)](Result<std::vector<Taken>> taken) {
         if (taken) std::erase_if(*taken, drop_if_spent);
         done(std::move(taken));
@@ -227,14 +223,7 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
 }
 
 void RemoteMaster::write_lease(FrameWriter& frame, const Reader& reader, const Lease& lease) const {
-  frame.field("consumerGroup", reader.group)
-      .field("topic", leased_topic(reader, lease))
-      .field("queueId", lease.id.queue_id)
-      .field("offset", lease.id.offset)
-      .field("extraInfo",
-             fmt::format("{} {} {} {} {} {} {} {}", lease.first_offset, lease.id.taken_at,
-                         lease.invisible_ms, lease.revive_queue, lease.retry_mark, origin().broker,
-                         lease.id.queue_id, lease.id.offset));
+  remoting::write_lease(frame, reader.group, reader.topic, origin().broker, lease);
 }
 
 void RemoteMaster::ack_one(const Reader& reader, const Lease& lease, Done<Status> done) {

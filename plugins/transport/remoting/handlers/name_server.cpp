@@ -6,7 +6,8 @@
 #include <map>
 
 #include "handlers/common.hpp"
-#include "route_json.hpp"
+#include "registration.hpp"
+#include "remoting/replies.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -74,6 +75,21 @@ Status cluster_info(Call& call) {
     }
     json.end_object();
   });
+}
+
+Status all_topics(Call& call) {
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("topicList").begin_array();
+    for (const std::string& topic : call.site.routing.topics()) json.value(topic);
+    json.end_array();
+  });
+}
+
+Status delete_topic_route(Call& call) {
+  const std::string_view topic = call.read.text("topic");
+  if (!call.read.ok()) return call.read.error();
+  call.site.routing.unregister_topic(topic, call.read.text_or("clusterName"));
+  return call.acknowledge();
 }
 
 RemoteBroker read_broker(FieldReader& read) {
@@ -167,6 +183,8 @@ Status unregister_broker(Call& call) {
 void add_name_server_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::route, route);
   dispatcher.on(RequestCode::cluster_info, cluster_info);
+  dispatcher.on(RequestCode::all_topics, all_topics);
+  dispatcher.on(RequestCode::delete_topic_route, delete_topic_route);
   dispatcher.on(RequestCode::register_broker, register_broker);
   dispatcher.on(RequestCode::query_data_version, with_body<query_data_version>);
   dispatcher.on(RequestCode::register_topic, with_body<register_topic>);

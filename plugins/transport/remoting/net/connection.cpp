@@ -50,6 +50,7 @@ void ClientConnection::start() {
 void ClientConnection::close() {
   if (!socket_.is_open()) return;
   held_.clear();
+  relays.fail_all();
   const Site& site = worker_.site();
   if (session != 0) site.broker->membership.close_session(session);
   if (has_registered_broker) site.routing.disconnected(id_);
@@ -137,7 +138,11 @@ std::size_t ClientConnection::serve(std::span<char> received) {
       break;
     }
     rest = rest.subspan(*size);
-    if (!command.is_reply()) dispatcher_.dispatch(worker_.site(), *this, command);
+    if (command.is_reply()) {
+      relays.pass_on(command);
+    } else {
+      dispatcher_.dispatch(worker_.site(), *this, command);
+    }
   }
   return received.size() - rest.size();
 }

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <utility>
 
-#include "route_json.hpp"
+#include "remoting/replies.hpp"
 
 namespace keel::remoting {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <keel/function_ref.hpp>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
 #include <memory>
@@ -14,6 +15,14 @@ namespace keel {
 /// One client's stay on one transport. Zero is no session.
 using SessionId = std::uint64_t;
 
+/// What operators are told about a client.
+struct ClientInfo {
+  std::string address = {};
+  /// As RocketMQ names and numbers them: "JAVA", and 479 for 5.3.3.
+  std::string language = "OTHER";
+  std::int32_t version = 0;
+};
+
 /// How the broker reaches a client.
 ///
 /// Threading: any thread, with locks held. Each call only queues its notice: it must neither
@@ -21,6 +30,8 @@ using SessionId = std::uint64_t;
 class ClientLink {
  public:
   virtual ~ClientLink() = default;
+
+  virtual ClientInfo info() const { return {}; }
 
   /// The group's members or their topics' queues have changed.
   virtual void rebalance(std::string_view group) = 0;
@@ -67,6 +78,13 @@ struct Heartbeat {
   std::vector<ConsumerRole> consumers = {};
 };
 
+/// A live consumer.
+struct Member {
+  std::string client_id;
+  ClientInfo client;
+  ConsumerRole role;
+};
+
 /// Threading: any thread.
 class Membership {
  public:
@@ -85,6 +103,16 @@ class Membership {
 
   /// The client ids of the group's consumers: distinct, and sorted as Java sorts strings.
   virtual std::vector<std::string> members(std::string_view group) const = 0;
+
+  /// One entry for each session, so an id can be repeated.
+  virtual std::vector<Member> describe(std::string_view group) const = 0;
+
+  /// The groups with a live member that subscribes to the topic, sorted.
+  virtual std::vector<std::string> subscribed_groups(std::string_view topic) const = 0;
+
+  /// Lends the link of the member with this id, under ClientLink's rules. False if there is none.
+  virtual bool reach(std::string_view group, std::string_view client_id,
+                     FunctionRef<void(ClientLink&)> use) = 0;
 
   /// Hands a reply to the client that its REPLY_TO_CLIENT property names. Stores nothing.
   virtual Status pass_reply(const Message& reply) = 0;

@@ -91,6 +91,8 @@ class Routing {
   /// Sorted by broker name; empty for an unknown topic.
   virtual std::vector<RoutePart> route(std::string_view topic) = 0;
   virtual std::vector<BrokerSet> brokers() = 0;
+  /// Sorted.
+  virtual std::vector<std::string> topics() = 0;
 
   /// The topic's route in the whole cluster: these tables joined with those of the name servers
   /// in `broker.nameservers`, as last heard. It never blocks: `done` runs once, on any thread,
@@ -115,6 +117,10 @@ class Routing {
 
   /// Adds or updates one topic of a registered broker, of which `part` need only give the name.
   virtual Status register_topic(std::string_view topic, const RoutePart& part) = 0;
+
+  /// Forgets that registered brokers have the topic: those of `cluster`, or all if that is empty.
+  /// Delete it on the brokers first, or they register it again.
+  virtual void unregister_topic(std::string_view topic, std::string_view cluster) = 0;
 
   /// Renews a registration. False if it is unknown or of another version: register in full.
   virtual bool renew(const RemoteBroker& broker, std::string_view version) = 0;

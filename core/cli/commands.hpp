@@ -1,0 +1,24 @@
+// Each is defined in the file of its name.
+#pragma once
+
+#include "cli/grammar.hpp"
+
+namespace keel::cli {
+
+/// The whole tree.
+Command keel_command();
+
+Command bench_command();
+Command cluster_command();
+Command completion_command();
+Command config_command();
+Command consume_command();
+Command dlq_command();
+Command group_command();
+Command message_command();
+Command plugin_command();
+Command send_command();
+Command serve_command();
+Command topic_command();
+
+}  // namespace keel::cli

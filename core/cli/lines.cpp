@@ -1,0 +1,59 @@
+#include "cli/lines.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "kernel/units.hpp"
+
+namespace keel::cli {
+
+/// Whether a line has been completed.
+Result<bool> InputLines::read_more() {
+  constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
+  if (pending_.size() > max_line_bytes_) {
+    return Error{Cause::limit_reached,
+                 fmt::format("a line is longer than {}. Split it.",
+                             kernel::format_quantity(static_cast<std::int64_t>(max_line_bytes_),
+                                                     kernel::size_units))};
+  }
+  const std::size_t before = pending_.size();
+  pending_.resize(before + chunk_bytes);
+  const ssize_t got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, &pending_[before], chunk_bytes));
+  if (got < 0)
+    return Error{Cause::io,
+                 "cannot read standard input: " + std::generic_category().message(errno)};
+  pending_.resize(before + got);
+  is_at_end_ = got == 0;
+  if (is_at_end_ && !pending_.empty()) pending_ += '\n';
+  return pending_.find('\n', before) != std::string::npos;
+}
+
+Result<std::vector<std::string>> InputLines::next() {
+  for (bool has_line = false; !has_line && !is_at_end_;) {
+    const Result<bool> completed = read_more();
+    if (!completed) return completed.error();
+    has_line = *completed;
+  }
+  std::string_view rest = pending_;
+  if (std::exchange(is_at_start_, false) && !is_raw_) {
+    if (rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF")) {
+      return Error{Cause::invalid_argument,
+                   "the input is UTF-16. Save it as UTF-8, or add --raw to send its bytes."};
+    }
+    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  }
+  std::vector<std::string> lines;
+  for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;
+       rest.remove_prefix(end + 1)) {
+    std::string& line = lines.emplace_back(rest.substr(0, end));
+    if (!is_raw_ && line.ends_with('\r')) line.pop_back();
+  }
+  pending_.erase(0, pending_.size() - rest.size());
+  return lines;
+}
+
+}  // namespace keel::cli

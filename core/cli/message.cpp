@@ -1,0 +1,51 @@
+// `keel message`
+
+#include "admin/messages.hpp"
+#include "cli/commands.hpp"
+#include "cli/remote.hpp"
+#include "cli/tables.hpp"
+#include "cli/terminal.hpp"
+
+namespace keel::cli {
+namespace {
+
+Status show_found(const Remote& remote, const admin::Search& search) {
+  const auto found = find_messages(remote.cluster, search);
+  if (!found) return found.error();
+  Json messages = Json::array();
+  for (const client::Received& message : *found) messages.push_back(admin::message_json(message));
+  if (remote.wants_json) return remote.show(messages);
+  for (const Json& message : messages) {
+    if (&message != &messages.front()) say("");
+    print_tables(message);
+  }
+  return {};
+}
+
+Command message_find() {
+  const auto search = std::make_shared<admin::Search>();
+  return on_cluster(
+      {.name = "find",
+       .summary = "Show the messages that have an id or a key",
+       .notes = "Shows at most 64 from each topic on each broker group.",
+       .examples = {"keel message find orders --key order-7",
+                    "keel message find --id 7F000001A3C41B2C9D5E0F4A21C80000"},
+       .options = {{"topic", "TOPIC", "Default: every topic", topic_name(search->topic)},
+                   {"--id", "ID", "The producer's, or the one that the broker gave",
+                    text(search->id)},
+                   {"--key", "KEY", "One of the message's keys", text(search->key)}},
+       .check =
+           [search] {
+             return search->id.empty() == search->key.empty() ? misuse("give either --id or --key")
+                                                              : Status{};
+           }},
+      [search](const Remote& remote) { return show_found(remote, *search); });
+}
+
+}  // namespace
+
+Command message_command() {
+  return {.name = "message", .summary = "Look messages up", .subcommands = {message_find()}};
+}
+
+}  // namespace keel::cli

@@ -1,0 +1,28 @@
+// What every command that talks to a cluster shares.
+#pragma once
+
+#include "admin/cluster.hpp"
+#include "cli/grammar.hpp"
+
+namespace keel::cli {
+
+using admin::Json;
+
+struct Remote {
+  admin::Cluster& cluster;
+  bool wants_json = false;
+
+  /// Each prints the answer, or returns its error. People get tables, or `if_empty`.
+  Status show(const Result<Json>& answer, std::string_view if_empty = {}) const;
+  /// People get `sentence`, in which {name} stands for that member.
+  Status confirm(const Result<Json>& answer, std::string_view sentence) const;
+};
+
+/// Adds the options that name a cluster, and --json.
+Command on_cluster(Command command, std::function<Status(const Remote&)> run);
+
+/// Each checks the name as it is typed.
+Setter topic_name(std::string& target);
+Setter group_name(std::string& target);
+
+}  // namespace keel::cli

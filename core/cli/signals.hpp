@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <initializer_list>
+
+namespace keel::cli {
+
+/// Holds signals back until they are waited for. Threads inherit that, so make this before any.
+class HeldSignals {
+ public:
+  HeldSignals(std::initializer_list<int> signals) {
+    sigemptyset(&held_);
+    for (const int signal : signals) sigaddset(&held_, signal);
+    pthread_sigmask(SIG_BLOCK, &held_, nullptr);
+  }
+
+  int wait() const {
+    int received = 0;
+    sigwait(&held_, &received);
+    return received;
+  }
+
+  /// Whether one comes within `time`, which is under a second.
+  bool wait_for(std::chrono::nanoseconds time) const {
+    const timespec timeout{.tv_sec = 0, .tv_nsec = time.count()};
+    return sigtimedwait(&held_, nullptr, &timeout) > 0;
+  }
+
+ private:
+  sigset_t held_{};
+};
+
+}  // namespace keel::cli

@@ -1,0 +1,112 @@
+// Creating, changing, describing and deleting consumer groups.
+
+#include <algorithm>
+#include <array>
+#include <keel/services/deferring.hpp>
+#include <keel/services/deleting.hpp>
+
+#include "handlers/common.hpp"
+#include "handlers/paging.hpp"
+
+namespace keel::remoting {
+namespace {
+
+// The settings that RocketMQ lacks travel as attributes.
+constexpr std::string_view allocator_attribute = "keel.allocator";
+constexpr std::string_view start_attribute = "keel.start";
+/// In the order of GroupStart.
+constexpr std::array<std::string_view, 3> start_names{"rocketmq", "first", "last"};
+
+/// An edit's key reads "+name" or "-name".
+Status edit_own_settings(GroupConfig& config, JsonValue edits) {
+  for (const auto& [key, value] : edits.members()) {
+    const bool sets = key.text().starts_with('+');
+    if (!sets && !key.text().starts_with('-')) continue;
+    const std::string_view name = key.text().substr(1);
+    if (name == allocator_attribute) config.allocator = sets ? value.text() : "";
+    if (name != start_attribute) continue;
+    const auto* start = sets ? std::ranges::find(start_names, value.text()) : start_names.begin();
+    if (start == start_names.end()) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("a group cannot start at \"{}\". Use rocketmq, first or last.",
+                               value.text())};
+    }
+    config.start = static_cast<GroupStart>(start - start_names.begin());
+  }
+  return {};
+}
+
+Status update_group(Call& call, JsonValue body) {
+  Catalog& catalog = call.broker().catalog;
+  const std::string_view name = body["groupName"].text();
+  GroupConfig config = catalog.find_group(name).value_or(GroupConfig{});
+  Status valid = edit_own_settings(config, body["attributes"]);
+  const auto update = [&]<typename T>(T& setting, std::string_view key) {
+    if (const std::optional<T> value = body[key].as<T>()) {
+      setting = *value;
+    } else if (!body[key].is_null()) {
+      valid = Error{Cause::invalid_argument,
+                    fmt::format("\"{}\" is not a valid {}", body[key].text(), key)};
+    }
+  };
+  update(config.may_consume, "consumeEnable");
+  update(config.may_broadcast, "consumeBroadcastEnable");
+  update(config.notify_members, "notifyConsumerIdsChangedEnable");
+  update(config.ordered, "consumeMessageOrderly");
+  update(config.retry_queues, "retryQueueNums");
+  update(config.max_retries, "retryMaxTimes");
+  return call.acknowledge(valid ? catalog.put_group(name, config) : valid);
+}
+
+void write_group(JsonWriter& json, std::string_view name, const GroupConfig& group) {
+  json.member("groupName", name)
+      .member("consumeEnable", group.may_consume)
+      .member("consumeBroadcastEnable", group.may_broadcast)
+      .member("notifyConsumerIdsChangedEnable", group.notify_members)
+      .member("consumeMessageOrderly", group.ordered)
+      .member("retryQueueNums", group.retry_queues)
+      .member("retryMaxTimes", group.max_retries);
+  json.key("attributes").begin_object();
+  if (!group.allocator.empty()) json.member(allocator_attribute, group.allocator);
+  if (group.start != GroupStart::as_rocketmq) {
+    json.member(start_attribute, start_names.at(static_cast<std::size_t>(group.start)));
+  }
+  json.end_object();
+}
+
+// A group that does not exist yet is described as its first consumer would create it.
+Status group_config(Call& call) {
+  const std::string_view name = call.read.text("group");
+  if (!call.read.ok()) return call.read.error();
+  return reply_with_object(call, [&](JsonWriter& json) {
+    write_group(json, name, call.broker().catalog.find_group(name).value_or(GroupConfig{}));
+    json.key("groupRetryPolicy").begin_object().member("type", "CUSTOMIZED");
+    json.key("customizedRetryPolicy").begin_object().key("next").begin_array();
+    for (const TimeMs delay : call.broker().retrying.delay_levels_ms()) json.value(delay);
+    json.end_array().end_object().end_object();
+  });
+}
+
+Status all_groups(Call& call) {
+  return reply_with_page(call,
+                         {"groupSeq", "maxGroupNum", "totalGroupNum", "subscriptionGroupTable"},
+                         &Inspecting::groups, write_group);
+}
+
+// Offsets belong to the group's id here, so they go whatever `cleanOffset` says.
+Status delete_group(Call& call) {
+  const std::string_view name = call.read.text("groupName");
+  if (!call.read.ok()) return call.read.error();
+  return call.acknowledge(call.broker().deleting.delete_group(name));
+}
+
+}  // namespace
+
+void add_group_handlers(Dispatcher& dispatcher) {
+  dispatcher.on(RequestCode::update_group, with_body<update_group>);
+  dispatcher.on(RequestCode::group_config, group_config);
+  dispatcher.on(RequestCode::all_group_configs, all_groups);
+  dispatcher.on(RequestCode::delete_group, delete_group);
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,47 @@
+// The lists of all topics and all groups. Old clients take them whole, and new ones in pages.
+#pragma once
+
+#include <algorithm>
+#include <keel/services/inspecting.hpp>
+#include <limits>
+
+#include "handlers/common.hpp"
+
+namespace keel::remoting {
+
+struct PageFields {
+  std::string_view first;
+  std::string_view count;
+  std::string_view total;
+  std::string_view table;
+};
+
+template <typename Config>
+Status reply_with_page(Call& call, const PageFields& names,
+                       Page<Config> (Inspecting::*list)(std::size_t, std::size_t) const,
+                       void (*write)(JsonWriter&, std::string_view, const Config&)) {
+  constexpr std::size_t max_page_entries = 2'000;
+  const auto first = call.read.optional<std::size_t>(names.first);
+  const auto wanted = call.read.optional<std::size_t>(names.count).value_or(max_page_entries);
+  if (!call.read.ok()) return call.read.error();
+  const Page<Config> page = (call.broker().inspecting.*list)(
+      first.value_or(0),
+      first ? std::min(wanted, max_page_entries) : std::numeric_limits<std::size_t>::max());
+
+  std::string body;
+  JsonWriter json{body};
+  // A client starts again if the version changes between two pages.
+  json.begin_object().key("dataVersion").begin_object().member("counter", page.total);
+  json.member("stateVersion", 0).member("timestamp", call.site.started).end_object();
+  json.key(names.table).begin_object();
+  for (const auto& [name, config] : page.entries) {
+    write(json.key(name).begin_object(), name, config);
+    json.end_object();
+  }
+  json.end_object().end_object();
+  if (Status fits = check_reply_size(body); !fits) return fits;
+  call.reply().field(names.total, page.total).finish(body);
+  return {};
+}
+
+}  // namespace keel::remoting

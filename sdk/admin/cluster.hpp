@@ -1,0 +1,72 @@
+// An operator's connection to a cluster, be it Keel's or Apache's.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "admin/json.hpp"
+#include "client/routes.hpp"
+
+namespace keel::admin {
+
+using client::Queue;
+using client::Replica;
+using client::Write;
+using remoting::FrameWriter;
+using remoting::JsonDocument;
+using remoting::JsonValue;
+using remoting::RequestCode;
+
+/// The member of a broker group that is asked.
+struct Broker {
+  std::string name;
+  std::string cluster;
+  std::string address;
+};
+
+/// A broker's topics or groups, by name, with their settings under RocketMQ's names.
+using Listing = std::map<std::string, Json>;
+
+/// Hears how far long work has come.
+using OnProgress = std::function<void(std::int64_t done, std::int64_t total)>;
+
+/// Writes a request that has one field.
+inline auto only(std::string_view name, std::string_view value) {
+  return [=](FrameWriter& frame) { frame.field(name, value); };
+}
+
+/// Threading: any thread. Every call waits for its answers.
+class Cluster {
+ public:
+  /// `connection` is complete.
+  explicit Cluster(const client::Connection& connection)
+      : connection_(connection), session_(connection) {}
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster() { session_.close(); }
+
+  const client::Connection& connection() const { return connection_; }
+  client::Session& session() { return session_; }
+  client::Routes& routes() { return routes_; }
+
+  /// Each fails if a broker group lacks that replica, so that no change starts which cannot end.
+  Result<std::vector<Broker>> brokers(Replica replica);
+  Result<std::vector<Broker>> brokers_of(const std::string& topic, Replica replica);
+
+  Result<JsonDocument> read(const Broker& broker, RequestCode code, Write write);
+  Status change(const Broker& broker, RequestCode code, Write write);
+
+  Result<Listing> topics_on(const Broker& broker);
+  Result<Listing> groups_on(const Broker& broker);
+
+ private:
+  const client::Connection connection_;
+  client::Session session_;
+  client::Routes routes_{session_};
+};
+
+/// Their names.
+Json names_json(const std::vector<Broker>& brokers);
+
+}  // namespace keel::admin

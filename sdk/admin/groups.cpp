@@ -1,0 +1,247 @@
+#include "admin/groups.hpp"
+
+#include <fmt/core.h>
+
+#include <keel/names.hpp>
+
+#include "admin/dead_letters.hpp"
+#include "admin/progress.hpp"
+#include "admin/topics.hpp"
+#include "client/queue_json.hpp"
+
+namespace keel::admin {
+namespace {
+
+struct Roster {
+  struct Member {
+    Json description;
+    /// One that can reach it.
+    Broker broker;
+  };
+
+  /// By client id.
+  std::map<std::string, Member> members;
+  /// By topic.
+  std::map<std::string, Json> subscriptions;
+};
+
+bool is_system_group(std::string_view name) {
+  return name == tools_group || name == "FILTERSRV_CONSUMER" || name == "SELF_TEST_C_GROUP" ||
+         name.starts_with("CID_ONS") || name.starts_with("CID_RMQ_SYS_");
+}
+
+Result<Roster> roster_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                         const std::string& group) {
+  Roster roster;
+  for (const Broker& broker : brokers) {
+    const auto live =
+        cluster.read(broker, RequestCode::consumer_connections, only("consumerGroup", group));
+    if (!live && live.error().cause == Cause::not_found) continue;
+    if (!live) return live.error();
+    for (const JsonValue member : (*live)["connectionSet"].items()) {
+      const Json description{{"client_id", member["clientId"].text()},
+                             {"address", member["clientAddr"].text()},
+                             {"language", member["language"].text()}};
+      roster.members.emplace(member["clientId"].text(), Roster::Member{description, broker});
+    }
+    for (const auto& [topic, filter] : (*live)["subscriptionTable"].members()) {
+      if (topic.text().starts_with(retry_prefix)) continue;
+      roster.subscriptions.emplace(topic.text(),
+                                   Json{{"topic", topic.text()},
+                                        {"filter_type", filter["expressionType"].text()},
+                                        {"filter", filter["subString"].text()}});
+    }
+  }
+  return roster;
+}
+
+/// Members allocate for themselves, so only they know. One that does not say owns nothing here.
+std::map<Queue, Json> owners_of(Cluster& cluster, const Roster& roster, const std::string& group) {
+  std::map<std::string, std::future<Result<JsonDocument>>> answers;
+  for (const auto& member : roster.members) {
+    const auto write = [&](FrameWriter& frame) {
+      frame.field("consumerGroup", group)
+          .field("clientId", member.first)
+          .field("jstackEnable", false);
+    };
+    answers[member.first] =
+        cluster.session().begin(member.second.broker.address, RequestCode::consumer_running_info,
+                                write, remoting::read_body);
+  }
+  std::map<Queue, Json> owners;
+  for (auto& [id, answer] : answers) {
+    const Result<JsonDocument> info = answer.get();
+    if (!info) {
+      cluster.session().report(
+          {info.error().cause, fmt::format("member \"{}\" does not say which queues it owns: {}",
+                                           id, info.error().message)});
+      continue;
+    }
+    for (const auto& [queue, state] : (*info)["mqTable"].members()) {
+      if (state["droped"].as<bool>() != true) owners[client::queue_from_json(queue)].push_back(id);
+    }
+  }
+  return owners;
+}
+
+Json settings_json(const Broker& broker, const Json& settings) {
+  const Json attributes = settings.value("attributes", Json::object());
+  return {{"broker", broker.name},
+          {"enabled", settings.value("consumeEnable", true)},
+          {"fifo", settings.value("consumeMessageOrderly", false)},
+          {"max_retries", settings.value("retryMaxTimes", 0)},
+          {"allocator", attributes.value("keel.allocator", "")},
+          {"start", attributes.value("keel.start", "rocketmq")}};
+}
+
+/// Apache's brokers replace the whole, so what they gave goes back. Attributes travel as edits.
+Json changed_settings(Json settings, const GroupChange& change) {
+  settings["groupName"] = change.name;
+  if (change.enabled) settings["consumeEnable"] = *change.enabled;
+  if (change.fifo) settings["consumeMessageOrderly"] = *change.fifo;
+  if (change.max_retries) settings["retryMaxTimes"] = *change.max_retries;
+  Json edits = Json::object();
+  if (change.allocator) {
+    edits[change.allocator->empty() ? "-keel.allocator" : "+keel.allocator"] = *change.allocator;
+  }
+  if (change.start) edits["+keel.start"] = *change.start;
+  settings["attributes"] = edits;
+  return settings;
+}
+
+Status check_unused(Cluster& cluster, const Group& group, const std::string& name) {
+  const Result<Roster> roster = roster_of(cluster, group.brokers, name);
+  if (!roster) return roster.error();
+  if (!roster->members.empty()) {
+    return Error{
+        Cause::forbidden,
+        fmt::format("group \"{}\" has running members, such as \"{}\". Stop them, or add --force.",
+                    name, roster->members.begin()->first)};
+  }
+  const Result<std::int64_t> dead = count_dead_letters(cluster, name);
+  if (!dead || *dead == 0) return dead ? Status{} : dead.error();
+  return Error{
+      Cause::forbidden,
+      fmt::format("group \"{}\" has {} dead letters. Redrive them, or add --force.", name, *dead)};
+}
+
+}  // namespace
+
+Result<Group> find_group(Cluster& cluster, const std::string& name, Replica replica) {
+  if (const Status valid = client::check_name("group", name); !valid) return valid.error();
+  const auto brokers = cluster.brokers(replica);
+  if (!brokers) return brokers.error();
+  Group group;
+  for (const Broker& broker : *brokers) {
+    // Asking for the one group would create it.
+    const Result<Listing> groups = cluster.groups_on(broker);
+    if (!groups) return groups.error();
+    if (!groups->contains(name)) continue;
+    group.brokers.push_back(broker);
+    group.settings.push_back(groups->at(name));
+  }
+  if (!group.brokers.empty()) return group;
+  return Error{Cause::no_such_group,
+               fmt::format("group \"{}\" does not exist. See `keel group list`.", name)};
+}
+
+Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
+  if (const Status valid = client::check_name("group", change.name); !valid) return valid.error();
+  const auto brokers = cluster.brokers(Replica::master);
+  if (!brokers) return brokers.error();
+  Json done = Json::array();
+  for (const Broker& broker : *brokers) {
+    Result<Listing> groups = cluster.groups_on(broker);
+    const auto write = [&](FrameWriter& frame) {
+      frame.body() += to_text(changed_settings((*groups)[change.name], change));
+    };
+    const Status put =
+        groups ? cluster.change(broker, RequestCode::update_group, write) : groups.error();
+    if (!put && done.empty()) return put.error();
+    if (!put) {
+      return Error{put.error().cause, fmt::format("{} Only {} have the change, so run this again.",
+                                                  put.error().message, to_text(done))};
+    }
+    done.push_back(broker.name);
+  }
+  return Json{{"group", change.name}, {"brokers", done}};
+}
+
+Result<Json> delete_group(Cluster& cluster, const std::string& name, bool force) {
+  const Result<Group> group = find_group(cluster, name, Replica::master);
+  if (!group) return group.error();
+  if (const Status unused = force ? Status{} : check_unused(cluster, *group, name); !unused) {
+    return unused.error();
+  }
+  // These go first, so that after a failure the group is still there to delete again.
+  for (const std::string& topic : {retry_topic(name), dead_letter_topic(name)}) {
+    const Result<Json> deleted = delete_topic(cluster, topic);
+    if (!deleted && deleted.error().cause != Cause::no_such_topic) return deleted;
+  }
+  for (const Broker& broker : group->brokers) {
+    const Status deleted = cluster.change(
+        broker, RequestCode::delete_group,
+        [&](FrameWriter& frame) { frame.field("groupName", name).field("cleanOffset", true); });
+    if (!deleted) return deleted.error();
+  }
+  return Json{{"group", name}, {"brokers", names_json(group->brokers)}};
+}
+
+Result<Json> list_groups(Cluster& cluster, bool with_system) {
+  const auto brokers = cluster.brokers(Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  std::map<std::string, std::vector<Broker>> holders;
+  for (const Broker& broker : *brokers) {
+    const Result<Listing> groups = cluster.groups_on(broker);
+    if (!groups) return groups.error();
+    for (const auto& [name, settings] : *groups) {
+      if (with_system || !is_system_group(name)) holders[name].push_back(broker);
+    }
+  }
+  Json rows = Json::array();
+  for (const auto& [name, its_brokers] : holders) {
+    const Result<Roster> roster = roster_of(cluster, its_brokers, name);
+    if (!roster) return roster.error();
+    const auto places = places_of(cluster, its_brokers, name);
+    if (!places) return places.error();
+    rows.push_back(
+        {{"group", name}, {"members", roster->members.size()}, {"lag", total_lag(*places)}});
+  }
+  return rows;
+}
+
+Result<Json> describe_group(Cluster& cluster, const std::string& name) {
+  const Result<Group> group = find_group(cluster, name, Replica::master_or_slave);
+  if (!group) return group.error();
+  const Result<Roster> roster = roster_of(cluster, group->brokers, name);
+  if (!roster) return roster.error();
+  const auto places = places_of(cluster, group->brokers, name);
+  if (!places) return places.error();
+  const Result<std::int64_t> dead = count_dead_letters(cluster, name);
+  if (!dead) return dead.error();
+
+  Json report{{"group", name}, {"lag", total_lag(*places)}, {"dead_letters", *dead}};
+  for (const char* table : {"settings", "members", "subscriptions", "queues"}) {
+    report[table] = Json::array();
+  }
+  for (std::size_t i = 0; i < group->brokers.size(); ++i) {
+    report["settings"].push_back(settings_json(group->brokers[i], group->settings[i]));
+  }
+  for (const auto& [id, member] : roster->members) report["members"].push_back(member.description);
+  for (const auto& [topic, filter] : roster->subscriptions)
+    report["subscriptions"].push_back(filter);
+  std::map<Queue, Json> owners = owners_of(cluster, *roster, name);
+  for (const auto& [queue, place] : *places) {
+    report["queues"].push_back(
+        {{"topic", queue.topic},
+         {"broker", queue.broker},
+         {"queue", queue.id},
+         {"offset", place.offset},
+         {"end", place.end},
+         {"lag", place.lag()},
+         {"owners", owners.contains(queue) ? owners[queue] : Json::array()}});
+  }
+  return report;
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,41 @@
+// Changing, describing and deleting consumer groups.
+#pragma once
+
+#include <optional>
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+struct Group {
+  /// Those that have it, and its settings on each.
+  std::vector<Broker> brokers;
+  std::vector<Json> settings;
+};
+
+/// Fails if no broker has it.
+Result<Group> find_group(Cluster& cluster, const std::string& name, Replica replica);
+
+/// What is unset stays as it is.
+struct GroupChange {
+  std::string name;
+  std::optional<bool> enabled = {};
+  std::optional<bool> fifo = {};
+  std::optional<std::int32_t> max_retries = {};
+  /// Keel's alone. An empty allocator unbinds the group; a start is "rocketmq", "first" or "last".
+  std::optional<std::string> allocator = {};
+  std::optional<std::string> start = {};
+};
+
+/// On every broker group, creating it where it is missing.
+Result<Json> set_group(Cluster& cluster, const GroupChange& change);
+
+/// With its offsets, retries and dead letters. Unless `force`, not while it has members, or dead
+/// letters that were not redriven.
+Result<Json> delete_group(Cluster& cluster, const std::string& name, bool force);
+
+/// `with_system`: also those of the brokers and their tools.
+Result<Json> list_groups(Cluster& cluster, bool with_system);
+Result<Json> describe_group(Cluster& cluster, const std::string& name);
+
+}  // namespace keel::admin

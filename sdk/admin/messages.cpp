@@ -1,0 +1,104 @@
+#include "admin/messages.hpp"
+
+#include <absl/strings/escaping.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <keel/names.hpp>
+#include <limits>
+
+#include "client/records.hpp"
+
+namespace keel::admin {
+namespace {
+
+using Found = std::vector<client::Received>;
+
+Result<std::vector<std::string>> topics_to_search(Cluster& cluster, const Broker& broker,
+                                                  const Search& search) {
+  if (!search.topic.empty()) return std::vector{search.topic};
+  const Result<Listing> topics = cluster.topics_on(broker);
+  if (!topics) return topics.error();
+  std::vector<std::string> names;
+  for (const auto& [name, settings] : *topics) {
+    if (!is_hidden_topic(name)) names.push_back(name);
+  }
+  return names;
+}
+
+Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search, Found& found) {
+  const auto write = [&](FrameWriter& frame) {
+    frame.field("topic", search.topic).field("key", search.id + search.key).field("maxNum", 64);
+    frame.field("beginTimestamp", 0).field("endTimestamp", std::numeric_limits<TimeMs>::max());
+    frame.field("_UNIQUE_KEY_QUERY", !search.id.empty());
+  };
+  const auto read = [&](const remoting::Command& reply) -> Result<Found> {
+    const Status status = remoting::read_status(reply);
+    return status ? client::decode_records(reply.body, broker.name) : status.error();
+  };
+  Result<Found> listed =
+      cluster.session().call(broker.address, RequestCode::find_by_key, write, read);
+  if (!listed) return listed.error().cause == Cause::not_found ? Status{} : listed.error();
+  // Apache's index holds only hashes.
+  for (client::Received& message : *listed) {
+    const bool matches = search.id.empty() ? std::ranges::count(message.keys, search.key) > 0
+                                           : message.id == search.id;
+    if (matches && message.queue.topic == search.topic) found.push_back(std::move(message));
+  }
+  return {};
+}
+
+/// A broker's id is its address and a position. The address is compared, and never dialled.
+void add_positioned(Cluster& cluster, const Broker& broker, const Search& search, Found& found) {
+  const Result<Position> position = remoting::read_position(search.id);
+  const bool has_ipv4_or_6 = search.id.size() == 32 || search.id.size() == 56;
+  if (!position || !has_ipv4_or_6) return;
+  const std::string host = absl::HexStringToBytes(search.id.substr(0, search.id.size() - 16));
+  const auto read = [&](const remoting::Command& reply) -> Result<client::Received> {
+    constexpr std::size_t hosts_end = 96;
+    std::string_view body = reply.body;
+    const std::optional<Message> record = next_record(body);
+    if (!record || (!search.topic.empty() && record->topic != search.topic) ||
+        reply.body.substr(0, hosts_end).find(host) == std::string_view::npos) {
+      return Error{Cause::not_found, {}};
+    }
+    return client::decode_record(*record, broker.name);
+  };
+  // Brokers give no code of its own to "no message starts there".
+  Result<client::Received> message = cluster.session().call(
+      broker.address, RequestCode::find_by_id,
+      [&](FrameWriter& frame) { frame.field("offset", *position); }, read);
+  if (message) found.push_back(std::move(*message));
+}
+
+}  // namespace
+
+Result<Found> find_messages(Cluster& cluster, const Search& search) {
+  const auto brokers = search.topic.empty()
+                           ? cluster.brokers(Replica::master_or_slave)
+                           : cluster.brokers_of(search.topic, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  Found found;
+  for (const Broker& broker : *brokers) {
+    const auto topics = topics_to_search(cluster, broker, search);
+    if (!topics) return topics.error();
+    for (const std::string& topic : *topics) {
+      const Status asked = add_indexed(cluster, broker, {topic, search.id, search.key}, found);
+      if (!asked) return asked.error();
+    }
+  }
+  for (const Broker& broker : *brokers) {
+    if (found.empty()) add_positioned(cluster, broker, search, found);
+  }
+  std::ranges::sort(found, {},
+                    [](const auto& one) { return std::pair{one.stored_at, one.position}; });
+  if (!found.empty()) return found;
+  return Error{
+      Cause::not_found,
+      fmt::format("no message {}has the {} \"{}\". It may have expired, or still be delayed.",
+                  search.topic.empty() ? "" : fmt::format("of topic \"{}\" ", search.topic),
+                  search.id.empty() ? "key" : "id", search.id + search.key)};
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,19 @@
+// Looking messages up.
+#pragma once
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+struct Search {
+  /// Empty: every topic.
+  std::string topic = {};
+  /// One of the two. An id is the producer's, or the one that the broker gave.
+  std::string id = {};
+  std::string key = {};
+};
+
+/// Oldest first, with up to 64 from each topic on each broker. Fails if there is none.
+Result<std::vector<client::Received>> find_messages(Cluster& cluster, const Search& search);
+
+}  // namespace keel::admin

@@ -1,0 +1,85 @@
+#include "admin/nodes.hpp"
+
+#include <fmt/core.h>
+
+namespace keel::admin {
+namespace {
+
+Json runtime_json(JsonValue table) {
+  const auto number = [&](std::string_view key) {
+    return table[key].as<std::int64_t>().value_or(0);
+  };
+  const std::string_view keel_version = table["keelVersion"].text();
+  return {{"state", "up"},
+          {"version", keel_version.empty()
+                          ? fmt::format("RocketMQ {}", table["brokerVersionDesc"].text())
+                          : fmt::format("Keel {}", keel_version)},
+          {"started_at", time_json(client::Time{client::Duration{number("bootTimestamp")}})},
+          {"log_bytes", number("commitLogMaxOffset") - number("commitLogMinOffset")}};
+}
+
+}  // namespace
+
+Result<Health> check_health(Cluster& cluster) {
+  if (const auto any = cluster.brokers(Replica::master_or_slave); !any) return any.error();
+  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+  if (!sets) return sets.error();
+
+  Health health{Json::array(), {}};
+  // All at once, so that those which are down cost one timeout between them.
+  std::vector<std::future<Result<JsonDocument>>> answers;
+  for (const BrokerSet& set : *sets) {
+    if (const auto master = client::address_of(set, Replica::master); !master) {
+      health.problem = client::all_of({health.problem, master.error()});
+    }
+    for (const auto& [id, address] : set.addresses) {
+      health.replicas.push_back({{"cluster", set.identity.cluster},
+                                 {"broker", set.identity.name},
+                                 {"id", id},
+                                 {"role", id == master_id ? "master" : "slave"},
+                                 {"address", address},
+                                 {"state", "unreachable"}});
+      answers.push_back(cluster.session().begin(address, RequestCode::runtime_info,
+                                                client::no_fields, remoting::read_body));
+    }
+  }
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    if (const Result<JsonDocument> info = answers[i].get()) {
+      health.replicas[i].update(runtime_json((*info)["table"]));
+    } else {
+      health.problem = client::all_of({health.problem, info.error()});
+    }
+  }
+  return health;
+}
+
+Result<Json> list_plugins(Cluster& cluster, const std::string& broker) {
+  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+  if (!sets) return sets.error();
+  Json rows = Json::array();
+  for (const BrokerSet& set : *sets) {
+    if (!broker.empty() && set.identity.name != broker) continue;
+    for (const auto& [id, address] : set.addresses) {
+      const auto loaded =
+          cluster.read({.address = address}, RequestCode::keel_plugins, client::no_fields);
+      if (!loaded && loaded.error().cause == Cause::unsupported) continue;  // Apache's.
+      if (!loaded) return loaded.error();
+      for (const JsonValue plugin : (*loaded)["plugins"].items()) {
+        rows.push_back({{"broker", set.identity.name},
+                        {"id", id},
+                        {"kind", plugin["kind"].text()},
+                        {"name", plugin["name"].text()},
+                        {"version", plugin["version"].text()},
+                        {"library", plugin["library"].text()}});
+      }
+    }
+  }
+  if (!rows.empty()) return rows;
+  return Error{
+      Cause::not_found,
+      fmt::format("the name server at {} lists no Keel broker{}. See `keel cluster status`.",
+                  cluster.connection().nameservers,
+                  broker.empty() ? "" : fmt::format(" called \"{}\"", broker))};
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,140 @@
+#include "admin/progress.hpp"
+
+#include <fmt/core.h>
+
+#include <keel/names.hpp>
+#include <set>
+
+#include "admin/groups.hpp"
+#include "client/queue_json.hpp"
+#include "client/reading.hpp"
+
+namespace keel::admin {
+namespace {
+
+using Targets = std::map<Queue, QueueOffset>;
+
+std::int64_t whole_number(JsonValue value) { return value.as<std::int64_t>().value_or(0); }
+
+std::int64_t reset_time(const client::Start& to) {
+  if (to.kind == client::Start::Kind::time) return to.time.time_since_epoch().count();
+  return to.kind == client::Start::Kind::first ? 0 : -1;
+}
+
+/// Corrects `targets` to where the broker has put the group.
+Status reset_on(Cluster& cluster, const Broker& broker, const Reset& reset, Targets& targets) {
+  const auto moved = cluster.read(broker, RequestCode::reset_offset, [&](FrameWriter& frame) {
+    frame.field("group", reset.group).field("topic", reset.topic).field("queueId", -1);
+    frame.field("timestamp", reset_time(reset.to)).field("isForce", true);
+  });
+  if (moved) {
+    for (const auto& [queue, offset] : (*moved)["offsetTable"].members()) {
+      const auto target = targets.find(client::queue_from_json(queue));
+      if (target != targets.end()) target->second = whole_number(offset);
+    }
+    return {};
+  }
+  if (moved.error().cause != Cause::not_found) return moved.error();
+
+  // RocketMQ 4 resets only through running members.
+  client::Reading reading{cluster.session(), cluster.routes(), reset.group};
+  std::vector<std::future<Status>> commits;
+  for (const auto& [queue, offset] : targets) {
+    if (queue.broker == broker.name) commits.push_back(reading.commit(queue, offset));
+  }
+  return client::await_all(commits);
+}
+
+Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
+  const auto brokers = cluster.brokers_of(reset.topic, Replica::master);
+  if (!brokers) return brokers.error();
+  const auto places = places_of(cluster, *brokers, reset.group, reset.topic);
+  if (!places) return places.error();
+
+  client::Reading reading{cluster.session(), cluster.routes(), reset.group};
+  Targets targets;
+  for (const auto& [queue, place] : *places) {
+    const Result<QueueOffset> target = reading.find(queue, reset.to);
+    if (!target) return target.error();
+    targets[queue] = *target;
+  }
+  for (const Broker& broker : reset.is_dry_run ? std::vector<Broker>{} : *brokers) {
+    if (Status moved = reset_on(cluster, broker, reset, targets); !moved) return moved;
+  }
+  for (const auto& [queue, place] : *places) {
+    rows.push_back({{"topic", queue.topic},
+                    {"broker", queue.broker},
+                    {"queue", queue.id},
+                    {"from", place.offset},
+                    {"to", targets.at(queue)}});
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::map<Queue, Extent>> extents_of(Cluster& cluster, const std::string& topic) {
+  const auto brokers = cluster.brokers_of(topic, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  std::map<Queue, Extent> extents;
+  for (const Broker& broker : *brokers) {
+    const auto stats = cluster.read(broker, RequestCode::topic_stats, only("topic", topic));
+    if (!stats) return stats.error();
+    for (const auto& [queue, extent] : (*stats)["offsetTable"].members()) {
+      extents[client::queue_from_json(queue)] = {
+          whole_number(extent["minOffset"]), whole_number(extent["maxOffset"]),
+          client::Time{client::Duration{whole_number(extent["lastUpdateTimestamp"])}}};
+    }
+  }
+  return extents;
+}
+
+Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                                         const std::string& group, const std::string& topic) {
+  std::map<Queue, Place> places;
+  for (const Broker& broker : brokers) {
+    const auto stats = cluster.read(broker, RequestCode::consume_stats, [&](FrameWriter& frame) {
+      frame.field("consumerGroup", group);
+      if (!topic.empty()) frame.field("topic", topic);
+    });
+    if (!stats) return stats.error();
+    for (const auto& [name, place] : (*stats)["offsetTable"].members()) {
+      const Queue queue = client::queue_from_json(name);
+      if (topic.empty() && queue.topic == dead_letter_topic(group)) continue;
+      places[queue] = {whole_number(place["consumerOffset"]), whole_number(place["brokerOffset"])};
+    }
+  }
+  return places;
+}
+
+std::int64_t total_lag(const std::map<Queue, Place>& places) {
+  std::int64_t lag = 0;
+  for (const auto& [queue, place] : places) lag += place.lag();
+  return lag;
+}
+
+Result<Json> reset_group(Cluster& cluster, const Reset& reset) {
+  const Result<Group> group = find_group(cluster, reset.group, Replica::master_or_slave);
+  if (!group) return group.error();
+  std::set<std::string> topics{reset.topic};
+  if (reset.topic.empty()) {
+    const auto places = places_of(cluster, group->brokers, reset.group);
+    if (!places) return places.error();
+    for (const auto& [queue, place] : *places) topics.insert(queue.topic);
+    std::erase_if(topics,
+                  [](const auto& name) { return name.empty() || name.starts_with(retry_prefix); });
+  }
+  if (topics.empty()) {
+    return Error{Cause::not_found,
+                 fmt::format("group \"{}\" has not read any topic yet. Name one.", reset.group)};
+  }
+  Json rows = Json::array();
+  for (const std::string& topic : topics) {
+    const Status moved =
+        reset_topic(cluster, {reset.group, topic, reset.to, reset.is_dry_run}, rows);
+    if (!moved) return moved.error();
+  }
+  return rows;
+}
+
+}  // namespace keel::admin

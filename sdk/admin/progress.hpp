@@ -1,0 +1,42 @@
+// How far queues reach, and how far groups have read them.
+#pragma once
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+struct Extent {
+  QueueOffset start = 0;
+  QueueOffset end = 0;
+  client::Time last_stored = {};
+};
+
+struct Place {
+  /// The group's first unfinished message.
+  QueueOffset offset = 0;
+  QueueOffset end = 0;
+
+  std::int64_t lag() const { return std::max<std::int64_t>(end - offset, 0); }
+};
+
+Result<std::map<Queue, Extent>> extents_of(Cluster& cluster, const std::string& topic);
+
+/// On one topic, or with none named, on all that it reads. That includes its retry topic, but not
+/// its dead letters.
+Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                                         const std::string& group, const std::string& topic = {});
+
+std::int64_t total_lag(const std::map<Queue, Place>& places);
+
+struct Reset {
+  std::string group;
+  /// Empty: all that the group reads, apart from its retry topic.
+  std::string topic;
+  client::Start to;
+  bool is_dry_run = false;
+};
+
+/// A row for each queue. Running members follow.
+Result<Json> reset_group(Cluster& cluster, const Reset& reset);
+
+}  // namespace keel::admin

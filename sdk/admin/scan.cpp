@@ -1,0 +1,94 @@
+#include "admin/scan.hpp"
+
+#include <fmt/core.h>
+
+#include "client/reading.hpp"
+
+namespace keel::admin {
+namespace {
+
+/// Polls return only for messages, so this is how soon the end is seen behind filtered ones.
+constexpr client::Duration scan_poll{5};
+constexpr std::chrono::seconds max_stall{30};
+
+/// Moves each stretch up to where the consumer is, and lets go of those that are done.
+void advance(std::map<Queue, Stretch>& left, client::PullConsumer& consumer) {
+  for (auto& [queue, stretch] : left) {
+    stretch.from = consumer.position(queue).value_or(stretch.from);
+    if (stretch.from >= stretch.end) consumer.release(queue);
+  }
+  std::erase_if(left, [](const auto& entry) { return entry.second.from >= entry.second.end; });
+}
+
+}  // namespace
+
+Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& range) {
+  const Result<client::RoutePtr> route = cluster.routes().fetch(range.topic);
+  if (!route) return route.error();
+  if ((*route)->readable.empty()) {
+    return Error{
+        Cause::forbidden,
+        fmt::format("topic \"{}\" has no readable queue. See `keel topic describe`.", range.topic)};
+  }
+  client::Reading reading{cluster.session(), cluster.routes(), range.group};
+  std::map<Queue, Stretch> stretches;
+  for (const Queue& queue : (*route)->readable) {
+    const auto committed =
+        range.group.empty() ? std::optional<QueueOffset>{} : reading.committed(queue);
+    if (!committed) return committed.error();
+    const Result<QueueOffset> start =
+        reading.find(queue, committed->has_value() ? client::Start::first() : range.from);
+    if (!start) return start.error();
+    const Result<QueueOffset> end = reading.find(queue, client::Start::last());
+    if (!end) return end.error();
+    stretches[queue] = {std::min(std::max(committed->value_or(0), *start), *end), *end};
+  }
+  return stretches;
+}
+
+std::int64_t messages_in(const std::map<Queue, Stretch>& stretches) {
+  std::int64_t count = 0;
+  for (const auto& [queue, stretch] : stretches) count += stretch.end - stretch.from;
+  return count;
+}
+
+Status scan(Cluster& cluster, const ScanRange& range, ScanVisitor visit,
+            const OnProgress& on_progress) {
+  auto consumer = client::PullConsumer::create(
+      {.connection = cluster.connection(), .filter = range.filter, .pull_batch = 1'024});
+  if (!consumer) return consumer.error();
+  Result<std::map<Queue, Stretch>> left = measure(cluster, range);
+  if (!left) return left.error();
+  for (const auto& [queue, stretch] : *left) {
+    if (stretch.from < stretch.end) consumer->seek(queue, stretch.from);
+  }
+
+  const std::int64_t total = messages_in(*left);
+  std::int64_t done = 0;
+  auto last_moved = client::Clock::now();
+  while (done < total) {
+    Result<std::vector<client::Received>> messages = consumer->poll(scan_poll);
+    if (!messages) return messages.error();
+    std::erase_if(*messages,
+                  [&](const auto& one) { return one.offset >= left->at(one.queue).end; });
+    if (!messages->empty()) {
+      const Result<bool> goes_on = visit(*messages);
+      if (!goes_on || !*goes_on) return goes_on ? Status{} : goes_on.error();
+    }
+    advance(*left, *consumer);
+    const std::int64_t reached = total - messages_in(*left);
+    if (std::exchange(done, reached) != reached) last_moved = client::Clock::now();
+    if (on_progress) on_progress(done, total);
+    if (client::Clock::now() - last_moved > max_stall) {
+      const auto& [queue, stretch] = *left->begin();
+      return Error{
+          Cause::unavailable,
+          fmt::format("{} gives nothing past offset {} of queue {} of topic \"{}\", though "
+                      "it ended at {}. See that broker's log.",
+                      queue.broker, stretch.from, queue.id, queue.topic, stretch.end)};
+    }
+  }
+  return {};
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,278 @@
+#include "admin/topics.hpp"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <keel/names.hpp>
+#include <keel/services/catalog.hpp>
+#include <set>
+#include <thread>
+
+#include "admin/progress.hpp"
+
+namespace keel::admin {
+namespace {
+
+using ByBroker = std::vector<std::pair<Broker, TopicConfig>>;
+
+TopicConfig read_config(const Json& settings) {
+  return {.read_queues = settings.value("readQueueNums", 0),
+          .write_queues = settings.value("writeQueueNums", 0),
+          .permissions = settings.value("perm", 0),
+          .ordered = settings.value("order", false),
+          .attributes = settings.value("attributes", std::map<std::string, std::string>{})};
+}
+
+std::string type_of(const TopicConfig& config) {
+  const auto type = config.attributes.find(message_type_attribute);
+  const bool takes_any = type == config.attributes.end() || type->second == "UNSPECIFIED";
+  return takes_any ? "mixed" : absl::AsciiStrToLower(type->second);
+}
+
+std::string_view access_of(const TopicConfig& config) {
+  const bool reads = (config.permissions & permission::read) != 0;
+  if ((config.permissions & permission::write) != 0) return reads ? "read-write" : "write";
+  return reads ? "read" : "none";
+}
+
+bool is_system_topic(std::string_view name, const Broker& broker) {
+  return is_hidden_topic(name) || name.starts_with(retry_prefix) ||
+         name.starts_with(dead_letter_prefix) || name.starts_with("RMQ_SYS_") ||
+         name == broker.name || name == broker.cluster || name == broker.cluster + "_REPLY_TOPIC" ||
+         name == "BenchmarkTest" || name == "OFFSET_MOVED_EVENT" || name == "SELF_TEST_TOPIC";
+}
+
+Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& broker,
+                                             const std::string& name) {
+  const auto config = cluster.read(broker, RequestCode::topic_config, [&](FrameWriter& frame) {
+    frame.field("topic", name).field("lo", true);
+  });
+  if (config) return std::optional{read_config(from_dialect(config->root()))};
+  if (config.error().cause == Cause::no_such_topic) return std::optional<TopicConfig>{};
+  if (config.error().cause != Cause::unsupported) return config.error();
+
+  const Result<Listing> all = cluster.topics_on(broker);  // RocketMQ 4 has only the whole list.
+  if (!all) return all.error();
+  return all->contains(name) ? std::optional{read_config(all->at(name))} : std::nullopt;
+}
+
+Result<std::vector<Broker>> narrow(Result<std::vector<Broker>> brokers, const TopicChange& change) {
+  if (!brokers) return brokers;
+  std::erase_if(*brokers, [&](const Broker& broker) {
+    return (!change.broker.empty() && broker.name != change.broker) ||
+           (!change.cluster.empty() && broker.cluster != change.cluster);
+  });
+  if (!brokers->empty()) return brokers;
+  return Error{Cause::not_found,
+               fmt::format("no broker for topic \"{}\" matches \"{}\". See `keel cluster status`.",
+                           change.name, change.broker.empty() ? change.cluster : change.broker)};
+}
+
+TopicConfig changed(TopicConfig config, const TopicChange& change) {
+  config.read_queues = change.queues.value_or(config.read_queues);
+  config.write_queues = change.write_queues.value_or(change.queues.value_or(config.write_queues));
+  config.permissions = change.permissions.value_or(config.permissions);
+  if (!change.type.empty() && change.type != type_of(config)) {
+    config.attributes[message_type_attribute] = absl::AsciiStrToUpper(change.type);
+  }
+  return config;
+}
+
+bool is_routed(const client::Route& route, const ByBroker& configs) {
+  return std::ranges::all_of(configs, [&](const auto& entry) {
+    return std::ranges::any_of(route.parts, [&](const RoutePart& part) {
+      return part.brokers.identity.name == entry.first.name &&
+             part.read_queues == entry.second.read_queues &&
+             part.write_queues == entry.second.write_queues;
+    });
+  });
+}
+
+/// A broker tells its name servers after it has answered, and a script's next line must not race
+/// it.
+Status await_route(Cluster& cluster, const std::string& name, const ByBroker& configs) {
+  const auto deadline = client::Clock::now() + cluster.connection().timeout;
+  for (client::Duration pause{1}; client::Clock::now() < deadline;
+       pause += pause / 2 + client::Duration{1}) {
+    const Result<client::RoutePtr> route = cluster.routes().fetch(name);
+    if (route && is_routed(**route, configs)) return {};
+    std::this_thread::sleep_for(pause);
+  }
+  return Error{Cause::unavailable,
+               fmt::format("the brokers have topic \"{}\", but the name server at {} does not show "
+                           "it so yet. Check again with `keel topic describe`.",
+                           name, cluster.connection().nameservers)};
+}
+
+Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBroker& configs) {
+  Json brokers = Json::array();
+  for (const auto& entry : configs) {
+    const TopicConfig& config = entry.second;
+    const Status put =
+        cluster.change(entry.first, RequestCode::update_topic, [&](FrameWriter& frame) {
+          frame.field("topic", change.name).field("defaultTopic", auto_create_model);
+          frame.field("readQueueNums", config.read_queues)
+              .field("writeQueueNums", config.write_queues);
+          frame.field("perm", config.permissions).field("order", config.ordered);
+          frame.field("topicFilterType", "SINGLE_TAG");
+          if (change.type.empty()) return;
+          frame.field("attributes", fmt::format("+{}={}", message_type_attribute,
+                                                absl::AsciiStrToUpper(change.type)));
+        });
+    if (!put) return put.error();
+    brokers.push_back(entry.first.name);
+  }
+  if (const Status routed = await_route(cluster, change.name, configs); !routed)
+    return routed.error();
+  return Json{{"topic", change.name}, {"brokers", brokers}};
+}
+
+Status check_nothing_stranded(Cluster& cluster, const std::string& name, const ByBroker& configs) {
+  const auto extents = extents_of(cluster, name);
+  if (!extents) return extents.error();
+  for (const auto& [broker, config] : configs) {
+    for (auto at = extents->lower_bound({name, broker.name, config.read_queues});
+         at != extents->end() && at->first.broker == broker.name; ++at) {
+      const auto& [queue, extent] = *at;
+      if (extent.end == extent.start && queue.id >= config.write_queues) continue;
+      return Error{Cause::forbidden,
+                   fmt::format("nobody could read queue {} of topic \"{}\" on {}, which holds {} "
+                               "messages. Lower --write-queues first, and add --force once it has "
+                               "been read.",
+                               queue.id, name, broker.name, extent.end - extent.start)};
+    }
+  }
+  return {};
+}
+
+Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers,
+                            const std::string& topic) {
+  std::set<std::string> names;
+  for (const Broker& broker : brokers) {
+    const auto list = cluster.read(broker, RequestCode::groups_of_topic, only("topic", topic));
+    if (!list) return list.error();
+    for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
+  }
+  Json rows = Json::array();
+  for (const std::string& name : names) {
+    const auto places = places_of(cluster, brokers, name, topic);
+    if (!places) return places.error();
+    rows.push_back({{"group", name}, {"lag", total_lag(*places)}});
+  }
+  return rows;
+}
+
+}  // namespace
+
+Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
+  if (const Status valid = client::check_name("topic", change.name); !valid) return valid.error();
+  const auto brokers = narrow(cluster.brokers(Replica::master), change);
+  if (!brokers) return brokers.error();
+  ByBroker missing;
+  for (const Broker& broker : *brokers) {
+    const auto existing = config_on(cluster, broker, change.name);
+    if (!existing) return existing.error();
+    if (!existing->has_value()) {
+      missing.emplace_back(broker, changed({}, change));
+    } else if (changed(**existing, change) != **existing) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("topic \"{}\" exists on {} with other settings. Change them with "
+                               "`keel topic update`.",
+                               change.name, broker.name)};
+    }
+  }
+  return put_topic(cluster, change, missing);
+}
+
+Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
+  const auto brokers = narrow(cluster.brokers_of(change.name, Replica::master), change);
+  if (!brokers) return brokers.error();
+  ByBroker configs;
+  for (const Broker& broker : *brokers) {
+    const auto existing = config_on(cluster, broker, change.name);
+    if (!existing) return existing.error();
+    if (existing->has_value()) configs.emplace_back(broker, changed(**existing, change));
+  }
+  const Status safe = change.force || !change.queues
+                          ? Status{}
+                          : check_nothing_stranded(cluster, change.name, configs);
+  return safe ? put_topic(cluster, change, configs) : safe.error();
+}
+
+Result<Json> delete_topic(Cluster& cluster, const std::string& name) {
+  const auto brokers = cluster.brokers_of(name, Replica::master);
+  if (!brokers) return brokers.error();
+  for (const Broker& broker : *brokers) {
+    const Status deleted = cluster.change(broker, RequestCode::delete_topic, only("topic", name));
+    if (!deleted) return deleted.error();
+  }
+  Status forgotten;
+  for (const std::string& address : cluster.session().name_servers()) {
+    forgotten = client::all_of(
+        {forgotten, cluster.change({.address = address}, RequestCode::delete_topic_route,
+                                   only("topic", name))});
+  }
+  if (forgotten) return Json{{"topic", name}, {"brokers", names_json(*brokers)}};
+  return Error{forgotten.error().cause,
+               fmt::format("topic \"{}\" is deleted, but a name server may still list it: {}", name,
+                           forgotten.error().message)};
+}
+
+Result<Json> list_topics(Cluster& cluster, bool with_system) {
+  const auto brokers = cluster.brokers(Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  std::map<std::string, Json> by_name;
+  for (const Broker& broker : *brokers) {
+    const Result<Listing> topics = cluster.topics_on(broker);
+    if (!topics) return topics.error();
+    for (const auto& [name, settings] : *topics) {
+      if (!with_system && is_system_topic(name, broker)) continue;
+      const TopicConfig config = read_config(settings);
+      Json& row = by_name[name];
+      if (row.is_null()) row = {{"topic", name}, {"queues", 0}, {"type", type_of(config)}};
+      row["queues"] = row["queues"].get<std::int64_t>() + config.read_queues;
+      row["brokers"].push_back(broker.name);
+    }
+  }
+  Json rows = Json::array();
+  for (auto& [name, row] : by_name) rows.push_back(std::move(row));
+  return rows;
+}
+
+Result<Json> describe_topic(Cluster& cluster, const std::string& name) {
+  const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  Json shares = Json::array();
+  for (const Broker& broker : *brokers) {
+    const auto config = config_on(cluster, broker, name);
+    if (!config) return config.error();
+    if (!config->has_value()) continue;
+    shares.push_back({{"broker", broker.name},
+                      {"address", broker.address},
+                      {"read_queues", (*config)->read_queues},
+                      {"write_queues", (*config)->write_queues},
+                      {"access", access_of(**config)},
+                      {"type", type_of(**config)}});
+  }
+  const auto extents = extents_of(cluster, name);
+  if (!extents) return extents.error();
+  Json queues = Json::array();
+  std::int64_t messages = 0;
+  for (const auto& [queue, extent] : *extents) {
+    messages += extent.end - extent.start;
+    queues.push_back({{"broker", queue.broker},
+                      {"queue", queue.id},
+                      {"start", extent.start},
+                      {"end", extent.end},
+                      {"last_stored_at", time_json(extent.last_stored)}});
+  }
+  const Result<Json> groups = groups_reading(cluster, *brokers, name);
+  if (!groups) return groups.error();
+  return Json{{"topic", name},
+              {"messages", messages},
+              {"brokers", shares},
+              {"queues", queues},
+              {"groups", *groups}};
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,37 @@
+// Creating, changing, describing and deleting topics.
+#pragma once
+
+#include <optional>
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+/// What is unset stays as it is, or has its default in a new topic.
+struct TopicChange {
+  std::string name;
+  /// Each, if set, narrows the broker groups that are changed.
+  std::string broker = {};
+  std::string cluster = {};
+
+  /// On each broker group.
+  std::optional<std::int32_t> queues = {};
+  std::optional<std::int32_t> write_queues = {};
+  std::optional<std::int32_t> permissions = {};
+  /// "normal", "fifo", "delay", "transaction" or "mixed".
+  std::string type = {};
+  /// Even if messages are left in queues that nobody can read.
+  bool force = false;
+};
+
+/// Each returns, with the broker groups that it changed, once the name server routes by the change.
+/// Creating leaves alone those that have the topic with these settings.
+Result<Json> create_topic(Cluster& cluster, const TopicChange& change);
+Result<Json> update_topic(Cluster& cluster, const TopicChange& change);
+Result<Json> delete_topic(Cluster& cluster, const std::string& name);
+
+/// `with_system`: also retry and dead-letter topics, and the brokers' own.
+Result<Json> list_topics(Cluster& cluster, bool with_system);
+Result<Json> describe_topic(Cluster& cluster, const std::string& name);
+
+}  // namespace keel::admin

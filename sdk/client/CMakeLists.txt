@@ -1,0 +1,30 @@
+add_library(keel_client STATIC
+  push/intake.cpp
+  push/holdings.cpp
+  push/membership.cpp
+  push/offset_store.cpp
+  push/push_consumer.cpp
+  push/workers.cpp
+  checks.cpp
+  network.cpp
+  producer.cpp
+  pull_consumer.cpp
+  reading.cpp
+  records.cpp
+  routes.cpp
+  sender.cpp
+  session.cpp
+  simple_consumer.cpp)
+add_library(keel::client ALIAS keel_client)
+target_include_directories(keel_client PUBLIC include)
+target_link_libraries(keel_client
+  PUBLIC keel::sdk
+  PRIVATE keel_compression keel_remoting absl::strings Boost::headers fmt::fmt PkgConfig::deflate
+          Threads::Threads)
+# Asio's headers cost more than the rest together, so they are not read again for each change.
+set_source_files_properties(network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(keel_client PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
+
+if(KEEL_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()

@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+
+#include <keel/bytes.hpp>
+#include <keel/client/producer.hpp>
+#include <keel/names.hpp>
+#include <keel/services/producing.hpp>
+
+#include "client/checks.hpp"
+#include "client/records.hpp"
+#include "client/sender.hpp"
+
+namespace keel::client {
+namespace {
+
+bool is_delayed(const Message& message) {
+  return message.delay || message.deliver_at || message.delay_level;
+}
+
+std::string id_for(const Message& message) {
+  return message.id.empty() ? make_message_id() : message.id;
+}
+
+Result<Parcel> pack(const Message& message, Parcel::Kind kind) {
+  std::string id = id_for(message);
+  Result<std::string> properties = encode_properties(message, id);
+  if (!properties) return properties.error();
+  return Parcel{.kind = kind,
+                .topic = message.topic,
+                .message_group = message.message_group,
+                .flag = message.flag,
+                .properties = std::move(*properties),
+                .body = message.body,
+                .ids = {std::move(id)}};
+}
+
+Result<Parcel> pack(std::span<const Message> messages, const QueueSelector& selector) {
+  const Status counted =
+      check_range("the number of messages in a batch", std::ssize(messages), 1, max_batch_messages);
+  if (!counted) return counted.error();
+  Parcel parcel{Parcel::Kind::batch, messages.front().topic, messages.front().message_group};
+  for (const Message& message : messages) {
+    if (message.topic != parcel.topic || is_delayed(message) ||
+        (!selector && message.message_group != parcel.message_group)) {
+      return Error{Cause::invalid_message,
+                   "a batch has one topic, one message group and no delay. Send the others apart."};
+    }
+    const Result<std::string> properties =
+        encode_properties(message, parcel.ids.emplace_back(id_for(message)));
+    if (!properties) return properties.error();
+
+    constexpr std::size_t fixed_bytes = 22;
+    const std::size_t size = fixed_bytes + message.body.size() + properties->size();
+    append_big_endian<std::uint32_t>(parcel.body, static_cast<std::uint32_t>(size));
+    append_big_endian<std::uint64_t>(parcel.body, 0);  // A magic number and a checksum, unused.
+    append_big_endian<std::int32_t>(parcel.body, message.flag);
+    append_sized<std::uint32_t>(parcel.body, message.body);
+    append_sized<std::uint16_t>(parcel.body, *properties);
+  }
+  return parcel;
+}
+
+Result<Receipt> only_receipt(Result<std::vector<Receipt>> receipts) {
+  if (!receipts) return receipts.error();
+  return std::move(receipts->front());
+}
+
+}  // namespace
+
+struct Producer::Parts {
+  explicit Parts(ProducerOptions given) : options(std::move(given)) {
+    if (options.checker) checks.start();
+  }
+
+  ~Parts() {
+    sender.flush();
+    checks.stop();
+    session.close();
+  }
+
+  Status send(Result<Parcel> parcel, const QueueSelector& selector, Sender::Done done) {
+    if (!parcel) return parcel.error();
+    if (parcel->body.size() > options.max_message_bytes) {
+      return Error{Cause::invalid_message,
+                   fmt::format("the {} has {} bytes, and the limit is {}. Split it.",
+                               parcel->ids.size() == 1 ? "message" : "batch", parcel->body.size(),
+                               options.max_message_bytes)};
+    }
+    return sender.send(std::move(*parcel), selector, std::move(done));
+  }
+
+  Result<std::vector<Receipt>> send_and_wait(Result<Parcel> parcel, const QueueSelector& selector) {
+    if (const Status may = session.check_may_wait(); !may) return may.error();
+    const auto promise = std::make_shared<std::promise<Result<std::vector<Receipt>>>>();
+    auto future = promise->get_future();
+    const Status sent = send(std::move(parcel), selector,
+                             [promise](auto outcome) { promise->set_value(std::move(outcome)); });
+    return sent ? future.get() : sent.error();
+  }
+
+  Status decide(const Receipt& half, Verdict verdict) {
+    const Result<std::string> address = find_master(half.queue);
+    if (!address) return address.error();
+    return end_transaction(session, *address, options.group, half, verdict, /*was_asked=*/false);
+  }
+
+  /// The half message may have created the topic, which the name server need not know yet.
+  Result<std::string> find_master(const Queue& queue) {
+    Result<std::string> address = routes.address_of(queue, Replica::master);
+    if (address) return address;
+    const Result<std::string> on_model =
+        routes.address_of({std::string{auto_create_model}, queue.broker}, Replica::master);
+    return on_model ? on_model : address;
+  }
+
+  const ProducerOptions options;
+  Session session{options.connection,
+                  {.on_request = [this](const std::string& address, const Command& request,
+                                        std::string& /*out*/) { checks.notice(address, request); },
+                   .on_disconnect = [this] { checks.beat_soon(); }}};
+  Routes routes{session};
+  Sender sender{session, routes, options};
+  Checks checks{session, options};
+};
+
+Result<Producer> Producer::create(ProducerOptions options) {
+  Result<Connection> connection = complete(std::move(options.connection));
+  if (!connection) return connection.error();
+  options.connection = std::move(*connection);
+  const Status valid =
+      all_of({check_name("group", options.group), check_range("retries", options.retries, 0, 1'000),
+              check_range("max_message_bytes", static_cast<std::int64_t>(options.max_message_bytes),
+                          1, std::int64_t{largest_message_bytes})});
+  if (!valid) return valid.error();
+  return Producer{std::make_unique<Parts>(std::move(options))};
+}
+
+Producer::Producer(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Producer::Producer(Producer&&) noexcept = default;
+Producer& Producer::operator=(Producer&&) noexcept = default;
+Producer::~Producer() = default;
+
+Result<Receipt> Producer::send(const Message& message, const QueueSelector& selector) {
+  return only_receipt(parts_->send_and_wait(pack(message, Parcel::Kind::single), selector));
+}
+
+void Producer::send_async(const Message& message, std::function<void(Result<Receipt>)> done,
+                          const QueueSelector& selector) {
+  const auto shared = std::make_shared<decltype(done)>(std::move(done));
+  const Status sent =
+      parts_->send(pack(message, Parcel::Kind::single), selector,
+                   [shared](auto receipts) { (*shared)(only_receipt(std::move(receipts))); });
+  if (!sent) (*shared)(sent.error());
+}
+
+Status Producer::send_one_way(const Message& message, const QueueSelector& selector) {
+  return parts_->send(pack(message, Parcel::Kind::one_way), selector,
+                      [&session = parts_->session](const auto& written) {
+                        if (!written) session.report(written.error());
+                      });
+}
+
+Result<std::vector<Receipt>> Producer::send_batch(std::span<const Message> messages,
+                                                  const QueueSelector& selector) {
+  return parts_->send_and_wait(pack(messages, selector), selector);
+}
+
+void Producer::flush() { parts_->sender.flush(); }
+
+Result<Transaction> Producer::prepare(const Message& message, const QueueSelector& selector) {
+  if (!parts_->options.checker) {
+    return Error{
+        Cause::invalid_argument,
+        "nobody could decide this transaction after a crash. Give the producer a checker."};
+  }
+  if (is_delayed(message)) {
+    return Error{Cause::invalid_message, "a transaction cannot be delayed. Remove the delay."};
+  }
+  Result<Parcel> parcel = pack(message, Parcel::Kind::half);
+  if (parcel) {
+    append_property(parcel->properties, property::transactional, "true");
+    append_property(parcel->properties, property::producer_group, parts_->options.group);
+  }
+  Result<Receipt> half = only_receipt(parts_->send_and_wait(std::move(parcel), selector));
+  if (!half) return half.error();
+  return Transaction{std::move(*half)};
+}
+
+Status Producer::commit(const Transaction& transaction) {
+  return parts_->decide(transaction.half, Verdict::commit);
+}
+
+Status Producer::roll_back(const Transaction& transaction) {
+  return parts_->decide(transaction.half, Verdict::roll_back);
+}
+
+}  // namespace keel::client

@@ -1,0 +1,210 @@
+#include "client/push/holdings.hpp"
+
+#include <algorithm>
+#include <keel/names.hpp>
+#include <ranges>
+
+#include "client/queue_json.hpp"
+
+namespace keel::client {
+namespace {
+
+// A broker keeps a lock for 60 s.
+constexpr std::chrono::seconds lock_renewal_period{10};
+constexpr std::chrono::seconds lock_trust{30};
+constexpr Duration handover_poll{100};
+
+}  // namespace
+
+Holdings::Holdings(Session& session, Routes& routes, Reading& reading, Intake& intake,
+                   OffsetStore& offsets, const PushConsumerOptions& options)
+    : session_(session),
+      routes_(routes),
+      reading_(reading),
+      intake_(intake),
+      offsets_(offsets),
+      options_(options) {}
+
+void Holdings::note_initial(const Route& route) {
+  initial_.insert(route.readable.begin(), route.readable.end());
+}
+
+void Holdings::want(const std::string& topic, const std::set<Queue>& queues) {
+  std::erase_if(wanted_, [&](const auto& entry) {
+    return entry.first.topic == topic && !queues.contains(entry.first);
+  });
+  for (const Queue& queue : queues) wanted_.emplace(queue, Clock::now());
+}
+
+Clock::time_point Holdings::tend() {
+  if (Clock::now() >= next_renewal_) {
+    next_renewal_ = Clock::now() + lock_renewal_period;
+    renew_locks();
+  }
+  release_unwanted();
+  acquire_wanted();
+  if (Clock::now() >= next_commit_) {
+    next_commit_ = Clock::now() + options_.flow.commit_interval;
+    if (const Status committed = commit(held_queues()); !committed) {
+      session_.report(committed.error());
+    }
+  }
+  const bool is_settled = std::ranges::equal(std::views::keys(wanted_), std::views::keys(held_)) &&
+                          std::ranges::none_of(held_, [](const auto& held) {
+                            return held.second.closed_at.has_value();
+                          });
+  const Clock::time_point due = std::min(next_commit_, next_renewal_);
+  return is_settled ? due : std::min(due, Clock::now() + handover_poll);
+}
+
+void Holdings::release_unwanted() {
+  std::set<Queue> ready;
+  std::set<Queue> overdue;
+  for (auto& [queue, held] : held_) {
+    if (wanted_.contains(queue) && !held.closed_at && !held.is_lost) continue;
+    const bool is_idle = intake_.close(queue);
+    held.closed_at = held.closed_at.value_or(Clock::now());
+    const bool is_overdue = Clock::now() - *held.closed_at >= options_.handover_timeout;
+    if (!is_idle && (options_.orderly || !is_overdue)) continue;
+    ready.insert(queue);
+    if (is_overdue) overdue.insert(queue);
+  }
+  const Status committed = commit(ready);
+  if (!committed) session_.report(committed.error());
+  drop(committed ? ready : overdue);
+}
+
+void Holdings::acquire_wanted() {
+  std::set<Queue> missing;
+  for (const auto& [queue, since] : wanted_) {
+    if (!held_.contains(queue)) missing.insert(queue);
+  }
+  const Clock::time_point asked = Clock::now();
+  const std::set<Queue> locked = ask_for_locks(RequestCode::lock_queues, missing);
+  std::set<Queue> unopened;
+  std::set<std::string> failing_brokers;
+  for (const Queue& queue : missing) {
+    const bool is_tired =
+        !options_.orderly && asked - wanted_.at(queue) >= options_.handover_timeout;
+    if (!locked.contains(queue) && !is_tired) continue;
+    if (!failing_brokers.contains(queue.broker)) {
+      const Status opened = open(queue, asked);
+      if (opened) continue;
+      session_.report(opened.error());
+      failing_brokers.insert(queue.broker);
+    }
+    if (locked.contains(queue)) unopened.insert(queue);
+  }
+  ask_for_locks(RequestCode::unlock_queues, unopened);
+}
+
+Status Holdings::open(const Queue& queue, Clock::time_point locked_at) {
+  const Result<std::optional<QueueOffset>> stored = offsets_.find(queue);
+  if (!stored) return stored.error();
+  QueueOffset start = stored->value_or(0);
+  if (!stored->has_value()) {
+    const bool is_all_new = queue.topic.starts_with(retry_prefix) ||
+                            (options_.start.kind == Start::Kind::last && !initial_.contains(queue));
+    const Result<QueueOffset> found =
+        reading_.find(queue, is_all_new ? Start::first() : options_.start);
+    if (!found) return found.error();
+    start = *found;
+    // Or the queue's next owner would choose again, and skip what came between.
+    if (Status pinned = offsets_.store({{queue, start}}); !pinned) return pinned;
+  }
+  held_[queue] = {.committed = start, .locked_at = locked_at};
+  intake_.open(queue, start, locked_at + lock_trust);
+  return {};
+}
+
+void Holdings::renew_locks() {
+  const Clock::time_point asked = Clock::now();
+  const std::set<Queue> locked = ask_for_locks(RequestCode::lock_queues, held_queues());
+  if (!options_.orderly) return;
+  for (auto& [queue, held] : held_) {
+    // After a lapse, another member may have had the queue in between.
+    held.is_lost = held.is_lost || (!options_.broadcasting && asked - held.locked_at >= lock_trust);
+    if (held.is_lost || !locked.contains(queue)) continue;
+    held.locked_at = asked;
+    intake_.trust(queue, asked + lock_trust);
+  }
+}
+
+Status Holdings::commit(const std::set<Queue>& queues) {
+  if (queues.empty()) return {};
+  QueueOffsets offsets;
+  for (const QueueProgress& progress : intake_.progress()) {
+    const Held& held = held_.at(progress.queue);
+    // A broker that crashed may have lost an earlier commit, so even an unchanged one is repeated.
+    const bool is_needed = !options_.broadcasting || held.committed != progress.first_unfinished;
+    if (queues.contains(progress.queue) && !held.is_lost && is_needed) {
+      offsets[progress.queue] = progress.first_unfinished;
+    }
+  }
+  Status stored = offsets.empty() ? Status{} : offsets_.store(offsets);
+  if (!stored) return stored;
+  for (const auto& [queue, next] : offsets) held_.at(queue).committed = next;
+  return {};
+}
+
+void Holdings::drop(const std::set<Queue>& queues) {
+  for (const Queue& queue : queues) {
+    intake_.close(queue);
+    intake_.forget(queue);
+    held_.erase(queue);
+    if (wanted_.contains(queue)) wanted_[queue] = Clock::now();
+  }
+  ask_for_locks(RequestCode::unlock_queues, queues);
+}
+
+Status Holdings::release_all() {
+  const std::set<Queue> queues = held_queues();
+  Status committed = commit(queues);
+  wanted_.clear();
+  drop(queues);
+  return committed;
+}
+
+std::set<Queue> Holdings::held_queues() const {
+  const auto queues = std::views::keys(held_);
+  return {queues.begin(), queues.end()};
+}
+
+std::set<Queue> Holdings::ask_for_locks(RequestCode code, const std::set<Queue>& queues) {
+  if (options_.broadcasting) return queues;
+  std::map<std::string, std::vector<Queue>> by_address;
+  for (const Queue& queue : queues) {
+    const Result<std::string> address = routes_.address_of(queue, Replica::master);
+    address ? by_address[*address].push_back(queue) : session_.report(address.error());
+  }
+  const auto read = [code](const Command& reply) {
+    const bool is_unlocked = code == RequestCode::unlock_queues && read_status(reply);
+    return is_unlocked ? JsonDocument::parse("{}") : read_body(reply);
+  };
+  std::vector<std::future<Result<JsonDocument>>> answers;
+  for (const auto& entry : by_address) {
+    const auto write = [&](FrameWriter& frame) {
+      remoting::JsonWriter json{frame.body()};
+      json.begin_object().member("consumerGroup", options_.group);
+      json.member("clientId", session_.client_id()).key("mqSet").begin_array();
+      for (const Queue& queue : entry.second) queue_to_json(json, queue);
+      json.end_array().end_object();
+    };
+    answers.push_back(session_.begin(entry.first, code, write, read));
+  }
+
+  std::set<Queue> locked;
+  for (auto& future : answers) {
+    const Result<JsonDocument> answer = future.get();
+    if (!answer) {
+      session_.report(answer.error());
+      continue;
+    }
+    for (const JsonValue queue : (*answer)["lockOKMQSet"].items()) {
+      locked.insert(queue_from_json(queue));
+    }
+  }
+  return locked;
+}
+
+}  // namespace keel::client

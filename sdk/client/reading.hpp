@@ -1,0 +1,76 @@
+// The requests that every consumer of queues makes.
+#pragma once
+
+#include <keel/client/message.hpp>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/routes.hpp"
+
+namespace keel::client {
+
+/// A filter, ready for use.
+class Selection {
+ public:
+  explicit Selection(Filter filter);
+
+  std::string_view type() const { return filter_.kind == Filter::Kind::tag ? "TAG" : "SQL92"; }
+  const std::string& expression() const { return filter_.expression; }
+  /// Empty if it takes any.
+  const std::vector<std::string>& tags() const { return tags_; }
+
+  /// Apache's brokers compare only a tag's hash.
+  bool admits(const Received& message) const;
+
+ private:
+  Filter filter_;
+  std::vector<std::string> tags_;
+};
+
+Status check_filter(const Filter& filter);
+
+struct Pull {
+  const Queue& queue;
+  QueueOffset offset = 0;
+  /// Must last until the answer.
+  const Selection& selection;
+  std::int32_t max_messages = 0;
+  std::int32_t max_bytes = std::numeric_limits<std::int32_t>::max();
+};
+
+struct Pulled {
+  std::vector<Received> messages;
+  QueueOffset next = 0;
+  /// The offset was not in the queue, or the group was reset.
+  bool is_moved = false;
+  QueueOffset queue_start = 0;
+};
+
+/// One group's view of queues.
+///
+/// Threading: as Session.
+class Reading {
+ public:
+  Reading(Session& session, Routes& routes, std::string group)
+      : session_(session), routes_(routes), group_(std::move(group)) {}
+
+  /// The broker holds it for up to 15 s. `done` runs on the network thread, never inside this call.
+  void pull(const Pull& pull, std::function<void(Result<Pulled>)> done);
+
+  Result<QueueOffset> find(const Queue& queue, Start start);
+  Result<std::optional<QueueOffset>> committed(const Queue& queue);
+
+  /// Does not wait, so that many can be under way.
+  std::future<Status> commit(const Queue& queue, QueueOffset next);
+
+ private:
+  Result<QueueOffset> ask_for_offset(const Queue& queue, RequestCode code, Write write);
+
+  Session& session_;
+  Routes& routes_;
+  const std::string group_;
+};
+
+}  // namespace keel::client

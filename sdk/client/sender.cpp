@@ -1,0 +1,227 @@
+#include "client/sender.hpp"
+
+#include <fmt/core.h>
+
+#include <keel/message.hpp>
+#include <keel/message_group.hpp>
+#include <keel/names.hpp>
+#include <random>
+
+namespace keel::client {
+namespace {
+
+constexpr std::int32_t queues_of_new_topic = 4;
+constexpr std::chrono::seconds shun_period{5};
+
+void write_parcel(FrameWriter& frame, const Parcel& parcel, std::string_view group,
+                  const Queue& queue) {
+  frame.field("a", group)
+      .field("b", parcel.topic)
+      .field("c", auto_create_model)
+      .field("d", queues_of_new_topic)
+      .field("e", queue.id)
+      .field("f", parcel.kind == Parcel::Kind::half ? system_flag::transaction_prepared : 0)
+      .field("g", wall_clock().time_since_epoch().count())
+      .field("h", parcel.flag)
+      .field("i", parcel.properties)
+      .field("m", parcel.kind == Parcel::Kind::batch)
+      .field("n", queue.broker);
+  frame.body() += parcel.body;
+}
+
+Result<std::vector<Receipt>> read_receipts(const Command& reply, const Parcel& parcel,
+                                           Queue queue) {
+  if (const Status status = read_status(reply); !status) return status.error();
+  remoting::FieldReader read{reply.fields};
+  queue.id = read.required<std::int32_t>("queueId");
+  auto offset = read.required<QueueOffset>("queueOffset");
+  std::string_view places = read.text("msgId");
+  if (!read.ok()) return remoting::unreadable_reply(read.error().message);
+
+  std::vector<Receipt> receipts;
+  receipts.reserve(parcel.ids.size());
+  for (const std::string& id : parcel.ids) {
+    const std::string_view place = places.substr(0, places.find(','));
+    places.remove_prefix(std::min(place.size() + 1, places.size()));
+    const Result<Position> position = remoting::read_position(place);
+    if (!position) return position.error();
+    receipts.push_back({id, queue, offset++, *position});
+  }
+  return receipts;
+}
+
+/// Nothing if any queue will do.
+Result<std::optional<Queue>> pin(const Parcel& parcel, const QueueSelector& selector,
+                                 const std::vector<Queue>& queues) {
+  if (!selector && parcel.message_group.empty()) return std::optional<Queue>{};
+  const std::size_t index =
+      selector ? selector(queues)
+               : queue_of_message_group(parcel.message_group, static_cast<int>(queues.size()));
+  if (index < queues.size()) return std::optional{queues[index]};
+  return Error{Cause::invalid_argument,
+               fmt::format("the selector chose index {}, but topic \"{}\" has {} writable queues",
+                           index, parcel.topic, queues.size())};
+}
+
+}  // namespace
+
+struct Sender::Shipment {
+  Parcel parcel;
+  RoutePtr route;
+  Queue queue;
+  /// It may go to no other queue.
+  bool is_pinned = false;
+  std::int32_t retries_left = 0;
+  Done done;
+};
+
+Sender::Sender(Session& session, Routes& routes, const ProducerOptions& options)
+    : session_(session), routes_(routes), options_(options) {}
+
+Result<RoutePtr> Sender::route_for(const std::string& topic) {
+  Result<RoutePtr> route = routes_.find(topic);
+  if (route || route.error().cause != Cause::no_such_topic) return route;
+  const Result<RoutePtr> model = routes_.find(std::string{auto_create_model});
+  if (!model) return route;
+  std::vector<RoutePart> parts = (*model)->parts;
+  for (RoutePart& part : parts)
+    part.write_queues = std::min(part.write_queues, queues_of_new_topic);
+  return std::make_shared<const Route>(topic, std::move(parts));
+}
+
+Status Sender::send(Parcel parcel, const QueueSelector& selector, Done done) {
+  const Result<RoutePtr> route = route_for(parcel.topic);
+  if (!route) return route.error();
+  const std::vector<Queue>& queues = (*route)->writable;
+  if (queues.empty()) {
+    routes_.renew(parcel.topic);
+    return Error{Cause::forbidden,
+                 fmt::format("topic \"{}\" has no writable queue. Give it queues and write "
+                             "permission.",
+                             parcel.topic)};
+  }
+  const Result<std::optional<Queue>> pinned = pin(parcel, selector, queues);
+  if (!pinned) return pinned.error();
+  const Queue* queue = pinned->has_value() ? &**pinned : next_healthy_queue(**route);
+
+  admit(parcel.body.size());
+  attempt(std::make_shared<Shipment>(Shipment{.parcel = std::move(parcel),
+                                              .route = *route,
+                                              .queue = *queue,
+                                              .is_pinned = pinned->has_value(),
+                                              .retries_left = options_.retries,
+                                              .done = std::move(done)}));
+  return {};
+}
+
+void Sender::admit(std::size_t bytes) {
+  std::unique_lock lock{mutex_};
+  // Only the network thread can make room.
+  if (!session_.network().is_own_thread()) {
+    answered_.wait(lock, [&] {
+      return unanswered_ == 0 || (unanswered_ < options_.max_unanswered_sends &&
+                                  unanswered_bytes_ + bytes <= options_.max_unanswered_bytes);
+    });
+  }
+  ++unanswered_;
+  unanswered_bytes_ += bytes;
+}
+
+void Sender::flush() {
+  std::unique_lock lock{mutex_};
+  answered_.wait(lock, [this] { return unanswered_ == 0; });
+}
+
+/// If no broker is healthy, the one that failed longest ago. The route has a writable queue.
+const Queue* Sender::next_healthy_queue(const Route& route) {
+  const std::scoped_lock lock{mutex_};
+  const auto [turn, is_first] = turns_.try_emplace(route.topic);
+  if (is_first) turn->second = std::random_device{}();
+
+  const Clock::time_point now = Clock::now();
+  const Queue* best = nullptr;
+  Clock::time_point best_from;
+  for (std::size_t left = route.writable.size(); left > 0; --left) {
+    const Queue& queue = route.writable[turn->second++ % route.writable.size()];
+    const Clock::time_point usable_from = route.address_of(queue.broker, Replica::master)
+                                              ? shunned_until_[queue.broker]
+                                              : Clock::time_point::max();
+    if (usable_from <= now) return &queue;
+    if (best == nullptr || usable_from < best_from) {
+      best = &queue;
+      best_from = usable_from;
+    }
+  }
+  ++turn->second;
+  return best;
+}
+
+void Sender::attempt(const ShipmentPtr& shipment) {
+  const Parcel& parcel = shipment->parcel;
+  const Result<std::string> address =
+      shipment->route->address_of(shipment->queue.broker, Replica::master);
+  if (!address) {
+    return session_.network().after(
+        {}, [this, shipment, address] { recover(shipment, address.error()); });
+  }
+
+  const auto write = [&](FrameWriter& frame) {
+    write_parcel(frame, parcel, options_.group, shipment->queue);
+  };
+  const auto on_outcome = [this, shipment](Result<std::vector<Receipt>> outcome) {
+    outcome ? conclude(*shipment, std::move(outcome)) : recover(shipment, outcome.error());
+  };
+  if (parcel.kind == Parcel::Kind::one_way) {
+    return session_.network().tell(*address, RequestCode::send_v2, write, session_.timeout(),
+                                   [on_outcome](const Result<const Command*>& written) {
+                                     written ? on_outcome(std::vector<Receipt>{})
+                                             : on_outcome(written.error());
+                                   });
+  }
+  const auto read = [shipment](const Command& reply) {
+    return read_receipts(reply, shipment->parcel, shipment->queue);
+  };
+  const bool is_batch = parcel.kind == Parcel::Kind::batch;
+  session_.ask(*address, is_batch ? RequestCode::send_batch : RequestCode::send_v2, write, read,
+               on_outcome);
+}
+
+void Sender::recover(const ShipmentPtr& shipment, const Error& error) {
+  if (error.cause == Cause::invalid_message) return conclude(*shipment, error);
+  {
+    const std::scoped_lock lock{mutex_};
+    shunned_until_[shipment->queue.broker] = Clock::now() + shun_period;
+  }
+  const std::string& topic = shipment->parcel.topic;
+  if (shipment->retries_left-- == 0) {
+    routes_.renew(topic);
+    return conclude(*shipment, error);
+  }
+
+  const Queue* next = shipment->is_pinned ? nullptr : next_healthy_queue(*shipment->route);
+  if (next != nullptr && next->broker != shipment->queue.broker) {
+    shipment->queue = *next;
+    routes_.renew(topic);
+    return attempt(shipment);
+  }
+  // With no other broker to turn to, the hope is that this one has a new master.
+  routes_.renew(topic, [this, shipment](const Result<RoutePtr>& route) {
+    if (route && !(*route)->writable.empty()) shipment->route = *route;
+    if (!shipment->is_pinned) shipment->queue = *next_healthy_queue(*shipment->route);
+    attempt(shipment);
+  });
+}
+
+void Sender::conclude(Shipment& shipment, Result<std::vector<Receipt>> outcome) {
+  try {
+    shipment.done(std::move(outcome));
+  } catch (...) {
+    session_.report_exception("a send's callback");
+  }
+  const std::scoped_lock lock{mutex_};
+  --unanswered_;
+  unanswered_bytes_ -= shipment.parcel.body.size();
+  answered_.notify_all();
+}
+
+}  // namespace keel::client

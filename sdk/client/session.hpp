@@ -1,0 +1,123 @@
+// What each client has: an id, connections, and the name servers.
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <keel/client/options.hpp>
+#include <map>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "client/network.hpp"
+#include "remoting/replies.hpp"
+
+namespace keel::client {
+
+using remoting::JsonDocument;
+using remoting::JsonValue;
+using remoting::read_body;
+using remoting::read_status;
+
+/// Checks the settings, and fills in those that were left empty.
+Result<Connection> complete(Connection connection);
+
+/// `what` is "topic" or "group".
+Status check_name(std::string_view what, std::string_view name);
+
+/// Fails, naming the option, unless `value` is from `least` to `most`.
+Status check_range(std::string_view option, std::int64_t value, std::int64_t least,
+                   std::int64_t most);
+
+/// The first of them that failed, if any did.
+Status all_of(std::initializer_list<Status> checks);
+
+/// Waits for all of them, and gives the first failure.
+Status await_all(std::vector<std::future<Status>>& answers);
+
+inline Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+inline constexpr auto no_fields = [](FrameWriter& /*frame*/) {};
+
+/// Below, `read` turns a reply into a Result or a Status, on the network thread. Whichever way a
+/// request fails, the error names the address.
+///
+/// Ownership: close it before destroying anything that a callback uses.
+/// Threading: any thread, but the network thread cannot wait for an answer.
+class Session {
+ public:
+  template <typename Read>
+  using Answer = std::invoke_result_t<Read, const Command&>;
+
+  /// `connection` is complete.
+  explicit Session(Connection connection, Events events = {});
+
+  const std::string& client_id() const { return connection_.client_id; }
+  const std::vector<std::string>& name_servers() const { return name_servers_; }
+  Duration timeout() const { return connection_.timeout; }
+  Network& network() { return network_; }
+  void close() { network_.close(); }
+
+  /// For failures that no call can return. One that keeps coming is reported every 30 s.
+  void report(const Error& error);
+  /// For a catch block.
+  void report_exception(std::string_view thrower);
+
+  Status check_may_wait() const;
+
+  /// `hold` is how long the server may keep the request.
+  template <typename Read, typename Done>
+  void ask(const std::string& address, RequestCode code, Write write, Read read, Done done,
+           Duration hold = {}) {
+    network_.ask(address, code, write, timeout() + hold,
+                 [address, read, done = std::move(done)](const Result<const Command*>& reply) {
+                   if (!reply) return done(Answer<Read>{reply.error()});
+                   Answer<Read> answer = read(**reply);
+                   done(answer ? std::move(answer) : Answer<Read>{from(address, answer.error())});
+                 });
+  }
+
+  template <typename Read>
+  std::future<Answer<Read>> begin(const std::string& address, RequestCode code, Write write,
+                                  Read read, Duration hold = {}) {
+    const auto promise = std::make_shared<std::promise<Answer<Read>>>();
+    std::future<Answer<Read>> future = promise->get_future();
+    ask(
+        address, code, write, read,
+        [promise](Answer<Read> answer) { promise->set_value(std::move(answer)); }, hold);
+    return future;
+  }
+
+  template <typename Read>
+  Answer<Read> call(const std::string& address, RequestCode code, Write write, Read read,
+                    Duration hold = {}) {
+    if (const Status may = check_may_wait(); !may) return may.error();
+    return begin(address, code, write, read, hold).get();
+  }
+
+  using OnDocument = std::function<void(Result<JsonDocument>)>;
+
+  /// Asks each name server in turn until one answers. `topic` is the only field, if it is given.
+  void ask_name_server(RequestCode code, const std::string& topic, OnDocument done);
+  Result<JsonDocument> call_name_server(RequestCode code, const std::string& topic = {});
+
+  /// Every broker group that the name server lists, sorted.
+  Result<std::vector<BrokerSet>> brokers();
+
+ private:
+  static Error from(const std::string& address, const Error& error);
+  void try_name_server(RequestCode code, const std::string& topic, std::size_t index,
+                       std::size_t left, OnDocument done);
+
+  const Connection connection_;
+  const std::vector<std::string> name_servers_;
+  std::atomic<std::size_t> last_good_server_ = 0;
+
+  std::mutex mutex_;
+  std::map<std::string, Clock::time_point> reported_;
+
+  Network network_;
+};
+
+}  // namespace keel::client

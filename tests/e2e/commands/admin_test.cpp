@@ -1,0 +1,208 @@
+// `keel topic`, `group`, `message`, `dlq`, `cluster` and `plugin list`.
+
+#include <fmt/core.h>
+
+#include <keel/client/push_consumer.hpp>
+
+#include "e2e/commands/fixture.hpp"
+#include "support/results.hpp"
+
+namespace keel::test {
+namespace {
+
+using testing::Contains;
+using testing::Each;
+using testing::Not;
+using Admin = WithShell;
+using OwnBrokerAdmin = WithShell;
+
+TEST_F(Admin, ATopicIsCreatedChangedAndDeleted) {
+  fill(topic, 4, 8);
+  EXPECT_THAT(keel({"topic", "create", topic, "--queues", "4"}), HasSubstr("exists already"));
+  EXPECT_TRUE(exits(1, {"topic", "create", topic, "--queues", "5"}, "keel topic update"));
+  EXPECT_THAT(column(report({"topic", "describe", topic})["queues"], "end"),
+              ElementsAre(2, 2, 2, 2));
+  EXPECT_THAT(column(report({"topic", "list"}), "topic"),
+              testing::AllOf(Contains(topic), Not(Contains("TBW102"))));
+
+  EXPECT_TRUE(exits(1, {"topic", "update", topic, "--queues", "2"}, "nobody could read queue 2"));
+  keel({"topic", "update", topic, "--queues", "6", "--type", "fifo"});
+  keel({"topic", "update", topic, "--access", "read"});
+  const json share = report({"topic", "describe", topic})["brokers"][0];
+  EXPECT_THAT((std::vector{share["read_queues"], share["type"], share["access"]}),
+              ElementsAre(6, "fifo", "read"));
+
+  keel({"topic", "delete", topic});
+  EXPECT_TRUE(exits(1, {"topic", "describe", topic}, "\"" + topic + "\" does not exist"));
+  EXPECT_TRUE(exits(1, {"topic", "delete", topic}, "does not exist"));
+}
+
+TEST_F(Admin, ACopySpreadsWhatAGroupHasNotReadAndKeepsMessageGroupsInOrder) {
+  const std::string wide = name("wide");
+  fill(topic, 1, 44);
+  keel({"send", topic, "--message-group", "user-3", "--tag", "kept"}, numbered_lines(100, 110));
+  await_messages(topic, 54);
+  keel({"consume", topic, "--group", group, "--count", "4"});
+
+  EXPECT_EQ(report({"topic", "copy", topic, wide, "--queues", "4", "--group", group,
+                    "--commit"})["copied"],
+            50);
+  await_messages(wide, 50);
+  EXPECT_THAT(column(report({"topic", "describe", wide})["queues"], "end"),
+              testing::UnorderedElementsAre(10, 10, 10, 20));
+  EXPECT_EQ(keel({"consume", wide, "--tag", "kept", "--until-end"}), numbered_lines(100, 110));
+  EXPECT_EQ(report({"topic", "copy", topic, wide, "--group", group})["copied"], 0);
+  EXPECT_TRUE(exits(1, {"topic", "copy", topic, topic}, "itself"));
+}
+
+TEST_F(Admin, AGroupShowsItsMembersOwnersAndLag) {
+  fill(topic, 2, 10);
+  keel({"consume", topic, "--group", group, "--count", "3"});
+  EXPECT_THAT(report({"group", "list"}),
+              Contains(json{{"group", group}, {"members", 0}, {"lag", 7}}));
+
+  KeelProcess member = start({"consume", topic, "--group", group});
+  member.read_line();
+  const json described = report({"group", "describe", group});
+  ASSERT_EQ(described["members"].size(), 1U);
+  EXPECT_EQ(described["queues"].back()["owners"],
+            json::array({described["members"][0]["client_id"]}));
+  EXPECT_THAT(column(described["subscriptions"], "topic"), ElementsAre(topic));
+  EXPECT_TRUE(exits(1, {"group", "delete", group}, "running members"));
+
+  member.stop(SIGTERM);
+  keel({"group", "delete", group});
+  EXPECT_TRUE(exits(1, {"group", "describe", group}, "does not exist"));
+}
+
+TEST_F(Admin, SettingOneThingLeavesTheRest) {
+  keel({"group", "set", group, "--max-retries", "3"});
+  keel({"group", "set", group, "--fifo", "true"});
+  const json settings = report({"group", "describe", group})["settings"][0];
+  EXPECT_EQ(settings["max_retries"], 3);
+  EXPECT_EQ(settings["fifo"], true);
+}
+
+TEST_F(Admin, AResetMovesAStoppedGroupUnlessItIsADryRun) {
+  fill(topic, 1, 5);
+  keel({"consume", topic, "--group", group, "--count", "3"});
+  EXPECT_THAT(column(report({"group", "reset", group, "--to", "last", "--dry-run"}), "to"),
+              ElementsAre(5));
+  EXPECT_THAT(column(report({"group", "reset", group, "--to", "first"}), "from"), ElementsAre(3));
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--until-end"}), numbered_lines(0, 5));
+  EXPECT_TRUE(exits(1, {"group", "reset", name("absent"), "--to", "first"}, "does not exist"));
+}
+
+TEST_F(Admin, AMessageIsFoundByKeyAndById) {
+  fill(topic, 1, 3);
+  const json sent = report({"send", topic, "--key", "order-7"}, "wanted");
+  await_messages(topic, 4);
+  EXPECT_THAT(column(report({"message", "find", topic, "--key", "order-7"}), "body"),
+              ElementsAre("wanted"));
+  EXPECT_THAT(column(report({"message", "find", "--id", sent["id"]}), "body"),
+              ElementsAre("wanted"));
+  EXPECT_TRUE(exits(1, {"message", "find", topic, "--key", "order-8"}, "order-8"));
+  EXPECT_TRUE(exits(2, {"message", "find", topic}, "--id or --key"));
+}
+
+TEST_F(Admin, DeadLettersAreListedAndRedrivenOnce) {
+  fill(topic, 1, 2);
+  {
+    const auto failing =
+        must(client::PushConsumer::start({.connection = {name_server()},
+                                          .group = group,
+                                          .subscriptions = {{topic, {}}},
+                                          .start = client::Start::first(),
+                                          .orderly = true,
+                                          .max_retries = 0},
+                                         [](auto /*messages*/) { return client::Outcome::retry; }));
+    ASSERT_TRUE(becomes([&] { return column(report({"dlq", "list", group}), "body"); },
+                        ElementsAre("0", "1")));
+  }
+  EXPECT_THAT(column(report({"dlq", "list", group}), "topic"), Each(topic));
+  EXPECT_THAT(report({"dlq", "list"}), Contains(json{{"group", group}, {"dead_letters", 2}}));
+  EXPECT_TRUE(exits(1, {"group", "delete", group}, "2 dead letters"));
+
+  const json second = report({"dlq", "list", group})[1];
+  EXPECT_EQ(report({"dlq", "redrive", group, "--id", second["id"], "--to-topic"})["redriven"], 1);
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--count", "1"}), "1\n");
+
+  EXPECT_EQ(report({"dlq", "redrive", group})["redriven"], 2);
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--count", "2"}), "0\n1\n");
+  EXPECT_EQ(report({"dlq", "redrive", group})["redriven"], 0);
+  EXPECT_EQ(report({"topic", "describe", topic})["messages"], 3);
+}
+
+TEST_F(Admin, ClusterStatusShowsTheBroker) {
+  EXPECT_THAT(column(report({"cluster", "status"}), "state"), ElementsAre("up"));
+}
+
+TEST_F(OwnBrokerAdmin, PluginsAreListedInAlignedColumns) {
+  EXPECT_THAT(column(report({"plugin", "list"}), "name"), Contains("circle"));
+  const std::string table = keel({"plugin", "list"});
+  const std::size_t row = table.rfind('\n', table.find(" circle ")) + 1;
+  EXPECT_EQ(table.find("circle", row) - row, table.find("NAME"));
+}
+
+TEST_F(OwnBrokerAdmin, AGroupIsBoundOnlyToAnAllocatorThatIsLoaded) {
+  keel({"group", "set", group, "--allocator", "circle"});
+  EXPECT_TRUE(exits(1, {"group", "set", group, "--allocator", "absent"}, "absent"));
+  EXPECT_EQ(report({"group", "describe", group})["settings"][0]["allocator"], "circle");
+  keel({"group", "set", group, "--allocator", ""});
+  EXPECT_EQ(report({"group", "describe", group})["settings"][0]["allocator"], "");
+}
+
+TEST(OwnBrokerCluster, ChangesReachEveryBrokerAndASilentOneIsNamed) {
+  const BrokerProcess name_server{"[transport.remoting]\nnameserver_listen = '127.0.0.1:0'"};
+  const auto toml = [&](std::string_view name) {
+    return fmt::format(
+        "broker = {{name = '{}', nameservers = ['{}']}}\n"
+        "transport.remoting.listen = '127.0.0.1:0'\nstorage.memory = {{}}\nreplication.standalone "
+        "= {{}}",
+        name, name_server.address("nameserver"));
+  };
+  const BrokerProcess one{toml("one")};
+  const BrokerProcess two{toml("two")};
+  const Shell shell{name_server.address("nameserver")};
+  ASSERT_TRUE(becomes([&] { return shell.run({"cluster", "status"}).output; },
+                      testing::AllOf(HasSubstr("one"), HasSubstr("two"))));
+
+  shell.fill("orders", 2, 8);
+  EXPECT_THAT(column(shell.report({"topic", "describe", "orders"})["queues"], "end"),
+              ElementsAre(2, 2, 2, 2));
+  shell.keel({"group", "set", "billing", "--max-retries", "2"});
+  EXPECT_THAT(column(shell.report({"group", "describe", "billing"})["settings"], "max_retries"),
+              ElementsAre(2, 2));
+  shell.keel({"topic", "delete", "orders"});
+  EXPECT_EQ(shell.report({"topic", "list"}), json::array());
+
+  kill(two.pid(), SIGSTOP);
+  EXPECT_TRUE(shell.exits(1, {"cluster", "status", "--timeout", "500ms"}, two.address("remoting")));
+}
+
+TEST(OwnBrokerDeletion, ANewTopicOfTheSameNameInheritsNothingEvenAfterAKill) {
+  const TempDir store;
+  const std::string toml = fmt::format(
+      "transport.remoting = {{listen = '127.0.0.1:0', nameserver_listen = '127.0.0.1:0'}}\n"
+      "storage.commitlog.path = '{}'\nreplication.standalone = {{}}",
+      store.path().string());
+  {
+    const BrokerProcess broker{toml};
+    const Shell shell{broker.address("nameserver")};
+    shell.fill("orders", 1, 5);
+    shell.keel({"consume", "orders", "--group", "billing", "--count", "3"});
+    shell.keel({"send", "orders", "--delay", "1s", "--key", "old"}, "pending");
+    shell.keel({"send", "orders", "--key", "old"}, "stored");
+    shell.keel({"topic", "delete", "orders"});
+    shell.fill("orders", 1, 1);
+    shell.keel({"send", "orders", "--delay", "1s"}, "due after the old one");
+  }
+  const BrokerProcess broker{toml};
+  const Shell shell{broker.address("nameserver")};
+  EXPECT_EQ(shell.keel({"consume", "orders", "--group", "billing", "--count", "2"}),
+            "0\ndue after the old one\n");
+  EXPECT_TRUE(shell.exits(1, {"message", "find", "orders", "--key", "old"}, "no message"));
+}
+
+}  // namespace
+}  // namespace keel::test

@@ -1,0 +1,115 @@
+// `keel send` and `keel consume`.
+
+#include "e2e/commands/fixture.hpp"
+
+namespace keel::test {
+namespace {
+
+using Streams = WithShell;
+using OwnBrokerStreams = WithShell;
+
+TEST_F(OwnBrokerStreams, AMillionLinesComeOutIdentical) {
+  std::string lines;
+  for (int i = 0; i < 1'000'000; ++i)
+    lines += i % 1'000 == 7 ? "\n" : std::to_string(i) + " \t é\x1b\xff \n";
+  keel({"topic", "create", topic, "--queues", "1"});
+  keel({"send", topic}, lines);
+  EXPECT_TRUE(keel({"consume", topic, "--count", "1000000"}) == lines);
+}
+
+TEST_F(Streams, ANewcomerNeedsNoTopic) {
+  EXPECT_EQ(keel({"send", topic}, "hello"), "sent 1 message to " + topic + "\n");
+  EXPECT_TRUE(becomes([&] { return run({"consume", topic, "--count", "1"}).output; }, "hello\n"));
+}
+
+TEST_F(Streams, AFileFromWindowsReadsLikeACleanOne) {
+  const std::string saved = "\xEF\xBB\xBFone\r\ntwo\r\n";
+  fill(topic, 1, 0);
+  keel({"send", topic}, saved);
+  keel({"send", topic, "--raw"}, saved);
+  EXPECT_EQ(keel({"consume", topic, "--count", "4"}), "one\ntwo\n" + saved);
+  EXPECT_TRUE(exits(1, {"send", topic}, "UTF-16", std::string{"\xFF\xFEo\0\n\0", 6}));
+}
+
+TEST_F(Streams, OptionsReachTheMessageAndFiltersSelectByThem) {
+  fill(topic, 1, 2);
+  const json receipt =
+      report({"send", topic, "--tag", "paid", "--key", "k1", "--key", "k2", "--property", "sum=1=1",
+              "--property", "total=150", "--message-group", "user-3"},
+             "\xff");
+  await_messages(topic, 3);
+  const json got = report({"consume", topic, "--tag", "paid || shipped", "--until-end"});
+  EXPECT_EQ(got["id"], receipt["id"]);
+  EXPECT_EQ(got["keys"], json({"k1", "k2"}));
+  EXPECT_EQ(got["properties"], json({{"sum", "1=1"}, {"total", "150"}}));
+  EXPECT_EQ(got["message_group"], "user-3");
+  EXPECT_EQ(got["body_base64"], "/w==");
+  EXPECT_EQ(keel({"consume", topic, "--sql", "total > 100", "--until-end"}), "\xff\n");
+  EXPECT_EQ(keel({"consume", topic, "--sql", "total > 200", "--until-end"}), "");
+  EXPECT_EQ(run({"consume", topic, "--sql", "total >"}).exit_code, 1);
+}
+
+TEST_F(Streams, ADelayedLineComesLater) {
+  fill(topic, 1, 0);
+  keel({"send", topic, "--delay", "2s"}, "later");
+  keel({"send", topic}, "now");
+  EXPECT_EQ(keel({"consume", topic, "--count", "2"}), "now\nlater\n");
+}
+
+TEST_F(Streams, OnlyAGroupMovesOnAndOnlyPastWhatWasPrinted) {
+  fill(topic, 1, 10);
+  EXPECT_EQ(keel({"consume", topic, "--count", "2"}), "0\n1\n");
+  EXPECT_EQ(report({"topic", "describe", topic})["groups"], json::array());
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--count", "3"}), numbered_lines(0, 3));
+
+  KeelProcess full =
+      start({"-c", "exec keel consume " + topic + " --group " + group + " >/dev/full"}, "sh");
+  EXPECT_EQ(full.wait(), 1);
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--until-end"}), numbered_lines(3, 10));
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--until-end"}), "");
+}
+
+TEST_F(Streams, AMemberCommitsWhenItIsInterrupted) {
+  fill(topic, 1, 1);
+  KeelProcess member = start({"consume", topic, "--group", group});
+  EXPECT_EQ(member.read_line(), "0\n");
+  EXPECT_EQ(member.stop(SIGINT), 0);
+  EXPECT_EQ(report({"group", "describe", group})["lag"], 0);
+}
+
+TEST_F(Streams, ReadingStartsWhereItIsTold) {
+  fill(topic, 1, 2);
+  for (const char* early : {"first", "1h", "2020-01-01", "2020-01-01 08:00",
+                            "2020-01-01T08:00:00+08:00", "1577836800000"}) {
+    EXPECT_EQ(keel({"consume", topic, "--from", early, "--until-end"}), "0\n1\n") << early;
+  }
+  for (const char* late : {"last", "2999-01-01T00:00:00Z"}) {
+    EXPECT_EQ(keel({"consume", topic, "--from", late, "--until-end"}), "") << late;
+  }
+  EXPECT_TRUE(
+      exits(2, {"consume", topic, "--from", "yesterday"}, "--from cannot be \"yesterday\""));
+}
+
+TEST_F(Streams, MessageTextCannotDriveATerminal) {
+  fill(topic, 1, 0);
+  keel({"send", topic, "--key", "k", "--tag", "\x1b[2J"}, "\x1b]0;owned\a\xc2\x9b");
+  await_messages(topic, 1);
+  for (const std::string& command :
+       {"keel consume " + topic + " --count 1", "keel consume " + topic + " --count 1 --json",
+        "keel message find " + topic + " --key k"}) {
+    const std::string shown = start({"-qec", command, "/dev/null"}, "script").read_rest();
+    EXPECT_THAT(shown, HasSubstr("]0;owned"));
+    EXPECT_EQ(shown.find_first_of("\x1b\a\x9b"), std::string::npos) << shown;
+  }
+}
+
+TEST_F(OwnBrokerStreams, ALineThatIsTooLongIsNamedAndThoseBeforeItAreKept) {
+  fill(topic, 1, 0);
+  EXPECT_TRUE(exits(1, {"send", topic}, "stopped at line 3",
+                    "a\nb\n" + std::string(5 << 20, 'x') + "\nd\n"));
+  EXPECT_TRUE(exits(1, {"send", topic}, "longer than 15MiB", std::string(17 << 20, 'x')));
+  EXPECT_EQ(keel({"consume", topic, "--until-end"}), "a\nb\n");
+}
+
+}  // namespace
+}  // namespace keel::test
