@@ -25,8 +25,6 @@ target_compile_definitions(keel PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel PRIVATE keel_admin keel_bench keel_node absl::strings absl::time
                       CLI11::CLI11 Threads::Threads)
 
-# What is hot lies in the libraries, and this takes three times as long to compile when optimized.
-target_compile_options(keel PRIVATE -O0)
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(keel PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 

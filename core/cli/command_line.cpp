@@ -40,7 +40,7 @@ void declare_option(CLI::App& parser, const Option& option) {
   declared.option_text(option.value)->required(option.times == Times::once);
   if (option.times != Times::any) return;
   declared.take_all();
-  if (option.is_argument()) declared.expected(0, -1)->allow_extra_args();
+  if (option.is_argument()) declared.expected(1, -1)->allow_extra_args();
 }
 
 void declare(CLI::App& parser, const Command& command) {

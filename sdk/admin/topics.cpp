@@ -39,7 +39,8 @@ bool is_system_topic(std::string_view name, const Broker& broker) {
   return is_hidden_topic(name) || name.starts_with(retry_prefix) ||
          name.starts_with(dead_letter_prefix) || name.starts_with("RMQ_SYS_") ||
          name == broker.name || name == broker.cluster || name == broker.cluster + "_REPLY_TOPIC" ||
-         name == "BenchmarkTest" || name == "OFFSET_MOVED_EVENT" || name == "SELF_TEST_TOPIC";
+         name == "TRANS_CHECK_MAX_TIME_TOPIC" || name == "BenchmarkTest" ||
+         name == "OFFSET_MOVED_EVENT" || name == "SELF_TEST_TOPIC";
 }
 
 Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& broker,

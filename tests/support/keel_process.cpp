@@ -5,9 +5,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <system_error>
 #include <utility>
 
@@ -36,7 +38,11 @@ KeelProcess::KeelProcess(std::vector<std::string> arguments,
                          std::vector<std::string> environment, const char* program,
                          std::string_view input) {
   arguments.insert(arguments.begin(), program);
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name{*entry, std::strcspn(*entry, "=") + 1};
+    const auto is_same = [&](const std::string& given) { return given.starts_with(name); };
+    if (std::ranges::none_of(environment, is_same)) environment.emplace_back(*entry);
+  }
   const std::vector<char*> argv = to_c_array(arguments);
   const std::vector<char*> envp = to_c_array(environment);
 

@@ -15,7 +15,7 @@ namespace keel::test {
 /// that started it ends. No call has a deadline of its own; the test's time limit covers a hang.
 class KeelProcess {
  public:
-  /// `environment` holds NAME=VALUE entries, which come before the test's own. A test's
+  /// `environment` holds NAME=VALUE entries, which override the test's own. A test's
   /// other servers are run the same way, as `program`.
   KeelProcess(std::vector<std::string> arguments, const std::filesystem::path& working_directory,
               std::vector<std::string> environment = {}, const char* program = KEEL_EXECUTABLE,

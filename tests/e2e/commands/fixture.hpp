@@ -61,11 +61,6 @@ class Shell {
     Arguments environment = environment_;
     environment.push_back("PATH=" + std::filesystem::path{KEEL_EXECUTABLE}.parent_path().string() +
                           ":/usr/bin:/bin");
-    // A shell takes the last of two entries, where getenv takes the first.
-    if (std::string_view{program} != KEEL_EXECUTABLE) {
-      arguments.insert(arguments.begin(), {environment[0], environment[1], program});
-      program = "env";
-    }
     return {std::move(arguments), folder_.path(), environment, program};
   }
 

@@ -8,13 +8,18 @@ namespace {
 using Streams = WithShell;
 using OwnBrokerStreams = WithShell;
 
-TEST_F(OwnBrokerStreams, AMillionLinesComeOutIdentical) {
+TEST(OwnBrokerPipe, AMillionLinesComeOutIdentical) {
+  const BrokerProcess broker{R"(
+      transport.remoting = {listen = '127.0.0.1:0', nameserver_listen = '127.0.0.1:0'}
+      storage.commitlog = {}
+      replication.standalone = {})"};
+  const Shell shell{broker.address("nameserver")};
   std::string lines;
   for (int i = 0; i < 1'000'000; ++i)
     lines += i % 1'000 == 7 ? "\n" : std::to_string(i) + " \t é\x1b\xff \n";
-  keel({"topic", "create", topic, "--queues", "1"});
-  keel({"send", topic}, lines);
-  EXPECT_TRUE(keel({"consume", topic, "--count", "1000000"}) == lines);
+  shell.keel({"topic", "create", "lines", "--queues", "1"});
+  shell.keel({"send", "lines"}, lines);
+  EXPECT_TRUE(shell.keel({"consume", "lines", "--until-end"}) == lines);
 }
 
 TEST_F(Streams, ANewcomerNeedsNoTopic) {
