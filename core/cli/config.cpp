@@ -81,7 +81,8 @@ std::vector<Option> options_for(ConfigOptions& options) {
            text(options.file)},
           {"-n,--nameserver", "HOST:PORT",
            "Several are joined by ';'. Default: broker.nameservers, or NAMESRV_ADDR",
-           text(options.name_servers)},
+           parsed(options.name_servers,
+                  [](const std::string& typed) { return Result<std::string>{typed}; })},
           {"--set", "KEY=VALUE", "Override one setting; may be repeated",
            each_text(options.overrides), Times::any}};
 }

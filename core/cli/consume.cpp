@@ -1,5 +1,6 @@
 // `keel consume`
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -49,6 +50,11 @@ class MessagePrinter {
     Status flushed = flush_output();
     left_ = flushed ? left_ - count : 0;
     return flushed;
+  }
+
+  Status give_up(Error why) {
+    left_ = 0;
+    return why;
   }
 
  private:
@@ -125,6 +131,12 @@ bool has_reached(Ends& ends, const client::PushConsumer& consumer, client::Readi
   return ends.empty();
 }
 
+Error foreign_retry(const Received& message, const std::string& group) {
+  return {Cause::invalid_argument, fmt::format("group \"{}\" has a retry waiting from topic "
+                                               "\"{}\". Let its own consumers take that first.",
+                                               group, message.topic)};
+}
+
 Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                       MessagePrinter& printer, const HeldSignals& stop_signals) {
   const admin::ScanRange& range = options.range;
@@ -135,7 +147,9 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
   Status printed;
   const auto listener = [&](std::span<const Received> messages) {
     if (printer.is_done()) return client::Outcome::retry;
-    printed = printer.print(messages);
+    printed = messages.front().topic == range.topic
+                  ? printer.print(messages)
+                  : printer.give_up(foreign_retry(messages.front(), range.group));
     return printed ? client::Outcome::done : client::Outcome::retry;
   };
   auto consumer = client::PushConsumer::start(
@@ -154,6 +168,8 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
        pause = std::min(2 * pause, longest_pause)) {
     if (printer.is_done() || (options.until_end && has_reached(*ends, *consumer, reading))) break;
   }
+  // The listener may be stuck writing, so from here a signal ends the process.
+  HeldSignals::release({SIGINT, SIGTERM, SIGHUP});
   const Status stopped = consumer->stop();
   return printed ? stopped : printed;
 }

@@ -37,6 +37,10 @@ Result<std::int64_t> parse_number(const std::string& text, std::int64_t least, s
   return misuse(fmt::format("Write a whole number from {} to {}.", least, most));
 }
 
+Result<std::string> parse_text(const std::string& text) {
+  return text.empty() ? Result<std::string>{misuse("Give a value, or leave it out.")} : text;
+}
+
 Result<bool> parse_boolean(const std::string& text) {
   if (text == "true" || text == "false") return text == "true";
   return misuse("Write true or false.");

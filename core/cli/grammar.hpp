@@ -53,9 +53,12 @@ Setter parsed(Target& target, Parse parse) {
   };
 }
 
+/// An empty one is refused, because it is nearly always a script's unset variable.
+Result<std::string> parse_text(const std::string& text);
+
 template <typename Target>
 Setter text(Target& target) {
-  return parsed(target, [](const std::string& typed) { return Result<std::string>{typed}; });
+  return parsed(target, parse_text);
 }
 
 Setter each_text(std::vector<std::string>& target);

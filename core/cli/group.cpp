@@ -35,25 +35,26 @@ Command group_describe() {
 
 Command group_set() {
   const auto change = std::make_shared<admin::GroupChange>();
-  return on_cluster({.name = "set",
-                     .summary = "Create a group or change its settings, on every broker group",
-                     .examples = {"keel group set billing --max-retries 3",
-                                  "keel group set billing --allocator consistent_hash"},
-                     .options = {group_argument(change->name),
-                                 {"--max-retries", "N", "Before a message is dead-lettered",
-                                  number(change->max_retries, 0, 1'000'000'000)},
-                                 {"--allocator", "NAME", "Bind it to this plugin; '' unbinds it",
-                                  text(change->allocator)},
-                                 choice("--start", "rocketmq|first|last",
-                                        "On a topic that it has not read", text(change->start)),
-                                 {"--fifo", "true|false", "Deliver in order to gRPC consumers",
-                                  parsed(change->fifo, parse_boolean)},
-                                 {"--enabled", "true|false", "Whether it may consume",
-                                  parsed(change->enabled, parse_boolean)}}},
-                    [change](const Remote& remote) {
-                      return remote.confirm(set_group(remote.cluster, *change),
-                                            "set group {group} on {brokers}");
-                    });
+  return on_cluster(
+      {.name = "set",
+       .summary = "Create a group or change its settings, on every broker group",
+       .examples = {"keel group set billing --max-retries 3",
+                    "keel group set billing --allocator consistent_hash"},
+       .options = {group_argument(change->name),
+                   {"--max-retries", "N", "Before a message is dead-lettered",
+                    number(change->max_retries, 0, 1'000'000'000)},
+                   {"--allocator", "NAME", "Bind it to this plugin; '' unbinds it",
+                    parsed(change->allocator,
+                           [](const std::string& typed) { return Result<std::string>{typed}; })},
+                   choice("--start", "rocketmq|first|last", "On a topic that it has not read",
+                          text(change->start)),
+                   {"--fifo", "true|false", "Deliver in order to gRPC consumers",
+                    parsed(change->fifo, parse_boolean)},
+                   {"--enabled", "true|false", "Whether it may consume",
+                    parsed(change->enabled, parse_boolean)}}},
+      [change](const Remote& remote) {
+        return remote.confirm(set_group(remote.cluster, *change), "set group {group} on {brokers}");
+      });
 }
 
 Command group_reset() {

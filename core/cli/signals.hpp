@@ -9,10 +9,13 @@ namespace keel::cli {
 /// Holds signals back until they are waited for. Threads inherit that, so make this before any.
 class HeldSignals {
  public:
-  HeldSignals(std::initializer_list<int> signals) {
-    sigemptyset(&held_);
-    for (const int signal : signals) sigaddset(&held_, signal);
+  HeldSignals(std::initializer_list<int> signals) : held_(set_of(signals)) {
     pthread_sigmask(SIG_BLOCK, &held_, nullptr);
+  }
+
+  static void release(std::initializer_list<int> signals) {
+    const sigset_t released = set_of(signals);
+    pthread_sigmask(SIG_UNBLOCK, &released, nullptr);
   }
 
   int wait() const {
@@ -28,7 +31,14 @@ class HeldSignals {
   }
 
  private:
-  sigset_t held_{};
+  static sigset_t set_of(std::initializer_list<int> signals) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int signal : signals) sigaddset(&set, signal);
+    return set;
+  }
+
+  sigset_t held_;
 };
 
 }  // namespace keel::cli

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <numeric>
 #include <utility>
@@ -66,14 +67,20 @@ std::string suggest(std::string_view unknown, std::span<const std::string> known
 std::string escape_controls(std::string_view text) {
   std::string escaped;
   escaped.reserve(text.size());
+  int continuations = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
+    // Outside UTF-8, these bytes are the 8-bit controls.
+    const bool is_stray = (byte & 0xe0) == 0x80 && continuations == 0;
+    const int ones = std::countl_one(byte);
+    continuations = std::max(ones == 1 ? continuations - 1 : (ones <= 4 ? ones - 1 : 0), 0);
     if (byte == '\n') {
       escaped += "\\n";
-    } else if (byte < 0x20 || byte == 0x7f) {
+    } else if (byte < 0x20 || byte == 0x7f || is_stray) {
       escaped += fmt::format("\\x{:02x}", byte);
     } else if (starts_with_c1_control(text.substr(i))) {
       escaped += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[++i]));
+      continuations = 0;
     } else {
       escaped += text[i];
     }

@@ -110,14 +110,7 @@ Json changed_settings(Json settings, const GroupChange& change) {
 }
 
 Status check_unused(Cluster& cluster, const Group& group, const std::string& name) {
-  const Result<Roster> roster = roster_of(cluster, group.brokers, name);
-  if (!roster) return roster.error();
-  if (!roster->members.empty()) {
-    return Error{
-        Cause::forbidden,
-        fmt::format("group \"{}\" has running members, such as \"{}\". Stop them, or add --force.",
-                    name, roster->members.begin()->first)};
-  }
+  if (Status stopped = check_stopped(cluster, group, name); !stopped) return stopped;
   const Result<std::int64_t> dead = count_dead_letters(cluster, name);
   if (!dead || *dead == 0) return dead ? Status{} : dead.error();
   return Error{
@@ -143,6 +136,14 @@ Result<Group> find_group(Cluster& cluster, const std::string& name, Replica repl
   if (!group.brokers.empty()) return group;
   return Error{Cause::no_such_group,
                fmt::format("group \"{}\" does not exist. See `keel group list`.", name)};
+}
+
+Status check_stopped(Cluster& cluster, const Group& group, const std::string& name) {
+  const Result<Roster> roster = roster_of(cluster, group.brokers, name);
+  if (!roster || roster->members.empty()) return roster ? Status{} : roster.error();
+  return Error{Cause::forbidden,
+               fmt::format("group \"{}\" has running members, such as \"{}\". Stop them first.",
+                           name, roster->members.begin()->first)};
 }
 
 Result<Json> set_group(Cluster& cluster, const GroupChange& change) {

@@ -16,6 +16,9 @@ struct Group {
 /// Fails if no broker has it.
 Result<Group> find_group(Cluster& cluster, const std::string& name, Replica replica);
 
+/// Fails if it has members.
+Status check_stopped(Cluster& cluster, const Group& group, const std::string& name);
+
 /// What is unset stays as it is.
 struct GroupChange {
   std::string name;

@@ -106,6 +106,14 @@ Status await_route(Cluster& cluster, const std::string& name, const ByBroker& co
 }
 
 Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBroker& configs) {
+  for (const auto& [broker, config] : configs) {
+    if (config.write_queues <= config.read_queues) continue;
+    return Error{
+        Cause::invalid_argument,
+        fmt::format(
+            "nobody could read {} of the {} write queues of topic \"{}\". Raise --queues too.",
+            config.write_queues - config.read_queues, config.write_queues, change.name)};
+  }
   Json brokers = Json::array();
   for (const auto& entry : configs) {
     const TopicConfig& config = entry.second;

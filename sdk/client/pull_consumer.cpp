@@ -56,6 +56,15 @@ struct PullConsumer::Parts {
     return answer;
   }
 
+  Status check_filter_once() {
+    if (is_filter_checked || cursors.empty()) return {};
+    const Result<RoutePtr> route = routes.find(cursors.begin()->first.topic);
+    Status checked =
+        route ? selection.check_on_broker(session, **route, options.group) : route.error();
+    is_filter_checked = checked.ok();
+    return checked;
+  }
+
   const PullConsumerOptions options;
   const Selection selection{options.filter};
   Session session{options.connection};
@@ -66,6 +75,7 @@ struct PullConsumer::Parts {
   std::map<Queue, Cursor> cursors;
   std::deque<std::pair<Clock::time_point, Queue>> paused;
   std::uint64_t last_pull = 0;
+  bool is_filter_checked = false;
 
   std::mutex mutex;
   std::condition_variable answered;
@@ -124,6 +134,7 @@ Result<std::vector<Received>> PullConsumer::poll(Duration wait) {
     if (found == parts_->cursors.end() || found->second.pull != answer->pull) continue;
 
     Parts::Cursor& cursor = found->second;
+    if (const Status valid = parts_->check_filter_once(); !valid) answer->pulled = valid.error();
     if (!answer->pulled) {
       cursor.pull = 0;
       parts_->paused.emplace_back(Clock::now() + pause_after_failed_pull, answer->queue);

@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
+#include <keel/message_group.hpp>
 
 #include "client/records.hpp"
 
@@ -59,6 +60,32 @@ Selection::Selection(Filter filter) : filter_(std::move(filter)) {
 
 bool Selection::admits(const Received& message) const {
   return tags_.empty() || std::ranges::find(tags_, message.tag) != tags_.end();
+}
+
+void Selection::write(remoting::JsonWriter& json, std::string_view topic,
+                      std::int64_t version) const {
+  json.begin_object().member("topic", topic).member("subVersion", version);
+  json.member("expressionType", type()).member("subString", expression());
+  json.key("tagsSet").begin_array();
+  for (const std::string& tag : tags_) json.value(tag);
+  json.end_array().key("codeSet").begin_array();
+  for (const std::string& tag : tags_) json.value(detail::java_hash(tag));
+  json.end_array().end_object();
+}
+
+Status Selection::check_on_broker(Session& session, const Route& route,
+                                  const std::string& group) const {
+  if (filter_.kind == Filter::Kind::tag || route.parts.empty()) return {};
+  const Result<std::string> address =
+      address_of(route.parts.front().brokers, Replica::master_or_slave);
+  if (!address) return address.error();
+  const auto write_request = [&](FrameWriter& frame) {
+    remoting::JsonWriter json{frame.body()};
+    json.begin_object().member("clientId", session.client_id()).member("group", group);
+    write(json.key("subscriptionData"), route.topic, 0);
+    json.end_object();
+  };
+  return session.call(*address, RequestCode::check_client_config, write_request, read_status);
 }
 
 Status check_filter(const Filter& filter) {

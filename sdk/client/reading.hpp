@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/routes.hpp"
+#include "remoting/json_writer.hpp"
 
 namespace keel::client {
 
@@ -23,6 +24,11 @@ class Selection {
 
   /// Apache's brokers compare only a tag's hash.
   bool admits(const Received& message) const;
+
+  void write(remoting::JsonWriter& json, std::string_view topic, std::int64_t version) const;
+
+  /// Apache's brokers give a pull every message if they cannot read its SQL92, so ask one first.
+  Status check_on_broker(Session& session, const Route& route, const std::string& group) const;
 
  private:
   Filter filter_;

@@ -1,5 +1,7 @@
 #include "client/push/holdings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <keel/names.hpp>
 #include <ranges>
@@ -13,6 +15,7 @@ namespace {
 constexpr std::chrono::seconds lock_renewal_period{10};
 constexpr std::chrono::seconds lock_trust{30};
 constexpr Duration handover_poll{100};
+constexpr std::chrono::seconds quiet_wait_for_lock{5};
 
 }  // namespace
 
@@ -86,7 +89,10 @@ void Holdings::acquire_wanted() {
   for (const Queue& queue : missing) {
     const bool is_tired =
         !options_.orderly && asked - wanted_.at(queue) >= options_.handover_timeout;
-    if (!locked.contains(queue) && !is_tired) continue;
+    if (!locked.contains(queue) && !is_tired) {
+      if (asked - wanted_.at(queue) >= quiet_wait_for_lock) report_wait(queue);
+      continue;
+    }
     if (!failing_brokers.contains(queue.broker)) {
       const Status opened = open(queue, asked);
       if (opened) continue;
@@ -96,6 +102,13 @@ void Holdings::acquire_wanted() {
     if (locked.contains(queue)) unopened.insert(queue);
   }
   ask_for_locks(RequestCode::unlock_queues, unopened);
+}
+
+void Holdings::report_wait(const Queue& queue) {
+  session_.report({Cause::unavailable,
+                   fmt::format("waiting for another member of group \"{}\" to unlock queues of "
+                               "topic \"{}\". If it has crashed, that takes up to 60 s.",
+                               options_.group, queue.topic)});
 }
 
 Status Holdings::open(const Queue& queue, Clock::time_point locked_at) {
@@ -142,9 +155,21 @@ Status Holdings::commit(const std::set<Queue>& queues) {
     }
   }
   Status stored = offsets.empty() ? Status{} : offsets_.store(offsets);
+  if (!stored && stored.error().cause == Cause::no_such_topic) return forsake_deleted(offsets);
   if (!stored) return stored;
   for (const auto& [queue, next] : offsets) held_.at(queue).committed = next;
   return {};
+}
+
+/// Tried again, such a commit could land on a new topic of that name, and skip its messages.
+Status Holdings::forsake_deleted(const QueueOffsets& offsets) {
+  Status outcome;
+  for (const auto& [queue, next] : offsets) {
+    const Status stored = offsets_.store({{queue, next}});
+    held_.at(queue).is_lost = !stored && stored.error().cause == Cause::no_such_topic;
+    if (!held_.at(queue).is_lost) outcome = all_of({outcome, stored});
+  }
+  return outcome;
 }
 
 void Holdings::drop(const std::set<Queue>& queues) {

@@ -49,6 +49,8 @@ class Holdings {
   Status open(const Queue& queue, Clock::time_point locked_at);
   void renew_locks();
   Status commit(const std::set<Queue>& queues);
+  Status forsake_deleted(const QueueOffsets& offsets);
+  void report_wait(const Queue& queue);
   void drop(const std::set<Queue>& queues);
   std::set<Queue> held_queues() const;
 

@@ -60,16 +60,6 @@ std::set<std::string> GroupMembership::addresses() const {
 }
 
 // Apache's brokers filter for the group's other members by the newest of these.
-void GroupMembership::write_subscription(JsonWriter& json, const std::string& topic) const {
-  const Selection& selection = selections_.at(topic);
-  json.begin_object().member("topic", topic).member("subVersion", started_);
-  json.member("expressionType", selection.type()).member("subString", selection.expression());
-  json.key("tagsSet").begin_array();
-  for (const std::string& tag : selection.tags()) json.value(tag);
-  json.end_array().key("codeSet").begin_array();
-  for (const std::string& tag : selection.tags()) json.value(detail::java_hash(tag));
-  json.end_array().end_object();
-}
 
 Status GroupMembership::beat() {
   const auto write = [&](FrameWriter& frame) {
@@ -82,7 +72,7 @@ Status GroupMembership::beat() {
         .member("messageModel", options_.broadcasting ? "BROADCASTING" : "CLUSTERING")
         .member("consumeFromWhere", start_name(options_.start));
     json.key("subscriptionDataSet").begin_array();
-    for (const auto& [topic, selection] : selections_) write_subscription(json, topic);
+    for (const auto& [topic, selection] : selections_) selection.write(json, topic, started_);
     json.end_array().end_object().end_array().end_object();
   };
   std::vector<std::future<Status>> answers;
@@ -94,17 +84,7 @@ Status GroupMembership::beat() {
 
 Status GroupMembership::check_filters() {
   for (const auto& [topic, route] : known_routes_) {
-    if (selections_.at(topic).type() == "TAG" || route->parts.empty()) continue;
-    const Result<std::string> address =
-        address_of(route->parts.front().brokers, Replica::master_or_slave);
-    if (!address) continue;
-    const auto write = [&](FrameWriter& frame) {
-      JsonWriter json{frame.body()};
-      json.begin_object().member("clientId", session_.client_id()).member("group", options_.group);
-      write_subscription(json.key("subscriptionData"), route->topic);
-      json.end_object();
-    };
-    Status checked = session_.call(*address, RequestCode::check_client_config, write, read_status);
+    Status checked = selections_.at(topic).check_on_broker(session_, *route, options_.group);
     if (!checked && checked.error().cause != Cause::unavailable) return checked;
   }
   return {};
@@ -200,7 +180,7 @@ void GroupMembership::describe(JsonWriter& json, const std::vector<QueueProgress
       .member("PROP_CONSUMER_START_TIMESTAMP", std::to_string(started_))
       .end_object();
   json.key("subscriptionSet").begin_array();
-  for (const auto& [topic, selection] : selections_) write_subscription(json, topic);
+  for (const auto& [topic, selection] : selections_) selection.write(json, topic, started_);
   json.end_array().key("mqTable").begin_object();
   for (const QueueProgress& queue : progress) {
     queue_to_json(json, queue.queue)

@@ -40,7 +40,6 @@ class GroupMembership {
 
   std::set<std::string> addresses() const;
   Status beat();
-  void write_subscription(remoting::JsonWriter& json, const std::string& topic) const;
   Share ask_for_share(const std::string& address, const Route& route);
   Share work_out_share(const std::string& address, const Route& route);
 

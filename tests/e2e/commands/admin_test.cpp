@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <keel/client/push_consumer.hpp>
-
 #include "e2e/commands/fixture.hpp"
-#include "support/results.hpp"
 
 namespace keel::test {
 namespace {
@@ -28,6 +25,7 @@ TEST_F(Admin, ATopicIsCreatedChangedAndDeleted) {
   EXPECT_TRUE(exits(1, {"topic", "update", topic, "--queues", "2"}, "nobody could read queue 2"));
   keel({"topic", "update", topic, "--queues", "6", "--type", "fifo"});
   keel({"topic", "update", topic, "--access", "read"});
+  EXPECT_TRUE(exits(1, {"topic", "update", topic, "--write-queues", "8"}, "nobody could read 2"));
   const json share = report({"topic", "describe", topic})["brokers"][0];
   EXPECT_THAT((std::vector{share["read_queues"], share["type"], share["access"]}),
               ElementsAre(6, "fifo", "read"));
@@ -70,6 +68,9 @@ TEST_F(Admin, AGroupShowsItsMembersOwnersAndLag) {
   EXPECT_THAT(column(described["subscriptions"], "topic"), ElementsAre(topic));
   EXPECT_TRUE(exits(1, {"group", "delete", group}, "running members"));
 
+  EXPECT_TRUE(exits(1, {"topic", "copy", topic, name("wide"), "--group", group, "--commit"},
+                    "running members"));
+
   member.stop(SIGTERM);
   keel({"group", "delete", group});
   EXPECT_TRUE(exits(1, {"group", "describe", group}, "does not exist"));
@@ -107,18 +108,9 @@ TEST_F(Admin, AMessageIsFoundByKeyAndById) {
 
 TEST_F(Admin, DeadLettersAreListedAndRedrivenOnce) {
   fill(topic, 1, 2);
-  {
-    const auto failing =
-        must(client::PushConsumer::start({.connection = {name_server()},
-                                          .group = group,
-                                          .subscriptions = {{topic, {}}},
-                                          .start = client::Start::first(),
-                                          .orderly = true,
-                                          .max_retries = 0},
-                                         [](auto /*messages*/) { return client::Outcome::retry; }));
-    ASSERT_TRUE(becomes([&] { return column(report({"dlq", "list", group}), "body"); },
-                        ElementsAre("0", "1")));
-  }
+  bury(topic, group, 2);
+  EXPECT_THAT(column(report({"dlq", "list", group}), "body"), ElementsAre("0", "1"));
+  EXPECT_TRUE(exits(2, {"dlq", "redrive", group, "--id", ""}, "Give a value"));
   EXPECT_THAT(column(report({"dlq", "list", group}), "topic"), Each(topic));
   EXPECT_THAT(report({"dlq", "list"}), Contains(json{{"group", group}, {"dead_letters", 2}}));
   EXPECT_TRUE(exits(1, {"group", "delete", group}, "2 dead letters"));

@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <keel/client/push_consumer.hpp>
 #include <nlohmann/json.hpp>
 
 #include "support/any_broker.hpp"
 #include "support/becomes.hpp"
+#include "support/results.hpp"
 
 namespace keel::test {
 
@@ -87,6 +89,20 @@ class Shell {
 class WithShell : public testing::Test, protected AnyBroker, public Shell {
  protected:
   WithShell() : Shell(name_server()) {}
+
+  /// Has the group fail every message of the topic, until so many are dead.
+  void bury(const std::string& failed_topic, const std::string& failing_group,
+            std::size_t count) const {
+    const auto failing =
+        must(client::PushConsumer::start({.connection = {name_server()},
+                                          .group = failing_group,
+                                          .subscriptions = {{failed_topic, {}}},
+                                          .start = client::Start::first(),
+                                          .orderly = true,
+                                          .max_retries = 0},
+                                         [](auto /*messages*/) { return client::Outcome::retry; }));
+    EXPECT_TRUE(becomes([&] { return report({"dlq", "list", failing_group}).size(); }, count));
+  }
 };
 
 }  // namespace keel::test

@@ -1,6 +1,7 @@
 // `keel send` and `keel consume`.
 
 #include "e2e/commands/fixture.hpp"
+#include "support/files.hpp"
 
 namespace keel::test {
 namespace {
@@ -82,6 +83,37 @@ TEST_F(Streams, AMemberCommitsWhenItIsInterrupted) {
   EXPECT_EQ(report({"group", "describe", group})["lag"], 0);
 }
 
+TEST_F(OwnBrokerStreams, AMemberSkipsNothingOfATopicThatIsMadeAgain) {
+  keel({"send", topic, "--message-group", "m"}, numbered_lines(0, 5));
+  KeelProcess member = start({"consume", topic, "--group", group});
+  for (int i = 0; i < 5; ++i) member.read_line();
+  keel({"topic", "delete", topic});
+  ASSERT_TRUE(becomes([&] { return member.errors(); }, HasSubstr("does not exist")));
+  keel({"send", topic, "--message-group", "m"}, numbered_lines(100, 110));
+  EXPECT_EQ(member.read_line(), "100\n");
+}
+
+TEST_F(OwnBrokerStreams, AMemberLeavesAnotherTopicsRetryAlone) {
+  const std::string other = name("other");
+  fill(topic, 1, 0);
+  fill(other, 1, 1);
+  bury(other, group, 1);
+  keel({"dlq", "redrive", group});
+  EXPECT_TRUE(exits(1, {"consume", topic, "--group", group}, other));
+  EXPECT_EQ(keel({"consume", other, "--group", group, "--count", "1"}), "0\n");
+}
+
+TEST_F(OwnBrokerStreams, AMemberWhoseReaderHasStalledStillEnds) {
+  fill(topic, 1, 100'000);
+  KeelProcess member = start({"consume", topic, "--group", group});
+  member.read_line();
+  const auto signal_and_look = [&] {
+    kill(member.pid(), SIGTERM);
+    return read_file("/proc/" + std::to_string(member.pid()) + "/stat");
+  };
+  EXPECT_TRUE(becomes(signal_and_look, HasSubstr(") Z ")));
+}
+
 TEST_F(Streams, ReadingStartsWhereItIsTold) {
   fill(topic, 1, 2);
   for (const char* early : {"first", "1h", "2020-01-01", "2020-01-01 08:00",
@@ -97,7 +129,7 @@ TEST_F(Streams, ReadingStartsWhereItIsTold) {
 
 TEST_F(Streams, MessageTextCannotDriveATerminal) {
   fill(topic, 1, 0);
-  keel({"send", topic, "--key", "k", "--tag", "\x1b[2J"}, "\x1b]0;owned\a\xc2\x9b");
+  keel({"send", topic, "--key", "k", "--tag", "\x1b[2J \x9b"}, "\x1b]0;owned\a\xc2\x9b");
   await_messages(topic, 1);
   for (const std::string& command :
        {"keel consume " + topic + " --count 1", "keel consume " + topic + " --count 1 --json",
