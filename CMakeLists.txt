@@ -10,6 +10,7 @@ include(cmake/Targets.cmake)
 add_subdirectory(sdk)
 add_subdirectory(core)
 add_subdirectory(plugins)
+add_subdirectory(packaging)
 
 if(KEEL_BUILD_TESTS)
   enable_testing()

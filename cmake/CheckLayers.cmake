@@ -15,7 +15,7 @@ function(locate source name result)
   get_filename_component(own_folder "${source}" DIRECTORY)
   string(REGEX MATCH "^plugins/[^/]+" own_kind "${source}")
   foreach(folder ${own_folder} ${own_kind} sdk/include sdk/client/include
-          sdk/conformance/include sdk core tests
+          sdk/conformance/include sdk/testing/include sdk core tests
           ${plugin_kinds} .)
     if(EXISTS "${ROOT}/${folder}/${name}" AND NOT IS_DIRECTORY "${ROOT}/${folder}/${name}")
       cmake_path(SET path NORMALIZE "${folder}/${name}")
@@ -51,7 +51,7 @@ foreach(source IN LISTS sources)
     only(sdk "sdk/|<" "the SDK depends on nothing else in the project")
     only(sdk/include "sdk/include/|<[a-z_]+>|<std[a-z]+\\.h>"
          "the public headers use only the standard library")
-    only(sdk/client/include "sdk/(client/)?include/|<[a-z_]+>"
+    only("sdk/(client|testing)/include" "sdk/(client/)?include/|<[a-z_]+>"
          "the public headers use only the standard library")
     only(plugins "sdk/|${plugin}/|${kind}/common/|<"
          "a plugin sees only the SDK, itself and its kind's common folder")

@@ -20,6 +20,18 @@ function(keel_add_plugin kind name)
   set_target_properties(${target} PROPERTIES PREFIX ""
                         LIBRARY_OUTPUT_DIRECTORY ${KEEL_PLUGIN_DIRECTORY})
   add_dependencies(keel_plugins ${target})
+  set_property(GLOBAL APPEND PROPERTY keel_plugin_targets ${target})
+endfunction()
+
+# Builds lib<NAME>.so, which exports only the classes that are marked for it.
+function(keel_add_public_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME "SOURCES;LIBRARIES")
+  add_library(${target} SHARED ${arg_SOURCES})
+  target_link_libraries(${target} PUBLIC keel::sdk PRIVATE ${arg_LIBRARIES})
+  target_link_options(${target} PRIVATE LINKER:--no-undefined
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${arg_NAME} SOVERSION 1 LINKER_LANGUAGE CXX
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endfunction()
 
 # Builds a GoogleTest program. NEEDS names what it loads or starts at run time.

@@ -1,6 +1,7 @@
 add_library(keel_broker STATIC
   admin/deleter.cpp
   admin/inspector.cpp
+  admin/test_controller.cpp
   consume/filters.cpp
   consume/finder.cpp
   consume/offset_keeper.cpp

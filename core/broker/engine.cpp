@@ -6,6 +6,7 @@
 
 #include "broker/admin/deleter.hpp"
 #include "broker/admin/inspector.hpp"
+#include "broker/admin/test_controller.hpp"
 #include "broker/consume/finder.hpp"
 #include "broker/consume/offset_keeper.hpp"
 #include "broker/consume/popper.hpp"
@@ -59,6 +60,16 @@ Status check_names(const Blueprint& blueprint) {
 
 }  // namespace
 
+void try_filters(const Blueprint& blueprint, std::span<const FilterExpression> expressions) {
+  FilterSet filters{blueprint.filters};
+  for (const FilterExpression& expression : expressions)
+    std::ignore = filters.compile(expression, 0);
+  for (const HostedPlugin& plugin : blueprint.filters) {
+    std::ignore =
+        filters.compile({FilterKind::sql92, std::string{plugin.descriptor->name} + ":"}, 0);
+  }
+}
+
 Status check(const Blueprint& blueprint) {
   if (const auto allocators = Allocators::create(blueprint.allocators); !allocators) {
     return allocators.error();
@@ -87,6 +98,12 @@ struct Engine::Parts {
     members.topic_changed(name);
   }
 
+  void restart_tasks() {
+    timers.resume();
+    transactions.resume();
+    snapshots.abandon();
+  }
+
   const Blueprint blueprint;
   Storage& storage;
   Replication& replication;
@@ -101,10 +118,9 @@ struct Engine::Parts {
   MessageReader messages{storage, commits};
   Snapshots snapshots{storage, ledger, commits, messages, scheduler, host};
 
-  Filters filters{blueprint.filters};
-  Directory directory{
-      ledger, host, std::bind_front(&Parts::topic_changed, this),
-      [this](std::string_view name) { return find_plugin(blueprint.allocators, name) != nullptr; }};
+  Filters filters{blueprint.filters, host};
+  Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this),
+                      std::bind_front(&Allocators::has, allocators.get())};
   Role role{blueprint, storage, ledger, commits, snapshots, directory, routes};
   Members members{directory, filters, host};
   Assigner assigner{ledger, directory, *allocators, routes, members};
@@ -126,6 +142,14 @@ struct Engine::Parts {
 
   Inspector inspector{storage, ledger, messages};
   Deleter deleter{storage, ledger, directory, waiters};
+  TestController test_controller{storage,
+                                 ledger,
+                                 scheduler,
+                                 waiters,
+                                 deleter,
+                                 role,
+                                 std::bind_front(&Parts::restart_tasks, this),
+                                 host};
 
   const BrokerServices services{.assigning = assigner,
                                 .catalog = directory,
@@ -141,6 +165,7 @@ struct Engine::Parts {
                                 .recalling = timers,
                                 .resetting = resetter,
                                 .retrying = retries,
+                                .test_controls = test_controller,
                                 .transacting = transactions,
                                 .waiting = waiters};
   bool is_replicating = false;
@@ -190,6 +215,41 @@ Engine::~Engine() {
 const BrokerServices& Engine::services() const { return parts_->services; }
 
 const std::string& Engine::replication_address() const { return parts_->replication_address; }
+
+std::vector<FilterExpression> Engine::filters_in_use() const {
+  std::vector<FilterExpression> used = parts_->filters.used_lately();
+  std::ranges::move(parts_->members.filters_in_use(), std::back_inserter(used));
+  return used;
+}
+
+Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators) {
+  const auto created = Allocators::create(std::move(allocators));
+  if (!created) return created.error();
+  for (const auto state = parts_->ledger.read(); const auto& [name, group] : state->groups) {
+    const std::string& bound = group.config.allocator;
+    if (!parts_->allocators->has(bound) || (*created)->has(bound)) continue;
+    return fail(Cause::invalid_argument,
+                "group \"{0}\" is bound to allocator \"{1}\". Keep [allocator.{1}], or run `keel "
+                "group set {0} --allocator ''`.",
+                name, bound);
+  }
+  // These are stored again each time that this replica comes to lead.
+  for (const auto& [name, table] : parts_->blueprint.groups) {
+    const std::string bound = read_group_config(table).allocator;
+    if (bound.empty() || (*created)->has(bound)) continue;
+    return fail(
+        Cause::invalid_argument,
+        "[groups.{}] named allocator \"{}\" when the broker started. Restart it to remove that.",
+        name, bound);
+  }
+  auto prepared = Filters::prepare(std::move(filters), filters_in_use(), parts_->host.now_ms());
+  if (!prepared) return prepared.error();
+
+  parts_->allocators->swap(**created);
+  parts_->filters.install(std::move(*prepared));
+  parts_->members.renew_subscriptions();
+  return {};
+}
 
 void Engine::run_due_work() { parts_->scheduler.run_due(); }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <keel/replication.hpp>
 #include <keel/result.hpp>
+#include <keel/services/membership.hpp>
 #include <keel/storage.hpp>
 #include <keel/transport.hpp>
 #include <memory>
@@ -19,6 +20,9 @@ namespace keel::broker {
 
 /// Finds what `Engine::start` would refuse in the blueprint, without touching any storage.
 Status check(const Blueprint& blueprint);
+
+/// Has the filters compile these, and each an empty expression, only to see that they return.
+void try_filters(const Blueprint& blueprint, std::span<const FilterExpression> expressions);
 
 /// Whether the engine runs what falls due on a thread of its own, or only in `run_due_work`.
 enum class Pace : std::uint8_t { own_thread, by_hand };
@@ -38,6 +42,13 @@ class Engine {
 
   /// Where the replication plugin listens. Empty if it does not.
   const std::string& replication_address() const;
+
+  /// Those of members, and those that requests have lately brought along.
+  std::vector<FilterExpression> filters_in_use() const;
+
+  /// Changes to these filters and allocators, unless one cannot start or something in use would be
+  /// lost. One caller at a time.
+  Status reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators);
 
   /// Does all that is due by the host's clock.
   void run_due_work();

@@ -30,8 +30,7 @@ Status Role::lead(const Leadership& leadership) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
     if (leadership.follows_loss) TailGuard::arm(writer, storage_);
   });
-  if (status) status = directory_.open();
-  if (status) status = declare();
+  if (status) status = furnish();
   if (!status) {
     ledger_.close();
     return status;
@@ -42,7 +41,8 @@ Status Role::lead(const Leadership& leadership) {
 }
 
 /// The configuration has the last word each time the broker starts to lead.
-Status Role::declare() {
+Status Role::furnish() {
+  if (Status opened = directory_.open(); !opened) return opened;
   for (const auto& [name, table] : blueprint_.topics) {
     if (Status put = directory_.put_topic(name, read_topic_config(table)); !put) return put;
   }

@@ -21,6 +21,9 @@ class Role final : public ReplicationListener {
   /// Before the plugin starts: recovers the state.
   Status load() { return mirror_.load(); }
 
+  /// For a leader: adds the topics that clients expect, and what the configuration declares.
+  Status furnish();
+
   Status lead(const Leadership& leadership) override;
   void follow(std::optional<std::int64_t> slave_id) override;
   void committed(Position end) override { commits_.committed(end); }
@@ -35,7 +38,6 @@ class Role final : public ReplicationListener {
   Status wholeness() const;
   void loaded(const Status& wholeness);
   void serve_as(std::optional<OwnRole> role);
-  Status declare();
 
   const Blueprint& blueprint_;
   Storage& storage_;

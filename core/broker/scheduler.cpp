@@ -13,6 +13,7 @@ void Scheduler::run_by(TimeMs due) {
 }
 
 bool Scheduler::run_round() {
+  const std::scoped_lock round{round_mutex_};
   std::unique_lock lock{mutex_};
   next_round_ = never;
   lock.unlock();
@@ -29,6 +30,7 @@ bool Scheduler::run_round() {
 void Scheduler::run_due() {
   while (run_round()) {
   }
+  moved_.notify_one();  // The next round may be sooner than a sleeping `run` has planned.
 }
 
 void Scheduler::run(const std::stop_token& stop) {

@@ -29,8 +29,14 @@ class Scheduler {
   /// [any thread] Makes sure that a round starts no later than `due`.
   void run_by(TimeMs due);
 
-  /// Runs rounds until nothing is due.
+  /// [any thread] Runs rounds until nothing is due.
   void run_due();
+
+  /// [any thread] Runs `work` between two rounds.
+  void between_rounds(const std::function<void()>& work) {
+    const std::scoped_lock round{round_mutex_};
+    work();
+  }
 
   /// Runs rounds as they fall due, and at least one a second, until it is stopped.
   void run(const std::stop_token& stop);
@@ -41,6 +47,8 @@ class Scheduler {
 
   Host host_;
   std::vector<Task> tasks_;
+  /// Held for each round, so that tasks have one caller at a time.
+  std::mutex round_mutex_;
   std::mutex mutex_;
   std::condition_variable_any moved_;
   TimeMs next_round_ = never;

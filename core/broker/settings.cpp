@@ -35,6 +35,9 @@ constexpr auto broker_table = std::to_array<keel_setting>({
      "After so many checks it moves to TRANS_CHECK_MAX_TIME_TOPIC.", nullptr, 1, 1'000'000},
     {"max_pending_size", KEEL_SETTING_SIZE, R"("8GiB")",
      "How much may wait as delayed, half and retried messages, which retention never deletes."},
+    {"test_controls", KEEL_SETTING_BOOLEAN, "false",
+     "Let any client run `keel clock advance`, `keel fault` and `keel reset`, which deletes "
+     "everything."},
 });
 
 constexpr auto topic_table = std::to_array<keel_setting>({

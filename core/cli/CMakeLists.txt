@@ -2,6 +2,7 @@ add_subdirectory(bench)
 
 add_executable(keel
   bench.cpp
+  child.cpp
   cluster.cpp
   command_line.cpp
   commands.cpp
@@ -13,13 +14,17 @@ add_executable(keel
   group.cpp
   lines.cpp
   main.cpp
+  manual.cpp
   message.cpp
   plugin.cpp
+  rehearsal.cpp
   remote.cpp
+  scaffold.cpp
   send.cpp
   serve.cpp
   tables.cpp
   terminal.cpp
+  testing.cpp
   topic.cpp)
 target_compile_definitions(keel PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel PRIVATE keel_admin keel_bench keel_node absl::strings absl::time
@@ -28,4 +33,4 @@ target_link_libraries(keel PRIVATE keel_admin keel_bench keel_node absl::strings
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(keel PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
-configure_file(${PROJECT_SOURCE_DIR}/conf/keel.toml ${PROJECT_BINARY_DIR}/etc/keel/keel.toml COPYONLY)
+

@@ -1,4 +1,4 @@
-// Each is defined in the file of its name.
+// The commands that follow the word `keel`.
 #pragma once
 
 #include "cli/grammar.hpp"
@@ -9,14 +9,18 @@ namespace keel::cli {
 Command keel_command();
 
 Command bench_command();
+Command clock_command();
 Command cluster_command();
 Command completion_command();
 Command config_command();
 Command consume_command();
 Command dlq_command();
+Command fault_command();
 Command group_command();
+Command manual_command();
 Command message_command();
 Command plugin_command();
+Command reset_command();
 Command send_command();
 Command serve_command();
 Command topic_command();

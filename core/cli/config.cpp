@@ -16,13 +16,6 @@
 namespace keel::cli {
 namespace {
 
-std::filesystem::path config_file(const ConfigOptions& options) {
-  if (options.file) return *options.file;
-  constexpr const char* local = "conf/keel.toml";
-  if (std::filesystem::exists(local)) return local;
-  return kernel::installation_prefix() / "etc/keel/keel.toml";
-}
-
 /// The entry of `table` called `key`, which is added as a table if it is missing.
 kernel::ConfigValue& entry_of(kernel::ConfigValue& table, const std::string& key) {
   const auto found = std::ranges::find(table.entries, key, &kernel::ConfigValue::key);
@@ -64,6 +57,14 @@ Status check_config(const ConfigOptions& options) {
 }
 
 }  // namespace
+
+std::filesystem::path config_file(const ConfigOptions& options) {
+  if (options.file) return *options.file;
+  constexpr const char* local = "conf/keel.toml";
+  if (std::filesystem::exists(local)) return local;
+  const std::filesystem::path prefix = kernel::installation_prefix();
+  return (prefix == "/usr" ? "/" : prefix) / "etc/keel/keel.toml";
+}
 
 Result<node::Plan> read_plan(const ConfigOptions& options) {
   auto config = kernel::load_config(config_file(options));

@@ -1,6 +1,7 @@
 // The options by which any command is given a configuration.
 #pragma once
 
+#include <filesystem>
 #include <keel/result.hpp>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ struct ConfigOptions {
 
 std::vector<Option> options_for(ConfigOptions& options);
 
+std::filesystem::path config_file(const ConfigOptions& options);
 Result<node::Plan> read_plan(const ConfigOptions& options);
 
 }  // namespace keel::cli

@@ -7,8 +7,10 @@
 #include <string_view>
 
 #include "admin/nodes.hpp"
+#include "cli/child.hpp"
 #include "cli/commands.hpp"
 #include "cli/remote.hpp"
+#include "cli/scaffold.hpp"
 #include "cli/terminal.hpp"
 #include "kernel/plugin.hpp"
 #include "kernel/plugin_path.hpp"
@@ -18,15 +20,11 @@
 namespace keel::cli {
 namespace {
 
-Result<std::unique_ptr<kernel::Plugin>> load(std::string_view named) {
+Result<std::filesystem::path> find_library(std::string_view named) {
   const bool is_path = named.find('/') != std::string_view::npos || named.ends_with(".so");
-  if (is_path) return kernel::Plugin::load(named);
-
+  if (is_path) return std::filesystem::path{named};
   const auto id = kernel::PluginId::parse(named);
-  if (!id) return id.error();
-  const auto library = kernel::PluginPath::standard().find(*id);
-  if (!library) return library.error();
-  return kernel::Plugin::load(*library, *id);
+  return id ? kernel::PluginPath::standard().find(*id) : id.error();
 }
 
 void print_setting(const keel_setting& setting) {
@@ -40,7 +38,8 @@ void print_setting(const keel_setting& setting) {
 
 /// As commented TOML, ready to be pasted into a configuration.
 Status show_plugin(std::string_view named) {
-  const auto loaded = load(named);
+  const auto library = find_library(named);
+  const auto loaded = library ? kernel::Plugin::load(*library) : library.error();
   if (!loaded) return loaded.error();
   const kernel::Plugin& plugin = **loaded;
   const keel_plugin& about = plugin.descriptor();
@@ -66,6 +65,42 @@ Command plugin_show() {
           .run = [named] { return show_plugin(*named); }};
 }
 
+struct PluginCheck {
+  std::string named;
+  client::Duration step_limit = std::chrono::seconds{20};
+  std::vector<std::string> settings;
+  std::vector<std::string> expressions;
+};
+
+Status check_plugin(const PluginCheck& check) {
+  const auto library = find_library(check.named);
+  if (!library) return library.error();
+  const client::Duration limit = std::min<client::Duration>(check.step_limit, std::chrono::days{1});
+  std::vector<std::string> arguments{*library, std::to_string(limit.count())};
+  for (const std::string& setting : check.settings)
+    arguments.insert(arguments.end(), {"--set", setting});
+  for (const std::string& one : check.expressions)
+    arguments.insert(arguments.end(), {"--expression", one});
+  return become(kernel::installation_prefix() / "libexec/keel/check-plugin", arguments);
+}
+
+Command plugin_check() {
+  const auto check = std::make_shared<PluginCheck>();
+  return {.name = "check",
+          .summary = "Run a plugin through its kind's rules, and measure its calls",
+          .examples = {"keel plugin check build/filter_geo.so --expression '52.52 13.40 25'",
+                       "keel plugin check allocator.consistent_hash"},
+          .options = {{"plugin", "LIBRARY|KIND.NAME", "Its .so file, or the plugin",
+                       text(check->named), Times::once},
+                      {"--expression", "TEXT", "One that the filter accepts; may be repeated",
+                       each_text(check->expressions), Times::any},
+                      {"--set", "KEY=VALUE", "One of its settings; may be repeated",
+                       each_text(check->settings), Times::any},
+                      {"--timeout", "DURATION", "For each rule. Default: 20s",
+                       parsed(check->step_limit, parse_duration)}},
+          .run = [check] { return check_plugin(*check); }};
+}
+
 Command plugin_list() {
   const auto broker = std::make_shared<std::string>();
   return on_cluster({.name = "list",
@@ -82,7 +117,7 @@ Command plugin_list() {
 Command plugin_command() {
   return {.name = "plugin",
           .summary = "Work with plugins",
-          .subcommands = {plugin_list(), plugin_show()}};
+          .subcommands = {plugin_new(), plugin_check(), plugin_show(), plugin_list()}};
 }
 
 }  // namespace keel::cli

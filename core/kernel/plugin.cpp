@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "kernel/settings.hpp"
-#include "kernel/shared_library.hpp"
 
 namespace keel::kernel {
 namespace {
@@ -65,7 +64,7 @@ Status check_sdk_version(const std::filesystem::path& library, const keel_plugin
 }
 
 Status check_cxx_abi(const std::filesystem::path& library, const keel_plugin& plugin) {
-  if (plugin.kind == KEEL_PLUGIN_FILTER || plugin.kind == KEEL_PLUGIN_ALLOCATOR) return {};
+  if (has_c_table(plugin.kind)) return {};
   if (plugin.cxx_abi == nullptr) return faulty(library, "its descriptor lacks \"cxx_abi\".");
   if (std::string_view{plugin.cxx_abi} == KEEL_CXX_ABI) return {};
   return Error{Cause::unsupported,
@@ -73,8 +72,8 @@ Status check_cxx_abi(const std::filesystem::path& library, const keel_plugin& pl
                            library.string(), plugin.cxx_abi, KEEL_CXX_ABI)};
 }
 
-Result<keel_plugin> read_descriptor(const std::filesystem::path& library) {
-  const auto given = open_shared_library(library);
+Result<keel_plugin> read_descriptor(const std::filesystem::path& library, Mapping mapping) {
+  const auto given = open_shared_library(library, mapping);
   if (!given) return given.error();
   if (*given == nullptr) return faulty(library, "keel_plugin_entry returned NULL.");
 
@@ -99,8 +98,9 @@ Result<keel_plugin> read_descriptor(const std::filesystem::path& library) {
 
 }  // namespace
 
-Result<std::unique_ptr<Plugin>> Plugin::load(const std::filesystem::path& library) {
-  const auto descriptor = read_descriptor(library);
+Result<std::unique_ptr<Plugin>> Plugin::load(const std::filesystem::path& library,
+                                             Mapping mapping) {
+  const auto descriptor = read_descriptor(library, mapping);
   if (!descriptor) return descriptor.error();
   auto id = PluginId::make(descriptor->kind, descriptor->name);
   if (!id) return faulty(library, id.error().message);
@@ -115,7 +115,7 @@ Result<std::unique_ptr<Plugin>> Plugin::load(const std::filesystem::path& librar
 
 Result<std::unique_ptr<Plugin>> Plugin::load(const std::filesystem::path& library,
                                              const PluginId& expected) {
-  auto plugin = load(library);
+  auto plugin = load(library, has_c_table(expected.kind()) ? Mapping::copy : Mapping::file);
   if (!plugin || (*plugin)->id() == expected) return plugin;
   return flaw(fmt::format("{0} holds {1}, not {2}. Name the table [{1}], or use another library.",
                           library.string(), (*plugin)->id().title(), expected.title()));

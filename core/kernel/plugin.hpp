@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kernel/plugin_id.hpp"
+#include "kernel/shared_library.hpp"
 
 namespace keel::kernel {
 
@@ -22,9 +23,11 @@ inline constexpr std::string_view library_key = "library";
 class Plugin {
  public:
   /// The error is a sentence about the file; the caller says why it was wanted.
-  static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library);
+  static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library,
+                                              Mapping mapping = Mapping::file);
 
-  /// Also checks that the library holds the plugin that was asked for.
+  /// Also checks that the library holds the plugin that was asked for. A filter or an allocator is
+  /// loaded from a copy, so that its file can be replaced.
   static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library,
                                               const PluginId& expected);
 

@@ -15,6 +15,11 @@ const std::vector<std::string>& kind_names();
 
 std::optional<keel_plugin_kind> find_kind(std::string_view name);
 
+/// These kinds can also be replaced while a node runs.
+inline bool has_c_table(keel_plugin_kind kind) {
+  return kind == KEEL_PLUGIN_FILTER || kind == KEEL_PLUGIN_ALLOCATOR;
+}
+
 /// Names a plugin. Its name is safe as part of a file name.
 class PluginId {
  public:

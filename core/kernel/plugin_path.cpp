@@ -36,13 +36,13 @@ fs::path installation_prefix() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
-PluginPath PluginPath::standard() {
+PluginPath PluginPath::within(const fs::path& prefix, std::vector<fs::path> first) {
   const char* const listed = std::getenv("KEEL_PLUGIN_PATH");
-  std::vector<fs::path> folders;
+  std::vector<fs::path> folders = std::move(first);
   for (const std::string& folder : split(listed == nullptr ? "" : listed, ':')) {
     folders.emplace_back(folder);
   }
-  folders.push_back(installation_prefix() / "lib/keel/plugins");
+  folders.push_back(prefix / "lib/keel/plugins");
   return PluginPath{std::move(folders)};
 }
 

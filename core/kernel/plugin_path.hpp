@@ -17,8 +17,10 @@ class PluginPath {
  public:
   explicit PluginPath(std::vector<std::filesystem::path> folders) : folders_(std::move(folders)) {}
 
-  /// The folders in KEEL_PLUGIN_PATH, then this installation's lib/keel/plugins.
-  static PluginPath standard();
+  /// `first`, then the folders in KEEL_PLUGIN_PATH, then an installation's lib/keel/plugins.
+  static PluginPath within(const std::filesystem::path& prefix,
+                           std::vector<std::filesystem::path> first = {});
+  static PluginPath standard() { return within(installation_prefix()); }
 
   Result<std::filesystem::path> find(const PluginId& id) const;
 

@@ -197,6 +197,18 @@ std::optional<std::string_view> Settings::text(std::string_view name, std::size_
   return value->second.texts[index];
 }
 
+std::vector<std::string> Settings::differences(const Settings& other) const {
+  auto names = values_;
+  names.insert(other.values_.begin(), other.values_.end());
+  std::vector<std::string> different;
+  for (const auto& [name, value] : names) {
+    const auto theirs = other.values_.find(name);
+    if (!values_.contains(name) || theirs == other.values_.end() || theirs->second != value)
+      different.push_back(name);
+  }
+  return different;
+}
+
 Status check_declarations(std::span<const keel_setting> declared) {
   std::vector<std::string_view> names;
   for (const keel_setting& setting : declared) {

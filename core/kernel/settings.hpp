@@ -22,6 +22,8 @@ namespace keel::kernel {
 struct SettingValue {
   std::vector<std::int64_t> numbers;
   std::vector<std::string> texts;
+
+  bool operator==(const SettingValue&) const = default;
 };
 
 /// The values of a valid table, defaults included. Threading: constant, so any thread.
@@ -33,6 +35,9 @@ class Settings {
 
   std::optional<std::int64_t> number(std::string_view name, std::size_t index = 0) const;
   std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
+
+  /// The names whose values differ, sorted.
+  std::vector<std::string> differences(const Settings& other) const;
 
  private:
   std::map<std::string, SettingValue, std::less<>> values_;

@@ -2,8 +2,13 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <boost/dll/shared_library.hpp>
+#include <fstream>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 namespace keel::kernel {
@@ -16,9 +21,34 @@ constexpr const char* entry_symbol = "keel_plugin_entry";
 constexpr auto load_mode =
     static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 
+/// The path of a file in memory with the library's content. Each content is copied once.
+Result<std::filesystem::path> copy_in_memory(const std::filesystem::path& library) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::size_t, std::size_t>, std::filesystem::path> copies;
+
+  std::string content(std::filesystem::file_size(library), '\0');
+  const auto failure = [&] {
+    return Error{Cause::io, fmt::format("cannot copy {}: {}.", library.string(),
+                                        std::generic_category().message(errno))};
+  };
+  if (!std::ifstream{library, std::ios::binary}.read(content.data(), std::ssize(content)))
+    return failure();
+
+  const std::scoped_lock lock{mutex};
+  std::filesystem::path& copy = copies[{content.size(), std::hash<std::string>{}(content)}];
+  if (!copy.empty()) return copy;
+  // It stays open, so that no later copy gets the same path.
+  const int file = memfd_create(library.filename().c_str(), MFD_CLOEXEC);
+  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content))
+    return failure();
+  // Not /proc/self, which a debugger would take to be its own.
+  return copy = std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
+}
+
 }  // namespace
 
-Result<const keel_plugin*> open_shared_library(const std::filesystem::path& library) {
+Result<const keel_plugin*> open_shared_library(const std::filesystem::path& library,
+                                               Mapping mapping) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(library, error)) {
     return Error{Cause::not_found,
@@ -26,13 +56,18 @@ Result<const keel_plugin*> open_shared_library(const std::filesystem::path& libr
                              error ? error.message() : "Not a regular file")};
   }
 
-  const boost::dll::shared_library loaded{std::filesystem::absolute(library), error, load_mode};
+  const auto path =
+      mapping == Mapping::copy ? copy_in_memory(library) : std::filesystem::absolute(library);
+  if (!path) return path.error();
+  const boost::dll::shared_library loaded{*path, error, load_mode};
   if (error) {
-    const char* const reason = dlerror();
+    const char* const said = dlerror();
+    std::string reason = said == nullptr ? error.message() : said;
+    if (reason.starts_with(path->native())) reason.replace(0, path->native().size(), library);
     return Error{Cause::invalid_argument,
                  fmt::format("{}. A plugin is a shared library, built for this machine, whose own "
                              "libraries are installed.",
-                             reason == nullptr ? error.message() : reason)};
+                             reason)};
   }
   if (!loaded.has(entry_symbol)) {
     return Error{Cause::invalid_argument,

@@ -2,13 +2,19 @@
 
 #include <keel/plugin.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <keel/result.hpp>
 
 namespace keel::kernel {
 
+/// A copy cannot be harmed by overwriting the file, and a changed file gives a new one. The dynamic
+/// linker would otherwise return what it first loaded from that path.
+enum class Mapping : std::uint8_t { file, copy };
+
 /// Maps a library for the life of the process, and returns what its entry function gives,
 /// unchecked.
-Result<const keel_plugin*> open_shared_library(const std::filesystem::path& library);
+Result<const keel_plugin*> open_shared_library(const std::filesystem::path& library,
+                                               Mapping mapping);
 
 }  // namespace keel::kernel

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <deque>
 #include <exception>
 #include <keel/plugin.hpp>
 #include <keel/replication.hpp>
 #include <keel/services/inventory.hpp>
 #include <keel/storage.hpp>
+#include <mutex>
 #include <ranges>
 #include <string>
 #include <utility>
@@ -16,6 +18,9 @@
 #include "kernel/counters.hpp"
 #include "kernel/log.hpp"
 #include "kernel/plugin_host.hpp"
+#include "kernel/text.hpp"
+#include "node/changes.hpp"
+#include "node/storages.hpp"
 #include "routing/route_table.hpp"
 
 namespace keel::node {
@@ -47,14 +52,17 @@ class DiscardingLog final : public kernel::Log {
   void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
 };
 
+std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts) {
+  std::vector<broker::HostedPlugin> hosted;
+  for (const PlannedPlugin* planned : plan.plugins_of(kind))
+    hosted.push_back({&planned->plugin->descriptor(), hosts.add(*planned)});
+  return hosted;
+}
+
 broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts) {
-  broker::Blueprint blueprint{.host = hosts.add("broker", plan.broker)};
-  for (const PlannedPlugin* filter : plan.plugins_of(KEEL_PLUGIN_FILTER)) {
-    blueprint.filters.push_back({&filter->plugin->descriptor(), hosts.add(*filter)});
-  }
-  for (const PlannedPlugin* allocator : plan.plugins_of(KEEL_PLUGIN_ALLOCATOR)) {
-    blueprint.allocators.push_back({&allocator->plugin->descriptor(), hosts.add(*allocator)});
-  }
+  broker::Blueprint blueprint{.host = hosts.add("broker", plan.broker),
+                              .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
+                              .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
   for (const auto& [name, settings] : plan.topics) {
     blueprint.topics.push_back({name, hosts.add("topics." + name, settings)});
   }
@@ -114,31 +122,85 @@ class Node::Parts final : private Inventory {
                    "name servers are named, by broker.nameservers, -n or NAMESRV_ADDR, but no "
                    "transport can call them. Add [transport.remoting], or set nameservers = []."};
     }
+    if (storage_) std::ignore = storage_->inject(std::nullopt);
+    if (plan_.broker.number("test_controls") == 1)
+      host_.info("test_controls is on, so any client can empty this broker");
     is_ready_ = true;
     host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION, plan_.purpose()));
     return {};
   }
 
   const std::vector<Endpoint>& endpoints() const { return endpoints_; }
+  const BrokerServices* services() const { return engine_ ? &engine_->services() : nullptr; }
+
+  std::vector<FilterExpression> filters_in_use() const {
+    return engine_ ? engine_->filters_in_use() : std::vector<FilterExpression>{};
+  }
+
+  Result<std::vector<std::string>> reload(Result<Plan> wanted) {
+    const std::scoped_lock lock{reload_mutex_};
+    if (const Status changed = change_plugins(std::move(wanted)); !changed) {
+      host_.error("cannot reload, so nothing has changed: " + changed.error().message);
+      return changed.error();
+    }
+    std::vector<std::string> left = changes_needing_restart(plan_, reloads_.back());
+    if (!left.empty()) host_.warn("these changes need a restart: " + kernel::join(left, ", "));
+    host_.info("reloaded the filters and allocators");
+    return left;
+  }
 
  private:
   std::vector<LoadedPlugin> plugins() const override {
     std::vector<LoadedPlugin> loaded;
-    for (const PlannedPlugin& planned : plan_.plugins) {
+    const auto list = [&](const PlannedPlugin& planned) {
       const kernel::Plugin& plugin = *planned.plugin;
       loaded.push_back({plugin.id().kind_name(), plugin.id().name(), plugin.descriptor().version,
                         plugin.descriptor().summary, plugin.library()});
+    };
+    for (const PlannedPlugin& planned : plan_.plugins) {
+      if (!is_reloadable(planned)) list(planned);
+    }
+    for (const PlannedPlugin& planned : latest_.load()->plugins) {
+      if (is_reloadable(planned)) list(planned);
     }
     return loaded;
+  }
+
+  Status open_storage() {
+    for (const PlannedPlugin* planned : *storage_chain(plan_)) {
+      const auto& factory =
+          *static_cast<const Factory<Storage>*>(planned->plugin->descriptor().table);
+      const Host host = hosts_.add(*planned);
+      auto storage = start_step(*planned, [&] {
+        return storage_ ? factory.wrap(host, std::move(storage_)) : factory.create(host);
+      });
+      if (!storage) return storage.error();
+      storage_ = std::move(*storage);
+    }
+    return {};
+  }
+
+  /// What was loaded before stays, since requests that are under way may still use it.
+  Status change_plugins(Result<Plan> wanted) {
+    if (!wanted) return wanted.error();
+    if (wanted->is_broker() != plan_.is_broker()) {
+      return Error{Cause::invalid_argument,
+                   "a storage was added or removed, which needs a restart."};
+    }
+    if (Status sound = Node::check(*wanted); !sound) return sound;
+    const Plan& plan = reloads_.emplace_back(std::move(*wanted));
+    if (!engine_) return {};
+    Status changed = engine_->reload(host_all(plan, KEEL_PLUGIN_FILTER, hosts_),
+                                     host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts_));
+    if (changed) latest_ = &plan;
+    return changed;
   }
 
   Status start_broker() {
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
     if (Status checked = broker::check(blueprint_); !checked) return checked;
 
-    auto storage = create<Storage>(*plan_.plugins_of(KEEL_PLUGIN_STORAGE).front(), hosts_);
-    if (!storage) return storage.error();
-    storage_ = std::move(*storage);
+    if (Status opened = open_storage(); !opened) return opened;
 
     auto replication =
         create<Replication>(*plan_.plugins_of(KEEL_PLUGIN_REPLICATION).front(), hosts_);
@@ -162,7 +224,7 @@ class Node::Parts final : private Inventory {
         .advertise = std::string{plan_.broker.text("advertise").value_or("")},
         .routing = routes_,
         .inventory = *this,
-        .broker = engine_ ? &engine_->services() : nullptr};
+        .broker = services()};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();
 
@@ -172,6 +234,10 @@ class Node::Parts final : private Inventory {
   }
 
   Plan plan_;
+  std::mutex reload_mutex_;
+  std::deque<Plan> reloads_;
+  /// Whose filters and allocators are in force.
+  std::atomic<const Plan*> latest_ = &plan_;
   Hosts hosts_;
   Host host_;
   broker::Blueprint blueprint_;
@@ -196,16 +262,26 @@ Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock)
   return std::unique_ptr<Node>{new Node{std::move(parts)}};
 }
 
-Status Node::check(const Plan& plan) {
+Status Node::check(const Plan& plan, std::span<const FilterExpression> expressions) {
   if (!plan.is_broker()) return {};
   const kernel::SystemClock clock;
   Hosts hosts{std::make_unique<DiscardingLog>(), clock};
-  return broker::check(draw_blueprint(plan, hosts));
+  const broker::Blueprint blueprint = draw_blueprint(plan, hosts);
+  broker::try_filters(blueprint, expressions);
+  return broker::check(blueprint);
 }
 
 Node::Node(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Node::~Node() = default;
 
 const std::vector<Endpoint>& Node::endpoints() const { return parts_->endpoints(); }
+
+const BrokerServices* Node::services() const { return parts_->services(); }
+
+std::vector<FilterExpression> Node::filters_in_use() const { return parts_->filters_in_use(); }
+
+Result<std::vector<std::string>> Node::reload(Result<Plan> wanted) {
+  return parts_->reload(std::move(wanted));
+}
 
 }  // namespace keel::node

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <keel/result.hpp>
+#include <keel/services/membership.hpp>
 #include <keel/transport.hpp>
 #include <memory>
 #include <vector>
@@ -10,12 +11,7 @@
 
 namespace keel::node {
 
-/// A running broker or name server. Destroying it stops it cleanly. Nodes share nothing but the
-/// plugins' code, so a process may hold several:
-///
-///   auto config = kernel::parse_config(toml, "embedded");    // or load_config(file)
-///   auto plan = make_plan(*config, kernel::PluginPath{{folder}});
-///   auto node = Node::start(std::move(*plan), clock);
+/// A running broker or name server. Destroying it stops it cleanly.
 class Node {
  public:
   /// Returns once it answers requests. After a failure nothing is left running.
@@ -23,11 +19,20 @@ class Node {
   static Result<std::unique_ptr<Node>> start(Plan plan, const kernel::Clock& clock);
 
   /// Finds what the broker would refuse in the plan. It opens no port, no store and no log file.
-  static Status check(const Plan& plan);
+  /// Its filters are tried on `expressions`.
+  static Status check(const Plan& plan, std::span<const FilterExpression> expressions = {});
 
   ~Node();
 
   const std::vector<Endpoint>& endpoints() const;
+
+  /// Null if it has no storage.
+  const BrokerServices* services() const;
+
+  std::vector<FilterExpression> filters_in_use() const;
+
+  /// [any thread] As keel::Broker::reload. It logs the outcome, so it takes a failed plan too.
+  Result<std::vector<std::string>> reload(Result<Plan> wanted);
 
  private:
   class Parts;

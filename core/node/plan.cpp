@@ -12,6 +12,7 @@
 #include "kernel/log.hpp"
 #include "kernel/text.hpp"
 #include "kernel/units.hpp"
+#include "node/storages.hpp"
 #include "routing/route_cache.hpp"
 
 namespace keel::node {
@@ -144,6 +145,24 @@ Result<std::vector<PlannedPlugin>> plan_plugins(const ConfigValue& config,
   return all;
 }
 
+/// Being wrapped names a storage too, so it needs a table only for its settings.
+Status add_wrapped_storages(Plan& plan, const kernel::PluginPath& plugin_path) {
+  for (std::size_t i = 0; i < plan.plugins_of(KEEL_PLUGIN_STORAGE).size(); ++i) {
+    const auto storages = plan.plugins_of(KEEL_PLUGIN_STORAGE);
+    const std::optional<std::string_view> inner = wrapped_by(*storages[i]);
+    const auto is_inner = [&](const PlannedPlugin* one) {
+      return one->plugin->id().name() == inner;
+    };
+    if (!inner || std::ranges::any_of(storages, is_inner)) continue;
+    auto planned =
+        plan_plugin(KEEL_PLUGIN_STORAGE,
+                    {.key = std::string{*inner}, .origin = storages[i]->origin}, plugin_path);
+    if (!planned) return planned.error();
+    plan.plugins.push_back(std::move(*planned));
+  }
+  return {};
+}
+
 Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::string_view kind) {
   const auto plugins = plan.plugins_of(kernel::find_kind(kind).value());
   if (plugins.empty()) {
@@ -179,7 +198,7 @@ Status check_composition(const ConfigValue& config, const Plan& plan) {
         "default keel.toml does.");
   }
   if (!plan.is_broker()) return check_name_server(config);
-  if (Status storage = check_exactly_one(config, plan, "storage"); !storage) return storage;
+  if (const auto chain = storage_chain(plan); !chain) return chain.error();
   return check_exactly_one(config, plan, "replication");
 }
 
@@ -226,6 +245,7 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
             .plugins = std::move(*plugins),
             .topics = std::move(*topics),
             .groups = std::move(*groups)};
+  if (const Status added = add_wrapped_storages(plan, plugin_path); !added) return added.error();
   if (const Status whole = check_composition(config, plan); !whole) return whole.error();
   return plan;
 }

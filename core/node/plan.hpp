@@ -33,7 +33,7 @@ struct NamedSettings {
   kernel::Settings settings;
 };
 
-/// It has a transport. If it has a storage, that is its only one, and it has one replication.
+/// It has a transport. If it has storages, they form one chain, and it has one replication.
 struct Plan {
   kernel::Settings log;
   kernel::Settings broker;

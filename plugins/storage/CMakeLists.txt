@@ -24,3 +24,5 @@ keel_add_plugin(storage commitlog
   LIBRARIES keel_storage_common fmt::fmt Threads::Threads)
 
 keel_add_plugin(storage memory SOURCES memory/memory_storage.cpp LIBRARIES keel_storage_common)
+
+keel_add_plugin(storage faulty SOURCES faulty/faulty_storage.cpp)

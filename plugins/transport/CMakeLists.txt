@@ -17,6 +17,7 @@ keel_add_plugin(transport remoting
     remoting/handlers/progress.cpp
     remoting/handlers/pull.cpp
     remoting/handlers/send.cpp
+    remoting/handlers/testing.cpp
     remoting/handlers/topics.cpp
     remoting/net/connection.cpp
     remoting/net/held_requests.cpp

@@ -10,6 +10,6 @@ add_library(keel_admin STATIC
   scan.cpp
   topics.cpp)
 target_link_libraries(keel_admin
-  PUBLIC keel::client keel_remoting nlohmann_json::nlohmann_json
+  PUBLIC keel_client keel_remoting nlohmann_json::nlohmann_json
   PRIVATE absl::strings absl::time fmt::fmt)
 

@@ -15,7 +15,7 @@ add_library(keel_client STATIC
   sender.cpp
   session.cpp
   simple_consumer.cpp)
-add_library(keel::client ALIAS keel_client)
+
 target_include_directories(keel_client PUBLIC include)
 target_link_libraries(keel_client
   PUBLIC keel::sdk
@@ -24,6 +24,12 @@ target_link_libraries(keel_client
 # Asio's headers cost more than the rest together, so they are not read again for each change.
 set_source_files_properties(network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(keel_client PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
+
+# Keel's own programs link the archive, and other people's this.
+keel_add_public_library(keel_client_shared NAME keel_client SOURCES $<TARGET_OBJECTS:keel_client>
+                        LIBRARIES keel_client)
+target_include_directories(keel_client_shared PUBLIC include)
+add_library(keel::client ALIAS keel_client_shared)
 
 if(KEEL_BUILD_TESTS)
   add_subdirectory(examples)

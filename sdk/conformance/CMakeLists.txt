@@ -1,11 +1,12 @@
-# An object library, because nothing refers to a test and a linker would drop it from an archive.
-add_library(keel_storage_conformance OBJECT
-  storage_contract.cpp storage_replication.cpp storage_workloads.cpp)
-add_library(keel::storage_conformance ALIAS keel_storage_conformance)
-target_include_directories(keel_storage_conformance PUBLIC include)
-target_link_libraries(keel_storage_conformance PUBLIC keel::sdk GTest::gtest Threads::Threads)
+# Object libraries, because nothing refers to a test and a linker would drop it from an archive.
+function(keel_add_suite kind)
+  set(target keel_${kind}_conformance)
+  add_library(${target} OBJECT ${ARGN})
+  add_library(keel::${kind}_conformance ALIAS ${target})
+  target_include_directories(${target} PUBLIC include)
+  target_link_libraries(${target} PUBLIC keel::sdk GTest::gtest Threads::Threads)
+endfunction()
 
-add_library(keel_allocator_conformance OBJECT allocator_contract.cpp)
-add_library(keel::allocator_conformance ALIAS keel_allocator_conformance)
-target_include_directories(keel_allocator_conformance PUBLIC include)
-target_link_libraries(keel_allocator_conformance PUBLIC keel::sdk GTest::gtest)
+keel_add_suite(allocator allocator_contract.cpp)
+keel_add_suite(filter filter_contract.cpp)
+keel_add_suite(storage storage_contract.cpp storage_replication.cpp storage_workloads.cpp)

@@ -12,12 +12,6 @@
 namespace keel::conformance {
 namespace {
 
-template <typename T>
-T checked(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
-  return std::move(*result);
-}
-
 /// Every small shape, more members than queues among them, and then larger ones at random.
 std::vector<Group> sample_groups() {
   std::mt19937 random{10911};
@@ -42,26 +36,43 @@ std::vector<Group> sample_groups() {
 }
 
 std::string describe(const Group& group) {
-  return std::to_string(group.queues_per_broker) + " queues on each of " +
-         testing::PrintToString(group.brokers) + " for " + testing::PrintToString(group.members);
+  return std::to_string(group.brokers.size()) + " x " + std::to_string(group.queues_per_broker) +
+         " queues and " + std::to_string(group.members.size()) + " members";
 }
 
-TEST_P(AllocatorConformance, EveryQueueGetsExactlyOneOwner) {
-  const AllocatorDriver allocator = checked(GetParam()());
+Owners answer_of(const AllocatorDriver& allocator, const Group& group) {
+  Result<Owners> owners = allocator.allocate(group);
+  if (owners) return *std::move(owners);
+  throw std::runtime_error("allocate fails with " + describe(group) + ": " +
+                           owners.error().message);
+}
+
+TEST_P(AllocatorConformance, EveryQueueGetsAnOwner) {
+  const AllocatorDriver allocator = value_of(GetParam()());
   for (const Group& group : sample_groups()) {
-    const Owners owners = checked(allocator.allocate(group));
-    ASSERT_LT(std::ranges::max(owners), group.members.size()) << describe(group);
+    const Owners owners = answer_of(allocator, group);
+    const auto worst = std::ranges::max_element(owners);
+    if (*worst < group.members.size()) continue;
+    FAIL() << "with " << describe(group) << ", queue " << worst - owners.begin()
+           << (*worst == nobody
+                   ? " has no owner"
+                   : " goes to member " + std::to_string(*worst) + ", but they count from 0");
   }
 }
 
-TEST_P(AllocatorConformance, TheAnswerDependsOnNeitherTheInstanceNorEarlierCalls) {
-  const AllocatorDriver veteran = checked(GetParam()());
+// Each broker and each member works alone, so answers that differ give a queue two owners.
+TEST_P(AllocatorConformance, NoQueueGetsTwoOwners) {
+  const AllocatorDriver veteran = value_of(GetParam()());
   for (Group group : sample_groups()) {
     // A member leaves between the calls: the change that tempts an allocator to remember.
     for (int call = 0; call < 2 && !group.members.empty(); ++call) {
-      const AllocatorDriver newcomer = checked(GetParam()());
-      ASSERT_EQ(checked(veteran.allocate(group)), checked(newcomer.allocate(group)))
-          << describe(group);
+      const Owners first = answer_of(veteran, group);
+      const Owners second = answer_of(value_of(GetParam()()), group);
+      if (const auto [one, other] = std::ranges::mismatch(first, second); one != first.end()) {
+        FAIL() << "with " << describe(group) << ", queue " << one - first.begin()
+               << " has two owners: one instance says member " << *one << ", and another " << *other
+               << ". The answer may depend only on the allocation and the settings.";
+      }
       group.members.erase(group.members.begin());
     }
   }

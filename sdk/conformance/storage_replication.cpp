@@ -54,7 +54,7 @@ TEST_P(StorageConformance, RawReadGivesWholeAppendsAndAtLeastOne) {
 TEST_P(StorageConformance, RawReadStopsAtDamage) {
   const Position first = append({1, "a"}).position;
   const Position second = append({1, "damaged"}).position;
-  require(storage->read_at(second, [&](const Record& record) { rig->damage(record); }));
+  if (!damage(second)) GTEST_SKIP() << "the stored payload cannot be reached";
 
   EXPECT_EQ(value_of(raw(first)).size(), second - first);
   EXPECT_EQ(cause_of(raw(second)), Cause::damaged);

@@ -91,6 +91,9 @@ enum class RequestCode : std::int32_t {
 
   // Keel's own.
   keel_plugins = 555001,
+  keel_advance_clock = 555002,
+  keel_reset = 555003,
+  keel_inject_faults = 555004,
 };
 
 enum class ResponseCode : std::int32_t {

@@ -41,7 +41,7 @@ class AnyBroker {
 
   /// For a topic or a group. No other test uses it.
   static std::string name(std::string_view role) {
-    return testing::UnitTest::GetInstance()->current_test_info()->name() +
+    return ::testing::UnitTest::GetInstance()->current_test_info()->name() +
            ("-" + std::string{role});
   }
 

@@ -22,11 +22,11 @@ inline void must(const Status& status) {
 
 /// For EXPECT_TRUE: it failed for this cause, with a message that holds `text`.
 template <typename Outcome>
-testing::AssertionResult fails(const Outcome& outcome, Cause cause, std::string_view text = {}) {
-  if (outcome.ok()) return testing::AssertionFailure() << "it succeeded";
+::testing::AssertionResult fails(const Outcome& outcome, Cause cause, std::string_view text = {}) {
+  if (outcome.ok()) return ::testing::AssertionFailure() << "it succeeded";
   const Error& error = outcome.error();
   const bool expected = error.cause == cause && error.message.find(text) != std::string::npos;
-  return testing::AssertionResult(expected)
+  return ::testing::AssertionResult(expected)
          << "it failed with cause " << static_cast<int>(error.cause) << ": " << error.message;
 }
 

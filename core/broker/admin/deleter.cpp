@@ -1,5 +1,6 @@
 #include "broker/admin/deleter.hpp"
 
+#include <ranges>
 #include <vector>
 
 #include "broker/errors.hpp"
@@ -51,6 +52,25 @@ Status Deleter::delete_topic(std::string_view name) {
     return fail(Cause::invalid_argument, "topic \"{}\" is the broker's own, and cannot be deleted",
                 name);
   }
+  return remove_topic(name);
+}
+
+Status Deleter::delete_all() {
+  const auto names_in = [this](const auto State::* table) {
+    const auto state = ledger_.read();
+    const auto names = std::views::keys((*state).*table);
+    return std::vector<std::string>{names.begin(), names.end()};
+  };
+  for (const std::string& name : names_in(&State::groups)) {
+    if (Status deleted = delete_group(name); !deleted) return deleted;
+  }
+  for (const std::string& name : names_in(&State::topics)) {
+    if (Status deleted = remove_topic(name); !deleted) return deleted;
+  }
+  return {};
+}
+
+Status Deleter::remove_topic(std::string_view name) {
   std::vector<Waiters::Subject> gone;
   Status deleted = ledger_.write([&](Writer& writer) -> Status {
     const State& state = writer.state();

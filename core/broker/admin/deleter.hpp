@@ -18,7 +18,11 @@ class Deleter final : public Deleting {
   Status delete_topic(std::string_view name) override;
   Status delete_group(std::string_view name) override;
 
+  /// Every group and topic, the broker's own too.
+  Status delete_all();
+
  private:
+  Status remove_topic(std::string_view name);
   Status erase_topic(Writer& writer, std::string_view name, const Topic& topic);
 
   Storage& storage_;

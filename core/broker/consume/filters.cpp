@@ -108,14 +108,14 @@ Error Selector::report_failure(const Message& message, const keel_error& error) 
   return failure;
 }
 
-Result<SharedSelector> Filters::compile(const FilterExpression& filter) {
-  if (filter.kind == FilterKind::tag && (filter.text.empty() || filter.text == "*")) {
-    return SharedSelector{};
-  }
+Result<SharedSelector> FilterSet::compile(const FilterExpression& filter, TimeMs now) {
   {
     const std::scoped_lock lock{mutex_};
-    const auto& known = compiled_[filter.kind];
-    if (const auto found = known.find(filter.text); found != known.end()) return found->second;
+    auto& known = compiled_[filter.kind];
+    if (const auto found = known.find(filter.text); found != known.end()) {
+      found->second.last_used = now;
+      return found->second.selector;
+    }
   }
   Result<SharedSelector> selector = compile_anew(filter);
   if (selector) {
@@ -125,12 +125,23 @@ Result<SharedSelector> Filters::compile(const FilterExpression& filter) {
       remembered_bytes_ = 0;
     }
     remembered_bytes_ += bytes_per_remembered + filter.text.size();
-    compiled_[filter.kind].emplace(filter.text, *selector);
+    compiled_[filter.kind].emplace(filter.text, Remembered{*selector, now});
   }
   return selector;
 }
 
-Result<SharedSelector> Filters::compile_anew(const FilterExpression& filter) const {
+std::vector<FilterExpression> FilterSet::used_since(TimeMs time) {
+  std::vector<FilterExpression> used;
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [kind, by_text] : compiled_) {
+    for (const auto& [text, remembered] : by_text) {
+      if (remembered.last_used >= time) used.push_back({kind, text});
+    }
+  }
+  return used;
+}
+
+Result<SharedSelector> FilterSet::compile_anew(const FilterExpression& filter) const {
   if (filter.text.size() > max_expression_bytes) {
     return fail(Cause::invalid_filter, "the filter has {} bytes. Shorten it to {}.",
                 filter.text.size(), max_expression_bytes);
@@ -151,6 +162,36 @@ Result<SharedSelector> Filters::compile_anew(const FilterExpression& filter) con
                 routed.expression, reason_in(error));
   }
   return std::make_shared<Selector>(*plugin, compiled);
+}
+
+Result<SharedSelector> Filters::compile(const FilterExpression& filter) const {
+  if (filter.kind == FilterKind::tag && (filter.text.empty() || filter.text == "*"))
+    return SharedSelector{};
+  return current_.load()->compile(filter, host_.now_ms());
+}
+
+std::vector<FilterExpression> Filters::used_lately() const {
+  constexpr TimeMs longest_poll_ms = 120'000;
+  return current_.load()->used_since(host_.now_ms() - longest_poll_ms);
+}
+
+Result<std::shared_ptr<FilterSet>> Filters::prepare(std::vector<HostedPlugin> plugins,
+                                                    std::span<const FilterExpression> in_use,
+                                                    TimeMs now) {
+  auto prepared = std::make_shared<FilterSet>(std::move(plugins));
+  for (const FilterExpression& filter : in_use) {
+    const Result<SharedSelector> selector = prepared->compile(filter, now);
+    if (selector) continue;
+    return fail(selector.error().cause,
+                "consumers have used \"{:.200}\" in the last 2 minutes, but then {}", filter.text,
+                selector.error().message);
+  }
+  return prepared;
+}
+
+void Filters::install(std::shared_ptr<FilterSet> prepared) {
+  current_.store(std::move(prepared));
+  ++generation_;
 }
 
 }  // namespace keel::broker

@@ -3,6 +3,7 @@
 
 #include <keel/filter.h>
 
+#include <atomic>
 #include <keel/host.hpp>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
@@ -50,21 +51,58 @@ class Selector {
 /// Null selects every message.
 using SharedSelector = std::shared_ptr<Selector>;
 
+/// Compiles with one set of plugins.
+///
 /// Threading: any thread.
-class Filters {
+class FilterSet {
  public:
-  explicit Filters(std::vector<HostedPlugin> plugins) : plugins_(std::move(plugins)) {}
+  explicit FilterSet(std::vector<HostedPlugin> plugins) : plugins_(std::move(plugins)) {}
 
   /// Remembers what it compiled, since some clients repeat their expression in every request.
-  Result<SharedSelector> compile(const FilterExpression& filter);
+  Result<SharedSelector> compile(const FilterExpression& filter, TimeMs now);
+
+  /// Those that it has compiled, and been asked for since then.
+  std::vector<FilterExpression> used_since(TimeMs time);
 
  private:
+  struct Remembered {
+    SharedSelector selector;
+    TimeMs last_used = 0;
+  };
+
   Result<SharedSelector> compile_anew(const FilterExpression& filter) const;
 
   const std::vector<HostedPlugin> plugins_;
   std::mutex mutex_;
-  std::map<FilterKind, std::map<std::string, SharedSelector, std::less<>>> compiled_;
+  std::map<FilterKind, std::map<std::string, Remembered, std::less<>>> compiled_;
   std::size_t remembered_bytes_ = 0;
+};
+
+/// The set that is in force.
+///
+/// Threading: any thread, but one reload at a time.
+class Filters {
+ public:
+  Filters(std::vector<HostedPlugin> plugins, Host host)
+      : host_(host), current_(std::make_shared<FilterSet>(std::move(plugins))) {}
+
+  Result<SharedSelector> compile(const FilterExpression& filter) const;
+
+  /// Goes up when what `compile` gave before is outdated.
+  std::uint64_t generation() const { return generation_.load(); }
+
+  std::vector<FilterExpression> used_lately() const;
+
+  /// Fails unless the plugins accept all that is `in_use`.
+  static Result<std::shared_ptr<FilterSet>> prepare(std::vector<HostedPlugin> plugins,
+                                                    std::span<const FilterExpression> in_use,
+                                                    TimeMs now);
+  void install(std::shared_ptr<FilterSet> prepared);
+
+ private:
+  Host host_;
+  std::atomic<std::shared_ptr<FilterSet>> current_;
+  std::atomic<std::uint64_t> generation_ = 0;
 };
 
 }  // namespace keel::broker

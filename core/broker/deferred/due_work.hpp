@@ -45,6 +45,9 @@ class DueWork {
     return next_due();
   }
 
+  /// Ends the pause that follows a failure.
+  void resume() { resume_at_ = 0; }
+
   /// Reports the error, and says whether the row is worth keeping.
   bool can_retry(const Error& error) const {
     if (error.cause != Cause::not_found) {

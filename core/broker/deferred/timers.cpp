@@ -27,6 +27,7 @@ Timers::Timers(Ledger& ledger, const Parking& parking, Host host)
     : ledger_(ledger),
       parking_(parking),
       broker_name_(host.text("name")),
+      has_test_controls_(host.flag("test_controls")),
       due_work_(ledger, host, "deliver a delayed message") {}
 
 Result<DueTicket> Timers::start(Writer& writer, const Message& message, Staging::Body body,
@@ -60,6 +61,16 @@ void Timers::fire(Writer& writer, DueTicket key, Timer timer) {
   writer.put(writer.state().timers, {writer.now() + DueWork::postponement_ms, key.ticket}, timer);
 }
 
+std::optional<DueTicket> Timers::present_key(const State& state, DueTicket original) const {
+  if (state.timers.find(original) != nullptr) return original;
+  if (!has_test_controls_) return std::nullopt;
+  // Advancing the clock has moved it from the time that its handle gives.
+  for (const auto& [key, timer] : state.timers) {
+    if (key.ticket == original.ticket) return key;
+  }
+  return std::nullopt;
+}
+
 Result<std::string> Timers::recall(std::string_view topic, std::string_view handle) {
   const Error not_waiting{Cause::too_late,
                           "no message is waiting under this recall handle. It was delivered or "
@@ -69,12 +80,12 @@ Result<std::string> Timers::recall(std::string_view topic, std::string_view hand
 
   std::string unique_key;
   const Status recalled = ledger_.write([&](Writer& writer) -> Status {
-    const Timer* timer = writer.state().timers.find(*key);
-    if (timer == nullptr) return not_waiting;
-    return parking_.read(timer->place, [&](const Message& message) {
+    const std::optional<DueTicket> present = present_key(writer.state(), *key);
+    if (!present) return not_waiting;
+    return parking_.read(writer.state().timers.get(*present).place, [&](const Message& message) {
       if (message.topic != topic || recall_handle(message, *key) != handle) return;
       unique_key = find_property(message.properties, property::unique_key);
-      writer.erase(writer.state().timers, *key);
+      writer.erase(writer.state().timers, *present);
       Parking::release(writer, message);
     });
   });

@@ -20,15 +20,18 @@ class Timers final : public Recalling {
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
+  void resume() { due_work_.resume(); }
 
   Result<std::string> recall(std::string_view topic, std::string_view handle) override;
 
  private:
+  std::optional<DueTicket> present_key(const State& state, DueTicket original) const;
   void fire(Writer& writer, DueTicket key, Timer timer);
 
   Ledger& ledger_;
   const Parking& parking_;
   const std::string broker_name_;
+  const bool has_test_controls_;
   DueWork due_work_;
 };
 

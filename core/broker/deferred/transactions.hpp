@@ -18,6 +18,7 @@ class Transactions final : public Transacting {
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
+  void resume() { due_work_.resume(); }
 
   Status decide(const TransactionId& id, Decision decision) override;
 

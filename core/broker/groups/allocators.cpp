@@ -24,8 +24,20 @@ Result<std::unique_ptr<Allocators>> Allocators::create(std::vector<HostedPlugin>
   return allocators;
 }
 
+bool Allocators::has(std::string_view name) {
+  const std::scoped_lock lock{mutex_};
+  return find_plugin(plugins_, name) != nullptr;
+}
+
+void Allocators::swap(Allocators& other) {
+  const std::scoped_lock lock{mutex_};
+  plugins_.swap(other.plugins_);
+  instances_.swap(other.instances_);
+}
+
 Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
     std::string_view name, const keel_allocation& allocation) {
+  const std::scoped_lock lock{mutex_};
   const HostedPlugin* plugin = find_plugin(plugins_, name);
   if (plugin == nullptr) {
     return fail(Cause::unsupported,
@@ -37,11 +49,10 @@ Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
   std::optional owners{std::vector<std::uint32_t>(allocation.queue_count,
                                                   std::numeric_limits<std::uint32_t>::max())};
   keel_error error{};
-  std::unique_lock lock{mutex_};
+
   const bool answered = table_of<keel_allocator>(*plugin).allocate(
                             instances_[static_cast<std::size_t>(plugin - plugins_.data())].get(),
                             &allocation, owners->data(), &error) != 0;
-  lock.unlock();
 
   const auto is_member = [&](std::uint32_t owner) { return owner < allocation.member_count; };
   if (answered && std::ranges::all_of(*owners, is_member)) return owners;

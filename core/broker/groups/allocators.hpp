@@ -19,6 +19,11 @@ class Allocators {
  public:
   static Result<std::unique_ptr<Allocators>> create(std::vector<HostedPlugin> plugins);
 
+  bool has(std::string_view name);
+
+  /// Takes over the plugins of `other`, which nobody else uses.
+  void swap(Allocators& other);
+
   /// The index of each queue's owner. A failure or a bad answer is logged and counted, and gives
   /// nothing; an allocator that is not loaded gives an error.
   Result<std::optional<std::vector<std::uint32_t>>> allocate(std::string_view name,

@@ -98,6 +98,25 @@ void ConsumerGroups::topic_changed(std::string_view topic) const {
   for (const std::string& name : subscribed_to(topic)) ask_to_rebalance(name, groups_.at(name));
 }
 
+std::vector<FilterExpression> ConsumerGroups::filters_in_use() const {
+  std::vector<FilterExpression> filters;
+  for (const auto& [name, group] : groups_) {
+    for (const auto& [session, consumer] : group.consumers) {
+      for (const auto& [topic, subscribed] : consumer.topics) {
+        if (subscribed.selector && *subscribed.selector) filters.push_back(subscribed.filter);
+      }
+    }
+  }
+  return filters;
+}
+
+void ConsumerGroups::renew(const Filters& filters) {
+  for (auto& [name, group] : groups_) {
+    for (auto& [session, consumer] : group.consumers) consumer.compile(filters);
+    ask_to_rebalance(name, group);
+  }
+}
+
 std::vector<std::string> ConsumerGroups::subscribed_to(std::string_view topic) const {
   const auto subscribes = [&](const auto& entry) { return entry.second.topics.contains(topic); };
   std::vector<std::string> names;

@@ -29,6 +29,11 @@ struct Consumer {
   std::string client_id = {};
   bool broadcasting = false;
   ByName<Subscribed> topics = {};
+
+  void compile(const Filters& filters) {
+    for (auto& [topic, subscribed] : topics)
+      subscribed.selector = filters.compile(subscribed.filter);
+  }
 };
 
 /// What a consumer has asked for, on one topic.
@@ -52,6 +57,11 @@ class ConsumerGroups {
 
   /// Tells the groups that subscribe to the topic to rebalance.
   void topic_changed(std::string_view topic) const;
+
+  /// Those that have a selector.
+  std::vector<FilterExpression> filters_in_use() const;
+  /// After a reload: compiles every subscription again, and tells every group to rebalance.
+  void renew(const Filters& filters);
 
   std::vector<std::string> subscribed_to(std::string_view topic) const;
 

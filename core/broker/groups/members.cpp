@@ -107,6 +107,7 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
   if (Status ready = directory_.provide_retry_topic(role.group, known->config); !ready) {
     return ready;
   }
+  const std::uint64_t generation = filters_.generation();
   Consumer consumer{.client_id = client_id, .broadcasting = role.broadcasting};
   for (const auto& [topic, filter, version] : role.subscriptions) {
     consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.compile(filter)});
@@ -116,6 +117,7 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
   const auto found = sessions_.find(session);
   if (found == sessions_.end() || !found->second.consumes.contains(role.group)) return {};
   consumer.link = found->second.link.get();
+  if (generation != filters_.generation()) consumer.compile(filters_);
   groups_.put(role.group, session, std::move(consumer), known->config.notify_members);
   return {};
 }
@@ -245,6 +247,16 @@ Result<Interest> Members::interest(const PullRequest& pull) const {
 void Members::topic_changed(std::string_view topic) {
   const std::scoped_lock lock{mutex_};
   groups_.topic_changed(topic);
+}
+
+std::vector<FilterExpression> Members::filters_in_use() const {
+  const std::scoped_lock lock{mutex_};
+  return groups_.filters_in_use();
+}
+
+void Members::renew_subscriptions() {
+  const std::scoped_lock lock{mutex_};
+  groups_.renew(filters_);
 }
 
 void Members::rebalance(std::string_view group) {

@@ -20,6 +20,8 @@ class Members final : public Membership {
   Members(Directory& directory, Filters& filters, Host host);
 
   // As in ConsumerGroups.
+  std::vector<FilterExpression> filters_in_use() const;
+  void renew_subscriptions();
   Result<Interest> interest(const PullRequest& pull) const;
   std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
   void topic_changed(std::string_view topic);

@@ -27,6 +27,9 @@ class Snapshots {
   /// A scheduler task: lets retention delete, and starts or continues a snapshot.
   TimeMs run(TimeMs now);
 
+  /// Drops the snapshot that is under way, because rows are about to move behind its cursor.
+  void abandon() { progress_.reset(); }
+
   /// [any thread] Lets retention delete below `floor`, once the snapshot that ends by `end` is
   /// safe.
   void release_when_safe(Position floor, Position end);

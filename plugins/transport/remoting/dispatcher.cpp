@@ -22,6 +22,7 @@ Dispatcher Dispatcher::for_broker() {
   add_progress_handlers(dispatcher);
   add_pull_handlers(dispatcher);
   add_send_handlers(dispatcher);
+  add_testing_handlers(dispatcher);
   add_topic_handlers(dispatcher);
   return dispatcher;
 }

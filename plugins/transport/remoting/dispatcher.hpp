@@ -61,6 +61,7 @@ void add_pop_handlers(Dispatcher& dispatcher);
 void add_progress_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
+void add_testing_handlers(Dispatcher& dispatcher);
 void add_topic_handlers(Dispatcher& dispatcher);
 
 }  // namespace keel::remoting

@@ -26,7 +26,7 @@ struct Allocation {
 };
 
 template <typename A>
-const keel_plugin* allocator_plugin(const About& about) {
+KEEL_HIDDEN const keel_plugin* allocator_plugin(const About& about) {
   static const keel_allocator table{
       .struct_size = sizeof(keel_allocator),
       .create =

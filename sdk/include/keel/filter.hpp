@@ -45,7 +45,7 @@ class Candidate {
 };
 
 template <typename F>
-const keel_plugin* filter_plugin(const About& about) {
+KEEL_HIDDEN const keel_plugin* filter_plugin(const About& about) {
   static const keel_filter table{
       .struct_size = sizeof(keel_filter),
       .create =

@@ -21,6 +21,9 @@
 #define KEEL_CXX_ABI "libstdc++ before C++11"
 #endif
 
+/// Or the dynamic linker would give a reloaded library the statics of the one before it.
+#define KEEL_HIDDEN __attribute__((visibility("hidden")))
+
 namespace keel {
 
 /// See keel_plugin. Everything here must be static.
@@ -58,7 +61,7 @@ inline keel_plugin describe(keel_plugin_kind kind, const About& about, const voi
 }
 
 template <typename Interface, auto create>
-const keel_plugin* describe_factory(keel_plugin_kind kind, const About& about) {
+KEEL_HIDDEN const keel_plugin* describe_factory(keel_plugin_kind kind, const About& about) {
   static const Factory<Interface> factory{create};
   static const keel_plugin plugin = describe(kind, about, &factory, KEEL_CXX_ABI);
   return &plugin;

@@ -6,11 +6,13 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <keel/faults.hpp>
 #include <keel/function_ref.hpp>
 #include <keel/plugin.hpp>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -190,12 +192,38 @@ class Storage {
   /// is replaced whole and durably. These two have one caller at a time, and wait for the disk.
   virtual Result<std::string> note() const = 0;
   virtual Status keep_note(std::string_view note) = 0;
+
+  /// Only for a storage that is made for tests. It has no faults until this is called, which is
+  /// first when the broker is up. Nothing means those that its settings give.
+  virtual Status inject(const std::optional<Faults>& /*faults*/) {
+    return Error{Cause::unsupported, "this storage has no faults. Wrap it in [storage.faulty]."};
+  }
+};
+
+template <>
+struct Factory<Storage> {
+  Result<std::unique_ptr<Storage>> (*create)(Host host);
+  Result<std::unique_ptr<Storage>> (*wrap)(Host host, std::unique_ptr<Storage> inner) = nullptr;
 };
 
 /// `create` is a function: Result<std::unique_ptr<Storage>>(Host).
 template <auto create>
 const keel_plugin* storage_plugin(const About& about) {
   return detail::describe_factory<Storage, create>(KEEL_PLUGIN_STORAGE, about);
+}
+
+/// For a storage that passes calls on to the one that its text setting "wraps" names. `wrap` is a
+/// function: Result<std::unique_ptr<Storage>>(Host, std::unique_ptr<Storage> inner).
+template <auto wrap>
+KEEL_HIDDEN const keel_plugin* wrapping_storage_plugin(const About& about) {
+  static const Factory<Storage> factory{
+      [](Host /*host*/) -> Result<std::unique_ptr<Storage>> {
+        return Error{Cause::invalid_argument, "it keeps nothing itself. Name a storage in wraps."};
+      },
+      wrap};
+  static const keel_plugin plugin =
+      detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
+  return &plugin;
 }
 
 }  // namespace keel

@@ -25,6 +25,7 @@ class Recalling;
 class Resetting;
 class Retrying;
 class Routing;
+class TestControls;
 class Transacting;
 class Waiting;
 
@@ -43,6 +44,7 @@ struct BrokerServices {
   Recalling& recalling;
   Resetting& resetting;
   Retrying& retrying;
+  TestControls& test_controls;
   Transacting& transacting;
   Waiting& waiting;
 };

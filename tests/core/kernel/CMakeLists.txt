@@ -1,19 +1,24 @@
-set(sample_directory ${PROJECT_BINARY_DIR}/tests/samples)
 add_custom_target(keel_sample_plugins)
 
-# Builds <name>.so from sample_plugin.c, with one C expression or statement run in its entry.
-function(keel_add_sample name change)
+# Builds <name>.so in KEEL_SAMPLE_DIRECTORY.
+function(keel_add_test_plugin name source)
   set(target sample_${name})
-  add_library(${target} MODULE sample_plugin.c)
-  target_compile_definitions(${target} PRIVATE "CHANGE=${change}")
+  add_library(${target} MODULE ${source})
   target_compile_options(${target} PRIVATE -Wno-unused-parameter)
   target_link_libraries(${target} PRIVATE keel::sdk)
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
-                        LIBRARY_OUTPUT_DIRECTORY ${sample_directory})
+  set_target_properties(${target} PROPERTIES PREFIX "" UNITY_BUILD OFF OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/samples)
   add_dependencies(keel_sample_plugins ${target})
 endfunction()
 
+# Builds it from sample_plugin.c, with one C expression or statement run in its entry.
+function(keel_add_sample name change)
+  keel_add_test_plugin(${name} sample_plugin.c)
+  target_compile_definitions(sample_${name} PRIVATE "CHANGE=${change}")
+endfunction()
+
 keel_add_sample(filter_sample "")
+keel_add_sample(filter_lenient "plugin.name = \"my_plugin\"")
 keel_add_sample(without_optional_entry "table.struct_size = offsetof(keel_filter, tags)")
 
 keel_add_sample(no_entry "")
@@ -39,7 +44,8 @@ keel_add_sample(reserved_setting "settings[0].name = \"library\"")
 
 # For the tests that load a sample.
 add_library(keel_samples INTERFACE)
-target_compile_definitions(keel_samples INTERFACE KEEL_SAMPLE_DIRECTORY="${sample_directory}")
+target_compile_definitions(keel_samples INTERFACE
+                           KEEL_SAMPLE_DIRECTORY="${PROJECT_BINARY_DIR}/tests/samples")
 add_dependencies(keel_samples keel_sample_plugins)
 
 keel_add_test(kernel_test

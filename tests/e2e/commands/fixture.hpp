@@ -13,8 +13,8 @@ namespace keel::test {
 
 using Arguments = std::vector<std::string>;
 using nlohmann::json;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 inline std::string numbered_lines(int first, int end) {
   std::string lines;
@@ -50,11 +50,11 @@ class Shell {
     return json::parse(keel(std::move(arguments), input));
   }
 
-  testing::AssertionResult exits(int code, Arguments arguments, std::string_view complaint,
-                                 std::string_view input = {}) const {
+  ::testing::AssertionResult exits(int code, Arguments arguments, std::string_view complaint,
+                                   std::string_view input = {}) const {
     const Finished finished = run(std::move(arguments), input);
-    return testing::AssertionResult(finished.exit_code == code &&
-                                    finished.errors.find(complaint) != std::string::npos)
+    return ::testing::AssertionResult(finished.exit_code == code &&
+                                      finished.errors.find(complaint) != std::string::npos)
            << "it exited with " << finished.exit_code << ": " << finished.errors;
   }
 
@@ -86,7 +86,7 @@ class Shell {
   Arguments environment_;
 };
 
-class WithShell : public testing::Test, protected AnyBroker, public Shell {
+class WithShell : public ::testing::Test, protected AnyBroker, public Shell {
  protected:
   WithShell() : Shell(name_server()) {}
 

@@ -17,7 +17,10 @@ class MemoryRig final : public StorageRig {
   }
   bool persistent() const override { return false; }
   TimeMs now_ms() const override { return plugins_.now_ms(); }
-  void damage(const Record& record) override { const_cast<char&>(record.payload.front()) ^= 1; }
+  bool damage(const Record& record) override {
+    const_cast<char&>(record.payload.front()) ^= 1;
+    return true;
+  }
 
  private:
   test::PluginRig plugins_;
@@ -30,9 +33,10 @@ class CommitLogRig final : public StorageRig {
   }
   bool persistent() const override { return true; }
   TimeMs now_ms() const override { return store_.plugins.now_ms(); }
-  void damage(const Record& record) override {
+  bool damage(const Record& record) override {
     const std::string segment = test::read_file(store_.files_in("log").front());
     store_.flip_bit_at(segment.find(record.payload, record.position));
+    return true;
   }
 
  private:

@@ -18,7 +18,6 @@ struct LoadedPlugin {
 /// Threading: any thread.
 class Inventory {
  public:
-  /// In the order of the configuration.
   virtual std::vector<LoadedPlugin> plugins() const = 0;
 
  protected:

@@ -56,7 +56,7 @@ using QueueSelector = std::function<std::size_t(std::span<const Queue> queues)>;
 /// Ownership: destroying it waits for the sends that are under way.
 /// Threading: any thread. A callback runs on the network thread, so it must be brief, and may call
 /// only `send_async` and `send_one_way`, for a topic that has been sent to before.
-class Producer {
+class __attribute__((visibility("default"))) Producer {
  public:
   /// Checks the options. It connects when it first has to.
   static Result<Producer> create(ProducerOptions options = {});

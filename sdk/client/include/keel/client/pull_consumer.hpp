@@ -23,7 +23,7 @@ struct PullConsumerOptions {
 /// pull's messages for each queue.
 ///
 /// Threading: one caller at a time.
-class PullConsumer {
+class __attribute__((visibility("default"))) PullConsumer {
  public:
   static Result<PullConsumer> create(PullConsumerOptions options = {});
 

@@ -78,7 +78,7 @@ struct QueueProgress {
 /// threads. Each message is delivered at least once.
 ///
 /// Threading: any thread, except that the listener may neither stop nor destroy it.
-class PushConsumer {
+class __attribute__((visibility("default"))) PushConsumer {
  public:
   /// Returns once it has joined the group, and has settled where the queues that it can take at
   /// once start. A topic need not exist yet.

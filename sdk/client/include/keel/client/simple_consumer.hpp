@@ -28,7 +28,7 @@ struct Leased : Received {
 /// that is not acknowledged within its invisible time is delivered again. Needs Keel or RocketMQ 5.
 ///
 /// Threading: any thread.
-class SimpleConsumer {
+class __attribute__((visibility("default"))) SimpleConsumer {
  public:
   static Result<SimpleConsumer> create(SimpleConsumerOptions options);
 

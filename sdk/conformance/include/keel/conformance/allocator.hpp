@@ -1,8 +1,4 @@
-// Checks an allocator against <keel/allocator.h>. Link keel::allocator_conformance, and write:
-//
-//   using keel::conformance::AllocatorConformance;
-//   INSTANTIATE_TEST_SUITE_P(Mine, AllocatorConformance, testing::Values(create_mine));
-//
+// Checks an allocator against <keel/allocator.h>.
 // The suite's brokers are called "broker-N" and its members "client-N", for numbers N.
 #pragma once
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <keel/conformance/calls.hpp>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
 #include <limits>
@@ -24,6 +25,7 @@ struct Group {
 
 /// For each queue, an index into the members.
 using Owners = std::vector<std::uint32_t>;
+inline constexpr std::uint32_t nobody = std::numeric_limits<std::uint32_t>::max();
 
 /// Ownership: it owns one instance of the allocator. The host must outlive it.
 class AllocatorDriver {
@@ -31,12 +33,12 @@ class AllocatorDriver {
   static Result<AllocatorDriver> create(const keel_plugin& plugin, Host host) {
     const auto& table = *static_cast<const keel_allocator*>(plugin.table);
     keel_error error{};
-    void* const instance = table.create(&host.table(), &error);
-    if (instance == nullptr) return Error{Cause::invalid_argument, error.text};
+    void* const instance = call_entry("create", table.create, &host.table(), &error);
+    if (instance == nullptr) return Error{Cause::invalid_argument, reason_of("create", error)};
     return AllocatorDriver{table, instance};
   }
 
-  /// A queue that the allocator forgets has an owner beyond any member.
+  /// A queue that the allocator forgets belongs to `nobody`.
   Result<Owners> allocate(const Group& group) const {
     std::vector<keel_queue> queues;
     for (const std::string& broker : group.brokers) {
@@ -53,11 +55,14 @@ class AllocatorDriver {
                                      .queue_count = queues.size(),
                                      .members = members.data(),
                                      .member_count = members.size()};
-    Owners owners(queues.size(), std::numeric_limits<std::uint32_t>::max());
+    Owners owners(queues.size() + 1, nobody);
     keel_error error{};
-    if (table_->allocate(instance_.get(), &allocation, owners.data(), &error) == 0) {
-      return Error{Cause::internal, error.text};
+    if (call_entry("allocate", table_->allocate, instance_.get(), &allocation, owners.data(),
+                   &error) == 0) {
+      return Error{Cause::internal, reason_of("allocate", error)};
     }
+    if (owners.back() != nobody) throw std::runtime_error("allocate wrote past the end of owners");
+    owners.pop_back();
     return owners;
   }
 

@@ -1,13 +1,10 @@
-// Checks a storage plugin against <keel/storage.hpp>. Link keel::storage_conformance, and write:
-//
-//   using keel::conformance::StorageConformance;
-//   INSTANTIATE_TEST_SUITE_P(Mine, StorageConformance,
-//                            testing::Values(keel::conformance::storage_rig<MyRig>));
+// Checks a storage plugin against <keel/storage.hpp>.
 #pragma once
 
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <functional>
 #include <keel/conformance/storage_driver.hpp>
 #include <keel/storage.hpp>
 #include <memory>
@@ -30,10 +27,11 @@ class StorageRig {
   /// The time on the storage's clock.
   virtual TimeMs now_ms() const = 0;
   /// Changes the stored payload of a record that is being visited, behind the storage's back.
-  virtual void damage(const Record& record) = 0;
+  /// False if it cannot be reached.
+  virtual bool damage(const Record& record) = 0;
 };
 
-using MakeStorageRig = std::unique_ptr<StorageRig> (*)();
+using MakeStorageRig = std::function<std::unique_ptr<StorageRig>()>;
 
 template <typename Rig>
 std::unique_ptr<StorageRig> storage_rig() {
@@ -42,7 +40,7 @@ std::unique_ptr<StorageRig> storage_rig() {
 
 /// A second storage, in a rig of its own.
 struct Replica : StorageDriver {
-  explicit Replica(MakeStorageRig make) : rig(make()) {
+  explicit Replica(const MakeStorageRig& make) : rig(make()) {
     time = rig->now_ms();
     storage = value_of(rig->open());
   }
@@ -58,6 +56,18 @@ class StorageConformance : public testing::TestWithParam<MakeStorageRig>, protec
     reopen();
   }
   ~StorageConformance() override { storage.reset(); }
+
+  /// False if that changed nothing, as when a storage compresses, or hands out copies.
+  bool damage(Position position) {
+    std::string sound;
+    bool reached = false;
+    require(storage->read_at(position, [&](const Record& record) {
+      sound = record.payload;
+      reached = rig->damage(record);
+    }));
+    const Result<std::string> now = payload_at(position);
+    return reached && (!now || *now != sound);
+  }
 
   void reopen() {
     storage.reset();

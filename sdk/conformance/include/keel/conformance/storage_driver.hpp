@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <future>
+#include <keel/conformance/calls.hpp>
 #include <keel/storage.hpp>
 #include <memory>
 #include <optional>
@@ -15,16 +16,6 @@
 namespace keel::conformance {
 
 using Payloads = std::vector<std::string>;
-
-template <typename T>
-T value_of(Result<T> result) {
-  if (!result) throw std::runtime_error(result.error().message);
-  return std::move(*result);
-}
-
-inline void require(const Status& status) {
-  if (!status) throw std::runtime_error(status.error().message);
-}
 
 /// Empty for a success.
 template <typename Outcome>

@@ -1,0 +1,120 @@
+#include "broker/admin/test_controller.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "broker/consume/leases.hpp"
+#include "broker/errors.hpp"
+#include "broker/settings.hpp"
+
+namespace keel::broker {
+namespace {
+
+Status read_permission(Host host) {
+  if (host.flag("test_controls")) return {};
+  return Error{Cause::forbidden,
+               "this broker takes no test controls. If it is only for tests, start it with "
+               "test_controls = true under [broker]."};
+}
+
+/// Stages a change for each row as the table stood, in as many appends as that takes.
+template <typename T>
+Status revise(Writer& writer, const T& table, const auto& change) {
+  const std::vector<std::pair<typename T::Key, typename T::Value>> rows{table.begin(), table.end()};
+  for (const auto& [key, value] : rows) {
+    change(key, value);
+    if (writer.staged_bytes() < Writer::enough_bytes) continue;
+    if (Status flushed = writer.flush(); !flushed) return flushed;
+  }
+  return {};
+}
+
+Status advance_rows(Writer& writer, TimeMs time, std::set<Waiters::Subject>& leased_topics) {
+  const State& state = writer.state();
+  Status done = revise(writer, state.timers, [&](DueTicket key, Timer timer) {
+    writer.erase(state.timers, key);
+    writer.put(state.timers, {key.due - time, key.ticket}, timer);
+  });
+  if (!done) return done;
+  done = revise(writer, state.half_messages, [&](Ticket ticket, HalfMessage half) {
+    writer.erase(state.transaction_checks, {half.next_check, ticket});
+    half.next_check -= time;
+    writer.put(state.half_messages, ticket, half);
+    writer.put(state.transaction_checks, {half.next_check, ticket}, {});
+  });
+  if (!done) return done;
+  return revise(writer, state.leases, [&](const LeasedMessage& message, Lease lease) {
+    end_lease(writer, message, lease);
+    lease.visible_at -= time;
+    start_lease(writer, message, lease);
+    leased_topics.insert(whole_topic(topic_of(message.reader.queue)));
+  });
+}
+
+Status forget_parked(Writer& writer) {
+  const State& state = writer.state();
+  writer.add_to(Tally::pending_bytes, -state.tallies.get(Tally::pending_bytes));
+  Status done =
+      revise(writer, state.timers, [&](DueTicket key, Timer) { writer.erase(state.timers, key); });
+  if (!done) return done;
+  return revise(writer, state.half_messages, [&](Ticket ticket, const HalfMessage& half) {
+    writer.erase(state.half_messages, ticket);
+    writer.erase(state.transaction_checks, {half.next_check, ticket});
+  });
+}
+
+}  // namespace
+
+TestController::TestController(Storage& storage, Ledger& ledger, Scheduler& scheduler,
+                               Waiters& waiters, Deleter& deleter, Role& role,
+                               std::function<void()> restart_tasks, Host host)
+    : storage_(storage),
+      ledger_(ledger),
+      scheduler_(scheduler),
+      waiters_(waiters),
+      deleter_(deleter),
+      role_(role),
+      restart_tasks_(std::move(restart_tasks)),
+      permission_(read_permission(host)) {}
+
+Status TestController::advance_clock(TimeMs time) {
+  if (!permission_) return permission_;
+  if (time < 0 || time > max_delay_ms) {
+    return fail(Cause::invalid_argument, "the clock cannot advance by {} ms. Use 0 to 366 days.",
+                time);
+  }
+  std::set<Waiters::Subject> leased_topics;
+  Status advanced;
+  scheduler_.between_rounds([&] {
+    restart_tasks_();
+    advanced =
+        ledger_.write([&](Writer& writer) { return advance_rows(writer, time, leased_topics); });
+  });
+  waiters_.changed(std::vector(leased_topics.begin(), leased_topics.end()));
+  scheduler_.run_due();
+  return advanced;
+}
+
+Status TestController::reset() {
+  if (!permission_) return permission_;
+  Status done = ledger_.write([](Writer& writer) { return forget_parked(writer); });
+  if (done) done = deleter_.delete_all();
+  if (done) done = role_.furnish();
+  std::ignore = storage_.inject(std::nullopt);
+  return done;
+}
+
+Status TestController::inject(const Faults& faults) {
+  if (!permission_) return permission_;
+  const auto [least_share, most_share] =
+      std::minmax({faults.send_errors, faults.full_disk, faults.read_errors});
+  const auto [shortest, longest] = std::minmax({faults.send_delay_ms, faults.read_delay_ms});
+  if (least_share < 0 || most_share > 100 || shortest < 0 || longest > Faults::max_delay_ms) {
+    return Error{Cause::invalid_argument,
+                 "a fault is out of range. Use 0 to 100 percent, and delays of up to a minute."};
+  }
+  return storage_.inject(faults);
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,47 @@
+# find_package(Keel) gives:
+#
+#   keel::sdk       the headers for plugins
+#   keel::client    producers and consumers
+#   keel::broker    keel::Broker
+#   keel::testing   keel::testing::TestBroker
+#   keel::keel      the program
+#   keel_add_plugin(KIND NAME SOURCES FILE... [LIBRARIES TARGET...])
+
+if(TARGET keel::sdk)
+  return()
+endif()
+
+block()
+  get_filename_component(here "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+  get_filename_component(prefix "${here}/../../.." ABSOLUTE)
+
+  add_library(keel::sdk INTERFACE IMPORTED)
+  target_include_directories(keel::sdk INTERFACE "${prefix}/include")
+  target_compile_features(keel::sdk INTERFACE cxx_std_20)
+
+  add_library(keel::client SHARED IMPORTED)
+  add_library(keel::broker SHARED IMPORTED)
+  set_property(TARGET keel::client PROPERTY IMPORTED_LOCATION "${prefix}/lib/libkeel_client.so.1")
+  set_property(TARGET keel::broker PROPERTY IMPORTED_LOCATION "${prefix}/lib/libkeel.so.1")
+  set_property(TARGET keel::client keel::broker PROPERTY INTERFACE_LINK_LIBRARIES keel::sdk)
+
+  add_library(keel::testing INTERFACE IMPORTED)
+  target_link_libraries(keel::testing INTERFACE keel::broker keel::client)
+
+  add_executable(keel::keel IMPORTED)
+  set_property(TARGET keel::keel PROPERTY IMPORTED_LOCATION "${prefix}/bin/keel")
+endblock()
+
+# Builds KIND_NAME.so, which exports only its entry.
+function(keel_add_plugin kind name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  set(target ${kind}_${name})
+  add_library(${target} MODULE ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE keel::sdk ${arg_LIBRARIES})
+  target_link_options(${target} PRIVATE LINKER:--no-undefined
+                      "LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map")
+  set_target_properties(${target} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden
+                        CXX_VISIBILITY_PRESET hidden)
+  # Without a build type CMake does not optimize, and a plugin runs for each message.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+endfunction()

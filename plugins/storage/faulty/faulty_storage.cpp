@@ -1,0 +1,163 @@
+// [storage.faulty]: passes every call on to another storage, unless it is to go wrong.
+
+#include <array>
+#include <chrono>
+#include <keel/storage.hpp>
+#include <mutex>
+#include <random>
+#include <thread>
+
+namespace keel::storage {
+namespace {
+
+/// Decides each call's fate. Sends and reads draw apart, so that a seed gives the same sends the
+/// same faults however the reads fall between them.
+class Saboteur {
+ public:
+  explicit Saboteur(Host host) : host_(host) {}
+
+  void start(const std::optional<Faults>& faults) {
+    const auto setting = [&](const char* name) {
+      return static_cast<std::int32_t>(host_.number(name));
+    };
+    const std::scoped_lock lock{mutex_};
+    faults_ =
+        faults.value_or(Faults{setting("send_errors"), setting("full_disk"), setting("read_errors"),
+                               setting("send_delay"), setting("read_delay")});
+    send_dice_.seed(host_.number("seed"));
+    read_dice_.seed(~host_.number("seed"));
+  }
+
+  Status before_send() {
+    std::unique_lock lock{mutex_};
+    const bool is_full = happens(send_dice_, faults_.full_disk);
+    const bool fails = happens(send_dice_, faults_.send_errors);
+    delay(lock, faults_.send_delay_ms);
+    if (is_full) return injected(Cause::no_space, "the disk is full");
+    return fails ? injected(Cause::io, "cannot write") : Status{};
+  }
+
+  Status before_read() {
+    std::unique_lock lock{mutex_};
+    const bool fails = happens(read_dice_, faults_.read_errors);
+    delay(lock, faults_.read_delay_ms);
+    return fails ? injected(Cause::io, "cannot read") : Status{};
+  }
+
+ private:
+  static bool happens(std::mt19937_64& dice, std::int32_t percent) {
+    return static_cast<std::int32_t>(dice() % 100) < percent;
+  }
+
+  /// It holds up its caller, as a slow disk does.
+  static void delay(std::unique_lock<std::mutex>& lock, std::int32_t ms) {
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds{ms});
+  }
+
+  Error injected(Cause cause, const std::string& what) const {
+    injected_.add();
+    return {cause, what + ", because [storage.faulty] says so"};
+  }
+
+  const Host host_;
+  const Counter injected_ =
+      host_.counter("injected_faults", "Storage calls that failed on purpose.");
+  std::mutex mutex_;
+  Faults faults_;
+  std::mt19937_64 send_dice_;
+  std::mt19937_64 read_dice_;
+};
+
+class FaultyStorage final : public Storage {
+ public:
+  FaultyStorage(Host host, std::unique_ptr<Storage> inner)
+      : saboteur_(host), inner_(std::move(inner)) {}
+
+  Status inject(const std::optional<Faults>& faults) override {
+    saboteur_.start(faults);
+    return {};
+  }
+
+  Result<Position> append(const Append& append, std::span<Placement> placements) override {
+    const Status fate = append.may_use_reserve ? Status{} : saboteur_.before_send();
+    return fate ? inner_->append(append, placements) : fate.error();
+  }
+  Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const override {
+    const Status fate = saboteur_.before_read();
+    return fate ? inner_->read_queue(read, visit) : fate.error();
+  }
+  Status read_at(Position position, FunctionRef<void(const Record&)> visit) const override {
+    const Status fate = saboteur_.before_read();
+    return fate ? inner_->read_at(position, visit) : fate;
+  }
+  Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
+    const Status fate = saboteur_.before_read();
+    return fate ? inner_->find_by_key(search, visit) : fate;
+  }
+
+  StorageTraits traits() const override { return inner_->traits(); }
+  LogBounds bounds() const override { return inner_->bounds(); }
+  void sync(Position end, std::function<void(Status)> done) override {
+    inner_->sync(end, std::move(done));
+  }
+  Result<QueueOffset> find_by_time(QueueKey queue, TimeMs time) const override {
+    return inner_->find_by_time(queue, time);
+  }
+  QueueBounds queue_bounds(QueueKey queue, Position before) const override {
+    return inner_->queue_bounds(queue, before);
+  }
+  void set_queue_start(QueueKey queue, QueueOffset start) override {
+    inner_->set_queue_start(queue, start);
+  }
+  void drop_queue(QueueKey queue) override { inner_->drop_queue(queue); }
+  Position retention_goal() override { return inner_->retention_goal(); }
+  void expire(Position floor) override { inner_->expire(floor); }
+  Status read_raw(Position from, std::size_t enough,
+                  FunctionRef<void(std::string_view)> visit) const override {
+    return inner_->read_raw(from, enough, visit);
+  }
+  Result<Position> append_raw(std::string_view appends,
+                              FunctionRef<void(const Record&)> visit) override {
+    return inner_->append_raw(appends, visit);
+  }
+  Status truncate(Position end) override { return inner_->truncate(end); }
+  Status restart_at(Position start) override { return inner_->restart_at(start); }
+  Result<std::string> note() const override { return inner_->note(); }
+  Status keep_note(std::string_view note) override { return inner_->keep_note(note); }
+
+ private:
+  mutable Saboteur saboteur_;
+  const std::unique_ptr<Storage> inner_;
+};
+
+Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner) {
+  return {std::make_unique<FaultyStorage>(host, std::move(inner))};
+}
+
+constexpr auto settings = std::to_array<keel_setting>({
+    {"wraps", KEEL_SETTING_TEXT, R"("memory")",
+     "The storage that keeps the data. Its own table, if it has one, holds its settings."},
+    {"seed", KEEL_SETTING_INTEGER, "1", "Decides which calls fail."},
+    {"send_errors", KEEL_SETTING_INTEGER, "0", "The percentage of sends that fail to be written.",
+     nullptr, 0, 100},
+    {"full_disk", KEEL_SETTING_INTEGER, "0", "The percentage of sends that find the disk full.",
+     nullptr, 0, 100},
+    {"read_errors", KEEL_SETTING_INTEGER, "0", "The percentage of reads that fail.", nullptr, 0,
+     100},
+    {"send_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each send is held up.", nullptr, 0,
+     Faults::max_delay_ms},
+    {"read_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each read is held up.", nullptr, 0,
+     Faults::max_delay_ms},
+});
+
+}  // namespace
+}  // namespace keel::storage
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::wrapping_storage_plugin<keel::storage::wrap>(
+      {.name = "faulty",
+       .version = KEEL_VERSION,
+       .summary = "For tests: adds errors, delays and a full disk to another storage.",
+       .settings = keel::storage::settings});
+}
