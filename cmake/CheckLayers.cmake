@@ -60,7 +60,8 @@ foreach(source IN LISTS sources)
          "core/kernel/|sdk/include/keel/((plugin|host|result|types)\\.hpp|[a-z]+\\.h$)|<"
          "the kernel knows nothing of messages")
     only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
-    never(core/broker "core/(node|cli)/" "the broker does not know who assembles it")
+    only(core/access "sdk/|core/access/|<" "access depends only on the SDK")
+    never(core/broker "core/(node|migration|cli)/" "the broker does not know who assembles it")
     never(core/node "core/cli/" "a node can be embedded without the command line")
     never("core/(broker|routing)"
           "<(fstream|filesystem|fcntl|netdb|netinet/|sys/socket|boost/asio)|sdk/remoting/connection"

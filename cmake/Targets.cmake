@@ -14,7 +14,7 @@ function(keel_add_plugin kind name)
   add_library(${target} MODULE ${arg_SOURCES})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/plugins/${kind})
   target_compile_definitions(${target} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(${target} PRIVATE keel::sdk ${arg_LIBRARIES})
+  target_link_libraries(${target} PRIVATE keel_common ${arg_LIBRARIES})
   target_link_options(${target} PRIVATE LINKER:--no-undefined
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
   set_target_properties(${target} PROPERTIES PREFIX ""

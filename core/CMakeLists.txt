@@ -1,6 +1,8 @@
 add_subdirectory(kernel)
+add_subdirectory(access)
 add_subdirectory(routing)
 add_subdirectory(broker)
 add_subdirectory(node)
+add_subdirectory(migration)
 add_subdirectory(check)
 add_subdirectory(cli)

@@ -1,7 +1,10 @@
 add_library(keel_broker STATIC
   admin/deleter.cpp
+  admin/explainer.cpp
   admin/inspector.cpp
+  admin/loader.cpp
   admin/test_controller.cpp
+  admin/traffic.cpp
   consume/filters.cpp
   consume/finder.cpp
   consume/offset_keeper.cpp
@@ -44,5 +47,5 @@ add_library(keel_broker STATIC
   waiters.cpp)
 target_include_directories(keel_broker PUBLIC ..)
 target_link_libraries(keel_broker
-  PUBLIC keel::sdk keel_routing
-  PRIVATE keel_compression absl::btree absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)
+  PUBLIC keel_common keel_routing absl::btree
+  PRIVATE keel_compression absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)

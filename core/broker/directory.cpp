@@ -118,6 +118,14 @@ Status Directory::provide_model_topic(Writer& writer) {
   return store_topic(writer, auto_create_model, {.permissions = all_permissions});
 }
 
+Status Directory::set_auto_creation(AutoCreation wanted) {
+  return ledger_.write([&](Writer& writer) {
+    auto_create_groups_ = wanted.groups;
+    if (auto_create_topics_.exchange(wanted.topics) && !wanted.topics) hide(auto_create_model);
+    return provide_model_topic(writer);
+  });
+}
+
 std::optional<TopicConfig> Directory::find_topic(std::string_view name) const {
   const auto state = ledger_.read();
   const Topic* topic = state->topics.find(name);

@@ -70,6 +70,8 @@ class Directory final : public Catalog {
   std::optional<GroupConfig> find_group(std::string_view name) const override;
   Status put_topic(std::string_view name, const TopicConfig& config) override;
   Status put_group(std::string_view name, const GroupConfig& config) override;
+  AutoCreation auto_creation() const override { return {auto_create_topics_, auto_create_groups_}; }
+  Status set_auto_creation(AutoCreation wanted) override;
 
  private:
   Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);
@@ -82,8 +84,8 @@ class Directory final : public Catalog {
   TopicObserver observer_;
   AllocatorCheck is_loaded_;
   const BrokerIdentity identity_;
-  const bool auto_create_topics_;
-  const bool auto_create_groups_;
+  std::atomic<bool> auto_create_topics_;
+  std::atomic<bool> auto_create_groups_;
   std::atomic<bool> is_available_ = false;
 };
 

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "broker/admin/deleter.hpp"
+#include "broker/admin/explainer.hpp"
 #include "broker/admin/inspector.hpp"
+#include "broker/admin/loader.hpp"
 #include "broker/admin/test_controller.hpp"
 #include "broker/consume/finder.hpp"
 #include "broker/consume/offset_keeper.hpp"
@@ -91,6 +93,7 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Members::expire, &members));
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
+    scheduler.add(std::bind_front(&Traffic::prune, &traffic));
   }
 
   void topic_changed(std::string_view name, const TopicConfig* config) {
@@ -118,6 +121,7 @@ struct Engine::Parts {
   MessageReader messages{storage, commits};
   Snapshots snapshots{storage, ledger, commits, messages, scheduler, host};
 
+  Traffic traffic{ledger, host};
   Filters filters{blueprint.filters, host};
   Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this),
                       std::bind_front(&Allocators::has, allocators.get())};
@@ -129,7 +133,7 @@ struct Engine::Parts {
   Timers timers{ledger, parking, host};
   Transactions transactions{ledger, parking, members, host};
   Retries retries{ledger, commits, messages, directory, timers, host};
-  Sender sender{ledger, commits, directory, timers, transactions, retries, host};
+  Sender sender{ledger, commits, directory, timers, transactions, retries, traffic, host};
 
   StartRule start_rule{messages};
   TailGuard tail_guard{ledger};
@@ -137,10 +141,13 @@ struct Engine::Parts {
   Resetter resetter{ledger, messages, members, waiters};
   QueueLocks locks{ledger, directory};
   Finder finder{ledger, messages};
-  Puller puller{ledger, directory, members, filters, messages, waiters, resetter, tail_guard};
-  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters};
+  Puller puller{ledger,  directory, members,    filters, messages,
+                waiters, resetter,  tail_guard, traffic};
+  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters, traffic};
 
-  Inspector inspector{storage, ledger, messages};
+  Inspector inspector{storage, ledger, commits, messages, traffic};
+  Explainer explainer{ledger, messages, inspector, members, traffic, host};
+  Loader loader{storage, ledger, messages, timers, transactions};
   Deleter deleter{storage, ledger, directory, waiters};
   TestController test_controller{storage,
                                  ledger,
@@ -154,10 +161,12 @@ struct Engine::Parts {
   const BrokerServices services{.assigning = assigner,
                                 .catalog = directory,
                                 .deleting = deleter,
+                                .explaining = explainer,
                                 .finding = finder,
                                 .inspecting = inspector,
                                 .locking = locks,
                                 .membership = members,
+                                .metering = traffic,
                                 .offsets = offsets,
                                 .popping = popper,
                                 .producing = sender,
@@ -193,7 +202,8 @@ Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storag
                          .broker = parts.role,
                          .cluster = identity.cluster,
                          .name = identity.name,
-                         .advertise = std::string{parts.host.find_text("advertise").value_or("")}});
+                         .advertise = std::string{parts.host.find_text("advertise").value_or("")},
+                         .secret = std::string{parts.host.find_text("secret").value_or("")}});
   if (!address) return address.error();
   parts.replication_address = *address;
   if (pace == Pace::own_thread) {
@@ -213,6 +223,8 @@ Engine::~Engine() {
 }
 
 const BrokerServices& Engine::services() const { return parts_->services; }
+
+Loader& Engine::loader() { return parts_->loader; }
 
 const std::string& Engine::replication_address() const { return parts_->replication_address; }
 

@@ -18,6 +18,8 @@ class RouteTable;
 
 namespace keel::broker {
 
+class Loader;
+
 /// Finds what `Engine::start` would refuse in the blueprint, without touching any storage.
 Status check(const Blueprint& blueprint);
 
@@ -39,6 +41,7 @@ class Engine {
   ~Engine();
 
   const BrokerServices& services() const;
+  Loader& loader();
 
   /// Where the replication plugin listens. Empty if it does not.
   const std::string& replication_address() const;

@@ -14,6 +14,8 @@ constexpr auto broker_table = std::to_array<keel_setting>({
     {"nameservers", KEEL_SETTING_LIST, nullptr,
      "The name servers to register with and to get routes from, each as host:port. Unset: those "
      "in NAMESRV_ADDR."},
+    {"secret", KEEL_SETTING_SECRET, nullptr,
+     "The same on every node. Replicas, brokers that register, proxies and consoles must know it."},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "true",
      "Create a topic when a producer first sends to it."},
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",

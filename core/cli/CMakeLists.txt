@@ -10,12 +10,14 @@ add_executable(keel
   config.cpp
   consume.cpp
   dlq.cpp
+  doctor.cpp
   grammar.cpp
   group.cpp
   lines.cpp
   main.cpp
   manual.cpp
   message.cpp
+  migrate.cpp
   plugin.cpp
   rehearsal.cpp
   remote.cpp
@@ -27,7 +29,7 @@ add_executable(keel
   testing.cpp
   topic.cpp)
 target_compile_definitions(keel PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(keel PRIVATE keel_admin keel_bench keel_node absl::strings absl::time
+target_link_libraries(keel PRIVATE keel_admin keel_bench keel_migration keel_node absl::strings absl::time
                       CLI11::CLI11 Threads::Threads)
 
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

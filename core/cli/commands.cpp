@@ -11,9 +11,9 @@ Command keel_command() {
                        "keel group describe billing"},
           .subcommands = {serve_command(), send_command(), consume_command(), topic_command(),
                           group_command(), message_command(), dlq_command(), cluster_command(),
-                          config_command(), plugin_command(), clock_command(), reset_command(),
-                          fault_command(), bench_command(), completion_command(), manual_command(),
-                          rehearse_command()}};
+                          doctor_command(), config_command(), import_command(), plugin_command(),
+                          clock_command(), reset_command(), fault_command(), bench_command(),
+                          completion_command(), manual_command(), rehearse_command()}};
 }
 
 }  // namespace keel::cli

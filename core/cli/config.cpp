@@ -66,14 +66,19 @@ std::filesystem::path config_file(const ConfigOptions& options) {
   return (prefix == "/usr" ? "/" : prefix) / "etc/keel/keel.toml";
 }
 
-Result<node::Plan> read_plan(const ConfigOptions& options) {
+Result<kernel::ConfigValue> read_config(const ConfigOptions& options) {
   auto config = kernel::load_config(config_file(options));
   if (!config) return config.error();
   for (const std::string& assignment : options.overrides) {
     if (const Status set = kernel::override_config(*config, assignment); !set) return set.error();
   }
   choose_name_servers(*config, options);
-  return node::make_plan(*config, kernel::PluginPath::standard());
+  return config;
+}
+
+Result<node::Plan> read_plan(const ConfigOptions& options) {
+  const auto config = read_config(options);
+  return config ? node::make_plan(*config, kernel::PluginPath::standard()) : config.error();
 }
 
 std::vector<Option> options_for(ConfigOptions& options) {
@@ -100,7 +105,8 @@ Command config_command() {
            .examples = {"keel config check",
                         "keel config check -c broker-b.toml --set broker.name=broker-c"},
            .options = options_for(*options),
-           .run = [options] { return check_config(*options); }}}};
+           .run = [options] { return check_config(*options); }},
+          config_convert()}};
 }
 
 }  // namespace keel::cli

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/grammar.hpp"
+#include "kernel/config.hpp"
 
 namespace keel::node {
 struct Plan;
@@ -26,6 +27,7 @@ struct ConfigOptions {
 std::vector<Option> options_for(ConfigOptions& options);
 
 std::filesystem::path config_file(const ConfigOptions& options);
+Result<kernel::ConfigValue> read_config(const ConfigOptions& options);
 Result<node::Plan> read_plan(const ConfigOptions& options);
 
 }  // namespace keel::cli

@@ -48,6 +48,9 @@ keel \- a message broker that speaks Apache RocketMQ's protocols
 .B NAMESRV_ADDR
 The name servers, if no option or setting names them.
 .TP
+.BR KEEL_USER ", " KEEL_SECRET
+The credentials of the commands that talk to a cluster.
+.TP
 .B KEEL_PLUGIN_PATH
 Folders to search for plugins, separated by colons.
 .SH FILES

@@ -42,10 +42,28 @@ Command message_find() {
       [search](const Remote& remote) { return show_found(remote, *search); });
 }
 
+Command message_explain() {
+  const auto search = std::make_shared<admin::Search>();
+  return on_cluster(
+      {.name = "explain",
+       .summary = "Tell, for each group, what has become of a message",
+       .notes =
+           "It is waiting, scheduled, filtered out, in flight, consumed, being retried or dead.",
+       .examples = {"keel message explain 7F000001A3C41B2C9D5E0F4A21C80000"},
+       .options = {{"id", "ID", "The producer's, or the one that the broker gave", text(search->id),
+                    Times::once},
+                   {"--topic", "TOPIC", "Default: every topic", topic_name(search->topic)}}},
+      [search](const Remote& remote) {
+        return remote.show(explain_message(remote.cluster, *search));
+      });
+}
+
 }  // namespace
 
 Command message_command() {
-  return {.name = "message", .summary = "Look messages up", .subcommands = {message_find()}};
+  return {.name = "message",
+          .summary = "Look messages up",
+          .subcommands = {message_find(), message_explain()}};
 }
 
 }  // namespace keel::cli

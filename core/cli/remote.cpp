@@ -49,13 +49,19 @@ Command on_cluster(Command command, std::function<Status(const Remote&)> run) {
     bool wants_json = false;
   };
   const auto target = std::make_shared<Target>();
-  command.options.insert(command.options.end(),
-                         {{"-n,--nameserver", "HOST:PORT",
-                           "Several are joined by ';'. Default: NAMESRV_ADDR, or 127.0.0.1:9876",
-                           text(target->connection.nameservers)},
-                          {"--timeout", "DURATION", "For each request. Default: 3s",
-                           parsed(target->connection.timeout, parse_duration)},
-                          {"--json", "", "Print JSON", flag(target->wants_json)}});
+  command.options.insert(
+      command.options.end(),
+      {{"-n,--nameserver", "HOST:PORT",
+        "Several are joined by ';'. Default: NAMESRV_ADDR, or 127.0.0.1:9876",
+        text(target->connection.nameservers)},
+       {"--timeout", "DURATION", "For each request. Default: 3s",
+        parsed(target->connection.timeout, parse_duration)},
+       {"--tls", "FILE", "Use TLS, and trust these certificates, or with 'system' the system's",
+        parsed(target->connection.tls_authorities,
+               [](const std::string& typed) -> Result<std::string> {
+                 return typed == "system" ? std::string{} : parse_text(typed);
+               })},
+       {"--json", "", "Print JSON", flag(target->wants_json)}});
   command.check = [target, own_check = std::move(command.check)]() -> Status {
     Result<client::Connection> complete = client::complete(target->connection);
     if (!complete) return complete.error();

@@ -1,4 +1,5 @@
 #include "kernel/config.hpp"
+#include <sstream>
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -119,6 +120,7 @@ const ConfigValue* ConfigValue::find(std::string_view entry_key) const {
 }
 
 std::string ConfigValue::describe() const {
+  if (key.find("secret") != std::string::npos) return "a value that is not shown";
   switch (type) {
     case Type::table:
       return "a table";
@@ -168,6 +170,13 @@ Result<ConfigValue> load_config(const std::filesystem::path& file) {
                  fmt::format("cannot read the configuration \"{}\": {}.", file.string(), reason)};
   }
   return parse_config(toml, file.string());
+}
+
+std::string to_toml(std::string_view text) {
+  std::ostringstream out;
+  out << toml::toml_formatter{toml::value<std::string>{text},
+                              toml::format_flags::allow_unicode_strings};
+  return out.str();
 }
 
 Status override_config(ConfigValue& root, std::string_view assignment) {

@@ -49,6 +49,9 @@ Result<ConfigValue> parse_config(std::string_view toml, std::string_view source)
 
 Result<ConfigValue> load_config(const std::filesystem::path& file);
 
+/// As a TOML string, on one line.
+std::string to_toml(std::string_view text);
+
 /// Applies one `KEY=VALUE`, creating the tables on the way to KEY. A VALUE that is not TOML is
 /// text.
 Status override_config(ConfigValue& root, std::string_view assignment);

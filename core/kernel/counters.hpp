@@ -18,27 +18,36 @@ struct alignas(64) keel_counter {
 
 namespace keel::kernel {
 
-/// One node's counters, by name. Threading: any thread.
+/// One node's counters, by name and owner. Threading: any thread.
 class Counters {
  public:
   /// The counter lives as long as this registry.
-  keel_counter& find_or_create(std::string_view name, std::string_view help) {
+  keel_counter& find_or_create(const std::string& owner, std::string_view name,
+                               std::string_view help) {
     const std::scoped_lock lock{mutex_};
-    const auto [entry, created] = counters_.try_emplace(std::string{name});
+    const auto [entry, created] = counters_.try_emplace({std::string{name}, owner});
     if (created) entry->second.help = help;
     return entry->second;
   }
 
-  /// Zero for a counter that was never created.
-  std::uint64_t value(std::string_view name) const {
+  void for_each(const auto& visit) const {
     const std::scoped_lock lock{mutex_};
-    const auto entry = counters_.find(name);
-    return entry == counters_.end() ? 0 : entry->second.value.load(std::memory_order_relaxed);
+    for (const auto& [key, counter] : counters_) visit(key.second, key.first, counter);
+  }
+
+  /// Over all its owners.
+  std::uint64_t value(std::string_view name) const {
+    std::uint64_t sum = 0;
+    for_each(
+        [&](const std::string& /*owner*/, const std::string& its, const keel_counter& counter) {
+          if (its == name) sum += counter.value.load(std::memory_order_relaxed);
+        });
+    return sum;
   }
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, keel_counter, std::less<>> counters_;
+  std::map<std::pair<std::string, std::string>, keel_counter> counters_;
 };
 
 }  // namespace keel::kernel

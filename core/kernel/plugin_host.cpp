@@ -39,7 +39,8 @@ struct PluginHost::Calls {
   static std::int64_t now_ms(void* self) noexcept { return of(self).facilities_.clock.now_ms(); }
 
   static keel_counter* counter(void* self, const char* name, const char* help) noexcept {
-    return &of(self).facilities_.counters.find_or_create(name, help == nullptr ? "" : help);
+    return &of(self).facilities_.counters.find_or_create(of(self).name_, name,
+                                                         help == nullptr ? "" : help);
   }
 
   static void count(keel_counter* counter, std::uint64_t amount) noexcept {

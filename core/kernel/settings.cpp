@@ -121,6 +121,9 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
       return read_quantity(setting, value, duration_units);
     case KEEL_SETTING_TEXT:
       return read_text(setting, value);
+    case KEEL_SETTING_SECRET:
+      return as_text(value).value_or("").empty() ? refuse("Put it in quotes.")
+                                                 : read_text(setting, value);
     case KEEL_SETTING_ADDRESS:
       return read_address(value);
     case KEEL_SETTING_LIST:
@@ -133,13 +136,34 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
   return refuse(value.type == Type::text ? "Write it without quotes." : "");
 }
 
+std::string spell(keel_setting_type type, const SettingValue& value) {
+  if (type == KEEL_SETTING_BOOLEAN) return value.numbers[0] != 0 ? "true" : "false";
+  if (type == KEEL_SETTING_INTEGER) return std::to_string(value.numbers[0]);
+  if (type == KEEL_SETTING_ADDRESS)
+    return to_toml(fmt::format("{}:{}", value.texts[0], value.numbers[0]));
+  std::vector<std::string> parts;
+  for (const std::int64_t number : value.numbers) {
+    parts.push_back(
+        to_toml(format_quantity(number, type == KEEL_SETTING_SIZE ? size_units : duration_units)));
+  }
+  for (std::size_t i = 0; i < value.texts.size(); ++i) {
+    parts.push_back(to_toml(value.texts[i]));
+    if (type == KEEL_SETTING_MAP) parts.back() += " = " + to_toml(value.texts[++i]);
+  }
+  if (type == KEEL_SETTING_MAP) return "{" + join(parts, ", ") + "}";
+  const bool is_list = type == KEEL_SETTING_LIST || type == KEEL_SETTING_DURATIONS;
+  return is_list ? "[" + join(parts, ", ") + "]" : parts[0];
+}
+
 /// The error continues a sentence that names the setting.
 Result<SettingValue> read_value(const keel_setting& setting, const ConfigValue& value) {
   auto read = read_by_type(setting, value);
   if (read) return read;
   const std::string& advice = read.error().message;
-  return refuse(fmt::format("must be {}, but is {}.{}{}", describe_accepted(setting),
-                            value.describe(), advice.empty() ? "" : " ", advice));
+  return refuse(
+      fmt::format("must be {}, but is {}.{}{}", describe_accepted(setting),
+                  setting.type == KEEL_SETTING_SECRET ? "something else" : value.describe(),
+                  advice.empty() ? "" : " ", advice));
 }
 
 Result<SettingValue> read_default(const keel_setting& setting) {
@@ -197,6 +221,16 @@ std::optional<std::string_view> Settings::text(std::string_view name, std::size_
   return value->second.texts[index];
 }
 
+std::map<std::string, std::string> Settings::spelled(std::span<const keel_setting> declared) const {
+  std::map<std::string, std::string> all;
+  for (const keel_setting& setting : declared) {
+    const auto value = values_.find(setting.name);
+    if (value == values_.end() || setting.type == KEEL_SETTING_SECRET) continue;
+    all.emplace(setting.name, spell(setting.type, value->second));
+  }
+  return all;
+}
+
 std::vector<std::string> Settings::differences(const Settings& other) const {
   auto names = values_;
   names.insert(other.values_.begin(), other.values_.end());
@@ -218,7 +252,7 @@ Status check_declarations(std::span<const keel_setting> declared) {
     if (std::ranges::count(names, setting.name) != 0) {
       return refuse(fmt::format("the setting \"{}\" is declared twice.", setting.name));
     }
-    if (setting.type < KEEL_SETTING_BOOLEAN || setting.type > KEEL_SETTING_DURATIONS) {
+    if (setting.type < KEEL_SETTING_BOOLEAN || setting.type > KEEL_SETTING_SECRET) {
       return refuse(
           fmt::format("the setting \"{}\" has the unknown type {}.", setting.name, setting.type));
     }
@@ -248,6 +282,8 @@ std::string describe_accepted(const keel_setting& setting) {
       return setting.choices == nullptr ? "text" : describe_choices(setting.choices);
     case KEEL_SETTING_ADDRESS:
       return "an address";
+    case KEEL_SETTING_SECRET:
+      return "a secret text";
     case KEEL_SETTING_LIST:
       return "a list of texts";
     case KEEL_SETTING_DURATIONS:

@@ -36,6 +36,9 @@ class Settings {
   std::optional<std::int64_t> number(std::string_view name, std::size_t index = 0) const;
   std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
 
+  /// As TOML, by name, without secrets.
+  std::map<std::string, std::string> spelled(std::span<const keel_setting> declared) const;
+
   /// The names whose values differ, sorted.
   std::vector<std::string> differences(const Settings& other) const;
 

@@ -17,6 +17,8 @@ std::map<std::string, FixedTable> fixed_tables(const Plan& plan) {
     tables.emplace("topics." + name, FixedTable{&settings});
   for (const auto& [name, settings] : plan.groups)
     tables.emplace("groups." + name, FixedTable{&settings});
+  for (const auto& [name, settings] : plan.users)
+    tables.emplace("users." + name, FixedTable{&settings});
   for (const PlannedPlugin& planned : plan.plugins) {
     if (is_reloadable(planned)) continue;
     tables.emplace(planned.plugin->id().title(),

@@ -4,7 +4,7 @@
 
 #include <atomic>
 #include <deque>
-#include <exception>
+
 #include <keel/plugin.hpp>
 #include <keel/replication.hpp>
 #include <keel/services/inventory.hpp>
@@ -15,82 +15,23 @@
 #include <utility>
 
 #include "broker/engine.hpp"
-#include "kernel/counters.hpp"
-#include "kernel/log.hpp"
-#include "kernel/plugin_host.hpp"
+
 #include "kernel/text.hpp"
+#include "node/assembly.hpp"
 #include "node/changes.hpp"
-#include "node/storages.hpp"
+#include "node/metered.hpp"
 #include "routing/route_table.hpp"
 
 namespace keel::node {
 namespace {
-
-/// Owns every host of one node, and what they share.
-class Hosts {
- public:
-  Hosts(std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
-      : log_(std::move(log)), facilities_{.log = *log_, .clock = clock, .counters = counters_} {}
-
-  Host add(std::string name, const kernel::Settings& settings = {}) {
-    return hosts_.emplace_back(std::move(name), settings, facilities_).host();
-  }
-
-  Host add(const PlannedPlugin& planned) {
-    return add(planned.plugin->id().title(), planned.settings);
-  }
-
- private:
-  std::unique_ptr<kernel::Log> log_;
-  kernel::Counters counters_;
-  kernel::Facilities facilities_;
-  std::deque<kernel::PluginHost> hosts_;
-};
 
 class DiscardingLog final : public kernel::Log {
  public:
   void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
 };
 
-std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts) {
-  std::vector<broker::HostedPlugin> hosted;
-  for (const PlannedPlugin* planned : plan.plugins_of(kind))
-    hosted.push_back({&planned->plugin->descriptor(), hosts.add(*planned)});
-  return hosted;
-}
-
-broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts) {
-  broker::Blueprint blueprint{.host = hosts.add("broker", plan.broker),
-                              .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
-                              .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
-  for (const auto& [name, settings] : plan.topics) {
-    blueprint.topics.push_back({name, hosts.add("topics." + name, settings)});
-  }
-  for (const auto& [name, settings] : plan.groups) {
-    blueprint.groups.push_back({name, hosts.add("groups." + name, settings)});
-  }
-  return blueprint;
-}
-
-/// Runs one step of a plugin's start, so that its failure names the plugin.
-template <typename Step>
-auto start_step(const PlannedPlugin& planned, const Step& step) -> decltype(step()) {
-  const auto blame = [&](Cause cause, std::string_view reason) {
-    return Error{cause, fmt::format("cannot start {}: {}", planned.label(), reason)};
-  };
-  try {
-    auto outcome = step();
-    if (outcome) return outcome;
-    return blame(outcome.error().cause, outcome.error().message);
-  } catch (const std::exception& exception) {
-    return blame(Cause::internal, exception.what());
-  }
-}
-
-template <typename Interface>
-Result<std::unique_ptr<Interface>> create(const PlannedPlugin& planned, Hosts& hosts) {
-  const auto* factory = static_cast<const Factory<Interface>*>(planned.plugin->descriptor().table);
-  return start_step(planned, [&] { return factory->create(hosts.add(planned)); });
+bool is_on_loopback(const Endpoint& endpoint) {
+  return endpoint.address.starts_with("127.") || endpoint.address.starts_with("[::1]:");
 }
 
 }  // namespace
@@ -111,6 +52,7 @@ class Node::Parts final : private Inventory {
   }
 
   Status start() {
+    if (Status added = add_users(plan_, hosts_, users_); !added) return added;
     if (plan_.is_broker()) {
       if (Status started = start_broker(); !started) return started;
     }
@@ -125,6 +67,7 @@ class Node::Parts final : private Inventory {
     if (storage_) std::ignore = storage_->inject(std::nullopt);
     if (plan_.broker.number("test_controls") == 1)
       host_.info("test_controls is on, so any client can empty this broker");
+    warn_of_open_doors();
     is_ready_ = true;
     host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION, plan_.purpose()));
     return {};
@@ -155,7 +98,9 @@ class Node::Parts final : private Inventory {
     const auto list = [&](const PlannedPlugin& planned) {
       const kernel::Plugin& plugin = *planned.plugin;
       loaded.push_back({plugin.id().kind_name(), plugin.id().name(), plugin.descriptor().version,
-                        plugin.descriptor().summary, plugin.library()});
+                        plugin.descriptor().summary, plugin.library(),
+                        plugin.descriptor().aliases == nullptr ? "" : plugin.descriptor().aliases,
+                        planned.settings.spelled(plugin.settings())});
     };
     for (const PlannedPlugin& planned : plan_.plugins) {
       if (!is_reloadable(planned)) list(planned);
@@ -166,18 +111,35 @@ class Node::Parts final : private Inventory {
     return loaded;
   }
 
-  Status open_storage() {
-    for (const PlannedPlugin* planned : *storage_chain(plan_)) {
-      const auto& factory =
-          *static_cast<const Factory<Storage>*>(planned->plugin->descriptor().table);
-      const Host host = hosts_.add(*planned);
-      auto storage = start_step(*planned, [&] {
-        return storage_ ? factory.wrap(host, std::move(storage_)) : factory.create(host);
-      });
-      if (!storage) return storage.error();
-      storage_ = std::move(*storage);
+  std::vector<Count> counts() const override {
+    std::vector<Count> all;
+    hosts_.counters().for_each(
+        [&](const auto& owner, const auto& name, const keel_counter& counter) {
+          all.push_back({owner, name, counter.help, counter.value.load(std::memory_order_relaxed)});
+        });
+    return all;
+  }
+
+  std::string name_servers() const override {
+    if (!plan_.name_servers.empty() || !is_ready_) return kernel::join(plan_.name_servers, ";");
+    const auto own = std::ranges::find(endpoints_, "nameserver", &Endpoint::name);
+    return own == endpoints_.end() ? "" : own->address;
+  }
+
+  void warn_of_open_doors() const {
+    for (const Endpoint& endpoint : endpoints_) {
+      if (is_on_loopback(endpoint)) continue;
+      const std::string door = fmt::format("{} listens on {}", endpoint.name, endpoint.address);
+      const bool takes_nodes = endpoint.name == "replication" || endpoint.name == "nameserver";
+      if (takes_nodes && !users_.has_cluster_secret()) {
+        host_.warn(door +
+                   ", and whoever reaches it can join the cluster. Set secret under [broker].");
+      }
+      if (endpoint.name != "replication" && !users_.has_users()) {
+        host_.warn(door +
+                   " with no users, so whoever reaches it may do anything. Add [users.NAME].");
+      }
     }
-    return {};
   }
 
   /// What was loaded before stays, since requests that are under way may still use it.
@@ -200,12 +162,15 @@ class Node::Parts final : private Inventory {
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
     if (Status checked = broker::check(blueprint_); !checked) return checked;
 
-    if (Status opened = open_storage(); !opened) return opened;
+    auto storage = open_storage(plan_, hosts_);
+    if (!storage) return storage.error();
+    storage_ = std::move(*storage);
 
-    auto replication =
-        create<Replication>(*plan_.plugins_of(KEEL_PLUGIN_REPLICATION).front(), hosts_);
+    const PlannedPlugin& planned = *plan_.plugins_of(KEEL_PLUGIN_REPLICATION).front();
+    auto replication = create<Replication>(planned, hosts_);
     if (!replication) return replication.error();
-    replication_ = std::move(*replication);
+    replication_ =
+        std::make_unique<MeteredReplication>(hosts_.add(planned), std::move(*replication));
 
     auto engine = broker::Engine::start(blueprint_, *storage_, *replication_, routes_);
     if (!engine) return engine.error();
@@ -224,6 +189,7 @@ class Node::Parts final : private Inventory {
         .advertise = std::string{plan_.broker.text("advertise").value_or("")},
         .routing = routes_,
         .inventory = *this,
+        .guard = users_,
         .broker = services()};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();
@@ -242,6 +208,7 @@ class Node::Parts final : private Inventory {
   Host host_;
   broker::Blueprint blueprint_;
   routing::RouteTable routes_;
+  access::Users users_{plan_.broker.text("secret")};
 
   // Destroyed from the bottom up. The engine goes first, because it fails the sends that still
   // wait, through callbacks into the stopped transports.
@@ -251,7 +218,7 @@ class Node::Parts final : private Inventory {
   std::unique_ptr<broker::Engine> engine_;
 
   std::vector<Endpoint> endpoints_;
-  bool is_ready_ = false;
+  std::atomic<bool> is_ready_ = false;
 };
 
 Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock) {
@@ -263,9 +230,10 @@ Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock)
 }
 
 Status Node::check(const Plan& plan, std::span<const FilterExpression> expressions) {
-  if (!plan.is_broker()) return {};
   const kernel::SystemClock clock;
   Hosts hosts{std::make_unique<DiscardingLog>(), clock};
+  access::Users users{plan.broker.text("secret")};
+  if (Status added = add_users(plan, hosts, users); !added || !plan.is_broker()) return added;
   const broker::Blueprint blueprint = draw_blueprint(plan, hosts);
   broker::try_filters(blueprint, expressions);
   return broker::check(blueprint);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "access/users.hpp"
 #include "broker/settings.hpp"
 #include "kernel/log.hpp"
 #include "kernel/text.hpp"
@@ -22,7 +23,7 @@ using kernel::ConfigValue;
 using kernel::Settings;
 
 Status check_table_names(const ConfigValue& config) {
-  std::vector<std::string> known{"broker", "log", "topics", "groups"};
+  std::vector<std::string> known{"broker", "log", "topics", "groups", "users"};
   known.insert(known.end(), kernel::kind_names().begin(), kernel::kind_names().end());
 
   for (const ConfigValue& table : config.entries) {
@@ -50,9 +51,9 @@ Result<std::span<const ConfigValue>> named_tables(const ConfigValue& config,
   for (const ConfigValue& table : parent->entries) {
     if (table.type == ConfigValue::Type::table) continue;
     return table.error(
-        fmt::format("{0}.{1} is {2}, but [{0}] holds only tables. Put settings "
+        fmt::format("{0}.{1} is no table, but [{0}] holds only tables. Put settings "
                     "below a line like [{0}.NAME].",
-                    family, table.key, table.describe()));
+                    family, table.key));
   }
   return std::span{parent->entries};
 }
@@ -179,8 +180,8 @@ Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::strin
 
 Status check_name_server(const ConfigValue& config) {
   for (const ConfigValue& family : config.entries) {
-    const bool is_allowed =
-        family.key == "transport" || family.key == "broker" || family.key == "log";
+    const bool is_allowed = family.key == "transport" || family.key == "broker" ||
+                            family.key == "log" || family.key == "users";
     if (is_allowed || family.entries.empty()) continue;
     const ConfigValue& table = family.entries.front();
     return table.error(
@@ -236,6 +237,8 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
   if (!topics) return topics.error();
   auto groups = read_named(config, "groups", broker::group_settings());
   if (!groups) return groups.error();
+  auto users = read_named(config, "users", access::user_settings());
+  if (!users) return users.error();
   auto plugins = plan_plugins(config, plugin_path);
   if (!plugins) return plugins.error();
 
@@ -244,7 +247,8 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
             .name_servers = std::move(*name_servers),
             .plugins = std::move(*plugins),
             .topics = std::move(*topics),
-            .groups = std::move(*groups)};
+            .groups = std::move(*groups),
+            .users = std::move(*users)};
   if (const Status added = add_wrapped_storages(plan, plugin_path); !added) return added.error();
   if (const Status whole = check_composition(config, plan); !whole) return whole.error();
   return plan;

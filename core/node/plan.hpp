@@ -27,7 +27,7 @@ struct PlannedPlugin {
   std::string label() const;
 };
 
-/// A [topics.NAME] or [groups.NAME] table.
+/// A [topics.NAME], [groups.NAME] or [users.NAME] table.
 struct NamedSettings {
   std::string name;
   kernel::Settings settings;
@@ -42,6 +42,7 @@ struct Plan {
   std::vector<PlannedPlugin> plugins;
   std::vector<NamedSettings> topics;
   std::vector<NamedSettings> groups;
+  std::vector<NamedSettings> users;
 
   /// In the order in which they were written.
   std::vector<const PlannedPlugin*> plugins_of(keel_plugin_kind kind) const;

@@ -11,7 +11,7 @@ add_library(keel_replication_common STATIC
   common/replica.cpp
   common/socket.cpp)
 target_include_directories(keel_replication_common PUBLIC .)
-target_link_libraries(keel_replication_common PUBLIC keel::sdk fmt::fmt Threads::Threads)
+target_link_libraries(keel_replication_common PUBLIC keel_security fmt::fmt Threads::Threads)
 
 keel_add_plugin(replication master_slave
   SOURCES master_slave/master_slave.cpp master_slave/tail_recovery.cpp

@@ -1,10 +1,12 @@
 add_subdirectory(grpc)
+add_subdirectory(http)
 
 keel_add_plugin(transport remoting
   SOURCES
     remoting/handlers/ack.cpp
     remoting/handlers/clients.cpp
     remoting/handlers/deferred.cpp
+    remoting/handlers/explain.cpp
     remoting/handlers/find.cpp
     remoting/handlers/groups.cpp
     remoting/handlers/locks.cpp
@@ -17,6 +19,7 @@ keel_add_plugin(transport remoting
     remoting/handlers/progress.cpp
     remoting/handlers/pull.cpp
     remoting/handlers/send.cpp
+    remoting/handlers/stats.cpp
     remoting/handlers/testing.cpp
     remoting/handlers/topics.cpp
     remoting/net/connection.cpp
@@ -27,6 +30,7 @@ keel_add_plugin(transport remoting
     remoting/uplink/name_server_line.cpp
     remoting/uplink/registrar.cpp
     remoting/uplink/route_refresher.cpp
+    remoting/access.cpp
     remoting/advertised.cpp
     remoting/client_link.cpp
     remoting/dispatcher.cpp
@@ -35,6 +39,6 @@ keel_add_plugin(transport remoting
     remoting/relays.cpp
     remoting/registration.cpp
     remoting/send_batch.cpp
-  LIBRARIES keel_compression keel_remoting_connection absl::strings Boost::headers fmt::fmt
+  LIBRARIES keel_compression keel_remoting_connection keel_security absl::strings Boost::headers fmt::fmt
             PkgConfig::deflate Threads::Threads)
 target_include_directories(transport_remoting PRIVATE remoting)

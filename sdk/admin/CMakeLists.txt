@@ -1,13 +1,18 @@
 add_library(keel_admin STATIC
+  checks/brokers.cpp
+  checks/members.cpp
+  checks/progress.cpp
   cluster.cpp
   copy.cpp
   dead_letters.cpp
+  doctor.cpp
   groups.cpp
   json.cpp
   messages.cpp
   nodes.cpp
   progress.cpp
   scan.cpp
+  survey.cpp
   topics.cpp)
 target_link_libraries(keel_admin
   PUBLIC keel_client keel_remoting nlohmann_json::nlohmann_json

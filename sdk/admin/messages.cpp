@@ -72,6 +72,31 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
   if (message) found.push_back(std::move(*message));
 }
 
+Result<Json> explain_by_unique_key(Cluster& cluster, const Search& search) {
+  const auto brokers = search.topic.empty()
+                           ? cluster.brokers(Replica::master_or_slave)
+                           : cluster.brokers_of(search.topic, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  Json rows = Json::array();
+  for (const Broker& broker : *brokers) {
+    const auto answer = cluster.read(broker, RequestCode::keel_explain, [&](FrameWriter& frame) {
+      frame.field("id", search.id).field("topic", search.topic);
+    });
+    if (!answer && answer.error().cause == Cause::unsupported) continue;  // Apache's.
+    if (!answer) return answer.error();
+    for (const JsonValue one : (*answer)["groups"].items()) {
+      const client::Time until{client::Duration{one["until"].as<TimeMs>().value_or(0)}};
+      rows.push_back({{"topic", one["topic"].text()},
+                      {"broker", broker.name},
+                      {"group", one["group"].text()},
+                      {"state", one["state"].text()},
+                      {"until", time_json(until)},
+                      {"detail", one["detail"].text()}});
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 Result<Found> find_messages(Cluster& cluster, const Search& search) {
@@ -99,6 +124,20 @@ Result<Found> find_messages(Cluster& cluster, const Search& search) {
       fmt::format("no message {}has the {} \"{}\". It may have expired, or still be delayed.",
                   search.topic.empty() ? "" : fmt::format("of topic \"{}\" ", search.topic),
                   search.id.empty() ? "key" : "id", search.id + search.key)};
+}
+
+Result<Json> explain_message(Cluster& cluster, const Search& search) {
+  Result<Json> rows = explain_by_unique_key(cluster, search);
+  if (!rows || !rows->empty()) return rows;
+  const Result<Found> found = find_messages(cluster, search);  // It may be the broker's id.
+  if (!found) return found.error();
+  rows = explain_by_unique_key(cluster, {search.topic, found->front().id});
+  if (!rows || !rows->empty()) return rows;
+  return Error{
+      Cause::not_found,
+      fmt::format("message {} cannot be explained: it was recalled or rolled back, its first "
+                  "copy has expired, or it is on a broker that is not Keel.",
+                  search.id)};
 }
 
 }  // namespace keel::admin

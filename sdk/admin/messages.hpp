@@ -16,4 +16,7 @@ struct Search {
 /// Oldest first, with up to 64 from each topic on each broker. Fails if there is none.
 Result<std::vector<client::Received>> find_messages(Cluster& cluster, const Search& search);
 
+/// A row for each group of its topic, with the message's state there. It needs Keel.
+Result<Json> explain_message(Cluster& cluster, const Search& search);
+
 }  // namespace keel::admin

@@ -5,6 +5,21 @@
 namespace keel::admin {
 namespace {
 
+Json details_json(JsonValue table) {
+  Json details = Json::object();
+  for (const auto& [name, key] : {std::pair{"log_end", "commitLogMaxOffset"},
+                                  {"sent", "msgPutTotalTodayNow"},
+                                  {"delivered", "msgGetTotalTodayNow"},
+                                  {"timers", "timerCongestNum"},
+                                  {"disk_total", "keelDiskTotal"},
+                                  {"disk_free", "keelDiskFree"},
+                                  {"disk_reserve", "keelDiskReserve"}}) {
+    if (const auto number = table[key].as<std::int64_t>()) details[name] = *number;
+  }
+  if (!table["keelRefusal"].is_null()) details["refusal"] = table["keelRefusal"].text();
+  return details;
+}
+
 Json runtime_json(JsonValue table) {
   const auto number = [&](std::string_view key) {
     return table[key].as<std::int64_t>().value_or(0);
@@ -20,7 +35,7 @@ Json runtime_json(JsonValue table) {
 
 }  // namespace
 
-Result<Health> check_health(Cluster& cluster) {
+Result<Health> check_health(Cluster& cluster, Detail detail) {
   if (const auto any = cluster.brokers(Replica::master_or_slave); !any) return any.error();
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
@@ -40,20 +55,24 @@ Result<Health> check_health(Cluster& cluster) {
                                  {"address", address},
                                  {"state", "unreachable"}});
       answers.push_back(cluster.session().begin(address, RequestCode::runtime_info,
-                                                client::no_fields, remoting::read_body));
+                                                only("keelBrief", "true"), remoting::read_body));
     }
   }
   for (std::size_t i = 0; i < answers.size(); ++i) {
     if (const Result<JsonDocument> info = answers[i].get()) {
       health.replicas[i].update(runtime_json((*info)["table"]));
+      if (detail == Detail::full) health.replicas[i].update(details_json((*info)["table"]));
+    } else if (info.error().cause == Cause::forbidden) {
+      return info.error();
     } else {
+      if (detail == Detail::full) health.replicas[i]["error"] = info.error().message;
       health.problem = client::all_of({health.problem, info.error()});
     }
   }
   return health;
 }
 
-Result<Json> list_plugins(Cluster& cluster, const std::string& broker) {
+Result<Json> list_plugins(Cluster& cluster, const std::string& broker, Detail detail) {
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
   Json rows = Json::array();
@@ -71,6 +90,9 @@ Result<Json> list_plugins(Cluster& cluster, const std::string& broker) {
                         {"name", plugin["name"].text()},
                         {"version", plugin["version"].text()},
                         {"library", plugin["library"].text()}});
+        if (detail == Detail::brief) continue;
+        rows.back().update({{"summary", plugin["summary"].text()},
+                            {"settings", from_dialect(plugin["settings"])}});
       }
     }
   }

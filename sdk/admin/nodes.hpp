@@ -12,9 +12,13 @@ struct Health {
   Status problem;
 };
 
-Result<Health> check_health(Cluster& cluster);
+/// Whether a row has more than fits in a table.
+enum class Detail : std::uint8_t { brief, full };
+
+Result<Health> check_health(Cluster& cluster, Detail detail = Detail::brief);
 
 /// Those of every replica of every broker group, or of the one named.
-Result<Json> list_plugins(Cluster& cluster, const std::string& broker);
+Result<Json> list_plugins(Cluster& cluster, const std::string& broker,
+                          Detail detail = Detail::brief);
 
 }  // namespace keel::admin

@@ -101,7 +101,9 @@ Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Bro
     for (const auto& [name, place] : (*stats)["offsetTable"].members()) {
       const Queue queue = client::queue_from_json(name);
       if (topic.empty() && queue.topic == dead_letter_topic(group)) continue;
-      places[queue] = {whole_number(place["consumerOffset"]), whole_number(place["brokerOffset"])};
+      places[queue] = {whole_number(place["consumerOffset"]), whole_number(place["brokerOffset"]),
+                       whole_number(place["pullOffset"]), !place["keelPops"].is_null(),
+                       std::string{place["keelFault"].text()}};
     }
   }
   return places;

@@ -15,6 +15,11 @@ struct Place {
   /// The group's first unfinished message.
   QueueOffset offset = 0;
   QueueOffset end = 0;
+  /// The first that it has not been given.
+  QueueOffset delivered = 0;
+  /// Only Keel tells these: whether it pops, and why its reads of the topic fail.
+  bool pops = false;
+  std::string fault = {};
 
   std::int64_t lag() const { return std::max<std::int64_t>(end - offset, 0); }
 };

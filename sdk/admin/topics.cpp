@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "admin/progress.hpp"
+#include "common/system_topics.hpp"
 
 namespace keel::admin {
 namespace {
@@ -35,12 +36,9 @@ std::string_view access_of(const TopicConfig& config) {
   return reads ? "read" : "none";
 }
 
-bool is_system_topic(std::string_view name, const Broker& broker) {
-  return is_hidden_topic(name) || name.starts_with(retry_prefix) ||
-         name.starts_with(dead_letter_prefix) || name.starts_with("RMQ_SYS_") ||
-         name == broker.name || name == broker.cluster || name == broker.cluster + "_REPLY_TOPIC" ||
-         name == "TRANS_CHECK_MAX_TIME_TOPIC" || name == "BenchmarkTest" ||
-         name == "OFFSET_MOVED_EVENT" || name == "SELF_TEST_TOPIC";
+bool is_made_by(const Broker& broker, std::string_view topic) {
+  return is_system_topic(topic, {broker.name, broker.cluster}) || topic.starts_with(retry_prefix) ||
+         topic.starts_with(dead_letter_prefix);
 }
 
 Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& broker,
@@ -235,7 +233,7 @@ Result<Json> list_topics(Cluster& cluster, bool with_system) {
     const Result<Listing> topics = cluster.topics_on(broker);
     if (!topics) return topics.error();
     for (const auto& [name, settings] : *topics) {
-      if (!with_system && is_system_topic(name, broker)) continue;
+      if (!with_system && is_made_by(broker, name)) continue;
       const TopicConfig config = read_config(settings);
       Json& row = by_name[name];
       if (row.is_null()) row = {{"topic", name}, {"queues", 0}, {"type", type_of(config)}};

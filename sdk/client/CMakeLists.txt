@@ -19,7 +19,7 @@ add_library(keel_client STATIC
 target_include_directories(keel_client PUBLIC include)
 target_link_libraries(keel_client
   PUBLIC keel::sdk
-  PRIVATE keel_compression keel_remoting absl::strings Boost::headers fmt::fmt PkgConfig::deflate
+  PRIVATE keel_compression keel_remoting keel_security absl::strings Boost::headers fmt::fmt PkgConfig::deflate
           Threads::Threads)
 # Asio's headers cost more than the rest together, so they are not read again for each change.
 set_source_files_properties(network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -16,6 +16,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+#include "remoting/signature.hpp"
+#include "security/tls.hpp"
 
 namespace keel::client {
 namespace {
@@ -46,6 +48,7 @@ struct Line {
   // The network thread's own.
   tcp::resolver resolver;
   tcp::socket socket;
+  std::optional<security::TlsStream> tls;
   bool is_connected = false;
   bool is_dropped = false;
   Output writing;
@@ -55,6 +58,18 @@ struct Line {
 };
 
 using LinePtr = std::shared_ptr<Line>;
+
+Result<std::optional<security::TlsContext>> context_for(const Connection& connection) {
+  if (!connection.tls_authorities) return std::optional<security::TlsContext>{};
+  auto context = security::TlsContext::for_client(*connection.tls_authorities);
+  if (!context) return context.error();
+  return std::optional{std::move(*context)};
+}
+
+std::string host_of(const std::string& address) {
+  const std::string host = address.substr(0, address.rfind(':'));
+  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
+}
 
 struct Unanswered {
   LinePtr line;
@@ -67,7 +82,10 @@ struct Unanswered {
 
 class Network::Loop {
  public:
-  explicit Loop(Events events) : events_(std::move(events)) {}
+  Loop(const Connection& connection, Events events)
+      : events_(std::move(events)),
+        credentials_{connection.user, connection.secret},
+        tls_(context_for(connection)) {}
 
   void send(const std::string& address, remoting::Header header, Write write, Duration timeout,
             OnReply on_reply) {
@@ -78,9 +96,11 @@ class Network::Loop {
     }
     const LinePtr& line = line_to(address);
     header.opaque = last_opaque_ = last_opaque_ % std::numeric_limits<std::int32_t>::max() + 1;
+    const std::size_t start = line->queued.bytes.size();
     FrameWriter frame{line->queued.bytes, header};
     write(frame);
     frame.finish();
+    if (!credentials_.user.empty()) remoting::sign_frame(line->queued.bytes, start, credentials_);
     if (header.is_one_way()) line->queued.one_way_requests.push_back(header.opaque);
     write_soon(line);
 
@@ -129,17 +149,38 @@ class Network::Loop {
 
   void resolve(const LinePtr& line) {
     const std::size_t colon = line->address.rfind(':');
-    std::string host = line->address.substr(0, colon);
-    if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
     line->resolver.async_resolve(
-        host, line->address.substr(colon + 1), tcp::resolver::numeric_service,
+        host_of(line->address), line->address.substr(colon + 1), tcp::resolver::numeric_service,
         [this, line](const error_code& failed, const tcp::resolver::results_type& peers) {
           if (failed || line->is_dropped) return drop(line, failed);
           asio::async_connect(line->socket, peers,
                               [this, line](const error_code& refused, const tcp::endpoint&) {
-                                refused ? drop(line, refused) : begin(line);
+                                refused ? drop(line, refused) : secure(line);
                               });
         });
+  }
+
+  void secure(const LinePtr& line) {
+    if (!tls_) return drop(line, tls_.error().message);
+    if (!*tls_) return begin(line);
+    if (!line->tls) {
+      error_code failed;
+      line->socket.non_blocking(true, failed);
+      if (failed) return drop(line, failed);
+      line->tls.emplace(**tls_, line->socket.native_handle(), host_of(line->address));
+    }
+    const Result<bool> is_done = line->tls->handshake();
+    if (!is_done) return drop(line, is_done.error());
+    if (*is_done) return begin(line);
+    when(line, line->tls->wants_to_write() ? tcp::socket::wait_write : tcp::socket::wait_read,
+         [this, line] { secure(line); });
+  }
+
+  void when(const LinePtr& line, tcp::socket::wait_type readiness, std::function<void()> then) {
+    line->socket.async_wait(readiness,
+                            [this, line, then = std::move(then)](const error_code& failed) {
+                              failed || line->is_dropped ? drop(line, failed) : then();
+                            });
   }
 
   void begin(const LinePtr& line) {
@@ -160,14 +201,24 @@ class Network::Loop {
       if (!line->is_busy) return;
       std::swap(line->queued, line->writing);
     }
+    if (line->tls) return write_encrypted(line, line->writing.bytes);
     asio::async_write(line->socket, asio::buffer(line->writing.bytes),
                       [this, line](const error_code& failed, std::size_t /*all*/) {
-                        if (failed) return drop(line, failed);
-                        for (const std::int32_t opaque : line->writing.one_way_requests) {
-                          answer(opaque, nullptr);
-                        }
-                        write_queued(line);
+                        failed ? drop(line, failed) : written(line);
                       });
+  }
+
+  void write_encrypted(const LinePtr& line, std::string_view rest) {
+    when(line, tcp::socket::wait_write, [this, line, rest] {
+      const Result<std::size_t> size = line->tls->write(rest);
+      if (!size) return drop(line, size.error());
+      *size == rest.size() ? written(line) : write_encrypted(line, rest.substr(*size));
+    });
+  }
+
+  void written(const LinePtr& line) {
+    for (const std::int32_t opaque : line->writing.one_way_requests) answer(opaque, nullptr);
+    write_queued(line);
   }
 
   void read(const LinePtr& line) {
@@ -175,16 +226,22 @@ class Network::Loop {
     if (line->input.size() < line->received + read_bytes) {
       line->input.resize(line->received + 2 * read_bytes);
     }
+    if (line->tls) {
+      return when(line, tcp::socket::wait_read, [this, line] {
+        const Result<std::size_t> size =
+            line->tls->read(std::span{line->input}.subspan(line->received));
+        size ? serve_input(line, *size) : drop(line, size.error());
+      });
+    }
     line->socket.async_read_some(asio::buffer(line->input) + line->received,
                                  [this, line](const error_code& failed, std::size_t size) {
-                                   if (failed) return drop(line, failed);
-                                   line->received += size;
-                                   line->last_heard = Clock::now();
-                                   serve_input(line);
+                                   failed ? drop(line, failed) : serve_input(line, size);
                                  });
   }
 
-  void serve_input(const LinePtr& line) {
+  void serve_input(const LinePtr& line, std::size_t fresh_bytes) {
+    line->received += fresh_bytes;
+    line->last_heard = Clock::now();
     std::span<char> rest{line->input.data(), line->received};
     while (true) {
       const Result<std::size_t> size = remoting::frame_size({rest.data(), rest.size()});
@@ -250,6 +307,10 @@ class Network::Loop {
     });
   }
 
+  void drop(const LinePtr& line, const Error& error) {
+    drop(line, fmt::format("{}: {}", line->address, error.message));
+  }
+
   void drop(const LinePtr& line, const error_code& failure) {
     drop(line, fmt::format("{} {}: {}",
                            line->is_connected ? "lost the connection to" : "cannot connect to",
@@ -274,6 +335,8 @@ class Network::Loop {
   }
 
   Events events_;
+  const Credentials credentials_;
+  const Result<std::optional<security::TlsContext>> tls_;
   asio::io_context io_{1};
   asio::steady_timer timer_{io_};
   Command command_;
@@ -286,10 +349,14 @@ class Network::Loop {
   std::int32_t last_opaque_ = 0;
   bool is_closed_ = false;
 
-  std::thread thread_{[this, keep_running = asio::make_work_guard(io_)] { io_.run(); }};
+  std::thread thread_{[this, keep_running = asio::make_work_guard(io_)] {
+    security::block_sigpipe_in_this_thread();
+    io_.run();
+  }};
 };
 
-Network::Network(Events events) : loop_(std::make_unique<Loop>(std::move(events))) {}
+Network::Network(const Connection& connection, Events events)
+    : loop_(std::make_unique<Loop>(connection, std::move(events))) {}
 
 Network::~Network() { close(); }
 

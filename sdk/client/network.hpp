@@ -37,7 +37,7 @@ class Network {
   /// The reply is valid during the call. A failure names the address, and is Cause::unavailable.
   using OnReply = std::function<void(const Result<const Command*>&)>;
 
-  explicit Network(Events events);
+  Network(const Connection& connection, Events events);
   ~Network();
 
   /// Connects if it must. The timeout covers that too.

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <keel/names.hpp>
 #include <random>
+#include "security/tls.hpp"
 
 namespace keel::client {
 namespace {
@@ -53,6 +54,19 @@ Result<Connection> complete(Connection connection) {
   }
   const Status timely = check_range("timeout, in ms,", connection.timeout.count(), 1, 3'600'000);
   if (!timely) return timely.error();
+  for (const auto& [own, variable] :
+       {std::pair{&connection.user, "KEEL_USER"}, {&connection.secret, "KEEL_SECRET"}}) {
+    if (const char* inherited = std::getenv(variable); own->empty() && inherited != nullptr)
+      *own = inherited;
+  }
+  if (connection.user.empty() != connection.secret.empty()) {
+    return Error{Cause::invalid_argument,
+                 "a user needs its secret. Set both KEEL_USER and KEEL_SECRET, or neither."};
+  }
+  if (connection.tls_authorities) {
+    const auto trusted = security::TlsContext::for_client(*connection.tls_authorities);
+    if (!trusted) return trusted.error();
+  }
   if (connection.client_id.empty()) connection.client_id = make_client_id();
   if (!connection.on_error) {
     connection.on_error = [](const Error& error) {
@@ -92,7 +106,7 @@ Status await_all(std::vector<std::future<Status>>& answers) {
 Session::Session(Connection connection, Events events)
     : connection_(std::move(connection)),
       name_servers_(split_addresses(connection_.nameservers)),
-      network_(std::move(events)) {}
+      network_(connection_, std::move(events)) {}
 
 void Session::report(const Error& error) {
   {
@@ -137,7 +151,8 @@ void Session::try_name_server(RequestCode code, const std::string& topic, std::s
   };
   ask(name_servers_[index], code, write, read_body,
       [=, this, done = std::move(done)](Result<JsonDocument> answer) {
-        if (answer || answer.error().cause == Cause::no_such_topic) {
+        if (answer || answer.error().cause == Cause::no_such_topic ||
+            answer.error().cause == Cause::forbidden) {
           last_good_server_.store(index);
           return done(std::move(answer));
         }

@@ -68,10 +68,11 @@ class Session {
 
   /// `hold` is how long the server may keep the request.
   template <typename Read, typename Done>
-  void ask(const std::string& address, RequestCode code, Write write, Read read, Done done,
+  void ask(const std::string& address, RequestCode code, Write write, const Read& read, Done done,
            Duration hold = {}) {
     network_.ask(address, code, write, timeout() + hold,
-                 [address, read, done = std::move(done)](const Result<const Command*>& reply) {
+                 [address, read = std::decay_t<Read>{read},
+                  done = std::move(done)](const Result<const Command*>& reply) {
                    if (!reply) return done(Answer<Read>{reply.error()});
                    Answer<Read> answer = read(**reply);
                    done(answer ? std::move(answer) : Answer<Read>{from(address, answer.error())});

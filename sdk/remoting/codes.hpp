@@ -75,17 +75,21 @@ enum class RequestCode : std::int32_t {
   // Administration of a broker.
   update_topic = 17,
   all_topic_configs = 21,
+  update_broker_config = 25,
+  broker_config = 26,
   runtime_info = 28,
   update_group = 200,
   all_group_configs = 201,
   topic_stats = 202,
   consumer_connections = 203,
+  producer_connections = 204,
   delete_group = 207,
   consume_stats = 208,
   delete_topic = 215,
   reset_offset = 222,
   groups_of_topic = 300,
   broker_system_topics = 305,
+  traffic_stats = 315,
   topic_config = 351,
   group_config = 352,
 
@@ -94,6 +98,7 @@ enum class RequestCode : std::int32_t {
   keel_advance_clock = 555002,
   keel_reset = 555003,
   keel_inject_faults = 555004,
+  keel_explain = 555005,
 };
 
 enum class ResponseCode : std::int32_t {

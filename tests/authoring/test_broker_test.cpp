@@ -128,9 +128,8 @@ TEST(FaultyStorage, TheSeedDecidesWhichSendsFail) {
 
 TEST(TestControls, WorkFromTheCommandLine) {
   const TempDir folder;
-  KeelProcess broker{
-      {"serve", "-c", KEEL_SOURCE_DIRECTORY "/conf/testing.toml", "--ready-file", "ready.json"},
-      folder.path()};
+  const std::string file = KEEL_SOURCE_DIRECTORY "/conf/testing.toml";
+  KeelProcess broker{{"serve", "-c", file, "--ready-file", "ready.json"}, folder.path()};
   ASSERT_THAT(broker.read_line(), HasSubstr("ready")) << broker.errors();
   const Shell shell{json::parse(read_file(folder.path() / "ready.json")).at("nameserver")};
 

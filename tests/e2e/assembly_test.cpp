@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "access/users.hpp"
 #include "broker/settings.hpp"
 #include "kernel/log.hpp"
 #include "kernel/plugin.hpp"
@@ -67,6 +68,7 @@ std::string settings_reference() {
       section("broker", "The broker as a whole.", broker::broker_settings()) +
       section("topics.NAME", "Declares a topic.", broker::topic_settings()) +
       section("groups.NAME", "Declares a consumer group.", broker::group_settings()) +
+      section("users.NAME", "Declares a [user](security.md).", access::user_settings()) +
       section("log", "Keel's own log lines.", kernel::log_settings());
   const std::filesystem::directory_iterator listing{KEEL_PLUGIN_DIRECTORY};
   for (const auto& library : std::set<std::filesystem::path>{begin(listing), end(listing)}) {

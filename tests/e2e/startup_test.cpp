@@ -143,10 +143,11 @@ TEST_F(Startup, ItPrintsOneReadyLineAndStopsCleanlyOnASignal) {
     KeelProcess keel{
         {"serve", "--set", "transport.remoting.listen=127.0.0.1:0", "--set",
          "transport.remoting.vip_listen=127.0.0.1:0", "--set", "transport.grpc.listen=127.0.0.1:0",
-         "--set", "transport.remoting.nameserver_listen=127.0.0.1:0"},
+         "--set", "transport.http.listen=127.0.0.1:0", "--set",
+         "transport.remoting.nameserver_listen=127.0.0.1:0"},
         folder()};
     ASSERT_THAT(keel.read_line(),
-                testing::MatchesRegex("ready( [a-z_]+=127.0.0.1:[1-9][0-9]*){4}\n"))
+                testing::MatchesRegex("ready( [a-z_]+=127.0.0.1:[1-9][0-9]*){5}\n"))
         << keel.errors();
 
     EXPECT_EQ(keel.stop(signal), 0);

@@ -8,6 +8,7 @@
 
 #include "remoting/frame_writer.hpp"
 #include "remoting/scalars.hpp"
+#include "remoting/signature.hpp"
 
 namespace keel::test {
 
@@ -229,9 +230,11 @@ std::optional<std::int64_t> RemotingClient::query_offset(std::string_view group,
 }
 
 void RemotingClient::write(const remoting::Header& header, const Request& request) {
+  const std::size_t start = connection_->output().size();
   remoting::FrameWriter frame{connection_->output(), header};
   for (const auto& [name, value] : request.fields) frame.field(name, value);
   frame.finish(request.body);
+  if (credentials) remoting::sign_frame(connection_->output(), start, *credentials);
   flush();
 }
 

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include <keel/services/guarding.hpp>
 #include "remoting/connection.hpp"
 #include "remoting/header.hpp"
 
@@ -71,6 +72,9 @@ class RemotingClient {
   explicit RemotingClient(std::string_view address,
                           remoting::Encoding encoding = remoting::Encoding::json,
                           std::chrono::milliseconds timeout = std::chrono::seconds{30});
+
+  /// If set, every request is signed.
+  std::optional<Credentials> credentials;
 
   /// Sends a request and returns its reply, whatever the code.
   Frame call(const Request& request) { return await_reply(start(request)); }

@@ -38,8 +38,12 @@ std::vector<std::string> Inspector::topics_read_by(std::string_view group) const
   const auto state = ledger_.read();
   const Group* reader = state->groups.find(group);
   if (reader == nullptr) return names;
+  std::vector<TopicId> read;
+  for (const auto& [key, next] : state->offsets.between({reader->id, 0}, {reader->id + 1, 0})) {
+    read.push_back(topic_of(key.queue));
+  }
   for (const auto& [name, topic] : state->topics) {
-    if (has_offsets(*state, reader->id, topic.id)) names.push_back(name);
+    if (std::ranges::binary_search(read, topic.id)) names.push_back(name);
   }
   return names;
 }
@@ -77,9 +81,41 @@ std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset)
   return time;
 }
 
-LogExtent Inspector::log_extent() const {
-  const LogBounds bounds = storage_.bounds();
-  return {bounds.start, bounds.end};
+std::optional<QueueOffset> Inspector::delivered(std::string_view group, QueueName queue) const {
+  const auto state = ledger_.read();
+  const Group* known = state->groups.find(group);
+  const std::optional<QueueKey> key = state->find_queue(queue);
+  if (known == nullptr || !key) return std::nullopt;
+  const GroupQueue reader{known->id, *key};
+  const QueueOffset* next = state->offsets.find(reader);
+  const std::optional<Traffic::Reading> reading = traffic_.last_reading(reader);
+  return std::max(next == nullptr ? std::nullopt : std::optional{*next},
+                  reading ? reading->pulled_to : std::nullopt);
+}
+
+std::optional<TimeMs> Inspector::oldest_time() const {
+  std::vector<QueueKey> queues;
+  for (const auto state = ledger_.read(); const auto& [name, topic] : state->topics) {
+    for (std::int32_t id = 0; id < topic.widest; ++id) queues.push_back(queue_key(topic.id, id));
+  }
+  std::optional<TimeMs> oldest;
+  for (const QueueKey queue : queues) {
+    const QueueBounds bounds = messages_.bounds(queue);
+    if (bounds.start == bounds.end) continue;
+    std::ignore = messages_.read_one(queue, bounds.start, [&](const Message& message) {
+      oldest = std::min(oldest.value_or(message.store_time), message.store_time);
+    });
+  }
+  return oldest;
+}
+
+Vitals Inspector::vitals() const {
+  Vitals vitals{.log = storage_.bounds(), .space = storage_.space()};
+  if (ledger_.is_open()) vitals.admission = commits_.admission();
+  const auto state = ledger_.read();
+  vitals.timers = state->timers.size();
+  vitals.open_transactions = state->half_messages.size();
+  return vitals;
 }
 
 }  // namespace keel::broker

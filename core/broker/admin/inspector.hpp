@@ -2,6 +2,7 @@
 
 #include <keel/services/inspecting.hpp>
 
+#include "broker/admin/traffic.hpp"
 #include "broker/log/ledger.hpp"
 #include "broker/log/message_reader.hpp"
 
@@ -9,8 +10,13 @@ namespace keel::broker {
 
 class Inspector final : public Inspecting {
  public:
-  Inspector(const Storage& storage, const Ledger& ledger, const MessageReader& messages)
-      : storage_(storage), ledger_(ledger), messages_(messages) {}
+  Inspector(const Storage& storage, const Ledger& ledger, const Commits& commits,
+            const MessageReader& messages, const Traffic& traffic)
+      : storage_(storage),
+        ledger_(ledger),
+        commits_(commits),
+        messages_(messages),
+        traffic_(traffic) {}
 
   Page<TopicConfig> topics(std::size_t first, std::size_t count) const override;
   Page<GroupConfig> groups(std::size_t first, std::size_t count) const override;
@@ -19,12 +25,16 @@ class Inspector final : public Inspecting {
   std::optional<QueueOffset> first_unfinished(std::string_view group,
                                               QueueName queue) const override;
   std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const override;
-  LogExtent log_extent() const override;
+  std::optional<QueueOffset> delivered(std::string_view group, QueueName queue) const override;
+  std::optional<TimeMs> oldest_time() const override;
+  Vitals vitals() const override;
 
  private:
   const Storage& storage_;
   const Ledger& ledger_;
+  const Commits& commits_;
   const MessageReader& messages_;
+  const Traffic& traffic_;
 };
 
 }  // namespace keel::broker

@@ -87,7 +87,13 @@ Result<bool> Selector::matches(const Message& message) {
   error.text[0] = '\0';
 
   const std::scoped_lock lock{mutex_};
+  // Reading the clock costs more than most matches, so one call stands for many.
+  constexpr std::uint32_t calls_per_sample = 64;
+  const bool is_timed = calls_++ % calls_per_sample == 0;
+  const auto start = is_timed ? CallMeter::Clock::now() : CallMeter::Clock::time_point{};
   const keel_verdict verdict = table_.match(compiled_, &candidate, &error);
+  meter_.add(1, is_timed ? (CallMeter::Clock::now() - start) * std::min(calls_, calls_per_sample)
+                         : std::chrono::nanoseconds{});
   if (verdict == KEEL_VERDICT_DELIVER) return true;
   if (verdict == KEEL_VERDICT_SKIP) return false;
   return report_failure(message, error);
@@ -100,6 +106,7 @@ Error Selector::report_failure(const Message& message, const keel_error& error) 
                        plugin_.descriptor->name, message.offset, message.queue_id, message.topic,
                        reason_in(error));
   const Host& host = plugin_.host;
+  meter_.add_error();
   host.counter("filter_failures", "Messages on which a filter failed.").add();
   if (host.now_ms() >= quiet_until_) {
     quiet_until_ = host.now_ms() + failure_log_interval_ms;

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "broker/blueprint.hpp"
+#include "common/call_meter.hpp"
 
 namespace keel::broker {
 
@@ -42,10 +43,12 @@ class Selector {
   HostedPlugin plugin_;
   const keel_filter& table_;
   void* compiled_;
+  const CallMeter meter_{plugin_.host};
   std::vector<std::int32_t> tag_hashes_;
 
   std::mutex mutex_;
   TimeMs quiet_until_ = 0;
+  std::uint32_t calls_ = 0;
 };
 
 /// Null selects every message.

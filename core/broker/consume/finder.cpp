@@ -23,14 +23,14 @@ bool has_key(const Message& message, const KeyQuery& query) {
 }  // namespace
 
 Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
-  // No topic has id 0, and none of the broker's own records has a key.
+  // An unknown topic has id 0, under which only parked messages are indexed.
   const TopicId topic = ledger_.read()->topics.get(std::string{query.topic}).id;
   Budget budget{.messages = std::clamp(query.max_messages, 1, max_found_messages),
                 .bytes = max_found_bytes};
   Status searched = messages_.find(
       {.key_hash = key_hash(topic, query.key), .earliest = query.earliest, .latest = query.latest},
       [&](const Message& message) {
-        if (has_key(message, query) && budget.take(message)) sink(message);
+        if (topic != 0 && has_key(message, query) && budget.take(message)) sink(message);
         return budget.is_spent() ? Visit::stop : Visit::proceed;
       });
   if (!searched || !budget.reply_is_empty) return searched;

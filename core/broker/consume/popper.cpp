@@ -20,14 +20,16 @@ Status check_invisible_time(std::int64_t invisible_ms) {
 }  // namespace
 
 Popper::Popper(Ledger& ledger, const MessageReader& messages, Directory& directory,
-               Filters& filters, const StartRule& start_rule, Retries& retries, Waiters& waiters)
+               Filters& filters, const StartRule& start_rule, Retries& retries, Waiters& waiters,
+               Traffic& traffic)
     : ledger_(ledger),
       messages_(messages),
       directory_(directory),
       filters_(filters),
       start_rule_(start_rule),
       retries_(retries),
-      waiters_(waiters) {}
+      waiters_(waiters),
+      traffic_(traffic) {}
 
 Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
   if (Status valid = check_invisible_time(request.invisible_ms); !valid) return valid.error();
@@ -41,12 +43,16 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
 
   const Waiters::Subject subject = whole_topic(access->topic);
   PopResult result{.wait_point = waiters_.point(subject, access->group.id, request.queue.id)};
-  Status fault;
+  Traffic::Read done{request.group, request.queue.topic, access->reader(0), *selector};
+  const auto deliver = [&](const Message& message) {
+    done.amount.add(message);
+    sink(message);
+  };
   bool left_some = false;
   const Status written = ledger_.write([&](Writer& writer) {
     Status pinned = start_rule_.pin_if_last(writer, access->group, request.queue.topic);
     if (!pinned) return pinned;
-    PopRound round{request, access->group, selector->get(), sink,
+    PopRound round{request, access->group, selector->get(), deliver,
                    writer,  messages_,     start_rule_,     retries_};
     const auto first =
         static_cast<std::int32_t>(takes_any ? random_() % access->queues : request.queue.id);
@@ -61,15 +67,17 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     result.taken_at = writer.now();
     result.backlog = round.backlog;
     result.wait_point.alarm = round.alarm;
-    fault = round.fault;
+    done.outcome = round.fault;
     left_some = round.left_some;
     return Status{};
   });
   if (!written) return written.error();
 
+  traffic_.add(done);
+
   // The next waiter takes what is left, or learns when the new leases run out.
   if (result.delivered > 0 || left_some) waiters_.pass_turn(subject, access->group.id);
-  if (result.delivered == 0 && !fault) return fault.error();
+  if (result.delivered == 0 && !done.outcome) return done.outcome.error();
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <keel/services/popping.hpp>
 #include <random>
 
+#include "broker/admin/traffic.hpp"
 #include "broker/consume/filters.hpp"
 #include "broker/consume/start_rule.hpp"
 #include "broker/deferred/retries.hpp"
@@ -13,7 +14,7 @@ namespace keel::broker {
 class Popper final : public Popping {
  public:
   Popper(Ledger& ledger, const MessageReader& messages, Directory& directory, Filters& filters,
-         const StartRule& start_rule, Retries& retries, Waiters& waiters);
+         const StartRule& start_rule, Retries& retries, Waiters& waiters, Traffic& traffic);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
   Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
@@ -39,6 +40,7 @@ class Popper final : public Popping {
   const StartRule& start_rule_;
   Retries& retries_;
   Waiters& waiters_;
+  Traffic& traffic_;
 
   /// Picks the queue that a pop starts at. Guarded by the write lock.
   std::minstd_rand random_;

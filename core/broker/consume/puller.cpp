@@ -9,7 +9,7 @@ namespace keel::broker {
 
 Puller::Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
                const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
-               TailGuard& tail_guard)
+               TailGuard& tail_guard, Traffic& traffic)
     : ledger_(ledger),
       directory_(directory),
       members_(members),
@@ -17,7 +17,8 @@ Puller::Puller(const Ledger& ledger, Directory& directory, const Members& member
       messages_(messages),
       waiters_(waiters),
       resetter_(resetter),
-      tail_guard_(tail_guard) {}
+      tail_guard_(tail_guard),
+      traffic_(traffic) {}
 
 Result<SharedSelector> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
   if (request.filter != nullptr) return filters_.compile(*request.filter);
@@ -49,9 +50,28 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
       directory_.read_access(request.group, request.queue.topic, request.queue.id);
   if (!access) return access.error();
   const Result<SharedSelector> selector = selector_for(request, access->group.config);
-  if (!selector) return selector.error();
-
   const GroupQueue reader = access->reader(request.queue.id);
+  if (!selector) {
+    const Cause cause = selector.error().cause;
+    if (cause == Cause::invalid_filter || cause == Cause::unsupported) {
+      traffic_.add({request.group, request.queue.topic, reader, {}, {}, {}, selector.error()});
+    }
+    return selector.error();
+  }
+
+  Traffic::Read done{request.group, request.queue.topic, reader, *selector};
+  Result<PullResult> result = read(request, reader, selector->get(), [&](const Message& message) {
+    done.amount.add(message);
+    sink(message);
+  });
+  done.pulled_to = result ? result->next : request.offset;
+  if (!result) done.outcome = result.error();
+  traffic_.add(done);
+  return result;
+}
+
+Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, Selector* selector,
+                                MessageSink sink) {
   PullResult result{.wait_point = waiters_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
   result.next = where_to_read(request, reader, result.bounds);
@@ -59,12 +79,12 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   if (result.next != request.offset || result.next >= result.bounds.end) return result;
 
   Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
-  const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector->get(),
-                                        budget, [&](const Message& message) {
-                                          const bool fits = budget.take(message);
-                                          if (fits) sink(message);
-                                          return fits;
-                                        });
+  const Result<QueueOffset> next =
+      scan(messages_, reader.queue, request.offset, selector, budget, [&](const Message& message) {
+        const bool fits = budget.take(message);
+        if (fits) sink(message);
+        return fits;
+      });
   if (!next && next.error().cause == Cause::not_found) {
     // Retention has just passed the offset.
     result.bounds = messages_.bounds(reader.queue);

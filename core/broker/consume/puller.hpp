@@ -2,6 +2,7 @@
 
 #include <keel/services/pulling.hpp>
 
+#include "broker/admin/traffic.hpp"
 #include "broker/consume/filters.hpp"
 #include "broker/consume/resetter.hpp"
 #include "broker/consume/tail_guard.hpp"
@@ -16,12 +17,14 @@ class Puller final : public Pulling {
  public:
   Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
          const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
-         TailGuard& tail_guard);
+         TailGuard& tail_guard, Traffic& traffic);
 
   Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
 
  private:
   Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
+  Result<PullResult> read(const PullRequest& request, GroupQueue reader, Selector* selector,
+                          MessageSink sink);
   QueueOffset where_to_read(const PullRequest& request, GroupQueue reader, QueueBounds bounds);
 
   const Ledger& ledger_;
@@ -32,6 +35,7 @@ class Puller final : public Pulling {
   const Waiters& waiters_;
   Resetter& resetter_;
   TailGuard& tail_guard_;
+  Traffic& traffic_;
 };
 
 }  // namespace keel::broker

@@ -27,6 +27,11 @@ void forget(Writer& writer, Ticket ticket, const HalfMessage& half) {
   writer.erase(writer.state().transaction_checks, {half.next_check, ticket});
 }
 
+Error not_open(const TransactionId& id) {
+  return fail(Cause::too_late, "transaction {} is not open. It has been decided already.",
+              id.offset);
+}
+
 Status deliver_committed(Writer& writer, Message message) {
   // A consumer that sends the message on must not start another transaction.
   const EditedProperties properties{message.properties, property::transactional};
@@ -62,8 +67,7 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
   return ledger_.write([&](Writer& writer) -> Status {
     const HalfMessage* half = writer.state().half_messages.find(id.offset);
     if (half == nullptr) {
-      return fail(Cause::too_late, "transaction {} is not open. It has been decided already.",
-                  id.offset);
+      return not_open(id);
     }
     Status outcome;
     const Status read = parking_.read(half->place, [&](const Message& message) {
@@ -83,6 +87,16 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
     });
     return read ? outcome : read;
   });
+}
+
+Result<std::string> Transactions::topic_of(const TransactionId& id) const {
+  const auto state = ledger_.read();
+  const HalfMessage* half = state->half_messages.find(id.offset);
+  if (half == nullptr) return not_open(id);
+  std::string topic;
+  const Status read =
+      parking_.read(half->place, [&](const Message& message) { topic = message.topic; });
+  return read ? Result<std::string>{topic} : read.error();
 }
 
 TimeMs Transactions::run(TimeMs now) {

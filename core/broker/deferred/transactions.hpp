@@ -21,6 +21,7 @@ class Transactions final : public Transacting {
   void resume() { due_work_.resume(); }
 
   Status decide(const TransactionId& id, Decision decision) override;
+  Result<std::string> topic_of(const TransactionId& id) const override;
 
  private:
   void check(Writer& writer, Ticket ticket);

@@ -5,6 +5,7 @@
 
 #include "broker/errors.hpp"
 #include "broker/plugin_calls.hpp"
+#include "common/call_meter.hpp"
 
 namespace keel::broker {
 
@@ -50,13 +51,17 @@ Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
                                                   std::numeric_limits<std::uint32_t>::max())};
   keel_error error{};
 
+  const CallMeter meter{plugin->host};
+  const auto start = CallMeter::Clock::now();
   const bool answered = table_of<keel_allocator>(*plugin).allocate(
                             instances_[static_cast<std::size_t>(plugin - plugins_.data())].get(),
                             &allocation, owners->data(), &error) != 0;
 
+  meter.add(1, CallMeter::Clock::now() - start);
   const auto is_member = [&](std::uint32_t owner) { return owner < allocation.member_count; };
   if (answered && std::ranges::all_of(*owners, is_member)) return owners;
 
+  meter.add_error();
   plugin->host.counter("allocator_failures", "Allocations that failed or were not valid.").add();
   plugin->host.error(fmt::format(
       "no allocation for group \"{}\" on topic \"{}\": {}. Its members keep the queues they have.",

@@ -65,6 +65,7 @@ Assigner::Assigner(Ledger& ledger, Directory& directory, Allocators& allocators,
       members_(members) {}
 
 Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
+  members_.note_asking(request.group, request.client_id);
   // Sharing out only this broker's queues would have members drop those of the others.
   const std::optional<std::vector<RoutePart>> route = routing_.whole_route(request.topic);
   if (!route || route->empty()) return Assignment{};
@@ -73,8 +74,7 @@ Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
     return select(queues, false, [](std::size_t) { return true; });
   }
 
-  const RequestMode mode =
-      ledger_.read()->request_modes.get({std::string{request.group}, std::string{request.topic}});
+  const RequestMode mode = this->mode(request.group, request.topic);
   const std::vector<std::string> ids = members_.subscribers(request.group, request.topic);
   const std::size_t shared = mode.pop ? std::max(mode.shared_members, 0) : 0;
   if (mode.pop && (shared == 0 || shared + 1 >= ids.size())) return pop_from_every_broker(queues);
@@ -109,6 +109,10 @@ Result<std::optional<std::vector<std::uint32_t>>> Assigner::allocate(
                                .queue_count = queues.size(),
                                .members = members.data(),
                                .member_count = members.size()});
+}
+
+RequestMode Assigner::mode(std::string_view group, std::string_view topic) const {
+  return ledger_.read()->request_modes.get({std::string{group}, std::string{topic}});
 }
 
 Status Assigner::set_mode(std::string_view group, std::string_view topic, RequestMode mode) {

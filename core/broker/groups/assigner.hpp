@@ -16,6 +16,7 @@ class Assigner final : public Assigning {
 
   Result<Assignment> assign(const AssignmentRequest& request) override;
   Status set_mode(std::string_view group, std::string_view topic, RequestMode mode) override;
+  RequestMode mode(std::string_view group, std::string_view topic) const override;
 
  private:
   Result<std::optional<std::vector<std::uint32_t>>> allocate(const AssignmentRequest& request,

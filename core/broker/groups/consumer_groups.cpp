@@ -136,6 +136,7 @@ std::vector<std::string> ConsumerGroups::client_ids(std::string_view group,
                                                     std::string_view topic) const {
   std::vector<std::string> ids;
   for (const auto& [session, consumer] : consumers(group)) {
+    if (consumer.style == ConsumerStyle::pop) continue;
     if (topic.empty() || consumer.topics.contains(topic)) ids.push_back(consumer.client_id);
   }
   std::ranges::sort(ids, java_less);

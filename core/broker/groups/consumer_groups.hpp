@@ -29,6 +29,8 @@ struct Consumer {
   std::string client_id = {};
   bool broadcasting = false;
   ByName<Subscribed> topics = {};
+  ConsumerStyle style = ConsumerStyle::push;
+  std::string start = {};
 
   void compile(const Filters& filters) {
     for (auto& [topic, subscribed] : topics)

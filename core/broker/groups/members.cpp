@@ -16,6 +16,7 @@ constexpr TimeMs expiry_interval_ms = 5'000;
 constexpr std::size_t max_bytes_per_session = std::size_t{16} << 20;
 constexpr std::size_t bytes_per_group = 2'048;
 constexpr std::size_t bytes_per_subscription = 256;
+constexpr std::size_t max_start_bytes = 64;
 
 std::size_t bytes_for(const ConsumerRole& role) {
   std::size_t bytes = 0;
@@ -96,7 +97,8 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
                 max_bytes_per_session >> 20);
   }
   found->second.bytes = total;
-  seats[std::string{group}] = {host_.now_ms() + membership_ms, bytes};
+  seats[std::string{group}] = {host_.now_ms() + membership_ms, bytes,
+                               !is_new && seat->second.asks_for_queues};
   if (is_new && role == &Session::produces) by_producer_group_.emplace(group, session);
   return {};
 }
@@ -108,7 +110,10 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
     return ready;
   }
   const std::uint64_t generation = filters_.generation();
-  Consumer consumer{.client_id = client_id, .broadcasting = role.broadcasting};
+  Consumer consumer{.client_id = client_id,
+                    .broadcasting = role.broadcasting,
+                    .style = role.style,
+                    .start = role.start.substr(0, max_start_bytes)};
   for (const auto& [topic, filter, version] : role.subscriptions) {
     consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.compile(filter)});
   }
@@ -175,8 +180,9 @@ std::vector<ClientLink*> Members::links(const SessionsByName& index, std::string
 
 bool Members::ask_a_producer(const Message& half, std::int32_t turn) {
   const std::scoped_lock lock{mutex_};
-  const std::vector<ClientLink*> producers =
+  std::vector<ClientLink*> producers =
       links(by_producer_group_, find_property(half.properties, property::producer_group));
+  std::erase_if(producers, [&](const ClientLink* link) { return !link->may_decide(half.topic); });
   if (producers.empty()) return false;
   producers[(half.offset + turn) % std::ssize(producers)]->check_transaction(half);
   return true;
@@ -213,13 +219,36 @@ std::vector<Member> Members::describe(std::string_view group) const {
   std::vector<Member> members;
   const std::scoped_lock lock{mutex_};
   for (const auto& [session, consumer] : groups_.consumers(group)) {
-    ConsumerRole role{.group = std::string{group}, .broadcasting = consumer.broadcasting};
+    ConsumerRole role{.group = std::string{group},
+                      .broadcasting = consumer.broadcasting,
+                      .style = consumer.style,
+                      .start = consumer.start};
     for (const auto& [topic, subscribed] : consumer.topics) {
       role.subscriptions.push_back({topic, subscribed.filter, subscribed.version});
     }
-    members.push_back({consumer.client_id, consumer.link->info(), std::move(role)});
+    members.push_back({consumer.client_id, consumer.link->info(), std::move(role),
+                       sessions_.at(session).consumes.find(group)->second.asks_for_queues});
   }
   return members;
+}
+
+std::vector<Member> Members::describe_producers(std::string_view group) const {
+  std::vector<Member> members;
+  const std::scoped_lock lock{mutex_};
+  for (auto entry = by_producer_group_.lower_bound({std::string{group}, 0});
+       entry != by_producer_group_.end() && entry->first == group; ++entry) {
+    const Session& session = sessions_.at(entry->second);
+    members.push_back({session.client_id, session.link->info(), {.group = entry->first}});
+  }
+  return members;
+}
+
+void Members::note_asking(std::string_view group, std::string_view client_id) {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [session, consumer] : groups_.consumers(group)) {
+    if (consumer.client_id != client_id) continue;
+    sessions_.at(session).consumes.find(group)->second.asks_for_queues = true;
+  }
 }
 
 std::vector<std::string> Members::subscribed_groups(std::string_view topic) const {

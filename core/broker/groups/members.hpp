@@ -26,6 +26,9 @@ class Members final : public Membership {
   std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
   void topic_changed(std::string_view topic);
 
+  /// The client has asked which queues are its own.
+  void note_asking(std::string_view group, std::string_view client_id);
+
   /// Tells the group's members to ask for their queues again.
   void rebalance(std::string_view group);
 
@@ -53,6 +56,7 @@ class Members final : public Membership {
   void leave_producer_group(SessionId session, std::string_view group) override;
   std::vector<std::string> members(std::string_view group) const override;
   std::vector<Member> describe(std::string_view group) const override;
+  std::vector<Member> describe_producers(std::string_view group) const override;
   std::vector<std::string> subscribed_groups(std::string_view topic) const override;
   bool reach(std::string_view group, std::string_view client_id,
              FunctionRef<void(ClientLink&)> use) override;
@@ -63,6 +67,7 @@ class Members final : public Membership {
   struct Seat {
     TimeMs lapses = 0;
     std::size_t bytes = 0;
+    bool asks_for_queues = false;
   };
   struct Session {
     std::shared_ptr<ClientLink> link;

@@ -7,7 +7,7 @@ namespace keel::broker {
 
 void Staging::add_message(QueueKey queue, const Message& message, Body body) {
   Staged staged{.queue = queue};
-  if (topic_of(queue) != 0) index(message, staged);
+  index(message, staged);
   staged.keys_end = key_hashes_.size();
 
   // Each reply fills in the store host, because the broker's address can change.

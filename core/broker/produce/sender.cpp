@@ -11,13 +11,14 @@
 namespace keel::broker {
 
 Sender::Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& timers,
-               Transactions& transactions, Retries& retries, Host host)
+               Transactions& transactions, Retries& retries, Traffic& traffic, Host host)
     : ledger_(ledger),
       commits_(commits),
       directory_(directory),
       timers_(timers),
       transactions_(transactions),
       retries_(retries),
+      traffic_(traffic),
       levels_(host),
       max_body_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
       stamp_(directory.identity().cluster) {}
@@ -33,10 +34,10 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
                                                 std::mem_fn(&Outgoing::continues_batch))};
       const Status staged = stage(writer, batch, outcomes);
       if (!staged) outcomes.refuse(batch.size(), staged.error());
-      if (writer.staged_bytes() >= Writer::enough_bytes) outcomes.flush(writer);
+      if (writer.staged_bytes() >= Writer::enough_bytes) flush(writer, outcomes);
       first += std::ssize(batch);
     }
-    outcomes.flush(writer);
+    flush(writer, outcomes);
     return Status{};
   });
   if (!admitted) outcomes.refuse(messages.size(), admitted.error());
@@ -55,11 +56,18 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
   });
 }
 
+void Sender::flush(Writer& writer, SendOutcomes& outcomes) {
+  const Position before = writer.end();
+  outcomes.flush(writer);
+  if (writer.end() != before) traffic_.add(staged_, writer.now());
+  staged_.clear();
+}
+
 Status Sender::stage(Writer& writer, Batch batch, SendOutcomes& outcomes) {
   if (Status fits = check_sizes(batch); !fits) return fits;
   const Outgoing& first = batch.front();
   const bool is_retry = first.message.topic.starts_with(retry_prefix);
-  if (is_retry) outcomes.flush(writer);  // It may create the dead-letter topic.
+  if (is_retry) flush(writer, outcomes);  // It may create the dead-letter topic.
 
   const Result<Destination> to = choose_queue(writer, first, outcomes);
   if (!to) return to.error();
@@ -141,6 +149,11 @@ Result<Receipt> Sender::stage_as(const Intent& intent, Writer& writer, Message m
   } else {
     writer.add_message(to.queue(), message, body);
   }
+  if (staged_.empty() || staged_.back().topic_id != to.topic->id ||
+      staged_.back().type != intent.type) {
+    staged_.push_back({message.topic, to.topic->id, intent.type});
+  }
+  staged_.back().amount.add(message);
   return receipt;
 }
 
@@ -177,7 +190,7 @@ Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing&
   const std::string_view name = first.message.topic;
   const Topic* topic = writer.state().topics.find(name);
   if (topic == nullptr) {
-    outcomes.flush(writer);
+    flush(writer, outcomes);
     const Status created =
         directory_.create_on_model(writer, name, first.model_topic, first.model_queues);
     if (!created) return created.error();

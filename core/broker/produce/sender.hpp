@@ -3,6 +3,7 @@
 #include <keel/host.hpp>
 #include <keel/services/producing.hpp>
 
+#include "broker/admin/traffic.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/deferred/timers.hpp"
 #include "broker/deferred/transactions.hpp"
@@ -16,7 +17,7 @@ namespace keel::broker {
 class Sender final : public Producing {
  public:
   Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& timers,
-         Transactions& transactions, Retries& retries, Host host);
+         Transactions& transactions, Retries& retries, Traffic& traffic, Host host);
 
   void send(std::span<const Outgoing> messages, SendDone done) override;
   std::size_t max_body_bytes() const override { return max_body_bytes_; }
@@ -39,6 +40,7 @@ class Sender final : public Producing {
   Result<Receipt> stage_retry(Writer& writer, const Outgoing& outgoing, Destination to);
   Result<Receipt> stage_as(const Intent& intent, Writer& writer, Message message, Destination to);
 
+  void flush(Writer& writer, SendOutcomes& outcomes);
   Status check_sizes(Batch batch) const;
   Result<Destination> choose_queue(Writer& writer, const Outgoing& first, SendOutcomes& outcomes);
 
@@ -48,11 +50,13 @@ class Sender final : public Producing {
   Timers& timers_;
   Transactions& transactions_;
   Retries& retries_;
+  Traffic& traffic_;
   const DelayLevels levels_;
   const std::size_t max_body_bytes_;
 
   // Guarded by the write lock.
   Stamp stamp_;
+  std::vector<Traffic::Sent> staged_;
   std::uint32_t next_free_choice_ = 0;
 };
 

@@ -42,6 +42,8 @@ Status Follower::follow(const std::stop_token& stop) {
   Link link{std::move(*socket), site_.rules.ack_timeout};
   const std::stop_callback on_stop{stop, [&] { link.hang_up(); }};
 
+  if (Status proved = link.exchange_proofs(site_.secret, /*has_dialled=*/true); !proved)
+    return proved;
   if (Status greeted = link.greet(*own); !greeted) return greeted;
   const Result<Standing> other = link.await_greeting();
   if (!other) return other.error();

@@ -6,6 +6,8 @@
 #include <keel/bytes.hpp>
 #include <string>
 
+#include "security/signing.hpp"
+
 namespace keel::replication {
 namespace {
 
@@ -18,6 +20,11 @@ constexpr std::size_t max_text_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_data_bytes = 4 * max_append_bytes;
 constexpr std::size_t usual_buffer_bytes = std::size_t{256} << 10;
 constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
+
+Error unshared_secret() {
+  return {Cause::forbidden,
+          "the replicas do not share a secret. Set the same secret under [broker] on all"};
+}
 
 Error stranger() {
   return {Cause::invalid_argument,
@@ -61,6 +68,8 @@ Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
   ByteReader in{buffered};
   Packet packet{static_cast<Kind>(in.number<std::uint8_t>()), in.number<std::uint64_t>(), {}};
   const std::size_t size = in.number<std::uint32_t>();
+  const auto [low, high] = std::minmax(packet.kind, kind);
+  if (in.ok() && low == Kind::hello && high == Kind::challenge) return unshared_secret();
   if (in.ok() && ((packet.kind != kind && packet.kind != Kind::refusal) ||
                   size > (packet.kind == Kind::data ? max_data_bytes : max_text_bytes))) {
     return stranger();
@@ -103,6 +112,27 @@ Result<Packet> Link::await(Kind kind) {
     if (const std::optional<Packet>& whole = *packet) return *whole;
     if (const Status alive = check(asked_at); !alive) return alive.error();
   }
+}
+
+Status Link::exchange_proofs(std::string_view secret, bool has_dialled) {
+  if (secret.empty()) return {};
+  const std::string own = security::random_bytes(32);
+  if (Status sent = send(Kind::challenge, protocol, own); !sent) return sent;
+  const Result<Packet> challenge = await(Kind::challenge);
+  if (!challenge) return challenge.error();
+  const std::string other{challenge->bytes};
+  // The two sides sign different texts, so that a proof cannot be sent back.
+  const auto proof = [&](bool by_dialler) {
+    const std::array<std::string_view, 3> parts{
+        by_dialler ? "dial" : "take", has_dialled ? own : other, has_dialled ? other : own};
+    return security::hmac_sha256(secret, parts);
+  };
+  // The side that listens signs nothing for a stranger.
+  if (Status sent = has_dialled ? send(Kind::proof, 0, proof(true)) : Status{}; !sent) return sent;
+  const Result<Packet> answer = await(Kind::proof);
+  if (!answer) return answer.error();
+  if (!security::same_secret(answer->bytes, proof(!has_dialled))) return refuse(unshared_secret());
+  return has_dialled ? Status{} : send(Kind::proof, 0, proof(false));
 }
 
 Status Link::greet(const Standing& own) { return send(Kind::hello, protocol, own.encode()); }

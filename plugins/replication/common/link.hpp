@@ -27,6 +27,9 @@ enum class Kind : std::uint8_t {
   confirm = 4,
   /// Why the sender hangs up.
   refusal = 5,
+  /// Random bytes, for the other side to sign.
+  challenge = 6,
+  proof = 7,
 };
 
 struct Packet {
@@ -52,6 +55,9 @@ class Link {
   /// Gives nothing if no packet has come by then, or if it was woken. Another kind is an error.
   Result<std::optional<Packet>> receive(Kind kind, Duration wait);
   Result<Packet> await(Kind kind);
+
+  /// Before all else, if there is a secret: each side shows the other that it knows it.
+  Status exchange_proofs(std::string_view secret, bool has_dialled);
 
   Status greet(const Standing& own);
   Result<Standing> await_greeting();

@@ -16,7 +16,8 @@ Replica::Replica(Host host, const ReplicationContext& context, bool is_synchrono
             .self = {static_cast<std::uint32_t>(host.number("id")),
                      context.storage.traits().identity},
             .rules = {is_synchronous, static_cast<std::size_t>(host.number("min_replicas")),
-                      Duration{host.number("ack_timeout")}}},
+                      Duration{host.number("ack_timeout")}},
+            .secret = context.secret},
       needs_sync_(context.storage.traits().needs_sync),
       copier_(site_, slave_id),
       complaints_(host) {}
@@ -50,6 +51,7 @@ Result<Address> Replica::listen(const Address& address, Meeting meeting) {
 }
 
 void Replica::welcome(Link& link) {
+  if (!link.exchange_proofs(site_.secret, /*has_dialled=*/false)) return;
   const Result<Standing> other = link.await_greeting();
   if (!other) return;
   const std::shared_ptr<Leader> leading = leader();

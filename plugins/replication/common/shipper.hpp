@@ -20,7 +20,7 @@ class Shipper {
   Status ship(Position committed) {
     Status sent;
     bool has_sent = false;
-    const Status read = storage_.read_raw(next_, batch_bytes, [&](std::string_view appends) {
+    Status read = storage_.read_raw(next_, batch_bytes, [&](std::string_view appends) {
       sent = link_.send(Kind::data, committed, appends);
       next_ += appends.size();
       has_sent = true;

@@ -12,6 +12,7 @@
 #include <string>
 #include <utility>
 
+#include "common/call_meter.hpp"
 #include "common/quorum.hpp"
 
 namespace keel::replication {
@@ -44,6 +45,7 @@ class Complaints {
   explicit Complaints(Host host) : host_(host) {}
 
   void add(const std::string& line) {
+    meter_.add_error();
     const std::scoped_lock lock{mutex_};
     if (std::exchange(last_, line) != line) host_.warn(line);
   }
@@ -55,6 +57,7 @@ class Complaints {
 
  private:
   Host host_;
+  const CallMeter meter_{host_};
   std::mutex mutex_;
   std::string last_;
 };
@@ -66,6 +69,7 @@ struct Site {
   const std::string group;
   const Member self;
   const Rules rules;
+  const std::string secret;
 
   /// The own log meets its flush mode below this.
   std::atomic<Position> stored = 0;

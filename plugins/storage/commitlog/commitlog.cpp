@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 namespace keel::storage {
@@ -142,6 +143,13 @@ Status CommitLog::roll(std::size_t first_append_bytes) {
 void CommitLog::checkpoint() {
   if (RunPtr run = catalog().freeze()) housekeeper_.store(std::move(run));
   last_checkpoint_ = active_.end();
+}
+
+std::optional<Space> CommitLog::space() const {
+  std::error_code failed;
+  const std::filesystem::space_info disk = std::filesystem::space(settings_.path, failed);
+  if (failed) return std::nullopt;
+  return Space{disk.capacity, disk.available, settings_.reserve_bytes};
 }
 
 void CommitLog::sync(Position end, std::function<void(Status)> done) {

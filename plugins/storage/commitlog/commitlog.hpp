@@ -27,6 +27,7 @@ class CommitLog final : public LogStorage {
   static Result<std::unique_ptr<Storage>> open(Host host);
 
   StorageTraits traits() const override { return traits_; }
+  std::optional<Space> space() const override;
   Result<Position> append(const Append& append, std::span<Placement> placements) override;
   void sync(Position end, std::function<void(Status)> done) override;
   Position retention_goal() override;

@@ -7,6 +7,8 @@
 #include <random>
 #include <thread>
 
+#include "common/forwarding_storage.hpp"
+
 namespace keel::storage {
 namespace {
 
@@ -69,10 +71,10 @@ class Saboteur {
   std::mt19937_64 read_dice_;
 };
 
-class FaultyStorage final : public Storage {
+class FaultyStorage final : public ForwardingStorage {
  public:
   FaultyStorage(Host host, std::unique_ptr<Storage> inner)
-      : saboteur_(host), inner_(std::move(inner)) {}
+      : ForwardingStorage(std::move(inner)), saboteur_(host) {}
 
   Status inject(const std::optional<Faults>& faults) override {
     saboteur_.start(faults);
@@ -81,54 +83,23 @@ class FaultyStorage final : public Storage {
 
   Result<Position> append(const Append& append, std::span<Placement> placements) override {
     const Status fate = append.may_use_reserve ? Status{} : saboteur_.before_send();
-    return fate ? inner_->append(append, placements) : fate.error();
+    return fate ? ForwardingStorage::append(append, placements) : fate.error();
   }
   Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const override {
     const Status fate = saboteur_.before_read();
-    return fate ? inner_->read_queue(read, visit) : fate.error();
+    return fate ? ForwardingStorage::read_queue(read, visit) : fate.error();
   }
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const override {
     const Status fate = saboteur_.before_read();
-    return fate ? inner_->read_at(position, visit) : fate;
+    return fate ? ForwardingStorage::read_at(position, visit) : fate;
   }
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
     const Status fate = saboteur_.before_read();
-    return fate ? inner_->find_by_key(search, visit) : fate;
+    return fate ? ForwardingStorage::find_by_key(search, visit) : fate;
   }
-
-  StorageTraits traits() const override { return inner_->traits(); }
-  LogBounds bounds() const override { return inner_->bounds(); }
-  void sync(Position end, std::function<void(Status)> done) override {
-    inner_->sync(end, std::move(done));
-  }
-  Result<QueueOffset> find_by_time(QueueKey queue, TimeMs time) const override {
-    return inner_->find_by_time(queue, time);
-  }
-  QueueBounds queue_bounds(QueueKey queue, Position before) const override {
-    return inner_->queue_bounds(queue, before);
-  }
-  void set_queue_start(QueueKey queue, QueueOffset start) override {
-    inner_->set_queue_start(queue, start);
-  }
-  void drop_queue(QueueKey queue) override { inner_->drop_queue(queue); }
-  Position retention_goal() override { return inner_->retention_goal(); }
-  void expire(Position floor) override { inner_->expire(floor); }
-  Status read_raw(Position from, std::size_t enough,
-                  FunctionRef<void(std::string_view)> visit) const override {
-    return inner_->read_raw(from, enough, visit);
-  }
-  Result<Position> append_raw(std::string_view appends,
-                              FunctionRef<void(const Record&)> visit) override {
-    return inner_->append_raw(appends, visit);
-  }
-  Status truncate(Position end) override { return inner_->truncate(end); }
-  Status restart_at(Position start) override { return inner_->restart_at(start); }
-  Result<std::string> note() const override { return inner_->note(); }
-  Status keep_note(std::string_view note) override { return inner_->keep_note(note); }
 
  private:
   mutable Saboteur saboteur_;
-  const std::unique_ptr<Storage> inner_;
 };
 
 Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner) {

@@ -25,6 +25,7 @@ target_link_libraries(grpc_renewals PUBLIC keel_remoting)
 
 keel_add_plugin(transport grpc
   SOURCES
+    access.cpp
     calls/leases.cpp
     calls/produce.cpp
     calls/receive.cpp
@@ -41,11 +42,10 @@ keel_add_plugin(transport grpc
     cluster/remote_master.cpp
     cluster/replies.cpp
     cluster/shares.cpp
-    net/certificate.cpp
     net/doorway.cpp
     net/link.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_renewals keel_compression keel_remoting absl::strings Boost::headers
+  LIBRARIES grpc_messages grpc_renewals keel_compression keel_remoting keel_security absl::strings Boost::headers
             fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
 set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

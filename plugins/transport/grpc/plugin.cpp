@@ -7,8 +7,9 @@
 #include <array>
 #include <keel/transport.hpp>
 
-#include "net/certificate.hpp"
+#include <unistd.h>
 #include "net/doorway.hpp"
+#include "security/certificate.hpp"
 #include "service.hpp"
 
 namespace keel::rpc {
@@ -28,7 +29,8 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
     {"certificate", KEEL_SETTING_TEXT, nullptr,
      "A PEM file with the certificate and its chain. Unset: a self-signed one is made at each "
      "start."},
-    {"private_key", KEEL_SETTING_TEXT, nullptr, "A PEM file with that certificate's key."},
+    security::private_key_setting,
+    {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections in plain text."},
 });
 
 constexpr int max_request_bytes = 130 << 20;
@@ -36,14 +38,9 @@ constexpr std::chrono::seconds sweep_interval{5};
 static_assert(sweep_interval <= std::chrono::milliseconds{Renewals::sweep_interval_ms});
 
 Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
-  const auto chain = host.find_text("certificate");
-  const auto key = host.find_text("private_key");
-  if (chain.has_value() != key.has_value()) {
-    return Error{Cause::invalid_argument, "set both certificate and private_key, or neither."};
-  }
-  const Result<Certificate> certificate =
-      chain && key ? load_certificate(std::string{*chain}, std::string{*key})
-                   : self_signed_certificate();
+  const auto configured = security::configured_certificate(host);
+  if (!configured) return configured.error();
+  const auto certificate = *configured ? **configured : security::self_signed_certificate();
   if (!certificate) return certificate.error();
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({certificate->key, certificate->chain});
@@ -116,6 +113,7 @@ class GrpcTransport final : public Transport {
   }
 
   void admit(int descriptor, bool is_tls) {
+    if (!is_tls && host_.flag("require_tls")) return void(close(descriptor));
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.fd = descriptor;
     (is_tls ? tls_ : plaintext_)->HandleNewConnection(&connection);

@@ -2,6 +2,7 @@
 
 #include <messaging.grpc.pb.h>
 
+#include "access.hpp"
 #include "calls/calls.hpp"
 
 namespace keel::rpc {
@@ -72,8 +73,11 @@ class Service final : public v2::MessagingService::CallbackService {
                 const Request& request, Response& response) {
     Unary* const reactor = context.DefaultReactor();
     const Call call{site_, context, *reactor, *response.mutable_status()};
-    const Verdict known = check_client_id(call.client_id());
-    known ? handle(call, request, response) : call.finish(known);
+    const auto start = CallMeter::Clock::now();
+    Verdict admitted = Caller{site_.guard, context}.may(request);
+    if (admitted) admitted = check_client_id(call.client_id());
+    admitted ? handle(call, request, response) : call.finish(admitted);
+    site_.meter.add(1, CallMeter::Clock::now() - start);
     return reactor;
   }
 

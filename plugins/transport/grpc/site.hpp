@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cluster/producers.hpp"
+#include "common/call_meter.hpp"
 #include "net/loop.hpp"
 #include "renewals.hpp"
 #include "verdict.hpp"
@@ -23,6 +24,8 @@ struct Site {
        std::string address)
       : host(plugin_host),
         loop(own_loop),
+        guard(context.guard),
+        broker(context.broker),
         own_endpoints(std::move(endpoints)),
         max_body_bytes(context.broker != nullptr ? context.broker->producing.max_body_bytes()
                                                  : host.number("proxy_max_message_size")),
@@ -30,6 +33,10 @@ struct Site {
 
   Host host;
   Loop& loop;
+  const Guard& guard;
+  /// Null in a proxy.
+  const BrokerServices* broker;
+  const CallMeter meter{host};
   /// For a client that does not say what it dialled.
   v2::Endpoints own_endpoints;
   std::size_t max_body_bytes;

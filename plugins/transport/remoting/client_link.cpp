@@ -10,6 +10,7 @@
 #include "handlers/common.hpp"
 #include "message_id.hpp"
 #include "net/ip.hpp"
+#include "remoting/signature.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -17,23 +18,35 @@ namespace {
 /// The connection closes its session before it goes, so `peer_` outlives every call.
 class RemotingLink final : public ClientLink {
  public:
-  RemotingLink(const Site& site, Peer& peer, const Header& request)
-      : site_(site), peer_(peer), language_(request.language), version_(request.version) {}
+  explicit RemotingLink(const Call& call)
+      : site_(call.site),
+        peer_(call.peer),
+        user_(call.user),
+        language_(call.request.language),
+        version_(call.request.version) {}
+
+  bool may_decide(std::string_view topic) const override {
+    return user_ == nullptr || site_.guard.authorize(*user_, {Action::publish, topic}).ok();
+  }
 
   ClientInfo info() const override {
     return {to_string(peer_.address()), std::string{language_name(language_)}, version_};
   }
 
-  void relay(Peer& requester, const Command& request) {
+  void relay(Peer& requester, const Command& request, std::string_view body) {
     std::vector<std::pair<std::string, std::string>> fields;
-    for (const auto& [name, value] : request.fields) fields.emplace_back(name, value);
+    for (const auto& [name, value] : request.fields) {
+      // The member could use them as its own.
+      if (name != user_field && name != signature_field) fields.emplace_back(name, value);
+    }
+    fields.emplace_back("brokerName", broker_name());
     peer_.post([requester = requester.weak_from_this(), header = Header{request},
-                fields = std::move(fields)](Peer& peer) {
+                fields = std::move(fields), body = std::string{body}](Peer& peer) {
       const std::int32_t opaque = peer.relays.add(requester, header);
       if (peer.is_congested()) return;
       FrameWriter frame{peer.output(), request_header(header.request_code(), opaque)};
       for (const auto& [name, value] : fields) frame.field(name, value);
-      frame.finish();
+      frame.finish(body);
     });
   }
 
@@ -115,6 +128,7 @@ class RemotingLink final : public ClientLink {
 
   const Site& site_;
   Peer& peer_;
+  const User* user_;
   Language language_;
   std::int32_t version_;
 };
@@ -123,18 +137,18 @@ class RemotingLink final : public ClientLink {
 
 SessionId session_of(Call& call) {
   if (call.peer.session == 0) {
-    call.peer.session = call.broker().membership.open_session(
-        std::make_shared<RemotingLink>(call.site, call.peer, call.request));
+    call.peer.session = call.broker().membership.open_session(std::make_shared<RemotingLink>(call));
   }
   return call.peer.session;
 }
 
-Status relay_to_member(Call& call, std::string_view group, std::string_view client_id) {
+Status relay_to_member(Call& call, std::string_view group, std::string_view client_id,
+                       std::string_view body) {
   bool is_relayed = false;
   call.broker().membership.reach(group, client_id, [&](ClientLink& link) {
     auto* own = dynamic_cast<RemotingLink*>(&link);
     is_relayed = own != nullptr;
-    if (is_relayed) own->relay(call.peer, call.request);
+    if (is_relayed) own->relay(call.peer, call.request, body);
   });
   if (is_relayed) return {};
   return Error{Cause::internal,

@@ -11,6 +11,7 @@ namespace keel::remoting {
 SessionId session_of(Call& call);
 
 /// Passes the request on to a member of the group, whose reply then answers it.
-Status relay_to_member(Call& call, std::string_view group, std::string_view client_id);
+Status relay_to_member(Call& call, std::string_view group, std::string_view client_id,
+                       std::string_view body = {});
 
 }  // namespace keel::remoting

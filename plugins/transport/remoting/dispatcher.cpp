@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <keel/services/catalog.hpp>
+#include "access.hpp"
 
 namespace keel::remoting {
 
@@ -12,6 +13,7 @@ Dispatcher Dispatcher::for_broker() {
   add_ack_handlers(dispatcher);
   add_client_handlers(dispatcher);
   add_deferred_handlers(dispatcher);
+  add_explain_handlers(dispatcher);
   add_find_handlers(dispatcher);
   add_group_handlers(dispatcher);
   add_lock_handlers(dispatcher);
@@ -22,6 +24,7 @@ Dispatcher Dispatcher::for_broker() {
   add_progress_handlers(dispatcher);
   add_pull_handlers(dispatcher);
   add_send_handlers(dispatcher);
+  add_stats_handlers(dispatcher);
   add_testing_handlers(dispatcher);
   add_topic_handlers(dispatcher);
   return dispatcher;
@@ -41,9 +44,12 @@ void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) 
                        fmt::format("request code {} is not supported on this port", request.code));
   }
   Call call{site, peer, request};
-  Status handled = is_for_broker_ ? site.broker->catalog.availability() : Status{};
+  Status handled = is_for_broker_ ? admit_to_broker(call) : admit_to_name_server(call);
+  if (handled && is_for_broker_) handled = site.broker->catalog.availability();
   if (handled) handled = handler->second(call);
-  if (!handled) peer.refuse(request, handled.error());
+  if (handled) return;
+  site.meter.add_error();
+  peer.refuse(request, handled.error());
 }
 
 }  // namespace keel::remoting

@@ -15,6 +15,8 @@ struct Call {
   Peer& peer;
   const Command& request;
   FieldReader read{request.fields};
+  /// Null if nobody had to ask.
+  const User* user = nullptr;
 
   const BrokerServices& broker() const { return *site.broker; }
   FrameWriter reply(ResponseCode code = ResponseCode::success) const {
@@ -49,6 +51,7 @@ class Dispatcher {
 void add_ack_handlers(Dispatcher& dispatcher);
 void add_client_handlers(Dispatcher& dispatcher);
 void add_deferred_handlers(Dispatcher& dispatcher);
+void add_explain_handlers(Dispatcher& dispatcher);
 void add_find_handlers(Dispatcher& dispatcher);
 void add_group_handlers(Dispatcher& dispatcher);
 void add_lock_handlers(Dispatcher& dispatcher);
@@ -61,6 +64,7 @@ void add_pop_handlers(Dispatcher& dispatcher);
 void add_progress_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
+void add_stats_handlers(Dispatcher& dispatcher);
 void add_testing_handlers(Dispatcher& dispatcher);
 void add_topic_handlers(Dispatcher& dispatcher);
 

@@ -34,6 +34,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
 
   virtual std::uint64_t id() const = 0;
   virtual const IpEndpoint& address() const = 0;
+  virtual bool is_encrypted() const = 0;
 
   /// Frames appended here are sent at the end of the turn.
   virtual std::string& output() = 0;

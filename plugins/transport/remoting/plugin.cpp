@@ -10,6 +10,7 @@
 #include <list>
 #include <thread>
 
+#include <mutex>
 #include "advertised.hpp"
 #include "net/ip.hpp"
 #include "net/listener.hpp"
@@ -26,6 +27,12 @@ constexpr auto settings = std::to_array<keel_setting>({
      "A second broker address. Clients with the VIP channel on dial the routed port minus 2."},
     {"nameserver_listen", KEEL_SETTING_ADDRESS, nullptr,
      "The built-in name server's address. Unset: there is none."},
+    {"certificate", KEEL_SETTING_TEXT, nullptr,
+     "For clients that use TLS: a PEM file with the certificate and its chain. Unset: a "
+     "self-signed one is made."},
+    security::private_key_setting,
+    {"require_tls", KEEL_SETTING_BOOLEAN, "false",
+     "Refuse requests in plain text, except from nodes that know the cluster's secret."},
     {"threads", KEEL_SETTING_INTEGER, nullptr,
      "How many threads serve connections. Unset: half the cores, from 1 to 4.", nullptr, 1, 256},
     {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
@@ -44,7 +51,9 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    site_ = std::make_unique<Site>(Site{host_, context.routing, context.inventory, context.broker});
+    site_ = std::make_unique<Site>(
+        Site{host_, context.routing, context.inventory, context.guard, context.broker});
+    if (const Status prepared = prepare_tls(); !prepared) return prepared.error();
     const std::int64_t threads = host_.find_number("threads").value_or(
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) workers_.push_back(std::make_unique<Worker>(*site_));
@@ -69,6 +78,27 @@ class RemotingTransport final : public Transport {
   }
 
  private:
+  Status prepare_tls() {
+    const auto certificate = security::configured_certificate(host_);
+    if (!certificate) return certificate.error();
+    if (*certificate) {
+      auto context = security::TlsContext::for_server(**certificate);
+      if (!context) return context.error();
+      tls_ = std::move(*context);
+    }
+    // Most brokers never meet a TLS client, and need not pay for a key at each start.
+    site_->tls = [this] {
+      std::call_once(tls_made_, [&] {
+        if (tls_) return;
+        const auto own = security::self_signed_certificate();
+        auto context = own ? security::TlsContext::for_server(*own) : own.error();
+        context ? void(tls_ = std::move(*context)) : host_.error(context.error().message);
+      });
+      return tls_ ? &*tls_ : nullptr;
+    };
+    return {};
+  }
+
   void start_uplinks(const std::vector<std::string>& addresses) {
     const Site& site = *site_;
     for (std::size_t server = 0; server < addresses.size(); ++server) {
@@ -124,6 +154,8 @@ class RemotingTransport final : public Transport {
   }
 
   Host host_;
+  std::optional<security::TlsContext> tls_;
+  std::once_flag tls_made_;
   std::unique_ptr<Site> site_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::list<Listener> listeners_;

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <keel/host.hpp>
 #include <keel/message.hpp>
+#include <keel/services/guarding.hpp>
 #include <keel/transport.hpp>
+#include "common/call_meter.hpp"
+#include "security/tls.hpp"
 
 namespace keel::remoting {
 
@@ -11,8 +15,13 @@ struct Site {
   Host host;
   Routing& routing;
   const Inventory& inventory;
+  const Guard& guard;
   /// Null on a node that is only a name server, which is sent no broker's requests.
   const BrokerServices* broker;
+  const bool requires_tls = host.flag("require_tls");
+  const CallMeter meter{host};
+  /// It may be made when it is first asked for. Null if that fails.
+  std::function<const security::TlsContext*()> tls = {};
   TimeMs started = host.now_ms();
   /// Goes into message ids, and clients dial it to look a message up.
   IpEndpoint store_host = {};

@@ -85,7 +85,7 @@ struct PushConsumer::Parts {
 
   Status start() {
     // One broker that is down must not keep a consumer from the others.
-    const Status renewed = membership.renew();
+    Status renewed = membership.renew();
 
     for (const auto& [topic, filter] : options.subscriptions) {
       const RoutePtr route = membership.route(topic);
@@ -117,7 +117,7 @@ struct PushConsumer::Parts {
   }
 
   Clock::time_point rebalance() {
-    const Status renewed = membership.renew();
+    Status renewed = membership.renew();
     const Result<bool> is_whole = share_out();
     if (!renewed) session.report(renewed.error());
     if (!is_whole) session.report(is_whole.error());

@@ -30,15 +30,16 @@ typedef struct keel_error {
 
 typedef int32_t keel_setting_type;
 enum {
-  KEEL_SETTING_BOOLEAN = 1,  /* true           read as a number, 0 or 1 */
-  KEEL_SETTING_INTEGER = 2,  /* 8              read as a number */
-  KEEL_SETTING_SIZE = 3,     /* "64MiB"        read as a number of bytes */
-  KEEL_SETTING_DURATION = 4, /* "72h"          read as a number of milliseconds */
-  KEEL_SETTING_TEXT = 5,     /* "data"         read as text */
-  KEEL_SETTING_ADDRESS = 6,  /* "host:port"    read as text (host), and as a number (port) */
-  KEEL_SETTING_LIST = 7,     /* ["a", "b"]     read as texts 0, 1, ... */
-  KEEL_SETTING_MAP = 8,      /* { a = "b" }    read as texts: key, value, key, value, ... */
-  KEEL_SETTING_DURATIONS = 9 /* ["1s", "2m"]   read as numbers 0, 1, ...; never empty */
+  KEEL_SETTING_BOOLEAN = 1,   /* true           read as a number, 0 or 1 */
+  KEEL_SETTING_INTEGER = 2,   /* 8              read as a number */
+  KEEL_SETTING_SIZE = 3,      /* "64MiB"        read as a number of bytes */
+  KEEL_SETTING_DURATION = 4,  /* "72h"          read as a number of milliseconds */
+  KEEL_SETTING_TEXT = 5,      /* "data"         read as text */
+  KEEL_SETTING_ADDRESS = 6,   /* "host:port"    read as text (host), and as a number (port) */
+  KEEL_SETTING_LIST = 7,      /* ["a", "b"]     read as texts 0, 1, ... */
+  KEEL_SETTING_MAP = 8,       /* { a = "b" }    read as texts: key, value, key, value, ... */
+  KEEL_SETTING_DURATIONS = 9, /* ["1s", "2m"]   read as numbers 0, 1, ...; never empty */
+  KEEL_SETTING_SECRET = 10    /* "k3y"          read as text; never empty, and never shown */
 };
 
 /* One key of the plugin's table in the configuration file. Keel validates it, and describes it

@@ -72,6 +72,8 @@ struct ReplicationContext {
   std::string name;
   /// The host, or host:port, that clients are told to dial. It may be empty.
   std::string advertise;
+  /// If it is not empty, only those who know it are replicas.
+  std::string secret = {};
 };
 
 /// Ownership: the storage and the broker outlive `stop`, after which it must call neither.

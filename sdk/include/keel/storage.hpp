@@ -106,6 +106,14 @@ struct StorageTraits {
   std::uint64_t identity = 0;
 };
 
+/// Of the medium that holds the log, in bytes.
+struct Space {
+  std::uint64_t total = 0;
+  std::uint64_t free = 0;
+  /// Sends are refused once no more than this is free.
+  std::uint64_t reserve = 0;
+};
+
 /// Ownership: creating one opens and recovers the log. Destroying it syncs and closes the log.
 /// Threading: append, append_raw, truncate, restart_at, set_queue_start and drop_queue have one
 /// caller at a time. Any thread may call the rest, beside them. Only truncate and restart_at wait
@@ -119,6 +127,8 @@ class Storage {
 
   virtual StorageTraits traits() const = 0;
   virtual LogBounds bounds() const = 0;
+  /// Nothing if the medium cannot fill up.
+  virtual std::optional<Space> space() const { return std::nullopt; }
 
   /// Adds the records to the log and to their queues, fills one placement for each, and returns
   /// the new end. They are readable at once and survive the death of the process, as far as the

@@ -12,11 +12,14 @@ namespace keel {
 class Assigning;
 class Catalog;
 class Deleting;
+class Explaining;
 class Finding;
+class Guard;
 class Inspecting;
 class Inventory;
 class Locking;
 class Membership;
+class Metering;
 class Offsets;
 class Popping;
 class Producing;
@@ -33,10 +36,12 @@ struct BrokerServices {
   Assigning& assigning;
   Catalog& catalog;
   Deleting& deleting;
+  Explaining& explaining;
   Finding& finding;
   Inspecting& inspecting;
   Locking& locking;
   Membership& membership;
+  Metering& metering;
   Offsets& offsets;
   Popping& popping;
   Producing& producing;
@@ -54,6 +59,8 @@ struct TransportContext {
   std::string advertise;
   Routing& routing;
   const Inventory& inventory;
+  /// Ask it about every request.
+  const Guard& guard;
   /// Null on a node that has no storage.
   const BrokerServices* broker;
 };

@@ -80,7 +80,7 @@ class HeapStorage final : public Storage {
     if (found == log_.end() || (*found)->header().position != position || !is_queued(*found)) {
       return Error{Cause::not_found, "no record starts at position " + std::to_string(position)};
     }
-    const FramePtr frame = *found;
+    const FramePtr frame = *found;  // NOLINT(performance-unnecessary-copy-*): it outlives the lock.
     lock.unlock();
     if (!frame->is_sound()) return damaged_at(position);
     visit(frame->record());

@@ -5,6 +5,7 @@ keel_add_test(broker_test
     durability_test.cpp
     following_test.cpp
     membership_test.cpp
+    metering_test.cpp
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp

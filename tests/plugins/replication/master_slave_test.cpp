@@ -40,6 +40,21 @@ TEST(SyncReplication, ASlaveServesWhatWasAcknowledgedWhenItsMasterHasDied) {
   }
 }
 
+TEST(SyncReplication, OnlyAReplicaThatKnowsTheSecretIsServed) {
+  const auto with_secret = [](const char* secret) {
+    return fmt::format("\n[broker]\nsecret = '{}'", secret);
+  };
+  ReplicaProcess master{master_table() + with_secret("shared")};
+  for (const std::string& more : {std::string{}, with_secret("other")}) {
+    ReplicaProcess stranger{slave_table() + more};
+    EXPECT_TRUE(eventually([&] { return stranger.has_logged("do not share a secret"); }));
+    EXPECT_EQ(stranger.bodies(), std::nullopt);
+  }
+  ReplicaProcess slave{slave_table() + with_secret("shared")};
+  master.deliver("a");
+  EXPECT_TRUE(slave.comes_to_hold({"a"}));
+}
+
 TEST(SyncReplication, WithTooFewReplicasSendsAreNotAppendedAndOffsetsStillAre) {
   ReplicaProcess master{master_table()};
   const Frame refusal = master.call(requests::send("orders", 0, "refused"));

@@ -20,6 +20,7 @@ struct Call {
   std::string client_id() const { return client_id_of(context); }
 
   void finish(const Verdict& verdict = {}) const {
+    if (!verdict) site.meter.add_error();
     verdict.write_to(&status);
     reactor.Finish(grpc::Status::OK);
   }

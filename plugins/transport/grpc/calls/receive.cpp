@@ -1,6 +1,7 @@
 #include <memory>
 #include <vector>
 
+#include "access.hpp"
 #include "calls/calls.hpp"
 #include "outbound.hpp"
 #include "receipt_handle.hpp"
@@ -90,6 +91,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   }
 
   Verdict check(TimeMs time_left_ms) const {
+    if (Verdict allowed = Caller{site_.guard, context_}.may(request_); !allowed) return allowed;
     if (Verdict known = check_client_id(client_id_); !known) return known;
     if (Verdict named = check_topic(request_.message_queue().topic()); !named) return named;
     if (Verdict named = check_group(request_.group()); !named) return named;
@@ -174,6 +176,8 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   /// The status, then the messages, then the time.
   void reply(const Verdict& verdict) {
     --site_.waiting_receives;
+    site_.meter.add(1, {});
+    if (!verdict && verdict.code != v2::MESSAGE_NOT_FOUND) site_.meter.add_error();
     verdict.write_to(part_.mutable_status());
     StartWrite(&part_);  // It carries the headers, which a buffer hint would leave unsent.
   }

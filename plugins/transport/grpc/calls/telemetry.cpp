@@ -2,9 +2,11 @@
 #include <memory>
 #include <set>
 
+#include "access.hpp"
 #include "calls/calls.hpp"
 #include "fields.hpp"
 #include "outbound.hpp"
+#include "presence.hpp"
 
 namespace keel::rpc {
 
@@ -17,19 +19,31 @@ class TelemetryStream final
       public Producers::Producer,
       public std::enable_shared_from_this<TelemetryStream> {
  public:
-  TelemetryStream(Site& site, std::string client_id, bool is_node_client)
-      : site_(site), client_id_(std::move(client_id)), is_node_client_(is_node_client) {}
+  TelemetryStream(Site& site, const grpc::CallbackServerContext& context)
+      : site_(site),
+        caller_(site.guard, context),
+        client_id_(client_id_of(context)),
+        client_{context.peer().substr(context.peer().find(':') + 1),
+                header(context, "x-mq-language").substr(0, max_language_bytes)} {}
 
   void start() {
     self_ = shared_from_this();
     on_loop([this] {
       listed_ = site_.streams.emplace(client_id_, this);
+      if (const Verdict allowed = caller_.may(Need{Action::connect}); !allowed)
+        return refuse(allowed);
       if (const Verdict known = check_client_id(client_id_); !known) return refuse(known);
       StartRead(&received_);
     });
   }
 
+  void renew_presence() {
+    if (presence_) presence_->renew();
+  }
+
   void add_topic(const std::string& topic) {
+    // Anyone can give this stream's client id, so its own user decides.
+    if (!caller_.may(Need{Action::publish, topic})) return;
     // Beyond the limit, other producers are asked instead.
     if (topics_.size() < max_topics && topics_.insert(topic).second)
       site_.producers.add(topic, *this);
@@ -54,6 +68,7 @@ class TelemetryStream final
   void OnDone() override { const std::shared_ptr<TelemetryStream> last = std::move(self_); }
 
   void ask(Check check) override {
+    if (!caller_.may(Need{Action::publish, check.half.topic})) return;
     v2::TelemetryCommand command;
     auto& recover = *command.mutable_recover_orphaned_transaction_command();
     const Message& numbers = check.half.numbers;
@@ -67,6 +82,7 @@ class TelemetryStream final
   static constexpr TimeMs newness_ms = 20'000;
   static constexpr std::chrono::milliseconds repeat_delay{200};
   static constexpr std::chrono::milliseconds retry_delay{500};
+  static constexpr std::size_t max_language_bytes = 32;
   static constexpr std::size_t max_topics = 4'096;
   static constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
 
@@ -80,8 +96,10 @@ class TelemetryStream final
   /// Nothing more is read until the settings have been answered.
   void handle_received() {
     if (!received_.has_settings()) return StartRead(&received_);
+    if (const Verdict allowed = caller_.may(received_.settings()); !allowed) return refuse(allowed);
     if (const Verdict valid = check_settings(received_.settings()); !valid) return refuse(valid);
-    complete_settings(site_, is_node_client_, *received_.mutable_settings(),
+    const bool is_node_client = client_.language == "HTTP" || client_.language == "NODE_JS";
+    complete_settings(site_, is_node_client, *received_.mutable_settings(),
                       [this, alive = shared_from_this()](const Status& completed) {
                         on_loop([this, completed] { answer_settings(completed); });
                       });
@@ -95,6 +113,10 @@ class TelemetryStream final
     }
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
+    if (site_.broker != nullptr && received_.settings().has_subscription()) {
+      presence_.emplace(site_.broker->membership, client_id_, client_,
+                        received_.settings().subscription());
+    }
     Verdict{}.write_to(received_.mutable_status());
     settings_ = received_;
     write(settings_);
@@ -131,19 +153,22 @@ class TelemetryStream final
     ending_ = status;
     repeat_.reset();
     retry_.reset();
+    presence_.reset();
     site_.streams.erase(listed_);
     for (const std::string& topic : topics_) site_.producers.remove(topic, *this);
     if (unsent_.empty()) Finish(status);
   }
 
   Site& site_;
+  const Caller caller_;
   const std::string client_id_;
-  const bool is_node_client_;
+  const ClientInfo client_;
   const TimeMs opened_ = site_.host.now_ms();
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   decltype(Site::streams)::iterator listed_;
   std::set<std::string> topics_;
+  std::optional<Presence> presence_;
 
   v2::TelemetryCommand received_;
   v2::TelemetryCommand settings_;
@@ -168,9 +193,7 @@ void for_each_stream(const Call& call, std::function<void(TelemetryStream&)> tas
 
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
     Site& site, const grpc::CallbackServerContext& context) {
-  const std::string language = header(context, "x-mq-language");
-  const auto stream = std::make_shared<TelemetryStream>(
-      site, client_id_of(context), language == "HTTP" || language == "NODE_JS");
+  const auto stream = std::make_shared<TelemetryStream>(site, context);
   stream->start();
   return stream.get();
 }
@@ -178,6 +201,7 @@ grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
 void heartbeat(const Call& call, const v2::HeartbeatRequest& /*request*/,
                v2::HeartbeatResponse& /*response*/) {
   call.site.renewals.heard_from(call.client_id());
+  for_each_stream(call, &TelemetryStream::renew_presence);
   call.finish();
 }
 

@@ -33,7 +33,11 @@ Error not_routed(const std::string& topic) {
 
 Cluster::Cluster(const TransportContext& context, Loop& loop, Host host, std::string own_address,
                  OnCheck on_check)
-    : routing_(context.routing), loop_(loop), host_(host), on_check_(std::move(on_check)) {
+    : routing_(context.routing),
+      guard_(context.guard),
+      loop_(loop),
+      host_(host),
+      on_check_(std::move(on_check)) {
   if (context.broker == nullptr) return;
   local_ = std::make_shared<LocalMaster>(*context.broker, loop, std::move(own_address), on_check_);
 }
@@ -61,7 +65,7 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
                                max_remote_masters)};
     }
     const Origin origin{name, address->second};
-    const Remote remote{std::make_shared<RemoteMaster>(origin, loop_, host_, on_check_)};
+    const Remote remote{std::make_shared<RemoteMaster>(origin, loop_, host_, guard_, on_check_)};
     found = remotes_.emplace(std::pair{origin.broker, origin.address}, remote).first;
   }
   found->second.wanted = host_.now_ms();

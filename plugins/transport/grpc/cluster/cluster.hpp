@@ -65,6 +65,7 @@ class Cluster {
   void await_route(const std::string& topic, std::size_t shares, int tries, Done<Status> done);
 
   Routing& routing_;
+  const Guard& guard_;
   Loop& loop_;
   Host host_;
   OnCheck on_check_;

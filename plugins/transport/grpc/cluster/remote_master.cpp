@@ -41,7 +41,8 @@ void ignore_outcome(const Status& /*outcome*/) {}
 
 }  // namespace
 
-RemoteMaster::RemoteMaster(const Origin& origin, Loop& loop, Host host, OnCheck on_check)
+RemoteMaster::RemoteMaster(const Origin& origin, Loop& loop, Host host, const Guard& guard,
+                           OnCheck on_check)
     : Master(origin), host_(host) {
   const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked) {
     if (std::optional<KeptMessage> half = read_check(asked)) on_check({origin, std::move(*half)});
@@ -51,7 +52,8 @@ RemoteMaster::RemoteMaster(const Origin& origin, Loop& loop, Host host, OnCheck 
                  {.name = fmt::format("broker group \"{}\" at {}", origin.broker, origin.address),
                   .address = origin.address,
                   .longest_silence_ms = host.number("broker_timeout"),
-                  .on_request = on_request});
+                  .on_request = on_request,
+                  .credentials = guard.has_cluster_secret() ? &guard.node_credentials() : nullptr});
 }
 
 // The request keeps this object alive, so `done` may use `this`.

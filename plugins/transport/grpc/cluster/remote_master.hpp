@@ -11,7 +11,7 @@ namespace keel::rpc {
 /// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
 class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
  public:
-  RemoteMaster(const Origin& origin, Loop& loop, Host host, OnCheck on_check);
+  RemoteMaster(const Origin& origin, Loop& loop, Host host, const Guard& guard, OnCheck on_check);
 
   /// Fails what is in flight, and all that follows.
   void close() { link_->close(); }

@@ -9,6 +9,7 @@
 #include <boost/asio/write.hpp>
 #include <map>
 #include <utility>
+#include "remoting/signature.hpp"
 
 namespace keel::rpc {
 namespace {
@@ -43,6 +44,8 @@ class AsioLink final : public Link, public std::enable_shared_from_this<AsioLink
         request.frame, remoting::request_header(code, request.opaque, remoting::Encoding::binary)};
     write(writer);
     writer.finish();
+    if (options_.credentials != nullptr)
+      remoting::sign_frame(request.frame, 0, *options_.credentials);
     loop_.post([self = shared_from_this(), request = std::move(request)]() mutable {
       self->admit(std::move(request));
     });
@@ -125,9 +128,12 @@ class AsioLink final : public Link, public std::enable_shared_from_this<AsioLink
 
   /// Any reply will do, and nothing waits for it.
   void probe() {
+    const std::size_t start = wire_->queued.size();
     remoting::FrameWriter{
         wire_->queued, remoting::request_header(remoting::RequestCode::heartbeat, next_opaque_++)}
         .finish(R"({"clientID":"keel-proxy","producerDataSet":[],"consumerDataSet":[]})");
+    if (options_.credentials != nullptr)
+      remoting::sign_frame(wire_->queued, start, *options_.credentials);
     flush();
   }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include <keel/services/guarding.hpp>
 #include "net/loop.hpp"
 #include "remoting/command.hpp"
 #include "remoting/frame_writer.hpp"
@@ -30,6 +31,8 @@ class Link {
     /// The broker counts as dead when it has sent nothing for so long.
     TimeMs longest_silence_ms = 0;
     OnRequest on_request;
+    /// If set, every request is signed.
+    const Credentials* credentials = nullptr;
   };
 
   static std::shared_ptr<Link> open(Loop& loop, Host host, Options options);

@@ -2,11 +2,28 @@
 
 #include <map>
 
+#include <keel/services/assigning.hpp>
+#include <keel/services/finding.hpp>
 #include "client_link.hpp"
 #include "handlers/common.hpp"
+#include "remoting/replies.hpp"
 
 namespace keel::remoting {
 namespace {
+
+JsonWriter& write_connection(JsonWriter& json, const Member& member) {
+  return json.member("clientId", member.client_id)
+      .member("clientAddr", member.client.address)
+      .member("language", member.client.language)
+      .member("version", member.client.version);
+}
+
+JsonWriter& write_subscription(JsonWriter& json, const Subscription& subscription) {
+  return json.member("topic", subscription.topic)
+      .member("subString", subscription.filter.text)
+      .member("expressionType", subscription.filter.kind == FilterKind::tag ? "TAG" : "SQL92")
+      .member("subVersion", subscription.version);
+}
 
 void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
   std::map<std::string_view, const Subscription*> newest;
@@ -18,13 +35,7 @@ void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
   }
   json.key("subscriptionTable").begin_object();
   for (const auto& [topic, subscription] : newest) {
-    json.key(topic)
-        .begin_object()
-        .member("topic", topic)
-        .member("subString", subscription->filter.text)
-        .member("expressionType", subscription->filter.kind == FilterKind::tag ? "TAG" : "SQL92")
-        .member("subVersion", subscription->version)
-        .end_object();
+    write_subscription(json.key(topic).begin_object(), *subscription).end_object();
   }
   json.end_object();
 }
@@ -41,17 +52,50 @@ Status consumer_connections(Call& call) {
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("connectionSet").begin_array();
     for (const Member& member : members) {
-      json.begin_object()
-          .member("clientId", member.client_id)
-          .member("clientAddr", member.client.address)
-          .member("language", member.client.language)
-          .member("version", member.client.version)
-          .end_object();
+      write_connection(json.begin_object(), member)
+          .member("keelAsksForQueues", member.asks_for_queues);
+      json.key("keelSubscriptions").begin_array();
+      for (const Subscription& one : member.role.subscriptions) {
+        const bool pops = member.role.style == ConsumerStyle::pop ||
+                          call.broker().assigning.mode(group, one.topic).pop;
+        write_subscription(json.begin_object(), one).member("pops", pops).end_object();
+      }
+      json.end_array().end_object();
     }
     json.end_array();
     write_subscriptions(json, members);
-    json.member("messageModel", members.front().role.broadcasting ? "BROADCASTING" : "CLUSTERING");
+    const ConsumerRole& role = members.front().role;
+    json.member("messageModel", role.broadcasting ? "BROADCASTING" : "CLUSTERING");
+    json.member("consumeType",
+                role.style == ConsumerStyle::pull ? "CONSUME_ACTIVELY" : "CONSUME_PASSIVELY");
+    if (role.start.starts_with("CONSUME_FROM_")) json.member("consumeFromWhere", role.start);
   });
+}
+
+Status producer_connections(Call& call) {
+  const std::string_view group = call.read.text("producerGroup");
+  if (!call.read.ok()) return call.read.error();
+  const std::vector<Member> members = call.broker().membership.describe_producers(group);
+  if (members.empty()) {
+    return Error{Cause::internal, fmt::format("producer group \"{}\" has no members", group)};
+  }
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("connectionSet").begin_array();
+    for (const Member& member : members) write_connection(json.begin_object(), member).end_object();
+    json.end_array();
+  });
+}
+
+Status consume_directly(Call& call) {
+  const std::string_view group = call.read.text("consumerGroup");
+  const std::string_view client_id = call.read.text("clientId");
+  const Result<Position> position = read_position(call.read.text("msgId"));
+  if (!call.read.ok() || !position) return call.read.ok() ? position.error() : call.read.error();
+  std::string record;
+  const Status found = call.broker().finding.by_position(*position, [&](const Message& message) {
+    append_record(record, message, call.site.store_host);
+  });
+  return found ? relay_to_member(call, group, client_id, record) : found;
 }
 
 Status consumer_running_info(Call& call) {
@@ -66,6 +110,8 @@ Status consumer_running_info(Call& call) {
 void add_client_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::consumer_connections, consumer_connections);
   dispatcher.on(RequestCode::consumer_running_info, consumer_running_info);
+  dispatcher.on(RequestCode::consume_directly, consume_directly);
+  dispatcher.on(RequestCode::producer_connections, producer_connections);
 }
 
 }  // namespace keel::remoting

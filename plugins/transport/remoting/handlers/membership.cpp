@@ -16,7 +16,10 @@ Result<FilterExpression> read_filter(JsonValue subscription) {
 
 Result<ConsumerRole> read_consumer(JsonValue consumer) {
   ConsumerRole role{.group = std::string{consumer["groupName"].text()},
-                    .broadcasting = is_broadcasting(consumer["messageModel"])};
+                    .broadcasting = is_broadcasting(consumer["messageModel"]),
+                    .start = std::string{consumer["consumeFromWhere"].text()}};
+  const std::string_view type = consumer["consumeType"].text();
+  if (type == "CONSUME_ACTIVELY" || type == "0") role.style = ConsumerStyle::pull;
   for (const JsonValue subscription : consumer["subscriptionDataSet"].items()) {
     Result<FilterExpression> filter = read_filter(subscription);
     if (!filter) return filter.error();

@@ -85,6 +85,33 @@ Status all_topics(Call& call) {
   });
 }
 
+/// The dashboard goes on to ask the broker that is named.
+Status system_topics(Call& call) {
+  const std::vector<BrokerSet> all = call.site.routing.brokers();
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("topicList").begin_array();
+    for (const BrokerSet& set : all) json.value(set.identity.cluster).value(set.identity.name);
+    json.end_array();
+    if (all.empty() || all.front().addresses.empty()) return;
+    json.member("brokerAddr", all.front().addresses.begin()->second);
+  });
+}
+
+Status topics_of_cluster(Call& call) {
+  const std::string_view cluster = call.read.text("cluster");
+  if (!call.read.ok()) return call.read.error();
+  const auto is_there = [&](const RoutePart& part) {
+    return part.brokers.identity.cluster == cluster;
+  };
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("topicList").begin_array();
+    for (const std::string& topic : call.site.routing.topics()) {
+      if (std::ranges::any_of(call.site.routing.route(topic), is_there)) json.value(topic);
+    }
+    json.end_array();
+  });
+}
+
 Status delete_topic_route(Call& call) {
   const std::string_view topic = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
@@ -184,6 +211,8 @@ void add_name_server_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::route, route);
   dispatcher.on(RequestCode::cluster_info, cluster_info);
   dispatcher.on(RequestCode::all_topics, all_topics);
+  dispatcher.on(RequestCode::system_topics, system_topics);
+  dispatcher.on(RequestCode::topics_of_cluster, topics_of_cluster);
   dispatcher.on(RequestCode::delete_topic_route, delete_topic_route);
   dispatcher.on(RequestCode::register_broker, register_broker);
   dispatcher.on(RequestCode::query_data_version, with_body<query_data_version>);

@@ -1,26 +1,88 @@
-// What the node says about itself.
+// The node's settings and plugins.
 
+#include <fmt/core.h>
+
+#include <keel/names.hpp>
+#include <keel/services/catalog.hpp>
+#include <keel/services/deferring.hpp>
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
-#include <string>
+#include <keel/services/producing.hpp>
+#include <keel/services/routing.hpp>
 
+#include "common/java_properties.hpp"
+#include "common/system_topics.hpp"
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
 namespace {
 
-Status runtime_info(Call& call) {
-  const LogExtent log = call.broker().inspecting.log_extent();
+constexpr std::string_view creates_topics_key = "autoCreateTopicEnable";
+constexpr std::string_view creates_groups_key = "autoCreateSubscriptionGroup";
+
+std::string delay_levels_text(const Retrying& retrying) {
+  std::string text;
+  for (const TimeMs delay : retrying.delay_levels_ms()) {
+    text += fmt::format("{}{}s", text.empty() ? "" : " ", static_cast<double>(delay) / 1'000);
+  }
+  return text;
+}
+
+/// RocketMQ's names where there are any, and then every plugin's settings under Keel's.
+Status broker_config(Call& call) {
+  const BrokerServices& broker = call.broker();
+  std::string text;
+  const auto add = [&](std::string_view key, const auto& value) {
+    append_java_property(text, key, fmt::format("{}", value));
+  };
+  add("brokerName", broker.catalog.identity().name);
+  add("brokerClusterName", broker.catalog.identity().cluster);
+  add("brokerId", call.site.routing.own_role().value_or(OwnRole{}).id);
+  add("listenPort", call.site.store_host.port);
+  add("namesrvAddr", call.site.inventory.name_servers());
+  add(creates_topics_key, broker.catalog.auto_creation().topics);
+  add(creates_groups_key, broker.catalog.auto_creation().groups);
+  add("maxMessageSize", broker.producing.max_body_bytes());
+  add("messageDelayLevel", delay_levels_text(broker.retrying));
+  for (const LoadedPlugin& plugin : call.site.inventory.plugins()) {
+    for (const auto& [key, value] : plugin.settings) {
+      add(fmt::format("{}.{}.{}", plugin.kind, plugin.name, key), value);
+    }
+  }
+  call.reply().field("version", KEEL_VERSION).finish(text);
+  return {};
+}
+
+Status update_broker_config(Call& call) {
+  Catalog& catalog = call.broker().catalog;
+  AutoCreation wanted = catalog.auto_creation();
+  for (const auto& [key, value] : read_java_properties(call.request.body)) {
+    if (key != creates_topics_key && key != creates_groups_key) {
+      return Error{
+          Cause::forbidden,
+          fmt::format("\"{:.200}\" cannot be changed over the network; only {} and {} can. "
+                      "Change the broker's file.",
+                      key, creates_topics_key, creates_groups_key)};
+    }
+    const std::optional<bool> is_on = parse_scalar<bool>(value);
+    if (!is_on) return Error{Cause::invalid_argument, key + " must be true or false."};
+    (key == creates_topics_key ? wanted.topics : wanted.groups) = *is_on;
+  }
+  if (Status changed = catalog.set_auto_creation(wanted); !changed) return changed;
+  call.site.host.info(fmt::format("until the next start, {} is {} and {} is {}", creates_topics_key,
+                                  wanted.topics, creates_groups_key, wanted.groups));
+  return call.acknowledge();
+}
+
+Status broker_system_topics(Call& call) {
+  const BrokerServices& broker = call.broker();
+  const auto topics = broker.inspecting.topics(0, std::numeric_limits<std::size_t>::max());
   return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("table")
-        .begin_object()
-        .member("brokerVersion", std::to_string(protocol_version))
-        .member("brokerVersionDesc", protocol_version_name)
-        .member("keelVersion", KEEL_VERSION)
-        .member("bootTimestamp", std::to_string(call.site.started))
-        .member("commitLogMinOffset", std::to_string(log.start))
-        .member("commitLogMaxOffset", std::to_string(log.end))
-        .end_object();
+    json.key("topicList").begin_array();
+    for (const auto& [name, config] : topics.entries) {
+      if (is_system_topic(name, broker.catalog.identity())) json.value(name);
+    }
+    json.end_array();
   });
 }
 
@@ -34,7 +96,10 @@ Status list_plugins(Call& call) {
           .member("version", plugin.version)
           .member("summary", plugin.summary)
           .member("library", plugin.library)
-          .end_object();
+          .member("aliases", plugin.aliases);
+      json.key("settings").begin_object();
+      for (const auto& [key, value] : plugin.settings) json.member(key, value);
+      json.end_object().end_object();
     }
     json.end_array();
   });
@@ -43,7 +108,9 @@ Status list_plugins(Call& call) {
 }  // namespace
 
 void add_node_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::runtime_info, runtime_info);
+  dispatcher.on(RequestCode::broker_config, broker_config);
+  dispatcher.on(RequestCode::update_broker_config, update_broker_config);
+  dispatcher.on(RequestCode::broker_system_topics, broker_system_topics);
   dispatcher.on(RequestCode::keel_plugins, list_plugins);
 }
 

@@ -4,6 +4,8 @@
 #include <keel/services/inspecting.hpp>
 #include <set>
 
+#include <keel/services/assigning.hpp>
+#include <keel/services/metering.hpp>
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
@@ -33,17 +35,26 @@ Status topic_stats(Call& call) {
   });
 }
 
+/// What is true of a group on all queues of a topic.
+struct Manner {
+  bool pops = false;
+  std::string_view fault = {};
+};
+
 void write_progress(JsonWriter& json, const BrokerServices& broker, std::string_view group,
-                    QueueName queue) {
+                    QueueName queue, const Manner& manner) {
   const QueueBounds bounds = broker.offsets.bounds(queue);
   const QueueOffset next = broker.inspecting.first_unfinished(group, queue).value_or(bounds.start);
   write_queue(json, broker.catalog.identity().name, queue);
   json.begin_object()
       .member("brokerOffset", bounds.end)
       .member("consumerOffset", next)
-      .member("pullOffset", broker.offsets.committed(group, queue).value_or(next))
-      .member("lastTimestamp", broker.inspecting.store_time(queue, next - 1).value_or(0))
-      .end_object();
+      .member("pullOffset",
+              std::max(next, broker.inspecting.delivered(group, queue).value_or(next)))
+      .member("lastTimestamp", broker.inspecting.store_time(queue, next - 1).value_or(0));
+  if (manner.pops) json.member("keelPops", true);
+  if (!manner.fault.empty()) json.member("keelFault", manner.fault);
+  json.end_object();
 }
 
 Status consume_stats(Call& call) {
@@ -51,15 +62,31 @@ Status consume_stats(Call& call) {
   const std::string_view group = call.read.text("consumerGroup");
   const std::string_view only = call.read.text_or("topic");
   if (!call.read.ok()) return call.read.error();
-  const std::vector<std::string> topics =
-      only.empty() ? broker.inspecting.topics_read_by(group) : std::vector{std::string{only}};
-
+  if (group.empty()) return Error{Cause::invalid_argument, "the group's name is empty. Give one."};
+  const std::vector<Flow> flows = broker.metering.flows(group);
+  std::set<std::string> topics{std::string{only}};
+  if (only.empty()) {
+    std::ranges::move(broker.inspecting.topics_read_by(group), std::inserter(topics, topics.end()));
+    // A group that is stuck on its first message may never have committed.
+    for (const Flow& flow : flows) {
+      if (!flow.fault.empty()) topics.insert(flow.topic);
+    }
+  }
+  const bool has_popping_member = std::ranges::any_of(
+      broker.membership.describe(group),
+      [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
+  const auto rate =
+      broker.metering.rate(Direction::out, only, group, call.site.host.now_ms() - 60'000);
   return reply_with_object(call, [&](JsonWriter& json) {
+    json.member("consumeTps", rate.value_or(Rate{}).per_second);
     json.key("offsetTable").begin_object();
     for (const std::string& name : topics) {
+      Manner manner{has_popping_member || broker.assigning.mode(group, name).pop};
+      const auto flow = std::ranges::find(flows, name, &Flow::topic);
+      if (flow != flows.end()) manner.fault = flow->fault;
       const std::optional<TopicConfig> topic = broker.catalog.find_topic(name);
       for (std::int32_t id = 0; topic && id < topic->read_queues; ++id) {
-        write_progress(json, broker, group, {name, id});
+        write_progress(json, broker, group, {name, id}, manner);
       }
     }
     json.end_object();

@@ -109,11 +109,37 @@ void ClientConnection::read() {
   input_.assign(received.data() + used, received.size() - used);
 }
 
+void ClientConnection::choose_encryption() {
+  char first = 0;
+  boost::system::error_code ignored;
+  has_spoken_ = socket_.receive(asio::buffer(&first, 1), Socket::message_peek, ignored) == 1;
+  if (first != security::tls_handshake_byte) return;
+  if (const auto* context = worker_.site().tls()) tls_.emplace(*context, socket_.native_handle());
+}
+
 std::size_t ClientConnection::receive(std::span<char> into) {
+  silent_sweeps_ = 0;
+  if (!has_spoken_) choose_encryption();
+  if (tls_) {
+    const Result<std::size_t> size = tls_->read(into);
+    if (!size) close();
+    return size ? *size : 0;
+  }
   boost::system::error_code failed;
   const std::size_t size = socket_.read_some(asio::buffer(into.data(), into.size()), failed);
   if (failed && failed != asio::error::would_block) close();
-  silent_sweeps_ = 0;
+  return size;
+}
+
+std::size_t ClientConnection::transmit(std::string_view bytes) {
+  if (tls_) {
+    const Result<std::size_t> size = tls_->write(bytes);
+    if (!size) close();
+    return size ? *size : 0;
+  }
+  boost::system::error_code failed;
+  const std::size_t size = socket_.write_some(asio::buffer(bytes.data(), bytes.size()), failed);
+  if (failed && failed != asio::error::would_block) close();
   return size;
 }
 
@@ -127,6 +153,8 @@ void ClientConnection::serve_own_input() {
 std::size_t ClientConnection::serve(std::span<char> received) {
   Command& command = worker_.command();
   std::span<char> rest = received;
+  const auto start = CallMeter::Clock::now();
+  std::uint64_t frames = 0;
   while (socket_.is_open()) {
     is_paused_ = must_pause();
     if (is_paused_) break;
@@ -138,12 +166,14 @@ std::size_t ClientConnection::serve(std::span<char> received) {
       break;
     }
     rest = rest.subspan(*size);
+    ++frames;
     if (command.is_reply()) {
       relays.pass_on(command);
     } else {
       dispatcher_.dispatch(worker_.site(), *this, command);
     }
   }
+  worker_.site().meter.add(frames, CallMeter::Clock::now() - start);
   return received.size() - rest.size();
 }
 
@@ -164,11 +194,8 @@ void ClientConnection::flush() {
   if (!socket_.is_open()) return output_.clear();
   if (awaits_room_to_write_) return;
 
-  if (!output_.empty()) {
-    boost::system::error_code failed;
-    output_sent_ += socket_.write_some(asio::buffer(output_) + output_sent_, failed);
-    if (failed && failed != asio::error::would_block) return close();
-  }
+  if (!output_.empty()) output_sent_ += transmit(std::string_view{output_}.substr(output_sent_));
+  if (!socket_.is_open()) return;
   if (output_sent_ >= output_.size() / 2) output_.erase(0, std::exchange(output_sent_, 0));
   if (!output_.empty()) write_when_ready();
   resume();

@@ -40,6 +40,7 @@ class ClientConnection final : public Peer {
 
   std::uint64_t id() const override { return id_; }
   const IpEndpoint& address() const override { return address_; }
+  bool is_encrypted() const override { return tls_.has_value(); }
   std::string& output() override;
   std::string& output_for(const Header& request) override;
   bool is_congested() const override;
@@ -58,6 +59,8 @@ class ClientConnection final : public Peer {
   void read_when_ready();
   void read();
   std::size_t receive(std::span<char> into);
+  std::size_t transmit(std::string_view bytes);
+  void choose_encryption();
   void serve_own_input();
   /// Returns how many bytes it used.
   std::size_t serve(std::span<char> received);
@@ -70,6 +73,8 @@ class ClientConnection final : public Peer {
   Socket socket_;
   const std::uint64_t id_;
   IpEndpoint address_;
+  std::optional<security::TlsStream> tls_;
+  bool has_spoken_ = false;
   HeldRequests held_;
   std::map<std::string, Task> put_off_;
 

@@ -21,6 +21,7 @@ void Worker::start() {
   sweep_later();
   thread_ = std::thread{[this] {
     pthread_setname_np(pthread_self(), "keel-remoting");
+    security::block_sigpipe_in_this_thread();
     io_.run();
   }};
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "remoting/replies.hpp"
+#include "remoting/signature.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -29,9 +30,12 @@ Status NameServerLine::dial() {
 Result<const Command*> NameServerLine::call(RequestCode code,
                                             FunctionRef<void(FrameWriter&)> write) {
   if (const Status dialed = dial(); !dialed) return dialed.error();
+  const std::size_t start = connection_->output().size();
   FrameWriter frame{connection_->output(), request_header(code, ++last_opaque_)};
   write(frame);
   frame.finish();
+  if (guard_.has_cluster_secret())
+    sign_frame(connection_->output(), start, guard_.node_credentials());
   Result<const Command*> reply = await_reply();
   if (!reply) hang_up();
   return reply;

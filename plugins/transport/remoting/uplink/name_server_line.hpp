@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include <keel/services/guarding.hpp>
 #include "remoting/connection.hpp"
 #include "remoting/frame_writer.hpp"
 
@@ -22,8 +23,8 @@ namespace keel::remoting {
 /// Threading: one thread, which `stop` frees within a second.
 class NameServerLine {
  public:
-  NameServerLine(std::string address, std::stop_token stop)
-      : address_(std::move(address)), stop_(std::move(stop)) {}
+  NameServerLine(const Guard& guard, std::string address, std::stop_token stop)
+      : guard_(guard), address_(std::move(address)), stop_(std::move(stop)) {}
 
   const std::string& address() const { return address_; }
 
@@ -42,6 +43,7 @@ class NameServerLine {
  private:
   Result<const Command*> await_reply();
 
+  const Guard& guard_;
   const std::string address_;
   const std::stop_token stop_;
   std::unique_ptr<Connection> connection_;

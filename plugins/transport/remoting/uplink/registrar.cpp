@@ -24,7 +24,7 @@ constexpr std::size_t topics_per_request = 5'000;
 class Registrar {
  public:
   Registrar(const Site& site, const std::string& address, const std::stop_token& stop)
-      : routing_(site.routing), line_(address, stop), started_(site.host.now_ms()) {}
+      : routing_(site.routing), line_(site.guard, address, stop), started_(site.host.now_ms()) {}
 
   Status update(bool has_changed) {
     if (has_changed || !is_registered_) return register_all();

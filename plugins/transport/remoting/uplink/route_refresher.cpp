@@ -26,7 +26,7 @@ void keep_routes_fresh(const std::stop_token& stop, const Site& site, std::size_
                        const std::string& address) {
   using Clock = std::chrono::steady_clock;
   Uplinks& uplinks = site.routing.uplinks();
-  NameServerLine line{address, stop};
+  NameServerLine line{site.guard, address, stop};
   Outages outages{site.host, "get routes from the name server " + address};
   const auto ask = [&](const std::vector<std::string>& topics) {
     if (topics.empty()) return;

@@ -45,6 +45,7 @@ class Assigning {
 
   /// Whether the group's members are told to pull the topic or to pop it. It survives a restart.
   virtual Status set_mode(std::string_view group, std::string_view topic, RequestMode mode) = 0;
+  virtual RequestMode mode(std::string_view group, std::string_view topic) const = 0;
 
  protected:
   ~Assigning() = default;

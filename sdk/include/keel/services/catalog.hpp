@@ -60,6 +60,12 @@ struct BrokerIdentity {
   std::string cluster;
 };
 
+/// Whether topics and groups are created on first use.
+struct AutoCreation {
+  bool topics = true;
+  bool groups = true;
+};
+
 /// Threading: any thread. A change that has returned survives the death of the process.
 class Catalog {
  public:
@@ -75,6 +81,10 @@ class Catalog {
   /// Each creates it, or replaces its settings.
   virtual Status put_topic(std::string_view name, const TopicConfig& config) = 0;
   virtual Status put_group(std::string_view name, const GroupConfig& config) = 0;
+
+  virtual AutoCreation auto_creation() const = 0;
+  /// Until the broker is started again.
+  virtual Status set_auto_creation(AutoCreation wanted) = 0;
 
  protected:
   ~Catalog() = default;

@@ -38,6 +38,9 @@ class Transacting {
   /// The first decision wins: any later one fails with `too_late`.
   virtual Status decide(const TransactionId& id, Decision decision) = 0;
 
+  /// Fails with `too_late` unless the transaction is open.
+  virtual Result<std::string> topic_of(const TransactionId& id) const = 0;
+
  protected:
   ~Transacting() = default;
 };

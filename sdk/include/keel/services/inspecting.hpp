@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <keel/services/catalog.hpp>
 #include <keel/services/offsets.hpp>
+#include <keel/storage.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <string>
@@ -21,9 +22,14 @@ struct Page {
   std::size_t total = 0;
 };
 
-struct LogExtent {
-  Position start = 0;
-  Position end = 0;
+struct Vitals {
+  LogBounds log;
+  std::optional<Space> space;
+  /// Delayed messages and retries.
+  std::size_t timers = 0;
+  std::size_t open_transactions = 0;
+  /// Why a master refuses sends, if its replication plugin makes it.
+  Status admission;
 };
 
 /// Threading: any thread.
@@ -44,7 +50,13 @@ class Inspecting {
   /// Nothing if the queue does not hold that message.
   virtual std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const = 0;
 
-  virtual LogExtent log_extent() const = 0;
+  /// The offset after the last message that the group has been given.
+  virtual std::optional<QueueOffset> delivered(std::string_view group, QueueName queue) const = 0;
+
+  /// When the oldest message was stored. It reads from every queue.
+  virtual std::optional<TimeMs> oldest_time() const = 0;
+
+  virtual Vitals vitals() const = 0;
 
  protected:
   ~Inspecting() = default;

@@ -1,6 +1,8 @@
 // What a node is made of.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,12 +15,28 @@ struct LoadedPlugin {
   std::string version;
   std::string summary;
   std::string library;
+  /// As in "AVG|EVEN".
+  std::string aliases;
+  /// Those that have a value, as TOML. A secret is left out.
+  std::map<std::string, std::string> settings;
+};
+
+/// A counter of <keel/host.hpp>.
+struct Count {
+  /// A plugin, as in "filter.tag", or a part of the core, as in "broker".
+  std::string owner;
+  std::string name;
+  std::string help;
+  std::uint64_t value = 0;
 };
 
 /// Threading: any thread.
 class Inventory {
  public:
   virtual std::vector<LoadedPlugin> plugins() const = 0;
+  virtual std::vector<Count> counts() const = 0;
+  /// The cluster's, or else the node's own, joined by semicolons. Empty if there is none.
+  virtual std::string name_servers() const = 0;
 
  protected:
   ~Inventory() = default;

@@ -40,6 +40,9 @@ class ClientLink {
   virtual void reset_offsets(std::string_view group, std::string_view topic,
                              const OffsetsByQueue& offsets) = 0;
 
+  /// Whether it may see and decide this topic's half messages.
+  virtual bool may_decide(std::string_view /*topic*/) const { return true; }
+
   /// Asks the producer to decide. The message's offset and position name the transaction.
   virtual void check_transaction(const Message& half) = 0;
 
@@ -66,10 +69,21 @@ struct Subscription {
   std::int64_t version = 0;
 };
 
+enum class ConsumerStyle : std::uint8_t {
+  push,
+  /// The application asks for messages itself.
+  pull,
+  /// It takes from any queue, so it is left out when they are shared.
+  pop,
+};
+
 struct ConsumerRole {
   std::string group;
   bool broadcasting = false;
   std::vector<Subscription> subscriptions = {};
+  ConsumerStyle style = ConsumerStyle::push;
+  /// Only for operators, under RocketMQ's names, as in "CONSUME_FROM_LAST_OFFSET".
+  std::string start = {};
 };
 
 struct Heartbeat {
@@ -78,11 +92,13 @@ struct Heartbeat {
   std::vector<ConsumerRole> consumers = {};
 };
 
-/// A live consumer.
+/// A live client. Of a producer's role, only the group is set.
 struct Member {
   std::string client_id;
   ClientInfo client;
   ConsumerRole role;
+  /// It has asked this broker which queues are its own.
+  bool asks_for_queues = false;
 };
 
 /// Threading: any thread.
@@ -106,6 +122,7 @@ class Membership {
 
   /// One entry for each session, so an id can be repeated.
   virtual std::vector<Member> describe(std::string_view group) const = 0;
+  virtual std::vector<Member> describe_producers(std::string_view group) const = 0;
 
   /// The groups with a live member that subscribes to the topic, sorted.
   virtual std::vector<std::string> subscribed_groups(std::string_view topic) const = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <keel/result.hpp>
+#include <optional>
 #include <string>
 
 namespace keel::client {
@@ -23,6 +24,11 @@ struct Connection {
   /// [any thread] Hears of failures that no call can return, most of which the client will try
   /// again. It must not call the client. Unset: they go to standard error.
   std::function<void(const Error&)> on_error = {};
+  /// RocketMQ's access key and secret key. Empty: KEEL_USER and KEEL_SECRET, or else none.
+  std::string user = {};
+  std::string secret = {};
+  /// If set, it uses TLS, and trusts the certificates in this PEM file; if empty, the system's.
+  std::optional<std::string> tls_authorities = {};
 };
 
 /// Which of a topic's messages a consumer wants.

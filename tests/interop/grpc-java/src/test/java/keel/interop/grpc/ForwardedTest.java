@@ -7,6 +7,10 @@ import org.junit.jupiter.api.Nested;
 class ForwardedTest {
   @Nested
   @ThroughProxy
+  class Access extends AccessTest {}
+
+  @Nested
+  @ThroughProxy
   class Delays extends DelayTest {}
 
   @Nested

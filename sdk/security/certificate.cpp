@@ -1,4 +1,4 @@
-#include "net/certificate.hpp"
+#include "security/certificate.hpp"
 
 #include <fmt/core.h>
 #include <openssl/evp.h>
@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace keel::rpc {
+namespace keel::security {
 namespace {
 
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
@@ -30,11 +30,9 @@ std::string pem_of(const Key& key) {
 
 Error unusable(std::string_view setting, const std::string& path, std::string_view wanted) {
   return {Cause::invalid_argument,
-          fmt::format("cannot use \"{}\" (transport.grpc.{}). Give a readable PEM file with {}.",
-                      path, setting, wanted)};
+          fmt::format("cannot use \"{}\" as {}. Give a readable PEM file with {}.", path, setting,
+                      wanted)};
 }
-
-}  // namespace
 
 Result<Certificate> load_certificate(const std::string& chain_path, const std::string& key_path) {
   const Bio chain_file{BIO_new_file(chain_path.c_str(), "r"), BIO_free};
@@ -61,11 +59,24 @@ Result<Certificate> load_certificate(const std::string& chain_path, const std::s
   return Certificate{text_of(chain), pem_of(key)};
 }
 
+}  // namespace
+
+Result<std::optional<Certificate>> configured_certificate(Host host) {
+  const auto chain = host.find_text("certificate");
+  const auto key = host.find_text("private_key");
+  if (!chain && !key) return std::optional<Certificate>{};
+  if (!chain || !key) {
+    return Error{Cause::invalid_argument, "set both certificate and private_key, or neither."};
+  }
+  Result<Certificate> loaded = load_certificate(std::string{*chain}, std::string{*key});
+  if (!loaded) return loaded.error();
+  return std::optional{std::move(*loaded)};
+}
+
 Result<Certificate> self_signed_certificate() {
   constexpr long day_s = 86'400;
   const Error failed{Cause::internal,
-                     "OpenSSL cannot make a certificate. Set certificate and private_key under "
-                     "[transport.grpc]."};
+                     "OpenSSL cannot make a certificate. Set certificate and private_key."};
   const Key key{EVP_EC_gen("P-256"), EVP_PKEY_free};
   const X509Ptr certificate{X509_new(), X509_free};
   if (!key || !certificate) return failed;
@@ -87,4 +98,4 @@ Result<Certificate> self_signed_certificate() {
   return Certificate{text_of(chain), pem_of(key)};
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::security

@@ -1,0 +1,166 @@
+#include "access/users.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <keel/names.hpp>
+
+#include "security/signing.hpp"
+
+namespace keel::access {
+namespace {
+
+constexpr const char* node_name = "keel-node";
+
+constexpr auto user_table = std::to_array<keel_setting>({
+    {"secret", KEEL_SETTING_SECRET, nullptr,
+     "RocketMQ's secret key, and the password for HTTP. Required."},
+    {"publish", KEEL_SETTING_LIST, nullptr,
+     "The topics that it may send to. In each list, * stands for any text, and an entry that "
+     "starts with ! is an exception."},
+    {"subscribe", KEEL_SETTING_LIST, nullptr, "The topics whose messages it may read."},
+    {"groups", KEEL_SETTING_LIST, nullptr,
+     "The consumer groups that it may use, with their retries and dead letters."},
+    {"manage_topics", KEEL_SETTING_LIST, nullptr,
+     "The topics that it may also create, change and delete."},
+    {"manage_groups", KEEL_SETTING_LIST, nullptr,
+     "The groups that it may also create, change, reset and delete."},
+    {"observe", KEEL_SETTING_BOOLEAN, "false",
+     "Whether it sees all metrics, settings, offsets and members. Managing anything includes "
+     "that."},
+    {"admin", KEEL_SETTING_BOOLEAN, "false", "Whether it may do everything."},
+    {"addresses", KEEL_SETTING_LIST, nullptr,
+     "Where it may connect from, as in 10.0.0.0/8 or ::1. Unset: anywhere."},
+});
+
+bool covers(const User::Names& patterns, std::string_view name) {
+  // Nothing longer can exist, and a zero byte would cut the name short.
+  if (!is_valid_name(name, max_topic_bytes)) return false;
+  const std::string text{name};
+  bool is_covered = false;
+  for (const std::string& pattern : patterns) {
+    const bool is_exception = pattern.starts_with('!');
+    if (fnmatch(&pattern[is_exception ? 1 : 0], text.c_str(), 0) != 0) continue;
+    if (is_exception) return false;
+    is_covered = true;
+  }
+  return is_covered;
+}
+
+bool may_on_group(const User& user, Action action, std::string_view group) {
+  if (covers(user.managed_groups, group)) return true;
+  return action != Action::manage && (group == tools_group || covers(user.groups, group));
+}
+
+bool may_on_topic(const User& user, Action action, std::string_view topic) {
+  for (const std::string_view prefix : {retry_prefix, dead_letter_prefix}) {
+    if (!topic.starts_with(prefix)) continue;
+    const std::string_view group = topic.substr(prefix.size());
+    return group != tools_group && may_on_group(user, action, group);
+  }
+  if (covers(user.managed_topics, topic)) return true;
+  const bool observes = action == Action::observe;
+  return ((observes || action == Action::publish) && covers(user.publish, topic)) ||
+         ((observes || action == Action::consume) && covers(user.subscribe, topic));
+}
+
+Error refuse(const User& user, std::string_view deed, std::string_view name, std::string_view key) {
+  return {Cause::forbidden,
+          fmt::format(R"(user "{0}" may not {1} "{2:.200}". Add it to {3} under [users.{0}].)",
+                      user.name, deed, name, key)};
+}
+
+Error refuse_topic(const User& user, Action action, std::string_view topic) {
+  if (action == Action::manage) return refuse(user, "change topic", topic, "manage_topics");
+  if (action == Action::publish) return refuse(user, "send to topic", topic, "publish");
+  return refuse(user, "read topic", topic, "subscribe");
+}
+
+}  // namespace
+
+std::span<const keel_setting> user_settings() { return user_table; }
+
+// Without a cluster secret, a node can still prove itself to itself.
+Users::Users(std::optional<std::string_view> cluster_secret)
+    : has_cluster_secret_(cluster_secret.has_value()),
+      credentials_{node_name,
+                   cluster_secret ? std::string{*cluster_secret} : security::random_bytes(32)},
+      node_{.name = node_name, .secret = credentials_.secret, .is_admin = true} {}
+
+Status Users::add(const std::string& name, Host table) {
+  const auto mistake = [&](std::string_view what) {
+    return Error{Cause::invalid_argument, fmt::format("[users.{}] {}", name, what)};
+  };
+  if (name == node_name || name.empty() || name.find_first_of(":/, ") != std::string::npos) {
+    return mistake("has a name that is reserved, or holds a space or one of : / , Choose another.");
+  }
+  if (!table.find_text("secret")) return mistake("has no secret. Give it one.");
+  const auto names = [&](const char* key) {
+    const std::vector<std::string_view> texts = table.texts(key);
+    return User::Names{texts.begin(), texts.end()};
+  };
+  User user{.name = name,
+            .secret = std::string{table.text("secret")},
+            .is_admin = table.flag("admin"),
+            .publish = names("publish"),
+            .subscribe = names("subscribe"),
+            .groups = names("groups"),
+            .managed_topics = names("manage_topics"),
+            .managed_groups = names("manage_groups")};
+  user.is_observer =
+      table.flag("observe") || !user.managed_topics.empty() || !user.managed_groups.empty();
+  for (const std::string_view text : table.texts("addresses")) {
+    const std::optional<Network> network = Network::parse(text);
+    if (!network) {
+      return mistake(fmt::format(R"(lists the address "{}". Write it as in 10.0.0.0/8.)", text));
+    }
+    user.networks.push_back(*network);
+  }
+  users_.emplace(name, std::move(user));
+  return {};
+}
+
+Result<const User*> Users::authenticate(const Proof& proof) const {
+  if (proof.user.empty()) {
+    return Error{Cause::forbidden,
+                 "this needs credentials. Give the client a user and its secret."};
+  }
+  // An unknown user takes the same time, and gets the same answer, as a wrong secret.
+  const auto found = users_.find(proof.user);
+  const User& user = found == users_.end() ? node_ : found->second;
+  const std::string expected = proof.signed_parts.empty()
+                                   ? user.secret
+                                   : security::hmac_sha1(user.secret, proof.signed_parts);
+  if (!security::same_secret(proof.evidence, expected) || user.name != proof.user) {
+    return Error{
+        Cause::forbidden,
+        proof.user == node_name
+            ? "the nodes do not share a secret. Set the same secret under [broker] on all."
+            : fmt::format(R"(user "{:.200}" is unknown, or its secret is wrong.)", proof.user)};
+  }
+  const auto is_there = [&](const Network& network) { return network.contains(proof.from); };
+  if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return &user;
+  return Error{Cause::forbidden,
+               fmt::format(R"(user "{0}" may not connect from this address. Add it to addresses )"
+                           "under [users.{0}].",
+                           user.name)};
+}
+
+Status Users::authorize(const User& user, const Need& need) const {
+  const auto& [action, topic, group] = need;
+  if (user.is_admin || action == Action::connect) return {};
+  if (action == Action::observe && user.is_observer) return {};
+  if (!topic && !group) {
+    return Error{
+        Cause::forbidden,
+        fmt::format(R"(user "{0}" may not do this. It takes {1} = true under [users.{0}].)",
+                    user.name, action == Action::observe ? "observe" : "admin")};
+  }
+  if (topic && !may_on_topic(user, action, *topic)) return refuse_topic(user, action, *topic);
+  if (!group || may_on_group(user, action, *group)) return {};
+  return action == Action::manage ? refuse(user, "change group", *group, "manage_groups")
+                                  : refuse(user, "use group", *group, "groups");
+}
+
+}  // namespace keel::access

@@ -1,0 +1,10 @@
+add_library(keel_migration STATIC
+  acl.cpp
+  broker_conf.cpp
+  conversion.cpp
+  importer.cpp
+  pending.cpp
+  source_store.cpp)
+target_link_libraries(keel_migration
+  PUBLIC keel_node
+  PRIVATE keel_broker keel_remoting absl::strings Boost::headers yaml-cpp)

@@ -1,0 +1,55 @@
+#include "node/assembly.hpp"
+
+#include "node/metered.hpp"
+#include "node/storages.hpp"
+
+namespace keel::node {
+
+std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts) {
+  std::vector<broker::HostedPlugin> hosted;
+  for (const PlannedPlugin* planned : plan.plugins_of(kind)) {
+    hosted.push_back({&planned->plugin->descriptor(), hosts.add(*planned)});
+  }
+  return hosted;
+}
+
+broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts) {
+  broker::Blueprint blueprint{.host = hosts.add("broker", plan.broker),
+                              .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
+                              .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
+  for (const auto& [name, settings] : plan.topics) {
+    blueprint.topics.push_back({name, hosts.add("topics." + name, settings)});
+  }
+  for (const auto& [name, settings] : plan.groups) {
+    blueprint.groups.push_back({name, hosts.add("groups." + name, settings)});
+  }
+  return blueprint;
+}
+
+Status add_users(const Plan& plan, Hosts& hosts, access::Users& users) {
+  for (const auto& [name, settings] : plan.users) {
+    if (Status added = users.add(name, hosts.add("users." + name, settings)); !added) return added;
+  }
+  return {};
+}
+
+Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts) {
+  std::unique_ptr<Storage> outermost;
+  for (const PlannedPlugin* planned : *storage_chain(plan)) {
+    const auto& factory =
+        *static_cast<const Factory<Storage>*>(planned->plugin->descriptor().table);
+    const Host host = hosts.add(*planned);
+    auto storage = start_step(*planned, [&] {
+      return outermost ? factory.wrap(host, std::move(outermost)) : factory.create(host);
+    });
+    if (!storage) return storage.error();
+    outermost = std::make_unique<MeteredStorage>(host, std::move(*storage));
+  }
+  const Result<std::string> note = outermost->note();
+  if (!note) return note.error();
+  if (*note != unfinished_import_note) return outermost;
+  return Error{Cause::damaged,
+               "the store holds an import that did not finish. Delete it, and import again."};
+}
+
+}  // namespace keel::node

@@ -1,0 +1,74 @@
+// Makes the parts that a plan names. A running node and the offline tools share these steps.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <exception>
+#include <keel/plugin.hpp>
+#include <keel/storage.hpp>
+
+#include "access/users.hpp"
+#include "broker/blueprint.hpp"
+#include "kernel/counters.hpp"
+#include "kernel/log.hpp"
+#include "kernel/plugin_host.hpp"
+#include "node/plan.hpp"
+
+namespace keel::node {
+
+/// Owns every host of one node, and what they share.
+class Hosts {
+ public:
+  Hosts(std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
+      : log_(std::move(log)), facilities_{.log = *log_, .clock = clock, .counters = counters_} {}
+
+  Host add(std::string name, const kernel::Settings& settings = {}) {
+    return hosts_.emplace_back(std::move(name), settings, facilities_).host();
+  }
+
+  Host add(const PlannedPlugin& planned) {
+    return add(planned.plugin->id().title(), planned.settings);
+  }
+
+  const kernel::Counters& counters() const { return counters_; }
+
+ private:
+  std::unique_ptr<kernel::Log> log_;
+  kernel::Counters counters_;
+  kernel::Facilities facilities_;
+  std::deque<kernel::PluginHost> hosts_;
+};
+
+std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts);
+broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts);
+Status add_users(const Plan& plan, Hosts& hosts, access::Users& users);
+
+/// The outermost of the plan's storages.
+Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts);
+
+/// A store has this note from the start of an import to its end.
+inline constexpr std::string_view unfinished_import_note = "importing";
+
+/// Runs one step of a plugin's start, so that its failure names the plugin.
+template <typename Step>
+auto start_step(const PlannedPlugin& planned, const Step& step) -> decltype(step()) {
+  const auto blame = [&](Cause cause, std::string_view reason) {
+    return Error{cause, fmt::format("cannot start {}: {}", planned.label(), reason)};
+  };
+  try {
+    auto outcome = step();
+    if (outcome) return outcome;
+    return blame(outcome.error().cause, outcome.error().message);
+  } catch (const std::exception& exception) {
+    return blame(Cause::internal, exception.what());
+  }
+}
+
+template <typename Interface>
+Result<std::unique_ptr<Interface>> create(const PlannedPlugin& planned, Hosts& hosts) {
+  const auto* factory = static_cast<const Factory<Interface>*>(planned.plugin->descriptor().table);
+  return start_step(planned, [&] { return factory->create(hosts.add(planned)); });
+}
+
+}  // namespace keel::node

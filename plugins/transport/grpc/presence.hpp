@@ -1,0 +1,50 @@
+#pragma once
+
+#include <keel/services/membership.hpp>
+
+#include "fields.hpp"
+
+namespace keel::rpc {
+
+/// Shows a consumer among its group's members, for operators. It takes no part in sharing queues.
+class Presence {
+ public:
+  Presence(Membership& membership, const std::string& client_id, ClientInfo client,
+           const v2::Subscription& subscription)
+      : membership_(membership),
+        session_(membership.open_session(std::make_shared<SilentLink>(std::move(client)))),
+        heartbeat_{.client_id = client_id} {
+    ConsumerRole role{.group = subscription.group().name(), .style = ConsumerStyle::pop};
+    for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
+      role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
+    }
+    heartbeat_.consumers.push_back(std::move(role));
+    renew();
+  }
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence() { membership_.close_session(session_); }
+
+  /// Whatever is wrong with the group, its receives report.
+  void renew() const { std::ignore = membership_.heartbeat(session_, heartbeat_); }
+
+ private:
+  struct SilentLink final : ClientLink {
+    explicit SilentLink(ClientInfo given) : client(std::move(given)) {}
+
+    ClientInfo info() const override { return client; }
+    void rebalance(std::string_view /*group*/) override {}
+    void reset_offsets(std::string_view /*group*/, std::string_view /*topic*/,
+                       const OffsetsByQueue& /*offsets*/) override {}
+    void check_transaction(const Message& /*half*/) override {}
+    void reply(const Message& /*message*/) override {}
+
+    const ClientInfo client;
+  };
+
+  Membership& membership_;
+  const SessionId session_;
+  Heartbeat heartbeat_;
+};
+
+}  // namespace keel::rpc

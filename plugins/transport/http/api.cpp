@@ -1,0 +1,193 @@
+#include "http/api.hpp"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <keel/names.hpp>
+
+#include "admin/dead_letters.hpp"
+#include "admin/doctor.hpp"
+#include "admin/groups.hpp"
+#include "admin/messages.hpp"
+#include "admin/nodes.hpp"
+#include "admin/progress.hpp"
+#include "admin/scan.hpp"
+#include "admin/topics.hpp"
+#include "common/text.hpp"
+
+namespace keel::http {
+namespace {
+
+using admin::Cluster;
+using admin::Json;
+using Needs = std::vector<Need>;
+
+constexpr std::size_t most_messages = 100;
+constexpr std::size_t most_shown_body_bytes = 64 << 10;
+
+std::optional<std::string_view> if_given(const std::string& name) {
+  return name.empty() ? std::nullopt : std::optional<std::string_view>{name};
+}
+
+Needs observing_all(const Arguments& /*arguments*/) { return {{Action::observe}}; }
+Needs observing_topic(const Arguments& given) { return {{Action::observe, if_given(given.topic)}}; }
+Needs observing_group(const Arguments& given) {
+  return {{Action::observe, {}, if_given(given.group)}};
+}
+Needs reading_topic(const Arguments& given) { return {{Action::consume, if_given(given.topic)}}; }
+Needs managing_group(const Arguments& given) { return {{Action::manage, {}, given.group}}; }
+
+Needs reading_dead_letters(const Arguments& given) {
+  if (given.group.empty()) return observing_all(given);
+  // The tools' group is open to all, and its dead letters are not.
+  return {{given.group == tools_group ? Action::manage : Action::consume, {}, given.group}};
+}
+
+/// Which topics they go back to is not known beforehand.
+Needs redriving(const Arguments& given) {
+  return given.to_topic ? Needs{{Action::manage}} : managing_group(given);
+}
+
+Result<client::Start> start_at(const std::string& at) {
+  if (at == "first") return client::Start::first();
+  if (at == "last") return client::Start::last();
+  if (const auto ms = parse_number<TimeMs>(at); ms >= 0) {
+    return client::Start::at(client::Time{client::Duration{ms.value_or(0)}});
+  }
+  return Error{Cause::invalid_argument,
+               R"("at" must be "first", "last" or milliseconds since 1970.)"};
+}
+
+Json shown(client::Received message) {
+  const std::size_t size = message.body.size();
+  std::size_t cut = std::min(size, most_shown_body_bytes);
+  while (cut < size && cut + 3 > most_shown_body_bytes && (message.body[cut] & 0xC0) == 0x80) --cut;
+  message.body.resize(cut);
+  Json json = admin::message_json(message);
+  json["body_bytes"] = size;
+  return json;
+}
+
+Result<Json> shown(Result<std::vector<client::Received>> messages) {
+  if (!messages) return messages.error();
+  Json rows = Json::array();
+  for (client::Received& message : *messages) rows.push_back(shown(std::move(message)));
+  return rows;
+}
+
+Result<Json> get_messages(Cluster& cluster, const Arguments& given) {
+  if (!given.id.empty() || !given.key.empty()) {
+    return shown(
+        find_messages(cluster, {given.topic, given.id, given.id.empty() ? given.key : ""}));
+  }
+  if (given.topic.empty()) return Error{Cause::invalid_argument, "give a topic, an id or a key."};
+  const Result<client::Start> from = start_at(given.at.empty() ? "first" : given.at);
+  if (!from) return from.error();
+  Json rows = Json::array();
+  const Status scanned =
+      scan(cluster, {.topic = given.topic, .from = *from},
+           [&](std::vector<client::Received>& messages) -> Result<bool> {
+             messages.resize(std::min(messages.size(), most_messages - rows.size()));
+             for (client::Received& message : messages) rows.push_back(shown(std::move(message)));
+             return rows.size() < most_messages;
+           });
+  return scanned ? Result<Json>{rows} : scanned.error();
+}
+
+Result<Json> get_replicas(Cluster& cluster, const Arguments& /*given*/) {
+  const Result<admin::Health> health = check_health(cluster, admin::Detail::full);
+  return health ? Result<Json>{health->replicas} : health.error();
+}
+
+Result<Json> get_plugins(Cluster& cluster, const Arguments& /*given*/) {
+  return list_plugins(cluster, {}, admin::Detail::full);
+}
+
+Result<Json> get_topics(Cluster& cluster, const Arguments& given) {
+  return given.topic.empty() ? list_topics(cluster, /*with_system=*/false)
+                             : describe_topic(cluster, given.topic);
+}
+
+Result<Json> get_groups(Cluster& cluster, const Arguments& given) {
+  return given.group.empty() ? list_groups(cluster, /*with_system=*/false)
+                             : describe_group(cluster, given.group);
+}
+
+Result<Json> get_dead_letters(Cluster& cluster, const Arguments& given) {
+  if (given.group.empty()) return list_groups_with_dead_letters(cluster);
+  return shown(list_dead_letters(cluster, given.group, most_messages));
+}
+
+Result<Json> get_explanation(Cluster& cluster, const Arguments& given) {
+  if (given.id.empty()) return Error{Cause::invalid_argument, "give the message's id."};
+  return explain_message(cluster, {given.topic, given.id});
+}
+
+Result<Json> get_diagnosis(Cluster& cluster, const Arguments& given) {
+  return diagnose(cluster, [&] {
+    std::mutex mutex;
+    std::unique_lock lock{mutex};
+    std::condition_variable_any{}.wait_for(lock, given.stop, admin::usual_watch,
+                                           [] { return false; });
+  });
+}
+
+Result<Json> post_reset(Cluster& cluster, const Arguments& given) {
+  const Result<client::Start> to = start_at(given.at);
+  return to ? admin::reset_group(cluster, {given.group, given.topic, *to}) : to.error();
+}
+
+Result<Json> post_redrive(Cluster& cluster, const Arguments& given) {
+  return admin::redrive(cluster, {given.group, given.id, given.to_topic}, {});
+}
+
+constexpr auto operations = std::to_array<Operation>({
+    {"GET", "/api/replicas", observing_all, get_replicas},
+    {"GET", "/api/plugins", observing_all, get_plugins},
+    {"GET", "/api/doctor", observing_all, get_diagnosis},
+    {"GET", "/api/topics", observing_topic, get_topics},
+    {"GET", "/api/groups", observing_group, get_groups},
+    {"GET", "/api/messages", reading_topic, get_messages},
+    {"GET", "/api/explain", observing_topic, get_explanation},
+    {"GET", "/api/dead-letters", reading_dead_letters, get_dead_letters},
+    {"POST", "/api/reset", managing_group, post_reset},
+    {"POST", "/api/redrive", redriving, post_redrive},
+});
+
+}  // namespace
+
+Result<Arguments> Arguments::of(const Request& request) {
+  const auto shallow = [](int depth, Json::parse_event_t, const Json&) { return depth <= 1; };
+  const Json given = request.method == "GET"
+                         ? Json(request.query)
+                         : Json::parse(request.body, shallow, /*allow_exceptions=*/false);
+  if (!given.is_object()) return Error{Cause::invalid_argument, "the body must be a JSON object."};
+  Arguments arguments{.stop = request.stop};
+  const std::map<std::string, std::string*> texts{{"topic", &arguments.topic},
+                                                  {"group", &arguments.group},
+                                                  {"id", &arguments.id},
+                                                  {"key", &arguments.key},
+                                                  {"at", &arguments.at}};
+  for (const auto& [name, value] : given.items()) {
+    if (name == "to_topic" && value.is_boolean()) {
+      arguments.to_topic = value;
+    } else if (texts.contains(name) && (value.is_string() || value.is_number_integer())) {
+      *texts.at(name) = value.is_string() ? value.get<std::string>() : value.dump();
+    } else {
+      return Error{
+          Cause::invalid_argument,
+          fmt::format(
+              "cannot use \"{:.64}\". The API takes the texts topic, group, id, key and at, "
+              "and the boolean to_topic.",
+              name)};
+    }
+  }
+  return arguments;
+}
+
+const Operation* find_operation(std::string_view path) {
+  const auto* found = std::ranges::find(operations, path, &Operation::path);
+  return found == operations.end() ? nullptr : found;
+}
+
+}  // namespace keel::http

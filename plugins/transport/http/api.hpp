@@ -1,0 +1,35 @@
+// The JSON API. It covers the whole cluster, through the code behind the `keel` commands.
+#pragma once
+
+#include <keel/services/guarding.hpp>
+
+#include "admin/cluster.hpp"
+#include "http/exchange.hpp"
+
+namespace keel::http {
+
+/// From the query of a GET, or the JSON object that is posted. One that is not given is empty.
+struct Arguments {
+  static Result<Arguments> of(const Request& request);
+
+  std::string topic;
+  std::string group;
+  std::string id;
+  std::string key;
+  /// "first", "last", or milliseconds since 1970.
+  std::string at;
+  bool to_topic = false;
+  std::stop_token stop;
+};
+
+struct Operation {
+  std::string_view method;
+  std::string_view path;
+  std::vector<Need> (*needs)(const Arguments&);
+  Result<admin::Json> (*run)(admin::Cluster&, const Arguments&);
+};
+
+/// Null if there is none.
+const Operation* find_operation(std::string_view path);
+
+}  // namespace keel::http

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <keel/message.hpp>
+#include <map>
+#include <stop_token>
+#include <string>
+
+namespace keel::http {
+
+struct Request {
+  std::string method;
+  std::string path;
+  /// Decoded.
+  std::map<std::string, std::string> query = {};
+  /// By their names in lower case.
+  std::map<std::string, std::string> headers = {};
+  std::string body = {};
+  IpEndpoint from = {};
+  /// The server is stopping.
+  std::stop_token stop = {};
+
+  /// Empty if there is none.
+  std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
+};
+
+struct Response {
+  unsigned status = 200;
+  std::string type = "text/plain; charset=utf-8";
+  std::string body = {};
+};
+
+}  // namespace keel::http

@@ -1,0 +1,191 @@
+#include "http/metrics.hpp"
+
+#include <absl/strings/ascii.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <chrono>
+#include <keel/services/inspecting.hpp>
+#include <keel/services/inventory.hpp>
+#include <keel/services/membership.hpp>
+#include <keel/services/metering.hpp>
+#include <keel/services/routing.hpp>
+
+#include "common/system_topics.hpp"
+
+namespace keel::http {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+constexpr std::size_t every_entry = std::numeric_limits<std::size_t>::max();
+
+/// For a name or a label that a plugin or a client chose.
+std::string plain(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return text;
+}
+
+class Exposition {
+ public:
+  /// On every sample.
+  Labels common;
+
+  /// A name that ends in "_total" is a counter's. Samples with the same labels add up.
+  void add(const std::string& name, std::string_view help, Labels labels, auto value) {
+    labels.insert(labels.end(), common.begin(), common.end());
+    Family& family = families_[name];
+    family.help = help;
+    family.samples[std::move(labels)] += static_cast<double>(value);
+  }
+
+  std::string text() const {
+    std::vector<prometheus::MetricFamily> all;
+    for (const auto& [name, family] : families_) {
+      const bool counts = name.ends_with("_total");
+      all.push_back({name, family.help,
+                     counts ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge});
+      for (const auto& [labels, value] : family.samples) {
+        all.back().metric.push_back({.label = labels, .counter = {value}, .gauge = {value}});
+      }
+    }
+    return prometheus::TextSerializer{}.Serialize(all);
+  }
+
+ private:
+  struct Family {
+    std::string help;
+    std::map<Labels, double> samples;
+  };
+
+  std::map<std::string, Family> families_;
+};
+
+void add_counters(Exposition& out, const Inventory& inventory) {
+  for (const Count& count : inventory.counts()) {
+    const Labels labels{{"plugin", count.owner}};
+    if (count.name == "nanoseconds") {
+      out.add("keel_plugin_seconds_total", "Time spent in a plugin's calls.", labels,
+              static_cast<double>(count.value) / 1e9);
+      continue;
+    }
+    const bool is_usual = count.name == "calls" || count.name == "errors";
+    std::string help = count.help;
+    std::ranges::replace_if(help, [](char c) { return c == '\\' || !absl::ascii_isprint(c); }, ' ');
+    out.add((is_usual ? "keel_plugin_" : "keel_") + plain(count.name) + "_total", help, labels,
+            count.value);
+  }
+}
+
+Labels topic_labels(const BrokerServices& broker, const std::string& topic,
+                    const std::string& group = {}) {
+  Labels labels{
+      {"topic", topic},
+      {"is_system", is_system_topic(topic, broker.catalog.identity()) ? "true" : "false"}};
+  if (group.empty()) return labels;
+  labels.insert(labels.end(), {{"consumer_group", group},
+                               {"is_retry", topic.starts_with(retry_prefix) ? "true" : "false"}});
+  return labels;
+}
+
+void add_flows(Exposition& out, const BrokerServices& broker) {
+  for (const Flow& flow : broker.metering.flows()) {
+    Labels labels = topic_labels(broker, flow.topic, flow.group);
+    if (flow.group.empty()) {
+      labels.push_back({"message_type", std::string{flow.type}});
+      out.add("rocketmq_messages_in_total", "Messages stored.", labels, flow.messages);
+      out.add("rocketmq_throughput_in_total", "Bytes of their bodies.", labels, flow.body_bytes);
+    } else {
+      out.add("rocketmq_messages_out_total", "Messages delivered.", labels, flow.messages);
+      out.add("rocketmq_throughput_out_total", "Bytes of their bodies.", labels, flow.body_bytes);
+    }
+  }
+}
+
+void add_lag(Exposition& out, const BrokerServices& broker, const std::string& group,
+             const std::string& topic) {
+  const TimeMs now =
+      std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
+  std::int64_t in_flight = 0;
+  std::int64_t ready = 0;
+  TimeMs oldest_unfinished = now;
+  TimeMs oldest_ready = now;
+  const TopicConfig config = broker.catalog.find_topic(topic).value_or(TopicConfig{0, 0});
+  for (std::int32_t id = 0; id < config.read_queues; ++id) {
+    const QueueName queue{topic, id};
+    const auto [start, end] = broker.offsets.bounds(queue);
+    const QueueOffset next =
+        std::clamp(broker.inspecting.first_unfinished(group, queue).value_or(start), start, end);
+    if (next == end) continue;
+    const QueueOffset given =
+        std::clamp(broker.inspecting.delivered(group, queue).value_or(next), next, end);
+    in_flight += given - next;
+    ready += end - given;
+    oldest_unfinished =
+        std::min(oldest_unfinished, broker.inspecting.store_time(queue, next).value_or(now));
+    oldest_ready = std::min(oldest_ready, broker.inspecting.store_time(queue, given).value_or(now));
+  }
+  const Labels labels = topic_labels(broker, topic, group);
+  out.add("rocketmq_consumer_lag_messages", "Messages from the first unfinished one on.", labels,
+          in_flight + ready);
+  out.add("rocketmq_consumer_inflight_messages", "Those that have been delivered.", labels,
+          in_flight);
+  out.add("rocketmq_consumer_ready_messages", "Those that have not.", labels, ready);
+  out.add("rocketmq_consumer_lag_latency", "Age of the oldest unfinished message, in milliseconds.",
+          labels, now - oldest_unfinished);
+  out.add("rocketmq_consumer_queueing_latency", "Age of the oldest ready message, in milliseconds.",
+          labels, now - oldest_ready);
+}
+
+void add_group(Exposition& out, const BrokerServices& broker, const std::string& group) {
+  const std::string dead_letters = dead_letter_topic(group);
+  for (const std::string& topic : broker.inspecting.topics_read_by(group)) {
+    if (topic != dead_letters) add_lag(out, broker, group, topic);
+  }
+  out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
+          broker.offsets.bounds({dead_letters, 0}).end);
+  for (const Member& member : broker.membership.describe(group)) {
+    constexpr std::array modes{"push", "pull", "pop"};
+    out.add("rocketmq_consumer_connections", "Members of a group.",
+            {{"consumer_group", group},
+             {"consume_mode", modes.at(static_cast<std::size_t>(member.role.style))},
+             {"language", absl::AsciiStrToLower(plain(member.client.language))}},
+            1);
+  }
+}
+
+void add_broker(Exposition& out, const BrokerServices& broker) {
+  const Page<GroupConfig> groups = broker.inspecting.groups(0, every_entry);
+  const Vitals vitals = broker.inspecting.vitals();
+  out.add("rocketmq_topic_number", "Topics.", {}, broker.inspecting.topics(0, 0).total);
+  out.add("rocketmq_consumer_group_number", "Consumer groups.", {}, groups.total);
+  out.add("rocketmq_storage_size", "Bytes of log.", {}, vitals.log.end - vitals.log.start);
+  out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.", {}, vitals.timers);
+  out.add("rocketmq_half_messages", "Open transactions.", {}, vitals.open_transactions);
+  out.add("keel_refusing_sends", "1 while too few replicas are in sync.", {}, !vitals.admission);
+  if (vitals.space)
+    out.add("keel_disk_free_bytes", "Free space on the log's disk.", {}, vitals.space->free);
+  add_flows(out, broker);
+  for (const auto& [name, config] : groups.entries) {
+    if (name != tools_group) add_group(out, broker, name);
+  }
+}
+
+}  // namespace
+
+std::string metrics_text(const TransportContext& context) {
+  Exposition out;
+  if (context.broker != nullptr) {
+    const BrokerIdentity& identity = context.broker->catalog.identity();
+    out.common = {
+        {"cluster", identity.cluster}, {"node_type", "broker"}, {"node_id", identity.name}};
+    const std::optional<OwnRole> role = context.routing.own_role();
+    out.add("keel_master", "1 while this replica is the master.", {},
+            role && role->id == master_id);
+    add_broker(out, *context.broker);
+  }
+  add_counters(out, context.inventory);
+  return out.text();
+}
+
+}  // namespace keel::http

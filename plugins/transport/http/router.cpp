@@ -1,0 +1,175 @@
+#include "http/router.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
+#include <fmt/core.h>
+
+#include <keel/services/catalog.hpp>
+#include <keel/services/inspecting.hpp>
+#include <keel/services/inventory.hpp>
+
+#include "common/text.hpp"
+#include "http/api.hpp"
+#include "http/metrics.hpp"
+
+namespace keel::http {
+namespace {
+
+constexpr const char* json_type = "application/json";
+
+struct Asset {
+  std::string_view path;
+  std::string_view text;
+};
+
+constexpr auto assets = std::to_array<Asset>({
+#include <assets.inc>
+});
+
+unsigned status_for(Cause cause) {
+  switch (cause) {
+    case Cause::invalid_argument:
+    case Cause::invalid_filter:
+      return 400;
+    case Cause::forbidden:
+      return 403;
+    case Cause::not_found:
+    case Cause::no_such_topic:
+    case Cause::no_such_group:
+      return 404;
+    case Cause::unavailable:
+      return 503;
+    default:
+      return 500;
+  }
+}
+
+Response refusal(const Error& error, unsigned status = 0) {
+  return {status != 0 ? status : status_for(error.cause), json_type,
+          admin::to_text({{"error", error.message}}) + "\n"};
+}
+
+Response serve_asset(std::string_view path) {
+  const auto* asset = std::ranges::find(assets, path == "/" ? "/index.html" : path, &Asset::path);
+  if (asset == assets.end()) return refusal({Cause::not_found, "there is no such page. See /."});
+  const std::string_view suffix = asset->path.substr(asset->path.rfind('.') + 1);
+  return {.type = fmt::format("text/{}; charset=utf-8", suffix == "js" ? "javascript" : suffix),
+          .body = std::string{asset->text}};
+}
+
+std::string without_port(std::string_view host) {
+  return absl::AsciiStrToLower(std::string{host.substr(0, host.find(':'))});
+}
+
+}  // namespace
+
+Response Router::handle(const Request& request) const {
+  const auto start = CallMeter::Clock::now();
+  Response response;
+  try {
+    response = route(request);
+  } catch (const std::exception& exception) {
+    response =
+        refusal({Cause::internal, exception.what()});  // A broker's answer had another shape.
+  }
+  meter_.add(1, CallMeter::Clock::now() - start);
+  if (response.status >= 400) meter_.add_error();
+  return response;
+}
+
+Response Router::route(const Request& request) const {
+  if (request.path == "/healthz") return {.body = "ok\n"};
+  if (request.path == "/readyz") return readiness();
+
+  const Result<const User*> user = authenticate(request);
+  if (!user) return refusal(user.error(), 401);
+  if (request.path.starts_with("/api/")) return call_api(request, *user);
+  if (request.method != "GET") return refusal({Cause::invalid_argument, "use GET."}, 405);
+  if (request.path != "/metrics") return serve_asset(request.path);
+  if (const Status allowed = authorize(*user, {Action::observe}); !allowed)
+    return refusal(allowed.error());
+  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_text(context_)};
+}
+
+Response Router::readiness() const {
+  Status ready;
+  if (context_.broker != nullptr) ready = context_.broker->catalog.availability();
+  // Not the admission of sends: a master that waits for its replicas must stay reachable for them.
+  return ready ? Response{.body = "ok\n"}
+               : Response{.status = 503, .body = ready.error().message + "\n"};
+}
+
+Result<const User*> Router::authenticate(const Request& request) const {
+  if (!context_.guard.has_users()) return nullptr;
+  constexpr std::string_view scheme = "Basic ";
+  const std::string given = request.header("authorization");
+  std::string pair;
+  if (absl::StartsWithIgnoreCase(given, scheme.data()))
+    absl::Base64Unescape(given.substr(scheme.size()), &pair);
+  std::string_view secret = pair;
+  const std::string_view name = take_until(secret, ':');
+  return context_.guard.authenticate({name, request.from, secret});
+}
+
+Status Router::authorize(const User* user, const Need& need) const {
+  return user == nullptr ? Status{} : context_.guard.authorize(*user, need);
+}
+
+Status Router::check_origin(const Request& request) const {
+  // Another site can point its own name at this address, and would then count as this one.
+  const std::string host = request.header("host");
+  const std::string name = without_port(host);
+  std::vector<std::string_view> names = host_.texts("hosts");
+  names.insert(names.end(), {"localhost", context_.advertise});
+  if (!host.starts_with('[') && name.find_first_not_of("0123456789.") != std::string::npos &&
+      std::ranges::count(names, name, without_port) == 0) {
+    return Error{
+        Cause::forbidden,
+        fmt::format(
+            "\"{:.200}\" is not a name of this node. Add it to hosts under [transport.http].",
+            name)};
+  }
+  if (request.method == "GET") return {};
+  // Before a browser sends JSON to another site it asks for leave, which is never given.
+  const std::string origin = request.header("origin");
+  if (request.header("content-type").starts_with(json_type) &&
+      (origin.empty() || origin == "http://" + host || origin == "https://" + host)) {
+    return {};
+  }
+  return Error{Cause::forbidden,
+               "a change must come from this site, with Content-Type: application/json."};
+}
+
+Response Router::call_api(const Request& request, const User* user) const {
+  if (const Status own = check_origin(request); !own) return refusal(own.error());
+  const Operation* operation = find_operation(request.path);
+  if (operation == nullptr) return refusal({Cause::not_found, "the API has no such path."});
+  if (request.method != operation->method) {
+    return refusal({Cause::invalid_argument, fmt::format("use {}.", operation->method)}, 405);
+  }
+  const Result<Arguments> arguments = Arguments::of(request);
+  if (!arguments) return refusal(arguments.error());
+  for (const Need& need : operation->needs(*arguments)) {
+    if (const Status allowed = authorize(user, need); !allowed) return refusal(allowed.error());
+  }
+
+  const Credentials& node = context_.guard.node_credentials();
+  const client::Connection connection{
+      .nameservers = context_.inventory.name_servers(),
+      .client_id = "keel-console",
+      .on_error = [this](const Error& error) { host_.debug(error.message); },
+      .user = node.user,
+      .secret = node.secret};
+  if (connection.nameservers.empty()) {
+    return refusal({Cause::unavailable,
+                    "the API works through a name server. Set nameserver_listen under "
+                    "[transport.remoting], or nameservers under [broker]."});
+  }
+  admin::Cluster cluster{connection};
+  const Result<admin::Json> answer = operation->run(cluster, *arguments);
+  if (!answer) return refusal(answer.error());
+  return {.type = json_type, .body = admin::to_text(*answer) + "\n"};
+}
+
+}  // namespace keel::http

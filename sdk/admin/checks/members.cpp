@@ -1,0 +1,146 @@
+// Problems in how a group's members are set up.
+
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <keel/names.hpp>
+#include <set>
+
+#include "admin/findings.hpp"
+
+namespace keel::admin {
+namespace {
+
+using Names = std::set<std::string>;
+
+std::string listed(const Names& names) {
+  constexpr std::size_t most_shown = 5;
+  const std::size_t shown = std::min(names.size(), most_shown);
+  const std::string first =
+      absl::StrJoin(names.begin(), std::next(names.begin(), static_cast<int>(shown)), ", ");
+  return shown == names.size() ? first : fmt::format("{} and {} more", first, names.size() - shown);
+}
+
+/// "A, B: one; C: other."
+std::string contrasted(const std::map<std::string, Names>& holders) {
+  return absl::StrJoin(holders, "; ",
+                       [](std::string* out, const auto& entry) {
+                         *out += fmt::format("{}: {}", listed(entry.second), entry.first);
+                       }) +
+         ".";
+}
+
+/// A group's members across its brokers.
+struct Roll {
+  /// By what they subscribe to, in words.
+  std::map<std::string, Names> by_subscriptions;
+  /// Those who share its queues.
+  std::map<std::string, Names> sharers_by_topic;
+  Names asking;
+};
+
+Roll call_roll(const Survey::Group& group) {
+  Roll roll;
+  for (const Survey::Branch& branch : group.branches) {
+    if (branch.is_broadcasting) continue;  // Each reads every queue, in its own way.
+    for (const Json& member : branch.members) {
+      const std::string id = member.value("clientId", "");
+      if (member.value("keelAsksForQueues", false)) roll.asking.insert(id);
+      Names words;
+      for (const Json& one : member.value("keelSubscriptions", Json::array())) {
+        const std::string topic = one.value("topic", "");
+        if (topic.starts_with(retry_prefix)) continue;
+        const std::string filter = one.value("subString", "");
+        words.insert(fmt::format("{} ({:.200})", topic, filter.empty() ? "*" : filter));
+        if (!one.value("pops", false)) roll.sharers_by_topic[topic].insert(id);
+      }
+      if (!words.empty()) roll.by_subscriptions[absl::StrJoin(words, ", ")].insert(id);
+    }
+  }
+  return roll;
+}
+
+void check_ids(const std::string& subject, const Survey::Group& group, Findings& findings) {
+  Names reported;
+  for (const Survey::Branch& branch : group.branches) {
+    std::map<std::string, Names> addresses;
+    for (const Json& member : branch.members) {
+      addresses[member.value("clientId", "")].insert(member.value("clientAddr", ""));
+    }
+    for (const auto& [id, its] : addresses) {
+      if (its.size() == 1 || !reported.insert(id).second) continue;
+      findings.push_back(
+          {"duplicate client id", subject,
+           fmt::format("{} is connected from {}. They take the same queues.", id, listed(its)),
+           "Give each its own id. In Java, set a distinct instanceName, or none."});
+    }
+  }
+}
+
+void check_shares(const Survey& survey, const std::string& subject, const Roll& roll,
+                  Findings& findings) {
+  for (const auto& [topic, sharers] : roll.sharers_by_topic) {
+    int queues = 0;
+    for (const auto& [name, master] : survey.masters) {
+      if (master.topics.contains(topic))
+        queues += master.topics.at(topic).value("readQueueNums", 0);
+    }
+    if (queues == 0 || std::ssize(sharers) <= queues) continue;
+    findings.push_back(
+        {"more consumers than queues", subject,
+         fmt::format("{} members share the {} queues of {}, so {} get nothing.", sharers.size(),
+                     queues, topic, std::ssize(sharers) - queues),
+         fmt::format("Add queues with `keel topic update {} --queues N`, or run fewer members.",
+                     topic)});
+  }
+}
+
+void check_allocator(const Survey& survey, const std::string& name, const Survey::Group& group,
+                     const Roll& roll, Findings& findings) {
+  std::map<std::string, Names> brokers_by_binding;
+  std::string bound;
+  for (const Survey::Branch& branch : group.branches) {
+    const auto& loaded = survey.masters.at(branch.broker).allocators;
+    const auto plugin = loaded.find(branch.allocator);
+    brokers_by_binding[plugin == loaded.end() ? "none" : to_text(plugin->second)].insert(
+        branch.broker);
+    bound = std::max(bound, branch.allocator);
+  }
+  if (bound.empty()) return;
+  if (brokers_by_binding.size() > 1) {
+    findings.push_back(
+        {"brokers disagree on the allocator", "group " + name, contrasted(brokers_by_binding),
+         fmt::format("Give each the same [allocator.{1}], and run `keel group set {0} "
+                     "--allocator {1}`.",
+                     name, bound)});
+  }
+  Names ignoring;
+  for (const auto& [topic, sharers] : roll.sharers_by_topic) {
+    std::ranges::set_difference(sharers, roll.asking, std::inserter(ignoring, ignoring.end()));
+  }
+  if (ignoring.empty()) return;
+  findings.push_back(
+      {"allocator ignored", "group " + name,
+       fmt::format("It is bound to {}, but these never ask a broker for their queues: {}.", bound,
+                   listed(ignoring)),
+       "In Java 5, call setClientRebalance(false). Other clients cannot use a bound allocator."});
+}
+
+}  // namespace
+
+void check_members(const Survey& survey, Findings& findings) {
+  for (const auto& [name, group] : survey.groups) {
+    const std::string subject = "group " + name;
+    const Roll roll = call_roll(group);
+    if (roll.by_subscriptions.size() > 1) {
+      findings.push_back({"different subscriptions", subject, contrasted(roll.by_subscriptions),
+                          "Each skips, for the whole group, what it does not want. Give them one "
+                          "subscription, or a group each."});
+    }
+    check_ids(subject, group, findings);
+    check_shares(survey, subject, roll, findings);
+    check_allocator(survey, name, group, roll, findings);
+  }
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,104 @@
+// Groups that do not get on.
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "admin/findings.hpp"
+
+namespace keel::admin {
+namespace {
+
+/// Whether a member that commits offsets on the broker takes the topic.
+bool is_being_read(const Survey::Group& group, const std::string& topic) {
+  const auto takes = [&](const Json& member) {
+    if (!member.contains("keelSubscriptions")) return true;
+    return std::ranges::any_of(member["keelSubscriptions"],
+                               [&](const Json& one) { return one["topic"] == topic; });
+  };
+  return std::ranges::any_of(group.branches, [&](const Survey::Branch& branch) {
+    return !branch.is_broadcasting && std::ranges::any_of(branch.members, takes);
+  });
+}
+
+void report_stuck(Cluster& cluster, const Broker& broker, const std::string& group,
+                  const Queue& queue, const Place& place, Findings& findings) {
+  const auto answer = cluster.read(broker, RequestCode::keel_explain, [&](FrameWriter& frame) {
+    frame.field("consumerGroup", group).field("topic", queue.topic).field("queueId", queue.id);
+    frame.field("queueOffset", place.offset);
+  });
+  const Json fate = answer ? from_dialect((*answer)["groups"]).at(0) : Json::object();
+  // A long poll sleeps through what its filter skips, and commits only afterwards.
+  if (fate.value("state", "") == "filtered out") return;
+  findings.push_back(
+      {"stuck queue",
+       fmt::format("group {} on queue {} of {} on {}", group, queue.id, queue.topic, queue.broker),
+       fmt::format("It has stayed at offset {}, with a lag of {}.{}", place.offset, place.lag(),
+                   answer ? fmt::format(" Message {} is {}: {}.", fate.value("id", ""),
+                                        fate.value("state", ""), fate.value("detail", ""))
+                          : ""),
+       fmt::format(
+           "See in `keel group describe {}` who owns the queue, and in its log why it hangs "
+           "or fails. `keel group reset` can move past the message.",
+           group)});
+}
+
+struct Movement {
+  std::int64_t lag_before = 0;
+  std::int64_t sent = 0;
+  std::int64_t read = 0;
+};
+
+void check_group(Cluster& cluster, const Survey& survey, const std::string& name,
+                 const Survey::Group& before, const Survey::Group& after, Findings& findings) {
+  std::map<std::string, Movement> by_topic;
+  std::set<std::string> failing;
+  for (const auto& [queue, place] : after.places) {
+    if (!place.fault.empty() && failing.insert(queue.topic).second) {
+      findings.push_back({"failing filter or read",
+                          fmt::format("group {} on {}", name, queue.topic), place.fault,
+                          "Correct the subscription, or the plugin, and reload it with SIGHUP."});
+    }
+    const auto old = before.places.find(queue);
+    if (old == before.places.end()) continue;
+    Movement& movement = by_topic[queue.topic];
+    movement.lag_before += old->second.lag();
+    movement.sent += place.end - old->second.end;
+    movement.read += place.offset - old->second.offset;
+
+    // An unacknowledged message holds up no other pop, unless the order does.
+    const bool pops_on =
+        place.pops && (place.delivered == place.end || place.delivered > old->second.delivered);
+    if (old->second.lag() > 0 && place.offset == old->second.offset && !pops_on &&
+        place.fault.empty() && is_being_read(before, queue.topic) &&
+        is_being_read(after, queue.topic)) {
+      report_stuck(cluster, survey.masters.at(queue.broker).broker, name, queue, place, findings);
+    }
+  }
+  constexpr std::int64_t least_growth = 100;
+  for (const auto& [topic, moved] : by_topic) {
+    // Commits come in steps, so a group also has to be more than the whole watch behind.
+    const std::int64_t growth = moved.sent - moved.read;
+    if (growth < std::max(least_growth, moved.sent / 10) || moved.read >= moved.lag_before)
+      continue;
+    const bool is_read = is_being_read(after, topic);
+    findings.push_back(
+        {"growing lag", fmt::format("group {} on {}", name, topic),
+         fmt::format("Its lag went from {} to {}: {} were sent, and {} consumed.", moved.lag_before,
+                     moved.lag_before + growth, moved.sent, moved.read),
+         is_read ? "Add members or threads, up to one member for each queue."
+                 : "It has no member for this topic. Start one, or delete the group."});
+  }
+}
+
+}  // namespace
+
+void check_progress(Cluster& cluster, const Survey& before, const Survey& after,
+                    Findings& findings) {
+  for (const auto& [name, group] : after.groups) {
+    if (before.groups.contains(name))
+      check_group(cluster, after, name, before.groups.at(name), group, findings);
+  }
+}
+
+}  // namespace keel::admin

@@ -1,0 +1,44 @@
+#include "admin/doctor.hpp"
+
+#include "admin/findings.hpp"
+
+namespace keel::admin {
+namespace {
+
+Findings visible_at_once(const Survey& survey) {
+  Findings findings;
+  check_brokers(survey, findings);
+  check_members(survey, findings);
+  return findings;
+}
+
+bool is_worth_watching(const Survey& survey) {
+  Findings findings = visible_at_once(survey);
+  check_replicas(survey, survey, findings);
+  return !findings.empty() || std::ranges::any_of(survey.groups, [](const auto& group) {
+    return total_lag(group.second.places) > 0;
+  });
+}
+
+}  // namespace
+
+Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
+  Json rows = Json::array();
+  const Result<Survey> before = take_survey(cluster);
+  if (!before) return before.error();
+  if (!is_worth_watching(*before)) return rows;
+  watch();
+  const Result<Survey> after = take_survey(cluster);
+  if (!after) return after.error();
+
+  Findings findings = visible_at_once(*after);
+  check_replicas(*before, *after, findings);
+  check_progress(cluster, *before, *after, findings);
+  for (const auto& [problem, subject, evidence, fix] : findings) {
+    rows.push_back(
+        {{"problem", problem}, {"subject", subject}, {"evidence", evidence}, {"fix", fix}});
+  }
+  return rows;
+}
+
+}  // namespace keel::admin

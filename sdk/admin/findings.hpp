@@ -1,0 +1,26 @@
+// The doctor's checks.
+#pragma once
+
+#include "admin/survey.hpp"
+
+namespace keel::admin {
+
+struct Finding {
+  std::string_view problem;
+  std::string subject;
+  std::string evidence;
+  std::string fix;
+};
+
+using Findings = std::vector<Finding>;
+
+/// What one look shows.
+void check_brokers(const Survey& survey, Findings& findings);
+void check_members(const Survey& survey, Findings& findings);
+
+/// What two looks show.
+void check_replicas(const Survey& before, const Survey& after, Findings& findings);
+void check_progress(Cluster& cluster, const Survey& before, const Survey& after,
+                    Findings& findings);
+
+}  // namespace keel::admin

@@ -1,0 +1,71 @@
+#include "admin/survey.hpp"
+
+#include <absl/strings/str_split.h>
+
+#include <keel/names.hpp>
+
+#include "admin/nodes.hpp"
+
+namespace keel::admin {
+namespace {
+
+Result<Survey::Master> survey_master(Cluster& cluster, const Broker& broker) {
+  Result<Listing> topics = cluster.topics_on(broker);
+  if (!topics) return topics.error();
+  Survey::Master master{broker, std::move(*topics)};
+  const auto loaded = cluster.read(broker, RequestCode::keel_plugins, client::no_fields);
+  if (!loaded) return loaded.error().cause == Cause::unsupported ? Result{master} : loaded.error();
+  for (const JsonValue plugin : (*loaded)["plugins"].items()) {
+    if (plugin["kind"].text() != "allocator") continue;
+    const Json traits{{"name", plugin["name"].text()},
+                      {"version", plugin["version"].text()},
+                      {"settings", from_dialect(plugin["settings"])}};
+    const std::string aliases{plugin["aliases"].text()};
+    for (const auto alias : absl::StrSplit(aliases, '|', absl::SkipEmpty{})) {
+      master.allocators[std::string{alias}] = traits;
+    }
+    master.allocators[std::string{plugin["name"].text()}] = traits;
+  }
+  return master;
+}
+
+Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
+  const Result<Listing> groups = cluster.groups_on(broker);
+  if (!groups) return groups.error();
+  for (const auto& [name, settings] : *groups) {
+    if (name == tools_group) continue;
+    Survey::Branch branch{broker.name,
+                          settings.value("attributes", Json::object()).value("keel.allocator", "")};
+    const auto live =
+        cluster.read(broker, RequestCode::consumer_connections, only("consumerGroup", name));
+    if (!live && live.error().cause != Cause::not_found) return live.error();
+    if (live) {
+      branch.members = from_dialect((*live)["connectionSet"]);
+      branch.is_broadcasting = (*live)["messageModel"].text() == "BROADCASTING";
+    }
+    auto places = places_of(cluster, {broker}, name);
+    if (!places) return places.error();
+    survey.groups[name].branches.push_back(std::move(branch));
+    survey.groups[name].places.merge(*places);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Survey> take_survey(Cluster& cluster) {
+  Result<Health> health = check_health(cluster, Detail::full);
+  if (!health) return health.error();
+  Survey survey{std::move(health->replicas)};
+  for (const Json& replica : survey.replicas) {
+    if (replica["role"] != "master" || replica["state"] != "up") continue;
+    const Broker broker{replica["broker"], replica["cluster"], replica["address"]};
+    Result<Survey::Master> master = survey_master(cluster, broker);
+    if (!master) return master.error();
+    survey.masters.emplace(broker.name, std::move(*master));
+    if (const Status read = survey_groups(cluster, broker, survey); !read) return read.error();
+  }
+  return survey;
+}
+
+}  // namespace keel::admin

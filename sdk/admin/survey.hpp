@@ -1,0 +1,40 @@
+// One look at a whole cluster, for the doctor.
+#pragma once
+
+#include "admin/cluster.hpp"
+#include "admin/progress.hpp"
+
+namespace keel::admin {
+
+struct Survey {
+  struct Master {
+    Broker broker;
+    Listing topics;
+    /// Each allocator's version and settings, by name.
+    std::map<std::string, Json> allocators;
+  };
+
+  /// A group on one master.
+  struct Branch {
+    std::string broker;
+    std::string allocator;
+    /// As the broker lists them. Only Keel gives each its subscriptions.
+    Json members = Json::array();
+    bool is_broadcasting = false;
+  };
+
+  struct Group {
+    std::vector<Branch> branches;
+    std::map<Queue, Place> places;
+  };
+
+  /// As in `check_health`, in detail.
+  Json replicas;
+  /// Those that answer, by name.
+  std::map<std::string, Master> masters;
+  std::map<std::string, Group> groups;
+};
+
+Result<Survey> take_survey(Cluster& cluster);
+
+}  // namespace keel::admin

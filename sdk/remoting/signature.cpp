@@ -1,0 +1,39 @@
+#include "remoting/signature.hpp"
+
+#include <absl/strings/escaping.h>
+
+#include <algorithm>
+
+#include "remoting/frame_writer.hpp"
+#include "security/signing.hpp"
+
+namespace keel::remoting {
+
+std::vector<std::string_view> signed_parts(const Command& request) {
+  constexpr std::int32_t last_version_that_signs_too_early = 399;
+  std::vector<Field> fields{request.fields.begin(), request.fields.end()};
+  std::erase_if(fields, [&](const Field& field) {
+    return field.name == signature_field || (field.name == "_UNIQUE_KEY_QUERY" &&
+                                             request.version <= last_version_that_signs_too_early);
+  });
+  std::ranges::stable_sort(fields, {}, &Field::name);
+  std::vector<std::string_view> parts(fields.size() + 1, request.body);
+  std::ranges::transform(fields, parts.begin(), &Field::value);
+  return parts;
+}
+
+void sign_frame(std::string& out, std::size_t start, const Credentials& credentials) {
+  std::string unsigned_frame = out.substr(start);
+  Command request;
+  // One that is too large is left for the server to refuse.
+  if (!decode_frame(unsigned_frame, request) || !request.fields.add(user_field, credentials.user)) {
+    return;
+  }
+  const std::string signature = security::hmac_sha1(credentials.secret, signed_parts(request));
+  out.resize(start);
+  FrameWriter frame{out, request};
+  for (const auto& [name, value] : request.fields) frame.field(name, value);
+  frame.field(signature_field, absl::Base64Escape(signature)).finish(request.body);
+}
+
+}  // namespace keel::remoting

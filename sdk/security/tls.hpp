@@ -1,0 +1,63 @@
+// TLS 1.2 and later on a non-blocking socket, for code that has its own event loop.
+#pragma once
+
+#include <keel/result.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "security/certificate.hpp"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace keel::security {
+
+/// The first byte that a TLS client sends. No Remoting frame or HTTP request starts with it.
+inline constexpr char tls_handshake_byte = 0x16;
+
+/// Threading: any thread.
+class TlsContext {
+ public:
+  static Result<TlsContext> for_server(const Certificate& certificate);
+  /// It trusts the certificates in this PEM file, or with none, the system's.
+  static Result<TlsContext> for_client(const std::string& authorities);
+
+ private:
+  friend class TlsStream;
+  explicit TlsContext(bool is_server);
+
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+/// Ownership: it does not own the socket.
+/// Threading: one caller at a time, on a thread that does not take SIGPIPE.
+class TlsStream {
+ public:
+  /// A client names the host whose certificate it expects; a server, none.
+  TlsStream(const TlsContext& context, int socket, const std::string& host = {});
+
+  /// True once it is done. Reading and writing do it too.
+  Result<bool> handshake();
+
+  /// Both give zero if they would block. Nothing stays buffered here after a read, so the socket's
+  /// readiness can be trusted. That takes room for at least one record.
+  Result<std::size_t> read(std::span<char> into);
+  static constexpr std::size_t record_bytes = 16'384;
+  /// What it did not take must come first in the next call.
+  Result<std::size_t> write(std::string_view bytes);
+
+  /// Whether the last call that would block waits for room to write.
+  bool wants_to_write() const;
+
+ private:
+  Status check(int outcome) const;
+
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
+};
+
+/// OpenSSL writes without MSG_NOSIGNAL.
+void block_sigpipe_in_this_thread();
+
+}  // namespace keel::security

@@ -1,0 +1,169 @@
+package keel.interop.grpc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static keel.interop.grpc.fixture.Messages.message;
+import static keel.interop.grpc.fixture.Refusals.assertRefused;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import apache.rocketmq.v2.Code;
+import apache.rocketmq.v2.MessagingServiceGrpc;
+import apache.rocketmq.v2.Resource;
+import apache.rocketmq.v2.Status;
+import com.google.protobuf.Descriptors.FieldDescriptor;
+import com.google.protobuf.Message;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.MethodDescriptor.PrototypeMarshaller;
+import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+import keel.interop.grpc.fixture.Clients;
+import keel.interop.grpc.fixture.Sandbox;
+
+import org.apache.rocketmq.client.apis.ClientConfiguration;
+import org.apache.rocketmq.client.apis.StaticSessionCredentialsProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+class AccessTest {
+  private static final String TIME = "20260101T000000Z";
+
+  @RegisterExtension
+  final Sandbox sandbox =
+      Sandbox.guarded(
+          """
+          [users.clerk]
+          secret = "clerk-secret"
+          publish = ["orders"]
+          subscribe = ["orders"]
+          groups = ["billing"]
+          addresses = ["127.0.0.0/8"]
+          [users.outsider]
+          secret = "outsider-secret"
+          subscribe = ["other"]
+          groups = ["other"]
+          [users.far]
+          secret = "far-secret"
+          admin = true
+          addresses = ["10.0.0.0/8"]
+          """,
+          "[topics.orders]");
+
+  @Test
+  void apachesClientWorksWithItsUsersRightsAlone() throws Exception {
+    Clients clerk = clientsOf("clerk");
+    clerk.producer("orders").send(message("orders", "paid").build());
+    assertThat(clerk.pushConsumer("billing", "orders").await("paid")).hasSize(1);
+    assertRefused(Code.UNAUTHORIZED, () -> clientsOf("outsider").producer("orders"));
+  }
+
+  @Test
+  void everyRpcNeedsTheRightCredentials() throws Exception {
+    assertThat(openRpcs(null, null)).isEmpty();
+    assertThat(openRpcs("clerk", "guess")).isEmpty();
+    assertThat(openRpcs("far", "far-secret")).isEmpty();
+    assertThat(openRpcs("outsider", "outsider-secret"))
+        .containsExactly("Heartbeat", "NotifyClientTermination");
+    assertThat(openRpcs("clerk", "clerk-secret")).hasSize(12);
+  }
+
+  private Clients clientsOf(String user) {
+    return sandbox.clients(
+        ClientConfiguration.newBuilder()
+            .setEndpoints(sandbox.endpoint())
+            .setCredentialProvider(new StaticSessionCredentialsProvider(user, user + "-secret"))
+            .build());
+  }
+
+  /** Of all in Apache's descriptor, those that are served and not refused. */
+  private Set<String> openRpcs(String user, String secret) throws Exception {
+    ManagedChannel channel =
+        NettyChannelBuilder.forTarget(sandbox.endpoint()).usePlaintext().build();
+    Set<String> open = new TreeSet<>();
+    for (var method : MessagingServiceGrpc.getServiceDescriptor().getMethods()) {
+      Code code = call(channel, method, headers(user, secret));
+      if (code != Code.UNAUTHORIZED && code != Code.NOT_IMPLEMENTED) {
+        open.add(method.getBareMethodName());
+      }
+    }
+    channel.shutdownNow();
+    return open;
+  }
+
+  private static Metadata headers(String user, String secret) throws Exception {
+    Metadata headers = new Metadata();
+    headers.put(key("x-mq-client-id"), "walker");
+    headers.put(key("x-mq-date-time"), TIME);
+    if (user != null) {
+      Mac mac = Mac.getInstance("HmacSHA1");
+      mac.init(new SecretKeySpec(secret.getBytes(UTF_8), "HmacSHA1"));
+      headers.put(
+          key("authorization"),
+          "MQv2-HMAC-SHA1 Credential=%s//Rocketmq, SignedHeaders=x-mq-date-time, Signature=%s"
+              .formatted(user, HexFormat.of().formatHex(mac.doFinal(TIME.getBytes(UTF_8)))));
+    }
+    return headers;
+  }
+
+  private static Metadata.Key<String> key(String name) {
+    return Metadata.Key.of(name, Metadata.ASCII_STRING_MARSHALLER);
+  }
+
+  @SuppressWarnings("unchecked")
+  private static <Q, A> Code call(
+      ManagedChannel channel, MethodDescriptor<Q, A> method, Metadata headers) throws Exception {
+    CompletableFuture<Code> code = new CompletableFuture<>();
+    ClientCall<Q, A> call = channel.newCall(method, CallOptions.DEFAULT);
+    call.start(
+        new ClientCall.Listener<>() {
+          @Override
+          public void onMessage(A answer) {
+            Message reply = (Message) answer;
+            FieldDescriptor status = reply.getDescriptorForType().findFieldByName("status");
+            code.complete(((Status) reply.getField(status)).getCode());
+          }
+
+          @Override
+          public void onClose(io.grpc.Status status, Metadata trailers) {
+            boolean unknown = status.getCode() == io.grpc.Status.Code.UNIMPLEMENTED;
+            code.complete(unknown ? Code.NOT_IMPLEMENTED : Code.INTERNAL_ERROR);
+          }
+        },
+        headers);
+    call.request(1);
+    var empty = ((PrototypeMarshaller<Q>) method.getRequestMarshaller()).getMessagePrototype();
+    call.sendMessage((Q) aboutOrders(((Message) empty).toBuilder()));
+    if (method.getType().clientSendsOneMessage()) {
+      call.halfClose();
+    }
+    return code.get(30, TimeUnit.SECONDS);
+  }
+
+  /** Names the topic and the group wherever the request has a place for one. */
+  private static Message aboutOrders(Message.Builder request) {
+    
+    var nested = List.of("messages", "message_queue", "settings", "subscription", "subscriptions");
+    for (FieldDescriptor field : request.getDescriptorForType().getFields()) {
+      Object value;
+      if (List.of("topic", "group").contains(field.getName())) {
+        String name = field.getName().equals("topic") ? "orders" : "billing";
+        value = Resource.newBuilder().setName(name).build();
+      } else if (nested.contains(field.getName())) {
+        value = aboutOrders(request.newBuilderForField(field));
+      } else {
+        continue;
+      }
+      request.setField(field, field.isRepeated() ? List.of(value) : value);
+    }
+    return request.build();
+  }
+}

@@ -1,0 +1,218 @@
+package keel.interop.operators;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static keel.interop.operators.Application.message;
+import static keel.interop.operators.Server.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.rocketmq.client.impl.MQClientAPIImpl;
+import org.apache.rocketmq.client.impl.MQClientManager;
+import org.apache.rocketmq.client.producer.LocalTransactionState;
+import org.apache.rocketmq.client.producer.TransactionListener;
+import org.apache.rocketmq.client.producer.TransactionMQProducer;
+import org.apache.rocketmq.common.TopicConfig;
+import org.apache.rocketmq.common.message.Message;
+import org.apache.rocketmq.common.message.MessageAccessor;
+import org.apache.rocketmq.common.message.MessageDecoder;
+import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.common.message.MessageQueue;
+import org.apache.rocketmq.remoting.protocol.RemotingCommand;
+import org.junit.jupiter.api.Test;
+
+/** Apache's broker writes a store with unfinished work of every kind, and Keel goes on from it. */
+@SuppressWarnings("deprecation") // The producer's look-ups.
+class ImportTest {
+  private static final boolean HAS_POP_AND_TIMERS = Server.RELEASE.equals("5");
+  private static final Path STORE = Path.of("apache/store");
+
+  private final Collection<String> checked = new ConcurrentLinkedQueue<>();
+  private Server server;
+  private TransactionMQProducer producer;
+  private MQClientAPIImpl api;
+
+  @Test
+  void everyConsumerGoesOnWhereItStopped() throws Exception {
+    String settings =
+        "--dir apache --heap 512m --set mappedFileSizeCommitLog=262144 --set maxMessageSize=65536"
+            + " --set mappedFileSizeConsumeQueue=2000 --set transactionTimeOut=3600000"
+            + " --set brokerFastFailureEnable=false --set diskMaxUsedSpaceRatio=95 --release ";
+    start(Stream.concat(Stream.of(Server.REPOSITORY + "/tests/apache/serve"), Stream.of((settings + Server.RELEASE).split(" "))).toArray(String[]::new));
+    String file = Server.configure("imported", "listen = '127.0.0.1:0'");
+    MessageExt sample;
+    try {
+      sample = leaveWorkUnfinished();
+      assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file)).contains("is in use");
+    } finally {
+      stop();
+    }
+
+    Map<Path, String> before = fingerprint();
+    String report = Server.keel("import", "rocketmq", STORE.toString(), "-c", file);
+    assertThat(fingerprint()).isEqualTo(before);
+    assertThat(report).contains("imported 1 half messages", "left out 1 messages that topic gone");
+    assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file)).contains("not new");
+
+    start(Server.KEEL, "serve", "-c", file);
+    try {
+      finishTheWork(sample);
+    } finally {
+      stop();
+    }
+  }
+
+  private MessageExt leaveWorkUnfinished() throws Exception {
+    for (String topic : List.of("orders", "gone", "jobs")) {
+      int queues = topic.equals("orders") ? 3 : 1;
+      api.createTopic(server.address("remoting"), "TBW102", new TopicConfig(topic, queues, queues, 6), 20_000);
+      eventually(() -> assertThat(producer.fetchPublishMessageQueues(topic)).hasSize(queues));
+    }
+    producer.send(message("gone", "deleted"));
+    eventually(() -> assertThat(producer.maxOffset(new MessageQueue("gone", "broker-a", 0))).isOne());
+    api.deleteTopicInBroker(server.address("remoting"), "gone", 20_000);
+
+    sendOrders(0, 1000);
+    sendDelayed("delivered level", "DELAY", "1");
+    producer.sendMessageInTransaction(message("orders", "committed"), LocalTransactionState.COMMIT_MESSAGE);
+    producer.sendMessageInTransaction(message("orders", "rolled back"), LocalTransactionState.ROLLBACK_MESSAGE);
+    if (HAS_POP_AND_TIMERS) {
+      sendDelayed("delivered timer", "TIMER_DELAY_SEC", "1");
+      sendDelayed("timer", "TIMER_DELAY_SEC", "3600");
+      popSome();
+    }
+    Application billing = new Application(server, "billing", "orders", null);
+    eventually(() -> assertThat(billing.received).hasSize(HAS_POP_AND_TIMERS ? 1003 : 1002));
+    billing.consumer.shutdown();
+
+    sendOrders(1000, 1200);
+    sendDelayed("level", "DELAY", "17");
+    producer.sendMessageInTransaction(message("orders", "open"), LocalTransactionState.UNKNOW);
+    if (HAS_POP_AND_TIMERS) {
+      eventually(() -> assertThat(producer.maxOffset(new MessageQueue("%RETRY%workers_jobs", "broker-a", 0))).isOne());
+    }
+    return producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
+  }
+
+  /** One job is acknowledged, one is still out, one is waiting for its retry, and one is new. */
+  private void popSome() throws Exception {
+    for (String job : List.of("done", "out", "overdue", "new")) {
+      producer.send(message("jobs", job));
+    }
+    eventually(() -> assertThat(producer.maxOffset(new MessageQueue("jobs", "broker-a", 0))).isEqualTo(4));
+    Map<String, String> taken = pop(2, 3_600_000).getExtFields();
+    String handle = "0 %s 3600000 %s 0 broker-a 0 0".formatted(taken.get("popTime"), taken.get("reviveQid"));
+    assertThat(ask(200051, Map.of("queueId", "0", "offset", "0", "extraInfo", handle)).getCode()).isZero();
+    assertThat(textsIn(pop(1, 1000))).containsExactly("overdue");
+  }
+
+  private void finishTheWork(MessageExt sample) throws Exception {
+    MessageExt copy = producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
+    assertThat(copy)
+        .usingRecursiveComparison()
+        .comparingOnlyFields("queueId", "queueOffset", "storeTimestamp", "bornTimestamp", "body", "properties")
+        .isEqualTo(sample);
+
+    Application billing = new Application(server, "billing", "orders", null);
+    List<String> unread = IntStream.range(1000, 1200).mapToObj(String::valueOf).toList();
+    eventually(() -> assertThat(billing.received).containsExactlyInAnyOrderElementsOf(unread));
+    if (HAS_POP_AND_TIMERS) {
+      assertThat(textsIn(pop(32, 86_400_000))).containsExactly("overdue", "new");
+    }
+
+    billing.received.clear();
+    producer.send(message("orders", "after"));
+    eventually(
+        () -> {
+          Server.keel("clock", "advance", "1h", "-n", server.address("nameserver"));
+          assertThat(billing.received).contains("open", "level", "after");
+        });
+    if (HAS_POP_AND_TIMERS) {
+      eventually(() -> assertThat(billing.received).contains("timer"));
+      assertThat(textsIn(pop(32, 1000))).containsExactly("out");
+    }
+    billing.consumer.shutdown();
+    assertThat(billing.received).hasSize(HAS_POP_AND_TIMERS ? 4 : 3);
+    assertThat(checked).containsOnly("open");
+  }
+
+  private void sendOrders(int first, int end) throws Exception {
+    for (int i = first; i < end; i++) {
+      Message order = message("orders", String.valueOf(i));
+      order.putUserProperty("padding", "x".repeat(300));
+      producer.send(order);
+    }
+  }
+
+  private void sendDelayed(String text, String property, String value) throws Exception {
+    Message delayed = message("orders", text);
+    MessageAccessor.putProperty(delayed, property, value);
+    producer.send(delayed);
+  }
+
+  // The client of 4.9, with which this must compile, has no calls for POP.
+  private RemotingCommand pop(int count, int invisibleMs) throws Exception {
+    return ask(200050, Map.of("queueId", "-1", "maxMsgNums", "" + count, "invisibleTime", "" + invisibleMs,
+        "pollTime", "0", "bornTime", "" + System.currentTimeMillis(), "initMode", "0"));
+  }
+
+  private RemotingCommand ask(int code, Map<String, String> fields) throws Exception {
+    RemotingCommand request = RemotingCommand.createRequestCommand(code, null);
+    request.addExtField("consumerGroup", "workers");
+    request.addExtField("topic", "jobs");
+    fields.forEach(request::addExtField);
+    return api.getRemotingClient().invokeSync(server.address("remoting"), request, 20_000);
+  }
+
+  private static List<String> textsIn(RemotingCommand reply) {
+    assertThat(reply.getBody()).as(reply.toString()).isNotNull();
+    return MessageDecoder.decodes(ByteBuffer.wrap(reply.getBody())).stream()
+        .map(message -> new String(message.getBody(), UTF_8))
+        .toList();
+  }
+
+  private static Map<Path, String> fingerprint() throws Exception {
+    Map<Path, String> all = new TreeMap<>();
+    try (Stream<Path> paths = Files.walk(STORE)) {
+      for (Path path : paths.toList()) {
+        all.put(path, Files.size(path) + " " + Files.getLastModifiedTime(path));
+      }
+    }
+    return all;
+  }
+
+  private void start(String... command) throws Exception {
+    server = new Server(command);
+    producer = new TransactionMQProducer("shop");
+    Application.connect(producer, server);
+    producer.setSendMsgTimeout(20_000);
+    producer.setTransactionListener(
+        new TransactionListener() {
+          @Override
+          public LocalTransactionState executeLocalTransaction(Message message, Object outcome) {
+            return (LocalTransactionState) outcome;
+          }
+
+          @Override
+          public LocalTransactionState checkLocalTransaction(MessageExt half) {
+            checked.add(new String(half.getBody(), UTF_8));
+            return LocalTransactionState.COMMIT_MESSAGE;
+          }
+        });
+    producer.start();
+    api = MQClientManager.getInstance().getOrCreateMQClientInstance(producer).getMQClientAPIImpl();
+  }
+
+  private void stop() throws Exception {
+    producer.shutdown();
+    server.stop();
+  }
+}

@@ -1,0 +1,120 @@
+// `keel config convert`, and what `keel import` refuses. The interop suite "operators" imports
+// real stores.
+
+#include "operations/fixture.hpp"
+
+namespace keel::test {
+namespace {
+
+Finished convert(const std::string& name, std::string_view text, Arguments more = {}) {
+  const TempDir folder;
+  write_file(folder.path() / name, text);
+  more.insert(more.begin(), {"config", "convert", name});
+  return run_keel(more, folder.path());
+}
+
+TEST(Convert, CarriesOverWhatItCanAndListsTheRest) {
+  const Finished converted =
+      convert("broker.conf",
+              "brokerName = east\nnamesrvAddr=ns1:9876;ns2:9876\nlistenPort=20911\n"
+              "flushDiskType=SYNC_FLUSH\nbrokerRole=SYNC_MASTER\nfileReservedTime=48\n"
+              "messageDelayLevel=1s 2h\nmaxMessageSize=65536\ndeleteWhen=04\ninitUser=hunter2\n");
+  for (const char* line :
+       {R"(name = "east")", R"(nameservers = ["ns1:9876", "ns2:9876"])",
+        R"(listen = "0.0.0.0:20911")", R"(vip_listen = "0.0.0.0:20909")", R"(flush = "sync")",
+        R"(mode = "sync")", "min_replicas = 2", R"(retention = "48h")",
+        R"(delay_levels = ["1s", "2h"])", R"(max_message_size = "64KiB")"}) {
+    EXPECT_THAT(converted.output, HasSubstr("\n" + std::string{line} + "\n"));
+  }
+  EXPECT_THAT(converted.errors, ::testing::MatchesRegex(
+                                    "[^\n]*over: deleteWhen[^\n]*\n[^\n]*over: initUser[^\n]*\n"));
+  EXPECT_THAT(converted.errors, Not(HasSubstr("hunter2")));
+}
+
+TEST(Convert, ReadsAFileAsPeopleSaveIt) {
+  const Finished clean = convert("broker.conf", "flushDiskType=SYNC_FLUSH\nnamesrvAddr=a:1;b:2\n");
+  const Finished saved = convert("broker.conf",
+                                 "\xEF\xBB\xBF  flushDiskType : SYNC_FLUSH \t\r\n# 刷盘方式\r\n"
+                                 "! \xCB\xA2\xC5\xCC\r\nnamesrvAddr=a\\:1;\\\r\n   b:2");
+  EXPECT_EQ(saved.output, clean.output);
+  EXPECT_EQ(saved.errors, "");
+}
+
+TEST(Convert, FailsOnDurabilityThatItCannotHonour) {
+  for (const auto& [line, complaint] :
+       {std::pair{"enableDLegerCommitLog=true", "enableDLegerCommitLog"},
+        {"enableControllerMode=true", "failover"},
+        {"flushDiskType=SYNC_FLUSH # safe", "SYNC_FLUSH"},
+        {"\xC2\xA0"
+         "flushDiskType=SYNC_FLUSH",
+         "ASCII"},
+        {"inSyncReplicas=17", "min_replicas"},
+        {"brokerRole=SLAVE", "--master"}}) {
+    const Finished converted = convert("broker.conf", line);
+    EXPECT_EQ(converted.exit_code, 1) << line;
+    EXPECT_EQ(converted.output, "");
+    EXPECT_THAT(converted.errors, HasSubstr(complaint));
+  }
+  EXPECT_THAT(
+      convert("broker.conf", "brokerRole=SLAVE\nbrokerId=2", {"--master", "a:10912"}).output,
+      HasSubstr("id = 2\nmaster = \"a:10912\"\n"));
+}
+
+TEST(Convert, AccountsKeepTheirRights) {
+  const Finished converted = convert("plain_acl.yml", R"(
+globalWhiteRemoteAddresses: [10.10.103.*]
+accounts:
+  - accessKey: shop.eu
+    secretKey: 0123"45
+    whiteRemoteAddress:
+    defaultTopicPerm: SUB
+    defaultGroupPerm: DENY
+    topicPerms: [orders=PUB|SUB, salaries=DENY]
+    groupPerms: [billing=SUB]
+)");
+  EXPECT_THAT(converted.errors,
+              ::testing::MatchesRegex("[^\n]*globalWhiteRemoteAddresses[^\n]*\n"));
+  const BrokerProcess broker{node_toml("", converted.output + "[topics.salaries]\n[topics.news]")};
+  RemotingClient shop{broker.address("remoting")};
+  shop.credentials = {"shop.eu", "0123\"45"};
+  const auto may = [&](const Request& request) {
+    return shop.call(request).response_code() != ResponseCode::no_permission;
+  };
+  EXPECT_TRUE(may(requests::send("orders", 0, "paid")));
+  EXPECT_FALSE(may(requests::send("news", 0, "none")));
+  EXPECT_TRUE(may(requests::pull("billing", "news", 0, 0)));
+  EXPECT_FALSE(may(requests::pull("billing", "salaries", 0, 0)));
+  EXPECT_FALSE(may(requests::pull("audit", "orders", 0, 0)));
+}
+
+TEST(Import, RefusesOtherKindsOfStoreByNameAndWritesNothing) {
+  for (const auto& [file, complaint] : {std::pair{"dledger-n0/data", "DLedger"},
+                                        {"consumequeue/CURRENT", "RocksDB"},
+                                        {"config/rdb/CURRENT", "RocksDB"},
+                                        {"notes/today", "storePathRootDir"}}) {
+    const TempDir folder;
+    std::filesystem::create_directories((folder.path() / "store" / file).parent_path());
+    write_file(folder.path() / "store" / file, "");
+    EXPECT_THAT(run_keel({"import", "rocketmq", "store"}, folder.path()).errors,
+                HasSubstr(complaint));
+    EXPECT_FALSE(std::filesystem::exists(folder.path() / "data"));
+  }
+}
+
+TEST(Import, ThatFailedCannotBeServed) {
+  const TempDir folder;
+  for (const char* inner : {"store/config", "store/commitlog"})
+    std::filesystem::create_directories(folder.path() / inner);
+  write_file(folder.path() / "store/config/topics.json", "{}");
+  write_file(folder.path() / "store/commitlog/00000000000000000000", "this is no record");
+  EXPECT_THAT(run_keel({"import", "rocketmq", "store"}, folder.path()).errors,
+              HasSubstr("damaged at position 0"));
+  write_file(
+      folder.path() / "keel.toml",
+      "transport.remoting.listen = '127.0.0.1:0'\n[storage.commitlog]\n[replication.standalone]");
+  EXPECT_THAT(run_keel({"serve", "-c", "keel.toml"}, folder.path()).errors,
+              HasSubstr("import that did not finish"));
+}
+
+}  // namespace
+}  // namespace keel::test

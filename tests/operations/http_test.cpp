@@ -1,0 +1,68 @@
+#include "operations/fixture.hpp"
+
+namespace keel::test {
+namespace {
+
+struct Http : ::testing::Test {
+  BrokerProcess broker{node_toml()};
+  RemotingClient client{broker.address("remoting")};
+  const std::string site = "http://" + broker.address("http");
+};
+
+TEST_F(Http, MetricsCountWhatWasSentReadAndLeft) {
+  for (const char* body : {"one", "two", "three"}) client.send("orders", 0, body);
+  client.call_ok(
+      requests::pull("billing", "orders", 0, 0).with("maxMsgNums", "2").with("subscription", "*"));
+  client.commit("billing", "orders", 0, 1);
+  client.call(requests::pull("billing", "missing", 0, 0));
+
+  const std::string metrics = fetch(site + "/metrics").text;
+  for (
+      const char* sample :
+      {R"(rocketmq_messages_in_total\{topic="orders"[^}]*message_type="normal"[^}]*node_id="broker-a"\} 3)",
+       R"(rocketmq_throughput_in_total\{topic="orders"[^}]*\} 11)",
+       R"(rocketmq_messages_out_total\{[^}]*consumer_group="billing"[^}]*\} 2)",
+       R"(rocketmq_consumer_lag_messages\{[^}]*consumer_group="billing"[^}]*\} 2)",
+       R"(rocketmq_consumer_inflight_messages\{[^}]*\} 1)",
+       R"(rocketmq_consumer_ready_messages\{[^}]*\} 1)",
+       R"(keel_plugin_calls_total\{plugin="transport.remoting"[^}]*\} 6)",
+       R"(keel_plugin_errors_total\{plugin="transport.remoting"[^}]*\} 1)",
+       R"(keel_plugin_seconds_total\{plugin="storage.memory"[^}]*\} [0-9.e-]*[1-9][0-9]*)"}) {
+    EXPECT_THAT(metrics, ::testing::ContainsRegex("\n" + std::string{sample} + "\n"));
+  }
+}
+
+TEST_F(Http, AnotherSiteCanChangeNothing) {
+  client.send("orders", 0, "paid");
+  client.commit("billing", "orders", 0, 1);
+  const std::string rewind = R"({"group": "billing", "at": "first"})";
+  EXPECT_EQ(fetch(site + "/api/reset?group=billing&at=first").status, 405);
+  EXPECT_EQ(
+      fetch(site + "/api/reset", {"--header", "Content-Type: text/plain", "--data", rewind}).status,
+      403);
+  EXPECT_EQ(
+      fetch(site + "/api/reset", posting(rewind, {"--header", "Origin: http://elsewhere.test"}))
+          .status,
+      403);
+  const Arguments rebound{"--header", "Host: elsewhere.test", "--header",
+                          "Origin: http://elsewhere.test"};
+  EXPECT_EQ(fetch(site + "/api/reset", posting(rewind, rebound)).status, 403);
+  EXPECT_EQ(client.query_offset("billing", "orders", 0), 1);
+
+  EXPECT_EQ(fetch(site + "/api/reset", posting(rewind, {"--header", "Origin: " + site})).status,
+            200);
+  EXPECT_EQ(client.query_offset("billing", "orders", 0), 0);
+}
+
+TEST_F(Http, BadRequestsAreRefusedWithTheirCause) {
+  EXPECT_THAT(fetch(site + "/api/topics?topic=no%20such").text, HasSubstr("no such"));
+  EXPECT_THAT(fetch(site + "/api/topics?tpoic=%zz%").text, HasSubstr("tpoic"));
+  EXPECT_EQ(fetch(site + "/api/reset", posting(std::string(60'000, '['))).status, 400);
+  EXPECT_THAT(fetch(site + "/api/reset", posting(std::string(70'000, ' '))).text,
+              HasSubstr("64 KiB"));
+  EXPECT_EQ(fetch(site + "/../etc/passwd", {"--path-as-is"}).status, 404);
+  EXPECT_EQ(broker.terminate(), 0);
+}
+
+}  // namespace
+}  // namespace keel::test
