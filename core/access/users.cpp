@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <keel/names.hpp>
 
+#include "common/system_topics.hpp"
 #include "security/signing.hpp"
 
 namespace keel::access {
@@ -58,6 +59,11 @@ bool may_on_topic(const User& user, Action action, std::string_view topic) {
     if (!topic.starts_with(prefix)) continue;
     const std::string_view group = topic.substr(prefix.size());
     return group != tools_group && may_on_group(user, action, group);
+  }
+  // It holds messages of every topic, so no pattern with an exception may reach it.
+  if (topic == undecided_topic) {
+    return action != Action::publish && action != Action::manage &&
+           std::ranges::find(user.subscribe, topic) != user.subscribe.end();
   }
   if (covers(user.managed_topics, topic)) return true;
   const bool observes = action == Action::observe;

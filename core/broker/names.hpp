@@ -4,11 +4,12 @@
 #include <keel/names.hpp>
 #include <keel/result.hpp>
 #include <string_view>
+#include "common/system_topics.hpp"
 
 namespace keel::broker {
 
 /// Where half messages go that their producers never decided.
-inline constexpr std::string_view undecided_topic = "TRANS_CHECK_MAX_TIME_TOPIC";
+
 inline constexpr std::string_view trace_topic = "RMQ_SYS_TRACE_TOPIC";
 /// Follows the cluster's name.
 inline constexpr std::string_view reply_topic_suffix = "_REPLY_TOPIC";

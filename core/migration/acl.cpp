@@ -29,11 +29,17 @@ std::vector<std::string> names_with(std::string_view right, const YAML::Node& fa
   return names;
 }
 
-Status convert_account(const YAML::Node& account, Conversion& out) {
+Status convert_account(const YAML::Node& account, std::set<std::string>& seen, Conversion& out) {
   const auto name = account["accessKey"].as<std::string>("");
   if (name.empty() || !account["secretKey"] || !account["secretKey"].IsScalar()) {
     return Error{Cause::invalid_argument,
                  fmt::format("the account on line {} needs an accessKey and a secretKey.",
+                             account.Mark().line + 1)};
+  }
+  if (name.find_first_of(":/, ") != std::string::npos || !seen.insert(name).second) {
+    return Error{Cause::invalid_argument,
+                 fmt::format("the accessKey on line {} is used twice, or holds a space or one of "
+                             ": / , Choose another.",
                              account.Mark().line + 1)};
   }
   const std::string table = "users." + kernel::to_toml(name);
@@ -43,7 +49,12 @@ Status convert_account(const YAML::Node& account, Conversion& out) {
     const std::vector<std::string> names = names_with(right, account[fallback], account[entries]);
     if (!names.empty()) out.set(table, key, to_toml_list(names));
   };
-  if (account["admin"].as<bool>(false)) out.set(table, "admin", "true");
+  if (account["admin"].as<bool>(false)) {
+    out.set(table, "admin", "true");
+    if (account["topicPerms"] || account["groupPerms"]) {
+      out.leave_out("the limits on " + name, "an admin may do everything");
+    }
+  }
   grant("publish", "PUB", "defaultTopicPerm", "topicPerms");
   grant("subscribe", "SUB", "defaultTopicPerm", "topicPerms");
   grant("groups", "SUB", "defaultGroupPerm", "groupPerms");
@@ -70,8 +81,9 @@ Status convert_acl(const std::string& text, Conversion& out) {
     if (!root.IsMap() || !root["accounts"] || root["accounts"].size() == 0) {
       return Error{Cause::invalid_argument, "it has no accounts. Give RocketMQ's plain_acl.yml."};
     }
+    std::set<std::string> seen;
     for (const YAML::Node& account : root["accounts"]) {
-      if (Status converted = convert_account(account, out); !converted) return converted;
+      if (Status converted = convert_account(account, seen, out); !converted) return converted;
     }
     for (const auto& entry : root) {
       const auto key = entry.first.as<std::string>();

@@ -32,6 +32,8 @@ OffsetsByQueue read_offsets(JsonValue table) {
   return offsets;
 }
 
+bool has_members(JsonValue object) { return object.members().begin() != object.members().end(); }
+
 /// The message as it is to be delivered. `properties` holds its properties.
 Message unparked(Message message, std::string& properties) {
   properties.clear();
@@ -67,6 +69,9 @@ class Importer {
 
     copy_topics(files.at("topics")["topicConfigTable"]);
     copy_groups(files.at("subscriptionGroup")["subscriptionGroupTable"]);
+    if (has_members(files.at("subscriptionGroup")["forbiddenTable"])) {
+      ++report_.left_out["tables of topics that groups may not read: use [users.NAME]"];
+    }
     if (const Status copied = copy_messages(pending, on_progress); !copied) return copied.error();
     clock_.time = kernel::SystemClock{}.now_ms();
     continue_empty_queues();
@@ -108,7 +113,7 @@ class Importer {
       // RocketMQ 4 makes them unreadable.
       if (name.starts_with(dead_letter_prefix)) config.permissions |= permission::read;
       // Keel has these already, and the first is closed to changes.
-      const bool is_own = name == "TRANS_CHECK_MAX_TIME_TOPIC";
+      const bool is_own = name == undecided_topic;
       if (!is_own) count(broker_.catalog.put_topic(name, config), "topics");
       if (const auto made = broker_.catalog.find_topic(name)) topics_.emplace(name, *made);
     }
@@ -128,6 +133,12 @@ class Importer {
       take(config.retry_queues, "retryQueueNums");
       take(config.max_retries, "retryMaxTimes");
       count(broker_.catalog.put_group(name.text(), config), "groups");
+      const JsonValue policy = group["groupRetryPolicy"];
+      if (has_members(policy["customizedRetryPolicy"]) ||
+          has_members(policy["exponentialRetryPolicy"])) {
+        ++report_.left_out["retry policies of groups: Keel backs off along delay_levels"];
+      }
+      if (has_members(group["attributes"])) ++report_.left_out["attributes of groups"];
     }
   }
 
@@ -139,10 +150,37 @@ class Importer {
           return pending.note(message) ? Status{} : copy_message(message);
         },
         [&](std::string_view why) { ++report_.left_out[std::string{why}]; });
-    return scanned ? flush() : scanned;
+    const Status flushed = scanned ? flush() : scanned;
+    return flushed ? check_ends() : flushed;
+  }
+
+  /// A log that was cut or zeroed reads like one that ends there. Only the index knows better.
+  Status check_ends() {
+    for (const auto& [name, topic] : topics_) {
+      for (std::int32_t id = 0; id < std::max(topic.read_queues, topic.write_queues); ++id) {
+        const auto copied = ends_.find({name, id});
+        const QueueOffset end = source_.queue_end({name, id});
+        if (copied == ends_.end() ? !source_.has_messages({name, id}) : copied->second >= end)
+          continue;
+        if (!source_.has_crashed()) {
+          return Error{Cause::damaged,
+                       fmt::format("the log in {} is damaged: it lacks offset {} of queue {} of "
+                                   "topic {}. Import a replica's store instead.",
+                                   source_.root().string(), end - 1, id, name)};
+        }
+        ++report_.left_out[fmt::format("ends of queues of topic {} that a crash lost", name)];
+      }
+    }
+    return {};
   }
 
   Status copy_message(const Message& message) {
+    if (!source_.has_index() && !source_.has_crashed()) {
+      return Error{Cause::unsupported,
+                   fmt::format("{} has messages but no consumequeue folder. Copy that too, or let "
+                               "RocketMQ rebuild it.",
+                               source_.root().string())};
+    }
     const auto topic = topics_.find(message.topic);
     if (topic == topics_.end() || !source_.is_in_its_queue(message) ||
         message.queue_id >= std::max(topic->second.read_queues, topic->second.write_queues)) {
@@ -153,7 +191,8 @@ class Importer {
       if (Status flushed = flush(); !flushed) return flushed;
       clock_.time = std::max(clock_.time.load(), message.store_time);
     }
-    if (started_.emplace(message.topic, message.queue_id).second) {
+    if (ends_.insert_or_assign({std::string{message.topic}, message.queue_id}, message.offset + 1)
+            .second) {
       if (Status started = loader_.start_queue({message.topic, message.queue_id}, message.offset);
           !started)
         return started;
@@ -172,7 +211,7 @@ class Importer {
   void continue_empty_queues() {
     for (const auto& [name, topic] : topics_) {
       for (std::int32_t id = 0; id < std::max(topic.read_queues, topic.write_queues); ++id) {
-        const QueueOffset end = started_.contains({name, id}) ? 0 : source_.queue_end({name, id});
+        const QueueOffset end = ends_.contains({name, id}) ? 0 : source_.queue_end({name, id});
         if (end > 0) count(loader_.start_queue({name, id}, end), "expired queues");
       }
     }
@@ -182,7 +221,11 @@ class Importer {
     for (const auto& [key, queues] : offsets_) {
       std::string_view group = key;
       const std::string_view topic = take_until(group, '@');
-      if (!topics_.contains(topic) || group.starts_with("CID_RMQ_SYS_")) continue;
+      if (is_hidden_topic(topic) || group.starts_with("CID_RMQ_SYS_")) continue;
+      if (!topics_.contains(topic)) {
+        report_.left_out["offsets on topics that are gone"] += std::ssize(queues);
+        continue;
+      }
       for (const auto& [id, offset] : queues)
         count(broker_.offsets.commit(group, {topic, id}, offset), "offsets");
     }
@@ -267,7 +310,8 @@ class Importer {
 
   GroupOffsets offsets_;
   std::map<std::string, TopicConfig, std::less<>> topics_;
-  std::set<Queue> started_;
+  /// Where each queue that has been given a message ends.
+  std::map<Queue, QueueOffset> ends_;
   /// Messages of one millisecond.
   std::vector<Message> batch_;
   std::size_t batch_bytes_ = 0;

@@ -90,6 +90,7 @@ Result<SourceStore> SourceStore::open(const fs::path& root) {
   store.root_ = root;
   store.log_ = map_numbered_files(root / "commitlog");
   store.has_crashed_ = fs::exists(root / "abort");
+  store.has_index_ = fs::exists(root / "consumequeue") && !fs::is_empty(root / "consumequeue");
   return store;
 }
 
@@ -175,6 +176,12 @@ QueueOffset SourceStore::queue_end(QueueName queue) const {
       static_cast<QueueOffset>((files.back().start + files.back().bytes.size()) / entry_bytes + 1));
   return *std::ranges::partition_point(
       offsets, [&](QueueOffset offset) { return entry(queue, offset).has_value(); });
+}
+
+bool SourceStore::has_messages(QueueName queue) const {
+  const std::optional<Entry> last = entry(queue, queue_end(queue) - 1);
+  return last && last->position != std::numeric_limits<Position>::max() &&
+         (log_.empty() || last->position >= log_.front().start);
 }
 
 bool SourceStore::is_in_its_queue(const Message& message) const {

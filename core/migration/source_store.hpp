@@ -47,6 +47,10 @@ class SourceStore {
   std::optional<Entry> entry(QueueName queue, QueueOffset offset) const;
   QueueOffset queue_end(QueueName queue) const;
 
+  /// Whether the queue's newest message should be in the log, and has not expired.
+  bool has_messages(QueueName queue) const;
+  bool has_crashed() const { return has_crashed_; }
+  bool has_index() const { return has_index_; }
   /// False for what a topic held before it was deleted and made again.
   bool is_in_its_queue(const Message& message) const;
 
@@ -58,6 +62,7 @@ class SourceStore {
   std::filesystem::path root_;
   Files log_;
   bool has_crashed_ = false;
+  bool has_index_ = false;
   mutable std::map<std::pair<std::string, std::int32_t>, Files> indexes_;
 };
 

@@ -130,7 +130,8 @@ class Node::Parts final : private Inventory {
     for (const Endpoint& endpoint : endpoints_) {
       if (is_on_loopback(endpoint)) continue;
       const std::string door = fmt::format("{} listens on {}", endpoint.name, endpoint.address);
-      const bool takes_nodes = endpoint.name == "replication" || endpoint.name == "nameserver";
+      const bool takes_nodes =
+          endpoint.name == "replication" || (endpoint.name == "nameserver" && !users_.has_users());
       if (takes_nodes && !users_.has_cluster_secret()) {
         host_.warn(door +
                    ", and whoever reaches it can join the cluster. Set secret under [broker].");

@@ -121,7 +121,7 @@ TEST_F(Startup, AnUnusableCertificateStopsIt) {
       "[storage.memory]\n[replication.standalone]\n[transport.grpc]\nlisten = '127.0.0.1:0'\n"
       "certificate = 'keel.toml'\n";
   expect_refusal(grpc, {"set both certificate and private_key"});
-  expect_refusal(grpc + "private_key = 'keel.toml'", {"transport.grpc.certificate", "PEM"});
+  expect_refusal(grpc + "private_key = 'keel.toml'", {"[transport.grpc]", "as certificate", "PEM"});
 }
 
 TEST_F(Startup, AFolderThatCannotBeWrittenStopsIt) {

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include <keel/properties.hpp>
 #include "operations/fixture.hpp"
 
 namespace keel::test {
@@ -146,6 +147,38 @@ TEST_F(Access, APositionIsJudgedByTheTopicThatItLeadsTo) {
                                 {"commitLogOffset", position_in(half)}}}),
               expected);
   }
+}
+
+TEST_F(Access, ANodeThatForwardsCanHoldItsClientToTheTopicThatItNamed) {
+  const Request copy = send_back("billing", std::stoull(position_in(store("salaries"))), -1);
+  EXPECT_EQ(answer("root", copy.with("onlyForTopic", "orders")), ResponseCode::no_permission);
+  EXPECT_EQ(answer("root", copy.with("onlyForTopic", "salaries")), ResponseCode::success);
+
+  const Frame half = store("salaries", "TRAN_MSG\1true\2PGROUP\1orders\2");
+  const Request commit{RequestCode::end_transaction,
+                       {{"producerGroup", "orders"},
+                        {"tranStateTableOffset", half.fields.at("queueOffset")},
+                        {"commitLogOffset", position_in(half)},
+                        {"commitOrRollback", "8"}}};
+  EXPECT_NE(answer("root", commit.with("onlyForTopic", "orders")), ResponseCode::success);
+  EXPECT_EQ(answer("root", commit.with("onlyForTopic", "salaries")), ResponseCode::success);
+}
+
+TEST_F(Access, NoPatternReachesTheUndecidedMessagesOfAllTopics) {
+  EXPECT_EQ(answer("clerk", requests::pull("billing", "TRANS_CHECK_MAX_TIME_TOPIC", 0, 0)),
+            ResponseCode::no_permission);
+}
+
+TEST_F(Access, AProducerCannotChooseWhereItsDeadLetterIsRedriven) {
+  const Frame sent = store("orders", "RETRY_TOPIC\1salaries\2");
+  as("root").call_ok(send_back("billing", std::stoull(position_in(sent)), -1));
+  const Frame dead = as("root").pull("billing", "%DLQ%billing", 0, 0);
+  EXPECT_EQ(find_property(dead.messages().at(0).properties, "RETRY_TOPIC"), "orders");
+}
+
+TEST_F(Access, AStrangerCannotRegisterABroker) {
+  EXPECT_EQ(as("", "nameserver").call({RequestCode::register_broker}).response_code(),
+            ResponseCode::no_permission);
 }
 
 TEST_F(Access, AProducerIsAskedOnlyAboutTheHalfMessagesOfItsTopics) {

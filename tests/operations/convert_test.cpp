@@ -87,6 +87,42 @@ accounts:
   EXPECT_FALSE(may(requests::pull("audit", "orders", 0, 0)));
 }
 
+TEST(Convert, AnAccountThatCannotKeepItsNameOrItsLimitsIsNamed) {
+  const auto complaint = [](const std::string& accounts) {
+    return convert("plain_acl.yml", "accounts: [" + accounts + "]").errors;
+  };
+  EXPECT_THAT(complaint("{accessKey: a, secretKey: x}, {accessKey: a, secretKey: y}"),
+              HasSubstr("used twice"));
+  EXPECT_THAT(complaint("{accessKey: a/b, secretKey: x}"), HasSubstr("Choose another"));
+  EXPECT_THAT(complaint("{accessKey: a, secretKey: x, admin: true, topicPerms: [audit=DENY]}"),
+              HasSubstr("an admin may do everything"));
+}
+
+TEST(Import, RefusesAStoreWhoseLogAndIndexDisagree) {
+  std::string record;
+  append_record(record, {.topic = "orders"}, {});
+  std::string index;
+  for (const Position position : {Position{0}, record.size()}) {
+    append_big_endian<Position>(index, position);
+    append_big_endian<std::uint32_t>(index, static_cast<std::uint32_t>(record.size()));
+    append_big_endian<std::int64_t>(index, 0);
+  }
+
+  for (const bool has_index : {true, false}) {
+    const TempDir folder;
+    const auto put = [&](const std::string& name, std::string_view bytes) {
+      std::filesystem::create_directories((folder.path() / "store" / name).parent_path());
+      write_file(folder.path() / "store" / name, bytes);
+    };
+    put("config/topics.json",
+        R"({"topicConfigTable": {"orders": {"readQueueNums": 1, "writeQueueNums": 1, "perm": 6}}})");
+    put("commitlog/00000000000000000000", record + std::string(1'000, '\0'));
+    if (has_index) put("consumequeue/orders/0/00000000000000000000", index);
+    EXPECT_THAT(run_keel({"import", "rocketmq", "store"}, folder.path()).errors,
+                HasSubstr(has_index ? "lacks offset 1 of queue 0" : "no consumequeue"));
+  }
+}
+
 TEST(Import, RefusesOtherKindsOfStoreByNameAndWritesNothing) {
   for (const auto& [file, complaint] : {std::pair{"dledger-n0/data", "DLedger"},
                                         {"consumequeue/CURRENT", "RocksDB"},

@@ -69,6 +69,15 @@ TEST_F(Explain, TellsGroupsApart) {
   EXPECT_EQ(states_of(id).at("audit"), "consumed");
 }
 
+TEST_F(Explain, DoesNotWaitForABroadcastingGroupToCommit) {
+  json body = json::parse(heartbeat("one", "caches").body);
+  body["consumerDataSet"][0]["messageModel"] = "BROADCASTING";
+  client.call_ok({RequestCode::heartbeat, {}, body.dump()});
+  const std::string id = must(producer.send({.topic = "orders"})).id;
+  client.pull("caches", "orders", 0, 0);
+  EXPECT_EQ(states_of(id), (States{{"caches", "consumed"}}));
+}
+
 TEST_F(Explain, KnowsHalfMessagesAndTheBrokersIds) {
   const client::Transaction open = must(producer.prepare({.topic = "orders"}));
   EXPECT_EQ(states_of(open.half.id), (States{{"", "scheduled"}}));

@@ -60,6 +60,9 @@ TEST_F(Http, BadRequestsAreRefusedWithTheirCause) {
   EXPECT_EQ(fetch(site + "/api/reset", posting(std::string(60'000, '['))).status, 400);
   EXPECT_THAT(fetch(site + "/api/reset", posting(std::string(70'000, ' '))).text,
               HasSubstr("64 KiB"));
+  EXPECT_THAT(
+      fetch(site + "/api/reset", posting("{}", {"--header", "Transfer-Encoding: chunked"})).text,
+      HasSubstr("Content-Length"));
   EXPECT_EQ(fetch(site + "/../etc/passwd", {"--path-as-is"}).status, 404);
   EXPECT_EQ(broker.terminate(), 0);
 }

@@ -98,8 +98,12 @@ Result<Explainer::Verdict> Explainer::judge(std::string_view group, const Copy& 
                                            : "the group's offset is past it, but its filter is "
                                              "unknown until it reads again"};
   }
-  const bool is_running = !members_.describe(group).empty();
+  const std::vector<Member> members = members_.describe(group);
+  const bool is_running = !members.empty();
   if (is_running && reading && reading->pulled_to > copy.offset) {
+    if (members.front().role.broadcasting) {
+      return Verdict{Fate::consumed, "a member has pulled it; each keeps its own offset"};
+    }
     return Verdict{Fate::in_flight, "it was pulled, and no offset past it is committed yet"};
   }
   return Verdict{Fate::waiting, fmt::format("{} before it in queue {}{}", copy.offset - next,

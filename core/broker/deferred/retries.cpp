@@ -12,6 +12,15 @@ namespace {
 constexpr std::string_view original_topic_property = "RETRY_TOPIC";
 constexpr std::int64_t first_retry_level = 3;
 
+/// A redrive publishes to that topic, so a producer must not be the one to name it.
+EditedProperties with_original_topic(const Message& message) {
+  const bool is_copy =
+      message.topic.starts_with(retry_prefix) || message.topic.starts_with(dead_letter_prefix);
+  EditedProperties properties{message.properties, is_copy ? "" : original_topic_property};
+  properties.add(original_topic_property, message.topic);
+  return properties;
+}
+
 }  // namespace
 
 Retries::Retries(Ledger& ledger, Commits& commits, const MessageReader& messages,
@@ -48,6 +57,11 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
                    request.position);
           return;
         }
+        if (!request.topic.empty() && found.topic != request.topic) {
+          stored = fail(Cause::forbidden, "the message at position {} is not of topic \"{:.200}\"",
+                        request.position, request.topic);
+          return;
+        }
         stored = ledger_.write([&](Writer& writer) {
           Status staged = stage(writer, request, group->config, found);
           if (staged) staged = writer.flush();
@@ -62,9 +76,8 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
 Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
                       Message message) {
   const std::int32_t retries = message.reconsume_times;
-  EditedProperties properties{message.properties};
-  properties.add(original_topic_property, message.topic)
-      .add("ORIGIN_MESSAGE_ID", request.origin_id);
+  EditedProperties properties = with_original_topic(message);
+  properties.add("ORIGIN_MESSAGE_ID", request.origin_id);
   message.properties = properties.text();
   message.reconsume_times = add_attempts(retries, 1);
   if (request.delay_level < 0 || group.retry_queues == 0 ||
@@ -87,8 +100,8 @@ Status Retries::dead_letter(Writer& writer, std::string_view group, Message mess
   if (const Result<Topic> provided = directory_.provide_topic(writer, topic, 1); !provided) {
     return provided.error();
   }
-  EditedProperties properties{message.properties};
-  message.properties = properties.add(original_topic_property, message.topic).text();
+  const EditedProperties properties = with_original_topic(message);
+  message.properties = properties.text();
   message.topic = topic;
   dead_letters_.add();
   return deliver_copy(writer, message);

@@ -71,7 +71,7 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
     }
     Status outcome;
     const Status read = parking_.read(half->place, [&](const Message& message) {
-      if (message.position != id.position ||
+      if (message.position != id.position || (!id.topic.empty() && message.topic != id.topic) ||
           find_property(message.properties, property::producer_group) != id.producer_group) {
         outcome = fail(Cause::invalid_argument,
                        "transaction {} is not that of group \"{:.255}\" at position {}. Use the "

@@ -32,11 +32,15 @@ Result<const User*> authenticate(const Guard& guard, const grpc::CallbackServerC
   const std::string authorization = header(context, "authorization");
   const std::string time = header(context, "x-mq-date-time");
   const std::string_view signed_part = time;
-  return guard.authenticate(
+  Result<const User*> user = guard.authenticate(
       {parameter(authorization, "Credential="),
        endpoint_of(context.peer()),
        absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
        {&signed_part, 1}});
+  // Nodes do not call each other here, so this could only be a signature taken from elsewhere.
+  if (user && guard.is_node(**user))
+    return Error{Cause::forbidden, "this needs a user's credentials."};
+  return user;
 }
 
 }  // namespace

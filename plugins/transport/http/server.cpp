@@ -99,17 +99,21 @@ bool read_request(Stream& stream, std::string& unread, Parser& parser) {
   while (!parser.is_done()) {
     error_code failed = beast::error::need_more;
     if (!unread.empty()) unread.erase(0, parser.put(boost::asio::buffer(unread), failed));
+    // Beast puts no limit on the trailers of a chunked body, and throws on a long one.
+    if (parser.is_header_done() && parser.chunked()) failed = beast::error::bad_transfer_encoding;
     if (failed == beast::error::need_more && unread.size() <= max_body_bytes) {
       const std::string_view more = stream.read();
       if (more.empty()) return false;
       unread += more;
     } else if (failed) {
-      return respond(stream,
-                     {.status = 400,
-                      .body = fmt::format(
-                          "{}. Send HTTP/1.1, with up to 16 KiB of header and 64 KiB of body.\n",
-                          failed.message())},
-                     /*keeps_alive=*/false);
+      return respond(
+          stream,
+          {.status = 400,
+           .body = fmt::format(
+               "{}. Send HTTP/1.1, with up to 16 KiB of header, and a Content-Length of up to "
+               "64 KiB.\n",
+               failed.message())},
+          /*keeps_alive=*/false);
     }
   }
   return true;

@@ -224,7 +224,9 @@ Status admit_to_name_server(Call& call) {
     case query_data_version:
     case broker_heartbeat:
     case unregister_broker:
-      return call.site.guard.has_cluster_secret() ? check_rights(call) : Status{};
+      // Nodes send signed requests to whatever is registered, so users alone close this door too.
+      if (call.site.guard.has_cluster_secret()) return check_rights(call);
+      [[fallthrough]];
     default:
       return call.site.guard.has_users() ? check_rights(call) : Status{};
   }

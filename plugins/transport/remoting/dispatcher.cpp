@@ -47,9 +47,7 @@ void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) 
   Status handled = is_for_broker_ ? admit_to_broker(call) : admit_to_name_server(call);
   if (handled && is_for_broker_) handled = site.broker->catalog.availability();
   if (handled) handled = handler->second(call);
-  if (handled) return;
-  site.meter.add_error();
-  peer.refuse(request, handled.error());
+  if (!handled) peer.refuse(request, handled.error());
 }
 
 }  // namespace keel::remoting

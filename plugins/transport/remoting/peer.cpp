@@ -41,6 +41,8 @@ void Peer::refuse(const Header& request, const Error& error) {
 }
 
 void Peer::refuse(const Header& request, ResponseCode code, std::string_view reason) {
+  meter_.add_error();
+
   // A message may quote the request, which can be as large as a whole header.
   constexpr std::size_t max_remark_bytes = 2'048;
   const std::string_view remark = reason.substr(0, max_remark_bytes);

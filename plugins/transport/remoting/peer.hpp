@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "common/call_meter.hpp"
 #include "relays.hpp"
 #include "remoting/frame_writer.hpp"
 #include "remoting/header.hpp"
@@ -30,6 +31,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// which it may do only if `may_wait`.
   using Attempt = std::function<std::optional<WaitPoint>(Peer&, bool may_wait)>;
 
+  explicit Peer(const CallMeter& meter) : meter_(meter) {}
   virtual ~Peer() = default;
 
   virtual std::uint64_t id() const = 0;
@@ -72,6 +74,9 @@ class Peer : public std::enable_shared_from_this<Peer> {
   std::size_t unanswered_sends = 0;
   bool has_registered_broker = false;
   Relays relays;
+
+ private:
+  const CallMeter& meter_;
 };
 
 }  // namespace keel::remoting

@@ -37,7 +37,6 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
   --peer.unanswered_sends;
   const Result<Receipt>& first = outcomes.front();
   if (!first) {
-    site_.meter.add_error();
     peer.refuse(request.header, first.error());
     return;
   }

@@ -144,7 +144,7 @@ void send_message(const Call& call, const v2::SendMessageRequest& request,
 void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
                      v2::EndTransactionResponse& /*response*/) {
   if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
-  TransactionId id{request.topic().name()};
+  TransactionId id{.producer_group = request.topic().name(), .topic = request.topic().name()};
   std::string_view broker = request.transaction_id();
   if (!take_numbers(broker, id.offset, id.position)) {
     return call.finish({v2::INVALID_TRANSACTION_ID,

@@ -146,6 +146,7 @@ void RemoteMaster::decide(const TransactionId& id, Decision decision, Done<Statu
     frame.field("producerGroup", id.producer_group)
         .field("tranStateTableOffset", id.offset)
         .field("commitLogOffset", id.position)
+        .field("onlyForTopic", id.topic)
         .field("commitOrRollback", decision == Decision::commit
                                        ? system_flag::transaction_committed
                                        : system_flag::transaction_rolled_back)
@@ -269,6 +270,7 @@ void RemoteMaster::dead_letter(const Reader& reader, const Lease& lease, Done<St
          const auto write = [&](FrameWriter& frame) {
            frame.field("group", reader.group)
                .field("offset", held->position)
+               .field("onlyForTopic", reader.topic)
                .field("delayLevel", -1);
          };
          ask(RequestCode::send_back, write, read_status,

@@ -10,9 +10,9 @@ namespace keel::remoting {
 namespace {
 
 Status end_transaction(Call& call) {
-  const TransactionId id{call.read.text("producerGroup"),
-                         call.read.required<QueueOffset>("tranStateTableOffset"),
-                         call.read.required<Position>("commitLogOffset")};
+  const TransactionId id{
+      call.read.text("producerGroup"), call.read.required<QueueOffset>("tranStateTableOffset"),
+      call.read.required<Position>("commitLogOffset"), call.read.text_or("onlyForTopic")};
   const auto verdict = call.read.required<std::int32_t>("commitOrRollback");
   if (!call.read.ok()) return call.read.error();
 
@@ -33,7 +33,8 @@ Status send_back(Call& call) {
   RetryRequest request{.group = call.read.text("group"),
                        .position = call.read.required<Position>("offset"),
                        .delay_level = call.read.required<std::int32_t>("delayLevel"),
-                       .max_retries = read_max_retries(call, "maxReconsumeTimes")};
+                       .max_retries = read_max_retries(call, "maxReconsumeTimes"),
+                       .topic = call.read.text_or("onlyForTopic")};
   if (!call.read.ok()) return call.read.error();
   std::string id;
   append_message_id(id, call.site.store_host, request.position);

@@ -31,7 +31,8 @@ std::uint64_t next_connection_id() {
 }  // namespace
 
 ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
-    : worker_(worker),
+    : Peer(worker.site().meter),
+      worker_(worker),
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
       id_(next_connection_id()),

@@ -29,6 +29,8 @@ struct TransactionId {
   std::string_view producer_group;
   QueueOffset offset = 0;
   Position position = 0;
+  /// If set, a message of any other topic is refused.
+  std::string_view topic = {};
 };
 
 enum class Decision : std::uint8_t { commit, roll_back };
@@ -55,6 +57,8 @@ struct RetryRequest {
   std::int32_t delay_level = 0;
   /// In place of the group's.
   std::optional<std::int32_t> max_retries = {};
+  /// If set, a message of any other topic is refused.
+  std::string_view topic = {};
 };
 
 class Retrying {
