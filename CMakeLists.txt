@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Keel VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KEEL_BUILD_TESTS "Build the tests" ON)
+option(KEEL_FUZZ "Build the fuzzer, which needs the flags of the fuzz preset" OFF)
 
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)

@@ -2,6 +2,11 @@ include(GoogleTest)
 
 add_custom_target(keel_plugins)
 
+# Clang leaves the sanitizers' symbols for the program to supply.
+if(NOT KEEL_FUZZ)
+  set(keel_no_undefined LINKER:--no-undefined)
+endif()
+
 add_custom_target(keel_layers ALL
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_LIST_DIR}/CheckLayers.cmake
   COMMENT "Checking the layers")
@@ -15,7 +20,7 @@ function(keel_add_plugin kind name)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/plugins/${kind})
   target_compile_definitions(${target} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${target} PRIVATE keel_common ${arg_LIBRARIES})
-  target_link_options(${target} PRIVATE LINKER:--no-undefined
+  target_link_options(${target} PRIVATE ${keel_no_undefined}
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
   set_target_properties(${target} PROPERTIES PREFIX ""
                         LIBRARY_OUTPUT_DIRECTORY ${KEEL_PLUGIN_DIRECTORY})
@@ -28,7 +33,7 @@ function(keel_add_public_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" NAME "SOURCES;LIBRARIES")
   add_library(${target} SHARED ${arg_SOURCES})
   target_link_libraries(${target} PUBLIC keel::sdk PRIVATE ${arg_LIBRARIES})
-  target_link_options(${target} PRIVATE LINKER:--no-undefined
+  target_link_options(${target} PRIVATE ${keel_no_undefined}
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${arg_NAME} SOVERSION 1 LINKER_LANGUAGE CXX
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -27,6 +27,7 @@ add_library(keel_broker STATIC
   log/carrier.cpp
   log/commits.cpp
   log/ledger.cpp
+  log/mending.cpp
   log/message_reader.cpp
   log/mirror.cpp
   log/recovery.cpp

@@ -136,7 +136,7 @@ struct Engine::Parts {
   Sender sender{ledger, commits, directory, timers, transactions, retries, traffic, host};
 
   StartRule start_rule{messages};
-  TailGuard tail_guard{ledger};
+  TailGuard tail_guard{ledger, host};
   OffsetKeeper offsets{ledger, messages, directory, start_rule};
   Resetter resetter{ledger, messages, members, waiters};
   QueueLocks locks{ledger, directory};

@@ -4,6 +4,7 @@
 
 #include "broker/consume/tail_guard.hpp"
 #include "broker/kept_settings.hpp"
+#include "broker/log/mending.hpp"
 #include "broker/settings.hpp"
 
 namespace keel::broker {
@@ -28,8 +29,11 @@ Status Role::lead(const Leadership& leadership) {
   if (const Status whole = wholeness(); !whole) return Error{Cause::damaged, whole.error().message};
   Status status = ledger_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
-    if (leadership.follows_loss) TailGuard::arm(writer, storage_);
+    if (!leadership.follows_loss) return;
+    TailGuard::arm(writer, storage_);
+    mend(writer, storage_, blueprint_.host);
   });
+  if (status && leadership.follows_loss) directory_.show_topics();
   if (status) status = furnish();
   if (!status) {
     ledger_.close();

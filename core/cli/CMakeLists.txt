@@ -24,6 +24,7 @@ add_executable(keel
   scaffold.cpp
   send.cpp
   serve.cpp
+  store.cpp
   tables.cpp
   terminal.cpp
   testing.cpp

@@ -26,6 +26,7 @@ Command plugin_command();
 Command reset_command();
 Command send_command();
 Command serve_command();
+Command store_command();
 Command topic_command();
 
 }  // namespace keel::cli

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include <sys/resource.h>
 #include "admin/json.hpp"
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
@@ -80,7 +81,16 @@ Result<node::Plan> reread_plan(const ConfigOptions& options, const node::Node& n
   return survived ? read_plan(options) : survived.error();
 }
 
+/// The usual soft limit of 1,024 is there for programs that use select(), which Keel does not.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 Status serve(const ServeOptions& options) {
+  allow_all_descriptors();
   // A closed socket, or a file at its size limit, is an error for whoever writes to it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -12,6 +12,7 @@ target_link_libraries(keel_storage_common PUBLIC keel::sdk PRIVATE fmt::fmt PkgC
 keel_add_plugin(storage commitlog
   SOURCES
     commitlog/active_segment.cpp
+    commitlog/checkup.cpp
     commitlog/commitlog.cpp
     commitlog/files.cpp
     commitlog/housekeeper.cpp
@@ -19,7 +20,9 @@ keel_add_plugin(storage commitlog
     commitlog/plugin.cpp
     commitlog/recovery.cpp
     commitlog/settings.cpp
+    commitlog/spare.cpp
     commitlog/store_folder.cpp
+    commitlog/survey.cpp
     commitlog/syncer.cpp
   LIBRARIES keel_storage_common fmt::fmt Threads::Threads)
 

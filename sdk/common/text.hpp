@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <concepts>
 #include <optional>
 #include <string_view>
 
@@ -22,6 +23,18 @@ inline std::string_view take_until(std::string_view& rest, char separator) {
   const std::string_view taken = rest.substr(0, rest.find(separator));
   rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
   return taken;
+}
+
+/// Takes integers off the front of `text`, each with a space after it.
+bool take_numbers(std::string_view& text, std::integral auto&... numbers) {
+  const auto take = [&text](auto& number) {
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, number);
+    if (error != std::errc{} || stop == end || *stop != ' ') return false;
+    text = {stop + 1, end};
+    return true;
+  };
+  return (take(numbers) && ...);
 }
 
 }  // namespace keel

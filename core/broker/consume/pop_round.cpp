@@ -109,7 +109,9 @@ bool PopRound::redeliver(const LeasedMessage& leased, const Lease& lease) {
   Status outcome;
   bool has_room = true;
   const Status read = messages.read_one(leased.reader.queue, leased.offset, [&](Message message) {
-    if (!is_repeat && lease.deliveries > group.config.max_retries) {
+    // A dead letter that a full disk refuses would fail the whole pop, so it is retried instead.
+    if (!is_repeat && lease.deliveries > group.config.max_retries &&
+        writer.has_room_for(message.body.size())) {
       message.reconsume_times = add_attempts(message.reconsume_times, lease.deliveries);
       budget.examine(message);
       outcome = retries.dead_letter(writer, request.group, message);

@@ -19,7 +19,7 @@ void move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_ru
     writer.erase(state.resets, reader);
   }
   // An offset taken from today's log needs no guard against what an earlier one lost.
-  if (!state.lost_tails.between({reader.queue, 0}, {reader.queue + 1, 0}).empty()) {
+  if (state.lost_tails.size() > 0) {
     writer.put(state.heeded_losses, {reader}, writer.epoch());
   }
   for (const auto& [message, lease] : leases_of(state, reader)) {

@@ -1,22 +1,55 @@
 #include "broker/consume/tail_guard.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace keel::broker {
 
-void TailGuard::arm(Writer& writer, const Storage& storage) {
+namespace {
+
+/// The making of a group or a topic can be lost too, while its consumers run on. They are back
+/// within this time, so until then new ones are guarded as well.
+constexpr TimeMs newcomers_guarded_ms = 300'000;
+
+bool is_recent(const LostTail& loss, TimeMs now) {
+  return now - loss.found_at < newcomers_guarded_ms;
+}
+
+auto losses_after(const State& state, Epoch epoch) {
+  return state.lost_tails.between({changes_queue, epoch + 1}, {changes_queue + 1, 0});
+}
+
+void forget_old_losses(Writer& writer, const Storage& storage) {
   const State& state = writer.state();
-  for (const auto& [key, loss] : state.lost_tails) {
-    if (loss.end < storage.queue_bounds(key.queue, end_of_log).start) {
+  std::set<Epoch> remembered;
+  for (const auto& [key, tail] : state.lost_tails) {
+    if (key.queue == changes_queue) continue;
+    if (tail.end < storage.queue_bounds(key.queue, end_of_log).start) {
+      writer.erase(state.lost_tails, key);
+    } else {
+      remembered.insert(key.epoch);
+    }
+  }
+  for (const auto& [key, loss] : losses_after(state, 0)) {
+    if (!remembered.contains(key.epoch) && !is_recent(loss, writer.now())) {
       writer.erase(state.lost_tails, key);
     }
   }
-  const auto last_group = static_cast<GroupId>(state.tallies.get(Tally::last_group_id));
+}
+
+}  // namespace
+
+void TailGuard::arm(Writer& writer, const Storage& storage) {
+  forget_old_losses(writer, storage);
+  const State& state = writer.state();
+  writer.put(state.lost_tails, {changes_queue, writer.epoch()},
+             {.last_group = static_cast<GroupId>(state.tallies.get(Tally::last_group_id)),
+              .found_at = writer.now()});
   for (const auto& [name, topic] : state.topics) {
     for (std::int32_t id = 0; id < topic.widest; ++id) {
       const QueueKey queue = queue_key(topic.id, id);
       writer.put(state.lost_tails, {queue, writer.epoch()},
-                 {storage.queue_bounds(queue, end_of_log).end, last_group});
+                 {.end = storage.queue_bounds(queue, end_of_log).end});
     }
   }
 }
@@ -27,16 +60,16 @@ std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::
   Epoch heeded = 0;
   {
     const auto state = ledger_.read();
-    const auto losses_after = [&](Epoch epoch) {
-      return state->lost_tails.between({reader.queue, epoch + 1}, {reader.queue + 1, 0});
-    };
-    if (losses_after(0).empty()) return std::nullopt;
-    holder.client_id = own_id();
+    if (state->lost_tails.size() == 0) return std::nullopt;
 
+    holder.client_id = own_id();
     QueueOffset safe = wanted;
-    for (const auto& [key, loss] : losses_after(state->heeded_losses.get(holder))) {
-      if (reader.group > loss.last_group || loss.end < bounds.start) continue;
-      safe = std::min(safe, loss.end);
+    for (const auto& [key, loss] : losses_after(*state, state->heeded_losses.get(holder))) {
+      const LostTail* tail = state->lost_tails.find(QueueEpoch{reader.queue, key.epoch});
+      const bool is_newcomer = tail == nullptr || reader.group > loss.last_group;
+      const QueueOffset end = tail == nullptr ? 0 : tail->end;
+      if (end < bounds.start || (is_newcomer && !is_recent(loss, host_.now_ms()))) continue;
+      safe = std::min(safe, end);
       heeded = key.epoch;
     }
     // The reply could be lost, so the reader counts as warned only once it has gone back.

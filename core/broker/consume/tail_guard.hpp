@@ -17,7 +17,7 @@ namespace keel::broker {
 /// Threading: any thread.
 class TailGuard {
  public:
-  explicit TailGuard(Ledger& ledger) : ledger_(ledger) {}
+  TailGuard(Ledger& ledger, Host host) : ledger_(ledger), host_(host) {}
 
   /// Notes where every queue ends. Call it after such a recovery, before the first send.
   static void arm(Writer& writer, const Storage& storage);
@@ -29,6 +29,7 @@ class TailGuard {
 
  private:
   Ledger& ledger_;
+  Host host_;
 };
 
 }  // namespace keel::broker

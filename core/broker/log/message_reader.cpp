@@ -35,15 +35,17 @@ Result<QueueOffset> MessageReader::read(QueueRead read, MessageVisitor visit) co
 
 Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink visit) const {
   Status decoded;
+  bool is_found = false;
   const auto visit_one = [&](const Message& message) {
+    is_found = true;
     visit(message);
     return Visit::stop;
   };
   const Result<QueueOffset> next = storage_.read_queue(
-      {.queue = queue, .from = offset},
+      {.queue = queue, .from = offset, .max_scanned = 1},
       [&](const Record& record) { return visit_as_message(record, visit_one, decoded); });
   if (!next) return next.error();
-  if (*next != offset + 1) return fail(Cause::not_found, "no message has offset {}", offset);
+  if (decoded && !is_found) return fail(Cause::not_found, "no message has offset {}", offset);
   return decoded;
 }
 

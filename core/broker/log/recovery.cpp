@@ -3,19 +3,39 @@
 #include "broker/errors.hpp"
 
 namespace keel::broker {
+namespace {
+
+/// False if a repair has dropped some of them.
+Result<bool> replay_changes(const Storage& storage, QueueOffset from, State& state) {
+  Status applied;
+  QueueOffset count = 0;
+  const auto end =
+      storage.read_queue({.queue = changes_queue, .from = from}, [&](const Record& record) {
+        ++count;
+        applied = state.apply(record.payload);
+        return applied ? Visit::proceed : Visit::stop;
+      });
+  if (!end) return end.error();
+  if (!applied) return applied.error();
+  return from + count == *end;
+}
+
+}  // namespace
 
 Result<SnapshotEnd> last_snapshot(const Storage& storage) {
-  SnapshotEnd snapshot;
+  std::optional<SnapshotEnd> snapshot;
   const QueueBounds bounds = storage.queue_bounds(snapshots_queue, end_of_log);
-  if (bounds.start == bounds.end) return snapshot;
-  const auto read = storage.read_queue({.queue = snapshots_queue, .from = bounds.end - 1},
-                                       [&](const Record& record) {
-                                         ByteReader in{record.payload};
-                                         decode(in, snapshot);
-                                         return Visit::stop;
-                                       });
-  if (!read) return read.error();
-  return snapshot;
+  // A repair may have dropped the last.
+  for (QueueOffset from = bounds.end - 1; !snapshot && from >= bounds.start; --from) {
+    const auto read =
+        storage.read_queue({.queue = snapshots_queue, .from = from}, [&](const Record& record) {
+          ByteReader in{record.payload};
+          decode(in, snapshot.emplace());
+          return Visit::stop;
+        });
+    if (!read) return read.error();
+  }
+  return snapshot.value_or(SnapshotEnd{});
 }
 
 Result<State> recover(Storage& storage) {
@@ -29,14 +49,14 @@ Result<State> recover(Storage& storage) {
   }
 
   State state;
-  Status applied;
-  const auto replayed = storage.read_queue({.queue = changes_queue, .from = snapshot->replay_from},
-                                           [&](const Record& record) {
-                                             applied = state.apply(record.payload);
-                                             return applied ? Visit::proceed : Visit::stop;
-                                           });
-  if (!replayed) return replayed.error();
-  if (!applied) return applied.error();
+  const QueueOffset oldest = storage.queue_bounds(changes_queue, end_of_log).start;
+  Result<bool> is_whole = replay_changes(storage, std::max(snapshot->replay_from, oldest), state);
+  if (is_whole && !*is_whole) {
+    // What a dropped part of the snapshot said may still stand in earlier changes.
+    state = {};
+    is_whole = replay_changes(storage, oldest, state);
+  }
+  if (!is_whole) return is_whole.error();
 
   for (const auto& [queue, end] : state.queue_ends) storage.set_queue_start(queue, end);
   for (const auto& [id, topic] : state.deleted_topics) drop_queues(storage, id, topic);

@@ -38,19 +38,30 @@ Ticket Writer::next_ticket() const {
   return storage_.queue_bounds(parked_queue, end_of_log).end + parked_;
 }
 
+std::uint64_t Writer::pending_bytes() const {
+  // It can fall below zero once a repair has dropped a change.
+  return std::max<std::int64_t>(state_.tallies.get(Tally::pending_bytes), 0);
+}
+
+bool Writer::has_room_for(std::size_t more_bytes) const {
+  constexpr std::size_t rest_of_the_append = std::size_t{1} << 20;
+  const std::optional<Space> space = storage_.space();
+  return !space || space->free >= space->reserve + pending_bytes() + staged_bytes() + more_bytes +
+                                      rest_of_the_append;
+}
+
 Status Writer::flush() {
   for (const auto& [tally, value] : tallies_) put(state_.tallies, tally, value);
   if (!changes_.empty()) staging_.add_record(changes_queue, changes_);
   placements_.resize(staging_.size());
   if (placements_.empty()) return {};
 
-  const Result<Position> end = storage_.append(
-      {.epoch = epoch_,
-       .time = store_time_,
-       .records = staging_.drafts(),
-       .may_use_reserve = may_use_reserve_,
-       .pending_bytes = static_cast<std::uint64_t>(state_.tallies.get(Tally::pending_bytes))},
-      placements_);
+  const Result<Position> end = storage_.append({.epoch = epoch_,
+                                                .time = store_time_,
+                                                .records = staging_.drafts(),
+                                                .may_use_reserve = may_use_reserve_,
+                                                .pending_bytes = pending_bytes()},
+                                               placements_);
   Status outcome;
   if (!end) {
     outcome = end.error();

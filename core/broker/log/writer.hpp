@@ -55,6 +55,9 @@ class Writer {
 
   std::size_t staged_bytes() const { return staging_.bytes() + changes_.size(); }
 
+  /// Whether the disk is likely to take a flush with messages in it. It asks the file system.
+  bool has_room_for(std::size_t more_bytes) const;
+
   /// Appends what is staged, and applies its changes. An error drops it all.
   Status flush();
 
@@ -70,6 +73,7 @@ class Writer {
   explicit Writer(Storage& storage) : storage_(storage) {}
   QueueOffset stage_parked(const Message& message, Staging::Body body);
   void discard();
+  std::uint64_t pending_bytes() const;
 
   Storage& storage_;
   State state_;

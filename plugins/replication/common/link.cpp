@@ -62,7 +62,7 @@ Status Link::send(Kind kind, std::uint64_t number, std::string_view bytes) {
   return {};
 }
 
-/// If the packet is not whole yet, makes room for the rest of it.
+/// If the packet is not whole yet, makes room for more of it.
 Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
   const std::string_view buffered{input_.data() + taken_, received_ - taken_};
   ByteReader in{buffered};
@@ -84,7 +84,9 @@ Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
   if (taken_ > 0) std::ranges::copy(buffered, input_.begin());
   received_ -= std::exchange(taken_, 0);
   if (received_ == 0 && input_.size() > max_kept_buffer_bytes) input_ = std::vector<char>();
-  input_.resize(std::max({input_.size(), usual_buffer_bytes, header_bytes + size}));
+  // It grows with the bytes that arrive, not with those that a packet announces.
+  const std::size_t wanted = std::min(header_bytes + size, 2 * received_);
+  input_.resize(std::max({input_.size(), usual_buffer_bytes, wanted}));
   return std::optional<Packet>{};
 }
 

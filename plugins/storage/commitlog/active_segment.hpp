@@ -24,6 +24,7 @@ class ActiveSegment {
   const Segment& segment() const { return segment_; }
   Position end() const { return segment_.start + written_; }
   bool empty() const { return written_ == 0; }
+  bool in_reserve() const { return in_reserve_; }
   bool fits(std::uint64_t size) const { return written_ + size <= segment_.bytes.size; }
 
   /// Finds disk space for `size` more bytes. Fails with `no_space` if that would leave less than

@@ -13,6 +13,7 @@ namespace {
 /// at most this share of the retention time.
 constexpr std::int64_t segments_per_retention = 8;
 
+constexpr std::size_t max_reported_positions = 1'000;
 constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
 
 }  // namespace
@@ -33,17 +34,21 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
       folder->segments(), recovered->layout.segments.back().start, end, settings.segment_bytes);
   if (!active) return active.error();
   if (recovered->is_new || recovered->tail_may_be_lost) marker->set_identity(new_identity());
+  marker->set_start(recovered->layout.start());
+  marker->set_loss_found_at(recovered->tail_may_be_lost ? end : end_of_log);
   Status marked = marker->mark_open(end);
   if (marked) marked = sync_folder(settings.path);
   if (!marked) return marked.error();
 
+  Result<Spare> spare = Spare::open(folder->spare_path(), settings.reserve_bytes);
+  if (!spare) return spare.error();
   return std::unique_ptr<Storage>(new CommitLog(host, std::move(settings), std::move(folder),
                                                 std::move(*marker), std::move(*recovered),
-                                                std::move(*active)));
+                                                std::move(*active), std::move(*spare)));
 }
 
 CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
-                     Marker marker, Recovered recovered, ActiveSegment active)
+                     Marker marker, Recovered recovered, ActiveSegment active, Spare spare)
     : LogStorage(std::move(recovered.layout), std::move(recovered.tail)),
       host_(host),
       settings_(std::move(settings)),
@@ -52,21 +57,34 @@ CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFo
               .identity = marker.identity()},
       folder_(std::move(folder)),
       active_(std::move(active)),
+      spare_(std::move(spare)),
       syncer_(host, folder_->segments(), std::move(marker), active_.end(),
               settings_.flush_interval),
       housekeeper_(host, *folder_, catalog(), syncer_) {
   show_active_segment();
-  catalog().on_rebuilt([this](const RunPtr& run) {
-    host_.warn(fmt::format("{} was damaged, and has been rebuilt from the log.",
-                           folder_->runs().path(run->extent().end)));
-    housekeeper_.store(run);
-  });
+  catalog().set_watch({.run_rebuilt = std::bind_front(&CommitLog::keep_rebuilt, this),
+                       .record_unsound = std::bind_front(&CommitLog::log_damage, this)});
+}
+
+void CommitLog::keep_rebuilt(const RunPtr& run) {
+  host_.warn(fmt::format("{} was damaged, and has been rebuilt from the log.",
+                         folder_->runs().path(run->extent().end)));
+  housekeeper_.store(run);
+}
+
+void CommitLog::log_damage(Position position, const Error& error) {
+  // A consumer asks for a damaged record again and again.
+  const std::scoped_lock lock(reporting_);
+  if (reported_.size() < max_reported_positions && reported_.insert(position).second) {
+    host_.error(error.message);
+  }
 }
 
 void CommitLog::show_active_segment() {
   catalog().start_segment(active_.segment());
   const LogView view = catalog().view();
   last_checkpoint_ = view.tail_start;
+  if (active_.empty()) return;
   if (const Result<Frame> first = view.frame_at(active_.segment().start)) {
     active_since_ = first->time();
   }
@@ -78,26 +96,31 @@ Result<Position> CommitLog::append(const Append& append, std::span<Placement> pl
   const Result<std::size_t> size = measure(append, placements);
   if (!size) return size.error();
   if (*size == 0) return active_.end();
-  if (const Status prepared = prepare(append, append.time, *size); !prepared) {
-    return prepared.error();
-  }
 
   if (buffer_.size() < *size) buffer_.resize(*size);
   catalog().place(append.records, placements);
   Frame::encode(append, placements, buffer_.data());
-  Result<Position> end = write({buffer_.data(), *size});
+  Result<Position> end = store(append, {buffer_.data(), *size});
   if (buffer_.size() > max_kept_buffer_bytes) buffer_ = std::vector<char>();
   return end;
 }
 
 Result<Position> CommitLog::append_frames(std::string_view frames, TimeMs latest) {
   const std::scoped_lock lock(writing_);
-  Status status = syncer_.health();
-  if (status) {
-    status = prepare({.time = latest, .may_use_reserve = true}, Frame(frames.data()).time(),
-                     frames.size());
+  if (const Status healthy = syncer_.health(); !healthy) return healthy.error();
+  return store({.time = latest, .may_use_reserve = true}, frames);
+}
+
+Result<Position> CommitLog::store(const Append& append, std::string_view frames) {
+  while (true) {
+    const Status prepared = prepare(append, Frame(frames.data()).time(), frames.size());
+    Result<Position> end = prepared ? write(frames) : prepared.error();
+    if (end && !active_.in_reserve()) spare_.refill();
+    if (end || end.error().cause != Cause::no_space || !append.may_use_reserve ||
+        !syncer_.health() || !spare_.release(frames.size())) {
+      return end;
+    }
   }
-  return status ? write(frames) : status.error();
 }
 
 Status CommitLog::prepare(const Append& append, TimeMs earliest, std::size_t size) {
@@ -216,9 +239,11 @@ Status CommitLog::restart_at(Position start) {
 
   catalog().cut_to(std::move(*remnant));
   housekeeper_.settle(0);
-  Status cut = syncer_.move_end(0);
+  Status cut = syncer_.move_start(end_of_log);
+  if (cut) cut = syncer_.move_end(0);
   if (cut) cut = folder_->restart_log(start);
   if (cut) cut = syncer_.move_end(start);
+  if (cut) cut = syncer_.move_start(start);
   return resume(cut);
 }
 

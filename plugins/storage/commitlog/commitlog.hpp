@@ -11,11 +11,13 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "commitlog/active_segment.hpp"
 #include "commitlog/housekeeper.hpp"
 #include "commitlog/marker.hpp"
 #include "commitlog/recovery.hpp"
 #include "commitlog/settings.hpp"
+#include "commitlog/spare.hpp"
 #include "commitlog/store_folder.hpp"
 #include "commitlog/syncer.hpp"
 #include "common/log_storage.hpp"
@@ -39,10 +41,13 @@ class CommitLog final : public LogStorage {
 
  private:
   CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder, Marker marker,
-            Recovered recovered, ActiveSegment active);
+            Recovered recovered, ActiveSegment active, Spare spare);
 
   void show_active_segment();
+  void keep_rebuilt(const RunPtr& run);
+  void log_damage(Position position, const Error& error);
   Result<Position> append_frames(std::string_view frames, TimeMs latest) override;
+  Result<Position> store(const Append& append, std::string_view frames);
   /// Makes room for frames whose times go from `earliest` to that of `append`.
   Status prepare(const Append& append, TimeMs earliest, std::size_t size);
   Result<Position> write(std::string_view frames);
@@ -61,13 +66,17 @@ class CommitLog final : public LogStorage {
 
   /// Keeps `expire` away from a log that is being cut. Taken before `writing_`.
   std::shared_mutex cutting_;
-  /// Guards the next four. Readers never take it, and `expire` only tries to.
+  /// Guards the next five. Readers never take it, and `expire` only tries to.
   std::mutex writing_;
   ActiveSegment active_;
+  Spare spare_;
   /// The time of the active segment's first record.
   TimeMs active_since_ = 0;
   Position last_checkpoint_ = 0;
   std::vector<char> buffer_;
+
+  std::mutex reporting_;
+  std::set<Position> reported_;
 
   // The housekeeper waits for the syncer, and so must stop first.
   Syncer syncer_;

@@ -47,12 +47,16 @@ std::string_view fix_for(int code) {
   }
 }
 
+Cause cause_of(int code) {
+  if (code == ENOSPC || code == EDQUOT) return Cause::no_space;
+  return code == EMFILE || code == ENFILE ? Cause::limit_reached : Cause::io;
+}
+
 /// Describes errno.
 Error failure(std::string_view action, std::string_view path) {
   const int code = errno;
-  return {code == ENOSPC || code == EDQUOT ? Cause::no_space : Cause::io,
-          fmt::format("cannot {} {}: {}. {}", action, path, std::generic_category().message(code),
-                      fix_for(code))};
+  return {cause_of(code), fmt::format("cannot {} {}: {}. {}", action, path,
+                                      std::generic_category().message(code), fix_for(code))};
 }
 
 template <typename Call>

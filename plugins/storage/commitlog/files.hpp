@@ -1,5 +1,5 @@
 // Every call that this plugin makes to the file system. Errors name the file, the cause and the
-// fix; a full disk is `no_space`, and all else `io`.
+// fix; a full disk is `no_space`, a lack of descriptors `limit_reached`, and all else `io`.
 #pragma once
 
 #include <cstdint>

@@ -103,6 +103,7 @@ Status Housekeeper::delete_before(Position start) {
   // segment, which may be all that is left to say where the log ends.
   Status status = syncer_.sync_and_wait(end_of_log);
   if (status) status = sync_folder(folder_.segments().folder());
+  if (status) status = syncer_.move_start(start);
   if (status) status = remove_before(folder_.segments(), start);
   // The run that ends at the start stays: it knows where each queue starts.
   if (status) status = remove_before(folder_.runs(), start);

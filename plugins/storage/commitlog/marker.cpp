@@ -1,6 +1,7 @@
 // The file holds a CRC-32 of the rest (u32), the synced position (u64), the clean-stop flag (u8),
-// the store's identity (u64), and the kernel's boot id with its size (u8). It fits one sector, so
-// it is rewritten in place.
+// the store's identity, the log's start, the place of the last loss (u64 each), and the kernel's
+// boot id with its size (u8). It fits one sector, so it is rewritten in place.
+
 #include "commitlog/marker.hpp"
 
 #include <cstdint>
@@ -22,11 +23,13 @@ std::string read_boot_id() {
   return text ? text->substr(0, boot_id_bytes) : std::string();
 }
 
-std::string encode(Position synced, bool clean, std::uint64_t identity, std::string_view boot_id) {
+std::string encode(const Marker::LastStop& mark, std::string_view boot_id) {
   std::string body;
-  append_big_endian<Position>(body, synced);
-  append_big_endian<std::uint8_t>(body, clean ? 1 : 0);
-  append_big_endian<std::uint64_t>(body, identity);
+  append_big_endian<Position>(body, mark.synced);
+  append_big_endian<std::uint8_t>(body, mark.clean ? 1 : 0);
+  append_big_endian<std::uint64_t>(body, mark.identity);
+  append_big_endian<Position>(body, mark.start);
+  append_big_endian<Position>(body, mark.loss_found_at);
   append_sized<std::uint8_t>(body, boot_id);
   std::string bytes;
   append_big_endian<std::uint32_t>(bytes, checksum(body));
@@ -36,16 +39,16 @@ std::string encode(Position synced, bool clean, std::uint64_t identity, std::str
 Marker::LastStop decode(std::string_view bytes, std::string_view this_boot_id) {
   ByteReader reader(bytes);
   reader.number<std::uint32_t>();
-  const auto synced = reader.number<Position>();
-  const bool clean = reader.number<std::uint8_t>() != 0;
-  const auto identity = reader.number<std::uint64_t>();
+  Marker::LastStop mark{.is_sound = true};
+  mark.synced = reader.number<Position>();
+  mark.clean = reader.number<std::uint8_t>() != 0;
+  mark.identity = reader.number<std::uint64_t>();
+  mark.start = reader.number<Position>();
+  mark.loss_found_at = reader.number<Position>();
   const std::string_view boot_id = reader.sized<std::uint8_t>();
+  mark.same_boot = !boot_id.empty() && boot_id == this_boot_id;
   // Encoding it again checks the checksum.
-  if (!bytes.starts_with(encode(synced, clean, identity, boot_id))) return {};
-  return {.synced = synced,
-          .clean = clean,
-          .same_boot = !boot_id.empty() && boot_id == this_boot_id,
-          .identity = identity};
+  return bytes.starts_with(encode(mark, boot_id)) ? mark : Marker::LastStop{};
 }
 
 }  // namespace
@@ -58,22 +61,37 @@ Result<Marker> Marker::open(const std::string& path) {
 
   Marker marker(std::move(*file), read_boot_id());
   marker.last_stop_ = decode(*bytes, marker.boot_id_);
-  marker.identity_ = marker.last_stop_.identity;
+  marker.next_ = marker.last_stop_;
   return marker;
 }
 
+Result<Marker::LastStop> Marker::read(const std::string& path) {
+  if (!file_exists(path)) return LastStop{};
+  const Result<SharedBytes> bytes = map_file(path);
+  if (!bytes) return bytes.error();
+  return decode(bytes->view(), read_boot_id());
+}
+
 Status Marker::mark_open(Position synced) const {
-  const Status written = write(synced, false);
+  const Status written = write(synced, false, boot_id_);
   return written ? file_.sync() : written;
 }
 
 Status Marker::mark_closed(Position synced) const {
-  const Status written = write(synced, true);
+  const Status written = write(synced, true, boot_id_);
   return written ? file_.sync() : written;
 }
 
-Status Marker::write(Position synced, bool clean) const {
-  return file_.write_at(0, encode(synced, clean, identity_, boot_id_));
+Status Marker::mark_repaired(Position synced) const {
+  const Status written = write(synced, false, {});
+  return written ? file_.sync() : written;
+}
+
+Status Marker::write(Position synced, bool clean, std::string_view boot_id) const {
+  LastStop mark = next_;
+  mark.synced = synced;
+  mark.clean = clean;
+  return file_.write_at(0, encode(mark, boot_id));
 }
 
 }  // namespace keel::storage

@@ -1,10 +1,11 @@
 #include <keel/storage.hpp>
 
+#include "commitlog/checkup.hpp"
 #include "commitlog/commitlog.hpp"
 #include "commitlog/settings.hpp"
 
 const keel_plugin* keel_plugin_entry() {
-  return keel::storage_plugin<keel::storage::CommitLog::open>(
+  return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store>(
       {.name = "commitlog",
        .version = KEEL_VERSION,
        .summary = "Keeps the log in files, with an index by queue and by key.",

@@ -29,26 +29,34 @@ class Recovery {
     if (status) status = replay();
     if (status) status = cut_and_sync();
     if (!status) return status.error();
+    // A broker that stopped before its first append has not acted on what it was told.
+    const bool may_be_lost =
+        (!last_stop_.clean && !last_stop_.same_boot) || last_stop_.loss_found_at == end();
     return Recovered{.layout = std::move(layout_),
                      .tail = std::move(tail_),
                      .is_new = is_new_,
-                     .tail_may_be_lost = !is_new_ && !last_stop_.clean && !last_stop_.same_boot};
+                     .tail_may_be_lost = !is_new_ && may_be_lost};
   }
 
  private:
   Position end() const { return tail_.extent().end; }
 
   Status map_segments() {
-    const auto starts = folder_.segments().list();
-    if (!starts) return starts.error();
-    for (const Position start : *starts) {
-      const std::string path = folder_.segments().path(start);
-      Result<SharedBytes> bytes = map_file(path);
-      if (!bytes) return bytes.error();
-      layout_.segments.push_back({.start = start, .bytes = std::move(*bytes), .name = path});
-    }
-    is_new_ = starts->empty();
+    Result<std::vector<Segment>> segments = folder_.map_segments();
+    if (!segments) return segments.error();
+    layout_.segments = std::move(*segments);
+    is_new_ = layout_.segments.empty();
     if (is_new_) layout_.segments.push_back({.name = folder_.segments().path(0)});
+
+    if (layout_.start() > last_stop_.start) {
+      const Segment oldest{.start = last_stop_.start,
+                           .name = folder_.segments().path(last_stop_.start)};
+      return oldest.damage_at(oldest.start, "this file is missing");
+    }
+    if (!is_new_ && !last_stop_.is_sound) {
+      host_.warn(folder_.marker_path() +
+                 " is damaged or missing, so the log is treated as after a power cut.");
+    }
     return {};
   }
 
@@ -158,8 +166,8 @@ class Recovery {
     if (rest.substr(0, Frame::header_bytes).find_first_not_of('\0') != std::string_view::npos ||
         &segment != &layout_.segments.back()) {
       host_.warn(
-          fmt::format("cut the log back to position {} in {}: the append there was torn "
-                      "before it was synced.",
+          fmt::format("cut the log back to position {} in {}: the append there is torn or "
+                      "damaged, and was not known to be synced.",
                       end(), segment.name));
     }
   }

@@ -68,6 +68,7 @@ std::string NumberedFiles::path(Position position) const {
 }
 
 Result<std::vector<Position>> NumberedFiles::list() const {
+  if (!file_exists(folder_)) return std::vector<Position>{};
   const auto names = list_folder(folder_);
   if (!names) return names.error();
   std::vector<Position> positions;
@@ -119,6 +120,40 @@ Result<StoreFolder> StoreFolder::open(const std::string& path) {
   if (status) status = folder.runs_.remove_drafts();
   if (!status) return status.error();
   return folder;
+}
+
+Result<StoreFolder> StoreFolder::open_existing(const std::string& path) {
+  if (!file_exists(path + "/format")) {
+    return Error{Cause::not_found,
+                 fmt::format("there is no store in {}. Give the broker's configuration, and run "
+                             "this in the broker's working directory.",
+                             path)};
+  }
+  Result<File> lock = lock_folder(path);
+  if (!lock) return lock.error();
+  if (const Status known = check_or_write_format(path); !known) return known.error();
+  return StoreFolder(path, std::move(*lock));
+}
+
+Result<std::vector<Segment>> StoreFolder::map_segments() const {
+  const auto starts = segments_.list();
+  if (!starts) return starts.error();
+  std::vector<Segment> segments;
+  for (const Position start : *starts) {
+    const std::string path = segments_.path(start);
+    Result<SharedBytes> bytes = map_file(path);
+    if (!bytes) return bytes.error();
+    segments.push_back({.start = start, .bytes = std::move(*bytes), .name = path});
+  }
+  return segments;
+}
+
+Status StoreFolder::keep_dropped(Position position, std::string_view bytes) const {
+  const NumberedFiles dropped{path_ + "/dropped", ".bin"};
+  if (bytes.empty() || file_exists(dropped.path(position))) return {};
+  Status status = create_folder(dropped.folder());
+  if (status) status = replace_file(dropped.path(position), bytes);
+  return status ? sync_folder(dropped.folder()) : status;
 }
 
 Result<std::string> StoreFolder::read_note() const {

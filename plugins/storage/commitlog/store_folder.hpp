@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "commitlog/files.hpp"
+#include "common/layout.hpp"
 #include "common/run.hpp"
 
 namespace keel::storage {
@@ -38,12 +39,18 @@ class StoreFolder {
  public:
   /// Creates what is missing. Refuses a store that is in use, or has another format.
   static Result<StoreFolder> open(const std::string& path);
+  /// Likewise, but it refuses a folder that holds no store, and leaves the files as they are.
+  static Result<StoreFolder> open_existing(const std::string& path);
 
   std::string marker_path() const { return path_ + "/synced"; }
+  std::string spare_path() const { return path_ + "/spare"; }
   /// Each is named by its start.
   const NumberedFiles& segments() const { return segments_; }
   /// Each is named by its end.
   const NumberedFiles& runs() const { return runs_; }
+
+  /// Oldest first.
+  Result<std::vector<Segment>> map_segments() const;
 
   /// Writes the run durably, and returns its twin that reads from the file. The log must be
   /// synced up to the run's end.
@@ -53,6 +60,9 @@ class StoreFolder {
   /// the log. The marker must first be lowered, to `end` and to zero.
   Status cut_log(Position last_segment, Position end) const;
   Status restart_log(Position start) const;
+
+  /// Saves what a repair is about to overwrite, unless an earlier one did.
+  Status keep_dropped(Position position, std::string_view bytes) const;
 
   Result<std::string> read_note() const;
   Status write_note(std::string_view note) const;

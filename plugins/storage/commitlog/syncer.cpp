@@ -70,6 +70,15 @@ Status Syncer::move_end(Position end) {
   return marker_.mark_open(end);
 }
 
+Status Syncer::move_start(Position start) {
+  const std::scoped_lock marking(marking_);
+  marker_.set_start(start);
+  std::unique_lock lock(mutex_);
+  const Position synced = synced_;
+  lock.unlock();
+  return marker_.mark_open(synced);
+}
+
 void Syncer::fail(const Error& error) {
   const Error final{Cause::io, error.message + " Nothing more is stored until Keel is restarted."};
   {
@@ -105,7 +114,7 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   const std::vector<Position> segments = std::exchange(dirty_segments_, {});
   lock.unlock();
   std::unique_lock marking(marking_);
-  if (const Status synced = sync_segments(segments); !synced) fail(synced.error());
+  if (const Status synced = sync_patiently(segments); !synced) fail(synced.error());
   lock.lock();
 
   const Status status = health_locked();
@@ -131,8 +140,23 @@ Status Syncer::sync_segments(const std::vector<Position>& segments) {
   for (const Position segment : segments) {
     if (Status synced = sync_file(segments_.path(segment)); !synced) return synced;
   }
-  if (std::exchange(listed_segment_, segments.back()) == segments.back()) return {};
-  return sync_folder(segments_.folder());
+  if (listed_segment_ == segments.back()) return {};
+  Status listed = sync_folder(segments_.folder());
+  if (listed) listed_segment_ = segments.back();
+  return listed;
+}
+
+/// A lack of descriptors says nothing about the disk, and passes.
+Status Syncer::sync_patiently(const std::vector<Position>& segments) {
+  for (bool is_first = true;; is_first = false) {
+    Status synced = sync_segments(segments);
+    if (synced || synced.error().cause != Cause::limit_reached) return synced;
+    if (is_first) host_.warn("a sync has to wait: " + synced.error().message);
+    std::unique_lock lock(mutex_);
+    if (wake_.wait_for(lock, std::chrono::milliseconds{10}, [&] { return stopping_; })) {
+      return synced;
+    }
+  }
 }
 
 }  // namespace keel::storage

@@ -40,6 +40,9 @@ class Syncer {
   /// Syncs all that was written, then durably takes `end` for the log's end. Not beside a write.
   Status move_end(Position end);
 
+  /// Durably notes that the log may start as late as `start`.
+  Status move_start(Position start);
+
   /// Makes every later sync fail, because the file can no longer be trusted.
   void fail(const Error& error);
   Status health() const;
@@ -53,6 +56,7 @@ class Syncer {
   void run();
   void sync_once(std::unique_lock<std::mutex>& lock);
   Status sync_segments(const std::vector<Position>& segments);
+  Status sync_patiently(const std::vector<Position>& segments);
   Status health_locked() const { return failure_ ? Status(*failure_) : Status(); }
 
   const Host host_;

@@ -144,7 +144,7 @@ Result<Remnant> Catalog::remnant_before(Position end) const {
 
 void Catalog::cut_to(Remnant remnant) {
   std::unique_lock lock(mutex_);
-  remnant.layout.on_rebuilt = layout_->on_rebuilt;
+  remnant.layout.watch = layout_->watch;
   LayoutPtr old = std::exchange(layout_, std::make_shared<const Layout>(std::move(remnant.layout)));
   std::swap(tail_, remnant.tail);
   lock.unlock();
@@ -154,9 +154,9 @@ void Catalog::cut_to(Remnant remnant) {
   readers_left.wait();
 }
 
-void Catalog::on_rebuilt(std::function<void(const RunPtr&)> listener) {
+void Catalog::set_watch(DamageWatch watch) {
   const std::scoped_lock lock(mutex_);
-  edit_layout_locked([&](Layout& layout) { layout.on_rebuilt = std::move(listener); });
+  edit_layout_locked([&](Layout& layout) { layout.watch = std::move(watch); });
 }
 
 void Catalog::replace_run(const RunPtr& run) {

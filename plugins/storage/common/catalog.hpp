@@ -76,8 +76,7 @@ class Catalog {
   /// its end may then be changed.
   void cut_to(Remnant remnant);
 
-  /// See Layout::on_rebuilt.
-  void on_rebuilt(std::function<void(const RunPtr&)> listener);
+  void set_watch(DamageWatch watch);
   /// Uses `run` in place of the one for the same stretch, unless that has expired or was cut.
   void replace_run(const RunPtr& run);
   /// Drops the segments that lie wholly below `limit`, but never the last. Returns the layout

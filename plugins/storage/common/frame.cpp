@@ -52,6 +52,17 @@ void Frame::encode(const Append& append, std::span<const Placement> placements, 
   }
 }
 
+void Frame::encode_dropped(const Record& place, std::span<char> bytes) {
+  const RecordDraft empty{.queue = place.queue};
+  const Placement placement{place.position, place.offset};
+  char* const out = bytes.data();
+  encode({.epoch = place.epoch, .time = place.time, .records = {&empty, 1}}, {&placement, 1}, out);
+  store_big_endian<std::uint8_t>(out + flags_at, std::uint8_t{ends_append_flag | dropped_flag});
+  store_big_endian<std::uint32_t>(out + size_at, static_cast<std::uint32_t>(bytes.size()));
+  store_big_endian<std::uint32_t>(out + checksum_at,
+                                  checksum({out + version_at, out + bytes.size()}));
+}
+
 Scan scan_append(std::string_view bytes, Position position) {
   std::size_t size = 0;
   while (const auto frame = Frame::verify(bytes.substr(size), position + size)) {

@@ -27,6 +27,8 @@ std::uint32_t checksum(std::string_view bytes);
 class Frame {
  public:
   static constexpr std::size_t header_bytes = 52;
+  /// The queue of a dropped frame that stands for no known record.
+  static constexpr QueueKey no_queue = ~QueueKey{0};
 
   /// Checks nothing: `data` must hold a header, and a whole frame if keys or payload are read.
   explicit Frame(const char* data) : data_(data) {}
@@ -39,8 +41,13 @@ class Frame {
   /// Writes one frame for each record. `out` must have room for all of them.
   static void encode(const Append& append, std::span<const Placement> placements, char* out);
 
+  /// Overwrites the start of `bytes`, so that they are one dropped frame and a whole append.
+  static void encode_dropped(const Record& place, std::span<char> bytes);
+
   std::uint32_t size() const { return field<std::uint32_t>(size_at); }
   bool ends_append() const { return (field<std::uint8_t>(flags_at) & ends_append_flag) != 0; }
+  /// A repair put it in the place of damaged bytes. It takes up an offset, and holds no record.
+  bool is_dropped() const { return (field<std::uint8_t>(flags_at) & dropped_flag) != 0; }
   Epoch epoch() const { return field<Epoch>(epoch_at); }
   Position position() const { return field<Position>(position_at); }
   TimeMs time() const { return field<TimeMs>(time_at); }
@@ -62,6 +69,7 @@ class Frame {
  private:
   static constexpr std::uint8_t version = 1;
   static constexpr std::uint8_t ends_append_flag = 1;
+  static constexpr std::uint8_t dropped_flag = 2;
 
   static constexpr std::size_t size_at = 0;
   static constexpr std::size_t checksum_at = 4;

@@ -23,7 +23,7 @@ Result<RunPtr> rebuild_run(const Layout& layout, std::size_t index) {
     tail.add(*frame);
   }
   RunPtr run = tail.freeze();
-  if (layout.on_rebuilt) layout.on_rebuilt(run);
+  if (layout.watch.run_rebuilt) layout.watch.run_rebuilt(run);
   return run;
 }
 
@@ -32,7 +32,7 @@ Result<RunPtr> rebuild_run(const Layout& layout, std::size_t index) {
 Error Segment::damage_at(Position position, std::string_view what) const {
   return {Cause::damaged,
           fmt::format("the log is damaged at position {} (byte {} of {}): {}. Check the hardware, "
-                      "and restore the log from a copy.",
+                      "and restore the log from a replica or a copy, or run `keel store repair`.",
                       position, position - start, name, what)};
 }
 
@@ -51,7 +51,13 @@ std::string_view Layout::bytes_at(Position position, Position end) const {
 
 Result<Frame> Layout::frame_at(Position position, Position end) const {
   if (const auto frame = Frame::verify(bytes_at(position, end), position)) return *frame;
-  return segment_at(position).damage_at(position, "the record fails its checksum");
+  return report_damage(position, "the record fails its checksum");
+}
+
+Error Layout::report_damage(Position position, std::string_view what) const {
+  Error error = segment_at(position).damage_at(position, what);
+  if (watch.record_unsound) watch.record_unsound(position, error);
+  return error;
 }
 
 std::size_t Layout::run_at(Position position) const {

@@ -27,6 +27,12 @@ struct Segment {
   Error damage_at(Position position, std::string_view what) const;
 };
 
+/// Who is told of damage, on the thread that met it. Either may be empty.
+struct DamageWatch {
+  std::function<void(const RunPtr& substitute)> run_rebuilt = {};
+  std::function<void(Position, const Error&)> record_unsound = {};
+};
+
 /// Never changed once it is shared, so a reader needs no lock, and all that it found here stays
 /// valid for as long as it holds the layout.
 struct Layout {
@@ -36,8 +42,7 @@ struct Layout {
   std::vector<RunPtr> runs;
   /// The intact run that ends where the log starts: it knows where each queue does. May be null.
   RunPtr last_expired;
-  /// Told of the substitute for a damaged run, on the thread that met the damage.
-  std::function<void(const RunPtr&)> on_rebuilt;
+  DamageWatch watch;
   /// Shared by all layouts from one cut of the log to the next. Nobody keeps this promise: its
   /// future is ready once it is destroyed, and so once the last of their readers has left.
   std::shared_ptr<std::promise<void>> readers = std::make_shared<std::promise<void>>();
@@ -50,6 +55,9 @@ struct Layout {
   std::string_view bytes_at(Position position, Position end) const;
   /// The frame that is known to start there, or `damaged`.
   Result<Frame> frame_at(Position position, Position end) const;
+
+  /// Tells the watch, and returns the error.
+  Error report_damage(Position position, std::string_view what) const;
 
   /// The index of the first run that ends past `position`.
   std::size_t run_at(Position position) const;

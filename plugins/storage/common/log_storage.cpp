@@ -132,7 +132,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
       if (!wants(read, entry)) continue;
       const Result<Frame> frame = read_ahead_from(window, entry);
       if (!frame) return frame.error();
-      if (visit(frame->record()) == Visit::stop) return next;
+      if (!frame->is_dropped() && visit(frame->record()) == Visit::stop) return next;
     }
   } while (budget != 0 && !window.entries.empty());
   return next;
@@ -159,6 +159,7 @@ Status LogStorage::read_at(Position position, FunctionRef<void(const Record&)> v
 
   const Result<Frame> frame = view.frame_at(position);
   if (!frame) return frame.error();
+  if (frame->is_dropped()) return no_record_at(position);
   visit(frame->record());
   return {};
 }
@@ -201,15 +202,14 @@ Result<QueueOffset> LogStorage::find_by_time(QueueKey queue, TimeMs time) const 
   auto [low, high] = queue_bounds(queue, end_of_log);
   while (low < high) {
     const QueueOffset middle = low + ((high - low) / 2);
-    bool late_enough = false;
-    const auto read =
-        read_queue({.queue = queue, .from = middle, .max_scanned = 1}, [&](const Record& record) {
-          late_enough = record.time >= time;
-          return Visit::stop;
-        });
+    bool late_enough = true;  // Unless the next record from there on says otherwise.
+    const auto read = read_queue({.queue = queue, .from = middle}, [&](const Record& record) {
+      late_enough = record.time >= time;
+      return Visit::stop;
+    });
     // A record that has just expired counts as too early.
     if (!read && read.error().cause != Cause::not_found) return read.error();
-    if (late_enough) {
+    if (read && late_enough) {
       high = middle;
     } else {
       low = middle + 1;
@@ -227,7 +227,7 @@ Status LogStorage::read_raw(Position from, std::size_t enough,
   const std::string_view bytes = view.layout->bytes_at(from, view.end);
   const Scan first = scan_append(bytes, from);
   if (first.size == 0) {
-    return view.layout->segment_at(from).damage_at(first.fault, "no sound record starts there");
+    return view.layout->report_damage(first.fault, "no sound record starts there");
   }
   // Damage further on ends the batch, and fails the read that starts there.
   const std::string_view allowed = bytes.substr(0, std::max(enough, first.size));
@@ -247,7 +247,7 @@ Result<Position> LogStorage::append_raw(std::string_view appends,
   Result<Position> end = append_frames(appends, *latest);
   while (end && !appends.empty()) {
     const Frame frame(appends.data());
-    visit(frame.record());
+    if (!frame.is_dropped()) visit(frame.record());
     appends.remove_prefix(frame.size());
   }
   return end;

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <keel/services/catalog.hpp>
 #include <keel/services/membership.hpp>
 
 #include "cluster/shares.hpp"
+#include "common/text.hpp"
 #include "verdict.hpp"
 
 namespace keel::rpc {
@@ -24,18 +24,6 @@ inline void set_ms(auto* time, TimeMs ms) {
   ms = std::clamp<TimeMs>(ms, 0, 253'402'300'799'999);
   time->set_seconds(ms / 1'000);
   time->set_nanos(static_cast<std::int32_t>(ms % 1'000 * 1'000'000));
-}
-
-/// Takes integers off the front of `text`, each with a space after it.
-bool take_numbers(std::string_view& text, std::integral auto&... numbers) {
-  const auto take = [&text](auto& number) {
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number);
-    if (error != std::errc{} || stop == end || *stop != ' ') return false;
-    text = {stop + 1, end};
-    return true;
-  };
-  return (take(numbers) && ...);
 }
 
 /// It holds at any master of that broker group.

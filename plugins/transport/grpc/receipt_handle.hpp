@@ -1,9 +1,11 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "cluster/master.hpp"
-#include "fields.hpp"
+#include "common/text.hpp"
 
 namespace keel::rpc {
 

@@ -17,6 +17,7 @@
 #include <sstream>
 #include <thread>
 
+#include "common/descriptors.hpp"
 #include "common/text.hpp"
 #include "http/stream.hpp"
 
@@ -167,7 +168,8 @@ class ThreadedServer final : public Server {
     const auto from = socket.remote_endpoint(failed).address();
     if (!failed) socket.native_non_blocking(true, failed);
     if (!failed) socket.set_option(tcp::no_delay{true}, failed);
-    if (failed || visits_.size() >= max_connections ||
+    if (failed || is_reserved_descriptor(socket.native_handle()) ||
+        visits_.size() >= max_connections ||
         std::cmp_greater_equal(std::ranges::count(visits_, from, &Visit::from),
                                max_connections_per_address)) {
       return;

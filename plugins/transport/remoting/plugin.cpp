@@ -37,6 +37,10 @@ constexpr auto settings = std::to_array<keel_setting>({
      "How many threads serve connections. Unset: half the cores, from 1 to 4.", nullptr, 1, 256},
     {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
      nullptr, 1, 10'000'000},
+    {"max_buffered", KEEL_SETTING_SIZE, R"("512MiB")",
+     "Memory for unfinished requests and unread replies. Past it, the connections that have been "
+     "stuck longest are closed. Each thread has a share, of 64MiB at least.",
+     nullptr, 1, std::numeric_limits<std::int64_t>::max()},
 });
 
 class RemotingTransport final : public Transport {
@@ -56,7 +60,10 @@ class RemotingTransport final : public Transport {
     if (const Status prepared = prepare_tls(); !prepared) return prepared.error();
     const std::int64_t threads = host_.find_number("threads").value_or(
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
-    for (std::int64_t i = 0; i < threads; ++i) workers_.push_back(std::make_unique<Worker>(*site_));
+    const auto share = static_cast<std::size_t>(host_.number("max_buffered") / threads);
+    for (std::int64_t i = 0; i < threads; ++i) {
+      workers_.push_back(std::make_unique<Worker>(*site_, share));
+    }
 
     const std::vector<std::string> name_servers = context.routing.uplinks().claim();
     if (const Status opened = open_ports(context, !name_servers.empty()); !opened) {

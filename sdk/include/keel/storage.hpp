@@ -16,6 +16,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace keel {
 
@@ -99,7 +100,8 @@ struct LogBounds {
 struct StorageTraits {
   /// A record counts as stored only once a `sync` has covered it.
   bool needs_sync = false;
-  /// The machine went down while this log was open, so it may be shorter than it was.
+  /// The machine went down while this log was open, or it was repaired, so a queue may be shorter
+  /// than it was. Each opening says so, until something has been appended.
   bool tail_may_be_lost = false;
   /// Random, and never zero. It lasts for as long as the store has kept all that it was given: a
   /// new store has a new one, and so has one whose tail may be lost.
@@ -141,7 +143,8 @@ class Storage {
   virtual void sync(Position end, std::function<void(Status)> done) = 0;
 
   /// Visits the queue's records in order, and returns the offset after the last one passed.
-  /// Fails with `not_found` if `from` is below the queue's start.
+  /// Fails with `not_found` if `from` is below the queue's start. It passes an offset whose record
+  /// a repair has dropped, and visits nothing for it.
   virtual Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const = 0;
 
   /// Visits the record that starts at `position`. The position may come from a client: anything
@@ -210,16 +213,40 @@ class Storage {
   }
 };
 
+enum class CheckMode : std::uint8_t { verify, repair };
+
+/// The offsets of a queue from `first` up to but not including `end`.
+struct LostRecords {
+  QueueKey queue = 0;
+  QueueOffset first = 0;
+  QueueOffset end = 0;
+};
+
+/// What a check of a closed store found.
+struct Checkup {
+  std::uint64_t sound_records = 0;
+  /// For people: each names a damaged place.
+  std::vector<std::string> flaws = {};
+  /// What was in those places, as far as the sound records tell.
+  std::vector<LostRecords> losses = {};
+};
+
 template <>
 struct Factory<Storage> {
   Result<std::unique_ptr<Storage>> (*create)(Host host);
   Result<std::unique_ptr<Storage>> (*wrap)(Host host, std::unique_ptr<Storage> inner) = nullptr;
+  /// Optional. Reads a closed store through. A repair leaves one that opens, with each sound
+  /// record at its position and offset; if it dropped any, `tail_may_be_lost` is then set.
+  Result<Checkup> (*check)(Host host, CheckMode mode) = nullptr;
 };
 
-/// `create` is a function: Result<std::unique_ptr<Storage>>(Host).
-template <auto create>
-const keel_plugin* storage_plugin(const About& about) {
-  return detail::describe_factory<Storage, create>(KEEL_PLUGIN_STORAGE, about);
+/// `create` and `check` are functions, as in Factory<Storage>.
+template <auto create, auto check = nullptr>
+KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about) {
+  static const Factory<Storage> factory{.create = create, .check = check};
+  static const keel_plugin plugin =
+      detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
+  return &plugin;
 }
 
 /// For a storage that passes calls on to the one that its text setting "wraps" names. `wrap` is a

@@ -1,3 +1,7 @@
+add_library(keel_test_broker STATIC test_broker.cpp)
+target_link_libraries(keel_test_broker PUBLIC keel_broker keel_plugin_rig absl::btree fmt::fmt)
+target_compile_options(keel_test_broker PRIVATE -O0)
+
 keel_add_test(broker_test
   SOURCES
     consuming_test.cpp
@@ -10,7 +14,5 @@ keel_add_test(broker_test
     positions_test.cpp
     producing_test.cpp
     renewals_test.cpp
-    test_broker.cpp
-  LIBRARIES grpc_renewals keel_broker keel_plugin_rig absl::btree fmt::fmt PkgConfig::deflate
-            PkgConfig::lz4 PkgConfig::zstd
+  LIBRARIES grpc_renewals keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

@@ -96,6 +96,7 @@ TEST(PowerCut, AConsumerThatWasAheadOfTheLogIsSentBack) {
   EXPECT_EQ(must(broker.pull(orders, 1)).next, 4);
   EXPECT_THAT(must(broker.pull(orders, 3)).bodies(), ElementsAre("new 3"));
 
+  broker.advance(5 * minutes);  // Until then, its making could be among what was lost.
   const FilterExpression all;
   const PullRequest newcomer{.group = "new", .queue = orders, .offset = 3, .filter = &all};
   EXPECT_EQ(must(broker.pull(newcomer)).outcome, PullOutcome::found);

@@ -52,8 +52,10 @@ broker::Blueprint TestBroker::blueprint() {
 void TestBroker::start() {
   if (!storage_) {
     std::string settings = setup.storage_settings;
-    if (setup.storage != "memory")
-      settings += fmt::format("\npath = '{}'", directory.path().c_str());
+    if (setup.storage != "memory") {
+      settings += fmt::format("\npath = '{}'",
+                              (setup.store.empty() ? directory.path() : setup.store).c_str());
+    }
     storage_ = must(rig.create<Storage>("storage." + setup.storage, settings));
   }
   const broker::Blueprint plan = blueprint();

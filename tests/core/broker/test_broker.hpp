@@ -76,6 +76,8 @@ class TestBroker {
     std::vector<const keel_plugin*> plugins = {};
     /// In place of replication.standalone.
     Replication* replication = nullptr;
+    /// In place of `directory`.
+    std::filesystem::path store = {};
   };
 
   explicit TestBroker(Setup given);

@@ -2,7 +2,9 @@
 
 #include <csignal>
 
+#include <fstream>
 #include "replica_process.hpp"
+#include "support/files.hpp"
 
 namespace keel::test {
 namespace {
@@ -178,6 +180,34 @@ TEST(AsyncReplication, AnEmptyOrOutrunSlaveStartsAtTheMastersOldestSegment) {
     EXPECT_GT(slave->call(first).number("minOffset"), 25);
     EXPECT_EQ(slave->call(requests::query_offset("g", "orders", 0)).number("offset"), 1);
   }
+}
+
+TEST(MasterAndSlave, DamageOnEitherDoesNotSpread) {
+  const auto spoil = [](const ReplicaProcess& replica, std::string_view body) {
+    const auto segment = replica.store() / "log/00000000000000000000.log";
+    std::fstream file{segment, std::ios::in | std::ios::out | std::ios::binary};
+    file.seekp(static_cast<std::streamoff>(read_file(segment).find(body))).put('!');
+  };
+  ReplicaProcess master{master_table()};
+  ReplicaProcess slave{slave_table(1)};
+  master.deliver("first");
+  master.deliver("second");
+  spoil(slave, "first");
+  EXPECT_EQ(slave.bodies(), std::nullopt);
+  EXPECT_TRUE(slave.has_logged("damaged at position"));
+  EXPECT_EQ(master.bodies(), (Bodies{"first", "second"}));
+  slave.wipe();
+  slave.start();
+  EXPECT_TRUE(slave.comes_to_hold({"first", "second"}));
+
+  spoil(master, "second");
+  ReplicaProcess newcomer{slave_table(2)};
+  EXPECT_TRUE(master.has_logged("damaged at position"));
+  EXPECT_EQ(newcomer.bodies(), std::nullopt);
+  EXPECT_EQ(read_file(newcomer.store() / "log/00000000000000000000.log").find("!econd"),
+            std::string::npos);
+  master.deliver("third");
+  EXPECT_TRUE(slave.comes_to_hold({"first", "second", "third"}));
 }
 
 TEST(MasterAndSlave, AnEmptySlaveServesNothing) {

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "calls/calls.hpp"
+#include "fields.hpp"
 #include "receipt_handle.hpp"
 
 namespace keel::rpc {

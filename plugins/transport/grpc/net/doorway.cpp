@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include "common/descriptors.hpp"
 
 namespace keel::rpc {
 namespace {
@@ -42,7 +43,9 @@ class AsioDoorway final : public Doorway {
         pause_ = loop_.after(pause_after_failure, [this] { accept(); });
         return;
       }
-      greet(std::make_shared<Newcomer>(Newcomer{std::move(socket)}));
+      if (!is_reserved_descriptor(socket.native_handle())) {
+        greet(std::make_shared<Newcomer>(Newcomer{std::move(socket)}));
+      }
       accept();
     });
   }

@@ -20,6 +20,7 @@ constexpr std::size_t max_copied_input_bytes = std::size_t{64} << 10;
 static_assert(read_bytes + max_copied_input_bytes <= Worker::arena_bytes);
 
 constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
+constexpr std::size_t max_unsent_bytes_when_short = std::size_t{16} << 10;
 constexpr std::size_t max_unanswered_sends = 32'768;
 constexpr std::chrono::seconds longest_silence{120};
 
@@ -36,7 +37,7 @@ ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher,
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
       id_(next_connection_id()),
-      held_(*this, worker.io(), worker.site()) {}
+      held_(*this, worker.io(), worker.site(), worker.held_bytes()) {}
 
 void ClientConnection::start() {
   boost::system::error_code failed;
@@ -57,6 +58,7 @@ void ClientConnection::close() {
   if (has_registered_broker) site.routing.disconnected(id_);
   boost::system::error_code ignored;
   socket_.close(ignored);
+  count_buffers();
   worker_.forget(self());
 }
 
@@ -73,11 +75,39 @@ void ClientConnection::sweep() {
     input_.shrink_to_fit();
     output_.shrink_to_fit();
     discarded_ = std::string{};
+    count_buffers();
   }
 }
 
+void ClientConnection::count_buffers() {
+  const std::size_t bytes =
+      socket_.is_open() ? input_.capacity() + output_.capacity() + discarded_.capacity() : 0;
+  worker_.note_buffers(std::exchange(counted_bytes_, bytes), bytes);
+}
+
+bool ClientConnection::free_empty_buffers() {
+  discarded_.clear();
+  for (std::string* buffer : {&input_, &output_, &discarded_}) {
+    if (buffer->empty()) buffer->shrink_to_fit();
+  }
+  count_buffers();
+  return !input_.empty() || !output_.empty();
+}
+
+void ClientConnection::evict() {
+  drop(fmt::format(
+      "it holds {} bytes that it does not read or finish, and memory is short. If that is usual, "
+      "raise transport.remoting.max_buffered.",
+      input_.size() + output_.size()));
+  input_.clear();
+  output_.clear();
+  output_sent_ = 0;
+  free_empty_buffers();
+}
+
 bool ClientConnection::is_congested() const {
-  return output_.size() - output_sent_ > max_unsent_bytes;
+  return output_.size() - output_sent_ >
+         (worker_.is_short_of_memory() ? max_unsent_bytes_when_short : max_unsent_bytes);
 }
 
 bool ClientConnection::must_pause() const {
@@ -89,17 +119,20 @@ void ClientConnection::read_when_ready() {
   socket_.async_wait(Socket::wait_read, [self = self()](const boost::system::error_code& failed) {
     if (failed) return self->close();
     self->read();
+    self->count_buffers();
     self->read_when_ready();
   });
 }
 
 void ClientConnection::read() {
   const std::size_t kept = input_.size();
+  if (kept == 0) last_progress_ = worker_.turn();
   if (kept > max_copied_input_bytes) {
     // It grows with the bytes that arrive, not with those that a frame announces.
     input_.resize(kept + read_bytes);
     input_.resize(kept + receive(std::span{input_}.subspan(kept)));
     serve_own_input();
+    worker_.keep(0);  // So that a turn ends, and memory is looked at.
     return;
   }
   std::span<char> received = worker_.borrow(kept + read_bytes);
@@ -174,6 +207,7 @@ std::size_t ClientConnection::serve(std::span<char> received) {
       dispatcher_.dispatch(worker_.site(), *this, command);
     }
   }
+  if (frames > 0) last_progress_ = worker_.turn();
   worker_.site().meter.add(frames, CallMeter::Clock::now() - start);
   return received.size() - rest.size();
 }
@@ -195,11 +229,16 @@ void ClientConnection::flush() {
   if (!socket_.is_open()) return output_.clear();
   if (awaits_room_to_write_) return;
 
-  if (!output_.empty()) output_sent_ += transmit(std::string_view{output_}.substr(output_sent_));
+  const std::string_view unsent = std::string_view{output_}.substr(output_sent_);
+  if (const std::size_t sent = unsent.empty() ? 0 : transmit(unsent); sent > 0) {
+    output_sent_ += sent;
+    last_progress_ = worker_.turn();
+  }
   if (!socket_.is_open()) return;
   if (output_sent_ >= output_.size() / 2) output_.erase(0, std::exchange(output_sent_, 0));
   if (!output_.empty()) write_when_ready();
   resume();
+  count_buffers();
 }
 
 void ClientConnection::write_when_ready() {
@@ -222,6 +261,7 @@ void ClientConnection::resume() {
 void ClientConnection::post(Task task) {
   worker_.post([self = self(), task = std::move(task)] {
     if (self->socket_.is_open()) task(*self);
+    self->count_buffers();
   });
 }
 

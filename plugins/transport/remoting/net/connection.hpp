@@ -38,6 +38,13 @@ class ClientConnection final : public Peer {
   /// Frees the buffers of a quiet connection, and closes one that has been silent for two minutes.
   void sweep();
 
+  /// False if it has no other.
+  bool free_empty_buffers();
+  /// Closes it, to make room for the others.
+  void evict();
+  /// The worker's last turn in which a request began or ended, or the client took some output.
+  std::uint64_t last_progress() const { return last_progress_; }
+
   std::uint64_t id() const override { return id_; }
   const IpEndpoint& address() const override { return address_; }
   bool is_encrypted() const override { return tls_.has_value(); }
@@ -67,6 +74,7 @@ class ClientConnection final : public Peer {
   void drop(std::string_view reason);
   void write_when_ready();
   void resume();
+  void count_buffers();
 
   Worker& worker_;
   const Dispatcher& dispatcher_;
@@ -83,6 +91,8 @@ class ClientConnection final : public Peer {
   std::string output_;
   std::size_t output_sent_ = 0;
   std::string discarded_;
+  std::size_t counted_bytes_ = 0;
+  std::uint64_t last_progress_ = 0;
 
   bool flush_is_due_ = false;
   bool awaits_room_to_write_ = false;

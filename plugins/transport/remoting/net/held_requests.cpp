@@ -9,6 +9,7 @@ namespace keel::remoting {
 namespace {
 
 constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_thread_bytes = 4 * max_held_bytes;
 constexpr std::size_t bytes_per_request = 1'024;
 constexpr std::chrono::milliseconds longest_hold = std::chrono::minutes{2};
 
@@ -23,7 +24,13 @@ Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
                              "over more consumers.",
                              held_.size())};
   }
+  if (thread_bytes_ + bytes > max_thread_bytes) {
+    return Error{Cause::limit_reached,
+                 "too many requests are waiting on this broker. Raise transport.remoting.threads, "
+                 "or spread the queues over more brokers."};
+  }
   bytes_ += bytes;
+  thread_bytes_ += bytes;
   const Id id = ++last_id_;
   boost::asio::steady_timer timer{io_, std::min(time, longest_hold)};
   Held& held = held_.emplace(id, Held{std::move(attempt), std::move(timer), bytes}).first->second;
@@ -67,6 +74,7 @@ void HeldRequests::retry(Id id) {
     wait(id, held, *point);
   } else {
     bytes_ -= held.bytes;
+    thread_bytes_ -= held.bytes;
     held_.erase(found);
   }
 }
@@ -74,7 +82,7 @@ void HeldRequests::retry(Id id) {
 void HeldRequests::clear() {
   for (const auto& [id, held] : held_) site_.broker->waiting.cancel(held.point, held.wait);
   held_.clear();
-  bytes_ = 0;
+  thread_bytes_ -= std::exchange(bytes_, 0);
 }
 
 }  // namespace keel::remoting

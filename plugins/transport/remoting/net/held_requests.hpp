@@ -16,8 +16,9 @@ namespace keel::remoting {
 /// Threading: the connection's thread.
 class HeldRequests {
  public:
-  HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site)
-      : peer_(peer), io_(io), site_(site) {}
+  /// `thread_bytes` counts the polls of all the thread's connections.
+  HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site, std::size_t& thread_bytes)
+      : peer_(peer), io_(io), site_(site), thread_bytes_(thread_bytes) {}
 
   Status add(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
              Peer::Attempt attempt);
@@ -44,6 +45,7 @@ class HeldRequests {
   Peer& peer_;
   boost::asio::io_context& io_;
   const Site& site_;
+  std::size_t& thread_bytes_;
   Id last_id_ = 0;
   std::unordered_map<Id, Held> held_;
   std::size_t bytes_ = 0;

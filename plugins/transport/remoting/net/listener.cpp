@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <utility>
+#include "common/descriptors.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -74,6 +75,9 @@ void Listener::admit(Worker& worker, Socket socket) {
   for (const auto& each : workers_) open += each->connection_count();
   if (open >= max_connections_) {
     return warn_once(fmt::format("{} are open. Raise max_connections to allow more.", open));
+  }
+  if (is_reserved_descriptor(socket.native_handle())) {
+    return warn_once("the last file descriptors are kept for the store. Raise ulimit -n.");
   }
   is_refusing_ = false;
   worker.adopt(std::make_shared<ClientConnection>(worker, dispatcher_, std::move(socket)));

@@ -10,9 +10,17 @@
 
 namespace keel::remoting {
 
-Worker::Worker(const Site& site)
+namespace {
+
+/// Room for the largest frame, while its buffer grows.
+constexpr std::size_t least_buffered_bytes = std::size_t{64} << 20;
+
+}  // namespace
+
+Worker::Worker(const Site& site, std::size_t max_buffered_bytes)
     : site_(site),
       arena_(std::make_unique_for_overwrite<std::array<char, arena_bytes>>()),
+      max_buffered_(std::max(max_buffered_bytes, least_buffered_bytes)),
       sends_(site, std::bind_front(&Worker::post, this)) {}
 
 Worker::~Worker() { stop(); }
@@ -100,11 +108,31 @@ void Worker::end_turn() {
   turn_is_ending_ = true;
   submit_sends();
   while (!tasks_.empty()) {
-    for (const Task& task : std::exchange(tasks_, {})) task();
+    for (const Task& task : std::exchange(tasks_, {})) {
+      task();
+      // One message can wake thousands of polls.
+      if (buffered_ > max_buffered_) flush_all();
+    }
   }
   // Whatever a flush sets off belongs to the next turn.
   turn_is_ending_ = false;
+  ++turn_;
+  flush_all();
+}
+
+void Worker::flush_all() {
   for (const auto& connection : std::exchange(unflushed_, {})) connection->flush();
+  if (buffered_ > max_buffered_) shed_load();
+}
+
+void Worker::shed_load() {
+  std::vector stuck(connections_.begin(), connections_.end());
+  std::erase_if(stuck, [](const auto& connection) { return !connection->free_empty_buffers(); });
+  std::ranges::sort(stuck, {}, &ClientConnection::last_progress);
+  for (const auto& connection : stuck) {
+    if (buffered_ <= max_buffered_ / 4 * 3) break;
+    connection->evict();
+  }
 }
 
 void Worker::sweep_later() {

@@ -29,7 +29,7 @@ class Worker {
  public:
   using Task = std::function<void()>;
 
-  explicit Worker(const Site& site);
+  Worker(const Site& site, std::size_t max_buffered_bytes);
   ~Worker();
 
   /// [the owner's thread] `stop` closes the connections and joins the thread.
@@ -51,6 +51,13 @@ class Worker {
   void forget(const std::shared_ptr<ClientConnection>& connection);
   void flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection);
 
+  /// A connection's buffers have changed size.
+  void note_buffers(std::size_t before, std::size_t after) { buffered_ += after - before; }
+  bool is_short_of_memory() const { return buffered_ > max_buffered_ / 2; }
+  /// What the long polls of all its connections take.
+  std::size_t& held_bytes() { return held_bytes_; }
+  std::uint64_t turn() const { return turn_; }
+
   /// Lends memory to read into, so that an idle connection needs none of its own. What is kept of
   /// it lasts until the sends have been submitted.
   std::span<char> borrow(std::size_t size);
@@ -63,6 +70,8 @@ class Worker {
   void end_turn();
   void submit_sends();
   void sweep_later();
+  void flush_all();
+  void shed_load();
 
   const Site& site_;
   boost::asio::io_context io_{1};
@@ -74,6 +83,10 @@ class Worker {
 
   std::unique_ptr<std::array<char, arena_bytes>> arena_;
   std::size_t arena_used_ = 0;
+  const std::size_t max_buffered_;
+  std::size_t buffered_ = 0;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t turn_ = 0;
   Command command_;
   SendBatch sends_;
   std::vector<Task> tasks_;

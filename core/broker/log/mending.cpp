@@ -1,0 +1,127 @@
+#include "broker/log/mending.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <keel/message.hpp>
+#include <unordered_set>
+
+#include "broker/consume/leases.hpp"
+#include "broker/settings.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// More topics or groups than the lost changes are likely to have made.
+constexpr std::int64_t skipped_ids = 4'096;
+/// A topic that has lost its row is noticed if one of its first queues has a message.
+constexpr std::int32_t probed_queues = 16;
+
+class Mender {
+ public:
+  Mender(Writer& writer, const Storage& storage, Host host)
+      : writer_(writer), state_(writer.state()), storage_(storage), host_(host) {}
+
+  void readopt_topics() {
+    const std::int64_t last_id = writer_.add_to(Tally::last_topic_id, skipped_ids);
+    writer_.add_to(Tally::last_group_id, skipped_ids);
+
+    std::unordered_set<TopicId> known;
+    for (const auto& [name, topic] : state_.topics) known.insert(topic.id);
+    for (TopicId id = 1; id <= last_id; ++id) {
+      if (!known.contains(id) && queues_in_use(id, probed_queues) > 0) readopt(id);
+    }
+  }
+
+  void mend_readers() {
+    for (const auto& [reader, offset] : state_.offsets) {
+      if (offset > end_of(reader.queue)) writer_.put(state_.offsets, reader, end_of(reader.queue));
+    }
+    for (const auto& [message, lease] : state_.leases) {
+      const LeaseEnd end{message.reader, lease.visible_at, message.offset};
+      if (message.offset >= end_of(message.reader.queue)) {
+        end_lease(writer_, message, lease);
+      } else if (state_.lease_ends.find(end) == nullptr) {
+        writer_.put(state_.lease_ends, end, {});
+      }
+    }
+    for (const auto& [end, listed] : state_.lease_ends) {
+      const Lease* lease = state_.leases.find(LeasedMessage{end.reader, end.offset});
+      if (lease == nullptr || lease->visible_at != end.visible_at) {
+        writer_.erase(state_.lease_ends, end);
+      }
+    }
+  }
+
+  /// A row past the end of the parked queue would take the next message there for its own.
+  void mend_parked() {
+    const QueueOffset end = end_of(parked_queue);
+    for (const auto& [key, timer] : state_.timers) {
+      if (timer.place >= end) writer_.erase(state_.timers, key);
+    }
+    for (const auto& [ticket, half] : state_.half_messages) {
+      const DueTicket check{half.next_check, ticket};
+      if (half.place >= end) {
+        writer_.erase(state_.half_messages, ticket);
+        writer_.erase(state_.transaction_checks, check);
+      } else if (state_.transaction_checks.find(check) == nullptr) {
+        writer_.put(state_.transaction_checks, check, {});
+      }
+    }
+    for (const auto& [check, listed] : state_.transaction_checks) {
+      const HalfMessage* half = state_.half_messages.find(check.ticket);
+      if (half == nullptr || half->next_check != check.due) {
+        writer_.erase(state_.transaction_checks, check);
+      }
+    }
+  }
+
+ private:
+  QueueOffset end_of(QueueKey queue) const { return storage_.queue_bounds(queue, end_of_log).end; }
+
+  /// Up to the last of the first `limit` queues that has a message.
+  std::int32_t queues_in_use(TopicId topic, std::int32_t limit) const {
+    for (; limit > 0; --limit) {
+      const QueueBounds bounds = storage_.queue_bounds(queue_key(topic, limit - 1), end_of_log);
+      if (bounds.start < bounds.end) break;
+    }
+    return limit;
+  }
+
+  /// Its messages still know its name.
+  void readopt(TopicId id) {
+    const std::int32_t queues = queues_in_use(id, max_queues_per_topic);
+    const QueueKey last = queue_key(id, queues - 1);
+    std::string name;
+    std::ignore =
+        storage_.read_queue({.queue = last, .from = storage_.queue_bounds(last, end_of_log).start},
+                            [&](const Record& record) {
+                              std::string_view payload = record.payload;
+                              if (const auto message = next_record(payload)) name = message->topic;
+                              return Visit::stop;
+                            });
+    if (name.empty() || state_.topics.find(name) != nullptr) return;
+
+    writer_.put(state_.topics, name, {.id = id, .widest = queues, .config = {queues, queues}});
+    host_.warn(fmt::format(
+        "the settings of topic \"{}\" were damaged. It is back with {} queues and its messages; "
+        "check it with `keel topic describe`.",
+        name, queues));
+  }
+
+  Writer& writer_;
+  const State& state_;
+  const Storage& storage_;
+  Host host_;
+};
+
+}  // namespace
+
+void mend(Writer& writer, const Storage& storage, Host host) {
+  Mender mender{writer, storage, host};
+  mender.readopt_topics();
+  mender.mend_readers();
+  mender.mend_parked();
+}
+
+}  // namespace keel::broker

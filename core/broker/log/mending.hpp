@@ -1,0 +1,15 @@
+// Makes the state agree with a log from which a repair has dropped records.
+#pragma once
+
+#include <keel/host.hpp>
+#include <keel/storage.hpp>
+
+#include "broker/log/writer.hpp"
+
+namespace keel::broker {
+
+/// A power cut leaves a prefix of the log, in which all agrees. A repair can take a record from
+/// anywhere: a message that a row refers to, or one of two changes that belong together.
+void mend(Writer& writer, const Storage& storage, Host host);
+
+}  // namespace keel::broker

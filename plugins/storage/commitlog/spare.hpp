@@ -1,0 +1,31 @@
+// A file that only holds disk space, for when another program has taken the reserve as well.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "commitlog/files.hpp"
+
+namespace keel::storage {
+
+/// Threading: one caller at a time.
+class Spare {
+ public:
+  static Result<Spare> open(const std::string& path, std::uint64_t reserve_bytes);
+
+  /// Takes back what it gave up, if the disk has that much.
+  void refill();
+  /// Gives up room for a write of `size` bytes, and little more, since whoever filled the disk may
+  /// take the rest. False if it has nothing left.
+  bool release(std::uint64_t size);
+
+ private:
+  Spare(File file, std::uint64_t wanted, std::uint64_t held)
+      : file_(std::move(file)), wanted_(wanted), held_(held) {}
+
+  File file_;
+  std::uint64_t wanted_;
+  std::uint64_t held_;
+};
+
+}  // namespace keel::storage

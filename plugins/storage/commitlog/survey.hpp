@@ -1,0 +1,38 @@
+// Reads every byte of a closed log, and works out how its damaged parts can be bridged.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "common/layout.hpp"
+#include "keel/storage.hpp"
+
+namespace keel::storage {
+
+/// A part of one segment that holds no sound record. It has room for a frame's header at least.
+struct Hole {
+  Position start = 0;
+  Position end = 0;
+  /// Those of the record before it.
+  Epoch epoch = 0;
+  TimeMs time = 0;
+  /// The offsets that it must stand in for, so that their queues have no gap.
+  std::vector<LostRecords> stands_for = {};
+  /// How many more it could.
+  QueueOffset room = 0;
+};
+
+struct Survey {
+  std::uint64_t sound_records = 0;
+  std::vector<Hole> holes;
+  std::vector<LostRecords> losses;
+};
+
+/// Looks at the log up to `end`, which its files need not reach. It uses no run but the last
+/// expired one.
+Survey survey(const Layout& layout, Position end);
+
+/// Where the last sound append of the last segment ends, whatever lies before it.
+Position last_sound_end(const Layout& layout);
+
+}  // namespace keel::storage

@@ -1,0 +1,101 @@
+// Every build must open what each release has written.
+
+#include <keel/services/finding.hpp>
+#include <keel/services/locking.hpp>
+#include <keel/services/offsets.hpp>
+#include <keel/services/popping.hpp>
+
+#include "broker/log/recovery.hpp"
+#include "reliability/rich_store.hpp"
+
+namespace keel::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+void expect_a_row_in_each_table(const std::filesystem::path& store) {
+  PluginRig rig;
+  const auto storage =
+      must(rig.create<Storage>("storage.commitlog", "path = '" + store.string() + "'"));
+  const broker::State s = must(broker::recover(*storage));
+  const std::vector sizes{
+      s.tallies.size(), s.topics.size(),        s.groups.size(),        s.queue_ends.size(),
+      s.offsets.size(), s.lost_tails.size(),    s.heeded_losses.size(), s.resets.size(),
+      s.locks.size(),   s.timers.size(),        s.half_messages.size(), s.transaction_checks.size(),
+      s.leases.size(),  s.lease_ends.size(),    s.request_modes.size(), s.name_settings.size(),
+      s.memo.size(),    s.deleted_topics.size()};
+  EXPECT_THAT(sizes, testing::Each(testing::Gt(0)));
+  EXPECT_EQ(s.memo.begin()->second, "memo");
+}
+
+void expect_settings_and_positions(TestBroker& broker) {
+  EXPECT_EQ(broker->catalog.find_topic("orders"),
+            (TopicConfig{
+                .read_queues = 2, .write_queues = 2, .attributes = {{"message.type", "MIXED"}}}));
+  EXPECT_EQ(broker->catalog.find_topic("gone"), std::nullopt);
+  EXPECT_EQ(broker->catalog.find_group("billing"),
+            (GroupConfig{.max_retries = 7, .start = GroupStart::first}));
+  EXPECT_EQ(broker->assigning.mode("billing", "orders").shared_members, 3);
+  EXPECT_EQ(broker.routes().settings().find("section", "key"), "value");
+  EXPECT_EQ(broker->offsets.committed("readers", orders), 2);
+  EXPECT_THAT(must(broker->locking.lock("readers", "rival", {&orders, 1})), ElementsAre(false));
+  const FilterExpression all;
+  EXPECT_EQ(
+      must(broker.pull({.group = "replayers", .queue = orders, .offset = 1, .filter = &all})).next,
+      3);
+}
+
+void expect_messages(TestBroker& broker) {
+  const std::string large(5'000, 'x');
+  EXPECT_EQ(broker->offsets.bounds(orders), (QueueBounds{1, 4}));
+  EXPECT_THAT(broker.bodies(orders), ElementsAre("paid", large));
+  EXPECT_THAT(broker.bodies(orders, {.text = "t"}), ElementsAre("paid"));
+  EXPECT_THAT(broker.bodies({"orders", 1}), ElementsAre("old"));
+  EXPECT_THAT(broker.bodies({"%DLQ%readers", 0}), ElementsAre(large));
+  Texts found;
+  const auto keep = [&](const Message& message) { found.emplace_back(message.body); };
+  must(broker->finding.by_key({"orders", "k"}, keep));
+  must(broker->popping.pop({.group = "billing", .queue = orders, .invisible_ms = days}, keep));
+  EXPECT_THAT(found, ElementsAre("paid", large));
+
+  found.clear();
+  const auto producer = broker.connect({"producer", {"shop"}, {}});
+  broker.advance(hours);
+  must(broker->popping.pop({.group = "billing", .queue = orders}, keep));
+  EXPECT_THAT(found, ElementsAre("paid")) << "its lease has run out";
+  EXPECT_THAT(broker.bodies({"%RETRY%readers", 0}), ElementsAre(large));
+  ASSERT_EQ(producer->checks.size(), 1);
+  const Message& half = producer->checks[0].numbers;
+  must(broker->transacting.decide({"shop", half.offset, half.position}, Decision::commit));
+  broker.advance(19 * hours);
+  EXPECT_THAT(must(broker.pull(orders, 4)).bodies(), ElementsAre("half", "carried"));
+}
+
+void expect_whole(const std::filesystem::path& store) {
+  EXPECT_THAT(must(check_store(store, CheckMode::verify)).flaws, IsEmpty());
+  expect_a_row_in_each_table(store);
+  TestBroker broker{rich_store_setup(store)};
+  broker.advance(rich_store_age);
+  expect_settings_and_positions(broker);
+  expect_messages(broker);
+  EXPECT_THAT(broker.rig.log(), testing::Not(testing::HasSubstr("damaged")));
+}
+
+TEST(StoreFormat, TheFirstVersionOpensWhole) {
+  const TempDir copy;
+  std::filesystem::copy(format_1_store, copy.path(), std::filesystem::copy_options::recursive);
+  expect_whole(copy.path());
+}
+
+TEST(StoreFormat, ThisVersionOpensWhole) {
+  const TempDir store;
+  write_rich_store(store.path());
+  if (const char* kept = std::getenv("KEEL_KEEP_STORE")) {
+    std::filesystem::copy(store.path(), kept, std::filesystem::copy_options::recursive);
+  }
+  expect_whole(store.path());
+}
+
+}  // namespace
+}  // namespace keel::test

@@ -1,0 +1,30 @@
+#include "core/broker/test_broker.hpp"
+
+namespace keel::test {
+namespace {
+
+/// Makes them until one is refused, and returns how many there were room for.
+int count_until_refused(FunctionRef<Status(const std::string&)> make, std::string_view limit) {
+  for (int made = 0;; ++made) {
+    if (const Status status = make("n" + std::to_string(made)); !status) {
+      EXPECT_TRUE(fails(status, Cause::limit_reached, limit));
+      return made;
+    }
+  }
+}
+
+TEST(Limits, TopicsAndGroupsPastThemAreRefused) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "it takes minutes without optimization";
+#endif
+  TestBroker broker{{.storage = "memory"}};
+  Catalog& catalog = broker->catalog;
+  const auto topic = [&](const std::string& name) { return catalog.put_topic(name, {1, 1}); };
+  const auto group = [&](const std::string& name) { return catalog.put_group(name, {}); };
+  EXPECT_GT(count_until_refused(topic, "at most 250000"), 249'990);
+  EXPECT_GT(count_until_refused(group, "at most 100000"), 99'990);
+  must(broker.send(orders, "still served"));
+}
+
+}  // namespace
+}  // namespace keel::test

@@ -1,0 +1,275 @@
+// Seeded sequences of all that clients and operators do, compared with a simple model.
+
+#include <fmt/core.h>
+
+#include <keel/services/deleting.hpp>
+#include <keel/services/offsets.hpp>
+#include <keel/services/popping.hpp>
+#include <keel/services/resetting.hpp>
+#include <optional>
+
+#include "core/broker/test_broker.hpp"
+#include "reliability/seeds.hpp"
+
+namespace keel::test {
+namespace {
+
+class ModelTrial {
+ public:
+  ModelTrial(unsigned seed, const std::string& storage)
+      : dice_(seed),
+        broker_(
+            {.storage = storage,
+             .storage_settings = "retention_size = '256KiB'",
+             .broker = "transaction_timeout = '300d'",
+             .topics = {{"a", "queues = 2"}, {"b", "queues = 1"}},
+             .groups = {{"readers", ""}, {"poppers", "start = 'first'\nmax_retries = 99999"}}}) {}
+
+  void run() {
+    using Action = void (ModelTrial::*)(Queue&);
+    const std::vector<std::pair<int, Action>> weighted{
+        {20, &ModelTrial::send},        {6, &ModelTrial::send_delayed}, {2, &ModelTrial::recall},
+        {4, &ModelTrial::prepare},      {4, &ModelTrial::decide},       {8, &ModelTrial::pull},
+        {4, &ModelTrial::commit},       {12, &ModelTrial::pop},         {12, &ModelTrial::ack},
+        {3, &ModelTrial::hide},         {2, &ModelTrial::reset},        {10, &ModelTrial::wait},
+        {1, &ModelTrial::delete_topic}, {2, &ModelTrial::restart}};
+    std::vector<Action> actions;
+    for (const auto& [weight, action] : weighted) actions.insert(actions.end(), weight, action);
+
+    for (int step = 0; step < 1'000 && !testing::Test::HasFailure(); ++step) {
+      SCOPED_TRACE(fmt::format("step {}", step));
+      (this->*dice_.pick(actions))(dice_.pick(queues_));
+      for (Queue& queue : queues_) compare(queue);
+    }
+  }
+
+ private:
+  struct Stored {
+    std::string body;
+    TimeMs time;
+    /// The log's end just before it.
+    Position position;
+  };
+  struct Pending {
+    std::string body;
+    Receipt receipt;
+  };
+  struct Lease {
+    TimeMs taken_at = 0;
+    TimeMs visible_at = 0;
+    int deliveries = 0;
+  };
+  struct Queue {
+    QueueName name;
+    std::vector<Stored> messages = {};
+    QueueOffset start = 0;
+    std::multimap<TimeMs, Pending> timers = {};
+    std::vector<Pending> halves = {};
+    std::optional<QueueOffset> committed = {};
+    QueueOffset next_to_pop = 0;
+    std::map<QueueOffset, Lease> leases = {};
+    std::vector<LeaseId> handed_out = {};
+
+    QueueOffset end() const { return std::ssize(messages); }
+  };
+
+  std::string new_body() {
+    return std::to_string(++bodies_) + std::string(dice_.below(4'000), '.');
+  }
+  Position log_end() { return broker_.storage().bounds().end; }
+  void expect(Queue& queue, const std::string& body) {
+    queue.messages.push_back({body, broker_.now(), log_end()});
+  }
+
+  /// Retention has some freedom, so the model checks its choice and then follows it.
+  void compare(Queue& queue) {
+    const QueueBounds bounds = broker_->offsets.bounds(queue.name);
+    ASSERT_EQ(bounds.end, queue.end());
+    ASSERT_GE(bounds.start, queue.start);
+    for (; queue.start < bounds.start; ++queue.start) {
+      const Stored& gone = queue.messages[queue.start];
+      EXPECT_TRUE(broker_.now() - gone.time > 72 * hours || log_end() - gone.position > 128 << 10);
+      queue.leases.erase(queue.start);
+    }
+    queue.next_to_pop = std::max(queue.next_to_pop, queue.start);
+    EXPECT_EQ(broker_->offsets.committed("readers", queue.name), queue.committed);
+  }
+
+  void send(Queue& queue) {
+    expect(queue, new_body());
+    EXPECT_EQ(must(broker_.send(queue.name, queue.messages.back().body)).offset, queue.end() - 1);
+  }
+
+  void send_delayed(Queue& queue) {
+    const std::string body = new_body();
+    const TimeMs delay = 1 + dice_.below(dice_.one_in(5) ? 5 * days : minutes);
+    queue.timers.emplace(
+        broker_.now() + delay,
+        Pending{body,
+                must(broker_.send(queue.name, body, {{"TIMER_DELAY_MS", std::to_string(delay)}}))});
+  }
+
+  void recall(Queue& queue) {
+    if (queue.timers.empty()) return;
+    const auto timer = std::next(queue.timers.begin(), dice_.below(std::ssize(queue.timers)));
+    const std::string& handle = timer->second.receipt.recall_handle;
+    must(broker_->recalling.recall(queue.name.topic, handle));
+    EXPECT_TRUE(fails(broker_->recalling.recall(queue.name.topic, handle), Cause::too_late));
+    queue.timers.erase(timer);
+  }
+
+  void prepare(Queue& queue) {
+    const std::string body = new_body();
+    queue.halves.push_back(
+        {body, must(broker_.send(queue.name, body, {{"TRAN_MSG", "true"}, {"PGROUP", "p"}}))});
+  }
+
+  void decide(Queue& queue) {
+    if (queue.halves.empty()) return;
+    std::swap(dice_.pick(queue.halves), queue.halves.back());
+    const auto& [body, receipt] = queue.halves.back();
+    const TransactionId id{"p", receipt.offset, receipt.position};
+    const bool commits = !dice_.one_in(3);
+    if (commits) expect(queue, body);
+    must(broker_->transacting.decide(id, commits ? Decision::commit : Decision::roll_back));
+    EXPECT_TRUE(fails(broker_->transacting.decide(id, Decision::commit), Cause::too_late));
+    queue.halves.pop_back();
+  }
+
+  void pull(Queue& queue) {
+    const QueueOffset from = dice_.below(queue.end() + 2);
+    const Pulled pulled = must(broker_.pull(queue.name, from));
+    if (from < queue.start || from > queue.end()) {
+      EXPECT_EQ(pulled.outcome, PullOutcome::moved);
+      return;
+    }
+    ASSERT_EQ(pulled.next, std::min(queue.end(), from + 32));
+    ASSERT_EQ(pulled.messages.size(), pulled.next - from);
+    for (QueueOffset offset = from; offset < pulled.next; ++offset) {
+      EXPECT_TRUE(pulled.messages[offset - from].body == queue.messages[offset].body) << offset;
+    }
+  }
+
+  void commit(Queue& queue) {
+    queue.committed = dice_.below(queue.end() + 1);
+    must(broker_->offsets.commit("readers", queue.name, *queue.committed));
+  }
+
+  void pop(Queue& queue) {
+    const TimeMs now = broker_.now();
+    const std::int64_t available =
+        queue.end() - queue.next_to_pop +
+        std::ranges::count_if(queue.leases, [&](auto& l) { return l.second.visible_at <= now; });
+    const PopRequest request{.group = "poppers",
+                             .queue = queue.name,
+                             .max_messages = 1 + dice_.below(4),
+                             .invisible_ms = 1 + dice_.below(minutes)};
+    std::vector<Received> messages;
+    const PopResult result = must(
+        broker_->popping.pop(request, [&](const Message& taken) { messages.emplace_back(taken); }));
+
+    ASSERT_EQ(messages.size(), std::min<std::int64_t>(available, request.max_messages));
+    for (const Received& message : messages) {
+      const QueueOffset offset = message.numbers.offset;
+      if (!queue.leases.contains(offset)) {
+        ASSERT_EQ(offset, queue.next_to_pop++);
+      }
+      Lease& lease = queue.leases[offset];
+      EXPECT_LE(lease.visible_at, now);
+      EXPECT_EQ(message.numbers.reconsume_times, lease.deliveries);
+      EXPECT_TRUE(message.body == queue.messages[offset].body) << offset;
+      lease = {result.taken_at, now + request.invisible_ms, lease.deliveries + 1};
+      queue.handed_out.push_back({queue.name.id, offset, result.taken_at});
+    }
+  }
+
+  /// One of the latest, which may be stale. Nothing if retention has taken its message.
+  std::optional<LeaseId> some_lease(const Queue& queue) {
+    if (queue.handed_out.empty()) return std::nullopt;
+    const LeaseId id =
+        queue.handed_out.rbegin()[dice_.below(std::min(std::ssize(queue.handed_out), 8L))];
+    return id.offset < queue.start ? std::nullopt : std::optional{id};
+  }
+
+  static LeaseState state_of(const Queue& queue, const LeaseId& id) {
+    const auto lease = queue.leases.find(id.offset);
+    if (lease == queue.leases.end()) return LeaseState::ended;
+    return lease->second.taken_at == id.taken_at ? LeaseState::current : LeaseState::replaced;
+  }
+
+  void ack(Queue& queue) {
+    const std::optional<LeaseId> id = some_lease(queue);
+    if (!id) return;
+    const LeaseState state = state_of(queue, *id);
+    EXPECT_EQ(must(broker_->popping.ack("poppers", queue.name.topic, {&*id, 1})).at(0), state);
+    if (state == LeaseState::current) queue.leases.erase(id->offset);
+  }
+
+  void hide(Queue& queue) {
+    const std::optional<LeaseId> id = some_lease(queue);
+    if (!id) return;
+    const TimeMs time = 1 + dice_.below(minutes);
+    const auto renewed = broker_->popping.change_invisible("poppers", queue.name.topic, *id, time);
+    ASSERT_EQ(renewed.ok(), state_of(queue, *id) == LeaseState::current);
+    if (!renewed) return;
+    EXPECT_NE(renewed->taken_at, id->taken_at);
+    queue.leases[id->offset].taken_at = renewed->taken_at;
+    queue.leases[id->offset].visible_at = broker_.now() + time;
+    queue.handed_out.push_back(*renewed);
+  }
+
+  void reset(Queue& queue) {
+    const TimeMs time = broker_.now() - dice_.below(5 * minutes);
+    queue.next_to_pop = queue.start;
+    while (queue.next_to_pop < queue.end() && queue.messages[queue.next_to_pop].time < time) {
+      ++queue.next_to_pop;
+    }
+    queue.leases.clear();
+    EXPECT_EQ(must(broker_->resetting.reset({"poppers", queue.name.topic, queue.name.id, time})),
+              (OffsetsByQueue{{queue.name.id, queue.next_to_pop}}));
+  }
+
+  void wait(Queue& /*any*/) {
+    broker_.rig.advance(dice_.below(dice_.one_in(25) ? 4 * days : 20 * seconds));
+    for (Queue& queue : queues_) {
+      while (!queue.timers.empty() && queue.timers.begin()->first <= broker_.now()) {
+        expect(queue, queue.timers.extract(queue.timers.begin()).mapped().body);
+      }
+    }
+    broker_.settle();
+  }
+
+  void delete_topic(Queue& chosen) {
+    const std::string_view topic = chosen.name.topic;
+    const TopicConfig config = broker_->catalog.find_topic(topic).value_or(TopicConfig{});
+    must(broker_->deleting.delete_topic(topic));
+    must(broker_->catalog.put_topic(topic, config));
+    for (Queue& queue : queues_) {
+      if (queue.name.topic == topic) queue = {queue.name};
+    }
+  }
+
+  void restart(Queue& /*any*/) {
+    broker_.stop();
+    if (dice_.one_in(3)) remove_all(broker_.directory.path() / "index");
+    broker_.start();
+  }
+
+  Dice dice_;
+  TestBroker broker_;
+  std::vector<Queue> queues_{{{"a", 0}}, {{"a", 1}}, {{"b", 0}}};
+  int bodies_ = 0;
+};
+
+void run_model_trials(const std::string& storage) {
+  for (unsigned seed = 0; seed < seed_count(5) && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    EXPECT_NO_THROW(ModelTrial(seed, storage).run());
+  }
+}
+
+TEST(Model, ABrokerOnTheCommitLogAgreesWithIt) { run_model_trials("commitlog"); }
+TEST(Model, ABrokerInMemoryAgreesWithIt) { run_model_trials("memory"); }
+
+}  // namespace
+}  // namespace keel::test

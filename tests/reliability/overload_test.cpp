@@ -1,0 +1,123 @@
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <keel/bytes.hpp>
+#include <list>
+
+#include "reliability/usage.hpp"
+#include "support/becomes.hpp"
+#include "support/broker_process.hpp"
+#include "support/remoting_client.hpp"
+
+namespace keel::test {
+namespace {
+
+using remoting::ResponseCode;
+
+class Overload : public testing::Test {
+ protected:
+  void TearDown() override {
+    EXPECT_EQ(bystander.pull("g", "orders", 1, bystander.send("orders", 1, "served")).bodies(),
+              std::vector<std::string>{"served"});
+    EXPECT_EQ(broker.terminate(), 0) << broker.log();
+  }
+
+  RemotingClient& connect() { return crowd.emplace_back(broker.address("remoting")); }
+
+  void expect_heap_below(std::int64_t mebibytes) const {
+    const std::int64_t heap = heap_kib(broker.pid()) / 1024;
+    RecordProperty("heap_mib", std::to_string(heap));
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    mebibytes += 2'048;  // A sanitizer holds on to freed memory, and adds its own.
+#endif
+    EXPECT_LT(heap, mebibytes);
+  }
+
+  BrokerProcess broker{R"(
+      [storage.commitlog]
+      flush = "sync"
+      segment_size = "1MiB"
+      [replication.standalone]
+      [filter.tag]
+      [topics.orders]
+      queues = 2
+      [transport.remoting]
+      listen = "127.0.0.1:0"
+      threads = 1
+      max_buffered = "64MiB")"};
+  RemotingClient bystander{broker.address("remoting")};
+  std::list<RemotingClient> crowd;
+};
+
+TEST_F(Overload, NoneOf16384SendsInFlightIsRefused) {
+  constexpr int each = 1'024;
+  const Request send = requests::send("orders", 0, std::string(1'024, 'x'));
+  while (crowd.size() < 16) connect();
+  for (int i = 0; i < each; ++i) {
+    for (RemotingClient& client : crowd) client.start(send);
+  }
+  for (RemotingClient& client : crowd) {
+    for (int i = 0; i < each; ++i) ASSERT_EQ(client.await_any_reply().code, 0);
+  }
+  EXPECT_EQ(bystander.send("orders", 0, "next"), 16'384);
+  expect_heap_below(64);
+}
+
+TEST_F(Overload, TenThousandConnectionsAreAllServed) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  if (files.rlim_max < 10'200) GTEST_SKIP() << "the hard limit on open files is too low";
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  while (crowd.size() < 10'000) connect().start(requests::send("orders", 0, "hello"));
+  for (RemotingClient& client : crowd) ASSERT_EQ(client.await_any_reply().code, 0);
+  expect_heap_below(64);
+}
+
+TEST_F(Overload, MemoryFollowsTheBytesReceivedNotThoseAnnounced) {
+  std::string start;
+  append_big_endian<std::uint32_t>(start, remoting::max_frame_size - 4);
+  append_big_endian<std::uint32_t>(start, remoting::max_header_size);
+  while (crowd.size() < 500) connect().write_raw(start + "{");
+  bystander.send("orders", 0, "after them");
+  expect_heap_below(16);
+}
+
+TEST_F(Overload, ClientsThatNeverFinishARequestAreClosed) {
+  std::string most;
+  append_big_endian<std::uint32_t>(most, remoting::max_frame_size - 4);
+  append_big_endian<std::uint32_t>(most, 2);
+  most.resize(8 << 20);
+  while (crowd.size() < 40) connect().write_raw(most);
+  crowd.front().await_close();
+  expect_heap_below(160);
+}
+
+TEST_F(Overload, ClientsThatNeverReadAreClosed) {
+  bystander.send("orders", 0, std::string(2 << 20, 'x'));
+  while (crowd.size() < 60) {
+    RemotingClient& client = connect();
+    for (int i = 0; i < 50; ++i) client.start(requests::pull("g", "orders", 0, 0));
+  }
+  EXPECT_TRUE(becomes([&] { return broker.log(); }, testing::HasSubstr("max_buffered")));
+  expect_heap_below(160);
+}
+
+TEST_F(Overload, RunningOutOfDescriptorsLeavesTheStoreItsOwn) {
+  bystander.send("orders", 0, "first");
+  const rlimit few{200, 200};
+  ASSERT_EQ(prlimit(broker.pid(), RLIMIT_NOFILE, &few, nullptr), 0);
+  while (crowd.size() < 300) connect();
+  crowd.back().await_close();
+  EXPECT_THAT(broker.log(), testing::HasSubstr("ulimit -n"));
+
+  // Each of these starts a segment.
+  for (int i = 0; i < 5; ++i) bystander.send("orders", 0, std::string(1 << 20, 'x'));
+  crowd.clear();
+  EXPECT_TRUE(becomes([&] { return open_descriptors(broker.pid()); }, testing::Lt(50)));
+  connect().send("orders", 0, "a newcomer");
+}
+
+}  // namespace
+}  // namespace keel::test
