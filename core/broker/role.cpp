@@ -29,9 +29,9 @@ Status Role::lead(const Leadership& leadership) {
   if (const Status whole = wholeness(); !whole) return Error{Cause::damaged, whole.error().message};
   Status status = ledger_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
-    if (!leadership.follows_loss) return;
-    TailGuard::arm(writer, storage_);
+    if (!leadership.follows_loss) return Status{};
     mend(writer, storage_, blueprint_.host);
+    return TailGuard::arm(writer, storage_);
   });
   if (status && leadership.follows_loss) directory_.show_topics();
   if (status) status = furnish();

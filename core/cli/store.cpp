@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 
+#include <keel/properties.hpp>
+#include "broker/log/mending.hpp"
 #include "broker/log/recovery.hpp"
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
@@ -28,6 +30,21 @@ struct ErrorsOnly final : kernel::Log {
   }
 };
 
+std::string describe_loss(const LostRecords& lost, const TopicNames& names) {
+  const QueueOffset count = lost.end - lost.first;
+  if (lost.queue == broker::changes_queue) {
+    return fmt::format("{} of the changes to topics, groups, offsets and timers", count);
+  }
+  if (lost.queue == broker::snapshots_queue) return fmt::format("{} of the snapshots", count);
+  if (lost.queue == broker::parked_queue) {
+    return fmt::format("{} of the delayed, half and retried messages", count);
+  }
+  const auto name = names.find(broker::topic_of(lost.queue));
+  return fmt::format("offsets {} to {} of queue {} of {}", lost.first, lost.end - 1,
+                     broker::queue_id_of(lost.queue),
+                     name == names.end() ? "an unknown topic" : "topic " + name->second);
+}
+
 /// The store that a configuration names, while no broker has it open.
 class ClosedStore {
  public:
@@ -48,14 +65,29 @@ class ClosedStore {
     return factory->check(hosts_.add(keeper), mode);
   }
 
-  /// Opening the store also rebuilds its index.
-  Result<TopicNames> topic_names() {
-    const auto storage = node::open_storage(plan_, hosts_);
-    const Result<broker::State> state = storage ? broker::recover(**storage) : storage.error();
+  /// Opens the repaired store, which rebuilds its index, and says what the broker has lost.
+  Status salvage_state(const std::vector<LostRecords>& losses) {
+    const auto opened = node::open_storage(plan_, hosts_);
+    if (!opened) return opened.error();
+    Storage& storage = **opened;
+    if (const auto last = broker::last_snapshot(storage);
+        last && last->floor < storage.bounds().start) {
+      say("the last snapshot is lost, so topics, groups, offsets and timers may be missing");
+    }
+    const Status distrusted = broker::distrust_snapshots(storage);
+    const Result<broker::State> state = distrusted ? broker::recover(storage) : distrusted.error();
     if (!state) return state.error();
+
     TopicNames names;
     for (const auto& [name, topic] : state->topics) names[topic.id] = name;
-    return names;
+    for (const LostRecords& lost : losses) say("dropped " + describe_loss(lost, names));
+    return broker::find_stranded(storage, *state, [](const Record& parked) {
+      std::string_view payload = parked.payload;
+      const Message message = next_record(payload).value_or(Message{});
+      say(fmt::format(
+          "message {:?} of topic {}, at position {}, is sound but may never be delivered",
+          find_property(message.properties, property::unique_key), message.topic, parked.position));
+    });
   }
 
  private:
@@ -63,21 +95,6 @@ class ClosedStore {
   kernel::SystemClock clock_;
   node::Hosts hosts_{std::make_unique<ErrorsOnly>(), clock_};
 };
-
-std::string describe_loss(const LostRecords& lost, const TopicNames& names) {
-  const QueueOffset count = lost.end - lost.first;
-  if (lost.queue == broker::changes_queue) {
-    return fmt::format("{} of the changes to topics, groups, offsets and timers", count);
-  }
-  if (lost.queue == broker::snapshots_queue) return fmt::format("{} of the snapshots", count);
-  if (lost.queue == broker::parked_queue) {
-    return fmt::format("{} of the delayed, half and retried messages", count);
-  }
-  const auto name = names.find(broker::topic_of(lost.queue));
-  return fmt::format("offsets {} to {} of queue {} of {}", lost.first, lost.end - 1,
-                     broker::queue_id_of(lost.queue),
-                     name == names.end() ? "an unknown topic" : "topic " + name->second);
-}
 
 Status verify_store(const StoreOptions& options) {
   const auto plan = read_plan(options.config);
@@ -111,12 +128,11 @@ Status repair_store(const StoreOptions& options) {
   if (!found) return found.error();
   for (const std::string& flaw : found->flaws) say("repaired: " + flaw);
 
-  const Result<TopicNames> names = store.topic_names();
-  for (const LostRecords& lost : found->losses) {
-    say("dropped " + describe_loss(lost, names ? *names : TopicNames{}));
-  }
+  if (Status salvaged = store.salvage_state(found->losses); !salvaged) return salvaged;
+  // The salvage has appended, which must not hide the loss from the next start.
+  if (const auto marked = store.check(CheckMode::repair); !marked) return marked.error();
   say(fmt::format("kept {} records", found->sound_records));
-  return names ? Status{} : names.error();
+  return {};
 }
 
 }  // namespace

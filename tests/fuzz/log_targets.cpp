@@ -67,7 +67,10 @@ void run_recovery(std::string_view input) {
   const auto& factory = *static_cast<const Factory<Storage>*>(plugin.table);
   const Host host = rig.host(plugin, "checkpoint_interval = '4KiB'\nreserve = '0B'\npath = '" +
                                          store.path().string() + "'");
-  if (input.size() % 2 == 0) must(factory.check(host, CheckMode::repair));
+  if (input.size() % 2 == 0) {
+    must(factory.check(host, CheckMode::repair));
+    must(factory.create(host));
+  }
   for (int opening = 0; opening < 2; ++opening) {
     if (const auto storage = factory.create(host)) read_through(**storage);
   }

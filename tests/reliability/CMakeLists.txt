@@ -12,7 +12,7 @@ keel_add_test(reliability_test
     rich_store.cpp
     simulated_disk.cpp
     soak_test.cpp
-  LIBRARIES keel_test_broker keel_test_client
+  LIBRARIES keel_test_broker keel_test_client PkgConfig::deflate
   NEEDS keel keel_plugins)
 target_include_directories(reliability_test PRIVATE ${PROJECT_SOURCE_DIR}/sdk/conformance/include)
 # So that plugins find the simulated disk's calls before the C library's.

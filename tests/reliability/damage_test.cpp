@@ -6,6 +6,7 @@
 #include <keel/services/offsets.hpp>
 #include <keel/services/popping.hpp>
 
+#include "broker/log/queue_keys.hpp"
 #include "reliability/rich_store.hpp"
 #include "reliability/seeds.hpp"
 #include "support/files.hpp"
@@ -76,6 +77,7 @@ class DamageTrial {
     std::string payload;
     Placement place;
     Position end;
+    Position append;
     bool is_hit = false;
   };
 
@@ -102,7 +104,8 @@ class DamageTrial {
       const std::vector<Placement> places = log_.append_all(drafts);
       for (std::size_t i = 0; i < drafts.size(); ++i) {
         const Position end = i + 1 < places.size() ? places[i + 1].position : log_.end();
-        written_.push_back({drafts[i].queue, drafts[i].payload, places[i], end});
+        written_.push_back(
+            {drafts[i].queue, drafts[i].payload, places[i], end, places[0].position});
       }
     }
     end_ = log_.end();
@@ -122,6 +125,13 @@ class DamageTrial {
     return payload;
   }
 
+  /// With no marker, the remains of an append at the log's end pass for a torn write.
+  bool is_in_last_append_before_a_hit(const Written& record) const {
+    return std::ranges::all_of(written_, [&](const Written& other) {
+      return other.append <= record.append || other.is_hit;
+    });
+  }
+
   void expect_nothing_wrong_is_served(const fs::path& store) {
     if (const Status opened = open(store); !opened) {
       EXPECT_TRUE(fails(opened, Cause::damaged, "damaged at position"));
@@ -134,6 +144,9 @@ class DamageTrial {
       if (payload && *payload) {
         EXPECT_TRUE(*payload == record.payload && !record.is_hit) << record.place.position;
       } else {
+        EXPECT_TRUE(record.is_hit || fails(payload, Cause::damaged) ||
+                    is_in_last_append_before_a_hit(record))
+            << "a start has destroyed " << record.place.position;
         is_whole = false;
       }
     }
@@ -157,7 +170,7 @@ class DamageTrial {
       EXPECT_TRUE(record.is_hit ? !payload || !*payload : payload && *payload == record.payload)
           << record.place.position;
     }
-    EXPECT_TRUE(sound == std::ssize(written_) || log_.storage->traits().tail_may_be_lost);
+    EXPECT_TRUE(log_.storage->traits().tail_may_be_lost);
     log_.storage.reset();
   }
 
@@ -176,11 +189,36 @@ TEST(Damage, IsNeverServedOrSilentAndARepairKeepsEverySoundRecord) {
   }
 }
 
+std::string repair(const fs::path& store) {
+  write_file(store / "keel.toml",
+             "[transport.remoting]\n[replication.standalone]\n[storage.commitlog]\npath = "
+             "'.'\nreserve = '0B'");
+  const Finished repaired = run_keel({"store", "repair", "-c", "keel.toml"}, store);
+  EXPECT_EQ(repaired.exit_code, 0) << repaired.errors;
+  return repaired.output;
+}
+
+/// Stops the broker, and flips a bit in the last change to its state.
+void spoil_last_change(TestBroker& broker) {
+  Position last = 0;
+  const QueueOffset end = broker.storage().queue_bounds(broker::changes_queue, end_of_log).end;
+  must(broker.storage().read_queue({broker::changes_queue, end - 1}, [&](const Record& record) {
+    last = record.position;
+    return Visit::stop;
+  }));
+  broker.stop();
+  for (const fs::path& segment : fs::directory_iterator{broker.directory.path() / "log"}) {
+    std::string bytes = read_file(segment);
+    if (const Position at = last - std::stoull(segment.stem()); at < bytes.size()) ++bytes[at + 20];
+    write_file(segment, bytes);
+  }
+}
+
 void repair_and_use(Dice dice) {
   const TempDir store;
   fs::copy(format_1_store, store.path(), fs::copy_options::recursive);
   for (int wounds = 1 + dice.below(3); wounds > 0; --wounds) wound_a_file(dice, store.path());
-  must(check_store(store.path(), CheckMode::repair));
+  repair(store.path());
 
   TestBroker broker{rich_store_setup(store.path())};
   must(broker->catalog.put_topic("orders", {}));
@@ -205,6 +243,34 @@ TEST(Damage, ABrokerWorksAfterARepairWhateverWasLost) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     EXPECT_NO_THROW(repair_and_use(Dice{seed}));
   }
+}
+
+TEST(Repair, ADroppedSnapshotIsMadeUpForByEarlierChanges) {
+  TestBroker broker{{}};
+  broker.advance(70 * hours);
+  must(broker.send(orders, "keeps the next segment"));
+  broker.advance(20 * hours);
+  broker.settle();
+  must(broker->offsets.commit("g", orders, 1));
+  must(broker.send(orders, "later"));
+  broker.advance(60 * hours);
+  broker.settle();
+  spoil_last_change(broker);
+  repair(broker.directory.path());
+  for (int start = 0; start < 2; ++start) {
+    broker.restart();
+    EXPECT_EQ(broker->offsets.committed("g", orders), 1);
+  }
+}
+
+TEST(Repair, NamesADelayedMessageThatHasLostItsTimer) {
+  TestBroker broker{{}};
+  must(broker.send(orders, "x", {{"DELAY", "1"}, {"UNIQ_KEY", "safe"}}));
+  must(broker.send(orders, "x", {{"DELAY", "1"}, {"UNIQ_KEY", "stranded"}}));
+  spoil_last_change(broker);
+  EXPECT_THAT(
+      repair(broker.directory.path()),
+      testing::AllOf(HasSubstr("\"stranded\" of topic orders"), testing::Not(HasSubstr("safe"))));
 }
 
 TEST(StoreCommands, NameTheDamageAndWhatTheyDrop) {

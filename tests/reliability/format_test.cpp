@@ -60,8 +60,9 @@ void expect_messages(TestBroker& broker) {
   EXPECT_THAT(found, ElementsAre("paid", large));
 
   found.clear();
+  broker.rig.advance(hours);
   const auto producer = broker.connect({"producer", {"shop"}, {}});
-  broker.advance(hours);
+  broker.advance(0);
   must(broker->popping.pop({.group = "billing", .queue = orders}, keep));
   EXPECT_THAT(found, ElementsAre("paid")) << "its lease has run out";
   EXPECT_THAT(broker.bodies({"%RETRY%readers", 0}), ElementsAre(large));

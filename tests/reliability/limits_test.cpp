@@ -13,16 +13,20 @@ int count_until_refused(FunctionRef<Status(const std::string&)> make, std::strin
   }
 }
 
-TEST(Limits, TopicsAndGroupsPastThemAreRefused) {
+TEST(Limits, TopicsAndGroupsPastThemAreRefusedAndAFullBrokerRecovers) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "it takes minutes without optimization";
 #endif
-  TestBroker broker{{.storage = "memory"}};
+  TestBroker broker{{}};
   Catalog& catalog = broker->catalog;
-  const auto topic = [&](const std::string& name) { return catalog.put_topic(name, {1, 1}); };
+  const auto topic = [&](const std::string& name) { return catalog.put_topic(name, {}); };
   const auto group = [&](const std::string& name) { return catalog.put_group(name, {}); };
   EXPECT_GT(count_until_refused(topic, "at most 250000"), 249'990);
   EXPECT_GT(count_until_refused(group, "at most 100000"), 99'990);
+
+  broker.stop();
+  std::filesystem::remove(broker.directory.path() / "synced");  // As after a power cut.
+  broker.start();
   must(broker.send(orders, "still served"));
 }
 

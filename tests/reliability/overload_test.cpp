@@ -104,6 +104,17 @@ TEST_F(Overload, ClientsThatNeverReadAreClosed) {
   expect_heap_below(160);
 }
 
+TEST_F(Overload, ReadersOfOneLargeMessageAreNotTakenForStuck) {
+  while (crowd.size() < 60) {
+    connect().start(requests::pull("g", "orders", 0, 0)
+                        .with("sysFlag", "6")
+                        .with("suspendTimeoutMillis", "60000"));
+    crowd.back().query_offset("g", "orders", 0);
+  }
+  bystander.send("orders", 0, std::string(2 << 20, 'x'));
+  for (RemotingClient& client : crowd) EXPECT_EQ(client.await_any_reply().bodies().size(), 1);
+}
+
 TEST_F(Overload, RunningOutOfDescriptorsLeavesTheStoreItsOwn) {
   bystander.send("orders", 0, "first");
   const rlimit few{200, 200};

@@ -211,19 +211,22 @@ TEST(FailedSync, StopsAcknowledgementsForGood) {
     broker.settle();
 
     disk.fail_one_sync();
-    EXPECT_EQ(broker.send(orders, "dropped").ok(), flush == "async");
+    EXPECT_EQ(broker.send(orders, "doubtful").ok(), flush == "async");
     EXPECT_ANY_THROW(broker.settle());
     for (int attempt = 0; attempt < 3; ++attempt) {
       broker.advance(hours);
       EXPECT_TRUE(fails(broker.send(orders, "refused"), Cause::io, "until Keel is restarted"));
     }
 
+    // The page cache still has what the disk lacks.
+    broker.restart();
+    EXPECT_TRUE(broker.storage().traits().tail_may_be_lost);
+    must(broker.send(orders, "new"));
     broker.stop();
     Dice dice{0};
     disk.cut_power(dice);
     broker.start();
-    must(broker.send(orders, "new"));
-    EXPECT_THAT(broker.bodies(orders), testing::ElementsAre("kept", "new"));
+    EXPECT_THAT(broker.bodies(orders), testing::ElementsAre("kept", "doubtful", "new"));
   }
 }
 

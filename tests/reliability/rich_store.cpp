@@ -14,7 +14,9 @@ namespace {
 struct MemoKeeper final : Replication {
   Result<std::string> start(const ReplicationContext& context) override {
     listener = &context.broker;
-    must(listener->lead({.epoch = context.storage.bounds().epoch + 1, .memo = "memo"}));
+    must(listener->lead({.epoch = context.storage.bounds().epoch + 1,
+                         .memo = "memo",
+                         .follows_loss = context.storage.traits().tail_may_be_lost}));
     return std::string{};
   }
   void appended() override {}

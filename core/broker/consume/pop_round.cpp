@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "broker/consume/leases.hpp"
 #include "broker/numbers.hpp"
 
@@ -62,15 +63,19 @@ QueueOffset PopRound::cursor(GroupQueue reader, QueueBounds bounds) {
 
 PopRound::Outstanding PopRound::survey_unordered(GroupQueue reader) {
   Outstanding found;
+  const QueueOffset start = messages.bounds(reader.queue).start;
+  std::size_t expired = 0;
   for (const auto& [end, listed] : lease_ends_of(writer.state(), reader)) {
     if (end.visible_at > writer.now()) {
       alarm = std::min(alarm, end.visible_at);
       break;
     }
-    if (std::ssize(found.due) == budget.messages) {
+    if (std::cmp_equal(found.due.size() - expired, budget.messages) || expired == max_passed_over) {
       left_some = true;
       break;
     }
+    // One that retention has deleted takes no place in the reply.
+    if (end.offset < start) ++expired;
     found.due.push_back(end.offset);
   }
   std::ranges::sort(found.due);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <vector>
 
 namespace keel::broker {
 
@@ -39,19 +40,27 @@ void forget_old_losses(Writer& writer, const Storage& storage) {
 
 }  // namespace
 
-void TailGuard::arm(Writer& writer, const Storage& storage) {
+Status TailGuard::arm(Writer& writer, const Storage& storage) {
   forget_old_losses(writer, storage);
   const State& state = writer.state();
   writer.put(state.lost_tails, {changes_queue, writer.epoch()},
              {.last_group = static_cast<GroupId>(state.tallies.get(Tally::last_group_id)),
+              .last_topic = static_cast<TopicId>(state.tallies.get(Tally::last_topic_id)),
               .found_at = writer.now()});
+  std::vector<std::pair<QueueKey, QueueOffset>> ends;
   for (const auto& [name, topic] : state.topics) {
     for (std::int32_t id = 0; id < topic.widest; ++id) {
       const QueueKey queue = queue_key(topic.id, id);
-      writer.put(state.lost_tails, {queue, writer.epoch()},
-                 {.end = storage.queue_bounds(queue, end_of_log).end});
+      if (const QueueOffset end = storage.queue_bounds(queue, end_of_log).end; end > 0)
+        ends.emplace_back(queue, end);
     }
   }
+  for (const auto& [queue, end] : ends) {
+    writer.put(state.lost_tails, {queue, writer.epoch()}, {.end = end});
+    if (writer.staged_bytes() < Writer::enough_bytes) continue;
+    if (Status flushed = writer.flush(); !flushed) return flushed;
+  }
+  return {};
 }
 
 std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::string()> own_id,
@@ -66,7 +75,8 @@ std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::
     QueueOffset safe = wanted;
     for (const auto& [key, loss] : losses_after(*state, state->heeded_losses.get(holder))) {
       const LostTail* tail = state->lost_tails.find(QueueEpoch{reader.queue, key.epoch});
-      const bool is_newcomer = tail == nullptr || reader.group > loss.last_group;
+      const bool is_newcomer =
+          topic_of(reader.queue) > loss.last_topic || reader.group > loss.last_group;
       const QueueOffset end = tail == nullptr ? 0 : tail->end;
       if (end < bounds.start || (is_newcomer && !is_recent(loss, host_.now_ms()))) continue;
       safe = std::min(safe, end);

@@ -19,8 +19,8 @@ class TailGuard {
  public:
   TailGuard(Ledger& ledger, Host host) : ledger_(ledger), host_(host) {}
 
-  /// Notes where every queue ends. Call it after such a recovery, before the first send.
-  static void arm(Writer& writer, const Storage& storage);
+  /// Notes where every used queue ends. Call it after such a recovery, before the first send.
+  static Status arm(Writer& writer, const Storage& storage);
 
   /// Where the reader must go back to, if it must. `own_id` gives the id of a client that keeps its
   /// own offsets, and nothing for one that shares its group's.

@@ -20,7 +20,7 @@ Ledger::Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& 
       host_(host),
       writer_(storage) {}
 
-Status Ledger::open(Epoch epoch, FunctionRef<void(Writer&)> first) {
+Status Ledger::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
   {
     const std::scoped_lock lock{write_mutex_};
     const LogBounds bounds = storage_.bounds();
@@ -31,8 +31,7 @@ Status Ledger::open(Epoch epoch, FunctionRef<void(Writer&)> first) {
   }
   Status marked = write([&](Writer& writer) {
     writer.put(writer.state().tallies, Tally::epoch, epoch);
-    first(writer);
-    return Status{};
+    return first(writer);
   });
   if (!marked || !storage_.traits().needs_sync) return marked;
   // What was acknowledged before the restart must be readable as soon as requests are answered.

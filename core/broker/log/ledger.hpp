@@ -35,7 +35,7 @@ class Ledger {
   Ledger(Storage& storage, Commits& commits, Waiters& waiters, Scheduler& scheduler, Host host);
 
   /// Starts to accept writes. What `first` stages goes into the append that opens the epoch.
-  Status open(Epoch epoch, FunctionRef<void(Writer&)> first);
+  Status open(Epoch epoch, FunctionRef<Status(Writer&)> first);
   void close();
   bool is_open() const { return commits_.leads(); }
 

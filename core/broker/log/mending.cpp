@@ -6,6 +6,7 @@
 #include <keel/message.hpp>
 #include <unordered_set>
 
+#include <map>
 #include "broker/consume/leases.hpp"
 #include "broker/settings.hpp"
 
@@ -122,6 +123,36 @@ void mend(Writer& writer, const Storage& storage, Host host) {
   mender.readopt_topics();
   mender.mend_readers();
   mender.mend_parked();
+}
+
+Status find_stranded(const Storage& storage, const State& state,
+                     FunctionRef<void(const Record&)> visit) {
+  const auto read_all = [&](QueueKey queue, RecordVisitor visitor) {
+    const auto read =
+        storage.read_queue({queue, storage.queue_bounds(queue, end_of_log).start}, visitor);
+    return read ? Status{} : read.error();
+  };
+  // A message is parked in one append with its change, which comes last. These are the stretches
+  // that lack a change: the start of each, by its end.
+  std::map<Position, Position> gaps;
+  Record last{.offset = -1};
+  Status read = read_all(changes_queue, [&](const Record& change) {
+    if (last.offset >= 0 && change.offset != last.offset + 1) gaps[change.position] = last.position;
+    last = change;
+    return Visit::proceed;
+  });
+  if (!read) return read;
+  gaps[end_of_log] = last.position;
+
+  std::unordered_set<QueueOffset> waiting;
+  for (const auto& [key, timer] : state.timers) waiting.insert(timer.place);
+  for (const auto& [ticket, half] : state.half_messages) waiting.insert(half.place);
+  return read_all(parked_queue, [&](const Record& parked) {
+    if (gaps.upper_bound(parked.position)->second <= parked.position &&
+        !waiting.contains(parked.offset))
+      visit(parked);
+    return Visit::proceed;
+  });
 }
 
 }  // namespace keel::broker

@@ -12,4 +12,9 @@ namespace keel::broker {
 /// anywhere: a message that a row refers to, or one of two changes that belong together.
 void mend(Writer& writer, const Storage& storage, Host host);
 
+/// Visits the sound delayed, half and retried messages that no longer wait, and whose change may be
+/// one that a repair has dropped.
+Status find_stranded(const Storage& storage, const State& state,
+                     FunctionRef<void(const Record&)> visit);
+
 }  // namespace keel::broker

@@ -5,19 +5,15 @@
 namespace keel::broker {
 namespace {
 
-/// False if a repair has dropped some of them.
-Result<bool> replay_changes(const Storage& storage, QueueOffset from, State& state) {
+Status replay_changes(const Storage& storage, QueueOffset from, State& state) {
   Status applied;
-  QueueOffset count = 0;
+
   const auto end =
       storage.read_queue({.queue = changes_queue, .from = from}, [&](const Record& record) {
-        ++count;
         applied = state.apply(record.payload);
         return applied ? Visit::proceed : Visit::stop;
       });
-  if (!end) return end.error();
-  if (!applied) return applied.error();
-  return from + count == *end;
+  return end ? applied : end.error();
 }
 
 }  // namespace
@@ -50,17 +46,23 @@ Result<State> recover(Storage& storage) {
 
   State state;
   const QueueOffset oldest = storage.queue_bounds(changes_queue, end_of_log).start;
-  Result<bool> is_whole = replay_changes(storage, std::max(snapshot->replay_from, oldest), state);
-  if (is_whole && !*is_whole) {
-    // What a dropped part of the snapshot said may still stand in earlier changes.
-    state = {};
-    is_whole = replay_changes(storage, oldest, state);
-  }
-  if (!is_whole) return is_whole.error();
+  const Status replayed = replay_changes(storage, std::max(snapshot->replay_from, oldest), state);
+  if (!replayed) return replayed.error();
 
   for (const auto& [queue, end] : state.queue_ends) storage.set_queue_start(queue, end);
   for (const auto& [id, topic] : state.deleted_topics) drop_queues(storage, id, topic);
   return state;
+}
+
+Status distrust_snapshots(Storage& storage) {
+  const LogBounds log = storage.bounds();
+  std::string end;
+  encode(end, SnapshotEnd{.replay_from = 0, .floor = log.start});
+  const RecordDraft record{.queue = snapshots_queue, .payload = {end}};
+  Placement placement;
+  const auto appended = storage.append(
+      {log.epoch, log.time, {&record, 1}, /*may_use_reserve=*/true}, {&placement, 1});
+  return appended ? Status{} : appended.error();
 }
 
 void drop_queues(Storage& storage, TopicId id, const DeletedTopic& topic) {

@@ -26,6 +26,10 @@ Result<SnapshotEnd> last_snapshot(const Storage& storage);
 /// too late to hold a whole state.
 Result<State> recover(Storage& storage);
 
+/// After a repair, the last snapshot may lack parts that earlier changes still hold. This makes
+/// `recover` replay all that the log has, and take that for the whole state.
+Status distrust_snapshots(Storage& storage);
+
 /// The storage need not remember this, so it is repeated by recovery, and on each replica.
 void drop_queues(Storage& storage, TopicId id, const DeletedTopic& topic);
 

@@ -84,11 +84,12 @@ struct QueueEpoch {
 
 struct LostTail {
   QueueOffset end = 0;
-  /// These two are only in the row of `changes_queue`, which stands for the loss as a whole.
+  /// These are only in the row of `changes_queue`, which stands for the loss as a whole.
   GroupId last_group = 0;
+  TopicId last_topic = 0;
   TimeMs found_at = 0;
 
-  static auto fields(auto& t) { return std::tie(t.end, t.last_group, t.found_at); }
+  static auto fields(auto& t) { return std::tie(t.end, t.last_group, t.last_topic, t.found_at); }
 };
 
 /// A group, or one broadcasting member of it.

@@ -130,13 +130,10 @@ class StoreCheck {
 
   /// In an order that lets a second repair finish what a crash has interrupted.
   Status repair(const std::vector<Hole>& holes) {
-    Status status;
-    if (!holes.empty() || !last_stop_.is_sound) {
-      Result<Marker> marker = Marker::open(folder_.marker_path());
-      if (!marker) return marker.error();
-      marker->set_start(layout_.start());
-      status = marker->mark_repaired(synced_);
-    }
+    Result<Marker> marker = Marker::open(folder_.marker_path());
+    if (!marker) return marker.error();
+    marker->set_start(layout_.start());
+    Status status = marker->mark_unsure(synced_);
     if (!holes.empty()) first_stale_run_ = std::min(first_stale_run_, holes.front().start + 1);
     if (status) status = create_folder(folder_.runs().folder());
     if (status) status = create_folder(folder_.segments().folder());

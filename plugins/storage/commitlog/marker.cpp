@@ -82,7 +82,7 @@ Status Marker::mark_closed(Position synced) const {
   return written ? file_.sync() : written;
 }
 
-Status Marker::mark_repaired(Position synced) const {
+Status Marker::mark_unsure(Position synced) const {
   const Status written = write(synced, false, {});
   return written ? file_.sync() : written;
 }

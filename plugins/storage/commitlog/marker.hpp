@@ -44,7 +44,7 @@ class Marker {
   Status mark_open(Position synced) const;
   Status mark_closed(Position synced) const;
   /// Makes the next start act as after a power cut.
-  Status mark_repaired(Position synced) const;
+  Status mark_unsure(Position synced) const;
   /// Does not wait: a mark that lags is still true.
   Status mark_synced(Position synced) const { return write(synced, false, boot_id_); }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "commitlog/survey.hpp"
 
 namespace keel::storage {
 namespace {
@@ -26,6 +27,7 @@ class Recovery {
     if (status) status = load_runs();
     if (status) status = check_segment_sizes();
     if (status) status = drop_unused_runs();
+    if (status && !last_stop_.clean && !last_stop_.same_boot) status = rewrite_unsynced();
     if (status) status = replay();
     if (status) status = cut_and_sync();
     if (!status) return status.error();
@@ -56,6 +58,8 @@ class Recovery {
     if (!is_new_ && !last_stop_.is_sound) {
       host_.warn(folder_.marker_path() +
                  " is damaged or missing, so the log is treated as after a power cut.");
+      // A fault before a sound append may be damage, and cutting there would destroy that append.
+      synced_ = last_sound_end(layout_);
     }
     return {};
   }
@@ -129,6 +133,20 @@ class Recovery {
     const Result<RunPtr> stored = folder_.store_run(*tail_.freeze());
     if (!stored) return stored.error();
     layout_.last_expired = *stored;
+    return {};
+  }
+
+  /// After a failed sync, Linux serves pages that it will never write unless they change again.
+  Status rewrite_unsynced() const {
+    for (const Segment& segment : layout_.segments) {
+      const std::uint64_t from = std::max(synced_, segment.start) - segment.start;
+      if (from >= segment.bytes.size) continue;
+      const Result<File> file = File::open(segment.name, File::Mode::write_or_create);
+      Status written =
+          file ? file->write_at(from, segment.bytes.view().substr(from)) : file.error();
+      // A full disk must not stop the broker that is to free it.
+      if (!written && written.error().cause != Cause::no_space) return written;
+    }
     return {};
   }
 

@@ -119,6 +119,7 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
 
   const Status status = health_locked();
   if (status) synced_ = target;
+  const Position durable = synced_;
   std::vector<Waiter> ready;
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     const bool answered = !status || waiter.end <= target;
@@ -126,7 +127,8 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   }
   lock.unlock();
 
-  if (const Status marked = status ? marker_.mark_synced(target) : Status(); !marked) {
+  if (const Status marked = status ? marker_.mark_synced(durable) : marker_.mark_unsure(durable);
+      !marked) {
     host_.warn(marked.error().message);
   }
   marking.unlock();

@@ -1,5 +1,6 @@
 // RocketMQ's gRPC API, served from inside the broker or forwarded to others.
 
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -8,6 +9,7 @@
 #include <keel/transport.hpp>
 
 #include <unistd.h>
+#include <limits>
 #include "net/doorway.hpp"
 #include "security/certificate.hpp"
 #include "service.hpp"
@@ -31,6 +33,9 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
      "start."},
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections in plain text."},
+    {"max_buffered", KEEL_SETTING_SIZE, R"("1GiB")",
+     "Memory for calls under way. Near it, gRPC cancels calls and closes connections.", nullptr,
+     16 << 20, std::numeric_limits<std::int64_t>::max()},
 });
 
 constexpr int max_request_bytes = 130 << 20;
@@ -102,6 +107,7 @@ class GrpcTransport final : public Transport {
     plaintext_ = builder.experimental().AddExternalConnectionAcceptor(
         from_descriptor, grpc::InsecureServerCredentials());
     builder.SetMaxReceiveMessageSize(max_request_bytes);
+    builder.SetResourceQuota(grpc::ResourceQuota{}.Resize(host_.number("max_buffered")));
     // Clients ping idle connections more often than gRPC allows by default.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);

@@ -236,7 +236,7 @@ struct Factory<Storage> {
   Result<std::unique_ptr<Storage>> (*create)(Host host);
   Result<std::unique_ptr<Storage>> (*wrap)(Host host, std::unique_ptr<Storage> inner) = nullptr;
   /// Optional. Reads a closed store through. A repair leaves one that opens, with each sound
-  /// record at its position and offset; if it dropped any, `tail_may_be_lost` is then set.
+  /// record at its position and offset; `tail_may_be_lost` is then set.
   Result<Checkup> (*check)(Host host, CheckMode mode) = nullptr;
 };
 

@@ -87,6 +87,7 @@ TEST_F(Recovery, IdentityChangesOnceWhenTheTailMayBeLost) {
   reboot();
   const std::uint64_t second = identity_at_start();
   EXPECT_NE(second, first);
+  append({1, "a broker has acted on the loss"});
   crash();
   EXPECT_EQ(identity_at_start(), second);
 }

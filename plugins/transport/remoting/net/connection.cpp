@@ -85,10 +85,11 @@ void ClientConnection::count_buffers() {
   worker_.note_buffers(std::exchange(counted_bytes_, bytes), bytes);
 }
 
-bool ClientConnection::free_empty_buffers() {
+bool ClientConnection::trim_buffers() {
+  output_.erase(0, std::exchange(output_sent_, 0));
   discarded_.clear();
   for (std::string* buffer : {&input_, &output_, &discarded_}) {
-    if (buffer->empty()) buffer->shrink_to_fit();
+    if (buffer->size() <= buffer->capacity() / 2) buffer->shrink_to_fit();
   }
   count_buffers();
   return !input_.empty() || !output_.empty();
@@ -102,7 +103,7 @@ void ClientConnection::evict() {
   input_.clear();
   output_.clear();
   output_sent_ = 0;
-  free_empty_buffers();
+  trim_buffers();
 }
 
 bool ClientConnection::is_congested() const {

@@ -38,8 +38,8 @@ class ClientConnection final : public Peer {
   /// Frees the buffers of a quiet connection, and closes one that has been silent for two minutes.
   void sweep();
 
-  /// False if it has no other.
-  bool free_empty_buffers();
+  /// Frees what its buffers do not need. False if they are empty.
+  bool trim_buffers();
   /// Closes it, to make room for the others.
   void evict();
   /// The worker's last turn in which a request began or ended, or the client took some output.

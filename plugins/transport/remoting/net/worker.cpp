@@ -127,7 +127,7 @@ void Worker::flush_all() {
 
 void Worker::shed_load() {
   std::vector stuck(connections_.begin(), connections_.end());
-  std::erase_if(stuck, [](const auto& connection) { return !connection->free_empty_buffers(); });
+  std::erase_if(stuck, [](const auto& connection) { return !connection->trim_buffers(); });
   std::ranges::sort(stuck, {}, &ClientConnection::last_progress);
   for (const auto& connection : stuck) {
     if (buffered_ <= max_buffered_ / 4 * 3) break;

@@ -53,6 +53,8 @@ class OrderTest {
     sandbox.admin().awaitCommitted(group, topic.queue(0), 50);
 
     first.consumer().shutdown();
+    // The client's timer can renew a lock that its shutdown has just released.
+    sandbox.admin().unlock(group, first.consumer().buildMQClientId(), topic.queue(0));
     sandbox.newMember(group, topic, deliveries::listenOrderly);
     sandbox.send(topic, sent.subList(50, 100));
 

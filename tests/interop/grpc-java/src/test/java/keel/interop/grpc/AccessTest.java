@@ -9,15 +9,6 @@ import apache.rocketmq.v2.Code;
 import apache.rocketmq.v2.MessagingServiceGrpc;
 import apache.rocketmq.v2.Resource;
 import apache.rocketmq.v2.Status;
-import com.google.protobuf.Descriptors.FieldDescriptor;
-import com.google.protobuf.Message;
-import io.grpc.CallOptions;
-import io.grpc.ClientCall;
-import io.grpc.ManagedChannel;
-import io.grpc.Metadata;
-import io.grpc.MethodDescriptor;
-import io.grpc.MethodDescriptor.PrototypeMarshaller;
-import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
@@ -28,9 +19,17 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import keel.interop.grpc.fixture.Clients;
 import keel.interop.grpc.fixture.Sandbox;
-
 import org.apache.rocketmq.client.apis.ClientConfiguration;
 import org.apache.rocketmq.client.apis.StaticSessionCredentialsProvider;
+import org.apache.rocketmq.shaded.com.google.protobuf.Descriptors.FieldDescriptor;
+import org.apache.rocketmq.shaded.com.google.protobuf.Message;
+import org.apache.rocketmq.shaded.grpc.netty.NettyChannelBuilder;
+import org.apache.rocketmq.shaded.io.grpc.CallOptions;
+import org.apache.rocketmq.shaded.io.grpc.ClientCall;
+import org.apache.rocketmq.shaded.io.grpc.ManagedChannel;
+import org.apache.rocketmq.shaded.io.grpc.Metadata;
+import org.apache.rocketmq.shaded.io.grpc.MethodDescriptor;
+import org.apache.rocketmq.shaded.io.grpc.MethodDescriptor.PrototypeMarshaller;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -133,8 +132,8 @@ class AccessTest {
           }
 
           @Override
-          public void onClose(io.grpc.Status status, Metadata trailers) {
-            boolean unknown = status.getCode() == io.grpc.Status.Code.UNIMPLEMENTED;
+          public void onClose(org.apache.rocketmq.shaded.io.grpc.Status status, Metadata trailers) {
+            boolean unknown = status.getCode().name().equals("UNIMPLEMENTED");
             code.complete(unknown ? Code.NOT_IMPLEMENTED : Code.INTERNAL_ERROR);
           }
         },
@@ -150,7 +149,7 @@ class AccessTest {
 
   /** Names the topic and the group wherever the request has a place for one. */
   private static Message aboutOrders(Message.Builder request) {
-    
+
     var nested = List.of("messages", "message_queue", "settings", "subscription", "subscriptions");
     for (FieldDescriptor field : request.getDescriptorForType().getFields()) {
       Object value;

@@ -46,12 +46,17 @@ class ImportTest {
         "--dir apache --heap 512m --set mappedFileSizeCommitLog=262144 --set maxMessageSize=65536"
             + " --set mappedFileSizeConsumeQueue=2000 --set transactionTimeOut=3600000"
             + " --set brokerFastFailureEnable=false --set diskMaxUsedSpaceRatio=95 --release ";
-    start(Stream.concat(Stream.of(Server.REPOSITORY + "/tests/apache/serve"), Stream.of((settings + Server.RELEASE).split(" "))).toArray(String[]::new));
+    start(
+        Stream.concat(
+                Stream.of(Server.REPOSITORY + "/tests/apache/serve"),
+                Stream.of((settings + Server.RELEASE).split(" ")))
+            .toArray(String[]::new));
     String file = Server.configure("imported", "listen = '127.0.0.1:0'");
     MessageExt sample;
     try {
       sample = leaveWorkUnfinished();
-      assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file)).contains("is in use");
+      assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file))
+          .contains("is in use");
     } finally {
       stop();
     }
@@ -73,17 +78,21 @@ class ImportTest {
   private MessageExt leaveWorkUnfinished() throws Exception {
     for (String topic : List.of("orders", "gone", "jobs")) {
       int queues = topic.equals("orders") ? 3 : 1;
-      api.createTopic(server.address("remoting"), "TBW102", new TopicConfig(topic, queues, queues, 6), 20_000);
+      api.createTopic(
+          server.address("remoting"), "TBW102", new TopicConfig(topic, queues, queues, 6), 20_000);
       eventually(() -> assertThat(producer.fetchPublishMessageQueues(topic)).hasSize(queues));
     }
     producer.send(message("gone", "deleted"));
-    eventually(() -> assertThat(producer.maxOffset(new MessageQueue("gone", "broker-a", 0))).isOne());
+    eventually(
+        () -> assertThat(producer.maxOffset(new MessageQueue("gone", "broker-a", 0))).isOne());
     api.deleteTopicInBroker(server.address("remoting"), "gone", 20_000);
 
     sendOrders(0, 1000);
     sendDelayed("delivered level", "DELAY", "1");
-    producer.sendMessageInTransaction(message("orders", "committed"), LocalTransactionState.COMMIT_MESSAGE);
-    producer.sendMessageInTransaction(message("orders", "rolled back"), LocalTransactionState.ROLLBACK_MESSAGE);
+    producer.sendMessageInTransaction(
+        message("orders", "committed"), LocalTransactionState.COMMIT_MESSAGE);
+    producer.sendMessageInTransaction(
+        message("orders", "rolled back"), LocalTransactionState.ROLLBACK_MESSAGE);
     if (HAS_POP_AND_TIMERS) {
       sendDelayed("delivered timer", "TIMER_DELAY_SEC", "1");
       sendDelayed("timer", "TIMER_DELAY_SEC", "3600");
@@ -97,7 +106,10 @@ class ImportTest {
     sendDelayed("level", "DELAY", "17");
     producer.sendMessageInTransaction(message("orders", "open"), LocalTransactionState.UNKNOW);
     if (HAS_POP_AND_TIMERS) {
-      eventually(() -> assertThat(producer.maxOffset(new MessageQueue("%RETRY%workers_jobs", "broker-a", 0))).isOne());
+      eventually(
+          () ->
+              assertThat(producer.maxOffset(new MessageQueue("%RETRY%workers_jobs", "broker-a", 0)))
+                  .isOne());
     }
     return producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
   }
@@ -107,18 +119,23 @@ class ImportTest {
     for (String job : List.of("done", "out", "overdue", "new")) {
       producer.send(message("jobs", job));
     }
-    eventually(() -> assertThat(producer.maxOffset(new MessageQueue("jobs", "broker-a", 0))).isEqualTo(4));
+    eventually(
+        () -> assertThat(producer.maxOffset(new MessageQueue("jobs", "broker-a", 0))).isEqualTo(4));
     Map<String, String> taken = pop(2, 3_600_000).getExtFields();
-    String handle = "0 %s 3600000 %s 0 broker-a 0 0".formatted(taken.get("popTime"), taken.get("reviveQid"));
-    assertThat(ask(200051, Map.of("queueId", "0", "offset", "0", "extraInfo", handle)).getCode()).isZero();
+    String handle =
+        "0 %s 3600000 %s 0 broker-a 0 0".formatted(taken.get("popTime"), taken.get("reviveQid"));
+    assertThat(ask(200051, Map.of("queueId", "0", "offset", "0", "extraInfo", handle)).getCode())
+        .isZero();
     assertThat(textsIn(pop(1, 1000))).containsExactly("overdue");
   }
 
   private void finishTheWork(MessageExt sample) throws Exception {
-    MessageExt copy = producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
+    MessageExt copy =
+        producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
     assertThat(copy)
         .usingRecursiveComparison()
-        .comparingOnlyFields("queueId", "queueOffset", "storeTimestamp", "bornTimestamp", "body", "properties")
+        .comparingOnlyFields(
+            "queueId", "queueOffset", "storeTimestamp", "bornTimestamp", "body", "properties")
         .isEqualTo(sample);
 
     Application billing = new Application(server, "billing", "orders", null);
@@ -160,8 +177,21 @@ class ImportTest {
 
   // The client of 4.9, with which this must compile, has no calls for POP.
   private RemotingCommand pop(int count, int invisibleMs) throws Exception {
-    return ask(200050, Map.of("queueId", "-1", "maxMsgNums", "" + count, "invisibleTime", "" + invisibleMs,
-        "pollTime", "0", "bornTime", "" + System.currentTimeMillis(), "initMode", "0"));
+    return ask(
+        200050,
+        Map.of(
+            "queueId",
+            "-1",
+            "maxMsgNums",
+            "" + count,
+            "invisibleTime",
+            "" + invisibleMs,
+            "pollTime",
+            "0",
+            "bornTime",
+            "" + System.currentTimeMillis(),
+            "initMode",
+            "0"));
   }
 
   private RemotingCommand ask(int code, Map<String, String> fields) throws Exception {

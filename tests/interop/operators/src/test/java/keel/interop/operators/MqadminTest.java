@@ -45,7 +45,8 @@ class MqadminTest {
 
     int port = freePortWithVip();
     String ports = "listen = '127.0.0.1:%d'\nvip_listen = '127.0.0.1:%d'\n";
-    String file = Server.configure("admin", ports.formatted(port, port - 2) + "[topics.orders]\nqueues = 1");
+    String file =
+        Server.configure("admin", ports.formatted(port, port - 2) + "[topics.orders]\nqueues = 1");
     keel = new Server(Server.KEEL, "serve", "-c", file);
     broker = keel.address("remoting");
     Application.connect(PRODUCER, keel);
@@ -54,7 +55,10 @@ class MqadminTest {
       SENT.add(PRODUCER.send(message("orders", text)));
     }
     billing = new Application(keel, "billing", "orders", null);
-    eventually(() -> assertThat(mqadmin("consumerProgress -g billing")).containsPattern("orders broker-a 0 3 3 "));
+    eventually(
+        () ->
+            assertThat(mqadmin("consumerProgress -g billing"))
+                .containsPattern("orders broker-a 0 3 3 "));
   }
 
   @AfterAll
@@ -77,8 +81,21 @@ class MqadminTest {
     }
   }
 
+  /** A command object works once, and the tool would use that of an earlier call. */
+  private static void forgetCommands() {
+    String name = Server.RELEASE.equals("5") ? "SUB_COMMANDS" : "subCommandList";
+    try {
+      var commands = MQAdminStartup.class.getDeclaredField(name);
+      commands.setAccessible(true);
+      ((List<?>) commands.get(null)).clear();
+    } catch (ReflectiveOperationException missing) {
+      throw new IllegalStateException(missing);
+    }
+  }
+
   /** What the command prints to both streams, with each run of spaces as one. */
   private static String mqadmin(String line) {
+    forgetCommands();
     PrintStream out = System.out;
     PrintStream err = System.err;
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
@@ -129,7 +146,8 @@ class MqadminTest {
 
   @Test
   void topicsAreCreatedChangedAndDeleted() {
-    assertThat(mqadmin("updateTopic -c DefaultCluster -t parcels -r 3 -w 2 -o true")).contains("success");
+    assertThat(mqadmin("updateTopic -c DefaultCluster -t parcels -r 3 -w 2 -o true"))
+        .contains("success");
     assertThat(mqadmin("updateTopicPerm -c DefaultCluster -t parcels -p 4")).contains("success");
     assertThat(mqadmin("topicRoute -t parcels"))
         .contains("\"perm\":4", "\"readQueueNums\":3", "\"orderTopicConf\":\"broker-a:2\"");
@@ -142,7 +160,9 @@ class MqadminTest {
     String[] describe = {"group", "describe", "audit", "--json", "-n", keel.address("nameserver")};
     assertThat(mqadmin("updateSubGroup -c DefaultCluster -g audit -r 3")).contains("success");
     assertThat(Server.keel(describe)).contains("\"max_retries\":3");
-    assertThat(mqadmin("deleteSubGroup -c DefaultCluster -g audit")).contains("success").doesNotContain("Exception");
+    assertThat(mqadmin("deleteSubGroup -c DefaultCluster -g audit"))
+        .contains("success")
+        .doesNotContain("Exception");
     assertThat(Server.keel(describe)).contains("does not exist");
   }
 
@@ -158,8 +178,10 @@ class MqadminTest {
     assertThat(mqadmin("consumerProgress -g billing -s true"))
         .contains("orders broker-a 0 3 3 127.0.0.1 0")
         .containsPattern("Diff Total: 0");
-    assertThat(mqadmin("consumerProgress")).containsPattern("billing 1 V\\S+ PUSH CLUSTERING \\d+ 0");
-    assertThat(mqadmin("statsAll -t orders")).containsPattern("orders billing 0 [\\d.]+ [\\d.]+ 3 3");
+    assertThat(mqadmin("consumerProgress"))
+        .containsPattern("billing 1 V\\S+ PUSH CLUSTERING \\d+ 0");
+    assertThat(mqadmin("statsAll -t orders"))
+        .containsPattern("orders billing 0 [\\d.]+ [\\d.]+ 3 3");
   }
 
   @Test
@@ -169,8 +191,12 @@ class MqadminTest {
         .contains(id, "JAVA", "ConsumeType: CONSUME_PASSIVELY", "MessageModel: CLUSTERING")
         .contains("ConsumeFromWhere: CONSUME_FROM_FIRST_OFFSET")
         .containsPattern("orders (SubExpression: )?\\*");
-    assertThat(mqadmin("consumerStatus -g billing -i " + id)).containsPattern("orders broker-a 0 3");
-    eventually(() -> assertThat(mqadmin("producerConnection -g shop -t orders")).contains(PRODUCER.buildMQClientId()));
+    assertThat(mqadmin("consumerStatus -g billing -i " + id))
+        .containsPattern("orders broker-a 0 3");
+    eventually(
+        () ->
+            assertThat(mqadmin("producerConnection -g shop -t orders"))
+                .contains(PRODUCER.buildMQClientId()));
   }
 
   @Test
@@ -178,13 +204,17 @@ class MqadminTest {
     mqadmin("updateTopic -c DefaultCluster -t refunds -r 1 -w 1");
     PRODUCER.send(message("refunds", "first"));
     Application running = new Application(keel, "clerks", "refunds", null);
-    eventually(() -> assertThat(mqadmin("consumerProgress -g clerks")).contains("refunds broker-a 0 1 1 "));
-    assertThat(mqadmin("resetOffsetByTime -g clerks -t refunds -s 0")).containsPattern("broker-a 0 0");
+    eventually(
+        () ->
+            assertThat(mqadmin("consumerProgress -g clerks")).contains("refunds broker-a 0 1 1 "));
+    assertThat(mqadmin("resetOffsetByTime -g clerks -t refunds -s 0"))
+        .containsPattern("broker-a 0 0");
     eventually(() -> assertThat(running.received).containsExactly("first", "first"));
     running.consumer.shutdown();
 
     PRODUCER.send(message("refunds", "second"));
-    assertThat(mqadmin("skipAccumulatedMessage -g clerks -t refunds")).containsPattern("broker-a 0 2");
+    assertThat(mqadmin("skipAccumulatedMessage -g clerks -t refunds"))
+        .containsPattern("broker-a 0 2");
     assertThat(mqadmin("consumerProgress -g clerks")).contains("refunds broker-a 0 2 2 ");
   }
 
@@ -193,11 +223,13 @@ class MqadminTest {
     SendResult two = SENT.get(1);
     String topic = Server.RELEASE.equals("5") ? " -t orders" : "";
     assertThat(mqadmin("queryMsgById -i " + two.getOffsetMsgId() + topic))
-        .contains("Keys: [key-two]", "Queue Offset: 1", "consumerGroup=billing, trackType=CONSUMED");
+        .contains(
+            "Keys: [key-two]", "Queue Offset: 1", "consumerGroup=billing, trackType=CONSUMED");
     assertThat(mqadmin("queryMsgByKey -t orders -k key-two")).contains(two.getMsgId() + " 0 1");
     String byId = "queryMsgByUniqueKey -t orders -i " + two.getMsgId();
     assertThat(mqadmin(byId)).contains("Keys: [key-two]");
-    assertThat(mqadmin(byId + " -g billing -d " + billing.consumer.buildMQClientId())).contains("CR_SUCCESS");
+    assertThat(mqadmin(byId + " -g billing -d " + billing.consumer.buildMQClientId()))
+        .contains("CR_SUCCESS");
     assertThat(billing.received).containsExactlyInAnyOrder("one", "two", "three", "two");
   }
 
@@ -218,13 +250,20 @@ class MqadminTest {
       Map<String, String> runtime = admin.fetchBrokerRuntimeStats(broker).getTable();
       assertThat(runtime.get("getTotalTps")).matches("[\\d.]+ [\\d.]+ [\\d.]+");
       assertThat(Long.parseLong(runtime.get("msgPutTotalTodayNow"))).isGreaterThanOrEqualTo(3);
-      assertThat(admin.getBrokerConfig(broker)).containsEntry("brokerClusterName", "DefaultCluster");
-      assertThat(admin.viewBrokerStatsData(broker, "GROUP_GET_NUMS", "orders@billing").getStatsDay().getSum()).isEqualTo(3);
+      assertThat(admin.getBrokerConfig(broker))
+          .containsEntry("brokerClusterName", "DefaultCluster");
+      assertThat(
+              admin
+                  .viewBrokerStatsData(broker, "GROUP_GET_NUMS", "orders@billing")
+                  .getStatsDay()
+                  .getSum())
+          .isEqualTo(3);
 
       assertThat(admin.getUserTopicConfig(broker, false, 3000).getTopicConfigTable())
           .containsKey("orders")
           .doesNotContainKeys("TBW102", "RMQ_SYS_TRACE_TOPIC");
-      var api = MQClientManager.getInstance().getOrCreateMQClientInstance(admin).getMQClientAPIImpl();
+      var api =
+          MQClientManager.getInstance().getOrCreateMQClientInstance(admin).getMQClientAPIImpl();
       assertThat(api.getSystemTopicList(3000).getTopicList())
           .contains("DefaultCluster", "RMQ_SYS_TRACE_TOPIC")
           .doesNotContain("orders");
@@ -234,17 +273,26 @@ class MqadminTest {
       assertThat(admin.examineTopicStats("board").getOffsetTable()).hasSize(2);
       assertThat(admin.queryTopicConsumeByWho("orders").getGroupList()).containsExactly("billing");
 
-      assertThat(admin.getAllSubscriptionGroup(broker, 3000).getSubscriptionGroupTable()).containsKey("billing");
-      assertThat(admin.examineSubscriptionGroupConfig(broker, "billing").getRetryMaxTimes()).isEqualTo(16);
+      assertThat(admin.getAllSubscriptionGroup(broker, 3000).getSubscriptionGroupTable())
+          .containsKey("billing");
+      assertThat(admin.examineSubscriptionGroupConfig(broker, "billing").getRetryMaxTimes())
+          .isEqualTo(16);
       assertThat(admin.examineConsumeStats("billing").computeTotalDiff()).isZero();
       assertThat(admin.examineConsumerConnectionInfo("billing").getConnectionSet()).hasSize(1);
       String id = billing.consumer.buildMQClientId();
       assertThat(admin.getConsumerRunningInfo("billing", id, false).getMqTable()).isNotEmpty();
-      eventually(() -> assertThat(admin.examineProducerConnectionInfo("shop", "orders").getConnectionSet()).hasSize(1));
+      eventually(
+          () ->
+              assertThat(admin.examineProducerConnectionInfo("shop", "orders").getConnectionSet())
+                  .hasSize(1));
 
       var found = admin.queryMessage("orders", "key-one", 8, 0, Long.MAX_VALUE).getMessageList();
-      assertThat(admin.viewMessage("orders", SENT.get(0).getOffsetMsgId()).getBody()).isEqualTo(found.get(0).getBody());
-      assertThat(admin.messageTrackDetail(found.get(0))).singleElement().asString().contains("CONSUMED");
+      assertThat(admin.viewMessage("orders", SENT.get(0).getOffsetMsgId()).getBody())
+          .isEqualTo(found.get(0).getBody());
+      assertThat(admin.messageTrackDetail(found.get(0)))
+          .singleElement()
+          .asString()
+          .contains("CONSUMED");
     } finally {
       admin.shutdown();
     }
