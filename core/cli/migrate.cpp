@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include <absl/strings/match.h>
 #include "cli/commands.hpp"
 #include "cli/config.hpp"
 #include "cli/terminal.hpp"
@@ -25,7 +26,8 @@ Status convert_file(const std::string& file, const std::string& master,
   std::string text(kernel::max_config_bytes, '\0');
   text.resize(in.read(text.data(), std::ssize(text)).gcount());
   if (!in.eof()) return Error{Cause::io, "it cannot be read, or has over 4 MiB. Check the path."};
-  if (file.ends_with(".yml") || file.ends_with(".yaml")) return convert_acl(text, out);
+  if (absl::EndsWithIgnoreCase(file, ".yml") || absl::EndsWithIgnoreCase(file, ".yaml"))
+    return convert_acl(text, out);
   if (Status converted = convert_broker_conf(text, master, out); !converted) return converted;
   // A value that RocketMQ takes may be out of Keel's range.
   const auto config = kernel::parse_config(out.toml(), "its TOML");

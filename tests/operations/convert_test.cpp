@@ -40,6 +40,11 @@ TEST(Convert, ReadsAFileAsPeopleSaveIt) {
   EXPECT_EQ(saved.errors, "");
 }
 
+TEST(Convert, KnowsAnAclFileByItsEndingInAnyCase) {
+  EXPECT_THAT(convert("ACL.YML", "accounts: [{accessKey: clerk1, secretKey: abcdefgh}]").output,
+              HasSubstr("[users."));
+}
+
 TEST(Convert, FailsOnDurabilityThatItCannotHonour) {
   for (const auto& [line, complaint] :
        {std::pair{"enableDLegerCommitLog=true", "enableDLegerCommitLog"},

@@ -247,14 +247,10 @@ TEST(Damage, ABrokerWorksAfterARepairWhateverWasLost) {
 
 TEST(Repair, ADroppedSnapshotIsMadeUpForByEarlierChanges) {
   TestBroker broker{{}};
-  broker.advance(70 * hours);
-  must(broker.send(orders, "keeps the next segment"));
-  broker.advance(20 * hours);
+  must(broker.send(orders, "read"));
+  for (int i = 0; i < 50'000; ++i) must(broker->offsets.commit("g", orders, i % 2));
   broker.settle();
-  must(broker->offsets.commit("g", orders, 1));
-  must(broker.send(orders, "later"));
-  broker.advance(60 * hours);
-  broker.settle();
+  ASSERT_EQ(broker.storage().queue_bounds(broker::snapshots_queue, end_of_log).end, 1);
   spoil_last_change(broker);
   repair(broker.directory.path());
   for (int start = 0; start < 2; ++start) {

@@ -8,6 +8,7 @@
 #include "support/becomes.hpp"
 #include "support/broker_process.hpp"
 #include "support/remoting_client.hpp"
+#include "support/results.hpp"
 
 namespace keel::test {
 namespace {
@@ -44,6 +45,9 @@ class Overload : public testing::Test {
       [transport.remoting]
       listen = "127.0.0.1:0"
       threads = 1
+      max_buffered = "64MiB"
+      [transport.grpc]
+      listen = "127.0.0.1:0"
       max_buffered = "64MiB")"};
   RemotingClient bystander{broker.address("remoting")};
   std::list<RemotingClient> crowd;
@@ -102,6 +106,54 @@ TEST_F(Overload, ClientsThatNeverReadAreClosed) {
   }
   EXPECT_TRUE(becomes([&] { return broker.log(); }, testing::HasSubstr("max_buffered")));
   expect_heap_below(160);
+}
+
+void append_http2_frame(std::string& out, std::uint8_t type, std::uint8_t flags,
+                        std::uint32_t stream, std::string_view payload) {
+  append_big_endian<std::uint32_t>(out, static_cast<std::uint32_t>(payload.size() << 8 | type));
+  append_big_endian<std::uint8_t>(out, flags);
+  append_big_endian<std::uint32_t>(out, stream);
+  out += payload;
+}
+
+/// No gRPC library will send part of a request. This is 3 MiB of 4.
+std::string unfinished_grpc_call() {
+  std::string headers;
+  for (const auto& [name, value] : {std::pair{":method", "POST"},
+                                    {":scheme", "http"},
+                                    {":path", "/apache.rocketmq.v2.MessagingService/SendMessage"},
+                                    {":authority", "keel"},
+                                    {"content-type", "application/grpc"},
+                                    {"te", "trailers"}}) {
+    headers += '\0';
+    append_sized<std::uint8_t>(headers, name);
+    append_sized<std::uint8_t>(headers, value);
+  }
+  std::string call;
+  append_http2_frame(call, /*settings*/ 4, /*acknowledged*/ 1, 0, {});
+  append_http2_frame(call, /*headers*/ 1, /*whole*/ 4, 1, headers);
+  std::string start(1, '\0');
+  append_big_endian<std::uint32_t>(start, 4 << 20);
+  append_http2_frame(call, /*data*/ 0, 0, 1, start);
+  while (call.size() < 3 << 20) append_http2_frame(call, 0, 0, 1, std::string(16'384, 'x'));
+  return call;
+}
+
+TEST_F(Overload, GrpcClientsThatNeverFinishARequestHoldBoundedMemory) {
+  const std::string call = unfinished_grpc_call();
+  std::vector<std::unique_ptr<remoting::Connection>> stalled;
+  while (stalled.size() < 120) {
+    remoting::Connection& client = *stalled.emplace_back(
+        must(remoting::Connection::open(broker.address("grpc"), std::chrono::seconds{30})));
+    client.output() = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    append_http2_frame(client.output(), /*settings*/ 4, 0, 0, {});
+    while (client.has_output()) must(client.flush());
+    must(client.wait());
+    client.output() = call;
+    while (client.has_output() && client.wait()) {
+    }
+  }
+  expect_heap_below(80);
 }
 
 TEST_F(Overload, ReadersOfOneLargeMessageAreNotTakenForStuck) {

@@ -100,7 +100,9 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
     if (row.first.second == name) writer.erase(state.request_modes, row.first);
   }
   const Position log_start = storage_.bounds().start;
-  for (const auto& [id, earlier] : state.deleted_topics) {
+  // Looking at a few keeps up with the one that is added, however many there are.
+  for (int left = 16; const auto& [id, earlier] : state.deleted_topics) {
+    if (left-- == 0) break;
     if (earlier.end < log_start) writer.erase(state.deleted_topics, id);
   }
   const DeletedTopic deleted{topic.widest, writer.end()};

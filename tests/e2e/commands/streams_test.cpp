@@ -127,7 +127,8 @@ TEST_F(Streams, ReadingStartsWhereItIsTold) {
       exits(2, {"consume", topic, "--from", "yesterday"}, "--from cannot be \"yesterday\""));
 }
 
-TEST_F(Streams, MessageTextCannotDriveATerminal) {
+// Apache's broker hangs up on a tag that is not UTF-8.
+TEST_F(OwnBrokerStreams, MessageTextCannotDriveATerminal) {
   fill(topic, 1, 0);
   keel({"send", topic, "--key", "k", "--tag", "\x1b[2J \x9b"}, "\x1b]0;owned\a\xc2\x9b");
   await_messages(topic, 1);
