@@ -44,7 +44,8 @@ class Bench : public testing::Test {
       nameserver_listen = "127.0.0.1:0"
       [storage.memory]
       [replication.standalone]
-      [filter.tag])"};
+      [filter.tag]
+      [filter.sql92])"};
 };
 
 TEST_F(Bench, DrainsExactlyWhatItSent) {
@@ -66,6 +67,25 @@ TEST_F(Bench, GivesEachMessageATagAndItsOwnKey) {
     }
   }
   EXPECT_EQ(keys.size(), 160U);
+}
+
+TEST_F(Bench, SelectsAndPopsFromAnyNumberOfQueues) {
+  ASSERT_EQ(run({"send", "--count=2400", "--queues=12", "--numbered"}).exit_code, 0);
+  EXPECT_EQ(report_of({"drain", "--queues=12", "--sql=n = 107"})["messages"].as<int>(), 24);
+  EXPECT_EQ(report_of({"pop", "--queues=12"})["messages"].as<int>(), 2400);
+  EXPECT_EQ(run({"pop", "--queues=12"}).exit_code, 1);
+}
+
+TEST_F(Bench, DelayedMessagesAreNotThereYet) {
+  ASSERT_EQ(run({"send", "--count=8", "--delay=1h"}).exit_code, 0);
+  EXPECT_EQ(run({"drain"}).exit_code, 1);
+}
+
+TEST_F(Bench, TimesOnlyItsOwnMessagesAndKeepsToItsRate) {
+  ASSERT_EQ(run({"send", "--count=1000"}).exit_code, 0);
+  const auto report = report_of({"latency", "--rate=200", "--seconds=2"});
+  EXPECT_THAT(report["messages"].as<int>().value_or(0),
+              testing::AllOf(testing::Gt(0), testing::Le(400)));
 }
 
 TEST_F(Bench, SendsMoreThanASocketTakesAtOnce) {

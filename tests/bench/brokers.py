@@ -1,9 +1,10 @@
 """Starts and stops the two brokers, each on loopback with a new store."""
 
-import json
+import re
 import select
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from remoting import send_one
 _START_TIMEOUT_SECONDS = 600  # Apache's first start downloads it.
 _FOLLOW_TIMEOUT_SECONDS = 60
 _STOP_TIMEOUT_SECONDS = 60
+_DEFAULT_CONFIGURATION = REPOSITORY / "conf/keel.toml"
+_STANDALONE = "[replication.standalone]"
 
 
 @dataclass(frozen=True)
@@ -57,28 +60,22 @@ def _serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str
                 server.kill()
 
 
-def _keel_command(options: Options, folder: Path, tables: str) -> list[str]:
-    folder.mkdir(parents=True)
+def _keel_command(options: Options, folder: Path, replication: str = "") -> list[str]:
+    """The default configuration, on free ports."""
+    folder.mkdir(parents=True, exist_ok=True)
+    text = re.sub(r'"127\.0\.0\.1:\d+"', '"127.0.0.1:0"', _DEFAULT_CONFIGURATION.read_text())
     configuration = folder / "keel.toml"
-    configuration.write_text(f"""
-[transport.remoting]
-listen = "127.0.0.1:0"
-nameserver_listen = "127.0.0.1:0"
-
-[storage.commitlog]
-path = {json.dumps(str(folder / "data"), ensure_ascii=False)}
-flush = "{options.flush}"
-
-[filter.tag]
-{tables}
-""")
-    return [str(options.keel), "serve", "-c", str(configuration)]
+    configuration.write_text(text.replace(_STANDALONE, replication or _STANDALONE))
+    return [str(options.keel), "serve", "-c", str(configuration),
+            "--set", f"storage.commitlog.path={folder / 'data'}",
+            "--set", f"storage.commitlog.flush={options.flush}"]
 
 
 def _apache_command(options: Options, folder: Path, *settings: str) -> list[str]:
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     command = [str(REPOSITORY / "tests/apache/serve"), "--dir", str(folder)]
-    for setting in (f"flushDiskType={options.flush.upper()}_FLUSH", *settings):
+    flush = f"flushDiskType={options.flush.upper()}_FLUSH"
+    for setting in (flush, "enablePropertyFilter=true", *settings):
         command += ["--set", setting]
     return [*command, "--heap", options.apache_heap]
 
@@ -96,9 +93,8 @@ def _await_slave(master: str) -> None:
 
 
 @contextmanager
-def keel(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
-    grpc_table = '[transport.grpc]\nlisten = "127.0.0.1:0"' if grpc else ""
-    command = _keel_command(options, folder, f"[replication.standalone]\n{grpc_table}")
+def keel(options: Options, folder: Path) -> Iterator[Broker]:
+    command = _keel_command(options, folder)
     began = time.perf_counter()
     with _serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
@@ -106,8 +102,11 @@ def keel(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]
 
 
 @contextmanager
-def apache(options: Options, folder: Path, grpc: bool = False) -> Iterator[Broker]:
+def apache(
+    options: Options, folder: Path, grpc: bool = False, max_heap: str = ""
+) -> Iterator[Broker]:
     command = _apache_command(options, folder) + (["--proxy"] if grpc else [])
+    command += ["--max-heap", max_heap] if max_heap else []
     with _serving(command, folder / "log") as (_, ready):
         send_one(ready["remoting"])
         # Timed by the broker's own process, which leaves out the launcher and the name server.
@@ -141,3 +140,13 @@ def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
             pid = int(ready["broker_pid"])
             yield Broker(f"Apache {ready['version']}", pid, ready, procfs.age_seconds(pid),
                          slave_pid=int(slave["broker_pid"]))
+
+
+def snapshots(broker: Broker) -> float:
+    """How many Keel has taken since it started."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://{broker.addresses['http']}/metrics") as page:
+        found = re.search(r"^keel_\w*snapshots\S* (\S+)$", page.read().decode(), re.MULTILINE)
+    if found is None:
+        raise BenchError("Keel's metrics do not count snapshots")
+    return float(found[1])

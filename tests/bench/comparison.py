@@ -1,64 +1,41 @@
 """The order of a run. The brokers take turns, so that a noisy machine disturbs both alike."""
 
-import os
 import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import brokers
 import grpc_generator
 import grpc_wait
+import lifecycle
 import procfs
+import scale
 from brokers import Broker
 from errors import BenchError
 from grpc_load import GrpcLoad
 from load import Load
 from options import GRPC_WORKLOADS, REMOTING_WORKLOADS, Options, parse
-from report import Row, print_table, turn_rows
+from report import Row, print_table, progress, turn_rows
 from turn import Turn
 
-_KEEL_STARTS = 5
 
 _Load = TypeVar("_Load", Load, GrpcLoad)
 
 
-def _progress(text: str) -> None:
-    print(f"... {text}", file=sys.stderr, flush=True)
-
-
-def _idle(broker: Broker) -> tuple[float, float]:
-    """The start time in ms and the idle RSS in MiB of a broker that has only just started."""
-    procfs.await_quiet(broker.pid)
-    return broker.start_seconds * 1000, procfs.rss_mib(broker.pid)
-
-
-def _compare_starts(options: Options, scratch: Path, running: list[Broker]) -> None:
-    # Apache takes too long to start twice. It goes first, to be idle while Keel is timed.
-    of_apache = [[_idle(broker)] for broker in running[1:]]
-    os.sync()
-    of_keel = []
-    for attempt in range(_KEEL_STARTS):
-        with brokers.keel(options, scratch / f"keel-start-{attempt}") as broker:
-            of_keel.append(_idle(broker))
-    starts = [of_keel, *of_apache]
-    title = "Start on an empty store"
-    if of_apache:
-        title += f" (Apache: one start, heap {options.apache_heap}, without its name server)"
-    print_table(title, [broker.name for broker in running], [
-        Row("to first send, ms", [[start_ms for start_ms, _ in each] for each in starts]),
-        Row("idle RSS, MiB", [[rss_mib for _, rss_mib in each] for each in starts]),
-    ])
-
-
-def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load], Turn]) -> None:
+def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load], Turn],
+             warms_up: bool = False) -> None:
+    for load in loads[1:] if warms_up else []:
+        progress(f"a round that does not count: {load.broker.name}")
+        take(load)
     turns: list[list[Turn]] = [[] for _ in loads]
     for number in range(1, rounds + 1):
         for load, taken in zip(loads, turns):
-            _progress(f"round {number} of {rounds}: {load.broker.name} (pid {load.broker.pid})")
+            progress(f"round {number} of {rounds}: {load.broker.name} (pid {load.broker.pid})")
             taken.append(take(load))
     print_table(title, [load.broker.name for load in loads], turn_rows(turns))
 
@@ -66,7 +43,7 @@ def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load]
 def _warm_up(options: Options, loads: list[_Load]) -> None:
     # Keel has no JIT compiler to warm, and would fill the disk in the time that Apache's needs.
     for load, seconds in zip(loads, (1, options.warm_up)):
-        _progress(f"warming {load.broker.name} for {seconds} s")
+        progress(f"warming {load.broker.name} for {seconds} s")
         load.warm_up(seconds)
 
 
@@ -76,13 +53,38 @@ def _compare_remoting(options: Options, running: list[Broker]) -> None:
     if options.wants("send"):
         title = f"Send {options.size} B, {options.connections} x {options.in_flight} in flight"
         _compare(title, loads, options.rounds, Load.send_turn)
-    if options.wants("drain"):
+    if options.wants("small"):
+        _compare("Send 128 B", loads, options.rounds, lambda load: load.send_turn("--size=128"))
+    if options.wants("unpipelined"):
+        _compare(f"Send {options.size} B, 32 x 1 in flight", loads, options.rounds,
+                 lambda load: load.send_turn("--connections=32", "--in-flight=1"))
+    if options.wants("latency"):
+        _compare("5,000 messages a second, from when each is due until a pull has it", loads,
+                 options.rounds, Load.latency_turn, warms_up=True)
+    if options.wants("drain", "sql", "pop"):
         # Filled last, because Apache serves smaller pulls once data is far behind its log's end.
         for load in loads:
-            _progress(f"filling the backlog of {load.broker.name}")
+            progress(f"filling the backlog of {load.broker.name}")
             load.fill_backlog()
+    if options.wants("drain"):
         title = f"Drain {options.backlog:,} x {options.size} B, 32 per pull (latency is per pull)"
         _compare(title, loads, options.rounds, Load.drain_turn)
+    if options.wants("sql"):
+        _compare("Drain the same with SQL92 that selects 1 % (per selected message)", loads,
+                 options.rounds, Load.sql_turn)
+    if options.wants("pop"):
+        _compare("Pop the same, 32 at a time, and ack each", loads, options.rounds, Load.pop_turn,
+                 warms_up=True)
+    if options.wants("timers"):
+        _compare("Send with a delay of 3 s (CPU includes the delivery)", loads, options.rounds,
+                 Load.timer_turn, warms_up=True)
+
+
+def _compare_synced(options: Options, scratch: Path) -> None:
+    with _contestants(options, scratch, grpc=False) as running:
+        loads = [Load(options, broker) for broker in running]
+        _warm_up(options, loads)
+        _compare(f"Send {options.size} B under sync flush", loads, options.rounds, Load.send_turn)
 
 
 def _compare_replicated(options: Options, scratch: Path) -> None:
@@ -90,7 +92,7 @@ def _compare_replicated(options: Options, scratch: Path) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         running = [stack.enter_context(brokers.keel_with_slave(options, folder / "keel"))]
         if not options.keel_only:
-            _progress("starting Apache RocketMQ with a slave")
+            progress("starting Apache RocketMQ with a slave")
             apache = brokers.apache_with_slave(options, folder / "apache")
             running.append(stack.enter_context(apache))
         loads = [Load(options, broker) for broker in running]
@@ -112,9 +114,9 @@ def _compare_grpc(options: Options, running: list[Broker]) -> None:
 
 
 def _measure_waiting(options: Options, scratch: Path) -> None:
-    _progress(f"opening {options.waiting:,} receives on Keel")
+    progress(f"opening {options.waiting:,} receives on Keel")
     # A broker of its own, whose memory no earlier load has grown.
-    with brokers.keel(options, scratch / "keel-wait", grpc=True) as broker:
+    with brokers.keel(options, scratch / "keel-wait") as broker:
         idle, waiting = grpc_wait.measure(options, broker)
     title = f"gRPC, {options.waiting:,} waiting receives (each then got its message)"
     print_table(title, [broker.name], [
@@ -127,12 +129,12 @@ def _measure_waiting(options: Options, scratch: Path) -> None:
 
 @contextmanager
 def _contestants(options: Options, scratch: Path, grpc: bool) -> Iterator[list[Broker]]:
-    """Keel, then Apache. Each protocol gets new ones, so that Remoting pays nothing for gRPC."""
+    """Keel, then Apache. Only for gRPC does that run inside its proxy."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
-        running = [stack.enter_context(brokers.keel(options, folder / "keel", grpc))]
+        running = [stack.enter_context(brokers.keel(options, folder / "keel"))]
         if not options.keel_only:
-            _progress("starting Apache RocketMQ" + (" with its proxy" if grpc else ""))
+            progress("starting Apache RocketMQ" + (" with its proxy" if grpc else ""))
             running.append(stack.enter_context(brokers.apache(options, folder / "apache", grpc)))
         yield running
 
@@ -141,7 +143,7 @@ def _run(options: Options) -> None:
     if not options.keel.is_file():
         raise BenchError(f"{options.keel} does not exist; build it with ./dev build")
     if options.wants(*GRPC_WORKLOADS):
-        _progress("building the gRPC load generator")
+        progress("building the gRPC load generator")
         grpc_generator.build()
     options.dir.mkdir(parents=True, exist_ok=True)
     print(f"Machine: {procfs.describe_machine(options.dir)}")
@@ -149,12 +151,15 @@ def _run(options: Options) -> None:
 
     with tempfile.TemporaryDirectory(prefix="bench-", dir=options.dir) as temporary:
         scratch = Path(temporary)
+        if options.wants("start"):
+            lifecycle.compare_starts(options, scratch)
+        if options.wants("restart"):
+            lifecycle.compare_restarts(options, scratch)
         if options.wants(*REMOTING_WORKLOADS):
             with _contestants(options, scratch, grpc=False) as running:
-                if options.wants("start"):
-                    _compare_starts(options, scratch, running)
-                if options.wants("send", "drain"):
-                    _compare_remoting(options, running)
+                _compare_remoting(options, running)
+        if options.wants("sync-send"):
+            _compare_synced(replace(options, flush="sync"), scratch)
         if options.wants("replicated-send"):
             _compare_replicated(options, scratch)
         if options.wants("grpc-send", "grpc-receive"):
@@ -162,6 +167,11 @@ def _run(options: Options) -> None:
                 _compare_grpc(options, running)
         if options.wants("grpc-wait"):
             _measure_waiting(options, scratch)
+        for name, measure in (("wide", scale.compare_widths), ("large", scale.compare_restarts),
+                              ("snapshot", scale.measure_snapshots),
+                              ("cold", scale.measure_cold_reads)):
+            if options.wants(name):
+                measure(options, scratch)
 
 
 def main() -> int:

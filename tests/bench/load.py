@@ -1,68 +1,124 @@
 """Puts one broker under load with `keel bench`, and measures what that costs the broker."""
 
+import itertools
 import time
+from collections.abc import Callable
+from dataclasses import replace
 
 import procfs
+import remoting
 from brokers import Broker
 from errors import BenchError
 from options import Options
 from turn import Run, Turn, run_generator, settle
 
-_LONGEST_RUN_SECONDS = 120
+_LONGEST_RUN_SECONDS = 300
+_BACKLOG = "keel-bench-backlog"
+_ONE_IN_100 = "--sql=n = 107"
 
 
 class Load:
     def __init__(self, options: Options, broker: Broker) -> None:
         self._options = options
+        self._names = (f"keel-bench-{number}" for number in itertools.count())
         self.broker = broker
 
     def warm_up(self, seconds: int) -> None:
-        """Alternates sends and pulls, so that a JIT compiler sees both before it settles."""
+        """Alternates the kinds of work, so that a JIT compiler sees all before it settles."""
         end = time.monotonic() + seconds
+        topic = "keel-bench-warm-up"
         while time.monotonic() < end:
-            self._send("keel-bench-warm-up", count=100_000, seconds=2)
-            self._drain("keel-bench-warm-up", seconds=0.5)
+            self._send(topic, 100_000, 2, "--numbered")
+            self.drain(topic, 0.5)
+            if self._options.wants("sql"):
+                self.drain(topic, 0.5, _ONE_IN_100)
         settle(self.broker)
 
-    def send_turn(self) -> Turn:
-        before = sum(map(procfs.cpu_seconds, self.broker.pids))
-        run = self._send("keel-bench-send", self._options.messages, self._options.seconds)
-        return Turn([run], settle(self.broker) - before)
+    def send_turn(self, *arguments: str) -> Turn:
+        options = self._options
+        return self._turn(
+            lambda: self._send("keel-bench-send", options.messages, options.seconds, *arguments)
+        )
+
+    def latency_turn(self) -> Turn:
+        return self._turn(lambda: self._bench("latency", f"--seconds={self._options.seconds}",
+                                              f"--size={self._options.size}"))
+
+    def pop_turn(self) -> Turn:
+        # Once it has served a pop, Apache is never quiet again.
+        self.broker = replace(self.broker, restless=self.broker.name != "Keel")
+        return self._turn(lambda: self._bench(
+            "pop", f"--topic={_BACKLOG}", f"--group={next(self._names)}",
+            f"--seconds={self._options.seconds}",
+        ))
+
+    def timer_turn(self) -> Turn:
+        """Its CPU time is that of sending and delivering."""
+        self.broker = replace(self.broker, restless=self.broker.name != "Keel")
+        topic = next(self._names)
+
+        def send_and_await() -> Run:
+            run = self._send(topic, 200_000, self._options.seconds, "--delay=3s")
+            deadline = time.monotonic() + _LONGEST_RUN_SECONDS
+            while remoting.count_messages(self.broker.addresses["remoting"], topic) < run.messages:
+                if time.monotonic() > deadline:
+                    raise BenchError(f"{self.broker.name} has not delivered its timers")
+                time.sleep(0.1)
+            return run
+
+        return self._turn(send_and_await)
+
+    def store(self, topic: str, missing: int, *arguments: str) -> None:
+        # A busy broker refuses some sends, and both brokers must hold the same.
+        for _ in range(10):
+            missing -= self._send(topic, missing, _LONGEST_RUN_SECONDS, *arguments).messages
+            if missing == 0:
+                return
+        raise BenchError(f"{self.broker.name} kept refusing {missing} messages")
 
     def fill_backlog(self) -> None:
-        missing = self._options.backlog
-        # A busy broker refuses some sends, and both brokers must hold the same backlog.
-        for _ in range(10):
-            missing -= self._send("keel-bench-backlog", missing, _LONGEST_RUN_SECONDS).messages
-            if missing == 0:
-                settle(self.broker)
-                return
-        raise BenchError(f"{self.broker.name} kept refusing {missing} messages of the backlog")
+        self.store(_BACKLOG, self._options.backlog, "--numbered")
+        settle(self.broker)
 
     def drain_turn(self) -> Turn:
-        """Reads the backlog several times, since once is too short for CPU time in 10 ms ticks."""
+        return self._read_backlog(self._options.backlog, 0)
+
+    def sql_turn(self) -> Turn:
+        # Sends that were refused and repeated can change the share a little.
+        return self._read_backlog(self._options.backlog // 100, 0.05, _ONE_IN_100)
+
+    def drain(self, topic: str, seconds: float, *arguments: str) -> Run:
+        return self._bench("drain", f"--topic={topic}", f"--seconds={seconds}", *arguments)
+
+    def probe(self, seconds: float) -> Run:
+        """Sends one message at a time, so that any stall shows as a latency."""
+        return self._send("keel-bench-probe", 0, seconds, "--connections=1", "--in-flight=1")
+
+    def _turn(self, work: Callable[[], Run]) -> Turn:
+        before = sum(map(procfs.cpu_seconds, self.broker.pids))
+        run = work()
+        return Turn([run], settle(self.broker) - before)
+
+    def _read_backlog(self, expected: int, tolerance: float, *arguments: str) -> Turn:
+        """Several times, since once is too short for CPU time in 10 ms ticks."""
         before = procfs.cpu_seconds(self.broker.pid)
-        runs = [self._drain("keel-bench-backlog", _LONGEST_RUN_SECONDS) for _ in range(4)]
+        runs = [self.drain(_BACKLOG, _LONGEST_RUN_SECONDS, *arguments) for _ in range(4)]
         cpu_seconds = procfs.cpu_seconds(self.broker.pid) - before
         for run in runs:
-            if run.messages != self._options.backlog:
-                raise BenchError(
-                    f"{self.broker.name} gave {run.messages} messages "
-                    f"of a backlog of {self._options.backlog}"
-                )
+            if abs(run.messages - expected) > expected * tolerance:
+                raise BenchError(f"{self.broker.name} gave {run.messages} of {expected} messages")
         settle(self.broker)
         return Turn(runs, cpu_seconds)
 
-    def _send(self, topic: str, count: int, seconds: float) -> Run:
+    def _send(self, topic: str, count: int, seconds: float, *arguments: str) -> Run:
         options = self._options
+        flags = {"--size": str(options.size), "--connections": str(options.connections),
+                 "--in-flight": str(options.in_flight)}
+        given = {argument.partition("=")[0] for argument in arguments}
         return self._bench(
-            "send", f"--topic={topic}", f"--count={count}", f"--seconds={seconds}",
-            f"--size={options.size}", f"--connections={options.connections}",
-            f"--in-flight={options.in_flight}",
+            "send", f"--topic={topic}", f"--count={count}", f"--seconds={seconds}", *arguments,
+            *(f"{flag}={value}" for flag, value in flags.items() if flag not in given),
         )
-
-    def _drain(self, topic: str, seconds: float) -> Run:
-        return self._bench("drain", f"--topic={topic}", f"--seconds={seconds}")
 
     def _bench(self, *arguments: str) -> Run:
         command = [str(self._options.keel), "bench", *arguments]

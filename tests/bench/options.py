@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-REMOTING_WORKLOADS = ("start", "send", "drain")
+REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop", "timers")
 GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-wait")
-WORKLOADS = (*REMOTING_WORKLOADS, "replicated-send", *GRPC_WORKLOADS)
+SCALE_WORKLOADS = ("wide", "large", "snapshot", "cold")
+WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "sync-send", "replicated-send",
+             *GRPC_WORKLOADS, *SCALE_WORKLOADS)
 
 
 @dataclass(frozen=True)

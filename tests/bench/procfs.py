@@ -43,6 +43,17 @@ def rss_mib(pid: int) -> float:
     return _kib(f"/proc/{pid}/status", "VmRSS") / 1024
 
 
+def heap_mib(pid: int) -> float:
+    """Leaves out mapped files, whose pages the kernel can drop."""
+    return _kib(f"/proc/{pid}/status", "RssAnon") / 1024
+
+
+def thread_cpu_seconds(pid: int) -> float:
+    """To the nanosecond, but only of the threads that are still there."""
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+
 def thread_count(pid: int) -> int:
     return int(_entry(f"/proc/{pid}/status", "Threads"))
 

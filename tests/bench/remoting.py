@@ -1,4 +1,4 @@
-"""Single Remoting requests from this process, with no client to start first."""
+"""Remoting requests from this process, with no client to start first."""
 
 import json
 import socket
@@ -6,29 +6,63 @@ import struct
 
 from errors import BenchError
 
+_IN_FLIGHT = 32
+_COMMIT = 15
 _UPDATE_TOPIC = 17
+_MAX_OFFSET = 30
 _UPDATE_GROUP = 200
 _SEND = 310
 
 
-def _call(address: str, purpose: str, code: int, fields: dict[str, str], body: bytes = b"") -> None:
+def _frame(code: int, fields: dict[str, str], body: bytes = b"") -> bytes:
     header = json.dumps({
         "code": code, "flag": 0, "language": "JAVA", "opaque": 1, "version": 479,
         "extFields": fields,
     }).encode()
-    frame = struct.pack(">II", 4 + len(header) + len(body), len(header)) + header + body
+    return struct.pack(">II", 4 + len(header) + len(body), len(header)) + header + body
+
+
+def _call_all(address: str, purpose: str, frames: list[bytes]) -> list[dict[str, str]]:
+    """The fields of the replies. A few requests are in flight at a time."""
+    replies = []
     host, _, port = address.rpartition(":")
-    with socket.create_connection((host, int(port)), timeout=30) as connection:
-        connection.sendall(frame)
-        with connection.makefile("rb") as stream:
-            prefix = stream.read(8)
-            if len(prefix) < 8:
-                raise BenchError(f"{address} closed the connection on {purpose}")
-            reply = json.loads(stream.read(int.from_bytes(prefix[5:], "big")))
-    if reply["code"] != 0:
-        raise BenchError(
-            f"{address} refused {purpose} with code {reply['code']}: {reply.get('remark')}"
-        )
+    with (
+        socket.create_connection((host, int(port)), timeout=30) as connection,
+        connection.makefile("rb") as stream,
+    ):
+        for first in range(0, len(frames), _IN_FLIGHT):
+            connection.sendall(b"".join(frames[first:first + _IN_FLIGHT]))
+            for _frame_sent in frames[first:first + _IN_FLIGHT]:
+                prefix = stream.read(8)
+                if len(prefix) < 8:
+                    raise BenchError(f"{address} closed the connection on {purpose}")
+                reply = json.loads(stream.read(int.from_bytes(prefix[5:], "big")))
+                if reply["code"] != 0:
+                    raise BenchError(f"{address} refused {purpose} with code {reply['code']}: "
+                                     f"{reply.get('remark')}")
+                replies.append(reply.get("extFields", {}))
+    return replies
+
+
+def _call(address: str, purpose: str, code: int, fields: dict[str, str], body: bytes = b"") -> None:
+    _call_all(address, purpose, [_frame(code, fields, body)])
+
+
+def commit_all(address: str, topic: str, commits: list[tuple[str, int, int]]) -> None:
+    """Each is a group, a queue and an offset."""
+    frames = {
+        (group, queue, offset): _frame(_COMMIT, {
+            "consumerGroup": group, "topic": topic, "queueId": str(queue),
+            "commitOffset": str(offset),
+        })
+        for group, queue, offset in set(commits)
+    }
+    _call_all(address, "a commit", [frames[commit] for commit in commits])
+
+
+def count_messages(address: str, topic: str) -> int:
+    frames = [_frame(_MAX_OFFSET, {"topic": topic, "queueId": str(queue)}) for queue in range(8)]
+    return sum(int(reply["offset"]) for reply in _call_all(address, "an offset query", frames))
 
 
 def send_one(address: str) -> None:

@@ -1,5 +1,6 @@
 """Prints the brokers' figures side by side."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
@@ -59,8 +60,14 @@ def _print_line(label: str, cells: list[str], ratio: str) -> None:
     print(f"  {label:<24}{columns}{ratio}".rstrip(), flush=True)
 
 
-def print_table(title: str, broker_names: list[str], rows: list[Row]) -> None:
+def print_table(title: str, names: list[str], rows: list[Row], compares: bool = True) -> None:
+    """If it compares, the columns are Keel and perhaps Apache."""
     print(f"\n{title}")
-    _print_line("median (range)", broker_names, "Keel better by" if len(broker_names) > 1 else "")
+    _print_line("median (range)", names, "Keel better by" if compares and len(names) > 1 else "")
     for row in rows:
-        _print_line(row.label, [_summary(samples) for samples in row.samples], _advantage(row))
+        cells = [_summary(samples) for samples in row.samples]
+        _print_line(row.label, cells, _advantage(row) if compares else "")
+
+
+def progress(text: str) -> None:
+    print(f"... {text}", file=sys.stderr, flush=True)

@@ -47,19 +47,19 @@ Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
                 name);
   }
   // A queue that the plugin forgets must not pass as the first member's.
-  std::optional owners{std::vector<std::uint32_t>(allocation.queue_count,
-                                                  std::numeric_limits<std::uint32_t>::max())};
+  std::vector<std::uint32_t> owners(allocation.queue_count,
+                                    std::numeric_limits<std::uint32_t>::max());
   keel_error error{};
 
   const CallMeter meter{plugin->host};
   const auto start = CallMeter::Clock::now();
   const bool answered = table_of<keel_allocator>(*plugin).allocate(
                             instances_[static_cast<std::size_t>(plugin - plugins_.data())].get(),
-                            &allocation, owners->data(), &error) != 0;
+                            &allocation, owners.data(), &error) != 0;
 
   meter.add(1, CallMeter::Clock::now() - start);
   const auto is_member = [&](std::uint32_t owner) { return owner < allocation.member_count; };
-  if (answered && std::ranges::all_of(*owners, is_member)) return owners;
+  if (answered && std::ranges::all_of(owners, is_member)) return std::optional{std::move(owners)};
 
   meter.add_error();
   plugin->host.counter("allocator_failures", "Allocations that failed or were not valid.").add();
@@ -67,8 +67,7 @@ Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
       "no allocation for group \"{}\" on topic \"{}\": {}. Its members keep the queues they have.",
       to_view(allocation.group), to_view(allocation.topic),
       answered ? "a queue was left with no owner" : reason_in(error)));
-  owners.reset();
-  return owners;
+  return std::optional<std::vector<std::uint32_t>>{};
 }
 
 }  // namespace keel::broker

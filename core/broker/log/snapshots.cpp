@@ -26,7 +26,9 @@ Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits,
       commits_(commits),
       messages_(messages),
       scheduler_(scheduler),
-      host_(host) {}
+      host_(host),
+      taken_(
+          host.counter("snapshots", "Times that the broker has restated its state in the log.")) {}
 
 TimeMs Snapshots::run(TimeMs now) {
   const std::scoped_lock lock{mutex_};
@@ -139,6 +141,7 @@ void Snapshots::finish(const Progress& progress, TimeMs now) {
            .end = storage_.bounds().end,
            .changes_end = storage_.queue_bounds(changes_queue, end_of_log).end,
            .bytes = progress.bytes};
+  taken_.add();
   release_when_safe(progress.end.floor, last_.end);
 }
 

@@ -71,6 +71,7 @@ class Snapshots {
   const MessageReader& messages_;
   Scheduler& scheduler_;
   Host host_;
+  Counter taken_;
 
   /// Held by `run` and `forget_during`.
   std::mutex mutex_;

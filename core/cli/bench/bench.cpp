@@ -104,12 +104,24 @@ Status measure_and_print(Workload& workload, const BenchTarget& target,
 
 Status bench_send(const BenchOptions& options, const BenchTarget& target) {
   if (Status status = check_memory(options); !status) return status;
-  if (Status status = create_bench_topic(target, options.topic); !status) return status;
+  if (Status status = create_bench_topic(target, options.topic, options.queues); !status)
+    return status;
   return measure_and_print(*make_send_workload(options, target), target, options);
 }
 
 Status bench_drain(const BenchOptions& options, const BenchTarget& target) {
   return measure_and_print(*make_drain_workload(options), target, options);
+}
+
+Status bench_pop(const BenchOptions& options, const BenchTarget& target) {
+  return measure_and_print(*make_pop_workload(options, target), target, options);
+}
+
+Status bench_latency(const BenchOptions& options, const BenchTarget& target) {
+  if (Status status = check_memory(options); !status) return status;
+  if (Status status = create_bench_topic(target, options.topic, options.queues); !status)
+    return status;
+  return measure_and_print(*make_latency_workload(options, target), target, options);
 }
 
 }  // namespace keel::cli

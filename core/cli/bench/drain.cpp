@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include <array>
 #include <keel/message.hpp>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cli/bench/workloads.hpp"
 #include "remoting/frame_writer.hpp"
@@ -16,16 +16,17 @@ using remoting::ResponseCode;
 /// A lane is a queue.
 class DrainWorkload final : public Workload {
  public:
-  explicit DrainWorkload(BenchOptions options) : options_(std::move(options)) {}
+  explicit DrainWorkload(BenchOptions options)
+      : options_(std::move(options)), queues_(options_.queues) {}
 
-  int lanes() const override { return bench_queue_count; }
+  int lanes() const override { return options_.queues; }
 
   bool write_request(int lane, std::string& out) override {
     constexpr int inline_subscription = 4;
     if (queues_[lane].at_end || (options_.count != 0 && read_ >= options_.count)) return false;
     remoting::FrameWriter{
         out, remoting::request_header(remoting::RequestCode::pull, first_bench_opaque + lane)}
-        .field("consumerGroup", "keel-bench-consumer")
+        .field("consumerGroup", options_.group)
         .field("topic", options_.topic)
         .field("queueId", lane)
         .field("queueOffset", queues_[lane].next)
@@ -33,9 +34,9 @@ class DrainWorkload final : public Workload {
         .field("sysFlag", inline_subscription)
         .field("commitOffset", 0)
         .field("suspendTimeoutMillis", 0)
-        .field("subscription", "*")
+        .field("subscription", options_.sql.empty() ? std::string_view{"*"} : options_.sql)
         .field("subVersion", 0)
-        .field("expressionType", "TAG")
+        .field("expressionType", options_.sql.empty() ? "TAG" : "SQL92")
         .finish();
     return true;
   }
@@ -79,7 +80,7 @@ class DrainWorkload final : public Workload {
   }
 
   BenchOptions options_;
-  std::array<Queue, bench_queue_count> queues_;
+  std::vector<Queue> queues_;
   std::uint64_t read_ = 0;
 };
 

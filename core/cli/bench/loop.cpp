@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <sys/prctl.h>
 #include "remoting/connection.hpp"
 
 namespace keel::cli {
@@ -46,13 +47,11 @@ class Loop {
   }
 
   Result<Measurement> run(std::chrono::duration<double> limit) {
+    prctl(PR_SET_TIMERSLACK, 1);  // Or each paced send would be 50 us late.
     const Clock::time_point start = Clock::now();
     deadline_ = start + std::chrono::duration_cast<Clock::duration>(limit);
     for (int lane = 0; lane < workload_.lanes(); ++lane) start_request(lane, start);
-    for (Link& link : links_) {
-      if (const Status status = flush(link); !status) return status.error();
-    }
-    while (in_flight_ > 0) {
+    while (workload_.next_due() ? Clock::now() < deadline_ : in_flight_ > 0) {
       if (const Status status = turn(); !status) return status.error();
     }
     measurement_.elapsed = Clock::now() - start;
@@ -73,11 +72,18 @@ class Loop {
   }
 
   Status turn() {
-    constexpr int timeout_ms = std::chrono::milliseconds{bench_timeout}.count();
+    for (Link& link : links_) {
+      if (Status status = link.connection->has_output() ? flush(link) : Status{}; !status)
+        return status;
+    }
+    const auto due = idle_.empty() ? std::nullopt : workload_.next_due();
+    const std::chrono::nanoseconds wait =
+        due ? std::max(*due - Clock::now(), Clock::duration{}) : bench_timeout;
+    const timespec timeout{wait.count() / std::nano::den, wait.count() % std::nano::den};
     std::array<epoll_event, 64> events{};
-    const int ready = epoll_wait(epoll_, events.data(), events.size(), timeout_ms);
+    const int ready = epoll_pwait2(epoll_, events.data(), events.size(), &timeout, nullptr);
     if (ready < 0) return errno == EINTR ? Status{} : epoll_failure();
-    if (ready == 0) {
+    if (ready == 0 && !due) {
       return Error{Cause::unavailable,
                    fmt::format("{} left {} requests unanswered for {} s", target_.address,
                                in_flight_, bench_timeout.count())};
@@ -89,6 +95,7 @@ class Loop {
       }
       if (Status status = flush(link); !status) return status;
     }
+    wake_idle_lanes();
     return {};
   }
 
@@ -114,9 +121,17 @@ class Loop {
 
   void start_request(int lane, Clock::time_point now) {
     std::string& out = links_[lane % links_.size()].connection->output();
-    if (now >= deadline_ || !workload_.write_request(lane, out)) return;
+    if (now >= deadline_ || !workload_.write_request(lane, out)) return idle_.push_back(lane);
     sent_at_[lane] = now;
     ++in_flight_;
+  }
+
+  void wake_idle_lanes() {
+    for (int before = -1; !idle_.empty() && std::exchange(before, in_flight_) != in_flight_;) {
+      const int lane = idle_.back();
+      idle_.pop_back();
+      start_request(lane, Clock::now());
+    }
   }
 
   Status finish_request(const remoting::Command& reply, Clock::time_point now) {
@@ -137,7 +152,8 @@ class Loop {
     } else {
       measurement_.messages += outcome->messages;
       measurement_.body_bytes += outcome->body_bytes;
-      measurement_.latency.record(now - *sent_at);
+      for (const Clock::time_point origin : outcome->origins.value_or(std::span{&*sent_at, 1}))
+        measurement_.latency.record(now - origin);
     }
     start_request(lane, now);
     return {};
@@ -147,6 +163,7 @@ class Loop {
   const BenchTarget& target_;
   std::vector<Link> links_;
   std::vector<std::optional<Clock::time_point>> sent_at_;  // By lane.
+  std::vector<int> idle_;
   int in_flight_ = 0;
   Clock::time_point deadline_;
   Measurement measurement_;

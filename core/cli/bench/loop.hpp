@@ -1,4 +1,5 @@
-// The closed loop that every workload runs in: a new request starts when a reply arrives.
+// The loop that every workload runs in: a new request starts when a reply arrives, or when it is
+// due.
 #pragma once
 
 #include <chrono>
@@ -7,6 +8,8 @@
 #include <map>
 #include <string>
 
+#include <optional>
+#include <span>
 #include "cli/bench/bench.hpp"
 #include "cli/bench/histogram.hpp"
 #include "cli/bench/target.hpp"
@@ -21,16 +24,23 @@ inline constexpr std::int32_t first_bench_opaque = 1'000'000;
 /// `n % connections`, and its requests carry the opaque `first_bench_opaque + n`.
 class Workload {
  public:
+  using Clock = std::chrono::steady_clock;
+
   struct Outcome {
     std::uint64_t messages = 0;
     std::uint64_t body_bytes = 0;
     bool refused = false;
+    /// If set, latencies count from these, instead of from the request.
+    std::optional<std::span<const Clock::time_point>> origins = {};
   };
 
   virtual ~Workload() = default;
 
   virtual int lanes() const = 0;
-  /// Appends the lane's next request. False if it has no more.
+  /// For a paced workload, whose run ends without waiting for the last replies.
+  virtual std::optional<Clock::time_point> next_due() const { return std::nullopt; }
+
+  /// Appends the lane's next request. False if it has none now, and then no other idle lane has.
   virtual bool write_request(int lane, std::string& out) = 0;
   /// An error ends the run.
   virtual Result<Outcome> read_reply(int lane, const remoting::Command& reply) = 0;

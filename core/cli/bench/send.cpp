@@ -30,16 +30,19 @@ std::string random_body(std::size_t size) {
 }
 
 /// Written here, not by FrameWriter, so that the broker parses Java's members in Java's order.
-std::string java_header(std::string_view topic, std::string_view broker, std::string_view key) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const auto born_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+std::string java_header(const BenchOptions& options, std::string_view broker,
+                        std::string_view key) {
+  std::string properties = fmt::format("UNIQ_KEY\1{}\2WAIT\1true\2TAGS\1TagA\2", key);
+  if (options.delay) properties += fmt::format("TIMER_DELAY_MS\1{}\2", options.delay->count());
+  if (options.is_numbered) properties += "n\001100\2";
+  const std::string queue(std::to_string(options.queues - 1).size(), '0');
   std::string header;
   remoting::JsonWriter json{header};
   json.begin_object().member("code", static_cast<int>(remoting::RequestCode::send_v2));
   json.key("extFields").begin_object();
-  json.member("a", "keel-bench-producer").member("b", topic).member("c", "TBW102");
-  json.member("d", "4").member("e", "0").member("f", "0").member("g", std::to_string(born_ms));
-  json.member("h", "0").member("i", fmt::format("UNIQ_KEY\1{}\2WAIT\1true\2TAGS\1TagA\2", key));
+  json.member("a", "keel-bench-producer").member("b", options.topic).member("c", "TBW102");
+  json.member("d", "4").member("e", queue).member("f", "0").member("g", std::to_string(now_ms()));
+  json.member("h", "0").member("i", properties);
   json.member("j", "0").member("k", "false").member("m", "false").member("n", broker);
   json.end_object();
   json.member("flag", 0).member("language", "JAVA").member("opaque", first_bench_opaque);
@@ -48,21 +51,27 @@ std::string java_header(std::string_view topic, std::string_view broker, std::st
   return header;
 }
 
+/// Writes the number backwards from `end`, over zeros.
+void overwrite_digits(char* end, std::uint64_t number, unsigned base) {
+  for (; number != 0; number /= base) *--end = "0123456789ABCDEF"[number % base];
+}
+
 /// The generator shares the machine with the broker, so it encodes one frame and then only
 /// overwrites the digits that differ between messages.
 class SendWorkload final : public Workload {
  public:
   SendWorkload(const BenchOptions& options, const BenchTarget& target) : options_(options) {
     const std::string key_prefix = random_key_prefix();
-    const std::string header = java_header(options.topic, target.broker_name,
-                                           key_prefix + std::string(counter_digits, '0'));
+    const std::string header =
+        java_header(options, target.broker_name, key_prefix + std::string(counter_digits, '0'));
     const std::size_t size_of_rest = sizeof(std::uint32_t) + header.size() + options.body_size;
     append_big_endian<std::uint32_t>(frame_, static_cast<std::uint32_t>(size_of_rest));
     append_sized<std::uint32_t>(frame_, header);  // The top byte, 0, means JSON.
     frame_ += random_body(options.body_size);
 
     const auto after = [this](std::string_view text) { return frame_.find(text) + text.size(); };
-    queue_at_ = after(R"("e":")");
+    queue_end_ = frame_.find('"', after(R"("e":")"));
+    if (options.is_numbered) number_end_ = after(R"(\u0002n\u0001100)");
     counter_at_ = after(key_prefix);
     opaque_at_ = after(R"("opaque":)");
   }
@@ -74,13 +83,12 @@ class SendWorkload final : public Workload {
     out += frame_;
     char* const frame = &out[out.size() - frame_.size()];
 
-    static_assert(bench_queue_count <= 10, "the frame has room for one digit");
-    frame[queue_at_] = static_cast<char>('0' + sent_ % bench_queue_count);
+    overwrite_digits(frame + queue_end_, sent_ % options_.queues, 10);
+    if (options_.is_numbered)
+      overwrite_digits(frame + number_end_, sent_ / options_.queues % 100, 10);
     std::to_chars(frame + opaque_at_, frame + opaque_at_ + opaque_digits,
                   first_bench_opaque + lane);
-    char* digit = frame + counter_at_ + counter_digits;
-    for (std::uint64_t rest = sent_; rest != 0; rest /= 16)
-      *--digit = "0123456789ABCDEF"[rest % 16];
+    overwrite_digits(frame + counter_at_ + counter_digits, sent_, 16);
     ++sent_;
     return true;
   }
@@ -93,7 +101,8 @@ class SendWorkload final : public Workload {
  private:
   BenchOptions options_;
   std::string frame_;
-  std::size_t queue_at_ = 0;
+  std::size_t queue_end_ = 0;
+  std::size_t number_end_ = 0;
   std::size_t counter_at_ = 0;
   std::size_t opaque_at_ = 0;
   std::uint64_t sent_ = 0;

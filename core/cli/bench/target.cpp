@@ -34,14 +34,14 @@ Result<std::string> call(std::string_view address, std::string_view request) {
 
 }  // namespace
 
-Status create_bench_topic(const BenchTarget& target, std::string_view topic) {
+Status create_bench_topic(const BenchTarget& target, std::string_view topic, int queues) {
   constexpr int read_and_write = 6;
   std::string request;
   FrameWriter{request, remoting::request_header(RequestCode::update_topic, 1)}
       .field("topic", topic)
       .field("defaultTopic", "TBW102")
-      .field("readQueueNums", bench_queue_count)
-      .field("writeQueueNums", bench_queue_count)
+      .field("readQueueNums", queues)
+      .field("writeQueueNums", queues)
       .field("perm", read_and_write)
       .field("topicFilterType", "SINGLE_TAG")
       .field("order", false)

@@ -8,7 +8,6 @@
 
 namespace keel::cli {
 
-inline constexpr int bench_queue_count = 8;
 /// How long a broker may stay silent before the run fails.
 inline constexpr std::chrono::seconds bench_timeout{30};
 
@@ -17,7 +16,7 @@ struct BenchTarget {
   std::string address;
 };
 
-/// Creates the topic with `bench_queue_count` queues. One that exists is set to that many.
-Status create_bench_topic(const BenchTarget& target, std::string_view topic);
+/// One that exists is set to that many queues.
+Status create_bench_topic(const BenchTarget& target, std::string_view topic, int queues);
 
 }  // namespace keel::cli
