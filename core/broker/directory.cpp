@@ -20,8 +20,6 @@ std::uint32_t take_id(Writer& writer, Tally last_id) {
   return static_cast<std::uint32_t>(writer.add_to(last_id, 1));
 }
 
-bool is_queue_count(std::int32_t count) { return count >= 0 && count <= max_queues_per_topic; }
-
 }  // namespace
 
 Directory::Directory(Ledger& ledger, Host host, TopicObserver observer, AllocatorCheck is_loaded)

@@ -90,6 +90,7 @@ struct Engine::Parts {
     routes.add_own_broker(directory.identity());
     scheduler.add(std::bind_front(&Timers::run, &timers));
     scheduler.add(std::bind_front(&Waiters::ring, &waiters));
+    scheduler.add(std::bind_front(&Waiters::prune, &waiters));
     scheduler.add(std::bind_front(&Members::expire, &members));
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));

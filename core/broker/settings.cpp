@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cctype>
+#include "broker/log/queue_keys.hpp"
 
 namespace keel::broker {
 namespace {

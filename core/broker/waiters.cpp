@@ -1,5 +1,7 @@
 #include "broker/waiters.hpp"
 
+#include <algorithm>
+
 namespace keel::broker {
 
 void Waiters::wake(LineId id, Line& line) {
@@ -9,11 +11,17 @@ void Waiters::wake(LineId id, Line& line) {
   }
 }
 
+Waiters::Watched& Waiters::watched_for(Subject subject) {
+  const auto [watched, is_new] = subjects_.try_emplace(subject);
+  if (is_new) watched->second.last_change = forgotten_change_;
+  return watched->second;
+}
+
 void Waiters::changed(std::span<const Subject> subjects) {
   const std::scoped_lock lock{mutex_};
   const std::uint64_t change = ++changes_;
   for (const Subject subject : subjects) {
-    Watched& watched = subjects_[subject];
+    Watched& watched = watched_for(subject);
     watched.last_change = change;
     for (auto& [id, line] : watched.lines) wake(id, line);
   }
@@ -21,7 +29,7 @@ void Waiters::changed(std::span<const Subject> subjects) {
 
 void Waiters::pass_turn(Subject subject, std::uint32_t group) {
   const std::scoped_lock lock{mutex_};
-  Watched& watched = subjects_[subject];
+  Watched& watched = watched_for(subject);
   watched.last_change = ++changes_;
   const auto last = watched.lines.upper_bound(line_of(group, -1));
   for (auto line = watched.lines.lower_bound(line_of(group, 0)); line != last; ++line) {
@@ -35,17 +43,31 @@ TimeMs Waiters::ring(TimeMs now) {
     const auto [time, subject, id] = *alarms_.begin();
     if (time > now) return time;
     alarms_.erase(alarms_.begin());
-    Line& line = subjects_[subject].lines[id];
+    Line& line = watched_for(subject).lines[id];
     line.alarm = never;
     wake(id, line);
   }
   return never;
 }
 
+TimeMs Waiters::prune(TimeMs now) {
+  constexpr TimeMs interval_ms = 60'000;
+  if (now < next_prune_) return next_prune_;
+  const std::scoped_lock lock{mutex_};
+  for (auto& [subject, watched] : subjects_) {
+    std::erase_if(watched.lines, [](const auto& line) {
+      return line.second.waiters.empty() && line.second.alarm == never;
+    });
+    if (watched.lines.empty()) forgotten_change_ = std::max(forgotten_change_, watched.last_change);
+  }
+  std::erase_if(subjects_, [](const auto& subject) { return subject.second.lines.empty(); });
+  return next_prune_ = now + interval_ms;
+}
+
 WaitId Waiters::wait(const WaitPoint& point, std::function<void()> wake) {
   const std::scoped_lock lock{mutex_};
   const WaitId id = ++last_id_;
-  Watched& watched = subjects_[point.subject];
+  Watched& watched = watched_for(point.subject);
   if (watched.last_change > point.seen) {
     wake();
     return id;
@@ -63,7 +85,7 @@ WaitId Waiters::wait(const WaitPoint& point, std::function<void()> wake) {
 
 void Waiters::cancel(const WaitPoint& point, WaitId wait) {
   const std::scoped_lock lock{mutex_};
-  Watched& watched = subjects_[point.subject];
+  Watched& watched = watched_for(point.subject);
   Line& line = watched.lines[point.line];
   const bool had_the_turn = line.waiters.erase(wait) == 0 && point.line != no_line;
   if (had_the_turn) wake(point.line, line);

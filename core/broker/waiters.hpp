@@ -34,6 +34,8 @@ class Waiters final : public Waiting {
 
   /// A scheduler task: wakes the lines whose alarm has come.
   TimeMs ring(TimeMs now);
+  /// A scheduler task: forgets what nobody waits for, deleted queues and groups included.
+  TimeMs prune(TimeMs now);
 
   WaitId wait(const WaitPoint& point, std::function<void()> wake) override;
   void cancel(const WaitPoint& point, WaitId wait) override;
@@ -55,6 +57,7 @@ class Waiters final : public Waiting {
   };
 
   static void wake(LineId id, Line& line);
+  Watched& watched_for(Subject subject);
 
   Scheduler& scheduler_;
   std::atomic<std::uint64_t> changes_ = 0;
@@ -62,6 +65,9 @@ class Waiters final : public Waiting {
   std::unordered_map<Subject, Watched> subjects_;
   std::set<std::tuple<TimeMs, Subject, LineId>> alarms_;
   WaitId last_id_ = 0;
+  /// A subject that is not listed last changed no later than this.
+  std::uint64_t forgotten_change_ = 0;
+  TimeMs next_prune_ = 0;
 };
 
 }  // namespace keel::broker

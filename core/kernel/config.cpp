@@ -1,5 +1,4 @@
 #include "kernel/config.hpp"
-#include <sstream>
 
 #include <fmt/core.h>
 #include <toml++/toml.h>

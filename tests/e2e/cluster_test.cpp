@@ -93,7 +93,7 @@ TEST_F(Cluster, EveryNameServerRoutesATopicToAllItsBrokers) {
 TEST_F(Cluster, AStalledOrDeadNameServerHoldsUpNothing) {
   const BrokerProcess stalled{name_server_toml()};
   BrokerProcess dead{name_server_toml()};
-  ASSERT_EQ(kill(stalled.pid(), SIGSTOP), 0);
+  freeze(stalled.pid());
   dead.kill();
 
   BrokerProcess a{broker_toml("a", list_of(stalled, dead, names))};
@@ -116,7 +116,7 @@ TEST_F(Cluster, ARestartedNameServerLearnsEverythingAgain) {
 TEST_F(Cluster, AFrozenBrokerLeavesTheRoutesAndReturns) {
   const BrokerProcess a{broker_toml("a", list_of(names))};
   EXPECT_TRUE(becomes(route_on(names), has_master(a)));
-  ASSERT_EQ(kill(a.pid(), SIGSTOP), 0);
+  freeze(a.pid());
   EXPECT_TRUE(becomes(route_on(names), Not(has_master(a))));
   ASSERT_EQ(kill(a.pid(), SIGCONT), 0);
   EXPECT_TRUE(becomes(route_on(names), has_master(a)));

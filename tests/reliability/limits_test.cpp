@@ -14,8 +14,8 @@ int count_until_refused(FunctionRef<Status(const std::string&)> make, std::strin
 }
 
 TEST(Limits, TopicsAndGroupsPastThemAreRefusedAndAFullBrokerRecovers) {
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "it takes minutes without optimization";
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "it takes minutes under a sanitizer";
 #endif
   TestBroker broker{{}};
   Catalog& catalog = broker->catalog;

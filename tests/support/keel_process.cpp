@@ -117,6 +117,11 @@ int KeelProcess::stop(int signal) {
   return wait();
 }
 
+void freeze(pid_t child) {
+  checked(kill(child, SIGSTOP), "kill");
+  checked(waitpid(child, nullptr, WUNTRACED), "waitpid");
+}
+
 Finished run_keel(std::vector<std::string> arguments,
                   const std::filesystem::path& working_directory,
                   std::vector<std::string> environment, std::string_view input) {

@@ -51,6 +51,9 @@ class KeelProcess {
   std::optional<int> exit_code_;
 };
 
+/// Returns once every thread of the child has stopped, which is some time after the signal.
+void freeze(pid_t child);
+
 struct Finished {
   int exit_code = 0;
   std::string output;

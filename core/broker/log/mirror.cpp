@@ -67,6 +67,7 @@ Status Mirror::replay(std::string_view changes) {
     ByteReader row{change.row};
     decode(row, id);
     decode(row, topic);
+    if (!topic.is_sound()) deleted_topics_.pop_back();
   }
   return ledger_.replay(changes);
 }

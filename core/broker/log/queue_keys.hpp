@@ -14,6 +14,8 @@ namespace keel::broker {
 using TopicId = std::uint32_t;
 using GroupId = std::uint32_t;
 
+inline constexpr std::int32_t max_queues_per_topic = 16'384;
+
 constexpr QueueKey queue_key(TopicId topic, std::int32_t queue_id) {
   return QueueKey{topic} << 32 | static_cast<std::uint32_t>(queue_id);
 }

@@ -34,6 +34,10 @@ struct Stored<GroupConfig> {
 /// forward.
 using Ticket = QueueOffset;
 
+inline bool is_queue_count(std::int32_t count) {
+  return count >= 0 && count <= max_queues_per_topic;
+}
+
 struct Topic {
   TopicId id = 0;
   /// The most queues that it ever had. Those past its present count keep their messages.
@@ -43,6 +47,10 @@ struct Topic {
   Ticket first_ticket = 0;
 
   std::int32_t queues() const { return std::max(config.read_queues, config.write_queues); }
+  bool is_sound() const {
+    return is_queue_count(widest) && is_queue_count(config.read_queues) &&
+           is_queue_count(config.write_queues);
+  }
   static auto fields(auto& t) { return std::tie(t.id, t.widest, t.config, t.first_ticket); }
 };
 
@@ -52,6 +60,7 @@ struct DeletedTopic {
   /// All of them lie before this.
   Position end = 0;
 
+  bool is_sound() const { return is_queue_count(queues); }
   static auto fields(auto& t) { return std::tie(t.queues, t.end); }
 };
 

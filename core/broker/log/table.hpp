@@ -90,6 +90,9 @@ class Table {
     }
     Value value{};
     decode(in, value);
+    if constexpr (requires { value.is_sound(); }) {
+      if (!value.is_sound()) return false;
+    }
     rows_.insert_or_assign(std::move(key), std::move(value));
     return in.ok() && change.operation == Change::Operation::put;
   }

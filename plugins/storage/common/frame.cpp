@@ -13,7 +13,8 @@ std::optional<Frame> Frame::verify(std::string_view bytes, Position position) {
   const Frame frame(bytes.data());
   const bool sound = frame.field<std::uint8_t>(version_at) == version &&
                      frame.position() == position && frame.size() >= key_at(frame.key_count()) &&
-                     frame.size() <= bytes.size() &&
+                     frame.size() <= bytes.size() && frame.offset() >= 0 &&
+                     frame.offset() <= max_offset &&
                      frame.field<std::uint32_t>(checksum_at) ==
                          checksum(bytes.substr(version_at, frame.size() - version_at));
   return sound ? std::optional(frame) : std::nullopt;

@@ -70,6 +70,8 @@ class Frame {
   static constexpr std::uint8_t version = 1;
   static constexpr std::uint8_t ends_append_flag = 1;
   static constexpr std::uint8_t dropped_flag = 2;
+  /// No queue gets this far, and counting on from here cannot overflow.
+  static constexpr QueueOffset max_offset = QueueOffset{1} << 62;
 
   static constexpr std::size_t size_at = 0;
   static constexpr std::size_t checksum_at = 4;

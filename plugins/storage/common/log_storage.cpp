@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
-#include <limits>
+
 #include <random>
 #include <string>
 #include <vector>
@@ -53,8 +53,6 @@ Error unsound_copy(Position position, std::string_view what) {
 
 /// Trusts nothing in `appends`. Returns the time of the last one.
 Result<TimeMs> verify_copy(std::string_view appends, LogBounds log) {
-  // No queue gets this far, and counting on from here cannot overflow.
-  constexpr QueueOffset max_offset = std::numeric_limits<QueueOffset>::max() / 2;
   bool whole = true;
   while (!appends.empty()) {
     const auto frame = Frame::verify(appends, log.end);
@@ -62,9 +60,7 @@ Result<TimeMs> verify_copy(std::string_view appends, LogBounds log) {
     if (frame->epoch() < log.epoch || frame->time() < log.time) {
       return unsound_copy(log.end, "the epoch or the time would go back");
     }
-    if (frame->offset() < 0 || frame->offset() > max_offset) {
-      return unsound_copy(log.end, "the queue offset is out of range");
-    }
+
     log.end += frame->size();
     log.epoch = frame->epoch();
     log.time = frame->time();

@@ -39,23 +39,25 @@ struct Roll {
   Names asking;
 };
 
+void enrol(const Json& member, Roll& roll) {
+  const std::string id = member.value("clientId", "");
+  if (member.value("keelAsksForQueues", false)) roll.asking.insert(id);
+  Names words;
+  for (const Json& one : member.value("keelSubscriptions", Json::array())) {
+    const std::string topic = one.value("topic", "");
+    if (topic.starts_with(retry_prefix)) continue;
+    const std::string filter = one.value("subString", "");
+    words.insert(fmt::format("{} ({:.200})", topic, filter.empty() ? "*" : filter));
+    if (!one.value("pops", false)) roll.sharers_by_topic[topic].insert(id);
+  }
+  if (!words.empty()) roll.by_subscriptions[absl::StrJoin(words, ", ")].insert(id);
+}
+
 Roll call_roll(const Survey::Group& group) {
   Roll roll;
   for (const Survey::Branch& branch : group.branches) {
     if (branch.is_broadcasting) continue;  // Each reads every queue, in its own way.
-    for (const Json& member : branch.members) {
-      const std::string id = member.value("clientId", "");
-      if (member.value("keelAsksForQueues", false)) roll.asking.insert(id);
-      Names words;
-      for (const Json& one : member.value("keelSubscriptions", Json::array())) {
-        const std::string topic = one.value("topic", "");
-        if (topic.starts_with(retry_prefix)) continue;
-        const std::string filter = one.value("subString", "");
-        words.insert(fmt::format("{} ({:.200})", topic, filter.empty() ? "*" : filter));
-        if (!one.value("pops", false)) roll.sharers_by_topic[topic].insert(id);
-      }
-      if (!words.empty()) roll.by_subscriptions[absl::StrJoin(words, ", ")].insert(id);
-    }
+    for (const Json& member : branch.members) enrol(member, roll);
   }
   return roll;
 }

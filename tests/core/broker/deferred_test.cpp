@@ -7,6 +7,7 @@
 #include <keel/services/locking.hpp>
 #include <limits>
 
+#include <keel/services/deleting.hpp>
 #include "test_broker.hpp"
 
 namespace keel::test {
@@ -200,6 +201,19 @@ TEST(LongTimers, AMillionTakeUnder64MiB) {
   EXPECT_LT(heap_bytes() - before, 64 << 20);
   broker.advance(days);
   EXPECT_EQ(broker->offsets.bounds(orders).end, 1'000'000);
+}
+
+TEST(PassingTopics, LeaveLittleBehind) {
+  TestBroker broker{{.storage = "memory"}};
+  const auto heap_after_one_of = [&](std::int32_t queues) {
+    must(broker->catalog.put_topic("passing", {.read_queues = queues, .write_queues = queues}));
+    must(broker->deleting.delete_topic("passing"));
+    broker.advance(2 * minutes);
+    return mallinfo2().uordblks;
+  };
+  const std::size_t before = heap_after_one_of(4'000);
+  for (int i = 0; i < 10; ++i) heap_after_one_of(4'000);
+  EXPECT_LT(heap_after_one_of(4'000), before + (1 << 20));
 }
 #endif
 

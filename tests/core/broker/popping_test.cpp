@@ -253,6 +253,19 @@ TEST_P(Pops, WaitersOfAGroupWakeInTurnAndNoTurnIsLost) {
   EXPECT_EQ(wakes, 3);
 }
 
+TEST_P(Pops, NoWakeIsLostWhenIdleQueuesAreForgotten) {
+  int wakes = 0;
+  const WaitId waiter = wait(wakes);
+  broker.advance(2 * minutes);
+  send({"x"});
+  EXPECT_EQ(wakes, 1);
+
+  broker->waiting.cancel(last_point, waiter);
+  broker.advance(2 * minutes);
+  broker->waiting.wait(last_point, [&] { ++wakes; });
+  EXPECT_EQ(wakes, 2) << "it looked before the send";
+}
+
 TEST_P(Pops, APopThatStopsShortIsRepeatedAtOnce) {
   const std::vector<Outgoing> unwanted(20'000, {{.topic = "orders"}});
   broker.send_all(unwanted);

@@ -168,7 +168,7 @@ TEST(OwnBrokerCluster, ChangesReachEveryBrokerAndASilentOneIsNamed) {
   shell.keel({"topic", "delete", "orders"});
   EXPECT_EQ(shell.report({"topic", "list"}), json::array());
 
-  kill(two.pid(), SIGSTOP);
+  freeze(two.pid());
   EXPECT_TRUE(shell.exits(1, {"cluster", "status", "--timeout", "500ms"}, two.address("remoting")));
 }
 

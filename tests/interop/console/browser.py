@@ -25,13 +25,22 @@ def eventually(read, patience_s=30):
 
 class Browser:
     def __init__(self):
-        self.driver = subprocess.Popen(["chromedriver", "--port=0"], stdout=subprocess.PIPE, text=True)
+        self.driver = subprocess.Popen(
+            ["chromedriver", "--port=0"], stdout=subprocess.PIPE, text=True
+        )
         ports = (re.search(r"successfully on port (\d+)", line) for line in self.driver.stdout)
         self.base = f"http://127.0.0.1:{next(filter(None, ports))[1]}/session"
         arguments = [
-            "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-            "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1280,960",
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--window-size=1280,960",
         ]
         if os.geteuid() == 0:
             arguments.append("--no-sandbox")
@@ -45,7 +54,9 @@ class Browser:
     def call(self, path, body=None, method=None):
         data = None if body is None else json.dumps(body).encode()
         try:
-            with OPENER.open(urllib.request.Request(self.base + path, data, method=method)) as reply:
+            with OPENER.open(
+                urllib.request.Request(self.base + path, data, method=method)
+            ) as reply:
                 return json.load(reply)["value"]
         except urllib.error.HTTPError as refusal:
             raise AssertionError(json.load(refusal)["value"]["message"]) from None

@@ -15,7 +15,9 @@ MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 
 def keel(*arguments, lines=""):
     command = [os.environ["KEEL_BIN"], *arguments, "-n", os.environ["INTEROP_NAMESERVER"]]
-    return subprocess.run(command, input=lines, text=True, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(
+        command, input=lines, text=True, stdout=subprocess.PIPE, check=True
+    ).stdout
 
 
 def request(code, **fields):
@@ -57,7 +59,9 @@ class ConsoleTest(unittest.TestCase):
         self.browser.type("key", "page-1")
         self.browser.click("Search")
         self.shows("<i>tag</i>", MARKUP)
-        self.browser.click(json.loads(keel("message", "find", "--key", "page-1", "--json"))[0]["id"])
+        self.browser.click(
+            json.loads(keel("message", "find", "--key", "page-1", "--json"))[0]["id"]
+        )
         self.shows("<i>tag</i>", MARKUP, "editors", "consumed")
         self.assertIsNone(self.browser.evaluate("document.querySelector('main :is(img, b, i)')"))
 
@@ -73,19 +77,24 @@ class ConsoleTest(unittest.TestCase):
 
     def test_a_dead_letter_is_redriven(self):
         keel("topic", "create", "parcels", "--queues", "1")
-        receipt = request(10, topic="parcels", queueId="0", bornTimestamp="0", properties="TAGS\1lost\2")
+        receipt = request(
+            10, topic="parcels", queueId="0", bornTimestamp="0", properties="TAGS\1lost\2"
+        )
         request(36, group="shipping", offset=str(int(receipt["msgId"][16:], 16)), delayLevel="-1")
         self.browser.open(f"{SITE}/#dead-letters?group=shipping")
         self.shows("parcels", "lost")
         self.browser.click("Redrive")
         self.browser.confirm()
         self.shows("Redrove 1.", "None.")
-        eventually(lambda: '"tag":"lost"' in keel("consume", "%RETRY%shipping", "--until-end", "--json"))
+        eventually(
+            lambda: '"tag":"lost"' in keel("consume", "%RETRY%shipping", "--until-end", "--json")
+        )
 
     def test_the_charts_follow_the_traffic_in_both_themes(self):
         self.shows("broker-a", "master")
         keel("send", "clicks", lines="click\n" * 5000)
-        top = "Math.min(...[...document.querySelector('polyline')?.points ?? []].map((p) => p.y), 999)"
+        points = "document.querySelector('polyline')?.points ?? []"
+        top = f"Math.min(...[...{points}].map((p) => p.y), 999)"
         eventually(lambda: self.browser.evaluate(top) < 120)
         background = "getComputedStyle(document.body).backgroundColor"
         light = self.browser.evaluate(background)
@@ -109,5 +118,7 @@ class ConsoleTest(unittest.TestCase):
         with OPENER.open(f"{SITE}/metrics") as reply:
             metrics = reply.read()
         self.assertIn(b"rocketmq_consumer_lag_messages{", metrics)
-        checked = subprocess.run(["promtool", "check", "metrics"], input=metrics, capture_output=True)
+        checked = subprocess.run(
+            ["promtool", "check", "metrics"], input=metrics, capture_output=True
+        )
         self.assertEqual((checked.returncode, checked.stderr), (0, b""))

@@ -69,7 +69,7 @@ TEST_F(Failover, AReturningLeaderLosesOnlyWhatItNeverCommitted) {
   old.call(requests::commit("g", "orders", 0, 1));
   deliver("second");
   for (ReplicaProcess& replica : replicas) {
-    if (&replica != &old) replica.signal(SIGSTOP);
+    if (&replica != &old) replica.freeze();
   }
   EXPECT_EQ(old.send("uncommitted"), ResponseCode::replica_timeout);
   old.call(requests::commit("g", "orders", 0, 2));
@@ -88,9 +88,9 @@ TEST_F(Failover, AReturningLeaderLosesOnlyWhatItNeverCommitted) {
 TEST_F(Failover, ALeaderThatWakesDeposedAcknowledgesNothing) {
   start_all();
   ReplicaProcess& old = full_set_leader();
-  old.signal(SIGSTOP);
+  old.freeze();
   deliver("second", &old);
-  old.signal(SIGCONT);
+  old.thaw();
   EXPECT_NE(old.send("stale"), ResponseCode::success);
   expect_all_to_hold_what_was_acknowledged();
 }

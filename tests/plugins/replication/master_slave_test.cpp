@@ -74,12 +74,12 @@ TEST(SyncReplication, ASendThatAFrozenSlaveLacksIsNeitherAcknowledgedNorDelivere
   ReplicaProcess master{master_table()};
   ReplicaProcess slave{slave_table()};
   master.deliver("a");
-  slave.signal(SIGSTOP);
+  slave.freeze();
   EXPECT_EQ(master.send("late"), ResponseCode::replica_timeout);
   EXPECT_EQ(master.send("refused"), ResponseCode::unavailable);
   EXPECT_EQ(master.bodies(), Bodies{"a"});
 
-  slave.signal(SIGCONT);
+  slave.thaw();
   master.deliver("b");
   EXPECT_TRUE(slave.comes_to_hold({"a", "late", "b"}));
 }

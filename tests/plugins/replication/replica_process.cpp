@@ -47,7 +47,9 @@ BrokerProcess& ReplicaProcess::running() {
   return *process_;
 }
 
-void ReplicaProcess::signal(int number) { ::kill(running().pid(), number); }
+void ReplicaProcess::freeze() { test::freeze(running().pid()); }
+
+void ReplicaProcess::thaw() { ::kill(running().pid(), SIGCONT); }
 
 void ReplicaProcess::limit_file_size(std::uint64_t bytes) {
   const rlimit limit{bytes, bytes};

@@ -32,7 +32,8 @@ class ReplicaProcess {
   void start();
   void kill() { process_.reset(); }
   int terminate() { return running().terminate(); }
-  void signal(int number);
+  void freeze();
+  void thaw();
   /// Until it next starts.
   void limit_file_size(std::uint64_t bytes);
   /// Each kills it first. A power cut also takes the log back to the size it had.

@@ -135,7 +135,7 @@ TEST_F(CommitLog, CopyWithAnImpossibleOffsetIsRefusedThoughItsChecksumHolds) {
   for (const QueueOffset offset : {QueueOffset{-1}, std::numeric_limits<QueueOffset>::max()}) {
     store_big_endian<QueueOffset>(&frame[40], offset);
     store_big_endian<std::uint32_t>(&frame[4], libdeflate_crc32(0, &frame[8], frame.size() - 8));
-    EXPECT_TRUE(fails(try_append_raw(frame), Cause::damaged, "offset is out of range"));
+    EXPECT_TRUE(fails(try_append_raw(frame), Cause::damaged, "no sound record"));
   }
 }
 

@@ -91,7 +91,7 @@ TEST(OwnBrokerOutage, ASendIsRetriedOnAnotherBroker) {
 TEST(OwnBrokerOutage, ASilentServerIsATimeoutThatNamesIt) {
   const test::TempDir store;
   const BrokerProcess broker{stored_broker(store)};
-  kill(broker.pid(), SIGSTOP);
+  test::freeze(broker.pid());
   Producer producer = must(Producer::create({.connection = {broker.address("nameserver"), 50ms}}));
   EXPECT_TRUE(
       fails(producer.send({"orders", "x"}), Cause::unavailable, broker.address("nameserver")));
@@ -129,7 +129,7 @@ TEST(OwnBrokerOutage, AStalledListenerKeepsMemoryWithinTheThresholdsOfAGibibyteB
 
   EXPECT_LE(cached(0).cached_messages, 1'000U);
   EXPECT_LE(cached(1).cached_bytes, limits.max_cached_bytes + 512 * kib);
-#ifndef __SANITIZE_ADDRESS__  // It keeps what is freed.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They add their own.
   const std::int64_t grown_mib = (own_anonymous_bytes() - before) >> 20;
   RecordProperty("grown_mib", static_cast<int>(grown_mib));
   constexpr std::int64_t buffers_mib = 32;
