@@ -1,8 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <keel/message.hpp>
 #include <string_view>
+
+#include "common/text.hpp"
 
 namespace keel::broker {
 
@@ -26,8 +27,7 @@ struct MessageKeys {
   void for_each_key(const auto& visit) const {
     if (!unique_key.empty()) visit(unique_key);
     for (std::string_view rest = keys; !rest.empty();) {
-      const std::string_view key = rest.substr(0, rest.find(' '));
-      rest.remove_prefix(std::min(key.size() + 1, rest.size()));
+      const std::string_view key = take_until(rest, ' ');
       if (!key.empty()) visit(key);
     }
   }

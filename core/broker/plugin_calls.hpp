@@ -1,12 +1,12 @@
 // Small helpers for calling the plugins whose tables are plain C.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <span>
 #include <string_view>
 
 #include "broker/blueprint.hpp"
+#include "common/text.hpp"
 
 namespace keel::broker {
 
@@ -30,9 +30,7 @@ inline const HostedPlugin* find_plugin(std::span<const HostedPlugin> plugins,
   for (const HostedPlugin& plugin : plugins) {
     if (plugin.descriptor->aliases == nullptr) continue;
     for (std::string_view rest = plugin.descriptor->aliases; !rest.empty();) {
-      const std::string_view alias = rest.substr(0, rest.find('|'));
-      if (alias == name) return &plugin;
-      rest.remove_prefix(std::min(alias.size() + 1, rest.size()));
+      if (take_until(rest, '|') == name) return &plugin;
     }
   }
   return nullptr;

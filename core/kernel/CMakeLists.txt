@@ -13,4 +13,4 @@ target_include_directories(keel_kernel PUBLIC ..)
 target_compile_definitions(keel_kernel PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(keel_kernel
   PUBLIC keel::sdk fmt::fmt
-  PRIVATE Boost::headers spdlog::spdlog tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+  PRIVATE keel_common Boost::headers spdlog::spdlog tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})

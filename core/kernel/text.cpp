@@ -8,6 +8,8 @@
 #include <numeric>
 #include <utility>
 
+#include "common/text.hpp"
+
 namespace keel::kernel {
 namespace {
 
@@ -38,9 +40,8 @@ bool starts_with_c1_control(std::string_view text) {
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
   while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find(separator));
+    const std::string_view part = take_until(text, separator);
     if (!part.empty()) parts.emplace_back(part);
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
   }
   return parts;
 }

@@ -7,6 +7,8 @@
 #include <keel/names.hpp>
 #include <random>
 
+#include "common/text.hpp"
+
 namespace keel::client {
 namespace {
 
@@ -41,8 +43,7 @@ Result<std::vector<Receipt>> read_receipts(const Command& reply, const Parcel& p
   std::vector<Receipt> receipts;
   receipts.reserve(parcel.ids.size());
   for (const std::string& id : parcel.ids) {
-    const std::string_view place = places.substr(0, places.find(','));
-    places.remove_prefix(std::min(place.size() + 1, places.size()));
+    const std::string_view place = take_until(places, ',');
     const Result<Position> position = remoting::read_position(place);
     if (!position) return position.error();
     receipts.push_back({id, queue, offset++, *position});

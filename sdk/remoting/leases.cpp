@@ -5,20 +5,15 @@
 #include <algorithm>
 
 #include "remoting/replies.hpp"
+#include "common/text.hpp"
 
 namespace keel::remoting {
 namespace {
 
-std::string_view take_until(char separator, std::string_view& rest) {
-  const std::string_view first = rest.substr(0, rest.find(separator));
-  rest.remove_prefix(std::min(first.size() + 1, rest.size()));
-  return first;
-}
-
 /// `list` reads "key number;key number".
 std::optional<std::int64_t> find_listed(std::string_view list, std::string_view key) {
   while (!list.empty()) {
-    const std::string_view entry = take_until(';', list);
+    const std::string_view entry = take_until(list, ';');
     if (entry.starts_with(key)) return parse_scalar<std::int64_t>(entry.substr(key.size()));
   }
   return std::nullopt;
@@ -46,7 +41,7 @@ std::string write_handle(const Lease& lease, std::string_view broker) {
 
 void adopt_handle(std::string_view handle, Lease& lease) {
   const auto next = [&handle]<typename T>(T& number) {
-    number = parse_scalar<T>(take_until(' ', handle)).value_or(number);
+    number = parse_scalar<T>(take_until(handle, ' ')).value_or(number);
   };
   next(lease.first_offset);
   next(lease.id.taken_at);

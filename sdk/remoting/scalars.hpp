@@ -8,16 +8,13 @@
 #include <optional>
 #include <string_view>
 
+#include "common/text.hpp"
+
 namespace keel::remoting {
 
-/// Nothing unless the whole of `text` is a number that fits a `T`.
 template <typename T>
 std::optional<T> parse_scalar(std::string_view text) {
-  T value{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc{} || stop != end) return std::nullopt;
-  return value;
+  return parse_number<T>(text);
 }
 
 template <>

@@ -4,7 +4,7 @@
 
 #include <utility>
 #include "broker/consume/leases.hpp"
-#include "broker/numbers.hpp"
+#include "broker/attempts.hpp"
 
 namespace keel::broker {
 namespace {

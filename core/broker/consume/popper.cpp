@@ -6,7 +6,7 @@
 #include "broker/consume/pop_round.hpp"
 #include "broker/errors.hpp"
 #include "broker/names.hpp"
-#include "broker/numbers.hpp"
+#include "broker/attempts.hpp"
 
 namespace keel::broker {
 namespace {

@@ -3,7 +3,7 @@
 #include "broker/edited_properties.hpp"
 #include "broker/errors.hpp"
 #include "broker/names.hpp"
-#include "broker/numbers.hpp"
+#include "broker/attempts.hpp"
 
 namespace keel::broker {
 namespace {

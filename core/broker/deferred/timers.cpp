@@ -3,7 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include "broker/errors.hpp"
-#include "broker/numbers.hpp"
+#include "common/text.hpp"
 
 namespace keel::broker {
 namespace {
@@ -15,8 +15,8 @@ std::optional<DueTicket> timer_in(std::string_view handle) {
   if (!absl::WebSafeBase64Unescape(std::string{handle}, &text)) return std::nullopt;
   std::string_view rest = text;
   for (int word = 0; word < 3; ++word) rest.remove_prefix(rest.find(' ') + 1);
-  const auto due = parse_integer(rest.substr(0, rest.find(' ')));
-  const auto ticket = parse_integer(rest.substr(rest.rfind(' ') + 1));
+  const auto due = parse_number<std::int64_t>(rest.substr(0, rest.find(' ')));
+  const auto ticket = parse_number<std::int64_t>(rest.substr(rest.rfind(' ') + 1));
   if (!due || !ticket) return std::nullopt;
   return DueTicket{*due, *ticket};
 }

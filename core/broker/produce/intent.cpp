@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "broker/errors.hpp"
-#include "broker/numbers.hpp"
+#include "common/text.hpp"
 #include "broker/settings.hpp"
 
 namespace keel::broker {
@@ -16,7 +16,7 @@ class DueTime {
 
   std::optional<std::int64_t> number(std::string_view name, std::string_view text) {
     if (text.empty()) return std::nullopt;
-    const std::optional<std::int64_t> value = parse_integer(text);
+    const std::optional<std::int64_t> value = parse_number<std::int64_t>(text);
     if (!value && status_) {
       status_ = fail(Cause::invalid_message, "{} is \"{:.64}\". Use a whole number of 64 bits.",
                      name, text);

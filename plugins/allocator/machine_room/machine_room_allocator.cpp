@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/even_shares.hpp"
+#include "common/text.hpp"
 
 namespace keel::machine_room {
 namespace {
@@ -45,8 +46,7 @@ class Rooms {
     const std::vector<std::string_view> entries = host.texts(setting);
     for (std::size_t entry = 0; entry + 1 < entries.size(); entry += 2) {
       for (std::string_view rest = entries[entry + 1]; !rest.empty();) {
-        const std::string_view glob = rest.substr(0, rest.find(' '));
-        rest.remove_prefix(std::min(glob.size() + 1, rest.size()));
+        const std::string_view glob = take_until(rest, ' ');
         if (!glob.empty()) rooms.patterns_.push_back({entries[entry], std::string(glob)});
       }
     }

@@ -9,6 +9,7 @@
 #include "fields.hpp"
 #include "inbound.hpp"
 #include "remoting/scalars.hpp"
+#include "common/text.hpp"
 
 namespace keel::rpc {
 namespace {
@@ -31,8 +32,7 @@ std::string ip_text(const IpEndpoint& endpoint) {
 
 void add_keys(std::string_view keys, v2::SystemProperties& system) {
   while (!keys.empty()) {
-    const std::string_view key = keys.substr(0, keys.find(' '));
-    keys.remove_prefix(std::min(key.size() + 1, keys.size()));
+    const std::string_view key = take_until(keys, ' ');
     if (!key.empty()) system.add_keys(to_utf8(key));
   }
 }

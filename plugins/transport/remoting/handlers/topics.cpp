@@ -1,11 +1,11 @@
 // Creating, changing, describing and deleting topics.
 
-#include <algorithm>
 #include <keel/services/catalog.hpp>
 #include <keel/services/deleting.hpp>
 
 #include "handlers/common.hpp"
 #include "handlers/paging.hpp"
+#include "common/text.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -13,8 +13,7 @@ namespace {
 /// `edits` reads "+key=value,-key".
 Status edit_attributes(std::map<std::string, std::string>& attributes, std::string_view edits) {
   while (!edits.empty()) {
-    const std::string_view edit = edits.substr(0, edits.find(','));
-    edits.remove_prefix(std::min(edit.size() + 1, edits.size()));
+    const std::string_view edit = take_until(edits, ',');
     const std::size_t equals = edit.find('=');
     if (edit.starts_with('+') && equals != std::string_view::npos && equals > 1) {
       attributes[std::string{edit.substr(1, equals - 1)}] = edit.substr(equals + 1);
