@@ -5,6 +5,7 @@ add_library(keel_broker STATIC
   admin/loader.cpp
   admin/test_controller.cpp
   admin/traffic.cpp
+  consume/fetcher.cpp
   consume/filters.cpp
   consume/finder.cpp
   consume/offset_keeper.cpp

@@ -142,9 +142,10 @@ struct Engine::Parts {
   Resetter resetter{ledger, messages, members, waiters};
   QueueLocks locks{ledger, directory};
   Finder finder{ledger, messages};
+  Fetcher fetcher{messages, waiters, host};
   Puller puller{ledger,  directory, members,    filters, messages,
-                waiters, resetter,  tail_guard, traffic};
-  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters, traffic};
+                waiters, fetcher, resetter, tail_guard, traffic};
+  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters, fetcher, traffic};
 
   Inspector inspector{storage, ledger, commits, messages, traffic};
   Explainer explainer{ledger, messages, inspector, members, traffic, host};

@@ -4,6 +4,7 @@ add_library(keel_storage_common STATIC
   common/layout.cpp
   common/log_storage.cpp
   common/remnant.cpp
+  common/residency.cpp
   common/run.cpp
   common/tail.cpp)
 target_include_directories(keel_storage_common PRIVATE .)

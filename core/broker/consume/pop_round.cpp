@@ -1,8 +1,8 @@
 #include "broker/consume/pop_round.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "broker/consume/leases.hpp"
 #include "broker/attempts.hpp"
 
@@ -158,6 +158,7 @@ QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, Outstanding
     fault = next.error();
     return from;
   }
+  if (budget.needs_disk && !cold) cold = {reader.queue, from};
   if (!is_held_up && *next < messages.bounds(reader.queue).end) left_some = true;
   return *next;
 }

@@ -40,6 +40,8 @@ struct PopRound {
   Status fault = {};
   /// That of the first message delivered.
   std::optional<Lane> first_lane = {};
+  /// The first queue that it left alone because its next message is on the disk, and that offset.
+  std::optional<std::pair<QueueKey, QueueOffset>> cold = {};
 
   /// Gives an attempt whose reply was lost the same messages again.
   void repeat(QueueKey queue);

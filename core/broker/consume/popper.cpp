@@ -21,7 +21,7 @@ Status check_invisible_time(std::int64_t invisible_ms) {
 
 Popper::Popper(Ledger& ledger, const MessageReader& messages, Directory& directory,
                Filters& filters, const StartRule& start_rule, Retries& retries, Waiters& waiters,
-               Traffic& traffic)
+               Fetcher& fetcher, Traffic& traffic)
     : ledger_(ledger),
       messages_(messages),
       directory_(directory),
@@ -29,6 +29,7 @@ Popper::Popper(Ledger& ledger, const MessageReader& messages, Directory& directo
       start_rule_(start_rule),
       retries_(retries),
       waiters_(waiters),
+      fetcher_(fetcher),
       traffic_(traffic) {}
 
 Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
@@ -54,6 +55,7 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     if (!pinned) return pinned;
     PopRound round{request, access->group, selector->get(), deliver,
                    writer,  messages_,     start_rule_,     retries_};
+    round.budget.only_from_memory = request.may_defer && fetcher_.has_room();
     const auto first =
         static_cast<std::int32_t>(takes_any ? random_() % access->queues : request.queue.id);
     const auto for_each_queue = [&](void (PopRound::*visit)(QueueKey)) {
@@ -67,6 +69,7 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     result.taken_at = writer.now();
     result.backlog = round.backlog;
     result.wait_point.alarm = round.alarm;
+    if (round.cold) result.wait_point = fetcher_.fetch(round.cold->first, round.cold->second, *selector);
     done.outcome = round.fault;
     left_some = round.left_some;
     return Status{};

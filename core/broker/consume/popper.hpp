@@ -8,13 +8,14 @@
 #include "broker/consume/start_rule.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/directory.hpp"
+#include "broker/consume/fetcher.hpp"
 
 namespace keel::broker {
 
 class Popper final : public Popping {
  public:
   Popper(Ledger& ledger, const MessageReader& messages, Directory& directory, Filters& filters,
-         const StartRule& start_rule, Retries& retries, Waiters& waiters, Traffic& traffic);
+         const StartRule& start_rule, Retries& retries, Waiters& waiters, Fetcher& fetcher, Traffic& traffic);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
   Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
@@ -40,6 +41,7 @@ class Popper final : public Popping {
   const StartRule& start_rule_;
   Retries& retries_;
   Waiters& waiters_;
+  Fetcher& fetcher_;
   Traffic& traffic_;
 
   /// Picks the queue that a pop starts at. Guarded by the write lock.

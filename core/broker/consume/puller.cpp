@@ -8,7 +8,7 @@
 namespace keel::broker {
 
 Puller::Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-               const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
+               const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher, Resetter& resetter,
                TailGuard& tail_guard, Traffic& traffic)
     : ledger_(ledger),
       directory_(directory),
@@ -16,6 +16,7 @@ Puller::Puller(const Ledger& ledger, Directory& directory, const Members& member
       filters_(filters),
       messages_(messages),
       waiters_(waiters),
+      fetcher_(fetcher),
       resetter_(resetter),
       tail_guard_(tail_guard),
       traffic_(traffic) {}
@@ -60,7 +61,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   }
 
   Traffic::Read done{request.group, request.queue.topic, reader, *selector};
-  Result<PullResult> result = read(request, reader, selector->get(), [&](const Message& message) {
+  Result<PullResult> result = read(request, reader, *selector, [&](const Message& message) {
     done.amount.add(message);
     sink(message);
   });
@@ -70,7 +71,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   return result;
 }
 
-Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, Selector* selector,
+Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, const SharedSelector& selector,
                                 MessageSink sink) {
   PullResult result{.wait_point = waiters_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
@@ -79,8 +80,9 @@ Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, S
   if (result.next != request.offset || result.next >= result.bounds.end) return result;
 
   Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
+  budget.only_from_memory = request.may_defer && fetcher_.has_room();
   const Result<QueueOffset> next =
-      scan(messages_, reader.queue, request.offset, selector, budget, [&](const Message& message) {
+      scan(messages_, reader.queue, request.offset, selector.get(), budget, [&](const Message& message) {
         const bool fits = budget.take(message);
         if (fits) sink(message);
         return fits;
@@ -93,6 +95,11 @@ Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, S
     return result;
   }
   if (!next) return next.error();
+  if (budget.needs_disk) {
+    result.outcome = PullOutcome::fetching;
+    result.wait_point = fetcher_.fetch(reader.queue, request.offset, selector);
+    return result;
+  }
   result.next = *next;
   result.bounds.end = std::max(result.bounds.end, result.next);
   result.outcome = budget.reply_is_empty ? PullOutcome::no_match : PullOutcome::found;

@@ -10,20 +10,21 @@
 #include "broker/groups/members.hpp"
 #include "broker/log/message_reader.hpp"
 #include "broker/waiters.hpp"
+#include "broker/consume/fetcher.hpp"
 
 namespace keel::broker {
 
 class Puller final : public Pulling {
  public:
   Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-         const MessageReader& messages, const Waiters& waiters, Resetter& resetter,
+         const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher, Resetter& resetter,
          TailGuard& tail_guard, Traffic& traffic);
 
   Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
 
  private:
   Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
-  Result<PullResult> read(const PullRequest& request, GroupQueue reader, Selector* selector,
+  Result<PullResult> read(const PullRequest& request, GroupQueue reader, const SharedSelector& selector,
                           MessageSink sink);
   QueueOffset where_to_read(const PullRequest& request, GroupQueue reader, QueueBounds bounds);
 
@@ -33,6 +34,7 @@ class Puller final : public Pulling {
   Filters& filters_;
   const MessageReader& messages_;
   const Waiters& waiters_;
+  Fetcher& fetcher_;
   Resetter& resetter_;
   TailGuard& tail_guard_;
   Traffic& traffic_;

@@ -8,7 +8,6 @@ namespace {
 
 constexpr std::int32_t max_reply_messages = 1'024;
 constexpr std::size_t max_reply_bytes = std::size_t{256} << 10;
-constexpr std::size_t max_index_entries = 16'384;
 
 std::size_t size_of(const Message& message) {
   constexpr std::size_t fixed_fields = 91;
@@ -41,7 +40,7 @@ void Budget::examine(const Message& message) {
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
                          Selector* selector, Budget& budget,
                          FunctionRef<bool(const Message&)> take) {
-  QueueRead read{.queue = queue, .from = from, .max_scanned = max_index_entries};
+  QueueRead read{.queue = queue, .from = from, .max_scanned = max_scanned_entries, .only_from_memory = budget.only_from_memory};
   if (selector != nullptr) read.tag_hashes = selector->tag_hashes();
 
   QueueOffset settled = from;
@@ -59,6 +58,7 @@ Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOff
     return budget.is_spent() ? Visit::stop : Visit::proceed;
   });
 
+  budget.needs_disk = budget.only_from_memory && next && *next == from;
   if (!next) return settled > from ? settled : next;
   if (!judged && stopped_at == from) return judged.error();
   return stopped_at.value_or(*next);

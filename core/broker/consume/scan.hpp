@@ -8,12 +8,18 @@
 
 namespace keel::broker {
 
+/// The most index entries that one read passes.
+inline constexpr std::size_t max_scanned_entries = 16'384;
+
 /// What one reply may still take, and how much work may still go into it.
 struct Budget {
   std::int32_t messages = 0;
   std::size_t bytes = 0;
   std::size_t examined_bytes = std::size_t{4} << 20;
   bool reply_is_empty = true;
+  bool only_from_memory = false;
+  /// Whether the last scan passed nothing, because its first message is not in memory.
+  bool needs_disk = false;
 
   /// Within the broker's own limits on a reply.
   static Budget for_reply(std::int32_t max_messages, std::size_t max_bytes);

@@ -30,6 +30,8 @@ inline constexpr QueueKey parked_queue = queue_key(0, 2);
 
 /// What waits for any queue of a topic waits for this.
 constexpr QueueKey whole_topic(TopicId topic) { return queue_key(topic, -1); }
+/// What waits for messages to come from the disk waits for one of these.
+constexpr QueueKey fetch_in_slot(std::int32_t slot) { return queue_key(0, -2 - slot); }
 
 inline std::uint32_t crc32(std::string_view bytes) {
   return libdeflate_crc32(0, bytes.data(), bytes.size());

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <iterator>
-
 #include <random>
 #include <string>
 #include <vector>
+
+#include "common/residency.hpp"
 
 namespace keel::storage {
 namespace {
@@ -112,6 +113,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   Position before = read.before;
   std::size_t budget = read.max_scanned;
   QueueWindow window;
+  Residency residency;
   do {
     if (const Status found = catalog_.look_up(read.queue, next, window); !found) {
       // If retention overtook this read, what was visited still counts.
@@ -123,9 +125,15 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
 
     for (const QueueEntry& entry : window.entries) {
       if (budget == 0 || entry.position >= before) return next;
+      const bool is_wanted = wants(read, entry);
+      // The tail was written or recovered lately, so those who keep up never pay for the question.
+      if (is_wanted && read.only_from_memory && entry.position < window.view.tail_start &&
+          !residency.holds_first(*window.view.layout, {&entry, &window.entries.back() + 1})) {
+        return next;
+      }
       --budget;
       ++next;
-      if (!wants(read, entry)) continue;
+      if (!is_wanted) continue;
       const Result<Frame> frame = read_ahead_from(window, entry);
       if (!frame) return frame.error();
       if (!frame->is_dropped() && visit(frame->record()) == Visit::stop) return next;

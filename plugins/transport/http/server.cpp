@@ -17,7 +17,7 @@
 #include <sstream>
 #include <thread>
 
-#include "common/descriptors.hpp"
+#include "common/acceptor.hpp"
 #include "common/text.hpp"
 #include "http/stream.hpp"
 
@@ -123,12 +123,7 @@ bool read_request(Stream& stream, std::string& unread, Parser& parser) {
 class ThreadedServer final : public Server {
  public:
   explicit ThreadedServer(Options options) : options_(std::move(options)) {
-    const auto found = tcp::resolver{io_}.resolve(options_.host, std::to_string(options_.port));
-    const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
-      return entry.endpoint().address().is_v4();
-    });
-    acceptor_ = {io_, *(v4 != found.end() ? v4 : found.begin())};
-    accept();
+    acceptor_.start({.admit = std::bind_front(&ThreadedServer::admit, this)});
     thread_ = std::thread{[this] {
       pthread_setname_np(pthread_self(), "keel-http");
       security::block_sigpipe_in_this_thread();
@@ -143,7 +138,7 @@ class ThreadedServer final : public Server {
   }
 
   std::string address() const override {
-    return (std::ostringstream{} << acceptor_.local_endpoint()).str();
+    return (std::ostringstream{} << acceptor_.address()).str();
   }
 
  private:
@@ -153,23 +148,13 @@ class ThreadedServer final : public Server {
     std::jthread thread = {};
   };
 
-  void accept() {
-    acceptor_.async_accept([this](error_code failed, tcp::socket socket) {
-      // With no descriptor left, the listener stays ready.
-      failed ? std::this_thread::sleep_for(std::chrono::milliseconds{100})
-             : admit(std::move(socket));
-      accept();
-    });
-  }
-
   void admit(tcp::socket socket) {
     std::erase_if(visits_, [](const Visit& visit) { return visit.is_over.load(); });
     error_code failed;
     const auto from = socket.remote_endpoint(failed).address();
     if (!failed) socket.native_non_blocking(true, failed);
     if (!failed) socket.set_option(tcp::no_delay{true}, failed);
-    if (failed || is_reserved_descriptor(socket.native_handle()) ||
-        visits_.size() >= max_connections ||
+    if (failed ||         visits_.size() >= max_connections ||
         std::cmp_greater_equal(std::ranges::count(visits_, from, &Visit::from),
                                max_connections_per_address)) {
       return;
@@ -199,7 +184,7 @@ class ThreadedServer final : public Server {
 
   const Options options_;
   boost::asio::io_context io_{1};
-  tcp::acceptor acceptor_{io_};
+  transport::Acceptor acceptor_{io_, options_.host, options_.port};
   std::list<Visit> visits_;
   std::thread thread_;
 };

@@ -79,6 +79,9 @@ struct QueueRead {
   std::size_t max_scanned = std::numeric_limits<std::size_t>::max();
   /// If there are any, only records with one of these hashes are visited. Sorted.
   std::span<const std::int32_t> tag_hashes = {};
+  /// Asks it to stop before a record that has to come from the disk, even the first. A storage
+  /// may ignore this.
+  bool only_from_memory = false;
 };
 
 struct KeySearch {

@@ -26,12 +26,14 @@ class CheckListener final : public ClientLink {
 
 /// Sets `point` to what to wait for if it takes nothing.
 Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const Wanted& wanted,
-                                   WaitPoint& point) {
+                                   bool may_defer, WaitPoint& point) {
   const bool is_fifo =
       broker.catalog.find_group(wanted.reader.group).value_or(GroupConfig{}).ordered;
+  PopRequest request = wanted.request(is_fifo);
+  request.may_defer = may_defer;
   std::vector<Taken> taken;
   const Result<PopResult> result =
-      broker.popping.pop(wanted.request(is_fifo), [&](const Message& message) {
+      broker.popping.pop(request, [&](const Message& message) {
         taken.push_back(
             {KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
       });
@@ -67,7 +69,7 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   void retry() {
-    Result<std::vector<Taken>> taken = pop_now(broker_, wanted_, point_);
+    Result<std::vector<Taken>> taken = pop_now(broker_, wanted_, /*may_defer=*/true, point_);
     if (taken && taken->empty()) return wait();
     finish(std::move(taken));
   }
@@ -155,7 +157,7 @@ void LocalMaster::leave_producers(const std::string& topic) {
 void LocalMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
                        Done<Result<std::vector<Taken>>> done) {
   WaitPoint point;
-  Result<std::vector<Taken>> taken = pop_now(broker_, wanted, point);
+  Result<std::vector<Taken>> taken = pop_now(broker_, wanted, wait_ms > 0, point);
   if (!taken || !taken->empty() || wait_ms <= 0) return done(std::move(taken));
   loop_.post([poll = std::make_shared<LongPoll>(broker_, loop_, wanted, point, std::move(done)),
               wait_ms, stop] { poll->start(wait_ms, stop); });

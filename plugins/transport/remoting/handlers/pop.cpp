@@ -46,6 +46,7 @@ struct Pop {
     request.queue.topic = topic;
     request.attempt_id = attempt_id;
     request.filter = &filter;
+    request.may_defer = may_wait;
 
     std::string& out = peer.output_for(header);
     BodyFirst body{out};

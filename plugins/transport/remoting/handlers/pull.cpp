@@ -16,6 +16,9 @@ constexpr std::int32_t own_subscription = 4;
 constexpr std::int32_t class_filter = 8;
 }  // namespace pull_flag
 
+/// After this a pull that may not be held waits for the disk itself.
+constexpr std::chrono::seconds longest_fetch{1};
+
 ResponseCode code_for(PullOutcome outcome) {
   switch (outcome) {
     case PullOutcome::found:
@@ -37,9 +40,12 @@ struct Pull {
   std::string topic;
   std::optional<FilterExpression> filter;
   PullRequest request;
+  bool is_long_poll = false;
   bool was_held = false;
+  bool was_deferred = false;
 
   std::optional<WaitPoint> operator()(Peer& peer, bool may_wait) {
+    request.may_defer = may_wait && !was_deferred;
     request.session = peer.session;
     request.group = group;
     request.queue.topic = topic;
@@ -54,7 +60,12 @@ struct Pull {
       peer.refuse(header, result.error());
       return std::nullopt;
     }
-    if (may_wait && keeps_waiting(*result)) {
+    was_deferred = result->outcome == PullOutcome::fetching;
+    if (was_deferred) {
+      body.discard();
+      return result->wait_point;
+    }
+    if (may_wait && is_long_poll && keeps_waiting(*result)) {
       body.discard();
       was_held = true;
       request.offset = result->next;
@@ -113,10 +124,11 @@ Status pull(Call& call) {
     std::ignore = call.broker().offsets.commit(attempt.group, queue, read_so_far);
   }
 
-  const bool may_wait = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
-  const std::optional<WaitPoint> point = attempt(call.peer, may_wait);
-  const std::size_t bytes = read.text_or("subscription").size();
-  return point ? call.peer.hold(*point, time, bytes, std::move(attempt)) : Status{};
+  attempt.is_long_poll = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
+  const std::optional<WaitPoint> point = attempt(call.peer, true);
+  if (!point) return {};
+  const std::chrono::milliseconds hold = attempt.is_long_poll ? time : longest_fetch;
+  return call.peer.hold(*point, hold, read.text_or("subscription").size(), std::move(attempt));
 }
 
 }  // namespace

@@ -4,15 +4,11 @@
 
 #include <bit>
 #include <utility>
-#include "common/descriptors.hpp"
 
 namespace keel::remoting {
 namespace {
 
 namespace ip = boost::asio::ip;
-
-/// While descriptors are short, accepting fails at once, and trying again at once would spin.
-constexpr std::chrono::milliseconds pause_after_failure{100};
 
 ip::tcp::endpoint to_asio(const IpEndpoint& endpoint) {
   if (endpoint.is_v6) {
@@ -27,15 +23,16 @@ Listener::Listener(std::span<const std::unique_ptr<Worker>> workers, Dispatcher 
                    std::size_t max_connections)
     : workers_(workers),
       dispatcher_(std::move(dispatcher)),
-      max_connections_(max_connections),
-      acceptor_(workers.front()->io()),
-      pause_(workers.front()->io()) {}
+      max_connections_(max_connections) {}
 
 Result<IpEndpoint> Listener::listen(const IpEndpoint& address) {
   IpEndpoint bound = address;
   try {
-    acceptor_ = {acceptor_.get_executor(), to_asio(address), /*reuse_addr=*/true};
-    bound.port = acceptor_.local_endpoint().port();
+    transport::Acceptor& acceptor = acceptor_.emplace(workers_.front()->io(), to_asio(address));
+    bound.port = acceptor.address().port();
+    acceptor.start({.admit = std::bind_front(&Listener::admit, this),
+                    .refused = std::bind_front(&Listener::warn_once, this),
+                    .next_home = [this]() -> auto& { return next_worker().io(); }});
   } catch (const boost::system::system_error& failed) {
     const bool is_busy = failed.code() == boost::asio::error::address_in_use;
     return Error{
@@ -44,40 +41,18 @@ Result<IpEndpoint> Listener::listen(const IpEndpoint& address) {
                     is_busy ? "Stop the program that uses the port, or choose another port."
                             : "Choose an address of this machine, and a port above 1023.")};
   }
-  accept();
   return bound;
 }
 
-void Listener::close() {
-  boost::system::error_code ignored;
-  acceptor_.close(ignored);
-}
+void Listener::close() { acceptor_.reset(); }
 
-void Listener::accept() {
-  Worker& worker = *workers_[accepted_++ % workers_.size()];
-  acceptor_.async_accept(
-      worker.io(), [this, &worker](const boost::system::error_code& failed, Socket socket) {
-        if (failed == boost::asio::error::operation_aborted) return;
-        if (!failed) {
-          admit(worker, std::move(socket));
-          return accept();
-        }
-        warn_once(fmt::format("{}. If descriptors ran out, raise ulimit -n.", failed.message()));
-        pause_.expires_after(pause_after_failure);
-        pause_.async_wait([this](const boost::system::error_code& cancelled) {
-          if (!cancelled) accept();
-        });
-      });
-}
-
-void Listener::admit(Worker& worker, Socket socket) {
+void Listener::admit(Socket socket) {
+  Worker& worker = next_worker();
+  ++accepted_;
   std::size_t open = 0;
   for (const auto& each : workers_) open += each->connection_count();
   if (open >= max_connections_) {
     return warn_once(fmt::format("{} are open. Raise max_connections to allow more.", open));
-  }
-  if (is_reserved_descriptor(socket.native_handle())) {
-    return warn_once("the last file descriptors are kept for the store. Raise ulimit -n.");
   }
   is_refusing_ = false;
   worker.adopt(std::make_shared<ClientConnection>(worker, dispatcher_, std::move(socket)));

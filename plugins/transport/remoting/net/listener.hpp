@@ -1,13 +1,13 @@
 #pragma once
 
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "dispatcher.hpp"
 #include "net/connection.hpp"
 #include "net/worker.hpp"
+#include "common/acceptor.hpp"
 
 namespace keel::remoting {
 
@@ -24,15 +24,14 @@ class Listener {
   void close();
 
  private:
-  void accept();
-  void admit(Worker& worker, Socket socket);
+  Worker& next_worker() const { return *workers_[accepted_ % workers_.size()]; }
+  void admit(Socket socket);
   void warn_once(std::string_view reason);
 
   std::span<const std::unique_ptr<Worker>> workers_;
   const Dispatcher dispatcher_;
   const std::size_t max_connections_;
-  boost::asio::ip::tcp::acceptor acceptor_;
-  boost::asio::steady_timer pause_;
+  std::optional<transport::Acceptor> acceptor_;
   std::size_t accepted_ = 0;
   bool is_refusing_ = false;
 };

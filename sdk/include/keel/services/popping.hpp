@@ -38,6 +38,8 @@ struct PopRequest {
   bool from_first = false;
   Order order = Order::none;
   std::string_view attempt_id = {};
+  /// Rather than wait for the disk, the caller would get nothing and pop again after `wait_point`.
+  bool may_defer = false;
 };
 
 struct PopResult {

@@ -25,6 +25,8 @@ struct PullRequest {
   std::int64_t subscription_version = 0;
   /// The client selects by tag and checks each tag itself, so messages beyond its own do no harm.
   bool client_checks_tags = false;
+  /// The caller would rather get `fetching` than wait for the disk.
+  bool may_defer = false;
 };
 
 enum class PullOutcome : std::uint8_t {
@@ -34,6 +36,8 @@ enum class PullOutcome : std::uint8_t {
   no_match,
   /// The offset is not in the queue. Continue at `next`.
   moved,
+  /// The messages are on their way from the disk. Pull again after `wait_point`.
+  fetching,
 };
 
 struct PullResult {
@@ -46,7 +50,7 @@ struct PullResult {
 /// Threading: any thread.
 class Pulling {
  public:
-  /// Never waits. After an error, `sink` has not been called.
+  /// Never waits for a message. After an error, `sink` has not been called.
   virtual Result<PullResult> pull(const PullRequest& request, MessageSink sink) = 0;
 
  protected:

@@ -1,0 +1,87 @@
+// Header-only, because each plugin must have Asio to itself.
+#pragma once
+
+#include <algorithm>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "common/descriptors.hpp"
+
+namespace keel::transport {
+
+/// Accepts connections on one port, but leaves the store its last file descriptors.
+///
+/// Threading: the handlers run on the thread of `io`. Destroy it after that has stopped.
+class Acceptor {
+ public:
+  using Tcp = boost::asio::ip::tcp;
+
+  struct Handlers {
+    std::function<void(Tcp::socket)> admit;
+    /// Told why a connection was turned away, and the fix.
+    std::function<void(std::string_view)> refused = [](std::string_view) {};
+    /// Where the next socket will live, if not in `io`.
+    std::function<boost::asio::io_context&()> next_home = {};
+  };
+
+  /// Both throw boost::system::system_error. Of a host's addresses, it prefers IPv4.
+  Acceptor(boost::asio::io_context& io, const Tcp::endpoint& address)
+      : io_(io), acceptor_(io, address), bound_(acceptor_.local_endpoint()), pause_(io) {}
+  Acceptor(boost::asio::io_context& io, const std::string& host, std::uint16_t port)
+      : Acceptor(io, resolve(io, host, port)) {}
+
+  const Tcp::endpoint& address() const { return bound_; }
+
+  void start(Handlers handlers) {
+    handlers_ = std::move(handlers);
+    accept();
+  }
+
+ private:
+  using ErrorCode = boost::system::error_code;
+
+  static Tcp::endpoint resolve(boost::asio::io_context& io, const std::string& host,
+                               std::uint16_t port) {
+    const auto found =
+        Tcp::resolver{io}.resolve(host, std::to_string(port), Tcp::resolver::numeric_service);
+    const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
+      return entry.endpoint().address().is_v4();
+    });
+    return *(v4 != found.end() ? v4 : found.begin());
+  }
+
+  void accept() {
+    boost::asio::io_context& home = handlers_.next_home ? handlers_.next_home() : io_;
+    acceptor_.async_accept(home, [this](const ErrorCode& failed, Tcp::socket socket) {
+      if (failed == boost::asio::error::operation_aborted) return;
+      if (failed) return pause_after(failed);
+      if (is_reserved_descriptor(socket.native_handle())) {
+        handlers_.refused("the last file descriptors are kept for the store. Raise ulimit -n.");
+      } else {
+        handlers_.admit(std::move(socket));
+      }
+      accept();
+    });
+  }
+
+  /// While descriptors are short, accepting fails at once, and trying again at once would spin.
+  void pause_after(const ErrorCode& failure) {
+    handlers_.refused(failure.message() + ". If descriptors ran out, raise ulimit -n.");
+    pause_.expires_after(std::chrono::milliseconds{100});
+    pause_.async_wait([this](const ErrorCode& cancelled) {
+      if (!cancelled) accept();
+    });
+  }
+
+  boost::asio::io_context& io_;
+  Tcp::acceptor acceptor_;
+  const Tcp::endpoint bound_;
+  boost::asio::steady_timer pause_;
+  Handlers handlers_;
+};
+
+}  // namespace keel::transport
