@@ -53,14 +53,18 @@ Status require(std::string_view owner, std::initializer_list<Required> fields) {
 }
 
 Status check_sdk_version(const std::filesystem::path& library, const keel_plugin& plugin) {
-  if (plugin.sdk_major == KEEL_SDK_MAJOR && plugin.sdk_minor <= KEEL_SDK_MINOR) return {};
+  const auto age = std::pair<int, int>{plugin.sdk_major, plugin.sdk_minor} <=>
+                   std::pair{KEEL_SDK_MAJOR, KEEL_SDK_MINOR};
+  // Only a C table says how large it is. A class may have been laid out anew.
+  const bool may_be_older = has_c_table(plugin.kind) && plugin.sdk_major == KEEL_SDK_MAJOR;
+  if (std::is_eq(age) || (std::is_lt(age) && may_be_older)) return {};
   return Error{
       Cause::unsupported,
       fmt::format("{0} needs plugin SDK {1}.{2}, but this Keel provides {3}.{4}. {5} the "
                   "plugin with SDK {3}.{4}.",
                   library.string(), plugin.sdk_major, plugin.sdk_minor, KEEL_SDK_MAJOR,
                   KEEL_SDK_MINOR,
-                  plugin.sdk_major < KEEL_SDK_MAJOR ? "Rebuild" : "Upgrade Keel, or rebuild")};
+                  std::is_lt(age) ? "Rebuild" : "Upgrade Keel, or rebuild")};
 }
 
 Status check_cxx_abi(const std::filesystem::path& library, const keel_plugin& plugin) {

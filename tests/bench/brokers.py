@@ -31,6 +31,7 @@ class Broker:
     # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
     restless: bool = False
     slave_pid: int | None = None
+    is_empty_handler: bool = False
 
     @property
     def pids(self) -> list[int]:
@@ -99,6 +100,12 @@ def keel(options: Options, folder: Path) -> Iterator[Broker]:
     with _serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
         yield Broker("Keel", pid, ready, time.perf_counter() - began)
+
+
+@contextmanager
+def empty_grpc_handler(log: Path) -> Iterator[Broker]:
+    with _serving([str(REPOSITORY / "build/release/tests/bin/empty_grpc")], log) as (pid, ready):
+        yield Broker("an empty handler", pid, ready, procfs.age_seconds(pid), is_empty_handler=True)
 
 
 @contextmanager

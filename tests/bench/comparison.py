@@ -113,6 +113,16 @@ def _compare_grpc(options: Options, running: list[Broker]) -> None:
         _compare(title, loads, options.rounds, GrpcLoad.receive_turn)
 
 
+def _compare_with_empty_handler(options: Options, scratch: Path) -> None:
+    with (
+        brokers.keel(options, scratch / "keel-floor") as broker,
+        brokers.empty_grpc_handler(scratch / "empty.log") as empty,
+    ):
+        _compare(f"gRPC send {options.size} B, beside grpc++ alone",
+                 [GrpcLoad(options, broker), GrpcLoad(options, empty)], options.rounds,
+                 GrpcLoad.send_turn)
+
+
 def _measure_waiting(options: Options, scratch: Path) -> None:
     progress(f"opening {options.waiting:,} receives on Keel")
     # A broker of its own, whose memory no earlier load has grown.
@@ -165,6 +175,8 @@ def _run(options: Options) -> None:
         if options.wants("grpc-send", "grpc-receive"):
             with _contestants(options, scratch, grpc=True) as running:
                 _compare_grpc(options, running)
+        if options.wants("grpc-floor"):
+            _compare_with_empty_handler(options, scratch)
         if options.wants("grpc-wait"):
             _measure_waiting(options, scratch)
         for name, measure in (("wide", scale.compare_widths), ("large", scale.compare_restarts),

@@ -39,5 +39,6 @@ def command(
     return [
         str(_EXECUTABLE), f"-address={broker.addresses['grpc']}", f"-count={count}",
         f"-duration={seconds}s", f"-size={options.size}", f"-connections={options.connections}",
-        f"-in-flight={options.in_flight}", f"-group={_GROUP}", mode, *topics,
+        f"-in-flight={options.in_flight}", f"-group={_GROUP}",
+        f"-bare={broker.is_empty_handler}", mode, *topics,
     ]

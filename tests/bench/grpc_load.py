@@ -24,7 +24,8 @@ class GrpcLoad:
         self._unread = 0
         # Left unread, so that no receive runs dry and adds a long poll to the time taken.
         self._reserve = 4 * options.connections * max(options.in_flight, 32)
-        grpc_generator.prepare(broker, [_TOPIC])
+        if not broker.is_empty_handler:
+            grpc_generator.prepare(broker, [_TOPIC])
 
     def warm_up(self, seconds: int) -> None:
         """Alternates sends and receives, so that a JIT compiler sees both before it settles."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop", "timers")
-GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-wait")
+GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait")
 SCALE_WORKLOADS = ("wide", "large", "snapshot", "cold")
 WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "sync-send", "replicated-send",
              *GRPC_WORKLOADS, *SCALE_WORKLOADS)

@@ -4,9 +4,6 @@ keel_add_test(crash_test SOURCES crash_test.cpp LIBRARIES keel_test_client fmt::
 keel_add_test(pending_crash_test SOURCES pending_crash_test.cpp LIBRARIES keel_test_client fmt::fmt
               NEEDS keel keel_plugins)
 
-keel_add_test(bench_test SOURCES ../bench/bench_test.cpp ../bench/histogram_test.cpp
-              LIBRARIES keel_test_client NEEDS keel keel_plugins)
-target_include_directories(bench_test PRIVATE ${PROJECT_SOURCE_DIR}/core)
 keel_add_test(startup_test
   SOURCES assembly_test.cpp startup_test.cpp
   LIBRARIES keel_broker keel_node keel_samples

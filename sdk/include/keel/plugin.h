@@ -13,7 +13,8 @@
 extern "C" {
 #endif
 
-/* Keel loads a plugin whose major version equals its own and whose minor is not newer. */
+/* Keel loads a filter or allocator whose major version equals its own and whose minor is not
+ * newer. For the kinds whose table is C++, both must be equal. */
 #define KEEL_SDK_MAJOR 1
 #define KEEL_SDK_MINOR 0
 

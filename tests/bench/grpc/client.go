@@ -47,7 +47,9 @@ func connect(o options, settings *pb.Settings) (clients, error) {
 		c, err := newClient(o.address, settings)
 		if err == nil {
 			all = append(all, c)
-			err = c.start(o.topics)
+			if !o.bare {
+				err = c.start(o.topics)
+			}
 		}
 		if err != nil {
 			all.close()

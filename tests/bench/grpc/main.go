@@ -32,6 +32,7 @@ type options struct {
 	size        int
 	connections int
 	inFlight    int
+	bare        bool
 }
 
 var modes = map[string]func(options) (report, error){
@@ -48,6 +49,7 @@ func parseArguments() (mode string, o options, err error) {
 	flag.IntVar(&o.size, "size", 1024, "bytes in a body")
 	flag.IntVar(&o.connections, "connections", 4, "each is a client of its own")
 	flag.IntVar(&o.inFlight, "in-flight", 64, "sends or acks per connection")
+	flag.BoolVar(&o.bare, "bare", false, "skip the handshake, for a server that only takes sends")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()
