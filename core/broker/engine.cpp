@@ -143,9 +143,10 @@ struct Engine::Parts {
   QueueLocks locks{ledger, directory};
   Finder finder{ledger, messages};
   Fetcher fetcher{messages, waiters, host};
-  Puller puller{ledger,  directory, members,    filters, messages,
-                waiters, fetcher, resetter, tail_guard, traffic};
-  Popper popper{ledger, messages, directory, filters, start_rule, retries, waiters, fetcher, traffic};
+  Puller puller{ledger,  directory, members,  filters,    messages,
+                waiters, fetcher,   resetter, tail_guard, traffic};
+  Popper popper{ledger,  messages, directory, filters, start_rule,
+                retries, waiters,  fetcher,   traffic};
 
   Inspector inspector{storage, ledger, commits, messages, traffic};
   Explainer explainer{ledger, messages, inspector, members, traffic, host};

@@ -63,8 +63,7 @@ Status check_sdk_version(const std::filesystem::path& library, const keel_plugin
       fmt::format("{0} needs plugin SDK {1}.{2}, but this Keel provides {3}.{4}. {5} the "
                   "plugin with SDK {3}.{4}.",
                   library.string(), plugin.sdk_major, plugin.sdk_minor, KEEL_SDK_MAJOR,
-                  KEEL_SDK_MINOR,
-                  std::is_lt(age) ? "Rebuild" : "Upgrade Keel, or rebuild")};
+                  KEEL_SDK_MINOR, std::is_lt(age) ? "Rebuild" : "Upgrade Keel, or rebuild")};
 }
 
 Status check_cxx_abi(const std::filesystem::path& library, const keel_plugin& plugin) {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "remoting/replies.hpp"
 #include "common/text.hpp"
+#include "remoting/replies.hpp"
 
 namespace keel::remoting {
 namespace {

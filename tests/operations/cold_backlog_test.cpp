@@ -83,7 +83,8 @@ TEST_F(ColdBacklog, IsFetchedForAPullThatMayNotBeHeld) {
 }
 
 TEST_F(ColdBacklog, IsFetchedForALongPoll) {
-  receive_all([&] { return next_pull().with("sysFlag", "6").with("suspendTimeoutMillis", "99000"); });
+  receive_all(
+      [&] { return next_pull().with("sysFlag", "6").with("suspendTimeoutMillis", "99000"); });
 }
 
 TEST_F(ColdBacklog, IsFetchedForAPop) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "broker/consume/leases.hpp"
 #include "broker/attempts.hpp"
+#include "broker/consume/leases.hpp"
 
 namespace keel::broker {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "broker/attempts.hpp"
 #include "broker/consume/leases.hpp"
 #include "broker/consume/pop_round.hpp"
 #include "broker/errors.hpp"
 #include "broker/names.hpp"
-#include "broker/attempts.hpp"
 
 namespace keel::broker {
 namespace {
@@ -69,7 +69,8 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     result.taken_at = writer.now();
     result.backlog = round.backlog;
     result.wait_point.alarm = round.alarm;
-    if (round.cold) result.wait_point = fetcher_.fetch(round.cold->first, round.cold->second, *selector);
+    if (round.cold)
+      result.wait_point = fetcher_.fetch(round.cold->first, round.cold->second, *selector);
     done.outcome = round.fault;
     left_some = round.left_some;
     return Status{};

@@ -4,18 +4,19 @@
 #include <random>
 
 #include "broker/admin/traffic.hpp"
+#include "broker/consume/fetcher.hpp"
 #include "broker/consume/filters.hpp"
 #include "broker/consume/start_rule.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/directory.hpp"
-#include "broker/consume/fetcher.hpp"
 
 namespace keel::broker {
 
 class Popper final : public Popping {
  public:
   Popper(Ledger& ledger, const MessageReader& messages, Directory& directory, Filters& filters,
-         const StartRule& start_rule, Retries& retries, Waiters& waiters, Fetcher& fetcher, Traffic& traffic);
+         const StartRule& start_rule, Retries& retries, Waiters& waiters, Fetcher& fetcher,
+         Traffic& traffic);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
   Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,

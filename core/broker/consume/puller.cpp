@@ -8,8 +8,8 @@
 namespace keel::broker {
 
 Puller::Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-               const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher, Resetter& resetter,
-               TailGuard& tail_guard, Traffic& traffic)
+               const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher,
+               Resetter& resetter, TailGuard& tail_guard, Traffic& traffic)
     : ledger_(ledger),
       directory_(directory),
       members_(members),
@@ -71,8 +71,8 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   return result;
 }
 
-Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, const SharedSelector& selector,
-                                MessageSink sink) {
+Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader,
+                                const SharedSelector& selector, MessageSink sink) {
   PullResult result{.wait_point = waiters_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
   result.next = where_to_read(request, reader, result.bounds);
@@ -81,12 +81,12 @@ Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader, c
 
   Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
   budget.only_from_memory = request.may_defer && fetcher_.has_room();
-  const Result<QueueOffset> next =
-      scan(messages_, reader.queue, request.offset, selector.get(), budget, [&](const Message& message) {
-        const bool fits = budget.take(message);
-        if (fits) sink(message);
-        return fits;
-      });
+  const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector.get(),
+                                        budget, [&](const Message& message) {
+                                          const bool fits = budget.take(message);
+                                          if (fits) sink(message);
+                                          return fits;
+                                        });
   if (!next && next.error().cause == Cause::not_found) {
     // Retention has just passed the offset.
     result.bounds = messages_.bounds(reader.queue);

@@ -3,6 +3,7 @@
 #include <keel/services/pulling.hpp>
 
 #include "broker/admin/traffic.hpp"
+#include "broker/consume/fetcher.hpp"
 #include "broker/consume/filters.hpp"
 #include "broker/consume/resetter.hpp"
 #include "broker/consume/tail_guard.hpp"
@@ -10,22 +11,21 @@
 #include "broker/groups/members.hpp"
 #include "broker/log/message_reader.hpp"
 #include "broker/waiters.hpp"
-#include "broker/consume/fetcher.hpp"
 
 namespace keel::broker {
 
 class Puller final : public Pulling {
  public:
   Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-         const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher, Resetter& resetter,
-         TailGuard& tail_guard, Traffic& traffic);
+         const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher,
+         Resetter& resetter, TailGuard& tail_guard, Traffic& traffic);
 
   Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
 
  private:
   Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
-  Result<PullResult> read(const PullRequest& request, GroupQueue reader, const SharedSelector& selector,
-                          MessageSink sink);
+  Result<PullResult> read(const PullRequest& request, GroupQueue reader,
+                          const SharedSelector& selector, MessageSink sink);
   QueueOffset where_to_read(const PullRequest& request, GroupQueue reader, QueueBounds bounds);
 
   const Ledger& ledger_;

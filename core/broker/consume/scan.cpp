@@ -40,7 +40,10 @@ void Budget::examine(const Message& message) {
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
                          Selector* selector, Budget& budget,
                          FunctionRef<bool(const Message&)> take) {
-  QueueRead read{.queue = queue, .from = from, .max_scanned = max_scanned_entries, .only_from_memory = budget.only_from_memory};
+  QueueRead read{.queue = queue,
+                 .from = from,
+                 .max_scanned = max_scanned_entries,
+                 .only_from_memory = budget.only_from_memory};
   if (selector != nullptr) read.tag_hashes = selector->tag_hashes();
 
   QueueOffset settled = from;

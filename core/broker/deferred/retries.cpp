@@ -1,9 +1,9 @@
 #include "broker/deferred/retries.hpp"
 
+#include "broker/attempts.hpp"
 #include "broker/edited_properties.hpp"
 #include "broker/errors.hpp"
 #include "broker/names.hpp"
-#include "broker/attempts.hpp"
 
 namespace keel::broker {
 namespace {

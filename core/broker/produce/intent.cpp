@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "broker/errors.hpp"
-#include "common/text.hpp"
 #include "broker/settings.hpp"
+#include "common/text.hpp"
 
 namespace keel::broker {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <limits>
 
+#include "common/text.hpp"
 #include "compression/decompress.hpp"
 #include "fields.hpp"
 #include "inbound.hpp"
 #include "remoting/scalars.hpp"
-#include "common/text.hpp"
 
 namespace keel::rpc {
 namespace {

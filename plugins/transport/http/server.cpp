@@ -154,7 +154,7 @@ class ThreadedServer final : public Server {
     const auto from = socket.remote_endpoint(failed).address();
     if (!failed) socket.native_non_blocking(true, failed);
     if (!failed) socket.set_option(tcp::no_delay{true}, failed);
-    if (failed ||         visits_.size() >= max_connections ||
+    if (failed || visits_.size() >= max_connections ||
         std::cmp_greater_equal(std::ranges::count(visits_, from, &Visit::from),
                                max_connections_per_address)) {
       return;

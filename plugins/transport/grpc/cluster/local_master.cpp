@@ -32,11 +32,9 @@ Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const Wanted& w
   PopRequest request = wanted.request(is_fifo);
   request.may_defer = may_defer;
   std::vector<Taken> taken;
-  const Result<PopResult> result =
-      broker.popping.pop(request, [&](const Message& message) {
-        taken.push_back(
-            {KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
-      });
+  const Result<PopResult> result = broker.popping.pop(request, [&](const Message& message) {
+    taken.push_back({KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
+  });
   if (!result) return result.error();
   for (Taken& one : taken) one.lease.id.taken_at = result->taken_at;
   point = result->wait_point;

@@ -3,9 +3,9 @@
 #include <keel/services/catalog.hpp>
 #include <keel/services/deleting.hpp>
 
+#include "common/text.hpp"
 #include "handlers/common.hpp"
 #include "handlers/paging.hpp"
-#include "common/text.hpp"
 
 namespace keel::remoting {
 namespace {

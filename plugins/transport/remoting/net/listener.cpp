@@ -21,9 +21,7 @@ ip::tcp::endpoint to_asio(const IpEndpoint& endpoint) {
 
 Listener::Listener(std::span<const std::unique_ptr<Worker>> workers, Dispatcher dispatcher,
                    std::size_t max_connections)
-    : workers_(workers),
-      dispatcher_(std::move(dispatcher)),
-      max_connections_(max_connections) {}
+    : workers_(workers), dispatcher_(std::move(dispatcher)), max_connections_(max_connections) {}
 
 Result<IpEndpoint> Listener::listen(const IpEndpoint& address) {
   IpEndpoint bound = address;

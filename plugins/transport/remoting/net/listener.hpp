@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
+#include "common/acceptor.hpp"
 #include "dispatcher.hpp"
 #include "net/connection.hpp"
 #include "net/worker.hpp"
-#include "common/acceptor.hpp"
 
 namespace keel::remoting {
 
