@@ -38,9 +38,9 @@ void Worker::stop() {
   if (!thread_.joinable()) return;
   boost::asio::post(io_, [this] {
     end_turn();
-    while (!connections_.empty()) std::shared_ptr {
-        *connections_.begin()
-      } -> close();
+    for (const auto& connection : std::vector(connections_.begin(), connections_.end())) {
+      connection->close();
+    }
     io_.stop();
   });
   thread_.join();
