@@ -56,8 +56,8 @@ foreach(source IN LISTS sources)
     only(plugins "sdk/|${plugin}/|${kind}/common/|<"
          "a plugin sees only the SDK, itself and its kind's common folder")
     only(core "sdk/|core/|<" "the core depends only on the SDK")
-    only(core/kernel
-         "core/kernel/|sdk/include/keel/((plugin|host|result|types)\\.hpp|[a-z]+\\.h$)|<"
+    set(plugin_basics "sdk/include/keel/((plugin|host|result|types)\\.hpp|[a-z]+\\.h$)")
+    only(core/kernel "core/kernel/|sdk/common/text\\.hpp|${plugin_basics}|<"
          "the kernel knows nothing of messages")
     only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
     only(core/access "sdk/|core/access/|<" "access depends only on the SDK")
