@@ -19,9 +19,11 @@ namespace keel::transport {
 class Acceptor {
  public:
   using Tcp = boost::asio::ip::tcp;
+  /// Naming the executor spares every operation Asio's type-erased one.
+  using Socket = boost::asio::basic_stream_socket<Tcp, boost::asio::io_context::executor_type>;
 
   struct Handlers {
-    std::function<void(Tcp::socket)> admit;
+    std::function<void(Socket)> admit;
     /// Told why a connection was turned away, and the fix.
     std::function<void(std::string_view)> refused = [](std::string_view) {};
     /// Where the next socket will live, if not in `io`.
@@ -56,7 +58,7 @@ class Acceptor {
 
   void accept() {
     boost::asio::io_context& home = handlers_.next_home ? handlers_.next_home() : io_;
-    acceptor_.async_accept(home, [this](const ErrorCode& failed, Tcp::socket socket) {
+    acceptor_.async_accept(home, [this](const ErrorCode& failed, Socket socket) {
       if (failed == boost::asio::error::operation_aborted) return;
       if (failed) return pause_after(failed);
       if (is_reserved_descriptor(socket.native_handle())) {

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <chrono>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "common/acceptor.hpp"
 #include "dispatcher.hpp"
 #include "net/held_requests.hpp"
 #include "peer.hpp"
@@ -16,9 +15,7 @@ namespace keel::remoting {
 
 class Worker;
 
-/// Naming the executor spares every operation Asio's type-erased one.
-using Socket =
-    boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+using Socket = transport::Acceptor::Socket;
 
 /// Moves one client's bytes. When the client does not read its replies, or the broker is slow to
 /// commit its sends, this stops reading, and TCP makes the client wait.
