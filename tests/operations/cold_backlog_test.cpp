@@ -39,7 +39,7 @@ class ColdBacklog : public testing::Test {
   void TearDown() override {
     if (IsSkipped()) return;
     EXPECT_TRUE(received == sent);
-    EXPECT_THAT(fetch(broker_->address("http") + "/metrics").body,
+    EXPECT_THAT(fetch(broker_->address("http") + "/metrics").text,
                 testing::ContainsRegex("\nkeel_cold_reads_total[^ ]* [1-9]"));
   }
 
