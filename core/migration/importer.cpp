@@ -271,7 +271,7 @@ class Importer {
     std::int32_t deliveries = was_popped ? 1 : 0;
     Status read = loader_.read(queue, offset, [&](const Message& retried) {
       id = find_property(retried.properties, property::unique_key);
-      deliveries += retried.reconsume_times;
+      deliveries += std::min(retried.reconsume_times, std::numeric_limits<std::int32_t>::max() / 2);
     });
     return read ? loader_.add_lease(group, original, id, std::max(deliveries, 1), visible_at)
                 : read;
@@ -288,7 +288,8 @@ class Importer {
       const std::string_view topic = take_until(group, '@');
       if (retried_topic(topic, group).empty()) continue;
       for (const auto& [id, next] : queues) {
-        for (QueueOffset offset = next; offset < source_.queue_end({topic, id}); ++offset) {
+        for (QueueOffset offset = bounded(next); offset < source_.queue_end({topic, id});
+             ++offset) {
           count(lease(group, {topic, id}, offset, 0, /*was_popped=*/false), what);
         }
       }

@@ -31,15 +31,19 @@ std::string timer_key(const std::string& key, const Message& message) {
   return fmt::format("{} {}", key, property_of(message, "TIMER_OUT_MS"));
 }
 
+std::int64_t number(remoting::JsonValue value) {
+  return bounded(value.as<std::int64_t>().value_or(0));
+}
+
 std::vector<QueueOffset> offsets_in(remoting::JsonValue record, std::string_view tag) {
-  const auto number = [](remoting::JsonValue value) { return value.as<QueueOffset>().value_or(0); };
   if (tag == "ack") return {number(record["ao"])};
   std::vector<QueueOffset> offsets;
   for (const remoting::JsonValue offset : record["aol"].items()) offsets.push_back(number(offset));
   if (tag != "ck") return offsets;
   const std::vector<remoting::JsonValue> steps = record["d"].items();
+  const auto acknowledged = record["bm"].as<std::int64_t>().value_or(0);  // In memory, by bit.
   for (int i = 0; i < std::min<QueueOffset>(number(record["n"]), 32); ++i) {
-    if ((number(record["bm"]) >> i & 1) != 0) continue;  // It was acknowledged in memory.
+    if ((acknowledged >> i & 1) != 0) continue;
     offsets.push_back(number(record["so"]) + (i < std::ssize(steps) ? number(steps[i]) : i));
   }
   return offsets;
@@ -76,7 +80,7 @@ void Pending::note_delayed(const Message& message) {
   if (next != delay_offsets_.end() && message.offset < next->second) return;
   const auto indexed = source_.entry({message.topic, message.queue_id}, message.offset);
   // With consumequeue_ext the index holds no time, and it is better early than never.
-  const TimeMs due = std::max(indexed ? indexed->tag_code : 0, message.store_time);
+  const TimeMs due = std::max(indexed ? bounded(indexed->tag_code) : 0, message.store_time);
   timers[fmt::format("level {} {:020}", message.queue_id, message.offset)] = {message, due};
 }
 
@@ -86,7 +90,7 @@ void Pending::note_timer(const Message& message) {
   const std::string_view recalled = property_of(message, "TIMER_DEL_UNIQKEY");
   if (recalled.empty()) {
     const TimeMs due = parse_number<TimeMs>(property_of(message, "TIMER_OUT_MS")).value_or(0);
-    timers[timer_key(key_of_parked(message), message)] = {message, due};
+    timers[timer_key(key_of_parked(message), message)] = {message, bounded(due)};
     return;
   }
   const std::string prefix = fmt::format("{}+{} ", topic, recalled.substr(recalled.find('+') + 1));
@@ -114,7 +118,7 @@ void Pending::note_pop(const Message& message, bool is_dealt_with) {
   const auto record = remoting::JsonDocument::parse(message.body);
   if (!record) return;
   const std::string_view tag = property_of(message, property::tag);
-  const TimeMs popped = (*record)["pt"].as<TimeMs>().value_or(0);
+  const TimeMs popped = number((*record)["pt"]);
   for (const QueueOffset offset : offsets_in(record->root(), tag)) {
     const Delivery delivery{(*record)["c"].text(), (*record)["t"].text(),
                             (*record)["q"].as<std::int32_t>().value_or(0), offset, popped};
@@ -125,7 +129,7 @@ void Pending::note_pop(const Message& message, bool is_dealt_with) {
       unacknowledged.erase(delivery);
       early_acks_.insert(delivery);
     } else if (!early_acks_.contains(delivery)) {
-      unacknowledged[delivery] = popped + (*record)["it"].as<TimeMs>().value_or(0);
+      unacknowledged[delivery] = popped + number((*record)["it"]);
     }
   }
 }

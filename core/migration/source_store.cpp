@@ -7,8 +7,8 @@
 #include <boost/interprocess/file_mapping.hpp>
 #include <boost/interprocess/mapped_region.hpp>
 #include <keel/names.hpp>
-
 #include <ranges>
+
 #include "broker/log/queue_keys.hpp"
 #include "common/text.hpp"
 
@@ -31,6 +31,14 @@ std::vector<MappedFile> map_numbered_files(const fs::path& folder) {
   }
   std::ranges::sort(files, {}, &MappedFile::start);
   return files;
+}
+
+/// RocketMQ's checksum covers only the body.
+bool is_sound(const Message& message, Position position) {
+  return message.position == position && message.offset == bounded(message.offset) &&
+         message.store_time == bounded(message.store_time) && message.queue_id >= 0 &&
+         message.queue_id < std::numeric_limits<std::int32_t>::max() &&
+         message.body_crc == (broker::crc32(message.body) & 0x7FFF'FFFF);
 }
 
 bool is_locked(const fs::path& file) {
@@ -124,8 +132,7 @@ Status SourceStore::scan(FunctionRef<Status(const Message&, std::uint64_t)> visi
         continue;
       }
       const std::optional<Message> message = next_record(rest);
-      if (!message || message->position != position ||
-          message->body_crc != (broker::crc32(message->body) & 0x7FFF'FFFF)) {
+      if (!message || !is_sound(*message, position)) {
         // RocketMQ makes the next file ahead of time.
         const bool is_last =
             &file == &log_.back() || (&file + 1)->bytes.starts_with(std::string(8, '\0'));

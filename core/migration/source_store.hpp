@@ -1,6 +1,7 @@
 // Reads the store of a stopped RocketMQ broker, and never writes to it.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <keel/function_ref.hpp>
 #include <keel/message.hpp>
@@ -11,6 +12,11 @@
 #include "remoting/json_reader.hpp"
 
 namespace keel::migration {
+
+/// An offset or time from the store, held within a range in which sums cannot overflow.
+constexpr std::int64_t bounded(std::int64_t number) {
+  return std::clamp<std::int64_t>(number, 0, std::int64_t{1} << 53);
+}
 
 /// A whole file, mapped. It throws if the file cannot be read.
 struct MappedFile {
