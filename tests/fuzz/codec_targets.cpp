@@ -99,6 +99,7 @@ void run_texts(std::string_view input) {
   std::ignore = migration::convert_broker_conf(input, {}, conversion);
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): some samples span lines.
 Inputs sample_texts() {
   using namespace std::string_literals;
   return {"TAGS\1a\2KEYS\1b c\2",
@@ -110,6 +111,7 @@ Inputs sample_texts() {
           "\xEF\xBB\xBF# c\r\nbrokerName : a\\u00e9\\\n b\nlistenPort=10911\nbrokerRole=SLAVE\n"
           "brokerId=1\nfileReservedTime=48\nmessageDelayLevel=1s 2m\nnamesrvAddr=a:1;b:2\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 void run_sql92(std::string_view input) {
   const auto filter = test::sql92(take_until(input, part_separator));

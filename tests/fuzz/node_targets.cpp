@@ -70,6 +70,7 @@ void run_requests(std::string_view input) {
   must(served->services()->test_controls.reset());
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): some samples span lines.
 Inputs sample_requests() {
   const std::string send =
       "310 a=p|b=t|c=TBW102|d=4|e=0|f=0|g=1|h=0|j=0|i=TAGS\1a\2KEYS\1k\2UNIQ_KEY\1u\2";
@@ -131,6 +132,7 @@ Inputs sample_requests() {
   }
   return inputs;
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 /// The five files of config/, then messages as "TOPIC QUEUE OFFSET TIME PROPERTIES\nBODY". A part
 /// that starts with a zero byte goes into the log as it is.
@@ -163,6 +165,7 @@ void run_importer(std::string_view input) {
   std::ignore = migration::import_rocketmq(store.path(), plan, [](std::int64_t, std::int64_t) {});
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): some samples span lines.
 Inputs sample_stores() {
   const std::string real =
       "REAL_TOPIC\1a\2REAL_QID\1"
@@ -187,6 +190,7 @@ Inputs sample_stores() {
   for (const std::string& part : parts) input += part + part_separator;
   return {input};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

@@ -18,6 +18,16 @@ Lane lane_of_message(const Message& message) {
 
 }  // namespace
 
+void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first) {
+  const std::int32_t steps = request.queue.id == any_queue ? queues : 1;
+  const auto queue_at = [&](std::int32_t step) {
+    return queue_key(topic, (first + step) % queues);
+  };
+  for (std::int32_t step = 0; step < steps; ++step) repeat(queue_at(step));
+  if (delivered > 0) return;
+  for (std::int32_t step = 0; step < steps; ++step) serve(queue_at(step));
+}
+
 void PopRound::repeat(QueueKey queue) {
   if (attempt() == 0) return;
   for (const auto& [leased, lease] : leases_of(writer.state(), {group.id, queue})) {

@@ -43,9 +43,8 @@ struct PopRound {
   /// The first queue that it left alone because its next message is on the disk, and that offset.
   std::optional<std::pair<QueueKey, QueueOffset>> cold = {};
 
-  /// Gives an attempt whose reply was lost the same messages again.
-  void repeat(QueueKey queue);
-  void serve(QueueKey queue);
+  /// Takes from the request's queue, or from all of the topic's, starting at `first`.
+  void run(TopicId topic, std::int32_t queues, std::int32_t first);
 
  private:
   /// What a queue's leases mean for this pop.
@@ -56,6 +55,9 @@ struct PopRound {
     std::size_t passed_over = 0;
   };
 
+  /// Gives an attempt whose reply was lost the same messages again.
+  void repeat(QueueKey queue);
+  void serve(QueueKey queue);
   QueueOffset cursor(GroupQueue reader, QueueBounds bounds);
   Outstanding survey_unordered(GroupQueue reader);
   Outstanding survey_lanes(GroupQueue reader);

@@ -58,13 +58,7 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     round.budget.only_from_memory = request.may_defer && fetcher_.has_room();
     const auto first =
         static_cast<std::int32_t>(takes_any ? random_() % access->queues : request.queue.id);
-    const auto for_each_queue = [&](void (PopRound::*visit)(QueueKey)) {
-      for (std::int32_t step = 0; step < (takes_any ? access->queues : 1); ++step) {
-        (round.*visit)(queue_key(access->topic, (first + step) % access->queues));
-      }
-    };
-    for_each_queue(&PopRound::repeat);
-    if (round.delivered == 0) for_each_queue(&PopRound::serve);
+    round.run(access->topic, access->queues, first);
     result.delivered = round.delivered;
     result.taken_at = writer.now();
     result.backlog = round.backlog;

@@ -28,6 +28,12 @@ bool wants(const QueueRead& read, const QueueEntry& entry) {
   return read.tag_hashes.empty() || std::ranges::binary_search(read.tag_hashes, entry.tag_hash);
 }
 
+/// If retention overtook the read, what was visited still counts.
+Result<QueueOffset> end_early(const QueueRead& read, QueueOffset next, const Error& reason) {
+  if (reason.cause == Cause::not_found && next != read.from) return next;
+  return reason;
+}
+
 /// A queue's records lie far apart, where the processor does not look ahead by itself.
 void prefetch(const Layout& layout, const QueueEntry& entry) {
   constexpr std::size_t cache_line_bytes = 64;
@@ -116,9 +122,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   Residency residency;
   do {
     if (const Status found = catalog_.look_up(read.queue, next, window); !found) {
-      // If retention overtook this read, what was visited still counts.
-      if (found.error().cause == Cause::not_found && next != read.from) return next;
-      return found.error();
+      return end_early(read, next, found.error());
     }
     // Otherwise a quick writer could keep this read going for ever.
     before = std::min(before, window.view.end);
