@@ -189,6 +189,8 @@ TEST(Damage, IsNeverServedOrSilentAndARepairKeepsEverySoundRecord) {
   }
 }
 
+TEST(Repair, KeepsTheSoundStartOfACutAppendWhenTheMarkerIsDamagedToo) { DamageTrial{257}.run(); }
+
 std::string repair(const fs::path& store) {
   write_file(store / "keel.toml",
              "[transport.remoting]\n[replication.standalone]\n[storage.commitlog]\npath = "

@@ -9,7 +9,8 @@ namespace keel::broker {
 namespace {
 
 /// The making of a group or a topic can be lost too, while its consumers run on. They are back
-/// within this time, so until then new ones are guarded as well.
+/// within this time, so until then new ones are guarded as well, and so is a queue whose recovered
+/// end retention has passed.
 constexpr TimeMs newcomers_guarded_ms = 300'000;
 
 bool is_recent(const LostTail& loss, TimeMs now) {
@@ -78,8 +79,8 @@ std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::
       const bool is_newcomer =
           topic_of(reader.queue) > loss.last_topic || reader.group > loss.last_group;
       const QueueOffset end = tail == nullptr ? 0 : tail->end;
-      if (end < bounds.start || (is_newcomer && !is_recent(loss, host_.now_ms()))) continue;
-      safe = std::min(safe, end);
+      if ((is_newcomer || end < bounds.start) && !is_recent(loss, host_.now_ms())) continue;
+      safe = std::min(safe, std::max(end, bounds.start));
       heeded = key.epoch;
     }
     // The reply could be lost, so the reader counts as warned only once it has gone back.

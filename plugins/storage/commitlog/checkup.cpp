@@ -64,7 +64,7 @@ class StoreCheck {
     if (!status) return status.error();
 
     // Past the synced mark, a fault is a write that never finished, and a start cuts it off.
-    if (!last_stop_.is_sound) synced_ = std::max(synced_, last_sound_end(layout_));
+    if (!last_stop_.is_sound) synced_ = std::max(synced_, end_without_marker());
     Survey found = survey(layout_, synced_);
     for (const Hole& hole : found.holes) describe(hole);
     checkup_.sound_records = found.sound_records;
@@ -117,6 +117,12 @@ class StoreCheck {
       }
     }
     return {};
+  }
+
+  /// An append that breaks off keeps its sound records, and gets room for a frame to end it.
+  Position end_without_marker() const {
+    const SoundEnds ends = last_sound_ends(layout_);
+    return ends.frame == ends.append ? ends.append : ends.frame + Frame::header_bytes;
   }
 
   void describe(const Hole& hole) {

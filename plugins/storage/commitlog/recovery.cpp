@@ -59,7 +59,7 @@ class Recovery {
       host_.warn(folder_.marker_path() +
                  " is damaged or missing, so the log is treated as after a power cut.");
       // A fault before a sound append may be damage, and cutting there would destroy that append.
-      synced_ = last_sound_end(layout_);
+      synced_ = last_sound_ends(layout_).append;
     }
     return {};
   }

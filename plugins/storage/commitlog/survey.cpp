@@ -133,16 +133,17 @@ Survey survey(const Layout& layout, Position end) {
   return std::move(surveyor).finish();
 }
 
-Position last_sound_end(const Layout& layout) {
+SoundEnds last_sound_ends(const Layout& layout) {
   const Segment& last = layout.segments.back();
   const SegmentWalk frames{last, end_of_log};
-  Position sound_end = last.start;
+  SoundEnds ends{last.start, last.start};
   for (Position position = last.start; position != end_of_log;) {
     const std::optional<Frame> frame = frames.frame_at(position);
     position = frame ? position + frame->size() : frames.resume_after(position);
-    if (frame && frame->ends_append()) sound_end = position;
+    if (frame) ends.frame = position;
+    if (frame && frame->ends_append()) ends.append = position;
   }
-  return sound_end;
+  return ends;
 }
 
 }  // namespace keel::storage

@@ -32,7 +32,12 @@ struct Survey {
 /// expired one.
 Survey survey(const Layout& layout, Position end);
 
-/// Where the last sound append of the last segment ends, whatever lies before it.
-Position last_sound_end(const Layout& layout);
+struct SoundEnds {
+  Position frame;
+  Position append;
+};
+
+/// Where the last segment's last sound frame and append end, whatever lies before them.
+SoundEnds last_sound_ends(const Layout& layout);
 
 }  // namespace keel::storage

@@ -102,6 +102,21 @@ TEST(PowerCut, AConsumerThatWasAheadOfTheLogIsSentBack) {
   EXPECT_EQ(must(broker.pull(newcomer)).outcome, PullOutcome::found);
 }
 
+TEST(PowerCut, AConsumerIsSentBackEvenIfRetentionHasPassedTheRecoveredEnd) {
+  TestBroker broker{{.storage_settings = "retention_size = '256KiB'", .groups = {{"readers", ""}}}};
+  must(broker.send(orders, "kept"));
+  broker.stop();
+  ASSERT_TRUE(std::filesystem::remove(broker.directory.path() / "synced"));
+  broker.start();
+  for (int i = 0; i < 40; ++i) {
+    must(broker.send(orders, std::string(20'000, 'x')));
+    broker.settle();
+  }
+  const QueueBounds bounds = broker->offsets.bounds(orders);
+  ASSERT_GT(bounds.start, 1);
+  EXPECT_EQ(must(broker.pull(orders, bounds.end - 1)).next, bounds.start);
+}
+
 TEST(PowerCut, EachBroadcastingMemberIsSentBack) {
   TestBroker broker{{.groups = {{"g", ""}}}};
   broker.stop();
