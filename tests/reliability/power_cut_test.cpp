@@ -165,6 +165,10 @@ class BrokerTrial {
   void consume(Queue& queue) {
     const Pulled pulled = must(broker_->pull(queue.name, queue.next));
     for (const Received& message : pulled.messages) seen_.insert(message.body);
+    // What expired unread was not skipped, though a cut may undo its deletion.
+    for (QueueOffset offset = queue.next; offset < pulled.bounds.start; ++offset) {
+      seen_.insert(queue.sent[offset].body);
+    }
     queue.next = pulled.next;
     const QueueBounds bounds = (*broker_)->offsets.bounds(queue.name);
     for (QueueOffset offset = bounds.start; offset < std::min(queue.next, bounds.end); ++offset) {
