@@ -207,6 +207,20 @@ TEST(PowerCuts, UnderSyncFlushNothingAcknowledgedIsLost) { run_broker_trials(tru
 
 TEST(PowerCuts, UnderAsyncFlushAPrefixIsLeftAndNoConsumerSkips) { run_broker_trials(false); }
 
+TEST(PowerCut, AConsumerIsSentBackOnlyOnceEvenIfNothingCanBeStored) {
+  SimulatedDisk disk;
+  TestBroker broker{{.groups = {{"readers", ""}}, .store = disk.path()}};
+  broker.stop();
+  ASSERT_TRUE(std::filesystem::remove(disk.path() / "synced"));
+  broker.start();
+  must(broker.send(orders, "new"));
+
+  disk.die_after(0);
+  EXPECT_EQ(must(broker.pull(orders, 1)).outcome, PullOutcome::moved);
+  EXPECT_EQ(must(broker.pull(orders, 0)).next, 1);
+  EXPECT_EQ(must(broker.pull(orders, 1)).outcome, PullOutcome::nothing_new);
+}
+
 TEST(FailedSync, StopsAcknowledgementsForGood) {
   for (const std::string flush : {"sync", "async"}) {
     SimulatedDisk disk;

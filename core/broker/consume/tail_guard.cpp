@@ -74,7 +74,7 @@ std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::
 
     holder.client_id = own_id();
     QueueOffset safe = wanted;
-    for (const auto& [key, loss] : losses_after(*state, state->heeded_losses.get(holder))) {
+    for (const auto& [key, loss] : losses_after(*state, last_heeded(*state, holder))) {
       const LostTail* tail = state->lost_tails.find(QueueEpoch{reader.queue, key.epoch});
       const bool is_newcomer =
           topic_of(reader.queue) > loss.last_topic || reader.group > loss.last_group;
@@ -86,14 +86,24 @@ std::optional<QueueOffset> TailGuard::check(GroupQueue reader, FunctionRef<std::
     // The reply could be lost, so the reader counts as warned only once it has gone back.
     if (safe < wanted) return safe;
   }
-  if (heeded != 0) {
-    // If this fails, the reader is sent back once more, and sees some messages twice.
-    std::ignore = ledger_.write([&](Writer& writer) {
-      writer.put(writer.state().heeded_losses, holder, heeded);
-      return Status{};
-    });
-  }
+  if (heeded != 0) note_heeded(holder, heeded);
   return std::nullopt;
+}
+
+Epoch TailGuard::last_heeded(const State& state, const OffsetHolder& holder) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = unrecorded_.find(holder);
+  return std::max(state.heeded_losses.get(holder), found == unrecorded_.end() ? 0 : found->second);
+}
+
+void TailGuard::note_heeded(const OffsetHolder& holder, Epoch epoch) {
+  const Status recorded = ledger_.write([&](Writer& writer) {
+    writer.put(writer.state().heeded_losses, holder, epoch);
+    return Status{};
+  });
+  if (recorded) return;
+  const std::scoped_lock lock{mutex_};
+  unrecorded_[holder] = epoch;
 }
 
 }  // namespace keel::broker

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <keel/storage.hpp>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -28,8 +30,14 @@ class TailGuard {
                                    QueueOffset wanted, QueueBounds bounds);
 
  private:
+  Epoch last_heeded(const State& state, const OffsetHolder& holder) const;
+  void note_heeded(const OffsetHolder& holder, Epoch epoch);
+
   Ledger& ledger_;
   Host host_;
+  mutable std::mutex mutex_;
+  /// What the log could not take. Otherwise those readers would be sent back without end.
+  std::map<OffsetHolder, Epoch> unrecorded_;
 };
 
 }  // namespace keel::broker
