@@ -5,6 +5,7 @@
 #include <keel/services/assigning.hpp>
 
 #include "broker/admin/loader.hpp"
+#include "broker/attempts.hpp"
 #include "broker/engine.hpp"
 #include "common/system_topics.hpp"
 #include "common/text.hpp"
@@ -271,7 +272,7 @@ class Importer {
     std::int32_t deliveries = was_popped ? 1 : 0;
     Status read = loader_.read(queue, offset, [&](const Message& retried) {
       id = find_property(retried.properties, property::unique_key);
-      deliveries += std::min(retried.reconsume_times, std::numeric_limits<std::int32_t>::max() / 2);
+      deliveries = broker::add_attempts(retried.reconsume_times, deliveries);
     });
     return read ? loader_.add_lease(group, original, id, std::max(deliveries, 1), visible_at)
                 : read;
