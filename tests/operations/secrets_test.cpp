@@ -1,5 +1,7 @@
 // TLS, the cluster's secret, and keeping secrets out of sight.
 
+#include <cstdlib>
+
 #include "operations/fixture.hpp"
 #include "security/certificate.hpp"
 
@@ -86,11 +88,12 @@ TEST(OpenDoors, AreWarnedOfBeyondLoopbackUntilThereAreUsers) {
     const TempDir folder;
     write_file(folder.path() / "keel.toml", toml);
     // In a network of its own, "every interface" is none.
-    KeelProcess node{
-        {"--user", "--net", "--map-root-user", KEEL_EXECUTABLE, "serve", "-c", "keel.toml"},
-        folder.path(),
-        {},
-        "/usr/bin/unshare"};
+    Arguments arguments{"--net", KEEL_EXECUTABLE, "serve", "-c", "keel.toml"};
+    // Only the unprivileged need a user namespace for that, and a chroot allows none.
+    if (std::system("unshare --net true 2>/dev/null") != 0) {
+      arguments.insert(arguments.begin(), "--map-root-user");
+    }
+    KeelProcess node{arguments, folder.path(), {}, "/usr/bin/unshare"};
     EXPECT_THAT(node.read_line(), HasSubstr("ready")) << node.errors();
     return node.errors();
   };
