@@ -13,6 +13,7 @@ class ForwardingStorage : public Storage {
   StorageTraits traits() const override { return inner_->traits(); }
   LogBounds bounds() const override { return inner_->bounds(); }
   std::optional<Space> space() const override { return inner_->space(); }
+  bool wants_payload_crc() const override { return inner_->wants_payload_crc(); }
   Result<Position> append(const Append& append, std::span<Placement> placements) override {
     return inner_->append(append, placements);
   }

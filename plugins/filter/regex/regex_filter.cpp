@@ -22,6 +22,8 @@ std::string_view trim(std::string_view text) {
 
 class RegexFilter {
  public:
+  static constexpr bool has_bounded_cost = true;
+
   static Result<RegexFilter> compile(Host /*host*/, std::string_view expression) {
     const std::size_t tilde = expression.find('~');
     const std::string_view property = trim(expression.substr(0, tilde));
@@ -53,6 +55,8 @@ class RegexFilter {
     const auto value = message.property(property_);
     return value && RE2::PartialMatch(*value, *pattern_);
   }
+
+  static std::size_t memory_bytes() { return max_memory_kib << 10; }
 
  private:
   RegexFilter(std::string_view property, std::unique_ptr<RE2> pattern)

@@ -10,6 +10,8 @@ namespace keel::sql92 {
 namespace {
 
 struct Sql92Filter {
+  static constexpr bool has_bounded_cost = true;
+
   static Result<Sql92Filter> compile(Host /*host*/, std::string_view expression) {
     Result<Program> parsed = parse(expression);
     if (!parsed) return parsed.error();

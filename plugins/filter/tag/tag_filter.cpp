@@ -20,6 +20,8 @@ std::string_view trim(std::string_view text) {
 
 class TagFilter {
  public:
+  static constexpr bool has_bounded_cost = true;
+
   static Result<TagFilter> compile(Host /*host*/, std::string_view expression) {
     TagFilter filter;
     if (trim(expression).empty() || trim(expression) == "*") return filter;

@@ -45,6 +45,15 @@ typedef struct keel_filter {
   /* [once, after create] Optional. If only messages with certain tags can match, points `tags` at
    * them and returns their number; Keel then skips most others without reading them. */
   size_t (*tags)(void* self, const keel_bytes** tags);
+
+  /* Since 1.1. Optional. [once, after create] About how many bytes `self` holds at most. They count
+   * against the broker's memory budget. If NULL, Keel estimates them from the expression's size. */
+  size_t (*memory_bytes)(void* self);
+
+  /* Since 1.1. Nonzero promises that `create` and `match` never wait for anything, and take time in
+   * proportion to their input. Keel may then call them on a network thread, which saves a hop.
+   * Otherwise they run on this plugin's own threads, where a slow call delays only its users. */
+  uint32_t has_bounded_cost;
 } keel_filter;
 
 #ifdef __cplusplus

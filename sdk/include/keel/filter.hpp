@@ -4,6 +4,8 @@
 //     static keel::Result<Urgent> compile(keel::Host, std::string_view expression);
 //     keel::Result<bool> matches(const keel::Candidate& message);   // or plain bool
 //     std::span<const keel_bytes> tags() const;                     // optional
+//     std::size_t memory_bytes() const;                             // optional
+//     static constexpr bool has_bounded_cost = true;                // optional
 //   };
 //   const keel_plugin* keel_plugin_entry() {
 //     return keel::filter_plugin<Urgent>({.name = "urgent", .version = "1.0", .summary = "..."});
@@ -44,6 +46,21 @@ class Candidate {
   const keel_message* message_;
 };
 
+namespace detail {
+
+template <typename F>
+concept declares_bounded_cost = F::has_bounded_cost;
+
+template <typename F>
+KEEL_HIDDEN constexpr decltype(keel_filter::memory_bytes) memory_bytes_of() {
+  if constexpr (requires(const F& filter) { filter.memory_bytes(); }) {
+    return [](void* self) noexcept { return static_cast<const F*>(self)->memory_bytes(); };
+  }
+  return nullptr;
+}
+
+}  // namespace detail
+
 template <typename F>
 KEEL_HIDDEN const keel_plugin* filter_plugin(const About& about) {
   static const keel_filter table{
@@ -72,7 +89,9 @@ KEEL_HIDDEN const keel_plugin* filter_plugin(const About& about) {
         } else {
           return 0;
         }
-      }};
+      },
+      .memory_bytes = detail::memory_bytes_of<F>(),
+      .has_bounded_cost = detail::declares_bounded_cost<F> ? 1U : 0U};
   static const keel_plugin plugin = detail::describe(KEEL_PLUGIN_FILTER, about, &table, nullptr);
   return &plugin;
 }

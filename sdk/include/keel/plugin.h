@@ -16,7 +16,7 @@ extern "C" {
 /* The major version stays 1. Keel loads a filter or allocator whose minor version is not newer than
  * its own. For the kinds whose table is C++, it must be equal. */
 #define KEEL_SDK_MAJOR 1
-#define KEEL_SDK_MINOR 0
+#define KEEL_SDK_MINOR 1
 
 /* Borrowed bytes, with no terminating zero. */
 typedef struct keel_bytes {

@@ -37,6 +37,9 @@ struct RecordDraft {
   std::span<const std::uint64_t> key_hashes = {};
   /// Stored joined. It comes in parts so that a message body is copied only once.
   std::array<std::string_view, 3> payload = {};
+  /// The CRC-32 of the second and third parts, joined. It is set only for a storage that
+  /// `wants_payload_crc`, and even then not always.
+  std::optional<std::uint32_t> payload_crc = {};
 };
 
 struct Append {
@@ -134,6 +137,10 @@ class Storage {
   virtual LogBounds bounds() const = 0;
   /// Nothing if the medium cannot fill up.
   virtual std::optional<Space> space() const { return std::nullopt; }
+
+  /// True if the storage uses `RecordDraft::payload_crc`, which the broker computes before it takes
+  /// its write lock. A wrapper that changes payloads must not pass this question on.
+  virtual bool wants_payload_crc() const { return false; }
 
   /// Adds the records to the log and to their queues, fills one placement for each, and returns
   /// the new end. They are readable at once and survive the death of the process, as far as the
