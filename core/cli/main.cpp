@@ -1,3 +1,4 @@
-#include "cli/command_line.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/command_line.hpp"
 
-int main(int argc, char** argv) { return keel::cli::run(argc, argv); }
+int main(int argc, char** argv) { return keel::cli::run(keel::cli::keel_command(), argc, argv); }

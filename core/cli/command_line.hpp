@@ -1,9 +1,0 @@
-#pragma once
-
-namespace keel::cli {
-
-/// Runs the command that the arguments name. Returns 0 if it succeeded, 1 if it failed, and 2 if
-/// the arguments were wrong.
-int run(int argc, const char* const* argv);
-
-}  // namespace keel::cli

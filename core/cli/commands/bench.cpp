@@ -1,0 +1,111 @@
+// `keel bench`
+
+#include "cli/bench/bench.hpp"
+
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+#include "common/limits.hpp"
+
+namespace keel::cli {
+namespace {
+
+Result<double> parse_seconds(const std::string& typed) {
+  const auto seconds = remoting::parse_scalar<double>(typed);
+  if (seconds && *seconds >= 0.001 && *seconds <= 86'400) return *seconds;
+  return misuse("Write a number from 0.001 to 86400.");
+}
+
+Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
+                  Status (*load)(const BenchOptions&, const BenchTarget&)) {
+  command.options.insert(
+      command.options.begin(),
+      {{"--topic", "TOPIC", "Default: keel-bench", topic_name(options->topic)},
+       {"--queues", "N", "Default: 8", number(options->queues, 1, max_queues_per_topic)},
+       {"--connections", "N", "Default: 4", number(options->connections, 1, 1'000)},
+       {"--seconds", "N", "Stop after so long. Default: 10",
+        parsed(options->seconds, parse_seconds)},
+       {"--count", "N", "Stop after so many messages; 0 sets no limit",
+        number(options->count, 0, 1'000'000'000'000)}});
+  return on_cluster(std::move(command), [=](const Remote& remote) -> Status {
+    if (remote.cluster.connection().tls_authorities) {
+      return Error{Cause::unsupported, "the load is sent in plain text. Leave out --tls."};
+    }
+    const auto brokers = remote.cluster.brokers(admin::Replica::master);
+    if (!brokers) return brokers.error();
+    options->json = remote.wants_json;
+    return load(*options, {brokers->front().name, brokers->front().address});
+  });
+}
+
+Option in_flight_option(BenchOptions& options) {
+  return {"--in-flight", "N", "Unanswered requests per connection. Default: 64",
+          number(options.in_flight, 1, 4'096)};
+}
+
+Option size_option(BenchOptions& options, int least) {
+  return {"--size", "N", "Bytes in a body. Default: 1024",
+          number(options.body_size, least, 4 << 20)};
+}
+
+Command bench_sending() {
+  const auto options = std::make_shared<BenchOptions>();
+  return with_load(
+      {.name = "send",
+       .summary = "Create a topic, and send to its queues in turn",
+       .examples = {"keel bench send --count 1000000",
+                    "keel bench send --connections 32 --in-flight 1 --size 128 --json"},
+       .options = {in_flight_option(*options),
+                   size_option(*options, 1),
+                   {"--delay", "DURATION", "Deliver each message so much later",
+                    parsed(options->delay, parse_duration)},
+                   {"--numbered", "", "Give the messages a property n, from 100 to 199 in turn",
+                    flag(options->is_numbered)}}},
+      options, bench_send);
+}
+
+Command bench_draining() {
+  const auto options = std::make_shared<BenchOptions>();
+  return with_load(
+      {.name = "drain",
+       .summary = "Read what `keel bench send` has stored",
+       .notes = "Pulls 32 messages at a time from all queues, and commits no offset.",
+       .examples = {"keel bench drain", "keel bench drain -n 127.0.0.1:9876 --count 100000"},
+       .options = {{"--sql", "EXPRESSION", "Take only what this SQL92 selects",
+                    text(options->sql)}}},
+      options, bench_drain);
+}
+
+Command bench_popping() {
+  const auto options = std::make_shared<BenchOptions>();
+  return with_load(
+      {.name = "pop",
+       .summary = "Pop and acknowledge what `keel bench send` has stored",
+       .notes = "Pops 32 messages at a time, and acknowledges each with a request of its own.",
+       .examples = {"keel bench pop --group first-run"},
+       .options = {{"--group", "GROUP", "It gets each message once. Default: keel-bench-consumer",
+                    group_name(options->group)},
+                   in_flight_option(*options)}},
+      options, bench_pop);
+}
+
+Command bench_timing() {
+  const auto options = std::make_shared<BenchOptions>();
+  return with_load(
+      {.name = "latency",
+       .summary = "Send at a fixed rate, and time each message until a consumer has it",
+       .examples = {"keel bench latency --rate 5000"},
+       .options = {{"--rate", "N", "Sends a second. Default: 5000",
+                    number(options->rate, 1, 100'000)},
+                   size_option(*options, 8)}},
+      options, bench_latency);
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {.name = "bench",
+          .summary = "Put a Keel or RocketMQ broker under load",
+          .subcommands = {bench_sending(), bench_draining(), bench_popping(), bench_timing()}};
+}
+
+}  // namespace keel::cli

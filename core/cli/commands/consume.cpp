@@ -1,0 +1,237 @@
+// `keel consume`
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <keel/client/pull_consumer.hpp>
+#include <keel/client/push_consumer.hpp>
+#include <keel/names.hpp>
+#include <limits>
+
+#include "admin/scan.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+#include "cli/framework/signals.hpp"
+#include "cli/framework/terminal.hpp"
+#include "client/reading.hpp"
+
+namespace keel::cli {
+namespace {
+
+using client::Received;
+using Ends = std::map<client::Queue, admin::Stretch>;
+
+struct ConsumeOptions {
+  admin::ScanRange range;
+  std::int64_t count = std::numeric_limits<std::int64_t>::max();
+  bool until_end = false;
+  int filters_given = 0;
+};
+
+/// Threading: one thread prints, and any may ask whether it is done.
+class MessagePrinter {
+ public:
+  MessagePrinter(bool as_json, std::int64_t count) : as_json_(as_json), left_(count) {}
+
+  bool is_done() const { return left_ == 0; }
+
+  /// Prints as many as are still wanted. After a failure, none is.
+  Status print(std::span<const Received> messages) {
+    const std::int64_t count = std::min<std::int64_t>(std::ssize(messages), left_);
+    for (const Received& message : messages.first(count)) {
+      if (as_json_ || is_terminal_) {
+        print_line(as_json_ ? admin::to_text(admin::message_json(message)) : message.body);
+      } else {
+        std::fwrite(message.body.data(), 1, message.body.size(), stdout);
+        std::fputc('\n', stdout);
+      }
+    }
+    Status flushed = flush_output();
+    left_ = flushed ? left_ - count : 0;
+    return flushed;
+  }
+
+  Status give_up(Error why) {
+    left_ = 0;
+    return why;
+  }
+
+ private:
+  const bool as_json_;
+  const bool is_terminal_ = isatty(STDOUT_FILENO) != 0;
+  std::atomic<std::int64_t> left_;
+};
+
+Status read_backlog(admin::Cluster& cluster, const admin::ScanRange& range,
+                    MessagePrinter& printer) {
+  return admin::scan(cluster, range, [&](std::vector<Received>& messages) -> Result<bool> {
+    const Status printed = printer.print(messages);
+    return printed ? Result<bool>{!printer.is_done()} : printed.error();
+  });
+}
+
+/// Starts on those of the topic's queues that it does not read yet.
+Status add_queues(admin::Cluster& cluster, client::PullConsumer& consumer,
+                  const admin::ScanRange& range) {
+  const Result<Ends> stretches = admin::measure(cluster, range);
+  if (!stretches) return stretches.error();
+  for (const auto& [queue, stretch] : *stretches) {
+    if (!consumer.position(queue)) consumer.seek(queue, stretch.from);
+  }
+  return {};
+}
+
+Status follow_topic(admin::Cluster& cluster, const admin::ScanRange& range,
+                    MessagePrinter& printer) {
+  constexpr std::chrono::seconds route_period{10};
+  auto consumer = client::PullConsumer::create(
+      {.connection = cluster.connection(), .filter = range.filter, .pull_batch = 1'024});
+  if (!consumer) return consumer.error();
+  const client::Time began = client::wall_clock();
+  Status going = add_queues(cluster, *consumer, range);
+  for (auto looked = client::Clock::now(); going && !printer.is_done();) {
+    const Result<std::vector<Received>> messages = consumer->poll(route_period);
+    going = messages ? printer.print(*messages) : messages.error();
+    if (going && client::Clock::now() - looked >= route_period) {
+      looked = client::Clock::now();
+      const bool from_last = range.from.kind == client::Start::Kind::last;
+      going = add_queues(
+          cluster, *consumer,
+          {.topic = range.topic, .from = from_last ? client::Start::at(began) : range.from});
+    }
+    if (!going && going.error().cause == Cause::unavailable) {
+      cluster.session().report(std::exchange(going, {}).error());  // It may come back.
+    }
+  }
+  return going;
+}
+
+/// Redriven and retried messages wait in the group's retry topic.
+Result<Ends> ends_for_group(admin::Cluster& cluster, const admin::ScanRange& range) {
+  Result<Ends> ends = admin::measure(cluster, {.topic = range.topic, .from = range.from});
+  if (!ends) return ends;
+  if (auto retries = admin::measure(cluster, {.topic = retry_topic(range.group)}))
+    ends->merge(*retries);
+  std::erase_if(*ends, [](const auto& entry) { return entry.second.end == 0; });
+  return ends;
+}
+
+/// Whether the group has, through this member or another.
+bool has_reached(Ends& ends, const client::PushConsumer& consumer, client::Reading& reading) {
+  std::map<client::Queue, QueueOffset> own;
+  for (const client::QueueProgress& held : consumer.progress())
+    own[held.queue] = held.first_unfinished;
+  std::erase_if(ends, [&](const auto& entry) {
+    const auto& [queue, stretch] = entry;
+    if (own.contains(queue)) return own[queue] >= stretch.end;
+    const auto committed = reading.committed(queue);
+    return committed && committed->value_or(stretch.from) >= stretch.end;
+  });
+  return ends.empty();
+}
+
+Error foreign_retry(const Received& message, const std::string& group) {
+  return {Cause::invalid_argument, fmt::format("group \"{}\" has a retry waiting from topic "
+                                               "\"{}\". Let its own consumers take that first.",
+                                               group, message.topic)};
+}
+
+Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
+                      MessagePrinter& printer, const HeldSignals& stop_signals) {
+  const admin::ScanRange& range = options.range;
+  Result<Ends> ends = ends_for_group(cluster, range);
+  if (!ends) return ends.error();
+
+  // A message counts as consumed only once it is written out.
+  Status printed;
+  const auto listener = [&](std::span<const Received> messages) {
+    if (printer.is_done()) return client::Outcome::retry;
+    printed = messages.front().topic == range.topic
+                  ? printer.print(messages)
+                  : printer.give_up(foreign_retry(messages.front(), range.group));
+    return printed ? client::Outcome::done : client::Outcome::retry;
+  };
+  // A member waits for a refusal to be lifted, but a script that wants the backlog must not.
+  std::atomic<bool> is_refused = false;
+  client::Connection connection = cluster.connection();
+  connection.on_error = [&, report = connection.on_error](const Error& error) {
+    report(error);
+    if (options.until_end && error.cause == Cause::forbidden) is_refused = true;
+  };
+  auto consumer =
+      client::PushConsumer::start({.connection = connection,
+                                   .group = range.group,
+                                   .subscriptions = {{range.topic, range.filter}},
+                                   .start = range.from,
+                                   .orderly = true,
+                                   .flow = {.min_threads = 1, .max_threads = 1, .pull_batch = 256}},
+                                  listener);
+  if (!consumer) return consumer.error();
+
+  client::Reading reading{cluster.session(), cluster.routes(), range.group};
+  constexpr client::Duration longest_pause{100};
+  for (client::Duration pause{1}; !stop_signals.wait_for(pause);
+       pause = std::min(2 * pause, longest_pause)) {
+    if (printer.is_done() || is_refused) break;
+    if (options.until_end && has_reached(*ends, *consumer, reading)) break;
+  }
+  // The listener may be stuck writing, so from here a signal ends the process.
+  HeldSignals::release({SIGINT, SIGTERM, SIGHUP});
+  const Status stopped = consumer->stop();
+  if (is_refused) return Error{Cause::forbidden, "stopped before the end, for the reason above."};
+  return printed ? stopped : printed;
+}
+
+Setter filter_by(client::Filter (*make)(std::string), ConsumeOptions& options) {
+  return [make, &options](const std::string& typed) {
+    options.range.filter = make(typed);
+    return ++options.filters_given == 1 ? Status{} : misuse("Give either --tag or --sql.");
+  };
+}
+
+}  // namespace
+
+Command consume_command() {
+  const auto options = std::make_shared<ConsumeOptions>();
+  const auto stop_signals = std::make_shared<std::optional<HeldSignals>>();
+  admin::ScanRange& range = options->range;
+  Command command = on_cluster(
+      {.name = "consume",
+       .summary = "Print a topic's messages, a body on each line",
+       .notes = "It waits for more until Ctrl-C, --count or --until-end. Without --group it moves "
+                "no offset.\n"
+                "On a terminal, control characters are spelled out. With --json each line is a "
+                "whole message.",
+       .examples = {"keel consume greetings",
+                    "keel consume orders --from 10m --tag 'paid || shipped' --json",
+                    "keel consume orders --group billing --count 100",
+                    "keel consume orders --until-end > orders.txt"},
+       .options =
+           {{"topic", "TOPIC", "The topic", topic_name(range.topic), Times::once},
+            {"--from", "first|last|TIME",
+             "Where to start, unless the group has an offset or a start. Default: first",
+             parsed(range.from, parse_start)},
+            {"--count", "N", "Stop after so many", number(options->count, 1, options->count)},
+            {"--until-end", "", "Stop after what the topic holds now", flag(options->until_end)},
+            {"--group", "GROUP", "Join this group, and commit what is printed",
+             group_name(range.group)},
+            {"--tag", "TAGS", "As in 'paid || shipped'", filter_by(client::Filter::tags, *options)},
+            {"--sql", "EXPRESSION", "As in 'total > 100'",
+             filter_by(client::Filter::sql, *options)}}},
+      [=](const Remote& remote) {
+        MessagePrinter printer{remote.wants_json, options->count};
+        if (*stop_signals) return read_as_member(remote.cluster, *options, printer, **stop_signals);
+        return (options->until_end ? read_backlog : follow_topic)(remote.cluster, options->range,
+                                                                  printer);
+      });
+  // A member commits before it goes. The signals are held before the cluster's thread starts.
+  command.run = [=, connect_and_run = std::move(command.run)] {
+    if (!options->range.group.empty())
+      *stop_signals = HeldSignals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    return connect_and_run();
+  };
+  return command;
+}
+
+}  // namespace keel::cli

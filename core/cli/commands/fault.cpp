@@ -1,0 +1,62 @@
+// `keel fault`
+
+#include <keel/faults.hpp>
+
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+
+namespace keel::cli {
+namespace {
+
+using remoting::FrameWriter;
+using remoting::RequestCode;
+
+Result<std::int32_t> parse_fault_delay(const std::string& typed) {
+  const Result<client::Duration> delay = parse_duration(typed);
+  if (!delay) return delay.error();
+  if (delay->count() > Faults::max_delay_ms) return misuse("Write at most 1m.");
+  return static_cast<std::int32_t>(delay->count());
+}
+
+Status inject(const Remote& remote, const Faults& faults, std::string_view sentence) {
+  const auto write = [&](FrameWriter& frame) {
+    frame.field("sendErrors", faults.send_errors).field("fullDisk", faults.full_disk);
+    frame.field("readErrors", faults.read_errors);
+    frame.field("sendDelay", faults.send_delay_ms).field("readDelay", faults.read_delay_ms);
+  };
+  return remote.confirm(on_every_master(remote.cluster, RequestCode::keel_inject_faults, write),
+                        sentence);
+}
+
+}  // namespace
+
+Command fault_command() {
+  const auto faults = std::make_shared<Faults>();
+  const Command set =
+      on_cluster({.name = "set",
+                  .summary = "Have these faults in place of those before",
+                  .notes = "It needs [storage.faulty], and test_controls = true under [broker].",
+                  .examples = {"keel fault set --full-disk 100",
+                               "keel fault set --send-errors 10 --read-delay 50ms"},
+                  .options = {{"--send-errors", "PERCENT", "Sends that fail to be written",
+                               number(faults->send_errors, 0, 100)},
+                              {"--full-disk", "PERCENT", "Sends that find the disk full",
+                               number(faults->full_disk, 0, 100)},
+                              {"--read-errors", "PERCENT", "Reads that fail",
+                               number(faults->read_errors, 0, 100)},
+                              {"--send-delay", "DURATION", "For each send",
+                               parsed(faults->send_delay_ms, parse_fault_delay)},
+                              {"--read-delay", "DURATION", "For each read",
+                               parsed(faults->read_delay_ms, parse_fault_delay)}}},
+                 [faults](const Remote& remote) {
+                   return inject(remote, *faults, "set the faults of {brokers}");
+                 });
+  const Command clear = on_cluster(
+      {.name = "clear", .summary = "Have no faults", .examples = {"keel fault clear"}},
+      [](const Remote& remote) { return inject(remote, {}, "cleared the faults of {brokers}"); });
+  return {.name = "fault",
+          .summary = "For tests: make the storage go wrong",
+          .subcommands = {set, clear}};
+}
+
+}  // namespace keel::cli

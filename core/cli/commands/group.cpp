@@ -1,0 +1,107 @@
+// `keel group`
+
+#include "admin/groups.hpp"
+#include "admin/progress.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+
+namespace keel::cli {
+namespace {
+
+Option group_argument(std::string& name) {
+  return {"group", "GROUP", "The consumer group", group_name(name), Times::once};
+}
+
+Command group_list() {
+  const auto all = std::make_shared<bool>();
+  return on_cluster({.name = "list",
+                     .summary = "List the groups, with their members and lag",
+                     .examples = {"keel group list"},
+                     .options = {{"--all", "", "With the system's groups", flag(*all)}}},
+                    [all](const Remote& remote) {
+                      return remote.show(list_groups(remote.cluster, *all), "there are no groups");
+                    });
+}
+
+Command group_describe() {
+  const auto name = std::make_shared<std::string>();
+  return on_cluster(
+      {.name = "describe",
+       .summary = "Show a group's settings and members, and each queue's owner and lag",
+       .examples = {"keel group describe billing"},
+       .options = {group_argument(*name)}},
+      [name](const Remote& remote) { return remote.show(describe_group(remote.cluster, *name)); });
+}
+
+Command group_set() {
+  const auto change = std::make_shared<admin::GroupChange>();
+  return on_cluster(
+      {.name = "set",
+       .summary = "Create a group or change its settings, on every broker group",
+       .examples = {"keel group set billing --max-retries 3",
+                    "keel group set billing --allocator consistent_hash"},
+       .options = {group_argument(change->name),
+                   {"--max-retries", "N", "Before a message is dead-lettered",
+                    number(change->max_retries, 0, 1'000'000'000)},
+                   {"--allocator", "NAME", "Bind it to this plugin; '' unbinds it",
+                    parsed(change->allocator,
+                           [](const std::string& typed) { return Result<std::string>{typed}; })},
+                   choice("--start", "rocketmq|first|last", "On a topic that it has not read",
+                          text(change->start)),
+                   {"--fifo", "true|false", "Deliver in order to gRPC consumers",
+                    parsed(change->fifo, parse_boolean)},
+                   {"--broadcast", "true|false", "Whether its members may use broadcasting",
+                    parsed(change->broadcast, parse_boolean)},
+                   {"--enabled", "true|false", "Whether it may consume",
+                    parsed(change->enabled, parse_boolean)}}},
+      [change](const Remote& remote) {
+        return remote.confirm(set_group(remote.cluster, *change), "set group {group} on {brokers}");
+      });
+}
+
+Command group_reset() {
+  const auto reset = std::make_shared<admin::Reset>();
+  return on_cluster(
+      {.name = "reset",
+       .summary = "Move a group to another place, whether or not it is running",
+       .examples = {"keel group reset billing --to 2h",
+                    "keel group reset billing --topic orders --to last --dry-run"},
+       .options = {group_argument(reset->group),
+                   {"--to", "first|last|TIME", "Where it goes on from",
+                    parsed(reset->to, parse_start), Times::once},
+                   {"--topic", "TOPIC", "Default: all that it reads", topic_name(reset->topic)},
+                   {"--dry-run", "", "Only show what would change", flag(reset->is_dry_run)}}},
+      [reset](const Remote& remote) {
+        return remote.show(reset_group(remote.cluster, *reset), "there is no queue to reset");
+      });
+}
+
+Command group_delete() {
+  struct Deletion {
+    std::string name;
+    bool force = false;
+  };
+  const auto deletion = std::make_shared<Deletion>();
+  return on_cluster({.name = "delete",
+                     .summary = "Delete a group, with its offsets, retries and dead letters",
+                     .examples = {"keel group delete billing"},
+                     .options = {group_argument(deletion->name),
+                                 {"--force", "", "Even if it has members or dead letters",
+                                  flag(deletion->force)}}},
+                    [deletion](const Remote& remote) {
+                      return remote.confirm(
+                          delete_group(remote.cluster, deletion->name, deletion->force),
+                          "deleted group {group} on {brokers}");
+                    });
+}
+
+}  // namespace
+
+Command group_command() {
+  return {
+      .name = "group",
+      .summary = "Work with consumer groups",
+      .subcommands = {group_list(), group_describe(), group_set(), group_reset(), group_delete()}};
+}
+
+}  // namespace keel::cli

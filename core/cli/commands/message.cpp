@@ -1,0 +1,75 @@
+// `keel message`
+
+#include <fmt/core.h>
+
+#include "admin/messages.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+#include "cli/framework/tables.hpp"
+#include "cli/framework/terminal.hpp"
+
+namespace keel::cli {
+namespace {
+
+Status show_found(const Remote& remote, const admin::Search& search) {
+  const auto found = find_messages(remote.cluster, search);
+  if (!found) return found.error();
+  if (found->size() >= admin::most_found) {
+    print_error(fmt::format("there may be more: a topic gives its newest {} on each broker group.",
+                            admin::most_found));
+  }
+  Json messages = Json::array();
+  for (const client::Received& message : *found) messages.push_back(admin::message_json(message));
+  if (remote.wants_json) return remote.show(messages);
+  for (const Json& message : messages) {
+    if (&message != &messages.front()) print_line("");
+    print_tables(message);
+  }
+  return {};
+}
+
+Command message_find() {
+  const auto search = std::make_shared<admin::Search>();
+  return on_cluster(
+      {.name = "find",
+       .summary = "Show the messages that have an id or a key",
+       .notes = "Shows the newest 64 from each topic on each broker group.",
+       .examples = {"keel message find orders --key order-7",
+                    "keel message find --id 7F000001A3C41B2C9D5E0F4A21C80000"},
+       .options = {{"topic", "TOPIC", "Default: every topic", topic_name(search->topic)},
+                   {"--id", "ID", "The producer's, or the one that the broker gave",
+                    text(search->id)},
+                   {"--key", "KEY", "One of the message's keys", text(search->key)}},
+       .check =
+           [search] {
+             return search->id.empty() == search->key.empty() ? misuse("give either --id or --key")
+                                                              : Status{};
+           }},
+      [search](const Remote& remote) { return show_found(remote, *search); });
+}
+
+Command message_explain() {
+  const auto search = std::make_shared<admin::Search>();
+  return on_cluster(
+      {.name = "explain",
+       .summary = "Tell, for each group, what has become of a message",
+       .notes =
+           "It is waiting, scheduled, filtered out, in flight, consumed, being retried or dead.",
+       .examples = {"keel message explain 7F000001A3C41B2C9D5E0F4A21C80000"},
+       .options = {{"id", "ID", "The producer's, or the one that the broker gave", text(search->id),
+                    Times::once},
+                   {"--topic", "TOPIC", "Default: every topic", topic_name(search->topic)}}},
+      [search](const Remote& remote) {
+        return remote.show(explain_message(remote.cluster, *search));
+      });
+}
+
+}  // namespace
+
+Command message_command() {
+  return {.name = "message",
+          .summary = "Look messages up",
+          .subcommands = {message_find(), message_explain()}};
+}
+
+}  // namespace keel::cli

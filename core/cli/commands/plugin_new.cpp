@@ -1,0 +1,86 @@
+// `keel plugin new`
+
+#include <absl/strings/str_replace.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "cli/commands/commands.hpp"
+#include "cli/framework/terminal.hpp"
+#include "kernel/plugin_path.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct Scaffold {
+  std::string kind;
+  std::string name;
+  std::string language = "cpp";
+  std::string folder;
+};
+
+/// As the argument of a CMake command.
+std::string cmake_quoted(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"$", "\\$"}, {";", "\\;"}});
+}
+
+Status check_scaffold(const Scaffold& scaffold) {
+  if (scaffold.kind == "storage" && scaffold.language == "c") {
+    return misuse("a storage is a C++ class. Leave --language out.");
+  }
+  const auto id = kernel::PluginId::make(kernel::find_kind(scaffold.kind).value(), scaffold.name);
+  return id ? Status{} : id.error();
+}
+
+Status write_project(const Scaffold& scaffold) {
+  namespace fs = std::filesystem;
+  const fs::path folder =
+      scaffold.folder.empty() ? scaffold.kind + "_" + scaffold.name : scaffold.folder;
+  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
+    return Error{
+        Cause::invalid_argument,
+        fmt::format("{} exists, and is not an empty folder. Give --out another.", folder.string())};
+  }
+  const fs::path prefix = kernel::installation_prefix();
+  const fs::directory_iterator models{prefix / "share/keel/templates" /
+                                      (scaffold.kind + "-" + scaffold.language)};
+  fs::create_directories(folder);
+  for (const fs::path& model : models) {
+    std::ifstream in{model};
+    std::ofstream out;
+    out.exceptions(std::ios::failbit | std::ios::badbit);
+    out.open(folder / model.filename());
+    out << absl::StrReplaceAll(
+        std::string{std::istreambuf_iterator{in}, {}},
+        {{"my_plugin", scaffold.name}, {"@KEEL_PREFIX@", cmake_quoted(prefix)}});
+    out.close();
+  }
+  print_line(fmt::format("created {}. In that folder, build and test {}_{}.so with:",
+                         folder.string(), scaffold.kind, scaffold.name));
+  print_line("  cmake -B build && cmake --build build && ctest --test-dir build");
+  return {};
+}
+
+}  // namespace
+
+Command plugin_new() {
+  const auto scaffold = std::make_shared<Scaffold>();
+  Option kind = choice("kind", "filter|allocator|storage", "What it does", text(scaffold->kind));
+  kind.times = Times::once;
+  return {
+      .name = "new",
+      .summary = "Start a plugin: a CMake project that builds, with a test",
+      .examples = {"keel plugin new filter geo --out geo",
+                   "keel plugin new allocator canary --language c --out canary"},
+      .options = {kind,
+                  {"name", "NAME", "Lower-case letters, digits and underscores",
+                   text(scaffold->name), Times::once},
+                  choice("--language", "cpp|c", "Default: cpp", text(scaffold->language)),
+                  {"--out", "FOLDER", "New or empty. Default: KIND_NAME", text(scaffold->folder)}},
+      .check = [scaffold] { return check_scaffold(*scaffold); },
+      .run = [scaffold] { return write_project(*scaffold); }};
+}
+
+}  // namespace keel::cli

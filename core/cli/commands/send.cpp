@@ -1,0 +1,163 @@
+// `keel send`
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <keel/client/producer.hpp>
+
+#include "admin/copy.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/input_lines.hpp"
+#include "cli/framework/remote.hpp"
+#include "cli/framework/terminal.hpp"
+#include "client/records.hpp"
+#include "common/limits.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct SendOptions {
+  /// All but the body.
+  client::Message model;
+  bool is_raw = false;
+};
+
+/// One request at a time, so that the lines keep their order and a failure has one place.
+class LineSender {
+ public:
+  LineSender(const Remote& remote, client::Producer& producer, const client::Message& model)
+      : remote_(remote), producer_(producer), model_(model) {}
+
+  std::int64_t sent() const { return sent_; }
+
+  Status send(std::vector<std::string> lines) {
+    std::vector<client::Message> messages(lines.size(), model_);
+    for (std::size_t i = 0; i < lines.size(); ++i) messages[i].body = std::move(lines[i]);
+    const std::size_t share = model_.delay ? 1 : (messages.size() + queues_ - 1) / queues_;
+    for (std::span<const client::Message> rest = messages; !rest.empty();) {
+      const std::size_t count = std::min(share, admin::first_batch(rest));
+      if (Status stored = store(rest.first(count)); !stored) return stored;
+      rest = rest.subspan(count);
+    }
+    return {};
+  }
+
+  /// So that even a short input is spread over all of them.
+  void count_queues() {
+    const Result<client::RoutePtr> route = remote_.cluster.routes().fetch(model_.topic);
+    if (route && model_.message_group.empty())
+      queues_ = std::max<std::size_t>((*route)->writable.size(), 1);
+  }
+
+ private:
+  Status store(std::span<const client::Message> messages) {
+    if (messages.size() == 1) {
+      const Result<client::Receipt> receipt = producer_.send(messages.front());
+      if (receipt) note(*receipt);
+      return receipt ? Status{} : receipt.error();
+    }
+    const auto receipts = producer_.send_batch(messages);
+    if (!receipts) return receipts.error();
+    for (const client::Receipt& receipt : *receipts) note(receipt);
+    return {};
+  }
+
+  void note(const client::Receipt& receipt) {
+    ++sent_;
+    if (!remote_.wants_json) return;
+    print_line(admin::to_text({{"id", receipt.id},
+                               {"topic", receipt.queue.topic},
+                               {"broker", receipt.queue.broker},
+                               {"queue", receipt.queue.id},
+                               {"offset", model_.delay ? Json{} : Json(receipt.offset)}}));
+  }
+
+  const Remote& remote_;
+  client::Producer& producer_;
+  const client::Message& model_;
+  std::size_t queues_ = 1;
+  std::int64_t sent_ = 0;
+};
+
+Status send_input(LineSender& sender, const SendOptions& options) {
+  InputLines input{largest_message_bytes, options.is_raw};
+  const bool is_typed = isatty(STDIN_FILENO) != 0;
+  if (is_typed) print_error("each line is sent as a message. End with Ctrl-D.");
+  Progress progress{"sent"};
+  while (true) {
+    Result<std::vector<std::string>> lines = input.next();
+    if (!lines || lines->empty()) return lines ? Status{} : lines.error();
+    if (Status sent = client::all_of({sender.send(std::move(*lines)), flush_output()}); !sent)
+      return sent;
+    if (!is_typed) progress(sender.sent(), 0);
+  }
+}
+
+Status send_lines(const Remote& remote, const SendOptions& options) {
+  std::signal(SIGPIPE, SIG_IGN);  // If the receipts' reader goes, say how far it has come.
+  // Before anything is read, so that a wrong address is seen at once.
+  if (const auto any = remote.cluster.brokers(admin::Replica::master_or_slave); !any)
+    return any.error();
+  auto producer = client::Producer::create(
+      {.connection = remote.cluster.connection(), .max_message_bytes = largest_message_bytes});
+  if (!producer) return producer.error();
+  LineSender sender{remote, *producer, options.model};
+  sender.count_queues();
+  if (const Status sent = send_input(sender, options); !sent) {
+    return Error{sent.error().cause,
+                 fmt::format("stopped at line {}: {}", sender.sent() + 1, sent.error().message)};
+  }
+  if (!remote.wants_json) {
+    print_line(fmt::format("sent {} message{} to {}", sender.sent(), sender.sent() == 1 ? "" : "s",
+                           options.model.topic));
+  }
+  return {};
+}
+
+Setter each_property(client::Properties& properties) {
+  return [&properties](const std::string& typed) -> Status {
+    const std::size_t equals = typed.find('=');
+    if (equals == std::string::npos) return misuse("Write NAME=VALUE.");
+    const bool is_new =
+        properties.emplace(typed.substr(0, equals), typed.substr(equals + 1)).second;
+    return is_new ? Status{} : misuse("Give each name once.");
+  };
+}
+
+}  // namespace
+
+Command send_command() {
+  const auto options = std::make_shared<SendOptions>();
+  client::Message& model = options->model;
+  return on_cluster(
+      {.name = "send",
+       .summary = "Send each line of standard input as a message",
+       .notes = "The lines are spread over the topic's queues. They keep their order if it has one "
+                "queue,\n"
+                "or with --message-group. With --json it prints a line for each message.",
+       .examples = {"echo hello | keel send greetings",
+                    "keel send orders --tag paid --key order-7 --property region=eu < orders.txt",
+                    "echo wake up | keel send alarms --delay 30s"},
+       .options = {{"topic", "TOPIC", "It is created if the broker allows that",
+                    topic_name(model.topic), Times::once},
+                   {"--tag", "TAG", "For consumers to filter by", text(model.tag)},
+                   {"--key", "KEY", "To find the messages by; may be repeated",
+                    each_text(model.keys), Times::any},
+                   {"--property", "NAME=VALUE", "May be repeated", each_property(model.properties),
+                    Times::any},
+                   {"--delay", "DURATION", "Deliver after so long, as in 30s or 2h",
+                    parsed(model.delay, parse_duration)},
+                   {"--message-group", "NAME", "Send to this group's queue, in order",
+                    text(model.message_group)},
+                   {"--raw", "", "Keep carriage returns and a byte order mark",
+                    flag(options->is_raw)}},
+       .check =
+           [options] {
+             const auto properties = client::encode_properties(options->model, {});
+             return properties ? Status{} : properties.error();
+           }},
+      [options](const Remote& remote) { return send_lines(remote, *options); });
+}
+
+}  // namespace keel::cli

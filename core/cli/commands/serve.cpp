@@ -1,0 +1,134 @@
+// `keel serve`
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <fstream>
+#include <string>
+#include <utility>
+
+#include <sys/resource.h>
+#include "admin/json.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/commands/reload_probe.hpp"
+#include "cli/framework/config_options.hpp"
+#include "cli/framework/signals.hpp"
+#include "kernel/clock.hpp"
+#include "node/node.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct ServeOptions {
+  ConfigOptions config;
+  std::string ready_file;
+};
+
+/// It exists only while the node answers, and appears whole.
+class ReadyFile {
+ public:
+  explicit ReadyFile(std::string path) : path_(std::move(path)) {}
+  ReadyFile(const ReadyFile&) = delete;
+  ReadyFile& operator=(const ReadyFile&) = delete;
+  ~ReadyFile() {
+    if (is_ours_) unlink(path_.c_str());
+  }
+
+  /// Before the start, so that nobody takes an earlier run's addresses.
+  Status claim() {
+    if (path_.empty()) return {};
+    const auto found = std::filesystem::symlink_status(path_);
+    if (exists(found) && !is_regular_file(found)) return failure("it is not a regular file");
+    is_ours_ = true;
+    unlink(path_.c_str());
+    return {};
+  }
+
+  Status write(const node::Node& node) const {
+    if (path_.empty()) return {};
+    admin::Json addresses = admin::Json::object();
+    for (const auto& [name, address] : node.endpoints()) addresses[name] = address;
+    const std::string draft = fmt::format("{}.{}", path_, getpid());
+    if (std::ofstream{draft} << admin::to_text(addresses) << '\n'
+                             << std::flush &&
+        std::rename(draft.c_str(), path_.c_str()) == 0) {
+      return {};
+    }
+    return failure(std::generic_category().message(errno));
+  }
+
+ private:
+  Error failure(std::string_view why) const {
+    return {Cause::io,
+            fmt::format("cannot write {}: {}. Give --ready-file another path.", path_, why)};
+  }
+
+  const std::string path_;
+  bool is_ours_ = false;
+};
+
+void print_ready_line(const node::Node& node) {
+  std::string line = "ready";
+  for (const auto& [name, address] : node.endpoints()) line += fmt::format(" {}={}", name, address);
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
+
+Result<node::Plan> reread_plan(const ConfigOptions& options, const node::Node& node) {
+  const Status completed = probe_reload(options, node.filters_in_use());
+  return completed ? read_plan(options) : completed.error();
+}
+
+/// The usual soft limit of 1,024 is there for programs that use select(), which Keel does not.
+void allow_all_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Status serve(const ServeOptions& options) {
+  allow_all_descriptors();
+  // A closed socket, or a file at its size limit, is an error for whoever writes to it.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  const HeldSignals signals{SIGTERM, SIGINT, SIGHUP};
+  ReadyFile ready_file{options.ready_file};
+  if (Status claimed = ready_file.claim(); !claimed) return claimed;
+
+  auto plan = read_plan(options.config);
+  if (!plan) return plan.error();
+  const kernel::SystemClock clock;
+  const auto node = node::Node::start(std::move(*plan), clock);
+  if (!node) return node.error();
+  if (Status written = ready_file.write(**node); !written) return written;
+  print_ready_line(**node);
+
+  // The node logs how each reload went.
+  while (signals.wait() == SIGHUP)
+    std::ignore = (*node)->reload(reread_plan(options.config, **node));
+  return {};
+}
+
+}  // namespace
+
+Command serve_command() {
+  const auto options = std::make_shared<ServeOptions>();
+  std::vector<Option> accepted = options_for(options->config);
+  accepted.push_back({"--ready-file", "FILE", "Write the addresses here, as JSON, once it is ready",
+                      text(options->ready_file)});
+  return {.name = "serve",
+          .summary = "Run a broker, a name server or a proxy",
+          .notes =
+              "Prints one line that starts with \"ready\" once it answers requests.\n"
+              "SIGHUP reloads its filters and allocators. SIGTERM or Ctrl-C stops it cleanly.",
+          .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
+                       "keel serve --set storage.commitlog.flush=sync --set log.level=debug",
+                       "keel serve -c conf/testing.toml --ready-file ready.json"},
+          .options = accepted,
+          .run = [options] { return serve(*options); }};
+}
+
+}  // namespace keel::cli

@@ -1,0 +1,155 @@
+// `keel topic`
+
+#include <keel/services/catalog.hpp>
+
+#include "admin/copy.hpp"
+#include "admin/topics.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/framework/remote.hpp"
+#include "cli/framework/terminal.hpp"
+#include "common/limits.hpp"
+
+namespace keel::cli {
+namespace {
+
+Option topic_argument(std::string& name) {
+  return {"topic", "TOPIC", "The topic", topic_name(name), Times::once};
+}
+
+Result<std::int32_t> parse_access(const std::string& typed) {
+  return (typed.starts_with("read") ? permission::read : 0) |
+         (typed.ends_with("write") ? permission::write : 0);
+}
+
+std::vector<Option> topic_settings(admin::TopicChange& change) {
+  return {
+      topic_argument(change.name),
+      {"--queues", "N", "On each broker group. A new topic has 8",
+       number(change.queues, 1, max_queues_per_topic)},
+      {"--write-queues", "N", "How many of them producers use. Default: all, unless it was lowered",
+       number(change.write_queues, 1, max_queues_per_topic)},
+      choice("--message-type", "mixed|normal|fifo|delay|transaction", "The messages that it takes",
+             text(change.type)),
+      choice("--access", "read_write|read|write|none", "What clients may do",
+             parsed(change.permissions, parse_access)),
+      {"--broker", "NAME", "Only on this broker group", text(change.broker)},
+      {"--cluster", "NAME", "Only in this cluster", text(change.cluster)}};
+}
+
+Command topic_create() {
+  const auto change = std::make_shared<admin::TopicChange>();
+  return on_cluster({.name = "create",
+                     .summary = "Create a topic on every broker group",
+                     .examples = {"keel topic create orders --queues 16",
+                                  "keel topic create ledger --queues 1 --message-type fifo"},
+                     .options = topic_settings(*change)},
+                    [change](const Remote& remote) {
+                      const Result<Json> created = create_topic(remote.cluster, *change);
+                      const bool existed = created && (*created)["brokers"].empty();
+                      return remote.confirm(created, existed
+                                                         ? "topic {topic} exists already"
+                                                         : "created topic {topic} on {brokers}");
+                    });
+}
+
+Command topic_update() {
+  const auto change = std::make_shared<admin::TopicChange>();
+  std::vector<Option> options = topic_settings(*change);
+  options.push_back(
+      {"--force", "", "Take queues away even if they hold messages", flag(change->force)});
+  return on_cluster(
+      {.name = "update",
+       .summary = "Change a topic's settings",
+       .notes = "Changing the number of queues moves some message groups to another queue.",
+       .examples = {"keel topic update orders --queues 32",
+                    "keel topic update orders --access read"},
+       .options = options,
+       .check =
+           [change] {
+             const bool changes = change->queues || change->write_queues || change->permissions ||
+                                  !change->type.empty();
+             return changes ? Status{} : misuse("give a setting to change");
+           }},
+      [change](const Remote& remote) {
+        return remote.confirm(update_topic(remote.cluster, *change),
+                              "updated topic {topic} on {brokers}");
+      });
+}
+
+Command topic_list() {
+  const auto all = std::make_shared<bool>();
+  return on_cluster(
+      {.name = "list",
+       .summary = "List the topics",
+       .examples = {"keel topic list", "keel topic list --all --json"},
+       .options = {{"--all", "", "With retry, dead-letter and system topics", flag(*all)}}},
+      [all](const Remote& remote) {
+        return remote.show(list_topics(remote.cluster, *all), "there are no topics");
+      });
+}
+
+Command topic_describe() {
+  const auto name = std::make_shared<std::string>();
+  return on_cluster(
+      {.name = "describe",
+       .summary = "Show a topic's settings, queues and groups",
+       .examples = {"keel topic describe orders"},
+       .options = {topic_argument(*name)}},
+      [name](const Remote& remote) { return remote.show(describe_topic(remote.cluster, *name)); });
+}
+
+Command topic_delete() {
+  const auto name = std::make_shared<std::string>();
+  return on_cluster({.name = "delete",
+                     .summary = "Delete a topic, with its messages and its groups' offsets",
+                     .examples = {"keel topic delete orders"},
+                     .options = {topic_argument(*name)}},
+                    [name](const Remote& remote) {
+                      return remote.confirm(delete_topic(remote.cluster, *name),
+                                            "deleted topic {topic} on {brokers}");
+                    });
+}
+
+Command topic_copy() {
+  const auto copy = std::make_shared<admin::Copy>();
+  return on_cluster(
+      {.name = "copy",
+       .summary = "Spread a backlog over another, wider topic",
+       .notes = "Copies what the source holds now. Ids, tags, keys and properties stay, and so "
+                "does the\n"
+                "order within a message group.",
+       .examples = {"keel topic copy orders orders-wide --queues 64",
+                    "keel topic copy orders orders-wide --group billing --commit"},
+       .options = {{"source", "TOPIC", "The topic to read", topic_name(copy->source), Times::once},
+                   {"target", "TOPIC", "The topic to fill", topic_name(copy->target), Times::once},
+                   {"--queues", "N", "Create the target with so many",
+                    number(copy->queues, 1, max_queues_per_topic)},
+                   {"--group", "GROUP", "Only what this group has not read",
+                    group_name(copy->group)},
+                   {"--commit", "", "Move that group past what is copied; stop it first",
+                    flag(copy->commits)}},
+       .check =
+           [copy] {
+             return copy->commits && copy->group.empty() ? misuse("--commit needs --group")
+                                                         : Status{};
+           }},
+      [copy](const Remote& remote) {
+        const Result<Json> copied = [&] {
+          Progress progress{"copied"};
+          return copy_topic(remote.cluster, *copy, std::ref(progress));
+        }();
+        return remote.confirm(copied,
+                              "copied {copied} message{copied:s} from {source} to {target}");
+      });
+}
+
+}  // namespace
+
+Command topic_command() {
+  return {.name = "topic",
+          .summary = "Work with topics",
+          .subcommands = {topic_create(), topic_list(), topic_describe(), topic_update(),
+                          topic_delete(), topic_copy()}};
+}
+
+}  // namespace keel::cli

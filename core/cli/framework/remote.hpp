@@ -1,0 +1,34 @@
+// What every command that talks to a cluster shares.
+#pragma once
+
+#include "admin/cluster.hpp"
+#include "cli/framework/grammar.hpp"
+
+namespace keel::cli {
+
+using admin::Json;
+
+struct Remote {
+  admin::Cluster& cluster;
+  bool wants_json = false;
+
+  /// Each prints the answer, or returns its error. People get tables, or `if_empty`.
+  Status show(const Result<Json>& answer, std::string_view if_empty = {}) const;
+  /// People get `sentence`, in which {name} stands for that member, and {name:s} for its plural.
+  Status confirm(const Result<Json>& answer, std::string_view sentence) const;
+};
+
+/// Adds the options that name a cluster, and --json.
+Command on_cluster(Command command, std::function<Status(const Remote&)> run);
+
+/// Sends one request to the master of every broker group, and returns their names as "brokers".
+Result<Json> on_every_master(admin::Cluster& cluster, remoting::RequestCode code,
+                             admin::Write write);
+
+inline constexpr const char* needs_test_controls = "It needs test_controls = true under [broker].";
+
+/// Each checks the name as it is typed.
+Setter topic_name(std::string& target);
+Setter group_name(std::string& target);
+
+}  // namespace keel::cli
