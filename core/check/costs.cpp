@@ -24,9 +24,9 @@ void print_cost(std::string_view what, std::size_t most, const auto& call) {
   }
   const std::chrono::duration<double, std::nano> each =
       (Clock::now() - start) / static_cast<double>(calls);
-  print_verdict("cost", what,
-                each.count() < 1'000 ? fmt::format("{:.0f} ns per call", each.count())
-                                     : fmt::format("{:.1f} us per call", each.count() / 1'000));
+  print_result("cost", what,
+               each.count() < 1'000 ? fmt::format("{:.0f} ns per call", each.count())
+                                    : fmt::format("{:.1f} us per call", each.count() / 1'000));
 }
 
 constexpr std::size_t any_number = 100'000'000;

@@ -8,7 +8,7 @@
 
 #include "check/costs.hpp"
 #include "check/storage_rig.hpp"
-#include "check/verdicts.hpp"
+#include "check/suite_runner.hpp"
 #include "kernel/text.hpp"
 
 namespace keel::check {
@@ -36,17 +36,17 @@ INSTANTIATE_TEST_SUITE_P(Checked, StorageConformance, testing::ValuesIn(storages
 
 constexpr std::string_view cost_step = "RunsUnderLoad";
 
-bool check_filter(Subject& subject, const Request& request, const BeginStep& begin) {
+bool check_filter(PluginUnderTest& subject, const Request& request, const BeginStep& begin) {
   begin("CompilesItsExpression");
   filters = value_of(subject.filters(value_of(subject.host()), request.expressions));
-  for (const auto& filter : filters) print_verdict("with", "the expression", filter.expression);
+  for (const auto& filter : filters) print_result("with", "the expression", filter.expression);
   if (!run_suite("FilterConformance", begin)) return false;
   begin(cost_step);
   print_costs(filters.front());
   return true;
 }
 
-bool check_allocator(Subject& subject, const BeginStep& begin) {
+bool check_allocator(PluginUnderTest& subject, const BeginStep& begin) {
   allocators = {[&subject, host = value_of(subject.host())] {
     return conformance::AllocatorDriver::create(subject.plugin().descriptor(), host);
   }};
@@ -56,7 +56,8 @@ bool check_allocator(Subject& subject, const BeginStep& begin) {
   return true;
 }
 
-bool check_storage(Subject& subject, const std::filesystem::path& scratch, const BeginStep& begin) {
+bool check_storage(PluginUnderTest& subject, const std::filesystem::path& scratch,
+                   const BeginStep& begin) {
   storages = {[&] { return std::make_unique<AnyStorageRig>(subject, scratch); }};
   if (!run_suite("StorageConformance", begin)) return false;
   begin(cost_step);
@@ -70,16 +71,16 @@ bool check_plugin(const Request& request, const std::filesystem::path& scratch,
   begin("Loads");
   // The second time, it is loaded as a broker would load a plugin of its kind.
   const kernel::PluginId id = value_of(kernel::Plugin::load(request.library))->id();
-  Subject subject{value_of(kernel::Plugin::load(request.library, id)), request.settings};
+  PluginUnderTest subject{value_of(kernel::Plugin::load(request.library, id)), request.settings};
   value_of(subject.host());
 
-  print_verdict("ok", "Loads",
-                fmt::format("{} {}", id.title(), subject.plugin().descriptor().version));
+  print_result("ok", "Loads",
+               fmt::format("{} {}", id.title(), subject.plugin().descriptor().version));
   if (id.kind() == KEEL_PLUGIN_FILTER) return check_filter(subject, request, begin);
   if (id.kind() == KEEL_PLUGIN_ALLOCATOR) return check_allocator(subject, begin);
   if (id.kind() == KEEL_PLUGIN_STORAGE) return check_storage(subject, scratch, begin);
-  print_verdict("skipped", "Conforms",
-                fmt::format("there is no suite for {} plugins", id.kind_name()));
+  print_result("skipped", "Conforms",
+               fmt::format("there is no suite for {} plugins", id.kind_name()));
   return true;
 }
 
@@ -94,7 +95,7 @@ int run(const std::vector<std::string>& arguments) {
     try {
       return check_plugin(request, scratch, [&](std::string_view next) { begin(step = next); });
     } catch (const std::exception& exception) {
-      print_verdict("BROKEN", step, exception.what());
+      print_result("BROKEN", step, exception.what());
       return false;
     }
   };

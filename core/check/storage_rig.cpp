@@ -35,18 +35,19 @@ bool damage_in_files(const Record& record, const std::filesystem::path& folder) 
 
 /// A storage that wraps another is checked around the memory storage.
 Result<std::unique_ptr<Storage>> open_memory(bool is_small) {
-  static Subject memory = [] {
+  static PluginUnderTest memory = [] {
     const auto id = conformance::value_of(kernel::PluginId::parse("storage.memory"));
     const auto library = conformance::value_of(
         kernel::PluginPath::within(kernel::installation_prefix().parent_path()).find(id));
-    return Subject{conformance::value_of(kernel::Plugin::load(library)), {}};
+    return PluginUnderTest{conformance::value_of(kernel::Plugin::load(library)), {}};
   }();
   return AnyStorageRig{memory, {}, is_small}.open();
 }
 
 }  // namespace
 
-AnyStorageRig::AnyStorageRig(Subject& subject, const std::filesystem::path& scratch, bool is_small)
+AnyStorageRig::AnyStorageRig(PluginUnderTest& subject, const std::filesystem::path& scratch,
+                             bool is_small)
     : subject_(subject), is_small_(is_small) {
   static int folders = 0;
   if (!persistent()) return;

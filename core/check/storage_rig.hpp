@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <keel/conformance/storage.hpp>
 
-#include "check/subject.hpp"
+#include "check/plugin_under_test.hpp"
 
 namespace keel::check {
 
@@ -12,7 +12,8 @@ namespace keel::check {
 class AnyStorageRig final : public conformance::StorageRig {
  public:
   /// With `is_small` off, the sizes keep their defaults.
-  AnyStorageRig(Subject& subject, const std::filesystem::path& scratch, bool is_small = true);
+  AnyStorageRig(PluginUnderTest& subject, const std::filesystem::path& scratch,
+                bool is_small = true);
   ~AnyStorageRig() override;
 
   Result<std::unique_ptr<Storage>> open() override;
@@ -21,7 +22,7 @@ class AnyStorageRig final : public conformance::StorageRig {
   bool damage(const Record& record) override;
 
  private:
-  Subject& subject_;
+  PluginUnderTest& subject_;
   std::filesystem::path folder_;
   bool is_small_;
 };

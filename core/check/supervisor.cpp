@@ -38,8 +38,8 @@ bool follow(int socket, std::chrono::milliseconds step_limit, std::string& step)
 
 }  // namespace
 
-void print_verdict(std::string_view verdict, std::string_view step, std::string_view detail) {
-  fmt::print("{:<8}{}{}{}\n", verdict, step, detail.empty() ? "" : ": ",
+void print_result(std::string_view result, std::string_view step, std::string_view detail) {
+  fmt::print("{:<8}{}{}{}\n", result, step, detail.empty() ? "" : ": ",
              kernel::escape_controls(detail));
   std::fflush(stdout);
 }
@@ -72,13 +72,13 @@ bool supervise(std::chrono::milliseconds step_limit,
   std::filesystem::remove_all(scratch);
 
   if (!is_timely) {
-    print_verdict("HANGS", step, fmt::format("no answer within {} ms", step_limit.count()));
+    print_result("HANGS", step, fmt::format("no answer within {} ms", step_limit.count()));
   } else if (WIFSIGNALED(status)) {
-    print_verdict("CRASHES", step,
-                  fmt::format("{} (signal {})", strsignal(WTERMSIG(status)), WTERMSIG(status)));
+    print_result("CRASHES", step,
+                 fmt::format("{} (signal {})", strsignal(WTERMSIG(status)), WTERMSIG(status)));
   } else if (step != all_done) {
-    print_verdict("EXITS", step,
-                  fmt::format("it ended the process, with code {}", WEXITSTATUS(status)));
+    print_result("EXITS", step,
+                 fmt::format("it ended the process, with code {}", WEXITSTATUS(status)));
   }
   return step == all_done && status == 0;
 }

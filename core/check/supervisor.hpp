@@ -12,7 +12,7 @@ namespace keel::check {
 using BeginStep = std::function<void(std::string_view step)>;
 
 /// One line of the report.
-void print_verdict(std::string_view verdict, std::string_view step, std::string_view detail = {});
+void print_result(std::string_view result, std::string_view step, std::string_view detail = {});
 
 /// True if `work` returned true. It gets a folder that is removed however it ends.
 bool supervise(

@@ -1,8 +1,8 @@
 keel_add_plugin(replication standalone SOURCES standalone/standalone.cpp)
 
 add_library(keel_replication_common STATIC
-  common/copier.cpp
-  common/door.cpp
+  common/log_receiver.cpp
+  common/replica_listener.cpp
   common/follower.cpp
   common/history.cpp
   common/leader.cpp
@@ -22,6 +22,6 @@ keel_add_plugin(replication failover
     failover/election.cpp
     failover/etcd.cpp
     failover/failover.cpp
-    failover/registry.cpp
-    failover/steward.cpp
+    failover/election_store.cpp
+    failover/election_loop.cpp
   LIBRARIES keel_replication_common absl::strings Boost::headers nlohmann_json::nlohmann_json)

@@ -3,7 +3,7 @@ add_library(keel_storage_common STATIC
   common/frame.cpp
   common/layout.cpp
   common/log_storage.cpp
-  common/remnant.cpp
+  common/truncated_log.cpp
   common/residency.cpp
   common/run.cpp
   common/tail.cpp)
@@ -13,17 +13,17 @@ target_link_libraries(keel_storage_common PUBLIC keel::sdk PRIVATE fmt::fmt PkgC
 keel_add_plugin(storage commitlog
   SOURCES
     commitlog/active_segment.cpp
-    commitlog/checkup.cpp
+    commitlog/store_check.cpp
     commitlog/commitlog.cpp
     commitlog/files.cpp
-    commitlog/housekeeper.cpp
-    commitlog/marker.cpp
+    commitlog/file_worker.cpp
+    commitlog/sync_marker.cpp
     commitlog/plugin.cpp
     commitlog/recovery.cpp
     commitlog/settings.cpp
-    commitlog/spare.cpp
+    commitlog/spare_file.cpp
     commitlog/store_folder.cpp
-    commitlog/survey.cpp
+    commitlog/damage_scan.cpp
     commitlog/syncer.cpp
   LIBRARIES keel_storage_common fmt::fmt Threads::Threads)
 

@@ -77,10 +77,10 @@ void run_recovery(std::string_view input) {
 }
 
 void follow_stream(replication::Link& link) {
-  using replication::Standing;
-  const Result<Standing> other = link.await_greeting();
+  using replication::ReplicaStatus;
+  const Result<ReplicaStatus> other = link.await_hello();
   if (!other) return;
-  const Standing own{.log = {0, 500, 2}, .history = {1, {{1, 0, 1}, {2, 300, 2}}}};
+  const ReplicaStatus own{.log = {0, 500, 2}, .history = {1, {{1, 0, 1}, {2, 300, 2}}}};
   std::ignore = find_fork(own, 100, *other);
   std::ignore = find_fork(*other, 100, own);
 
@@ -114,7 +114,7 @@ Inputs sample_streams() {
   const replication::Socket in = socket_after([](replication::Socket out) {
     replication::Link link{std::move(out), std::chrono::seconds{30}};
     const replication::History history{1, {{1, 0, 1}, {3, 200, 3}}};
-    must(link.greet({"c/b", {1, 9}, true, true, {0, 900, 3}, history}));
+    must(link.send_hello({"c/b", {1, 9}, true, true, {0, 900, 3}, history}));
     must(link.send(replication::Kind::data, 0, sample_log()));
     must(link.send(replication::Kind::data, 0, replication::Memo{history, {{1, 9}}}.encode()));
   });

@@ -4,17 +4,17 @@
 #include <optional>
 #include <thread>
 
-#include "common/copier.hpp"
+#include "common/log_receiver.hpp"
 
 namespace keel::replication {
 
 /// The leader that a replica is to follow.
-struct Lead {
+struct LeaderAddress {
   Address address;
   /// If set, a leader of any other epoch is refused.
   std::optional<Epoch> epoch = {};
 
-  bool operator==(const Lead&) const = default;
+  bool operator==(const LeaderAddress&) const = default;
 };
 
 /// Keeps a link to one leader, on a thread of its own, and dials again whenever it fails.
@@ -22,20 +22,20 @@ struct Lead {
 /// Ownership: once it is destroyed, that leader gets no more confirmations.
 class Follower {
  public:
-  Follower(Site& site, Copier& copier, Lead lead);
+  Follower(ReplicaContext& context, LogReceiver& receiver, LeaderAddress leader);
 
-  const Lead& lead() const { return lead_; }
+  const LeaderAddress& leader() const { return leader_; }
   bool is_linked() const { return is_linked_.load(); }
 
  private:
   void run(const std::stop_token& stop);
   Status follow(const std::stop_token& stop);
-  Status lend_log(Link& link) const;
+  Status send_log_to_master(Link& link) const;
 
-  Site& site_;
-  Copier& copier_;
-  const Lead lead_;
-  Complaints complaints_;
+  ReplicaContext& context_;
+  LogReceiver& receiver_;
+  const LeaderAddress leader_;
+  RetryLog retry_log_;
   std::atomic<bool> is_linked_ = false;
   std::jthread thread_;
 };

@@ -116,7 +116,7 @@ Result<Memo> Memo::decode(std::string_view bytes) {
                "this one. Use that, or start it once with [replication.standalone]."};
 }
 
-std::string Standing::encode() const {
+std::string ReplicaStatus::encode() const {
   std::string out;
   append_sized<std::uint16_t>(out, group);
   write(out, member);
@@ -129,20 +129,20 @@ std::string Standing::encode() const {
   return out;
 }
 
-Result<Standing> Standing::decode(std::string_view bytes) {
+Result<ReplicaStatus> ReplicaStatus::decode(std::string_view bytes) {
   ByteReader in{bytes};
-  Standing standing{.group = std::string{in.sized<std::uint16_t>()},
-                    .member = read_member(in),
-                    .leads = read_flag(in),
-                    .is_whole = read_flag(in),
-                    .log = {in.number<Position>(), in.number<Position>(), in.number<Epoch>()},
-                    .history = read_history(in)};
-  if (in.ok()) return standing;
+  ReplicaStatus status{.group = std::string{in.sized<std::uint16_t>()},
+                       .member = read_member(in),
+                       .leads = read_flag(in),
+                       .is_whole = read_flag(in),
+                       .log = {in.number<Position>(), in.number<Position>(), in.number<Epoch>()},
+                       .history = read_history(in)};
+  if (in.ok()) return status;
   return Error{Cause::invalid_argument, "its greeting is cut short"};
 }
 
-Result<std::optional<Position>> find_fork(const Standing& own, Position committed,
-                                          const Standing& source) {
+Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position committed,
+                                          const ReplicaStatus& source) {
   using Fork = std::optional<Position>;
   if (own.log.start == own.log.end) {
     return own.log.end == source.log.start ? Fork{own.log.end} : std::nullopt;

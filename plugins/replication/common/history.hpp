@@ -62,7 +62,7 @@ struct Memo {
 };
 
 /// What two replicas tell each other when they meet.
-struct Standing {
+struct ReplicaStatus {
   /// "cluster/name"
   std::string group = {};
   Member member = {};
@@ -73,13 +73,13 @@ struct Standing {
   History history = {};
 
   std::string encode() const;
-  static Result<Standing> decode(std::string_view bytes);
+  static Result<ReplicaStatus> decode(std::string_view bytes);
 };
 
 /// Where `own` stops being the same log as `source`, for it to copy from there on. Nothing if it
 /// has to start afresh at the source's start. Fails if that would erase what may be the only good
 /// copy. `committed` is as far as `own` knows its log to be committed.
-Result<std::optional<Position>> find_fork(const Standing& own, Position committed,
-                                          const Standing& source);
+Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position committed,
+                                          const ReplicaStatus& source);
 
 }  // namespace keel::replication

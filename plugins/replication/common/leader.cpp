@@ -6,7 +6,7 @@
 #include <functional>
 #include <utility>
 
-#include "common/shipper.hpp"
+#include "common/log_sender.hpp"
 
 namespace keel::replication {
 namespace {
@@ -15,15 +15,15 @@ constexpr int ticks_per_timeout = 16;
 
 }  // namespace
 
-Leader::Leader(Site& site, Memo memo, Position opened)
-    : site_(site),
+Leader::Leader(ReplicaContext& context, Memo memo, Position opened)
+    : context_(context),
       memo_(std::move(memo)),
       marked_(memo_.committed),
-      quorum_(site.rules, site.self, memo_.in_sync, opened, Clock::now()),
-      timekeeper_(std::bind_front(&Leader::keep_time, this)) {}
+      quorum_(context.rules, context.self, memo_.in_sync, opened, Clock::now()),
+      tick_thread_(std::bind_front(&Leader::run_ticks, this)) {}
 
-Status Leader::admission(Health health, const Rules& rules) {
-  if (health == Health::sound) return {};
+Status Leader::admission(Health health, const QuorumRules& rules) {
+  if (health == Health::healthy) return {};
   if (health == Health::stalled) {
     return Error{Cause::unavailable,
                  "a replica has stopped confirming, and the in-sync set cannot be changed. The "
@@ -35,13 +35,13 @@ Status Leader::admission(Health health, const Rules& rules) {
                            rules.min_replicas)};
 }
 
-void Leader::stir() {
+void Leader::wake_followers() {
   const std::scoped_lock lock{mutex_};
   for (const auto& [id, link] : links_) link->wake();
 }
 
-void Leader::settle() {
-  site_.broker.committed(update([](Quorum&) {}));
+void Leader::update_commit() {
+  context_.broker.committed(update([](Quorum&) {}));
 }
 
 Position Leader::update(FunctionRef<void(Quorum&)> change) {
@@ -51,13 +51,14 @@ Position Leader::update(FunctionRef<void(Quorum&)> change) {
   changed_.notify_all();
 
   if (const Health health = quorum_.health(); std::exchange(health_, health) != health) {
-    const Status admitted = admission(health, site_.rules);
-    site_.broker.admit(admitted);
-    site_.host.info(admitted ? "accepting sends" : "refusing sends: " + admitted.error().message);
+    const Status admitted = admission(health, context_.rules);
+    context_.broker.admit(admitted);
+    context_.host.info(admitted ? "accepting sends"
+                                : "refusing sends: " + admitted.error().message);
   }
-  const Position committed = quorum_.commit(site_.stored.load());
-  if (committed > site_.committed.load()) {
-    site_.committed.store(committed);
+  const Position committed = quorum_.commit(context_.stored.load());
+  if (committed > context_.committed.load()) {
+    context_.committed.store(committed);
     for (const auto& [id, link] : links_) link->wake();
   }
   return committed;
@@ -73,7 +74,7 @@ Status Leader::serve(Link& link, Member follower) {
 Status Leader::enter(Link& link, Member follower) {
   const std::scoped_lock lock{mutex_};
   if (has_ended_) return Error{Cause::unavailable, "this replica no longer leads"};
-  if (follower.id == site_.self.id || !links_.emplace(follower.id, &link).second) {
+  if (follower.id == context_.self.id || !links_.emplace(follower.id, &link).second) {
     return Error{Cause::forbidden,
                  fmt::format("a replica with id {} is connected already. Give each its own id.",
                              follower.id)};
@@ -82,9 +83,9 @@ Status Leader::enter(Link& link, Member follower) {
 }
 
 void Leader::leave(Member follower) {
-  site_.broker.committed(update([&](Quorum& quorum) {
+  context_.broker.committed(update([&](Quorum& quorum) {
     quorum.disconnected(follower);
-    if (quorum.wants_change()) site_.attention.ring();
+    if (quorum.wants_change()) context_.role_check.notify();
   }));
   const std::scoped_lock lock{mutex_};
   links_.erase(follower.id);
@@ -93,32 +94,32 @@ void Leader::leave(Member follower) {
 
 Status Leader::stream(Link& link, Member follower) {
   // The history is constant for the term, so it needs no lock.
-  const Standing own{.group = site_.group,
-                     .member = site_.self,
-                     .leads = true,
-                     .log = site_.storage.bounds(),
-                     .history = memo_.history};
-  if (Status greeted = link.greet(own); !greeted) return greeted;
+  const ReplicaStatus own{.group = context_.group,
+                          .member = context_.self,
+                          .leads = true,
+                          .log = context_.storage.bounds(),
+                          .history = memo_.history};
+  if (Status sent_hello = link.send_hello(own); !sent_hello) return sent_hello;
   const Result<Packet> fetch = link.await(Kind::fetch);
   if (!fetch) return fetch.error();
 
-  bool has_drawn_level = false;
-  for (Shipper shipper{site_.storage, link, fetch->number};;) {
-    if (Status shipped = shipper.ship(site_.committed.load()); !shipped) return shipped;
-    const auto heard = shipper.listen();
+  bool has_caught_up = false;
+  for (LogSender sender{context_.storage, link, fetch->number};;) {
+    if (Status sent = sender.send_next(context_.committed.load()); !sent) return sent;
+    const auto heard = sender.listen();
     if (!heard) return heard.error();
     const std::optional<Position> end = *heard;
     if (!end) continue;
 
     const Position committed = update([&](Quorum& quorum) { quorum.confirmed(follower, *end); });
-    if (!has_drawn_level && *end >= own.log.end) {
-      has_drawn_level = true;
-      site_.attention.ring();
+    if (!has_caught_up && *end >= own.log.end) {
+      has_caught_up = true;
+      context_.role_check.notify();
     }
     // When there is time, the follower hears of a commit before the sender does. So it can serve
     // the last acknowledged message even if this process dies at once.
-    Status told = shipper.has_more() ? Status{} : shipper.ship(site_.committed.load());
-    site_.broker.committed(committed);
+    Status told = sender.has_more() ? Status{} : sender.send_next(context_.committed.load());
+    context_.broker.committed(committed);
     if (!told) return told;
   }
 }
@@ -137,49 +138,49 @@ Status Leader::record(FunctionRef<Status(const Members&)> keep) {
   {
     const std::scoped_lock lock{memo_mutex_};
     if (const Members before = std::exchange(memo_.in_sync, members); before != members) {
-      if (const Result<LogSpan> noted = site_.broker.keep_memo(memo_.encode()); !noted) {
+      if (const Result<LogSpan> noted = context_.broker.keep_memo(memo_.encode()); !noted) {
         memo_.in_sync = before;
         return noted.error();
       }
     }
   }
   if (Status kept = keep(members); !kept) return kept;
-  site_.host.info("the replicas in sync are: " + list_ids(members));
-  site_.broker.committed(update([&](Quorum& quorum) { quorum.recorded(members); }));
+  context_.host.info("the replicas in sync are: " + list_ids(members));
+  context_.broker.committed(update([&](Quorum& quorum) { quorum.recorded(members); }));
   return {};
 }
 
 void Leader::mark_commits() {
   const std::scoped_lock lock{memo_mutex_};
-  const Position committed = site_.committed.load();
+  const Position committed = context_.committed.load();
   if (committed <= marked_) return;
   memo_.committed = committed;
-  if (const Result<LogSpan> mark = site_.broker.keep_memo(memo_.encode())) {
+  if (const Result<LogSpan> mark = context_.broker.keep_memo(memo_.encode())) {
     marked_ = mark->start == committed ? mark->end : committed;
   }
 }
 
-void Leader::keep_time(const std::stop_token& stop) {
+void Leader::run_ticks(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "keel-lead");
-  for (Bell silence; !stop.stop_requested();
-       silence.pause(stop, site_.rules.ack_timeout / ticks_per_timeout)) {
-    const Position end = site_.storage.bounds().end;
-    site_.broker.committed(update([&](Quorum& quorum) {
+  for (WakeSignal sleeper; !stop.stop_requested();
+       sleeper.wait_for(stop, context_.rules.ack_timeout / ticks_per_timeout)) {
+    const Position end = context_.storage.bounds().end;
+    context_.broker.committed(update([&](Quorum& quorum) {
       quorum.tick(Clock::now(), end);
-      if (quorum.wants_change()) site_.attention.ring();
+      if (quorum.wants_change()) context_.role_check.notify();
     }));
     mark_commits();
   }
 }
 
 void Leader::drain() {
-  const Position end = site_.storage.bounds().end;
+  const Position end = context_.storage.bounds().end;
   std::unique_lock lock{mutex_};
-  changed_.wait_for(lock, site_.rules.ack_timeout, [&] { return quorum_.all_confirmed(end); });
+  changed_.wait_for(lock, context_.rules.ack_timeout, [&] { return quorum_.all_confirmed(end); });
 }
 
 void Leader::end() {
-  timekeeper_ = {};
+  tick_thread_ = {};
   std::unique_lock lock{mutex_};
   has_ended_ = true;
   for (const auto& [id, link] : links_) link->hang_up();

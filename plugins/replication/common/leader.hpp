@@ -8,7 +8,7 @@
 
 #include "common/link.hpp"
 #include "common/quorum.hpp"
-#include "common/site.hpp"
+#include "common/replica_context.hpp"
 
 namespace keel::replication {
 
@@ -19,14 +19,14 @@ namespace keel::replication {
 class Leader {
  public:
   /// The broker has just opened the term with this memo, and its log is stored up to `opened`.
-  Leader(Site& site, Memo memo, Position opened);
+  Leader(ReplicaContext& context, Memo memo, Position opened);
 
   /// Why a send cannot be accepted, if it cannot.
-  static Status admission(Health health, const Rules& rules);
+  static Status admission(Health health, const QuorumRules& rules);
 
   /// The log has grown, or more of it is stored.
-  void stir();
-  void settle();
+  void wake_followers();
+  void update_commit();
 
   /// Returns when the link fails, or the term is over.
   Status serve(Link& link, Member follower);
@@ -51,9 +51,9 @@ class Leader {
   Status stream(Link& link, Member follower);
   /// Returns how much is committed, for the caller to tell the broker with no lock held.
   Position update(FunctionRef<void(Quorum&)> change);
-  void keep_time(const std::stop_token& stop);
+  void run_ticks(const std::stop_token& stop);
 
-  Site& site_;
+  ReplicaContext& context_;
 
   /// Taken before the broker's own locks. `mutex_` is taken after them.
   std::mutex memo_mutex_;
@@ -68,7 +68,7 @@ class Leader {
   std::map<std::uint32_t, Link*> links_;
   bool has_ended_ = false;
 
-  std::jthread timekeeper_;
+  std::jthread tick_thread_;
 };
 
 }  // namespace keel::replication

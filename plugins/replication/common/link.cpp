@@ -26,17 +26,17 @@ Error unshared_secret() {
           "the replicas do not share a secret. Set the same secret under [broker] on all"};
 }
 
-Error stranger() {
+Error wrong_protocol() {
   return {Cause::invalid_argument,
           "it does not speak this version of Keel's replication protocol. Check the address"};
 }
 
 }  // namespace
 
-Status Link::check(Moment last_progress) const {
+Status Link::check(TimePoint last_progress) const {
   if (is_hung_up_.load()) return Error{Cause::unavailable, "the link was closed here"};
-  if (Clock::now() - last_progress < patience_) return {};
-  return Error{Cause::unavailable, fmt::format("no answer for {} ms", patience_.count())};
+  if (Clock::now() - last_progress < timeout_) return {};
+  return Error{Cause::unavailable, fmt::format("no answer for {} ms", timeout_.count())};
 }
 
 Status Link::send(Kind kind, std::uint64_t number, std::string_view bytes) {
@@ -45,19 +45,19 @@ Status Link::send(Kind kind, std::uint64_t number, std::string_view bytes) {
   append_big_endian<std::uint64_t>(header, number);
   append_big_endian<std::uint32_t>(header, static_cast<std::uint32_t>(bytes.size()));
 
-  spoke_at_ = Clock::now();
+  sent_at_ = Clock::now();
   for (std::string_view head = header; !head.empty() || !bytes.empty();) {
-    if (Status alive = check(spoke_at_); !alive) return alive;
+    if (Status alive = check(sent_at_); !alive) return alive;
     const Result<std::size_t> written = socket_.write(head, bytes);
     if (!written) return written.error();
     if (*written == 0) {
-      socket_.wait(Socket::Readiness::writable, spoke_at_ + patience_, interrupter_);
+      socket_.wait(Socket::Readiness::writable, sent_at_ + timeout_, interrupter_);
       continue;
     }
     const std::size_t of_head = std::min(*written, head.size());
     head.remove_prefix(of_head);
     bytes.remove_prefix(*written - of_head);
-    spoke_at_ = Clock::now();
+    sent_at_ = Clock::now();
   }
   return {};
 }
@@ -72,7 +72,7 @@ Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
   if (in.ok() && low == Kind::hello && high == Kind::challenge) return unshared_secret();
   if (in.ok() && ((packet.kind != kind && packet.kind != Kind::refusal) ||
                   size > (packet.kind == Kind::data ? max_data_bytes : max_text_bytes))) {
-    return stranger();
+    return wrong_protocol();
   }
   packet.bytes = in.bytes(size);
   if (in.ok()) {
@@ -91,15 +91,15 @@ Result<std::optional<Packet>> Link::take_buffered(Kind kind) {
 }
 
 Result<std::optional<Packet>> Link::receive(Kind kind, Duration wait) {
-  const Moment deadline = Clock::now() + wait;
+  const TimePoint deadline = Clock::now() + wait;
   while (true) {
     Result<std::optional<Packet>> packet = take_buffered(kind);
     if (!packet || *packet) return packet;
     const Result<std::size_t> read = socket_.read(std::span{input_}.subspan(received_));
     if (!read) return read.error();
     received_ += *read;
-    if (*read > 0) heard_at_ = Clock::now();
-    if (const Status alive = check(heard_at_); !alive) return alive.error();
+    if (*read > 0) received_at_ = Clock::now();
+    if (const Status alive = check(received_at_); !alive) return alive.error();
     if (*read > 0) continue;
     if (is_woken_.exchange(false) || Clock::now() >= deadline) return packet;
     socket_.wait(Socket::Readiness::readable, deadline, interrupter_);
@@ -108,7 +108,7 @@ Result<std::optional<Packet>> Link::receive(Kind kind, Duration wait) {
 
 Result<Packet> Link::await(Kind kind) {
   // These packets are small, so a trickle of bytes is no sign of life.
-  for (const Moment asked_at = Clock::now();;) {
+  for (const TimePoint asked_at = Clock::now();;) {
     const Result<std::optional<Packet>> packet = receive(kind, heartbeat());
     if (!packet) return packet.error();
     if (const std::optional<Packet>& whole = *packet) return *whole;
@@ -137,13 +137,15 @@ Status Link::exchange_proofs(std::string_view secret, bool has_dialled) {
   return has_dialled ? Status{} : send(Kind::proof, 0, proof(false));
 }
 
-Status Link::greet(const Standing& own) { return send(Kind::hello, protocol, own.encode()); }
+Status Link::send_hello(const ReplicaStatus& own) {
+  return send(Kind::hello, protocol, own.encode());
+}
 
-Result<Standing> Link::await_greeting() {
+Result<ReplicaStatus> Link::await_hello() {
   const Result<Packet> hello = await(Kind::hello);
   if (!hello) return hello.error();
-  if (hello->number != protocol) return refuse(stranger());
-  return Standing::decode(hello->bytes);
+  if (hello->number != protocol) return refuse(wrong_protocol());
+  return ReplicaStatus::decode(hello->bytes);
 }
 
 Error Link::refuse(const Error& error) {

@@ -17,7 +17,7 @@
 namespace keel::replication {
 
 enum class Kind : std::uint8_t {
-  /// The protocol's name and version, and a Standing.
+  /// The protocol's name and version, and a ReplicaStatus.
   hello = 1,
   /// The position from which to send.
   fetch = 2,
@@ -39,17 +39,17 @@ struct Packet {
   std::string_view bytes;
 };
 
-/// Every call fails once the other side has been silent, or has taken nothing, for `patience`.
+/// Every call fails once the other side has been silent, or has taken nothing, for `timeout`.
 /// A refusal from it is an error with the cause `forbidden`.
 ///
 /// Threading: one caller at a time, except for `wake` and `hang_up`.
 class Link {
  public:
-  Link(Socket socket, Duration patience) : socket_(std::move(socket)), patience_(patience) {}
+  Link(Socket socket, Duration timeout) : socket_(std::move(socket)), timeout_(timeout) {}
 
   /// Each side sends something at least this often.
-  Duration heartbeat() const { return patience_ / 8; }
-  bool is_heartbeat_due() const { return Clock::now() - spoke_at_ >= heartbeat(); }
+  Duration heartbeat() const { return timeout_ / 8; }
+  bool is_heartbeat_due() const { return Clock::now() - sent_at_ >= heartbeat(); }
 
   Status send(Kind kind, std::uint64_t number, std::string_view bytes = {});
   /// Gives nothing if no packet has come by then, or if it was woken. Another kind is an error.
@@ -59,8 +59,8 @@ class Link {
   /// Before all else, if there is a secret: each side shows the other that it knows it.
   Status exchange_proofs(std::string_view secret, bool has_dialled);
 
-  Status greet(const Standing& own);
-  Result<Standing> await_greeting();
+  Status send_hello(const ReplicaStatus& own);
+  Result<ReplicaStatus> await_hello();
   /// Tells the other side, if it can, and returns the error.
   Error refuse(const Error& error);
 
@@ -71,16 +71,16 @@ class Link {
 
  private:
   Result<std::optional<Packet>> take_buffered(Kind kind);
-  Status check(Moment last_progress) const;
+  Status check(TimePoint last_progress) const;
 
   Socket socket_;
-  const Duration patience_;
+  const Duration timeout_;
   Interrupter interrupter_;
   std::atomic<bool> is_woken_ = false;
   std::atomic<bool> is_hung_up_ = false;
 
-  Moment heard_at_ = Clock::now();
-  Moment spoke_at_ = Clock::now();
+  TimePoint received_at_ = Clock::now();
+  TimePoint sent_at_ = Clock::now();
   std::vector<char> input_;
   std::size_t taken_ = 0;
   std::size_t received_ = 0;

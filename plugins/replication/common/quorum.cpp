@@ -6,7 +6,7 @@
 
 namespace keel::replication {
 
-Quorum::Quorum(Rules rules, Member self, Members recorded, Position opened, Moment now)
+Quorum::Quorum(QuorumRules rules, Member self, Members recorded, Position opened, TimePoint now)
     : rules_(rules),
       self_(self),
       opened_(opened),
@@ -19,9 +19,9 @@ Quorum::Quorum(Rules rules, Member self, Members recorded, Position opened, Mome
   }
 }
 
-void Quorum::tick(Moment now, Position end) {
+void Quorum::tick(TimePoint now, Position end) {
   const Duration quarter = rules_.ack_timeout / 4;
-  const Moment longest_ago = now - rules_.ack_timeout - quarter;
+  const TimePoint longest_ago = now - rules_.ack_timeout - quarter;
   marks_.push_back({now, end});
   while (marks_.size() > 1 && marks_[1].time <= longest_ago) marks_.pop_front();
   recent_ = end_as_of(now - quarter);
@@ -34,7 +34,7 @@ void Quorum::tick(Moment now, Position end) {
   review();
 }
 
-Position Quorum::end_as_of(Moment time) const {
+Position Quorum::end_as_of(TimePoint time) const {
   const auto later = std::ranges::upper_bound(marks_, time, {}, &Mark::time);
   return later == marks_.begin() ? 0 : std::prev(later)->end;
 }
@@ -90,7 +90,7 @@ Health Quorum::health() const {
     return is_awaited(entry.first, entry.second) && keeps_up(entry.second);
   });
   if (std::cmp_less(helpers + 1, rules_.min_replicas)) return Health::too_few_replicas;
-  return replicated() < overdue_ ? Health::stalled : Health::sound;
+  return replicated() < overdue_ ? Health::stalled : Health::healthy;
 }
 
 bool Quorum::all_confirmed(Position end) const {

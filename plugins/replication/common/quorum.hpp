@@ -18,7 +18,7 @@
 
 namespace keel::replication {
 
-struct Rules {
+struct QuorumRules {
   /// If not, the leader is the only member and waits for nobody.
   bool is_synchronous = true;
   std::size_t min_replicas = 2;
@@ -27,7 +27,7 @@ struct Rules {
 };
 
 enum class Health : std::uint8_t {
-  sound,
+  healthy,
   too_few_replicas,
   /// There are enough, but commits are late: a member cannot be voted out.
   stalled,
@@ -37,10 +37,10 @@ enum class Health : std::uint8_t {
 class Quorum {
  public:
   /// `recorded` includes `self`. The append that opened the term ends at `opened`.
-  Quorum(Rules rules, Member self, Members recorded, Position opened, Moment now);
+  Quorum(QuorumRules rules, Member self, Members recorded, Position opened, TimePoint now);
 
   /// Moves time on. The log ends at `end` by now.
-  void tick(Moment now, Position end);
+  void tick(TimePoint now, Position end);
 
   void confirmed(Member member, Position end);
   void disconnected(Member member);
@@ -67,21 +67,21 @@ class Quorum {
     bool is_expected = false;
   };
   struct Mark {
-    Moment time;
+    TimePoint time;
     Position end;
   };
 
-  Position end_as_of(Moment time) const;
+  Position end_as_of(TimePoint time) const;
   bool keeps_up(const Peer& peer) const { return peer.is_connected && peer.confirmed >= due_; }
   bool is_awaited(Member member, const Peer& peer) const;
   Position replicated() const;
   Members wanted() const;
   void review();
 
-  Rules rules_;
+  QuorumRules rules_;
   Member self_;
   Position opened_;
-  Moment opened_at_;
+  TimePoint opened_at_;
   Members recorded_;
   /// Recorded, or proposed since.
   Members bound_;

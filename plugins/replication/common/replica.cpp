@@ -9,33 +9,33 @@ namespace keel::replication {
 
 Replica::Replica(Host host, const ReplicationContext& context, bool is_synchronous,
                  std::optional<std::int64_t> slave_id)
-    : site_{.host = host,
-            .storage = context.storage,
-            .broker = context.broker,
-            .group = context.cluster + '/' + context.name,
-            .self = {static_cast<std::uint32_t>(host.number("id")),
-                     context.storage.traits().identity},
-            .rules = {is_synchronous, static_cast<std::size_t>(host.number("min_replicas")),
-                      Duration{host.number("ack_timeout")}},
-            .secret = context.secret},
+    : context_{.host = host,
+               .storage = context.storage,
+               .broker = context.broker,
+               .group = context.cluster + '/' + context.name,
+               .self = {static_cast<std::uint32_t>(host.number("id")),
+                        context.storage.traits().identity},
+               .rules = {is_synchronous, static_cast<std::size_t>(host.number("min_replicas")),
+                         Duration{host.number("ack_timeout")}},
+               .secret = context.secret},
       needs_sync_(context.storage.traits().needs_sync),
-      copier_(site_, slave_id),
-      complaints_(host) {}
+      receiver_(context_, slave_id),
+      retry_log_(host) {}
 
 Status Replica::open() {
-  if (Status opened = copier_.open(); !opened) return opened;
-  const Result<Memo> memo = site_.memo();
+  if (Status opened = receiver_.open(); !opened) return opened;
+  const Result<Memo> memo = context_.memo();
   if (!memo) return memo.error();
   // With no history, it was standalone, and had committed whatever it stored.
   const Position marked =
-      memo->history.lineage == 0 && copier_.is_whole() ? end_of_log : memo->committed;
-  site_.committed.store(std::min(marked, site_.storage.bounds().end));
-  site_.broker.committed(site_.committed.load());
-  copier_.serve_reads();
+      memo->history.lineage == 0 && receiver_.is_whole() ? end_of_log : memo->committed;
+  context_.committed.store(std::min(marked, context_.storage.bounds().end));
+  context_.broker.committed(context_.committed.load());
+  receiver_.serve_reads();
   return {};
 }
 
-Result<Address> Replica::listen(const Address& address, Meeting meeting) {
+Result<Address> Replica::listen(const Address& address, PeerHandler peer_handler) {
   Result<Socket> socket = Socket::listen(address);
   if (!socket) {
     return Error{socket.error().cause,
@@ -44,89 +44,89 @@ Result<Address> Replica::listen(const Address& address, Meeting meeting) {
                              address.text(), socket.error().message)};
   }
   Address bound = socket->local_address();
-  meeting_ = std::move(meeting);
-  door_.emplace(std::move(*socket), site_.rules.ack_timeout,
-                std::bind_front(&Replica::welcome, this));
+  peer_handler_ = std::move(peer_handler);
+  listener_.emplace(std::move(*socket), context_.rules.ack_timeout,
+                    std::bind_front(&Replica::handle_link, this));
   return bound;
 }
 
-void Replica::welcome(Link& link) {
-  if (!link.exchange_proofs(site_.secret, /*has_dialled=*/false)) return;
-  const Result<Standing> other = link.await_greeting();
+void Replica::handle_link(Link& link) {
+  if (!link.exchange_proofs(context_.secret, /*has_dialled=*/false)) return;
+  const Result<ReplicaStatus> other = link.await_hello();
   if (!other) return;
   const std::shared_ptr<Leader> leading = leader();
   Status ended;
-  if (other->group != site_.group) {
+  if (other->group != context_.group) {
     ended = link.refuse(
         {Cause::forbidden, fmt::format("\"{:.300}\" is not a replica of \"{}\". Give both the same "
                                        "cluster and name under [broker], or correct the address.",
-                                       other->group, site_.group)});
+                                       other->group, context_.group)});
   } else if (leading) {
     ended = leading->serve(link, other->member);
-  } else if (meeting_) {
-    ended = meeting_(link, *other);
+  } else if (peer_handler_) {
+    ended = peer_handler_(link, *other);
   } else {
     link.refuse({Cause::unavailable, "this replica does not lead"});
   }
   if (!ended) {
-    complaints_.add(
+    retry_log_.add(
         fmt::format("the link to replica {} ended: {}", other->member.id, ended.error().message));
   }
 }
 
 bool Replica::is_unbroken(const Memo& memo) const {
-  return memo.in_sync.empty() ? !site_.storage.traits().tail_may_be_lost
-                              : has_store(memo.in_sync, site_.self.store);
+  return memo.in_sync.empty() ? !context_.storage.traits().tail_may_be_lost
+                              : has_store(memo.in_sync, context_.self.store);
 }
 
 Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
   stand_by();
-  if (Status filled = copier_.end_filling(); !filled) return filled;
-  Result<Memo> memo = site_.memo();
+  if (Status filled = receiver_.end_filling(); !filled) return filled;
+  Result<Memo> memo = context_.memo();
   if (!memo) return memo.error();
-  memo->history.open(epoch, site_.storage.bounds(), follows_loss);
+  memo->history.open(epoch, context_.storage.bounds(), follows_loss);
   memo->in_sync = std::move(in_sync);
-  memo->committed = site_.rules.is_synchronous ? site_.committed.load() : end_of_log;
+  memo->committed = context_.rules.is_synchronous ? context_.committed.load() : end_of_log;
 
-  if (site_.rules.is_synchronous && site_.rules.min_replicas > 1) {
-    site_.broker.admit(Leader::admission(Health::too_few_replicas, site_.rules));
+  if (context_.rules.is_synchronous && context_.rules.min_replicas > 1) {
+    context_.broker.admit(Leader::admission(Health::too_few_replicas, context_.rules));
   }
-  Status led = site_.broker.lead({epoch, memo->encode(), follows_loss});
+  Status led = context_.broker.lead({epoch, memo->encode(), follows_loss});
   // If a follower had the opening and a power cut took it from here, the epoch would be used twice.
-  const Position opened = site_.storage.bounds().end;
-  if (led) led = site_.sync(opened);
+  const Position opened = context_.storage.bounds().end;
+  if (led) led = context_.sync(opened);
   if (!led) {
-    copier_.serve_reads();
-    site_.broker.admit({});
+    receiver_.serve_reads();
+    context_.broker.admit({});
     return led;
   }
-  raise_to(site_.stored, opened);
+  raise_to(context_.stored, opened);
 
-  site_.host.info(fmt::format("leading in epoch {}, with these replicas in sync: {}", epoch,
-                              list_ids(memo->in_sync)));
-  const auto leading = std::make_shared<Leader>(site_, std::move(*memo), opened);
+  context_.host.info(fmt::format("leading in epoch {}, with these replicas in sync: {}", epoch,
+                                 list_ids(memo->in_sync)));
+  const auto leading = std::make_shared<Leader>(context_, std::move(*memo), opened);
   {
     const std::scoped_lock lock{mutex_};
     leader_ = leading;
   }
-  leading->settle();
+  leading->update_commit();
   return {};
 }
 
-void Replica::follow(const Lead& lead) {
-  if (follower_ && follower_->lead() == lead) return;
+void Replica::follow(const LeaderAddress& target) {
+  if (follower_ && follower_->leader() == target) return;
   stand_by();
-  follower_.emplace(site_, copier_, lead);
+  follower_.emplace(context_, receiver_, target);
 }
 
 void Replica::stand_by() {
   follower_.reset();
   const std::shared_ptr<Leader> leading = leader();
   if (!leading) return;
-  copier_.serve_reads();
+  receiver_.serve_reads();
   leading->end();
-  site_.broker.admit({});
-  site_.host.info("no longer leading");
+  context_.broker.admit({});
+  context_.host.info("no longer leading");
   const std::scoped_lock lock{mutex_};
   leader_.reset();
 }
@@ -134,11 +134,11 @@ void Replica::stand_by() {
 void Replica::close() {
   if (const std::shared_ptr<Leader> leading = leader()) {
     leading->mark_commits();
-    site_.broker.follow(std::nullopt);
+    context_.broker.follow(std::nullopt);
     leading->drain();
   }
   stand_by();
-  door_.reset();
+  listener_.reset();
 }
 
 std::shared_ptr<Leader> Replica::leader() const {
@@ -147,16 +147,16 @@ std::shared_ptr<Leader> Replica::leader() const {
 }
 
 void Replica::stored(Position end) {
-  raise_to(site_.stored, end);
+  raise_to(context_.stored, end);
   if (const std::shared_ptr<Leader> leading = leader()) {
-    leading->settle();
+    leading->update_commit();
   } else if (needs_sync_) {
-    copier_.wake();
+    receiver_.wake();
   }
 }
 
 void Replica::appended() const {
-  if (const std::shared_ptr<Leader> leading = leader()) leading->stir();
+  if (const std::shared_ptr<Leader> leading = leader()) leading->wake_followers();
 }
 
 }  // namespace keel::replication

@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 
-#include "common/copier.hpp"
-#include "common/door.hpp"
 #include "common/follower.hpp"
 #include "common/leader.hpp"
+#include "common/log_receiver.hpp"
+#include "common/replica_listener.hpp"
 
 namespace keel::replication {
 
@@ -35,7 +35,7 @@ inline constexpr std::int64_t max_replica_id = 65'535;
 class Replica {
  public:
   /// Meets a replica that has dialled while this one does not lead.
-  using Meeting = std::function<Status(Link&, const Standing&)>;
+  using PeerHandler = std::function<Status(Link&, const ReplicaStatus&)>;
 
   /// `slave_id` names it in routes while it follows. With none, it serves only while it leads.
   Replica(Host host, const ReplicationContext& context, bool is_synchronous,
@@ -43,12 +43,12 @@ class Replica {
 
   /// Stands by, serving what its log shows to be committed.
   Status open();
-  Result<Address> listen(const Address& address, Meeting meeting = nullptr);
+  Result<Address> listen(const Address& address, PeerHandler peer_handler = nullptr);
 
   /// `in_sync` has been made safe, or was in the log already.
   Status lead(Epoch epoch, Members in_sync, bool follows_loss);
   /// Does nothing if it follows that leader already.
-  void follow(const Lead& lead);
+  void follow(const LeaderAddress& target);
   /// Neither leads nor follows: the log stays as it is.
   void stand_by();
   /// Stands by for good. A leader first gives its followers all that it has.
@@ -60,25 +60,25 @@ class Replica {
   /// Whether this store has held all of its log since it was last counted on.
   bool is_unbroken(const Memo& memo) const;
 
-  Site& site() { return site_; }
-  Copier& copier() { return copier_; }
+  ReplicaContext& context() { return context_; }
+  LogReceiver& receiver() { return receiver_; }
 
   /// [any thread] See Replication.
   void stored(Position end);
   void appended() const;
 
  private:
-  void welcome(Link& link);
+  void handle_link(Link& link);
 
-  Site site_;
+  ReplicaContext context_;
   const bool needs_sync_;
-  Copier copier_;
-  Complaints complaints_;
-  Meeting meeting_;
+  LogReceiver receiver_;
+  RetryLog retry_log_;
+  PeerHandler peer_handler_;
   std::optional<Follower> follower_;
   mutable std::mutex mutex_;
   std::shared_ptr<Leader> leader_;
-  std::optional<Door> door_;
+  std::optional<ReplicaListener> listener_;
 };
 
 }  // namespace keel::replication

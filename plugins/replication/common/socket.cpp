@@ -134,7 +134,7 @@ Result<std::size_t> Socket::write(std::string_view first, std::string_view secon
   return bytes_moved(sendmsg(descriptor_.number(), &message, MSG_NOSIGNAL));
 }
 
-void Socket::wait(Readiness readiness, Moment deadline, const Interrupter& interrupter) const {
+void Socket::wait(Readiness readiness, TimePoint deadline, const Interrupter& interrupter) const {
   const short events = readiness == Readiness::readable ? POLLIN : POLLOUT;
   std::array watched{pollfd{descriptor_.number(), events, 0},
                      pollfd{interrupter.event_.number(), POLLIN, 0}};

@@ -67,7 +67,7 @@ class Socket {
   Result<std::size_t> write(std::string_view first, std::string_view second) const;
 
   /// Returns when the socket is ready, at the deadline, or on an interruption.
-  void wait(Readiness readiness, Moment deadline, const Interrupter& interrupter) const;
+  void wait(Readiness readiness, TimePoint deadline, const Interrupter& interrupter) const;
 
  private:
   explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}

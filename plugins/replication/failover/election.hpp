@@ -11,7 +11,7 @@
 namespace keel::replication {
 
 /// What outlasts every leader.
-struct Roster {
+struct ElectionState {
   Epoch epoch = 0;
   Members in_sync = {};
   /// etcd's number for this version of it. Zero if there is none.
@@ -21,21 +21,21 @@ struct Roster {
 };
 
 /// What a running replica says of itself.
-struct Ballot {
+struct Candidate {
   Member member = {};
   /// Its log has stood still since it saw the roster of this revision without a leader.
-  std::optional<std::int64_t> still_since = {};
+  std::optional<std::int64_t> idle_since = {};
   /// Whether it could lead, if it were chosen.
-  bool is_fit = false;
+  bool can_lead = false;
   Epoch epoch = 0;
   Position end = 0;
   /// The last in-sync set that its log tells of.
   Members in_sync = {};
 
-  bool operator==(const Ballot&) const = default;
+  bool operator==(const Candidate&) const = default;
 };
 /// By id.
-using Ballots = std::map<std::uint32_t, Ballot>;
+using Candidates = std::map<std::uint32_t, Candidate>;
 
 struct Claim {
   Epoch epoch = 0;
@@ -44,8 +44,8 @@ struct Claim {
   bool follows_loss = false;
 };
 
-/// The claim that `self` may make while nobody leads, if any. `ballots` includes its own.
-std::optional<Claim> stand(Member self, const Roster& roster, const Ballots& ballots,
-                           std::size_t min_replicas);
+/// The claim that `self` may make while nobody leads, if any. `candidates` includes its own.
+std::optional<Claim> try_claim(Member self, const ElectionState& election,
+                               const Candidates& candidates, std::size_t min_replicas);
 
 }  // namespace keel::replication

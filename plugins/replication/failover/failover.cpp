@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "common/address.hpp"
-#include "failover/steward.hpp"
+#include "failover/election_loop.hpp"
 
 namespace keel::replication {
 namespace {
@@ -50,8 +50,8 @@ class Failover final : public Replication {
     if (!listening) return listening.error();
     const Result<Address> address = address_for_others(*listening, context.advertise);
     if (!address) return address.error();
-    steward_ =
-        std::make_unique<Steward>(*replica_, etcd_, *address, Duration{host_.number("lease")});
+    election_loop_ =
+        std::make_unique<ElectionLoop>(*replica_, etcd_, *address, Duration{host_.number("lease")});
     return listening->text();
   }
 
@@ -59,7 +59,7 @@ class Failover final : public Replication {
   void appended() override { replica_->appended(); }
 
   void stop() override {
-    steward_.reset();
+    election_loop_.reset();
     replica_->close();
   }
 
@@ -67,7 +67,7 @@ class Failover final : public Replication {
   Host host_;
   std::vector<Address> etcd_;
   std::unique_ptr<Replica> replica_;
-  std::unique_ptr<Steward> steward_;
+  std::unique_ptr<ElectionLoop> election_loop_;
 };
 
 Result<std::unique_ptr<Replication>> create(Host host) {

@@ -29,7 +29,7 @@ constexpr auto settings = std::to_array<keel_setting>({
 });
 
 /// How long a master with a sound store gives its slaves to show that they have more.
-constexpr Duration time_to_object{500};
+constexpr Duration slave_report_time{500};
 constexpr Duration retry_pause{1'000};
 
 class MasterSlave final : public Replication {
@@ -57,24 +57,24 @@ class MasterSlave final : public Replication {
  private:
   /// Those that the log's last leader counted on, as far as they can be slaves of this one.
   Members slaves_in(const Memo& memo) const {
-    const Site& site = replica_->site();
-    Members slaves = site.rules.is_synchronous ? memo.in_sync : Members{};
-    std::erase_if(slaves, [&](Member m) { return m.id == 0 || m.store == site.self.store; });
+    const ReplicaContext& shared = replica_->context();
+    Members slaves = shared.rules.is_synchronous ? memo.in_sync : Members{};
+    std::erase_if(slaves, [&](Member m) { return m.id == 0 || m.store == shared.self.store; });
     return slaves;
   }
 
   Result<std::string> start_master() {
-    const Result<Memo> memo = replica_->site().memo();
+    const Result<Memo> memo = replica_->context().memo();
     if (!memo) return memo.error();
     const Members slaves = slaves_in(*memo);
     is_unbroken_ = replica_->is_unbroken(*memo);
     recovery_ = std::make_unique<TailRecovery>(*replica_, slaves);
     const Result<Address> address =
         replica_->listen(Address::of_setting(host_, "listen"),
-                         std::bind_front(&TailRecovery::meet, recovery_.get()));
+                         std::bind_front(&TailRecovery::handle_slave, recovery_.get()));
     if (!address) return address.error();
 
-    if (recovery_->wait({}, time_to_object) || is_unbroken_) {
+    if (recovery_->wait({}, slave_report_time) || is_unbroken_) {
       if (const Status led = lead(); !led) return led.error();
     } else {
       host_.warn(fmt::format(
@@ -87,28 +87,28 @@ class MasterSlave final : public Replication {
   }
 
   Status lead() {
-    const bool is_vouched_for = recovery_->finish();
-    const Site& site = replica_->site();
-    const Result<Memo> memo = site.memo();
+    const bool is_confirmed_complete = recovery_->finish();
+    const ReplicaContext& shared = replica_->context();
+    const Result<Memo> memo = shared.memo();
     if (!memo) return memo.error();
     Members in_sync = slaves_in(*memo);
-    in_sync.insert(site.self);
-    return replica_->lead(site.storage.bounds().epoch + 1, std::move(in_sync),
-                          !is_unbroken_ && !is_vouched_for);
+    in_sync.insert(shared.self);
+    return replica_->lead(shared.storage.bounds().epoch + 1, std::move(in_sync),
+                          !is_unbroken_ && !is_confirmed_complete);
   }
 
   void run(const std::stop_token& stop) {
-    Site& site = replica_->site();
-    Complaints complaints{host_};
+    ReplicaContext& shared = replica_->context();
+    RetryLog retry_log{host_};
     // The set must outlast a power cut here: it says which slave can give the tail back.
-    const auto keep = [&](const Members&) { return site.sync(site.storage.bounds().end); };
+    const auto keep = [&](const Members&) { return shared.sync(shared.storage.bounds().end); };
     while (!stop.stop_requested()) {
       const std::shared_ptr<Leader> leader = replica_->leader();
       if (!leader && !recovery_->wait(stop, retry_pause)) continue;
       if (const Status done = leader ? leader->record(keep) : lead(); !done) {
-        complaints.add("cannot lead the slaves: " + done.error().message);
+        retry_log.add("cannot lead the slaves: " + done.error().message);
       }
-      site.attention.pause(stop, retry_pause);
+      shared.role_check.wait_for(stop, retry_pause);
     }
   }
 

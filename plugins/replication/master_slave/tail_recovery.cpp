@@ -4,23 +4,24 @@
 
 namespace keel::replication {
 
-Status TailRecovery::meet(Link& link, const Standing& slave) {
+Status TailRecovery::handle_slave(Link& link, const ReplicaStatus& slave) {
   const std::scoped_lock lock{mutex_};
   if (!has_id(unheard_, slave.member.id)) return {};
-  const Result<Standing> own = replica_.copier().standing();
+  const Result<ReplicaStatus> own = replica_.receiver().status();
   if (!own) return own.error();
 
   const bool is_ahead =
       slave.history.lineage == own->history.lineage &&
       std::tie(slave.log.epoch, slave.log.end) > std::tie(own->log.epoch, own->log.end);
   if (is_ahead) {
-    Status copied = link.greet(*own);
-    if (copied) copied = replica_.copier().copy(link, slave, slave.log.end);
+    Status copied = link.send_hello(*own);
+    if (copied) copied = replica_.receiver().copy(link, slave, slave.log.end);
     if (!copied) return copied;
   }
-  is_vouched_for_ = slave.is_whole && unheard_.contains(slave.member);
-  std::erase_if(unheard_,
-                [&](Member member) { return is_vouched_for_ || member.id == slave.member.id; });
+  is_confirmed_complete_ = slave.is_whole && unheard_.contains(slave.member);
+  std::erase_if(unheard_, [&](Member member) {
+    return is_confirmed_complete_ || member.id == slave.member.id;
+  });
   heard_.notify_all();
   return {};
 }
@@ -33,7 +34,7 @@ bool TailRecovery::wait(const std::stop_token& stop, Duration time) {
 bool TailRecovery::finish() {
   const std::scoped_lock lock{mutex_};
   unheard_.clear();
-  return is_vouched_for_;
+  return is_confirmed_complete_;
 }
 
 }  // namespace keel::replication

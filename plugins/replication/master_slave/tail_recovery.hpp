@@ -19,7 +19,7 @@ class TailRecovery {
   TailRecovery(Replica& replica, Members slaves) : replica_(replica), unheard_(std::move(slaves)) {}
 
   /// A Replica::Meeting.
-  Status meet(Link& link, const Standing& slave);
+  Status handle_slave(Link& link, const ReplicaStatus& slave);
 
   /// False if there are still slaves to hear from by then.
   bool wait(const std::stop_token& stop, Duration time);
@@ -32,7 +32,7 @@ class TailRecovery {
   std::mutex mutex_;
   std::condition_variable_any heard_;
   Members unheard_;
-  bool is_vouched_for_ = false;
+  bool is_confirmed_complete_ = false;
 };
 
 }  // namespace keel::replication

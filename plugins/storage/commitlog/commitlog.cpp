@@ -23,7 +23,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
   Result<StoreFolder> opened = StoreFolder::open(settings.path);
   if (!opened) return opened.error();
   auto folder = std::make_unique<const StoreFolder>(std::move(*opened));
-  Result<Marker> marker = Marker::open(folder->marker_path());
+  Result<SyncMarker> marker = SyncMarker::open(folder->marker_path());
   if (!marker) return marker.error();
   Result<Recovered> recovered =
       recover(host, *folder, marker->last_stop(), settings.checkpoint_bytes);
@@ -40,7 +40,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
   if (marked) marked = sync_folder(settings.path);
   if (!marked) return marked.error();
 
-  Result<Spare> spare = Spare::open(folder->spare_path(), settings.reserve_bytes);
+  Result<SpareFile> spare = SpareFile::open(folder->spare_path(), settings.reserve_bytes);
   if (!spare) return spare.error();
   return std::unique_ptr<Storage>(new CommitLog(host, std::move(settings), std::move(folder),
                                                 std::move(*marker), std::move(*recovered),
@@ -48,7 +48,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
 }
 
 CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
-                     Marker marker, Recovered recovered, ActiveSegment active, Spare spare)
+                     SyncMarker marker, Recovered recovered, ActiveSegment active, SpareFile spare)
     : LogStorage(std::move(recovered.layout), std::move(recovered.tail)),
       host_(host),
       settings_(std::move(settings)),
@@ -60,16 +60,16 @@ CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFo
       spare_(std::move(spare)),
       syncer_(host, folder_->segments(), std::move(marker), active_.end(),
               settings_.flush_interval),
-      housekeeper_(host, *folder_, catalog(), syncer_) {
+      file_worker_(host, *folder_, catalog(), syncer_) {
   show_active_segment();
-  catalog().set_watch({.run_rebuilt = std::bind_front(&CommitLog::keep_rebuilt, this),
-                       .record_unsound = std::bind_front(&CommitLog::log_damage, this)});
+  catalog().set_damage_listener({.run_rebuilt = std::bind_front(&CommitLog::keep_rebuilt, this),
+                                 .record_unsound = std::bind_front(&CommitLog::log_damage, this)});
 }
 
 void CommitLog::keep_rebuilt(const RunPtr& run) {
   host_.warn(fmt::format("{} was damaged, and has been rebuilt from the log.",
                          folder_->runs().path(run->extent().end)));
-  housekeeper_.store(run);
+  file_worker_.store(run);
 }
 
 void CommitLog::log_damage(Position position, const Error& error) {
@@ -164,7 +164,7 @@ Status CommitLog::roll(std::size_t first_append_bytes) {
 }
 
 void CommitLog::checkpoint() {
-  if (RunPtr run = catalog().freeze()) housekeeper_.store(std::move(run));
+  if (RunPtr run = catalog().freeze()) file_worker_.store(std::move(run));
   last_checkpoint_ = active_.end();
 }
 
@@ -199,7 +199,7 @@ void CommitLog::expire(Position floor) {
   if (!expired) {
     host_.error("retention is held up: " + expired.error().message);
   } else if (*expired) {
-    housekeeper_.discard(std::move(*expired));
+    file_worker_.discard(std::move(*expired));
   }
 }
 
@@ -218,13 +218,13 @@ Status CommitLog::truncate(Position end) {
   if (end == bounds().end) return {};
   const std::scoped_lock cutting(cutting_);
   const std::scoped_lock writing(writing_);
-  if (Status settled = settle(); !settled) return settled;
-  Result<Remnant> remnant = catalog().remnant_before(end);
-  if (!remnant) return remnant.error();
-  const Position last_segment = remnant->layout.segments.back().start;
+  if (Status drained = drain(); !drained) return drained;
+  Result<TruncatedLog> truncated = catalog().plan_truncation(end);
+  if (!truncated) return truncated.error();
+  const Position last_segment = truncated->layout.segments.back().start;
 
-  catalog().cut_to(std::move(*remnant));
-  housekeeper_.settle(end + 1);  // The last readers of the old log may have rebuilt a run.
+  catalog().cut_to(std::move(*truncated));
+  file_worker_.drain(end + 1);  // The last readers of the old log may have rebuilt a run.
   Status cut = syncer_.move_end(end);
   if (cut) cut = folder_->cut_log(last_segment, end);
   return resume(cut);
@@ -233,12 +233,12 @@ Status CommitLog::truncate(Position end) {
 Status CommitLog::restart_at(Position start) {
   const std::scoped_lock cutting(cutting_);
   const std::scoped_lock writing(writing_);
-  if (Status settled = settle(); !settled) return settled;
-  Result<Remnant> remnant = Remnant::empty_at(start);
-  if (!remnant) return remnant.error();
+  if (Status drained = drain(); !drained) return drained;
+  Result<TruncatedLog> truncated = TruncatedLog::empty_at(start);
+  if (!truncated) return truncated.error();
 
-  catalog().cut_to(std::move(*remnant));
-  housekeeper_.settle(0);
+  catalog().cut_to(std::move(*truncated));
+  file_worker_.drain(0);
   Status cut = syncer_.move_start(end_of_log);
   if (cut) cut = syncer_.move_end(0);
   if (cut) cut = folder_->restart_log(start);
@@ -247,8 +247,8 @@ Status CommitLog::restart_at(Position start) {
   return resume(cut);
 }
 
-Status CommitLog::settle() {
-  housekeeper_.settle();
+Status CommitLog::drain() {
+  file_worker_.drain();
   return syncer_.sync_and_wait(end_of_log);
 }
 

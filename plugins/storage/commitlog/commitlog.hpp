@@ -13,12 +13,12 @@
 
 #include <set>
 #include "commitlog/active_segment.hpp"
-#include "commitlog/housekeeper.hpp"
-#include "commitlog/marker.hpp"
+#include "commitlog/file_worker.hpp"
 #include "commitlog/recovery.hpp"
 #include "commitlog/settings.hpp"
-#include "commitlog/spare.hpp"
+#include "commitlog/spare_file.hpp"
 #include "commitlog/store_folder.hpp"
+#include "commitlog/sync_marker.hpp"
 #include "commitlog/syncer.hpp"
 #include "common/log_storage.hpp"
 
@@ -40,8 +40,8 @@ class CommitLog final : public LogStorage {
   Status keep_note(std::string_view note) override { return folder_->write_note(note); }
 
  private:
-  CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder, Marker marker,
-            Recovered recovered, ActiveSegment active, Spare spare);
+  CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
+            SyncMarker marker, Recovered recovered, ActiveSegment active, SpareFile spare);
 
   void show_active_segment();
   void keep_rebuilt(const RunPtr& run);
@@ -55,7 +55,7 @@ class CommitLog final : public LogStorage {
   void checkpoint();
   void roll_if_wholly_below(Position limit);
   /// Lets the two threads finish, so that the log is synced and no deletion is under way.
-  Status settle();
+  Status drain();
   /// Continues after the files were cut to match the catalog, or stops for good if they were not.
   Status resume(const Status& cut);
 
@@ -69,7 +69,7 @@ class CommitLog final : public LogStorage {
   /// Guards the next five. Readers never take it, and `expire` only tries to.
   std::mutex writing_;
   ActiveSegment active_;
-  Spare spare_;
+  SpareFile spare_;
   /// The time of the active segment's first record.
   TimeMs active_since_ = 0;
   Position last_checkpoint_ = 0;
@@ -80,7 +80,7 @@ class CommitLog final : public LogStorage {
 
   // The housekeeper waits for the syncer, and so must stop first.
   Syncer syncer_;
-  Housekeeper housekeeper_;
+  FileWorker file_worker_;
 };
 
 }  // namespace keel::storage

@@ -1,8 +1,8 @@
 #include <keel/storage.hpp>
 
-#include "commitlog/checkup.hpp"
 #include "commitlog/commitlog.hpp"
 #include "commitlog/settings.hpp"
+#include "commitlog/store_check.hpp"
 
 const keel_plugin* keel_plugin_entry() {
   return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store>(

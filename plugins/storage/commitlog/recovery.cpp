@@ -7,14 +7,14 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-#include "commitlog/survey.hpp"
+#include "commitlog/damage_scan.hpp"
 
 namespace keel::storage {
 namespace {
 
 class Recovery {
  public:
-  Recovery(const Host& host, const StoreFolder& folder, const Marker::LastStop& last_stop,
+  Recovery(const Host& host, const StoreFolder& folder, const SyncMarker::LastStop& last_stop,
            std::uint64_t checkpoint_bytes)
       : host_(host),
         folder_(folder),
@@ -220,7 +220,7 @@ class Recovery {
 
   const Host& host_;
   const StoreFolder& folder_;
-  const Marker::LastStop last_stop_;
+  const SyncMarker::LastStop last_stop_;
   const std::uint64_t checkpoint_bytes_;
 
   /// A fault below this is damage. At or above it, it is a write that never finished.
@@ -234,7 +234,7 @@ class Recovery {
 }  // namespace
 
 Result<Recovered> recover(const Host& host, const StoreFolder& folder,
-                          const Marker::LastStop& last_stop, std::uint64_t checkpoint_bytes) {
+                          const SyncMarker::LastStop& last_stop, std::uint64_t checkpoint_bytes) {
   return Recovery(host, folder, last_stop, checkpoint_bytes).run();
 }
 

@@ -5,8 +5,8 @@
 #include <keel/host.hpp>
 #include <keel/result.hpp>
 
-#include "commitlog/marker.hpp"
 #include "commitlog/store_folder.hpp"
+#include "commitlog/sync_marker.hpp"
 #include "common/layout.hpp"
 #include "common/tail.hpp"
 
@@ -23,6 +23,6 @@ struct Recovered {
 /// torn tail; if the synced part is unsound, fails with `damaged` and leaves the log as it is.
 /// Afterwards the whole log is synced, and its last file ends where it does.
 Result<Recovered> recover(const Host& host, const StoreFolder& folder,
-                          const Marker::LastStop& last_stop, std::uint64_t checkpoint_bytes);
+                          const SyncMarker::LastStop& last_stop, std::uint64_t checkpoint_bytes);
 
 }  // namespace keel::storage

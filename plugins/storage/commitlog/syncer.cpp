@@ -28,7 +28,7 @@ Status sync_in_slices(const std::string& path, std::uint64_t start, std::uint64_
 
 }  // namespace
 
-Syncer::Syncer(Host host, const NumberedFiles& segments, Marker marker, Position end,
+Syncer::Syncer(Host host, const NumberedFiles& segments, SyncMarker marker, Position end,
                std::chrono::milliseconds interval)
     : host_(host),
       segments_(segments),
@@ -133,7 +133,7 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   const Dirty dirty{std::exchange(dirty_segments_, {}), synced_, target};
   lock.unlock();
   std::unique_lock marking(marking_);
-  if (const Status synced = sync_patiently(dirty); !synced) fail(synced.error());
+  if (const Status synced = sync_with_retries(dirty); !synced) fail(synced.error());
   lock.lock();
 
   const Status status = health_locked();
@@ -174,7 +174,7 @@ Status Syncer::sync_segments(const Dirty& dirty) {
 }
 
 /// A lack of descriptors says nothing about the disk, and passes.
-Status Syncer::sync_patiently(const Dirty& dirty) {
+Status Syncer::sync_with_retries(const Dirty& dirty) {
   for (bool is_first = true;; is_first = false) {
     Status synced = sync_segments(dirty);
     if (synced || synced.error().cause != Cause::limit_reached) return synced;

@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
-#include "commitlog/marker.hpp"
 #include "commitlog/store_folder.hpp"
+#include "commitlog/sync_marker.hpp"
 
 namespace keel::storage {
 
@@ -24,7 +24,7 @@ namespace keel::storage {
 class Syncer {
  public:
   /// The log is synced up to `end`. What is written later waits for `interval` at most.
-  Syncer(Host host, const NumberedFiles& segments, Marker marker, Position end,
+  Syncer(Host host, const NumberedFiles& segments, SyncMarker marker, Position end,
          std::chrono::milliseconds interval);
   Syncer(const Syncer&) = delete;
   Syncer& operator=(const Syncer&) = delete;
@@ -63,7 +63,7 @@ class Syncer {
   void run();
   void sync_once(std::unique_lock<std::mutex>& lock);
   Status sync_segments(const Dirty& dirty);
-  Status sync_patiently(const Dirty& dirty);
+  Status sync_with_retries(const Dirty& dirty);
   Status health_locked() const { return failure_ ? Status(*failure_) : Status(); }
 
   const Host host_;
@@ -72,7 +72,7 @@ class Syncer {
 
   /// Guards the next two, from the start of a sync until it is marked. Taken before `mutex_`.
   std::mutex marking_;
-  Marker marker_;
+  SyncMarker marker_;
   /// The newest segment whose name is known to be durable.
   std::optional<Position> listed_segment_;
 

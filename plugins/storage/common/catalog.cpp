@@ -49,7 +49,7 @@ bool Catalog::holds(QueueKey queue, QueueOffset offset) const {
 }
 
 Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
-                        Patience patience) const {
+                        IndexCheck index_check) const {
   // Held until there is a new view, so that the log cannot be cut and grow again between the two.
   // Released with no lock held, as it may be the last reference to a segment.
   const LayoutPtr previous = std::move(window.view.layout);
@@ -74,7 +74,7 @@ Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
   }
   lock.unlock();
 
-  const auto entries = window.view.layout->entries_from(key, offset, patience);
+  const auto entries = window.view.layout->entries_from(key, offset, index_check);
   if (!entries) return entries.error();
   window.entries = *entries;
   return {};
@@ -138,16 +138,17 @@ void Catalog::start_segment(Segment segment) {
   });
 }
 
-Result<Remnant> Catalog::remnant_before(Position end) const {
+Result<TruncatedLog> Catalog::plan_truncation(Position end) const {
   const LogView log = view();
-  return Remnant::before(end, *log.layout, log.end);
+  return TruncatedLog::before(end, *log.layout, log.end);
 }
 
-void Catalog::cut_to(Remnant remnant) {
+void Catalog::cut_to(TruncatedLog truncated) {
   std::unique_lock lock(mutex_);
-  remnant.layout.watch = layout_->watch;
-  LayoutPtr old = std::exchange(layout_, std::make_shared<const Layout>(std::move(remnant.layout)));
-  std::swap(tail_, remnant.tail);
+  truncated.layout.damage_listener = layout_->damage_listener;
+  LayoutPtr old =
+      std::exchange(layout_, std::make_shared<const Layout>(std::move(truncated.layout)));
+  std::swap(tail_, truncated.tail);
   lock.unlock();
 
   const std::future<void> readers_left = old->readers->get_future();
@@ -155,9 +156,9 @@ void Catalog::cut_to(Remnant remnant) {
   readers_left.wait();
 }
 
-void Catalog::set_watch(DamageWatch watch) {
+void Catalog::set_damage_listener(DamageListener damage_listener) {
   const std::scoped_lock lock(mutex_);
-  edit_layout_locked([&](Layout& layout) { layout.watch = std::move(watch); });
+  edit_layout_locked([&](Layout& layout) { layout.damage_listener = std::move(damage_listener); });
 }
 
 void Catalog::replace_run(const RunPtr& run) {

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "common/layout.hpp"
-#include "common/remnant.hpp"
 #include "common/run.hpp"
 #include "common/tail.hpp"
+#include "common/truncated_log.hpp"
 
 namespace keel::storage {
 
@@ -56,7 +56,7 @@ class Catalog {
   /// Fills the window from `offset` on: with nothing only at the queue's end, or for lack of
   /// patience. Fails with `not_found` below its start.
   Status look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
-                 Patience patience = Patience::waits) const;
+                 IndexCheck index_check = IndexCheck::wait) const;
   /// Asks every queue, so it is slow. For when the bytes at `position` cannot be believed.
   Result<bool> has_record_at(Position position) const;
   /// Fills `positions` from the tail, oldest first. The view's runs hold the rest.
@@ -72,12 +72,12 @@ class Catalog {
   void start_segment(Segment segment);
 
   /// What a cut at `end` would leave.
-  Result<Remnant> remnant_before(Position end) const;
+  Result<TruncatedLog> plan_truncation(Position end) const;
   /// Shows readers only the remnant, and waits until none has a view from before. The bytes past
   /// its end may then be changed.
-  void cut_to(Remnant remnant);
+  void cut_to(TruncatedLog truncated);
 
-  void set_watch(DamageWatch watch);
+  void set_damage_listener(DamageListener damage_listener);
   /// Uses `run` in place of the one for the same stretch, unless that has expired or was cut.
   void replace_run(const RunPtr& run);
   /// Drops the segments that lie wholly below `limit`, but never the last. Returns the layout

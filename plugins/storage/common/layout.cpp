@@ -23,7 +23,7 @@ Result<RunPtr> rebuild_run(const Layout& layout, std::size_t index) {
     tail.add(*frame);
   }
   RunPtr run = tail.freeze();
-  if (layout.watch.run_rebuilt) layout.watch.run_rebuilt(run);
+  if (layout.damage_listener.run_rebuilt) layout.damage_listener.run_rebuilt(run);
   return run;
 }
 
@@ -56,7 +56,7 @@ Result<Frame> Layout::frame_at(Position position, Position end) const {
 
 Error Layout::report_damage(Position position, std::string_view what) const {
   Error error = segment_at(position).damage_at(position, what);
-  if (watch.record_unsound) watch.record_unsound(position, error);
+  if (damage_listener.record_unsound) damage_listener.record_unsound(position, error);
   return error;
 }
 
@@ -72,13 +72,13 @@ Result<RunPtr> Layout::sound_run(std::size_t index) const {
 }
 
 Result<std::span<const QueueEntry>> Layout::entries_from(QueueKey queue, QueueOffset offset,
-                                                         Patience patience) const {
+                                                         IndexCheck index_check) const {
   // Each run lists every live queue, so a queue's end never falls from one run to the next.
   std::size_t low = 0;
   std::size_t high = runs.size();
   while (low < high) {
     const std::size_t middle = low + ((high - low) / 2);
-    if (patience == Patience::does_not_wait && runs[middle]->is_unchecked()) {
+    if (index_check == IndexCheck::skip_unchecked && runs[middle]->is_unchecked()) {
       return std::span<const QueueEntry>{};
     }
     const Result<RunPtr> run = sound_run(middle);

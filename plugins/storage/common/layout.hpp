@@ -28,13 +28,13 @@ struct Segment {
 };
 
 /// Who is told of damage, on the thread that met it. Either may be empty.
-struct DamageWatch {
+struct DamageListener {
   std::function<void(const RunPtr& substitute)> run_rebuilt = {};
   std::function<void(Position, const Error&)> record_unsound = {};
 };
 
 /// Whether a look-up may wait for the first check of a run. If not, it may find nothing.
-enum class Patience : std::uint8_t { waits, does_not_wait };
+enum class IndexCheck : std::uint8_t { wait, skip_unchecked };
 
 /// Never changed once it is shared, so a reader needs no lock, and all that it found here stays
 /// valid for as long as it holds the layout.
@@ -45,7 +45,7 @@ struct Layout {
   std::vector<RunPtr> runs;
   /// The intact run that ends where the log starts: it knows where each queue does. May be null.
   RunPtr last_expired;
-  DamageWatch watch;
+  DamageListener damage_listener;
   /// Shared by all layouts from one cut of the log to the next. Nobody keeps this promise: its
   /// future is ready once it is destroyed, and so once the last of their readers has left.
   std::shared_ptr<std::promise<void>> readers = std::make_shared<std::promise<void>>();
@@ -68,7 +68,7 @@ struct Layout {
   Result<RunPtr> sound_run(std::size_t index) const;
   /// The queue's entries from `offset`, which a run must hold, to the end of that run.
   Result<std::span<const QueueEntry>> entries_from(QueueKey queue, QueueOffset offset,
-                                                   Patience patience) const;
+                                                   IndexCheck index_check) const;
 
   /// The first segment boundary that leaves at most `limit` bytes, or else the last one.
   Position start_within(std::uint64_t limit, Position end) const;

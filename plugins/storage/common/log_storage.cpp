@@ -120,9 +120,10 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   std::size_t budget = read.max_scanned;
   QueueWindow window;
   Residency residency;
-  const Patience patience = read.only_from_memory ? Patience::does_not_wait : Patience::waits;
+  const IndexCheck index_check =
+      read.only_from_memory ? IndexCheck::skip_unchecked : IndexCheck::wait;
   do {
-    if (const Status found = catalog_.look_up(read.queue, next, window, patience); !found) {
+    if (const Status found = catalog_.look_up(read.queue, next, window, index_check); !found) {
       return end_early(read, next, found.error());
     }
     // Otherwise a quick writer could keep this read going for ever.

@@ -14,9 +14,9 @@ namespace {
 
 /// Decides each call's fate. Sends and reads draw apart, so that a seed gives the same sends the
 /// same faults however the reads fall between them.
-class Saboteur {
+class FaultInjector {
  public:
-  explicit Saboteur(Host host) : host_(host) {}
+  explicit FaultInjector(Host host) : host_(host) {}
 
   void start(const std::optional<Faults>& faults) {
     const auto setting = [&](const char* name) {
@@ -26,14 +26,14 @@ class Saboteur {
     faults_ =
         faults.value_or(Faults{setting("send_errors"), setting("full_disk"), setting("read_errors"),
                                setting("send_delay"), setting("read_delay")});
-    send_dice_.seed(host_.number("seed"));
-    read_dice_.seed(~host_.number("seed"));
+    send_random_.seed(host_.number("seed"));
+    read_random_.seed(~host_.number("seed"));
   }
 
   Status before_send() {
     std::unique_lock lock{mutex_};
-    const bool is_full = happens(send_dice_, faults_.full_disk);
-    const bool fails = happens(send_dice_, faults_.send_errors);
+    const bool is_full = happens(send_random_, faults_.full_disk);
+    const bool fails = happens(send_random_, faults_.send_errors);
     delay(lock, faults_.send_delay_ms);
     if (is_full) return injected(Cause::no_space, "the disk is full");
     return fails ? injected(Cause::io, "cannot write") : Status{};
@@ -41,14 +41,14 @@ class Saboteur {
 
   Status before_read() {
     std::unique_lock lock{mutex_};
-    const bool fails = happens(read_dice_, faults_.read_errors);
+    const bool fails = happens(read_random_, faults_.read_errors);
     delay(lock, faults_.read_delay_ms);
     return fails ? injected(Cause::io, "cannot read") : Status{};
   }
 
  private:
-  static bool happens(std::mt19937_64& dice, std::int32_t percent) {
-    return static_cast<std::int32_t>(dice() % 100) < percent;
+  static bool happens(std::mt19937_64& random, std::int32_t percent) {
+    return static_cast<std::int32_t>(random() % 100) < percent;
   }
 
   /// It holds up its caller, as a slow disk does.
@@ -67,39 +67,39 @@ class Saboteur {
       host_.counter("injected_faults", "Storage calls that failed on purpose.");
   std::mutex mutex_;
   Faults faults_;
-  std::mt19937_64 send_dice_;
-  std::mt19937_64 read_dice_;
+  std::mt19937_64 send_random_;
+  std::mt19937_64 read_random_;
 };
 
 class FaultyStorage final : public ForwardingStorage {
  public:
   FaultyStorage(Host host, std::unique_ptr<Storage> inner)
-      : ForwardingStorage(std::move(inner)), saboteur_(host) {}
+      : ForwardingStorage(std::move(inner)), injector_(host) {}
 
   Status inject(const std::optional<Faults>& faults) override {
-    saboteur_.start(faults);
+    injector_.start(faults);
     return {};
   }
 
   Result<Position> append(const Append& append, std::span<Placement> placements) override {
-    const Status fate = append.may_use_reserve ? Status{} : saboteur_.before_send();
-    return fate ? ForwardingStorage::append(append, placements) : fate.error();
+    const Status outcome = append.may_use_reserve ? Status{} : injector_.before_send();
+    return outcome ? ForwardingStorage::append(append, placements) : outcome.error();
   }
   Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const override {
-    const Status fate = saboteur_.before_read();
-    return fate ? ForwardingStorage::read_queue(read, visit) : fate.error();
+    const Status outcome = injector_.before_read();
+    return outcome ? ForwardingStorage::read_queue(read, visit) : outcome.error();
   }
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const override {
-    const Status fate = saboteur_.before_read();
-    return fate ? ForwardingStorage::read_at(position, visit) : fate;
+    const Status outcome = injector_.before_read();
+    return outcome ? ForwardingStorage::read_at(position, visit) : outcome;
   }
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
-    const Status fate = saboteur_.before_read();
-    return fate ? ForwardingStorage::find_by_key(search, visit) : fate;
+    const Status outcome = injector_.before_read();
+    return outcome ? ForwardingStorage::find_by_key(search, visit) : outcome;
   }
 
  private:
-  mutable Saboteur saboteur_;
+  mutable FaultInjector injector_;
 };
 
 Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner) {

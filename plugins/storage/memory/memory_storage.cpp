@@ -59,7 +59,7 @@ class MemoryStorage final : public LogStorage {
   Status truncate(Position end) override {
     if (end == bounds().end) return {};
     const std::scoped_lock lock(cutting_);
-    return cut_to(catalog().remnant_before(end));
+    return cut_to(catalog().plan_truncation(end));
   }
 
   Result<std::string> note() const override { return note_; }
@@ -71,7 +71,7 @@ class MemoryStorage final : public LogStorage {
 
   Status restart_at(Position start) override {
     const std::scoped_lock lock(cutting_);
-    return cut_to(Remnant::empty_at(start));
+    return cut_to(TruncatedLog::empty_at(start));
   }
 
  private:
@@ -80,9 +80,9 @@ class MemoryStorage final : public LogStorage {
     return catalog().publish(frames);
   }
 
-  Status cut_to(Result<Remnant> remnant) {
-    if (!remnant) return remnant.error();
-    catalog().cut_to(std::move(*remnant));
+  Status cut_to(Result<TruncatedLog> truncated) {
+    if (!truncated) return truncated.error();
+    catalog().cut_to(std::move(*truncated));
     room_ = {};  // The next append starts a segment, so no byte is ever written twice.
     return {};
   }

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct Dealer {
+typedef struct RoundRobin {
   int64_t run;
-} Dealer;
+} RoundRobin;
 
 static const keel_setting settings[] = {{.name = "run",
                                          .type = KEEL_SETTING_INTEGER,
@@ -17,22 +17,23 @@ static const keel_setting settings[] = {{.name = "run",
                                          .max = 1024}};
 
 static void* create(const keel_host* host, keel_error* error) {
-  Dealer* dealer = malloc(sizeof(Dealer));
-  if (dealer == NULL) {
+  RoundRobin* round_robin = malloc(sizeof(RoundRobin));
+  if (round_robin == NULL) {
     snprintf(error->text, sizeof error->text, "out of memory");
     return NULL;
   }
-  host->setting_number(host->self, "run", 0, &dealer->run); /* It has a default, so it is there. */
-  return dealer;
+  host->setting_number(host->self, "run", 0,
+                       &round_robin->run); /* It has a default, so it is there. */
+  return round_robin;
 }
 
 /* Every broker works alone, so the answer may depend only on `allocation` and the settings. */
 static int allocate(void* self, const keel_allocation* allocation, uint32_t* owners,
                     keel_error* error) {
   (void)error;
-  const Dealer* dealer = self;
+  const RoundRobin* round_robin = self;
   for (size_t queue = 0; queue < allocation->queue_count; ++queue) {
-    owners[queue] = (uint32_t)(queue / (size_t)dealer->run % allocation->member_count);
+    owners[queue] = (uint32_t)(queue / (size_t)round_robin->run % allocation->member_count);
   }
   return 1;
 }

@@ -13,9 +13,9 @@ constexpr std::array settings{keel_setting{.name = "run",
                                            .min = 1,
                                            .max = 1024}};
 
-struct Dealer {
-  static keel::Result<Dealer> create(keel::Host host) {
-    return Dealer{static_cast<std::size_t>(host.number("run"))};
+struct RoundRobin {
+  static keel::Result<RoundRobin> create(keel::Host host) {
+    return RoundRobin{static_cast<std::size_t>(host.number("run"))};
   }
 
   /// Every broker works alone, so the answer may depend only on `allocation` and the settings.
@@ -32,8 +32,8 @@ struct Dealer {
 }  // namespace
 
 const keel_plugin* keel_plugin_entry() {
-  return keel::allocator_plugin<Dealer>({.name = "my_plugin",
-                                         .version = "0.1",
-                                         .summary = "Deals the queues in turn.",
-                                         .settings = settings});
+  return keel::allocator_plugin<RoundRobin>({.name = "my_plugin",
+                                             .version = "0.1",
+                                             .summary = "Deals the queues in turn.",
+                                             .settings = settings});
 }

@@ -14,7 +14,7 @@ constexpr Term first{1, 0, 101};
 constexpr Term by_one{2, 500, 102};
 constexpr Term by_another{3, 400, 103};
 
-Standing log_of(std::vector<Term> terms, Position end, Position start = 0) {
+ReplicaStatus log_of(std::vector<Term> terms, Position end, Position start = 0) {
   const Epoch epoch = terms.back().epoch;
   return {.log = {start, end, epoch}, .history = {7, std::move(terms)}};
 }
@@ -29,7 +29,7 @@ TEST(Forks, LogsOfOneLengthPartWhereTheirHistoriesDo) {
 }
 
 TEST(Forks, AnEmptyOrOutrunReplicaStartsAfresh) {
-  const Standing master = log_of({first, by_one}, 900, 450);
+  const ReplicaStatus master = log_of({first, by_one}, 900, 450);
   EXPECT_EQ(must(find_fork({}, 0, master)), std::nullopt);
   EXPECT_EQ(must(find_fork(log_of({first}, 300), 300, master)), std::nullopt);
   EXPECT_EQ(must(find_fork(log_of({first}, 300), 300, log_of({by_one}, 900, 600))), std::nullopt);
@@ -37,30 +37,30 @@ TEST(Forks, AnEmptyOrOutrunReplicaStartsAfresh) {
 }
 
 TEST(Forks, AHalfMadeCopyContinuesOnlyIfItKnowsItsSource) {
-  const Standing master = log_of({first, by_one}, 900, 100);
-  Standing half{.is_whole = false, .log = {100, 300, 1}};
+  const ReplicaStatus master = log_of({first, by_one}, 900, 100);
+  ReplicaStatus half{.is_whole = false, .log = {100, 300, 1}};
   EXPECT_EQ(must(find_fork(half, 0, master)), std::nullopt);
   half.history = master.history;
   EXPECT_EQ(must(find_fork(half, 0, master)), 300);
 }
 
 TEST(Forks, AWipedOrForeignMasterIsRefusedHoweverLongItsLog) {
-  Standing master = log_of({{1, 0, 999}, {5, 50, 998}}, 5'000);
+  ReplicaStatus master = log_of({{1, 0, 999}, {5, 50, 998}}, 5'000);
   master.history.lineage = 8;
   EXPECT_TRUE(
       fails(find_fork(log_of({first}, 300), 0, master), Cause::forbidden, "another origin"));
 }
 
 TEST(Forks, AnOlderOrReusedEpochIsRefused) {
-  const Standing own = log_of({first, by_one}, 900);
+  const ReplicaStatus own = log_of({first, by_one}, 900);
   EXPECT_TRUE(fails(find_fork(own, 0, log_of({first}, 2'000)), Cause::forbidden, "older"));
   EXPECT_TRUE(
       fails(find_fork(own, 0, log_of({first, {2, 500, 999}}, 2'000)), Cause::forbidden, "older"));
 }
 
 TEST(Forks, CommitsAreGivenUpOnlyToALeaderThatAdmitsTheirLoss) {
-  const Standing own = log_of({first}, 900);
-  Standing master = log_of({first, by_one}, 600);
+  const ReplicaStatus own = log_of({first}, 900);
+  ReplicaStatus master = log_of({first, by_one}, 600);
   EXPECT_TRUE(fails(find_fork(own, 800, master), Cause::forbidden, "acknowledged"));
   master.history.terms.back().follows_loss = true;
   EXPECT_EQ(must(find_fork(own, 800, master)), 500);
@@ -80,10 +80,10 @@ TEST(Histories, ForgetTermsThatHaveExpired) {
 }
 
 TEST(Histories, CoverWhatAStandaloneBrokerWrote) {
-  Standing master{.log = {0, 900, 4}};
+  ReplicaStatus master{.log = {0, 900, 4}};
   master.history.open(5, master.log, false);
   master.log = {0, 950, 5};
-  const Standing half{.log = {0, 300, 2}, .history = master.history};
+  const ReplicaStatus half{.log = {0, 300, 2}, .history = master.history};
   EXPECT_EQ(must(find_fork(half, 0, master)), 300);
 }
 

@@ -17,15 +17,15 @@ struct Quorums : testing::Test {
   static constexpr Member third{3, 33};
   static constexpr Position opened = 100;
 
-  Quorum lead(const Members& recorded, Rules rules = {}) const {
+  Quorum lead(const Members& recorded, QuorumRules rules = {}) const {
     return {rules, self, recorded, opened, now};
   }
 
   void pass(Quorum& quorum, Duration time, Position end) {
-    for (const Moment until = now + time; now <= until; now += 100ms) quorum.tick(now, end);
+    for (const TimePoint until = now + time; now <= until; now += 100ms) quorum.tick(now, end);
   }
 
-  Moment now;
+  TimePoint now;
 };
 
 TEST_F(Quorums, ACommitWaitsForEveryMemberAndTheLeadersOwnDisk) {
@@ -52,13 +52,13 @@ TEST_F(Quorums, ALaggardIsWaitedForUntilItsRemovalIsRecorded) {
   pass(quorum, 200ms, 300);
   EXPECT_EQ(quorum.propose(), (Members{self, second}));
   EXPECT_EQ(quorum.commit(300), 200);
-  EXPECT_EQ(quorum.health(), Health::sound);
+  EXPECT_EQ(quorum.health(), Health::healthy);
 
   pass(quorum, 500ms, 300);
   EXPECT_EQ(quorum.health(), Health::stalled);
   quorum.recorded({self, second});
   EXPECT_EQ(quorum.commit(300), 300);
-  EXPECT_EQ(quorum.health(), Health::sound);
+  EXPECT_EQ(quorum.health(), Health::healthy);
 }
 
 TEST_F(Quorums, TheSetKeepsItsLastMembersAndRefusesSends) {
@@ -103,7 +103,7 @@ TEST_F(Quorums, AnAsyncLeaderWaitsForNobody) {
   Quorum quorum = lead({self}, {.is_synchronous = false});
   quorum.confirmed(second, 200);
   EXPECT_EQ(quorum.commit(300), 300);
-  EXPECT_EQ(quorum.health(), Health::sound);
+  EXPECT_EQ(quorum.health(), Health::healthy);
   EXPECT_FALSE(quorum.wants_change());
 }
 
@@ -112,7 +112,7 @@ TEST_F(Quorums, EverySetThatMayBeOnRecordHoldsAllThatIsCommitted) {
   constexpr std::array others{second, third, Member{4, 44}};
   for (unsigned seed = 0; seed < 50; ++seed) {
     std::mt19937 random{seed};
-    const Rules rules{.min_replicas = 1 + (seed % 3)};
+    const QuorumRules rules{.min_replicas = 1 + (seed % 3)};
     std::vector<Members> possible{{self}};
     Quorum quorum = lead(possible.front(), rules);
     std::map<Member, Position> held;

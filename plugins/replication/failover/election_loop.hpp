@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "common/replica.hpp"
-#include "failover/registry.hpp"
+#include "failover/election_store.hpp"
 
 namespace keel::replication {
 
@@ -14,38 +14,38 @@ namespace keel::replication {
 /// member stops confirming before it stands. The lease only decides when to try another leader.
 ///
 /// Ownership: destroying it closes the replica, and hands over any leadership.
-class Steward {
+class ElectionLoop {
  public:
   /// Other replicas reach this one at `address`.
-  Steward(Replica& replica, std::vector<Address> etcd, Address address, Duration lease);
-  ~Steward();
+  ElectionLoop(Replica& replica, std::vector<Address> etcd, Address address, Duration lease);
+  ~ElectionLoop();
 
  private:
   void run(const std::stop_token& stop);
   Status step();
-  Status govern(const View& view, Epoch epoch);
-  Status obey(const View& view, const Incumbent& leader);
-  Status campaign(View view);
-  Status cast(const View& view, const Ballot& ballot);
+  Status act_as_leader(const ElectionSnapshot& view, Epoch epoch);
+  Status act_as_follower(const ElectionSnapshot& view, const LeaderRecord& leader);
+  Status run_election(ElectionSnapshot view);
+  Status publish(const ElectionSnapshot& view, const Candidate& candidate);
   Status resign(std::string_view reason);
-  bool is_fit() const;
+  bool can_lead() const;
   /// How long this leader has been refusing sends.
-  Clock::duration time_in_trouble();
+  Clock::duration time_unhealthy();
 
   Replica& replica_;
-  Site& site_;
-  Registry registry_;
+  ReplicaContext& context_;
+  ElectionStore store_;
   const Address address_;
   const Duration lease_;
 
   /// Made, and not yet acted on. Its outcome may be unknown.
   std::optional<Claim> claim_;
-  Moment renewed_at_;
-  Moment sound_at_;
+  TimePoint renewed_at_;
+  TimePoint healthy_at_;
   /// In this term.
-  bool has_been_sound_ = false;
+  bool has_been_healthy_ = false;
   /// After resigning, it lets the others go first.
-  Moment abstains_until_;
+  TimePoint may_claim_at_;
   std::jthread thread_;
 };
 

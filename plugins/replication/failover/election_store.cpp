@@ -1,4 +1,4 @@
-#include "failover/registry.hpp"
+#include "failover/election_store.hpp"
 
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
@@ -86,42 +86,43 @@ Members members_in(const Json& list) {
   return members;
 }
 
-Json next_roster(const Roster& last, Epoch epoch, const Members& in_sync) {
+Json next_state(const ElectionState& last, Epoch epoch, const Members& in_sync) {
   std::set<std::uint32_t> known = last.known;
   for (const Member& member : in_sync) known.insert(member.id);
   return {{"epoch", epoch}, {"in_sync", json_of(in_sync)}, {"known", known}};
 }
 
-Json json_of(const Ballot& ballot) {
-  Json json = json_of(ballot.member);
-  json.update({{"fit", ballot.is_fit},
-               {"epoch", ballot.epoch},
-               {"end", ballot.end},
-               {"in_sync", json_of(ballot.in_sync)}});
-  if (ballot.still_since) json["still_since"] = *ballot.still_since;
+Json json_of(const Candidate& candidate) {
+  Json json = json_of(candidate.member);
+  json.update({{"fit", candidate.can_lead},
+               {"epoch", candidate.epoch},
+               {"end", candidate.end},
+               {"in_sync", json_of(candidate.in_sync)}});
+  if (candidate.idle_since) json["still_since"] = *candidate.idle_since;
   return json;
 }
 
-Ballot ballot_in(const Json& json) {
-  Ballot ballot{.member = member_in(json),
-                .is_fit = json.at("fit"),
-                .epoch = json.at("epoch"),
-                .end = json.at("end"),
-                .in_sync = members_in(json.at("in_sync"))};
-  if (json.contains("still_since")) ballot.still_since = json.at("still_since").get<std::int64_t>();
-  return ballot;
+Candidate candidate_in(const Json& json) {
+  Candidate candidate{.member = member_in(json),
+                      .can_lead = json.at("fit"),
+                      .epoch = json.at("epoch"),
+                      .end = json.at("end"),
+                      .in_sync = members_in(json.at("in_sync"))};
+  if (json.contains("still_since"))
+    candidate.idle_since = json.at("still_since").get<std::int64_t>();
+  return candidate;
 }
 
 }  // namespace
 
-Registry::Registry(std::vector<Address> etcd, const std::string& group, std::uint32_t id,
-                   Duration lease)
+ElectionStore::ElectionStore(std::vector<Address> etcd, const std::string& group, std::uint32_t id,
+                             Duration lease)
     : etcd_(std::move(etcd), etcd_timeout),
       prefix_("/keel/" + group + '/'),
       id_(id),
       lease_time_(lease) {}
 
-Status Registry::renew() {
+Status ElectionStore::renew() {
   if (lease_ != 0) {
     Status asked = ask(etcd_, "/v3/lease/keepalive", {{"ID", std::to_string(lease_)}},
                        [&](const Json& answer) {
@@ -137,61 +138,63 @@ Status Registry::renew() {
   });
 }
 
-Status Registry::leave() {
+Status ElectionStore::leave() {
   if (lease_ == 0) return {};
   return ask(etcd_, "/v3/lease/revoke", {{"ID", std::to_string(std::exchange(lease_, 0))}},
              [](const Json&) { return Status{}; });
 }
 
-Result<View> Registry::read() {
+Result<ElectionSnapshot> ElectionStore::read() {
   std::string past_prefix = prefix_;
   ++past_prefix.back();
   const Json range{{"key", to_base64(prefix_)}, {"range_end", to_base64(past_prefix)}};
-  return ask(etcd_, "/v3/kv/range", range, [&](const Json& answer) -> Result<View> {
-    View view;
+  return ask(etcd_, "/v3/kv/range", range, [&](const Json& answer) -> Result<ElectionSnapshot> {
+    ElectionSnapshot view;
     for (const Json& entry : answer.value("kvs", Json::array())) {
       const std::string key = from_base64(entry.at("key"));
       const auto value = [&] { return Json::parse(from_base64(entry.at("value"))); };
       const bool is_own = number_in(entry, "lease") == lease_;
       if (key == prefix_ + "state") {
-        const Json roster = value();
-        view.roster = {roster.at("epoch"), members_in(roster.at("in_sync")),
-                       number_in(entry, "mod_revision"),
-                       roster.at("known").get<std::set<std::uint32_t>>()};
+        const Json election = value();
+        view.election = {election.at("epoch"), members_in(election.at("in_sync")),
+                         number_in(entry, "mod_revision"),
+                         election.at("known").get<std::set<std::uint32_t>>()};
       } else if (key == prefix_ + "leader") {
         const Json leader = value();
         view.leader = {
             leader.at("id"), {leader.at("host"), leader.at("port")}, leader.at("epoch"), is_own};
       } else if (key.starts_with(prefix_ + "nodes/")) {
-        const Ballot ballot = ballot_in(value());
-        view.ballots[ballot.member.id] = ballot;
-        view.has_own_ballot |= is_own;
+        const Candidate candidate = candidate_in(value());
+        view.candidates[candidate.member.id] = candidate;
+        view.has_own_candidate |= is_own;
       }
     }
     return view;
   });
 }
 
-Status Registry::cast(const View& view, const Ballot& ballot) {
-  const std::string key = ballot_key();
-  return swap_if(etcd_, {view.has_own_ballot ? has_lease(key, lease_) : is_absent(key)},
-                 {put(key, json_of(ballot), lease_)});
+Status ElectionStore::publish(const ElectionSnapshot& view, const Candidate& candidate) {
+  const std::string key = candidate_key();
+  return swap_if(etcd_, {view.has_own_candidate ? has_lease(key, lease_) : is_absent(key)},
+                 {put(key, json_of(candidate), lease_)});
 }
 
-Status Registry::claim(const View& view, const Claim& claim, const Address& address) {
+Status ElectionStore::claim(const ElectionSnapshot& view, const Claim& claim,
+                            const Address& address) {
   const Json leader{
       {"id", id_}, {"host", address.host}, {"port", address.port}, {"epoch", claim.epoch}};
   return swap_if(
-      etcd_, {is_absent(prefix_ + "leader"), has_revision(prefix_ + "state", view.roster.revision)},
+      etcd_,
+      {is_absent(prefix_ + "leader"), has_revision(prefix_ + "state", view.election.revision)},
       {put(prefix_ + "leader", leader, lease_),
-       put(prefix_ + "state", next_roster(view.roster, claim.epoch, claim.in_sync))});
+       put(prefix_ + "state", next_state(view.election, claim.epoch, claim.in_sync))});
 }
 
-Status Registry::record(const View& view, const Members& in_sync) {
+Status ElectionStore::record(const ElectionSnapshot& view, const Members& in_sync) {
   return swap_if(etcd_,
                  {has_lease(prefix_ + "leader", lease_),
-                  has_revision(prefix_ + "state", view.roster.revision)},
-                 {put(prefix_ + "state", next_roster(view.roster, view.roster.epoch, in_sync))});
+                  has_revision(prefix_ + "state", view.election.revision)},
+                 {put(prefix_ + "state", next_state(view.election, view.election.epoch, in_sync))});
 }
 
 }  // namespace keel::replication

@@ -1,4 +1,4 @@
-#include "commitlog/housekeeper.hpp"
+#include "commitlog/file_worker.hpp"
 
 #include <pthread.h>
 
@@ -22,12 +22,12 @@ Status remove_before(const NumberedFiles& files, Position limit) {
 
 }  // namespace
 
-Housekeeper::Housekeeper(Host host, const StoreFolder& folder, Catalog& catalog, Syncer& syncer)
+FileWorker::FileWorker(Host host, const StoreFolder& folder, Catalog& catalog, Syncer& syncer)
     : host_(host), folder_(folder), catalog_(catalog), syncer_(syncer), thread_([this] {
         run();
       }) {}
 
-Housekeeper::~Housekeeper() {
+FileWorker::~FileWorker() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
@@ -36,25 +36,25 @@ Housekeeper::~Housekeeper() {
   thread_.join();
 }
 
-void Housekeeper::store(RunPtr run) {
+void FileWorker::store(RunPtr run) {
   const std::scoped_lock lock(mutex_);
   new_runs_.push_back(std::move(run));
   wake_.notify_one();
 }
 
-void Housekeeper::discard(LayoutPtr expired) {
+void FileWorker::discard(LayoutPtr expired) {
   const std::scoped_lock lock(mutex_);
   expired_.push_back(std::move(expired));
   wake_.notify_one();
 }
 
-void Housekeeper::settle(Position forget_from) {
+void FileWorker::drain(Position forget_from) {
   std::unique_lock lock(mutex_);
-  settled_.wait(lock, [&] { return !busy_ && !has_work_locked(); });
+  drained_.wait(lock, [&] { return !busy_ && !has_work_locked(); });
   std::erase_if(unstored_, [&](const RunPtr& run) { return run->extent().end >= forget_from; });
 }
 
-void Housekeeper::run() {
+void FileWorker::run() {
   pthread_setname_np(pthread_self(), "keel-housekeep");
   std::unique_lock lock(mutex_);
   while (true) {
@@ -72,11 +72,11 @@ void Housekeeper::run() {
 
     lock.lock();
     busy_ = false;
-    settled_.notify_all();
+    drained_.notify_all();
   }
 }
 
-void Housekeeper::work(Position start, bool has_expired) {
+void FileWorker::work(Position start, bool has_expired) {
   std::erase_if(unstored_, [&](const RunPtr& run) { return run->extent().end < start; });
   if (const Status stored = store_runs(); !stored) {
     host_.warn("the index stays in memory for now: " + stored.error().message);
@@ -86,7 +86,7 @@ void Housekeeper::work(Position start, bool has_expired) {
   }
 }
 
-Status Housekeeper::store_runs() {
+Status FileWorker::store_runs() {
   while (!unstored_.empty()) {
     const Run& run = *unstored_.front();
     if (Status synced = syncer_.sync_and_wait(run.extent().end); !synced) return synced;
@@ -98,7 +98,7 @@ Status Housekeeper::store_runs() {
   return {};
 }
 
-Status Housekeeper::delete_before(Position start) {
+Status FileWorker::delete_before(Position start) {
   // Whatever made these segments needless must be durable first. So must the name of the last
   // segment, which may be all that is left to say where the log ends.
   Status status = syncer_.sync_and_wait(end_of_log);

@@ -1,4 +1,4 @@
-#include "common/remnant.hpp"
+#include "common/truncated_log.hpp"
 
 #include <fmt/core.h>
 
@@ -16,7 +16,7 @@ Error no_boundary_at(Position end, Position log_start, Position log_end) {
 
 }  // namespace
 
-Result<Remnant> Remnant::before(Position end, const Layout& layout, Position log_end) {
+Result<TruncatedLog> TruncatedLog::before(Position end, const Layout& layout, Position log_end) {
   if (end < layout.start() || end > log_end) return no_boundary_at(end, layout.start(), log_end);
 
   const std::size_t kept_runs = layout.run_at(end);
@@ -39,16 +39,16 @@ Result<Remnant> Remnant::before(Position end, const Layout& layout, Position log
       .segments = layout.segments, .runs = layout.runs, .last_expired = layout.last_expired};
   std::erase_if(kept.segments, [&](const Segment& segment) { return segment.start > end; });
   kept.runs.resize(kept_runs);
-  return Remnant{std::move(kept), std::move(tail)};
+  return TruncatedLog{std::move(kept), std::move(tail)};
 }
 
-Result<Remnant> Remnant::empty_at(Position start) {
+Result<TruncatedLog> TruncatedLog::empty_at(Position start) {
   if (start > max_restart_position) {
     return Error{Cause::invalid_argument,
                  fmt::format("cannot restart the log at position {}. Give one up to {}.", start,
                              max_restart_position)};
   }
-  return Remnant{Layout{.segments = {Segment{.start = start}}}, Tail(start)};
+  return TruncatedLog{Layout{.segments = {Segment{.start = start}}}, Tail(start)};
 }
 
 }  // namespace keel::storage

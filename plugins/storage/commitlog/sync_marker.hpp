@@ -11,7 +11,7 @@
 namespace keel::storage {
 
 /// Threading: one caller at a time.
-class Marker {
+class SyncMarker {
  public:
   /// What the last broker left. A missing or damaged marker reads as the defaults.
   struct LastStop {
@@ -28,7 +28,7 @@ class Marker {
     bool is_sound = false;
   };
 
-  static Result<Marker> open(const std::string& path);
+  static Result<SyncMarker> open(const std::string& path);
   /// Creates nothing.
   static Result<LastStop> read(const std::string& path);
 
@@ -49,7 +49,8 @@ class Marker {
   Status mark_synced(Position synced) const { return write(synced, false, boot_id_); }
 
  private:
-  Marker(File file, std::string boot_id) : file_(std::move(file)), boot_id_(std::move(boot_id)) {}
+  SyncMarker(File file, std::string boot_id)
+      : file_(std::move(file)), boot_id_(std::move(boot_id)) {}
   Status write(Position synced, bool clean, std::string_view boot_id) const;
 
   File file_;

@@ -1,8 +1,8 @@
 // What the replicas of one broker keep in etcd, as JSON, under /keel/CLUSTER/NAME/:
 //
-//   state      the Roster
+//   state      the ElectionState
 //   leader     who leads, and where it listens; ends with that replica's lease
-//   nodes/ID   a Ballot; ends with that replica's lease
+//   nodes/ID   a Candidate; ends with that replica's lease
 //
 // Every change is a compare-and-swap.
 #pragma once
@@ -17,7 +17,7 @@
 
 namespace keel::replication {
 
-struct Incumbent {
+struct LeaderRecord {
   std::uint32_t id = 0;
   Address address;
   Epoch epoch = 0;
@@ -26,33 +26,34 @@ struct Incumbent {
 };
 
 /// All of it, as it was at one moment.
-struct View {
-  Roster roster;
-  std::optional<Incumbent> leader;
-  Ballots ballots;
+struct ElectionSnapshot {
+  ElectionState election;
+  std::optional<LeaderRecord> leader;
+  Candidates candidates;
   /// Whether the ballot under this replica's id is this process's.
-  bool has_own_ballot = false;
+  bool has_own_candidate = false;
 };
 
 /// Threading: one caller at a time.
-class Registry {
+class ElectionStore {
  public:
-  Registry(std::vector<Address> etcd, const std::string& group, std::uint32_t id, Duration lease);
+  ElectionStore(std::vector<Address> etcd, const std::string& group, std::uint32_t id,
+                Duration lease);
 
   /// Keeps the lease alive, or takes a new one if it has run out.
   Status renew();
   /// Gives the lease up, and with it the ballot and any leadership.
   Status leave();
 
-  Result<View> read();
+  Result<ElectionSnapshot> read();
 
   /// Each fails with `too_late` if what `view` shows has changed in a way that matters.
-  Status cast(const View& view, const Ballot& ballot);
-  Status claim(const View& view, const Claim& claim, const Address& address);
-  Status record(const View& view, const Members& in_sync);
+  Status publish(const ElectionSnapshot& view, const Candidate& candidate);
+  Status claim(const ElectionSnapshot& view, const Claim& claim, const Address& address);
+  Status record(const ElectionSnapshot& view, const Members& in_sync);
 
  private:
-  std::string ballot_key() const { return prefix_ + "nodes/" + std::to_string(id_); }
+  std::string candidate_key() const { return prefix_ + "nodes/" + std::to_string(id_); }
 
   Etcd etcd_;
   const std::string prefix_;

@@ -9,9 +9,9 @@
 namespace keel::storage {
 
 /// Threading: one caller at a time.
-class Spare {
+class SpareFile {
  public:
-  static Result<Spare> open(const std::string& path, std::uint64_t reserve_bytes);
+  static Result<SpareFile> open(const std::string& path, std::uint64_t reserve_bytes);
 
   /// Takes back what it gave up, if the disk has that much.
   void refill();
@@ -20,7 +20,7 @@ class Spare {
   bool release(std::uint64_t size);
 
  private:
-  Spare(File file, std::uint64_t wanted, std::uint64_t held)
+  SpareFile(File file, std::uint64_t wanted, std::uint64_t held)
       : file_(std::move(file)), wanted_(wanted), held_(held) {}
 
   File file_;

@@ -1,4 +1,4 @@
-#include "check/subject.hpp"
+#include "check/plugin_under_test.hpp"
 
 #include <fmt/core.h>
 
@@ -6,14 +6,14 @@
 
 namespace keel::check {
 
-const keel_setting* Subject::setting(std::string_view name) const {
+const keel_setting* PluginUnderTest::setting(std::string_view name) const {
   const auto declared = plugin_->settings();
   const auto found =
       std::ranges::find_if(declared, [&](const keel_setting& one) { return one.name == name; });
   return found == declared.end() ? nullptr : &*found;
 }
 
-Result<Host> Subject::host(std::vector<std::string> imposed) {
+Result<Host> PluginUnderTest::host(std::vector<std::string> imposed) {
   imposed.insert(imposed.begin(), settings_.begin(), settings_.end());
   kernel::ConfigValue table;
   for (const std::string& assignment : imposed) {
@@ -27,7 +27,7 @@ Result<Host> Subject::host(std::vector<std::string> imposed) {
       .host();
 }
 
-Result<std::vector<conformance::FilterSubject>> Subject::filters(
+Result<std::vector<conformance::FilterSubject>> PluginUnderTest::filters(
     Host host, std::vector<std::string> expressions) const {
   const auto compile = [this, host](std::string_view expression) {
     return conformance::FilterDriver::compile(plugin_->descriptor(), host, expression);

@@ -13,10 +13,10 @@
 namespace keel::check {
 
 /// The plugin that is being checked, and what hosts it. Its log is dropped.
-class Subject final : private kernel::Log {
+class PluginUnderTest final : private kernel::Log {
  public:
   /// Each of `settings` is KEY=VALUE.
-  Subject(std::unique_ptr<kernel::Plugin> plugin, std::vector<std::string> settings)
+  PluginUnderTest(std::unique_ptr<kernel::Plugin> plugin, std::vector<std::string> settings)
       : plugin_(std::move(plugin)), settings_(std::move(settings)) {}
 
   const kernel::Plugin& plugin() const { return *plugin_; }

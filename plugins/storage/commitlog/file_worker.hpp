@@ -16,12 +16,12 @@ namespace keel::storage {
 /// Ownership: destroying it finishes the work that it was given.
 /// Threading: any thread.
 /// Failure: it is logged, and tried again with the next piece of work.
-class Housekeeper {
+class FileWorker {
  public:
-  Housekeeper(Host host, const StoreFolder& folder, Catalog& catalog, Syncer& syncer);
-  Housekeeper(const Housekeeper&) = delete;
-  Housekeeper& operator=(const Housekeeper&) = delete;
-  ~Housekeeper();
+  FileWorker(Host host, const StoreFolder& folder, Catalog& catalog, Syncer& syncer);
+  FileWorker(const FileWorker&) = delete;
+  FileWorker& operator=(const FileWorker&) = delete;
+  ~FileWorker();
 
   /// Once the log is synced that far, moves the run from the heap to a file.
   void store(RunPtr run);
@@ -30,7 +30,7 @@ class Housekeeper {
   void discard(LayoutPtr expired);
   /// Waits until it has tried all that it was given, then gives up on the runs that it could not
   /// store and that end at or past `forget_from`.
-  void settle(Position forget_from = end_of_log);
+  void drain(Position forget_from = end_of_log);
 
  private:
   void run();
@@ -48,7 +48,7 @@ class Housekeeper {
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::condition_variable settled_;
+  std::condition_variable drained_;
   std::vector<RunPtr> new_runs_;
   std::vector<LayoutPtr> expired_;
   bool busy_ = false;

@@ -1,4 +1,4 @@
-#include "commitlog/spare.hpp"
+#include "commitlog/spare_file.hpp"
 
 #include <algorithm>
 
@@ -11,19 +11,19 @@ constexpr std::uint64_t least_release_bytes = std::uint64_t{64} << 10;
 
 }  // namespace
 
-Result<Spare> Spare::open(const std::string& path, std::uint64_t reserve_bytes) {
+Result<SpareFile> SpareFile::open(const std::string& path, std::uint64_t reserve_bytes) {
   Result<File> file = File::open(path, File::Mode::write_or_create);
   if (!file) return file.error();
   const Result<std::uint64_t> size = file->size();
   if (!size) return size.error();
-  return Spare(std::move(*file), std::min(reserve_bytes, max_spare_bytes), *size);
+  return SpareFile(std::move(*file), std::min(reserve_bytes, max_spare_bytes), *size);
 }
 
-void Spare::refill() {
+void SpareFile::refill() {
   if (held_ < wanted_ && file_.allocate(0, wanted_)) held_ = wanted_;
 }
 
-bool Spare::release(std::uint64_t size) {
+bool SpareFile::release(std::uint64_t size) {
   if (held_ == 0) return false;
   held_ -= std::min(held_, std::max(size, least_release_bytes));
   return file_.truncate(held_).ok();

@@ -1,4 +1,4 @@
-#include "commitlog/survey.hpp"
+#include "commitlog/damage_scan.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -44,9 +44,9 @@ class SegmentWalk {
   std::string_view bytes_;
 };
 
-class Surveyor {
+class DamageScanner {
  public:
-  explicit Surveyor(const Layout& layout) : layout_(layout) {
+  explicit DamageScanner(const Layout& layout) : layout_(layout) {
     if (!layout.last_expired) return;
     epoch_ = layout.last_expired->extent().epoch;
     time_ = layout.last_expired->extent().latest;
@@ -68,7 +68,7 @@ class Surveyor {
     }
   }
 
-  Survey finish() && { return std::move(found_); }
+  DamageReport finish() && { return std::move(found_); }
 
  private:
   struct Queue {
@@ -115,7 +115,7 @@ class Surveyor {
   }
 
   const Layout& layout_;
-  Survey found_;
+  DamageReport found_;
   std::unordered_map<QueueKey, Queue> queues_;
   QueueOffset total_room_ = 0;
   Epoch epoch_ = 0;
@@ -124,13 +124,13 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey(const Layout& layout, Position end) {
-  Surveyor surveyor{layout};
+DamageReport scan_for_damage(const Layout& layout, Position end) {
+  DamageScanner scanner{layout};
   for (const Segment& segment : layout.segments) {
     const bool is_last = &segment == &layout.segments.back();
-    surveyor.walk(segment, is_last ? end : std::min(end, std::next(&segment)->start));
+    scanner.walk(segment, is_last ? end : std::min(end, std::next(&segment)->start));
   }
-  return std::move(surveyor).finish();
+  return std::move(scanner).finish();
 }
 
 SoundEnds last_sound_ends(const Layout& layout) {

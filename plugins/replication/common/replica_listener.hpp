@@ -13,26 +13,26 @@ namespace keel::replication {
 /// from the disk then holds up no other.
 ///
 /// Ownership: destroying it hangs up on all of them, and waits for their threads.
-class Door {
+class ReplicaListener {
  public:
   /// The link is closed when this returns.
-  using Welcome = std::function<void(Link&)>;
+  using LinkHandler = std::function<void(Link&)>;
 
-  Door(Socket listener, Duration patience, Welcome welcome);
+  ReplicaListener(Socket listener, Duration timeout, LinkHandler handle_link);
 
  private:
-  struct Visit {
+  struct Connection {
     std::atomic<bool> is_over = false;
     std::jthread thread;
   };
 
   void accept_all(const std::stop_token& stop);
-  void receive(const std::stop_token& stop, Socket socket) const;
+  void serve(const std::stop_token& stop, Socket socket) const;
 
-  const Socket listener_;
-  const Duration patience_;
-  const Welcome welcome_;
-  std::list<Visit> visits_;
+  const Socket socket_;
+  const Duration timeout_;
+  const LinkHandler handle_link_;
+  std::list<Connection> connections_;
   std::jthread thread_;
 };
 

@@ -22,7 +22,7 @@ struct Hole {
   QueueOffset room = 0;
 };
 
-struct Survey {
+struct DamageReport {
   std::uint64_t sound_records = 0;
   std::vector<Hole> holes;
   std::vector<LostRecords> losses;
@@ -30,7 +30,7 @@ struct Survey {
 
 /// Looks at the log up to `end`, which its files need not reach. It uses no run but the last
 /// expired one.
-Survey survey(const Layout& layout, Position end);
+DamageReport scan_for_damage(const Layout& layout, Position end);
 
 struct SoundEnds {
   Position frame;

@@ -8,10 +8,10 @@
 
 namespace keel::storage {
 
-struct Remnant {
+struct TruncatedLog {
   /// The log below `end`, indexed as a recovery would find it. `log_end` is where it ends now.
-  static Result<Remnant> before(Position end, const Layout& layout, Position log_end);
-  static Result<Remnant> empty_at(Position start);
+  static Result<TruncatedLog> before(Position end, const Layout& layout, Position log_end);
+  static Result<TruncatedLog> empty_at(Position start);
 
   Layout layout;
   Tail tail;

@@ -1,4 +1,4 @@
-#include "check/verdicts.hpp"
+#include "check/suite_runner.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
@@ -13,7 +13,7 @@ std::string_view rule_of(const testing::TestInfo& test) {
 }
 
 /// The first complaint, on one line, and without GoogleTest's own words.
-std::string complaint_of(const testing::TestResult& result) {
+std::string first_failure_of(const testing::TestResult& result) {
   if (result.total_part_count() == 0) return {};
   constexpr std::size_t max_bytes = 600;
   std::string text = absl::StrReplaceAll(result.GetTestPartResult(0).message(),
@@ -27,16 +27,16 @@ std::string complaint_of(const testing::TestResult& result) {
   return text.substr(0, max_bytes);
 }
 
-class VerdictPrinter final : public testing::EmptyTestEventListener {
+class ResultPrinter final : public testing::EmptyTestEventListener {
  public:
-  explicit VerdictPrinter(const BeginStep& begin) : begin_(begin) {}
+  explicit ResultPrinter(const BeginStep& begin) : begin_(begin) {}
 
   void OnTestStart(const testing::TestInfo& test) override { begin_(rule_of(test)); }
 
   void OnTestEnd(const testing::TestInfo& test) override {
     const testing::TestResult& result = *test.result();
     const char* const shortfall = result.Skipped() ? "skipped" : "BROKEN";
-    print_verdict(result.Passed() ? "ok" : shortfall, rule_of(test), complaint_of(result));
+    print_result(result.Passed() ? "ok" : shortfall, rule_of(test), first_failure_of(result));
   }
 
  private:
@@ -50,7 +50,7 @@ bool run_suite(const std::string& suite, const BeginStep& begin) {
   GTEST_FLAG_SET(filter, "*/" + suite + ".*");
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   delete listeners.Release(listeners.default_result_printer());
-  listeners.Append(new VerdictPrinter{begin});
+  listeners.Append(new ResultPrinter{begin});
   return RUN_ALL_TESTS() == 0;
 }
 

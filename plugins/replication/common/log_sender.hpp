@@ -9,15 +9,15 @@ namespace keel::replication {
 
 /// The sending end of a link. It sends straight from the storage's own bytes, and never waits for a
 /// confirmation: what is appended during one write goes out in the next.
-class Shipper {
+class LogSender {
  public:
-  Shipper(const Storage& storage, Link& link, Position from)
+  LogSender(const Storage& storage, Link& link, Position from)
       : storage_(storage), link_(link), next_(from) {}
 
   bool has_more() const { return next_ < storage_.bounds().end; }
 
   /// Sends a batch if there is one, or else news of a commit or a sign of life if either is due.
-  Status ship(Position committed) {
+  Status send_next(Position committed) {
     Status sent;
     bool has_sent = false;
     Status read = storage_.read_raw(next_, batch_bytes, [&](std::string_view appends) {

@@ -1,13 +1,13 @@
-#include "commitlog/checkup.hpp"
+#include "commitlog/store_check.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "commitlog/marker.hpp"
+#include "commitlog/damage_scan.hpp"
 #include "commitlog/settings.hpp"
 #include "commitlog/store_folder.hpp"
-#include "commitlog/survey.hpp"
+#include "commitlog/sync_marker.hpp"
 #include "common/frame.hpp"
 
 namespace keel::storage {
@@ -65,7 +65,7 @@ class StoreCheck {
 
     // Past the synced mark, a fault is a write that never finished, and a start cuts it off.
     if (!last_stop_.is_sound) synced_ = std::max(synced_, end_without_marker());
-    Survey found = survey(layout_, synced_);
+    DamageReport found = scan_for_damage(layout_, synced_);
     for (const Hole& hole : found.holes) describe(hole);
     checkup_.sound_records = found.sound_records;
     checkup_.losses = std::move(found.losses);
@@ -77,7 +77,7 @@ class StoreCheck {
 
  private:
   Status read_marker() {
-    const Result<Marker::LastStop> last_stop = Marker::read(folder_.marker_path());
+    const Result<SyncMarker::LastStop> last_stop = SyncMarker::read(folder_.marker_path());
     if (!last_stop) return last_stop.error();
     last_stop_ = *last_stop;
     synced_ = last_stop_.synced;
@@ -136,7 +136,7 @@ class StoreCheck {
 
   /// In an order that lets a second repair finish what a crash has interrupted.
   Status repair(const std::vector<Hole>& holes) {
-    Result<Marker> marker = Marker::open(folder_.marker_path());
+    Result<SyncMarker> marker = SyncMarker::open(folder_.marker_path());
     if (!marker) return marker.error();
     marker->set_start(layout_.start());
     Status status = marker->mark_unsure(synced_);
@@ -164,7 +164,7 @@ class StoreCheck {
   }
 
   const StoreFolder& folder_;
-  Marker::LastStop last_stop_;
+  SyncMarker::LastStop last_stop_;
   Layout layout_;
   Position synced_ = 0;
   Position first_stale_run_ = end_of_log;

@@ -18,31 +18,31 @@
 namespace keel::replication {
 
 /// Ends a thread's pause early. A ring before the pause counts too.
-class Bell {
+class WakeSignal {
  public:
-  void ring() {
+  void notify() {
     const std::scoped_lock lock{mutex_};
-    has_rung_ = true;
-    rung_.notify_one();
+    is_notified_ = true;
+    notified_.notify_one();
   }
 
-  void pause(const std::stop_token& stop, Duration time) {
+  void wait_for(const std::stop_token& stop, Duration time) {
     std::unique_lock lock{mutex_};
-    rung_.wait_for(lock, stop, time, [&] { return std::exchange(has_rung_, false); });
+    notified_.wait_for(lock, stop, time, [&] { return std::exchange(is_notified_, false); });
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable_any rung_;
-  bool has_rung_ = false;
+  std::condition_variable_any notified_;
+  bool is_notified_ = false;
 };
 
 /// Logs the failures of something that is tried again and again, but not twice in a row.
 ///
 /// Threading: any thread.
-class Complaints {
+class RetryLog {
  public:
-  explicit Complaints(Host host) : host_(host) {}
+  explicit RetryLog(Host host) : host_(host) {}
 
   void add(const std::string& line) {
     meter_.add_error();
@@ -62,13 +62,13 @@ class Complaints {
   std::string last_;
 };
 
-struct Site {
+struct ReplicaContext {
   Host host;
   Storage& storage;
   ReplicationListener& broker;
   const std::string group;
   const Member self;
-  const Rules rules;
+  const QuorumRules rules;
   const std::string secret;
 
   /// The own log meets its flush mode below this.
@@ -76,7 +76,7 @@ struct Site {
   /// As far as this replica knows.
   std::atomic<Position> committed = 0;
   /// For the plugin's own thread: the in-sync set should change, or the leader has gone.
-  Bell attention = {};
+  WakeSignal role_check = {};
 
   Status sync(Position end) const {
     const auto outcome = std::make_shared<std::promise<Status>>();
