@@ -25,7 +25,8 @@ class PluginUnderTest final : private kernel::Log {
   /// Null if it declares none of that name.
   const keel_setting* setting(std::string_view name) const;
 
-  /// With `imposed` over the user's settings. It lasts as long as this does.
+  /// Makes a host whose settings are the user's, overridden by `imposed`. It lives as long as this
+  /// object.
   Result<Host> host(std::vector<std::string> imposed = {});
 
   /// With no `expressions`, it finds a common one that the filter accepts.

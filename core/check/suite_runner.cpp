@@ -12,7 +12,7 @@ std::string_view rule_of(const testing::TestInfo& test) {
   return name.substr(0, name.find('/'));
 }
 
-/// The first complaint, on one line, and without GoogleTest's own words.
+/// The test's first failure, on one line, and without GoogleTest's own words.
 std::string first_failure_of(const testing::TestResult& result) {
   if (result.total_part_count() == 0) return {};
   constexpr std::size_t max_bytes = 600;

@@ -35,7 +35,7 @@ class Counters {
     for (const auto& [key, counter] : counters_) visit(key.second, key.first, counter);
   }
 
-  /// Over all its owners.
+  /// The sum of the counters of that name, over all their owners.
   std::uint64_t value(std::string_view name) const {
     std::uint64_t sum = 0;
     for_each(

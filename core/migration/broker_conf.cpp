@@ -21,7 +21,7 @@ class BrokerConf {
  public:
   explicit BrokerConf(std::string_view file) {
     for (auto& [key, value] : read_java_properties(file)) {
-      // Or a durability setting that is mangled in this way would pass for an unknown one.
+      // Refuse it, or a durability setting that is mangled in this way would be ignored as unknown.
       if (!std::ranges::all_of(key, absl::ascii_isgraph)) {
         refuse(
             "a key holds something other than ASCII letters. Save the file as UTF-8, and retype "

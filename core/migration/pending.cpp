@@ -16,7 +16,7 @@ std::string_view property_of(const Message& message, std::string_view name) {
   return find_property(message.properties, name);
 }
 
-/// A message keeps it through every copy that RocketMQ makes of it.
+/// The key that identifies a message. It stays the same in every copy that RocketMQ makes of it.
 std::string key_of(std::string_view topic, const Message& message) {
   const std::string_view id = property_of(message, property::unique_key);
   if (id.empty()) return fmt::format("{}+{}:{}", topic, message.born_time, message.body_crc);
@@ -80,7 +80,8 @@ void Pending::note_delayed(const Message& message) {
   const auto next = delay_offsets_.find(message.queue_id + 1);
   if (next != delay_offsets_.end() && message.offset < next->second) return;
   const auto indexed = source_.entry({message.topic, message.queue_id}, message.offset);
-  // With consumequeue_ext the index holds no time, and it is better early than never.
+  // With consumequeue_ext the index holds no time, so the message is delivered early instead of
+  // never.
   const TimeMs due = std::max(indexed ? bounded(indexed->tag_code) : 0, message.store_time);
   timers[fmt::format("level {} {:020}", message.queue_id, message.offset)] = {message, due};
 }

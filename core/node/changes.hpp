@@ -11,7 +11,8 @@ inline bool is_reloadable(const PlannedPlugin& planned) {
   return kernel::has_c_table(planned.plugin->id().kind());
 }
 
-/// What else differs, sorted: settings, as "storage.commitlog.flush", and whole tables, as
+/// The differences that a reload cannot apply, sorted: settings, as "storage.commitlog.flush", and
+/// whole tables, as
 /// "[transport.grpc]".
 std::vector<std::string> changes_needing_restart(const Plan& running, const Plan& wanted);
 

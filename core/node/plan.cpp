@@ -102,7 +102,7 @@ Result<std::vector<std::string>> read_name_servers(const ConfigValue& config) {
   return addresses;
 }
 
-/// Here, so that no plugin has to, and so that the error names the line.
+/// Checked here so that no plugin has to, and so that the error names the line.
 Status check_advertise(const ConfigValue& config, const Settings& broker) {
   const std::string_view text = broker.text("advertise").value_or("");
   const AddressParts parts = split_address(text);
@@ -161,7 +161,8 @@ Result<std::vector<PlannedPlugin>> plan_plugins(const ConfigValue& config,
   return all;
 }
 
-/// Being wrapped names a storage too, so it needs a table only for its settings.
+/// Loads each storage that another's `wraps` names. Such a storage needs a table only for its
+/// settings.
 Status add_wrapped_storages(Plan& plan, const kernel::PluginPath& plugin_path) {
   for (std::size_t i = 0; i < plan.plugins_of(KEEL_PLUGIN_STORAGE).size(); ++i) {
     const auto storages = plan.plugins_of(KEEL_PLUGIN_STORAGE);

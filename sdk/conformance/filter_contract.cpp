@@ -12,7 +12,8 @@
 namespace keel::conformance {
 namespace {
 
-/// A text after which nothing can be read. It cannot be read itself once this is gone.
+/// A text placed just before an unreadable page, so that reading past its end, or after it is
+/// freed, crashes.
 class FencedText {
  public:
   explicit FencedText(std::string_view text) {

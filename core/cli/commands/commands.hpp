@@ -5,7 +5,7 @@
 
 namespace keel::cli {
 
-/// The whole tree.
+/// The root of the tree of commands.
 Command keel_command();
 
 Command bench_command();

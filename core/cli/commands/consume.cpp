@@ -36,7 +36,7 @@ class MessagePrinter {
 
   bool is_done() const { return left_ == 0; }
 
-  /// Prints as many as are still wanted. After a failure, none is.
+  /// Prints messages up to the requested count. After a failure it prints no more.
   Status print(std::span<const Received> messages) {
     const std::int64_t count = std::min<std::int64_t>(std::ssize(messages), left_);
     for (const Received& message : messages.first(count)) {
@@ -101,7 +101,7 @@ Status follow_topic(admin::Cluster& cluster, const admin::ScanRange& range,
           {.topic = range.topic, .from = from_last ? client::Start::at(began) : range.from});
     }
     if (!going && going.error().cause == Cause::unavailable) {
-      cluster.session().report(std::exchange(going, {}).error());  // It may come back.
+      cluster.session().report(std::exchange(going, {}).error());  // The broker may come back.
     }
   }
   return going;
@@ -117,7 +117,7 @@ Result<Ends> ends_for_group(admin::Cluster& cluster, const admin::ScanRange& ran
   return ends;
 }
 
-/// Whether the group has, through this member or another.
+/// Whether the consumer group has reached `ends`, through this member or another.
 bool has_reached(Ends& ends, const client::PushConsumer& consumer, client::Reading& reading) {
   std::map<client::Queue, QueueOffset> own;
   for (const client::QueueProgress& held : consumer.progress())
@@ -152,7 +152,8 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                   : printer.give_up(foreign_retry(messages.front(), range.group));
     return printed ? client::Outcome::done : client::Outcome::retry;
   };
-  // A member waits for a refusal to be lifted, but a script that wants the backlog must not.
+  // A consumer keeps retrying after a refusal, but a script that reads the backlog must fail
+  // instead.
   std::atomic<bool> is_refused = false;
   client::Connection connection = cluster.connection();
   connection.on_error = [&, report = connection.on_error](const Error& error) {

@@ -13,7 +13,7 @@ Status probe_reload(const ConfigOptions& options, std::span<const FilterExpressi
   for (const std::string& assignment : options.overrides) {
     arguments.insert(arguments.end(), {"--set", assignment});
   }
-  // A command line holds only so much, and a flaw that shows on no sample is rare.
+  // The size of a command line is limited, so pass only a sample of the expressions.
   constexpr std::size_t max_samples = 256;
   constexpr std::size_t max_sample_bytes = 2'048;
   for (const FilterExpression& filter : in_use.first(std::min(in_use.size(), max_samples))) {

@@ -1,4 +1,4 @@
-// Before a reload, the new plugins are tried in a process whose end does no harm.
+// Before a reload, the new plugins are loaded in a child process, where a crash does no harm.
 #pragma once
 
 #include <keel/services/membership.hpp>
@@ -8,10 +8,10 @@
 
 namespace keel::cli {
 
-/// Fails only if a plugin brings that process down.
+/// Fails only if a plugin crashes or hangs that process.
 Status probe_reload(const ConfigOptions& options, std::span<const FilterExpression> in_use);
 
-/// What that process runs.
+/// The hidden command that the child process runs.
 Command reload_probe_command();
 
 }  // namespace keel::cli

@@ -43,7 +43,7 @@ class LineSender {
     return {};
   }
 
-  /// So that even a short input is spread over all of them.
+  /// Keeps batches small enough that even a short input is spread over all the queues.
   void count_queues() {
     const Result<client::RoutePtr> route = remote_.cluster.routes().fetch(model_.topic);
     if (route && model_.message_group.empty())
@@ -95,7 +95,7 @@ Status send_input(LineSender& sender, const SendOptions& options) {
 }
 
 Status send_lines(const Remote& remote, const SendOptions& options) {
-  std::signal(SIGPIPE, SIG_IGN);  // If the receipts' reader goes, say how far it has come.
+  std::signal(SIGPIPE, SIG_IGN);  // If standard output closes, report how much was sent.
   // Before anything is read, so that a wrong address is seen at once.
   if (const auto any = remote.cluster.brokers(admin::Replica::master_or_slave); !any)
     return any.error();

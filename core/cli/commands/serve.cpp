@@ -26,7 +26,7 @@ struct ServeOptions {
   std::string ready_file;
 };
 
-/// It exists only while the node answers, and appears whole.
+/// The file of --ready-file. It is written atomically, and exists only while the node serves.
 class ReadyFile {
  public:
   explicit ReadyFile(std::string path) : path_(std::move(path)) {}
@@ -36,7 +36,7 @@ class ReadyFile {
     if (is_ours_) unlink(path_.c_str());
   }
 
-  /// Before the start, so that nobody takes an earlier run's addresses.
+  /// Removes an earlier run's file before the start, so that nobody reads stale addresses.
   Status claim() {
     if (path_.empty()) return {};
     const auto found = std::filesystem::symlink_status(path_);

@@ -17,7 +17,7 @@ struct StoreOptions {
   bool is_last_copy = false;
 };
 
-/// The commands say for themselves what a start would warn of.
+/// A log that drops warnings, because the commands report the same findings themselves.
 struct ErrorsOnly final : kernel::Log {
   void write(keel_log_level level, std::string_view line) override {
     if (level == KEEL_LOG_ERROR) print_error(line);

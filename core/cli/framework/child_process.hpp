@@ -1,4 +1,4 @@
-// Other programs, for work that a plugin may bring down.
+// Runs other programs, for work that a faulty plugin could crash.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,8 @@ namespace keel::cli {
 /// The exit code by which a child says that it got to its end, and was not ended by a plugin.
 inline constexpr int completed_exit_code = 77;
 
-/// Runs it with its output discarded. The error continues a sentence, as in "crashes with SIGSEGV".
+/// Runs the program with its output discarded. The error continues a sentence, as in "crashes with
+/// SIGSEGV".
 Status run_to_completion(const std::filesystem::path& program, std::vector<std::string> arguments,
                          std::chrono::milliseconds limit);
 

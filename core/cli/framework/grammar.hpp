@@ -30,7 +30,7 @@ struct Option {
 
 struct Command {
   std::string name;
-  /// Empty hides it.
+  /// A command with no summary is hidden from help.
   std::string summary;
   std::string notes = {};
   std::vector<std::string> examples = {};

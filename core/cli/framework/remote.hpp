@@ -12,9 +12,10 @@ struct Remote {
   admin::Cluster& cluster;
   bool wants_json = false;
 
-  /// Each prints the answer, or returns its error. People get tables, or `if_empty`.
+  /// Each prints the answer, or returns its error. Without --json it prints tables, or `if_empty`.
   Status show(const Result<Json>& answer, std::string_view if_empty = {}) const;
-  /// People get `sentence`, in which {name} stands for that member, and {name:s} for its plural.
+  /// Without --json it prints `sentence`, in which {name} stands for that member, and {name:s} for
+  /// its plural.
   Status confirm(const Result<Json>& answer, std::string_view sentence) const;
 };
 

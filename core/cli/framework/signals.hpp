@@ -6,7 +6,8 @@
 
 namespace keel::cli {
 
-/// Holds signals back until they are waited for. Threads inherit that, so make this before any.
+/// Blocks signals until they are waited for. New threads inherit the mask, so create this before
+/// any thread.
 class HeldSignals {
  public:
   HeldSignals(std::initializer_list<int> signals) : held_(set_of(signals)) {

@@ -5,7 +5,7 @@
 
 namespace keel::cli {
 
-/// On one line. Nothing is "-".
+/// Formats a value on one line. An empty value is "-".
 std::string cell_of(const admin::Json& value);
 
 /// An array of objects is a table. An object is a line for each plain member, then a table for each

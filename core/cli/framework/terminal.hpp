@@ -9,14 +9,14 @@
 
 namespace keel::cli {
 
-/// Each writes one line, and spells out whatever in it could drive a terminal.
+/// Each writes one line, to standard output or standard error, with control characters escaped.
 void print_line(std::string_view line);
 void print_error(std::string_view line);
 
 /// Fails if anything written to standard output was lost.
 Status flush_output();
 
-/// Shows on standard error how far work has come, once it has taken long enough to wonder.
+/// Shows on standard error how far work has come, once it has run for a noticeable time.
 class Progress {
  public:
   explicit Progress(std::string verb, std::string unit = "messages");

@@ -1,4 +1,4 @@
-// Deals the queues to the members like cards; the first members get one more.
+// Gives the queues to the members in turn; the first members get one more.
 
 #include <keel/allocator.hpp>
 

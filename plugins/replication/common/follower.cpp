@@ -59,7 +59,8 @@ Status Follower::follow(const std::stop_token& stop) {
   return ended;
 }
 
-/// A master that starts takes back what it has lost, and then hangs up.
+/// Sends this log to a restarting master, which copies the records it has lost and then closes the
+/// link.
 Status Follower::send_log_to_master(Link& link) const {
   const Result<Packet> fetch = link.await(Kind::fetch);
   if (!fetch) return {};

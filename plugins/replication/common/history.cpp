@@ -147,7 +147,7 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
   if (own.log.start == own.log.end) {
     return own.log.end == source.log.start ? Fork{own.log.end} : std::nullopt;
   }
-  // A half-made copy cannot name its lineage, so only a source that is surely behind is suspect.
+  // A partial copy may not know its lineage, so refuse only a source that is certainly behind it.
   if (!own.is_whole && own.history.lineage == 0 && own.log.epoch <= source.log.epoch &&
       own.log.end <= source.log.end) {
     return Fork{};
@@ -158,7 +158,7 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
         "broker's");
   }
 
-  // A half-made copy has its source's history, which may reach past its own end.
+  // A partial copy has its source's history, which may reach past its own end.
   const std::span mine{own.history.terms.begin(),
                        std::ranges::lower_bound(own.history.terms, own.log.end, {}, &Term::start)};
   const std::vector<Term>& theirs = source.history.terms;
@@ -175,7 +175,8 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
   if (!is_related || fork < own.log.end) {
     if (own.log.epoch >= source.log.epoch)
       return keeping_own_log("the master's log is an older one");
-    // With no term in common, only what the source's retention has passed may be given up.
+    // With no term in common, this log may be dropped only if the source's retention has passed all
+    // of it.
     const Position kept = is_related ? fork : source.log.start;
     if (kept < committed &&
         std::none_of(their_next, theirs.end(), std::mem_fn(&Term::follows_loss))) {

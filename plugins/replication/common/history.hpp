@@ -13,7 +13,8 @@
 
 namespace keel::replication {
 
-/// A replica. One whose store was wiped, or may have lost its tail, is another member than before.
+/// Identifies a replica and its store. A replica whose store was wiped, or may have lost its last
+/// records, counts as a new member.
 struct Member {
   std::uint32_t id = 0;
   std::uint64_t store = 0;
@@ -24,7 +25,7 @@ using Members = std::set<Member>;
 
 bool has_id(const Members& members, std::uint32_t id);
 bool has_store(const Members& members, std::uint64_t store);
-/// "1, 2, 3"
+/// Formats the ids as "1, 2, 3".
 std::string list_ids(const Members& members);
 
 /// The stretch of the log that one leader wrote. It ends where the next starts.
@@ -33,7 +34,7 @@ struct Term {
   Position start = 0;
   /// Random, to tell apart two leaders that chose the same epoch.
   std::uint64_t nonce = 0;
-  /// Its leader could not vouch for holding all that was committed before it.
+  /// The term's leader may have lacked records that were committed in earlier terms.
   bool follows_loss = false;
 
   bool operator==(const Term&) const = default;
@@ -61,13 +62,13 @@ struct Memo {
   static Result<Memo> decode(std::string_view bytes);
 };
 
-/// What two replicas tell each other when they meet.
+/// What two replicas tell each other when they connect.
 struct ReplicaStatus {
   /// "cluster/name"
   std::string group = {};
   Member member = {};
   bool leads = false;
-  /// Its log adds up to a whole state, and is not being filled.
+  /// The log holds the broker's whole state, and is not a partial copy.
   bool is_whole = true;
   LogBounds log = {};
   History history = {};
@@ -76,9 +77,9 @@ struct ReplicaStatus {
   static Result<ReplicaStatus> decode(std::string_view bytes);
 };
 
-/// Where `own` stops being the same log as `source`, for it to copy from there on. Nothing if it
-/// has to start afresh at the source's start. Fails if that would erase what may be the only good
-/// copy. `committed` is as far as `own` knows its log to be committed.
+/// Returns the position at which `own` diverges from `source`, where copying must begin, or nothing
+/// if `own` must be emptied and copied from the source's start. Fails if that would erase what may
+/// be the only good copy. `committed` is how far `own` knows its log to be committed.
 Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position committed,
                                           const ReplicaStatus& source);
 

@@ -116,8 +116,8 @@ Status Leader::stream(Link& link, Member follower) {
       has_caught_up = true;
       context_.role_check.notify();
     }
-    // When there is time, the follower hears of a commit before the sender does. So it can serve
-    // the last acknowledged message even if this process dies at once.
+    // Unless more data is waiting, tell the follower of the commit before the producer is answered.
+    // The follower can then serve the last acknowledged message even if this process dies at once.
     Status told = sender.has_more() ? Status{} : sender.send_next(context_.committed.load());
     context_.broker.committed(committed);
     if (!told) return told;

@@ -12,8 +12,8 @@
 
 namespace keel::replication {
 
-/// One term of leading: ships the log to whoever asks, and tells the broker what is committed and
-/// whether sends are welcome.
+/// The leader's side of one term. It sends the log to the followers, and tells the broker what is
+/// committed and whether to accept sends.
 ///
 /// Threading: any thread. `record` has one caller at a time.
 class Leader {
@@ -24,7 +24,7 @@ class Leader {
   /// Why a send cannot be accepted, if it cannot.
   static Status admission(Health health, const QuorumRules& rules);
 
-  /// The log has grown, or more of it is stored.
+  /// Call the first when the log has grown, and the second when more of it is stored.
   void wake_followers();
   void update_commit();
 
@@ -33,16 +33,19 @@ class Leader {
 
   Health health() const;
 
-  /// If the in-sync set should change, puts the new one into the memo and lets `keep` make it safe.
+  /// If the in-sync set should change, puts the new one into the memo and calls `keep` to store it
+  /// durably.
   Status record(FunctionRef<Status(const Members&)> keep);
 
-  /// Notes in the log how much is committed, for a replica that restarts with nobody to ask.
+  /// Notes in the log how much is committed, so that a replica that restarts alone knows what it
+  /// may serve.
   void mark_commits();
 
   /// Waits a moment for the followers to have all that was written.
   void drain();
 
-  /// Hangs up on the followers. Once it returns, this object no longer calls the broker by itself.
+  /// Closes the followers' links. Once it returns, this object no longer calls the broker by
+  /// itself.
   void end();
 
  private:

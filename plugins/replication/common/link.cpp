@@ -107,7 +107,7 @@ Result<std::optional<Packet>> Link::receive(Kind kind, Duration wait) {
 }
 
 Result<Packet> Link::await(Kind kind) {
-  // These packets are small, so a trickle of bytes is no sign of life.
+  // These packets are small, so the timeout covers the whole packet and not each byte.
   for (const TimePoint asked_at = Clock::now();;) {
     const Result<std::optional<Packet>> packet = receive(kind, heartbeat());
     if (!packet) return packet.error();
@@ -129,7 +129,7 @@ Status Link::exchange_proofs(std::string_view secret, bool has_dialled) {
         by_dialler ? "dial" : "take", has_dialled ? own : other, has_dialled ? other : own};
     return security::hmac_sha256(secret, parts);
   };
-  // The side that listens signs nothing for a stranger.
+  // The listening side signs only after the other side has proved itself.
   if (Status sent = has_dialled ? send(Kind::proof, 0, proof(true)) : Status{}; !sent) return sent;
   const Result<Packet> answer = await(Kind::proof);
   if (!answer) return answer.error();

@@ -21,11 +21,11 @@ enum class Kind : std::uint8_t {
   hello = 1,
   /// The position from which to send.
   fetch = 2,
-  /// The committed position, and the next appends. With none, it is a sign of life.
+  /// The committed position, and the next appends. With no appends, it is a heartbeat.
   data = 3,
   /// The position below which the log is stored.
   confirm = 4,
-  /// Why the sender hangs up.
+  /// Why the sender is closing the link.
   refusal = 5,
   /// Random bytes, for the other side to sign.
   challenge = 6,
@@ -39,8 +39,8 @@ struct Packet {
   std::string_view bytes;
 };
 
-/// Every call fails once the other side has been silent, or has taken nothing, for `timeout`.
-/// A refusal from it is an error with the cause `forbidden`.
+/// A framed connection to another replica. Every call fails once the other side has been silent, or
+/// has taken nothing, for `timeout`. A refusal from it is an error with the cause `forbidden`.
 ///
 /// Threading: one caller at a time, except for `wake` and `hang_up`.
 class Link {
@@ -56,7 +56,7 @@ class Link {
   Result<std::optional<Packet>> receive(Kind kind, Duration wait);
   Result<Packet> await(Kind kind);
 
-  /// Before all else, if there is a secret: each side shows the other that it knows it.
+  /// Call this first. If there is a secret, each side proves to the other that it knows it.
   Status exchange_proofs(std::string_view secret, bool has_dialled);
 
   Status send_hello(const ReplicaStatus& own);

@@ -69,7 +69,7 @@ Status LogReceiver::align(const ReplicaStatus& source) {
     context_.committed.store(std::min(context_.committed.load(), *fork));
     if (Status cut = context_.broker.truncate(*fork); !cut) return cut;
   }
-  // The source is only sure to have a snapshot that is whole for a log as long as its own.
+  // The copy is only certain to hold a complete snapshot once it is as long as the source's log.
   const bool stays_partial = !context_.broker.memo() && own->log.start > source.log.start;
   return stays_partial ? restart_at(source.log.start) : Status{};
 }
@@ -90,7 +90,7 @@ Status LogReceiver::receive(Link& link, Position until) {
     if (filling_ && filling_->committed <= stored) {
       if (Status ended = end_filling(); !ended) return ended;
     }
-    // A replica that could not lead must not become a member.
+    // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
     const Position vouched = filling_ ? 0 : stored;
     if (vouched != confirmed || link.is_heartbeat_due()) {
       if (Status sent = link.send(Kind::confirm, vouched); !sent) return sent;
@@ -104,7 +104,8 @@ Status LogReceiver::receive(Link& link, Position until) {
     if (!data->bytes.empty()) {
       if (Status copied = context_.broker.copy(data->bytes); !copied) return copied;
     }
-    // Only for what is here: another leader may go on differently from this one.
+    // Count as committed only what this log holds, since a later leader may write other records
+    // past its end.
     raise_to(context_.committed, std::min(data->number, context_.storage.bounds().end));
   }
   return {};

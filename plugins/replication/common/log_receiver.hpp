@@ -10,7 +10,7 @@
 
 namespace keel::replication {
 
-/// The receiving end of a link: makes the own log the same as another replica's.
+/// The receiving end of a link: it makes this replica's log equal to another's.
 ///
 /// Threading: one caller at a time, while the broker does not lead; any thread may call `wake` and
 /// `is_whole`.
@@ -20,24 +20,25 @@ class LogReceiver {
   LogReceiver(ReplicaContext& context, std::optional<std::int64_t> slave_id)
       : context_(context), slave_id_(slave_id) {}
 
-  /// Before all else: learns whether an earlier run was filling the store.
+  /// Call this first. It learns whether an earlier run was still filling the store from another
+  /// replica.
   Status open();
 
   Result<ReplicaStatus> status() const;
-  /// Its log adds up to a whole state, and is not a half-made copy.
+  /// Whether the log holds the broker's whole state, and is not a partial copy.
   bool is_whole() const { return !is_filling_.load() && context_.broker.memo(); }
 
   /// Makes the broker a slave, which serves reads unless it is being filled.
   void serve_reads();
 
-  /// Cuts the own log back to what it shares with `source`, and copies from there on. Returns once
-  /// the log reaches `until`, or the link fails.
+  /// Truncates this replica's log to what it shares with `source`, and copies from there on.
+  /// Returns once the log reaches `until`, or the link fails.
   Status copy(Link& link, const ReplicaStatus& source, Position until);
 
   /// The log counts as complete from now on.
   Status end_filling();
 
-  /// The storage has synced something.
+  /// Tells the copying thread that the storage has synced more, which it can now confirm.
   void wake();
 
  private:
@@ -49,8 +50,9 @@ class LogReceiver {
 
   ReplicaContext& context_;
   const std::optional<std::int64_t> slave_id_;
-  /// While it is being filled: the history of its source, which its own log may not show yet, and
-  /// as `committed`, where that source was when they met. It is the storage's note too.
+  /// Set while the store is being filled. It holds the source's history, which this log may not
+  /// show yet, and in `committed` the source's end when copying began. It is saved as the storage's
+  /// note.
   std::optional<Memo> filling_;
   std::atomic<bool> is_filling_ = false;
 

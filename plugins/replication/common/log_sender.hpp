@@ -16,7 +16,7 @@ class LogSender {
 
   bool has_more() const { return next_ < storage_.bounds().end; }
 
-  /// Sends a batch if there is one, or else news of a commit or a sign of life if either is due.
+  /// Sends a batch if there is one, or else news of a commit or a heartbeat if either is due.
   Status send_next(Position committed) {
     Status sent;
     bool has_sent = false;

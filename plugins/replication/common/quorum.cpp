@@ -77,8 +77,8 @@ Position Quorum::replicated() const {
 }
 
 Position Quorum::commit(Position stored) {
-  // Nothing counts until the term's opening does. So, of any two logs, the one with the higher
-  // epoch, or else the longer one, holds all the commits of the other.
+  // Nothing is committed until the term's first append is. So, of any two logs, the one with the
+  // higher epoch, or else the longer one, holds all the commits of the other.
   if (const Position end = std::min(stored, replicated()); end >= opened_) {
     committed_ = std::max(committed_, end);
   }

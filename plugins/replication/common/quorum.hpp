@@ -29,7 +29,7 @@ struct QuorumRules {
 enum class Health : std::uint8_t {
   healthy,
   too_few_replicas,
-  /// There are enough, but commits are late: a member cannot be voted out.
+  /// There are enough, but commits are late: a slow member cannot be removed from the set.
   stalled,
 };
 
@@ -61,7 +61,7 @@ class Quorum {
   struct Peer {
     Position confirmed = 0;
     bool is_connected = false;
-    /// Not proposed yet, but waited for, so that it can draw level with the commits.
+    /// Not proposed yet, but waited for, so that it can catch up with the commits.
     bool is_joining = false;
     /// It has not had the time to connect to a new leader.
     bool is_expected = false;

@@ -92,7 +92,8 @@ Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
     context_.broker.admit(Leader::admission(Health::too_few_replicas, context_.rules));
   }
   Status led = context_.broker.lead({epoch, memo->encode(), follows_loss});
-  // If a follower had the opening and a power cut took it from here, the epoch would be used twice.
+  // Sync the term's first append before any follower sees it. If a power cut lost it here, the
+  // epoch could be used twice.
   const Position opened = context_.storage.bounds().end;
   if (led) led = context_.sync(opened);
   if (!led) {

@@ -34,7 +34,7 @@ inline constexpr std::int64_t max_replica_id = 65'535;
 /// Threading: one caller at a time, except where noted.
 class Replica {
  public:
-  /// Meets a replica that has dialled while this one does not lead.
+  /// Handles a replica that connects while this one is not the leader.
   using PeerHandler = std::function<Status(Link&, const ReplicaStatus&)>;
 
   /// `slave_id` names it in routes while it follows. With none, it serves only while it leads.
@@ -45,7 +45,7 @@ class Replica {
   Status open();
   Result<Address> listen(const Address& address, PeerHandler peer_handler = nullptr);
 
-  /// `in_sync` has been made safe, or was in the log already.
+  /// Becomes the leader. `in_sync` must already be stored in etcd or in the log.
   Status lead(Epoch epoch, Members in_sync, bool follows_loss);
   /// Does nothing if it follows that leader already.
   void follow(const LeaderAddress& target);
@@ -57,7 +57,7 @@ class Replica {
   /// [any thread] Null unless it leads.
   std::shared_ptr<Leader> leader() const;
   bool is_linked() const { return follower_ && follower_->is_linked(); }
-  /// Whether this store has held all of its log since it was last counted on.
+  /// Whether this store has lost no record since it was last in the in-sync set.
   bool is_unbroken(const Memo& memo) const;
 
   ReplicaContext& context() { return context_; }

@@ -17,7 +17,7 @@
 
 namespace keel::replication {
 
-/// Ends a thread's pause early. A ring before the pause counts too.
+/// A sleep that another thread can end early. A `notify` that comes before the sleep ends it too.
 class WakeSignal {
  public:
   void notify() {
@@ -37,7 +37,8 @@ class WakeSignal {
   bool is_notified_ = false;
 };
 
-/// Logs the failures of something that is tried again and again, but not twice in a row.
+/// Logs and counts the failures of an operation that is retried. The same line is not logged twice
+/// in a row.
 ///
 /// Threading: any thread.
 class RetryLog {
@@ -71,11 +72,11 @@ struct ReplicaContext {
   const QuorumRules rules;
   const std::string secret;
 
-  /// The own log meets its flush mode below this.
+  /// Below this position, this replica's log is as durable as its flush mode requires.
   std::atomic<Position> stored = 0;
-  /// As far as this replica knows.
+  /// How much is committed, as far as this replica knows.
   std::atomic<Position> committed = 0;
-  /// For the plugin's own thread: the in-sync set should change, or the leader has gone.
+  /// Wakes the plugin's own thread when the in-sync set should change, or the leader has gone.
   WakeSignal role_check = {};
 
   Status sync(Position end) const {
@@ -85,7 +86,7 @@ struct ReplicaContext {
     return ready.get();
   }
 
-  /// An empty one if the log holds no whole state.
+  /// Returns an empty memo if the log holds no whole state.
   Result<Memo> memo() const { return Memo::decode(broker.memo().value_or("")); }
 };
 

@@ -9,10 +9,10 @@
 
 namespace keel::replication {
 
-/// Accepts other replicas, and gives each a thread. They are few, and one that reads old segments
-/// from the disk then holds up no other.
+/// Accepts connections from other replicas, and gives each a thread. Replicas are few, and this way
+/// one that reads old segments from the disk delays no other.
 ///
-/// Ownership: destroying it hangs up on all of them, and waits for their threads.
+/// Ownership: destroying it closes every connection, and waits for their threads.
 class ReplicaListener {
  public:
   /// The link is closed when this returns.

@@ -21,7 +21,7 @@ Members present_members(const ElectionState& election, const Candidates& candida
   return members;
 }
 
-/// Whether `self` has the best log that can be had, when no member can vouch for its own.
+/// Whether `self` has the best log that can be had, when no in-sync replica is left.
 bool is_best(Member self, const ElectionState& election, const Candidates& candidates,
              std::size_t min_replicas) {
   const auto is_idle = [&](const auto& entry) {
@@ -36,7 +36,8 @@ bool is_best(Member self, const ElectionState& election, const Candidates& candi
 
   const auto is_registered = [&](Member member) { return candidates.contains(member.id); };
   if (election.revision == 0) {
-    // A first start, or etcd has lost its data. A stale log still names the leader that outran it.
+    // This is a first start, or etcd has lost its data. Wait for the best log's last in-sync set,
+    // since one of those replicas may have a longer log.
     return candidates.size() >= min_replicas &&
            std::ranges::all_of(best->second.in_sync, is_registered);
   }

@@ -1,4 +1,4 @@
-// Who may lead next. Each replica works that out alone, and etcd lets only one of them claim it.
+// Decides which replica may lead next. Each replica decides alone, and etcd accepts only one claim.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace keel::replication {
 
-/// What outlasts every leader.
+/// The broker group's state in etcd, which stays when a leader's lease ends.
 struct ElectionState {
   Epoch epoch = 0;
   Members in_sync = {};
@@ -20,10 +20,10 @@ struct ElectionState {
   std::set<std::uint32_t> known = {};
 };
 
-/// What a running replica says of itself.
+/// What a running replica publishes about itself in etcd.
 struct Candidate {
   Member member = {};
-  /// Its log has stood still since it saw the roster of this revision without a leader.
+  /// The replica has appended nothing since it saw this revision of the state with no leader.
   std::optional<std::int64_t> idle_since = {};
   /// Whether it could lead, if it were chosen.
   bool can_lead = false;
@@ -40,7 +40,7 @@ using Candidates = std::map<std::uint32_t, Candidate>;
 struct Claim {
   Epoch epoch = 0;
   Members in_sync = {};
-  /// No member was left to vouch for the log.
+  /// No in-sync replica was left, so the log may lack committed records.
   bool follows_loss = false;
 };
 

@@ -79,7 +79,7 @@ Status ElectionLoop::act_as_leader(const ElectionSnapshot& view, Epoch epoch) {
     return entry.second.member != context_.self &&
            view.election.in_sync.contains(entry.second.member);
   });
-  // If it has never done better than the last leader, another change of places would not help.
+  // A leader that was never healthy stays, since the replicas would otherwise take turns for ever.
   if (has_successor && time_unhealthy() > lease_ && has_been_healthy_) {
     return resign("it cannot reach enough replicas, and another member may");
   }
@@ -88,7 +88,7 @@ Status ElectionLoop::act_as_leader(const ElectionSnapshot& view, Epoch epoch) {
 
 Status ElectionLoop::act_as_follower(const ElectionSnapshot& view, const LeaderRecord& leader) {
   if (leader.id == context_.self.id) {
-    replica_.stand_by();  // That is an earlier run, whose lease will soon end.
+    replica_.stand_by();  // The key is from an earlier run, and its lease will soon end.
   } else {
     replica_.follow({leader.address, leader.epoch});
   }

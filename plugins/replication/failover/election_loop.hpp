@@ -8,10 +8,11 @@
 
 namespace keel::replication {
 
-/// Looks at etcd a few times a second, on a thread of its own, and makes the replica what it shows.
+/// Polls etcd a few times a second, on its own thread, and changes the replica's role to match.
 ///
-/// No timing here guards any data: a leader commits only what every member has confirmed, and a
-/// member stops confirming before it stands. The lease only decides when to try another leader.
+/// Safety does not depend on timing: a leader commits only what every member has confirmed, and a
+/// member stops confirming the old leader's writes before it tries to become leader. The lease only
+/// decides when to try another leader.
 ///
 /// Ownership: destroying it closes the replica, and hands over any leadership.
 class ElectionLoop {
@@ -38,13 +39,13 @@ class ElectionLoop {
   const Address address_;
   const Duration lease_;
 
-  /// Made, and not yet acted on. Its outcome may be unknown.
+  /// A claim that was sent to etcd and not yet acted on. Its outcome may be unknown.
   std::optional<Claim> claim_;
   TimePoint renewed_at_;
   TimePoint healthy_at_;
-  /// In this term.
+  /// Whether it has accepted sends at any time in this term.
   bool has_been_healthy_ = false;
-  /// After resigning, it lets the others go first.
+  /// After resigning, the replica makes no claim until this time, so that another can win.
   TimePoint may_claim_at_;
   std::jthread thread_;
 };

@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// A few of these in a row must fit into a lease.
+/// The timeout of one call to etcd. A few calls in a row must fit into a lease.
 constexpr Duration etcd_timeout{1'000};
 
 std::string to_base64(const std::string& bytes) { return absl::Base64Escape(bytes); }

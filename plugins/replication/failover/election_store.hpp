@@ -21,16 +21,16 @@ struct LeaderRecord {
   std::uint32_t id = 0;
   Address address;
   Epoch epoch = 0;
-  /// It holds this process's present lease.
+  /// The leader's key is held by this process's present lease.
   bool is_self = false;
 };
 
-/// All of it, as it was at one moment.
+/// All of the broker group's keys, as they were at one moment.
 struct ElectionSnapshot {
   ElectionState election;
   std::optional<LeaderRecord> leader;
   Candidates candidates;
-  /// Whether the ballot under this replica's id is this process's.
+  /// Whether the candidate under this replica's id is this process's.
   bool has_own_candidate = false;
 };
 
@@ -42,7 +42,7 @@ class ElectionStore {
 
   /// Keeps the lease alive, or takes a new one if it has run out.
   Status renew();
-  /// Gives the lease up, and with it the ballot and any leadership.
+  /// Gives the lease up, and with it the candidate's key and any leadership.
   Status leave();
 
   Result<ElectionSnapshot> read();

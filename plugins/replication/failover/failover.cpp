@@ -41,7 +41,7 @@ class Failover final : public Replication {
   Failover(Host host, std::vector<Address> etcd) : host_(host), etcd_(std::move(etcd)) {}
 
   Result<std::string> start(const ReplicationContext& context) override {
-    // In routes, 0 is whoever leads.
+    // In routes, id 0 always means the leader, so replica 0 follows under another id.
     const std::int64_t id = host_.number("id");
     replica_ = std::make_unique<Replica>(host_, context, /*is_synchronous=*/true,
                                          id == 0 ? max_replica_id + 1 : id);

@@ -55,7 +55,7 @@ class MasterSlave final : public Replication {
   }
 
  private:
-  /// Those that the log's last leader counted on, as far as they can be slaves of this one.
+  /// The members of the log's last in-sync set that can be slaves of this master.
   Members slaves_in(const Memo& memo) const {
     const ReplicaContext& shared = replica_->context();
     Members slaves = shared.rules.is_synchronous ? memo.in_sync : Members{};
@@ -100,7 +100,8 @@ class MasterSlave final : public Replication {
   void run(const std::stop_token& stop) {
     ReplicaContext& shared = replica_->context();
     RetryLog retry_log{host_};
-    // The set must outlast a power cut here: it says which slave can give the tail back.
+    // The set must survive a power cut, because it says which slave has any records that the master
+    // loses.
     const auto keep = [&](const Members&) { return shared.sync(shared.storage.bounds().end); };
     while (!stop.stop_requested()) {
       const std::shared_ptr<Leader> leader = replica_->leader();

@@ -8,7 +8,8 @@
 
 namespace keel::replication {
 
-/// Before a sync master writes, it takes back from a slave whatever it has lost.
+/// Copies back from a slave the records that a restarted sync master has lost, before it writes
+/// again.
 ///
 /// Any slave of the last in-sync set holds all that was acknowledged, if its store is still the
 /// same. If none is, the best that can be had is the longest log of them all.
@@ -24,7 +25,7 @@ class TailRecovery {
   /// False if there are still slaves to hear from by then.
   bool wait(const std::stop_token& stop, Duration time);
 
-  /// No slave is met after this. Returns whether one could vouch for the log.
+  /// Ends the recovery. Returns whether an in-sync slave showed that the log is complete.
   bool finish();
 
  private:

@@ -8,7 +8,8 @@
 namespace keel::storage {
 namespace {
 
-// A file doubles between these two steps: a small store stays small, and a busy one rarely asks.
+// The space reserved at a time doubles between these two sizes, so that a small store stays small
+// and a busy one rarely allocates.
 constexpr std::uint64_t min_step_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t max_step_bytes = std::uint64_t{64} << 20;
 
@@ -57,8 +58,9 @@ Status ActiveSegment::make_room(std::uint64_t size, const Settings& settings,
       std::min({std::clamp(granted_, min_step_bytes, max_step_bytes),
                 segment_.bytes.size - granted_, in_reserve_ ? 0 : *free - reserve});
   const std::uint64_t growth = std::max(missing, step);
-  // Allocating ahead spares each small sync that work. Under async flush it does harm: it reads
-  // the file system's bitmaps, and so stalls the writer behind all that a large sync has queued.
+  // Allocating blocks ahead saves each small sync from doing it. Under async flush it does harm: it
+  // reads the file system's bitmaps, and so stalls the writer behind all that a large sync has
+  // queued.
   if (settings.sync_flush) {
     if (Status allocated = file_.allocate(granted_, growth); !allocated) return allocated;
   }

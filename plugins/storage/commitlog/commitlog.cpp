@@ -73,7 +73,7 @@ void CommitLog::keep_rebuilt(const RunPtr& run) {
 }
 
 void CommitLog::log_damage(Position position, const Error& error) {
-  // A consumer asks for a damaged record again and again.
+  // Log each position once, since a consumer asks for a damaged record repeatedly.
   const std::scoped_lock lock(reporting_);
   if (reported_.size() < max_reported_positions && reported_.insert(position).second) {
     host_.error(error.message);
@@ -135,7 +135,7 @@ Status CommitLog::prepare(const Append& append, TimeMs earliest, std::size_t siz
 
 Result<Position> CommitLog::write(std::string_view frames) {
   if (const Status written = active_.write(frames); !written) {
-    // Its remains could pass for part of a later append.
+    // Cut off the failed write, whose bytes could be mistaken for part of a later append.
     if (const Status trimmed = active_.trim(); !trimmed) syncer_.fail(trimmed.error());
     return written.error();
   }
@@ -151,7 +151,8 @@ Status CommitLog::roll(std::size_t first_append_bytes) {
       ActiveSegment::open(folder_->segments(), active_.end(), active_.end(),
                           std::max<std::uint64_t>(settings_.segment_bytes, first_append_bytes));
   if (!next) {
-    // The old segment may grow on, and recovery would take a file named by its end for the next.
+    // Remove the new file. The old segment may keep growing, and recovery would mistake that file
+    // for its successor.
     const Status undone =
         active_.empty() ? Status() : remove_file(folder_->segments().path(active_.end()));
     if (!undone) syncer_.fail(undone.error());

@@ -66,7 +66,7 @@ class CommitLog final : public LogStorage {
 
   /// Keeps `expire` away from a log that is being cut. Taken before `writing_`.
   std::shared_mutex cutting_;
-  /// Guards the next five. Readers never take it, and `expire` only tries to.
+  /// Guards the five members below. Readers never take it, and `expire` only tries to.
   std::mutex writing_;
   ActiveSegment active_;
   SpareFile spare_;
@@ -78,7 +78,7 @@ class CommitLog final : public LogStorage {
   std::mutex reporting_;
   std::set<Position> reported_;
 
-  // The housekeeper waits for the syncer, and so must stop first.
+  // The file worker waits for the syncer, and so must stop first.
   Syncer syncer_;
   FileWorker file_worker_;
 };

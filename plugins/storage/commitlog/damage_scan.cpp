@@ -30,7 +30,8 @@ class SegmentWalk {
     const Position present = start_ + bytes_.size();
     if (fault + Frame::header_bytes > present) return end_;
 
-    // The size is rarely the part that is damaged, and believing it passes over any forgery.
+    // The size is rarely the part that is damaged, and using it skips any payload that looks like a
+    // frame.
     const Position claimed = fault + Frame(&bytes_[fault - start_]).size();
     Position next = fault + Frame::header_bytes;
     if (claimed >= next && (claimed == end_ || frame_at(claimed))) return claimed;

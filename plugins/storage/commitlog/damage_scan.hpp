@@ -13,12 +13,12 @@ namespace keel::storage {
 struct Hole {
   Position start = 0;
   Position end = 0;
-  /// Those of the record before it.
+  /// The epoch and time of the record before the hole.
   Epoch epoch = 0;
   TimeMs time = 0;
-  /// The offsets that it must stand in for, so that their queues have no gap.
+  /// The lost offsets that its placeholder frames must take up, so that their queues have no gap.
   std::vector<LostRecords> stands_for = {};
-  /// How many more it could.
+  /// How many more placeholder frames would fit.
   QueueOffset room = 0;
 };
 

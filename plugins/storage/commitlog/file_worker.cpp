@@ -99,7 +99,7 @@ Status FileWorker::store_runs() {
 }
 
 Status FileWorker::delete_before(Position start) {
-  // Whatever made these segments needless must be durable first. So must the name of the last
+  // The snapshot that lets these segments go must be durable first. So must the name of the last
   // segment, which may be all that is left to say where the log ends.
   Status status = syncer_.sync_and_wait(end_of_log);
   if (status) status = sync_folder(folder_.segments().folder());

@@ -43,7 +43,7 @@ class FileWorker {
   const StoreFolder& folder_;
   Catalog& catalog_;
   Syncer& syncer_;
-  /// The thread's while it is busy, and guarded by the mutex otherwise.
+  /// Only the thread uses this while it is busy. The mutex guards it otherwise.
   std::vector<RunPtr> unstored_;
 
   std::mutex mutex_;

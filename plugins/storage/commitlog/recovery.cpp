@@ -31,7 +31,8 @@ class Recovery {
     if (status) status = replay();
     if (status) status = cut_and_sync();
     if (!status) return status.error();
-    // A broker that stopped before its first append has not acted on what it was told.
+    // If the last broker stopped before its first append, it has not yet handled the loss that was
+    // reported to it.
     const bool may_be_lost =
         (!last_stop_.clean && !last_stop_.same_boot) || last_stop_.loss_found_at == end();
     return Recovered{.layout = std::move(layout_),
@@ -126,7 +127,8 @@ class Recovery {
     if (knows_queue_starts()) return {};
 
     // The queues now start at their first records. An empty run says so to the next recovery.
-    // It must not outlast the name of the first segment, which may just have been given.
+    // The first segment may just have been renamed, and its name must be durable before this run
+    // is.
     Status synced = sync_folder(folder_.segments().folder());
     if (synced) synced = sync_folder(folder_.runs().folder());
     if (!synced) return synced;
@@ -144,7 +146,7 @@ class Recovery {
       const Result<File> file = File::open(segment.name, File::Mode::write_or_create);
       Status written =
           file ? file->write_at(from, segment.bytes.view().substr(from)) : file.error();
-      // A full disk must not stop the broker that is to free it.
+      // A full disk must not prevent the start, since only a running broker can free space.
       if (!written && written.error().cause != Cause::no_space) return written;
     }
     return {};
@@ -179,7 +181,7 @@ class Recovery {
   }
 
   void report_if_torn(std::string_view rest) const {
-    // Space that was allocated and never written reads as zeros, and is not worth a word.
+    // Space that was allocated and never written reads as zeros, and needs no warning.
     const Segment& segment = layout_.segment_at(end());
     if (rest.substr(0, Frame::header_bytes).find_first_not_of('\0') != std::string_view::npos ||
         &segment != &layout_.segments.back()) {
@@ -197,13 +199,13 @@ class Recovery {
 
     const RunPtr run = tail_.freeze();
     const Result<RunPtr> stored = folder_.store_run(*run);
-    // A full disk must not stop the broker that is to free it.
+    // A full disk must not prevent the start, since only a running broker can free space.
     if (!stored) host_.warn("the index stays in memory for now: " + stored.error().message);
     layout_.runs.push_back(stored ? *stored : run);
     return {};
   }
 
-  /// Frames past the end could line up with later appends and come back, so they go for good.
+  /// Frames past the end could later be mistaken for valid records, so they are cut off durably.
   Status cut_and_sync() {
     while (layout_.segments.back().start > end()) {
       if (Status removed = remove_file(layout_.segments.back().name); !removed) return removed;

@@ -1,4 +1,5 @@
-// A file that only holds disk space, for when another program has taken the reserve as well.
+// A file that only holds disk space, which the broker releases if another program has used up the
+// disk's reserve.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ class SpareFile {
  public:
   static Result<SpareFile> open(const std::string& path, std::uint64_t reserve_bytes);
 
-  /// Takes back what it gave up, if the disk has that much.
+  /// Grows the file back to its full size, if the disk has room.
   void refill();
   /// Gives up room for a write of `size` bytes, and little more, since whoever filled the disk may
   /// take the rest. False if it has nothing left.

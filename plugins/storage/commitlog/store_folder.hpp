@@ -52,7 +52,7 @@ class StoreFolder {
   /// Oldest first.
   Result<std::vector<Segment>> map_segments() const;
 
-  /// Writes the run durably, and returns its twin that reads from the file. The log must be
+  /// Writes the run durably, and returns an equal run that reads from the file. The log must be
   /// synced up to the run's end.
   Result<RunPtr> store_run(const Run& run) const;
 

@@ -45,7 +45,7 @@ class SyncMarker {
   Status mark_closed(Position synced) const;
   /// Makes the next start act as after a power cut.
   Status mark_unsure(Position synced) const;
-  /// Does not wait: a mark that lags is still true.
+  /// Does not wait: an older synced position is still a true lower bound.
   Status mark_synced(Position synced) const { return write(synced, false, boot_id_); }
 
  private:

@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 
 /// An append waits while the file system finds blocks for its file, and that can need a read, which
 /// waits behind all the writes in the disk's queue. So a large sync fills it a slice at a time.
-/// That is slower, and a late sync risks more than a late append, so at `deadline` the rest goes.
+/// That is slower, and a late sync risks data, so at `deadline` the rest is synced at once.
 Status sync_in_slices(const std::string& path, std::uint64_t start, std::uint64_t end,
                       Clock::time_point deadline) {
   constexpr std::uint64_t slice_bytes = std::uint64_t{2} << 20;
@@ -173,7 +173,7 @@ Status Syncer::sync_segments(const Dirty& dirty) {
   return listed;
 }
 
-/// A lack of descriptors says nothing about the disk, and passes.
+/// Retries while the process is out of descriptors, which is temporary and is no disk failure.
 Status Syncer::sync_with_retries(const Dirty& dirty) {
   for (bool is_first = true;; is_first = false) {
     Status synced = sync_segments(dirty);

@@ -53,11 +53,12 @@ class Catalog {
   QueueBounds queue_bounds(QueueKey key, Position before) const;
   bool holds(QueueKey queue, QueueOffset offset) const;
 
-  /// Fills the window from `offset` on: with nothing only at the queue's end, or for lack of
-  /// patience. Fails with `not_found` below its start.
+  /// Fills the window from `offset` on: it is left empty only at the queue's end, or if
+  /// `index_check` skips an unchecked run. Fails with `not_found` below its start.
   Status look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
                  IndexCheck index_check = IndexCheck::wait) const;
-  /// Asks every queue, so it is slow. For when the bytes at `position` cannot be believed.
+  /// Searches every queue's index, so it is slow. Use it when the header at `position` may be
+  /// damaged.
   Result<bool> has_record_at(Position position) const;
   /// Fills `positions` from the tail, oldest first. The view's runs hold the rest.
   LogView find_key_in_tail(std::uint64_t hash, std::vector<Position>& positions) const;
@@ -71,10 +72,10 @@ class Catalog {
   /// Makes this the last segment, in place of any that start there or later.
   void start_segment(Segment segment);
 
-  /// What a cut at `end` would leave.
+  /// Works out what a truncation at `end` would leave, and changes nothing.
   Result<TruncatedLog> plan_truncation(Position end) const;
-  /// Shows readers only the remnant, and waits until none has a view from before. The bytes past
-  /// its end may then be changed.
+  /// Shows readers only the truncated log, and waits until none has a view from before. The bytes
+  /// past its end may then be changed.
   void cut_to(TruncatedLog truncated);
 
   void set_damage_listener(DamageListener damage_listener);

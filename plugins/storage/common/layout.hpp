@@ -27,7 +27,7 @@ struct Segment {
   Error damage_at(Position position, std::string_view what) const;
 };
 
-/// Who is told of damage, on the thread that met it. Either may be empty.
+/// Callbacks for damage, which run on the thread that found it. Either may be empty.
 struct DamageListener {
   std::function<void(const RunPtr& substitute)> run_rebuilt = {};
   std::function<void(Position, const Error&)> record_unsound = {};
@@ -46,8 +46,9 @@ struct Layout {
   /// The intact run that ends where the log starts: it knows where each queue does. May be null.
   RunPtr last_expired;
   DamageListener damage_listener;
-  /// Shared by all layouts from one cut of the log to the next. Nobody keeps this promise: its
-  /// future is ready once it is destroyed, and so once the last of their readers has left.
+  /// Shared by all layouts from one cut of the log to the next. The promise is never set. Its
+  /// future becomes ready when it is destroyed, which is when the last reader of those layouts has
+  /// finished.
   std::shared_ptr<std::promise<void>> readers = std::make_shared<std::promise<void>>();
 
   Position start() const { return segments.front().start; }
@@ -59,7 +60,7 @@ struct Layout {
   /// The frame that is known to start there, or `damaged`.
   Result<Frame> frame_at(Position position, Position end) const;
 
-  /// Tells the watch, and returns the error.
+  /// Tells the damage listener, and returns the error.
   Error report_damage(Position position, std::string_view what) const;
 
   /// The index of the first run that ends past `position`.

@@ -132,7 +132,8 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
     for (const QueueEntry& entry : window.entries) {
       if (budget == 0 || entry.position >= before) return next;
       const bool is_wanted = wants(read, entry);
-      // The tail was written or recovered lately, so those who keep up never pay for the question.
+      // The tail was written or recovered lately, so readers that keep up skip the check for
+      // whether it is in memory.
       if (is_wanted && read.only_from_memory && entry.position < window.view.tail_start &&
           !residency.holds_first(*window.view.layout, {&entry, &window.entries.back() + 1})) {
         return next;

@@ -10,12 +10,13 @@ namespace keel::storage {
 /// drop a page at any time, so the answer is a good guess and no promise.
 class Residency {
  public:
-  /// About the first of `entries`. The rest let one question to the kernel cover several.
+  /// Whether the first of `entries` is in memory. The rest let one call of mincore cover several
+  /// records.
   bool holds_first(const Layout& layout, std::span<const QueueEntry> entries);
 
  private:
   Position resident_until_ = 0;
-  /// Grows with each question, so that a short read asks little and a long one seldom.
+  /// Grows with each call, so that a short read checks few pages and a long one makes few calls.
   std::size_t probe_bytes_ = std::size_t{256} << 10;
 };
 

@@ -6,7 +6,7 @@
 namespace keel::storage {
 namespace {
 
-/// Keeps room for as much again, but not what a burst long ago left behind.
+/// Empties the vector. It keeps room for as many entries again, but frees what an old burst left.
 template <typename T>
 void clear_for_reuse(std::vector<T>& entries) {
   const bool oversized = entries.capacity() > 4 * entries.size();

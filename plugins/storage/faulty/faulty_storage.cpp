@@ -1,4 +1,4 @@
-// [storage.faulty]: passes every call on to another storage, unless it is to go wrong.
+// [storage.faulty]: passes every call on to another storage, except those that it is set to fail.
 
 #include <array>
 #include <chrono>
@@ -12,8 +12,8 @@
 namespace keel::storage {
 namespace {
 
-/// Decides each call's fate. Sends and reads draw apart, so that a seed gives the same sends the
-/// same faults however the reads fall between them.
+/// Decides which calls fail. Sends and reads have separate generators, so that with one seed the
+/// same sends fail however many reads come between them.
 class FaultInjector {
  public:
   explicit FaultInjector(Host host) : host_(host) {}

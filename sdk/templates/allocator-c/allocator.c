@@ -1,4 +1,4 @@
-/* [allocator.my_plugin] deals the queues to the members in turn, a few at a time. Bind a group to
+/* [allocator.my_plugin] gives the queues to the members in turn, a few at a time. Bind a group to
  * it with allocator = "my_plugin" under [groups.NAME]. <keel/allocator.h> has the rules. */
 
 #include <keel/allocator.h>
@@ -47,7 +47,7 @@ static const keel_plugin plugin = {.struct_size = sizeof(keel_plugin),
                                    .kind = KEEL_PLUGIN_ALLOCATOR,
                                    .name = "my_plugin",
                                    .version = "0.1",
-                                   .summary = "Deals the queues in turn.",
+                                   .summary = "Gives out the queues in turn.",
                                    .settings = settings,
                                    .setting_count = sizeof settings / sizeof settings[0],
                                    .setting_size = sizeof(keel_setting),

@@ -1,4 +1,4 @@
-// [allocator.my_plugin] deals the queues to the members in turn, a few at a time. Bind a group to
+// [allocator.my_plugin] gives the queues to the members in turn, a few at a time. Bind a group to
 // it with allocator = "my_plugin" under [groups.NAME]. <keel/allocator.h> has the rules.
 
 #include <array>
@@ -34,6 +34,6 @@ struct RoundRobin {
 const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<RoundRobin>({.name = "my_plugin",
                                              .version = "0.1",
-                                             .summary = "Deals the queues in turn.",
+                                             .summary = "Gives out the queues in turn.",
                                              .settings = settings});
 }
