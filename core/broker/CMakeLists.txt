@@ -1,53 +1,53 @@
 add_library(keel_broker STATIC
-  admin/deleter.cpp
-  admin/explainer.cpp
-  admin/inspector.cpp
-  admin/loader.cpp
-  admin/test_controller.cpp
-  admin/traffic.cpp
+  catalog/catalog_manager.cpp
+  catalog/deleter.cpp
   consume/fetcher.cpp
-  consume/filters.cpp
   consume/finder.cpp
-  consume/offset_keeper.cpp
-  consume/pop_round.cpp
-  consume/popper.cpp
+  consume/lost_tail_guard.cpp
+  consume/offset_store.cpp
   consume/puller.cpp
-  consume/queue_locks.cpp
   consume/resetter.cpp
   consume/scan.cpp
-  consume/selector.cpp
   consume/start_rule.cpp
-  consume/tail_guard.cpp
-  deferred/parking.cpp
+  control/import_writer.cpp
+  control/role.cpp
+  control/test_controller.cpp
+  deferred/parked_messages.cpp
   deferred/retries.cpp
   deferred/timers.cpp
   deferred/transactions.cpp
-  groups/allocators.cpp
+  engine.cpp
   groups/assigner.cpp
   groups/consumer_groups.cpp
   groups/members.cpp
-  log/carrier.cpp
+  groups/queue_locks.cpp
+  hosting/allocators.cpp
+  hosting/compiled_filter.cpp
+  hosting/filters.cpp
+  log/append_buffer.cpp
+  log/broker_log.cpp
   log/commits.cpp
-  log/ledger.cpp
-  log/mending.cpp
+  log/long_polls.cpp
   log/message_reader.cpp
-  log/mirror.cpp
+  log/pending_relocator.cpp
   log/recovery.cpp
+  log/repair.cpp
+  log/scheduler.cpp
   log/snapshots.cpp
-  log/staging.cpp
-  log/state.cpp
+  log/state_replayer.cpp
   log/writer.cpp
-  produce/intent.cpp
+  metrics/explainer.cpp
+  metrics/inspector.cpp
+  metrics/traffic.cpp
+  pop/pop_round.cpp
+  pop/popper.cpp
+  produce/delivery_mode.cpp
+  produce/message_stamper.cpp
   produce/sender.cpp
-  produce/stamp.cpp
-  directory.cpp
-  engine.cpp
-  message_type.cpp
-  names.cpp
-  role.cpp
-  scheduler.cpp
   settings.cpp
-  waiters.cpp)
+  state/message_type.cpp
+  state/names.cpp
+  state/state.cpp)
 target_include_directories(keel_broker PUBLIC ..)
 target_link_libraries(keel_broker
   PUBLIC keel_common keel_routing absl::btree

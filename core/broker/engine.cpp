@@ -4,26 +4,26 @@
 #include <thread>
 #include <utility>
 
-#include "broker/admin/deleter.hpp"
-#include "broker/admin/explainer.hpp"
-#include "broker/admin/inspector.hpp"
-#include "broker/admin/loader.hpp"
-#include "broker/admin/test_controller.hpp"
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/catalog/deleter.hpp"
 #include "broker/consume/finder.hpp"
-#include "broker/consume/offset_keeper.hpp"
-#include "broker/consume/popper.hpp"
+#include "broker/consume/offset_store.hpp"
 #include "broker/consume/puller.hpp"
-#include "broker/consume/queue_locks.hpp"
-#include "broker/directory.hpp"
-#include "broker/errors.hpp"
+#include "broker/control/import_writer.hpp"
+#include "broker/control/role.hpp"
+#include "broker/control/test_controller.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
+#include "broker/groups/queue_locks.hpp"
+#include "broker/hosting/hosted_plugin.hpp"
 #include "broker/log/snapshots.hpp"
-#include "broker/names.hpp"
-#include "broker/plugin_calls.hpp"
+#include "broker/metrics/explainer.hpp"
+#include "broker/metrics/inspector.hpp"
+#include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
-#include "broker/role.hpp"
 #include "broker/settings.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 #include "routing/route_table.hpp"
 
 namespace keel::broker {
@@ -42,24 +42,24 @@ Status check_own_name(Host host, const char* setting) {
               max_bytes);
 }
 
-Status check_names(const Blueprint& blueprint) {
+Status check_names(const EngineConfig& engine_config) {
   for (const char* setting : {"name", "cluster"}) {
-    if (Status valid = check_own_name(blueprint.host, setting); !valid) return valid;
+    if (Status valid = check_own_name(engine_config.host, setting); !valid) return valid;
   }
-  for (const auto& [name, table] : blueprint.topics) {
+  for (const auto& [name, table] : engine_config.topics) {
     const TopicConfig config = read_topic_config(table);
-    if (Status valid = Directory::check_topic(name, config); !valid) return valid;
+    if (Status valid = CatalogManager::check_topic(name, config); !valid) return valid;
     if (config.write_queues > config.read_queues) {
       return fail(Cause::invalid_argument,
                   "nobody could read {} of the {} write_queues of [topics.{}]. Raise queues too.",
                   config.write_queues - config.read_queues, config.write_queues, name);
     }
   }
-  for (const auto& [name, table] : blueprint.groups) {
+  for (const auto& [name, table] : engine_config.groups) {
     const GroupConfig config = read_group_config(table);
-    if (Status valid = Directory::check_group(name, config); !valid) return valid;
+    if (Status valid = CatalogManager::check_group(name, config); !valid) return valid;
     if (!config.allocator.empty() &&
-        find_plugin(blueprint.allocators, config.allocator) == nullptr) {
+        find_plugin(engine_config.allocators, config.allocator) == nullptr) {
       return unloaded_allocator(name, config.allocator);
     }
   }
@@ -68,35 +68,35 @@ Status check_names(const Blueprint& blueprint) {
 
 }  // namespace
 
-void try_filters(const Blueprint& blueprint, std::span<const FilterExpression> expressions) {
-  FilterSet filters{blueprint.filters};
+void try_filters(const EngineConfig& engine_config, std::span<const FilterExpression> expressions) {
+  FilterSet filters{engine_config.filters};
   for (const FilterExpression& expression : expressions)
     std::ignore = filters.compile(expression, 0);
-  for (const HostedPlugin& plugin : blueprint.filters) {
+  for (const HostedPlugin& plugin : engine_config.filters) {
     std::ignore =
         filters.compile({FilterKind::sql92, std::string{plugin.descriptor->name} + ":"}, 0);
   }
 }
 
-Status check(const Blueprint& blueprint) {
-  if (const auto allocators = Allocators::create(blueprint.allocators); !allocators) {
+Status check(const EngineConfig& engine_config) {
+  if (const auto allocators = Allocators::create(engine_config.allocators); !allocators) {
     return allocators.error();
   }
-  return check_names(blueprint);
+  return check_names(engine_config);
 }
 
 struct Engine::Parts {
-  Parts(Blueprint given_blueprint, Storage& given_storage, Replication& given_replication,
+  Parts(EngineConfig given_config, Storage& given_storage, Replication& given_replication,
         routing::RouteTable& given_routes, std::unique_ptr<Allocators> given_allocators)
-      : blueprint(std::move(given_blueprint)),
+      : engine_config(std::move(given_config)),
         storage(given_storage),
         replication(given_replication),
         routes(given_routes),
         allocators(std::move(given_allocators)) {
-    routes.add_own_broker(directory.identity());
+    routes.add_own_broker(catalog.identity());
     scheduler.add(std::bind_front(&Timers::run, &timers));
-    scheduler.add(std::bind_front(&Waiters::ring, &waiters));
-    scheduler.add(std::bind_front(&Waiters::prune, &waiters));
+    scheduler.add(std::bind_front(&LongPolls::wake_due, &long_polls));
+    scheduler.add(std::bind_front(&LongPolls::prune, &long_polls));
     scheduler.add(std::bind_front(&Members::expire, &members));
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
@@ -114,61 +114,60 @@ struct Engine::Parts {
     snapshots.abandon();
   }
 
-  const Blueprint blueprint;
+  const EngineConfig engine_config;
   Storage& storage;
   Replication& replication;
   routing::RouteTable& routes;
   std::unique_ptr<Allocators> allocators;
-  Host host = blueprint.host;
+  Host host = engine_config.host;
 
   Scheduler scheduler{host};
-  Waiters waiters{scheduler};
+  LongPolls long_polls{scheduler};
   Commits commits{storage, replication};
-  Ledger ledger{storage, commits, waiters, scheduler, host};
+  BrokerLog log{storage, commits, long_polls, scheduler, host};
   MessageReader messages{storage, commits};
-  Snapshots snapshots{storage, ledger, commits, messages, scheduler, host};
+  Snapshots snapshots{storage, log, commits, messages, scheduler, host};
 
-  Traffic traffic{ledger, host};
-  Filters filters{blueprint.filters, host};
-  Directory directory{ledger, host, std::bind_front(&Parts::topic_changed, this),
-                      std::bind_front(&Allocators::has, allocators.get())};
-  Role role{blueprint, storage, ledger, commits, snapshots, directory, routes};
-  Members members{directory, filters, host};
-  Assigner assigner{ledger, directory, *allocators, routes, members};
+  Traffic traffic{log, host};
+  Filters filters{engine_config.filters, host};
+  CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
+                         std::bind_front(&Allocators::has, allocators.get())};
+  Role role{engine_config, storage, log, commits, snapshots, catalog, routes};
+  Members members{catalog, filters, host};
+  Assigner assigner{log, catalog, *allocators, routes, members};
 
-  Parking parking{messages, host};
-  Timers timers{ledger, parking, host};
-  Transactions transactions{ledger, parking, members, host};
-  Retries retries{ledger, commits, messages, directory, timers, host};
-  Sender sender{ledger, commits, directory, timers, transactions, retries, traffic, host};
+  ParkedMessages parked_messages{messages, host};
+  Timers timers{log, parked_messages, host};
+  Transactions transactions{log, parked_messages, members, host};
+  Retries retries{log, commits, messages, catalog, timers, host};
+  Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
   StartRule start_rule{messages};
-  TailGuard tail_guard{ledger, host};
-  OffsetKeeper offsets{ledger, messages, directory, start_rule};
-  Resetter resetter{ledger, messages, members, waiters};
-  QueueLocks locks{ledger, directory};
-  Finder finder{ledger, messages};
-  Fetcher fetcher{messages, waiters, host};
-  Puller puller{ledger,  directory, members,  filters,    messages,
-                waiters, fetcher,   resetter, tail_guard, traffic};
-  Popper popper{ledger,  messages, directory, filters, start_rule,
-                retries, waiters,  fetcher,   traffic};
+  LostTailGuard lost_tail_guard{log, host};
+  OffsetStore offsets{log, messages, catalog, start_rule};
+  Resetter resetter{log, messages, members, long_polls};
+  QueueLocks locks{log, catalog};
+  Finder finder{log, messages};
+  Fetcher fetcher{messages, long_polls, host};
+  Puller puller{log,        catalog, members,  filters,         messages,
+                long_polls, fetcher, resetter, lost_tail_guard, traffic};
+  Popper popper{log, messages, catalog, filters, start_rule, retries, long_polls, fetcher, traffic};
 
-  Inspector inspector{storage, ledger, commits, messages, traffic};
-  Explainer explainer{ledger, messages, inspector, members, traffic, host};
-  Loader loader{storage, ledger, messages, timers, transactions};
-  Deleter deleter{storage, ledger, directory, waiters};
+  Inspector inspector{storage, log, commits, messages, traffic};
+  Explainer explainer{log, messages, inspector, members, traffic, host};
+  ImportWriter import_writer{storage, log, messages, timers, transactions};
+  Deleter deleter{storage, log, catalog, long_polls};
   TestController test_controller{storage,
-                                 ledger,
+                                 log,
                                  scheduler,
-                                 waiters,
+                                 long_polls,
                                  deleter,
                                  role,
                                  std::bind_front(&Parts::restart_tasks, this),
                                  host};
 
   const BrokerServices services{.assigning = assigner,
-                                .catalog = directory,
+                                .catalog = catalog,
                                 .deleting = deleter,
                                 .explaining = explainer,
                                 .finding = finder,
@@ -185,27 +184,27 @@ struct Engine::Parts {
                                 .retrying = retries,
                                 .test_controls = test_controller,
                                 .transacting = transactions,
-                                .waiting = waiters};
+                                .waiting = long_polls};
   bool is_replicating = false;
   std::string replication_address;
-  std::jthread pacer;
+  std::jthread scheduler_thread;
 };
 
 Engine::Engine(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
-Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storage& storage,
+Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config, Storage& storage,
                                               Replication& replication, routing::RouteTable& routes,
-                                              Pace pace) {
-  if (Status valid = check_names(blueprint); !valid) return valid.error();
-  auto allocators = Allocators::create(blueprint.allocators);
+                                              Scheduling scheduling) {
+  if (Status valid = check_names(engine_config); !valid) return valid.error();
+  auto allocators = Allocators::create(engine_config.allocators);
   if (!allocators) return allocators.error();
 
-  std::unique_ptr<Engine> engine{new Engine{
-      std::make_unique<Parts>(blueprint, storage, replication, routes, std::move(*allocators))}};
+  std::unique_ptr<Engine> engine{new Engine{std::make_unique<Parts>(
+      engine_config, storage, replication, routes, std::move(*allocators))}};
   Parts& parts = *engine->parts_;
   if (Status loaded = parts.role.load(); !loaded) return loaded.error();
   parts.is_replicating = true;
-  const BrokerIdentity& identity = parts.directory.identity();
+  const BrokerIdentity& identity = parts.catalog.identity();
   const Result<std::string> address =
       replication.start({.storage = storage,
                          .broker = parts.role,
@@ -215,17 +214,17 @@ Result<std::unique_ptr<Engine>> Engine::start(const Blueprint& blueprint, Storag
                          .secret = std::string{parts.host.find_text("secret").value_or("")}});
   if (!address) return address.error();
   parts.replication_address = *address;
-  if (pace == Pace::own_thread) {
-    parts.pacer = std::jthread{std::bind_front(&Scheduler::run, &parts.scheduler)};
+  if (scheduling == Scheduling::own_thread) {
+    parts.scheduler_thread = std::jthread{std::bind_front(&Scheduler::run, &parts.scheduler)};
   }
   return engine;
 }
 
 Engine::~Engine() {
-  parts_->pacer = {};
+  parts_->scheduler_thread = {};
   parts_->commits.drain();
   if (parts_->is_replicating) parts_->replication.stop();
-  parts_->ledger.close();
+  parts_->log.close();
   // A follower has gone on copying, and so syncing, until now.
   parts_->commits.drain();
   parts_->routes.settings().restore({}, nullptr);
@@ -233,7 +232,7 @@ Engine::~Engine() {
 
 const BrokerServices& Engine::services() const { return parts_->services; }
 
-Loader& Engine::loader() { return parts_->loader; }
+ImportWriter& Engine::import_writer() { return parts_->import_writer; }
 
 const std::string& Engine::replication_address() const { return parts_->replication_address; }
 
@@ -246,7 +245,7 @@ std::vector<FilterExpression> Engine::filters_in_use() const {
 Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators) {
   const auto created = Allocators::create(std::move(allocators));
   if (!created) return created.error();
-  for (const auto state = parts_->ledger.read(); const auto& [name, group] : state->groups) {
+  for (const auto state = parts_->log.read(); const auto& [name, group] : state->groups) {
     const std::string& bound = group.config.allocator;
     if (!parts_->allocators->has(bound) || (*created)->has(bound)) continue;
     return fail(Cause::invalid_argument,
@@ -255,7 +254,7 @@ Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugi
                 name, bound);
   }
   // These are stored again each time that this replica comes to lead.
-  for (const auto& [name, table] : parts_->blueprint.groups) {
+  for (const auto& [name, table] : parts_->engine_config.groups) {
     const std::string bound = read_group_config(table).allocator;
     if (bound.empty() || (*created)->has(bound)) continue;
     return fail(

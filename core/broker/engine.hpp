@@ -10,7 +10,7 @@
 #include <memory>
 #include <string>
 
-#include "broker/blueprint.hpp"
+#include "broker/engine_config.hpp"
 
 namespace keel::routing {
 class RouteTable;
@@ -18,30 +18,30 @@ class RouteTable;
 
 namespace keel::broker {
 
-class Loader;
+class ImportWriter;
 
-/// Finds what `Engine::start` would refuse in the blueprint, without touching any storage.
-Status check(const Blueprint& blueprint);
+/// Finds what `Engine::start` would refuse in the configuration, without touching any storage.
+Status check(const EngineConfig& engine_config);
 
 /// Has the filters compile these, and each an empty expression, only to see that they return.
-void try_filters(const Blueprint& blueprint, std::span<const FilterExpression> expressions);
+void try_filters(const EngineConfig& engine_config, std::span<const FilterExpression> expressions);
 
 /// Whether the engine runs what falls due on a thread of its own, or only in `run_due_work`.
-enum class Pace : std::uint8_t { own_thread, by_hand };
+enum class Scheduling : std::uint8_t { own_thread, by_hand };
 
 /// Ownership: everything given to `start` outlives the engine. Stop the transports, destroy the
 /// engine, and only then destroy the transports, the replication and the storage.
 class Engine {
  public:
   /// Recovers the broker's state and starts `replication`. Destroying the engine stops it.
-  static Result<std::unique_ptr<Engine>> start(const Blueprint& blueprint, Storage& storage,
+  static Result<std::unique_ptr<Engine>> start(const EngineConfig& engine_config, Storage& storage,
                                                Replication& replication,
                                                routing::RouteTable& routes,
-                                               Pace pace = Pace::own_thread);
+                                               Scheduling scheduling = Scheduling::own_thread);
   ~Engine();
 
   const BrokerServices& services() const;
-  Loader& loader();
+  ImportWriter& import_writer();
 
   /// Where the replication plugin listens. Empty if it does not.
   const std::string& replication_address() const;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 
+#include "broker/deferred/delay_levels.hpp"
 #include "common/limits.hpp"
 
 namespace keel::broker {

@@ -16,6 +16,4 @@ std::span<const keel_setting> group_settings();
 TopicConfig read_topic_config(Host table);
 GroupConfig read_group_config(Host table);
 
-inline constexpr std::int64_t max_delay_ms = 366 * 86'400'000LL;
-
 }  // namespace keel::broker

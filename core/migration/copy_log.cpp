@@ -1,6 +1,6 @@
 // Messages, at the offsets that they had.
 
-#include "broker/admin/loader.hpp"
+#include "broker/control/import_writer.hpp"
 #include "migration/job.hpp"
 
 namespace keel::migration {
@@ -26,7 +26,7 @@ class LogCopier {
     for (const auto& [name, topic] : job_.topics) {
       for (std::int32_t id = 0; id < std::max(topic.read_queues, topic.write_queues); ++id) {
         const QueueOffset end = ends_.contains({name, id}) ? 0 : job_.source.queue_end({name, id});
-        if (end > 0) job_.count(job_.loader.start_queue({name, id}, end), "expired queues");
+        if (end > 0) job_.count(job_.import_writer.start_queue({name, id}, end), "expired queues");
       }
     }
   }
@@ -74,7 +74,7 @@ class LogCopier {
     if (ends_.insert_or_assign({std::string{message.topic}, message.queue_id}, message.offset + 1)
             .second) {
       if (Status started =
-              job_.loader.start_queue({message.topic, message.queue_id}, message.offset);
+              job_.import_writer.start_queue({message.topic, message.queue_id}, message.offset);
           !started)
         return started;
     }
@@ -86,7 +86,7 @@ class LogCopier {
   Status flush() {
     job_.report.imported["messages"] += std::ssize(batch_);
     batch_bytes_ = 0;
-    return job_.loader.add_messages(std::exchange(batch_, {}));
+    return job_.import_writer.add_messages(std::exchange(batch_, {}));
   }
 
   Job& job_;

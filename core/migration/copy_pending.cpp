@@ -1,7 +1,7 @@
 // Delayed, half, retried and unacknowledged messages.
 
-#include "broker/admin/loader.hpp"
-#include "broker/attempts.hpp"
+#include "broker/control/import_writer.hpp"
+#include "broker/state/attempts.hpp"
 #include "common/broker_properties.hpp"
 #include "common/text.hpp"
 #include "migration/job.hpp"
@@ -35,15 +35,16 @@ std::string_view retried_topic(std::string_view name, std::string_view group) {
 Status lease(Job& job, std::string_view group, QueueName queue, QueueOffset offset,
              TimeMs visible_at, bool was_popped) {
   const std::string_view original = retried_topic(queue.topic, group);
-  if (original.empty()) return job.loader.add_lease(group, queue, offset, 1, visible_at);
+  if (original.empty()) return job.import_writer.add_lease(group, queue, offset, 1, visible_at);
   std::string id;
   std::int32_t deliveries = was_popped ? 1 : 0;
-  Status read = job.loader.read(queue, offset, [&](const Message& retried) {
+  Status read = job.import_writer.read(queue, offset, [&](const Message& retried) {
     id = find_property(retried.properties, property::unique_key);
     deliveries = broker::add_attempts(retried.reconsume_times, deliveries);
   });
-  return read ? job.loader.add_lease(group, original, id, std::max(deliveries, 1), visible_at)
-              : read;
+  return read
+             ? job.import_writer.add_lease(group, original, id, std::max(deliveries, 1), visible_at)
+             : read;
 }
 
 }  // namespace
@@ -53,13 +54,13 @@ void copy_parked(Job& job, const Pending& pending) {
   std::string properties;
   for (const auto& [key, timer] : pending.timers) {
     const Message message = unparked(timer.parked, properties);
-    job.count(
-        job.topics.contains(message.topic) ? job.loader.add_timer(message, timer.due) : deleted,
-        "delayed messages and retries");
+    job.count(job.topics.contains(message.topic) ? job.import_writer.add_timer(message, timer.due)
+                                                 : deleted,
+              "delayed messages and retries");
   }
   for (const auto& [key, half] : pending.halves) {
     const Message message = unparked(half, properties);
-    job.count(job.topics.contains(message.topic) ? job.loader.add_half(message) : deleted,
+    job.count(job.topics.contains(message.topic) ? job.import_writer.add_half(message) : deleted,
               "half messages");
   }
 }

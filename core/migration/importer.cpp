@@ -54,15 +54,15 @@ Result<ImportReport> copy_all(Job job, const OnProgress& on_progress) {
 
 Result<ImportReport> fill(const SourceStore& source, const node::Plan& plan, node::Hosts& hosts,
                           Storage& storage, SetClock& clock, const OnProgress& on_progress) {
-  const broker::Blueprint blueprint = draw_blueprint(plan, hosts);
-  routing::RouteTable routes{blueprint.host};
+  const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  routing::RouteTable routes{engine_config.host};
   auto replication =
       node::create<Replication>(*plan.plugins_of(KEEL_PLUGIN_REPLICATION).front(), hosts);
   if (!replication) return replication.error();
-  const auto engine =
-      broker::Engine::start(blueprint, storage, **replication, routes, broker::Pace::by_hand);
+  const auto engine = broker::Engine::start(engine_config, storage, **replication, routes,
+                                            broker::Scheduling::by_hand);
   if (!engine) return engine.error();
-  return copy_all({source, (*engine)->services(), (*engine)->loader(), clock}, on_progress);
+  return copy_all({source, (*engine)->services(), (*engine)->import_writer(), clock}, on_progress);
 }
 
 }  // namespace

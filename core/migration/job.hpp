@@ -30,7 +30,7 @@ struct Job {
 
   const SourceStore& source;
   const BrokerServices& broker;
-  broker::Loader& loader;
+  broker::ImportWriter& import_writer;
   SetClock& clock;
 
   GroupOffsets offsets = {};

@@ -13,17 +13,17 @@ std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind ki
   return hosted;
 }
 
-broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts) {
-  broker::Blueprint blueprint{.host = hosts.add("broker", plan.broker),
-                              .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
-                              .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
+broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
+  broker::EngineConfig engine_config{.host = hosts.add("broker", plan.broker),
+                                     .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
+                                     .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
   for (const auto& [name, settings] : plan.topics) {
-    blueprint.topics.push_back({name, hosts.add("topics." + name, settings)});
+    engine_config.topics.push_back({name, hosts.add("topics." + name, settings)});
   }
   for (const auto& [name, settings] : plan.groups) {
-    blueprint.groups.push_back({name, hosts.add("groups." + name, settings)});
+    engine_config.groups.push_back({name, hosts.add("groups." + name, settings)});
   }
-  return blueprint;
+  return engine_config;
 }
 
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users) {

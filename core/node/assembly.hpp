@@ -9,7 +9,7 @@
 #include <keel/storage.hpp>
 
 #include "access/users.hpp"
-#include "broker/blueprint.hpp"
+#include "broker/engine_config.hpp"
 #include "kernel/counters.hpp"
 #include "kernel/log.hpp"
 #include "kernel/plugin_host.hpp"
@@ -41,7 +41,7 @@ class Hosts {
 };
 
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts);
-broker::Blueprint draw_blueprint(const Plan& plan, Hosts& hosts);
+broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts);
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users);
 
 /// The outermost of the plan's storages.

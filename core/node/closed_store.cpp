@@ -5,8 +5,8 @@
 #include <keel/properties.hpp>
 #include <map>
 
-#include "broker/log/mending.hpp"
 #include "broker/log/recovery.hpp"
+#include "broker/log/repair.hpp"
 #include "node/storages.hpp"
 
 namespace keel::node {
@@ -55,7 +55,7 @@ Status ClosedStore::salvage_state(std::span<const LostRecords> losses,
       last && last->floor < storage.bounds().start) {
     tell("the last snapshot is lost, so topics, groups, offsets and timers may be missing");
   }
-  const Status distrusted = broker::distrust_snapshots(storage);
+  const Status distrusted = broker::invalidate_snapshots(storage);
   const Result<broker::State> state = distrusted ? broker::recover(storage) : distrusted.error();
   if (!state) return state.error();
 

@@ -42,7 +42,7 @@ class Node::Parts final : private Inventory {
       : plan_(std::move(plan)),
         hosts_(std::move(log), clock),
         host_(hosts_.add("keel")),
-        blueprint_(draw_blueprint(plan_, hosts_)),
+        engine_config_(make_engine_config(plan_, hosts_)),
         routes_(hosts_.add("routing"), plan_.name_servers) {}
 
   ~Parts() {
@@ -161,7 +161,7 @@ class Node::Parts final : private Inventory {
 
   Status start_broker() {
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
-    if (Status checked = broker::check(blueprint_); !checked) return checked;
+    if (Status checked = broker::check(engine_config_); !checked) return checked;
 
     auto storage = open_storage(plan_, hosts_);
     if (!storage) return storage.error();
@@ -173,7 +173,7 @@ class Node::Parts final : private Inventory {
     replication_ =
         std::make_unique<MeteredReplication>(hosts_.add(planned), std::move(*replication));
 
-    auto engine = broker::Engine::start(blueprint_, *storage_, *replication_, routes_);
+    auto engine = broker::Engine::start(engine_config_, *storage_, *replication_, routes_);
     if (!engine) return engine.error();
     engine_ = std::move(*engine);
     if (const std::string& address = engine_->replication_address(); !address.empty()) {
@@ -207,7 +207,7 @@ class Node::Parts final : private Inventory {
   std::atomic<const Plan*> latest_ = &plan_;
   Hosts hosts_;
   Host host_;
-  broker::Blueprint blueprint_;
+  broker::EngineConfig engine_config_;
   routing::RouteTable routes_;
   access::Users users_{plan_.broker.text("secret")};
 
@@ -235,9 +235,9 @@ Status Node::check(const Plan& plan, std::span<const FilterExpression> expressio
   Hosts hosts{std::make_unique<DiscardingLog>(), clock};
   access::Users users{plan.broker.text("secret")};
   if (Status added = add_users(plan, hosts, users); !added || !plan.is_broker()) return added;
-  const broker::Blueprint blueprint = draw_blueprint(plan, hosts);
-  broker::try_filters(blueprint, expressions);
-  return broker::check(blueprint);
+  const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  broker::try_filters(engine_config, expressions);
+  return broker::check(engine_config);
 }
 
 Status Node::check_plugins(const Plan& plan) {

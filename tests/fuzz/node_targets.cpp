@@ -4,7 +4,7 @@
 
 #include <keel/services/testing.hpp>
 
-#include "broker/log/queue_keys.hpp"
+#include "broker/state/queue_keys.hpp"
 #include "common/text.hpp"
 #include "fuzz/targets.hpp"
 #include "kernel/clock.hpp"

@@ -6,7 +6,7 @@
 #include <keel/services/offsets.hpp>
 #include <keel/services/popping.hpp>
 
-#include "broker/log/queue_keys.hpp"
+#include "broker/state/queue_keys.hpp"
 #include "reliability/rich_store.hpp"
 #include "reliability/seeds.hpp"
 #include "support/files.hpp"

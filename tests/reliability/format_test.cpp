@@ -19,12 +19,24 @@ void expect_a_row_in_each_table(const std::filesystem::path& store) {
   const auto storage =
       must(rig.create<Storage>("storage.commitlog", "path = '" + store.string() + "'"));
   const broker::State s = must(broker::recover(*storage));
-  const std::vector sizes{
-      s.tallies.size(), s.topics.size(),        s.groups.size(),        s.queue_ends.size(),
-      s.offsets.size(), s.lost_tails.size(),    s.heeded_losses.size(), s.resets.size(),
-      s.locks.size(),   s.timers.size(),        s.half_messages.size(), s.transaction_checks.size(),
-      s.leases.size(),  s.lease_ends.size(),    s.request_modes.size(), s.name_settings.size(),
-      s.memo.size(),    s.deleted_topics.size()};
+  const std::vector sizes{s.counters.size(),
+                          s.topics.size(),
+                          s.groups.size(),
+                          s.queue_ends.size(),
+                          s.offsets.size(),
+                          s.lost_tails.size(),
+                          s.acknowledged_losses.size(),
+                          s.resets.size(),
+                          s.locks.size(),
+                          s.timers.size(),
+                          s.half_messages.size(),
+                          s.transaction_checks.size(),
+                          s.leases.size(),
+                          s.lease_ends.size(),
+                          s.request_modes.size(),
+                          s.name_settings.size(),
+                          s.memo.size(),
+                          s.deleted_topics.size()};
   EXPECT_THAT(sizes, testing::Each(testing::Gt(0)));
   EXPECT_EQ(s.memo.begin()->second, "memo");
 }

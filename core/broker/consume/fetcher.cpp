@@ -6,21 +6,21 @@
 #include <utility>
 
 #include "broker/consume/scan.hpp"
-#include "broker/log/queue_keys.hpp"
+#include "broker/state/queue_keys.hpp"
 
 namespace keel::broker {
 
-Fetcher::Fetcher(const MessageReader& messages, Waiters& waiters, Host host)
+Fetcher::Fetcher(const MessageReader& messages, LongPolls& long_polls, Host host)
     : messages_(messages),
-      waiters_(waiters),
+      long_polls_(long_polls),
       fetches_counter_(host.counter("cold_reads", "Reads that were left to wait for the disk.")) {}
 
-WaitPoint Fetcher::fetch(QueueKey queue, QueueOffset from, SharedSelector selector) {
+WaitPoint Fetcher::fetch(QueueKey queue, QueueOffset from, SharedFilter selector) {
   const std::scoped_lock lock{mutex_};
   const auto same = std::ranges::find_if(fetches_, [&](const Fetch& other) {
     return other.queue == queue && other.from == from && other.selector == selector;
   });
-  if (same != fetches_.end()) return waiters_.point(same->subject);
+  if (same != fetches_.end()) return long_polls_.point(same->subject);
 
   const auto slot = static_cast<std::int32_t>(started_++ % max_pending);
   fetches_.push_back({queue, from, std::move(selector), fetch_in_slot(slot)});
@@ -28,7 +28,7 @@ WaitPoint Fetcher::fetch(QueueKey queue, QueueOffset from, SharedSelector select
   fetches_counter_.add();
   if (!thread_.joinable()) thread_ = std::jthread{std::bind_front(&Fetcher::run, this)};
   added_.notify_one();
-  return waiters_.point(fetches_.back().subject);
+  return long_polls_.point(fetches_.back().subject);
 }
 
 void Fetcher::run(const std::stop_token& stop) {
@@ -41,13 +41,13 @@ void Fetcher::run(const std::stop_token& stop) {
     lock.lock();
     fetches_.pop_front();
     --pending_;
-    waiters_.changed({&fetch.subject, 1});
+    long_polls_.changed({&fetch.subject, 1});
   }
 }
 
 void Fetcher::read(const Fetch& fetch) const {
   // Enough for a few replies, and little enough that the first does not wait long.
-  Budget budget{.messages = 128, .examined_bytes = std::size_t{1} << 20};
+  ReadBudget budget{.messages = 128, .examined_bytes = std::size_t{1} << 20};
   QueueRead read{.queue = fetch.queue, .from = fetch.from, .max_scanned = max_scanned_entries};
   if (fetch.selector) read.tag_hashes = fetch.selector->tag_hashes();
   // The reader meets any error itself.

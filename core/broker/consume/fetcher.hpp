@@ -6,9 +6,9 @@
 #include <mutex>
 #include <thread>
 
-#include "broker/consume/selector.hpp"
+#include "broker/hosting/compiled_filter.hpp"
+#include "broker/log/long_polls.hpp"
 #include "broker/log/message_reader.hpp"
-#include "broker/waiters.hpp"
 
 namespace keel::broker {
 
@@ -18,13 +18,13 @@ namespace keel::broker {
 /// Threading: any thread.
 class Fetcher {
  public:
-  Fetcher(const MessageReader& messages, Waiters& waiters, Host host);
+  Fetcher(const MessageReader& messages, LongPolls& long_polls, Host host);
 
   /// If not, a reader waits for the disk itself.
   bool has_room() const { return pending_ < max_pending; }
 
   /// Returns what to wait for before reading there again.
-  WaitPoint fetch(QueueKey queue, QueueOffset from, SharedSelector selector);
+  WaitPoint fetch(QueueKey queue, QueueOffset from, SharedFilter selector);
 
  private:
   static constexpr std::size_t max_pending = 1'024;
@@ -32,15 +32,15 @@ class Fetcher {
   struct Fetch {
     QueueKey queue = 0;
     QueueOffset from = 0;
-    SharedSelector selector;
-    Waiters::Subject subject = 0;
+    SharedFilter selector;
+    LongPolls::Subject subject = 0;
   };
 
   void run(const std::stop_token& stop);
   void read(const Fetch& fetch) const;
 
   const MessageReader& messages_;
-  Waiters& waiters_;
+  LongPolls& long_polls_;
   const Counter fetches_counter_;
 
   std::mutex mutex_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "broker/consume/scan.hpp"
-#include "broker/errors.hpp"
-#include "broker/message_keys.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/message_keys.hpp"
 
 namespace keel::broker {
 namespace {
@@ -24,9 +24,9 @@ bool has_key(const Message& message, const KeyQuery& query) {
 
 Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
   // An unknown topic has id 0, under which only parked messages are indexed.
-  const TopicId topic = ledger_.read()->topics.get(std::string{query.topic}).id;
-  Budget budget{.messages = std::clamp(query.max_messages, 1, max_found_messages),
-                .bytes = max_found_bytes};
+  const TopicId topic = log_.read()->topics.get(std::string{query.topic}).id;
+  ReadBudget budget{.messages = std::clamp(query.max_messages, 1, max_found_messages),
+                    .bytes = max_found_bytes};
   Status searched = messages_.find(
       {.key_hash = key_hash(topic, query.key), .earliest = query.earliest, .latest = query.latest},
       [&](const Message& message) {

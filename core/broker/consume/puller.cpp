@@ -3,55 +3,56 @@
 #include <algorithm>
 
 #include "broker/consume/scan.hpp"
-#include "broker/errors.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 
-Puller::Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-               const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher,
-               Resetter& resetter, TailGuard& tail_guard, Traffic& traffic)
-    : ledger_(ledger),
-      directory_(directory),
+Puller::Puller(const BrokerLog& log, CatalogManager& catalog, const Members& members,
+               Filters& filters, const MessageReader& messages, const LongPolls& long_polls,
+               Fetcher& fetcher, Resetter& resetter, LostTailGuard& lost_tail_guard,
+               Traffic& traffic)
+    : log_(log),
+      catalog_(catalog),
       members_(members),
       filters_(filters),
       messages_(messages),
-      waiters_(waiters),
+      long_polls_(long_polls),
       fetcher_(fetcher),
       resetter_(resetter),
-      tail_guard_(tail_guard),
+      lost_tail_guard_(lost_tail_guard),
       traffic_(traffic) {}
 
-Result<SharedSelector> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
+Result<SharedFilter> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
   if (request.filter != nullptr) return filters_.compile(*request.filter);
-  const Result<Interest> interest = members_.interest(request);
-  if (!interest) return interest.error();
-  if (interest->broadcasting && !group.may_broadcast) {
+  const Result<EffectiveSubscription> subscription_for = members_.subscription_for(request);
+  if (!subscription_for) return subscription_for.error();
+  if (subscription_for->broadcasting && !group.may_broadcast) {
     return fail(Cause::forbidden,
                 "group \"{0}\" may not broadcast. Use clustering, or run `keel group set {0} "
                 "--broadcast true`.",
                 request.group);
   }
-  return interest->selector;
+  return subscription_for->selector;
 }
 
 /// A reader may be ahead of what this replica has, or knows to be committed. It then waits.
 QueueOffset Puller::where_to_read(const PullRequest& request, GroupQueue reader,
                                   QueueBounds bounds) {
-  if (!ledger_.is_open()) return std::max(request.offset, bounds.start);
+  if (!log_.is_open()) return std::max(request.offset, bounds.start);
   if (request.offset > bounds.end && request.offset <= messages_.stored_end(reader.queue)) {
     bounds.end = request.offset;
   }
   const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
   std::optional<QueueOffset> elsewhere = resetter_.redirect(reader, request.offset, bounds);
-  if (!elsewhere) elsewhere = tail_guard_.check(reader, own_id, request.offset, bounds);
+  if (!elsewhere) elsewhere = lost_tail_guard_.check(reader, own_id, request.offset, bounds);
   return elsewhere.value_or(std::clamp(request.offset, bounds.start, bounds.end));
 }
 
 Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   const Result<ReadAccess> access =
-      directory_.read_access(request.group, request.queue.topic, request.queue.id);
+      catalog_.read_access(request.group, request.queue.topic, request.queue.id);
   if (!access) return access.error();
-  const Result<SharedSelector> selector = selector_for(request, access->group.config);
+  const Result<SharedFilter> selector = selector_for(request, access->group.config);
   const GroupQueue reader = access->reader(request.queue.id);
   if (!selector) {
     const Cause cause = selector.error().cause;
@@ -73,14 +74,14 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
 }
 
 Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader,
-                                const SharedSelector& selector, MessageSink sink) {
-  PullResult result{.wait_point = waiters_.point(reader.queue)};
+                                const SharedFilter& selector, MessageSink sink) {
+  PullResult result{.wait_point = long_polls_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
   result.next = where_to_read(request, reader, result.bounds);
   if (result.next != request.offset) result.outcome = PullOutcome::moved;
   if (result.next != request.offset || result.next >= result.bounds.end) return result;
 
-  Budget budget = Budget::for_reply(request.max_messages, request.max_bytes);
+  ReadBudget budget = ReadBudget::for_reply(request.max_messages, request.max_bytes);
   budget.only_from_memory = request.may_defer && fetcher_.has_room();
   const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector.get(),
                                         budget, [&](const Message& message) {

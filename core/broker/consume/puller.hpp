@@ -2,41 +2,41 @@
 
 #include <keel/services/pulling.hpp>
 
-#include "broker/admin/traffic.hpp"
+#include "broker/catalog/catalog_manager.hpp"
 #include "broker/consume/fetcher.hpp"
-#include "broker/consume/filters.hpp"
+#include "broker/consume/lost_tail_guard.hpp"
 #include "broker/consume/resetter.hpp"
-#include "broker/consume/tail_guard.hpp"
-#include "broker/directory.hpp"
 #include "broker/groups/members.hpp"
+#include "broker/hosting/filters.hpp"
+#include "broker/log/long_polls.hpp"
 #include "broker/log/message_reader.hpp"
-#include "broker/waiters.hpp"
+#include "broker/metrics/traffic.hpp"
 
 namespace keel::broker {
 
 class Puller final : public Pulling {
  public:
-  Puller(const Ledger& ledger, Directory& directory, const Members& members, Filters& filters,
-         const MessageReader& messages, const Waiters& waiters, Fetcher& fetcher,
-         Resetter& resetter, TailGuard& tail_guard, Traffic& traffic);
+  Puller(const BrokerLog& log, CatalogManager& catalog, const Members& members, Filters& filters,
+         const MessageReader& messages, const LongPolls& long_polls, Fetcher& fetcher,
+         Resetter& resetter, LostTailGuard& lost_tail_guard, Traffic& traffic);
 
   Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
 
  private:
-  Result<SharedSelector> selector_for(const PullRequest& request, const GroupConfig& group);
+  Result<SharedFilter> selector_for(const PullRequest& request, const GroupConfig& group);
   Result<PullResult> read(const PullRequest& request, GroupQueue reader,
-                          const SharedSelector& selector, MessageSink sink);
+                          const SharedFilter& selector, MessageSink sink);
   QueueOffset where_to_read(const PullRequest& request, GroupQueue reader, QueueBounds bounds);
 
-  const Ledger& ledger_;
-  Directory& directory_;
+  const BrokerLog& log_;
+  CatalogManager& catalog_;
   const Members& members_;
   Filters& filters_;
   const MessageReader& messages_;
-  const Waiters& waiters_;
+  const LongPolls& long_polls_;
   Fetcher& fetcher_;
   Resetter& resetter_;
-  TailGuard& tail_guard_;
+  LostTailGuard& lost_tail_guard_;
   Traffic& traffic_;
 };
 

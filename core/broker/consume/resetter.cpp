@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "broker/errors.hpp"
 #include "broker/log/leases.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 namespace {
@@ -20,7 +20,7 @@ Status move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_
   }
   // An offset taken from today's log needs no guard against what an earlier one lost.
   if (state.lost_tails.size() > 0) {
-    writer.put(state.heeded_losses, {reader}, writer.epoch());
+    writer.put(state.acknowledged_losses, {reader}, writer.epoch());
   }
   return end_leases(writer, reader, may_skip ? 0 : next);
 }
@@ -48,8 +48,8 @@ Result<QueueOffset> Resetter::target(const ResetRequest& request, QueueKey queue
 Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
   const bool is_running = members_.shares_offsets(request.group);
   OffsetsByQueue offsets;
-  std::vector<Waiters::Subject> moved;
-  const Status written = ledger_.write([&](Writer& writer) -> Status {
+  std::vector<LongPolls::Subject> moved;
+  const Status written = log_.write([&](Writer& writer) -> Status {
     const State& state = writer.state();
     const Topic* topic = state.topics.find(request.topic);
     const Group* group = state.groups.find(request.group);
@@ -77,7 +77,7 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
     // Only now, because a move may flush, and a bad target must change nothing.
     return move_readers(writer, moves, is_running, request.may_skip);
   });
-  waiters_.changed(moved);
+  long_polls_.changed(moved);
   if (!written) return written.error();
   members_.reset_broadcasters(request.group, request.topic, offsets);
   return offsets;
@@ -87,7 +87,7 @@ std::optional<QueueOffset> Resetter::redirect(GroupQueue reader, QueueOffset wan
                                               QueueBounds bounds) {
   QueueOffset pending = 0;
   {
-    const auto state = ledger_.read();
+    const auto state = log_.read();
     const QueueOffset* found = state->resets.find(reader);
     if (found == nullptr) return std::nullopt;
     pending = *found;
@@ -97,7 +97,7 @@ std::optional<QueueOffset> Resetter::redirect(GroupQueue reader, QueueOffset wan
   const QueueOffset next = std::clamp(pending, bounds.start, bounds.end);
   if (wanted != next) return next;
   // If this fails, the reader is moved once more, and sees some messages twice.
-  std::ignore = ledger_.write([&](Writer& writer) {
+  std::ignore = log_.write([&](Writer& writer) {
     if (writer.state().resets.get(reader) == pending) writer.erase(writer.state().resets, reader);
     return Status{};
   });

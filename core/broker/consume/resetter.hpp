@@ -4,15 +4,15 @@
 #include <optional>
 
 #include "broker/groups/members.hpp"
-#include "broker/log/ledger.hpp"
+#include "broker/log/broker_log.hpp"
 #include "broker/log/message_reader.hpp"
 
 namespace keel::broker {
 
 class Resetter final : public Resetting {
  public:
-  Resetter(Ledger& ledger, const MessageReader& messages, Members& members, Waiters& waiters)
-      : ledger_(ledger), messages_(messages), members_(members), waiters_(waiters) {}
+  Resetter(BrokerLog& log, const MessageReader& messages, Members& members, LongPolls& long_polls)
+      : log_(log), messages_(messages), members_(members), long_polls_(long_polls) {}
 
   /// Where a pull must go instead, if a reset is waiting for it.
   std::optional<QueueOffset> redirect(GroupQueue reader, QueueOffset wanted, QueueBounds bounds);
@@ -22,10 +22,10 @@ class Resetter final : public Resetting {
  private:
   Result<QueueOffset> target(const ResetRequest& request, QueueKey queue) const;
 
-  Ledger& ledger_;
+  BrokerLog& log_;
   const MessageReader& messages_;
   Members& members_;
-  Waiters& waiters_;
+  LongPolls& long_polls_;
 };
 
 }  // namespace keel::broker

@@ -16,12 +16,12 @@ std::size_t size_of(const Message& message) {
 
 }  // namespace
 
-Budget Budget::for_reply(std::int32_t max_messages, std::size_t max_bytes) {
+ReadBudget ReadBudget::for_reply(std::int32_t max_messages, std::size_t max_bytes) {
   return {.messages = std::clamp(max_messages, 1, max_reply_messages),
           .bytes = std::min(max_bytes, max_reply_bytes)};
 }
 
-bool Budget::take(const Message& message) {
+bool ReadBudget::take(const Message& message) {
   const std::size_t size = size_of(message);
   if (size > bytes && !reply_is_empty) {
     messages = 0;
@@ -33,12 +33,12 @@ bool Budget::take(const Message& message) {
   return true;
 }
 
-void Budget::examine(const Message& message) {
+void ReadBudget::examine(const Message& message) {
   examined_bytes -= std::min(size_of(message), examined_bytes);
 }
 
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
-                         Selector* selector, Budget& budget,
+                         CompiledFilter* selector, ReadBudget& budget,
                          FunctionRef<bool(const Message&)> take) {
   QueueRead read{.queue = queue,
                  .from = from,

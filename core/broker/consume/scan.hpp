@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <keel/result.hpp>
 
-#include "broker/consume/selector.hpp"
+#include "broker/hosting/compiled_filter.hpp"
 #include "broker/log/message_reader.hpp"
 
 namespace keel::broker {
@@ -12,7 +12,7 @@ namespace keel::broker {
 inline constexpr std::size_t max_scanned_entries = 16'384;
 
 /// What one reply may still take, and how much work may still go into it.
-struct Budget {
+struct ReadBudget {
   std::int32_t messages = 0;
   std::size_t bytes = 0;
   std::size_t examined_bytes = std::size_t{4} << 20;
@@ -22,7 +22,7 @@ struct Budget {
   bool needs_disk = false;
 
   /// Within the broker's own limits on a reply.
-  static Budget for_reply(std::int32_t max_messages, std::size_t max_bytes);
+  static ReadBudget for_reply(std::int32_t max_messages, std::size_t max_bytes);
 
   bool is_spent() const { return messages <= 0 || examined_bytes == 0; }
 
@@ -35,7 +35,7 @@ struct Budget {
 /// or `take` declines one, and returns where to continue. It stops short of a message that it
 /// cannot read or judge, and fails only if that is the first.
 Result<QueueOffset> scan(const MessageReader& messages, QueueKey queue, QueueOffset from,
-                         Selector* selector, Budget& budget,
+                         CompiledFilter* selector, ReadBudget& budget,
                          FunctionRef<bool(const Message&)> take);
 
 }  // namespace keel::broker

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "broker/names.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 namespace {

@@ -1,9 +1,9 @@
 #include "broker/deferred/retries.hpp"
 
-#include "broker/attempts.hpp"
-#include "broker/edited_properties.hpp"
-#include "broker/errors.hpp"
-#include "broker/names.hpp"
+#include "broker/state/attempts.hpp"
+#include "broker/state/edited_properties.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 #include "common/broker_properties.hpp"
 
 namespace keel::broker {
@@ -21,12 +21,12 @@ EditedProperties with_original_topic(const Message& message) {
 
 }  // namespace
 
-Retries::Retries(Ledger& ledger, Commits& commits, const MessageReader& messages,
-                 Directory& directory, Timers& timers, Host host)
-    : ledger_(ledger),
+Retries::Retries(BrokerLog& log, Commits& commits, const MessageReader& messages,
+                 CatalogManager& catalog, Timers& timers, Host host)
+    : log_(log),
       commits_(commits),
       messages_(messages),
-      directory_(directory),
+      catalog_(catalog),
       timers_(timers),
       levels_(host),
       dead_letters_(host.counter("dead_letters", "Messages whose retries were used up.")) {}
@@ -39,9 +39,9 @@ void Retries::retry(const RetryRequest& request, std::function<void(Status)> don
 
 Result<Commits::Point> Retries::store(const RetryRequest& request) {
   if (const Status admission = commits_.admission(); !admission) return admission.error();
-  const Result<Group> group = directory_.use_group(request.group);
+  const Result<Group> group = catalog_.use_group(request.group);
   if (!group) return group.error();
-  if (Status ready = directory_.provide_retry_topic(request.group, group->config); !ready) {
+  if (Status ready = catalog_.provide_retry_topic(request.group, group->config); !ready) {
     return ready.error();
   }
   Commits::Point point;
@@ -60,7 +60,7 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
                         request.position, request.topic);
           return;
         }
-        stored = ledger_.write([&](Writer& writer) {
+        stored = log_.write([&](Writer& writer) {
           Status staged = stage(writer, request, group->config, found);
           if (staged) staged = writer.flush();
           point = {writer.epoch(), writer.end()};
@@ -88,14 +88,14 @@ Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupCo
   message.queue_id = static_cast<std::int32_t>(message.offset % group.retry_queues);
   const std::int64_t level =
       request.delay_level > 0 ? request.delay_level : first_retry_level + retries;
-  const Result<DueTicket> timer =
-      timers_.start(writer, message, Staging::Body::copied, writer.now() + levels_.delay_ms(level));
+  const Result<DueKey> timer = timers_.start(writer, message, AppendBuffer::Body::copied,
+                                             writer.now() + levels_.delay_ms(level));
   return timer ? Status{} : timer.error();
 }
 
 Status Retries::dead_letter(Writer& writer, std::string_view group, Message message) {
   const std::string topic = dead_letter_topic(group);
-  if (const Result<Topic> provided = directory_.provide_topic(writer, topic, 1); !provided) {
+  if (const Result<Topic> provided = catalog_.provide_topic(writer, topic, 1); !provided) {
     return provided.error();
   }
   const EditedProperties properties = with_original_topic(message);

@@ -2,16 +2,16 @@
 
 #include <keel/services/deferring.hpp>
 
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/deferred/delay_levels.hpp"
 #include "broker/deferred/timers.hpp"
-#include "broker/delay_levels.hpp"
-#include "broker/directory.hpp"
 
 namespace keel::broker {
 
 /// A retry is a timer for a copy of the message in the group's retry topic.
 class Retries final : public Retrying {
  public:
-  Retries(Ledger& ledger, Commits& commits, const MessageReader& messages, Directory& directory,
+  Retries(BrokerLog& log, Commits& commits, const MessageReader& messages, CatalogManager& catalog,
           Timers& timers, Host host);
 
   void retry(const RetryRequest& request, std::function<void(Status)> done) override;
@@ -25,10 +25,10 @@ class Retries final : public Retrying {
   Status stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
                Message message);
 
-  Ledger& ledger_;
+  BrokerLog& log_;
   Commits& commits_;
   const MessageReader& messages_;
-  Directory& directory_;
+  CatalogManager& catalog_;
   Timers& timers_;
   const DelayLevels levels_;
   const Counter dead_letters_;

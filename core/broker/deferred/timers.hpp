@@ -3,8 +3,8 @@
 #include <keel/services/deferring.hpp>
 #include <string>
 
-#include "broker/deferred/due_work.hpp"
-#include "broker/deferred/parking.hpp"
+#include "broker/deferred/due_rows.hpp"
+#include "broker/deferred/parked_messages.hpp"
 
 namespace keel::broker {
 
@@ -12,27 +12,27 @@ namespace keel::broker {
 /// so a crash neither loses nor repeats it.
 class Timers final : public Recalling {
  public:
-  Timers(Ledger& ledger, const Parking& parking, Host host);
+  Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host);
 
-  Result<DueTicket> start(Writer& writer, const Message& message, Staging::Body body, TimeMs due);
+  Result<DueKey> start(Writer& writer, const Message& message, AppendBuffer::Body body, TimeMs due);
 
-  std::string recall_handle(const Message& message, DueTicket timer) const;
+  std::string recall_handle(const Message& message, DueKey timer) const;
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
-  void resume() { due_work_.resume(); }
+  void resume() { due_rows_.resume(); }
 
   Result<std::string> recall(std::string_view topic, std::string_view handle) override;
 
  private:
-  std::optional<DueTicket> present_key(const State& state, DueTicket original) const;
-  void fire(Writer& writer, DueTicket key, Timer timer);
+  std::optional<DueKey> present_key(const State& state, DueKey original) const;
+  void fire(Writer& writer, DueKey key, Timer timer);
 
-  Ledger& ledger_;
-  const Parking& parking_;
+  BrokerLog& log_;
+  const ParkedMessages& parked_;
   const std::string broker_name_;
   const bool has_test_controls_;
-  DueWork due_work_;
+  DueRows due_rows_;
 };
 
 }  // namespace keel::broker

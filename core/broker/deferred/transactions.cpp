@@ -1,9 +1,9 @@
 #include "broker/deferred/transactions.hpp"
 
-#include "broker/edited_properties.hpp"
-#include "broker/errors.hpp"
-#include "broker/log/halves.hpp"
-#include "broker/names.hpp"
+#include "broker/log/half_messages.hpp"
+#include "broker/state/edited_properties.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 #include "common/broker_properties.hpp"
 
 namespace keel::broker {
@@ -13,7 +13,7 @@ namespace {
 /// transaction. This bounds the wait for them.
 constexpr TimeMs longest_wait_for_producers_ms = 72 * 3'600'000;
 
-/// Clients drop the checks that they cannot queue, so a backlog is asked about at this pace.
+/// Clients drop the checks that they cannot queue, so a backlog is asked about at this scheduling.
 constexpr TimeMs window_ms = 100;
 constexpr std::size_t bytes_per_window = std::size_t{1} << 20;
 constexpr std::size_t bytes_per_check = 4'096;
@@ -34,35 +34,36 @@ Status deliver_committed(Writer& writer, Message message) {
 
 }  // namespace
 
-Transactions::Transactions(Ledger& ledger, const Parking& parking, Members& members, Host host)
-    : ledger_(ledger),
-      parking_(parking),
+Transactions::Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members,
+                           Host host)
+    : log_(log),
+      parked_(parked_messages),
       members_(members),
       host_(host),
       timeout_ms_(host.number("transaction_timeout")),
       check_interval_ms_(host.number("transaction_check_interval")),
       max_checks_(host.number("transaction_max_checks")),
       undecided_(host.counter("undecided_transactions", "Half messages that no producer decided.")),
-      due_work_(ledger, host, "check a transaction") {}
+      due_rows_(log, host, "check a transaction") {}
 
 Status Transactions::prepare(Writer& writer, const Message& message,
                              std::optional<TimeMs> first_check) {
-  const Result<Ticket> ticket =
-      parking_.park(writer, message, Staging::Body::borrowed_until_append);
-  if (!ticket) return ticket.error();
-  store_half(writer, *ticket,
-             {.place = *ticket, .next_check = first_check.value_or(writer.now() + timeout_ms_)});
+  const Result<ParkedId> parked_id =
+      parked_.park(writer, message, AppendBuffer::Body::borrowed_until_append);
+  if (!parked_id) return parked_id.error();
+  store_half(writer, *parked_id,
+             {.place = *parked_id, .next_check = first_check.value_or(writer.now() + timeout_ms_)});
   return {};
 }
 
 Status Transactions::decide(const TransactionId& id, Decision decision) {
-  return ledger_.write([&](Writer& writer) -> Status {
+  return log_.write([&](Writer& writer) -> Status {
     const HalfMessage* half = writer.state().half_messages.find(id.offset);
     if (half == nullptr) {
       return not_open(id);
     }
     Status outcome;
-    const Status read = parking_.read(half->place, [&](const Message& message) {
+    const Status read = parked_.read(half->place, [&](const Message& message) {
       if (message.position != id.position || (!id.topic.empty() && message.topic != id.topic) ||
           find_property(message.properties, property::producer_group) != id.producer_group) {
         outcome = fail(Cause::invalid_argument,
@@ -74,7 +75,7 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
       if (decision == Decision::commit && !writer.state().is_orphan(message, id.offset)) {
         outcome = deliver_committed(writer, message);
       }
-      Parking::release(writer, message);
+      ParkedMessages::release(writer, message);
       forget_half(writer, id.offset, *half);
     });
     return read ? outcome : read;
@@ -82,12 +83,12 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
 }
 
 Result<std::string> Transactions::topic_of(const TransactionId& id) const {
-  const auto state = ledger_.read();
+  const auto state = log_.read();
   const HalfMessage* half = state->half_messages.find(id.offset);
   if (half == nullptr) return not_open(id);
   std::string topic;
   const Status read =
-      parking_.read(half->place, [&](const Message& message) { topic = message.topic; });
+      parked_.read(half->place, [&](const Message& message) { topic = message.topic; });
   return read ? Result<std::string>{topic} : read.error();
 }
 
@@ -97,26 +98,26 @@ TimeMs Transactions::run(TimeMs now) {
     window_bytes_ = 0;
   }
   const TimeMs next =
-      due_work_.run(now, &State::transaction_checks, [&](Writer& writer, DueTicket key, Listed) {
-        if (window_bytes_ < bytes_per_window) check(writer, key.ticket);
+      due_rows_.run(now, &State::transaction_checks, [&](Writer& writer, DueKey key, NoValue) {
+        if (window_bytes_ < bytes_per_window) check(writer, key.parked_id);
       });
   return window_bytes_ < bytes_per_window ? next : std::max(next, window_start_ + window_ms);
 }
 
-void Transactions::check(Writer& writer, Ticket ticket) {
-  HalfMessage half = writer.state().half_messages.get(ticket);
-  forget_half(writer, ticket, half);
+void Transactions::check(Writer& writer, ParkedId parked_id) {
+  HalfMessage half = writer.state().half_messages.get(parked_id);
+  forget_half(writer, parked_id, half);
   half.next_check = writer.now() + check_interval_ms_;
 
   bool is_settled = false;
-  const Status read = parking_.read(half.place, [&](Message message) {
-    message.offset = ticket;
+  const Status read = parked_.read(half.place, [&](Message message) {
+    message.offset = parked_id;
     const EditedProperties properties = EditedProperties{message.properties}.add(
         property::transaction_checks, std::to_string(half.checks + 1));
     Message asked = message;
     asked.properties = properties.text();
-    if (writer.state().is_orphan(message, ticket)) {
-      Parking::release(writer, message);
+    if (writer.state().is_orphan(message, parked_id)) {
+      ParkedMessages::release(writer, message);
       is_settled = true;
     } else if (half.checks < max_checks_ && members_.ask_a_producer(asked, half.checks)) {
       ++half.checks;
@@ -127,10 +128,10 @@ void Transactions::check(Writer& writer, Ticket ticket) {
     }
   });
   if (!read) {
-    is_settled = !due_work_.can_retry(read.error());
-    half.next_check = writer.now() + DueWork::postponement_ms;
+    is_settled = !due_rows_.can_retry(read.error());
+    half.next_check = writer.now() + DueRows::postponement_ms;
   }
-  if (!is_settled) store_half(writer, ticket, half);
+  if (!is_settled) store_half(writer, parked_id, half);
 }
 
 Status Transactions::give_up(Writer& writer, const Message& half, std::int32_t checks) {
@@ -144,7 +145,7 @@ Status Transactions::give_up(Writer& writer, const Message& half, std::int32_t c
   copy.system_flags &= ~system_flag::transaction_mask;
   if (Status delivered = deliver_copy(writer, copy); !delivered) return delivered;
 
-  Parking::release(writer, half);
+  ParkedMessages::release(writer, half);
   writer.count(undecided_);
   host_.warn(fmt::format(
       "group \"{:.255}\" never decided message {:.128} for topic \"{}\". It is "

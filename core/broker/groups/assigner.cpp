@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <keel/services/popping.hpp>
 
-#include "broker/errors.hpp"
 #include "broker/log/leases.hpp"
-#include "broker/names.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 namespace {
@@ -57,13 +57,9 @@ Status hand_leases_to_pulls(Writer& writer, std::string_view group, std::string_
 
 }  // namespace
 
-Assigner::Assigner(Ledger& ledger, Directory& directory, Allocators& allocators, Routing& routing,
-                   Members& members)
-    : ledger_(ledger),
-      directory_(directory),
-      allocators_(allocators),
-      routing_(routing),
-      members_(members) {}
+Assigner::Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocators,
+                   Routing& routing, Members& members)
+    : log_(log), catalog_(catalog), allocators_(allocators), routing_(routing), members_(members) {}
 
 Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
   members_.note_asking(request.group, request.client_id);
@@ -99,7 +95,7 @@ Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
 Result<std::optional<std::vector<std::uint32_t>>> Assigner::allocate(
     const AssignmentRequest& request, std::span<const keel_queue> queues,
     std::span<const std::string> ids) {
-  const std::string bound = directory_.find_group(request.group).value_or(GroupConfig{}).allocator;
+  const std::string bound = catalog_.find_group(request.group).value_or(GroupConfig{}).allocator;
   std::vector<keel_bytes> members;
   std::ranges::transform(ids, std::back_inserter(members), to_bytes);
   return allocators_.allocate(bound.empty() ? request.allocator : bound,
@@ -113,7 +109,7 @@ Result<std::optional<std::vector<std::uint32_t>>> Assigner::allocate(
 }
 
 RequestMode Assigner::mode(std::string_view group, std::string_view topic) const {
-  return ledger_.read()->request_modes.get({std::string{group}, std::string{topic}});
+  return log_.read()->request_modes.get({std::string{group}, std::string{topic}});
 }
 
 Status Assigner::set_mode(std::string_view group, std::string_view topic, RequestMode mode) {
@@ -122,7 +118,7 @@ Status Assigner::set_mode(std::string_view group, std::string_view topic, Reques
   if (topic.starts_with(retry_prefix)) {
     return Error{Cause::forbidden, "a retry topic is always pulled. Set the mode of its source."};
   }
-  Status written = ledger_.write([&](Writer& writer) -> Status {
+  Status written = log_.write([&](Writer& writer) -> Status {
     const auto& modes = writer.state().request_modes;
     const NamePair key{std::string{group}, std::string{topic}};
     if (!mode.pop) {

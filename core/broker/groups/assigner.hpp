@@ -3,15 +3,15 @@
 #include <keel/services/assigning.hpp>
 #include <keel/services/routing.hpp>
 
-#include "broker/directory.hpp"
-#include "broker/groups/allocators.hpp"
+#include "broker/catalog/catalog_manager.hpp"
 #include "broker/groups/members.hpp"
+#include "broker/hosting/allocators.hpp"
 
 namespace keel::broker {
 
 class Assigner final : public Assigning {
  public:
-  Assigner(Ledger& ledger, Directory& directory, Allocators& allocators, Routing& routing,
+  Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocators, Routing& routing,
            Members& members);
 
   Result<Assignment> assign(const AssignmentRequest& request) override;
@@ -23,8 +23,8 @@ class Assigner final : public Assigning {
                                                              std::span<const keel_queue> queues,
                                                              std::span<const std::string> ids);
 
-  Ledger& ledger_;
-  Directory& directory_;
+  BrokerLog& log_;
+  CatalogManager& catalog_;
   Allocators& allocators_;
   Routing& routing_;
   Members& members_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "broker/errors.hpp"
-#include "broker/names.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 namespace {
@@ -30,8 +30,8 @@ bool subscribe_alike(const Consumer& one, const Consumer& other) {
 }
 
 /// As in RocketMQ, any member's word that a version has this filter will do.
-bool vouched_for(const ConsumerGroups::Consumers& members, std::string_view topic,
-                 const FilterExpression& filter, std::int64_t version) {
+bool any_member_has(const ConsumerGroups::Consumers& members, std::string_view topic,
+                    const FilterExpression& filter, std::int64_t version) {
   return std::ranges::any_of(members, [&](const auto& member) {
     const auto found = member.second.topics.find(topic);
     return found != member.second.topics.end() && found->second.version >= version &&
@@ -144,7 +144,7 @@ std::vector<std::string> ConsumerGroups::client_ids(std::string_view group,
   return ids;
 }
 
-Result<Interest> ConsumerGroups::interest(const PullRequest& pull) const {
+Result<EffectiveSubscription> ConsumerGroups::subscription_for(const PullRequest& pull) const {
   const std::string_view group = pull.group;
   const std::string_view topic = pull.queue.topic;
   const Subscribed* chosen = nullptr;
@@ -169,13 +169,13 @@ Result<Interest> ConsumerGroups::interest(const PullRequest& pull) const {
                 topic);
   }
   if (chosen->version < pull.subscription_version &&
-      !vouched_for(all, topic, chosen->filter, pull.subscription_version)) {
+      !any_member_has(all, topic, chosen->filter, pull.subscription_version)) {
     // Java raises its version at each rebalance, and skips the heartbeat that would say so if
     // another is under way. Rather than stall until the next, 30 s later, it gets every message.
     const TimeMs since = chosen->stale_since.value_or(host_.now_ms());
     chosen->stale_since = since;
     if (pull.client_checks_tags && host_.now_ms() - since >= wait_for_heartbeat_ms) {
-      return Interest{nullptr, broadcasting};
+      return EffectiveSubscription{nullptr, broadcasting};
     }
     return fail(Cause::stale_subscription,
                 "the subscription of group \"{}\" to topic \"{}\" is newer than its last "
@@ -183,7 +183,7 @@ Result<Interest> ConsumerGroups::interest(const PullRequest& pull) const {
                 group, topic);
   }
   if (!chosen->selector) return chosen->selector.error();
-  return Interest{*chosen->selector, broadcasting};
+  return EffectiveSubscription{*chosen->selector, broadcasting};
 }
 
 }  // namespace keel::broker

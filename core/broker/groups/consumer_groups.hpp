@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "broker/consume/filters.hpp"
+#include "broker/hosting/filters.hpp"
 
 namespace keel::broker {
 
@@ -19,7 +19,7 @@ struct Subscribed {
   FilterExpression filter;
   std::int64_t version = 0;
   /// A filter that cannot be served fails each pull, where the client reports it.
-  Result<SharedSelector> selector;
+  Result<SharedFilter> selector;
   /// When a pull first named a newer version.
   mutable std::optional<TimeMs> stale_since = {};
 };
@@ -39,8 +39,8 @@ struct Consumer {
 };
 
 /// What a consumer has asked for, on one topic.
-struct Interest {
-  SharedSelector selector;
+struct EffectiveSubscription {
+  SharedFilter selector;
   bool broadcasting = false;
 };
 
@@ -74,7 +74,7 @@ class ConsumerGroups {
 
   /// The session's own subscription. If it is no member, as when a client pulls on another
   /// connection than it beats on, the newest in the group.
-  Result<Interest> interest(const PullRequest& pull) const;
+  Result<EffectiveSubscription> subscription_for(const PullRequest& pull) const;
 
  private:
   struct Entry {

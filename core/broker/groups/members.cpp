@@ -4,9 +4,9 @@
 #include <ranges>
 #include <utility>
 
-#include "broker/directory.hpp"
-#include "broker/errors.hpp"
-#include "broker/names.hpp"
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 namespace {
@@ -28,8 +28,8 @@ std::size_t bytes_for(const ConsumerRole& role) {
 
 }  // namespace
 
-Members::Members(Directory& directory, Filters& filters, Host host)
-    : directory_(directory),
+Members::Members(CatalogManager& catalog, Filters& filters, Host host)
+    : catalog_(catalog),
       filters_(filters),
       host_(host),
       max_reply_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
@@ -54,13 +54,14 @@ Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
   if (Status valid = check_client_id(heartbeat.client_id); !valid) return valid;
   identify(session, heartbeat.client_id);
   for (const std::string& group : heartbeat.producer_groups) {
-    if (Status seated = join_producer_group(session, group); !seated) return seated;
+    if (Status entered = join_producer_group(session, group); !entered) return entered;
   }
   Status outcome;
   for (const ConsumerRole& role : heartbeat.consumers) {
     // Before the group is created, so that one heartbeat cannot use up the broker's groups.
-    if (Status seated = renew(session, &Session::consumes, role.group, bytes_for(role)); !seated) {
-      return seated;
+    if (Status entered = renew(session, &Session::consumes, role.group, bytes_for(role));
+        !entered) {
+      return entered;
     }
     Status joined = join(session, heartbeat.client_id, role);
     // As in RocketMQ, it is the pulls of an unknown group that are refused.
@@ -86,10 +87,10 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
   const std::scoped_lock lock{mutex_};
   const auto found = sessions_.find(session);
   if (found == sessions_.end()) return Error{Cause::unavailable, "the session has closed"};
-  ByName<Seat>& seats = found->second.*role;
-  const auto seat = seats.find(group);
-  const bool is_new = seat == seats.end();
-  const std::size_t total = found->second.bytes + bytes - (is_new ? 0 : seat->second.bytes);
+  ByName<GroupEntry>& entries = found->second.*role;
+  const auto entry = entries.find(group);
+  const bool is_new = entry == entries.end();
+  const std::size_t total = found->second.bytes + bytes - (is_new ? 0 : entry->second.bytes);
   if (total > max_bytes_per_session) {
     return fail(Cause::limit_reached,
                 "the groups and subscriptions of this client take more than {} MiB. Spread them "
@@ -97,16 +98,16 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
                 max_bytes_per_session >> 20);
   }
   found->second.bytes = total;
-  seats[std::string{group}] = {host_.now_ms() + membership_ms, bytes,
-                               !is_new && seat->second.asks_for_queues};
+  entries[std::string{group}] = {host_.now_ms() + membership_ms, bytes,
+                                 !is_new && entry->second.asks_for_queues};
   if (is_new && role == &Session::produces) by_producer_group_.emplace(group, session);
   return {};
 }
 
 Status Members::join(SessionId session, const std::string& client_id, const ConsumerRole& role) {
-  const Result<Group> known = directory_.use_group(role.group);
+  const Result<Group> known = catalog_.use_group(role.group);
   if (!known) return known.error();
-  if (Status ready = directory_.provide_retry_topic(role.group, known->config); !ready) {
+  if (Status ready = catalog_.provide_retry_topic(role.group, known->config); !ready) {
     return ready;
   }
   const std::uint64_t generation = filters_.generation();
@@ -140,24 +141,24 @@ void Members::leave_producer_group(SessionId session, std::string_view group) {
 void Members::leave(SessionId session, Role role, std::string_view group) {
   const auto found = sessions_.find(session);
   if (found == sessions_.end()) return;
-  ByName<Seat>& seats = found->second.*role;
-  const auto seat = seats.find(group);
-  if (seat == seats.end()) return;
+  ByName<GroupEntry>& entries = found->second.*role;
+  const auto entry = entries.find(group);
+  if (entry == entries.end()) return;
   if (role == &Session::consumes) {
     groups_.remove(group, session);
   } else {
-    by_producer_group_.erase({seat->first, session});
+    by_producer_group_.erase({entry->first, session});
   }
-  found->second.bytes -= seat->second.bytes;
-  seats.erase(seat);
+  found->second.bytes -= entry->second.bytes;
+  entries.erase(entry);
 }
 
 void Members::leave_lapsed(SessionId session, TimeMs now) {
   for (const Role role : {&Session::consumes, &Session::produces}) {
-    const ByName<Seat>& seats = sessions_.at(session).*role;
-    for (auto next = seats.begin(); next != seats.end();) {
-      const auto& [group, seat] = *next++;
-      if (seat.lapses <= now) leave(session, role, group);
+    const ByName<GroupEntry>& entries = sessions_.at(session).*role;
+    for (auto next = entries.begin(); next != entries.end();) {
+      const auto& [group, entry] = *next++;
+      if (entry.lapses <= now) leave(session, role, group);
     }
   }
 }
@@ -268,9 +269,9 @@ bool Members::reach(std::string_view group, std::string_view client_id,
   return false;
 }
 
-Result<Interest> Members::interest(const PullRequest& pull) const {
+Result<EffectiveSubscription> Members::subscription_for(const PullRequest& pull) const {
   const std::scoped_lock lock{mutex_};
-  return groups_.interest(pull);
+  return groups_.subscription_for(pull);
 }
 
 void Members::topic_changed(std::string_view topic) {
@@ -315,7 +316,7 @@ void Members::reset_broadcasters(std::string_view group, std::string_view topic,
 }
 
 Status Members::check_filter(const FilterExpression& filter) {
-  const Result<SharedSelector> selector = filters_.compile(filter);
+  const Result<SharedFilter> selector = filters_.compile(filter);
   return selector ? Status{} : selector.error();
 }
 

@@ -12,17 +12,17 @@
 
 namespace keel::broker {
 
-class Directory;
+class CatalogManager;
 
 /// The live clients. None of this is stored: they say it again in each heartbeat.
 class Members final : public Membership {
  public:
-  Members(Directory& directory, Filters& filters, Host host);
+  Members(CatalogManager& catalog, Filters& filters, Host host);
 
   // As in ConsumerGroups.
   std::vector<FilterExpression> filters_in_use() const;
   void renew_subscriptions();
-  Result<Interest> interest(const PullRequest& pull) const;
+  Result<EffectiveSubscription> subscription_for(const PullRequest& pull) const;
   std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
   void topic_changed(std::string_view topic);
 
@@ -64,7 +64,7 @@ class Members final : public Membership {
   Status check_filter(const FilterExpression& filter) override;
 
  private:
-  struct Seat {
+  struct GroupEntry {
     TimeMs lapses = 0;
     std::size_t bytes = 0;
     bool asks_for_queues = false;
@@ -72,12 +72,12 @@ class Members final : public Membership {
   struct Session {
     std::shared_ptr<ClientLink> link;
     std::string client_id = {};
-    ByName<Seat> consumes = {};
-    ByName<Seat> produces = {};
-    /// What its seats take of the broker's memory, roughly.
+    ByName<GroupEntry> consumes = {};
+    ByName<GroupEntry> produces = {};
+    /// What its entries take of the broker's memory, roughly.
     std::size_t bytes = 0;
   };
-  using Role = ByName<Seat> Session::*;
+  using Role = ByName<GroupEntry> Session::*;
   using SessionsByName = std::set<std::pair<std::string, SessionId>>;
 
   void identify(SessionId session, const std::string& client_id);
@@ -88,7 +88,7 @@ class Members final : public Membership {
   void leave_lapsed(SessionId session, TimeMs now);
   std::vector<ClientLink*> links(const SessionsByName& index, std::string_view name) const;
 
-  Directory& directory_;
+  CatalogManager& catalog_;
   Filters& filters_;
   Host host_;
   const std::size_t max_reply_bytes_;

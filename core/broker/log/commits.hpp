@@ -13,7 +13,7 @@ namespace keel::broker {
 /// Follows appends through the flush mode and then replication, and knows how much of the log has
 /// passed both. Only that part may be acknowledged or delivered.
 ///
-/// Threading: any thread. Callbacks may run inside the call, and under the ledger's write lock.
+/// Threading: any thread. Callbacks may run inside the call, and under the log's write lock.
 class Commits {
  public:
   using Done = std::function<void(Status)>;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "broker/errors.hpp"
-#include "broker/log/queue_keys.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/queue_keys.hpp"
 
 namespace keel::broker {
 namespace {

@@ -1,6 +1,6 @@
 #include "broker/log/recovery.hpp"
 
-#include "broker/errors.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 namespace {
@@ -54,7 +54,7 @@ Result<State> recover(Storage& storage) {
   return state;
 }
 
-Status distrust_snapshots(Storage& storage) {
+Status invalidate_snapshots(Storage& storage) {
   const LogBounds log = storage.bounds();
   std::string end;
   encode(end, SnapshotEnd{.replay_from = 0, .floor = log.start});

@@ -4,7 +4,7 @@
 #include <keel/storage.hpp>
 #include <tuple>
 
-#include "broker/log/state.hpp"
+#include "broker/state/state.hpp"
 
 namespace keel::broker {
 
@@ -28,7 +28,7 @@ Result<State> recover(Storage& storage);
 
 /// After a repair, the last snapshot may lack parts that earlier changes still hold. This makes
 /// `recover` replay all that the log has, and take that for the whole state.
-Status distrust_snapshots(Storage& storage);
+Status invalidate_snapshots(Storage& storage);
 
 /// The storage need not remember this, so it is repeated by recovery, and on each replica.
 void drop_queues(Storage& storage, TopicId id, const DeletedTopic& topic);

@@ -18,10 +18,10 @@ constexpr TimeMs pause_after_failure_ms = 10'000;
 
 }  // namespace
 
-Snapshots::Snapshots(Storage& storage, Ledger& ledger, Commits& commits,
+Snapshots::Snapshots(Storage& storage, BrokerLog& log, Commits& commits,
                      const MessageReader& messages, Scheduler& scheduler, Host host)
     : storage_(storage),
-      ledger_(ledger),
+      log_(log),
       commits_(commits),
       messages_(messages),
       scheduler_(scheduler),
@@ -34,14 +34,14 @@ TimeMs Snapshots::run(TimeMs now) {
   const Position goal = storage_.retention_goal();
   if (std::min(goal, floor_.load()) > storage_.bounds().start) storage_.expire(floor_.load());
 
-  if (!ledger_.is_open()) return never;
+  if (!log_.is_open()) return never;
   if (!progress_) {
     if (awaiting_commit_.load() || now < retry_at_ || !is_due(goal, now)) return never;
     progress_ = Progress{};
   }
   Progress& progress = *progress_;
   const Status stepped =
-      ledger_.write_step([&](Writer& writer) { return step(writer, progress, goal); });
+      log_.write_step([&](Writer& writer) { return step(writer, progress, goal); });
   if (!stepped) {
     if (stepped.error().cause != Cause::unavailable) {
       host_.warn(
@@ -76,7 +76,7 @@ Snapshots::Progress Snapshots::begin(const Writer& writer, Position retention_go
   return {
       .epoch = writer.epoch(),
       .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end, .floor = floor},
-      .carrier = Carrier{storage_.queue_bounds(parked_queue, floor).end}};
+      .relocator = PendingRelocator{storage_.queue_bounds(parked_queue, floor).end}};
 }
 
 Status Snapshots::step(Writer& writer, Progress& progress, Position retention_goal) {
@@ -88,14 +88,14 @@ Status Snapshots::step(Writer& writer, Progress& progress, Position retention_go
     progress = begin(writer, std::max(retention_goal, last->floor));
   }
 
-  if (progress.phase == Phase::carrying) {
-    const Result<bool> finished = progress.carrier.carry_some(writer, messages_, chunk_bytes);
+  if (progress.phase == Phase::relocating) {
+    const Result<bool> finished = progress.relocator.relocate_some(writer, messages_, chunk_bytes);
     if (!finished) return finished.error();
     if (*finished) progress.phase = Phase::queue_ends;
   } else if (progress.phase == Phase::queue_ends) {
     note_queue_ends(writer, progress);
   } else {
-    restate_rows(writer, progress);
+    write_rows(writer, progress);
   }
   progress.bytes += writer.staged_bytes();
   return {};
@@ -121,9 +121,9 @@ void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
   }
 }
 
-void Snapshots::restate_rows(Writer& writer, Progress& progress) {
+void Snapshots::write_rows(Writer& writer, Progress& progress) {
   std::string chunk;
-  const bool is_last = writer.state().restate(progress.cursor, chunk, chunk_bytes);
+  const bool is_last = writer.state().write_snapshot(progress.cursor, chunk, chunk_bytes);
   writer.add_record(changes_queue, chunk);
   if (!is_last) return;
 

@@ -7,11 +7,11 @@
 #include <optional>
 #include <string>
 
-#include "broker/log/carrier.hpp"
+#include "broker/log/broker_log.hpp"
 #include "broker/log/commits.hpp"
-#include "broker/log/ledger.hpp"
+#include "broker/log/pending_relocator.hpp"
 #include "broker/log/recovery.hpp"
-#include "broker/scheduler.hpp"
+#include "broker/log/scheduler.hpp"
 
 namespace keel::broker {
 
@@ -21,7 +21,7 @@ namespace keel::broker {
 /// Threading: the scheduler's thread, unless noted.
 class Snapshots {
  public:
-  Snapshots(Storage& storage, Ledger& ledger, Commits& commits, const MessageReader& messages,
+  Snapshots(Storage& storage, BrokerLog& log, Commits& commits, const MessageReader& messages,
             Scheduler& scheduler, Host host);
 
   /// A scheduler task: lets retention delete, and starts or continues a snapshot.
@@ -38,13 +38,13 @@ class Snapshots {
   Status forget_during(FunctionRef<Status()> cut);
 
  private:
-  enum class Phase : std::uint8_t { carrying, queue_ends, rows, done };
+  enum class Phase : std::uint8_t { relocating, queue_ends, rows, done };
 
   struct Progress {
-    Phase phase = Phase::carrying;
+    Phase phase = Phase::relocating;
     Epoch epoch = 0;
     SnapshotEnd end = {};
-    Carrier carrier = {};
+    PendingRelocator relocator = {};
     std::string next_topic = {};
     State::Cursor cursor = {};
     std::size_t bytes = 0;
@@ -62,11 +62,11 @@ class Snapshots {
   Status step(Writer& writer, Progress& progress, Position retention_goal);
   Progress begin(const Writer& writer, Position retention_goal) const;
   void note_queue_ends(Writer& writer, Progress& progress);
-  void restate_rows(Writer& writer, Progress& progress);
+  void write_rows(Writer& writer, Progress& progress);
   void finish(const Progress& progress, TimeMs now);
 
   Storage& storage_;
-  Ledger& ledger_;
+  BrokerLog& log_;
   Commits& commits_;
   const MessageReader& messages_;
   Scheduler& scheduler_;

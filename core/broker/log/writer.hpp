@@ -8,16 +8,16 @@
 #include <string>
 #include <vector>
 
-#include "broker/log/staging.hpp"
-#include "broker/log/state.hpp"
-#include "broker/scheduler.hpp"
+#include "broker/log/append_buffer.hpp"
+#include "broker/log/scheduler.hpp"
+#include "broker/state/state.hpp"
 
 namespace keel::broker {
 
 /// Adds to the log. What is staged between two flushes becomes one append, kept whole or not at
 /// all, and `state` shows a change only after its flush.
 ///
-/// Threading: only inside Ledger::write, which admits one writer at a time.
+/// Threading: only inside BrokerLog::write, which admits one writer at a time.
 class Writer {
  public:
   /// Past this, flush before staging more. It leaves room for the largest batch.
@@ -37,23 +37,24 @@ class Writer {
     Change::write(changes_, table.number, Change::Operation::erase, key);
   }
 
-  /// Adds to a tally, and returns its value with all that is staged.
-  std::int64_t add_to(Tally tally, std::int64_t amount);
+  /// Adds to a counter, and returns its value with all that is staged.
+  std::int64_t add_to(StateCounter counter, std::int64_t amount);
 
   /// Each stages one record. A new message gets the store time.
-  void add_message(QueueKey queue, Message message, Staging::Body body);
-  /// These return its offset in the parked queue. A carried one keeps its first time and position.
-  QueueOffset add_parked(Message message, Staging::Body body);
-  QueueOffset add_carried(const Message& message);
-  Ticket next_ticket() const;
+  void add_message(QueueKey queue, Message message, AppendBuffer::Body body);
+  /// These return its offset in the parked queue. A relocated one keeps its first time and
+  /// position.
+  QueueOffset add_parked(Message message, AppendBuffer::Body body);
+  QueueOffset add_relocated(const Message& message);
+  ParkedId next_parked_id() const;
 
   /// For snapshots: a record that changes nothing.
-  void add_record(QueueKey queue, std::string_view payload) { staging_.add_record(queue, payload); }
+  void add_record(QueueKey queue, std::string_view payload) { buffer_.add_record(queue, payload); }
 
   /// Asks for a round of the scheduler by then, once the changes that it must see have landed.
   void run_scheduler_by(TimeMs due) { scheduler_due_ = std::min(scheduler_due_, due); }
 
-  std::size_t staged_bytes() const { return staging_.bytes() + changes_.size(); }
+  std::size_t staged_bytes() const { return buffer_.bytes() + changes_.size(); }
 
   /// Whether the disk is likely to take a flush with messages in it. It asks the file system.
   bool has_room_for(std::size_t more_bytes) const;
@@ -82,10 +83,10 @@ class Writer {
   Position end() const { return end_; }
 
  private:
-  friend class Ledger;
+  friend class BrokerLog;
 
   explicit Writer(Storage& storage) : storage_(storage) {}
-  QueueOffset stage_parked(const Message& message, Staging::Body body);
+  QueueOffset stage_parked(const Message& message, AppendBuffer::Body body);
   void discard();
   std::uint64_t pending_bytes() const;
 
@@ -100,14 +101,14 @@ class Writer {
   TimeMs store_time_ = 0;
   Position end_ = 0;
 
-  Staging staging_;
+  AppendBuffer buffer_;
   std::string changes_;
-  std::map<Tally, std::int64_t> tallies_;
+  std::map<StateCounter, std::int64_t> counters_;
   std::vector<Counter> counts_;
   QueueOffset parked_ = 0;
   bool may_use_reserve_ = true;
   std::vector<Placement> placements_;
-  /// The queues given messages since Ledger::write began.
+  /// The queues given messages since BrokerLog::write began.
   std::vector<QueueKey> grown_;
   TimeMs scheduler_due_ = never;
 };

@@ -4,29 +4,29 @@
 #include <keel/message_group.hpp>
 #include <utility>
 
-#include "broker/consume/queue_locks.hpp"
-#include "broker/errors.hpp"
-#include "broker/names.hpp"
+#include "broker/groups/queue_locks.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 
-Sender::Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& timers,
+Sender::Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers& timers,
                Transactions& transactions, Retries& retries, Traffic& traffic, Host host)
-    : ledger_(ledger),
+    : log_(log),
       commits_(commits),
-      directory_(directory),
+      catalog_(catalog),
       timers_(timers),
       transactions_(transactions),
       retries_(retries),
       traffic_(traffic),
       levels_(host),
       max_body_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
-      stamp_(directory.identity().cluster) {}
+      stamper_(catalog.identity().cluster) {}
 
 void Sender::send(std::span<const Outgoing> messages, SendDone done) {
   SendOutcomes outcomes{messages.size()};
   Epoch epoch = 0;
-  const Status admitted = ledger_.write([&](Writer& writer) {
+  const Status admitted = log_.write([&](Writer& writer) {
     if (Status admission = commits_.admission(); !admission) return admission;
     epoch = writer.epoch();
     for (auto first = messages.begin(); first != messages.end();) {
@@ -83,39 +83,38 @@ Status Sender::stage_batch(Writer& writer, Batch batch, Destination to, SendOutc
   const std::string_view topic = batch.front().message.topic;
   accepted_.clear();
   for (const Outgoing& outgoing : batch) {
-    const Marks marks = Marks::of(outgoing.message.properties);
-    const Result<Intent> intent = read_intent(marks, levels_, writer.now());
-    if (!intent) return intent.error();
-    if (intent->due || intent->type == MessageType::transaction ||
-        topic.starts_with(retry_prefix)) {
+    const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
+    const Result<DeliveryMode> mode = read_delivery_mode(properties, levels_, writer.now());
+    if (!mode) return mode.error();
+    if (mode->due || mode->type == MessageType::transaction || topic.starts_with(retry_prefix)) {
       return Error{Cause::invalid_message,
                    "a batch cannot hold delayed, half or retried messages. Send them one by one."};
     }
-    if (Status typed = check_type(topic, to.topic->config, intent->type); !typed) return typed;
-    accepted_.push_back({&outgoing.message, marks, *intent});
+    if (Status typed = check_type(topic, to.topic->config, mode->type); !typed) return typed;
+    accepted_.push_back({&outgoing.message, properties, *mode});
   }
-  for (const auto& [sent, marks, intent] : accepted_) {
-    Message message = stamp_(*sent, marks);
+  for (const auto& [sent, properties, mode] : accepted_) {
+    Message message = stamper_(*sent, properties);
     message.topic = topic;
-    outcomes.staged(*stage_as(intent, writer, message, to));
+    outcomes.staged(*stage_as(mode, writer, message, to));
   }
   return {};
 }
 
 Result<Receipt> Sender::stage_single(Writer& writer, const Outgoing& outgoing, Destination to) {
-  const Marks marks = Marks::of(outgoing.message.properties);
-  const Result<Intent> intent = read_intent(marks, levels_, writer.now());
-  if (!intent) return intent.error();
-  const Status typed = check_type(outgoing.message.topic, to.topic->config, intent->type);
+  const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
+  const Result<DeliveryMode> mode = read_delivery_mode(properties, levels_, writer.now());
+  if (!mode) return mode.error();
+  const Status typed = check_type(outgoing.message.topic, to.topic->config, mode->type);
   if (!typed) return typed.error();
-  return stage_as(*intent, writer, stamp_(outgoing.message, marks), to);
+  return stage_as(*mode, writer, stamper_(outgoing.message, properties), to);
 }
 
 /// A consumer sends to its own retry topic when sending back has failed, and an orderly one when it
 /// gives a message up.
 Result<Receipt> Sender::stage_retry(Writer& writer, const Outgoing& outgoing, Destination to) {
-  const Marks marks = Marks::of(outgoing.message.properties);
-  const Message message = stamp_(outgoing.message, marks);
+  const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
+  const Message message = stamper_(outgoing.message, properties);
   const std::string_view name = message.topic.substr(retry_prefix.size());
   const Group* group = writer.state().groups.find(name);
   if (group != nullptr &&
@@ -126,34 +125,33 @@ Result<Receipt> Sender::stage_retry(Writer& writer, const Outgoing& outgoing, De
     if (Status staged = retries_.dead_letter(writer, name, dead); !staged) return staged.error();
     return Receipt{};
   }
-  // The other marks are those of the message's first journey.
-  const Result<Intent> intent =
-      read_intent({.delay_level = marks.delay_level}, levels_, writer.now());
-  if (!intent) return intent.error();
-  return stage_as(*intent, writer, message, to);
+  // The other properties are those of the message's first journey.
+  const Result<DeliveryMode> mode =
+      read_delivery_mode({.delay_level = properties.delay_level}, levels_, writer.now());
+  if (!mode) return mode.error();
+  return stage_as(*mode, writer, message, to);
 }
 
-Result<Receipt> Sender::stage_as(const Intent& intent, Writer& writer, Message message,
+Result<Receipt> Sender::stage_as(const DeliveryMode& mode, Writer& writer, Message message,
                                  Destination to) {
-  constexpr auto body = Staging::Body::borrowed_until_append;
+  constexpr auto body = AppendBuffer::Body::borrowed_until_append;
   Receipt receipt{.queue_id = to.queue_id};
   message.queue_id = to.queue_id;
   message.system_flags &= ~system_flag::transaction_mask;
 
-  if (intent.type == MessageType::transaction) {
+  if (mode.type == MessageType::transaction) {
     message.system_flags |= system_flag::transaction_prepared;
-    if (Status half = transactions_.prepare(writer, message, intent.due); !half)
-      return half.error();
-  } else if (intent.due) {
-    const Result<DueTicket> timer = timers_.start(writer, message, body, *intent.due);
+    if (Status half = transactions_.prepare(writer, message, mode.due); !half) return half.error();
+  } else if (mode.due) {
+    const Result<DueKey> timer = timers_.start(writer, message, body, *mode.due);
     if (!timer) return timer.error();
     receipt.recall_handle = timers_.recall_handle(message, *timer);
   } else {
     writer.add_message(to.queue(), message, body);
   }
   if (staged_.empty() || staged_.back().topic_id != to.topic->id ||
-      staged_.back().type != intent.type) {
-    staged_.push_back({message.topic, to.topic->id, intent.type});
+      staged_.back().type != mode.type) {
+    staged_.push_back({message.topic, to.topic->id, mode.type});
   }
   staged_.back().amount.add(message);
   return receipt;
@@ -194,7 +192,7 @@ Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing&
   if (topic == nullptr) {
     flush(writer, outcomes);
     const Status created =
-        directory_.create_on_model(writer, name, first.model_topic, first.model_queues);
+        catalog_.create_on_model(writer, name, first.model_topic, first.model_queues);
     if (!created) return created.error();
     topic = writer.state().topics.find(name);
   }

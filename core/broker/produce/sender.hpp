@@ -3,20 +3,20 @@
 #include <keel/host.hpp>
 #include <keel/services/producing.hpp>
 
-#include "broker/admin/traffic.hpp"
+#include "broker/catalog/catalog_manager.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/deferred/timers.hpp"
 #include "broker/deferred/transactions.hpp"
-#include "broker/directory.hpp"
-#include "broker/produce/intent.hpp"
+#include "broker/metrics/traffic.hpp"
+#include "broker/produce/delivery_mode.hpp"
+#include "broker/produce/message_stamper.hpp"
 #include "broker/produce/send_outcomes.hpp"
-#include "broker/produce/stamp.hpp"
 
 namespace keel::broker {
 
 class Sender final : public Producing {
  public:
-  Sender(Ledger& ledger, Commits& commits, Directory& directory, Timers& timers,
+  Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers& timers,
          Transactions& transactions, Retries& retries, Traffic& traffic, Host host);
 
   void send(std::span<const Outgoing> messages, SendDone done) override;
@@ -36,8 +36,8 @@ class Sender final : public Producing {
   /// A member of a batch, which waits until the others have been checked too.
   struct Accepted {
     const Message* sent;
-    Marks marks;
-    Intent intent;
+    SystemProperties properties;
+    DeliveryMode mode;
   };
 
   // After an error, these have staged nothing.
@@ -45,15 +45,16 @@ class Sender final : public Producing {
   Status stage_batch(Writer& writer, Batch batch, Destination to, SendOutcomes& outcomes);
   Result<Receipt> stage_single(Writer& writer, const Outgoing& outgoing, Destination to);
   Result<Receipt> stage_retry(Writer& writer, const Outgoing& outgoing, Destination to);
-  Result<Receipt> stage_as(const Intent& intent, Writer& writer, Message message, Destination to);
+  Result<Receipt> stage_as(const DeliveryMode& mode, Writer& writer, Message message,
+                           Destination to);
 
   void flush(Writer& writer, SendOutcomes& outcomes);
   Status check_sizes(Batch batch) const;
   Result<Destination> choose_queue(Writer& writer, const Outgoing& first, SendOutcomes& outcomes);
 
-  Ledger& ledger_;
+  BrokerLog& log_;
   Commits& commits_;
-  Directory& directory_;
+  CatalogManager& catalog_;
   Timers& timers_;
   Transactions& transactions_;
   Retries& retries_;
@@ -62,7 +63,7 @@ class Sender final : public Producing {
   const std::size_t max_body_bytes_;
 
   // Guarded by the write lock.
-  Stamp stamp_;
+  MessageStamper stamper_;
   std::vector<Accepted> accepted_;
   std::vector<Traffic::Sent> staged_;
   std::uint32_t next_free_choice_ = 0;

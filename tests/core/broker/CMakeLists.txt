@@ -15,6 +15,6 @@ keel_add_test(broker_test
     producing_test.cpp
     renewals_test.cpp
     send_queue_test.cpp
-    turn_lock_test.cpp
+    yielding_mutex_test.cpp
   LIBRARIES grpc_rules keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <random>
 
-#include "broker/log/state.hpp"
+#include "broker/state/state.hpp"
 #include "test_broker.hpp"
 
 namespace keel::test {
@@ -169,14 +169,14 @@ TEST(Snapshot, ChangesBetweenItsChunksAreNotLost) {
     const auto dump = [](const broker::State& state) {
       std::string all;
       broker::State::Cursor cursor;
-      EXPECT_TRUE(state.restate(cursor, all, 1 << 20));
+      EXPECT_TRUE(state.write_snapshot(cursor, all, 1 << 20));
       return all;
     };
 
     change_some(200);
     log.clear();  // The snapshot starts here.
     broker::State::Cursor cursor;
-    while (!live.restate(cursor, log, log.size() + 100)) change_some(3);
+    while (!live.write_snapshot(cursor, log, log.size() + 100)) change_some(3);
 
     broker::State replayed;
     must(replayed.apply(log));

@@ -30,8 +30,8 @@ Texts Pulled::bodies() const {
 
 TestBroker::TestBroker(Setup given) : setup(std::move(given)) { start(); }
 
-broker::Blueprint TestBroker::blueprint() {
-  broker::Blueprint made{rig.host(broker::broker_settings(), setup.broker)};
+broker::EngineConfig TestBroker::engine_config() {
+  broker::EngineConfig made{rig.host(broker::broker_settings(), setup.broker)};
   std::vector<const keel_plugin*> plugins = setup.plugins;
   for (const char* table : {"filter.tag", "allocator.average"}) {
     plugins.push_back(&PluginRig::load(table));
@@ -58,12 +58,12 @@ void TestBroker::start() {
     }
     storage_ = must(rig.create<Storage>("storage." + setup.storage, settings));
   }
-  const broker::Blueprint plan = blueprint();
+  const broker::EngineConfig plan = engine_config();
   routes_ = std::make_unique<routing::RouteTable>(plan.host);
   standalone_ = must(rig.create<Replication>("replication.standalone"));
   Replication& replication = setup.replication != nullptr ? *setup.replication : *standalone_;
-  engine_ =
-      must(broker::Engine::start(plan, *storage_, replication, *routes_, broker::Pace::by_hand));
+  engine_ = must(
+      broker::Engine::start(plan, *storage_, replication, *routes_, broker::Scheduling::by_hand));
 }
 
 void TestBroker::stop() {

@@ -118,7 +118,7 @@ class TestBroker {
   TempDir directory;
 
  private:
-  broker::Blueprint blueprint();
+  broker::EngineConfig engine_config();
 
   std::unique_ptr<routing::RouteTable> routes_;
   std::unique_ptr<Storage> storage_;

@@ -1,0 +1,283 @@
+#include "broker/catalog/catalog_manager.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/state/errors.hpp"
+#include "broker/state/message_type.hpp"
+#include "broker/state/names.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr std::size_t max_topics = 250'000;
+constexpr std::size_t max_groups = 100'000;
+constexpr std::size_t max_attribute_bytes = 4'096;
+constexpr std::int32_t all_permissions = permission::read | permission::write | permission::inherit;
+
+std::uint32_t take_id(Writer& writer, StateCounter last_id) {
+  return static_cast<std::uint32_t>(writer.add_to(last_id, 1));
+}
+
+}  // namespace
+
+CatalogManager::CatalogManager(BrokerLog& log, Host host, TopicObserver observer,
+                               AllocatorCheck is_loaded)
+    : log_(log),
+      observer_(std::move(observer)),
+      is_loaded_(std::move(is_loaded)),
+      identity_{std::string{host.text("name")}, std::string{host.text("cluster")}},
+      auto_create_topics_(host.flag("auto_create_topics")),
+      auto_create_groups_(host.flag("auto_create_groups")) {}
+
+Status CatalogManager::check_topic(std::string_view name, const TopicConfig& config) {
+  if (Status named = check_topic_name(name); !named) return named;
+  if (is_reserved_topic(name)) {
+    return fail(Cause::invalid_argument, "topic name \"{}\" is reserved. Choose another.", name);
+  }
+  if (!is_queue_count(config.read_queues) || !is_queue_count(config.write_queues)) {
+    return fail(Cause::invalid_argument,
+                "topic \"{}\" cannot have {} read and {} write queues. Use 0 to {}.", name,
+                config.read_queues, config.write_queues, max_queues_per_topic);
+  }
+  if ((config.permissions & ~all_permissions) != 0) {
+    return fail(Cause::invalid_argument,
+                "topic \"{}\" cannot have permission {}. Use 6 to read and write, 4 to read or 2 "
+                "to write.",
+                name, config.permissions);
+  }
+  if (Status typed = check_declared_type(name, config); !typed) return typed;
+  std::size_t attribute_bytes = 0;
+  for (const auto& [key, value] : config.attributes) attribute_bytes += key.size() + value.size();
+  if (attribute_bytes > max_attribute_bytes) {
+    return fail(Cause::invalid_argument, "topic \"{}\" has {} bytes of attributes. Keep to {}.",
+                name, attribute_bytes, max_attribute_bytes);
+  }
+  return {};
+}
+
+Status CatalogManager::check_group(std::string_view name, const GroupConfig& config) {
+  if (Status named = check_group_name(name); !named) return named;
+  if (!is_queue_count(config.retry_queues) || config.max_retries < 0) {
+    return fail(Cause::invalid_argument,
+                "group \"{}\" cannot have {} retry queues and {} retries. Use 0 to {} queues, and "
+                "0 or more retries.",
+                name, config.retry_queues, config.max_retries, max_queues_per_topic);
+  }
+  return {};
+}
+
+Status CatalogManager::availability() const {
+  if (is_available_.load()) return {};
+  return Error{Cause::unavailable,
+               "this replica serves nothing until it has copied its master's log. Ask another."};
+}
+
+void CatalogManager::show(std::string_view name, const TopicConfig& config) {
+  if (auto_create_topics_ || name != auto_create_model) observer_(name, &config);
+}
+
+void CatalogManager::show_topics() {
+  const auto state = log_.read();
+  for (const auto& [name, topic] : state->topics) show(name, topic.config);
+}
+
+void CatalogManager::notice(const Change& change) {
+  if (change.table != decltype(State::topics)::number) return;
+  std::string name;
+  Topic topic;
+  ByteReader in{change.row};
+  decode(in, name);
+  if (change.operation == Change::Operation::erase) return hide(name);
+  decode(in, topic);
+  // Each snapshot repeats every topic.
+  if (find_topic(name) != topic.config) show(name, topic.config);
+}
+
+Status CatalogManager::open() {
+  return log_.write([&](Writer& writer) {
+    for (const std::string& name : {identity_.cluster + std::string{reply_topic_suffix},
+                                    std::string{trace_topic}, std::string{undecided_topic}}) {
+      if (const Result<Topic> topic = provide_topic(writer, name, 1); !topic) {
+        return Status{topic.error()};
+      }
+    }
+    return provide_model_topic(writer);
+  });
+}
+
+Status CatalogManager::provide_model_topic(Writer& writer) {
+  if (!auto_create_topics_) {
+    if (writer.state().topics.find(auto_create_model) != nullptr) {
+      writer.erase(writer.state().topics, std::string{auto_create_model});
+    }
+    return {};
+  }
+  return store_topic(writer, auto_create_model, {.permissions = all_permissions});
+}
+
+Status CatalogManager::set_auto_creation(AutoCreation wanted) {
+  return log_.write([&](Writer& writer) {
+    const bool created_topics = auto_create_topics_.exchange(wanted.topics);
+    Status stored = provide_model_topic(writer);
+    if (stored) stored = writer.flush();
+    if (!stored) {
+      auto_create_topics_ = created_topics;
+      return stored;
+    }
+    auto_create_groups_ = wanted.groups;
+    if (created_topics && !wanted.topics) hide(auto_create_model);
+    return stored;
+  });
+}
+
+std::optional<TopicConfig> CatalogManager::find_topic(std::string_view name) const {
+  const auto state = log_.read();
+  const Topic* topic = state->topics.find(name);
+  return topic == nullptr ? std::nullopt : std::optional{topic->config};
+}
+
+std::optional<GroupConfig> CatalogManager::find_group(std::string_view name) const {
+  const auto state = log_.read();
+  const Group* group = state->groups.find(name);
+  return group == nullptr ? std::nullopt : std::optional{group->config};
+}
+
+Status CatalogManager::put_topic(std::string_view name, const TopicConfig& config) {
+  if (Status valid = check_topic(name, config); !valid) return valid;
+  return log_.write([&](Writer& writer) { return store_topic(writer, name, config); });
+}
+
+Status CatalogManager::store_topic(Writer& writer, std::string_view name,
+                                   const TopicConfig& config) {
+  const State& state = writer.state();
+  const Topic* known = state.topics.find(name);
+  if (known != nullptr && known->config == config) return {};
+  if (known == nullptr && state.topics.size() >= max_topics) {
+    return fail(Cause::limit_reached,
+                "cannot create topic \"{}\": a broker holds at most {}. Add a broker.", name,
+                max_topics);
+  }
+  Topic topic;
+  if (known != nullptr) {
+    topic = *known;
+  } else {
+    topic.id = take_id(writer, StateCounter::last_topic_id);
+    topic.first_parked_id = writer.next_parked_id();
+  }
+  topic.config = config;
+  topic.widest = std::max(topic.widest, topic.queues());
+  writer.put(state.topics, std::string{name}, topic);
+  if (Status flushed = writer.flush(); !flushed) return flushed;
+  observer_(name, &config);
+  return {};
+}
+
+Status CatalogManager::create_on_model(Writer& writer, std::string_view name,
+                                       std::string_view model, std::int32_t max_queues) {
+  const Topic* found = auto_create_topics_ ? writer.state().topics.find(model) : nullptr;
+  if (found == nullptr || (found->config.permissions & permission::inherit) == 0) {
+    return no_such_topic(name);
+  }
+  const std::int32_t queues = std::max(1, std::min(max_queues, found->config.write_queues));
+  const TopicConfig config{.read_queues = queues,
+                           .write_queues = queues,
+                           .permissions = found->config.permissions & ~permission::inherit};
+  if (Status valid = check_topic(name, config); !valid) return valid;
+  return store_topic(writer, name, config);
+}
+
+Result<Topic> CatalogManager::provide_topic(Writer& writer, std::string_view name,
+                                            std::int32_t queues) {
+  if (writer.state().topics.find(name) == nullptr) {
+    if (Status stored = store_topic(writer, name, {queues, queues}); !stored) return stored.error();
+  }
+  return *writer.state().topics.find(name);
+}
+
+Status CatalogManager::provide_retry_topic(std::string_view group, const GroupConfig& config) {
+  if (!log_.is_open()) return {};  // That is for the master to do.
+  const std::string name = retry_topic(group);
+  const std::optional<TopicConfig> known = find_topic(name);
+  if (known && known->read_queues >= config.retry_queues) return {};
+  TopicConfig widened = known.value_or(TopicConfig{});
+  widened.read_queues = widened.write_queues = config.retry_queues;
+  return put_topic(name, widened);
+}
+
+Status CatalogManager::put_group(std::string_view name, const GroupConfig& config) {
+  if (!config.allocator.empty() && !is_loaded_(config.allocator)) {
+    return unloaded_allocator(name, config.allocator);
+  }
+  return log_.write([&](Writer& writer) -> Status {
+    if (const Result<Group> stored = store_group(writer, name, config); !stored) {
+      return stored.error();
+    }
+    return {};
+  });
+}
+
+Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
+                                          const GroupConfig& config) {
+  if (Status valid = check_group(name, config); !valid) return valid.error();
+  const State& state = writer.state();
+  const Group* known = state.groups.find(name);
+  if (known != nullptr && known->config == config) return *known;
+  if (known == nullptr && state.groups.size() >= max_groups) {
+    return fail(Cause::limit_reached,
+                "cannot create group \"{}\": a broker holds at most {}. Add a broker.", name,
+                max_groups);
+  }
+  const Group group{known != nullptr ? known->id : take_id(writer, StateCounter::last_group_id),
+                    config};
+  writer.put(state.groups, std::string{name}, group);
+  return group;
+}
+
+Result<Group> CatalogManager::use_group(std::string_view name) {
+  if (const auto state = log_.read(); const Group* group = state->groups.find(name)) {
+    return *group;
+  }
+  if (!auto_create_groups_ && name != tools_group) {
+    return fail(Cause::no_such_group,
+                "group \"{:.200}\" does not exist. Create it, or set auto_create_groups = true "
+                "under [broker].",
+                name);
+  }
+  if (!log_.is_open()) {
+    if (const Status valid = check_group_name(name); !valid) return valid.error();
+    return Group{};
+  }
+  Group created;
+  const Status written = log_.write([&](Writer& writer) -> Status {
+    const Group* raced = writer.state().groups.find(name);
+    const Result<Group> group = raced != nullptr ? *raced : store_group(writer, name, {});
+    if (!group) return group.error();
+    created = *group;
+    return {};
+  });
+  if (!written) return written.error();
+  return created;
+}
+
+Result<ReadAccess> CatalogManager::read_access(std::string_view group, std::string_view topic,
+                                               std::int32_t queue_id) {
+  Result<Group> reader = use_group(group);
+  if (!reader) return reader.error();
+  if (!reader->config.may_consume) {
+    return fail(Cause::forbidden,
+                "group \"{0}\" may not consume. Run `keel group set {0} --enabled true`.", group);
+  }
+  const auto state = log_.read();
+  const Topic* found = state->topics.find(topic);
+  if (found == nullptr) return no_such_topic(topic);
+  if ((found->config.permissions & permission::read) == 0) {
+    return fail(Cause::forbidden, "topic \"{}\" may not be read. Give it read permission.", topic);
+  }
+  if (queue_id < 0 || queue_id >= found->config.read_queues) {
+    return no_such_queue(topic, queue_id, found->config.read_queues);
+  }
+  return ReadAccess{std::move(*reader), found->id, found->config.read_queues};
+}
+
+}  // namespace keel::broker

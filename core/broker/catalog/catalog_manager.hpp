@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <keel/host.hpp>
+#include <keel/services/catalog.hpp>
+#include <string_view>
+
+#include "broker/log/broker_log.hpp"
+
+namespace keel::broker {
+
+/// A group's leave to read a topic.
+struct ReadAccess {
+  Group group;
+  TopicId topic = 0;
+  std::int32_t queues = 0;
+
+  GroupQueue reader(std::int32_t queue_id) const { return {group.id, queue_key(topic, queue_id)}; }
+};
+
+/// Creates and changes topics and groups.
+class CatalogManager final : public Catalog {
+ public:
+  /// Hears of each topic that is created, changed or (with null) deleted, from one thread at a
+  /// time.
+  using TopicObserver = std::function<void(std::string_view name, const TopicConfig* config)>;
+  using AllocatorCheck = std::function<bool(std::string_view name)>;
+
+  CatalogManager(BrokerLog& log, Host host, TopicObserver observer, AllocatorCheck is_loaded);
+
+  static Status check_topic(std::string_view name, const TopicConfig& config);
+  static Status check_group(std::string_view name, const GroupConfig& config);
+
+  /// After recovery: shows the observer every topic.
+  void show_topics();
+
+  /// For a follower: shows the observer a topic that this change is about to affect.
+  void notice(const Change& change);
+
+  /// Tells the observer that the topic has been deleted.
+  void hide(std::string_view name) { observer_(name, nullptr); }
+
+  /// For a leader: adds the topics that clients expect.
+  Status open();
+
+  void set_available(bool available) { is_available_.store(available); }
+
+  /// Creates the group if it is unknown and the settings allow that. A follower cannot, and gives
+  /// the default settings under an id that no group has.
+  Result<Group> use_group(std::string_view name);
+
+  /// As `use_group`, and checks that the group may read the topic and that the queue is there.
+  Result<ReadAccess> read_access(std::string_view group, std::string_view topic,
+                                 std::int32_t queue_id);
+
+  /// Makes sure that the group's retry topic exists, with as many queues as the group asks for.
+  Status provide_retry_topic(std::string_view group, const GroupConfig& config);
+
+  /// For the broker's own topics: creates it if it is unknown, and then flushes.
+  Result<Topic> provide_topic(Writer& writer, std::string_view name, std::int32_t queues);
+
+  /// Creates a producer's topic on the model of another, if the settings allow that. Flushes.
+  Status create_on_model(Writer& writer, std::string_view name, std::string_view model,
+                         std::int32_t max_queues);
+
+  const BrokerIdentity& identity() const override { return identity_; }
+  Status availability() const override;
+  std::optional<TopicConfig> find_topic(std::string_view name) const override;
+  std::optional<GroupConfig> find_group(std::string_view name) const override;
+  Status put_topic(std::string_view name, const TopicConfig& config) override;
+  Status put_group(std::string_view name, const GroupConfig& config) override;
+  AutoCreation auto_creation() const override { return {auto_create_topics_, auto_create_groups_}; }
+  Status set_auto_creation(AutoCreation wanted) override;
+
+ private:
+  Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);
+  static Result<Group> store_group(Writer& writer, std::string_view name,
+                                   const GroupConfig& config);
+  Status provide_model_topic(Writer& writer);
+  void show(std::string_view name, const TopicConfig& config);
+
+  BrokerLog& log_;
+  TopicObserver observer_;
+  AllocatorCheck is_loaded_;
+  const BrokerIdentity identity_;
+  std::atomic<bool> auto_create_topics_;
+  std::atomic<bool> auto_create_groups_;
+  std::atomic<bool> is_available_ = false;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,110 @@
+#include "broker/control/role.hpp"
+
+#include <functional>
+
+#include "broker/catalog/stored_name_settings.hpp"
+#include "broker/consume/lost_tail_guard.hpp"
+#include "broker/log/repair.hpp"
+#include "broker/settings.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr std::uint8_t memo_row = 0;
+
+}  // namespace
+
+Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
+           Snapshots& snapshots, CatalogManager& catalog, routing::RouteTable& routes)
+    : engine_config_(engine_config),
+      storage_(storage),
+      log_(log),
+      commits_(commits),
+      catalog_(catalog),
+      routes_(routes),
+      replayer_(storage, log, commits, snapshots,
+                std::bind_front(&CatalogManager::notice, &catalog),
+                std::bind_front(&Role::loaded, this)) {}
+
+Status Role::lead(const Leadership& leadership) {
+  if (const Status whole = completeness(); !whole)
+    return Error{Cause::damaged, whole.error().message};
+  Status status = log_.open(leadership.epoch, [&](Writer& writer) {
+    writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
+    if (!leadership.follows_loss) return Status{};
+    repair_state(writer, storage_, engine_config_.host);
+    return LostTailGuard::record_loss(writer, storage_);
+  });
+  if (status && leadership.follows_loss) catalog_.show_topics();
+  if (status) status = apply_declarations();
+  if (!status) {
+    log_.close();
+    return status;
+  }
+  restore_from_log(routes_.settings(), log_);
+  serve_as(OwnRole{0, leadership.epoch});
+  return {};
+}
+
+/// The configuration has the last word each time the broker starts to lead.
+Status Role::apply_declarations() {
+  if (Status opened = catalog_.open(); !opened) return opened;
+  for (const auto& [name, table] : engine_config_.topics) {
+    if (Status put = catalog_.put_topic(name, read_topic_config(table)); !put) return put;
+  }
+  for (const auto& [name, table] : engine_config_.groups) {
+    if (Status put = catalog_.put_group(name, read_group_config(table)); !put) return put;
+  }
+  return {};
+}
+
+void Role::follow(std::optional<std::int64_t> slave_id) {
+  log_.close();
+  restore_from_log(routes_.settings(), log_);
+  serve_as(slave_id ? std::optional{OwnRole{*slave_id, storage_.bounds().epoch}} : std::nullopt);
+}
+
+std::optional<std::string> Role::memo() const {
+  if (!completeness()) return std::nullopt;
+  return log_.read()->memo.get(memo_row);
+}
+
+Result<LogSpan> Role::keep_memo(std::string_view memo) {
+  LogSpan span;
+  const Status kept = log_.write([&](Writer& writer) {
+    writer.put(writer.state().memo, memo_row, std::string{memo});
+    span.start = writer.end();
+    Status flushed = writer.flush();
+    span.end = writer.end();
+    return flushed;
+  });
+  if (!kept) return kept.error();
+  return span;
+}
+
+Status Role::completeness() const {
+  const std::scoped_lock lock{mutex_};
+  return completeness_;
+}
+
+void Role::loaded(const Status& completeness) {
+  {
+    const std::scoped_lock lock{mutex_};
+    completeness_ = completeness;
+  }
+  if (completeness) {
+    routes_.set_own_role(std::nullopt);  // So that no name server is given half of the topics.
+    routes_.clear_own_topics();
+    catalog_.show_topics();
+  }
+  serve_as(role_);
+}
+
+void Role::serve_as(std::optional<OwnRole> role) {
+  role_ = role;
+  if (!completeness()) role.reset();
+  catalog_.set_available(role.has_value());
+  routes_.set_own_role(role);
+}
+
+}  // namespace keel::broker

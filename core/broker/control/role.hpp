@@ -1,0 +1,55 @@
+#pragma once
+
+#include <keel/replication.hpp>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/engine_config.hpp"
+#include "broker/log/state_replayer.hpp"
+#include "routing/route_table.hpp"
+
+namespace keel::broker {
+
+/// Makes the broker a master, a slave or neither, as its replication plugin says.
+class Role final : public ReplicationListener {
+ public:
+  Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
+       Snapshots& snapshots, CatalogManager& catalog, routing::RouteTable& routes);
+
+  /// Before the plugin starts: recovers the state.
+  Status load() { return replayer_.load(); }
+
+  /// For a leader: adds the topics that clients expect, and what the configuration declares.
+  Status apply_declarations();
+
+  Status lead(const Leadership& leadership) override;
+  void follow(std::optional<std::int64_t> slave_id) override;
+  void committed(Position end) override { commits_.committed(end); }
+  void admit(Status admission) override { commits_.admit(admission); }
+  std::optional<std::string> memo() const override;
+  Result<LogSpan> keep_memo(std::string_view memo) override;
+  Status copy(std::string_view appends) override { return replayer_.copy(appends); }
+  Status truncate(Position end) override { return replayer_.truncate(end); }
+  Status restart_at(Position start) override { return replayer_.restart_at(start); }
+
+ private:
+  Status completeness() const;
+  void loaded(const Status& completeness);
+  void serve_as(std::optional<OwnRole> role);
+
+  const EngineConfig& engine_config_;
+  Storage& storage_;
+  BrokerLog& log_;
+  Commits& commits_;
+  CatalogManager& catalog_;
+  routing::RouteTable& routes_;
+  StateReplayer replayer_;
+  std::optional<OwnRole> role_;
+
+  mutable std::mutex mutex_;
+  Status completeness_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <keel/host.hpp>
+#include <string>
+#include <vector>
+#include "broker/hosting/hosted_plugin.hpp"
+
+namespace keel::broker {
+
+/// A [topics.NAME] or [groups.NAME] table.
+struct Declaration {
+  std::string name;
+  Host settings;
+};
+
+/// What the configuration says about the broker. `host` holds the [broker] table.
+struct EngineConfig {
+  Host host;
+  std::vector<HostedPlugin> filters = {};
+  std::vector<HostedPlugin> allocators = {};
+  std::vector<Declaration> topics = {};
+  std::vector<Declaration> groups = {};
+};
+
+}  // namespace keel::broker

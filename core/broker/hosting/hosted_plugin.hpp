@@ -1,0 +1,59 @@
+// Small helpers for calling the plugins whose tables are plain C.
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <string_view>
+
+#include "common/call_meter.hpp"
+#include "common/text.hpp"
+
+namespace keel::broker {
+
+/// A loaded filter or allocator whose table the kernel has checked.
+struct HostedPlugin {
+  const keel_plugin* descriptor;
+  Host host;
+};
+
+template <typename Table>
+const Table& table_of(const HostedPlugin& plugin) {
+  return *static_cast<const Table*>(plugin.descriptor->table);
+}
+
+/// The counter of a filter's or an allocator's failures.
+inline Counter failures_of(const HostedPlugin& plugin) {
+  return plugin.descriptor->kind == KEEL_PLUGIN_FILTER
+             ? plugin.host.counter("filter_failures", "Messages on which a filter failed.")
+             : plugin.host.counter("allocator_failures",
+                                   "Allocations that failed or were not valid.");
+}
+
+/// An alert misses the first failure if its counter appears only then.
+inline void start_counters(const HostedPlugin& plugin) {
+  failures_of(plugin).add(0);
+  CallMeter{plugin.host}.add(0, {});
+}
+
+/// Does not rely on the plugin to have ended the text.
+inline std::string_view reason_in(const keel_error& error) {
+  const std::string_view text{error.text, strnlen(error.text, sizeof error.text)};
+  return text.empty() ? "it gave no reason" : text;
+}
+
+/// By name or by alias; null if none is loaded.
+inline const HostedPlugin* find_plugin(std::span<const HostedPlugin> plugins,
+                                       std::string_view name) {
+  for (const HostedPlugin& plugin : plugins) {
+    if (name == plugin.descriptor->name) return &plugin;
+  }
+  for (const HostedPlugin& plugin : plugins) {
+    if (plugin.descriptor->aliases == nullptr) continue;
+    for (std::string_view rest = plugin.descriptor->aliases; !rest.empty();) {
+      if (take_until(rest, '|') == name) return &plugin;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,108 @@
+#include "broker/log/broker_log.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace keel::broker {
+namespace {
+
+/// Retention is looked at each time the log passes a multiple of this, however fast it grows.
+constexpr Position housekeeping_step = Position{4} << 20;
+
+}  // namespace
+
+BrokerLog::BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls,
+                     Scheduler& scheduler, Host host)
+    : storage_(storage),
+      commits_(commits),
+      long_polls_(long_polls),
+      scheduler_(scheduler),
+      host_(host),
+      lock_nanoseconds_(
+          host.counter("write_lock_nanoseconds", "Time for which the log had a writer.")),
+      writer_(storage) {}
+
+Status BrokerLog::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
+  {
+    const std::scoped_lock lock{write_mutex_};
+    const LogBounds bounds = storage_.bounds();
+    writer_.epoch_ = epoch;
+    writer_.store_time_ = bounds.time;
+    writer_.end_ = bounds.end;
+    commits_.lead(epoch);
+  }
+  Status marked = write([&](Writer& writer) {
+    writer.put(writer.state().counters, StateCounter::epoch, epoch);
+    return first(writer);
+  });
+  if (!marked || !storage_.traits().needs_sync) return marked;
+  // What was acknowledged before the restart must be readable as soon as requests are answered.
+  return commits_.sync_now(storage_.bounds().end);
+}
+
+void BrokerLog::close() {
+  const std::scoped_lock lock{write_mutex_};
+  commits_.follow();
+}
+
+void BrokerLog::replace(State state) {
+  const std::scoped_lock writing{write_mutex_};
+  const std::scoped_lock changing{writer_.state_mutex_};
+  std::swap(writer_.state_, state);
+}
+
+Status BrokerLog::replay(std::string_view changes) {
+  const std::scoped_lock writing{write_mutex_};
+  const std::scoped_lock changing{writer_.state_mutex_};
+  return writer_.state_.apply(changes);
+}
+
+Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
+  std::unique_lock lock{write_mutex_};
+  if (!is_open()) return Commits::not_leading();
+  const auto locked_at = std::chrono::steady_clock::now();
+  writer_.discard();
+  writer_.now_ = host_.now_ms();
+  writer_.store_time_ = std::max(writer_.store_time_, writer_.now_);
+  const Position start = writer_.end_;
+
+  Status outcome = work(writer_);
+  if (outcome) outcome = writer_.flush();
+
+  const Position end = writer_.end_;
+  std::vector<QueueKey> grown = writer_.grown_;
+  writer_.grown_.clear();
+  TimeMs due = std::exchange(writer_.scheduler_due_, never);
+  // Under the lock, so that no word of this append can arrive after a truncation has removed it.
+  if (end != start) commits_.appended(end, !grown.empty());
+  lock_nanoseconds_.add((std::chrono::steady_clock::now() - locked_at) /
+                        std::chrono::nanoseconds{1});
+  lock.unlock();
+
+  if (end != start) wake_when_committed(end, std::move(grown));
+  if (end / housekeeping_step != start / housekeeping_step) due = 0;
+  if (due != never) scheduler_.run_by(due);
+  return outcome;
+}
+
+Status BrokerLog::write_step(FunctionRef<Status(Writer&)> work) {
+  Status outcome = write(work);
+  write_mutex_.yield_to_waiters();
+  return outcome;
+}
+
+void BrokerLog::wake_when_committed(Position end, std::vector<QueueKey> grown) {
+  if (grown.empty()) return;
+  std::ranges::sort(grown);
+  grown.erase(std::unique(grown.begin(), grown.end()), grown.end());
+  for (std::size_t i = 0, queues = grown.size(); i < queues; ++i) {
+    const QueueKey topic = whole_topic(topic_of(grown[i]));
+    if (grown.back() != topic) grown.push_back(topic);
+  }
+  commits_.when_committed(end, [this, grown = std::move(grown)](const Status& committed) {
+    if (committed) long_polls_.changed(grown);
+  });
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,193 @@
+#include "broker/metrics/explainer.hpp"
+
+#include <keel/names.hpp>
+#include <set>
+
+#include "broker/state/errors.hpp"
+#include "common/system_topics.hpp"
+
+namespace keel::broker {
+namespace {
+
+std::string_view id_of(const Message& message) {
+  return find_property(message.properties, property::unique_key);
+}
+
+}  // namespace
+
+Result<std::optional<Explainer::Copy>> Explainer::newest_in(const std::string& topic,
+                                                            std::string_view id) const {
+  std::optional<Copy> copy;
+  const TopicId topic_id = log_.read()->topics.get(topic).id;
+  if (topic_id == 0) return copy;
+  const Status found = messages_.find({.key_hash = key_hash(topic_id, id)}, [&](const Message& m) {
+    if (id_of(m) != id || m.topic != topic) return Visit::proceed;
+    copy = {topic, queue_key(topic_id, m.queue_id), m.offset, m.position, m.reconsume_times};
+    return Visit::stop;
+  });
+  if (!found) return found.error();
+  return copy;
+}
+
+Result<std::vector<Explainer::Copy>> Explainer::pending_copies(std::string_view id) const {
+  std::map<QueueOffset, Copy> parked;
+  const Status found = messages_.find({.key_hash = key_hash(0, id)}, [&](const Message& m) {
+    if (id_of(m) == id) {
+      parked[m.offset] = {std::string{m.topic}, parked_queue, m.offset, m.position,
+                          m.reconsume_times};
+    }
+    return Visit::proceed;
+  });
+  if (!found) return found.error();
+
+  std::vector<Copy> pending;
+  if (parked.empty()) return pending;
+  const auto state = log_.read();
+  for (const auto& [key, timer] : state->timers) {
+    if (parked.contains(timer.place)) pending.emplace_back(parked[timer.place]).due = key.due;
+  }
+  for (const auto& [parked_id, half] : state->half_messages) {
+    if (parked.contains(half.place)) pending.push_back(parked[half.place]);
+  }
+  return pending;
+}
+
+std::vector<std::string> Explainer::groups_of(const std::string& topic) const {
+  const std::vector<std::string> stored = inspector_.groups_reading(topic);
+  std::set<std::string> groups{stored.begin(), stored.end()};
+  std::ranges::move(members_.subscribed_groups(topic), std::inserter(groups, groups.end()));
+  if (groups.empty()) groups.emplace();
+  return {groups.begin(), groups.end()};
+}
+
+Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy) const {
+  Result<bool> wanted = true;
+  if (!selector) return wanted;
+  const Status read = messages_.read_one(copy.queue, copy.offset, [&](const Message& message) {
+    wanted = selector->matches(message);
+  });
+  return read ? wanted : read.error();
+}
+
+Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Copy& copy) const {
+  const GroupQueue reader{log_.read()->groups.get(std::string{group}).id, copy.queue};
+  const Lease lease = log_.read()->leases.get({reader, copy.offset});
+  if (lease.deliveries > 0) {
+    const std::string attempt = fmt::format("delivery {}", lease.deliveries);
+    if (lease.visible_at <= host_.now_ms()) {
+      return Explanation{Fate::retrying,
+                         attempt + " was not acknowledged, so the next pop takes it"};
+    }
+    return Explanation{Fate::in_flight, attempt + " is not acknowledged yet", lease.visible_at};
+  }
+  if (log_.read()->leases.find(LeasedMessage{reader, copy.offset}) != nullptr) {
+    return Explanation{Fate::waiting, "behind an earlier message of its message group"};
+  }
+
+  const std::optional<Traffic::Reading> reading = traffic_.last_reading(reader);
+  const Result<bool> wanted = is_wanted(reading ? reading->selector : nullptr, copy);
+  if (!wanted) return Explanation{Fate::waiting, wanted.error().message};
+  if (!*wanted)
+    return Explanation{Fate::filtered_out, "the group's latest filter does not match it"};
+
+  const QueueOffset next =
+      std::max(log_.read()->offsets.get(reader), messages_.bounds(copy.queue).start);
+  if (copy.offset < next) {
+    return Explanation{Fate::consumed, reading ? "the group's offset is past it"
+                                               : "the group's offset is past it, but its filter is "
+                                                 "unknown until it reads again"};
+  }
+  const std::vector<Member> members = members_.describe(group);
+  const bool is_running = !members.empty();
+  if (is_running && reading && reading->pulled_to > copy.offset) {
+    if (members.front().role.broadcasting) {
+      return Explanation{Fate::consumed, "a member has pulled it; each keeps its own offset"};
+    }
+    return Explanation{Fate::in_flight, "it was pulled, and no offset past it is committed yet"};
+  }
+  return Explanation{Fate::waiting, fmt::format("{} before it in queue {}{}", copy.offset - next,
+                                                queue_id_of(copy.queue),
+                                                is_running ? "" : "; the group has no members")};
+}
+
+Result<Explainer::Explanation> Explainer::follow(const std::string& group, const Copy& original,
+                                                 std::string_view id,
+                                                 std::span<const Copy> pending) const {
+  if (original.queue == parked_queue) {
+    return Explanation{Fate::scheduled,
+                       original.due == 0 ? "its transaction is open" : "it is delayed",
+                       original.due};
+  }
+  if (group.empty()) return Explanation{Fate::waiting, "no group reads this topic"};
+
+  Copy latest = original;
+  for (const std::string& topic : {retry_topic(group), dead_letter_topic(group)}) {
+    const Result<std::optional<Copy>> copy = newest_in(topic, id);
+    if (!copy) return copy.error();
+    if (*copy && (*copy)->position > latest.position) latest = **copy;
+  }
+  for (const Copy& copy : pending) {
+    if (copy.topic == retry_topic(group) && copy.position > latest.position) latest = copy;
+  }
+
+  const std::string retry = fmt::format("retry {}", latest.retries);
+  if (latest.queue == parked_queue)
+    return Explanation{Fate::retrying, retry + " is due", latest.due};
+  if (latest.topic.starts_with(dead_letter_prefix)) {
+    return Explanation{Fate::dead,
+                       fmt::format("it is in {}. See `keel dlq list {}`", latest.topic, group)};
+  }
+  Result<Explanation> explanation = judge(group, latest);
+  if (!explanation || latest.position == original.position) return explanation;
+  return Explanation{explanation->fate == Fate::consumed ? Fate::consumed : Fate::retrying,
+                     fmt::format("{}: {}", retry, explanation->detail)};
+}
+
+Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::string_view id) {
+  const Result<std::vector<Copy>> pending = pending_copies(id);
+  if (!pending) return pending.error();
+
+  std::vector<std::string> topics{std::string{only}};
+  if (only.empty()) {
+    for (const auto state = log_.read(); const auto& [name, topic] : state->topics) {
+      topics.push_back(name);
+    }
+  }
+  std::erase_if(topics, [](std::string_view name) { return group_of_topic(name).has_value(); });
+
+  std::vector<Whereabouts> all;
+  for (const std::string& topic : topics) {
+    Result<std::optional<Copy>> original = newest_in(topic, id);
+    if (!original) return original.error();
+    const auto parked = std::ranges::find(*pending, topic, &Copy::topic);
+    if (parked != pending->end()) *original = *parked;
+    if (!*original) continue;
+    for (const std::string& group : groups_of(topic)) {
+      const Result<Explanation> explanation = follow(group, **original, id, *pending);
+      if (!explanation) return explanation.error();
+      all.push_back({std::string{id}, topic, group, explanation->fate, explanation->detail,
+                     explanation->until});
+    }
+  }
+  return all;
+}
+
+Result<Whereabouts> Explainer::by_offset(std::string_view group, QueueName queue,
+                                         QueueOffset offset) {
+  const std::optional<QueueKey> key = log_.read()->find_queue(queue);
+  if (!key) return no_such_topic(queue.topic);
+  std::string id;
+  const Status read =
+      messages_.read_one(*key, offset, [&](const Message& message) { id = id_of(message); });
+  const Result<Explanation> explanation =
+      read ? judge(group, {.queue = *key, .offset = offset}) : read.error();
+  if (!explanation) return explanation.error();
+  return Whereabouts{id,
+                     std::string{queue.topic},
+                     std::string{group},
+                     explanation->fate,
+                     explanation->detail,
+                     explanation->until};
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <keel/services/explaining.hpp>
+#include <keel/services/inspecting.hpp>
+
+#include "broker/groups/members.hpp"
+#include "broker/log/message_reader.hpp"
+#include "broker/metrics/traffic.hpp"
+
+namespace keel::broker {
+
+/// Follows a message by its unique key, which every retry and dead letter keeps.
+class Explainer final : public Explaining {
+ public:
+  Explainer(const BrokerLog& log, const MessageReader& messages, const Inspecting& inspector,
+            const Members& members, const Traffic& traffic, Host host)
+      : log_(log),
+        messages_(messages),
+        inspector_(inspector),
+        members_(members),
+        traffic_(traffic),
+        host_(host) {}
+
+  Result<std::vector<Whereabouts>> by_id(std::string_view topic, std::string_view id) override;
+  Result<Whereabouts> by_offset(std::string_view group, QueueName queue,
+                                QueueOffset offset) override;
+
+ private:
+  /// One stored copy of the message.
+  struct Copy {
+    std::string topic;
+    QueueKey queue = 0;
+    QueueOffset offset = 0;
+    Position position = 0;
+    std::int32_t retries = 0;
+    /// If it is parked: its timer's time, or zero for a half message.
+    TimeMs due = 0;
+  };
+
+  struct Explanation {
+    Fate fate;
+    std::string detail;
+    TimeMs until = 0;
+  };
+
+  Result<std::optional<Copy>> newest_in(const std::string& topic, std::string_view id) const;
+  Result<std::vector<Copy>> pending_copies(std::string_view id) const;
+  Result<Explanation> follow(const std::string& group, const Copy& original, std::string_view id,
+                             std::span<const Copy> pending) const;
+  Result<Explanation> judge(std::string_view group, const Copy& copy) const;
+  Result<bool> is_wanted(const SharedFilter& selector, const Copy& copy) const;
+  std::vector<std::string> groups_of(const std::string& topic) const;
+
+  const BrokerLog& log_;
+  const MessageReader& messages_;
+  const Inspecting& inspector_;
+  const Members& members_;
+  const Traffic& traffic_;
+  Host host_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,147 @@
+#include "broker/metrics/traffic.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// Clients repeat a failed read within seconds.
+constexpr TimeMs fault_lifetime_ms = 30'000;
+constexpr TimeMs prune_interval_ms = 60'000;
+
+/// In the order of MessageType.
+constexpr std::array<std::string_view, 4> type_labels{"normal", "fifo", "delay", "transaction"};
+
+/// False once it has been deleted, even if another has taken its name.
+bool is_current(const auto& table, const std::string& name, std::uint32_t id) {
+  const auto* row = table.find(name);
+  return row != nullptr && row->id == id;
+}
+
+/// The entries whose keys start with `first`.
+auto starting_with(const auto& map, std::uint32_t first) {
+  return std::ranges::subrange{map.lower_bound({first, {}}), map.lower_bound({first + 1, {}})};
+}
+
+}  // namespace
+
+void Traffic::Series::add(Amount amount, TimeMs now) {
+  if (amount.messages == 0) return;
+  flow.messages += amount.messages;
+  flow.body_bytes += amount.body_bytes;
+  history.add(now, amount.messages);
+}
+
+void Traffic::add(std::span<const Sent> sends, TimeMs now) {
+  const std::scoped_lock lock{mutex_};
+  for (const Sent& sent : sends) {
+    Series& series = sent_[{sent.topic_id, sent.type}];
+    if (series.flow.topic.empty()) {
+      series.flow = {.topic = std::string{sent.topic},
+                     .type = type_labels.at(static_cast<std::size_t>(sent.type))};
+    }
+    series.add(sent.amount, now);
+    all_sent_.add(sent.amount, now);
+  }
+}
+
+void Traffic::add(const Read& read) {
+  const TimeMs now = host_.now_ms();
+  const std::scoped_lock lock{mutex_};
+  Reader& reader = read_[{read.reader.group, topic_of(read.reader.queue)}];
+  if (reader.flow.topic.empty()) reader.flow = {std::string{read.topic}, std::string{read.group}};
+  reader.add(read.amount, now);
+  all_read_.add(read.amount, now);
+  if (reader.selector != read.selector) {
+    reader.selector = read.selector;
+    reader.failed_at = 0;
+  }
+  if (read.pulled_to) reader.pulled_to[queue_id_of(read.reader.queue)] = *read.pulled_to;
+  if (!read.outcome) {
+    reader.flow.fault = read.outcome.error().message;
+    reader.failed_at = now;
+  }
+}
+
+std::optional<Traffic::Reading> Traffic::last_reading(GroupQueue reader) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = read_.find({reader.group, topic_of(reader.queue)});
+  if (found == read_.end()) return std::nullopt;
+  Reading reading{found->second.selector};
+  const auto pulled = found->second.pulled_to.find(queue_id_of(reader.queue));
+  if (pulled != found->second.pulled_to.end()) reading.pulled_to = pulled->second;
+  return reading;
+}
+
+TimeMs Traffic::prune(TimeMs now) {
+  if (now < next_prune_) return next_prune_;
+  const auto state = log_.read();
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(sent_, [&](const auto& entry) {
+    return !is_current(state->topics, entry.second.flow.topic, entry.first.first);
+  });
+  std::erase_if(read_, [&](const auto& entry) {
+    return !is_current(state->groups, entry.second.flow.group, entry.first.first) ||
+           !is_current(state->topics, entry.second.flow.topic, entry.first.second);
+  });
+  return next_prune_ = now + prune_interval_ms;
+}
+
+std::vector<Flow> Traffic::flows(std::string_view group) const {
+  std::vector<Flow> all;
+  const TimeMs now = host_.now_ms();
+  const auto state = log_.read();
+  const std::scoped_lock lock{mutex_};
+  const auto add_reads = [&](const auto& readers) {
+    for (const auto& [key, reader] : readers) {
+      if (!is_current(state->groups, reader.flow.group, key.first) ||
+          !is_current(state->topics, reader.flow.topic, key.second)) {
+        continue;
+      }
+      all.push_back(reader.flow);
+      if (now - reader.failed_at > fault_lifetime_ms) all.back().fault.clear();
+    }
+  };
+  if (!group.empty()) {
+    add_reads(starting_with(read_, state->groups.get(std::string{group}).id));
+    return all;
+  }
+  add_reads(read_);
+  for (const auto& [key, series] : sent_) {
+    if (is_current(state->topics, series.flow.topic, key.first)) all.push_back(series.flow);
+  }
+  return all;
+}
+
+std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
+                                  std::string_view group, TimeMs since) const {
+  const auto state = log_.read();
+  const Topic* known_topic = state->topics.find(topic);
+  const Group* known_group = state->groups.find(group);
+  if ((!topic.empty() && known_topic == nullptr) || (!group.empty() && known_group == nullptr)) {
+    return std::nullopt;
+  }
+  const TimeMs now = host_.now_ms();
+  const std::scoped_lock lock{mutex_};
+  const RateHistory::Sum all = whole(direction).history.sum(since, now);
+  Rate rate{.messages = topic.empty() && group.empty() ? all.count : 0};
+  if (direction == Direction::in && known_topic != nullptr) {
+    for (const auto& [key, series] : starting_with(sent_, known_topic->id)) {
+      rate.messages += series.history.sum(since, now).count;
+    }
+  } else if (direction == Direction::out && !(topic.empty() && group.empty())) {
+    for (const auto& [key, reader] : known_group != nullptr ? starting_with(read_, known_group->id)
+                                                            : std::ranges::subrange{read_}) {
+      if (known_topic != nullptr && key.second != known_topic->id) continue;
+      rate.messages += reader.history.sum(since, now).count;
+    }
+  }
+  const TimeMs elapsed = std::max<TimeMs>(now - std::max(all.since, started_), 1'000);
+  rate.per_second = 1'000.0 * static_cast<double>(rate.messages) / static_cast<double>(elapsed);
+  return rate;
+}
+
+std::uint64_t Traffic::total(Direction direction) const {
+  const std::scoped_lock lock{mutex_};
+  return whole(direction).flow.messages;
+}
+
+}  // namespace keel::broker

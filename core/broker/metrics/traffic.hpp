@@ -1,0 +1,97 @@
+#pragma once
+
+#include <keel/services/metering.hpp>
+#include <map>
+#include <mutex>
+
+#include "broker/hosting/compiled_filter.hpp"
+#include "broker/log/broker_log.hpp"
+#include "broker/metrics/rate_history.hpp"
+#include "broker/state/message_type.hpp"
+
+namespace keel::broker {
+
+/// What has been sent and read since the start. None of it is stored.
+///
+/// Threading: any thread.
+class Traffic final : public Metering {
+ public:
+  struct Amount {
+    std::uint64_t messages = 0;
+    std::uint64_t body_bytes = 0;
+
+    void add(const Message& message) {
+      ++messages;
+      body_bytes += message.body.size();
+    }
+  };
+
+  struct Sent {
+    std::string_view topic;
+    TopicId topic_id = 0;
+    MessageType type = MessageType::normal;
+    Amount amount = {};
+  };
+
+  struct Read {
+    std::string_view group;
+    std::string_view topic;
+    GroupQueue reader;
+    const SharedFilter& selector;
+    Amount amount = {};
+    /// Where the next pull starts. A pop has leases instead.
+    std::optional<QueueOffset> pulled_to = {};
+    Status outcome = {};
+  };
+
+  /// How a group last read a queue.
+  struct Reading {
+    SharedFilter selector;
+    std::optional<QueueOffset> pulled_to;
+  };
+
+  Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}
+
+  void add(std::span<const Sent> sends, TimeMs now);
+  void add(const Read& read);
+  std::optional<Reading> last_reading(GroupQueue reader) const;
+
+  /// A scheduler task: forgets the topics and groups that have been deleted.
+  TimeMs prune(TimeMs now);
+
+  std::vector<Flow> flows(std::string_view group) const override;
+  std::optional<Rate> rate(Direction direction, std::string_view topic, std::string_view group,
+                           TimeMs since) const override;
+  std::uint64_t total(Direction direction) const override;
+
+ private:
+  struct Series {
+    Flow flow = {};
+    RateHistory history = {};
+
+    void add(Amount amount, TimeMs now);
+  };
+
+  struct Reader : Series {
+    SharedFilter selector;
+    std::map<std::int32_t, QueueOffset> pulled_to;
+    TimeMs failed_at = 0;
+  };
+
+  const Series& whole(Direction direction) const {
+    return direction == Direction::in ? all_sent_ : all_read_;
+  }
+
+  const BrokerLog& log_;
+  Host host_;
+  const TimeMs started_ = host_.now_ms();
+
+  mutable std::mutex mutex_;
+  std::map<std::pair<TopicId, MessageType>, Series> sent_;
+  std::map<std::pair<GroupId, TopicId>, Reader> read_;
+  Series all_sent_;
+  Series all_read_;
+  TimeMs next_prune_ = 0;
+};
+
+}  // namespace keel::broker

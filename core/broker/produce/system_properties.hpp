@@ -1,0 +1,45 @@
+#pragma once
+
+#include <keel/properties.hpp>
+#include <string_view>
+
+namespace keel::broker {
+
+/// The properties of a new message that the broker acts on, found in one pass.
+struct SystemProperties {
+  std::string_view unique_key;
+  std::string_view message_group;
+  std::string_view delay_level;
+  std::string_view delay_seconds;
+  std::string_view delay_ms;
+  std::string_view deliver_at;
+  std::string_view transactional;
+  std::string_view producer_group;
+  std::string_view first_check_seconds;
+  bool has_left_overs = false;
+
+  /// A message that a consumer sends on still carries these from its first journey.
+  static bool is_left_over(std::string_view name) {
+    return name == "CLUSTER" || name == "MSG_REGION" || name == "TRACE_ON" || name == "POP_CK";
+  }
+
+  static SystemProperties of(std::string_view properties) {
+    SystemProperties found;
+    while (const auto next = next_property(properties)) {
+      const auto& [name, value] = *next;
+      if (name == property::unique_key) found.unique_key = value;
+      if (name == property::message_group) found.message_group = value;
+      if (name == property::delay_level) found.delay_level = value;
+      if (name == property::delay_seconds) found.delay_seconds = value;
+      if (name == property::delay_ms) found.delay_ms = value;
+      if (name == property::deliver_at) found.deliver_at = value;
+      if (name == property::transactional) found.transactional = value;
+      if (name == property::producer_group) found.producer_group = value;
+      if (name == property::first_check_seconds) found.first_check_seconds = value;
+      if (is_left_over(name)) found.has_left_overs = true;
+    }
+    return found;
+  }
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,44 @@
+#include "broker/state/message_type.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "broker/state/errors.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// In the order of MessageType.
+constexpr std::array<std::string_view, 4> type_names{"NORMAL", "FIFO", "DELAY", "TRANSACTION"};
+
+/// Null if it takes any.
+const std::string* only_type(const TopicConfig& config) {
+  if (config.attributes.empty()) return nullptr;
+  const auto found = config.attributes.find(message_type_attribute);
+  if (found == config.attributes.end()) return nullptr;
+  return found->second == "MIXED" || found->second == "UNSPECIFIED" ? nullptr : &found->second;
+}
+
+}  // namespace
+
+Status check_declared_type(std::string_view topic, const TopicConfig& config) {
+  const std::string* only = only_type(config);
+  if (only == nullptr || std::ranges::count(type_names, *only) != 0) return {};
+  return fail(Cause::invalid_argument,
+              "topic \"{}\" cannot have message.type \"{:.64}\". Use NORMAL, FIFO, DELAY, "
+              "TRANSACTION or MIXED.",
+              topic, *only);
+}
+
+Status check_type(std::string_view topic, const TopicConfig& config, MessageType type) {
+  const std::string* only = only_type(config);
+  const std::string_view name = type_names.at(static_cast<std::size_t>(type));
+  if (only == nullptr || *only == name) return {};
+  return fail(Cause::invalid_message, "topic \"{}\" takes only {} messages, and this one is {}. {}",
+              topic, *only, name,
+              *only == "FIFO"
+                  ? "Give it a message group (--message-group, or the property __SHARDINGKEY)."
+                  : "Send it as that type, or run `keel topic update` with --message-type mixed.");
+}
+
+}  // namespace keel::broker

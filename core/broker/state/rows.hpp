@@ -1,0 +1,198 @@
+// The keys and values of the broker's tables. The order of each `fields` list is part of the
+// store's format.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <keel/services/assigning.hpp>
+#include <keel/services/catalog.hpp>
+#include <keel/types.hpp>
+#include <string>
+#include <tuple>
+
+#include "broker/state/codec.hpp"
+#include "broker/state/queue_keys.hpp"
+
+namespace keel::broker {
+
+template <>
+struct Stored<TopicConfig> {
+  static auto fields(auto& c) {
+    return std::tie(c.read_queues, c.write_queues, c.permissions, c.ordered, c.attributes);
+  }
+};
+
+template <>
+struct Stored<GroupConfig> {
+  static auto fields(auto& c) {
+    return std::tie(c.may_consume, c.may_broadcast, c.notify_members, c.ordered, c.retry_queues,
+                    c.max_retries, c.start, c.allocator);
+  }
+};
+
+/// A parked message's first offset in the parked queue. It stays its name when it is relocated
+/// forward.
+using ParkedId = QueueOffset;
+
+inline bool is_queue_count(std::int32_t count) {
+  return count >= 0 && count <= max_queues_per_topic;
+}
+
+struct Topic {
+  TopicId id = 0;
+  /// The most queues that it ever had. Those past its present count keep their messages.
+  std::int32_t widest = 0;
+  TopicConfig config = {};
+  /// Messages that were parked before this were for an earlier topic of the same name.
+  ParkedId first_parked_id = 0;
+
+  std::int32_t queues() const { return std::max(config.read_queues, config.write_queues); }
+  bool is_sound() const {
+    return is_queue_count(widest) && is_queue_count(config.read_queues) &&
+           is_queue_count(config.write_queues);
+  }
+  static auto fields(auto& t) { return std::tie(t.id, t.widest, t.config, t.first_parked_id); }
+};
+
+/// It is remembered for as long as the log may hold its messages.
+struct DeletedTopic {
+  std::int32_t queues = 0;
+  /// All of them lie before this.
+  Position end = 0;
+
+  bool is_sound() const { return is_queue_count(queues); }
+  static auto fields(auto& t) { return std::tie(t.queues, t.end); }
+};
+
+struct Group {
+  GroupId id = 0;
+  GroupConfig config = {};
+
+  static auto fields(auto& g) { return std::tie(g.id, g.config); }
+};
+
+struct GroupQueue {
+  GroupId group = 0;
+  QueueKey queue = 0;
+
+  /// The key after this one, to end a range with.
+  GroupQueue next() const { return {group, queue + 1}; }
+
+  auto operator<=>(const GroupQueue&) const = default;
+  static auto fields(auto& k) { return std::tie(k.group, k.queue); }
+};
+
+/// A queue, and the epoch at whose start it may have come back shorter.
+struct QueueEpoch {
+  QueueKey queue = 0;
+  Epoch epoch = 0;
+
+  auto operator<=>(const QueueEpoch&) const = default;
+  static auto fields(auto& k) { return std::tie(k.queue, k.epoch); }
+};
+
+struct LostTail {
+  QueueOffset end = 0;
+  /// These are only in the row of `changes_queue`, which stands for the loss as a whole.
+  GroupId last_group = 0;
+  TopicId last_topic = 0;
+  TimeMs found_at = 0;
+
+  static auto fields(auto& t) { return std::tie(t.end, t.last_group, t.last_topic, t.found_at); }
+};
+
+/// A group, or one broadcasting member of it.
+struct OffsetHolder {
+  GroupQueue reader = {};
+  std::string client_id = {};
+
+  auto operator<=>(const OffsetHolder&) const = default;
+  static auto fields(auto& k) { return std::tie(k.reader, k.client_id); }
+};
+
+struct DueKey {
+  TimeMs due = 0;
+  ParkedId parked_id = 0;
+
+  auto operator<=>(const DueKey&) const = default;
+  static auto fields(auto& k) { return std::tie(k.due, k.parked_id); }
+};
+
+struct Timer {
+  /// Where the message is now, in the parked queue.
+  QueueOffset place = 0;
+
+  static auto fields(auto& t) { return std::tie(t.place); }
+};
+
+struct HalfMessage {
+  QueueOffset place = 0;
+  TimeMs next_check = 0;
+  std::int32_t checks = 0;
+
+  static auto fields(auto& h) { return std::tie(h.place, h.next_check, h.checks); }
+};
+
+struct LeasedMessage {
+  GroupQueue reader = {};
+  QueueOffset offset = 0;
+
+  auto operator<=>(const LeasedMessage&) const = default;
+  static auto fields(auto& k) { return std::tie(k.reader, k.offset); }
+};
+
+/// A hash of a message group; zero for none.
+using OrderKey = std::uint32_t;
+
+/// A popped message that has not been acknowledged, or, with no deliveries, one that was passed
+/// over.
+struct Lease {
+  TimeMs taken_at = 0;
+  TimeMs visible_at = 0;
+  std::int32_t deliveries = 0;
+  /// A hash of the attempt id of an ordered pop; otherwise zero.
+  std::uint32_t attempt = 0;
+  OrderKey order_key = 0;
+
+  static auto fields(auto& l) {
+    return std::tie(l.taken_at, l.visible_at, l.deliveries, l.attempt, l.order_key);
+  }
+};
+
+struct LeaseEnd {
+  GroupQueue reader = {};
+  TimeMs visible_at = 0;
+  QueueOffset offset = 0;
+
+  auto operator<=>(const LeaseEnd&) const = default;
+  static auto fields(auto& k) { return std::tie(k.reader, k.visible_at, k.offset); }
+};
+
+struct QueueLock {
+  std::string client_id = {};
+  TimeMs expires = 0;
+
+  static auto fields(auto& l) { return std::tie(l.client_id, l.expires); }
+};
+
+struct NamePair {
+  std::string first = {};
+  std::string second = {};
+
+  auto operator<=>(const NamePair&) const = default;
+  static auto fields(auto& k) { return std::tie(k.first, k.second); }
+};
+
+template <>
+struct Stored<RequestMode> {
+  static auto fields(auto& m) { return std::tie(m.pop, m.shared_members); }
+};
+
+/// The value in a table that only puts keys in order.
+struct NoValue {
+  static auto fields(auto& /*nothing*/) { return std::tie(); }
+};
+
+enum class StateCounter : std::uint8_t { epoch = 1, last_topic_id, last_group_id, pending_bytes };
+
+}  // namespace keel::broker

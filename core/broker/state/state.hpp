@@ -1,0 +1,77 @@
+// All that the broker remembers besides messages. The table numbers are part of the store's format.
+#pragma once
+
+#include <keel/message.hpp>
+#include <keel/result.hpp>
+#include <keel/services/offsets.hpp>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "broker/state/rows.hpp"
+#include "broker/state/table.hpp"
+
+namespace keel::broker {
+
+struct State {
+  Table<1, StateCounter, std::int64_t> counters;
+  Table<2, std::string, Topic> topics;
+  Table<3, std::string, Group> groups;
+  /// Where each queue ended at the last snapshot. With it, a queue whose messages have all expired
+  /// continues at the right offset even if the storage had to rebuild its indexes.
+  Table<4, QueueKey, QueueOffset> queue_ends;
+  Table<5, GroupQueue, QueueOffset> offsets;
+  Table<6, QueueEpoch, LostTail> lost_tails;
+  Table<7, OffsetHolder, Epoch> acknowledged_losses;
+  /// Resets that running consumers have yet to follow.
+  Table<8, GroupQueue, QueueOffset> resets;
+  Table<9, GroupQueue, QueueLock> locks;
+  Table<10, DueKey, Timer> timers;
+  Table<11, ParkedId, HalfMessage> half_messages;
+  Table<12, DueKey, NoValue> transaction_checks;
+  Table<13, LeasedMessage, Lease> leases;
+  Table<14, LeaseEnd, NoValue> lease_ends;
+  /// By group and topic.
+  Table<15, NamePair, RequestMode> request_modes;
+  /// By section and key.
+  Table<16, NamePair, std::string> name_settings;
+  /// The replication plugin's memo, in one row.
+  Table<17, std::uint8_t, std::string> memo;
+  Table<18, TopicId, DeletedTopic> deleted_topics;
+
+  /// Any queue that the topic has or has had.
+  std::optional<QueueKey> find_queue(QueueName queue) const {
+    const Topic* topic = topics.find(queue.topic);
+    if (topic == nullptr || queue.id < 0 || queue.id >= topic->widest) return std::nullopt;
+    return queue_key(topic->id, queue.id);
+  }
+
+  /// Whether the topic that a parked message was sent to has been deleted since.
+  bool is_orphan(const Message& parked, ParkedId parked_id) const {
+    const Topic* topic = topics.find(parked.topic);
+    return topic == nullptr || parked_id < topic->first_parked_id;
+  }
+
+  /// Applies encoded changes: those just appended, and those read back by recovery.
+  Status apply(std::string_view changes);
+
+  /// How far a snapshot has come.
+  struct Cursor {
+    std::uint8_t table = 0;
+    std::string key = {};
+  };
+
+  /// Appends puts for the next rows until `out` has `enough` bytes. True after the last row.
+  bool write_snapshot(Cursor& cursor, std::string& out, std::size_t enough) const;
+
+ private:
+  /// In the order of their numbers.
+  static auto tables(auto& s) {
+    return std::tie(s.counters, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
+                    s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
+                    s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
+                    s.memo, s.deleted_topics);
+  }
+};
+
+}  // namespace keel::broker
