@@ -62,11 +62,14 @@ foreach(source IN LISTS sources)
     only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
     only(core/access "sdk/|core/access/|<" "access depends only on the SDK")
     never(core/broker "core/(node|migration|cli)/" "the broker does not know who assembles it")
+    only(core/services "sdk/|core/(services|access|routing|broker)/|<"
+         "the services only join the rights to the broker and the routes")
+    never("core/(broker|routing)" "core/(services|access|gateway)/" "rights are checked above it")
     never(core/node "core/cli/" "a node can be embedded without the command line")
     never("core/cli/(framework|bench)" "core/cli/commands/"
           "the commands use it, and it knows none of them")
     never(core/cli/framework "core/cli/bench/" "the framework serves every command alike")
-    never("core/(broker|routing)"
+    never("core/(broker|routing|services|gateway)"
           "<(fstream|filesystem|fcntl|netdb|netinet/|sys/socket|boost/asio)|sdk/(remoting/connection|common/resolve)"
           "it may open no socket and no file")
   endforeach()

@@ -69,6 +69,12 @@ bool may_on_topic(const User& user, Action action, std::string_view topic) {
          ((observes || action == Action::consume) && covers(user.subscribe, topic));
 }
 
+Error no_credentials() {
+  return {Cause::forbidden,
+          "this needs credentials. Give the client a user and its secret: for `keel`, in "
+          "KEEL_USER and KEEL_SECRET."};
+}
+
 Error refuse(const User& user, std::string_view deed, std::string_view name, std::string_view key) {
   return {Cause::forbidden,
           fmt::format(R"(user "{0}" may not {1} "{2:.200}". Add it to {3} under [users.{0}].)",
@@ -96,7 +102,8 @@ Users::Users(std::optional<std::string_view> cluster_secret)
     : has_cluster_secret_(cluster_secret.has_value()),
       credentials_{node_name,
                    cluster_secret ? std::string{*cluster_secret} : security::random_bytes(32)},
-      node_{.name = node_name, .secret = credentials_.secret, .is_admin = true} {}
+      node_{std::make_shared<User>(
+          User{.name = node_name, .secret = credentials_.secret, .is_admin = true})} {}
 
 Status Users::add(const std::string& name, Host table) {
   const auto mistake = [&](std::string_view what) {
@@ -127,19 +134,16 @@ Status Users::add(const std::string& name, Host table) {
     }
     user.networks.push_back(*network);
   }
-  users_.emplace(name, std::move(user));
+  users_.emplace(name, std::make_shared<User>(std::move(user)));
   return {};
 }
 
-Result<const User*> Users::authenticate(const Proof& proof) const {
-  if (proof.user.empty()) {
-    return Error{Cause::forbidden,
-                 "this needs credentials. Give the client a user and its secret: for `keel`, in "
-                 "KEEL_USER and KEEL_SECRET."};
-  }
+Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) const {
+  if (proof.user.empty()) return no_credentials();
   // An unknown user takes the same time, and gets the same answer, as a wrong secret.
   const auto found = users_.find(proof.user);
-  const User& user = found == users_.end() ? node_ : found->second;
+  const std::shared_ptr<const User>& shared = found == users_.end() ? node_.user : found->second;
+  const User& user = *shared;
   const std::string expected = proof.signed_parts.empty()
                                    ? user.secret
                                    : security::hmac_sha1(user.secret, proof.signed_parts);
@@ -151,14 +155,16 @@ Result<const User*> Users::authenticate(const Proof& proof) const {
             : fmt::format(R"(user "{:.200}" is unknown, or its secret is wrong.)", proof.user)};
   }
   const auto is_there = [&](const Network& network) { return network.contains(proof.from); };
-  if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return &user;
+  if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return shared;
   return Error{Cause::forbidden,
                fmt::format(R"(user "{0}" may not connect from this address. Add it to addresses )"
                            "under [users.{0}].",
                            user.name)};
 }
 
-Status Users::authorize(const User& user, const Need& need) const {
+Status Users::authorize_always(const Caller& caller, const Need& need) {
+  if (!caller.user) return no_credentials();
+  const User& user = *caller.user;
   const auto& [action, topic, group] = need;
   if (user.is_admin || action == Action::connect) return {};
   if (action == Action::observe && user.is_observer) return {};

@@ -41,16 +41,21 @@ class Users final : public Guard {
 
   bool has_users() const override { return !users_.empty(); }
   bool has_cluster_secret() const override { return has_cluster_secret_; }
-  Result<const User*> authenticate(const Proof& proof) const override;
-  Status authorize(const User& user, const Need& need) const override;
+  Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const override;
+  Status authorize(const Caller& caller, const Need& need) const override {
+    return has_users() ? authorize_always(caller, need) : Status{};
+  }
+  const Caller& node() const override { return node_; }
   const Credentials& node_credentials() const override { return credentials_; }
-  bool is_node(const User& user) const override { return &user == &node_; }
+
+  /// As `authorize`, but it asks for credentials even on a node without users.
+  static Status authorize_always(const Caller& caller, const Need& need);
 
  private:
   const bool has_cluster_secret_;
   const Credentials credentials_;
-  const User node_;
-  std::map<std::string, User, std::less<>> users_;
+  const Caller node_;
+  std::map<std::string, std::shared_ptr<const User>, std::less<>> users_;
 };
 
 }  // namespace access

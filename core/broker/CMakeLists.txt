@@ -35,6 +35,7 @@ add_library(keel_broker STATIC
   log/scheduler.cpp
   log/snapshots.cpp
   log/state_replayer.cpp
+  log/worker_pool.cpp
   log/writer.cpp
   metrics/explainer.cpp
   metrics/inspector.cpp

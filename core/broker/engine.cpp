@@ -6,6 +6,7 @@
 
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/catalog/deleter.hpp"
+#include "broker/components.hpp"
 #include "broker/consume/finder.hpp"
 #include "broker/consume/offset_store.hpp"
 #include "broker/consume/puller.hpp"
@@ -166,25 +167,29 @@ struct Engine::Parts {
                                  std::bind_front(&Parts::restart_tasks, this),
                                  host};
 
-  const BrokerServices services{.assigning = assigner,
-                                .catalog = catalog,
-                                .deleting = deleter,
-                                .explaining = explainer,
-                                .finding = finder,
-                                .inspecting = inspector,
-                                .locking = locks,
-                                .membership = members,
-                                .metering = traffic,
-                                .offsets = offsets,
-                                .popping = popper,
-                                .producing = sender,
-                                .pulling = puller,
-                                .recalling = timers,
-                                .resetting = resetter,
-                                .retrying = retries,
-                                .test_controls = test_controller,
-                                .transacting = transactions,
-                                .waiting = long_polls};
+  WorkerPool workers{"keel-work"};
+
+  const Components components{.assigning = assigner,
+                              .catalog = catalog,
+                              .deleting = deleter,
+                              .explaining = explainer,
+                              .finding = finder,
+                              .inspecting = inspector,
+                              .locking = locks,
+                              .membership = members,
+                              .metering = traffic,
+                              .offsets = offsets,
+                              .popping = popper,
+                              .producing = sender,
+                              .pulling = puller,
+                              .recalling = timers,
+                              .resetting = resetter,
+                              .retrying = retries,
+                              .test_controls = test_controller,
+                              .transacting = transactions,
+                              .waiting = long_polls,
+                              .workers = workers,
+                              .log = log};
   bool is_replicating = false;
   std::string replication_address;
   std::jthread scheduler_thread;
@@ -221,6 +226,7 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
 }
 
 Engine::~Engine() {
+  parts_->workers.stop();
   parts_->scheduler_thread = {};
   parts_->commits.drain();
   if (parts_->is_replicating) parts_->replication.stop();
@@ -230,7 +236,17 @@ Engine::~Engine() {
   parts_->routes.settings().restore({}, nullptr);
 }
 
-const BrokerServices& Engine::services() const { return parts_->services; }
+const Components& Engine::components() const { return parts_->components; }
+
+std::vector<PluginFault> Engine::plugin_faults() const {
+  std::vector<PluginFault> faults;
+  for (const auto* plugins : {&parts_->engine_config.filters, &parts_->engine_config.allocators}) {
+    for (const HostedPlugin& plugin : *plugins) {
+      if (!plugin.disabled.empty()) faults.push_back({plugin.descriptor->name, plugin.disabled});
+    }
+  }
+  return faults;
+}
 
 ImportWriter& Engine::import_writer() { return parts_->import_writer; }
 

@@ -19,6 +19,7 @@ class RouteTable;
 namespace keel::broker {
 
 class ImportWriter;
+struct Components;
 
 /// Finds what `Engine::start` would refuse in the configuration, without touching any storage.
 Status check(const EngineConfig& engine_config);
@@ -40,7 +41,7 @@ class Engine {
                                                Scheduling scheduling = Scheduling::own_thread);
   ~Engine();
 
-  const BrokerServices& services() const;
+  const Components& components() const;
   ImportWriter& import_writer();
 
   /// Where the replication plugin listens. Empty if it does not.
@@ -52,6 +53,8 @@ class Engine {
   /// Changes to these filters and allocators, unless one cannot start or something in use would be
   /// lost. One caller at a time.
   Status reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators);
+
+  std::vector<PluginFault> plugin_faults() const;
 
   /// Does all that is due by the host's clock.
   void run_due_work();

@@ -3,6 +3,8 @@
 #include <keel/plugin.h>
 
 #include <keel/host.hpp>
+#include <keel/memory.hpp>
+#include <memory>
 #include <string>
 #include <vector>
 #include "broker/hosting/hosted_plugin.hpp"
@@ -22,6 +24,8 @@ struct EngineConfig {
   std::vector<HostedPlugin> allocators = {};
   std::vector<Declaration> topics = {};
   std::vector<Declaration> groups = {};
+  /// Shared with the transports.
+  std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
 };
 
 }  // namespace keel::broker

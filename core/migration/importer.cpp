@@ -62,7 +62,8 @@ Result<ImportReport> fill(const SourceStore& source, const node::Plan& plan, nod
   const auto engine = broker::Engine::start(engine_config, storage, **replication, routes,
                                             broker::Scheduling::by_hand);
   if (!engine) return engine.error();
-  return copy_all({source, (*engine)->services(), (*engine)->import_writer(), clock}, on_progress);
+  return copy_all({source, (*engine)->components(), (*engine)->import_writer(), clock},
+                  on_progress);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "broker/components.hpp"
 #include "broker/engine.hpp"
 #include "kernel/clock.hpp"
 #include "migration/importer.hpp"
@@ -29,7 +30,7 @@ struct Job {
   }
 
   const SourceStore& source;
-  const BrokerServices& broker;
+  const broker::Components& broker;
   broker::ImportWriter& import_writer;
   SetClock& clock;
 

@@ -2,10 +2,10 @@ add_library(keel_node STATIC assembly.cpp changes.cpp closed_store.cpp node.cpp 
             storages.cpp)
 target_compile_definitions(keel_node PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel_node PUBLIC keel_access keel_kernel
-                      PRIVATE keel_broker keel_common keel_routing)
+                      PRIVATE keel_broker keel_common keel_routing keel_services)
 # In a batch, GCC takes a source for a header, and warns of its file-local types.
 set_source_files_properties(node.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-keel_add_public_library(keel_embedded NAME keel SOURCES broker.cpp LIBRARIES keel_node)
+keel_add_public_library(keel_embedded NAME keel SOURCES broker.cpp LIBRARIES keel_broker keel_node)
 set_target_properties(keel_embedded PROPERTIES UNITY_BUILD OFF)
 add_library(keel::broker ALIAS keel_embedded)

@@ -4,8 +4,8 @@
 
 #include <keel/broker.hpp>
 #include <keel/function_ref.hpp>
-#include <keel/services/testing.hpp>
 
+#include "broker/components.hpp"
 #include "node/node.hpp"
 
 namespace keel {
@@ -31,8 +31,8 @@ Result<node::Plan> plan_from(std::string_view toml, const BrokerOptions& options
 }  // namespace
 
 struct Broker::Parts {
-  Status control(FunctionRef<Status(TestControls&)> act) const {
-    if (const BrokerServices* services = node->services()) return act(services->test_controls);
+  Status control(FunctionRef<Status(broker::TestController&)> act) const {
+    if (const broker::Components* parts = node->components()) return act(parts->test_controls);
     return Error{Cause::unsupported, "this node has no storage, so there is nothing to control"};
   }
 
@@ -68,15 +68,15 @@ Result<std::vector<std::string>> Broker::reload(std::string_view toml,
 
 Status Broker::advance_clock(std::chrono::milliseconds time) {
   return parts_->control(
-      [&](TestControls& controls) { return controls.advance_clock(time.count()); });
+      [&](broker::TestController& controls) { return controls.advance_clock(time.count()); });
 }
 
 Status Broker::reset() {
-  return parts_->control([](TestControls& controls) { return controls.reset(); });
+  return parts_->control([](broker::TestController& controls) { return controls.reset(); });
 }
 
 Status Broker::inject(const Faults& faults) {
-  return parts_->control([&](TestControls& controls) { return controls.inject(faults); });
+  return parts_->control([&](broker::TestController& controls) { return controls.inject(faults); });
 }
 
 }  // namespace keel

@@ -21,6 +21,8 @@
 #include "node/changes.hpp"
 #include "node/metered.hpp"
 #include "routing/route_table.hpp"
+#include "services/name_service.hpp"
+#include "services/services.hpp"
 
 namespace keel::node {
 namespace {
@@ -67,14 +69,16 @@ class Node::Parts final : private Inventory {
     if (storage_) std::ignore = storage_->inject(std::nullopt);
     if (plan_.broker.number("test_controls") == 1)
       host_.info("test_controls is on, so any client can empty this broker");
-    warn_of_open_doors();
+    warn_of_open_ports();
     is_ready_ = true;
     host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION, plan_.purpose()));
     return {};
   }
 
   const std::vector<Endpoint>& endpoints() const { return endpoints_; }
-  const BrokerServices* services() const { return engine_ ? &engine_->services() : nullptr; }
+  const broker::Components* components() const {
+    return engine_ ? &engine_->components() : nullptr;
+  }
 
   std::vector<FilterExpression> filters_in_use() const {
     return engine_ ? engine_->filters_in_use() : std::vector<FilterExpression>{};
@@ -93,7 +97,9 @@ class Node::Parts final : private Inventory {
   }
 
  private:
-  std::vector<LoadedPlugin> plugins() const override {
+  Result<std::vector<LoadedPlugin>> plugins(const Caller& caller) const override {
+    if (Status allowed = users_.authorize(caller, {Action::observe}); !allowed)
+      return allowed.error();
     std::vector<LoadedPlugin> loaded;
     const auto list = [&](const PlannedPlugin& planned) {
       const kernel::Plugin& plugin = *planned.plugin;
@@ -111,7 +117,9 @@ class Node::Parts final : private Inventory {
     return loaded;
   }
 
-  std::vector<Count> counts() const override {
+  Result<std::vector<Count>> counts(const Caller& caller) const override {
+    if (Status allowed = users_.authorize(caller, {Action::observe}); !allowed)
+      return allowed.error();
     std::vector<Count> all;
     hosts_.counters().for_each(
         [&](const auto& owner, const auto& name, const keel_counter& counter) {
@@ -126,18 +134,18 @@ class Node::Parts final : private Inventory {
     return own == endpoints_.end() ? "" : own->address;
   }
 
-  void warn_of_open_doors() const {
+  void warn_of_open_ports() const {
     for (const Endpoint& endpoint : endpoints_) {
       if (is_on_loopback(endpoint)) continue;
-      const std::string door = fmt::format("{} listens on {}", endpoint.name, endpoint.address);
+      const std::string port = fmt::format("{} listens on {}", endpoint.name, endpoint.address);
       const bool takes_nodes =
           endpoint.name == "replication" || (endpoint.name == "nameserver" && !users_.has_users());
       if (takes_nodes && !users_.has_cluster_secret()) {
-        host_.warn(door +
+        host_.warn(port +
                    ", and whoever reaches it can join the cluster. Set secret under [broker].");
       }
       if (endpoint.name != "replication" && !users_.has_users()) {
-        host_.warn(door +
+        host_.warn(port +
                    " with no users, so whoever reaches it may do anything. Add [users.NAME].");
       }
     }
@@ -176,6 +184,7 @@ class Node::Parts final : private Inventory {
     auto engine = broker::Engine::start(engine_config_, *storage_, *replication_, routes_);
     if (!engine) return engine.error();
     engine_ = std::move(*engine);
+    services_ = services::make_services(engine_->components(), users_, routes_, host_);
     if (const std::string& address = engine_->replication_address(); !address.empty()) {
       endpoints_.push_back({"replication", address});
     }
@@ -189,9 +198,10 @@ class Node::Parts final : private Inventory {
     const TransportContext context{
         .advertise = std::string{plan_.broker.text("advertise").value_or("")},
         .routing = routes_,
+        .registering = name_service_,
         .inventory = *this,
         .guard = users_,
-        .broker = services()};
+        .broker = services_.get()};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();
 
@@ -210,6 +220,8 @@ class Node::Parts final : private Inventory {
   broker::EngineConfig engine_config_;
   routing::RouteTable routes_;
   access::Users users_{plan_.broker.text("secret")};
+  services::NameService name_service_{routes_, users_};
+  std::shared_ptr<const BrokerServices> services_;
 
   // Destroyed from the bottom up. The engine goes first, because it fails the sends that still
   // wait, through callbacks into the stopped transports.
@@ -257,7 +269,7 @@ Node::~Node() = default;
 
 const std::vector<Endpoint>& Node::endpoints() const { return parts_->endpoints(); }
 
-const BrokerServices* Node::services() const { return parts_->services(); }
+const broker::Components* Node::components() const { return parts_->components(); }
 
 std::vector<FilterExpression> Node::filters_in_use() const { return parts_->filters_in_use(); }
 

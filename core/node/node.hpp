@@ -9,6 +9,10 @@
 #include "kernel/clock.hpp"
 #include "node/plan.hpp"
 
+namespace keel::broker {
+struct Components;
+}
+
 namespace keel::node {
 
 /// A running broker or name server. Destroying it stops it cleanly.
@@ -29,8 +33,8 @@ class Node {
 
   const std::vector<Endpoint>& endpoints() const;
 
-  /// Null if it has no storage.
-  const BrokerServices* services() const;
+  /// For the program that embeds the node, whose rights are not checked. Null if it has no storage.
+  const broker::Components* components() const;
 
   std::vector<FilterExpression> filters_in_use() const;
 

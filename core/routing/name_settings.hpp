@@ -19,7 +19,9 @@ class NameSettingsTable final : public NameSettings {
 
   std::optional<std::string> find(std::string_view section, std::string_view key) const override;
   std::map<std::string, std::string> list(std::string_view section) const override;
-  Status put(std::string_view section, std::string_view key, std::string_view value) override;
+
+  /// An empty value erases the key.
+  Status put(std::string_view section, std::string_view key, std::string_view value);
 
  private:
   mutable std::mutex mutex_;

@@ -46,12 +46,14 @@ class RouteTable final : public Routing, private Uplinks {
   NameSettingsTable& settings() override { return settings_; }
   Uplinks& uplinks() override { return *this; }
   void announce(std::string_view address) override;
-  Result<MasterAddresses> register_broker(const Registration& registration) override;
-  Status register_topic(std::string_view topic, const RoutePart& part) override;
-  void unregister_topic(std::string_view topic, std::string_view cluster) override;
-  bool renew(const RemoteBroker& broker, std::string_view version) override;
-  void unregister_broker(const RemoteBroker& broker) override;
   void disconnected(std::uint64_t connection) override;
+
+  // As in Registering, with no check of rights.
+  Result<MasterAddresses> register_broker(const Registration& registration);
+  Status register_topic(std::string_view topic, const RoutePart& part);
+  void unregister_topic(std::string_view topic, std::string_view cluster);
+  bool renew(const RemoteBroker& broker, std::string_view version);
+  void unregister_broker(const RemoteBroker& broker);
 
  private:
   std::vector<std::string> claim() override;

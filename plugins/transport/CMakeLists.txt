@@ -32,7 +32,7 @@ keel_add_plugin(transport remoting
     remoting/uplink/name_server_line.cpp
     remoting/uplink/registrar.cpp
     remoting/uplink/route_refresher.cpp
-    remoting/access.cpp
+    remoting/ack_batch.cpp
     remoting/advertised.cpp
     remoting/client_link.cpp
     remoting/dispatcher.cpp

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <keel/services/testing.hpp>
-
+#include "broker/components.hpp"
 #include "broker/state/queue_keys.hpp"
 #include "common/text.hpp"
 #include "fuzz/targets.hpp"
@@ -67,7 +66,7 @@ void run_requests(std::string_view input) {
     // A long poll has no answer yet, but this one is answered after the rest were handled.
     client.call({RequestCode::cluster_info});
   }
-  must(served->services()->test_controls.reset());
+  must(served->components()->test_controls.reset());
 }
 
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): some samples span lines.

@@ -56,24 +56,63 @@ class Access : public ::testing::Test {
     return std::to_string(std::stoull(receipt.fields.at("msgId").substr(16), nullptr, 16));
   }
 
-  /// Whatever its code, a request made of this is about "orders" and "billing".
+  /// Whatever its code, a request made of this is well-formed, and about "orders" and "billing".
   Request about_orders() const {
     const Frame half = store("orders", "TRAN_MSG\1true\2PGROUP\1shop\2");
-    const json queue{{"topic", "orders"}, {"t", "orders"}, {"c", "billing"}};
+    const Frame whole = store("orders");
+    const json queue{{"topic", "orders"}, {"t", "orders"}, {"c", "billing"}, {"so", 0}, {"q", 0},
+                     {"pt", 1},           {"b", "AQ=="}};
     json body = json::parse(heartbeat("id", "billing").body);
     body.update({{"groupName", "billing"},
                  {"consumerGroup", "billing"},
                  {"topic", "orders"},
+                 {"mode", "POP"},
                  {"mqSet", json::array({queue})},
                  {"acks", json::array({queue})}});
-    return {.fields = {{"topic", "orders"},
-                       {"b", "orders"},
-                       {"consumerGroup", "billing"},
-                       {"group", "billing"},
-                       {"groupName", "billing"},
-                       {"offset", position_in(store("orders"))},
-                       {"tranStateTableOffset", half.fields.at("queueOffset")}},
-            .body = body.dump()};
+    FieldMap fields{{"topic", "orders"},
+                    {"b", "orders"},
+                    {"consumerGroup", "billing"},
+                    {"group", "billing"},
+                    {"groupName", "billing"},
+                    {"offset", position_in(whole)},
+                    {"msgId", whole.fields.at("msgId")},
+                    {"tranStateTableOffset", half.fields.at("queueOffset")},
+                    {"commitOrRollback", "8"},
+                    {"extraInfo", "0 1"}};
+    for (const char* name : {"beginTimestamp",
+                             "bornTimestamp",
+                             "brokerAddr",
+                             "brokerId",
+                             "brokerName",
+                             "clientId",
+                             "clusterName",
+                             "commitLogOffset",
+                             "commitOffset",
+                             "delayLevel",
+                             "e",
+                             "endTimestamp",
+                             "g",
+                             "invisibleTime",
+                             "key",
+                             "maxMsgNums",
+                             "maxNum",
+                             "millis",
+                             "namespace",
+                             "perm",
+                             "producerGroup",
+                             "queueId",
+                             "queueOffset",
+                             "readQueueNums",
+                             "recallHandle",
+                             "statsKey",
+                             "statsName",
+                             "sysFlag",
+                             "timestamp",
+                             "value",
+                             "writeQueueNums"}) {
+      fields[name] = "0";
+    }
+    return {.fields = fields, .body = body.dump()};
   }
 
   /// The codes that this port serves, and that this client is not refused.
@@ -128,6 +167,21 @@ TEST_F(Access, EachRightOpensItsOwnRequests) {
   EXPECT_EQ(answer("keeper", {RequestCode::keel_reset}), refused);
   EXPECT_EQ(answer("near", {RequestCode::unregister_client}), ResponseCode::success);
   EXPECT_EQ(answer("far", {RequestCode::unregister_client}), refused);
+}
+
+TEST_F(Access, SendsThatShareAnAppendAreEachJudgedByTheirOwnUser) {
+  RemotingClient client = as("clerk");
+  std::vector<std::int32_t> sent;
+  for (const std::string user : {"clerk", "outsider", "clerk", "outsider"}) {
+    client.credentials = {user, user + "-secret"};
+    sent.push_back(client.start(requests::send_batch("orders", 0, {user, user})));
+  }
+  EXPECT_EQ(client.await_reply(sent[0]).number("queueOffset"), 0);
+  EXPECT_THAT(client.await_reply(sent[1]).remark, HasSubstr(R"("outsider" may not send)"));
+  EXPECT_EQ(client.await_reply(sent[2]).number("queueOffset"), 2);
+  EXPECT_THAT(client.await_reply(sent[3]).remark, HasSubstr(R"("outsider" may not send)"));
+  EXPECT_THAT(as("root").pull("billing", "orders", 0, 0).bodies(),
+              ElementsAre("clerk", "clerk", "clerk", "clerk"));
 }
 
 TEST_F(Access, APositionIsJudgedByTheTopicThatItLeadsTo) {

@@ -18,7 +18,7 @@ TEST(Limits, TopicsAndGroupsPastThemAreRefusedAndAFullBrokerRecovers) {
   GTEST_SKIP() << "it takes minutes under a sanitizer";
 #endif
   TestBroker broker{{}};
-  Catalog& catalog = broker->catalog;
+  auto& catalog = broker->catalog;
   const auto topic = [&](const std::string& name) { return catalog.put_topic(name, {}); };
   const auto group = [&](const std::string& name) { return catalog.put_group(name, {}); };
   EXPECT_GT(count_until_refused(topic, "at most 250000"), 249'990);

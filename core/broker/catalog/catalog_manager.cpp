@@ -148,6 +148,14 @@ Status CatalogManager::put_topic(std::string_view name, const TopicConfig& confi
   return log_.write([&](Writer& writer) { return store_topic(writer, name, config); });
 }
 
+Status CatalogManager::create_topic(std::string_view name, const TopicConfig& config) {
+  if (Status valid = check_topic(name, config); !valid) return valid;
+  return log_.write([&](Writer& writer) {
+    if (writer.state().topics.find(name) != nullptr) return Status{};
+    return store_topic(writer, name, config);
+  });
+}
+
 Status CatalogManager::store_topic(Writer& writer, std::string_view name,
                                    const TopicConfig& config) {
   const State& state = writer.state();

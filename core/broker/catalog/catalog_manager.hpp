@@ -20,7 +20,7 @@ struct ReadAccess {
 };
 
 /// Creates and changes topics and groups.
-class CatalogManager final : public Catalog {
+class CatalogManager {
  public:
   /// Hears of each topic that is created, changed or (with null) deleted, from one thread at a
   /// time.
@@ -64,14 +64,16 @@ class CatalogManager final : public Catalog {
   Status create_on_model(Writer& writer, std::string_view name, std::string_view model,
                          std::int32_t max_queues);
 
-  const BrokerIdentity& identity() const override { return identity_; }
-  Status availability() const override;
-  std::optional<TopicConfig> find_topic(std::string_view name) const override;
-  std::optional<GroupConfig> find_group(std::string_view name) const override;
-  Status put_topic(std::string_view name, const TopicConfig& config) override;
-  Status put_group(std::string_view name, const GroupConfig& config) override;
-  AutoCreation auto_creation() const override { return {auto_create_topics_, auto_create_groups_}; }
-  Status set_auto_creation(AutoCreation wanted) override;
+  const BrokerIdentity& identity() const { return identity_; }
+  Status availability() const;
+  std::optional<TopicConfig> find_topic(std::string_view name) const;
+  std::optional<GroupConfig> find_group(std::string_view name) const;
+  Status put_topic(std::string_view name, const TopicConfig& config);
+  /// Leaves a topic that exists as it is.
+  Status create_topic(std::string_view name, const TopicConfig& config);
+  Status put_group(std::string_view name, const GroupConfig& config);
+  AutoCreation auto_creation() const { return {auto_create_topics_, auto_create_groups_}; }
+  Status set_auto_creation(AutoCreation wanted);
 
  private:
   Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);

@@ -10,13 +10,13 @@ namespace keel::broker {
 
 /// The append that erases a topic's or a group's own row is the deletion. Ids are never reused, so
 /// the rows that hung on it are only litter from then on, and are swept up afterwards.
-class Deleter final : public Deleting {
+class Deleter {
  public:
   Deleter(Storage& storage, BrokerLog& log, CatalogManager& catalog, LongPolls& long_polls)
       : storage_(storage), log_(log), catalog_(catalog), long_polls_(long_polls) {}
 
-  Status delete_topic(std::string_view name) override;
-  Status delete_group(std::string_view name) override;
+  Status delete_topic(std::string_view name);
+  Status delete_group(std::string_view name);
 
   /// Every group and topic, the broker's own too.
   Status delete_all();

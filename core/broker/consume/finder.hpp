@@ -7,12 +7,12 @@
 
 namespace keel::broker {
 
-class Finder final : public Finding {
+class Finder {
  public:
   Finder(const BrokerLog& log, const MessageReader& messages) : log_(log), messages_(messages) {}
 
-  Status by_key(const KeyQuery& query, MessageSink sink) const override;
-  Status by_position(Position position, MessageSink sink) const override;
+  Status by_key(const KeyQuery& query, MessageSink sink) const;
+  Status by_position(Position position, MessageSink sink) const;
 
  private:
   const BrokerLog& log_;

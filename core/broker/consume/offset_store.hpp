@@ -9,17 +9,17 @@
 
 namespace keel::broker {
 
-class OffsetStore final : public Offsets {
+class OffsetStore {
  public:
   OffsetStore(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
               const StartRule& start_rule);
 
-  QueueBounds bounds(QueueName queue) const override;
-  Result<QueueOffset> offset_at(QueueName queue, TimeMs time) const override;
-  Result<std::optional<TimeMs>> oldest_time(QueueName queue) const override;
-  std::optional<QueueOffset> committed(std::string_view group, QueueName queue) const override;
-  std::optional<QueueOffset> starting_point(std::string_view group, QueueName queue) override;
-  Status commit(std::string_view group, QueueName queue, QueueOffset next) override;
+  QueueBounds bounds(QueueName queue) const;
+  Result<QueueOffset> offset_at(QueueName queue, TimeMs time) const;
+  Result<std::optional<TimeMs>> oldest_time(QueueName queue) const;
+  std::optional<QueueOffset> committed(std::string_view group, QueueName queue) const;
+  std::optional<QueueOffset> starting_point(std::string_view group, QueueName queue);
+  Status commit(std::string_view group, QueueName queue, QueueOffset next);
 
  private:
   std::optional<QueueKey> find_queue(QueueName queue) const;

@@ -14,13 +14,13 @@
 
 namespace keel::broker {
 
-class Puller final : public Pulling {
+class Puller {
  public:
   Puller(const BrokerLog& log, CatalogManager& catalog, const Members& members, Filters& filters,
          const MessageReader& messages, const LongPolls& long_polls, Fetcher& fetcher,
          Resetter& resetter, LostTailGuard& lost_tail_guard, Traffic& traffic);
 
-  Result<PullResult> pull(const PullRequest& request, MessageSink sink) override;
+  Result<PullResult> pull(const PullRequest& request, MessageSink sink);
 
  private:
   Result<SharedFilter> selector_for(const PullRequest& request, const GroupConfig& group);

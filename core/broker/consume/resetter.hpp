@@ -9,7 +9,7 @@
 
 namespace keel::broker {
 
-class Resetter final : public Resetting {
+class Resetter {
  public:
   Resetter(BrokerLog& log, const MessageReader& messages, Members& members, LongPolls& long_polls)
       : log_(log), messages_(messages), members_(members), long_polls_(long_polls) {}
@@ -17,7 +17,7 @@ class Resetter final : public Resetting {
   /// Where a pull must go instead, if a reset is waiting for it.
   std::optional<QueueOffset> redirect(GroupQueue reader, QueueOffset wanted, QueueBounds bounds);
 
-  Result<OffsetsByQueue> reset(const ResetRequest& request) override;
+  Result<OffsetsByQueue> reset(const ResetRequest& request);
 
  private:
   Result<QueueOffset> target(const ResetRequest& request, QueueKey queue) const;

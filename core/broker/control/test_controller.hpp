@@ -9,14 +9,14 @@ namespace keel::broker {
 
 /// Advancing rewrites the rows that say when things are due. No clock moves, so there is no second
 /// time for clients, restarts or replicas to disagree about.
-class TestController final : public TestControls {
+class TestController {
  public:
   TestController(Storage& storage, BrokerLog& log, Scheduler& scheduler, LongPolls& long_polls,
                  Deleter& deleter, Role& role, std::function<void()> restart_tasks, Host host);
 
-  Status advance_clock(TimeMs time) override;
-  Status reset() override;
-  Status inject(const Faults& faults) override;
+  Status advance_clock(TimeMs time);
+  Status reset();
+  Status inject(const Faults& faults);
 
  private:
   Storage& storage_;

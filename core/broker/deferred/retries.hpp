@@ -9,13 +9,13 @@
 namespace keel::broker {
 
 /// A retry is a timer for a copy of the message in the group's retry topic.
-class Retries final : public Retrying {
+class Retries {
  public:
   Retries(BrokerLog& log, Commits& commits, const MessageReader& messages, CatalogManager& catalog,
           Timers& timers, Host host);
 
-  void retry(const RetryRequest& request, std::function<void(Status)> done) override;
-  std::span<const TimeMs> delay_levels_ms() const override { return levels_.all_ms(); }
+  void retry(const RetryRequest& request, std::function<void(Status)> done);
+  std::span<const TimeMs> delay_levels_ms() const { return levels_.all_ms(); }
 
   /// Stages a copy for the group's dead-letter topic. Creating that topic flushes.
   Status dead_letter(Writer& writer, std::string_view group, Message message);

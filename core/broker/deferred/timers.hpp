@@ -10,7 +10,7 @@ namespace keel::broker {
 
 /// Delivers parked messages when they fall due. The copy and the end of its timer are one append,
 /// so a crash neither loses nor repeats it.
-class Timers final : public Recalling {
+class Timers {
  public:
   Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host);
 
@@ -22,7 +22,7 @@ class Timers final : public Recalling {
   TimeMs run(TimeMs now);
   void resume() { due_rows_.resume(); }
 
-  Result<std::string> recall(std::string_view topic, std::string_view handle) override;
+  Result<std::string> recall(std::string_view topic, std::string_view handle);
 
  private:
   std::optional<DueKey> present_key(const State& state, DueKey original) const;

@@ -10,7 +10,7 @@
 namespace keel::broker {
 
 /// Keeps half messages until they are decided, and asks their producers about those that are not.
-class Transactions final : public Transacting {
+class Transactions {
  public:
   Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members, Host host);
 
@@ -20,8 +20,8 @@ class Transactions final : public Transacting {
   TimeMs run(TimeMs now);
   void resume() { due_rows_.resume(); }
 
-  Status decide(const TransactionId& id, Decision decision) override;
-  Result<std::string> topic_of(const TransactionId& id) const override;
+  Status decide(const TransactionId& id, Decision decision);
+  Result<std::string> topic_of(const TransactionId& id) const;
 
  private:
   void check(Writer& writer, ParkedId parked_id);

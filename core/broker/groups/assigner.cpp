@@ -61,7 +61,12 @@ Assigner::Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocato
                    Routing& routing, Members& members)
     : log_(log), catalog_(catalog), allocators_(allocators), routing_(routing), members_(members) {}
 
-Result<Assignment> Assigner::assign(const AssignmentRequest& request) {
+void Assigner::assign(const AssignmentRequest& request,
+                      std::function<void(Result<Assignment>)> done) {
+  done(assign_now(request));
+}
+
+Result<Assignment> Assigner::assign_now(const AssignmentRequest& request) {
   members_.note_asking(request.group, request.client_id);
   // Sharing out only this broker's queues would have members drop those of the others.
   const std::optional<std::vector<RoutePart>> route = routing_.whole_route(request.topic);

@@ -9,16 +9,18 @@
 
 namespace keel::broker {
 
-class Assigner final : public Assigning {
+class Assigner {
  public:
   Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocators, Routing& routing,
            Members& members);
 
-  Result<Assignment> assign(const AssignmentRequest& request) override;
-  Status set_mode(std::string_view group, std::string_view topic, RequestMode mode) override;
-  RequestMode mode(std::string_view group, std::string_view topic) const override;
+  /// `request` is borrowed for this call. `done` runs once, on any thread, perhaps inside it.
+  void assign(const AssignmentRequest& request, std::function<void(Result<Assignment>)> done);
+  Status set_mode(std::string_view group, std::string_view topic, RequestMode mode);
+  RequestMode mode(std::string_view group, std::string_view topic) const;
 
  private:
+  Result<Assignment> assign_now(const AssignmentRequest& request);
   Result<std::optional<std::vector<std::uint32_t>>> allocate(const AssignmentRequest& request,
                                                              std::span<const keel_queue> queues,
                                                              std::span<const std::string> ids);

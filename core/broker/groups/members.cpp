@@ -315,9 +315,9 @@ void Members::reset_broadcasters(std::string_view group, std::string_view topic,
   }
 }
 
-Status Members::check_filter(const FilterExpression& filter) {
+void Members::check_filter(const FilterExpression& filter, std::function<void(Status)> done) {
   const Result<SharedFilter> selector = filters_.compile(filter);
-  return selector ? Status{} : selector.error();
+  done(selector ? Status{} : selector.error());
 }
 
 }  // namespace keel::broker

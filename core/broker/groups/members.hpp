@@ -15,7 +15,7 @@ namespace keel::broker {
 class CatalogManager;
 
 /// The live clients. None of this is stored: they say it again in each heartbeat.
-class Members final : public Membership {
+class Members {
  public:
   Members(CatalogManager& catalog, Filters& filters, Host host);
 
@@ -48,20 +48,21 @@ class Members final : public Membership {
   /// A scheduler task: drops the members whose heartbeats have stopped.
   TimeMs expire(TimeMs now);
 
-  SessionId open_session(std::shared_ptr<ClientLink> link) override;
-  void close_session(SessionId session) override;
-  Status heartbeat(SessionId session, const Heartbeat& heartbeat) override;
-  Status join_producer_group(SessionId session, std::string_view group) override;
-  void leave_consumer_group(SessionId session, std::string_view group) override;
-  void leave_producer_group(SessionId session, std::string_view group) override;
-  std::vector<std::string> members(std::string_view group) const override;
-  std::vector<Member> describe(std::string_view group) const override;
-  std::vector<Member> describe_producers(std::string_view group) const override;
-  std::vector<std::string> subscribed_groups(std::string_view topic) const override;
+  SessionId open_session(std::shared_ptr<ClientLink> link);
+  void close_session(SessionId session);
+  Status heartbeat(SessionId session, const Heartbeat& heartbeat);
+  Status join_producer_group(SessionId session, std::string_view group);
+  void leave_consumer_group(SessionId session, std::string_view group);
+  void leave_producer_group(SessionId session, std::string_view group);
+  std::vector<std::string> members(std::string_view group) const;
+  std::vector<Member> describe(std::string_view group) const;
+  std::vector<Member> describe_producers(std::string_view group) const;
+  std::vector<std::string> subscribed_groups(std::string_view topic) const;
   bool reach(std::string_view group, std::string_view client_id,
-             FunctionRef<void(ClientLink&)> use) override;
-  Status pass_reply(const Message& reply) override;
-  Status check_filter(const FilterExpression& filter) override;
+             FunctionRef<void(ClientLink&)> use);
+  Status pass_reply(const Message& reply);
+  /// `done` runs once, on any thread, perhaps inside this call.
+  void check_filter(const FilterExpression& filter, std::function<void(Status)> done);
 
  private:
   struct GroupEntry {

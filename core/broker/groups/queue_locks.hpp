@@ -7,7 +7,7 @@
 
 namespace keel::broker {
 
-class QueueLocks final : public Locking {
+class QueueLocks {
  public:
   QueueLocks(BrokerLog& log, CatalogManager& catalog) : log_(log), catalog_(catalog) {}
 
@@ -15,9 +15,9 @@ class QueueLocks final : public Locking {
   static bool holds_any(const State& state, GroupId group, TimeMs now);
 
   Result<std::vector<bool>> lock(std::string_view group, std::string_view client_id,
-                                 std::span<const QueueName> queues) override;
+                                 std::span<const QueueName> queues);
   Status unlock(std::string_view group, std::string_view client_id,
-                std::span<const QueueName> queues) override;
+                std::span<const QueueName> queues);
 
  private:
   BrokerLog& log_;

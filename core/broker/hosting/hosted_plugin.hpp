@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstring>
+#include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "common/call_meter.hpp"
@@ -14,6 +16,18 @@ namespace keel::broker {
 struct HostedPlugin {
   const keel_plugin* descriptor;
   Host host;
+  /// If it is not empty, the plugin is never called, and its users get this reason.
+  std::string disabled = {};
+  /// Keeps `descriptor` and `host` valid for a call that outlasts the engine.
+  std::shared_ptr<const void> owner = {};
+};
+
+/// A filter or allocator that fails its calls now, because it is stuck or disabled.
+struct PluginFault {
+  /// As in "filter.geo".
+  std::string plugin;
+  /// For a person. It names the call and its expression.
+  std::string reason;
 };
 
 template <typename Table>

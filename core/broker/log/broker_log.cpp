@@ -62,6 +62,7 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   std::unique_lock lock{write_mutex_};
   if (!is_open()) return Commits::not_leading();
   const auto locked_at = std::chrono::steady_clock::now();
+  locked_at_.store(locked_at, std::memory_order_relaxed);
   writer_.discard();
   writer_.now_ = host_.now_ms();
   writer_.store_time_ = std::max(writer_.store_time_, writer_.now_);
@@ -78,12 +79,19 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   if (end != start) commits_.appended(end, !grown.empty());
   lock_nanoseconds_.add((std::chrono::steady_clock::now() - locked_at) /
                         std::chrono::nanoseconds{1});
+  locked_at_.store({}, std::memory_order_relaxed);
   lock.unlock();
 
   if (end != start) wake_when_committed(end, std::move(grown));
   if (end / housekeeping_step != start / housekeeping_step) due = 0;
   if (due != never) scheduler_.run_by(due);
   return outcome;
+}
+
+std::chrono::nanoseconds BrokerLog::write_lock_held_for() const {
+  const auto since = locked_at_.load(std::memory_order_relaxed);
+  if (since == decltype(since){}) return {};
+  return std::chrono::steady_clock::now() - since;
 }
 
 Status BrokerLog::write_step(FunctionRef<Status(Writer&)> work) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <keel/function_ref.hpp>
 #include <keel/host.hpp>
 #include <keel/storage.hpp>
@@ -56,6 +58,9 @@ class BrokerLog {
   /// For one step of long work: writes, and then lets those who have waited go first.
   Status write_step(FunctionRef<Status(Writer&)> work);
 
+  /// Zero while nobody holds it.
+  std::chrono::nanoseconds write_lock_held_for() const;
+
  private:
   Storage& storage_;
   Commits& commits_;
@@ -65,6 +70,8 @@ class BrokerLog {
   Counter lock_nanoseconds_;
 
   YieldingMutex write_mutex_;
+  /// The clock's epoch while nobody writes.
+  std::atomic<std::chrono::steady_clock::time_point> locked_at_;
   Writer writer_;
 };
 

@@ -18,7 +18,7 @@ namespace keel::broker {
 ///
 /// A change wakes every pull. The pops of one group compete for the same messages, so they stand in
 /// a line: only the first is woken, and it passes the turn on if it found any.
-class LongPolls final : public Waiting {
+class LongPolls {
  public:
   using Subject = std::uint64_t;
 
@@ -37,8 +37,8 @@ class LongPolls final : public Waiting {
   /// A scheduler task: forgets what nobody waits for, deleted queues and groups included.
   TimeMs prune(TimeMs now);
 
-  WaitId wait(const WaitPoint& point, std::function<void()> wake) override;
-  void cancel(const WaitPoint& point, WaitId wait) override;
+  WaitId wait(const WaitPoint& point, std::function<void()> wake);
+  void cancel(const WaitPoint& point, WaitId wait);
 
  private:
   using LineId = std::uint64_t;

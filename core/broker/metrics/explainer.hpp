@@ -5,14 +5,15 @@
 
 #include "broker/groups/members.hpp"
 #include "broker/log/message_reader.hpp"
+#include "broker/metrics/inspector.hpp"
 #include "broker/metrics/traffic.hpp"
 
 namespace keel::broker {
 
 /// Follows a message by its unique key, which every retry and dead letter keeps.
-class Explainer final : public Explaining {
+class Explainer {
  public:
-  Explainer(const BrokerLog& log, const MessageReader& messages, const Inspecting& inspector,
+  Explainer(const BrokerLog& log, const MessageReader& messages, const Inspector& inspector,
             const Members& members, const Traffic& traffic, Host host)
       : log_(log),
         messages_(messages),
@@ -21,9 +22,8 @@ class Explainer final : public Explaining {
         traffic_(traffic),
         host_(host) {}
 
-  Result<std::vector<Whereabouts>> by_id(std::string_view topic, std::string_view id) override;
-  Result<Whereabouts> by_offset(std::string_view group, QueueName queue,
-                                QueueOffset offset) override;
+  Result<std::vector<Whereabouts>> by_id(std::string_view topic, std::string_view id);
+  Result<Whereabouts> by_offset(std::string_view group, QueueName queue, QueueOffset offset);
 
  private:
   /// One stored copy of the message.
@@ -53,7 +53,7 @@ class Explainer final : public Explaining {
 
   const BrokerLog& log_;
   const MessageReader& messages_;
-  const Inspecting& inspector_;
+  const Inspector& inspector_;
   const Members& members_;
   const Traffic& traffic_;
   Host host_;

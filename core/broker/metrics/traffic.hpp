@@ -14,7 +14,7 @@ namespace keel::broker {
 /// What has been sent and read since the start. None of it is stored.
 ///
 /// Threading: any thread.
-class Traffic final : public Metering {
+class Traffic {
  public:
   struct Amount {
     std::uint64_t messages = 0;
@@ -59,10 +59,10 @@ class Traffic final : public Metering {
   /// A scheduler task: forgets the topics and groups that have been deleted.
   TimeMs prune(TimeMs now);
 
-  std::vector<Flow> flows(std::string_view group) const override;
+  std::vector<Flow> flows(std::string_view group = {}) const;
   std::optional<Rate> rate(Direction direction, std::string_view topic, std::string_view group,
-                           TimeMs since) const override;
-  std::uint64_t total(Direction direction) const override;
+                           TimeMs since) const;
+  std::uint64_t total(Direction direction) const;
 
  private:
   struct Series {

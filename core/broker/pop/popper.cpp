@@ -65,6 +65,7 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
     result.wait_point.alarm = round.alarm;
     if (round.cold)
       result.wait_point = fetcher_.fetch(round.cold->first, round.cold->second, *selector);
+    result.is_deferred = round.cold && round.delivered == 0;
     done.outcome = round.fault;
     left_some = round.left_some;
     return Status{};
@@ -115,6 +116,15 @@ Result<std::vector<LeaseState>> Popper::ack(std::string_view group, std::string_
                                             std::span<const LeaseId> leases) {
   return end_current(group, topic, leases,
                      [](Writer&, const LeasedMessage&, const Lease&) { return Status{}; });
+}
+
+std::vector<Result<LeaseState>> Popper::ack(std::span<const Acknowledgement> acks) {
+  std::vector<Result<LeaseState>> outcomes;
+  for (const auto& [group, topic, lease, caller] : acks) {
+    const auto states = ack(group, topic, {&lease, 1});
+    outcomes.push_back(states ? Result<LeaseState>{states->front()} : states.error());
+  }
+  return outcomes;
 }
 
 Result<std::vector<LeaseState>> Popper::extend(std::string_view group, std::string_view topic,

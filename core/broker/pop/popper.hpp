@@ -12,21 +12,23 @@
 
 namespace keel::broker {
 
-class Popper final : public Popping {
+class Popper {
  public:
   Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Filters& filters,
          const StartRule& start_rule, Retries& retries, LongPolls& long_polls, Fetcher& fetcher,
          Traffic& traffic);
 
-  Result<PopResult> pop(const PopRequest& request, MessageSink sink) override;
+  Result<PopResult> pop(const PopRequest& request, MessageSink sink);
   Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
-                                      std::span<const LeaseId> leases) override;
+                                      std::span<const LeaseId> leases);
+  /// Makes one append of them all, and gives an outcome for each.
+  std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks);
   Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
                                          std::span<const LeaseId> leases,
-                                         std::int64_t invisible_ms) override;
-  Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease) override;
+                                         std::int64_t invisible_ms);
+  Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease);
   Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
-                                   const LeaseId& lease, std::int64_t invisible_ms) override;
+                                   const LeaseId& lease, std::int64_t invisible_ms);
 
  private:
   using LeaseChange = FunctionRef<Status(Writer&, const LeasedMessage&, const Lease&)>;

@@ -14,13 +14,13 @@
 
 namespace keel::broker {
 
-class Sender final : public Producing {
+class Sender {
  public:
   Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers& timers,
          Transactions& transactions, Retries& retries, Traffic& traffic, Host host);
 
-  void send(std::span<const Outgoing> messages, SendDone done) override;
-  std::size_t max_body_bytes() const override { return max_body_bytes_; }
+  void send(std::span<const Outgoing> messages, SendDone done);
+  std::size_t max_body_bytes() const { return max_body_bytes_; }
 
  private:
   using Batch = std::span<const Outgoing>;

@@ -27,18 +27,19 @@ std::string_view parameter(std::string_view authorization, std::string_view name
   return authorization.substr(0, authorization.find_first_of(",/ "));
 }
 
-Result<const User*> authenticate(const Guard& guard, const grpc::CallbackServerContext& context) {
-  if (!guard.has_users()) return nullptr;
+Result<std::shared_ptr<const User>> authenticate(const Guard& guard,
+                                                 const grpc::CallbackServerContext& context) {
+  if (!guard.has_users()) return std::shared_ptr<const User>{};
   const std::string authorization = header(context, "authorization");
   const std::string time = header(context, "x-mq-date-time");
   const std::string_view signed_part = time;
-  Result<const User*> user = guard.authenticate(
+  auto user = guard.authenticate(
       {parameter(authorization, "Credential="),
        endpoint_of(context.peer()),
        absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
        {&signed_part, 1}});
   // Nodes do not call each other here, so this could only be a signature taken from elsewhere.
-  if (user && guard.is_node(**user))
+  if (user && *user == guard.node().user)
     return Error{Cause::forbidden, "this needs a user's credentials."};
   return user;
 }
@@ -50,7 +51,7 @@ Caller::Caller(const Guard& guard, const grpc::CallbackServerContext& context)
 
 Verdict Caller::may(const Need& need) const {
   if (user_ && *user_ == nullptr) return {};
-  const Status allowed = user_ ? guard_.authorize(**user_, need) : user_.error();
+  const Status allowed = user_ ? guard_.authorize({*user_}, need) : user_.error();
   return allowed ? Verdict{} : Verdict{v2::UNAUTHORIZED, "{}", allowed.error().message};
 }
 

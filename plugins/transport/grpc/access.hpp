@@ -37,7 +37,7 @@ class Caller {
  private:
   const Guard& guard_;
   /// Null if the node has no users.
-  Result<const User*> user_;
+  Result<std::shared_ptr<const User>> user_;
 };
 
 }  // namespace keel::rpc

@@ -9,10 +9,11 @@ namespace keel::rpc {
 /// Shows a consumer among its group's members, for operators. It takes no part in sharing queues.
 class Presence {
  public:
-  Presence(Membership& membership, const std::string& client_id, ClientInfo client,
-           const v2::Subscription& subscription)
+  Presence(Membership& membership, const keel::Caller& caller, const std::string& client_id,
+           ClientInfo client, const v2::Subscription& subscription)
       : membership_(membership),
-        session_(membership.open_session(std::make_shared<SilentLink>(std::move(client)))),
+        caller_(caller),
+        session_(*membership.open_session(caller, std::make_shared<SilentLink>(std::move(client)))),
         heartbeat_{.client_id = client_id} {
     ConsumerRole role{.group = subscription.group().name(), .style = ConsumerStyle::pop};
     for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
@@ -26,7 +27,7 @@ class Presence {
   ~Presence() { membership_.close_session(session_); }
 
   /// Whatever is wrong with the group, its receives report.
-  void renew() const { std::ignore = membership_.heartbeat(session_, heartbeat_); }
+  void renew() const { std::ignore = membership_.heartbeat(caller_, session_, heartbeat_); }
 
  private:
   struct SilentLink final : ClientLink {
@@ -43,6 +44,7 @@ class Presence {
   };
 
   Membership& membership_;
+  const keel::Caller caller_;
   const SessionId session_;
   Heartbeat heartbeat_;
 };

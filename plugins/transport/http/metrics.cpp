@@ -5,6 +5,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <chrono>
+#include <future>
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
 #include <keel/services/membership.hpp>
@@ -19,6 +20,15 @@ namespace {
 using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 constexpr std::size_t every_entry = std::numeric_limits<std::size_t>::max();
+
+/// Waits for the answer of a service call, which is fine on a connection's own thread.
+template <typename T>
+Result<T> await(FunctionRef<void(Done<Result<T>>)> call) {
+  const auto promise = std::make_shared<std::promise<Result<T>>>();
+  std::future<Result<T>> answer = promise->get_future();
+  call([promise](Result<T> outcome) { promise->set_value(std::move(outcome)); });
+  return answer.get();
+}
 
 /// For a name or a label that a plugin or a client chose.
 std::string plain(std::string text) {
@@ -61,8 +71,8 @@ class Exposition {
   std::map<std::string, Family> families_;
 };
 
-void add_counters(Exposition& out, const Inventory& inventory) {
-  for (const Count& count : inventory.counts()) {
+void add_counters(Exposition& out, const std::vector<Count>& counts) {
+  for (const Count& count : counts) {
     // Apart, so that a counter which the broker gains cannot clash with a plugin's.
     const bool is_own = count.owner == "broker";
     std::string name = (is_own ? "keel_" : "keel_plugin_") + plain(count.name);
@@ -88,8 +98,8 @@ Labels topic_labels(const BrokerServices& broker, const std::string& topic,
   return labels;
 }
 
-void add_flows(Exposition& out, const BrokerServices& broker) {
-  for (const Flow& flow : broker.metering.flows()) {
+void add_flows(Exposition& out, const BrokerServices& broker, const std::vector<Flow>& flows) {
+  for (const Flow& flow : flows) {
     Labels labels = topic_labels(broker, flow.topic, flow.group);
     if (flow.group.empty()) {
       labels.push_back({"message_type", std::string{flow.type}});
@@ -103,28 +113,13 @@ void add_flows(Exposition& out, const BrokerServices& broker) {
 }
 
 void add_lag(Exposition& out, const BrokerServices& broker, const std::string& group,
-             const std::string& topic) {
+             const Lag& lag) {
   const TimeMs now =
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
-  std::int64_t in_flight = 0;
-  std::int64_t ready = 0;
-  TimeMs oldest_unfinished = now;
-  TimeMs oldest_ready = now;
-  const TopicConfig config = broker.catalog.find_topic(topic).value_or(TopicConfig{0, 0});
-  for (std::int32_t id = 0; id < config.read_queues; ++id) {
-    const QueueName queue{topic, id};
-    const auto [start, end] = broker.offsets.bounds(queue);
-    const QueueOffset next =
-        std::clamp(broker.inspecting.first_unfinished(group, queue).value_or(start), start, end);
-    if (next == end) continue;
-    const QueueOffset given =
-        std::clamp(broker.inspecting.delivered(group, queue).value_or(next), next, end);
-    in_flight += given - next;
-    ready += end - given;
-    oldest_unfinished =
-        std::min(oldest_unfinished, broker.inspecting.store_time(queue, next).value_or(now));
-    oldest_ready = std::min(oldest_ready, broker.inspecting.store_time(queue, given).value_or(now));
-  }
+  const auto& [topic, in_flight, ready, oldest_unfinished, oldest_ready] = lag;
+  const auto age = [now](std::optional<TimeMs> time) {
+    return now - std::min(now, time.value_or(now));
+  };
   const Labels labels = topic_labels(broker, topic, group);
   out.add("rocketmq_consumer_lag_messages", "Messages from the first unfinished one on.", labels,
           in_flight + ready);
@@ -132,19 +127,28 @@ void add_lag(Exposition& out, const BrokerServices& broker, const std::string& g
           in_flight);
   out.add("rocketmq_consumer_ready_messages", "Those that have not.", labels, ready);
   out.add("rocketmq_consumer_lag_latency", "Age of the oldest unfinished message, in milliseconds.",
-          labels, now - oldest_unfinished);
+          labels, age(oldest_unfinished));
   out.add("rocketmq_consumer_queueing_latency", "Age of the oldest ready message, in milliseconds.",
-          labels, now - oldest_ready);
+          labels, age(oldest_ready));
 }
 
-void add_group(Exposition& out, const BrokerServices& broker, const std::string& group) {
+Status add_group(Exposition& out, const BrokerServices& broker, const Caller& caller,
+                 const std::string& group) {
   const std::string dead_letters = dead_letter_topic(group);
-  for (const std::string& topic : broker.inspecting.topics_read_by(group)) {
-    if (topic != dead_letters) add_lag(out, broker, group, topic);
+  const auto lags = await<std::vector<Lag>>(
+      [&](auto done) { broker.inspecting.lag(caller, group, std::move(done)); });
+  if (!lags) return lags.error();
+  const Result<QueueBounds> dead = broker.offsets.bounds(caller, {dead_letters, 0});
+  if (!dead) return dead.error();
+  const Result<std::vector<Member>> members = broker.membership.describe(caller, group);
+  if (!members) return members.error();
+
+  for (const Lag& lag : *lags) {
+    if (lag.topic != dead_letters) add_lag(out, broker, group, lag);
   }
   out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
-          broker.offsets.bounds({dead_letters, 0}).end);
-  for (const Member& member : broker.membership.describe(group)) {
+          dead->end);
+  for (const Member& member : *members) {
     constexpr std::array modes{"push", "pull", "pop"};
     out.add("rocketmq_consumer_connections", "Members of a group.",
             {{"consumer_group", group},
@@ -152,28 +156,47 @@ void add_group(Exposition& out, const BrokerServices& broker, const std::string&
              {"language", absl::AsciiStrToLower(plain(member.client.language))}},
             1);
   }
+  return {};
 }
 
-void add_broker(Exposition& out, const BrokerServices& broker) {
-  const Page<GroupConfig> groups = broker.inspecting.groups(0, every_entry);
-  const Vitals vitals = broker.inspecting.vitals();
-  out.add("rocketmq_topic_number", "Topics.", {}, broker.inspecting.topics(0, 0).total);
-  out.add("rocketmq_consumer_group_number", "Consumer groups.", {}, groups.total);
+void add_vitals(Exposition& out, const Vitals& vitals) {
   out.add("rocketmq_storage_size", "Bytes of log.", {}, vitals.log.end - vitals.log.start);
   out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.", {}, vitals.timers);
   out.add("rocketmq_half_messages", "Open transactions.", {}, vitals.open_transactions);
   out.add("keel_refusing_sends", "1 while too few replicas are in sync.", {}, !vitals.admission);
   if (vitals.space)
     out.add("keel_disk_free_bytes", "Free space on the log's disk.", {}, vitals.space->free);
-  add_flows(out, broker);
-  for (const auto& [name, config] : groups.entries) {
-    if (name != tools_group) add_group(out, broker, name);
+}
+
+Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& caller) {
+  const auto topics = await<Page<TopicConfig>>(
+      [&](auto done) { broker.inspecting.topics(caller, 0, 0, std::move(done)); });
+  if (!topics) return topics.error();
+  const auto groups = await<Page<GroupConfig>>(
+      [&](auto done) { broker.inspecting.groups(caller, 0, every_entry, std::move(done)); });
+  if (!groups) return groups.error();
+  const auto flows =
+      await<std::vector<Flow>>([&](auto done) { broker.metering.flows(caller, std::move(done)); });
+  if (!flows) return flows.error();
+  const Result<Vitals> vitals = broker.inspecting.vitals(caller);
+  if (!vitals) return vitals.error();
+
+  out.add("rocketmq_topic_number", "Topics.", {}, topics->total);
+  out.add("rocketmq_consumer_group_number", "Consumer groups.", {}, groups->total);
+  add_vitals(out, *vitals);
+  add_flows(out, broker, *flows);
+  for (const auto& [name, config] : groups->entries) {
+    if (name == tools_group) continue;
+    if (Status added = add_group(out, broker, caller, name); !added) return added;
   }
+  return {};
 }
 
 }  // namespace
 
-std::string metrics_text(const TransportContext& context) {
+Result<std::string> metrics_text(const TransportContext& context, const Caller& caller) {
+  const Result<std::vector<Count>> counts = context.inventory.counts(caller);
+  if (!counts) return counts.error();
   Exposition out;
   if (context.broker != nullptr) {
     const BrokerIdentity& identity = context.broker->catalog.identity();
@@ -182,9 +205,9 @@ std::string metrics_text(const TransportContext& context) {
     const std::optional<OwnRole> role = context.routing.own_role();
     out.add("keel_master", "1 while this replica is the master.", {},
             role && role->id == master_id);
-    add_broker(out, *context.broker);
+    if (Status added = add_broker(out, *context.broker, caller); !added) return added.error();
   }
-  add_counters(out, context.inventory);
+  add_counters(out, *counts);
   return out.text();
 }
 

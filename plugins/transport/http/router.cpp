@@ -82,14 +82,14 @@ Response Router::route(const Request& request) const {
   if (request.path == "/healthz") return {.body = "ok\n"};
   if (request.path == "/readyz") return readiness();
 
-  const Result<const User*> user = authenticate(request);
-  if (!user) return refusal(user.error(), 401);
-  if (request.path.starts_with("/api/")) return call_api(request, *user);
+  const Result<Caller> caller = authenticate(request);
+  if (!caller) return refusal(caller.error(), 401);
+  if (request.path.starts_with("/api/")) return call_api(request, *caller);
   if (request.method != "GET") return refusal({Cause::invalid_argument, "use GET."}, 405);
   if (request.path != "/metrics") return serve_asset(request.path);
-  if (const Status allowed = authorize(*user, {Action::observe}); !allowed)
-    return refusal(allowed.error());
-  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_text(context_)};
+  Result<std::string> text = metrics_text(context_, *caller);
+  if (!text) return refusal(text.error());
+  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = std::move(*text)};
 }
 
 Response Router::readiness() const {
@@ -100,8 +100,8 @@ Response Router::readiness() const {
                : Response{.status = 503, .body = ready.error().message + "\n"};
 }
 
-Result<const User*> Router::authenticate(const Request& request) const {
-  if (!context_.guard.has_users()) return nullptr;
+Result<Caller> Router::authenticate(const Request& request) const {
+  if (!context_.guard.has_users()) return Caller{.address = request.from};
   constexpr std::string_view scheme = "Basic ";
   const std::string given = request.header("authorization");
   std::string pair;
@@ -109,11 +109,9 @@ Result<const User*> Router::authenticate(const Request& request) const {
     absl::Base64Unescape(given.substr(scheme.size()), &pair);
   std::string_view secret = pair;
   const std::string_view name = take_until(secret, ':');
-  return context_.guard.authenticate({name, request.from, secret});
-}
-
-Status Router::authorize(const User* user, const Need& need) const {
-  return user == nullptr ? Status{} : context_.guard.authorize(*user, need);
+  const auto user = context_.guard.authenticate({name, request.from, secret});
+  if (!user) return user.error();
+  return Caller{*user, request.from};
 }
 
 Status Router::check_origin(const Request& request) const {
@@ -141,7 +139,7 @@ Status Router::check_origin(const Request& request) const {
                "a change must come from this site, with Content-Type: application/json."};
 }
 
-Response Router::call_api(const Request& request, const User* user) const {
+Response Router::call_api(const Request& request, const Caller& caller) const {
   if (const Status own = check_origin(request); !own) return refusal(own.error());
   const Operation* operation = find_operation(request.path);
   if (operation == nullptr) return refusal({Cause::not_found, "the API has no such path."});
@@ -151,7 +149,8 @@ Response Router::call_api(const Request& request, const User* user) const {
   const Result<Arguments> arguments = Arguments::of(request, operation->argument_names);
   if (!arguments) return refusal(arguments.error());
   for (const Need& need : operation->needs(*arguments)) {
-    if (const Status allowed = authorize(user, need); !allowed) return refusal(allowed.error());
+    if (const Status allowed = context_.guard.authorize(caller, need); !allowed)
+      return refusal(allowed.error());
   }
 
   const Credentials& node = context_.guard.node_credentials();

@@ -20,9 +20,8 @@ class Router {
  private:
   Response route(const Request& request) const;
   Response readiness() const;
-  Response call_api(const Request& request, const User* user) const;
-  Result<const User*> authenticate(const Request& request) const;
-  Status authorize(const User* user, const Need& need) const;
+  Response call_api(const Request& request, const Caller& caller) const;
+  Result<Caller> authenticate(const Request& request) const;
   Status check_origin(const Request& request) const;
 
   Host host_;

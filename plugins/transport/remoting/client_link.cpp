@@ -21,26 +21,16 @@ class RemotingLink final : public ClientLink {
   explicit RemotingLink(const Call& call)
       : site_(call.site),
         peer_(call.peer),
-        user_(call.user),
         language_(call.request.language),
         version_(call.request.version) {}
-
-  bool may_decide(std::string_view topic) const override {
-    return user_ == nullptr || site_.guard.authorize(*user_, {Action::publish, topic}).ok();
-  }
 
   ClientInfo info() const override {
     return {to_string(peer_.address()), std::string{language_name(language_)}, version_};
   }
 
-  void relay(Peer& requester, const Command& request, std::string_view body) {
-    std::vector<std::pair<std::string, std::string>> fields;
-    for (const auto& [name, value] : request.fields) {
-      // The member could use them as its own.
-      if (name != user_field && name != signature_field) fields.emplace_back(name, value);
-    }
+  void relay(Peer& requester, const Header& request, RelayedFields fields, std::string_view body) {
     fields.emplace_back("brokerName", broker_name());
-    peer_.post([requester = requester.weak_from_this(), header = Header{request},
+    peer_.post([requester = requester.weak_from_this(), header = request,
                 fields = std::move(fields), body = std::string{body}](Peer& peer) {
       const std::int32_t opaque = peer.relays.add(requester, header);
       if (peer.is_congested()) return;
@@ -128,29 +118,39 @@ class RemotingLink final : public ClientLink {
 
   const Site& site_;
   Peer& peer_;
-  const User* user_;
   Language language_;
   std::int32_t version_;
 };
 
 }  // namespace
 
-SessionId session_of(Call& call) {
-  if (call.peer.session == 0) {
-    call.peer.session = call.broker().membership.open_session(std::make_shared<RemotingLink>(call));
-  }
-  return call.peer.session;
+Result<SessionId> session_of(Call& call) {
+  if (call.peer.session != 0) return call.peer.session;
+  Result<SessionId> opened =
+      call.broker().membership.open_session(call.caller(), std::make_shared<RemotingLink>(call));
+  if (opened) call.peer.session = *opened;
+  return opened;
 }
 
-Status relay_to_member(Call& call, std::string_view group, std::string_view client_id,
-                       std::string_view body) {
+RelayedRequest::RelayedRequest(Call& call)
+    : caller(call.peer.caller),
+      group(call.read.text("consumerGroup")),
+      client_id(call.read.text("clientId")) {
+  for (const auto& [name, value] : call.request.fields) {
+    // The member could use the operator's credentials as its own.
+    if (name != user_field && name != signature_field) fields.emplace_back(name, value);
+  }
+}
+
+Status RelayedRequest::send(const Responder& to, Contact purpose, std::string_view body) const {
   bool is_relayed = false;
-  call.broker().membership.reach(group, client_id, [&](ClientLink& link) {
-    auto* own = dynamic_cast<RemotingLink*>(&link);
-    is_relayed = own != nullptr;
-    if (is_relayed) own->relay(call.peer, call.request, body);
-  });
-  if (is_relayed) return {};
+  Status allowed =
+      to.broker().membership.reach(*caller, purpose, group, client_id, [&](ClientLink& link) {
+        auto* own = dynamic_cast<RemotingLink*>(&link);
+        is_relayed = own != nullptr;
+        if (is_relayed) own->relay(to.peer, to.header, fields, body);
+      });
+  if (!allowed || is_relayed) return allowed;
   return Error{Cause::internal,
                fmt::format("group \"{}\" has no member \"{}\" that is connected by Remoting", group,
                            client_id)};

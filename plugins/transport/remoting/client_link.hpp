@@ -8,10 +8,22 @@ namespace keel::remoting {
 
 /// The session of the call's connection, opened if it has none. Through it, the broker's notices
 /// become requests to the client.
-SessionId session_of(Call& call);
+Result<SessionId> session_of(Call& call);
 
-/// Passes the request on to a member of the group, whose reply then answers it.
-Status relay_to_member(Call& call, std::string_view group, std::string_view client_id,
-                       std::string_view body = {});
+using RelayedFields = std::vector<std::pair<std::string, std::string>>;
+
+/// An operator's request that is meant for one member of a group.
+struct RelayedRequest {
+  /// Errors are left in `call.read`.
+  explicit RelayedRequest(Call& call);
+
+  /// Passes it on to the member, whose reply then answers it.
+  Status send(const Responder& to, Contact purpose, std::string_view body = {}) const;
+
+  std::shared_ptr<const Caller> caller;
+  std::string group;
+  std::string client_id;
+  RelayedFields fields;
+};
 
 }  // namespace keel::remoting

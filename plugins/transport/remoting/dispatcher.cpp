@@ -1,11 +1,52 @@
 #include "dispatcher.hpp"
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
 #include <keel/services/catalog.hpp>
-#include "access.hpp"
+
+#include "ack_batch.hpp"
+#include "remoting/signature.hpp"
+#include "send_batch.hpp"
 
 namespace keel::remoting {
+namespace {
+
+/// Sets the peer's caller from the request's signature. After a failure the caller has no user.
+Status identify(const Site& site, Peer& peer, const Command& request) {
+  std::string signature;
+  absl::Base64Unescape(std::string{request.fields.find(signature_field).value_or("")}, &signature);
+  const auto user = site.guard.authenticate({request.fields.find(user_field).value_or(""),
+                                             peer.address(), signature, signed_parts(request)});
+  if (const User* known = user ? user->get() : nullptr; known != peer.caller->user.get()) {
+    peer.caller = std::make_shared<Caller>(
+        Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id});
+  }
+  return user ? Status{} : user.error();
+}
+
+}  // namespace
+
+Done<Status> Call::acknowledge_later(Ordering ordering) const {
+  return on_outcome(
+      [](const Responder& to, const Status& outcome) { return to.acknowledge(outcome); }, ordering);
+}
+
+std::size_t Call::begin_wait(Ordering ordering) const {
+  if (ordering == Ordering::strict) {
+    peer.sends().submit();
+    peer.acks().submit();
+  }
+  const std::size_t weight = ordering == Ordering::strict ? Peer::max_unanswered_calls : 1;
+  peer.unanswered_calls += weight;
+  return weight;
+}
+
+void Call::end_wait(const Responder& to, std::size_t weight, const Status& answered) {
+  to.peer.unanswered_calls -= weight;
+  to.peer.output();  // Even with nothing to write, the flush ends the pause.
+  if (!answered) to.peer.refuse(to.header, answered.error());
+}
 
 Dispatcher Dispatcher::for_broker() {
   Dispatcher dispatcher;
@@ -45,11 +86,25 @@ void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) 
     return peer.refuse(request, ResponseCode::unknown_request,
                        fmt::format("request code {} is not supported on this port", request.code));
   }
-  Call call{site, peer, request};
-  Status handled = is_for_broker_ ? admit_to_broker(call) : admit_to_name_server(call);
+  const Guard& guard = site.guard;
+  const bool lacks_tls = site.requires_tls && !peer.is_encrypted();
+  Status identified;
+  if (guard.has_users() || lacks_tls || (!is_for_broker_ && guard.has_cluster_secret())) {
+    identified = identify(site, peer, request);
+  }
+  // Nodes do not speak TLS to each other, so theirs are the only requests that need none.
+  if (lacks_tls && peer.caller->user != guard.node().user) {
+    return peer.refuse(request,
+                       {Cause::forbidden, "this port requires TLS. Turn it on in the client."});
+  }
+  // A name server's look-ups are open to all, so there a failed login counts only for a change.
+  Status handled = is_for_broker_ ? identified : Status{};
   if (handled && is_for_broker_) handled = site.broker->catalog.availability();
+  Call call{{site, peer, request}, request};
   if (handled) handled = handler->second(call);
-  if (!handled) peer.refuse(request, handled.error());
+  if (handled) return;
+  const bool lacks_login = !identified && handled.error().cause == Cause::forbidden;
+  peer.refuse(request, lacks_login ? identified.error() : handled.error());
 }
 
 }  // namespace keel::remoting

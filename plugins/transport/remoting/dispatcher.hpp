@@ -9,18 +9,15 @@
 
 namespace keel::remoting {
 
-/// One request being handled. Its bytes last until the sends of this turn are submitted.
-struct Call {
+/// All that it takes to answer one request.
+struct Responder {
   const Site& site;
   Peer& peer;
-  const Command& request;
-  FieldReader read{request.fields};
-  /// Null if nobody had to ask.
-  const User* user = nullptr;
+  const Header& header;
 
   const BrokerServices& broker() const { return *site.broker; }
   FrameWriter reply(ResponseCode code = ResponseCode::success) const {
-    return peer.reply(request, code);
+    return peer.reply(header, code);
   }
 
   /// Answers with a bare success, or passes the error on.
@@ -28,6 +25,50 @@ struct Call {
     if (outcome) reply().finish();
     return outcome;
   }
+};
+
+/// Whether a connection's later requests wait until this one has been answered.
+enum class Ordering : std::uint8_t {
+  /// They do, so they see its effect, and a client cannot make large replies pile up.
+  strict,
+  none,
+};
+
+/// One request being handled. Its bytes last until the batches of this turn are submitted.
+struct Call : Responder {
+  const Command& request;
+  FieldReader read{request.fields};
+
+  const Caller& caller() const { return *peer.caller; }
+
+  /// Makes the callback for a service call. `answer(Responder, outcome)` then runs on the
+  /// connection's thread, and either answers or returns the error to answer with.
+  auto on_outcome(auto answer, Ordering ordering = Ordering::strict) const {
+    return [site = &site, peer = peer.shared_from_this(), header = header,
+            weight = begin_wait(ordering), answer = std::move(answer)](auto outcome) {
+      peer->post([site, header, weight, answer, outcome = std::move(outcome)](Peer& client) {
+        const Responder to{*site, client, header};
+        end_wait(to, weight, answer(to, outcome));
+      });
+    };
+  }
+
+  /// As `on_outcome`, but `answer` gets the value of a Result, and an error is the answer.
+  auto on_value(auto answer, Ordering ordering = Ordering::strict) const {
+    return on_outcome(
+        [answer = std::move(answer)](const Responder& to, const auto& result) -> Status {
+          return result ? answer(to, *result) : result.error();
+        },
+        ordering);
+  }
+
+  /// Makes a callback that answers with a bare success or with the error.
+  Done<Status> acknowledge_later(Ordering ordering = Ordering::strict) const;
+
+ private:
+  /// Returns how much it added to the peer's unanswered calls.
+  std::size_t begin_wait(Ordering ordering) const;
+  static void end_wait(const Responder& to, std::size_t weight, const Status& answered);
 };
 
 /// Answers the call, now or later, or returns the error to answer with.

@@ -17,7 +17,16 @@
 
 namespace keel::remoting {
 
+class AckBatch;
 class SendBatch;
+
+/// What a held request may still wait for.
+enum class MayWait : std::uint8_t {
+  for_messages,
+  /// Only for a worker that is reading or filtering on its behalf.
+  for_worker,
+  no,
+};
 
 /// A client's connection, as request handlers see it.
 ///
@@ -28,8 +37,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   using Task = std::function<void(Peer&)>;
 
   /// Tries a held request again. It either answers and returns nothing, or says what to wait for,
-  /// which it may do only if `may_wait`.
-  using Attempt = std::function<std::optional<WaitPoint>(Peer&, bool may_wait)>;
+  /// as far as MayWait allows.
+  using Attempt = std::function<std::optional<WaitPoint>(Peer&, MayWait)>;
 
   explicit Peer(const CallMeter& meter) : meter_(meter) {}
   virtual ~Peer() = default;
@@ -57,7 +66,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   virtual void post(Task task) = 0;
 
   /// Keeps a request until something changes at `point` or its time is up, and then runs `attempt`,
-  /// which owns `bytes` of text.
+  /// which owns `bytes` of text. `time` is that of its long poll, and zero if it is none.
   virtual Status hold(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
                       Attempt attempt) = 0;
 
@@ -65,13 +74,21 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// same key, so notices cannot pile up for a client that does not read.
   virtual void when_clear(std::string key, Task task) = 0;
 
-  /// The sends of this turn, from all connections of the thread.
+  /// The sends and acknowledgements of this turn, from all connections of the thread.
   virtual SendBatch& sends() = 0;
+  virtual AckBatch& acks() = 0;
+
+  /// Who sent the request that is being handled. It is replaced, never changed, so a request that
+  /// waits can keep its own.
+  std::shared_ptr<const Caller> caller;
 
   /// Zero until the broker has a reason to reach the client. Closing the connection closes it.
   SessionId session = 0;
   /// Reading pauses while too many wait for their commit.
   std::size_t unanswered_sends = 0;
+  /// Reading also pauses while so many other requests wait for the broker's answer.
+  static constexpr std::size_t max_unanswered_calls = 64;
+  std::size_t unanswered_calls = 0;
   bool has_registered_broker = false;
   Relays relays;
 

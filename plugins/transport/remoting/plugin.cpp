@@ -57,8 +57,8 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    site_ = std::make_unique<Site>(
-        Site{host_, context.routing, context.inventory, context.guard, context.broker});
+    site_ = std::make_unique<Site>(Site{host_, context.routing, context.registering,
+                                        context.inventory, context.guard, context.broker});
     offer_tls();
     const std::int64_t threads = host_.find_number("threads").value_or(
         std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));

@@ -7,7 +7,9 @@
 namespace keel::remoting {
 
 void SendBatch::add(Peer& peer, const Header& request, std::span<const Outgoing> messages) {
-  messages_.insert(messages_.end(), messages.begin(), messages.end());
+  if (callers_.empty() || callers_.back() != peer.caller) callers_.push_back(peer.caller);
+  for (const Outgoing& message : messages)
+    messages_.emplace_back(message).caller = peer.caller.get();
   const std::string_view key =
       find_property(messages.front().message.properties, property::unique_key);
   requests_.push_back({peer.shared_from_this(), request, messages.size(), std::string{key}});
@@ -30,6 +32,7 @@ void SendBatch::submit() {
     });
   });
   messages_.clear();
+  callers_.clear();
 }
 
 void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> outcomes) {

@@ -40,6 +40,8 @@ class SendBatch {
   const Site& site_;
   Post post_;
   std::vector<Outgoing> messages_;
+  /// Keeps alive the callers that `messages_` point to.
+  std::vector<std::shared_ptr<const Caller>> callers_;
   std::vector<Request> requests_;
   std::string ids_;
 };

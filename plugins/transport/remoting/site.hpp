@@ -14,6 +14,7 @@ namespace keel::remoting {
 struct Site {
   Host host;
   Routing& routing;
+  Registering& registering;
   const Inventory& inventory;
   const Guard& guard;
   /// Null on a node that is only a name server, which is sent no broker's requests.

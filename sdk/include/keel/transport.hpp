@@ -8,9 +8,11 @@
 
 namespace keel {
 
-// The headers in keel/services declare these. A transport calls them directly on its own threads.
+// The headers in keel/services declare these. A transport calls them directly on its own threads,
+// and names its client in each call; see <keel/services/caller.hpp>.
 class Assigning;
 class Catalog;
+class Deferring;
 class Deleting;
 class Explaining;
 class Finding;
@@ -24,17 +26,16 @@ class Offsets;
 class Popping;
 class Producing;
 class Pulling;
-class Recalling;
+class Registering;
 class Resetting;
-class Retrying;
 class Routing;
 class TestControls;
-class Transacting;
 class Waiting;
 
 struct BrokerServices {
   Assigning& assigning;
   Catalog& catalog;
+  Deferring& deferring;
   Deleting& deleting;
   Explaining& explaining;
   Finding& finding;
@@ -46,11 +47,8 @@ struct BrokerServices {
   Popping& popping;
   Producing& producing;
   Pulling& pulling;
-  Recalling& recalling;
   Resetting& resetting;
-  Retrying& retrying;
   TestControls& test_controls;
-  Transacting& transacting;
   Waiting& waiting;
 };
 
@@ -58,8 +56,8 @@ struct TransportContext {
   /// The host, or host:port, that clients are told to dial. Empty: the listening address.
   std::string advertise;
   Routing& routing;
+  Registering& registering;
   const Inventory& inventory;
-  /// Ask it about every request.
   const Guard& guard;
   /// Null on a node that has no storage.
   const BrokerServices* broker;
@@ -79,8 +77,8 @@ class Transport {
   /// Returns once it answers requests. After a failure nothing is left running.
   virtual Result<std::vector<Endpoint>> start(const TransportContext& context) = 0;
 
-  /// Closes its sessions, cancels its waits and ends its threads. The callbacks of sends may still
-  /// run afterwards, until the transport is destroyed.
+  /// Closes its sessions, cancels its waits and ends its threads. The callbacks of its calls may
+  /// still run afterwards, until the transport is destroyed.
   virtual void stop() = 0;
 };
 

@@ -174,7 +174,7 @@ TEST_P(Sending, WhatCannotBeHonouredIsRefused) {
 }
 
 TEST_P(Sending, TopicsAndGroupsAreCheckedWhenPut) {
-  Catalog& catalog = broker->catalog;
+  auto& catalog = broker->catalog;
   EXPECT_TRUE(fails(catalog.put_topic("t", {.read_queues = -1}), Cause::invalid_argument, "-1"));
   EXPECT_TRUE(fails(catalog.put_topic("t", {.write_queues = 1 << 30}), Cause::invalid_argument));
   EXPECT_TRUE(fails(catalog.put_topic("t", {.permissions = 8}), Cause::invalid_argument));

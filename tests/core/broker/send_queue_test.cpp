@@ -21,7 +21,9 @@ struct GatheredSends : testing::Test {
 
   TestBroker broker{{.storage = "memory"}};
   std::vector<std::function<void()>> posted;
-  rpc::SendQueue queue{broker->producing, [this](auto task) { posted.push_back(std::move(task)); }};
+  rpc::SendQueue queue{
+      [this](auto messages, auto done) { broker->producing.send(messages, std::move(done)); },
+      [this](auto task) { posted.push_back(std::move(task)); }};
   std::vector<QueueOffset> offsets;
 };
 

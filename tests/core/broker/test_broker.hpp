@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
 #include <keel/services/assigning.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/services/deferring.hpp>
@@ -12,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/components.hpp"
 #include "broker/engine.hpp"
 #include "routing/route_table.hpp"
 #include "support/plugin_rig.hpp"
@@ -27,6 +29,15 @@ inline constexpr TimeMs seconds = 1'000;
 inline constexpr TimeMs minutes = 60 * seconds;
 inline constexpr TimeMs hours = 60 * minutes;
 inline constexpr TimeMs days = 24 * hours;
+
+/// Starts a call that answers through a callback, and waits for its answer.
+template <typename T>
+T answer_of(const auto& start) {
+  const auto outcome = std::make_shared<std::promise<T>>();
+  auto ready = outcome->get_future();
+  start([outcome](T answer) { outcome->set_value(std::move(answer)); });
+  return ready.get();
+}
 
 std::string to_properties(const PropertyMap& properties);
 
@@ -96,7 +107,8 @@ class TestBroker {
   void settle();
   TimeMs now() const { return rig.now_ms(); }
 
-  const BrokerServices* operator->() const { return &engine_->services(); }
+  const broker::Components* operator->() const { return &engine_->components(); }
+  broker::Engine& engine() { return *engine_; }
   Storage& storage() { return *storage_; }
   routing::RouteTable& routes() { return *routes_; }
 

@@ -197,6 +197,37 @@ TEST_F(BrokerPort, PipelinedSendsOfAnySizeKeepTheirOrder) {
   }
 }
 
+TEST_F(BrokerPort, PipelinedChangesTakeEffectInTheirOrder) {
+  std::vector<std::int32_t> sent;
+  for (int round = 0; round < 50; ++round) {
+    client.start(requests::create_topic("brief", 1));
+    sent.push_back(client.start(requests::send("brief", 0, "x").without("c")));
+    client.start({RequestCode::delete_topic, {{"topic", "brief"}}});
+  }
+  for (const std::int32_t opaque : sent)
+    ASSERT_EQ(client.await_reply(opaque).number("queueOffset"), 0);
+}
+
+TEST_F(BrokerPort, AnOrderedPopSeesTheAckThatWasPipelinedBeforeIt) {
+  const Request pop{RequestCode::pop,
+                    {{"consumerGroup", "g"},
+                     {"topic", "orders"},
+                     {"queueId", "0"},
+                     {"maxMsgNums", "1"},
+                     {"invisibleTime", "60000"},
+                     {"initMode", "0"},
+                     {"order", "true"}}};
+  for (int i = 0; i < 50; ++i) client.send("orders", 0, std::to_string(i));
+  for (int i = 0; i < 50; ++i) {
+    const Frame popped = client.call_ok(pop);
+    ASSERT_THAT(popped.bodies(), ElementsAre(std::to_string(i)));
+    Request ack =
+        pop.with("offset", std::to_string(i)).with("extraInfo", "0 " + popped.fields.at("popTime"));
+    ack.code = RequestCode::ack;
+    client.start(ack);
+  }
+}
+
 TEST(Connections, ThosePastTheLimitAreClosedAtOnce) {
   const BrokerProcess broker{remoting_toml("max_connections = 1")};
   RemotingClient first{broker.address("remoting")};

@@ -114,7 +114,7 @@ class TelemetryStream final
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
     if (site_.broker != nullptr && received_.settings().has_subscription()) {
-      presence_.emplace(site_.broker->membership, client_id_, client_,
+      presence_.emplace(site_.broker->membership, site_.guard.node(), client_id_, client_,
                         received_.settings().subscription());
     }
     Verdict{}.write_to(received_.mutable_status());

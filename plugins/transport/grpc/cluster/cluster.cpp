@@ -39,7 +39,8 @@ Cluster::Cluster(const TransportContext& context, Loop& loop, Host host, std::st
       host_(host),
       on_check_(std::move(on_check)) {
   if (context.broker == nullptr) return;
-  local_ = std::make_shared<LocalMaster>(*context.broker, loop, std::move(own_address), on_check_);
+  local_ = std::make_shared<LocalMaster>(*context.broker, context.guard.node(), loop,
+                                         std::move(own_address), on_check_);
 }
 
 std::shared_ptr<Master> Cluster::own_master() {

@@ -1,7 +1,5 @@
 #include "cluster/local_master.hpp"
 
-#include <fmt/core.h>
-
 #include <optional>
 
 namespace keel::rpc {
@@ -24,33 +22,40 @@ class CheckListener final : public ClientLink {
   OnCheck on_check_;
 };
 
-/// Sets `point` to what to wait for if it takes nothing.
-Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const Wanted& wanted,
-                                   bool may_defer, WaitPoint& point) {
-  const bool is_fifo =
-      broker.catalog.find_group(wanted.reader.group).value_or(GroupConfig{}).ordered;
-  PopRequest request = wanted.request(is_fifo);
-  request.may_defer = may_defer;
+/// Sets `last` to what the pop returned.
+Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const keel::Caller& caller,
+                                   const Wanted& wanted, PopResult& last) {
+  const Result<GroupConfig> group = broker.catalog.find_group(caller, wanted.reader.group);
+  if (!group) return group.error();
   std::vector<Taken> taken;
-  const Result<PopResult> result = broker.popping.pop(request, [&](const Message& message) {
-    taken.push_back({KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
-  });
+  const Result<PopResult> result =
+      broker.popping.pop(caller, wanted.request(group->ordered), [&](const Message& message) {
+        taken.push_back(
+            {KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
+      });
   if (!result) return result.error();
+  if (result->is_deferred) taken.clear();
   for (Taken& one : taken) one.lease.id.taken_at = result->taken_at;
-  point = result->wait_point;
+  last = *result;
   return taken;
 }
 
 /// A take that has found nothing yet. It lives on the loop, so it costs no thread.
 class LongPoll : public std::enable_shared_from_this<LongPoll> {
  public:
-  LongPoll(const BrokerServices& broker, Loop& loop, const Wanted& wanted, const WaitPoint& point,
-           Done<Result<std::vector<Taken>>> done)
-      : broker_(broker), loop_(loop), wanted_(wanted), point_(point), done_(std::move(done)) {}
+  LongPoll(const BrokerServices& broker, const keel::Caller& caller, Loop& loop,
+           const Wanted& wanted, const PopResult& last, Done<Result<std::vector<Taken>>> done)
+      : broker_(broker),
+        caller_(caller),
+        loop_(loop),
+        wanted_(wanted),
+        last_(last),
+        done_(std::move(done)) {}
 
   void start(TimeMs wait_ms, const std::stop_token& stop) {
-    timer_ = loop_.after(std::chrono::milliseconds{wait_ms},
-                         [self = shared_from_this()] { self->give_up(); });
+    timer_ = loop_.after(std::chrono::milliseconds{wait_ms}, [self = shared_from_this(), wait_ms] {
+      self->time_is_up(deferred_read_wait_ms - wait_ms);
+    });
     on_stop_.emplace(stop, [this] { while_waiting(&LongPoll::give_up); });
     wait();
   }
@@ -63,17 +68,24 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   void wait() {
-    wait_ = broker_.waiting.wait(point_, [this] { while_waiting(&LongPoll::retry); });
+    wait_ = broker_.waiting.wait(last_.wait_point, [this] { while_waiting(&LongPoll::retry); });
   }
 
   void retry() {
-    Result<std::vector<Taken>> taken = pop_now(broker_, wanted_, /*may_defer=*/true, point_);
-    if (taken && taken->empty()) return wait();
+    Result<std::vector<Taken>> taken = pop_now(broker_, caller_, wanted_, last_);
+    if (taken && taken->empty() && (!is_overdue_ || last_.is_deferred)) return wait();
     finish(std::move(taken));
   }
 
+  void time_is_up(TimeMs extra_ms) {
+    if (!last_.is_deferred || extra_ms <= 0) return give_up();
+    is_overdue_ = true;
+    timer_ = loop_.after(std::chrono::milliseconds{extra_ms},
+                         [self = shared_from_this()] { self->give_up(); });
+  }
+
   void give_up() {
-    broker_.waiting.cancel(point_, wait_);
+    broker_.waiting.cancel(last_.wait_point, wait_);
     finish(std::vector<Taken>{});
   }
 
@@ -84,11 +96,14 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   const BrokerServices& broker_;
+  const keel::Caller& caller_;
   Loop& loop_;
   const Wanted& wanted_;
-  WaitPoint point_;
+  PopResult last_;
   Done<Result<std::vector<Taken>>> done_;
   WaitId wait_ = 0;
+  /// Its own time is up, and it waits only for the worker that is reading for it.
+  bool is_overdue_ = false;
   /// Set while it waits. Its task keeps this object alive.
   Loop::Timer timer_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
@@ -98,78 +113,87 @@ Error stale_lease() { return {Cause::too_late, "the message has a newer lease, o
 
 }  // namespace
 
-LocalMaster::LocalMaster(const BrokerServices& broker, Loop& loop, std::string address,
-                         OnCheck on_check)
+LocalMaster::LocalMaster(const BrokerServices& broker, keel::Caller caller, Loop& loop,
+                         std::string address, OnCheck on_check)
     : Master({broker.catalog.identity().name, std::move(address)}),
       broker_(broker),
+      caller_(std::move(caller)),
       loop_(loop),
-      session_(broker.membership.open_session(
-          std::make_shared<CheckListener>(origin(), std::move(on_check)))) {}
+      session_(*broker.membership.open_session(
+          caller_, std::make_shared<CheckListener>(origin(), std::move(on_check)))) {}
 
 void LocalMaster::close() { broker_.membership.close_session(session_); }
 
 void LocalMaster::describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) {
-  if (auto config = broker_.catalog.find_topic(topic)) return done(std::move(*config));
-  done(Error{Cause::no_such_topic,
-             fmt::format("topic \"{}\" does not exist. Create it first.", topic)});
+  done(broker_.catalog.find_topic(caller_, topic));
 }
 
 void LocalMaster::describe_group(const std::string& group, Done<Result<GroupRules>> done) {
-  const GroupConfig config = broker_.catalog.find_group(group).value_or(GroupConfig{});
-  const std::span<const TimeMs> levels = broker_.retrying.delay_levels_ms();
-  done(GroupRules{config.ordered, config.max_retries, {levels.begin(), levels.end()}});
+  const Result<GroupConfig> config = broker_.catalog.find_group(caller_, group);
+  if (!config) return done(config.error());
+  const std::span<const TimeMs> levels = broker_.deferring.delay_levels_ms();
+  done(GroupRules{config->ordered, config->max_retries, {levels.begin(), levels.end()}});
 }
 
 void LocalMaster::provide_topic(const std::string& topic, const TopicConfig& config,
                                 Done<Status> done) {
-  done(broker_.catalog.find_topic(topic) ? Status{} : broker_.catalog.put_topic(topic, config));
+  broker_.catalog.create_topic(caller_, topic, config, std::move(done));
 }
 
 void LocalMaster::check_filter(const Reader& /*reader*/, const FilterExpression& filter,
                                Done<Status> done) {
-  done(broker_.membership.check_filter(filter));
+  broker_.membership.check_filter(caller_, filter, std::move(done));
 }
 
 void LocalMaster::send(std::span<const Outgoing> messages, SendDone done) {
   sends_.send(messages, std::move(done));
 }
 
+void LocalMaster::store(std::span<const Outgoing> messages, SendDone done) {
+  std::vector<Outgoing> named{messages.begin(), messages.end()};
+  for (Outgoing& message : named) message.caller = &caller_;
+  broker_.producing.send(named, std::move(done));
+}
+
 void LocalMaster::decide(const TransactionId& id, Decision decision, Done<Status> done) {
-  done(broker_.transacting.decide(id, decision));
+  broker_.deferring.decide(caller_, id, decision, std::move(done));
 }
 
 void LocalMaster::recall(const std::string& topic, const std::string& handle,
                          Done<Result<std::string>> done) {
-  done(broker_.recalling.recall(topic, handle));
+  broker_.deferring.recall(caller_, topic, handle, std::move(done));
 }
 
 // A refusal means that the session is full. The half messages then wait for a producer.
 void LocalMaster::join_producers(const std::string& topic) {
-  std::ignore = broker_.membership.join_producer_group(session_, topic);
+  std::ignore = broker_.membership.join_producer_group(caller_, session_, topic);
 }
 
 void LocalMaster::leave_producers(const std::string& topic) {
-  broker_.membership.leave_producer_group(session_, topic);
+  std::ignore = broker_.membership.leave(caller_, session_, {}, topic);
 }
 
 void LocalMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
                        Done<Result<std::vector<Taken>>> done) {
-  WaitPoint point;
-  Result<std::vector<Taken>> taken = pop_now(broker_, wanted, wait_ms > 0, point);
-  if (!taken || !taken->empty() || wait_ms <= 0) return done(std::move(taken));
-  loop_.post([poll = std::make_shared<LongPoll>(broker_, loop_, wanted, point, std::move(done)),
-              wait_ms, stop] { poll->start(wait_ms, stop); });
+  PopResult last;
+  Result<std::vector<Taken>> taken = pop_now(broker_, caller_, wanted, last);
+  if (!taken || !taken->empty() || (wait_ms <= 0 && !last.is_deferred))
+    return done(std::move(taken));
+  loop_.post(
+      [poll = std::make_shared<LongPoll>(broker_, caller_, loop_, wanted, last, std::move(done)),
+       wait_ms, stop] { poll->start(wait_ms, stop); });
 }
 
 void LocalMaster::ack(const Reader& reader, std::span<const Lease> leases,
                       Done<std::vector<Status>> done) {
-  std::vector<LeaseId> ids;
-  ids.reserve(leases.size());
-  for (const Lease& lease : leases) ids.push_back(lease.id);
-  const auto states = broker_.popping.ack(reader.group, reader.topic, ids);
-  std::vector<Status> outcomes(ids.size(), states ? Status{} : states.error());
-  for (std::size_t i = 0; states && i < ids.size(); ++i) {
-    if ((*states)[i] == LeaseState::replaced) outcomes[i] = stale_lease();
+  std::vector<Acknowledgement> acks;
+  acks.reserve(leases.size());
+  for (const Lease& lease : leases)
+    acks.push_back({reader.group, reader.topic, lease.id, &caller_});
+  std::vector<Status> outcomes;
+  for (const Result<LeaseState>& state : broker_.popping.ack(acks)) {
+    outcomes.push_back(state ? Status{} : state.error());
+    if (state && *state == LeaseState::replaced) outcomes.back() = stale_lease();
   }
   done(std::move(outcomes));
 }
@@ -178,18 +202,19 @@ void LocalMaster::hide(const Reader& reader, const Lease& lease, TimeMs invisibl
                        Done<Result<Lease>> done) {
   Popping& popping = broker_.popping;
   if (hiding == Hiding::under_new_lease) {
-    const auto id = popping.change_invisible(reader.group, reader.topic, lease.id, invisible_ms);
+    const auto id =
+        popping.change_invisible(caller_, reader.group, reader.topic, lease.id, invisible_ms);
     if (!id) return done(id.error());
     return done(Lease{*id, lease.position});
   }
-  const auto states = popping.extend(reader.group, reader.topic, {&lease.id, 1}, invisible_ms);
-  if (!states) return done(states.error());
-  if (states->front() != LeaseState::current) return done(stale_lease());
+  const Status extended =
+      popping.extend(caller_, reader.group, reader.topic, lease.id, invisible_ms);
+  if (!extended) return done(extended.error());
   done(lease);
 }
 
 void LocalMaster::dead_letter(const Reader& reader, const Lease& lease, Done<Status> done) {
-  done(broker_.popping.dead_letter(reader.group, reader.topic, lease.id));
+  broker_.popping.dead_letter(caller_, reader.group, reader.topic, lease.id, std::move(done));
 }
 
 }  // namespace keel::rpc

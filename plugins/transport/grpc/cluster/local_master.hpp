@@ -13,7 +13,8 @@ namespace keel::rpc {
 /// to wait.
 class LocalMaster final : public Master {
  public:
-  LocalMaster(const BrokerServices& broker, Loop& loop, std::string address, OnCheck on_check);
+  LocalMaster(const BrokerServices& broker, keel::Caller caller, Loop& loop, std::string address,
+              OnCheck on_check);
 
   /// No check follows.
   void close();
@@ -40,9 +41,13 @@ class LocalMaster final : public Master {
   void dead_letter(const Reader& reader, const Lease& lease, Done<Status> done) override;
 
  private:
+  void store(std::span<const Outgoing> messages, SendDone done);
+
   const BrokerServices& broker_;
+  const keel::Caller caller_;
   Loop& loop_;
-  SendQueue sends_{broker_.producing, std::bind_front(&Loop::post, &loop_)};
+  SendQueue sends_{std::bind_front(&LocalMaster::store, this),
+                   std::bind_front(&Loop::post, &loop_)};
   /// One for all of this transport's producers.
   SessionId session_;
 };

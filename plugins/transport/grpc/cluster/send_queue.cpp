@@ -16,7 +16,7 @@ std::size_t copied_bytes(const Message& message) {
 void SendQueue::send(std::span<const Outgoing> messages, SendDone done) {
   if (messages.size() != 1 || copied_bytes(messages.front().message) > max_copied_bytes) {
     submit();
-    return producing_.send(messages, std::move(done));
+    return send_(messages, std::move(done));
   }
   KeptMessage kept{messages.front().message};
   std::unique_lock lock{mutex_};
@@ -42,7 +42,7 @@ void SendQueue::submit() {
   std::vector<Outgoing> messages;
   messages.reserve(kept.size());
   for (const KeptMessage& one : kept) messages.push_back({one.view()});
-  producing_.send(messages, [callers = std::move(callers)](std::vector<Result<Receipt>> outcomes) {
+  send_(messages, [callers = std::move(callers)](std::vector<Result<Receipt>> outcomes) {
     for (std::size_t i = 0; i < callers.size(); ++i) callers[i]({std::move(outcomes[i])});
   });
 }

@@ -23,14 +23,17 @@ class SendQueue {
   /// Runs a task later, on the loop.
   using Post = std::function<void(std::function<void()>)>;
 
-  SendQueue(Producing& producing, Post post) : producing_(producing), post_(std::move(post)) {}
+  /// As Producing::send.
+  using Send = std::function<void(std::span<const Outgoing>, SendDone)>;
+
+  SendQueue(Send send, Post post) : send_(std::move(send)), post_(std::move(post)) {}
 
   void send(std::span<const Outgoing> messages, SendDone done);
 
  private:
   void submit();
 
-  Producing& producing_;
+  const Send send_;
   const Post post_;
   /// Held from taking the messages until they are appended.
   std::mutex submitting_;

@@ -5,6 +5,7 @@
 #include <keel/services/popping.hpp>
 #include <vector>
 
+#include "ack_batch.hpp"
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
@@ -12,7 +13,6 @@ namespace {
 
 /// The offsets in one entry of a batch lie within 8 times as many of each other.
 constexpr std::size_t max_bitmap_bytes = std::size_t{1} << 20;
-constexpr std::size_t max_acks_per_batch = 65'536;
 
 /// A handle reads "startOffset popTime invisibleTime reviveQid ...". Its other words repeat fields.
 std::string_view word(std::string_view handle, int index) {
@@ -21,34 +21,24 @@ std::string_view word(std::string_view handle, int index) {
   return handle.substr(0, handle.find(' '));
 }
 
-struct Acked {
-  std::string_view group;
-  std::string_view topic;
-  LeaseId lease;
-};
-
-Result<Acked> read_acked(FieldReader& read) {
+Result<Acknowledgement> read_acked(FieldReader& read) {
   const QueueName queue = read_queue(read);
   const std::string_view handle = read.text("extraInfo");
   const std::optional<TimeMs> taken_at = parse_scalar<TimeMs>(word(handle, 1));
-  const Acked acked{read.text("consumerGroup"),
-                    queue.topic,
-                    {queue.id, read.required<QueueOffset>("offset"), taken_at.value_or(0)}};
+  const Acknowledgement acked{
+      read.text("consumerGroup"),
+      queue.topic,
+      {queue.id, read.required<QueueOffset>("offset"), taken_at.value_or(0)}};
   if (!read.ok()) return read.error();
   if (taken_at) return acked;
   return Error{Cause::invalid_argument,
                fmt::format("\"{}\" is no receipt handle. Send the message's POP_CK.", handle)};
 }
 
-// As in RocketMQ, a stale acknowledgement succeeds and changes nothing. `replaced` is Keel's own
-// field, for a gRPC proxy.
 Status ack(Call& call) {
-  const Result<Acked> acked = read_acked(call.read);
+  const Result<Acknowledgement> acked = read_acked(call.read);
   if (!acked) return acked.error();
-  const auto ended = call.broker().popping.ack(acked->group, acked->topic, {&acked->lease, 1});
-  if (!ended) return ended.error();
-  if (ended->front() != LeaseState::replaced) return call.acknowledge();
-  call.reply().field("replaced", true).finish();
+  call.peer.acks().add(call.peer, call.request, {&*acked, 1});
   return {};
 }
 
@@ -71,7 +61,7 @@ Result<std::vector<LeaseId>> read_leases(JsonValue entry, std::size_t max_count)
     if ((bitmap[bit / 8] >> (bit % 8) & 1) == 0) continue;
     if (leases.size() == max_count) {
       return Error{Cause::limit_reached,
-                   fmt::format("acknowledge at most {} messages at a time", max_acks_per_batch)};
+                   fmt::format("acknowledge at most {} messages at a time", AckBatch::max_acks)};
     }
     leases.push_back({*queue_id, static_cast<QueueOffset>(*start + bit), *taken_at});
   }
@@ -79,35 +69,37 @@ Result<std::vector<LeaseId>> read_leases(JsonValue entry, std::size_t max_count)
 }
 
 Status batch_ack(Call& call, JsonValue body) {
-  std::size_t left = max_acks_per_batch;
+  AckBatch& batch = call.peer.acks();
+  std::vector<Acknowledgement> acks;
   for (const JsonValue entry : body["acks"].items()) {
-    const Result<std::vector<LeaseId>> leases = read_leases(entry, left);
+    const auto leases = read_leases(entry, AckBatch::max_acks - acks.size());
     if (!leases) return leases.error();
-    left -= leases->size();
-    const auto ended = call.broker().popping.ack(entry["c"].text(), entry["t"].text(), *leases);
-    if (!ended) return ended.error();
+    if (leases->empty()) continue;
+    const std::string_view group = batch.keep(entry["c"].text());
+    const std::string_view topic = batch.keep(entry["t"].text());
+    for (const LeaseId& lease : *leases) acks.push_back({group, topic, lease});
   }
-  return call.acknowledge();
+  batch.add(call.peer, call.request, acks);
+  return {};
 }
 
-Result<LeaseId> extend(Popping& popping, const Acked& acked, std::int64_t invisible_ms) {
-  const auto states = popping.extend(acked.group, acked.topic, {&acked.lease, 1}, invisible_ms);
-  if (!states) return states.error();
-  if (states->front() == LeaseState::current) return acked.lease;
-  return Error{Cause::too_late, "the receipt handle is stale. Pop the message again."};
+Result<LeaseId> extend(const Call& call, const Acknowledgement& acked, std::int64_t invisible_ms) {
+  const Status extended = call.broker().popping.extend(call.caller(), acked.group, acked.topic,
+                                                       acked.lease, invisible_ms);
+  return extended ? Result<LeaseId>{acked.lease} : extended.error();
 }
 
 // `keepHandle` is Keel's own field, with which a gRPC proxy renews a lease for its client.
 Status change_invisible_time(Call& call) {
   const auto invisible_ms = call.read.required<std::int64_t>("invisibleTime");
   const bool keeps_handle = call.read.optional<bool>("keepHandle") == true;
-  const Result<Acked> acked = read_acked(call.read);
+  const Result<Acknowledgement> acked = read_acked(call.read);
   if (!acked) return acked.error();
-  Popping& popping = call.broker().popping;
+  call.peer.acks().submit();  // An earlier acknowledgement may end this lease.
   const Result<LeaseId> renewed =
-      keeps_handle
-          ? extend(popping, *acked, invisible_ms)
-          : popping.change_invisible(acked->group, acked->topic, acked->lease, invisible_ms);
+      keeps_handle ? extend(call, *acked, invisible_ms)
+                   : call.broker().popping.change_invisible(
+                         call.caller(), acked->group, acked->topic, acked->lease, invisible_ms);
   if (!renewed) return renewed.error();
   call.reply()
       .field("popTime", renewed->taken_at)

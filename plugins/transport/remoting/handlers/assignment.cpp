@@ -1,42 +1,27 @@
 // Telling members which queues are theirs, and whether to pull or pop.
 
 #include <keel/services/assigning.hpp>
-#include <keel/services/routing.hpp>
 
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
 namespace {
 
-/// An AssignmentRequest that owns its texts.
-struct AssignmentQuery {
-  Header request;
-  std::string group;
-  std::string topic;
-  std::string client_id;
-  std::string allocator;
-  bool broadcasting = false;
-};
-
-void answer_assignment(Peer& peer, Assigning& assigning, const AssignmentQuery& query) {
-  const Result<Assignment> assignment = assigning.assign(
-      {query.group, query.topic, query.client_id, query.allocator, query.broadcasting});
-  if (!assignment) return peer.refuse(query.request, assignment.error());
-
-  FrameWriter frame = peer.reply(query.request);
+Status answer_assignment(const Responder& to, std::string_view topic, const Assignment& queues) {
+  FrameWriter frame = to.reply();
   JsonWriter json{frame.body()};
   json.begin_object();
-  if (const Assignment& queues = *assignment) {
+  if (queues) {
     json.key("messageQueueAssignments").begin_array();
     for (const AssignedQueue& queue : *queues) {
-      write_queue(json.begin_object().key("messageQueue"), queue.broker,
-                  {query.topic, queue.queue_id});
+      write_queue(json.begin_object().key("messageQueue"), queue.broker, {topic, queue.queue_id});
       json.member("mode", queue.pop ? "POP" : "PULL").end_object();
     }
     json.end_array();
   }
   json.end_object();
   frame.finish();
+  return {};
 }
 
 Status query_assignment(Call& call, JsonValue body) {
@@ -47,26 +32,17 @@ Status query_assignment(Call& call, JsonValue body) {
                              "the client's id.",
                              max_query_bytes, call.request.body.size())};
   }
-  const AssignmentQuery query{.request = call.request,
-                              .group = std::string{body["consumerGroup"].text()},
-                              .topic = std::string{body["topic"].text()},
-                              .client_id = std::string{body["clientId"].text()},
-                              .allocator = std::string{body["strategyName"].text()},
-                              .broadcasting = is_broadcasting(body["messageModel"])};
-  Assigning& assigning = call.broker().assigning;
-  if (call.site.routing.whole_route(query.topic)) {
-    answer_assignment(call.peer, assigning, query);
-    return {};
-  }
-  // Told to keep what it has, a new member would idle for the 20 s until it asks again.
-  call.site.routing.find_route(
-      query.topic, [query, &assigning, peer = call.peer.shared_from_this()](const auto& /*route*/) {
-        peer->post([query, &assigning](Peer& self) {
-          self.when_clear(
-              fmt::format("assignment {}", query.request.opaque),
-              [query, &assigning](Peer& clear) { answer_assignment(clear, assigning, query); });
-        });
-      });
+  const AssignmentRequest request{.group = body["consumerGroup"].text(),
+                                  .topic = body["topic"].text(),
+                                  .client_id = body["clientId"].text(),
+                                  .allocator = body["strategyName"].text(),
+                                  .broadcasting = is_broadcasting(body["messageModel"])};
+  const auto answer = [topic = std::string{request.topic}](const Responder& to,
+                                                           const Assignment& queues) {
+    return answer_assignment(to, topic, queues);
+  };
+  // An allocator may be slow, which must not hold up the client's other requests.
+  call.broker().assigning.assign(call.caller(), request, call.on_value(answer, Ordering::none));
   return {};
 }
 
@@ -76,9 +52,11 @@ Status set_request_mode(Call& call, JsonValue body) {
     return Error{Cause::invalid_argument,
                  fmt::format("mode \"{}\" is unknown. Use PULL or POP.", mode)};
   }
-  return call.acknowledge(call.broker().assigning.set_mode(
-      body["consumerGroup"].text(), body["topic"].text(),
-      {mode == "POP", body["popShareQueueNum"].as<std::int32_t>().value_or(0)}));
+  call.broker().assigning.set_mode(
+      call.caller(), body["consumerGroup"].text(), body["topic"].text(),
+      {mode == "POP", body["popShareQueueNum"].as<std::int32_t>().value_or(0)},
+      call.acknowledge_later());
+  return {};
 }
 
 }  // namespace

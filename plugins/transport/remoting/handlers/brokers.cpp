@@ -25,6 +25,7 @@ Status check_registration_body(Call& call) {
 }
 
 Status register_broker(Call& call) {
+  if (Status allowed = call.site.registering.may_register(call.caller()); !allowed) return allowed;
   if (Status sound = check_registration_body(call); !sound) return sound;
   Registration registration{.broker = read_broker(call.read),
                             .replication_address = std::string{call.read.text_or("haServerAddr")},
@@ -37,7 +38,8 @@ Status register_broker(Call& call) {
     return read;
   }
 
-  const Result<MasterAddresses> master = call.site.routing.register_broker(registration);
+  const Result<MasterAddresses> master =
+      call.site.registering.register_broker(call.caller(), registration);
   if (!master) return master.error();
   call.peer.has_registered_broker = true;
   FrameWriter reply = call.reply();
@@ -51,7 +53,10 @@ Status register_broker(Call& call) {
 Status query_data_version(Call& call, JsonValue body) {
   const RemoteBroker broker = read_broker(call.read);
   if (!call.read.ok()) return call.read.error();
-  if (!call.site.routing.renew(broker, read_version(body))) {
+  const Result<bool> renewed =
+      call.site.registering.renew(call.caller(), broker, read_version(body));
+  if (!renewed) return renewed.error();
+  if (!*renewed) {
     call.reply().field("changed", true).finish();
   } else {
     call.reply().field("changed", false).finish(call.request.body);
@@ -62,25 +67,22 @@ Status query_data_version(Call& call, JsonValue body) {
 Status register_topic(Call& call, JsonValue body) {
   const std::string_view topic = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
-  for (const RoutePart& part : read_route(body)) {
-    if (Status added = call.site.routing.register_topic(topic, part); !added) return added;
-  }
-  return call.acknowledge();
+  return call.acknowledge(
+      call.site.registering.register_topic(call.caller(), topic, read_route(body)));
 }
 
 Status broker_heartbeat(Call& call) {
   const RemoteBroker broker{.identity = {std::string{call.read.text("brokerName")}, {}},
                             .address = std::string{call.read.text("brokerAddr")}};
   if (!call.read.ok()) return call.read.error();
-  call.site.routing.renew(broker, {});
-  return call.acknowledge();
+  const Result<bool> renewed = call.site.registering.renew(call.caller(), broker, {});
+  return renewed ? call.acknowledge() : renewed.error();
 }
 
 Status unregister_broker(Call& call) {
   const RemoteBroker broker = read_broker(call.read);
   if (!call.read.ok()) return call.read.error();
-  call.site.routing.unregister_broker(broker);
-  return call.acknowledge();
+  return call.acknowledge(call.site.registering.unregister_broker(call.caller(), broker));
 }
 
 }  // namespace

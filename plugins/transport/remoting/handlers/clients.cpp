@@ -43,7 +43,9 @@ void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
 Status consumer_connections(Call& call) {
   const std::string_view group = call.read.text("consumerGroup");
   if (!call.read.ok()) return call.read.error();
-  const std::vector<Member> members = call.broker().membership.describe(group);
+  const auto described = call.broker().membership.describe(call.caller(), group);
+  if (!described) return described.error();
+  const std::vector<Member>& members = *described;
   if (members.empty()) {
     call.peer.refuse(call.request, ResponseCode::consumer_offline,
                      fmt::format("group \"{}\" has no members", group));
@@ -56,8 +58,8 @@ Status consumer_connections(Call& call) {
           .member("keelAsksForQueues", member.asks_for_queues);
       json.key("keelSubscriptions").begin_array();
       for (const Subscription& one : member.role.subscriptions) {
-        const bool pops = member.role.style == ConsumerStyle::pop ||
-                          call.broker().assigning.mode(group, one.topic).pop;
+        const auto mode = call.broker().assigning.mode(call.caller(), group, one.topic);
+        const bool pops = member.role.style == ConsumerStyle::pop || (mode && mode->pop);
         write_subscription(json.begin_object(), one).member("pops", pops).end_object();
       }
       json.end_array().end_object();
@@ -75,34 +77,35 @@ Status consumer_connections(Call& call) {
 Status producer_connections(Call& call) {
   const std::string_view group = call.read.text("producerGroup");
   if (!call.read.ok()) return call.read.error();
-  const std::vector<Member> members = call.broker().membership.describe_producers(group);
-  if (members.empty()) {
+  const auto members = call.broker().membership.describe_producers(call.caller(), group);
+  if (!members) return members.error();
+  if (members->empty()) {
     return Error{Cause::internal, fmt::format("producer group \"{}\" has no members", group)};
   }
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("connectionSet").begin_array();
-    for (const Member& member : members) write_connection(json.begin_object(), member).end_object();
+    for (const Member& member : *members)
+      write_connection(json.begin_object(), member).end_object();
     json.end_array();
   });
 }
 
 Status consume_directly(Call& call) {
-  const std::string_view group = call.read.text("consumerGroup");
-  const std::string_view client_id = call.read.text("clientId");
+  const RelayedRequest relayed{call};
   const Result<Position> position = read_position(call.read.text("msgId"));
   if (!call.read.ok() || !position) return call.read.ok() ? position.error() : call.read.error();
-  std::string record;
-  const Status found = call.broker().finding.by_position(*position, [&](const Message& message) {
-    append_record(record, message, call.site.store_host);
-  });
-  return found ? relay_to_member(call, group, client_id, record) : found;
+  const auto relay = [relayed](const Responder& to, const OwnedMessage& message) {
+    std::string record;
+    append_record(record, message.view(), to.site.store_host);
+    return relayed.send(to, Contact::to_command, record);
+  };
+  call.broker().finding.by_position(call.caller(), *position, call.on_value(relay));
+  return {};
 }
 
 Status consumer_running_info(Call& call) {
-  const std::string_view group = call.read.text("consumerGroup");
-  const std::string_view client_id = call.read.text("clientId");
-  if (!call.read.ok()) return call.read.error();
-  return relay_to_member(call, group, client_id);
+  const RelayedRequest relayed{call};
+  return call.read.ok() ? relayed.send(call, Contact::to_inspect) : call.read.error();
 }
 
 }  // namespace

@@ -59,10 +59,6 @@ inline void write_offset_table(JsonWriter& json, std::string_view broker, std::s
   json.end_array();
 }
 
-inline Error no_such_topic(std::string_view name) {
-  return {Cause::no_such_topic, fmt::format("topic \"{}\" does not exist. Create it first.", name)};
-}
-
 inline Status check_reply_size(std::string_view body) {
   if (body.size() <= max_frame_size - max_header_size) return {};
   return Error{
@@ -72,13 +68,13 @@ inline Status check_reply_size(std::string_view body) {
 }
 
 /// Answers with an object whose members `write` adds.
-inline Status reply_with_object(Call& call, FunctionRef<void(JsonWriter&)> write) {
+inline Status reply_with_object(const Responder& to, FunctionRef<void(JsonWriter&)> write) {
   std::string body;
   JsonWriter json{body};
   write(json.begin_object());
   json.end_object();
   if (Status fits = check_reply_size(body); !fits) return fits;
-  call.reply().finish(body);
+  to.reply().finish(body);
   return {};
 }
 

@@ -13,20 +13,23 @@ Status end_transaction(Call& call) {
   const TransactionId id{
       call.read.text("producerGroup"), call.read.required<QueueOffset>("tranStateTableOffset"),
       call.read.required<Position>("commitLogOffset"), call.read.text_or("onlyForTopic")};
-  const auto verdict = call.read.required<std::int32_t>("commitOrRollback");
+  const auto resolution = call.read.required<std::int32_t>("commitOrRollback");
   if (!call.read.ok()) return call.read.error();
 
-  const bool commits = verdict == system_flag::transaction_committed;
-  if (!commits && verdict != system_flag::transaction_rolled_back) {
+  const bool commits = resolution == system_flag::transaction_committed;
+  if (!commits && resolution != system_flag::transaction_rolled_back) {
     return call.acknowledge();  // The producer does not know yet.
   }
-  const Status decided =
-      call.broker().transacting.decide(id, commits ? Decision::commit : Decision::roll_back);
-  // The request is one-way, so nobody else will hear. A check that crosses a decision is routine.
-  if (!decided && decided.error().cause != Cause::too_late) {
-    call.site.host.warn(fmt::format("cannot end a transaction: {}", decided.error().message));
-  }
-  return call.acknowledge(decided);
+  const auto answer = [](const Responder& to, const Status& decided) {
+    // The request is one-way, so nobody else will hear. A check that crosses a decision is routine.
+    if (!decided && decided.error().cause != Cause::too_late) {
+      to.site.host.warn(fmt::format("cannot end a transaction: {}", decided.error().message));
+    }
+    return to.acknowledge(decided);
+  };
+  call.broker().deferring.decide(
+      call.caller(), id, commits ? Decision::commit : Decision::roll_back, call.on_outcome(answer));
+  return {};
 }
 
 Status send_back(Call& call) {
@@ -39,15 +42,8 @@ Status send_back(Call& call) {
   std::string id;
   append_message_id(id, call.site.store_host, request.position);
   request.origin_id = id;
-  ++call.peer.unanswered_sends;
-  call.broker().retrying.retry(
-      request, [peer = call.peer.shared_from_this(), header = Header{call.request}](Status stored) {
-        peer->post([header, stored = std::move(stored)](Peer& client) {
-          --client.unanswered_sends;
-          if (!stored) return client.refuse(header, stored.error());
-          client.reply(header).finish();
-        });
-      });
+  // It waits for a commit, which must not hold up the consumer's pulls.
+  call.broker().deferring.retry(call.caller(), request, call.acknowledge_later(Ordering::none));
   return {};
 }
 
@@ -55,9 +51,11 @@ Status recall(Call& call) {
   const std::string_view topic = call.read.text("topic");
   const std::string_view handle = call.read.text("recallHandle");
   if (!call.read.ok()) return call.read.error();
-  const Result<std::string> unique_key = call.broker().recalling.recall(topic, handle);
-  if (!unique_key) return unique_key.error();
-  call.reply().field("msgId", *unique_key).finish();
+  const auto answer = [](const Responder& to, const std::string& unique_key) {
+    to.reply().field("msgId", unique_key).finish();
+    return Status{};
+  };
+  call.broker().deferring.recall(call.caller(), topic, handle, call.on_value(answer));
   return {};
 }
 

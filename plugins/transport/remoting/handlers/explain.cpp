@@ -11,25 +11,10 @@ namespace {
 constexpr std::array fate_names{"waiting",  "scheduled",     "filtered out", "in flight",
                                 "consumed", "being retried", "dead"};
 
-Result<std::vector<Whereabouts>> ask_about_message(Call& call) {
-  Explaining& explaining = call.broker().explaining;
-  if (const std::string_view id = call.read.text_or("id"); !id.empty()) {
-    return explaining.by_id(call.read.text_or("topic"), id);
-  }
-  const std::string_view group = call.read.text("consumerGroup");
-  const QueueName queue = read_queue(call.read);
-  const auto offset = call.read.required<QueueOffset>("queueOffset");
-  const auto one = call.read.ok() ? explaining.by_offset(group, queue, offset) : call.read.error();
-  if (!one) return one.error();
-  return std::vector{*one};
-}
-
-Status explain(Call& call) {
-  const Result<std::vector<Whereabouts>> all = ask_about_message(call);
-  if (!all) return all.error();
-  return reply_with_object(call, [&](JsonWriter& json) {
+Status answer_explanation(const Responder& to, const std::vector<Whereabouts>& all) {
+  return reply_with_object(to, [&](JsonWriter& json) {
     json.key("groups").begin_array();
-    for (const Whereabouts& one : *all) {
+    for (const Whereabouts& one : all) {
       json.begin_object()
           .member("id", one.id)
           .member("topic", one.topic)
@@ -39,6 +24,21 @@ Status explain(Call& call) {
     }
     json.end_array();
   });
+}
+
+Status explain(Call& call) {
+  Explaining& explaining = call.broker().explaining;
+  if (const std::string_view id = call.read.text_or("id"); !id.empty()) {
+    explaining.by_id(call.caller(), call.read.text_or("topic"), id,
+                     call.on_value(answer_explanation));
+    return {};
+  }
+  const std::string_view group = call.read.text("consumerGroup");
+  const QueueName queue = read_queue(call.read);
+  const auto offset = call.read.required<QueueOffset>("queueOffset");
+  if (!call.read.ok()) return call.read.error();
+  explaining.by_offset(call.caller(), group, queue, offset, call.on_value(answer_explanation));
+  return {};
 }
 
 }  // namespace

@@ -7,6 +7,27 @@
 namespace keel::remoting {
 namespace {
 
+Status answer_matches(const Responder& to, const std::vector<OwnedMessage>& messages) {
+  // The index is written with each message, so it is never behind.
+  FrameWriter reply = to.reply();
+  reply.field("indexLastUpdateTimestamp", to.site.host.now_ms())
+      .field("indexLastUpdatePhyoffset", 0);
+  std::string& body = reply.body();
+  for (const OwnedMessage& message : messages)
+    append_record(body, message.view(), to.site.store_host);
+  reply.finish();
+  return {};
+}
+
+Status answer_message(const Responder& to, const Result<OwnedMessage>& message) {
+  if (!message && message.error().cause == Cause::forbidden) return message.error();
+  if (!message) return Error{Cause::internal, message.error().message};  // RocketMQ's code for it.
+  FrameWriter reply = to.reply();
+  append_record(reply.body(), message->view(), to.site.store_host);
+  reply.finish();
+  return {};
+}
+
 Status find_by_key(Call& call) {
   FieldReader& read = call.read;
   const KeyQuery query{.topic = read.text("topic"),
@@ -19,29 +40,14 @@ Status find_by_key(Call& call) {
   if (read.text_or("indexType") == "T" || !read.text_or("lastKey").empty()) {
     return Error{Cause::unsupported, "look-ups by tag and in pages are not supported. Use a key."};
   }
-
-  std::string records;
-  Status found = call.broker().finding.by_key(query, [&](const Message& message) {
-    append_record(records, message, call.site.store_host);
-  });
-  if (!found) return found;
-  // The index is written with each message, so it is never behind.
-  call.reply()
-      .field("indexLastUpdateTimestamp", call.site.host.now_ms())
-      .field("indexLastUpdatePhyoffset", 0)
-      .finish(records);
+  call.broker().finding.by_key(call.caller(), query, call.on_value(answer_matches));
   return {};
 }
 
 Status find_by_id(Call& call) {
   const auto position = call.read.required<Position>("offset");
   if (!call.read.ok()) return call.read.error();
-  std::string record;
-  const Status found = call.broker().finding.by_position(position, [&](const Message& message) {
-    append_record(record, message, call.site.store_host);
-  });
-  if (!found) return Error{Cause::internal, found.error().message};  // RocketMQ's code for it.
-  call.reply().finish(record);
+  call.broker().finding.by_position(call.caller(), position, call.on_outcome(answer_message));
   return {};
 }
 

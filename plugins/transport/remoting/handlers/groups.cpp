@@ -40,7 +40,9 @@ Status edit_own_settings(GroupConfig& config, JsonValue edits) {
 Status update_group(Call& call, JsonValue body) {
   Catalog& catalog = call.broker().catalog;
   const std::string_view name = body["groupName"].text();
-  GroupConfig config = catalog.find_group(name).value_or(GroupConfig{});
+  // A caller who may not see the group is refused by put_group, which names the missing right.
+  const Result<GroupConfig> known = catalog.find_group(call.caller(), name);
+  GroupConfig config = known ? *known : GroupConfig{};
   Status valid = edit_own_settings(config, body["attributes"]);
   for_each_group_setting(config, [&]<typename T>(std::string_view key, T& setting) {
     if (const std::optional<T> value = body[key].as<T>()) {
@@ -50,7 +52,8 @@ Status update_group(Call& call, JsonValue body) {
                     fmt::format("\"{}\" is not a valid {}", body[key].text(), key)};
     }
   });
-  return call.acknowledge(valid ? catalog.put_group(name, config) : valid);
+  if (valid) catalog.put_group(call.caller(), name, config, call.acknowledge_later());
+  return valid;
 }
 
 void write_group(JsonWriter& json, std::string_view name, const GroupConfig& group) {
@@ -64,15 +67,16 @@ void write_group(JsonWriter& json, std::string_view name, const GroupConfig& gro
   json.end_object();
 }
 
-// A group that does not exist yet is described as its first consumer would create it.
 Status group_config(Call& call) {
   const std::string_view name = call.read.text("group");
   if (!call.read.ok()) return call.read.error();
+  const Result<GroupConfig> group = call.broker().catalog.find_group(call.caller(), name);
+  if (!group) return group.error();
   return reply_with_object(call, [&](JsonWriter& json) {
-    write_group(json, name, call.broker().catalog.find_group(name).value_or(GroupConfig{}));
+    write_group(json, name, *group);
     json.key("groupRetryPolicy").begin_object().member("type", "CUSTOMIZED");
     json.key("customizedRetryPolicy").begin_object().key("next").begin_array();
-    for (const TimeMs delay : call.broker().retrying.delay_levels_ms()) json.value(delay);
+    for (const TimeMs delay : call.broker().deferring.delay_levels_ms()) json.value(delay);
     json.end_array().end_object().end_object();
   });
 }
@@ -87,7 +91,8 @@ Status all_groups(Call& call) {
 Status delete_group(Call& call) {
   const std::string_view name = call.read.text("groupName");
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.broker().deleting.delete_group(name));
+  call.broker().deleting.delete_group(call.caller(), name, call.acknowledge_later());
+  return {};
 }
 
 }  // namespace

@@ -19,21 +19,28 @@ std::vector<QueueName> read_queues(JsonValue body) {
 
 Status lock_queues(Call& call, JsonValue body) {
   const std::vector<QueueName> queues = read_queues(body);
-  const Result<std::vector<bool>> held =
-      call.broker().locking.lock(body["consumerGroup"].text(), body["clientId"].text(), queues);
-  if (!held) return held.error();
-  return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("lockOKMQSet").begin_array();
-    for (std::size_t i = 0; i < queues.size(); ++i) {
-      if ((*held)[i]) write_queue(json, call.broker().catalog.identity().name, queues[i]);
-    }
-    json.end_array();
-  });
+  std::vector<std::pair<std::string, std::int32_t>> names;
+  names.reserve(queues.size());
+  for (const QueueName& queue : queues) names.emplace_back(queue.topic, queue.id);
+  auto answer = [names = std::move(names)](const Responder& to, const std::vector<bool>& held) {
+    return reply_with_object(to, [&](JsonWriter& json) {
+      json.key("lockOKMQSet").begin_array();
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (held[i])
+          write_queue(json, to.broker().catalog.identity().name, {names[i].first, names[i].second});
+      }
+      json.end_array();
+    });
+  };
+  call.broker().locking.lock(call.caller(), body["consumerGroup"].text(), body["clientId"].text(),
+                             queues, call.on_value(std::move(answer)));
+  return {};
 }
 
 Status unlock_queues(Call& call, JsonValue body) {
-  return call.acknowledge(call.broker().locking.unlock(body["consumerGroup"].text(),
-                                                       body["clientId"].text(), read_queues(body)));
+  call.broker().locking.unlock(call.caller(), body["consumerGroup"].text(), body["clientId"].text(),
+                               read_queues(body), call.acknowledge_later());
+  return {};
 }
 
 }  // namespace

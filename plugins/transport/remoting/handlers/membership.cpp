@@ -37,26 +37,34 @@ Status heartbeat(Call& call, JsonValue body) {
     if (!role) return role.error();
     beat.consumers.push_back(std::move(*role));
   }
-  return call.acknowledge(call.broker().membership.heartbeat(session_of(call), beat));
+  const Result<SessionId> session = session_of(call);
+  if (!session) return session.error();
+  Status joined = call.broker().membership.heartbeat(call.caller(), *session, beat);
+  if (joined && beat.client_id != call.caller().client_id) {
+    call.peer.caller =
+        std::make_shared<Caller>(Caller{call.caller().user, call.peer.address(), beat.client_id});
+  }
+  return call.acknowledge(std::move(joined));
 }
 
 Status unregister_client(Call& call) {
-  Membership& membership = call.broker().membership;
-  membership.leave_consumer_group(call.peer.session, call.read.text_or("consumerGroup"));
-  membership.leave_producer_group(call.peer.session, call.read.text_or("producerGroup"));
-  return call.acknowledge();
+  return call.acknowledge(call.broker().membership.leave(call.caller(), call.peer.session,
+                                                         call.read.text_or("consumerGroup"),
+                                                         call.read.text_or("producerGroup")));
 }
 
 Status consumer_list(Call& call) {
   const std::string_view group = call.read.text("consumerGroup");
   if (!call.read.ok()) return call.read.error();
-  const std::vector<std::string> ids = call.broker().membership.members(group);
+  const auto ids = call.broker().membership.members(call.caller(), group);
+  if (!ids) return ids.error();
   // On an error a client keeps its queues; an empty list would make it drop them.
-  if (ids.empty()) return Error{Cause::internal, fmt::format("group \"{}\" has no members", group)};
+  if (ids->empty())
+    return Error{Cause::internal, fmt::format("group \"{}\" has no members", group)};
 
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("consumerIdList").begin_array();
-    for (const std::string& id : ids) json.value(id);
+    for (const std::string& id : *ids) json.value(id);
     json.end_array();
   });
 }
@@ -64,7 +72,9 @@ Status consumer_list(Call& call) {
 Status check_client_config(Call& call, JsonValue body) {
   const Result<FilterExpression> filter = read_filter(body["subscriptionData"]);
   if (!filter) return filter.error();
-  return call.acknowledge(call.broker().membership.check_filter(*filter));
+  call.broker().membership.check_filter(call.caller(), *filter,
+                                        call.acknowledge_later(Ordering::none));
+  return {};
 }
 
 }  // namespace

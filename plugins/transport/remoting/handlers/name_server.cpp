@@ -123,8 +123,8 @@ Status broker_members(Call& call) {
 Status delete_topic_route(Call& call) {
   const std::string_view topic = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
-  call.site.routing.unregister_topic(topic, call.read.text_or("clusterName"));
-  return call.acknowledge();
+  return call.acknowledge(call.site.registering.unregister_topic(call.caller(), topic,
+                                                                 call.read.text_or("clusterName")));
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ Status change(Call& call, std::string_view value) {
   const std::string_view section = call.read.text("namespace");
   const std::string_view key = call.read.text("key");
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.site.routing.settings().put(section, key, value));
+  call.site.registering.put_setting(call.caller(), section, key, value, call.acknowledge_later());
+  return {};
 }
 
 Status put_setting(Call& call) { return change(call, call.read.text("value")); }

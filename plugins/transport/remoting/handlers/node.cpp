@@ -20,9 +20,9 @@ namespace {
 constexpr std::string_view creates_topics_key = "autoCreateTopicEnable";
 constexpr std::string_view creates_groups_key = "autoCreateSubscriptionGroup";
 
-std::string delay_levels_text(const Retrying& retrying) {
+std::string delay_levels_text(const Deferring& deferring) {
   std::string text;
-  for (const TimeMs delay : retrying.delay_levels_ms()) {
+  for (const TimeMs delay : deferring.delay_levels_ms()) {
     text += fmt::format("{}{}s", text.empty() ? "" : " ", static_cast<double>(delay) / 1'000);
   }
   return text;
@@ -31,6 +31,10 @@ std::string delay_levels_text(const Retrying& retrying) {
 /// RocketMQ's names where there are any, and then every plugin's settings under Keel's.
 Status broker_config(Call& call) {
   const BrokerServices& broker = call.broker();
+  const auto plugins = call.site.inventory.plugins(call.caller());
+  if (!plugins) return plugins.error();
+  const Result<AutoCreation> auto_creation = broker.catalog.auto_creation(call.caller());
+  if (!auto_creation) return auto_creation.error();
   std::string text;
   const auto add = [&](std::string_view key, const auto& value) {
     append_java_property(text, key, fmt::format("{}", value));
@@ -40,11 +44,11 @@ Status broker_config(Call& call) {
   add("brokerId", call.site.routing.own_role().value_or(OwnRole{}).id);
   add("listenPort", call.site.store_host.port);
   add("namesrvAddr", call.site.inventory.name_servers());
-  add(creates_topics_key, broker.catalog.auto_creation().topics);
-  add(creates_groups_key, broker.catalog.auto_creation().groups);
+  add(creates_topics_key, auto_creation->topics);
+  add(creates_groups_key, auto_creation->groups);
   add("maxMessageSize", broker.producing.max_body_bytes());
-  add("messageDelayLevel", delay_levels_text(broker.retrying));
-  for (const LoadedPlugin& plugin : call.site.inventory.plugins()) {
+  add("messageDelayLevel", delay_levels_text(broker.deferring));
+  for (const LoadedPlugin& plugin : *plugins) {
     for (const auto& [key, value] : plugin.settings) {
       add(fmt::format("{}.{}.{}", plugin.kind, plugin.name, key), value);
     }
@@ -55,7 +59,9 @@ Status broker_config(Call& call) {
 
 Status update_broker_config(Call& call) {
   Catalog& catalog = call.broker().catalog;
-  AutoCreation wanted = catalog.auto_creation();
+  // A caller who may not see the settings is refused below, with the name of the missing right.
+  const Result<AutoCreation> known = catalog.auto_creation(call.caller());
+  AutoCreation wanted = known ? *known : AutoCreation{};
   for (const auto& [key, value] : read_java_properties(call.request.body)) {
     if (key != creates_topics_key && key != creates_groups_key) {
       return Error{
@@ -68,28 +74,33 @@ Status update_broker_config(Call& call) {
     if (!is_on) return Error{Cause::invalid_argument, key + " must be true or false."};
     (key == creates_topics_key ? wanted.topics : wanted.groups) = *is_on;
   }
-  if (Status changed = catalog.set_auto_creation(wanted); !changed) return changed;
+  if (Status changed = catalog.set_auto_creation(call.caller(), wanted); !changed) return changed;
   call.site.host.info(fmt::format("until the next start, {} is {} and {} is {}", creates_topics_key,
                                   wanted.topics, creates_groups_key, wanted.groups));
   return call.acknowledge();
 }
 
 Status broker_system_topics(Call& call) {
-  const BrokerServices& broker = call.broker();
-  const auto topics = broker.inspecting.topics(0, std::numeric_limits<std::size_t>::max());
-  return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("topicList").begin_array();
-    for (const auto& [name, config] : topics.entries) {
-      if (is_system_topic(name, broker.catalog.identity())) json.value(name);
-    }
-    json.end_array();
-  });
+  const auto answer = [](const Responder& to, const Page<TopicConfig>& topics) {
+    return reply_with_object(to, [&](JsonWriter& json) {
+      json.key("topicList").begin_array();
+      for (const auto& [name, config] : topics.entries) {
+        if (is_system_topic(name, to.broker().catalog.identity())) json.value(name);
+      }
+      json.end_array();
+    });
+  };
+  call.broker().inspecting.topics(call.caller(), 0, std::numeric_limits<std::size_t>::max(),
+                                  call.on_value(answer));
+  return {};
 }
 
 Status list_plugins(Call& call) {
+  const auto plugins = call.site.inventory.plugins(call.caller());
+  if (!plugins) return plugins.error();
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("plugins").begin_array();
-    for (const LoadedPlugin& plugin : call.site.inventory.plugins()) {
+    for (const LoadedPlugin& plugin : *plugins) {
       json.begin_object()
           .member("kind", plugin.kind)
           .member("name", plugin.name)

@@ -10,13 +10,18 @@
 namespace keel::remoting {
 namespace {
 
-Status reply_with_offset(Call& call, QueueOffset offset) {
-  call.reply().field("offset", offset).finish();
+Status reply_with_offset(const Responder& to, QueueOffset offset) {
+  to.reply().field("offset", offset).finish();
   return {};
 }
 
+Status reply_with_group_offset(const Responder& to, std::optional<QueueOffset> offset) {
+  if (!offset) return Error{Cause::not_found, "the group has no offset on this queue"};
+  return reply_with_offset(to, *offset);
+}
+
 bool has_own_start(const Call& call, std::string_view group) {
-  const std::optional<GroupConfig> config = call.broker().catalog.find_group(group);
+  const Result<GroupConfig> config = call.broker().catalog.find_group(call.caller(), group);
   return config && config->start != GroupStart::as_rocketmq;
 }
 
@@ -28,12 +33,14 @@ Status query_offset(Call& call) {
   const bool takes_own_rule = call.read.optional<bool>("keelGroupStart").value_or(false);
   if (!call.read.ok()) return call.read.error();
 
-  const bool may_choose = takes_any_rule || (takes_own_rule && has_own_start(call, group));
   Offsets& offsets = call.broker().offsets;
-  const std::optional<QueueOffset> offset =
-      may_choose ? offsets.starting_point(group, queue) : offsets.committed(group, queue);
-  if (!offset) return Error{Cause::not_found, "the group has no offset on this queue"};
-  return reply_with_offset(call, *offset);
+  const auto committed = offsets.committed(call.caller(), group, queue);
+  if (!committed) return committed.error();
+  if (*committed || !(takes_any_rule || (takes_own_rule && has_own_start(call, group)))) {
+    return reply_with_group_offset(call, *committed);
+  }
+  offsets.starting_point(call.caller(), group, queue, call.on_value(reply_with_group_offset));
+  return {};
 }
 
 Status commit_offset(Call& call) {
@@ -41,14 +48,15 @@ Status commit_offset(Call& call) {
   const QueueName queue = read_queue(call.read);
   const auto next = call.read.required<QueueOffset>("commitOffset");
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.broker().offsets.commit(group, queue, next));
+  return call.acknowledge(call.broker().offsets.commit(call.caller(), group, queue, next));
 }
 
 template <QueueOffset QueueBounds::* which>
 Status bound(Call& call) {
   const QueueName queue = read_queue(call.read);
   if (!call.read.ok()) return call.read.error();
-  return reply_with_offset(call, call.broker().offsets.bounds(queue).*which);
+  const Result<QueueBounds> bounds = call.broker().offsets.bounds(call.caller(), queue);
+  return bounds ? reply_with_offset(call, (*bounds).*which) : bounds.error();
 }
 
 Status search_offset(Call& call) {
@@ -57,23 +65,29 @@ Status search_offset(Call& call) {
   const std::string_view boundary = call.read.text_or("boundaryType");
   if (!call.read.ok()) return call.read.error();
 
-  const Offsets& offsets = call.broker().offsets;
+  Offsets& offsets = call.broker().offsets;
   if (boundary != "UPPER" && boundary != "upper") {
-    const Result<QueueOffset> first = offsets.offset_at(queue, time);
-    return first ? reply_with_offset(call, *first) : first.error();
+    offsets.offset_at(call.caller(), queue, time, call.on_value(reply_with_offset));
+    return {};
   }
+  const Result<QueueBounds> bounds = offsets.bounds(call.caller(), queue);
+  if (!bounds) return bounds.error();
+  const auto answer = [start = bounds->start](const Responder& to, QueueOffset after) {
+    return reply_with_offset(to, std::max(after - 1, start));
+  };
   const TimeMs later = std::min(time, std::numeric_limits<TimeMs>::max() - 1) + 1;
-  const Result<QueueOffset> after = offsets.offset_at(queue, later);
-  if (!after) return after.error();
-  return reply_with_offset(call, std::max(*after - 1, offsets.bounds(queue).start));
+  offsets.offset_at(call.caller(), queue, later, call.on_value(answer));
+  return {};
 }
 
 Status earliest_store_time(Call& call) {
   const QueueName queue = read_queue(call.read);
   if (!call.read.ok()) return call.read.error();
-  const Result<std::optional<TimeMs>> time = call.broker().offsets.oldest_time(queue);
-  if (!time) return time.error();
-  call.reply().field("timestamp", time->value_or(-1)).finish();
+  const auto answer = [](const Responder& to, std::optional<TimeMs> time) {
+    to.reply().field("timestamp", time.value_or(-1)).finish();
+    return Status{};
+  };
+  call.broker().offsets.oldest_time(call.caller(), queue, call.on_value(answer));
   return {};
 }
 
@@ -94,12 +108,14 @@ Status reset_offset(Call& call) {
       .offset = given(read.optional<QueueOffset>("offset")),
       .may_skip = read.optional<bool>("isForce").value_or(true) || queue_id.has_value()};
   if (!read.ok()) return read.error();
-  const Result<OffsetsByQueue> offsets = call.broker().resetting.reset(request);
-  if (!offsets) return offsets.error();
-  return reply_with_object(call, [&](JsonWriter& json) {
-    write_offset_table(json, call.broker().catalog.identity().name, request.topic, *offsets,
-                       Language::java);
-  });
+  const auto answer = [topic = std::string{request.topic}](const Responder& to,
+                                                           const OffsetsByQueue& offsets) {
+    return reply_with_object(to, [&](JsonWriter& json) {
+      write_offset_table(json, to.broker().catalog.identity().name, topic, offsets, Language::java);
+    });
+  };
+  call.broker().resetting.reset(call.caller(), request, call.on_value(answer));
+  return {};
 }
 
 }  // namespace

@@ -18,21 +18,16 @@ struct PageFields {
 };
 
 template <typename Config>
-Status reply_with_page(Call& call, const PageFields& names,
-                       Page<Config> (Inspecting::*list)(std::size_t, std::size_t) const,
-                       void (*write)(JsonWriter&, std::string_view, const Config&)) {
-  const auto first = call.read.optional<std::size_t>(names.first);
-  const auto wanted = call.read.optional<std::size_t>(names.count).value_or(max_page_entries);
-  if (!call.read.ok()) return call.read.error();
-  const Page<Config> page = (call.broker().inspecting.*list)(
-      first.value_or(0),
-      first ? std::min(wanted, max_page_entries) : std::numeric_limits<std::size_t>::max());
+using WriteEntry = void (*)(JsonWriter&, std::string_view, const Config&);
 
+template <typename Config>
+Status answer_page(const Responder& to, const PageFields& names, const Page<Config>& page,
+                   WriteEntry<Config> write) {
   std::string body;
   JsonWriter json{body};
   // A client starts again if the version changes between two pages.
   json.begin_object().key("dataVersion").begin_object().member("counter", page.total);
-  json.member("stateVersion", 0).member("timestamp", call.site.started).end_object();
+  json.member("stateVersion", 0).member("timestamp", to.site.started).end_object();
   json.key(names.table).begin_object();
   for (const auto& [name, config] : page.entries) {
     write(json.key(name).begin_object(), name, config);
@@ -40,7 +35,24 @@ Status reply_with_page(Call& call, const PageFields& names,
   }
   json.end_object().end_object();
   if (Status fits = check_reply_size(body); !fits) return fits;
-  call.reply().field(names.total, page.total).finish(body);
+  to.reply().field(names.total, page.total).finish(body);
+  return {};
+}
+
+template <typename Config>
+Status reply_with_page(Call& call, const PageFields& names,
+                       void (Inspecting::*list)(const Caller&, std::size_t, std::size_t,
+                                                Done<Result<Page<Config>>>),
+                       WriteEntry<Config> write) {
+  const auto first = call.read.optional<std::size_t>(names.first);
+  const auto wanted = call.read.optional<std::size_t>(names.count).value_or(max_page_entries);
+  if (!call.read.ok()) return call.read.error();
+  (call.broker().inspecting.*list)(
+      call.caller(), first.value_or(0),
+      first ? std::min(wanted, max_page_entries) : std::numeric_limits<std::size_t>::max(),
+      call.on_value([names, write](const Responder& to, const Page<Config>& page) {
+        return answer_page(to, names, page, write);
+      }));
   return {};
 }
 

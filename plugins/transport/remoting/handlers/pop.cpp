@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "ack_batch.hpp"
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
@@ -34,6 +35,7 @@ struct OffsetLists {
 /// A pop that owns its texts, so that it can be held. It is a Peer::Attempt.
 struct Pop {
   const Site* site;
+  std::shared_ptr<const Caller> caller;
   Header header;
   std::string group;
   std::string topic;
@@ -41,18 +43,17 @@ struct Pop {
   FilterExpression filter;
   PopRequest request;
 
-  std::optional<WaitPoint> operator()(Peer& peer, bool may_wait) {
+  std::optional<WaitPoint> operator()(Peer& peer, MayWait may_wait) {
     request.group = group;
     request.queue.topic = topic;
     request.attempt_id = attempt_id;
     request.filter = &filter;
-    request.may_defer = may_wait;
 
     std::string& out = peer.output_for(header);
     BodyFirst body{out};
     OffsetLists lists;
     const Result<PopResult> result =
-        site->broker->popping.pop(request, [&](const Message& message) {
+        site->broker->popping.pop(*caller, request, [&](const Message& message) {
           append_record(out, message, site->store_host);
           lists.add(message);
         });
@@ -61,21 +62,30 @@ struct Pop {
       peer.refuse(header, result.error());
       return std::nullopt;
     }
-    if (result->delivered == 0 && may_wait) {
+    if (result->delivered == 0) {
       body.discard();
-      return result->wait_point;
+      if (may_wait == MayWait::for_messages ||
+          (may_wait == MayWait::for_worker && result->is_deferred))
+        return result->wait_point;
+      BodyFirst empty{out};
+      answer(empty, *result, {});
+    } else {
+      answer(body, *result, lists);
     }
+    return std::nullopt;
+  }
+
+  void answer(BodyFirst& body, const PopResult& result, const OffsetLists& lists) const {
     constexpr std::int32_t ordered_revive_queue = 999;
-    const auto code = result->delivered > 0 ? ResponseCode::success : ResponseCode::poll_timeout;
+    const auto code = result.delivered > 0 ? ResponseCode::success : ResponseCode::poll_timeout;
     FrameWriter{body, reply_header(header, code)}
-        .field("popTime", result->taken_at)
+        .field("popTime", result.taken_at)
         .field("invisibleTime", request.invisible_ms)
         .field("reviveQid", request.order == Order::by_queue ? ordered_revive_queue : 0)
-        .field("restNum", result->backlog)
+        .field("restNum", result.backlog)
         .field("startOffsetInfo", lists.starts)
         .field("msgOffsetInfo", lists.offsets)
         .finish();
-    return std::nullopt;
   }
 };
 
@@ -94,6 +104,7 @@ Status pop(Call& call) {
   if (!filter) return filter.error();
   const QueueName queue = read_queue(read);
   Pop attempt{.site = &call.site,
+              .caller = call.peer.caller,
               .header = call.request,
               .group = std::string{read.text("consumerGroup")},
               .topic = std::string{queue.topic},
@@ -108,7 +119,10 @@ Status pop(Call& call) {
   const std::chrono::milliseconds time{read.optional<TimeMs>("pollTime").value_or(0)};
   if (!read.ok()) return read.error();
 
-  const std::optional<WaitPoint> point = attempt(call.peer, time.count() > 0);
+  // An ordered pop gets nothing until the messages before it have been acknowledged.
+  if (attempt.request.order != Order::none) call.peer.acks().submit();
+  const std::optional<WaitPoint> point =
+      attempt(call.peer, time.count() > 0 ? MayWait::for_messages : MayWait::for_worker);
   const std::size_t bytes = attempt.filter.text.size() + attempt.attempt_id.size();
   return point ? call.peer.hold(*point, time, bytes, std::move(attempt)) : Status{};
 }

@@ -16,14 +16,12 @@ constexpr std::int32_t own_subscription = 4;
 constexpr std::int32_t class_filter = 8;
 }  // namespace pull_flag
 
-/// After this a pull that may not be held waits for the disk itself.
-constexpr std::chrono::seconds longest_fetch{1};
-
 ResponseCode code_for(PullOutcome outcome) {
   switch (outcome) {
     case PullOutcome::found:
       return ResponseCode::success;
     case PullOutcome::no_match:
+    case PullOutcome::fetching:
       return ResponseCode::pull_retry_now;
     case PullOutcome::moved:
       return ResponseCode::pull_offset_moved;
@@ -35,17 +33,15 @@ ResponseCode code_for(PullOutcome outcome) {
 /// A pull that owns its texts, so that it can be held. It is a Peer::Attempt.
 struct Pull {
   const Site* site;
+  std::shared_ptr<const Caller> caller;
   Header header;
   std::string group;
   std::string topic;
   std::optional<FilterExpression> filter;
   PullRequest request;
-  bool is_long_poll = false;
   bool was_held = false;
-  bool was_deferred = false;
 
-  std::optional<WaitPoint> operator()(Peer& peer, bool may_wait) {
-    request.may_defer = may_wait && !was_deferred;
+  std::optional<WaitPoint> operator()(Peer& peer, MayWait may_wait) {
     request.session = peer.session;
     request.group = group;
     request.queue.topic = topic;
@@ -54,30 +50,37 @@ struct Pull {
     std::string& out = peer.output_for(header);
     BodyFirst body{out};
     const Result<PullResult> result = site->broker->pulling.pull(
-        request, [&](const Message& message) { append_record(out, message, site->store_host); });
+        *caller, request,
+        [&](const Message& message) { append_record(out, message, site->store_host); });
     if (!result) {
       body.discard();
       peer.refuse(header, result.error());
       return std::nullopt;
     }
-    was_deferred = result->outcome == PullOutcome::fetching;
-    if (was_deferred) {
+    if (result->outcome == PullOutcome::fetching) {
       body.discard();
-      return result->wait_point;
+      if (may_wait != MayWait::no) return result->wait_point;
+      BodyFirst empty{out};
+      answer(empty, {PullOutcome::fetching, request.offset, result->bounds});
+      return std::nullopt;
     }
-    if (may_wait && is_long_poll && keeps_waiting(*result)) {
+    if (may_wait == MayWait::for_messages && keeps_waiting(*result)) {
       body.discard();
       was_held = true;
       request.offset = result->next;
       return result->wait_point;
     }
-    FrameWriter{body, reply_header(header, code_for(result->outcome))}
-        .field("nextBeginOffset", result->next)
-        .field("minOffset", result->bounds.start)
-        .field("maxOffset", result->bounds.end)
+    answer(body, *result);
+    return std::nullopt;
+  }
+
+  void answer(BodyFirst& body, const PullResult& result) const {
+    FrameWriter{body, reply_header(header, code_for(result.outcome))}
+        .field("nextBeginOffset", result.next)
+        .field("minOffset", result.bounds.start)
+        .field("maxOffset", result.bounds.end)
         .field("suggestWhichBrokerId", 0)
         .finish();
-    return std::nullopt;
   }
 
   /// A held pull sleeps on through messages that are not for it.
@@ -94,6 +97,7 @@ Status pull(Call& call) {
   const QueueName queue = read_queue(read);
   Pull attempt{
       .site = &call.site,
+      .caller = call.peer.caller,
       .header = call.request,
       .group = std::string{read.text("consumerGroup")},
       .topic = std::string{queue.topic},
@@ -121,13 +125,14 @@ Status pull(Call& call) {
   // Now, and never on waking, when it could overwrite a newer commit. It only rides along: if it
   // fails the pull is still served, and the client's periodic commit reports the cause.
   if ((flags & pull_flag::commit) != 0 && read_so_far >= 0) {
-    std::ignore = call.broker().offsets.commit(attempt.group, queue, read_so_far);
+    std::ignore = call.broker().offsets.commit(call.caller(), attempt.group, queue, read_so_far);
   }
 
-  attempt.is_long_poll = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
-  const std::optional<WaitPoint> point = attempt(call.peer, true);
+  const bool is_long_poll = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
+  const std::optional<WaitPoint> point =
+      attempt(call.peer, is_long_poll ? MayWait::for_messages : MayWait::for_worker);
   if (!point) return {};
-  const std::chrono::milliseconds hold = attempt.is_long_poll ? time : longest_fetch;
+  const auto hold = is_long_poll ? time : std::chrono::milliseconds{};
   return call.peer.hold(*point, hold, read.text_or("subscription").size(), std::move(attempt));
 }
 

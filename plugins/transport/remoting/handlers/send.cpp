@@ -49,7 +49,9 @@ Status send(Call& call) {
 
   if ((outgoing.message.system_flags & system_flag::transaction_prepared) != 0) {
     const std::string_view group = call.read.text_or(names.producer_group);
-    Status joined = call.broker().membership.join_producer_group(session_of(call), group);
+    const Result<SessionId> session = session_of(call);
+    if (!session) return session.error();
+    Status joined = call.broker().membership.join_producer_group(call.caller(), *session, group);
     if (!joined) return joined;
   }
   if (!is_batch) {
@@ -66,7 +68,8 @@ template <const SendFields& names>
 Status send_reply(Call& call) {
   const Outgoing outgoing = read_outgoing(call, names);
   if (!call.read.ok()) return call.read.error();
-  if (Status passed = call.broker().membership.pass_reply(outgoing.message); !passed) return passed;
+  if (Status passed = call.broker().membership.pass_reply(call.caller(), outgoing.message); !passed)
+    return passed;
   call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
   return {};
 }

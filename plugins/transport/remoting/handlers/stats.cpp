@@ -17,9 +17,10 @@ constexpr TimeMs day_ms = 1'440 * minute_ms;
 
 using RuntimeTable = std::map<std::string, std::string>;
 
-void add_traffic(RuntimeTable& table, const Metering& metering, TimeMs now) {
+/// The caller must be allowed to observe the node.
+void add_traffic(RuntimeTable& table, const Caller& caller, const Metering& metering, TimeMs now) {
   for (const Direction direction : {Direction::in, Direction::out}) {
-    const auto since = [&](TimeMs time) { return metering.rate(direction, {}, {}, time).value(); };
+    const auto since = [&](TimeMs time) { return *metering.rate(caller, direction, {}, {}, time); };
     const bool is_in = direction == Direction::in;
     const std::string rates =
         fmt::format("{:.2f} {:.2f} {:.2f}", since(now - 10'000).per_second,
@@ -33,7 +34,7 @@ void add_traffic(RuntimeTable& table, const Metering& metering, TimeMs now) {
     const TimeMs midnight = now / day_ms * day_ms;
     const std::uint64_t today = since(midnight).messages;
     const std::uint64_t two_days = since(midnight - day_ms).messages;
-    const std::uint64_t total = metering.total(direction);
+    const std::uint64_t total = *metering.total(caller, direction);
     const std::string prefix = is_in ? "msgPutTotal" : "msgGetTotal";
     table[prefix + "TodayNow"] = std::to_string(total);
     table[prefix + "TodayMorning"] = std::to_string(total - today);
@@ -58,6 +59,8 @@ void add_vitals(RuntimeTable& table, const Vitals& vitals) {
 // `keelBrief` leaves out what takes a read from every queue.
 Status runtime_info(Call& call) {
   const BrokerServices& broker = call.broker();
+  const Result<Vitals> vitals = broker.inspecting.vitals(call.caller());
+  if (!vitals) return vitals.error();
   const std::optional<OwnRole> role = call.site.routing.own_role();
   RuntimeTable table{{"brokerVersion", std::to_string(protocol_version)},
                      {"brokerVersionDesc", std::string{protocol_version_name}},
@@ -65,21 +68,23 @@ Status runtime_info(Call& call) {
                      {"bootTimestamp", std::to_string(call.site.started)},
                      {"brokerActive", role && role->id == master_id ? "true" : "false"},
                      {"pageCacheLockTimeMills", "0"}};
-  // Requests run on the thread that read them, so they never wait in a pool's queue.
+  // These requests run on the thread that read them, so they never wait in a pool's queue.
   for (const std::string pool : {"send", "pull", "ack"}) {
     table[pool + "ThreadPoolQueueSize"] = table[pool + "ThreadPoolQueueHeadWaitTimeMills"] = "0";
   }
-  add_traffic(table, broker.metering, call.site.host.now_ms());
-  add_vitals(table, broker.inspecting.vitals());
-  if (call.read.text_or("keelBrief").empty()) {
-    const std::optional<TimeMs> oldest = broker.inspecting.oldest_time();
-    if (oldest) table["earliestMessageTimeStamp"] = std::to_string(*oldest);
-  }
-  return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("table").begin_object();
-    for (const auto& [key, value] : table) json.member(key, value);
-    json.end_object();
-  });
+  add_traffic(table, call.caller(), broker.metering, call.site.host.now_ms());
+  add_vitals(table, *vitals);
+  const auto answer = [table](const Responder& to, std::optional<TimeMs> oldest) {
+    return reply_with_object(to, [&](JsonWriter& json) {
+      json.key("table").begin_object();
+      for (const auto& [key, value] : table) json.member(key, value);
+      if (oldest) json.member("earliestMessageTimeStamp", std::to_string(*oldest));
+      json.end_object();
+    });
+  };
+  if (!call.read.text_or("keelBrief").empty()) return answer(call, std::nullopt);
+  broker.inspecting.oldest_time(call.caller(), call.on_value(answer));
+  return {};
 }
 
 Status traffic_stats(Call& call) {
@@ -91,9 +96,12 @@ Status traffic_stats(Call& call) {
   const std::string_view topic = take_until(group, '@');
   const Direction direction = name.ends_with("PUT_NUMS") ? Direction::in : Direction::out;
   const auto over = [&](TimeMs time) {
-    return call.broker().metering.rate(direction, topic, group, call.site.host.now_ms() - time);
+    return call.broker().metering.rate(call.caller(), direction, topic, group,
+                                       call.site.host.now_ms() - time);
   };
-  if (!(is_whole || name == "TOPIC_PUT_NUMS" || name == "GROUP_GET_NUMS") || !over(0)) {
+  const Result<Rate> latest = over(0);
+  if (!latest && latest.error().cause == Cause::forbidden) return latest.error();
+  if (!(is_whole || name == "TOPIC_PUT_NUMS" || name == "GROUP_GET_NUMS") || !latest) {
     return Error{Cause::internal, fmt::format("there are no statistics {:.64} for \"{:.300}\"",
                                               name, call.read.text("statsKey"))};
   }
@@ -101,7 +109,8 @@ Status traffic_stats(Call& call) {
     for (const auto& [key, time] : {std::pair{"statsMinute", minute_ms},
                                     {"statsHour", 60 * minute_ms},
                                     {"statsDay", day_ms}}) {
-      const Rate rate = over(time).value_or(Rate{});
+      const Result<Rate> known = over(time);
+      const Rate rate = known ? *known : Rate{};
       json.key(key).begin_object().member("sum", rate.messages).member("tps", rate.per_second);
       json.end_object();
     }

@@ -10,10 +10,14 @@ namespace {
 Status advance_clock(Call& call) {
   const auto time = call.read.required<TimeMs>("millis");
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.broker().test_controls.advance_clock(time));
+  call.broker().test_controls.advance_clock(call.caller(), time, call.acknowledge_later());
+  return {};
 }
 
-Status reset_broker(Call& call) { return call.acknowledge(call.broker().test_controls.reset()); }
+Status reset_broker(Call& call) {
+  call.broker().test_controls.reset(call.caller(), call.acknowledge_later());
+  return {};
+}
 
 Status inject_faults(Call& call) {
   const auto amount = [&](std::string_view name) {
@@ -22,7 +26,8 @@ Status inject_faults(Call& call) {
   const Faults faults{amount("sendErrors"), amount("fullDisk"), amount("readErrors"),
                       amount("sendDelay"), amount("readDelay")};
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.broker().test_controls.inject(faults));
+  call.broker().test_controls.inject(call.caller(), faults, call.acknowledge_later());
+  return {};
 }
 
 }  // namespace

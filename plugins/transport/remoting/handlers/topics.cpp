@@ -31,7 +31,9 @@ Status update_topic(Call& call) {
   FieldReader& read = call.read;
   Catalog& catalog = call.broker().catalog;
   const std::string_view name = read.text("topic");
-  TopicConfig config = catalog.find_topic(name).value_or(TopicConfig{});
+  // A caller who may not see the topic is refused by put_topic, which names the missing right.
+  const Result<TopicConfig> known = catalog.find_topic(call.caller(), name);
+  TopicConfig config = known ? *known : TopicConfig{};
   config.read_queues = read.required<std::int32_t>("readQueueNums");
   config.write_queues = read.required<std::int32_t>("writeQueueNums");
   config.permissions = read.required<std::int32_t>("perm");
@@ -40,7 +42,13 @@ Status update_topic(Call& call) {
   if (Status edited = edit_attributes(config.attributes, read.text_or("attributes")); !edited) {
     return edited;
   }
-  return call.acknowledge(catalog.put_topic(name, config));
+  // `onlyIfAbsent` is Keel's own field, with which a gRPC proxy creates a topic on first use.
+  if (read.text_or("onlyIfAbsent") == "true") {
+    catalog.create_topic(call.caller(), name, config, call.acknowledge_later());
+  } else {
+    catalog.put_topic(call.caller(), name, config, call.acknowledge_later());
+  }
+  return {};
 }
 
 void write_topic(JsonWriter& json, std::string_view name, const TopicConfig& topic) {
@@ -57,8 +65,8 @@ void write_topic(JsonWriter& json, std::string_view name, const TopicConfig& top
 Status topic_config(Call& call) {
   const std::string_view name = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
-  const std::optional<TopicConfig> topic = call.broker().catalog.find_topic(name);
-  if (!topic) return no_such_topic(name);
+  const Result<TopicConfig> topic = call.broker().catalog.find_topic(call.caller(), name);
+  if (!topic) return topic.error();
   return reply_with_object(call, [&](JsonWriter& json) { write_topic(json, name, *topic); });
 }
 
@@ -70,7 +78,8 @@ Status all_topic_configs(Call& call) {
 Status delete_topic(Call& call) {
   const std::string_view name = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.broker().deleting.delete_topic(name));
+  call.broker().deleting.delete_topic(call.caller(), name, call.acknowledge_later());
+  return {};
 }
 
 }  // namespace

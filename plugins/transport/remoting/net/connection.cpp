@@ -46,6 +46,7 @@ void ClientConnection::start() {
   if (!failed) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
   if (failed) return close();  // The client has gone already.
   address_ = to_endpoint(*remote.data());
+  caller = std::make_shared<Caller>(Caller{.address = address_});
   read_when_ready();
 }
 
@@ -112,7 +113,8 @@ bool ClientConnection::is_congested() const {
 }
 
 bool ClientConnection::must_pause() const {
-  return is_congested() || unanswered_sends >= max_unanswered_sends;
+  return is_congested() || unanswered_sends >= max_unanswered_sends ||
+         unanswered_calls >= max_unanswered_calls;
 }
 
 void ClientConnection::read_when_ready() {
@@ -181,7 +183,9 @@ std::size_t ClientConnection::transmit(std::string_view bytes) {
 void ClientConnection::serve_own_input() {
   const std::size_t used = serve(input_);
   if (used == 0) return;
-  worker_.sends().submit();  // They point into `input_`.
+  // The batches point into `input_`.
+  worker_.sends().submit();
+  worker_.acks().submit();
   input_.erase(0, used);
 }
 
@@ -280,5 +284,7 @@ void ClientConnection::when_clear(std::string key, Task task) {
 }
 
 SendBatch& ClientConnection::sends() { return worker_.sends(); }
+
+AckBatch& ClientConnection::acks() { return worker_.acks(); }
 
 }  // namespace keel::remoting

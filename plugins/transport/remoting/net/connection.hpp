@@ -53,6 +53,7 @@ class ClientConnection final : public Peer {
               Attempt attempt) override;
   void when_clear(std::string key, Task task) override;
   SendBatch& sends() override;
+  AckBatch& acks() override;
 
  private:
   std::shared_ptr<ClientConnection> self() {

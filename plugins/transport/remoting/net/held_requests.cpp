@@ -32,27 +32,44 @@ Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
   bytes_ += bytes;
   thread_bytes_ += bytes;
   const Id id = ++last_id_;
-  boost::asio::steady_timer timer{io_, std::min(time, longest_hold)};
-  Held& held = held_.emplace(id, Held{std::move(attempt), std::move(timer), bytes}).first->second;
-  held.timer.async_wait(
-      [this, id, alive = peer_.shared_from_this()](const boost::system::error_code& cancelled) {
-        if (!cancelled) time_is_up(id);
-      });
+  const auto now = std::chrono::steady_clock::now();
+  const auto worker_deadline = now + std::chrono::milliseconds{deferred_read_wait_ms};
+  const bool is_long_poll = time.count() > 0;
+  Held& held = held_
+                   .emplace(id, Held{std::move(attempt), boost::asio::steady_timer{io_}, bytes,
+                                     worker_deadline,
+                                     is_long_poll ? MayWait::for_messages : MayWait::for_worker})
+                   .first->second;
+  start_timer(id, held, is_long_poll ? now + std::min(time, longest_hold) : worker_deadline);
   wait(id, held, point);
   return {};
 }
 
 void HeldRequests::wait(Id id, Held& held, const WaitPoint& point) {
   held.point = point;
-  held.wait = site_.broker->waiting.wait(
-      point, [this, id] { peer_.post([this, id](Peer&) { retry_when_clear(id); }); });
+  held.wait = site_.broker->waiting.wait(point, [this, id, round = held.round] {
+    peer_.post([this, id, round](Peer&) {
+      const auto found = held_.find(id);
+      if (found != held_.end() && found->second.round == round) retry_when_clear(id);
+    });
+  });
+}
+
+void HeldRequests::start_timer(Id id, Held& held, std::chrono::steady_clock::time_point deadline) {
+  held.timer.expires_at(deadline);
+  held.timer.async_wait(
+      [this, id, alive = peer_.shared_from_this()](const boost::system::error_code& cancelled) {
+        if (!cancelled) time_is_up(id);
+      });
 }
 
 void HeldRequests::time_is_up(Id id) {
   const auto found = held_.find(id);
   if (found == held_.end()) return;
   Held& held = found->second;
-  held.has_time = false;
+  held.may_wait = held.timer.expiry() < held.worker_deadline ? MayWait::for_worker : MayWait::no;
+  if (held.may_wait == MayWait::for_worker) start_timer(id, held, held.worker_deadline);
+  ++held.round;
   site_.broker->waiting.cancel(held.point, held.wait);
   retry_when_clear(id);
 }
@@ -70,7 +87,7 @@ void HeldRequests::retry(Id id) {
   if (found == held_.end()) return;
 
   Held& held = found->second;
-  if (const std::optional<WaitPoint> point = held.attempt(peer_, held.has_time)) {
+  if (const std::optional<WaitPoint> point = held.attempt(peer_, held.may_wait)) {
     wait(id, held, *point);
   } else {
     bytes_ -= held.bytes;

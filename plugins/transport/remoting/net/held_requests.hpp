@@ -11,7 +11,7 @@
 
 namespace keel::remoting {
 
-/// One connection's long polls.
+/// One connection's long polls, and its reads that wait for a worker.
 ///
 /// Threading: the connection's thread.
 class HeldRequests {
@@ -32,12 +32,17 @@ class HeldRequests {
     Peer::Attempt attempt;
     boost::asio::steady_timer timer;
     std::size_t bytes = 0;
+    /// Until then it waits for a worker, even if its long poll is over.
+    std::chrono::steady_clock::time_point worker_deadline;
+    MayWait may_wait = MayWait::for_messages;
     WaitPoint point = {};
     WaitId wait = 0;
-    bool has_time = true;
+    /// Counts its waits, so that a late wake-up from an earlier one is ignored.
+    std::uint64_t round = 0;
   };
 
   void wait(Id id, Held& held, const WaitPoint& point);
+  void start_timer(Id id, Held& held, std::chrono::steady_clock::time_point deadline);
   void time_is_up(Id id);
   void retry_when_clear(Id id);
   void retry(Id id);

@@ -85,7 +85,7 @@ void Worker::flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection) 
 }
 
 std::span<char> Worker::borrow(std::size_t size) {
-  if (arena_used_ + size > arena_bytes) submit_sends();
+  if (arena_used_ + size > arena_bytes) submit_batches();
   return std::span{*arena_}.subspan(arena_used_, size);
 }
 
@@ -94,8 +94,9 @@ void Worker::keep(std::size_t size) {
   schedule_end_of_turn();
 }
 
-void Worker::submit_sends() {
+void Worker::submit_batches() {
   sends_.submit();
+  acks_.submit();
   arena_used_ = 0;
 }
 
@@ -106,7 +107,7 @@ void Worker::schedule_end_of_turn() {
 
 void Worker::end_turn() {
   turn_is_ending_ = true;
-  submit_sends();
+  submit_batches();
   while (!tasks_.empty()) {
     for (const Task& task : std::exchange(tasks_, {})) {
       task();

@@ -11,6 +11,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "ack_batch.hpp"
 #include "remoting/command.hpp"
 #include "send_batch.hpp"
 #include "site.hpp"
@@ -22,7 +23,8 @@ class ClientConnection;
 /// One thread, its event loop and its connections.
 ///
 /// It works in turns. It reads from every connection that is ready; then it makes one append of all
-/// their sends; then it makes one write to each connection that has output.
+/// their sends and one of all their acknowledgements; then it makes one write to each connection
+/// that has output.
 ///
 /// Threading: its own thread, unless marked.
 class Worker {
@@ -46,6 +48,7 @@ class Worker {
   boost::asio::io_context& io() { return io_; }
   const Site& site() const { return site_; }
   SendBatch& sends() { return sends_; }
+  AckBatch& acks() { return acks_; }
   Command& command() { return command_; }
 
   void forget(const std::shared_ptr<ClientConnection>& connection);
@@ -59,7 +62,7 @@ class Worker {
   std::uint64_t turn() const { return turn_; }
 
   /// Lends memory to read into, so that an idle connection needs none of its own. What is kept of
-  /// it lasts until the sends have been submitted.
+  /// it lasts until the batches have been submitted.
   std::span<char> borrow(std::size_t size);
   void keep(std::size_t size);
 
@@ -68,7 +71,7 @@ class Worker {
  private:
   void schedule_end_of_turn();
   void end_turn();
-  void submit_sends();
+  void submit_batches();
   void sweep_later();
   void flush_all();
   void shed_load();
@@ -89,6 +92,7 @@ class Worker {
   std::uint64_t turn_ = 0;
   Command command_;
   SendBatch sends_;
+  AckBatch acks_{site_};
   std::vector<Task> tasks_;
   std::vector<std::shared_ptr<ClientConnection>> unflushed_;
   bool turn_is_ending_ = false;

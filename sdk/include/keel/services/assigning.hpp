@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,11 +42,14 @@ struct RequestMode {
 class Assigning {
  public:
   /// Covers every broker that has the topic.
-  virtual Result<Assignment> assign(const AssignmentRequest& request) = 0;
+  virtual void assign(const Caller& caller, const AssignmentRequest& request,
+                      Done<Result<Assignment>> done) = 0;
 
   /// Whether the group's members are told to pull the topic or to pop it. It survives a restart.
-  virtual Status set_mode(std::string_view group, std::string_view topic, RequestMode mode) = 0;
-  virtual RequestMode mode(std::string_view group, std::string_view topic) const = 0;
+  virtual void set_mode(const Caller& caller, std::string_view group, std::string_view topic,
+                        RequestMode mode, Done<Status> done) = 0;
+  virtual Result<RequestMode> mode(const Caller& caller, std::string_view group,
+                                   std::string_view topic) const = 0;
 
  protected:
   ~Assigning() = default;

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -66,7 +66,7 @@ struct AutoCreation {
   bool groups = true;
 };
 
-/// Threading: any thread. A change that has returned survives the death of the process.
+/// Threading: any thread. A change that has been answered survives the death of the process.
 class Catalog {
  public:
   virtual const BrokerIdentity& identity() const = 0;
@@ -75,16 +75,24 @@ class Catalog {
   /// then be those of an empty broker, so a transport refuses every request instead.
   virtual Status availability() const = 0;
 
-  virtual std::optional<TopicConfig> find_topic(std::string_view name) const = 0;
-  virtual std::optional<GroupConfig> find_group(std::string_view name) const = 0;
+  /// Fails with `no_such_topic` if there is none.
+  virtual Result<TopicConfig> find_topic(const Caller& caller, std::string_view name) const = 0;
+  /// A group that does not exist yet has the settings that its first consumer would give it.
+  virtual Result<GroupConfig> find_group(const Caller& caller, std::string_view name) const = 0;
 
   /// Each creates it, or replaces its settings.
-  virtual Status put_topic(std::string_view name, const TopicConfig& config) = 0;
-  virtual Status put_group(std::string_view name, const GroupConfig& config) = 0;
+  virtual void put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
+                         Done<Status> done) = 0;
+  virtual void put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
+                         Done<Status> done) = 0;
 
-  virtual AutoCreation auto_creation() const = 0;
-  /// Until the broker is started again.
-  virtual Status set_auto_creation(AutoCreation wanted) = 0;
+  /// As `put_topic`, but it leaves a topic that exists as it is.
+  virtual void create_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
+                            Done<Status> done) = 0;
+
+  virtual Result<AutoCreation> auto_creation(const Caller& caller) const = 0;
+  /// The change lasts until the broker is started again.
+  virtual Status set_auto_creation(const Caller& caller, AutoCreation wanted) = 0;
 
  protected:
   ~Catalog() = default;

@@ -1,11 +1,11 @@
 // Messages that are stored now and delivered later: timers, transactions and retries.
 //
-// Threading: any thread. What has returned survives the death of the process.
+// Threading: any thread. What has been answered survives the death of the process.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <span>
@@ -13,16 +13,6 @@
 #include <string_view>
 
 namespace keel {
-
-class Recalling {
- public:
-  /// Cancels a delayed message by the handle in its receipt, and returns its unique key. Fails with
-  /// `too_late` if it is no longer waiting.
-  virtual Result<std::string> recall(std::string_view topic, std::string_view handle) = 0;
-
- protected:
-  ~Recalling() = default;
-};
 
 /// A half message, named as in its receipt and in each check.
 struct TransactionId {
@@ -34,18 +24,6 @@ struct TransactionId {
 };
 
 enum class Decision : std::uint8_t { commit, roll_back };
-
-class Transacting {
- public:
-  /// The first decision wins: any later one fails with `too_late`.
-  virtual Status decide(const TransactionId& id, Decision decision) = 0;
-
-  /// Fails with `too_late` unless the transaction is open.
-  virtual Result<std::string> topic_of(const TransactionId& id) const = 0;
-
- protected:
-  ~Transacting() = default;
-};
 
 struct RetryRequest {
   std::string_view group;
@@ -61,18 +39,26 @@ struct RetryRequest {
   std::string_view topic = {};
 };
 
-class Retrying {
+class Deferring {
  public:
+  /// Cancels a delayed message by the handle in its receipt, and gives its unique key. Fails with
+  /// `too_late` if it is no longer waiting.
+  virtual void recall(const Caller& caller, std::string_view topic, std::string_view handle,
+                      Done<Result<std::string>> done) = 0;
+
+  /// The first decision wins: any later one fails with `too_late`.
+  virtual void decide(const Caller& caller, const TransactionId& id, Decision decision,
+                      Done<Status> done) = 0;
+
   /// Copies the message to the group's retry topic after a delay, or to its dead-letter topic.
-  /// The consumer then moves past the original, so this waits for its commit as a send does, and
-  /// `done` has the same rules.
-  virtual void retry(const RetryRequest& request, std::function<void(Status)> done) = 0;
+  /// The consumer then moves past the original, so this waits for its commit as a send does.
+  virtual void retry(const Caller& caller, const RetryRequest& request, Done<Status> done) = 0;
 
   /// The delay of each level, for clients that time their own retries. Never empty.
   virtual std::span<const TimeMs> delay_levels_ms() const = 0;
 
  protected:
-  ~Retrying() = default;
+  ~Deferring() = default;
 };
 
 }  // namespace keel

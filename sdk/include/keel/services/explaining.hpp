@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/services/offsets.hpp>
 #include <string>
 #include <string_view>
@@ -33,15 +34,18 @@ struct Whereabouts {
   TimeMs until = 0;
 };
 
-/// Threading: any thread. Each gives an entry for every group of the message's topic, and none for
-/// an unknown message.
+/// Threading: any thread.
 class Explaining {
  public:
-  /// `id` is the message's unique key. With no topic named, all are searched.
-  virtual Result<std::vector<Whereabouts>> by_id(std::string_view topic, std::string_view id) = 0;
-  /// For one group.
-  virtual Result<Whereabouts> by_offset(std::string_view group, QueueName queue,
-                                        QueueOffset offset) = 0;
+  using Answer = Done<Result<std::vector<Whereabouts>>>;
+
+  /// Gives an entry for every group of the message's topic, and none for an unknown message. `id`
+  /// is the message's unique key. With no topic named, all are searched.
+  virtual void by_id(const Caller& caller, std::string_view topic, std::string_view id,
+                     Answer done) = 0;
+  /// Gives one entry, for this group.
+  virtual void by_offset(const Caller& caller, std::string_view group, QueueName queue,
+                         QueueOffset offset, Answer done) = 0;
 
  protected:
   ~Explaining() = default;

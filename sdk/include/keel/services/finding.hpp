@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <keel/message.hpp>
+#include <keel/owned_message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <limits>
 #include <string_view>
+#include <vector>
 
 namespace keel {
 
@@ -21,13 +24,16 @@ struct KeyQuery {
   std::int32_t max_messages = 64;
 };
 
-/// Threading: any thread. Each fails with `not_found` if there is nothing. After any error, drop
-/// what `sink` was given.
+/// Each fails with `not_found` if there is nothing.
+///
+/// Threading: any thread.
 class Finding {
  public:
   /// Newest first.
-  virtual Status by_key(const KeyQuery& query, MessageSink sink) const = 0;
-  virtual Status by_position(Position position, MessageSink sink) const = 0;
+  virtual void by_key(const Caller& caller, const KeyQuery& query,
+                      Done<Result<std::vector<OwnedMessage>>> done) = 0;
+  virtual void by_position(const Caller& caller, Position position,
+                           Done<Result<OwnedMessage>> done) = 0;
 
  protected:
   ~Finding() = default;

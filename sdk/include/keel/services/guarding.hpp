@@ -1,18 +1,15 @@
-// Who may do what. A transport finds the proof in a request and says what the request needs; the
-// rules are all behind this interface.
+// Who a client is. A transport finds the proof in a request, and names the user in its calls.
 #pragma once
 
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace keel {
-
-/// An authenticated user. It lasts as long as the node.
-struct User;
 
 struct Credentials {
   std::string user;
@@ -54,12 +51,15 @@ class Guard {
   /// Whether nodes must prove themselves to each other.
   virtual bool has_cluster_secret() const = 0;
 
-  virtual Result<const User*> authenticate(const Proof& proof) const = 0;
-  virtual Status authorize(const User& user, const Need& need) const = 0;
+  virtual Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const = 0;
 
-  /// What this node signs its own requests with. That user may do everything.
+  /// Every service checks its own caller. Ask this only before work that the node does for a client
+  /// in its own name, as when it gathers an answer from other nodes.
+  virtual Status authorize(const Caller& caller, const Need& need) const = 0;
+
+  /// The node's own user, who may do everything, and what it signs its requests with.
+  virtual const Caller& node() const = 0;
   virtual const Credentials& node_credentials() const = 0;
-  virtual bool is_node(const User& user) const = 0;
 
  protected:
   ~Guard() = default;

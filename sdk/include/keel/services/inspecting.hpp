@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <keel/services/caller.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/services/offsets.hpp>
 #include <keel/storage.hpp>
@@ -32,31 +33,78 @@ struct Vitals {
   Status admission;
 };
 
+struct QueueStats {
+  QueueBounds bounds;
+  /// When its newest message was stored; zero if it has none.
+  TimeMs last_stored = 0;
+};
+
+/// How far a consumer group has read one queue.
+struct QueueProgress {
+  QueueOffset end = 0;
+  /// The offset of the first message that the group has not finished: its committed offset, or that
+  /// of an earlier message which was popped and not acknowledged.
+  QueueOffset unfinished = 0;
+  /// The offset after the last message that the group has been given.
+  QueueOffset delivered = 0;
+  /// When the last finished message was stored; zero if the queue does not hold it.
+  TimeMs last_finished = 0;
+};
+
+struct TopicProgress {
+  std::string topic;
+  bool pops = false;
+  /// As in Flow.
+  std::string fault = {};
+  /// By queue id.
+  std::vector<QueueProgress> queues = {};
+};
+
+struct GroupProgress {
+  /// Messages delivered per second, over the last minute.
+  double rate = 0;
+  /// Sorted by name.
+  std::vector<TopicProgress> topics = {};
+};
+
+/// What a consumer group has yet to finish of one topic.
+struct Lag {
+  std::string topic;
+  std::int64_t in_flight = 0;
+  std::int64_t ready = 0;
+  /// When the oldest unfinished message, and the oldest undelivered one, were stored.
+  std::optional<TimeMs> oldest_unfinished = {};
+  std::optional<TimeMs> oldest_ready = {};
+};
+
 /// Threading: any thread.
 class Inspecting {
  public:
-  virtual Page<TopicConfig> topics(std::size_t first, std::size_t count) const = 0;
-  virtual Page<GroupConfig> groups(std::size_t first, std::size_t count) const = 0;
+  virtual void topics(const Caller& caller, std::size_t first, std::size_t count,
+                      Done<Result<Page<TopicConfig>>> done) = 0;
+  virtual void groups(const Caller& caller, std::size_t first, std::size_t count,
+                      Done<Result<Page<GroupConfig>>> done) = 0;
 
-  /// Both go by stored offsets, and are sorted.
-  virtual std::vector<std::string> topics_read_by(std::string_view group) const = 0;
-  virtual std::vector<std::string> groups_reading(std::string_view topic) const = 0;
+  /// The groups that have an offset on the topic or a live subscription to it, sorted.
+  virtual void groups_reading(const Caller& caller, std::string_view topic,
+                              Done<Result<std::vector<std::string>>> done) = 0;
 
-  /// The offset of the first message that the group has not finished: its committed offset, or
-  /// that of an earlier message which was popped and not acknowledged.
-  virtual std::optional<QueueOffset> first_unfinished(std::string_view group,
-                                                      QueueName queue) const = 0;
+  /// By queue id.
+  virtual void queue_stats(const Caller& caller, std::string_view topic,
+                           Done<Result<std::vector<QueueStats>>> done) = 0;
 
-  /// Nothing if the queue does not hold that message.
-  virtual std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const = 0;
+  /// With no topic named, it covers all that the group reads.
+  virtual void progress(const Caller& caller, std::string_view group, std::string_view topic,
+                        Done<Result<GroupProgress>> done) = 0;
 
-  /// The offset after the last message that the group has been given.
-  virtual std::optional<QueueOffset> delivered(std::string_view group, QueueName queue) const = 0;
+  /// An entry for each topic on which the group has an offset.
+  virtual void lag(const Caller& caller, std::string_view group,
+                   Done<Result<std::vector<Lag>>> done) = 0;
 
   /// When the oldest message was stored. It reads from every queue.
-  virtual std::optional<TimeMs> oldest_time() const = 0;
+  virtual void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) = 0;
 
-  virtual Vitals vitals() const = 0;
+  virtual Result<Vitals> vitals(const Caller& caller) const = 0;
 
  protected:
   ~Inspecting() = default;

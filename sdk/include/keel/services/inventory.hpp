@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <map>
 #include <string>
 #include <vector>
@@ -33,8 +35,8 @@ struct Count {
 /// Threading: any thread.
 class Inventory {
  public:
-  virtual std::vector<LoadedPlugin> plugins() const = 0;
-  virtual std::vector<Count> counts() const = 0;
+  virtual Result<std::vector<LoadedPlugin>> plugins(const Caller& caller) const = 0;
+  virtual Result<std::vector<Count>> counts(const Caller& caller) const = 0;
   /// The cluster's, or else the node's own, joined by semicolons. Empty if there is none.
   virtual std::string name_servers() const = 0;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/services/offsets.hpp>
 #include <span>
 #include <string_view>
@@ -13,12 +14,12 @@ namespace keel {
 class Locking {
  public:
   /// Takes or renews each lock for 60 s, and says for each whether the client now holds it.
-  virtual Result<std::vector<bool>> lock(std::string_view group, std::string_view client_id,
-                                         std::span<const QueueName> queues) = 0;
+  virtual void lock(const Caller& caller, std::string_view group, std::string_view client_id,
+                    std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done) = 0;
 
   /// Leaves alone those that another client holds.
-  virtual Status unlock(std::string_view group, std::string_view client_id,
-                        std::span<const QueueName> queues) = 0;
+  virtual void unlock(const Caller& caller, std::string_view group, std::string_view client_id,
+                      std::span<const QueueName> queues, Done<Status> done) = 0;
 
  protected:
   ~Locking() = default;

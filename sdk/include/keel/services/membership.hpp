@@ -5,6 +5,7 @@
 #include <keel/function_ref.hpp>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -40,7 +41,8 @@ class ClientLink {
   virtual void reset_offsets(std::string_view group, std::string_view topic,
                              const OffsetsByQueue& offsets) = 0;
 
-  /// Whether it may see and decide this topic's half messages.
+  /// Whether it may see and decide this topic's half messages. The core answers this from the
+  /// rights of the session's caller, so a transport need not.
   virtual bool may_decide(std::string_view /*topic*/) const { return true; }
 
   /// Asks the producer to decide. The message's offset and position name the transaction.
@@ -101,41 +103,50 @@ struct Member {
   bool asks_for_queues = false;
 };
 
+/// Why an operator contacts a member. The second takes the right to manage its group.
+enum class Contact : std::uint8_t { to_inspect, to_command };
+
 /// Threading: any thread.
 class Membership {
  public:
-  virtual SessionId open_session(std::shared_ptr<ClientLink> link) = 0;
+  /// The session is asked only about the transactions of topics to which `caller` may send.
+  virtual Result<SessionId> open_session(const Caller& caller,
+                                         std::shared_ptr<ClientLink> link) = 0;
   virtual void close_session(SessionId session) = 0;
 
   /// Joins the groups or renews the membership, which lapses 120 s after the last heartbeat.
-  /// A group that is refused does not keep the session out of the others.
-  virtual Status heartbeat(SessionId session, const Heartbeat& heartbeat) = 0;
+  /// Unless the caller lacks a right, one refused group does not keep it out of the others.
+  virtual Status heartbeat(const Caller& caller, SessionId session, const Heartbeat& heartbeat) = 0;
 
   /// As a heartbeat would. Call it for a half message, whose check can fall due before the first.
-  virtual Status join_producer_group(SessionId session, std::string_view group) = 0;
+  virtual Status join_producer_group(const Caller& caller, SessionId session,
+                                     std::string_view group) = 0;
 
-  virtual void leave_consumer_group(SessionId session, std::string_view group) = 0;
-  virtual void leave_producer_group(SessionId session, std::string_view group) = 0;
+  /// Either name may be empty.
+  virtual Status leave(const Caller& caller, SessionId session, std::string_view consumer_group,
+                       std::string_view producer_group) = 0;
 
   /// The client ids of the group's consumers: distinct, and sorted as Java sorts strings.
-  virtual std::vector<std::string> members(std::string_view group) const = 0;
+  virtual Result<std::vector<std::string>> members(const Caller& caller,
+                                                   std::string_view group) const = 0;
 
   /// One entry for each session, so an id can be repeated.
-  virtual std::vector<Member> describe(std::string_view group) const = 0;
-  virtual std::vector<Member> describe_producers(std::string_view group) const = 0;
+  virtual Result<std::vector<Member>> describe(const Caller& caller,
+                                               std::string_view group) const = 0;
+  virtual Result<std::vector<Member>> describe_producers(const Caller& caller,
+                                                         std::string_view group) const = 0;
 
-  /// The groups with a live member that subscribes to the topic, sorted.
-  virtual std::vector<std::string> subscribed_groups(std::string_view topic) const = 0;
-
-  /// Lends the link of the member with this id, under ClientLink's rules. False if there is none.
-  virtual bool reach(std::string_view group, std::string_view client_id,
-                     FunctionRef<void(ClientLink&)> use) = 0;
+  /// Lends the link of the member with this id, under ClientLink's rules. Does nothing if there is
+  /// no such member.
+  virtual Status reach(const Caller& caller, Contact purpose, std::string_view group,
+                       std::string_view client_id, FunctionRef<void(ClientLink&)> use) = 0;
 
   /// Hands a reply to the client that its REPLY_TO_CLIENT property names. Stores nothing.
-  virtual Status pass_reply(const Message& reply) = 0;
+  virtual Status pass_reply(const Caller& caller, const Message& reply) = 0;
 
   /// Whether a subscription with this filter could be served.
-  virtual Status check_filter(const FilterExpression& filter) = 0;
+  virtual void check_filter(const Caller& caller, const FilterExpression& filter,
+                            Done<Status> done) = 0;
 
  protected:
   ~Membership() = default;

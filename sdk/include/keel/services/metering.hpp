@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <string>
@@ -33,16 +35,15 @@ struct Rate {
 /// Threading: any thread.
 class Metering {
  public:
-  /// With no group named, all of them.
-  virtual std::vector<Flow> flows(std::string_view group = {}) const = 0;
+  virtual void flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) = 0;
 
   /// Over the time since `since`, which is rounded down: to 5 s within the last minute, to 5
   /// minutes within the last hour, and to an hour within the last two days. An empty name stands
-  /// for all. Nothing if there is no such topic or group.
-  virtual std::optional<Rate> rate(Direction direction, std::string_view topic,
-                                   std::string_view group, TimeMs since) const = 0;
+  /// for all. Fails with `not_found` if there is no such topic or group.
+  virtual Result<Rate> rate(const Caller& caller, Direction direction, std::string_view topic,
+                            std::string_view group, TimeMs since) const = 0;
 
-  virtual std::uint64_t total(Direction direction) const = 0;
+  virtual Result<std::uint64_t> total(const Caller& caller, Direction direction) const = 0;
 
  protected:
   ~Metering() = default;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <string_view>
@@ -18,22 +19,27 @@ struct QueueName {
 class Offsets {
  public:
   /// Committed messages only.
-  virtual QueueBounds bounds(QueueName queue) const = 0;
+  virtual Result<QueueBounds> bounds(const Caller& caller, QueueName queue) const = 0;
 
   /// The first message stored at or after `time`, or else the queue's end.
-  virtual Result<QueueOffset> offset_at(QueueName queue, TimeMs time) const = 0;
+  virtual void offset_at(const Caller& caller, QueueName queue, TimeMs time,
+                         Done<Result<QueueOffset>> done) = 0;
 
   /// When the queue's oldest message was stored.
-  virtual Result<std::optional<TimeMs>> oldest_time(QueueName queue) const = 0;
+  virtual void oldest_time(const Caller& caller, QueueName queue,
+                           Done<Result<std::optional<TimeMs>>> done) = 0;
 
-  virtual std::optional<QueueOffset> committed(std::string_view group, QueueName queue) const = 0;
+  virtual Result<std::optional<QueueOffset>> committed(const Caller& caller, std::string_view group,
+                                                       QueueName queue) const = 0;
 
   /// Where the group should read next: its committed offset, or else where new groups start.
   /// Nothing leaves the choice to the client.
-  virtual std::optional<QueueOffset> starting_point(std::string_view group, QueueName queue) = 0;
+  virtual void starting_point(const Caller& caller, std::string_view group, QueueName queue,
+                              Done<Result<std::optional<QueueOffset>>> done) = 0;
 
   /// `next` may be lower than before. Once this returns, it survives the death of the process.
-  virtual Status commit(std::string_view group, QueueName queue, QueueOffset next) = 0;
+  virtual Status commit(const Caller& caller, std::string_view group, QueueName queue,
+                        QueueOffset next) = 0;
 
  protected:
   ~Offsets() = default;

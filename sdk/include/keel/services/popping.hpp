@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/services/membership.hpp>
 #include <keel/services/offsets.hpp>
 #include <keel/services/waiting.hpp>
@@ -38,7 +39,7 @@ struct PopRequest {
   bool from_first = false;
   Order order = Order::none;
   std::string_view attempt_id = {};
-  /// Rather than wait for the disk, the caller would get nothing and pop again after `wait_point`.
+  /// Whether the result may be deferred. `Popping::pop` always sets it.
   bool may_defer = false;
 };
 
@@ -49,6 +50,9 @@ struct PopResult {
   /// Messages that the group has not yet been given.
   std::int64_t backlog = 0;
   WaitPoint wait_point = {};
+  /// A worker is reading or filtering for this pop, which took nothing. Pop again after
+  /// `wait_point`, even if the request is no long poll.
+  bool is_deferred = false;
 };
 
 /// One delivery of one message. Delivering it again, or changing its invisible time, makes it
@@ -57,6 +61,14 @@ struct LeaseId {
   std::int32_t queue_id = 0;
   QueueOffset offset = 0;
   TimeMs taken_at = 0;
+};
+
+struct Acknowledgement {
+  std::string_view group;
+  std::string_view topic;
+  LeaseId lease;
+  /// Acknowledgements of many clients share one call, so each names its own caller.
+  const Caller* caller = nullptr;
 };
 
 enum class LeaseState : std::uint8_t {
@@ -72,26 +84,26 @@ class Popping {
  public:
   /// Never waits. A queue's messages come in a row, by offset. One whose lease ran out comes again
   /// with a higher `reconsume_times`, or is dead-lettered once the group's retries are used up.
-  /// After an error, drop what `sink` was given.
-  virtual Result<PopResult> pop(const PopRequest& request, MessageSink sink) = 0;
+  /// After an error or a deferred result, drop what `sink` was given.
+  virtual Result<PopResult> pop(const Caller& caller, PopRequest request, MessageSink sink) = 0;
 
-  /// Gives the state in which it found each lease. Only a current one changes anything.
-  virtual Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
-                                              std::span<const LeaseId> leases) = 0;
+  /// Gives the state in which it found each lease. Only a current one changes anything. Pass all
+  /// that are at hand: they share one append.
+  virtual std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks) = 0;
 
-  /// As `ack`, but hides the messages for so long from now, under the same leases.
-  virtual Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
-                                                 std::span<const LeaseId> leases,
-                                                 std::int64_t invisible_ms) = 0;
+  /// Hides the message for so long from now, under the same lease. Fails with `too_late` if the
+  /// lease is stale.
+  virtual Status extend(const Caller& caller, std::string_view group, std::string_view topic,
+                        const LeaseId& lease, std::int64_t invisible_ms) = 0;
+
+  /// As `extend`, but returns a lease that replaces this one. It counts no attempt.
+  virtual Result<LeaseId> change_invisible(const Caller& caller, std::string_view group,
+                                           std::string_view topic, const LeaseId& lease,
+                                           std::int64_t invisible_ms) = 0;
 
   /// Moves the message to the group's dead-letter topic, if the lease is current.
-  virtual Status dead_letter(std::string_view group, std::string_view topic,
-                             const LeaseId& lease) = 0;
-
-  /// Hides the message for so long from now, without counting an attempt, and returns the lease
-  /// that replaces this one. Fails with `too_late` if it is stale.
-  virtual Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
-                                           const LeaseId& lease, std::int64_t invisible_ms) = 0;
+  virtual void dead_letter(const Caller& caller, std::string_view group, std::string_view topic,
+                           const LeaseId& lease, Done<Status> done) = 0;
 
  protected:
   ~Popping() = default;

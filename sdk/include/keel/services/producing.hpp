@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,6 +26,8 @@ struct Outgoing {
   std::int32_t model_queues = 0;
   /// For a consumer's send to its own retry topic, in place of the group's limit.
   std::optional<std::int32_t> max_retries = {};
+  /// Messages of many clients share one call, so each names its own caller.
+  const Caller* caller = nullptr;
 };
 
 /// A delayed or half message is not yet in its queue, so its offset only names it.
@@ -41,14 +43,13 @@ struct Receipt {
 };
 
 /// One outcome for each message, in order.
-using SendDone = std::function<void(std::vector<Result<Receipt>>)>;
+using SendDone = Done<std::vector<Result<Receipt>>>;
 
 /// Threading: any thread.
 class Producing {
  public:
   /// Stores the messages, which are borrowed for this call. Pass all that are at hand: they share
-  /// one lock and one write. `done` runs once they are committed or refused, on any thread,
-  /// perhaps inside this call. It must neither block nor call the broker.
+  /// one lock and one write. `done` runs once they are committed or refused.
   virtual void send(std::span<const Outgoing> messages, SendDone done) = 0;
 
   virtual std::size_t max_body_bytes() const = 0;

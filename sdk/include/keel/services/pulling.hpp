@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <keel/message.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/services/membership.hpp>
 #include <keel/services/offsets.hpp>
 #include <keel/services/waiting.hpp>
@@ -25,7 +26,7 @@ struct PullRequest {
   std::int64_t subscription_version = 0;
   /// The client selects by tag and checks each tag itself, so messages beyond its own do no harm.
   bool client_checks_tags = false;
-  /// The caller would rather get `fetching` than wait for the disk.
+  /// Whether the outcome may be `fetching`. `Pulling::pull` always sets it.
   bool may_defer = false;
 };
 
@@ -36,7 +37,8 @@ enum class PullOutcome : std::uint8_t {
   no_match,
   /// The offset is not in the queue. Continue at `next`.
   moved,
-  /// The messages are on their way from the disk. Pull again after `wait_point`.
+  /// A worker is reading or filtering the messages. Drop what the sink was given, and pull again
+  /// after `wait_point`.
   fetching,
 };
 
@@ -50,8 +52,8 @@ struct PullResult {
 /// Threading: any thread.
 class Pulling {
  public:
-  /// Never waits for a message. After an error, `sink` has not been called.
-  virtual Result<PullResult> pull(const PullRequest& request, MessageSink sink) = 0;
+  /// Never waits. After an error, drop what `sink` was given.
+  virtual Result<PullResult> pull(const Caller& caller, PullRequest request, MessageSink sink) = 0;
 
  protected:
   ~Pulling() = default;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <string_view>
@@ -24,9 +25,10 @@ struct ResetRequest {
 /// Threading: any thread.
 class Resetting {
  public:
-  /// Returns where each queue continues. The group's leases there end. Running members are moved at
+  /// Gives where each queue continues. The group's leases there end. Running members are moved at
   /// their next pull, and what they commit until then is ignored.
-  virtual Result<OffsetsByQueue> reset(const ResetRequest& request) = 0;
+  virtual void reset(const Caller& caller, const ResetRequest& request,
+                     Done<Result<OffsetsByQueue>> done) = 0;
 
  protected:
   ~Resetting() = default;

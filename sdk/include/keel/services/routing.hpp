@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/types.hpp>
 #include <map>
@@ -78,14 +79,14 @@ class NameSettings {
   virtual std::optional<std::string> find(std::string_view section, std::string_view key) const = 0;
   virtual std::map<std::string, std::string> list(std::string_view section) const = 0;
 
-  /// An empty value erases the key.
-  virtual Status put(std::string_view section, std::string_view key, std::string_view value) = 0;
-
  protected:
   ~NameSettings() = default;
 };
 
-/// Threading: any thread. The node's own broker is listed while it has a role, and never expires.
+/// Look-ups are open to everyone, as on Apache's name server, so they name no caller. The node's
+/// own broker is listed while it has a role, and never expires.
+///
+/// Threading: any thread.
 class Routing {
  public:
   /// Sorted by broker name; empty for an unknown topic.
@@ -107,31 +108,51 @@ class Routing {
   /// Nothing if the node has no broker, or one that has nothing to serve.
   virtual std::optional<OwnRole> own_role() = 0;
 
-  virtual NameSettings& settings() = 0;
+  virtual const NameSettings& settings() = 0;
   virtual Uplinks& uplinks() = 0;
 
   /// Gives the Remoting address at which clients reach the node's own broker.
   virtual void announce(std::string_view address) = 0;
-
-  virtual Result<MasterAddresses> register_broker(const Registration& registration) = 0;
-
-  /// Adds or updates one topic of a registered broker, of which `part` need only give the name.
-  virtual Status register_topic(std::string_view topic, const RoutePart& part) = 0;
-
-  /// Forgets that registered brokers have the topic: those of `cluster`, or all if that is empty.
-  /// Delete it on the brokers first, or they register it again.
-  virtual void unregister_topic(std::string_view topic, std::string_view cluster) = 0;
-
-  /// Renews a registration. False if it is unknown or of another version: register in full.
-  virtual bool renew(const RemoteBroker& broker, std::string_view version) = 0;
-
-  virtual void unregister_broker(const RemoteBroker& broker) = 0;
 
   /// Drops the brokers whose latest registration came on this connection.
   virtual void disconnected(std::uint64_t connection) = 0;
 
  protected:
   ~Routing() = default;
+};
+
+/// Changes to the name server's tables.
+///
+/// Threading: any thread.
+class Registering {
+ public:
+  /// Whether the caller may register brokers. Ask before unpacking a registration, which is costly.
+  virtual Status may_register(const Caller& caller) const = 0;
+
+  virtual Result<MasterAddresses> register_broker(const Caller& caller,
+                                                  const Registration& registration) = 0;
+
+  /// Adds or updates one topic of registered brokers, of which each part need only give the name.
+  virtual Status register_topic(const Caller& caller, std::string_view topic,
+                                const std::vector<RoutePart>& parts) = 0;
+
+  /// Forgets that registered brokers have the topic: those of `cluster`, or all if that is empty.
+  /// Delete it on the brokers first, or they register it again.
+  virtual Status unregister_topic(const Caller& caller, std::string_view topic,
+                                  std::string_view cluster) = 0;
+
+  /// Renews a registration. False if it is unknown or of another version: register in full.
+  virtual Result<bool> renew(const Caller& caller, const RemoteBroker& broker,
+                             std::string_view version) = 0;
+
+  virtual Status unregister_broker(const Caller& caller, const RemoteBroker& broker) = 0;
+
+  /// Changes one of the NameSettings. An empty value erases the key.
+  virtual void put_setting(const Caller& caller, std::string_view section, std::string_view key,
+                           std::string_view value, Done<Status> done) = 0;
+
+ protected:
+  ~Registering() = default;
 };
 
 }  // namespace keel

@@ -3,6 +3,7 @@
 
 #include <keel/faults.hpp>
 #include <keel/result.hpp>
+#include <keel/services/caller.hpp>
 #include <keel/types.hpp>
 
 namespace keel {
@@ -12,17 +13,17 @@ namespace keel {
 /// Threading: any thread.
 class TestControls {
  public:
-  /// Brings every pending timer, retry, lease and transaction check so much nearer, and returns
+  /// Brings every pending timer, retry, lease and transaction check so much nearer, and answers
   /// once what has fallen due is done. The time of day, heartbeats, queue locks and long polls are
   /// left alone.
-  virtual Status advance_clock(TimeMs time) = 0;
+  virtual void advance_clock(const Caller& caller, TimeMs time, Done<Status> done) = 0;
 
   /// Deletes every message, topic and group, and then sets up what the configuration declares, its
   /// faults too.
-  virtual Status reset() = 0;
+  virtual void reset(const Caller& caller, Done<Status> done) = 0;
 
   /// In place of the faults before. It needs a storage that has any.
-  virtual Status inject(const Faults& faults) = 0;
+  virtual void inject(const Caller& caller, const Faults& faults, Done<Status> done) = 0;
 
  protected:
   ~TestControls() = default;

@@ -17,6 +17,9 @@ struct WaitPoint {
 
 using WaitId = std::uint64_t;
 
+/// How long a transport holds a pull or pop whose result is deferred, even if it is no long poll.
+inline constexpr TimeMs deferred_read_wait_ms = 2'000;
+
 /// Threading: any thread.
 class Waiting {
  public:

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/catalog/deleter.hpp"
+#include "broker/consume/finder.hpp"
+#include "broker/consume/offset_store.hpp"
+#include "broker/consume/puller.hpp"
+#include "broker/consume/resetter.hpp"
+#include "broker/control/test_controller.hpp"
+#include "broker/groups/assigner.hpp"
+#include "broker/groups/members.hpp"
+#include "broker/groups/queue_locks.hpp"
+#include "broker/log/worker_pool.hpp"
+#include "broker/metrics/explainer.hpp"
+#include "broker/metrics/inspector.hpp"
+#include "broker/pop/popper.hpp"
+#include "broker/produce/sender.hpp"
+
+namespace keel::broker {
+
+/// The parts of a running engine that serve requests. They check nobody's rights, so transports
+/// reach them only through core/services.
+struct Components {
+  Assigner& assigning;
+  CatalogManager& catalog;
+  Deleter& deleting;
+  Explainer& explaining;
+  Finder& finding;
+  Inspector& inspecting;
+  QueueLocks& locking;
+  Members& membership;
+  Traffic& metering;
+  OffsetStore& offsets;
+  Popper& popping;
+  Sender& producing;
+  Puller& pulling;
+  Timers& recalling;
+  Resetter& resetting;
+  Retries& retrying;
+  TestController& test_controls;
+  Transactions& transacting;
+  LongPolls& waiting;
+  WorkerPool& workers;
+  const BrokerLog& log;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <keel/services/catalog.hpp>
+#include <keel/services/deleting.hpp>
+#include <keel/services/resetting.hpp>
+#include <keel/services/testing.hpp>
+
+#include "services/service.hpp"
+
+namespace keel::services {
+
+/// Serves the calls that change topics, groups and the broker itself.
+class AdminService final : private Service,
+                           public Catalog,
+                           public Deleting,
+                           public Resetting,
+                           public TestControls {
+ public:
+  using Service::Service;
+
+  const BrokerIdentity& identity() const override;
+  Status availability() const override;
+  Result<TopicConfig> find_topic(const Caller& caller, std::string_view name) const override;
+  Result<GroupConfig> find_group(const Caller& caller, std::string_view name) const override;
+  void put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
+                 Done<Status> done) override;
+  void put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
+                 Done<Status> done) override;
+  void create_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
+                    Done<Status> done) override;
+  Result<AutoCreation> auto_creation(const Caller& caller) const override;
+  Status set_auto_creation(const Caller& caller, AutoCreation wanted) override;
+  void delete_topic(const Caller& caller, std::string_view name, Done<Status> done) override;
+  void delete_group(const Caller& caller, std::string_view name, Done<Status> done) override;
+  void reset(const Caller& caller, const ResetRequest& request,
+             Done<Result<OffsetsByQueue>> done) override;
+  void advance_clock(const Caller& caller, TimeMs time, Done<Status> done) override;
+  void reset(const Caller& caller, Done<Status> done) override;
+  void inject(const Caller& caller, const Faults& faults, Done<Status> done) override;
+};
+
+}  // namespace keel::services

@@ -1,0 +1,105 @@
+#include "services/consumer_service.hpp"
+
+#include "services/partial_batch.hpp"
+
+namespace keel::services {
+
+Result<PullResult> ConsumerService::pull(const Caller& caller, PullRequest request,
+                                         MessageSink sink) {
+  if (Status allowed = check(caller, Action::consume, request.queue.topic, request.group); !allowed)
+    return allowed.error();
+  request.may_defer = true;
+  return broker.pulling.pull(request, sink);
+}
+
+Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request, MessageSink sink) {
+  if (Status allowed = check(caller, Action::consume, request.queue.topic, request.group); !allowed)
+    return allowed.error();
+  request.may_defer = true;
+  return broker.popping.pop(request, sink);
+}
+
+std::vector<Result<LeaseState>> ConsumerService::ack(std::span<const Acknowledgement> acks) {
+  if (!users.has_users()) return broker.popping.ack(acks);
+  std::vector<Status> checks;
+  checks.reserve(acks.size());
+  for (const Acknowledgement& one : acks)
+    checks.push_back(check(one.caller, Action::consume, one.topic, one.group));
+  return with_refusals(broker.popping.ack(only_allowed(acks, checks)), checks);
+}
+
+Status ConsumerService::extend(const Caller& caller, std::string_view group, std::string_view topic,
+                               const LeaseId& lease, std::int64_t invisible_ms) {
+  if (Status allowed = check(caller, Action::consume, topic, group); !allowed) return allowed;
+  const auto states = broker.popping.extend(group, topic, {&lease, 1}, invisible_ms);
+  if (!states) return states.error();
+  if (states->front() == LeaseState::current) return {};
+  return Error{Cause::too_late, "the receipt handle is stale. Pop the message again."};
+}
+
+Result<LeaseId> ConsumerService::change_invisible(const Caller& caller, std::string_view group,
+                                                  std::string_view topic, const LeaseId& lease,
+                                                  std::int64_t invisible_ms) {
+  return if_allowed(check(caller, Action::consume, topic, group), [&] {
+    return broker.popping.change_invisible(group, topic, lease, invisible_ms);
+  });
+}
+
+void ConsumerService::dead_letter(const Caller& caller, std::string_view group,
+                                  std::string_view topic, const LeaseId& lease, Done<Status> done) {
+  on_worker(check(caller, Action::consume, topic, group), done,
+            [this, group = std::string{group}, topic = std::string{topic}, lease] {
+              return broker.popping.dead_letter(group, topic, lease);
+            });
+}
+
+Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {
+  return if_allowed(check(caller, Action::observe, queue.topic),
+                    [&] { return broker.offsets.bounds(queue); });
+}
+
+void ConsumerService::offset_at(const Caller& caller, QueueName queue, TimeMs time,
+                                Done<Result<QueueOffset>> done) {
+  on_worker(check(caller, Action::observe, queue.topic), done,
+            [this, owned = OwnedQueue{queue}, time] {
+              return broker.offsets.offset_at(owned.view(), time);
+            });
+}
+
+void ConsumerService::oldest_time(const Caller& caller, QueueName queue,
+                                  Done<Result<std::optional<TimeMs>>> done) {
+  on_worker(check(caller, Action::observe, queue.topic), done,
+            [this, owned = OwnedQueue{queue}] { return broker.offsets.oldest_time(owned.view()); });
+}
+
+Result<std::optional<QueueOffset>> ConsumerService::committed(const Caller& caller,
+                                                              std::string_view group,
+                                                              QueueName queue) const {
+  return if_allowed(check(caller, Action::consume, queue.topic, group),
+                    [&] { return broker.offsets.committed(group, queue); });
+}
+
+void ConsumerService::starting_point(const Caller& caller, std::string_view group, QueueName queue,
+                                     Done<Result<std::optional<QueueOffset>>> done) {
+  if (auto next = committed(caller, group, queue); !next || next->has_value())
+    return done(std::move(next));
+  on_worker({}, done, [this, group = std::string{group}, owned = OwnedQueue{queue}] {
+    return broker.offsets.starting_point(group, owned.view());
+  });
+}
+
+Status ConsumerService::commit(const Caller& caller, std::string_view group, QueueName queue,
+                               QueueOffset next) {
+  return if_allowed(check(caller, Action::consume, queue.topic, group),
+                    [&] { return broker.offsets.commit(group, queue, next); });
+}
+
+WaitId ConsumerService::wait(const WaitPoint& point, std::function<void()> wake) {
+  return broker.waiting.wait(point, std::move(wake));
+}
+
+void ConsumerService::cancel(const WaitPoint& point, WaitId wait) {
+  broker.waiting.cancel(point, wait);
+}
+
+}  // namespace keel::services

@@ -1,0 +1,154 @@
+#include "services/group_service.hpp"
+
+namespace keel::services {
+namespace {
+
+/// A transport's link, which is asked only about transactions that its caller may decide.
+class CheckedLink final : public ClientLink {
+ public:
+  CheckedLink(const access::Users& users, Caller caller, std::shared_ptr<ClientLink> inner)
+      : users_(users), caller_(std::move(caller)), inner_(std::move(inner)) {}
+
+  ClientLink& inner() const { return *inner_; }
+
+  bool may_decide(std::string_view topic) const override {
+    return users_.authorize(caller_, {Action::publish, topic}) && inner_->may_decide(topic);
+  }
+  ClientInfo info() const override { return inner_->info(); }
+  void rebalance(std::string_view group) override { inner_->rebalance(group); }
+  void reset_offsets(std::string_view group, std::string_view topic,
+                     const OffsetsByQueue& offsets) override {
+    inner_->reset_offsets(group, topic, offsets);
+  }
+  void check_transaction(const Message& half) override { inner_->check_transaction(half); }
+  void reply(const Message& message) override { inner_->reply(message); }
+
+ private:
+  const access::Users& users_;
+  const Caller caller_;
+  const std::shared_ptr<ClientLink> inner_;
+};
+
+}  // namespace
+
+Result<SessionId> GroupService::open_session(const Caller& caller,
+                                             std::shared_ptr<ClientLink> link) {
+  if (Status allowed = check(caller, Action::connect); !allowed) return allowed.error();
+  return broker.membership.open_session(
+      std::make_shared<CheckedLink>(users, caller, std::move(link)));
+}
+
+void GroupService::close_session(SessionId session) { broker.membership.close_session(session); }
+
+Status GroupService::heartbeat(const Caller& caller, SessionId session,
+                               const Heartbeat& heartbeat) {
+  Status allowed = check(caller, Action::connect);
+  for (const ConsumerRole& role : heartbeat.consumers) {
+    if (allowed) allowed = check(caller, Action::consume, {}, role.group);
+    for (const Subscription& subscription : role.subscriptions) {
+      if (allowed) allowed = check(caller, Action::consume, subscription.topic);
+    }
+  }
+  return allowed ? broker.membership.heartbeat(session, heartbeat) : allowed;
+}
+
+Status GroupService::join_producer_group(const Caller& caller, SessionId session,
+                                         std::string_view group) {
+  return if_allowed(check(caller, Action::connect),
+                    [&] { return broker.membership.join_producer_group(session, group); });
+}
+
+Status GroupService::leave(const Caller& caller, SessionId session, std::string_view consumer_group,
+                           std::string_view producer_group) {
+  if (Status allowed = check(caller, Action::connect); !allowed) return allowed;
+  broker.membership.leave_consumer_group(session, consumer_group);
+  broker.membership.leave_producer_group(session, producer_group);
+  return {};
+}
+
+Result<std::vector<std::string>> GroupService::members(const Caller& caller,
+                                                       std::string_view group) const {
+  return if_allowed(check(caller, Action::observe, {}, group),
+                    [&] { return broker.membership.members(group); });
+}
+
+Result<std::vector<Member>> GroupService::describe(const Caller& caller,
+                                                   std::string_view group) const {
+  return if_allowed(check(caller, Action::observe, {}, group),
+                    [&] { return broker.membership.describe(group); });
+}
+
+Result<std::vector<Member>> GroupService::describe_producers(const Caller& caller,
+                                                             std::string_view group) const {
+  return if_allowed(check(caller, Action::observe),
+                    [&] { return broker.membership.describe_producers(group); });
+}
+
+Status GroupService::reach(const Caller& caller, Contact purpose, std::string_view group,
+                           std::string_view client_id, FunctionRef<void(ClientLink&)> use) {
+  const Action action = purpose == Contact::to_inspect ? Action::observe : Action::manage;
+  if (Status allowed = check(caller, action, {}, group); !allowed) return allowed;
+  broker.membership.reach(group, client_id,
+                          [&](ClientLink& link) { use(dynamic_cast<CheckedLink&>(link).inner()); });
+  return {};
+}
+
+Status GroupService::pass_reply(const Caller& caller, const Message& reply) {
+  return if_allowed(check(caller, Action::publish, reply.topic),
+                    [&] { return broker.membership.pass_reply(reply); });
+}
+
+void GroupService::check_filter(const Caller& caller, const FilterExpression& filter,
+                                Done<Status> done) {
+  if (Status allowed = check(caller, Action::connect); !allowed) return done(std::move(allowed));
+  broker.membership.check_filter(filter, std::move(done));
+}
+
+void GroupService::assign(const Caller& caller, const AssignmentRequest& request,
+                          Done<Result<Assignment>> done) {
+  if (Status allowed = check(caller, Action::consume, request.topic, request.group); !allowed)
+    return done(allowed.error());
+  // Without the route a new member would be told to keep what it has, and idle for 20 s.
+  routing_.find_route(
+      request.topic,
+      [this, group = std::string{request.group}, topic = std::string{request.topic},
+       client_id = std::string{request.client_id}, allocator = std::string{request.allocator},
+       broadcasting = request.broadcasting, done = std::move(done)](const auto& /*route*/) {
+        broker.assigning.assign({group, topic, client_id, allocator, broadcasting}, done);
+      });
+}
+
+void GroupService::set_mode(const Caller& caller, std::string_view group, std::string_view topic,
+                            RequestMode mode, Done<Status> done) {
+  done(if_allowed(check(caller, Action::manage, {}, group),
+                  [&] { return broker.assigning.set_mode(group, topic, mode); }));
+}
+
+Result<RequestMode> GroupService::mode(const Caller& caller, std::string_view group,
+                                       std::string_view topic) const {
+  return if_allowed(check(caller, Action::observe, {}, group),
+                    [&] { return broker.assigning.mode(group, topic); });
+}
+
+void GroupService::lock(const Caller& caller, std::string_view group, std::string_view client_id,
+                        std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done) {
+  done(if_allowed(check_queues(caller, group, queues),
+                  [&] { return broker.locking.lock(group, client_id, queues); }));
+}
+
+void GroupService::unlock(const Caller& caller, std::string_view group, std::string_view client_id,
+                          std::span<const QueueName> queues, Done<Status> done) {
+  done(if_allowed(check_queues(caller, group, queues),
+                  [&] { return broker.locking.unlock(group, client_id, queues); }));
+}
+
+Status GroupService::check_queues(const Caller& caller, std::string_view group,
+                                  std::span<const QueueName> queues) const {
+  Status allowed = check(caller, Action::consume, {}, group);
+  for (const QueueName& queue : queues) {
+    if (allowed) allowed = check(caller, Action::consume, queue.topic);
+  }
+  return allowed;
+}
+
+}  // namespace keel::services

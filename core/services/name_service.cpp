@@ -1,0 +1,51 @@
+#include "services/name_service.hpp"
+
+namespace keel::services {
+
+// Nodes send signed requests to whatever is registered, so either users or a secret restrict this.
+Status NameService::may_register(const Caller& caller) const {
+  if (users_.has_cluster_secret()) return access::Users::authorize_always(caller, {Action::manage});
+  return users_.authorize(caller, {Action::manage});
+}
+
+Result<MasterAddresses> NameService::register_broker(const Caller& caller,
+                                                     const Registration& registration) {
+  if (Status allowed = may_register(caller); !allowed) return allowed.error();
+  return routes_.register_broker(registration);
+}
+
+Status NameService::register_topic(const Caller& caller, std::string_view topic,
+                                   const std::vector<RoutePart>& parts) {
+  Status outcome = may_register(caller);
+  for (const RoutePart& part : parts) {
+    if (outcome) outcome = routes_.register_topic(topic, part);
+  }
+  return outcome;
+}
+
+Status NameService::unregister_topic(const Caller& caller, std::string_view topic,
+                                     std::string_view cluster) {
+  Status allowed = users_.authorize(caller, {Action::manage, topic});
+  if (allowed) routes_.unregister_topic(topic, cluster);
+  return allowed;
+}
+
+Result<bool> NameService::renew(const Caller& caller, const RemoteBroker& broker,
+                                std::string_view version) {
+  if (Status allowed = may_register(caller); !allowed) return allowed.error();
+  return routes_.renew(broker, version);
+}
+
+Status NameService::unregister_broker(const Caller& caller, const RemoteBroker& broker) {
+  Status allowed = may_register(caller);
+  if (allowed) routes_.unregister_broker(broker);
+  return allowed;
+}
+
+void NameService::put_setting(const Caller& caller, std::string_view section, std::string_view key,
+                              std::string_view value, Done<Status> done) {
+  const Status allowed = users_.authorize(caller, {Action::manage});
+  done(allowed ? routes_.settings().put(section, key, value) : allowed);
+}
+
+}  // namespace keel::services

@@ -1,0 +1,97 @@
+#include "services/producer_service.hpp"
+
+#include <algorithm>
+
+#include "services/partial_batch.hpp"
+
+namespace keel::services {
+
+void ProducerService::send(std::span<const Outgoing> messages, SendDone done) {
+  if (!users.has_users()) return broker.producing.send(messages, std::move(done));
+  std::vector<Status> checks = check_sends(messages);
+  if (std::ranges::all_of(checks, &Status::ok))
+    return broker.producing.send(messages, std::move(done));
+
+  const std::vector<Outgoing> allowed = only_allowed(messages, checks);
+  if (allowed.empty()) return done(with_refusals<Receipt>({}, checks));
+  broker.producing.send(allowed, [checks = std::move(checks),
+                                  done = std::move(done)](std::vector<Result<Receipt>> receipts) {
+    done(with_refusals(std::move(receipts), checks));
+  });
+}
+
+std::vector<Status> ProducerService::check_sends(std::span<const Outgoing> messages) const {
+  std::vector<Status> checks;
+  checks.reserve(messages.size());
+  while (checks.size() < messages.size()) {
+    // A batch is stored or refused whole.
+    std::size_t end = checks.size();
+    Status allowed;
+    do {
+      if (allowed)
+        allowed = check(messages[end].caller, Action::publish, messages[end].message.topic);
+    } while (++end < messages.size() && messages[end].continues_batch);
+    checks.resize(end, allowed);
+  }
+  return checks;
+}
+
+std::size_t ProducerService::max_body_bytes() const { return broker.producing.max_body_bytes(); }
+
+void ProducerService::recall(const Caller& caller, std::string_view topic, std::string_view handle,
+                             Done<Result<std::string>> done) {
+  on_worker(check(caller, Action::publish, topic), done,
+            [this, topic = std::string{topic}, handle = std::string{handle}] {
+              return broker.recalling.recall(topic, handle);
+            });
+}
+
+void ProducerService::decide(const Caller& caller, const TransactionId& id, Decision decision,
+                             Done<Status> done) {
+  on_worker(check(caller, Action::connect), done,
+            [this, caller, id, decision, group = std::string{id.producer_group},
+             topic = std::string{id.topic}] {
+              if (Status allowed = check_transaction(caller, id.offset); !allowed) return allowed;
+              return broker.transacting.decide({group, id.offset, id.position, topic}, decision);
+            });
+}
+
+// Whatever topic the request names, the right that counts is that on the half message's own.
+Status ProducerService::check_transaction(const Caller& caller, QueueOffset offset) const {
+  if (!users.has_users()) return {};
+  const Result<std::string> topic = broker.transacting.topic_of({.offset = offset});
+  return topic ? check(caller, Action::publish, *topic) : topic.error();
+}
+
+void ProducerService::retry(const Caller& caller, const RetryRequest& request, Done<Status> done) {
+  const auto work = [this, caller, request, done, group = std::string{request.group},
+                     origin_id = std::string{request.origin_id},
+                     topic = std::string{request.topic}] {
+    if (Status allowed = check_message(caller, request.position); !allowed)
+      return done(std::move(allowed));
+    RetryRequest owned = request;
+    owned.group = group;
+    owned.origin_id = origin_id;
+    owned.topic = topic;
+    broker.retrying.retry(owned, done);
+  };
+  Status started = check(caller, Action::consume, {}, request.group);
+  if (started) started = broker.workers.run(work);
+  if (!started) done(std::move(started));
+}
+
+// Whatever topic the request names, the right that counts is that on the message's own.
+Status ProducerService::check_message(const Caller& caller, Position position) const {
+  Status allowed;
+  if (!users.has_users()) return allowed;
+  const Status found = broker.finding.by_position(position, [&](const Message& message) {
+    allowed = check(caller, Action::consume, message.topic);
+  });
+  return found ? allowed : Error{Cause::internal, found.error().message};
+}
+
+std::span<const TimeMs> ProducerService::delay_levels_ms() const {
+  return broker.retrying.delay_levels_ms();
+}
+
+}  // namespace keel::services

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <keel/services/deferring.hpp>
+#include <keel/services/producing.hpp>
+
+#include "services/service.hpp"
+
+namespace keel::services {
+
+/// Serves sends, and the calls about messages that are not yet in their queue.
+class ProducerService final : private Service, public Producing, public Deferring {
+ public:
+  using Service::Service;
+
+  void send(std::span<const Outgoing> messages, SendDone done) override;
+  std::size_t max_body_bytes() const override;
+  void recall(const Caller& caller, std::string_view topic, std::string_view handle,
+              Done<Result<std::string>> done) override;
+  void decide(const Caller& caller, const TransactionId& id, Decision decision,
+              Done<Status> done) override;
+  void retry(const Caller& caller, const RetryRequest& request, Done<Status> done) override;
+  std::span<const TimeMs> delay_levels_ms() const override;
+
+ private:
+  std::vector<Status> check_sends(std::span<const Outgoing> messages) const;
+  Status check_transaction(const Caller& caller, QueueOffset offset) const;
+  Status check_message(const Caller& caller, Position position) const;
+};
+
+}  // namespace keel::services

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <keel/services/caller.hpp>
+#include <keel/services/offsets.hpp>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "access/users.hpp"
+#include "broker/components.hpp"
+
+namespace keel::services {
+
+/// A QueueName that owns its topic's name, for a call that finishes on a worker.
+struct OwnedQueue {
+  explicit OwnedQueue(QueueName queue) : topic(queue.topic), id(queue.id) {}
+  QueueName view() const { return {topic, id}; }
+
+  std::string topic;
+  std::int32_t id;
+};
+
+inline Error no_such_topic(std::string_view name) {
+  return {Cause::no_such_topic, fmt::format("topic \"{}\" does not exist. Create it first.", name)};
+}
+
+/// The base of the classes that check a caller's rights and then call the broker.
+class Service {
+ public:
+  Service(const keel::broker::Components& parts, const access::Users& rights)
+      : broker(parts), users(rights) {}
+
+ protected:
+  using Name = std::optional<std::string_view>;
+
+  Status check(const Caller& caller, Action action, Name topic = {}, Name group = {}) const {
+    return users.authorize(caller, {action, topic, group});
+  }
+
+  /// For an entry of a batch. One that names no caller counts as unauthenticated.
+  Status check(const Caller* caller, Action action, Name topic, Name group = {}) const {
+    return caller != nullptr ? check(*caller, action, topic, group) : check(Caller{}, action);
+  }
+
+  /// Returns the refusal, or else what `work` returns.
+  template <typename Work, typename Value = std::invoke_result_t<Work>>
+  static auto if_allowed(const Status& allowed, const Work& work) {
+    using Outcome = std::conditional_t<std::is_convertible_v<Error, Value>, Value, Result<Value>>;
+    return allowed ? Outcome{work()} : Outcome{allowed.error()};
+  }
+
+  /// Answers with the refusal, or else with what `work` returns on a worker thread. `work` must own
+  /// all that it uses.
+  template <typename Outcome>
+  void on_worker(Status allowed, const Done<Outcome>& done, auto work) const {
+    if (allowed) allowed = broker.workers.run([done, work = std::move(work)] { done(work()); });
+    if (!allowed) done(allowed.error());
+  }
+
+  const keel::broker::Components broker;
+  const access::Users& users;
+};
+
+}  // namespace keel::services

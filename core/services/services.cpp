@@ -1,0 +1,57 @@
+#include "services/services.hpp"
+
+#include "services/admin_service.hpp"
+#include "services/consumer_service.hpp"
+#include "services/group_service.hpp"
+#include "services/lookup_service.hpp"
+#include "services/producer_service.hpp"
+#include "services/stats_service.hpp"
+
+namespace keel::services {
+namespace {
+
+struct AllServices {
+  AllServices(const broker::Components& parts, const access::Users& users, Routing& routing,
+              Host host)
+      : admin(parts, users),
+        consumers(parts, users),
+        groups(parts, users, routing),
+        lookups(parts, users),
+        producers(parts, users),
+        stats(parts, users, host) {}
+
+  AdminService admin;
+  ConsumerService consumers;
+  GroupService groups;
+  LookupService lookups;
+  ProducerService producers;
+  StatsService stats;
+  const BrokerServices table{.assigning = groups,
+                             .catalog = admin,
+                             .deferring = producers,
+                             .deleting = admin,
+                             .explaining = lookups,
+                             .finding = lookups,
+                             .inspecting = stats,
+                             .locking = groups,
+                             .membership = groups,
+                             .metering = stats,
+                             .offsets = consumers,
+                             .popping = consumers,
+                             .producing = producers,
+                             .pulling = consumers,
+                             .resetting = admin,
+                             .test_controls = admin,
+                             .waiting = consumers};
+};
+
+}  // namespace
+
+std::shared_ptr<const BrokerServices> make_services(const broker::Components& parts,
+                                                    const access::Users& users, Routing& routing,
+                                                    Host host) {
+  const auto all = std::make_shared<AllServices>(parts, users, routing, host);
+  return {all, &all->table};
+}
+
+}  // namespace keel::services

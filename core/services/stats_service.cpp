@@ -1,0 +1,158 @@
+#include "services/stats_service.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+namespace keel::services {
+namespace {
+
+std::int32_t read_queues_of(const broker::Components& parts, std::string_view topic) {
+  return parts.catalog.find_topic(topic).value_or(TopicConfig{0, 0}).read_queues;
+}
+
+/// It reads no message, and leaves `last_finished` unset.
+QueueProgress offsets_in(const broker::Components& parts, std::string_view group, QueueName queue) {
+  const auto [start, end] = parts.offsets.bounds(queue);
+  // What has expired is no lag.
+  const QueueOffset next =
+      std::max(parts.inspecting.first_unfinished(group, queue).value_or(0), start);
+  return {end, next, std::max(next, parts.inspecting.delivered(group, queue).value_or(next))};
+}
+
+GroupProgress progress_of(const broker::Components& parts, const std::string& group,
+                          const std::string& only_topic, TimeMs now) {
+  std::map<std::string, std::string> faults_by_topic;
+  for (std::string& topic :
+       only_topic.empty() ? parts.inspecting.topics_read_by(group) : std::vector{only_topic}) {
+    faults_by_topic.emplace(std::move(topic), "");
+  }
+  // A group that is stuck on its first message may never have committed.
+  for (const Flow& flow : parts.metering.flows(group)) {
+    if (!flow.fault.empty() && (only_topic.empty() || flow.topic == only_topic))
+      faults_by_topic[flow.topic] = flow.fault;
+  }
+  const bool has_popping_member = std::ranges::any_of(
+      parts.membership.describe(group),
+      [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
+
+  GroupProgress all{parts.metering.rate(Direction::out, only_topic, group, now - 60'000)
+                        .value_or(Rate{})
+                        .per_second};
+  for (const auto& [topic, fault] : faults_by_topic) {
+    TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
+    for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
+      QueueProgress& queue = one.queues.emplace_back(offsets_in(parts, group, {topic, id}));
+      queue.last_finished =
+          parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
+    }
+    all.topics.push_back(std::move(one));
+  }
+  return all;
+}
+
+Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
+  Lag lag{topic};
+  for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
+    const QueueProgress queue = offsets_in(parts, group, {topic, id});
+    if (queue.unfinished >= queue.end) continue;
+    const QueueOffset delivered = std::min(queue.delivered, queue.end);
+    lag.in_flight += delivered - queue.unfinished;
+    lag.ready += queue.end - delivered;
+    const auto keep_older = [&](std::optional<TimeMs>& oldest, QueueOffset offset) {
+      const std::optional<TimeMs> time = parts.inspecting.store_time({topic, id}, offset);
+      if (time && (!oldest || time < oldest)) oldest = time;
+    };
+    keep_older(lag.oldest_unfinished, queue.unfinished);
+    keep_older(lag.oldest_ready, delivered);
+  }
+  return lag;
+}
+
+}  // namespace
+
+void StatsService::topics(const Caller& caller, std::size_t first, std::size_t count,
+                          Done<Result<Page<TopicConfig>>> done) {
+  on_worker(check(caller, Action::observe), done,
+            [this, first, count] { return broker.inspecting.topics(first, count); });
+}
+
+void StatsService::groups(const Caller& caller, std::size_t first, std::size_t count,
+                          Done<Result<Page<GroupConfig>>> done) {
+  on_worker(check(caller, Action::observe), done,
+            [this, first, count] { return broker.inspecting.groups(first, count); });
+}
+
+void StatsService::groups_reading(const Caller& caller, std::string_view topic,
+                                  Done<Result<std::vector<std::string>>> done) {
+  on_worker(check(caller, Action::observe, topic), done, [this, topic = std::string{topic}] {
+    std::vector<std::string> groups;
+    std::ranges::set_union(broker.inspecting.groups_reading(topic),
+                           broker.membership.subscribed_groups(topic), std::back_inserter(groups));
+    return groups;
+  });
+}
+
+void StatsService::queue_stats(const Caller& caller, std::string_view topic,
+                               Done<Result<std::vector<QueueStats>>> done) {
+  on_worker(
+      check(caller, Action::observe, topic), done,
+      [this, topic = std::string{topic}]() -> Result<std::vector<QueueStats>> {
+        const std::optional<TopicConfig> config = broker.catalog.find_topic(topic);
+        if (!config) return no_such_topic(topic);
+        std::vector<QueueStats> all;
+        for (std::int32_t id = 0; id < std::max(config->read_queues, config->write_queues); ++id) {
+          const QueueBounds bounds = broker.offsets.bounds({topic, id});
+          all.push_back(
+              {bounds, broker.inspecting.store_time({topic, id}, bounds.end - 1).value_or(0)});
+        }
+        return all;
+      });
+}
+
+void StatsService::progress(const Caller& caller, std::string_view group, std::string_view topic,
+                            Done<Result<GroupProgress>> done) {
+  Status allowed = check(caller, Action::observe, {}, group);
+  if (allowed && group.empty())
+    allowed = Error{Cause::invalid_argument, "the group's name is empty. Give one."};
+  on_worker(allowed, done, [this, group = std::string{group}, topic = std::string{topic}] {
+    return progress_of(broker, group, topic, host_.now_ms());
+  });
+}
+
+void StatsService::lag(const Caller& caller, std::string_view group,
+                       Done<Result<std::vector<Lag>>> done) {
+  on_worker(check(caller, Action::observe, {}, group), done, [this, group = std::string{group}] {
+    std::vector<Lag> all;
+    for (const std::string& topic : broker.inspecting.topics_read_by(group))
+      all.push_back(lag_on(broker, group, topic));
+    return all;
+  });
+}
+
+void StatsService::oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) {
+  on_worker(check(caller, Action::observe), done,
+            [this] { return broker.inspecting.oldest_time(); });
+}
+
+Result<Vitals> StatsService::vitals(const Caller& caller) const {
+  return if_allowed(check(caller, Action::observe), [&] { return broker.inspecting.vitals(); });
+}
+
+void StatsService::flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) {
+  on_worker(check(caller, Action::observe), done, [this] { return broker.metering.flows({}); });
+}
+
+Result<Rate> StatsService::rate(const Caller& caller, Direction direction, std::string_view topic,
+                                std::string_view group, TimeMs since) const {
+  if (Status allowed = check(caller, Action::observe); !allowed) return allowed.error();
+  if (const auto rate = broker.metering.rate(direction, topic, group, since)) return *rate;
+  return Error{Cause::not_found, "there is no such topic or group"};
+}
+
+Result<std::uint64_t> StatsService::total(const Caller& caller, Direction direction) const {
+  return if_allowed(check(caller, Action::observe),
+                    [&] { return broker.metering.total(direction); });
+}
+
+}  // namespace keel::services

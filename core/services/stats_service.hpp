@@ -1,0 +1,39 @@
+#pragma once
+
+#include <keel/services/inspecting.hpp>
+#include <keel/services/metering.hpp>
+
+#include "services/service.hpp"
+
+namespace keel::services {
+
+/// Serves listings, progress and traffic figures.
+class StatsService final : private Service, public Inspecting, public Metering {
+ public:
+  StatsService(const keel::broker::Components& parts, const access::Users& rights, Host host)
+      : Service(parts, rights), host_(host) {}
+
+  void topics(const Caller& caller, std::size_t first, std::size_t count,
+              Done<Result<Page<TopicConfig>>> done) override;
+  void groups(const Caller& caller, std::size_t first, std::size_t count,
+              Done<Result<Page<GroupConfig>>> done) override;
+  void groups_reading(const Caller& caller, std::string_view topic,
+                      Done<Result<std::vector<std::string>>> done) override;
+  void queue_stats(const Caller& caller, std::string_view topic,
+                   Done<Result<std::vector<QueueStats>>> done) override;
+  void progress(const Caller& caller, std::string_view group, std::string_view topic,
+                Done<Result<GroupProgress>> done) override;
+  void lag(const Caller& caller, std::string_view group,
+           Done<Result<std::vector<Lag>>> done) override;
+  void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) override;
+  Result<Vitals> vitals(const Caller& caller) const override;
+  void flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) override;
+  Result<Rate> rate(const Caller& caller, Direction direction, std::string_view topic,
+                    std::string_view group, TimeMs since) const override;
+  Result<std::uint64_t> total(const Caller& caller, Direction direction) const override;
+
+ private:
+  Host host_;
+};
+
+}  // namespace keel::services

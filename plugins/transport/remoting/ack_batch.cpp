@@ -1,0 +1,42 @@
+#include "ack_batch.hpp"
+
+#include <algorithm>
+
+namespace keel::remoting {
+namespace {
+
+// As in RocketMQ, a stale acknowledgement succeeds and changes nothing. `replaced` is Keel's own
+// field, for a gRPC proxy.
+void answer_acks(Peer& peer, const Header& request, std::span<const Result<LeaseState>> outcomes) {
+  const auto failed = std::ranges::find_if_not(outcomes, &Result<LeaseState>::ok);
+  if (failed != outcomes.end()) return peer.refuse(request, failed->error());
+  FrameWriter reply = peer.reply(request);
+  if (request.request_code() == RequestCode::ack && *outcomes.front() == LeaseState::replaced) {
+    reply.field("replaced", true);
+  }
+  reply.finish();
+}
+
+}  // namespace
+
+void AckBatch::add(Peer& peer, const Header& request, std::span<const Acknowledgement> acks) {
+  for (const Acknowledgement& ack : acks) acks_.emplace_back(ack).caller = peer.caller.get();
+  requests_.push_back({peer.shared_from_this(), peer.caller, request, acks.size()});
+  if (acks_.size() >= max_acks) submit();
+}
+
+void AckBatch::submit() {
+  if (!requests_.empty()) {
+    const std::vector<Result<LeaseState>> outcomes = site_.broker->popping.ack(acks_);
+    std::span rest{outcomes};
+    for (const Request& request : requests_) {
+      answer_acks(*request.peer, request.header, rest.first(request.acks));
+      rest = rest.subspan(request.acks);
+    }
+  }
+  acks_.clear();
+  requests_.clear();
+  texts_.clear();
+}
+
+}  // namespace keel::remoting

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <keel/services/popping.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "peer.hpp"
+#include "site.hpp"
+
+namespace keel::remoting {
+
+/// Gathers the acknowledgements of one turn of an event loop, so that they share one append.
+///
+/// Threading: its loop's thread.
+class AckBatch {
+ public:
+  /// The most that one request may hold. A batch that reaches it is submitted at once.
+  static constexpr std::size_t max_acks = 65'536;
+
+  explicit AckBatch(const Site& site) : site_(site) {}
+
+  /// Adds one request's acknowledgements. Their texts must last until `submit`.
+  void add(Peer& peer, const Header& request, std::span<const Acknowledgement> acks);
+
+  /// Copies a text, and keeps the copy until `submit`.
+  std::string_view keep(std::string_view text) { return texts_.emplace_back(text); }
+
+  /// Hands all that was added to the broker, and writes the replies.
+  void submit();
+
+ private:
+  struct Request {
+    std::shared_ptr<Peer> peer;
+    std::shared_ptr<const Caller> caller;
+    Header header;
+    std::size_t acks = 0;
+  };
+
+  const Site& site_;
+  std::vector<Acknowledgement> acks_;
+  std::vector<Request> requests_;
+  std::deque<std::string> texts_;
+};
+
+}  // namespace keel::remoting
