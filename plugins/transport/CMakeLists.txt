@@ -29,7 +29,7 @@ keel_add_plugin(transport remoting
     remoting/net/ip.cpp
     remoting/net/listener.cpp
     remoting/net/worker.cpp
-    remoting/uplink/name_server_line.cpp
+    remoting/uplink/name_server_client.cpp
     remoting/uplink/registrar.cpp
     remoting/uplink/route_refresher.cpp
     remoting/ack_batch.cpp

@@ -7,7 +7,7 @@
 #include "admin/groups.hpp"
 #include "admin/scan.hpp"
 #include "admin/topics.hpp"
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 #include "client/records.hpp"
 #include "common/limits.hpp"
 
@@ -123,7 +123,7 @@ Result<Json> copy_topic(Cluster& cluster, const Copy& copy, const OnProgress& on
       {.connection = cluster.connection(), .max_message_bytes = largest_message_bytes});
   if (!producer) return producer.error();
   Dealer dealer{std::move(*producer), **target};
-  client::Reading reading{cluster.session(), cluster.routes(), copy.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), copy.group};
 
   const auto visit = [&](std::vector<client::Received>& messages) -> Result<bool> {
     const Queue queue = messages.back().queue;

@@ -8,7 +8,7 @@
 #include "admin/copy.hpp"
 #include "admin/groups.hpp"
 #include "admin/scan.hpp"
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 #include "common/broker_properties.hpp"
 #include "common/limits.hpp"
 
@@ -99,7 +99,7 @@ Result<Json> redrive(Cluster& cluster, const Redrive& redrive, const OnProgress&
   auto producer = client::Producer::create(
       {.connection = cluster.connection(), .max_message_bytes = largest_message_bytes});
   if (!producer) return producer.error();
-  client::Reading reading{cluster.session(), cluster.routes(), redrive.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), redrive.group};
   const bool takes_all = redrive.id.empty();
   std::int64_t count = 0;
 

@@ -7,7 +7,7 @@
 
 #include "admin/groups.hpp"
 #include "client/queue_json.hpp"
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::admin {
 namespace {
@@ -37,7 +37,7 @@ Status reset_on(Cluster& cluster, const Broker& broker, const Reset& reset, Targ
   if (moved.error().cause != Cause::not_found) return moved.error();
 
   // RocketMQ 4 resets only through running members.
-  client::Reading reading{cluster.session(), cluster.routes(), reset.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), reset.group};
   std::vector<std::future<Status>> commits;
   for (const auto& [queue, offset] : targets) {
     if (queue.broker == broker.name) commits.push_back(reading.commit(queue, offset));
@@ -51,7 +51,7 @@ Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
   const auto places = places_of(cluster, *brokers, reset.group, reset.topic);
   if (!places) return places.error();
 
-  client::Reading reading{cluster.session(), cluster.routes(), reset.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), reset.group};
   Targets targets;
   for (const auto& [queue, place] : *places) {
     const Result<QueueOffset> target = reading.find(queue, reset.to);

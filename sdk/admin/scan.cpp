@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::admin {
 namespace {
@@ -30,7 +30,7 @@ Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& rang
         Cause::forbidden,
         fmt::format("topic \"{}\" has no readable queue. See `keel topic describe`.", range.topic)};
   }
-  client::Reading reading{cluster.session(), cluster.routes(), range.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
   std::map<Queue, Stretch> stretches;
   for (const Queue& queue : (*route)->readable) {
     const auto committed =

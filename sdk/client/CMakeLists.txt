@@ -1,20 +1,20 @@
 add_library(keel_client STATIC
-  push/intake.cpp
-  push/holdings.cpp
+  push/prefetcher.cpp
+  push/queue_ownership.cpp
   push/membership.cpp
   push/offset_store.cpp
   push/push_consumer.cpp
-  push/workers.cpp
-  checks.cpp
+  push/listener_pool.cpp
   network.cpp
   producer.cpp
   pull_consumer.cpp
-  reading.cpp
+  queue_reader.cpp
   records.cpp
   routes.cpp
   sender.cpp
   session.cpp
   simple_consumer.cpp
+  transaction_checker.cpp
   validation.cpp)
 
 target_include_directories(keel_client PUBLIC include)

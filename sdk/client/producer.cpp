@@ -5,9 +5,9 @@
 #include <keel/names.hpp>
 #include <keel/services/producing.hpp>
 
-#include "client/checks.hpp"
 #include "client/records.hpp"
 #include "client/sender.hpp"
+#include "client/transaction_checker.hpp"
 #include "common/limits.hpp"
 
 namespace keel::client {
@@ -21,43 +21,43 @@ std::string id_for(const Message& message) {
   return message.id.empty() ? make_message_id() : message.id;
 }
 
-Result<Parcel> pack(const Message& message, Parcel::Kind kind) {
+Result<Payload> pack(const Message& message, Payload::Kind kind) {
   std::string id = id_for(message);
   Result<std::string> properties = encode_properties(message, id);
   if (!properties) return properties.error();
-  return Parcel{.kind = kind,
-                .topic = message.topic,
-                .message_group = message.message_group,
-                .flag = message.flag,
-                .properties = std::move(*properties),
-                .body = message.body,
-                .ids = {std::move(id)}};
+  return Payload{.kind = kind,
+                 .topic = message.topic,
+                 .message_group = message.message_group,
+                 .flag = message.flag,
+                 .properties = std::move(*properties),
+                 .body = message.body,
+                 .ids = {std::move(id)}};
 }
 
-Result<Parcel> pack(std::span<const Message> messages, const QueueSelector& selector) {
+Result<Payload> pack(std::span<const Message> messages, const QueueSelector& selector) {
   const Status counted =
       check_range("the number of messages in a batch", std::ssize(messages), 1, max_batch_messages);
   if (!counted) return counted.error();
-  Parcel parcel{Parcel::Kind::batch, messages.front().topic, messages.front().message_group};
+  Payload payload{Payload::Kind::batch, messages.front().topic, messages.front().message_group};
   for (const Message& message : messages) {
-    if (message.topic != parcel.topic || is_delayed(message) ||
-        (!selector && message.message_group != parcel.message_group)) {
+    if (message.topic != payload.topic || is_delayed(message) ||
+        (!selector && message.message_group != payload.message_group)) {
       return Error{Cause::invalid_message,
                    "a batch has one topic, one message group and no delay. Send the others apart."};
     }
     const Result<std::string> properties =
-        encode_properties(message, parcel.ids.emplace_back(id_for(message)));
+        encode_properties(message, payload.ids.emplace_back(id_for(message)));
     if (!properties) return properties.error();
 
     constexpr std::size_t fixed_bytes = 22;
     const std::size_t size = fixed_bytes + message.body.size() + properties->size();
-    append_big_endian<std::uint32_t>(parcel.body, static_cast<std::uint32_t>(size));
-    append_big_endian<std::uint64_t>(parcel.body, 0);  // A magic number and a checksum, unused.
-    append_big_endian<std::int32_t>(parcel.body, message.flag);
-    append_sized<std::uint32_t>(parcel.body, message.body);
-    append_sized<std::uint16_t>(parcel.body, *properties);
+    append_big_endian<std::uint32_t>(payload.body, static_cast<std::uint32_t>(size));
+    append_big_endian<std::uint64_t>(payload.body, 0);  // A magic number and a checksum, unused.
+    append_big_endian<std::int32_t>(payload.body, message.flag);
+    append_sized<std::uint32_t>(payload.body, message.body);
+    append_sized<std::uint16_t>(payload.body, *properties);
   }
-  return parcel;
+  return payload;
 }
 
 Result<Receipt> only_receipt(Result<std::vector<Receipt>> receipts) {
@@ -78,22 +78,23 @@ struct Producer::Parts {
     session.close();
   }
 
-  Status send(Result<Parcel> parcel, const QueueSelector& selector, Sender::Done done) {
-    if (!parcel) return parcel.error();
-    if (parcel->body.size() > options.max_message_bytes) {
+  Status send(Result<Payload> payload, const QueueSelector& selector, Sender::Done done) {
+    if (!payload) return payload.error();
+    if (payload->body.size() > options.max_message_bytes) {
       return Error{Cause::invalid_message,
                    fmt::format("the {} has {} bytes, and the limit is {}. Split it.",
-                               parcel->ids.size() == 1 ? "message" : "batch", parcel->body.size(),
+                               payload->ids.size() == 1 ? "message" : "batch", payload->body.size(),
                                options.max_message_bytes)};
     }
-    return sender.send(std::move(*parcel), selector, std::move(done));
+    return sender.send(std::move(*payload), selector, std::move(done));
   }
 
-  Result<std::vector<Receipt>> send_and_wait(Result<Parcel> parcel, const QueueSelector& selector) {
+  Result<std::vector<Receipt>> send_and_wait(Result<Payload> payload,
+                                             const QueueSelector& selector) {
     if (const Status may = session.check_may_wait(); !may) return may.error();
     const auto promise = std::make_shared<std::promise<Result<std::vector<Receipt>>>>();
     auto future = promise->get_future();
-    const Status sent = send(std::move(parcel), selector,
+    const Status sent = send(std::move(payload), selector,
                              [promise](auto outcome) { promise->set_value(std::move(outcome)); });
     return sent ? future.get() : sent.error();
   }
@@ -117,10 +118,10 @@ struct Producer::Parts {
   Session session{options.connection,
                   {.on_request = [this](const std::string& address, const Command& request,
                                         std::string& /*out*/) { checks.notice(address, request); },
-                   .on_disconnect = [this] { checks.beat_soon(); }}};
+                   .on_disconnect = [this] { checks.send_heartbeats_soon(); }}};
   Routes routes{session};
   Sender sender{session, routes, options};
-  Checks checks{session, options};
+  TransactionChecker checks{session, options};
 };
 
 Result<Producer> Producer::create(ProducerOptions options) {
@@ -141,20 +142,20 @@ Producer& Producer::operator=(Producer&&) noexcept = default;
 Producer::~Producer() = default;
 
 Result<Receipt> Producer::send(const Message& message, const QueueSelector& selector) {
-  return only_receipt(parts_->send_and_wait(pack(message, Parcel::Kind::single), selector));
+  return only_receipt(parts_->send_and_wait(pack(message, Payload::Kind::single), selector));
 }
 
 void Producer::send_async(const Message& message, std::function<void(Result<Receipt>)> done,
                           const QueueSelector& selector) {
   const auto shared = std::make_shared<decltype(done)>(std::move(done));
   const Status sent =
-      parts_->send(pack(message, Parcel::Kind::single), selector,
+      parts_->send(pack(message, Payload::Kind::single), selector,
                    [shared](auto receipts) { (*shared)(only_receipt(std::move(receipts))); });
   if (!sent) (*shared)(sent.error());
 }
 
 Status Producer::send_one_way(const Message& message, const QueueSelector& selector) {
-  return parts_->send(pack(message, Parcel::Kind::one_way), selector,
+  return parts_->send(pack(message, Payload::Kind::one_way), selector,
                       [&session = parts_->session](const auto& written) {
                         if (!written) session.report(written.error());
                       });
@@ -176,12 +177,12 @@ Result<Transaction> Producer::prepare(const Message& message, const QueueSelecto
   if (is_delayed(message)) {
     return Error{Cause::invalid_message, "a transaction cannot be delayed. Remove the delay."};
   }
-  Result<Parcel> parcel = pack(message, Parcel::Kind::half);
-  if (parcel) {
-    append_property(parcel->properties, property::transactional, "true");
-    append_property(parcel->properties, property::producer_group, parts_->options.group);
+  Result<Payload> payload = pack(message, Payload::Kind::half);
+  if (payload) {
+    append_property(payload->properties, property::transactional, "true");
+    append_property(payload->properties, property::producer_group, parts_->options.group);
   }
-  Result<Receipt> half = only_receipt(parts_->send_and_wait(std::move(parcel), selector));
+  Result<Receipt> half = only_receipt(parts_->send_and_wait(std::move(payload), selector));
   if (!half) return half.error();
   return Transaction{std::move(*half)};
 }

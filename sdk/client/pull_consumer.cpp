@@ -3,7 +3,7 @@
 #include <keel/client/pull_consumer.hpp>
 #include <mutex>
 
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::client {
 namespace {
@@ -30,12 +30,12 @@ struct PullConsumer::Parts {
 
   void pull(const Queue& queue, Cursor& cursor) {
     cursor.pull = ++last_pull;
-    reading.pull({queue, cursor.position, selection, options.pull_batch},
-                 [this, queue, pull = cursor.pull](Result<Pulled> pulled) {
-                   const std::scoped_lock lock{mutex};
-                   answers.push_back({queue, pull, std::move(pulled)});
-                   answered.notify_one();
-                 });
+    reader.pull({queue, cursor.position, parsed_filter, options.pull_batch},
+                [this, queue, pull = cursor.pull](Result<Pulled> pulled) {
+                  const std::scoped_lock lock{mutex};
+                  answers.push_back({queue, pull, std::move(pulled)});
+                  answered.notify_one();
+                });
   }
 
   /// Starts the pulls that are due, and says when the next one is.
@@ -60,16 +60,16 @@ struct PullConsumer::Parts {
     if (is_filter_checked || cursors.empty()) return {};
     const Result<RoutePtr> route = routes.find(cursors.begin()->first.topic);
     Status checked =
-        route ? selection.check_on_broker(session, **route, options.group) : route.error();
+        route ? parsed_filter.check_on_broker(session, **route, options.group) : route.error();
     is_filter_checked = checked.ok();
     return checked;
   }
 
   const PullConsumerOptions options;
-  const Selection selection{options.filter};
+  const ParsedFilter parsed_filter{options.filter};
   Session session{options.connection};
   Routes routes{session};
-  Reading reading{session, routes, options.group};
+  QueueReader reader{session, routes, options.group};
 
   // The caller's own.
   std::map<Queue, Cursor> cursors;
@@ -104,11 +104,11 @@ Result<std::vector<Queue>> PullConsumer::queues(const std::string& topic) {
 }
 
 Result<QueueOffset> PullConsumer::find(const Queue& queue, Start start) {
-  return parts_->reading.find(queue, start);
+  return parts_->reader.find(queue, start);
 }
 
 Result<std::optional<QueueOffset>> PullConsumer::committed(const Queue& queue) {
-  return parts_->reading.committed(queue);
+  return parts_->reader.committed(queue);
 }
 
 void PullConsumer::seek(const Queue& queue, QueueOffset offset) {
@@ -150,13 +150,13 @@ Result<std::vector<Received>> PullConsumer::poll(Duration wait) {
 Status PullConsumer::commit() {
   std::vector<std::future<Status>> answers;
   for (const auto& [queue, cursor] : parts_->cursors) {
-    answers.push_back(parts_->reading.commit(queue, cursor.position));
+    answers.push_back(parts_->reader.commit(queue, cursor.position));
   }
   return await_all(answers);
 }
 
 Status PullConsumer::commit(const Queue& queue, QueueOffset next) {
-  return parts_->reading.commit(queue, next).get();
+  return parts_->reader.commit(queue, next).get();
 }
 
 }  // namespace keel::client

@@ -13,25 +13,25 @@ namespace keel::client {
 namespace {
 
 constexpr std::int32_t queues_of_new_topic = 4;
-constexpr std::chrono::seconds shun_period{5};
+constexpr std::chrono::seconds avoid_period{5};
 
-void write_parcel(FrameWriter& frame, const Parcel& parcel, std::string_view group,
-                  const Queue& queue) {
+void write_payload(FrameWriter& frame, const Payload& payload, std::string_view group,
+                   const Queue& queue) {
   frame.field("a", group)
-      .field("b", parcel.topic)
+      .field("b", payload.topic)
       .field("c", auto_create_model)
       .field("d", queues_of_new_topic)
       .field("e", queue.id)
-      .field("f", parcel.kind == Parcel::Kind::half ? system_flag::transaction_prepared : 0)
+      .field("f", payload.kind == Payload::Kind::half ? system_flag::transaction_prepared : 0)
       .field("g", wall_clock().time_since_epoch().count())
-      .field("h", parcel.flag)
-      .field("i", parcel.properties)
-      .field("m", parcel.kind == Parcel::Kind::batch)
+      .field("h", payload.flag)
+      .field("i", payload.properties)
+      .field("m", payload.kind == Payload::Kind::batch)
       .field("n", queue.broker);
-  frame.body() += parcel.body;
+  frame.body() += payload.body;
 }
 
-Result<std::vector<Receipt>> read_receipts(const Command& reply, const Parcel& parcel,
+Result<std::vector<Receipt>> read_receipts(const Command& reply, const Payload& payload,
                                            Queue queue) {
   if (const Status status = read_status(reply); !status) return status.error();
   remoting::FieldReader read{reply.fields};
@@ -41,8 +41,8 @@ Result<std::vector<Receipt>> read_receipts(const Command& reply, const Parcel& p
   if (!read.ok()) return remoting::unreadable_reply(read.error().message);
 
   std::vector<Receipt> receipts;
-  receipts.reserve(parcel.ids.size());
-  for (const std::string& id : parcel.ids) {
+  receipts.reserve(payload.ids.size());
+  for (const std::string& id : payload.ids) {
     const std::string_view place = take_until(places, ',');
     const Result<Position> position = remoting::read_position(place);
     if (!position) return position.error();
@@ -52,22 +52,22 @@ Result<std::vector<Receipt>> read_receipts(const Command& reply, const Parcel& p
 }
 
 /// Nothing if any queue will do.
-Result<std::optional<Queue>> pin(const Parcel& parcel, const QueueSelector& selector,
+Result<std::optional<Queue>> pin(const Payload& payload, const QueueSelector& selector,
                                  const std::vector<Queue>& queues) {
-  if (!selector && parcel.message_group.empty()) return std::optional<Queue>{};
+  if (!selector && payload.message_group.empty()) return std::optional<Queue>{};
   const std::size_t index =
       selector ? selector(queues)
-               : queue_of_message_group(parcel.message_group, static_cast<int>(queues.size()));
+               : queue_of_message_group(payload.message_group, static_cast<int>(queues.size()));
   if (index < queues.size()) return std::optional{queues[index]};
   return Error{Cause::invalid_argument,
                fmt::format("the selector chose index {}, but topic \"{}\" has {} writable queues",
-                           index, parcel.topic, queues.size())};
+                           index, payload.topic, queues.size())};
 }
 
 }  // namespace
 
-struct Sender::Shipment {
-  Parcel parcel;
+struct Sender::PendingSend {
+  Payload payload;
   RoutePtr route;
   Queue queue;
   /// It may go to no other queue.
@@ -90,28 +90,28 @@ Result<RoutePtr> Sender::route_for(const std::string& topic) {
   return std::make_shared<const Route>(topic, std::move(parts));
 }
 
-Status Sender::send(Parcel parcel, const QueueSelector& selector, Done done) {
-  const Result<RoutePtr> route = route_for(parcel.topic);
+Status Sender::send(Payload payload, const QueueSelector& selector, Done done) {
+  const Result<RoutePtr> route = route_for(payload.topic);
   if (!route) return route.error();
   const std::vector<Queue>& queues = (*route)->writable;
   if (queues.empty()) {
-    routes_.renew(parcel.topic);
+    routes_.renew(payload.topic);
     return Error{Cause::forbidden,
                  fmt::format("topic \"{}\" has no writable queue. Give it queues and write "
                              "permission.",
-                             parcel.topic)};
+                             payload.topic)};
   }
-  const Result<std::optional<Queue>> pinned = pin(parcel, selector, queues);
+  const Result<std::optional<Queue>> pinned = pin(payload, selector, queues);
   if (!pinned) return pinned.error();
   const Queue* queue = pinned->has_value() ? &**pinned : next_healthy_queue(**route);
 
-  admit(parcel.body.size());
-  attempt(std::make_shared<Shipment>(Shipment{.parcel = std::move(parcel),
-                                              .route = *route,
-                                              .queue = *queue,
-                                              .is_pinned = pinned->has_value(),
-                                              .retries_left = options_.retries,
-                                              .done = std::move(done)}));
+  admit(payload.body.size());
+  attempt(std::make_shared<PendingSend>(PendingSend{.payload = std::move(payload),
+                                                    .route = *route,
+                                                    .queue = *queue,
+                                                    .is_pinned = pinned->has_value(),
+                                                    .retries_left = options_.retries,
+                                                    .done = std::move(done)}));
   return {};
 }
 
@@ -145,7 +145,7 @@ const Queue* Sender::next_healthy_queue(const Route& route) {
   for (std::size_t left = route.writable.size(); left > 0; --left) {
     const Queue& queue = route.writable[turn->second++ % route.writable.size()];
     const Clock::time_point usable_from = route.address_of(queue.broker, Replica::master)
-                                              ? shunned_until_[queue.broker]
+                                              ? avoided_until_[queue.broker]
                                               : Clock::time_point::max();
     if (usable_from <= now) return &queue;
     if (best == nullptr || usable_from < best_from) {
@@ -157,71 +157,71 @@ const Queue* Sender::next_healthy_queue(const Route& route) {
   return best;
 }
 
-void Sender::attempt(const ShipmentPtr& shipment) {
-  const Parcel& parcel = shipment->parcel;
+void Sender::attempt(const PendingSendPtr& pending) {
+  const Payload& payload = pending->payload;
   const Result<std::string> address =
-      shipment->route->address_of(shipment->queue.broker, Replica::master);
+      pending->route->address_of(pending->queue.broker, Replica::master);
   if (!address) {
     return session_.network().after(
-        {}, [this, shipment, address] { recover(shipment, address.error()); });
+        {}, [this, pending, address] { retry_or_fail(pending, address.error()); });
   }
 
   const auto write = [&](FrameWriter& frame) {
-    write_parcel(frame, parcel, options_.group, shipment->queue);
+    write_payload(frame, payload, options_.group, pending->queue);
   };
-  const auto on_outcome = [this, shipment](Result<std::vector<Receipt>> outcome) {
-    outcome ? conclude(*shipment, std::move(outcome)) : recover(shipment, outcome.error());
+  const auto on_outcome = [this, pending](Result<std::vector<Receipt>> outcome) {
+    outcome ? finish(*pending, std::move(outcome)) : retry_or_fail(pending, outcome.error());
   };
-  if (parcel.kind == Parcel::Kind::one_way) {
+  if (payload.kind == Payload::Kind::one_way) {
     return session_.network().tell(*address, RequestCode::send_v2, write, session_.timeout(),
                                    [on_outcome](const Result<const Command*>& written) {
                                      written ? on_outcome(std::vector<Receipt>{})
                                              : on_outcome(written.error());
                                    });
   }
-  const auto read = [shipment](const Command& reply) {
-    return read_receipts(reply, shipment->parcel, shipment->queue);
+  const auto read = [pending](const Command& reply) {
+    return read_receipts(reply, pending->payload, pending->queue);
   };
-  const bool is_batch = parcel.kind == Parcel::Kind::batch;
+  const bool is_batch = payload.kind == Payload::Kind::batch;
   session_.ask(*address, is_batch ? RequestCode::send_batch : RequestCode::send_v2, write, read,
                on_outcome);
 }
 
-void Sender::recover(const ShipmentPtr& shipment, const Error& error) {
-  if (error.cause == Cause::invalid_message) return conclude(*shipment, error);
+void Sender::retry_or_fail(const PendingSendPtr& pending, const Error& error) {
+  if (error.cause == Cause::invalid_message) return finish(*pending, error);
   {
     const std::scoped_lock lock{mutex_};
-    shunned_until_[shipment->queue.broker] = Clock::now() + shun_period;
+    avoided_until_[pending->queue.broker] = Clock::now() + avoid_period;
   }
-  const std::string& topic = shipment->parcel.topic;
-  if (shipment->retries_left-- == 0) {
+  const std::string& topic = pending->payload.topic;
+  if (pending->retries_left-- == 0) {
     routes_.renew(topic);
-    return conclude(*shipment, error);
+    return finish(*pending, error);
   }
 
-  const Queue* next = shipment->is_pinned ? nullptr : next_healthy_queue(*shipment->route);
-  if (next != nullptr && next->broker != shipment->queue.broker) {
-    shipment->queue = *next;
+  const Queue* next = pending->is_pinned ? nullptr : next_healthy_queue(*pending->route);
+  if (next != nullptr && next->broker != pending->queue.broker) {
+    pending->queue = *next;
     routes_.renew(topic);
-    return attempt(shipment);
+    return attempt(pending);
   }
-  // With no other broker to turn to, the hope is that this one has a new master.
-  routes_.renew(topic, [this, shipment](const Result<RoutePtr>& route) {
-    if (route && !(*route)->writable.empty()) shipment->route = *route;
-    if (!shipment->is_pinned) shipment->queue = *next_healthy_queue(*shipment->route);
-    attempt(shipment);
+  // There is no other broker group, so look up whether this one has a new master.
+  routes_.renew(topic, [this, pending](const Result<RoutePtr>& route) {
+    if (route && !(*route)->writable.empty()) pending->route = *route;
+    if (!pending->is_pinned) pending->queue = *next_healthy_queue(*pending->route);
+    attempt(pending);
   });
 }
 
-void Sender::conclude(Shipment& shipment, Result<std::vector<Receipt>> outcome) {
+void Sender::finish(PendingSend& pending, Result<std::vector<Receipt>> outcome) {
   try {
-    shipment.done(std::move(outcome));
+    pending.done(std::move(outcome));
   } catch (...) {
     session_.report_exception("a send's callback");
   }
   const std::scoped_lock lock{mutex_};
   --unanswered_;
-  unanswered_bytes_ -= shipment.parcel.body.size();
+  unanswered_bytes_ -= pending.payload.body.size();
   answered_.notify_all();
 }
 

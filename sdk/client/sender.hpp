@@ -9,8 +9,8 @@
 
 namespace keel::client {
 
-/// What one request stores: a message or a batch, encoded.
-struct Parcel {
+/// The encoded message or batch that one send request carries.
+struct Payload {
   enum class Kind : std::uint8_t { single, one_way, batch, half };
 
   Kind kind = Kind::single;
@@ -23,30 +23,30 @@ struct Parcel {
   std::vector<std::string> ids = {};
 };
 
-/// Chooses a queue for each parcel, and tries again after a failure.
+/// Sends messages. It chooses a queue for each, and tries again after a failure.
 ///
 /// Threading: any thread.
 class Sender {
  public:
-  /// A one-way parcel gets no receipts.
+  /// A one-way send gets no receipts.
   using Done = std::function<void(Result<std::vector<Receipt>>)>;
 
   Sender(Session& session, Routes& routes, const ProducerOptions& options);
 
   /// After an error, `done` does not run.
-  Status send(Parcel parcel, const QueueSelector& selector, Done done);
+  Status send(Payload payload, const QueueSelector& selector, Done done);
   void flush();
 
  private:
-  struct Shipment;
-  using ShipmentPtr = std::shared_ptr<Shipment>;
+  struct PendingSend;
+  using PendingSendPtr = std::shared_ptr<PendingSend>;
 
   Result<RoutePtr> route_for(const std::string& topic);
   void admit(std::size_t bytes);
   const Queue* next_healthy_queue(const Route& route);
-  void attempt(const ShipmentPtr& shipment);
-  void recover(const ShipmentPtr& shipment, const Error& error);
-  void conclude(Shipment& shipment, Result<std::vector<Receipt>> outcome);
+  void attempt(const PendingSendPtr& pending);
+  void retry_or_fail(const PendingSendPtr& pending, const Error& error);
+  void finish(PendingSend& pending, Result<std::vector<Receipt>> outcome);
 
   Session& session_;
   Routes& routes_;
@@ -58,7 +58,7 @@ class Sender {
   std::size_t unanswered_bytes_ = 0;
   /// By topic, so that sending to several in turn still reaches every queue of each.
   std::map<std::string, std::size_t> turns_;
-  std::map<std::string, Clock::time_point> shunned_until_;
+  std::map<std::string, Clock::time_point> avoided_until_;
 };
 
 }  // namespace keel::client

@@ -1,7 +1,7 @@
 #include <atomic>
 #include <keel/client/simple_consumer.hpp>
 
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 #include "client/records.hpp"
 #include "remoting/leases.hpp"
 
@@ -61,8 +61,8 @@ struct SimpleConsumer::Parts {
           .field("pollTime", hold.count())
           .field("bornTime", wall_clock().time_since_epoch().count())
           .field("initMode", options.from_first ? 0 : 1)
-          .field("expType", selection.type())
-          .field("exp", selection.expression());
+          .field("expType", parsed_filter.type())
+          .field("exp", parsed_filter.expression());
     };
     const auto read = [&](const Command& reply) {
       return read_leased(reply, brokers.identity.name, options.topic);
@@ -70,10 +70,10 @@ struct SimpleConsumer::Parts {
     Result<std::vector<Leased>> messages =
         session.call(*address, RequestCode::pop, write, read, hold + pop_hold_slack);
     if (!messages) return messages;
-    // If this fails, the stranger comes again, and so does the ack.
+    // Apache's brokers can deliver a message with another tag. If its ack fails, it comes again.
     std::erase_if(*messages, [&](const Leased& message) {
-      if (!selection.admits(message)) std::ignore = ack(message);
-      return !selection.admits(message);
+      if (!parsed_filter.admits(message)) std::ignore = ack(message);
+      return !parsed_filter.admits(message);
     });
     return messages;
   }
@@ -112,7 +112,7 @@ struct SimpleConsumer::Parts {
   }
 
   const SimpleConsumerOptions options;
-  const Selection selection{options.filter};
+  const ParsedFilter parsed_filter{options.filter};
   Session session{options.connection};
   Routes routes{session};
   std::atomic<std::size_t> turn = 0;

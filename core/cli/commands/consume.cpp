@@ -14,7 +14,7 @@
 #include "cli/framework/remote.hpp"
 #include "cli/framework/signals.hpp"
 #include "cli/framework/terminal.hpp"
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::cli {
 namespace {
@@ -118,7 +118,7 @@ Result<Ends> ends_for_group(admin::Cluster& cluster, const admin::ScanRange& ran
 }
 
 /// Whether the consumer group has reached `ends`, through this member or another.
-bool has_reached(Ends& ends, const client::PushConsumer& consumer, client::Reading& reading) {
+bool has_reached(Ends& ends, const client::PushConsumer& consumer, client::QueueReader& reading) {
   std::map<client::Queue, QueueOffset> own;
   for (const client::QueueProgress& held : consumer.progress())
     own[held.queue] = held.first_unfinished;
@@ -170,7 +170,7 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                                   listener);
   if (!consumer) return consumer.error();
 
-  client::Reading reading{cluster.session(), cluster.routes(), range.group};
+  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
   constexpr client::Duration longest_pause{100};
   for (client::Duration pause{1}; !stop_signals.wait_for(pause);
        pause = std::min(2 * pause, longest_pause)) {

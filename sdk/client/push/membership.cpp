@@ -20,8 +20,8 @@ std::string_view start_name(Start start) {
 }  // namespace
 
 GroupMembership::GroupMembership(Session& session, Routes& routes,
-                                 const PushConsumerOptions& options, const Selections& selections)
-    : session_(session), routes_(routes), options_(options), selections_(selections) {}
+                                 const PushConsumerOptions& options, const FiltersByTopic& filters)
+    : session_(session), routes_(routes), options_(options), filters_(filters) {}
 
 Status GroupMembership::renew() {
   Status outcome;
@@ -38,10 +38,10 @@ Status GroupMembership::renew() {
   for (const auto& [topic, filter] : options_.subscriptions) {
     if (outcome) fetch(topic);
   }
-  const Status beaten = beat();
+  const Status sent = send_heartbeats();
   // Afterwards, because the first heartbeat creates it.
   if (outcome && !options_.broadcasting) fetch(retry_topic(options_.group));
-  return all_of({outcome, beaten});
+  return all_of({outcome, sent});
 }
 
 RoutePtr GroupMembership::route(const std::string& topic) const {
@@ -59,9 +59,8 @@ std::set<std::string> GroupMembership::addresses() const {
   return all;
 }
 
-// Apache's brokers filter for the group's other members by the newest of these.
-
-Status GroupMembership::beat() {
+// Apache's brokers filter for all members by the subscription with the newest version.
+Status GroupMembership::send_heartbeats() {
   const auto write = [&](FrameWriter& frame) {
     JsonWriter json{frame.body()};
     json.begin_object().member("clientID", session_.client_id()).key("consumerDataSet");
@@ -72,7 +71,7 @@ Status GroupMembership::beat() {
         .member("messageModel", options_.broadcasting ? "BROADCASTING" : "CLUSTERING")
         .member("consumeFromWhere", start_name(options_.start));
     json.key("subscriptionDataSet").begin_array();
-    for (const auto& [topic, selection] : selections_) selection.write(json, topic, started_);
+    for (const auto& [topic, parsed_filter] : filters_) parsed_filter.write(json, topic, started_);
     json.end_array().end_object().end_array().end_object();
   };
   std::vector<std::future<Status>> answers;
@@ -84,7 +83,7 @@ Status GroupMembership::beat() {
 
 Status GroupMembership::check_filters() {
   for (const auto& [topic, route] : known_routes_) {
-    Status checked = selections_.at(topic).check_on_broker(session_, *route, options_.group);
+    Status checked = filters_.at(topic).check_on_broker(session_, *route, options_.group);
     if (!checked && checked.error().cause != Cause::unavailable) return checked;
   }
   return {};
@@ -180,7 +179,7 @@ void GroupMembership::describe(JsonWriter& json, const std::vector<QueueProgress
       .member("PROP_CONSUMER_START_TIMESTAMP", std::to_string(started_))
       .end_object();
   json.key("subscriptionSet").begin_array();
-  for (const auto& [topic, selection] : selections_) selection.write(json, topic, started_);
+  for (const auto& [topic, parsed_filter] : filters_) parsed_filter.write(json, topic, started_);
   json.end_array().key("mqTable").begin_object();
   for (const QueueProgress& queue : progress) {
     queue_to_json(json, queue.queue)

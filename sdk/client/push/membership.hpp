@@ -4,20 +4,21 @@
 #include <set>
 #include <string>
 
-#include "client/push/intake.hpp"
+#include "client/push/prefetcher.hpp"
 #include "remoting/json_writer.hpp"
 
 namespace keel::client {
 
-/// A consumer's standing in its group: the brokers know it, and say which queues are its own.
+/// A consumer's membership of its consumer group. It sends heartbeats, and asks which queues to
+/// own.
 ///
 /// Threading: one caller at a time, except for `describe`.
 class GroupMembership {
  public:
   GroupMembership(Session& session, Routes& routes, const PushConsumerOptions& options,
-                  const Selections& selections);
+                  const FiltersByTopic& filters);
 
-  /// Fetches the routes, and beats to each broker that is on them. Fails if a name server or a
+  /// Fetches the routes, and sends a heartbeat to each broker in them. Fails if a name server or a
   /// broker does, but does all that it can.
   Status renew();
 
@@ -39,14 +40,14 @@ class GroupMembership {
   using Share = Result<std::optional<std::set<Queue>>>;
 
   std::set<std::string> addresses() const;
-  Status beat();
+  Status send_heartbeats();
   Share ask_for_share(const std::string& address, const Route& route);
   Share work_out_share(const std::string& address, const Route& route);
 
   Session& session_;
   Routes& routes_;
   const PushConsumerOptions& options_;
-  const Selections& selections_;
+  const FiltersByTopic& filters_;
   const TimeMs started_ = wall_clock().time_since_epoch().count();
   std::map<std::string, RoutePtr> known_routes_;
 };

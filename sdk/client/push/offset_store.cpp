@@ -19,20 +19,20 @@ namespace fs = std::filesystem;
 
 class BrokerOffsets final : public OffsetStore {
  public:
-  explicit BrokerOffsets(Reading& reading) : reading_(reading) {}
+  explicit BrokerOffsets(QueueReader& reader) : reader_(reader) {}
 
   Result<std::optional<QueueOffset>> find(const Queue& queue) override {
-    return reading_.starting_point(queue);
+    return reader_.starting_point(queue);
   }
 
   Status store(const QueueOffsets& offsets) override {
     std::vector<std::future<Status>> answers;
-    for (const auto& [queue, next] : offsets) answers.push_back(reading_.commit(queue, next));
+    for (const auto& [queue, next] : offsets) answers.push_back(reader_.commit(queue, next));
     return await_all(answers);
   }
 
  private:
-  Reading& reading_;
+  QueueReader& reader_;
 };
 
 struct CloseFile {
@@ -109,8 +109,8 @@ class FileOffsets final : public OffsetStore {
 
 }  // namespace
 
-std::unique_ptr<OffsetStore> OffsetStore::on_brokers(Reading& reading) {
-  return std::make_unique<BrokerOffsets>(reading);
+std::unique_ptr<OffsetStore> OffsetStore::on_brokers(QueueReader& reader) {
+  return std::make_unique<BrokerOffsets>(reader);
 }
 
 Result<std::unique_ptr<OffsetStore>> OffsetStore::in_file(const fs::path& file) {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::client {
 
@@ -16,7 +16,7 @@ using QueueOffsets = std::map<Queue, QueueOffset>;
 /// Threading: one caller at a time.
 class OffsetStore {
  public:
-  static std::unique_ptr<OffsetStore> on_brokers(Reading& reading);
+  static std::unique_ptr<OffsetStore> on_brokers(QueueReader& reader);
   /// Creates the file if it is not there, and keeps other consumers from using it.
   static Result<std::unique_ptr<OffsetStore>> in_file(const std::filesystem::path& file);
 

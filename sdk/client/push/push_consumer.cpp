@@ -3,9 +3,9 @@
 #include <keel/names.hpp>
 #include <thread>
 
-#include "client/push/holdings.hpp"
+#include "client/push/listener_pool.hpp"
 #include "client/push/membership.hpp"
-#include "client/push/workers.hpp"
+#include "client/push/queue_ownership.hpp"
 #include "client/queue_json.hpp"
 
 namespace keel::client {
@@ -49,11 +49,11 @@ Status check_options(const PushConsumerOptions& options, const Listener& listene
        check_range("max_retries", options.max_retries.value_or(0), 0, 1'000'000'000)});
 }
 
-Selections selections_of(const PushConsumerOptions& options) {
-  Selections selections;
-  for (const auto& [topic, filter] : options.subscriptions) selections.emplace(topic, filter);
-  if (!options.broadcasting) selections.emplace(retry_topic(options.group), Filter{});
-  return selections;
+FiltersByTopic filters_of(const PushConsumerOptions& options) {
+  FiltersByTopic filters;
+  for (const auto& [topic, filter] : options.subscriptions) filters.emplace(topic, filter);
+  if (!options.broadcasting) filters.emplace(retry_topic(options.group), Filter{});
+  return filters;
 }
 
 /// It is a list for C++ clients, but Apache's brokers go by the language of the operator's tool.
@@ -75,8 +75,8 @@ QueueOffsets read_reset(std::string_view body) {
 struct PushConsumer::Parts {
   Parts(PushConsumerOptions given, Listener listener, std::unique_ptr<OffsetStore> file)
       : options(std::move(given)),
-        offsets(file ? std::move(file) : OffsetStore::on_brokers(reading)),
-        workers(session, routes, intake, options, std::move(listener)) {}
+        offsets(file ? std::move(file) : OffsetStore::on_brokers(reader)),
+        listeners(session, routes, prefetcher, options, std::move(listener)) {}
 
   ~Parts() {
     if (const Status stopped = stop(); !stopped) session.report(stopped.error());
@@ -88,16 +88,17 @@ struct PushConsumer::Parts {
 
     for (const auto& [topic, filter] : options.subscriptions) {
       const RoutePtr route = membership.route(topic);
-      if (route) holdings.note_initial(*route);
+      if (route) ownership.note_initial(*route);
       if (!route && !renewed) return renewed;
     }
     if (Status valid = membership.check_filters(); !valid) return valid;
     const Result<bool> is_whole = share_out();
     if (!is_whole && is_whole.error().cause != Cause::unavailable) return is_whole.error();
-    holdings.tend();
+    ownership.maintain();
 
-    workers.start();
-    keeper = std::jthread{[this](const std::stop_token& stop) { keep(stop); }};
+    listeners.start();
+    maintenance_thread =
+        std::jthread{[this](const std::stop_token& stop) { run_maintenance(stop); }};
     return {};
   }
 
@@ -105,10 +106,10 @@ struct PushConsumer::Parts {
   Result<bool> share_out() {
     Status outcome;
     bool is_whole = true;
-    for (const auto& [topic, selection] : selections) {
+    for (const auto& [topic, parsed_filter] : filters) {
       const RoutePtr route = membership.route(topic);
       const auto share = route ? membership.share_of(*route) : std::optional{std::set<Queue>{}};
-      if (share && share->has_value()) holdings.want(topic, **share);
+      if (share && share->has_value()) ownership.want(topic, **share);
       if (!share) outcome = share.error();
       is_whole = is_whole && route && share && share->has_value();
     }
@@ -124,12 +125,12 @@ struct PushConsumer::Parts {
     return Clock::now() + (is_settled ? rebalance_period : unsettled_rebalance_period);
   }
 
-  void keep(const std::stop_token& stop) {
+  void run_maintenance(const std::stop_token& stop) {
     Clock::time_point next_rebalance = Clock::now();
     while (!stop.stop_requested()) {
-      const Clock::time_point due = std::min(next_rebalance, holdings.tend());
+      const Clock::time_point due = std::min(next_rebalance, ownership.maintain());
       std::unique_lock lock{mutex};
-      stirred.wait_until(lock, stop, due, [this] { return must_rebalance; });
+      rebalance_requested.wait_until(lock, stop, due, [this] { return must_rebalance; });
       const bool is_due = std::exchange(must_rebalance, false) || Clock::now() >= next_rebalance;
       lock.unlock();
       if (is_due && !stop.stop_requested()) next_rebalance = rebalance();
@@ -139,7 +140,7 @@ struct PushConsumer::Parts {
   void rebalance_soon() {
     const std::scoped_lock lock{mutex};
     must_rebalance = true;
-    stirred.notify_one();
+    rebalance_requested.notify_one();
   }
 
   /// Not at once, or a server that closes every connection would keep the consumer spinning.
@@ -151,50 +152,50 @@ struct PushConsumer::Parts {
     if (request.request_code() == RequestCode::members_changed) {
       rebalance_soon();
     } else if (request.request_code() == RequestCode::reset_client_offset) {
-      for (const auto& [queue, next] : read_reset(request.body)) intake.reset(queue, next);
+      for (const auto& [queue, next] : read_reset(request.body)) prefetcher.reset(queue, next);
     } else if (request.request_code() == RequestCode::consumer_running_info) {
       FrameWriter reply{out, reply_header(request)};
       remoting::JsonWriter json{reply.body()};
-      membership.describe(json, intake.progress());
+      membership.describe(json, prefetcher.progress());
       reply.finish();
     }
   }
 
   Status stop() {
-    if (workers.is_own_thread()) {
+    if (listeners.is_own_thread()) {
       return Error{Cause::invalid_argument,
                    "a listener cannot stop its own consumer. Have another thread do it."};
     }
     const std::scoped_lock lock{stop_mutex};
-    if (intake.is_shut()) return {};
-    intake.shut();
-    workers.join();  // Meanwhile the keeper goes on renewing the locks.
-    keeper = {};
-    Status committed = holdings.release_all();
+    if (prefetcher.is_shut()) return {};
+    prefetcher.shut();
+    listeners.join();  // Meanwhile the maintenance thread goes on renewing the locks.
+    maintenance_thread = {};
+    Status committed = ownership.release_all();
     membership.leave();
     session.close();
     return committed;
   }
 
   const PushConsumerOptions options;
-  const Selections selections = selections_of(options);
+  const FiltersByTopic filters = filters_of(options);
   Session session{options.connection,
                   {.on_request = [this](const std::string& /*address*/, const Command& request,
                                         std::string& out) { serve(request, out); },
                    .on_disconnect = [this] { rejoin_soon(); }}};
   Routes routes{session};
-  Reading reading{session, routes, options.group};
+  QueueReader reader{session, routes, options.group};
   const std::unique_ptr<OffsetStore> offsets;
-  Intake intake{session, reading, options, selections};
-  Workers workers;
-  GroupMembership membership{session, routes, options, selections};
-  Holdings holdings{session, routes, reading, intake, *offsets, options};
+  Prefetcher prefetcher{session, reader, options, filters};
+  ListenerPool listeners;
+  GroupMembership membership{session, routes, options, filters};
+  QueueOwnership ownership{session, routes, reader, prefetcher, *offsets, options};
 
   std::mutex stop_mutex;
   std::mutex mutex;
-  std::condition_variable_any stirred;
+  std::condition_variable_any rebalance_requested;
   bool must_rebalance = false;
-  std::jthread keeper;
+  std::jthread maintenance_thread;
 };
 
 Result<PushConsumer> PushConsumer::start(PushConsumerOptions options, Listener listener) {
@@ -221,6 +222,6 @@ Status PushConsumer::stop() { return parts_->stop(); }
 
 const std::string& PushConsumer::client_id() const { return parts_->session.client_id(); }
 
-std::vector<QueueProgress> PushConsumer::progress() const { return parts_->intake.progress(); }
+std::vector<QueueProgress> PushConsumer::progress() const { return parts_->prefetcher.progress(); }
 
 }  // namespace keel::client

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "remoting/json_writer.hpp"
-#include "uplink/name_server_line.hpp"
+#include "uplink/name_server_client.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -24,7 +24,7 @@ constexpr std::size_t topics_per_request = 5'000;
 class Registrar {
  public:
   Registrar(const Site& site, const std::string& address, const std::stop_token& stop)
-      : routing_(site.routing), line_(site.guard, address, stop), started_(site.host.now_ms()) {}
+      : routing_(site.routing), client_(site.guard, address, stop), started_(site.host.now_ms()) {}
 
   Status update(bool has_changed) {
     if (has_changed || !is_registered_) return register_all();
@@ -37,11 +37,12 @@ class Registrar {
 
   Status register_all() {
     is_registered_ = false;
-    // Dialled first, so that the topics are not copied for a name server that is down.
-    if (Status dialed = routing_.own_role() ? line_.dial() : Status{}; !dialed) return dialed;
+    // It connects first, so that the topics are not copied for a name server that is down.
+    if (Status connected = routing_.own_role() ? client_.connect() : Status{}; !connected)
+      return connected;
     const std::optional<Registration> own = routing_.uplinks().own_registration();
     if (!own) {
-      line_.hang_up();
+      client_.disconnect();
       return {};
     }
     broker_ = own->broker;
@@ -58,14 +59,14 @@ class Registrar {
     }
     is_registered_ = sent.ok();
     // What the name server took from this connection before is out of date.
-    if (!sent) line_.hang_up();
+    if (!sent) client_.disconnect();
     return sent;
   }
 
   Status send(Topics topics) {
     // Apache's name servers ignore topics that come under the version that they have.
     ++counter_;
-    const auto reply = line_.call(RequestCode::register_broker, [&](FrameWriter& frame) {
+    const auto reply = client_.call(RequestCode::register_broker, [&](FrameWriter& frame) {
       write_broker(frame)
           .field("haServerAddr", "")
           .field("compressed", false)
@@ -88,12 +89,12 @@ class Registrar {
       json.end_object().end_object().end_object();
     });
     if (!reply) return reply.error();
-    return (*reply)->response_code() == ResponseCode::success ? Status{} : line_.refusal(**reply);
+    return (*reply)->response_code() == ResponseCode::success ? Status{} : client_.refusal(**reply);
   }
 
   /// Also renews the registration.
   Result<bool> is_listed() {
-    const auto reply = line_.call(RequestCode::query_data_version, [&](FrameWriter& frame) {
+    const auto reply = client_.call(RequestCode::query_data_version, [&](FrameWriter& frame) {
       JsonWriter json{write_broker(frame).body()};
       write_version(json);
     });
@@ -103,7 +104,7 @@ class Registrar {
 
     // Apache's name servers say the same to a master that another has displaced, as a deposed one
     // can on 4.9. Only a route tells.
-    const auto route = line_.route(sample_topic_);
+    const auto route = client_.route(sample_topic_);
     if (!route) return route.error();
     return std::ranges::any_of(*route, [&](const RoutePart& part) {
       const auto master = part.brokers.addresses.find(master_id);
@@ -127,7 +128,7 @@ class Registrar {
   }
 
   Routing& routing_;
-  NameServerLine line_;
+  NameServerClient client_;
   const TimeMs started_;
 
   // What was sent last.
@@ -142,14 +143,14 @@ class Registrar {
 
 void keep_registered(const std::stop_token& stop, const Site& site, const std::string& address) {
   Registrar registrar{site, address, stop};
-  Outages outages{site.host, "register with the name server " + address};
+  FailureLog failures{site.host, "register with the name server " + address};
   std::uint64_t seen = 0;
   while (true) {
     const std::uint64_t changes = site.routing.uplinks().await_own_change(
         seen, std::chrono::steady_clock::now() + renewal_period, stop);
     const Status updated = registrar.update(std::exchange(seen, changes) != changes);
     if (stop.stop_requested()) return;
-    outages.note(updated);
+    failures.note(updated);
     std::this_thread::sleep_for(registration_gap);
   }
 }

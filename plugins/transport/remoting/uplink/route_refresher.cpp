@@ -1,7 +1,7 @@
 #include <chrono>
 #include <keel/services/uplinks.hpp>
 
-#include "uplink/name_server_line.hpp"
+#include "uplink/name_server_client.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -10,11 +10,11 @@ namespace {
 constexpr std::chrono::milliseconds refresh_period{500};
 
 /// Once a call is lost the rest fail unasked, so a stalled name server costs one timeout a round.
-Status ask_for_routes(NameServerLine& line, Uplinks& uplinks, std::size_t server,
+Status ask_for_routes(NameServerClient& client, Uplinks& uplinks, std::size_t server,
                       const std::vector<std::string>& topics) {
   Result<std::vector<RoutePart>> route{std::vector<RoutePart>{}};
   for (const std::string& topic : topics) {
-    if (route || line.is_connected()) route = line.route(topic);
+    if (route || client.is_connected()) route = client.route(topic);
     uplinks.report(server, topic, route);
   }
   return route ? Status{} : route.error();
@@ -26,18 +26,18 @@ void keep_routes_fresh(const std::stop_token& stop, const Site& site, std::size_
                        const std::string& address) {
   using Clock = std::chrono::steady_clock;
   Uplinks& uplinks = site.routing.uplinks();
-  NameServerLine line{site.guard, address, stop};
-  Outages outages{site.host, "get routes from the name server " + address};
+  NameServerClient client{site.guard, address, stop};
+  FailureLog failures{site.host, "get routes from the name server " + address};
   const auto ask = [&](const std::vector<std::string>& topics) {
     if (topics.empty()) return;
-    const Status asked = ask_for_routes(line, uplinks, server, topics);
-    if (!stop.stop_requested()) outages.note(asked);
+    const Status asked = ask_for_routes(client, uplinks, server, topics);
+    if (!stop.stop_requested()) failures.note(asked);
   };
 
   while (!stop.stop_requested()) {
     const std::vector<std::string> watched = uplinks.watched_topics();
     // Name servers close a silent connection, which would fail the next look-up.
-    if (watched.empty()) line.hang_up();
+    if (watched.empty()) client.disconnect();
     ask(watched);
     const auto next_round = Clock::now() + refresh_period;
     while (!stop.stop_requested() && Clock::now() < next_round) {

@@ -1,4 +1,4 @@
-// A producer's side of open transactions: staying known to the brokers, and answering them.
+// Ends a producer's transactions, and answers the brokers' checks of those that are still open.
 #pragma once
 
 #include <condition_variable>
@@ -16,37 +16,38 @@ Status end_transaction(Session& session, const std::string& address, std::string
                        const Receipt& half, Verdict verdict, bool was_asked);
 
 /// Threading: any thread. It has a thread of its own, on which the checker runs.
-class Checks {
+class TransactionChecker {
  public:
-  Checks(Session& session, const ProducerOptions& options) : session_(session), options_(options) {}
+  TransactionChecker(Session& session, const ProducerOptions& options)
+      : session_(session), options_(options) {}
 
   void start();
   void stop() { thread_ = {}; }
 
   /// Queues the request if it is a check.
   void notice(const std::string& address, const Command& request);
-  /// A broker may have forgotten this producer.
-  void beat_soon();
+  /// Call it when a broker may have forgotten this producer.
+  void send_heartbeats_soon();
 
  private:
-  struct Question {
+  struct PendingCheck {
     std::string address;
     Receipt half;
     Received message;
   };
 
   void run(const std::stop_token& stop);
-  Status beat();
-  void answer(const Question& question);
+  Status send_heartbeats();
+  void answer(const PendingCheck& check);
 
   Session& session_;
   const ProducerOptions& options_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::deque<Question> questions_;
-  std::size_t question_bytes_ = 0;
-  Clock::time_point next_beat_;
+  std::deque<PendingCheck> pending_checks_;
+  std::size_t pending_bytes_ = 0;
+  Clock::time_point next_heartbeat_;
   std::jthread thread_;
 };
 

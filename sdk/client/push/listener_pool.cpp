@@ -1,4 +1,4 @@
-#include "client/push/workers.hpp"
+#include "client/push/listener_pool.hpp"
 
 #include <fmt/core.h>
 
@@ -7,31 +7,31 @@
 namespace keel::client {
 namespace {
 
-constexpr Duration spare_thread_patience{60'000};
+constexpr Duration spare_thread_idle_time{60'000};
 constexpr std::int32_t broadcast_retries = 16;
 
 // As a request's delayLevel.
 constexpr std::int32_t brokers_choice_of_delay = 0;
 constexpr std::int32_t to_dead_letters = -1;
 
-thread_local const Workers* own_workers = nullptr;
+thread_local const ListenerPool* own_pool = nullptr;
 
 }  // namespace
 
-Workers::Workers(Session& session, Routes& routes, Intake& intake,
-                 const PushConsumerOptions& options, Listener listener)
+ListenerPool::ListenerPool(Session& session, Routes& routes, Prefetcher& prefetcher,
+                           const PushConsumerOptions& options, Listener listener)
     : session_(session),
       routes_(routes),
-      intake_(intake),
+      prefetcher_(prefetcher),
       options_(options),
       listener_(std::move(listener)) {}
 
-void Workers::start() {
+void ListenerPool::start() {
   const std::scoped_lock lock{mutex_};
   while (std::ssize(threads_) < options_.flow.min_threads) add_thread();
 }
 
-void Workers::join() {
+void ListenerPool::join() {
   {
     const std::scoped_lock lock{mutex_};
     is_joining_ = true;
@@ -40,30 +40,30 @@ void Workers::join() {
   retired_.clear();
 }
 
-bool Workers::is_own_thread() const { return own_workers == this; }
+bool ListenerPool::is_own_thread() const { return own_pool == this; }
 
-void Workers::add_thread() {
+void ListenerPool::add_thread() {
   retired_.clear();
   const auto self = threads_.emplace(threads_.end());
   *self = std::jthread{[this, self] { run(self); }};
 }
 
-void Workers::run(Threads::iterator self) {
-  own_workers = this;
+void ListenerPool::run(Threads::iterator self) {
+  own_pool = this;
   while (true) {
-    std::optional<Intake::Batch> batch = intake_.take(spare_thread_patience);
+    std::optional<Prefetcher::Batch> batch = prefetcher_.take(spare_thread_idle_time);
     if (!batch) {
-      if (intake_.is_shut() || retire(self)) return;
+      if (prefetcher_.is_shut() || retire(self)) return;
       continue;
     }
     note_busy(+1);
     const std::size_t finished = consume(batch->messages);
-    intake_.settle(std::move(*batch), finished);
+    prefetcher_.settle(std::move(*batch), finished);
     note_busy(-1);
   }
 }
 
-bool Workers::retire(Threads::iterator self) {
+bool ListenerPool::retire(Threads::iterator self) {
   const std::scoped_lock lock{mutex_};
   if (is_joining_ || std::ssize(threads_) <= std::max(options_.flow.min_threads, busy_ + 1)) {
     return false;
@@ -72,7 +72,7 @@ bool Workers::retire(Threads::iterator self) {
   return true;
 }
 
-void Workers::note_busy(std::int32_t change) {
+void ListenerPool::note_busy(std::int32_t change) {
   if (options_.flow.min_threads == options_.flow.max_threads) return;
   const std::scoped_lock lock{mutex_};
   busy_ += change;
@@ -81,14 +81,14 @@ void Workers::note_busy(std::int32_t change) {
   }
 }
 
-std::size_t Workers::consume(std::vector<Received>& messages) {
+std::size_t ListenerPool::consume(std::vector<Received>& messages) {
   try {
     if (listener_(messages) == Outcome::done) return messages.size();
   } catch (...) {
     session_.report_exception("the listener");
   }
   std::size_t finished = 0;
-  while (finished < messages.size() && dispose_of(messages[finished])) ++finished;
+  while (finished < messages.size() && hand_over_failed(messages[finished])) ++finished;
   for (Received& message : std::span{messages}.subspan(finished)) {
     message.retries += message.retries < std::numeric_limits<std::int32_t>::max() ? 1 : 0;
   }
@@ -96,11 +96,11 @@ std::size_t Workers::consume(std::vector<Received>& messages) {
 }
 
 /// For a failed message. False if this consumer has to try it again itself.
-bool Workers::dispose_of(const Received& message) {
-  const bool is_spent = options_.orderly
-                            ? options_.max_retries && message.retries >= *options_.max_retries
-                            : message.retries >= options_.max_retries.value_or(broadcast_retries);
-  if ((options_.orderly || options_.broadcasting) && !is_spent) return false;
+bool ListenerPool::hand_over_failed(const Received& message) {
+  const bool has_no_retries_left =
+      options_.orderly ? options_.max_retries && message.retries >= *options_.max_retries
+                       : message.retries >= options_.max_retries.value_or(broadcast_retries);
+  if ((options_.orderly || options_.broadcasting) && !has_no_retries_left) return false;
   if (options_.broadcasting) {
     session_.report({Cause::limit_reached,
                      fmt::format("skipping message {} of topic \"{}\", which failed {} times",
@@ -113,7 +113,7 @@ bool Workers::dispose_of(const Received& message) {
   return sent.ok();
 }
 
-Status Workers::send_back(const Received& message, std::int32_t delay_level) {
+Status ListenerPool::send_back(const Received& message, std::int32_t delay_level) {
   const Result<std::string> address = routes_.address_of(message.queue, Replica::master);
   if (!address) return address.error();
   const auto write = [&](FrameWriter& frame) {

@@ -1,4 +1,4 @@
-#include "uplink/name_server_line.hpp"
+#include "uplink/name_server_client.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +18,7 @@ constexpr std::chrono::seconds reply_timeout{3};
 
 }  // namespace
 
-Status NameServerLine::dial() {
+Status NameServerClient::connect() {
   if (stop_.stop_requested()) return Error{Cause::unavailable, "this node is stopping"};
   if (connection_) return {};
   auto opened = Connection::open(address_, longest_wait);
@@ -27,9 +27,9 @@ Status NameServerLine::dial() {
   return {};
 }
 
-Result<const Command*> NameServerLine::call(RequestCode code,
-                                            FunctionRef<void(FrameWriter&)> write) {
-  if (const Status dialed = dial(); !dialed) return dialed.error();
+Result<const Command*> NameServerClient::call(RequestCode code,
+                                              FunctionRef<void(FrameWriter&)> write) {
+  if (const Status connected = connect(); !connected) return connected.error();
   const std::size_t start = connection_->output().size();
   FrameWriter frame{connection_->output(), request_header(code, ++last_opaque_)};
   write(frame);
@@ -37,11 +37,11 @@ Result<const Command*> NameServerLine::call(RequestCode code,
   if (guard_.has_cluster_secret())
     sign_frame(connection_->output(), start, guard_.node_credentials());
   Result<const Command*> reply = await_reply();
-  if (!reply) hang_up();
+  if (!reply) disconnect();
   return reply;
 }
 
-Result<const Command*> NameServerLine::await_reply() {
+Result<const Command*> NameServerClient::await_reply() {
   const auto deadline = std::chrono::steady_clock::now() + reply_timeout;
   while (true) {
     Result<const Command*> frame = connection_->next();
@@ -58,7 +58,7 @@ Result<const Command*> NameServerLine::await_reply() {
   }
 }
 
-Result<std::vector<RoutePart>> NameServerLine::route(std::string_view topic) {
+Result<std::vector<RoutePart>> NameServerClient::route(std::string_view topic) {
   const auto reply =
       call(RequestCode::route, [&](FrameWriter& frame) { frame.field("topic", topic); });
   if (!reply) return reply.error();
@@ -78,13 +78,13 @@ Result<std::vector<RoutePart>> NameServerLine::route(std::string_view topic) {
                                                  address_, queues, max_queues)};
 }
 
-Error NameServerLine::refusal(const Command& reply) const {
+Error NameServerClient::refusal(const Command& reply) const {
   constexpr std::size_t max_quoted_bytes = 1'024;
   return {Cause::forbidden, fmt::format("{} answered with code {}: {}", address_, reply.code,
                                         reply.remark.substr(0, max_quoted_bytes))};
 }
 
-void Outages::note(const Status& outcome) {
+void FailureLog::note(const Status& outcome) {
   const auto failure = outcome ? std::nullopt : std::optional{outcome.error().cause};
   if (std::exchange(failure_, failure) == failure) return;
   if (outcome) return host_.info(fmt::format("can {} again", job_));

@@ -18,16 +18,17 @@
 
 namespace keel::remoting {
 
-/// Blocking calls to one name server. It dials when it has to, and hangs up when a call is lost.
+/// Blocking calls to one name server. It connects when it has to, and disconnects when a call is
+/// lost.
 ///
 /// Threading: one thread, which `stop` frees within a second.
-class NameServerLine {
+class NameServerClient {
  public:
-  NameServerLine(const Guard& guard, std::string address, std::stop_token stop)
+  NameServerClient(const Guard& guard, std::string address, std::stop_token stop)
       : guard_(guard), address_(std::move(address)), stop_(std::move(stop)) {}
 
-  Status dial();
-  void hang_up() { connection_.reset(); }
+  Status connect();
+  void disconnect() { connection_.reset(); }
   bool is_connected() const { return connection_ != nullptr; }
 
   /// `write` adds the fields and the body. The reply, whatever its code, lasts until the next call.
@@ -49,10 +50,10 @@ class NameServerLine {
 };
 
 /// Logs when a job that is tried again and again starts to fail, and when it works again.
-class Outages {
+class FailureLog {
  public:
   /// `job` continues "cannot".
-  Outages(Host host, std::string job) : host_(host), job_(std::move(job)) {}
+  FailureLog(Host host, std::string job) : host_(host), job_(std::move(job)) {}
 
   void note(const Status& outcome);
 

@@ -1,4 +1,4 @@
-#include "client/checks.hpp"
+#include "client/transaction_checker.hpp"
 
 #include <functional>
 
@@ -9,10 +9,10 @@
 namespace keel::client {
 namespace {
 
-constexpr std::chrono::seconds producer_beat_period{30};
-constexpr std::chrono::seconds pause_before_new_beat{1};
+constexpr std::chrono::seconds producer_heartbeat_period{30};
+constexpr std::chrono::seconds pause_before_new_heartbeat{1};
 /// Past this, checks are dropped. The broker asks again.
-constexpr std::size_t max_question_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_pending_check_bytes = std::size_t{64} << 20;
 
 }  // namespace
 
@@ -33,9 +33,11 @@ Status end_transaction(Session& session, const std::string& address, std::string
   return session.call(address, RequestCode::end_transaction, write, read_status);
 }
 
-void Checks::start() { thread_ = std::jthread{std::bind_front(&Checks::run, this)}; }
+void TransactionChecker::start() {
+  thread_ = std::jthread{std::bind_front(&TransactionChecker::run, this)};
+}
 
-void Checks::notice(const std::string& address, const Command& request) {
+void TransactionChecker::notice(const std::string& address, const Command& request) {
   if (request.request_code() != RequestCode::check_transaction || !options_.checker) return;
   remoting::FieldReader read{request.fields};
   Receipt half{.offset = read.required<QueueOffset>("tranStateTableOffset"),
@@ -47,44 +49,44 @@ void Checks::notice(const std::string& address, const Command& request) {
   half.queue = messages->front().queue;
 
   const std::scoped_lock lock{mutex_};
-  if (question_bytes_ > max_question_bytes) return;
-  question_bytes_ += size_of(messages->front());
-  questions_.push_back({address, std::move(half), std::move(messages->front())});
+  if (pending_bytes_ > max_pending_check_bytes) return;
+  pending_bytes_ += size_of(messages->front());
+  pending_checks_.push_back({address, std::move(half), std::move(messages->front())});
   changed_.notify_one();
 }
 
-void Checks::beat_soon() {
+void TransactionChecker::send_heartbeats_soon() {
   const std::scoped_lock lock{mutex_};
-  next_beat_ = std::min(next_beat_, Clock::now() + pause_before_new_beat);
+  next_heartbeat_ = std::min(next_heartbeat_, Clock::now() + pause_before_new_heartbeat);
   changed_.notify_one();
 }
 
-void Checks::run(const std::stop_token& stop) {
+void TransactionChecker::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::unique_lock lock{mutex_};
-    const Clock::time_point due = next_beat_;
+    const Clock::time_point due = next_heartbeat_;
     if (Clock::now() >= due) {
-      next_beat_ = Clock::now() + producer_beat_period;
+      next_heartbeat_ = Clock::now() + producer_heartbeat_period;
       lock.unlock();
-      if (const Status beaten = beat(); !beaten) {
-        session_.report(beaten.error());
-        beat_soon();
+      if (const Status sent = send_heartbeats(); !sent) {
+        session_.report(sent.error());
+        send_heartbeats_soon();
       }
-    } else if (!questions_.empty()) {
-      const Question question = std::move(questions_.front());
-      questions_.pop_front();
-      question_bytes_ -= size_of(question.message);
+    } else if (!pending_checks_.empty()) {
+      const PendingCheck check = std::move(pending_checks_.front());
+      pending_checks_.pop_front();
+      pending_bytes_ -= size_of(check.message);
       lock.unlock();
-      answer(question);
+      answer(check);
     } else {
       changed_.wait_until(lock, stop, due,
-                          [&] { return !questions_.empty() || next_beat_ != due; });
+                          [&] { return !pending_checks_.empty() || next_heartbeat_ != due; });
     }
   }
 }
 
 // To every broker, because an earlier run of the program may have left a transaction on any.
-Status Checks::beat() {
+Status TransactionChecker::send_heartbeats() {
   const Result<std::vector<BrokerSet>> sets = session_.brokers();
   if (!sets) return sets.error();
   const auto write = [&](FrameWriter& frame) {
@@ -104,16 +106,16 @@ Status Checks::beat() {
   return all_of({await_all(answers), outcome});
 }
 
-void Checks::answer(const Question& question) {
+void TransactionChecker::answer(const PendingCheck& check) {
   Verdict verdict = Verdict::unknown;
   try {
-    verdict = options_.checker(question.message);
+    verdict = options_.checker(check.message);
   } catch (...) {
     session_.report_exception("the transaction checker");
   }
   if (verdict == Verdict::unknown) return;
-  const Status told = end_transaction(session_, question.address, options_.group, question.half,
-                                      verdict, /*was_asked=*/true);
+  const Status told = end_transaction(session_, check.address, options_.group, check.half, verdict,
+                                      /*was_asked=*/true);
   // A check that crosses a decision is routine.
   if (!told && told.error().cause != Cause::too_late) session_.report(told.error());
 }

@@ -1,4 +1,4 @@
-#include "client/push/holdings.hpp"
+#include "client/push/queue_ownership.hpp"
 
 #include <fmt/core.h>
 
@@ -13,33 +13,34 @@ namespace {
 
 // A broker keeps a lock for 60 s.
 constexpr std::chrono::seconds lock_renewal_period{10};
-constexpr std::chrono::seconds lock_trust{30};
+constexpr std::chrono::seconds lock_validity{30};
 constexpr Duration handover_poll{100};
 constexpr std::chrono::seconds quiet_wait_for_lock{5};
 
 }  // namespace
 
-Holdings::Holdings(Session& session, Routes& routes, Reading& reading, Intake& intake,
-                   OffsetStore& offsets, const PushConsumerOptions& options)
+QueueOwnership::QueueOwnership(Session& session, Routes& routes, QueueReader& reader,
+                               Prefetcher& prefetcher, OffsetStore& offsets,
+                               const PushConsumerOptions& options)
     : session_(session),
       routes_(routes),
-      reading_(reading),
-      intake_(intake),
+      reader_(reader),
+      prefetcher_(prefetcher),
       offsets_(offsets),
       options_(options) {}
 
-void Holdings::note_initial(const Route& route) {
+void QueueOwnership::note_initial(const Route& route) {
   initial_.insert(route.readable.begin(), route.readable.end());
 }
 
-void Holdings::want(const std::string& topic, const std::set<Queue>& queues) {
+void QueueOwnership::want(const std::string& topic, const std::set<Queue>& queues) {
   std::erase_if(wanted_, [&](const auto& entry) {
     return entry.first.topic == topic && !queues.contains(entry.first);
   });
   for (const Queue& queue : queues) wanted_.emplace(queue, Clock::now());
 }
 
-Clock::time_point Holdings::tend() {
+Clock::time_point QueueOwnership::maintain() {
   if (Clock::now() >= next_renewal_) {
     next_renewal_ = Clock::now() + lock_renewal_period;
     renew_locks();
@@ -60,12 +61,12 @@ Clock::time_point Holdings::tend() {
   return is_settled ? due : std::min(due, Clock::now() + handover_poll);
 }
 
-void Holdings::release_unwanted() {
+void QueueOwnership::release_unwanted() {
   std::set<Queue> ready;
   std::set<Queue> overdue;
   for (auto& [queue, held] : held_) {
     if (wanted_.contains(queue) && !held.closed_at && !held.is_lost) continue;
-    const bool is_idle = intake_.close(queue);
+    const bool is_idle = prefetcher_.close(queue);
     held.closed_at = held.closed_at.value_or(Clock::now());
     const bool is_overdue = Clock::now() - *held.closed_at >= options_.handover_timeout;
     if (!is_idle && (options_.orderly || !is_overdue)) continue;
@@ -77,7 +78,7 @@ void Holdings::release_unwanted() {
   drop(committed ? ready : overdue);
 }
 
-void Holdings::acquire_wanted() {
+void QueueOwnership::acquire_wanted() {
   std::set<Queue> missing;
   for (const auto& [queue, since] : wanted_) {
     if (!held_.contains(queue)) missing.insert(queue);
@@ -87,9 +88,9 @@ void Holdings::acquire_wanted() {
   std::set<Queue> unopened;
   std::set<std::string> failing_brokers;
   for (const Queue& queue : missing) {
-    const bool is_tired =
+    const bool has_waited_enough =
         !options_.orderly && asked - wanted_.at(queue) >= options_.handover_timeout;
-    if (!locked.contains(queue) && !is_tired) {
+    if (!locked.contains(queue) && !has_waited_enough) {
       if (refused.contains(queue)) report_wait(queue);
       continue;
     }
@@ -104,7 +105,7 @@ void Holdings::acquire_wanted() {
   ask_for_locks(RequestCode::unlock_queues, unopened);
 }
 
-void Holdings::report_wait(const Queue& queue) {
+void QueueOwnership::report_wait(const Queue& queue) {
   if (Clock::now() - wanted_.at(queue) < quiet_wait_for_lock) return;
   session_.report({Cause::unavailable,
                    fmt::format("waiting for another member of group \"{}\" to unlock queues of "
@@ -112,7 +113,7 @@ void Holdings::report_wait(const Queue& queue) {
                                options_.group, queue.topic)});
 }
 
-Status Holdings::open(const Queue& queue, Clock::time_point locked_at) {
+Status QueueOwnership::open(const Queue& queue, Clock::time_point locked_at) {
   const Result<std::optional<QueueOffset>> stored = offsets_.find(queue);
   if (!stored) return stored.error();
   QueueOffset start = stored->value_or(0);
@@ -120,34 +121,35 @@ Status Holdings::open(const Queue& queue, Clock::time_point locked_at) {
     const bool is_all_new = queue.topic.starts_with(retry_prefix) ||
                             (options_.start.kind == Start::Kind::last && !initial_.contains(queue));
     const Result<QueueOffset> found =
-        reading_.find(queue, is_all_new ? Start::first() : options_.start);
+        reader_.find(queue, is_all_new ? Start::first() : options_.start);
     if (!found) return found.error();
     start = *found;
-    // Or the queue's next owner would choose again, and skip what came between.
+    // Otherwise the queue's next owner would choose a later start, and skip messages.
     if (Status pinned = offsets_.store({{queue, start}}); !pinned) return pinned;
   }
   held_[queue] = {.committed = start, .locked_at = locked_at};
-  intake_.open(queue, start, locked_at + lock_trust);
+  prefetcher_.open(queue, start, locked_at + lock_validity);
   return {};
 }
 
-void Holdings::renew_locks() {
+void QueueOwnership::renew_locks() {
   const Clock::time_point asked = Clock::now();
   const std::set<Queue> locked = ask_for_locks(RequestCode::lock_queues, held_queues()).granted;
   if (!options_.orderly) return;
   for (auto& [queue, held] : held_) {
     // After a lapse, another member may have had the queue in between.
-    held.is_lost = held.is_lost || (!options_.broadcasting && asked - held.locked_at >= lock_trust);
+    held.is_lost =
+        held.is_lost || (!options_.broadcasting && asked - held.locked_at >= lock_validity);
     if (held.is_lost || !locked.contains(queue)) continue;
     held.locked_at = asked;
-    intake_.trust(queue, asked + lock_trust);
+    prefetcher_.extend_lock(queue, asked + lock_validity);
   }
 }
 
-Status Holdings::commit(const std::set<Queue>& queues) {
+Status QueueOwnership::commit(const std::set<Queue>& queues) {
   if (queues.empty()) return {};
   QueueOffsets offsets;
-  for (const QueueProgress& progress : intake_.progress()) {
+  for (const QueueProgress& progress : prefetcher_.progress()) {
     const Held& held = held_.at(progress.queue);
     // A broker that crashed may have lost an earlier commit, so even an unchanged one is repeated.
     const bool is_needed = !options_.broadcasting || held.committed != progress.first_unfinished;
@@ -156,14 +158,15 @@ Status Holdings::commit(const std::set<Queue>& queues) {
     }
   }
   Status stored = offsets.empty() ? Status{} : offsets_.store(offsets);
-  if (!stored && stored.error().cause == Cause::no_such_topic) return forsake_deleted(offsets);
+  if (!stored && stored.error().cause == Cause::no_such_topic) return abandon_deleted(offsets);
   if (!stored) return stored;
   for (const auto& [queue, next] : offsets) held_.at(queue).committed = next;
   return {};
 }
 
-/// Tried again, such a commit could land on a new topic of that name, and skip its messages.
-Status Holdings::forsake_deleted(const QueueOffsets& offsets) {
+/// Marks the queues of deleted topics as lost. A repeated commit could reach a new topic of the
+/// same name, and skip its messages.
+Status QueueOwnership::abandon_deleted(const QueueOffsets& offsets) {
   Status outcome;
   for (const auto& [queue, next] : offsets) {
     const Status stored = offsets_.store({{queue, next}});
@@ -173,17 +176,17 @@ Status Holdings::forsake_deleted(const QueueOffsets& offsets) {
   return outcome;
 }
 
-void Holdings::drop(const std::set<Queue>& queues) {
+void QueueOwnership::drop(const std::set<Queue>& queues) {
   for (const Queue& queue : queues) {
-    intake_.close(queue);
-    intake_.forget(queue);
+    prefetcher_.close(queue);
+    prefetcher_.forget(queue);
     held_.erase(queue);
     if (wanted_.contains(queue)) wanted_[queue] = Clock::now();
   }
   ask_for_locks(RequestCode::unlock_queues, queues);
 }
 
-Status Holdings::release_all() {
+Status QueueOwnership::release_all() {
   const std::set<Queue> queues = held_queues();
   Status committed = commit(queues);
   wanted_.clear();
@@ -191,12 +194,13 @@ Status Holdings::release_all() {
   return committed;
 }
 
-std::set<Queue> Holdings::held_queues() const {
+std::set<Queue> QueueOwnership::held_queues() const {
   const auto queues = std::views::keys(held_);
   return {queues.begin(), queues.end()};
 }
 
-Holdings::Locks Holdings::ask_for_locks(RequestCode code, const std::set<Queue>& queues) {
+QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
+                                                    const std::set<Queue>& queues) {
   if (options_.broadcasting) return {.granted = queues};
   std::map<std::string, std::vector<Queue>> by_address;
   for (const Queue& queue : queues) {

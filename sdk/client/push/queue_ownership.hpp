@@ -3,33 +3,33 @@
 #include <map>
 #include <set>
 
-#include "client/push/intake.hpp"
 #include "client/push/offset_store.hpp"
+#include "client/push/prefetcher.hpp"
 
 namespace keel::client {
 
-/// Takes queues and gives them up.
+/// The queues that this member of a consumer group owns. It acquires and releases them.
 ///
 /// A member locks each of its queues at the broker, and unlocks one only after its listener has
 /// finished there and it has committed. So the next owner starts exactly where it stopped. Unless
-/// the consumer is orderly, the lock is a courtesy, which neither side waits for past the handover
-/// timeout.
+/// the consumer is orderly, the lock only avoids repeated messages, so neither member waits for it
+/// longer than the handover timeout.
 ///
 /// Threading: one caller at a time.
-class Holdings {
+class QueueOwnership {
  public:
-  Holdings(Session& session, Routes& routes, Reading& reading, Intake& intake, OffsetStore& offsets,
-           const PushConsumerOptions& options);
+  QueueOwnership(Session& session, Routes& routes, QueueReader& reader, Prefetcher& prefetcher,
+                 OffsetStore& offsets, const PushConsumerOptions& options);
 
   /// Says which queues there are when the consumer starts.
   void note_initial(const Route& route);
 
-  /// Replaces the share of one topic.
+  /// Sets which queues of one topic this member should own.
   void want(const std::string& topic, const std::set<Queue>& queues);
 
   /// Does what is due, without waiting for the listener or for other members. Returns when to call
   /// again.
-  Clock::time_point tend();
+  Clock::time_point maintain();
 
   /// Once the listener has stopped: commits and unlocks every queue.
   Status release_all();
@@ -40,7 +40,7 @@ class Holdings {
     Clock::time_point locked_at = {};
     /// Set once it is being given up.
     std::optional<Clock::time_point> closed_at = {};
-    /// Someone else may be further on, so it must not be committed.
+    /// Another member may have read further, so this queue's offset must not be committed.
     bool is_lost = false;
   };
 
@@ -54,7 +54,7 @@ class Holdings {
   Status open(const Queue& queue, Clock::time_point locked_at);
   void renew_locks();
   Status commit(const std::set<Queue>& queues);
-  Status forsake_deleted(const QueueOffsets& offsets);
+  Status abandon_deleted(const QueueOffsets& offsets);
   void report_wait(const Queue& queue);
   void drop(const std::set<Queue>& queues);
   std::set<Queue> held_queues() const;
@@ -64,13 +64,13 @@ class Holdings {
 
   Session& session_;
   Routes& routes_;
-  Reading& reading_;
-  Intake& intake_;
+  QueueReader& reader_;
+  Prefetcher& prefetcher_;
   OffsetStore& offsets_;
   const PushConsumerOptions& options_;
 
   std::set<Queue> initial_;
-  /// With the moment from which each has been waited for.
+  /// The queues that this member should own, and since when it has waited for each.
   std::map<Queue, Clock::time_point> wanted_;
   std::map<Queue, Held> held_;
   Clock::time_point next_commit_;

@@ -4,18 +4,18 @@
 #include <mutex>
 #include <thread>
 
-#include "client/push/intake.hpp"
+#include "client/push/prefetcher.hpp"
 
 namespace keel::client {
 
 /// The threads that call the listener, and what they do when it fails.
-class Workers {
+class ListenerPool {
  public:
-  Workers(Session& session, Routes& routes, Intake& intake, const PushConsumerOptions& options,
-          Listener listener);
+  ListenerPool(Session& session, Routes& routes, Prefetcher& prefetcher,
+               const PushConsumerOptions& options, Listener listener);
 
   void start();
-  /// Shut the intake first.
+  /// Shut the prefetcher down first.
   void join();
 
   /// Whether the caller is one of them.
@@ -32,12 +32,12 @@ class Workers {
 
   /// Returns how many of the messages, from the first, are finished.
   std::size_t consume(std::vector<Received>& messages);
-  bool dispose_of(const Received& message);
+  bool hand_over_failed(const Received& message);
   Status send_back(const Received& message, std::int32_t delay_level);
 
   Session& session_;
   Routes& routes_;
-  Intake& intake_;
+  Prefetcher& prefetcher_;
   const PushConsumerOptions& options_;
   const Listener listener_;
 

@@ -1,4 +1,4 @@
-#include "client/reading.hpp"
+#include "client/queue_reader.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -22,7 +22,7 @@ FrameWriter& write_queue(FrameWriter& frame, const Queue& queue) {
 }
 
 Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
-                           const Selection& selection) {
+                           const ParsedFilter& parsed_filter) {
   const ResponseCode code = reply.response_code();
   if (code != ResponseCode::success && code != ResponseCode::pull_nothing_new &&
       code != ResponseCode::pull_retry_now && code != ResponseCode::pull_offset_moved) {
@@ -36,7 +36,7 @@ Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
   Result<std::vector<Received>> messages = decode_records(reply.body, broker);
   if (!messages) return messages.error();
   pulled.messages = std::move(*messages);
-  std::erase_if(pulled.messages, [&](const Received& one) { return !selection.admits(one); });
+  std::erase_if(pulled.messages, [&](const Received& one) { return !parsed_filter.admits(one); });
   return pulled;
 }
 
@@ -50,7 +50,7 @@ Result<QueueOffset> read_offset(const Command& reply) {
 
 }  // namespace
 
-Selection::Selection(Filter filter) : filter_(std::move(filter)) {
+ParsedFilter::ParsedFilter(Filter filter) : filter_(std::move(filter)) {
   if (filter_.kind != Filter::Kind::tag) return;
   tags_ = absl::StrSplit(filter_.expression, "||", absl::SkipWhitespace{});
   for (std::string& tag : tags_) absl::StripAsciiWhitespace(&tag);
@@ -58,12 +58,12 @@ Selection::Selection(Filter filter) : filter_(std::move(filter)) {
   if (tags_.empty()) filter_.expression = "*";
 }
 
-bool Selection::admits(const Received& message) const {
+bool ParsedFilter::admits(const Received& message) const {
   return tags_.empty() || std::ranges::find(tags_, message.tag) != tags_.end();
 }
 
-void Selection::write(remoting::JsonWriter& json, std::string_view topic,
-                      std::int64_t version) const {
+void ParsedFilter::write(remoting::JsonWriter& json, std::string_view topic,
+                         std::int64_t version) const {
   json.begin_object().member("topic", topic).member("subVersion", version);
   json.member("expressionType", type()).member("subString", expression());
   json.key("tagsSet").begin_array();
@@ -73,8 +73,8 @@ void Selection::write(remoting::JsonWriter& json, std::string_view topic,
   json.end_array().end_object();
 }
 
-Status Selection::check_on_broker(Session& session, const Route& route,
-                                  const std::string& group) const {
+Status ParsedFilter::check_on_broker(Session& session, const Route& route,
+                                     const std::string& group) const {
   if (filter_.kind == Filter::Kind::tag || route.parts.empty()) return {};
   const Result<std::string> address =
       address_of(route.parts.front().brokers, Replica::master_or_slave);
@@ -92,7 +92,7 @@ Status check_filter(const Filter& filter) {
   return check_range("the size of a filter, in bytes,", std::ssize(filter.expression), 0, 65'536);
 }
 
-void Reading::pull(const Pull& pull, std::function<void(Result<Pulled>)> done) {
+void QueueReader::pull(const Pull& pull, std::function<void(Result<Pulled>)> done) {
   const Result<std::string> address = routes_.address_of(pull.queue, Replica::master_or_slave);
   if (!address) {
     return session_.network().after({},
@@ -109,13 +109,13 @@ void Reading::pull(const Pull& pull, std::function<void(Result<Pulled>)> done) {
         .field("commitOffset", 0)
         .field("suspendTimeoutMillis", pull_hold.count())
         .field("subVersion", 0)
-        .field("expressionType", pull.selection.type())
-        .field("subscription", pull.selection.expression());
+        .field("expressionType", pull.parsed_filter.type())
+        .field("subscription", pull.parsed_filter.expression());
   };
   session_.ask(
       *address, RequestCode::pull, write,
-      [broker = pull.queue.broker, &selection = pull.selection](const Command& reply) {
-        return read_pulled(reply, broker, selection);
+      [broker = pull.queue.broker, &parsed_filter = pull.parsed_filter](const Command& reply) {
+        return read_pulled(reply, broker, parsed_filter);
       },
       [this, topic = pull.queue.topic, done = std::move(done)](Result<Pulled> pulled) {
         if (!pulled) routes_.renew(topic);
@@ -124,7 +124,7 @@ void Reading::pull(const Pull& pull, std::function<void(Result<Pulled>)> done) {
       pull_hold + pull_hold_slack);
 }
 
-Result<QueueOffset> Reading::ask_for_offset(const Queue& queue, RequestCode code, Write write) {
+Result<QueueOffset> QueueReader::ask_for_offset(const Queue& queue, RequestCode code, Write write) {
   const Result<std::string> address = routes_.address_of(queue, Replica::master_or_slave);
   if (!address) return address.error();
   Result<QueueOffset> offset = session_.call(
@@ -133,7 +133,7 @@ Result<QueueOffset> Reading::ask_for_offset(const Queue& queue, RequestCode code
   return offset;
 }
 
-Result<QueueOffset> Reading::find(const Queue& queue, Start start) {
+Result<QueueOffset> QueueReader::find(const Queue& queue, Start start) {
   if (start.kind == Start::Kind::time) {
     return ask_for_offset(queue, RequestCode::search_offset, [&](FrameWriter& frame) {
       frame.field("timestamp", start.time.time_since_epoch().count());
@@ -144,7 +144,7 @@ Result<QueueOffset> Reading::find(const Queue& queue, Start start) {
                         no_fields);
 }
 
-Result<std::optional<QueueOffset>> Reading::offset_of(const Queue& queue, bool may_choose) {
+Result<std::optional<QueueOffset>> QueueReader::offset_of(const Queue& queue, bool may_choose) {
   const Result<QueueOffset> offset =
       ask_for_offset(queue, RequestCode::query_offset, [&](FrameWriter& frame) {
         frame.field("consumerGroup", group_).field("setZeroIfNotFound", false);
@@ -155,7 +155,7 @@ Result<std::optional<QueueOffset>> Reading::offset_of(const Queue& queue, bool m
   return offset.error();
 }
 
-std::future<Status> Reading::commit(const Queue& queue, QueueOffset next) {
+std::future<Status> QueueReader::commit(const Queue& queue, QueueOffset next) {
   const Result<std::string> address = routes_.address_of(queue, Replica::master);
   if (!address) return std::async(std::launch::deferred, [=] { return Status{address.error()}; });
   const auto write = [&](FrameWriter& frame) {

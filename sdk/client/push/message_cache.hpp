@@ -10,12 +10,12 @@
 
 namespace keel::client {
 
-/// What has been pulled from one queue and is not finished: waiting, or with the listener.
+/// The messages that were pulled from one queue and that the listener has not finished yet.
 ///
 /// Threading: one caller at a time.
-class Backlog {
+class MessageCache {
  public:
-  explicit Backlog(QueueOffset start) : next_(start) {}
+  explicit MessageCache(QueueOffset start) : next_(start) {}
 
   /// Where the next pull starts.
   QueueOffset next() const { return next_; }

@@ -12,10 +12,10 @@
 
 namespace keel::client {
 
-/// A filter, ready for use.
-class Selection {
+/// A consumer's filter, with its tags parsed.
+class ParsedFilter {
  public:
-  explicit Selection(Filter filter);
+  explicit ParsedFilter(Filter filter);
 
   std::string_view type() const { return filter_.kind == Filter::Kind::tag ? "TAG" : "SQL92"; }
   const std::string& expression() const { return filter_.expression; }
@@ -39,7 +39,7 @@ struct Pull {
   const Queue& queue;
   QueueOffset offset = 0;
   /// Must last until the answer.
-  const Selection& selection;
+  const ParsedFilter& parsed_filter;
   std::int32_t max_messages = 0;
   std::int32_t max_bytes = std::numeric_limits<std::int32_t>::max();
 };
@@ -52,12 +52,12 @@ struct Pulled {
   QueueOffset queue_start = 0;
 };
 
-/// One group's view of queues.
+/// Pulls from queues, and reads and commits offsets, for one consumer group.
 ///
 /// Threading: as Session.
-class Reading {
+class QueueReader {
  public:
-  Reading(Session& session, Routes& routes, std::string group)
+  QueueReader(Session& session, Routes& routes, std::string group)
       : session_(session), routes_(routes), group_(std::move(group)) {}
 
   /// The broker holds it for up to 15 s. `done` runs on the network thread, never inside this call.
@@ -67,7 +67,7 @@ class Reading {
   Result<std::optional<QueueOffset>> committed(const Queue& queue) {
     return offset_of(queue, false);
   }
-  /// For a member: that, or else where the group's `start` setting says.
+  /// The committed offset, or else the one that the consumer group's `start` setting gives.
   Result<std::optional<QueueOffset>> starting_point(const Queue& queue) {
     return offset_of(queue, true);
   }
