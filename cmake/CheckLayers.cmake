@@ -70,7 +70,7 @@ foreach(source IN LISTS sources)
           "the commands use it, and it knows none of them")
     never(core/cli/framework "core/cli/bench/" "the framework serves every command alike")
     never("core/(broker|routing|services|gateway)"
-          "<(fstream|filesystem|fcntl|netdb|netinet/|sys/socket|boost/asio)|sdk/(remoting/connection|common/resolve)"
+          "<(fstream|filesystem|fcntl|netdb|netinet/|sys/socket|boost/asio)|sdk/(client/|common/resolve)"
           "it may open no socket and no file")
   endforeach()
 endforeach()

@@ -41,6 +41,6 @@ keel_add_plugin(transport remoting
     remoting/relays.cpp
     remoting/registration.cpp
     remoting/send_batch.cpp
-  LIBRARIES keel_compression keel_remoting_connection keel_security absl::strings Boost::headers fmt::fmt
+  LIBRARIES keel_channel keel_compression keel_security absl::strings Boost::headers fmt::fmt
             PkgConfig::deflate Threads::Threads)
 target_include_directories(transport_remoting PRIVATE remoting)

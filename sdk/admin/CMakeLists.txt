@@ -15,6 +15,6 @@ add_library(keel_admin STATIC
   survey.cpp
   topics.cpp)
 target_link_libraries(keel_admin
-  PUBLIC keel_client keel_remoting nlohmann_json::nlohmann_json
+  PUBLIC keel_channel keel_client nlohmann_json::nlohmann_json
   PRIVATE absl::strings absl::time fmt::fmt)
 

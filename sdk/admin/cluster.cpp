@@ -60,11 +60,11 @@ Result<std::vector<Broker>> Cluster::brokers_of(const std::string& topic, Replic
 }
 
 Result<JsonDocument> Cluster::read(const Broker& broker, RequestCode code, Write write) {
-  return session_.call(broker.address, code, write, remoting::read_body);
+  return session_.call(broker.address, RawRequest{code, write}, remoting::read_body);
 }
 
 Status Cluster::change(const Broker& broker, RequestCode code, Write write) {
-  return session_.call(broker.address, code, write, remoting::read_status);
+  return session_.call(broker.address, RawRequest{code, write}, remoting::read_status);
 }
 
 Result<Listing> Cluster::topics_on(const Broker& broker) {

@@ -12,11 +12,15 @@ namespace keel::admin {
 
 using client::Queue;
 using client::Replica;
-using client::Write;
+
 using remoting::FrameWriter;
 using remoting::JsonDocument;
 using remoting::JsonValue;
+using remoting::RawRequest;
 using remoting::RequestCode;
+
+/// Adds a request's fields and body.
+using Write = FunctionRef<void(FrameWriter&)>;
 
 /// The member of a broker group that is asked.
 struct Broker {

@@ -60,9 +60,9 @@ std::map<Queue, Json> owners_of(Cluster& cluster, const Roster& roster, const st
           .field("clientId", member.first)
           .field("jstackEnable", false);
     };
-    answers[member.first] =
-        cluster.session().begin(member.second.broker.address, RequestCode::consumer_running_info,
-                                write, remoting::read_body);
+    answers[member.first] = cluster.session().begin(
+        member.second.broker.address, RawRequest{RequestCode::consumer_running_info, write},
+        remoting::read_body);
   }
   std::map<Queue, Json> owners;
   for (auto& [id, answer] : answers) {

@@ -40,7 +40,7 @@ Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search,
     return status ? client::decode_records(reply.body, broker.name) : status.error();
   };
   Result<Found> listed =
-      cluster.session().call(broker.address, RequestCode::find_by_key, write, read);
+      cluster.session().call(broker.address, RawRequest{RequestCode::find_by_key, write}, read);
   if (!listed) return listed.error().cause == Cause::not_found ? Status{} : listed.error();
   // Apache's index holds only hashes.
   for (client::Received& message : *listed) {
@@ -69,8 +69,10 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
   };
   // Brokers give no code of its own to "no message starts there".
   Result<client::Received> message = cluster.session().call(
-      broker.address, RequestCode::find_by_id,
-      [&](FrameWriter& frame) { frame.field("offset", *position); }, read);
+      broker.address,
+      RawRequest{RequestCode::find_by_id,
+                 [&](FrameWriter& frame) { frame.field("offset", *position); }},
+      read);
   if (message) found.push_back(std::move(*message));
 }
 

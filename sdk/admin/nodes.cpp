@@ -54,8 +54,9 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
                                  {"role", id == master_id ? "master" : "slave"},
                                  {"address", address},
                                  {"state", "unreachable"}});
-      answers.push_back(cluster.session().begin(address, RequestCode::runtime_info,
-                                                only("keelBrief", "true"), remoting::read_body));
+      answers.push_back(cluster.session().begin(
+          address, RawRequest{RequestCode::runtime_info, only("keelBrief", "true")},
+          remoting::read_body));
     }
   }
   for (std::size_t i = 0; i < answers.size(); ++i) {

@@ -1,3 +1,13 @@
+# The Remoting client alone, for plugins. It is apart from the codec, so that code which must open no
+# socket cannot.
+add_library(keel_channel STATIC channel.cpp socket.cpp)
+target_include_directories(keel_channel PUBLIC include)
+target_link_libraries(keel_channel
+  PUBLIC keel_remoting
+  PRIVATE Boost::headers fmt::fmt PkgConfig::ssl Threads::Threads)
+# Asio's headers cost more than the rest together, so they are not read again for each change.
+set_target_properties(keel_channel PROPERTIES UNITY_BUILD OFF)
+
 add_library(keel_client STATIC
   push/prefetcher.cpp
   push/queue_ownership.cpp
@@ -5,7 +15,6 @@ add_library(keel_client STATIC
   push/offset_store.cpp
   push/push_consumer.cpp
   push/listener_pool.cpp
-  network.cpp
   producer.cpp
   pull_consumer.cpp
   queue_reader.cpp
@@ -20,10 +29,7 @@ add_library(keel_client STATIC
 target_include_directories(keel_client PUBLIC include)
 target_link_libraries(keel_client
   PUBLIC keel::sdk
-  PRIVATE keel_compression keel_remoting keel_security absl::strings Boost::headers fmt::fmt PkgConfig::deflate
-          Threads::Threads)
-# Asio's headers cost more than the rest together, so they are not read again for each change.
-set_source_files_properties(network.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  PRIVATE keel_channel keel_compression absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)
 set_target_properties(keel_client PROPERTIES UNITY_BUILD_BATCH_SIZE 17)
 
 # Keel's own programs link the archive, and other people's this.

@@ -1,21 +1,28 @@
-// A queue, as request and reply bodies name it.
+// Converts a queue to and from the form in which requests and replies name it.
 #pragma once
 
 #include <keel/client/message.hpp>
 
-#include "remoting/json_reader.hpp"
-#include "remoting/json_writer.hpp"
+#include "remoting/requests/consuming.hpp"
 
 namespace keel::client {
 
+/// The result borrows from `queue`.
+inline remoting::requests::MessageQueue to_wire(const Queue& queue) {
+  return {queue.topic, queue.id, queue.broker};
+}
+
+inline Queue from_wire(const remoting::requests::MessageQueue& queue) {
+  return {std::string{queue.topic}, std::string{queue.broker}, queue.id};
+}
+
 inline Queue queue_from_json(remoting::JsonValue queue) {
-  return {std::string{queue["topic"].text()}, std::string{queue["brokerName"].text()},
-          queue["queueId"].as<std::int32_t>().value_or(0)};
+  return from_wire(remoting::from_json<remoting::requests::MessageQueue>(queue));
 }
 
 inline remoting::JsonWriter& queue_to_json(remoting::JsonWriter& json, const Queue& queue) {
-  json.begin_object().member("brokerName", queue.broker).member("queueId", queue.id);
-  return json.member("topic", queue.topic).end_object();
+  to_json(json, to_wire(queue));
+  return json;
 }
 
 }  // namespace keel::client

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <keel/message_group.hpp>
 
+#include "client/queue_json.hpp"
 #include "client/records.hpp"
 
 namespace keel::client {
@@ -17,22 +18,14 @@ constexpr Duration pull_hold{15'000};
 /// Apache's brokers look for overdue pulls every 5 s.
 constexpr Duration pull_hold_slack{12'000};
 
-FrameWriter& write_queue(FrameWriter& frame, const Queue& queue) {
-  return frame.field("topic", queue.topic).field("queueId", queue.id).field("bname", queue.broker);
-}
-
 Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
                            const ParsedFilter& parsed_filter) {
-  const ResponseCode code = reply.response_code();
-  if (code != ResponseCode::success && code != ResponseCode::pull_nothing_new &&
-      code != ResponseCode::pull_retry_now && code != ResponseCode::pull_offset_moved) {
-    return read_status(reply).error();
-  }
-  remoting::FieldReader read{reply.fields};
-  Pulled pulled{.next = read.required<QueueOffset>("nextBeginOffset"),
-                .is_moved = code == ResponseCode::pull_offset_moved,
-                .queue_start = read.required<QueueOffset>("minOffset")};
-  if (!read.ok()) return remoting::unreadable_reply(read.error().message);
+  if (!is_pull_outcome(reply.response_code())) return read_status(reply).error();
+  const auto fields = remoting::read_reply_fields<requests::Pull::Reply>(reply);
+  if (!fields) return fields.error();
+  Pulled pulled{.next = fields->next,
+                .is_moved = reply.response_code() == ResponseCode::pull_offset_moved,
+                .queue_start = fields->queue_start};
   Result<std::vector<Received>> messages = decode_records(reply.body, broker);
   if (!messages) return messages.error();
   pulled.messages = std::move(*messages);
@@ -41,11 +34,10 @@ Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
 }
 
 Result<QueueOffset> read_offset(const Command& reply) {
-  if (const Status status = read_status(reply); !status) return status.error();
-  remoting::FieldReader read{reply.fields};
-  const auto offset = read.required<QueueOffset>("offset");
-  if (!read.ok()) return remoting::unreadable_reply(read.error().message);
-  return std::max<QueueOffset>(offset, 0);  // Apache's start of a queue that never had a message.
+  const auto fields = remoting::read_reply<requests::OffsetReply>(reply);
+  if (!fields) return fields.error();
+  // Apache's brokers give -1 as the start of a queue that never had a message.
+  return std::max<QueueOffset>(fields->offset, 0);
 }
 
 }  // namespace
@@ -62,15 +54,12 @@ bool ParsedFilter::admits(const Received& message) const {
   return tags_.empty() || std::ranges::find(tags_, message.tag) != tags_.end();
 }
 
-void ParsedFilter::write(remoting::JsonWriter& json, std::string_view topic,
-                         std::int64_t version) const {
-  json.begin_object().member("topic", topic).member("subVersion", version);
-  json.member("expressionType", type()).member("subString", expression());
-  json.key("tagsSet").begin_array();
-  for (const std::string& tag : tags_) json.value(tag);
-  json.end_array().key("codeSet").begin_array();
-  for (const std::string& tag : tags_) json.value(detail::java_hash(tag));
-  json.end_array().end_object();
+requests::SubscriptionData ParsedFilter::subscription(std::string_view topic,
+                                                      std::int64_t version) const {
+  requests::SubscriptionData data{
+      topic, version, type(), expression(), {tags_.begin(), tags_.end()}};
+  for (const std::string& tag : tags_) data.tag_hashes.push_back(detail::java_hash(tag));
+  return data;
 }
 
 Status ParsedFilter::check_on_broker(Session& session, const Route& route,
@@ -79,13 +68,8 @@ Status ParsedFilter::check_on_broker(Session& session, const Route& route,
   const Result<std::string> address =
       address_of(route.parts.front().brokers, Replica::master_or_slave);
   if (!address) return address.error();
-  const auto write_request = [&](FrameWriter& frame) {
-    remoting::JsonWriter json{frame.body()};
-    json.begin_object().member("clientId", session.client_id()).member("group", group);
-    write(json.key("subscriptionData"), route.topic, 0);
-    json.end_object();
-  };
-  return session.call(*address, RequestCode::check_client_config, write_request, read_status);
+  const requests::CheckFilter request{session.client_id(), group, subscription(route.topic, 0)};
+  return session.call(*address, request, read_status);
 }
 
 Status check_filter(const Filter& filter) {
@@ -95,25 +79,20 @@ Status check_filter(const Filter& filter) {
 void QueueReader::pull(const Pull& pull, std::function<void(Result<Pulled>)> done) {
   const Result<std::string> address = routes_.address_of(pull.queue, Replica::master_or_slave);
   if (!address) {
-    return session_.network().after({},
-                                    [done = std::move(done), address] { done(address.error()); });
+    return session_.loop().after({}, [done = std::move(done), address] { done(address.error()); });
   }
-  const auto write = [&](FrameWriter& frame) {
-    constexpr std::int32_t may_hold_and_has_own_filter = 2 | 4;
-    write_queue(frame, pull.queue)
-        .field("consumerGroup", group_)
-        .field("queueOffset", pull.offset)
-        .field("maxMsgNums", pull.max_messages)
-        .field("maxMsgBytes", pull.max_bytes)
-        .field("sysFlag", may_hold_and_has_own_filter)
-        .field("commitOffset", 0)
-        .field("suspendTimeoutMillis", pull_hold.count())
-        .field("subVersion", 0)
-        .field("expressionType", pull.parsed_filter.type())
-        .field("subscription", pull.parsed_filter.expression());
-  };
+  const requests::Pull request{.flags = requests::Pull::may_hold | requests::Pull::has_own_filter,
+                               .queue = to_wire(pull.queue),
+                               .group = group_,
+                               .offset = pull.offset,
+                               .max_messages = pull.max_messages,
+                               .max_bytes = pull.max_bytes,
+                               .commit_offset = 0,
+                               .hold_ms = pull_hold.count(),
+                               .filter_type = pull.parsed_filter.type(),
+                               .filter = pull.parsed_filter.expression()};
   session_.ask(
-      *address, RequestCode::pull, write,
+      *address, request,
       [broker = pull.queue.broker, &parsed_filter = pull.parsed_filter](const Command& reply) {
         return read_pulled(reply, broker, parsed_filter);
       },
@@ -124,32 +103,30 @@ void QueueReader::pull(const Pull& pull, std::function<void(Result<Pulled>)> don
       pull_hold + pull_hold_slack);
 }
 
-Result<QueueOffset> QueueReader::ask_for_offset(const Queue& queue, RequestCode code, Write write) {
+Result<QueueOffset> QueueReader::ask_for_offset(const Queue& queue, const auto& request) {
   const Result<std::string> address = routes_.address_of(queue, Replica::master_or_slave);
   if (!address) return address.error();
-  Result<QueueOffset> offset = session_.call(
-      *address, code, [&](FrameWriter& frame) { write(write_queue(frame, queue)); }, read_offset);
+  Result<QueueOffset> offset = session_.call(*address, request, read_offset);
   if (!offset && offset.error().cause == Cause::unavailable) routes_.renew(queue.topic);
   return offset;
 }
 
 Result<QueueOffset> QueueReader::find(const Queue& queue, Start start) {
   if (start.kind == Start::Kind::time) {
-    return ask_for_offset(queue, RequestCode::search_offset, [&](FrameWriter& frame) {
-      frame.field("timestamp", start.time.time_since_epoch().count());
-    });
+    return ask_for_offset(
+        queue, requests::SearchOffset{to_wire(queue), start.time.time_since_epoch().count()});
   }
-  const bool is_first = start.kind == Start::Kind::first;
-  return ask_for_offset(queue, is_first ? RequestCode::min_offset : RequestCode::max_offset,
-                        no_fields);
+  const RequestCode code =
+      start.kind == Start::Kind::first ? RequestCode::min_offset : RequestCode::max_offset;
+  return ask_for_offset(queue, requests::QueueBound{code, to_wire(queue)});
 }
 
 Result<std::optional<QueueOffset>> QueueReader::offset_of(const Queue& queue, bool may_choose) {
-  const Result<QueueOffset> offset =
-      ask_for_offset(queue, RequestCode::query_offset, [&](FrameWriter& frame) {
-        frame.field("consumerGroup", group_).field("setZeroIfNotFound", false);
-        if (may_choose) frame.field("keelGroupStart", true);
-      });
+  const requests::QueryOffset request{.group = group_,
+                                      .queue = to_wire(queue),
+                                      .takes_any_start = false,
+                                      .takes_group_start = may_choose};
+  const Result<QueueOffset> offset = ask_for_offset(queue, request);
   if (offset) return std::optional{*offset};
   if (offset.error().cause == Cause::not_found) return std::optional<QueueOffset>{};
   return offset.error();
@@ -158,10 +135,8 @@ Result<std::optional<QueueOffset>> QueueReader::offset_of(const Queue& queue, bo
 std::future<Status> QueueReader::commit(const Queue& queue, QueueOffset next) {
   const Result<std::string> address = routes_.address_of(queue, Replica::master);
   if (!address) return std::async(std::launch::deferred, [=] { return Status{address.error()}; });
-  const auto write = [&](FrameWriter& frame) {
-    write_queue(frame, queue).field("consumerGroup", group_).field("commitOffset", next);
-  };
-  return session_.begin(*address, RequestCode::commit_offset, write, read_status);
+  return session_.begin(*address, requests::CommitOffset{group_, to_wire(queue), next},
+                        read_status);
 }
 
 }  // namespace keel::client

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/routes.hpp"
-#include "remoting/json_writer.hpp"
+#include "remoting/requests/membership.hpp"
 
 namespace keel::client {
 
@@ -23,7 +23,8 @@ class ParsedFilter {
   /// Apache's brokers compare only a tag's hash.
   bool admits(const Received& message) const;
 
-  void write(remoting::JsonWriter& json, std::string_view topic, std::int64_t version) const;
+  /// The result borrows from this filter and from `topic`.
+  requests::SubscriptionData subscription(std::string_view topic, std::int64_t version) const;
 
   /// Apache's brokers give a pull every message if they cannot read its SQL92, so ask one first.
   Status check_on_broker(Session& session, const Route& route, const std::string& group) const;
@@ -77,7 +78,7 @@ class QueueReader {
 
  private:
   Result<std::optional<QueueOffset>> offset_of(const Queue& queue, bool may_choose);
-  Result<QueueOffset> ask_for_offset(const Queue& queue, RequestCode code, Write write);
+  Result<QueueOffset> ask_for_offset(const Queue& queue, const auto& request);
 
   Session& session_;
   Routes& routes_;

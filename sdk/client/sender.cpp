@@ -8,6 +8,7 @@
 #include <random>
 
 #include "common/text.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::client {
 namespace {
@@ -15,38 +16,36 @@ namespace {
 constexpr std::int32_t queues_of_new_topic = 4;
 constexpr std::chrono::seconds avoid_period{5};
 
-void write_payload(FrameWriter& frame, const Payload& payload, std::string_view group,
-                   const Queue& queue) {
-  frame.field("a", group)
-      .field("b", payload.topic)
-      .field("c", auto_create_model)
-      .field("d", queues_of_new_topic)
-      .field("e", queue.id)
-      .field("f", payload.kind == Payload::Kind::half ? system_flag::transaction_prepared : 0)
-      .field("g", wall_clock().time_since_epoch().count())
-      .field("h", payload.flag)
-      .field("i", payload.properties)
-      .field("m", payload.kind == Payload::Kind::batch)
-      .field("n", queue.broker);
-  frame.body() += payload.body;
+requests::Send to_request(const Payload& payload, std::string_view group, const Queue& queue) {
+  const bool is_batch = payload.kind == Payload::Kind::batch;
+  return {
+      .code = is_batch ? RequestCode::send_batch : RequestCode::send_v2,
+      .producer_group = group,
+      .topic = payload.topic,
+      .model_topic = auto_create_model,
+      .model_queues = queues_of_new_topic,
+      .queue_id = queue.id,
+      .system_flags = payload.kind == Payload::Kind::half ? system_flag::transaction_prepared : 0,
+      .born_time = wall_clock().time_since_epoch().count(),
+      .flag = payload.flag,
+      .properties = payload.properties,
+      .is_batch = is_batch,
+      .broker = queue.broker,
+      .body = payload.body};
 }
 
 Result<std::vector<Receipt>> read_receipts(const Command& reply, const Payload& payload,
                                            Queue queue) {
-  if (const Status status = read_status(reply); !status) return status.error();
-  remoting::FieldReader read{reply.fields};
-  queue.id = read.required<std::int32_t>("queueId");
-  auto offset = read.required<QueueOffset>("queueOffset");
-  std::string_view places = read.text("msgId");
-  if (!read.ok()) return remoting::unreadable_reply(read.error().message);
+  auto stored = remoting::read_reply<requests::Send::Reply>(reply);
+  if (!stored) return stored.error();
+  queue.id = stored->queue_id;
 
   std::vector<Receipt> receipts;
   receipts.reserve(payload.ids.size());
   for (const std::string& id : payload.ids) {
-    const std::string_view place = take_until(places, ',');
-    const Result<Position> position = remoting::read_position(place);
+    const Result<Position> position = remoting::read_position(take_until(stored->ids, ','));
     if (!position) return position.error();
-    receipts.push_back({id, queue, offset++, *position});
+    receipts.push_back({id, queue, stored->offset++, *position});
   }
   return receipts;
 }
@@ -118,7 +117,7 @@ Status Sender::send(Payload payload, const QueueSelector& selector, Done done) {
 void Sender::admit(std::size_t bytes) {
   std::unique_lock lock{mutex_};
   // Only the network thread can make room.
-  if (!session_.network().is_own_thread()) {
+  if (!session_.loop().is_own_thread()) {
     answered_.wait(lock, [&] {
       return unanswered_ == 0 || (unanswered_ < options_.max_unanswered_sends &&
                                   unanswered_bytes_ + bytes <= options_.max_unanswered_bytes);
@@ -162,29 +161,24 @@ void Sender::attempt(const PendingSendPtr& pending) {
   const Result<std::string> address =
       pending->route->address_of(pending->queue.broker, Replica::master);
   if (!address) {
-    return session_.network().after(
+    return session_.loop().after(
         {}, [this, pending, address] { retry_or_fail(pending, address.error()); });
   }
 
-  const auto write = [&](FrameWriter& frame) {
-    write_payload(frame, payload, options_.group, pending->queue);
-  };
+  const requests::Send request = to_request(payload, options_.group, pending->queue);
   const auto on_outcome = [this, pending](Result<std::vector<Receipt>> outcome) {
     outcome ? finish(*pending, std::move(outcome)) : retry_or_fail(pending, outcome.error());
   };
   if (payload.kind == Payload::Kind::one_way) {
-    return session_.network().tell(*address, RequestCode::send_v2, write, session_.timeout(),
-                                   [on_outcome](const Result<const Command*>& written) {
-                                     written ? on_outcome(std::vector<Receipt>{})
-                                             : on_outcome(written.error());
-                                   });
+    return session_.channel_to(*address)->tell(
+        request, [on_outcome](const Result<const Command*>& written) {
+          written ? on_outcome(std::vector<Receipt>{}) : on_outcome(written.error());
+        });
   }
   const auto read = [pending](const Command& reply) {
     return read_receipts(reply, pending->payload, pending->queue);
   };
-  const bool is_batch = payload.kind == Payload::Kind::batch;
-  session_.ask(*address, is_batch ? RequestCode::send_batch : RequestCode::send_v2, write, read,
-               on_outcome);
+  session_.ask(*address, request, read, on_outcome);
 }
 
 void Sender::retry_or_fail(const PendingSendPtr& pending, const Error& error) {

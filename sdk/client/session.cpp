@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "remoting/requests/name_server.hpp"
+
 namespace keel::client {
 namespace {
 
@@ -21,7 +23,36 @@ Status await_all(std::vector<std::future<Status>>& answers) {
 Session::Session(Connection connection, Events events)
     : connection_(std::move(connection)),
       name_servers_(split_addresses(connection_.nameservers)),
-      network_(connection_, std::move(events)) {}
+      events_(std::move(events)),
+      tls_(connection_.tls_authorities ? load_tls_trust(*connection_.tls_authorities)
+                                       : std::shared_ptr<TlsTrust>{}) {
+  loop_.start_thread();
+}
+
+std::shared_ptr<Channel> Session::channel_to(const std::string& address) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto known = channels_.find(address); known != channels_.end()) return known->second;
+  // Brokers come and go, so forget the addresses that nobody uses.
+  std::erase_if(channels_, [](const auto& entry) {
+    return entry.second.use_count() == 1 && entry.second->is_unused();
+  });
+  Channel::Options options{.peer = {.address = address, .tls = tls_},
+                           .timeout = connection_.timeout,
+                           .credentials = {connection_.user, connection_.secret},
+                           .on_disconnect = events_.on_disconnect};
+  if (events_.on_request) options.on_request = std::bind_front(events_.on_request, address);
+  auto channel = channels_[address] = Channel::open(loop_, std::move(options));
+  if (is_closed_) channel->close();
+  return channel;
+}
+
+void Session::close() {
+  std::unique_lock lock{mutex_};
+  if (std::exchange(is_closed_, true)) return;
+  for (const auto& [address, channel] : channels_) channel->close();
+  lock.unlock();
+  loop_.stop_thread();
+}
 
 void Session::report(const Error& error) {
   {
@@ -45,7 +76,7 @@ void Session::report_exception(std::string_view thrower) {
 }
 
 Status Session::check_may_wait() const {
-  if (!network_.is_own_thread()) return {};
+  if (!loop_.is_own_thread()) return {};
   return Error{
       Cause::invalid_argument,
       "this call waits for an answer, which a callback cannot. Make it on another thread."};
@@ -61,26 +92,24 @@ void Session::ask_name_server(RequestCode code, const std::string& topic, OnDocu
 
 void Session::try_name_server(RequestCode code, const std::string& topic, std::size_t index,
                               std::size_t left, OnDocument done) {
-  const auto write = [&](FrameWriter& frame) {
-    if (!topic.empty()) frame.field("topic", topic);
+  const auto on_answer = [=, this, done = std::move(done)](Result<JsonDocument> answer) {
+    if (answer || answer.error().cause == Cause::no_such_topic ||
+        answer.error().cause == Cause::forbidden) {
+      last_good_server_.store(index);
+      return done(std::move(answer));
+    }
+    if (left > 1) {
+      return try_name_server(code, topic, (index + 1) % name_servers_.size(), left - 1, done);
+    }
+    done(Error{answer.error().cause,
+               fmt::format("no name server answers ({}). Check that one runs at {}{}.",
+                           answer.error().message, connection_.nameservers,
+                           connection_.tls_authorities ? ", with a certificate that is trusted here"
+                                                       : "")});
   };
-  ask(name_servers_[index], code, write, read_body,
-      [=, this, done = std::move(done)](Result<JsonDocument> answer) {
-        if (answer || answer.error().cause == Cause::no_such_topic ||
-            answer.error().cause == Cause::forbidden) {
-          last_good_server_.store(index);
-          return done(std::move(answer));
-        }
-        if (left > 1) {
-          return try_name_server(code, topic, (index + 1) % name_servers_.size(), left - 1, done);
-        }
-        done(Error{
-            answer.error().cause,
-            fmt::format(
-                "no name server answers ({}). Check that one runs at {}{}.", answer.error().message,
-                connection_.nameservers,
-                connection_.tls_authorities ? ", with a certificate that is trusted here" : "")});
-      });
+  const std::string& address = name_servers_[index];
+  topic.empty() ? ask(address, remoting::RawRequest{code, no_fields}, read_body, on_answer)
+                : ask(address, requests::GetRoute{topic}, read_body, on_answer);
 }
 
 Result<JsonDocument> Session::call_name_server(RequestCode code) {

@@ -1,4 +1,4 @@
-// What each client has: an id, connections, and the name servers.
+// What each producer or consumer has: an id, a network thread, connections and the name servers.
 #pragma once
 
 #include <atomic>
@@ -10,16 +10,29 @@
 #include <type_traits>
 #include <vector>
 
-#include "client/network.hpp"
+#include "client/channel.hpp"
 #include "client/validation.hpp"
 #include "remoting/replies.hpp"
+#include "remoting/requests/consuming.hpp"
 
 namespace keel::client {
 
+namespace requests = remoting::requests;
+using remoting::Command;
+using remoting::FrameWriter;
 using remoting::JsonDocument;
 using remoting::JsonValue;
 using remoting::read_body;
 using remoting::read_status;
+using remoting::RequestCode;
+
+/// What servers do unasked. Both run on the network thread.
+struct Events {
+  /// A Channel::OnRequest that is also told who asks.
+  std::function<void(const std::string& address, const Command& request, std::string& out)>
+      on_request = {};
+  std::function<void()> on_disconnect = {};
+};
 
 /// Waits for all of them, and gives the first failure.
 Status await_all(std::vector<std::future<Status>>& answers);
@@ -40,12 +53,15 @@ class Session {
 
   /// `connection` is complete.
   explicit Session(Connection connection, Events events = {});
+  ~Session() { close(); }
 
   const std::string& client_id() const { return connection_.client_id; }
   const std::vector<std::string>& name_servers() const { return name_servers_; }
-  Duration timeout() const { return connection_.timeout; }
-  Network& network() { return network_; }
-  void close() { network_.close(); }
+
+  EventLoop& loop() { return loop_; }
+  std::shared_ptr<Channel> channel_to(const std::string& address);
+  /// Fails what is unanswered, and ends the network thread.
+  void close();
 
   /// For failures that no call can return. One that keeps coming is reported every 30 s.
   void report(const Error& error);
@@ -56,33 +72,35 @@ class Session {
 
   /// `hold` is how long the server may keep the request.
   template <typename Read, typename Done>
-  void ask(const std::string& address, RequestCode code, Write write, const Read& read, Done done,
+  void ask(const std::string& address, const auto& request, const Read& read, Done done,
            Duration hold = {}) {
-    network_.ask(address, code, write, timeout() + hold,
-                 [address, read = std::decay_t<Read>{read},
-                  done = std::move(done)](const Result<const Command*>& reply) {
-                   if (!reply) return done(Answer<Read>{reply.error()});
-                   Answer<Read> answer = read(**reply);
-                   done(answer ? std::move(answer) : Answer<Read>{from(address, answer.error())});
-                 });
+    channel_to(address)->ask(
+        request,
+        [address, read = std::decay_t<Read>{read},
+         done = std::move(done)](const Result<const Command*>& reply) {
+          if (!reply) return done(Answer<Read>{reply.error()});
+          Answer<Read> answer = read(**reply);
+          done(answer ? std::move(answer) : Answer<Read>{from(address, answer.error())});
+        },
+        hold);
   }
 
   template <typename Read>
-  std::future<Answer<Read>> begin(const std::string& address, RequestCode code, Write write,
-                                  Read read, Duration hold = {}) {
+  std::future<Answer<Read>> begin(const std::string& address, const auto& request, Read read,
+                                  Duration hold = {}) {
     const auto promise = std::make_shared<std::promise<Answer<Read>>>();
     std::future<Answer<Read>> future = promise->get_future();
     ask(
-        address, code, write, read,
+        address, request, read,
         [promise](Answer<Read> answer) { promise->set_value(std::move(answer)); }, hold);
     return future;
   }
 
   template <typename Read>
-  Answer<Read> call(const std::string& address, RequestCode code, Write write, Read read,
+  Answer<Read> call(const std::string& address, const auto& request, Read read,
                     Duration hold = {}) {
     if (const Status may = check_may_wait(); !may) return may.error();
-    return begin(address, code, write, read, hold).get();
+    return begin(address, request, read, hold).get();
   }
 
   using OnDocument = std::function<void(Result<JsonDocument>)>;
@@ -103,10 +121,14 @@ class Session {
   const std::vector<std::string> name_servers_;
   std::atomic<std::size_t> last_good_server_ = 0;
 
+  const Events events_;
+  const Result<std::shared_ptr<TlsTrust>> tls_;
+  EventLoop loop_;
+
   std::mutex mutex_;
   std::map<std::string, Clock::time_point> reported_;
-
-  Network network_;
+  std::map<std::string, std::shared_ptr<Channel>> channels_;
+  bool is_closed_ = false;
 };
 
 }  // namespace keel::client

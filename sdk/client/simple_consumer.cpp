@@ -52,23 +52,21 @@ struct SimpleConsumer::Parts {
                                   Duration invisible, Duration hold) {
     const Result<std::string> address = address_of(brokers, Replica::master);
     if (!address) return address.error();
-    const auto write = [&](FrameWriter& frame) {
-      frame.field("consumerGroup", options.group)
-          .field("topic", options.topic)
-          .field("queueId", any_queue)
-          .field("maxMsgNums", max_messages)
-          .field("invisibleTime", invisible.count())
-          .field("pollTime", hold.count())
-          .field("bornTime", wall_clock().time_since_epoch().count())
-          .field("initMode", options.from_first ? 0 : 1)
-          .field("expType", parsed_filter.type())
-          .field("exp", parsed_filter.expression());
-    };
+    const requests::Pop request{
+        .queue = {options.topic, any_queue},
+        .group = options.group,
+        .max_messages = max_messages,
+        .invisible_ms = invisible.count(),
+        .hold_ms = hold.count(),
+        .born_time = wall_clock().time_since_epoch().count(),
+        .start = options.from_first ? requests::Pop::from_first : requests::Pop::from_last,
+        .filter_type = parsed_filter.type(),
+        .filter = parsed_filter.expression()};
     const auto read = [&](const Command& reply) {
       return read_leased(reply, brokers.identity.name, options.topic);
     };
     Result<std::vector<Leased>> messages =
-        session.call(*address, RequestCode::pop, write, read, hold + pop_hold_slack);
+        session.call(*address, request, read, hold + pop_hold_slack);
     if (!messages) return messages;
     // Apache's brokers can deliver a message with another tag. If its ack fails, it comes again.
     std::erase_if(*messages, [&](const Leased& message) {
@@ -97,18 +95,18 @@ struct SimpleConsumer::Parts {
   }
 
   template <typename Read>
-  Session::Answer<Read> call_for(const Leased& message, RequestCode code, Write write, Read read) {
+  Session::Answer<Read> call_for(const Leased& message, const auto& request, Read read) {
     const Result<std::string> address = routes.address_of(message.queue, Replica::master);
     if (!address) return address.error();
-    const auto write_all = [&](FrameWriter& frame) {
-      write_lease(frame, options.group, options.topic, message.queue.broker, lease_of(message));
-      write(frame);
-    };
-    return session.call(*address, code, write_all, read);
+    return session.call(*address, request, read);
+  }
+
+  remoting::LeasedMessage name_of(const Leased& message) const {
+    return {options.group, options.topic, message.queue.broker, lease_of(message)};
   }
 
   Status ack(const Leased& message) {
-    return call_for(message, RequestCode::ack, no_fields, remoting::read_acked);
+    return call_for(message, name_of(message).ack(), remoting::read_acked);
   }
 
   const SimpleConsumerOptions options;
@@ -155,8 +153,7 @@ Status SimpleConsumer::ack(const Leased& message) { return parts_->ack(message);
 Status SimpleConsumer::change_invisible_time(Leased& message, Duration invisible) {
   if (Status valid = check_invisible(invisible); !valid) return valid;
   const Result<remoting::Lease> renewed = parts_->call_for(
-      message, RequestCode::change_invisible_time,
-      [&](FrameWriter& frame) { frame.field("invisibleTime", invisible.count()); },
+      message, requests::ChangeInvisibleTime{parts_->name_of(message).ack(), invisible.count()},
       [&](const Command& reply) { return read_hidden(reply, lease_of(message)); });
   if (!renewed) return renewed.error();
   message.handle = write_handle(*renewed, message.queue.broker);

@@ -4,7 +4,8 @@
 
 #include "client/records.hpp"
 #include "client/routes.hpp"
-#include "remoting/json_writer.hpp"
+#include "remoting/requests/membership.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::client {
 namespace {
@@ -18,19 +19,16 @@ constexpr std::size_t max_pending_check_bytes = std::size_t{64} << 20;
 
 Status end_transaction(Session& session, const std::string& address, std::string_view group,
                        const Receipt& half, Verdict verdict, bool was_asked) {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("producerGroup", group)
-        .field("topic", half.queue.topic)
-        .field("tranStateTableOffset", half.offset)
-        .field("commitLogOffset", half.position)
-        .field("commitOrRollback", verdict == Verdict::commit
-                                       ? system_flag::transaction_committed
-                                       : system_flag::transaction_rolled_back)
-        .field("fromTransactionCheck", was_asked)
-        .field("msgId", half.id)
-        .field("transactionId", half.id);
-  };
-  return session.call(address, RequestCode::end_transaction, write, read_status);
+  const requests::EndTransaction request{.producer_group = group,
+                                         .topic = half.queue.topic,
+                                         .offset = half.offset,
+                                         .position = half.position,
+                                         .decision = verdict == Verdict::commit
+                                                         ? system_flag::transaction_committed
+                                                         : system_flag::transaction_rolled_back,
+                                         .answers_check = was_asked,
+                                         .unique_key = half.id};
+  return session.call(address, request, read_status);
 }
 
 void TransactionChecker::start() {
@@ -39,14 +37,12 @@ void TransactionChecker::start() {
 
 void TransactionChecker::notice(const std::string& address, const Command& request) {
   if (request.request_code() != RequestCode::check_transaction || !options_.checker) return;
-  remoting::FieldReader read{request.fields};
-  Receipt half{.offset = read.required<QueueOffset>("tranStateTableOffset"),
-               .position = read.required<Position>("commitLogOffset")};
-  Result<std::vector<Received>> messages = decode_records(request.body, read.text_or("bname"));
+  requests::CheckTransaction check;
+  if (!read_fields(request, check)) return;
+  Result<std::vector<Received>> messages = decode_records(check.body, check.broker);
   if (!messages) return session_.report(messages.error());
-  if (!read.ok() || messages->empty()) return;
-  half.id = messages->front().id;
-  half.queue = messages->front().queue;
+  if (messages->empty()) return;
+  Receipt half{messages->front().id, messages->front().queue, check.offset, check.position};
 
   const std::scoped_lock lock{mutex_};
   if (pending_bytes_ > max_pending_check_bytes) return;
@@ -89,18 +85,12 @@ void TransactionChecker::run(const std::stop_token& stop) {
 Status TransactionChecker::send_heartbeats() {
   const Result<std::vector<BrokerSet>> sets = session_.brokers();
   if (!sets) return sets.error();
-  const auto write = [&](FrameWriter& frame) {
-    remoting::JsonWriter json{frame.body()};
-    json.begin_object().member("clientID", session_.client_id()).key("producerDataSet");
-    json.begin_array().begin_object().member("groupName", options_.group).end_object().end_array();
-    json.end_object();
-  };
+  const requests::Heartbeat request{session_.client_id(), {{options_.group}}};
   Status outcome;
   std::vector<std::future<Status>> answers;
   for (const BrokerSet& set : *sets) {
     const Result<std::string> master = address_of(set, Replica::master);
-    if (master)
-      answers.push_back(session_.begin(*master, RequestCode::heartbeat, write, read_status));
+    if (master) answers.push_back(session_.begin(*master, request, read_status));
     if (!master) outcome = master.error();
   }
   return all_of({await_all(answers), outcome});

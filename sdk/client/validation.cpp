@@ -13,8 +13,8 @@
 #include <keel/names.hpp>
 #include <random>
 
+#include "client/socket.hpp"
 #include "common/address.hpp"
-#include "security/tls.hpp"
 
 namespace keel::client {
 namespace {
@@ -62,7 +62,7 @@ Result<Connection> complete(Connection connection) {
                  "a user needs its secret. Set both KEEL_USER and KEEL_SECRET, or neither."};
   }
   if (connection.tls_authorities) {
-    const auto trusted = security::TlsContext::for_client(*connection.tls_authorities);
+    const auto trusted = load_tls_trust(*connection.tls_authorities);
     if (!trusted) return trusted.error();
   }
   if (connection.client_id.empty()) connection.client_id = make_client_id();

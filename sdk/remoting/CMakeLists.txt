@@ -2,7 +2,3 @@ add_library(keel_remoting STATIC codes.cpp command.cpp fields.cpp frame_writer.c
             json_scanner.cpp json_writer.cpp leases.cpp replies.cpp signature.cpp)
 target_include_directories(keel_remoting PUBLIC ..)
 target_link_libraries(keel_remoting PUBLIC keel_common PRIVATE keel_security absl::strings fmt::fmt)
-
-# Apart from the codec, so that code which must open no socket cannot.
-add_library(keel_remoting_connection STATIC connection.cpp)
-target_link_libraries(keel_remoting_connection PUBLIC keel_remoting PRIVATE fmt::fmt)

@@ -19,10 +19,10 @@ std::optional<std::int64_t> find_listed(std::string_view list, std::string_view 
   return std::nullopt;
 }
 
-void read_lease_times(FieldReader& read, Lease& lease) {
-  lease.id.taken_at = read.required<TimeMs>("popTime");
-  lease.invisible_ms = read.required<TimeMs>("invisibleTime");
-  lease.revive_queue = read.required<std::int32_t>("reviveQid");
+void adopt_times(const requests::LeaseTimes& times, Lease& lease) {
+  lease.id.taken_at = times.taken_at;
+  lease.invisible_ms = times.invisible_ms;
+  lease.revive_queue = times.revive_queue;
 }
 
 /// Where Apache's brokers keep the message.
@@ -50,25 +50,22 @@ void adopt_handle(std::string_view handle, Lease& lease) {
   next(lease.retry_mark);
 }
 
-void write_lease(FrameWriter& frame, std::string_view group, std::string_view topic,
-                 std::string_view broker, const Lease& lease) {
-  frame.field("consumerGroup", group)
-      .field("topic", leased_topic(group, topic, lease))
-      .field("queueId", lease.id.queue_id)
-      .field("offset", lease.id.offset)
-      .field("extraInfo", write_handle(lease, broker));
-}
+LeasedMessage::LeasedMessage(std::string_view group, std::string_view topic,
+                             std::string_view broker, const Lease& lease)
+    : group_(group),
+      topic_(leased_topic(group, topic, lease)),
+      handle_(write_handle(lease, broker)),
+      id_(lease.id) {}
 
 Status read_popped(const Command& reply, FunctionRef<void(const Message&, const Lease&)> take) {
   if (reply.response_code() == ResponseCode::poll_timeout ||
       reply.response_code() == ResponseCode::pull_nothing_new) {
     return {};
   }
-  if (const Status status = read_status(reply); !status) return status.error();
-  FieldReader read{reply.fields};
+  const auto popped = read_reply<requests::Pop::Reply>(reply);
+  if (!popped) return popped.error();
   Lease lease;
-  read_lease_times(read, lease);
-  if (!read.ok()) return unreadable_reply(read.error().message);
+  adopt_times(popped->lease, lease);
 
   for (std::string_view rest = reply.body; !rest.empty();) {
     std::optional<Message> message = next_record(rest);
@@ -77,10 +74,10 @@ Status read_popped(const Command& reply, FunctionRef<void(const Message&, const 
     lease.id = {queue, offset, lease.id.taken_at};
     lease.position = message->position;
     lease.first_offset =
-        find_listed(read.text_or("startOffsetInfo"), fmt::format("0 {} ", queue)).value_or(offset);
+        find_listed(popped->first_offsets, fmt::format("0 {} ", queue)).value_or(offset);
     // Apache's brokers count the deliveries of an ordered message beside it.
     message->reconsume_times = static_cast<std::int32_t>(
-        find_listed(read.text_or("orderCountInfo"), fmt::format("0 qo{}%{} ", queue, offset))
+        find_listed(popped->delivery_counts, fmt::format("0 qo{}%{} ", queue, offset))
             .value_or(message->reconsume_times));
     // They also write the handle of a retried message themselves.
     Lease own = lease;
@@ -91,16 +88,16 @@ Status read_popped(const Command& reply, FunctionRef<void(const Message&, const 
 }
 
 Status read_acked(const Command& reply) {
-  if (reply.fields.find("replaced")) return Error{Cause::too_late, "the message has a newer lease"};
-  return read_status(reply);
+  const auto acked = read_reply<requests::Ack::Reply>(reply);
+  if (!acked) return acked.error();
+  return acked->is_replaced ? Error{Cause::too_late, "the message has a newer lease"} : Status{};
 }
 
 Result<Lease> read_hidden(const Command& reply, Lease lease) {
-  if (const Status status = read_status(reply); !status) return status.error();
-  FieldReader read{reply.fields};
-  read_lease_times(read, lease);
+  const auto times = read_reply<requests::ChangeInvisibleTime::Reply>(reply);
+  if (!times) return times.error();
+  adopt_times(*times, lease);
   lease.first_offset = lease.id.offset;
-  if (!read.ok()) return unreadable_reply(read.error().message);
   return lease;
 }
 

@@ -70,6 +70,11 @@ Error unreadable_reply(std::string_view why) {
   return {Cause::internal, fmt::format("cannot read the broker's reply: {}", why)};
 }
 
+bool is_pull_outcome(ResponseCode code) {
+  return code == ResponseCode::success || code == ResponseCode::pull_nothing_new ||
+         code == ResponseCode::pull_retry_now || code == ResponseCode::pull_offset_moved;
+}
+
 std::int32_t read_count(std::string_view text) {
   return parse_scalar<std::uint16_t>(text).value_or(0);
 }

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "remoting/command.hpp"
-#include "remoting/json_reader.hpp"
+#include "remoting/description.hpp"
 
 namespace keel::remoting {
 
@@ -19,6 +18,25 @@ Result<JsonDocument> read_body(const Command& reply);
 
 /// The error for a reply that makes no sense.
 Error unreadable_reply(std::string_view why);
+
+/// The fields of a reply, whatever its code.
+template <typename Reply>
+Result<Reply> read_reply_fields(const Command& reply) {
+  Reply fields;
+  const Status read = read_fields(reply, fields);
+  if (!read) return unreadable_reply(read.error().message);
+  return fields;
+}
+
+/// The same, but a refusal is its error.
+template <typename Reply>
+Result<Reply> read_reply(const Command& reply) {
+  if (const Status status = read_status(reply); !status) return status.error();
+  return read_reply_fields<Reply>(reply);
+}
+
+/// Whether this is a pull's outcome, with or without messages, rather than a refusal.
+bool is_pull_outcome(ResponseCode code);
 
 /// A number of queues, or permissions. Zero unless it is small enough to list that many queues.
 std::int32_t read_count(std::string_view text);

@@ -20,8 +20,7 @@ std::unique_ptr<BIO, decltype(&BIO_free)> reader_of(const std::string& text) {
 
 }  // namespace
 
-TlsContext::TlsContext(bool is_server)
-    : context_(SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method()), SSL_CTX_free) {
+TlsContext::TlsContext() : context_(SSL_CTX_new(TLS_server_method()), SSL_CTX_free) {
   if (!context_) throw std::bad_alloc{};
   SSL_CTX_set_min_proto_version(context_.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context_.get(), SSL_OP_NO_RENEGOTIATION);
@@ -30,7 +29,7 @@ TlsContext::TlsContext(bool is_server)
 }
 
 Result<TlsContext> TlsContext::for_server(const Certificate& certificate) {
-  TlsContext made{/*is_server=*/true};
+  TlsContext made;
   SSL_CTX* const context = made.context_.get();
   const auto chain = reader_of(certificate.chain);
   const auto next = [&] { return PEM_read_bio_X509(chain.get(), nullptr, nullptr, nullptr); };
@@ -46,43 +45,16 @@ Result<TlsContext> TlsContext::for_server(const Certificate& certificate) {
   return made;
 }
 
-Result<TlsContext> TlsContext::for_client(const std::string& authorities) {
-  TlsContext made{/*is_server=*/false};
-  SSL_CTX* const context = made.context_.get();
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  const int loaded = authorities.empty() ? SSL_CTX_set_default_verify_paths(context)
-                                         : SSL_CTX_load_verify_file(context, authorities.c_str());
-  if (loaded == 1) return made;
-  return Error{
-      Cause::invalid_argument,
-      fmt::format("cannot trust \"{}\". Give a readable PEM file with certificates.", authorities)};
-}
-
-TlsStream::TlsStream(const TlsContext& context, int socket, const std::string& host)
+TlsStream::TlsStream(const TlsContext& context, int socket)
     : session_(SSL_new(context.context_.get()), SSL_free) {
   if (!session_ || SSL_set_fd(session_.get(), socket) != 1) throw std::bad_alloc{};
-  if (SSL_is_server(session_.get()) == 1) {
-    SSL_set_accept_state(session_.get());
-    return;
-  }
-  SSL_set_connect_state(session_.get());
-  if (SSL_set1_host(session_.get(), host.c_str()) != 1) throw std::bad_alloc{};
+  SSL_set_accept_state(session_.get());
 }
 
 Status TlsStream::check(int outcome) const {
   const int why = SSL_get_error(session_.get(), outcome);
   if (why == SSL_ERROR_NONE || why == SSL_ERROR_WANT_READ || why == SSL_ERROR_WANT_WRITE) return {};
-  const long verdict = SSL_get_verify_result(session_.get());
-  return Error{
-      Cause::io,
-      "TLS: " + (verdict == X509_V_OK ? last_reason() : X509_verify_cert_error_string(verdict))};
-}
-
-Result<bool> TlsStream::handshake() {
-  ERR_clear_error();
-  const int outcome = SSL_do_handshake(session_.get());
-  if (const Status sound = check(outcome); !sound) return sound.error();
-  return outcome == 1;
+  return Error{Cause::io, "TLS: " + last_reason()};
 }
 
 Result<std::size_t> TlsStream::read(std::span<char> into) {

@@ -1,4 +1,4 @@
-// TLS 1.2 and later on a non-blocking socket, for code that has its own event loop.
+// The server's side of TLS 1.2 and later, on a non-blocking socket.
 #pragma once
 
 #include <keel/result.hpp>
@@ -21,12 +21,10 @@ inline constexpr char tls_handshake_byte = 0x16;
 class TlsContext {
  public:
   static Result<TlsContext> for_server(const Certificate& certificate);
-  /// It trusts the certificates in this PEM file, or with none, the system's.
-  static Result<TlsContext> for_client(const std::string& authorities);
 
  private:
   friend class TlsStream;
-  explicit TlsContext(bool is_server);
+  TlsContext();
 
   std::shared_ptr<ssl_ctx_st> context_;
 };
@@ -35,14 +33,11 @@ class TlsContext {
 /// Threading: one caller at a time, on a thread that does not take SIGPIPE.
 class TlsStream {
  public:
-  /// A client names the host whose certificate it expects; a server, none.
-  TlsStream(const TlsContext& context, int socket, const std::string& host = {});
+  TlsStream(const TlsContext& context, int socket);
 
-  /// True once it is done. Reading and writing do it too.
-  Result<bool> handshake();
-
-  /// Both give zero if they would block. Nothing stays buffered here after a read, so the socket's
-  /// readiness can be trusted. That takes room for at least one record.
+  /// Both do the handshake first, and give zero if they would block. Nothing stays buffered here
+  /// after a read, so the socket's readiness can be trusted. That takes room for at least one
+  /// record.
   Result<std::size_t> read(std::span<char> into);
   static constexpr std::size_t record_bytes = 16'384;
   /// What it did not take must come first in the next call.

@@ -145,10 +145,10 @@ std::string unfinished_grpc_call() {
 
 TEST_F(Overload, GrpcClientsThatNeverFinishARequestHoldBoundedMemory) {
   const std::string call = unfinished_grpc_call();
-  std::vector<std::unique_ptr<remoting::Connection>> stalled;
+  std::vector<std::unique_ptr<RawConnection>> stalled;
   while (stalled.size() < 120) {
-    remoting::Connection& client = *stalled.emplace_back(
-        must(remoting::Connection::open(broker.address("grpc"), std::chrono::seconds{30})));
+    RawConnection& client = *stalled.emplace_back(
+        must(RawConnection::open(broker.address("grpc"), std::chrono::seconds{30})));
     client.output() = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
     append_http2_frame(client.output(), /*settings*/ 4, 0, 0, {});
     while (client.has_output()) must(client.flush());

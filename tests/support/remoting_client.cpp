@@ -155,7 +155,7 @@ std::vector<std::string> Frame::bodies() const {
 RemotingClient::RemotingClient(std::string_view address, remoting::Encoding encoding,
                                std::chrono::milliseconds timeout)
     : encoding_(encoding) {
-  auto connection = remoting::Connection::open(address, timeout);
+  auto connection = RawConnection::open(address, timeout);
   throw_if_failed(connection);
   connection_ = std::move(*connection);
 }

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include <keel/services/guarding.hpp>
-#include "remoting/connection.hpp"
 #include "remoting/header.hpp"
+#include "support/raw_connection.hpp"
 
 namespace keel::test {
 
@@ -112,7 +112,7 @@ class RemotingClient {
   void wait_and_collect();
   Frame await(FunctionRef<bool(const Frame&)> wanted);
 
-  std::unique_ptr<remoting::Connection> connection_;
+  std::unique_ptr<RawConnection> connection_;
   remoting::Encoding encoding_;
   std::int32_t last_opaque_ = 0;
   std::deque<Frame> unclaimed_;

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "cli/bench/workloads.hpp"
-#include "remoting/frame_writer.hpp"
+#include "remoting/replies.hpp"
+#include "remoting/requests/consuming.hpp"
 
 namespace keel::cli {
 namespace {
 
 using remoting::ResponseCode;
+using remoting::requests::Pull;
 
 /// A lane is a queue.
 class DrainWorkload final : public Workload {
@@ -22,22 +24,16 @@ class DrainWorkload final : public Workload {
   int lanes() const override { return options_.queues; }
 
   bool write_request(int lane, std::string& out) override {
-    constexpr int inline_subscription = 4;
     if (queues_[lane].at_end || (options_.count != 0 && read_ >= options_.count)) return false;
-    remoting::FrameWriter{
-        out, remoting::request_header(remoting::RequestCode::pull, first_bench_opaque + lane)}
-        .field("consumerGroup", options_.group)
-        .field("topic", options_.topic)
-        .field("queueId", lane)
-        .field("queueOffset", queues_[lane].next)
-        .field("maxMsgNums", 32)
-        .field("sysFlag", inline_subscription)
-        .field("commitOffset", 0)
-        .field("suspendTimeoutMillis", 0)
-        .field("subscription", options_.sql.empty() ? std::string_view{"*"} : options_.sql)
-        .field("subVersion", 0)
-        .field("expressionType", options_.sql.empty() ? "TAG" : "SQL92")
-        .finish();
+    append_request(out, lane,
+                   Pull{.flags = Pull::has_own_filter,
+                        .queue = {options_.topic, lane},
+                        .group = options_.group,
+                        .offset = queues_[lane].next,
+                        .max_messages = 32,
+                        .commit_offset = 0,
+                        .filter_type = options_.sql.empty() ? "TAG" : "SQL92",
+                        .filter = options_.sql.empty() ? std::string_view{"*"} : options_.sql});
     return true;
   }
 
@@ -45,15 +41,12 @@ class DrainWorkload final : public Workload {
     const ResponseCode code = reply.response_code();
     if (code == ResponseCode::busy || code == ResponseCode::flow_control)
       return Outcome{.refused = true};
-    if (code != ResponseCode::success && code != ResponseCode::pull_nothing_new &&
-        code != ResponseCode::pull_retry_now && code != ResponseCode::pull_offset_moved) {
+    if (!is_pull_outcome(code)) {
       return failed(lane, fmt::format("code {}: {}", reply.code, reply.remark));
     }
 
-    remoting::FieldReader read{reply.fields};
-    const auto next = read.required<std::int64_t>("nextBeginOffset");
-    const auto end = read.required<std::int64_t>("maxOffset");
-    if (!read.ok()) return failed(lane, read.error().message);
+    const auto pulled = remoting::read_reply_fields<Pull::Reply>(reply);
+    if (!pulled) return failed(lane, pulled.error().message);
 
     Outcome outcome;
     std::string_view rest = reply.body;
@@ -64,7 +57,7 @@ class DrainWorkload final : public Workload {
     if (!rest.empty()) return failed(lane, fmt::format("{} bytes are not a record", rest.size()));
 
     read_ += outcome.messages;
-    queues_[lane] = {.next = next, .at_end = next >= end};
+    queues_[lane] = {.next = pulled->next, .at_end = pulled->next >= pulled->queue_end};
     return outcome;
   }
 

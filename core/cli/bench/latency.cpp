@@ -2,11 +2,14 @@
 #include <keel/message.hpp>
 
 #include "cli/bench/workloads.hpp"
-#include "remoting/frame_writer.hpp"
 #include "remoting/replies.hpp"
+#include "remoting/requests/consuming.hpp"
 
 namespace keel::cli {
 namespace {
+
+using remoting::requests::Pull;
+using remoting::requests::QueueBound;
 
 /// The first lanes are long polls, one for each queue, and the rest send. A body ends in the time
 /// at which its send was due, so a broker that holds sends up is charged for that too.
@@ -40,9 +43,15 @@ class LatencyWorkload final : public Workload {
       outcome.refused = reply.response_code() != remoting::ResponseCode::success;
       return outcome;
     }
-    next_[lane] = remoting::FieldReader{reply.fields}.optional<QueueOffset>(
-        next_[lane] ? "nextBeginOffset" : "offset");
-    if (!next_[lane]) return remoting::unreadable_reply(reply.remark);
+    if (!next_[lane]) {
+      const auto end = remoting::read_reply<QueueBound::Reply>(reply);
+      if (!end) return end.error();
+      next_[lane] = end->offset;
+      return outcome;
+    }
+    const auto pulled = remoting::read_reply_fields<Pull::Reply>(reply);
+    if (!pulled) return remoting::unreadable_reply(reply.remark);
+    next_[lane] = pulled->next;
 
     origins_.clear();
     for (std::string_view rest = reply.body; const auto message = next_record(rest);) {
@@ -56,22 +65,17 @@ class LatencyWorkload final : public Workload {
  private:
   /// The first request asks where the queue ends. The others commit and wait, as Java's do.
   void write_poll(int queue, std::string& out) const {
-    constexpr int commit_and_wait_with_subscription = 7;
-    const auto code =
-        next_[queue] ? remoting::RequestCode::pull : remoting::RequestCode::max_offset;
-    remoting::FrameWriter{out, remoting::request_header(code, first_bench_opaque + queue)}
-        .field("consumerGroup", options_.group)
-        .field("topic", options_.topic)
-        .field("queueId", queue)
-        .field("queueOffset", next_[queue].value_or(0))
-        .field("maxMsgNums", 32)
-        .field("sysFlag", commit_and_wait_with_subscription)
-        .field("commitOffset", next_[queue].value_or(0))
-        .field("suspendTimeoutMillis", 15'000)
-        .field("subscription", "*")
-        .field("subVersion", 0)
-        .field("expressionType", "TAG")
-        .finish();
+    const std::optional<QueueOffset> next = next_[queue];
+    if (!next) return append_request(out, queue, QueueBound{.queue = {options_.topic, queue}});
+    append_request(out, queue,
+                   Pull{.flags = Pull::commits | Pull::may_hold | Pull::has_own_filter,
+                        .queue = {options_.topic, queue},
+                        .group = options_.group,
+                        .offset = *next,
+                        .max_messages = 32,
+                        .commit_offset = *next,
+                        .hold_ms = 15'000,
+                        .filter = "*"});
   }
 
   BenchOptions options_;

@@ -1,30 +1,20 @@
 #include "cli/bench/loop.hpp"
 
 #include <fmt/core.h>
-#include <sys/epoll.h>
-#include <unistd.h>
 
-#include <array>
-#include <cerrno>
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
-#include <system_error>
 #include <utility>
 #include <vector>
 
-#include <sys/prctl.h>
-#include "remoting/connection.hpp"
+#include "client/socket.hpp"
 
 namespace keel::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-Error epoll_failure() {
-  return {Cause::io,
-          fmt::format("cannot watch the connections: {}", std::system_category().message(errno))};
-}
 
 class Loop {
  public:
@@ -32,96 +22,78 @@ class Loop {
       : workload_(workload), target_(target), sent_at_(workload.lanes()) {}
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
-  ~Loop() { close(epoll_); }
+  ~Loop() {
+    for (const Link& link : links_) link.socket->close();
+  }
 
   Status connect(int count) {
-    if (epoll_ < 0) return epoll_failure();
     links_.resize(count);
-    for (Link& link : links_) {
-      auto opened = remoting::Connection::open(target_.address, bench_timeout);
-      if (!opened) return opened.error();
-      link.connection = std::move(*opened);
-      if (Status status = watch(link, EPOLL_CTL_ADD); !status) return status;
+    for (Link& link : links_) open(link);
+    const auto is_connected = [](const Link& link) { return link.socket->is_connected(); };
+    while (status_ && !std::ranges::all_of(links_, is_connected)) {
+      if (events_.run_one(bench_timeout)) continue;
+      return Error{Cause::unavailable, fmt::format("cannot connect to {} within {} s",
+                                                   target_.address, bench_timeout.count())};
     }
-    return {};
+    return status_;
   }
 
   Result<Measurement> run(std::chrono::duration<double> limit) {
-    prctl(PR_SET_TIMERSLACK, 1);  // Or each paced send would be 50 us late.
     const Clock::time_point start = Clock::now();
     deadline_ = start + std::chrono::duration_cast<Clock::duration>(limit);
     for (int lane = 0; lane < workload_.lanes(); ++lane) start_request(lane, start);
-    while (workload_.next_due() ? Clock::now() < deadline_ : in_flight_ > 0) {
-      if (const Status status = turn(); !status) return status.error();
-    }
+    while (status_ && (workload_.next_due() ? Clock::now() < deadline_ : in_flight_ > 0)) turn();
+    if (!status_) return status_.error();
     measurement_.elapsed = Clock::now() - start;
     return measurement_;
   }
 
  private:
+  /// Workloads write whole frames and number them, so they use a socket without a Channel.
   struct Link {
-    std::unique_ptr<remoting::Connection> connection;
-    bool awaits_room = false;
+    std::shared_ptr<client::FrameSocket> socket;
+    std::string output;
+
+    void flush() {
+      if (!output.empty() && socket->is_writable()) socket->write(output);
+    }
   };
 
-  Status watch(Link& link, int operation) const {
-    epoll_event event{.events = link.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN,
-                      .data = {.ptr = &link}};
-    if (epoll_ctl(epoll_, operation, link.connection->descriptor(), &event) == 0) return {};
-    return epoll_failure();
+  // The replies of one read share one reading of the clock, and their successors one write.
+  void open(Link& link) {
+    link.socket =
+        client::FrameSocket::open(events_, {target_.address},
+                                  {.on_writable = [&link] { link.flush(); },
+                                   .on_input = [this] { received_at_ = Clock::now(); },
+                                   .on_frame =
+                                       [this](const remoting::Command& frame) {
+                                         if (status_ && frame.is_reply())
+                                           status_ = finish_request(frame, received_at_);
+                                       },
+                                   .on_failure = [this](const Error& error) { status_ = error; }});
   }
 
-  Status turn() {
-    for (Link& link : links_) {
-      if (Status status = link.connection->has_output() ? flush(link) : Status{}; !status)
-        return status;
-    }
+  void turn() {
+    for (Link* link : unflushed_) link->flush();
+    unflushed_.clear();
     const auto due = idle_.empty() ? std::nullopt : workload_.next_due();
-    const std::chrono::nanoseconds wait =
-        due ? std::max(*due - Clock::now(), Clock::duration{}) : bench_timeout;
-    const timespec timeout{wait.count() / std::nano::den, wait.count() % std::nano::den};
-    std::array<epoll_event, 64> events{};
-    const int ready = epoll_pwait2(epoll_, events.data(), events.size(), &timeout, nullptr);
-    if (ready < 0) return errno == EINTR ? Status{} : epoll_failure();
-    if (ready == 0 && !due) {
-      return Error{Cause::unavailable,
-                   fmt::format("{} left {} requests unanswered for {} s", target_.address,
-                               in_flight_, bench_timeout.count())};
+    if (due && !std::exchange(has_timer_, true)) {
+      events_.after(*due - Clock::now(), [this] { has_timer_ = false; });
     }
-    for (const epoll_event& event : std::span{events}.first(ready)) {
-      Link& link = *static_cast<Link*>(event.data.ptr);
-      if (event.events != EPOLLOUT) {
-        if (Status status = read_replies(*link.connection); !status) return status;
-      }
-      if (Status status = flush(link); !status) return status;
+    if (!events_.run_one(bench_timeout)) {
+      status_ = Error{Cause::unavailable,
+                      fmt::format("{} left {} requests unanswered for {} s", target_.address,
+                                  in_flight_, bench_timeout.count())};
     }
     wake_idle_lanes();
-    return {};
-  }
-
-  // The replies of one read share one reading of the clock, and their successors one write.
-  Status read_replies(remoting::Connection& connection) {
-    if (Status status = connection.receive(); !status) return status;
-    const Clock::time_point now = Clock::now();
-    while (true) {
-      const auto frame = connection.next();
-      if (!frame) return frame.error();
-      if (*frame == nullptr) return {};
-      if (!(*frame)->is_reply()) continue;
-      if (Status status = finish_request(**frame, now); !status) return status;
-    }
-  }
-
-  Status flush(Link& link) const {
-    if (Status status = link.connection->flush(); !status) return status;
-    if (link.awaits_room == link.connection->has_output()) return {};
-    link.awaits_room = link.connection->has_output();
-    return watch(link, EPOLL_CTL_MOD);
   }
 
   void start_request(int lane, Clock::time_point now) {
-    std::string& out = links_[lane % links_.size()].connection->output();
-    if (now >= deadline_ || !workload_.write_request(lane, out)) return idle_.push_back(lane);
+    Link& link = links_[lane % links_.size()];
+    const bool had_output = !link.output.empty();
+    if (now >= deadline_ || !workload_.write_request(lane, link.output))
+      return idle_.push_back(lane);
+    if (!had_output) unflushed_.push_back(&link);
     sent_at_[lane] = now;
     ++in_flight_;
   }
@@ -161,13 +133,17 @@ class Loop {
 
   Workload& workload_;
   const BenchTarget& target_;
+  client::EventLoop events_;
   std::vector<Link> links_;
+  std::vector<Link*> unflushed_;
   std::vector<std::optional<Clock::time_point>> sent_at_;  // By lane.
   std::vector<int> idle_;
   int in_flight_ = 0;
   Clock::time_point deadline_;
   Measurement measurement_;
-  int epoll_ = epoll_create1(EPOLL_CLOEXEC);
+  Clock::time_point received_at_;
+  bool has_timer_ = false;
+  Status status_;
 };
 
 }  // namespace

@@ -13,12 +13,17 @@
 #include "cli/bench/bench.hpp"
 #include "cli/bench/histogram.hpp"
 #include "cli/bench/target.hpp"
-#include "remoting/command.hpp"
+#include "remoting/description.hpp"
 
 namespace keel::cli {
 
 /// Requests are numbered from here, so that every opaque has seven digits.
 inline constexpr std::int32_t first_bench_opaque = 1'000'000;
+
+/// Appends a request with the opaque of its lane.
+void append_request(std::string& out, int lane, const auto& request) {
+  remoting::write_frame({out, request_header(request.code, first_bench_opaque + lane)}, request);
+}
 
 /// A number of lanes, each with one request in flight. Lane `n` runs on connection
 /// `n % connections`, and its requests carry the opaque `first_bench_opaque + n`.

@@ -7,6 +7,8 @@
 namespace keel::cli {
 namespace {
 
+using remoting::requests::Pop;
+
 /// Any lane may pop or acknowledge. A message counts once it has been acknowledged.
 class PopWorkload final : public Workload {
  public:
@@ -18,30 +20,23 @@ class PopWorkload final : public Workload {
   int lanes() const override { return options_.connections * options_.in_flight; }
 
   bool write_request(int lane, std::string& out) override {
-    const auto header = [lane](remoting::RequestCode code) {
-      return remoting::request_header(code, first_bench_opaque + lane);
-    };
     if (!leases_.empty()) {
-      remoting::FrameWriter frame{out, header(remoting::RequestCode::ack)};
-      write_lease(frame, options_.group, options_.topic, broker_, leases_.front());
-      frame.finish();
+      const remoting::LeasedMessage message{options_.group, options_.topic, broker_,
+                                            leases_.front()};
+      append_request(out, lane, message.ack());
       leases_.pop_front();
       return true;
     }
     if (ready_queues_.empty() || (options_.count != 0 && popped_ >= options_.count)) return false;
     popped_queue_[lane] = ready_queues_.front();
-    remoting::FrameWriter{out, header(remoting::RequestCode::pop)}
-        .field("consumerGroup", options_.group)
-        .field("topic", options_.topic)
-        .field("queueId", ready_queues_.front())
-        .field("maxMsgNums", 32)
-        .field("invisibleTime", 60'000)
-        .field("pollTime", 0)
-        .field("bornTime", now_ms())
-        .field("initMode", 0)  // From the first message.
-        .field("expType", "TAG")
-        .field("exp", "*")
-        .finish();
+    append_request(out, lane,
+                   Pop{.queue = {options_.topic, ready_queues_.front()},
+                       .group = options_.group,
+                       .max_messages = 32,
+                       .invisible_ms = 60'000,
+                       .born_time = now_ms(),
+                       .start = Pop::from_first,
+                       .filter = "*"});
     ready_queues_.pop_front();
     return true;
   }

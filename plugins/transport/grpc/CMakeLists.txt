@@ -44,9 +44,8 @@ keel_add_plugin(transport grpc
     cluster/replies.cpp
     cluster/shares.cpp
     net/doorway.cpp
-    net/link.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_rules keel_compression keel_remoting keel_security absl::strings
+  LIBRARIES grpc_messages grpc_rules keel_channel keel_compression keel_security absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
 set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -10,10 +10,6 @@ namespace {
 constexpr Duration spare_thread_idle_time{60'000};
 constexpr std::int32_t broadcast_retries = 16;
 
-// As a request's delayLevel.
-constexpr std::int32_t brokers_choice_of_delay = 0;
-constexpr std::int32_t to_dead_letters = -1;
-
 thread_local const ListenerPool* own_pool = nullptr;
 
 }  // namespace
@@ -108,7 +104,8 @@ bool ListenerPool::hand_over_failed(const Received& message) {
     return true;
   }
   const Status sent =
-      send_back(message, options_.orderly ? to_dead_letters : brokers_choice_of_delay);
+      send_back(message, options_.orderly ? requests::SendBack::to_dead_letters
+                                          : requests::SendBack::broker_chooses_delay);
   if (!sent) session_.report(sent.error());
   return sent.ok();
 }
@@ -116,15 +113,13 @@ bool ListenerPool::hand_over_failed(const Received& message) {
 Status ListenerPool::send_back(const Received& message, std::int32_t delay_level) {
   const Result<std::string> address = routes_.address_of(message.queue, Replica::master);
   if (!address) return address.error();
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("group", options_.group)
-        .field("offset", message.position)
-        .field("delayLevel", delay_level)
-        .field("originMsgId", message.id)
-        .field("originTopic", message.topic);
-    if (options_.max_retries) frame.field("maxReconsumeTimes", *options_.max_retries);
-  };
-  return session_.call(*address, RequestCode::send_back, write, read_status);
+  const requests::SendBack request{.group = options_.group,
+                                   .position = message.position,
+                                   .delay_level = delay_level,
+                                   .max_retries = options_.max_retries,
+                                   .origin_id = message.id,
+                                   .origin_topic = message.topic};
+  return session_.call(*address, request, read_status);
 }
 
 }  // namespace keel::client

@@ -60,23 +60,23 @@ std::set<std::string> GroupMembership::addresses() const {
 }
 
 // Apache's brokers filter for all members by the subscription with the newest version.
+std::vector<requests::SubscriptionData> GroupMembership::subscriptions() const {
+  std::vector<requests::SubscriptionData> all;
+  for (const auto& [topic, filter] : filters_) all.push_back(filter.subscription(topic, started_));
+  return all;
+}
+
 Status GroupMembership::send_heartbeats() {
-  const auto write = [&](FrameWriter& frame) {
-    JsonWriter json{frame.body()};
-    json.begin_object().member("clientID", session_.client_id()).key("consumerDataSet");
-    json.begin_array()
-        .begin_object()
-        .member("groupName", options_.group)
-        .member("consumeType", "CONSUME_PASSIVELY")
-        .member("messageModel", options_.broadcasting ? "BROADCASTING" : "CLUSTERING")
-        .member("consumeFromWhere", start_name(options_.start));
-    json.key("subscriptionDataSet").begin_array();
-    for (const auto& [topic, parsed_filter] : filters_) parsed_filter.write(json, topic, started_);
-    json.end_array().end_object().end_array().end_object();
-  };
+  const requests::ConsumerData consumer{
+      .group = options_.group,
+      .consume_type = "CONSUME_PASSIVELY",
+      .message_model = options_.broadcasting ? "BROADCASTING" : "CLUSTERING",
+      .start = start_name(options_.start),
+      .subscriptions = subscriptions()};
+  const requests::Heartbeat request{.client_id = session_.client_id(), .consumers = {consumer}};
   std::vector<std::future<Status>> answers;
   for (const std::string& address : addresses()) {
-    answers.push_back(session_.begin(address, RequestCode::heartbeat, write, read_status));
+    answers.push_back(session_.begin(address, request, read_status));
   }
   return await_all(answers);
 }
@@ -110,31 +110,22 @@ GroupMembership::Share GroupMembership::share_of(const Route& route) {
 
 GroupMembership::Share GroupMembership::ask_for_share(const std::string& address,
                                                       const Route& route) {
-  const auto write = [&](FrameWriter& frame) {
-    JsonWriter{frame.body()}
-        .begin_object()
-        .member("topic", route.topic)
-        .member("consumerGroup", options_.group)
-        .member("clientId", session_.client_id())
-        .member("strategyName", options_.allocator.empty() ? "AVG" : options_.allocator)
-        .member("messageModel", "CLUSTERING")
-        .end_object();
-  };
-  const Result<JsonDocument> answer =
-      session_.call(address, RequestCode::query_assignment, write, read_body);
+  requests::QueryAssignment request{route.topic, options_.group, session_.client_id(),
+                                    options_.allocator, "CLUSTERING"};
+  if (request.allocator.empty()) request.allocator = "AVG";
+  const Result<JsonDocument> answer = session_.call(address, request, read_body);
   if (!answer) return answer.error();
-  const JsonValue assignments = (*answer)["messageQueueAssignments"];
-  if (assignments.is_null()) return std::optional<std::set<Queue>>{};
+  const auto reply = remoting::from_json<requests::QueryAssignment::Reply>(answer->root());
+  if (!reply.queues) return std::optional<std::set<Queue>>{};
 
   std::set<Queue> queues;
-  for (const JsonValue assignment : assignments.items()) {
-    if (assignment["mode"].text() == "POP") {
+  for (const auto& [queue, mode] : *reply.queues) {
+    if (mode == "POP") {
       session_.report(
           {Cause::unsupported, "the group is set to POP on topic \"" + route.topic +
                                    "\", so a push consumer gets no queue. Use a SimpleConsumer."});
-    } else if (Queue queue = queue_from_json(assignment["messageQueue"]);
-               queue.topic == route.topic) {
-      queues.insert(std::move(queue));
+    } else if (queue.topic == route.topic) {
+      queues.insert(from_wire(queue));
     }
   }
   return std::optional{std::move(queues)};
@@ -143,12 +134,11 @@ GroupMembership::Share GroupMembership::ask_for_share(const std::string& address
 /// Even shares of consecutive queues, as Apache's clients make them by default.
 GroupMembership::Share GroupMembership::work_out_share(const std::string& address,
                                                        const Route& route) {
-  const Result<JsonDocument> answer = session_.call(
-      address, RequestCode::consumer_list,
-      [&](FrameWriter& frame) { frame.field("consumerGroup", options_.group); }, read_body);
+  const Result<JsonDocument> answer =
+      session_.call(address, requests::ConsumerList{options_.group}, read_body);
   if (!answer) return answer.error();
-  std::set<std::string_view> members;
-  for (const JsonValue id : (*answer)["consumerIdList"].items()) members.insert(id.text());
+  const auto reply = remoting::from_json<requests::ConsumerList::Reply>(answer->root());
+  const std::set<std::string_view> members(reply.client_ids.begin(), reply.client_ids.end());
   const auto self = members.find(session_.client_id());
   if (self == members.end()) return std::optional<std::set<Queue>>{};
 
@@ -161,12 +151,11 @@ GroupMembership::Share GroupMembership::work_out_share(const std::string& addres
 }
 
 void GroupMembership::leave() {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("clientID", session_.client_id()).field("consumerGroup", options_.group);
-  };
+  const requests::UnregisterClient request{.client_id = session_.client_id(),
+                                           .consumer_group = options_.group};
   std::vector<std::future<Status>> answers;
   for (const std::string& address : addresses()) {
-    answers.push_back(session_.begin(address, RequestCode::unregister_client, write, read_status));
+    answers.push_back(session_.begin(address, request, read_status));
   }
   std::ignore = await_all(answers);  // Closing the connection says the same, a little later.
 }
@@ -178,9 +167,8 @@ void GroupMembership::describe(JsonWriter& json, const std::vector<QueueProgress
       .member("PROP_THREADPOOL_CORE_SIZE", std::to_string(options_.flow.min_threads))
       .member("PROP_CONSUMER_START_TIMESTAMP", std::to_string(started_))
       .end_object();
-  json.key("subscriptionSet").begin_array();
-  for (const auto& [topic, parsed_filter] : filters_) parsed_filter.write(json, topic, started_);
-  json.end_array().key("mqTable").begin_object();
+  to_json(json.key("subscriptionSet"), subscriptions());
+  json.key("mqTable").begin_object();
   for (const QueueProgress& queue : progress) {
     queue_to_json(json, queue.queue)
         .begin_object()

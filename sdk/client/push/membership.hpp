@@ -40,6 +40,7 @@ class GroupMembership {
   using Share = Result<std::optional<std::set<Queue>>>;
 
   std::set<std::string> addresses() const;
+  std::vector<requests::SubscriptionData> subscriptions() const;
   Status send_heartbeats();
   Share ask_for_share(const std::string& address, const Route& route);
   Share work_out_share(const std::string& address, const Route& route);

@@ -128,7 +128,7 @@ void Prefetcher::cache_pulled(const OpenQueuePtr& state, Pulled pulled) {
 
 void Prefetcher::pause(const OpenQueuePtr& state, std::int32_t OpenQueue::* holds, Duration time) {
   ++((*state).*holds);
-  session_.network().after(time, [this, state, holds, resets = state->resets] {
+  session_.loop().after(time, [this, state, holds, resets = state->resets] {
     const std::scoped_lock lock{mutex_};
     if (holds == &OpenQueue::pull_holds && state->resets != resets) return;
     --((*state).*holds);

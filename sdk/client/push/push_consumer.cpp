@@ -145,7 +145,7 @@ struct PushConsumer::Parts {
 
   /// Not at once, or a server that closes every connection would keep the consumer spinning.
   void rejoin_soon() {
-    session.network().after(pause_before_rejoining, [this] { rebalance_soon(); });
+    session.loop().after(pause_before_rejoining, [this] { rebalance_soon(); });
   }
 
   void serve(const Command& request, std::string& out) {

@@ -212,15 +212,10 @@ QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
     return is_unlocked ? JsonDocument::parse("{}") : read_body(reply);
   };
   std::map<std::string, std::future<Result<JsonDocument>>> answers;
-  for (const auto& entry : by_address) {
-    const auto write = [&](FrameWriter& frame) {
-      remoting::JsonWriter json{frame.body()};
-      json.begin_object().member("consumerGroup", options_.group);
-      json.member("clientId", session_.client_id()).key("mqSet").begin_array();
-      for (const Queue& queue : entry.second) queue_to_json(json, queue);
-      json.end_array().end_object();
-    };
-    answers[entry.first] = session_.begin(entry.first, code, write, read);
+  for (const auto& [address, queues_there] : by_address) {
+    requests::LockQueues request{code, options_.group, session_.client_id()};
+    std::ranges::transform(queues_there, std::back_inserter(request.queues), to_wire);
+    answers[address] = session_.begin(address, request, read);
   }
 
   Locks locks;
@@ -230,9 +225,9 @@ QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
       session_.report(answer.error());
       continue;
     }
-    for (const JsonValue queue : (*answer)["lockOKMQSet"].items()) {
-      locks.granted.insert(queue_from_json(queue));
-    }
+    const auto reply = remoting::from_json<requests::LockQueues::Reply>(answer->root());
+    for (const requests::MessageQueue& queue : reply.granted)
+      locks.granted.insert(from_wire(queue));
     for (const Queue& queue : by_address[address]) {
       if (!locks.granted.contains(queue)) locks.refused.insert(queue);
     }

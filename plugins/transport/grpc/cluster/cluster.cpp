@@ -66,7 +66,9 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
                                max_remote_masters)};
     }
     const Origin origin{name, address->second};
-    const Remote remote{std::make_shared<RemoteMaster>(origin, loop_, host_, guard_, on_check_)};
+    forwarding_.start_thread();
+    const Remote remote{
+        std::make_shared<RemoteMaster>(origin, forwarding_, host_, guard_, on_check_)};
     found = remotes_.emplace(std::pair{origin.broker, origin.address}, remote).first;
   }
   found->second.wanted = host_.now_ms();
@@ -191,10 +193,12 @@ void Cluster::sweep() {
 }
 
 void Cluster::close() {
-  const std::scoped_lock lock{mutex_};
+  std::unique_lock lock{mutex_};
   if (std::exchange(is_closed_, true)) return;
   if (local_) local_->close();
   for (const auto& [key, remote] : std::exchange(remotes_, {})) remote.master->close();
+  lock.unlock();
+  forwarding_.stop_thread();
 }
 
 }  // namespace keel::rpc

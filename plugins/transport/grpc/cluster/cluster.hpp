@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "client/socket.hpp"
 #include "cluster/shares.hpp"
 #include "net/loop.hpp"
 
@@ -70,6 +71,8 @@ class Cluster {
   Host host_;
   OnCheck on_check_;
   std::shared_ptr<LocalMaster> local_;
+  /// Runs the connections to other nodes. Its thread starts with the first.
+  client::EventLoop forwarding_;
 
   std::mutex mutex_;
   /// By broker name and address, since two topics' routes may disagree for a moment.

@@ -3,75 +3,81 @@
 #include <fmt/core.h>
 
 #include "cluster/replies.hpp"
-#include "remoting/json_writer.hpp"
 #include "remoting/replies.hpp"
+#include "remoting/requests/admin.hpp"
+#include "remoting/requests/membership.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::rpc {
 namespace {
 
-using remoting::FrameWriter;
-using remoting::JsonWriter;
+namespace requests = remoting::requests;
+using remoting::LeasedMessage;
 using remoting::read_acked;
 using remoting::read_status;
-using remoting::RequestCode;
 
 /// Brokers tell producers apart by their connections, so all proxies can share it.
 constexpr std::string_view proxy_client_id = "keel-proxy";
+/// For a broker that answers other requests. It exceeds the time that one waits for its replicas.
+constexpr std::chrono::seconds time_to_answer{8};
 
 std::string_view type_name(const FilterExpression& filter) {
   return filter.kind == FilterKind::sql92 ? "SQL92" : "TAG";
 }
 
-void write_message(FrameWriter& frame, const Message& message) {
+/// It names no model topic, so that a send creates no topic.
+requests::Send to_send_request(const Message& message) {
   const bool is_half = !find_property(message.properties, property::transactional).empty();
-  frame
-      .field("a", message.topic)  // The producer group.
-      .field("b", message.topic)
-      .field("c", "")  // No model, so that a send creates no topic.
-      .field("d", 0)
-      .field("e", message.queue_id)
-      .field("f", message.system_flags | (is_half ? system_flag::transaction_prepared : 0))
-      .field("g", message.born_time)
-      .field("h", message.flag)
-      .field("i", message.properties);
-  frame.body() += message.body;
+  return {.producer_group = message.topic,
+          .topic = message.topic,
+          .queue_id = message.queue_id,
+          .system_flags = message.system_flags | (is_half ? system_flag::transaction_prepared : 0),
+          .born_time = message.born_time,
+          .flag = message.flag,
+          .properties = message.properties,
+          .body = message.body};
 }
 
 void ignore_outcome(const Status& /*outcome*/) {}
 
 }  // namespace
 
-RemoteMaster::RemoteMaster(const Origin& origin, Loop& loop, Host host, const Guard& guard,
-                           OnCheck on_check)
+RemoteMaster::RemoteMaster(const Origin& origin, client::EventLoop& loop, Host host,
+                           const Guard& guard, OnCheck on_check)
     : Master(origin), host_(host) {
-  const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked) {
+  const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked,
+                                                                   std::string& /*out*/) {
     if (std::optional<KeptMessage> half = read_check(asked)) on_check({origin, std::move(*half)});
   };
-  link_ =
-      Link::open(loop, host,
-                 {.name = fmt::format("broker group \"{}\" at {}", origin.broker, origin.address),
-                  .address = origin.address,
-                  .longest_silence_ms = host.number("broker_timeout"),
-                  .on_request = on_request,
-                  .credentials = guard.has_cluster_secret() ? &guard.node_credentials() : nullptr});
+  const std::string name = fmt::format("broker group \"{}\" at {}", origin.broker, origin.address);
+  const auto log_change = [host, name](const Status& state) {
+    state ? host.info(name + " answers again") : host.warn(state.error().message);
+  };
+  const client::Duration longest_silence{host.number("broker_timeout")};
+  channel_ = client::Channel::open(
+      loop, {.peer = {origin.address, name},
+             .timeout = time_to_answer,
+             .credentials = guard.has_cluster_secret() ? guard.node_credentials() : Credentials{},
+             .encoding = remoting::Encoding::binary,
+             .on_request = on_request,
+             .monitoring = client::Channel::Monitoring{longest_silence,
+                                                       std::string{proxy_client_id}, log_change}});
 }
 
 // The request keeps this object alive, so `done` may use `this`.
-void RemoteMaster::ask(RequestCode code, Link::Write write, auto read, auto done, TimeMs hold_ms) {
-  link_->ask(
-      code, write,
+void RemoteMaster::ask(const auto& request, auto read, auto done, TimeMs hold_ms) {
+  channel_->ask(
+      request,
       [alive = shared_from_this(), read,
        done = std::move(done)](const Result<const remoting::Command*>& reply) {
         done(reply ? read(**reply) : reply.error());
       },
-      hold_ms);
+      client::Duration{hold_ms});
 }
 
 void RemoteMaster::describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) {
   if (auto known = topics_.find(topic, host_.now_ms())) return done(std::move(*known));
-  ask(
-      RequestCode::topic_config, [&](FrameWriter& frame) { frame.field("topic", topic); },
-      read_topic,
+  ask(requests::GetTopicConfig{topic}, read_topic,
       [this, topic, done = std::move(done)](Result<TopicConfig> config) {
         if (config) topics_.put(topic, *config, host_.now_ms());
         done(std::move(config));
@@ -80,9 +86,7 @@ void RemoteMaster::describe_topic(const std::string& topic, Done<Result<TopicCon
 
 void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRules>> done) {
   if (auto known = groups_.find(group, host_.now_ms())) return done(std::move(*known));
-  ask(
-      RequestCode::group_config, [&](FrameWriter& frame) { frame.field("group", group); },
-      read_group,
+  ask(requests::GetGroupConfig{group}, read_group,
       [this, group, done = std::move(done)](Result<GroupRules> rules) {
         if (rules) groups_.put(group, *rules, host_.now_ms());
         done(std::move(rules));
@@ -99,30 +103,18 @@ void RemoteMaster::provide_topic(const std::string& topic, const TopicConfig& co
         for (const auto& [key, value] : config.attributes) {
           attributes += fmt::format("{}+{}={}", attributes.empty() ? "" : ",", key, value);
         }
-        const auto write = [&](FrameWriter& frame) {
-          frame.field("topic", topic)
-              .field("defaultTopic", "")
-              .field("readQueueNums", config.read_queues)
-              .field("writeQueueNums", config.write_queues)
-              .field("perm", config.permissions)
-              .field("topicFilterType", "SINGLE_TAG")
-              .field("order", config.ordered)
-              .field("attributes", attributes);
-        };
-        ask(RequestCode::update_topic, write, read_status, done);
+        ask(requests::UpdateTopic{topic, config.read_queues, config.write_queues,
+                                  config.permissions, config.ordered, attributes},
+            read_status, done);
       });
 }
 
 void RemoteMaster::check_filter(const Reader& reader, const FilterExpression& filter,
                                 Done<Status> done) {
-  const auto write = [&](FrameWriter& frame) {
-    JsonWriter json{frame.body()};
-    json.begin_object().member("clientId", proxy_client_id).member("group", reader.group);
-    json.key("subscriptionData").begin_object().member("topic", reader.topic);
-    json.member("expressionType", type_name(filter)).member("subString", filter.text);
-    json.end_object().end_object();
-  };
-  ask(RequestCode::check_client_config, write, read_status, std::move(done));
+  const requests::SubscriptionData subscription{
+      .topic = reader.topic, .filter_type = type_name(filter), .filter = filter.text};
+  ask(requests::CheckFilter{proxy_client_id, reader.group, subscription}, read_status,
+      std::move(done));
 }
 
 // One request for each, because a Remoting batch goes to one queue and cannot be delayed.
@@ -131,9 +123,7 @@ void RemoteMaster::send(std::span<const Outgoing> messages, SendDone done) {
   const Countdown answered{messages.size(),
                            [receipts, done = std::move(done)] { done(std::move(*receipts)); }};
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    ask(
-        RequestCode::send_v2,
-        [&](FrameWriter& frame) { write_message(frame, messages[i].message); }, read_receipt,
+    ask(to_send_request(messages[i].message), read_receipt,
         [receipts, i, answered](Result<Receipt> receipt) {
           (*receipts)[i] = std::move(receipt);
           answered();
@@ -142,41 +132,28 @@ void RemoteMaster::send(std::span<const Outgoing> messages, SendDone done) {
 }
 
 void RemoteMaster::decide(const TransactionId& id, Decision decision, Done<Status> done) {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("producerGroup", id.producer_group)
-        .field("tranStateTableOffset", id.offset)
-        .field("commitLogOffset", id.position)
-        .field("onlyForTopic", id.topic)
-        .field("commitOrRollback", decision == Decision::commit
-                                       ? system_flag::transaction_committed
-                                       : system_flag::transaction_rolled_back)
-        .field("msgId", "");
-  };
-  ask(RequestCode::end_transaction, write, read_status, std::move(done));
+  const requests::EndTransaction request{.producer_group = id.producer_group,
+                                         .offset = id.offset,
+                                         .position = id.position,
+                                         .only_for_topic = id.topic,
+                                         .decision = decision == Decision::commit
+                                                         ? system_flag::transaction_committed
+                                                         : system_flag::transaction_rolled_back};
+  ask(request, read_status, std::move(done));
 }
 
 void RemoteMaster::recall(const std::string& topic, const std::string& handle,
                           Done<Result<std::string>> done) {
-  ask(
-      RequestCode::recall,
-      [&](FrameWriter& frame) { frame.field("topic", topic).field("recallHandle", handle); },
-      read_recalled, std::move(done));
+  ask(requests::Recall{topic, handle}, read_recalled, std::move(done));
 }
 
 void RemoteMaster::join_producers(const std::string& topic) {
-  const auto write = [&](FrameWriter& frame) {
-    JsonWriter json{frame.body()};
-    json.begin_object().member("clientID", proxy_client_id).key("producerDataSet").begin_array();
-    json.begin_object().member("groupName", topic).end_object().end_array().end_object();
-  };
-  ask(RequestCode::heartbeat, write, read_status, ignore_outcome);
+  ask(requests::Heartbeat{proxy_client_id, {{topic}}}, read_status, ignore_outcome);
 }
 
 void RemoteMaster::leave_producers(const std::string& topic) {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("clientID", proxy_client_id).field("producerGroup", topic);
-  };
-  ask(RequestCode::unregister_client, write, read_status, ignore_outcome);
+  ask(requests::UnregisterClient{.client_id = proxy_client_id, .producer_group = topic},
+      read_status, ignore_outcome);
 }
 
 // Remoting cannot call a pop off, so `stop` is of no use.
@@ -191,24 +168,20 @@ void RemoteMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_to
 
 void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wait_ms,
                        Done<Result<std::vector<Taken>>> done) {
-  const PopRequest request = wanted.request(rules.is_fifo);
-  const auto write = [&](FrameWriter& frame) {
-    constexpr std::int32_t start_by_the_usual_rule = 1;
-    frame.field("consumerGroup", request.group)
-        .field("topic", request.queue.topic)
-        .field("queueId", request.queue.id)
-        .field("maxMsgNums", request.max_messages)
-        .field("invisibleTime", request.invisible_ms)
-        .field("pollTime", wait_ms)
-        .field("bornTime", host_.now_ms())
-        .field("initMode", start_by_the_usual_rule)
-        .field("expType", type_name(wanted.filter))
-        .field("exp", wanted.filter.text)
-        .field("order", rules.is_fifo)
-        .field("orderBy",
-               request.order == Order::one_message_group ? "oneMessageGroup" : "messageGroup");
-    if (!request.attempt_id.empty()) frame.field("attemptId", request.attempt_id);
-  };
+  const PopRequest pop = wanted.request(rules.is_fifo);
+  const requests::Pop request{.queue = {pop.queue.topic, pop.queue.id},
+                              .group = pop.group,
+                              .max_messages = pop.max_messages,
+                              .invisible_ms = pop.invisible_ms,
+                              .hold_ms = wait_ms,
+                              .born_time = host_.now_ms(),
+                              .filter_type = type_name(wanted.filter),
+                              .filter = wanted.filter.text,
+                              .is_ordered = rules.is_fifo,
+                              .order_by = pop.order == Order::one_message_group
+                                              ? requests::Pop::one_message_group
+                                              : requests::Pop::by_message_group,
+                              .attempt_id = pop.attempt_id};
   // Apache's brokers retry for ever, and leave dead-lettering to their proxy.
   const auto drop_if_spent = [this, &wanted, max_retries = rules.max_retries](const Taken& one) {
     const bool is_spent =
@@ -217,7 +190,7 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
     return is_spent;
   };
   ask(
-      RequestCode::pop, write, read_taken,
+      request, read_taken,
       [drop_if_spent, done = std::move(done)](Result<std::vector<Taken>> taken) {
         if (taken) std::erase_if(*taken, drop_if_spent);
         done(std::move(taken));
@@ -225,14 +198,9 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
       wait_ms);
 }
 
-void RemoteMaster::write_lease(FrameWriter& frame, const Reader& reader, const Lease& lease) const {
-  remoting::write_lease(frame, reader.group, reader.topic, origin().broker, lease);
-}
-
 void RemoteMaster::ack_one(const Reader& reader, const Lease& lease, Done<Status> done) {
-  ask(
-      RequestCode::ack, [&](FrameWriter& frame) { write_lease(frame, reader, lease); }, read_acked,
-      std::move(done));
+  const LeasedMessage message{reader.group, reader.topic, origin().broker, lease};
+  ask(message.ack(), read_acked, std::move(done));
 }
 
 void RemoteMaster::ack(const Reader& reader, std::span<const Lease> leases,
@@ -250,13 +218,10 @@ void RemoteMaster::ack(const Reader& reader, std::span<const Lease> leases,
 
 void RemoteMaster::hide(const Reader& reader, const Lease& lease, TimeMs invisible_ms,
                         Hiding hiding, Done<Result<Lease>> done) {
-  const auto write = [&](FrameWriter& frame) {
-    write_lease(frame, reader, lease);
-    frame.field("invisibleTime", invisible_ms)
-        .field("keepHandle", hiding == Hiding::under_same_lease);
-  };
+  const LeasedMessage message{reader.group, reader.topic, origin().broker, lease};
   ask(
-      RequestCode::change_invisible_time, write,
+      requests::ChangeInvisibleTime{message.ack(), invisible_ms,
+                                    hiding == Hiding::under_same_lease},
       [lease](const remoting::Command& reply) { return read_hidden(reply, lease); },
       std::move(done));
 }
@@ -267,16 +232,13 @@ void RemoteMaster::dead_letter(const Reader& reader, const Lease& lease, Done<St
   hide(reader, lease, time_to_copy_ms, Hiding::under_same_lease,
        [this, reader, done = std::move(done)](const Result<Lease>& held) {
          if (!held) return done(held.error().cause == Cause::too_late ? Status{} : held.error());
-         const auto write = [&](FrameWriter& frame) {
-           frame.field("group", reader.group)
-               .field("offset", held->position)
-               .field("onlyForTopic", reader.topic)
-               .field("delayLevel", -1);
-         };
-         ask(RequestCode::send_back, write, read_status,
-             [this, reader, current = *held, done](const Status& copied) {
-               copied ? ack_one(reader, current, done) : done(copied);
-             });
+         const requests::SendBack request{.group = reader.group,
+                                          .position = held->position,
+                                          .delay_level = requests::SendBack::to_dead_letters,
+                                          .only_for_topic = reader.topic};
+         ask(request, read_status, [this, reader, current = *held, done](const Status& copied) {
+           copied ? ack_one(reader, current, done) : done(copied);
+         });
        });
 }
 

@@ -2,21 +2,22 @@
 
 #include <memory>
 
+#include "client/channel.hpp"
 #include "cluster/master.hpp"
 #include "cluster/remembered.hpp"
-#include "net/link.hpp"
 
 namespace keel::rpc {
 
 /// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
 class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
  public:
-  RemoteMaster(const Origin& origin, Loop& loop, Host host, const Guard& guard, OnCheck on_check);
+  RemoteMaster(const Origin& origin, client::EventLoop& loop, Host host, const Guard& guard,
+               OnCheck on_check);
 
   /// Fails what is in flight, and all that follows.
-  void close() { link_->close(); }
+  void close() { channel_->close(); }
 
-  bool is_up() const override { return link_->is_up(); }
+  bool is_up() const override { return channel_->is_up(); }
   void describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) override;
   void describe_group(const std::string& group, Done<Result<GroupRules>> done) override;
   void provide_topic(const std::string& topic, const TopicConfig& config,
@@ -39,15 +40,14 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
 
  private:
   /// Gives `done` what `read` makes of the reply, or the error that kept it from coming.
-  void ask(remoting::RequestCode code, Link::Write write, auto read, auto done, TimeMs hold_ms = 0);
+  void ask(const auto& request, auto read, auto done, TimeMs hold_ms = 0);
 
   void pop(const Wanted& wanted, const GroupRules& rules, TimeMs wait_ms,
            Done<Result<std::vector<Taken>>> done);
   void ack_one(const Reader& reader, const Lease& lease, Done<Status> done);
-  void write_lease(remoting::FrameWriter& frame, const Reader& reader, const Lease& lease) const;
 
   Host host_;
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<client::Channel> channel_;
   Remembered<TopicConfig> topics_;
   Remembered<GroupRules> groups_;
 };

@@ -1,12 +1,13 @@
 #include "cluster/replies.hpp"
 
 #include "remoting/replies.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::rpc {
 namespace {
 
 using remoting::Command;
-using remoting::FieldReader;
+
 using remoting::JsonDocument;
 using remoting::JsonValue;
 using remoting::ResponseCode;
@@ -42,23 +43,22 @@ Result<GroupRules> read_group(const Command& reply) {
 Result<Receipt> read_receipt(const Command& reply) {
   const bool is_confirmed = reply.response_code() != ResponseCode::replica_timeout;
   if (const Status status = read_status(reply); !status && is_confirmed) return status.error();
-  FieldReader read{reply.fields};
-  Receipt receipt{.queue_id = read.required<std::int32_t>("queueId"),
-                  .offset = read.required<QueueOffset>("queueOffset"),
-                  .recall_handle = std::string{read.text_or("recallHandle")},
-                  .is_confirmed = is_confirmed};
-  const std::string_view id = read.text("msgId");
-  if (!read.ok()) return remoting::unreadable_reply(read.error().message);
-
-  const Result<Position> position = remoting::read_position(id);
+  const auto stored = remoting::read_reply_fields<remoting::requests::Send::Reply>(reply);
+  if (!stored) return stored.error();
+  const Result<Position> position = remoting::read_position(stored->ids);
   if (!position) return position.error();
+  Receipt receipt{.queue_id = stored->queue_id,
+                  .offset = stored->offset,
+                  .recall_handle = std::string{stored->recall_handle},
+                  .is_confirmed = is_confirmed};
   receipt.position = *position;
   return receipt;
 }
 
 Result<std::string> read_recalled(const Command& reply) {
-  if (const Status status = read_status(reply); !status) return status.error();
-  return std::string{reply.fields.find("msgId").value_or("")};
+  const auto recalled = remoting::read_reply<remoting::requests::Recall::Reply>(reply);
+  if (!recalled) return recalled.error();
+  return std::string{recalled->unique_key};
 }
 
 Result<std::vector<Taken>> read_taken(const Command& reply) {
@@ -71,14 +71,15 @@ Result<std::vector<Taken>> read_taken(const Command& reply) {
 }
 
 std::optional<KeptMessage> read_check(const Command& request) {
-  if (request.request_code() != remoting::RequestCode::check_transaction) return std::nullopt;
-  std::string_view body = request.body;
-  std::optional<Message> half = next_record(body);
+  remoting::requests::CheckTransaction check;
+  if (request.request_code() != remoting::RequestCode::check_transaction ||
+      !read_fields(request, check))
+    return std::nullopt;
+  std::optional<Message> half = next_record(check.body);
   if (!half) return std::nullopt;
-  FieldReader read{request.fields};
-  half->offset = read.required<QueueOffset>("tranStateTableOffset");
-  half->position = read.required<Position>("commitLogOffset");
-  return read.ok() ? std::optional{KeptMessage{*half}} : std::nullopt;
+  half->offset = check.offset;
+  half->position = check.position;
+  return KeptMessage{*half};
 }
 
 }  // namespace keel::rpc

@@ -7,67 +7,60 @@
 #include <utility>
 
 #include "remoting/replies.hpp"
-#include "remoting/signature.hpp"
+#include "remoting/requests/name_server.hpp"
 
 namespace keel::remoting {
 namespace {
 
-/// Bounds one wait on the socket, and so the time to connect, and to notice a stop.
-constexpr std::chrono::seconds longest_wait{1};
 constexpr std::chrono::seconds reply_timeout{3};
 
 }  // namespace
 
 Status NameServerClient::connect() {
-  if (stop_.stop_requested()) return Error{Cause::unavailable, "this node is stopping"};
-  if (connection_) return {};
-  auto opened = Connection::open(address_, longest_wait);
-  if (!opened) return opened.error();
-  connection_ = std::move(*opened);
-  return {};
+  return await([&](client::Channel::OnReply done) { channel_->connect(std::move(done)); },
+               [](const Command& /*never*/) { return Status{}; });
 }
 
-Result<const Command*> NameServerClient::call(RequestCode code,
-                                              FunctionRef<void(FrameWriter&)> write) {
-  if (const Status connected = connect(); !connected) return connected.error();
-  const std::size_t start = connection_->output().size();
-  FrameWriter frame{connection_->output(), request_header(code, ++last_opaque_)};
-  write(frame);
-  frame.finish();
-  if (guard_.has_cluster_secret())
-    sign_frame(connection_->output(), start, guard_.node_credentials());
-  Result<const Command*> reply = await_reply();
-  if (!reply) disconnect();
-  return reply;
+void NameServerClient::disconnect() {
+  if (channel_) std::exchange(channel_, nullptr)->close();
+  loop_.run_ready();
 }
 
-Result<const Command*> NameServerClient::await_reply() {
-  const auto deadline = std::chrono::steady_clock::now() + reply_timeout;
-  while (true) {
-    Result<const Command*> frame = connection_->next();
-    if (!frame) return frame;
-    if (*frame != nullptr) {
-      if ((*frame)->is_reply() && (*frame)->opaque == last_opaque_) return frame;
-    } else if (stop_.stop_requested() || std::chrono::steady_clock::now() >= deadline) {
-      return Error{Cause::unavailable,
-                   fmt::format("{} did not answer within {} s", address_, reply_timeout.count())};
-    } else if (const Status waited = connection_->wait();
-               !waited && waited.error().cause != Cause::unavailable) {
-      return waited.error();
-    }
+Status NameServerClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read read) {
+  if (!channel_) {
+    channel_ = client::Channel::open(
+        loop_,
+        {.peer = {address_},
+         .timeout = reply_timeout,
+         .credentials = guard_.has_cluster_secret() ? guard_.node_credentials() : Credentials{}});
   }
+  const std::stop_callback interrupt{stop_, [channel = channel_] { channel->close(); }};
+  std::optional<Status> outcome;
+  bool is_lost = false;
+  start([&](const Result<const Command*>& reply) {
+    is_lost = !reply;
+    if (is_lost) {
+      outcome = reply.error();
+    } else {
+      outcome = *reply == nullptr ? Status{} : read(**reply);
+    }
+  });
+  while (!outcome) loop_.run_one(reply_timeout);
+  if (is_lost) disconnect();
+  return *outcome;
 }
 
 Result<std::vector<RoutePart>> NameServerClient::route(std::string_view topic) {
-  const auto reply =
-      call(RequestCode::route, [&](FrameWriter& frame) { frame.field("topic", topic); });
-  if (!reply) return reply.error();
-  const ResponseCode code = (*reply)->response_code();
-  if (code == ResponseCode::no_such_topic) return std::vector<RoutePart>{};
-  if (code != ResponseCode::success) return refusal(**reply);
-  const Result<JsonDocument> body = JsonDocument::parse((*reply)->body);
-  if (!body) return body.error();
-  std::vector<RoutePart> parts = read_route(body->root());
+  std::vector<RoutePart> parts;
+  const Status answered = call(requests::GetRoute{topic}, [&](const Command& reply) -> Status {
+    if (reply.response_code() == ResponseCode::no_such_topic) return {};
+    if (Status accepted = check_success(reply); !accepted) return accepted;
+    const Result<JsonDocument> body = JsonDocument::parse(reply.body);
+    if (!body) return body.error();
+    parts = read_route(body->root());
+    return {};
+  });
+  if (!answered) return answered.error();
 
   // Assignments and gRPC routes list every queue.
   constexpr std::int64_t max_queues = 262'144;
@@ -78,10 +71,11 @@ Result<std::vector<RoutePart>> NameServerClient::route(std::string_view topic) {
                                                  address_, queues, max_queues)};
 }
 
-Error NameServerClient::refusal(const Command& reply) const {
+Status NameServerClient::check_success(const Command& reply) const {
+  if (reply.response_code() == ResponseCode::success) return {};
   constexpr std::size_t max_quoted_bytes = 1'024;
-  return {Cause::forbidden, fmt::format("{} answered with code {}: {}", address_, reply.code,
-                                        reply.remark.substr(0, max_quoted_bytes))};
+  return Error{Cause::forbidden, fmt::format("{} answered with code {}: {}", address_, reply.code,
+                                             reply.remark.substr(0, max_quoted_bytes))};
 }
 
 void FailureLog::note(const Status& outcome) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <keel/function_ref.hpp>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
@@ -13,40 +12,47 @@
 #include <vector>
 
 #include <keel/services/guarding.hpp>
-#include "remoting/connection.hpp"
-#include "remoting/frame_writer.hpp"
+#include "client/channel.hpp"
 
 namespace keel::remoting {
 
 /// Blocking calls to one name server. It connects when it has to, and disconnects when a call is
 /// lost.
 ///
-/// Threading: one thread, which `stop` frees within a second.
+/// Threading: one thread, which runs the connection while it waits. `stop` ends a wait.
 class NameServerClient {
  public:
   NameServerClient(const Guard& guard, std::string address, std::stop_token stop)
       : guard_(guard), address_(std::move(address)), stop_(std::move(stop)) {}
 
-  Status connect();
-  void disconnect() { connection_.reset(); }
-  bool is_connected() const { return connection_ != nullptr; }
+  ~NameServerClient() { disconnect(); }
 
-  /// `write` adds the fields and the body. The reply, whatever its code, lasts until the next call.
-  Result<const Command*> call(RequestCode code, FunctionRef<void(FrameWriter&)> write);
+  Status connect();
+  void disconnect();
+  bool is_connected() const { return channel_ != nullptr; }
+
+  using Read = FunctionRef<Status(const Command&)>;
+
+  /// Gives what `read` makes of the reply, whatever its code, or the reason why none came.
+  Status call(const auto& request, Read read) {
+    return await([&](client::Channel::OnReply done) { channel_->ask(request, std::move(done)); },
+                 read);
+  }
 
   /// Empty if the name server does not know the topic.
   Result<std::vector<RoutePart>> route(std::string_view topic);
 
-  Error refusal(const Command& reply) const;
+  /// An error unless the reply reports success.
+  Status check_success(const Command& reply) const;
 
  private:
-  Result<const Command*> await_reply();
+  Status await(FunctionRef<void(client::Channel::OnReply)> start, Read read);
 
   const Guard& guard_;
   const std::string address_;
   const std::stop_token stop_;
-  std::unique_ptr<Connection> connection_;
-  std::uint16_t last_opaque_ = 0;
+  client::EventLoop loop_;
+  std::shared_ptr<client::Channel> channel_;
 };
 
 /// Logs when a job that is tried again and again starts to fail, and when it works again.

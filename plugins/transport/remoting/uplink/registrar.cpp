@@ -7,7 +7,7 @@
 #include <span>
 #include <thread>
 
-#include "remoting/json_writer.hpp"
+#include "remoting/requests/name_server.hpp"
 #include "uplink/name_server_client.hpp"
 #include "uplink/uplink.hpp"
 
@@ -66,40 +66,38 @@ class Registrar {
   Status send(Topics topics) {
     // Apache's name servers ignore topics that come under the version that they have.
     ++counter_;
-    const auto reply = client_.call(RequestCode::register_broker, [&](FrameWriter& frame) {
-      write_broker(frame)
-          .field("haServerAddr", "")
-          .field("compressed", false)
-          .field("heartbeatTimeoutMillis", registration_lifetime.count())
-          // Only if this is given does 5.x take a slave's topics while there is no master.
-          .field("enableActingMaster", false);
-      JsonWriter json{frame.body()};
-      json.begin_object().key("filterServerList").begin_array().end_array();
-      write_version(json.key("topicConfigSerializeWrapper").begin_object().key("dataVersion"));
-      json.key("topicConfigTable").begin_object();
-      for (const auto& [name, config] : topics) {
-        json.key(name)
-            .begin_object()
-            .member("perm", config.permissions)
-            .member("readQueueNums", config.read_queues)
-            .member("topicName", name)
-            .member("writeQueueNums", config.write_queues)
-            .end_object();
-      }
-      json.end_object().end_object().end_object();
-    });
-    if (!reply) return reply.error();
-    return (*reply)->response_code() == ResponseCode::success ? Status{} : client_.refusal(**reply);
+    std::string body;
+    JsonWriter json{body};
+    json.begin_object().key("filterServerList").begin_array().end_array();
+    write_version(json.key("topicConfigSerializeWrapper").begin_object().key("dataVersion"));
+    json.key("topicConfigTable").begin_object();
+    for (const auto& [name, config] : topics) {
+      json.key(name)
+          .begin_object()
+          .member("perm", config.permissions)
+          .member("readQueueNums", config.read_queues)
+          .member("topicName", name)
+          .member("writeQueueNums", config.write_queues)
+          .end_object();
+    }
+    json.end_object().end_object().end_object();
+    const requests::RegisterBroker request{
+        .broker = broker_fields(), .lifetime_ms = registration_lifetime.count(), .body = body};
+    return client_.call(request,
+                        [&](const Command& reply) { return client_.check_success(reply); });
   }
 
   /// Also renews the registration.
   Result<bool> is_listed() {
-    const auto reply = client_.call(RequestCode::query_data_version, [&](FrameWriter& frame) {
-      JsonWriter json{write_broker(frame).body()};
-      write_version(json);
-    });
-    if (!reply) return reply.error();
-    if ((*reply)->fields.find("changed") != "false") return false;
+    std::string version;
+    JsonWriter json{version};
+    write_version(json);
+    requests::QueryDataVersion::Reply reply;
+    const Status answered =
+        client_.call(requests::QueryDataVersion{broker_fields(), version},
+                     [&](const Command& command) { return read_fields(command, reply); });
+    if (!answered) return answered.error();
+    if (reply.has_changed) return false;
     if (broker_.id != master_id || sample_topic_.empty()) return true;
 
     // Apache's name servers say the same to a master that another has displaced, as a deposed one
@@ -112,11 +110,8 @@ class Registrar {
     });
   }
 
-  FrameWriter& write_broker(FrameWriter& frame) const {
-    return frame.field("brokerName", broker_.identity.name)
-        .field("clusterName", broker_.identity.cluster)
-        .field("brokerId", broker_.id)
-        .field("brokerAddr", broker_.address);
+  requests::BrokerFields broker_fields() const {
+    return {broker_.identity.name, broker_.identity.cluster, broker_.id, broker_.address};
   }
 
   void write_version(JsonWriter& json) const {

@@ -1,4 +1,4 @@
-#include "remoting/connection.hpp"
+#include "support/raw_connection.hpp"
 
 #include <fmt/core.h>
 #include <netinet/in.h>
@@ -14,9 +14,8 @@
 
 #include "common/address.hpp"
 #include "common/resolve.hpp"
-#include "remoting/scalars.hpp"
 
-namespace keel::remoting {
+namespace keel::test {
 namespace {
 
 constexpr std::size_t least_read_size = std::size_t{128} << 10;
@@ -54,8 +53,8 @@ int connect_within(int descriptor, const SocketAddress& peer, std::chrono::milli
 
 }  // namespace
 
-Result<std::unique_ptr<Connection>> Connection::open(std::string_view address,
-                                                     std::chrono::milliseconds timeout) {
+Result<std::unique_ptr<RawConnection>> RawConnection::open(std::string_view address,
+                                                           std::chrono::milliseconds timeout) {
   const auto peers = resolve(address);
   if (!peers) return peers.error();
   int error = 0;
@@ -65,7 +64,7 @@ Result<std::unique_ptr<Connection>> Connection::open(std::string_view address,
       error = errno;
       continue;
     }
-    std::unique_ptr<Connection> connection{new Connection{descriptor, address, timeout}};
+    std::unique_ptr<RawConnection> connection{new RawConnection{descriptor, address, timeout}};
     error = connect_within(descriptor, peer, timeout);
     if (error == 0) return connection;
   }
@@ -73,15 +72,16 @@ Result<std::unique_ptr<Connection>> Connection::open(std::string_view address,
                fmt::format("cannot connect to {}: {}", address, describe(error))};
 }
 
-Connection::Connection(int descriptor, std::string_view address, std::chrono::milliseconds timeout)
+RawConnection::RawConnection(int descriptor, std::string_view address,
+                             std::chrono::milliseconds timeout)
     : descriptor_(descriptor), address_(address), timeout_(timeout) {
   const int on = 1;
   setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-Connection::~Connection() { close(descriptor_); }
+RawConnection::~RawConnection() { close(descriptor_); }
 
-Status Connection::flush() {
+Status RawConnection::flush() {
   if (!has_output()) return {};
   const ssize_t size =
       send(descriptor_, &output_[written_], output_.size() - written_, MSG_NOSIGNAL);
@@ -95,7 +95,7 @@ Status Connection::flush() {
   return {};
 }
 
-Status Connection::receive() {
+Status RawConnection::receive() {
   if (decoded_ > 0) {
     std::copy(input_.data() + decoded_, input_.data() + received_, input_.data());
     received_ -= decoded_;
@@ -110,7 +110,7 @@ Status Connection::receive() {
   return {};
 }
 
-Status Connection::wait() {
+Status RawConnection::wait() {
   const int events = await_events(descriptor_, has_output() ? POLLIN | POLLOUT : POLLIN, timeout_);
   if (events == 0) {
     return Error{Cause::unavailable,
@@ -119,12 +119,12 @@ Status Connection::wait() {
   return events == POLLOUT ? flush() : receive();
 }
 
-Result<const Command*> Connection::next() {
+Result<const remoting::Command*> RawConnection::next() {
   const std::span<char> rest{input_.data() + decoded_, received_ - decoded_};
   const auto unreadable = [this](const Error& error) {
     return Error{error.cause, fmt::format("{} sent a bad frame: {}", address_, error.message)};
   };
-  const auto size = frame_size({rest.data(), rest.size()});
+  const auto size = remoting::frame_size({rest.data(), rest.size()});
   if (!size) return unreadable(size.error());
   if (*size > rest.size()) return nullptr;
   decoded_ += *size;
@@ -134,8 +134,8 @@ Result<const Command*> Connection::next() {
   return &command_;
 }
 
-Error Connection::lost(std::string_view why) const {
+Error RawConnection::lost(std::string_view why) const {
   return {Cause::io, fmt::format("lost the connection to {}: {}", address_, why)};
 }
 
-}  // namespace keel::remoting
+}  // namespace keel::test

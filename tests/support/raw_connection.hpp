@@ -1,4 +1,4 @@
-// A client's TCP connection, for tools and tests that need no event-loop library.
+// A TCP connection with which a test can write any bytes, or stop reading. The real client cannot.
 #pragma once
 
 #include <chrono>
@@ -11,21 +11,21 @@
 
 #include "remoting/command.hpp"
 
-namespace keel::remoting {
+namespace keel::test {
 
 /// A non-blocking socket with a buffer in each direction. Only `open` and `wait` block, and for no
 /// longer than the timeout. A lost connection is Cause::io, and a timeout Cause::unavailable.
 ///
 /// Threading: one caller at a time.
-class Connection {
+class RawConnection {
  public:
   /// `address` is "host:port" or "[v6]:port".
-  static Result<std::unique_ptr<Connection>> open(std::string_view address,
-                                                  std::chrono::milliseconds timeout);
+  static Result<std::unique_ptr<RawConnection>> open(std::string_view address,
+                                                     std::chrono::milliseconds timeout);
 
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection();
+  RawConnection(const RawConnection&) = delete;
+  RawConnection& operator=(const RawConnection&) = delete;
+  ~RawConnection();
 
   /// Append whole frames here.
   std::string& output() { return output_; }
@@ -40,12 +40,12 @@ class Connection {
 
   /// The next frame that has been received whole, or null. It is valid until the next call of
   /// `next`, `receive` or `wait`.
-  Result<const Command*> next();
+  Result<const remoting::Command*> next();
 
   int descriptor() const { return descriptor_; }
 
  private:
-  Connection(int descriptor, std::string_view address, std::chrono::milliseconds timeout);
+  RawConnection(int descriptor, std::string_view address, std::chrono::milliseconds timeout);
 
   Error lost(std::string_view why) const;
 
@@ -59,7 +59,7 @@ class Connection {
   std::vector<char> input_;
   std::size_t decoded_ = 0;
   std::size_t received_ = 0;
-  Command command_;
+  remoting::Command command_;
 };
 
-}  // namespace keel::remoting
+}  // namespace keel::test
