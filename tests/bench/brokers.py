@@ -1,12 +1,13 @@
 """Starts and stops the two brokers, each on loopback with a new store."""
 
+import os
 import re
 import select
 import subprocess
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class Broker:
     restless: bool = False
     slave_pid: int | None = None
     is_empty_handler: bool = False
+    is_apache: bool = False
 
     @property
     def pids(self) -> list[int]:
@@ -67,7 +69,7 @@ def _keel_command(options: Options, folder: Path, replication: str = "") -> list
     text = re.sub(r'"127\.0\.0\.1:\d+"', '"127.0.0.1:0"', _DEFAULT_CONFIGURATION.read_text())
     configuration = folder / "keel.toml"
     configuration.write_text(text.replace(_STANDALONE, replication or _STANDALONE))
-    return [str(options.keel), "serve", "-c", str(configuration),
+    return [str(options.server), "serve", "-c", str(configuration),
             "--set", f"storage.commitlog.path={folder / 'data'}",
             "--set", f"storage.commitlog.flush={options.flush}"]
 
@@ -94,12 +96,12 @@ def _await_slave(master: str) -> None:
 
 
 @contextmanager
-def keel(options: Options, folder: Path) -> Iterator[Broker]:
-    command = _keel_command(options, folder)
+def keel(options: Options, folder: Path, *settings: str) -> Iterator[Broker]:
+    command = _keel_command(options, folder) + [f"--set={setting}" for setting in settings]
     began = time.perf_counter()
     with _serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
-        yield Broker("Keel", pid, ready, time.perf_counter() - began)
+        yield Broker(options.keel_name, pid, ready, time.perf_counter() - began)
 
 
 @contextmanager
@@ -119,7 +121,7 @@ def apache(
         # Timed by the broker's own process, which leaves out the launcher and the name server.
         pid = int(ready["broker_pid"])
         name = f"Apache {ready['version']}" + (" proxy" if grpc else "")
-        yield Broker(name, pid, ready, procfs.age_seconds(pid), restless=grpc)
+        yield Broker(name, pid, ready, procfs.age_seconds(pid), restless=grpc, is_apache=True)
 
 
 @contextmanager
@@ -131,7 +133,8 @@ def keel_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
         command = _keel_command(options, folder / "slave", table)
         with _serving(command, folder / "slave/log") as (slave_pid, _):
             _await_slave(ready["remoting"])
-            yield Broker("Keel", pid, ready, procfs.age_seconds(pid), slave_pid=slave_pid)
+            yield Broker(options.keel_name, pid, ready, procfs.age_seconds(pid),
+                         slave_pid=slave_pid)
 
 
 @contextmanager
@@ -146,14 +149,47 @@ def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
             _await_slave(ready["remoting"])
             pid = int(ready["broker_pid"])
             yield Broker(f"Apache {ready['version']}", pid, ready, procfs.age_seconds(pid),
-                         slave_pid=int(slave["broker_pid"]))
+                         slave_pid=int(slave["broker_pid"]), is_apache=True)
 
 
-def counter(broker: Broker, name: str) -> float:
-    """One of Keel's own, from its metrics."""
+def rival(options: Options, folder: Path, grpc: bool = False,
+          max_heap: str = "") -> AbstractContextManager[Broker]:
+    """What Keel is compared with: the baseline build if there is one, or else Apache."""
+    if options.baseline:
+        return keel(options.each_build()[1], folder)
+    return apache(options, folder, grpc, max_heap)
+
+
+def rival_with_slave(options: Options, folder: Path) -> AbstractContextManager[Broker]:
+    if options.baseline:
+        return keel_with_slave(options.each_build()[1], folder)
+    return apache_with_slave(options, folder)
+
+
+def evict_store(folder: Path) -> None:
+    """Drops a stopped Keel's log and index from the page cache."""
+    os.sync()
+    for file in (*folder.glob("data/log/*"), *folder.glob("data/index/*")):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def fetch(broker: Broker, path: str) -> bytes:
+    """A page of Keel's HTTP transport."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://{broker.addresses['http']}/metrics") as page:
-        found = re.search(rf"^keel_{name}_total\S* (\S+)$", page.read().decode(), re.MULTILINE)
-    if found is None:
-        raise BenchError(f"Keel's metrics do not count {name}")
-    return float(found[1])
+    with opener.open(f"http://{broker.addresses['http']}{path}") as page:
+        return bytes(page.read())
+
+
+def find_metric(broker: Broker, start: str) -> float | None:
+    """The first of Keel's metrics whose name and labels start with that text."""
+    page = fetch(broker, "/metrics").decode()
+    found = re.search(rf"^{re.escape(start)}\S* (\S+)$", page, re.MULTILINE)
+    return None if found is None else float(found[1])
+
+
+def metric(broker: Broker, start: str) -> float:
+    value = find_metric(broker, start)
+    if value is None:
+        raise BenchError(f"the metrics of {broker.name} have no {start}")
+    return value

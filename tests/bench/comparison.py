@@ -12,9 +12,11 @@ from typing import TypeVar
 import brokers
 import grpc_generator
 import grpc_wait
+import isolation
 import lifecycle
 import procfs
 import scale
+import write_lock
 from brokers import Broker
 from errors import BenchError
 from grpc_load import GrpcLoad
@@ -29,7 +31,7 @@ _Load = TypeVar("_Load", Load, GrpcLoad)
 
 def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load], Turn],
              warms_up: bool = False) -> None:
-    for load in loads[1:] if warms_up else []:
+    for load in (each for each in loads if warms_up and each.broker.is_apache):
         progress(f"a round that does not count: {load.broker.name}")
         take(load)
     turns: list[list[Turn]] = [[] for _ in loads]
@@ -42,7 +44,8 @@ def _compare(title: str, loads: list[_Load], rounds: int, take: Callable[[_Load]
 
 def _warm_up(options: Options, loads: list[_Load]) -> None:
     # Keel has no JIT compiler to warm, and would fill the disk in the time that Apache's needs.
-    for load, seconds in zip(loads, (1, options.warm_up)):
+    for load in loads:
+        seconds = options.warm_up if load.broker.is_apache else 1
         progress(f"warming {load.broker.name} for {seconds} s")
         load.warm_up(seconds)
 
@@ -98,9 +101,8 @@ def _compare_replicated(options: Options, scratch: Path) -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         running = [stack.enter_context(brokers.keel_with_slave(options, folder / "keel"))]
         if not options.keel_only:
-            progress("starting Apache RocketMQ with a slave")
-            apache = brokers.apache_with_slave(options, folder / "apache")
-            running.append(stack.enter_context(apache))
+            progress("starting the other broker with a slave")
+            running.append(stack.enter_context(brokers.rival_with_slave(options, folder / "rival")))
         loads = [Load(options, broker) for broker in running]
         _warm_up(options, loads)
         title = (f"Send {options.size} B, {options.connections} x {options.in_flight} in flight, "
@@ -145,19 +147,21 @@ def _measure_waiting(options: Options, scratch: Path) -> None:
 
 @contextmanager
 def _contestants(options: Options, scratch: Path, grpc: bool) -> Iterator[list[Broker]]:
-    """Keel, then Apache. Only for gRPC does that run inside its proxy."""
+    """Keel, then its rival. Only for gRPC does Apache run inside its proxy."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         running = [stack.enter_context(brokers.keel(options, folder / "keel"))]
         if not options.keel_only:
-            progress("starting Apache RocketMQ" + (" with its proxy" if grpc else ""))
-            running.append(stack.enter_context(brokers.apache(options, folder / "apache", grpc)))
+            progress("starting the other broker")
+            running.append(stack.enter_context(brokers.rival(options, folder / "rival", grpc)))
         yield running
 
 
 def _run(options: Options) -> None:
     if not options.keel.is_file():
         raise BenchError(f"{options.keel} does not exist; build it with ./dev build")
+    if options.baseline and not options.baseline.is_file():
+        raise BenchError(f"{options.baseline} does not exist; give --baseline a build's bin/keel")
     if options.wants(*GRPC_WORKLOADS):
         progress("building the gRPC load generator")
         grpc_generator.build()
@@ -189,7 +193,7 @@ def _run(options: Options) -> None:
             _measure_waiting(options, scratch)
         for name, measure in (("wide", scale.compare_widths), ("large", scale.compare_sizes),
                               ("cold", scale.measure_cold_reads),
-                              ("lock", scale.measure_write_lock)):
+                              ("lock", write_lock.measure), ("isolation", isolation.measure)):
             if options.wants(name):
                 measure(options, scratch)
 

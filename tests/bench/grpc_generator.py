@@ -34,11 +34,12 @@ def prepare(broker: Broker, topics: list[str]) -> None:
 
 
 def command(
-    options: Options, broker: Broker, mode: str, topics: list[str], count: int, seconds: float
+    options: Options, broker: Broker, mode: str, topics: list[str], count: int, seconds: float,
+    *overrides: str
 ) -> list[str]:
     return [
         str(_EXECUTABLE), f"-address={broker.addresses['grpc']}", f"-count={count}",
         f"-duration={seconds}s", f"-size={options.size}", f"-connections={options.connections}",
         f"-in-flight={options.in_flight}", f"-group={_GROUP}",
-        f"-bare={broker.is_empty_handler}", mode, *topics,
+        f"-bare={broker.is_empty_handler}", *overrides, mode, *topics,
     ]

@@ -1,13 +1,16 @@
 """The benchmark's command line."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop")
 GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait")
-SCALE_WORKLOADS = ("wide", "large", "cold", "lock")
+SCALE_WORKLOADS = ("wide", "large", "cold", "lock", "isolation")
+NEIGHBOURS = ("pull", "pop", "grpc", "terms", "stuck", "metrics", "heartbeats", "delete", "reset",
+              "key", "cold")
 WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "timers", "sync-send", "replicated-send",
              *GRPC_WORKLOADS, *SCALE_WORKLOADS)
 
@@ -31,6 +34,21 @@ class Options:
     apache_heap: str
     keel: Path
     dir: Path
+    baseline: Path | None
+    neighbours: list[str]
+    beside_seconds: int
+    groups: int
+    leases: int
+    # The build that is started. The load generator is always `keel`.
+    keel_name: str = "Keel"
+
+    @property
+    def server(self) -> Path:
+        return self.baseline if self.baseline and self.keel_name != "Keel" else self.keel
+
+    def each_build(self) -> list["Options"]:
+        """These options for Keel, and then for the baseline if there is one."""
+        return [self, replace(self, keel_name="baseline")] if self.baseline else [self]
 
     def wants(self, *workloads: str) -> bool:
         """Whether any of them is to be measured."""
@@ -43,11 +61,11 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _workloads(text: str) -> list[str]:
+def _some_of(known: tuple[str, ...], text: str) -> list[str]:
     names = text.split(",")
     for name in names:
-        if name not in WORKLOADS:
-            raise argparse.ArgumentTypeError(f'"{name}" is none of {", ".join(WORKLOADS)}')
+        if name not in known:
+            raise argparse.ArgumentTypeError(f'"{name}" is none of {", ".join(known)}')
     return names
 
 
@@ -57,9 +75,12 @@ def parse() -> Options:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("--workloads", type=_workloads, default=",".join(WORKLOADS), help="what to measure")
+    add("--workloads", type=partial(_some_of, WORKLOADS), default=",".join(WORKLOADS),
+        help="what to measure")
     add("--flush", choices=("async", "sync"), default="async", help="for both brokers")
-    add("--keel-only", action="store_true", help="leave Apache out, as when profiling")
+    rival = parser.add_mutually_exclusive_group().add_argument
+    rival("--keel-only", action="store_true", help="leave Apache out, as when profiling")
+    rival("--baseline", type=Path, help="another build's keel, to measure in place of Apache")
     add("--rounds", type=_positive, default=3, help="turns that each broker takes per workload")
     add("--messages", type=_positive, default=1_000_000, help="a turn of sends ends after these")
     add("--seconds", type=_positive, default=10, help="or after this long")
@@ -67,6 +88,11 @@ def parse() -> Options:
     add("--grpc-messages", type=_positive, default=60_000, help="as --messages, for a gRPC turn")
     add("--grpc-seconds", type=_positive, default=5, help="as --seconds, for a gRPC turn")
     add("--waiting", type=_positive, default=10_000, help="receives that grpc-wait opens")
+    add("--neighbours", type=partial(_some_of, NEIGHBOURS), default=",".join(NEIGHBOURS),
+        help="those that isolation measures")
+    add("--beside-seconds", type=_positive, default=3, help="for which it measures beside each")
+    add("--groups", type=_positive, default=10_000, help="its larger number of consumer groups")
+    add("--leases", type=_positive, default=1_000_000, help="its larger number of leases")
     add("--size", type=_positive, default=1024, help="bytes in a body")
     add("--connections", type=_positive, default=4, help="that send")
     add("--in-flight", type=_positive, default=64, help="sends per connection")

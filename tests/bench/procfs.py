@@ -43,6 +43,10 @@ def rss_mib(pid: int) -> float:
     return _kib(f"/proc/{pid}/status", "VmRSS") / 1024
 
 
+def peak_rss_mib(pid: int) -> float:
+    return _kib(f"/proc/{pid}/status", "VmHWM") / 1024
+
+
 def heap_mib(pid: int) -> float:
     """Leaves out mapped files, whose pages the kernel can drop."""
     return _kib(f"/proc/{pid}/status", "RssAnon") / 1024

@@ -45,6 +45,8 @@ def _number(value: float) -> str:
 
 
 def _summary(samples: list[float]) -> str:
+    if not samples:
+        return "-"
     spread = f" ({_number(min(samples))} - {_number(max(samples))})" if len(samples) > 1 else ""
     return _number(median(samples)) + spread
 
@@ -53,22 +55,19 @@ def _advantage(row: Row) -> str:
     medians = [median(samples) for samples in row.samples]
     if len(medians) < 2 or 0 in medians:
         return ""
-    keel, apache = medians
-    return _number(keel / apache if row.higher_is_better else apache / keel) + "x"
-
-
-def _print_line(label: str, cells: list[str], ratio: str) -> None:
-    columns = "".join(f"{cell:<36}" for cell in cells)
-    print(f"  {label:<24}{columns}{ratio}".rstrip(), flush=True)
+    keel, rival = medians
+    return _number(keel / rival if row.higher_is_better else rival / keel) + "x"
 
 
 def print_table(title: str, names: list[str], rows: list[Row], compares: bool = True) -> None:
-    """If it compares, the columns are Keel and perhaps Apache."""
+    """If it compares, the columns are Keel and perhaps its rival."""
+    lines = [["median (range)", *names, "Keel better by" if compares and len(names) > 1 else ""]]
+    lines += [[row.label, *map(_summary, row.samples), _advantage(row) if compares else ""]
+              for row in rows]
+    widths = [max(map(len, column)) + 3 for column in zip(*lines)]
     print(f"\n{title}")
-    _print_line("median (range)", names, "Keel better by" if compares and len(names) > 1 else "")
-    for row in rows:
-        cells = [_summary(samples) for samples in row.samples]
-        _print_line(row.label, cells, _advantage(row) if compares else "")
+    for line in lines:
+        print("  " + "".join(map(str.ljust, line, widths)).rstrip(), flush=True)
 
 
 def progress(text: str) -> None:

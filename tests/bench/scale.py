@@ -1,6 +1,5 @@
 """Keel alone, at a usual size and at ten times it."""
 
-import os
 import resource
 import shutil
 import time
@@ -67,10 +66,10 @@ def _idle_row(pids: list[int], rounds: int) -> Row:
 def _slowest_send_ms(load: Load) -> float:
     """Of sends that go one at a time, while commits bring on a snapshot and until it has ended."""
     broker, slowest = load.broker, 0.0
-    before = brokers.counter(broker, "snapshots")
+    before = brokers.metric(broker, "keel_snapshots_total")
     commits = [("snapshots", 0, step % 2) for step in range(2_000)]
     with ThreadPoolExecutor() as pool:
-        while brokers.counter(broker, "snapshots") == before:
+        while brokers.metric(broker, "keel_snapshots_total") == before:
             probe, end = pool.submit(load.probe, 4), time.monotonic() + 3
             # They stop early, so that a snapshot which they start ends while the sends go on.
             while time.monotonic() < end:
@@ -111,13 +110,6 @@ def _latency_rows(sides: list[list[Run]]) -> list[Row]:
     ]
 
 
-def _evict(store: Path) -> None:
-    os.sync()
-    for file in (*store.glob("log/*"), *store.glob("index/*")):
-        with file.open("rb") as opened:
-            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def _read_seconds(load: Load) -> float:
     """How long a reader can go on, on this machine, and be sure not to reach the end of 2 GiB."""
     load.drain(_STORED, 300, "--count=2000000")
@@ -143,7 +135,7 @@ def _compare_readers(options: Options, folder: Path, title: str,
     sends: list[list[Run]] = [[], [], []]
     read_rates: list[list[float]] = [[0], [], []]
     for _ in range(options.rounds):
-        _evict(folder / "data")  # While no broker has it mapped.
+        brokers.evict_store(folder)
         with brokers.keel(options, folder) as broker:
             load = Load(options, broker)
             sends[0].append(producer(load, seconds))
@@ -167,29 +159,3 @@ def measure_cold_reads(options: Options, scratch: Path) -> None:
         for sends, producer in ("One send at a time", Load.probe), ("Pipelined sends", Load.flood):
             _compare_readers(options, folder, f"{sends}, with {size} GiB stored", producer, seconds)
         shutil.rmtree(folder)
-
-
-def measure_write_lock(options: Options, scratch: Path) -> None:
-    """Writers take turns, so the time for which each holds the lock bounds any number of cores."""
-    work: dict[str, Callable[[Load], Turn]] = {
-        "send": Load.send_turn,
-        "send 128 B": lambda load: load.send_turn("--size=128"),
-        "send, 32 x 1": lambda load: load.send_turn("--connections=32", "--in-flight=1"),
-        "pop and ack": Load.pop_turn,
-    }
-    share: dict[str, list[float]] = {name: [] for name in work}
-    held: dict[str, list[float]] = {name: [] for name in work}
-    with brokers.keel(options, scratch / "lock") as broker:
-        load = Load(options, broker)
-        load.fill_backlog()
-        for name, take in [*work.items()] * options.rounds:
-            before = brokers.counter(broker, "write_lock_seconds")
-            turn = take(load)
-            seconds = brokers.counter(broker, "write_lock_seconds") - before
-            share[name].append(seconds / turn.cpu_seconds * 100)
-            held[name].append(seconds / turn.messages * 1e6)
-    shutil.rmtree(scratch / "lock")
-    print_table("The write lock", list(work), [
-        Row("held per message, us", list(held.values())),
-        Row("% of its CPU time", list(share.values())),
-    ], compares=False)

@@ -33,6 +33,7 @@ type options struct {
 	connections int
 	inFlight    int
 	bare        bool
+	sql         string
 }
 
 var modes = map[string]func(options) (report, error){
@@ -50,6 +51,7 @@ func parseArguments() (mode string, o options, err error) {
 	flag.IntVar(&o.connections, "connections", 4, "each is a client of its own")
 	flag.IntVar(&o.inFlight, "in-flight", 64, "sends or acks per connection")
 	flag.BoolVar(&o.bare, "bare", false, "skip the handshake, for a server that only takes sends")
+	flag.StringVar(&o.sql, "sql", "", "receive only what this SQL92 expression selects")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()

@@ -18,12 +18,17 @@ const (
 	longestPoll  = 20 * time.Second
 )
 
-var everyTag = &pb.FilterExpression{Type: pb.FilterType_TAG, Expression: "*"}
+func (o options) filter() *pb.FilterExpression {
+	if o.sql == "" {
+		return &pb.FilterExpression{Type: pb.FilterType_TAG, Expression: "*"}
+	}
+	return &pb.FilterExpression{Type: pb.FilterType_SQL, Expression: o.sql}
+}
 
 func connectConsumers(o options) (clients, error) {
 	subscription := &pb.Subscription{Group: &pb.Resource{Name: o.group}}
 	for _, topic := range o.topics {
-		entry := &pb.SubscriptionEntry{Topic: &pb.Resource{Name: topic}, Expression: everyTag}
+		entry := &pb.SubscriptionEntry{Topic: &pb.Resource{Name: topic}, Expression: o.filter()}
 		subscription.Subscriptions = append(subscription.Subscriptions, entry)
 	}
 	return connect(o, &pb.Settings{
@@ -43,7 +48,7 @@ func (c *client) openPoll(topic string, batch int32, wait time.Duration) (poll, 
 	stream, err := c.service.ReceiveMessage(ctx, &pb.ReceiveMessageRequest{
 		Group:              c.group(),
 		MessageQueue:       c.queues[topic],
-		FilterExpression:   everyTag,
+		FilterExpression:   c.settings.GetSubscription().GetSubscriptions()[0].GetExpression(),
 		BatchSize:          batch,
 		InvisibleDuration:  durationpb.New(invisibleTime),
 		LongPollingTimeout: durationpb.New(wait),
