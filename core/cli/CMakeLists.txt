@@ -21,6 +21,7 @@ add_executable(keel
   commands/reset.cpp
   commands/send.cpp
   commands/serve.cpp
+  commands/serve_signals.cpp
   commands/store.cpp
   commands/topic.cpp
   framework/child_process.cpp

@@ -1,5 +1,6 @@
 add_library(keel_kernel STATIC
   config.cpp
+  crash_handler.cpp
   log.cpp
   plugin.cpp
   plugin_host.cpp

@@ -22,7 +22,9 @@ struct PluginCall {
 
 namespace detail {
 inline constinit thread_local std::atomic<const PluginCall*> plugin_call = nullptr;
-}
+/// Set by the crash handler, which needs a stack of its own on each thread that calls a plugin.
+inline void (*before_plugin_call)() = nullptr;
+}  // namespace detail
 
 /// Null outside such a call. A signal handler may call it.
 inline const PluginCall* current_plugin_call() {
@@ -33,6 +35,7 @@ inline const PluginCall* current_plugin_call() {
 class PluginCallScope {
  public:
   explicit PluginCallScope(const PluginCall& call) : call_(call) {
+    if (detail::before_plugin_call != nullptr) detail::before_plugin_call();
     detail::plugin_call.store(&call_, std::memory_order_release);
   }
   PluginCallScope(const PluginCallScope&) = delete;

@@ -1,4 +1,5 @@
-add_library(keel_node STATIC assembly.cpp changes.cpp closed_store.cpp node.cpp plan.cpp
+add_library(keel_node STATIC assembly.cpp changes.cpp closed_store.cpp crash_record.cpp
+            node.cpp plan.cpp
             storages.cpp)
 target_compile_definitions(keel_node PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel_node PUBLIC keel_access keel_kernel

@@ -19,6 +19,7 @@
 #include "kernel/text.hpp"
 #include "node/assembly.hpp"
 #include "node/changes.hpp"
+#include "node/crash_record.hpp"
 #include "node/metered.hpp"
 #include "routing/route_table.hpp"
 #include "services/name_service.hpp"
@@ -40,8 +41,10 @@ bool is_on_loopback(const Endpoint& endpoint) {
 
 class Node::Parts final : private Inventory {
  public:
-  Parts(Plan plan, std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
+  Parts(Plan plan, std::unique_ptr<kernel::Log> log, const kernel::Clock& clock,
+        CrashRecord* crashes)
       : plan_(std::move(plan)),
+        crashes_(crashes),
         hosts_(std::move(log), clock),
         host_(hosts_.add("keel")),
         engine_config_(make_engine_config(plan_, hosts_)),
@@ -163,17 +166,30 @@ class Node::Parts final : private Inventory {
     if (!engine_) return {};
     Status changed = engine_->reload(host_all(plan, KEEL_PLUGIN_FILTER, hosts_),
                                      host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts_));
-    if (changed) latest_ = &plan;
-    return changed;
+    if (!changed) return changed;
+    latest_ = &plan;
+    if (crashes_ != nullptr) crashes_->reloaded(plan);
+    return {};
+  }
+
+  void disable_if_crashed(std::vector<broker::HostedPlugin>& plugins) const {
+    if (crashes_ == nullptr) return;
+    for (broker::HostedPlugin& plugin : plugins) {
+      plugin.disabled = crashes_->reason_to_disable(*plugin.descriptor);
+      if (!plugin.disabled.empty()) host_.error(plugin.disabled);
+    }
   }
 
   Status start_broker() {
+    disable_if_crashed(engine_config_.filters);
+    disable_if_crashed(engine_config_.allocators);
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
     if (Status checked = broker::check(engine_config_); !checked) return checked;
 
     auto storage = open_storage(plan_, hosts_);
     if (!storage) return storage.error();
     storage_ = std::move(*storage);
+    if (crashes_ != nullptr) crashes_->begin_run();
 
     const PlannedPlugin& planned = *plan_.plugins_of(KEEL_PLUGIN_REPLICATION).front();
     auto replication = create<Replication>(planned, hosts_);
@@ -211,6 +227,7 @@ class Node::Parts final : private Inventory {
   }
 
   Plan plan_;
+  CrashRecord* const crashes_;
   std::mutex reload_mutex_;
   std::deque<Plan> reloads_;
   /// Whose filters and allocators are in force.
@@ -234,10 +251,11 @@ class Node::Parts final : private Inventory {
   std::atomic<bool> is_ready_ = false;
 };
 
-Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock) {
+Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock,
+                                          CrashRecord* crashes) {
   auto log = kernel::open_log(plan.log);
   if (!log) return log.error();
-  auto parts = std::make_unique<Parts>(std::move(plan), std::move(*log), clock);
+  auto parts = std::make_unique<Parts>(std::move(plan), std::move(*log), clock, crashes);
   if (const Status started = parts->start(); !started) return started.error();
   return std::unique_ptr<Node>{new Node{std::move(parts)}};
 }

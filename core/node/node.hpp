@@ -15,12 +15,15 @@ struct Components;
 
 namespace keel::node {
 
+class CrashRecord;
+
 /// A running broker or name server. Destroying it stops it cleanly.
 class Node {
  public:
   /// Returns once it answers requests. After a failure nothing is left running.
-  /// Ownership: `clock` outlives the node.
-  static Result<std::unique_ptr<Node>> start(Plan plan, const kernel::Clock& clock);
+  /// Ownership: `clock` and `crashes` outlive the node. With no `crashes`, no plugin is disabled.
+  static Result<std::unique_ptr<Node>> start(Plan plan, const kernel::Clock& clock,
+                                             CrashRecord* crashes = nullptr);
 
   /// Finds what the broker would refuse in the plan. It opens no port, no store and no log file.
   /// Its filters are tried on `expressions`.

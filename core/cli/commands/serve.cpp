@@ -13,9 +13,11 @@
 #include "admin/json.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/commands/reload_probe.hpp"
+#include "cli/commands/serve_signals.hpp"
 #include "cli/framework/config_options.hpp"
-#include "cli/framework/signals.hpp"
 #include "kernel/clock.hpp"
+#include "kernel/crash_handler.hpp"
+#include "node/crash_record.hpp"
 #include "node/node.hpp"
 
 namespace keel::cli {
@@ -89,25 +91,34 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+node::CrashRecord& record_crashes(const node::Plan& plan) {
+  // It is never freed, because a plugin's thread can still crash while the process exits.
+  static auto* const record = new node::CrashRecord{plan};
+  kernel::install_crash_handler(
+      [](const keel_plugin& plugin) noexcept { record->note_crash(plugin); });
+  return *record;
+}
+
 Status serve(const ServeOptions& options) {
   allow_all_descriptors();
   // A closed socket, or a file at its size limit, is an error for whoever writes to it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  const HeldSignals signals{SIGTERM, SIGINT, SIGHUP};
+  const ServeSignals signals;
   ReadyFile ready_file{options.ready_file};
   if (Status claimed = ready_file.claim(); !claimed) return claimed;
 
   auto plan = read_plan(options.config);
   if (!plan) return plan.error();
+  node::CrashRecord& crashes = record_crashes(*plan);
   const kernel::SystemClock clock;
-  const auto node = node::Node::start(std::move(*plan), clock);
+  const auto node = node::Node::start(std::move(*plan), clock, &crashes);
   if (!node) return node.error();
   if (Status written = ready_file.write(**node); !written) return written;
   print_ready_line(**node);
 
   // The node logs how each reload went.
-  while (signals.wait() == SIGHUP)
+  while (signals.wait_for_reload())
     std::ignore = (*node)->reload(reread_plan(options.config, **node));
   return {};
 }

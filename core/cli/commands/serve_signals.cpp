@@ -1,0 +1,42 @@
+#include "cli/commands/serve_signals.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <string_view>
+#include <thread>
+#include <tuple>
+
+namespace keel::cli {
+namespace {
+
+constinit std::atomic<bool> is_stop_requested = false;
+
+/// Runs on a thread of its own, because the main thread may be stuck in a start or a reload.
+void stop_on_signal(const HeldSignals& signals, pthread_t main_thread) {
+  pthread_setname_np(pthread_self(), "keel-signals");
+  signals.wait();
+  is_stop_requested = true;
+  pthread_kill(main_thread, SIGHUP);
+
+  std::this_thread::sleep_for(std::chrono::seconds{8});
+  alarm(1);  // Ends the process if standard error is a pipe that nobody reads.
+  constexpr std::string_view line =
+      "keel: the node has not stopped within 8 s, so it exits without waiting. The next start "
+      "recovers the store, as after a crash.\n";
+  std::ignore = write(STDERR_FILENO, line.data(), line.size());
+  _exit(1);
+}
+
+}  // namespace
+
+ServeSignals::ServeSignals() {
+  std::thread{stop_on_signal, HeldSignals{SIGTERM, SIGINT}, pthread_self()}.detach();
+}
+
+bool ServeSignals::wait_for_reload() const {
+  if (!is_stop_requested) reload_.wait();
+  return !is_stop_requested;
+}
+
+}  // namespace keel::cli
