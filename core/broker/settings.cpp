@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cctype>
+#include <limits>
 
 #include "broker/deferred/delay_levels.hpp"
 #include "common/limits.hpp"
@@ -39,6 +40,11 @@ constexpr auto broker_table = std::to_array<keel_setting>({
      "After so many checks it moves to TRANS_CHECK_MAX_TIME_TOPIC.", nullptr, 1, 1'000'000},
     {"max_pending_size", KEEL_SETTING_SIZE, R"("8GiB")",
      "How much may wait as delayed, half and retried messages, which retention never deletes."},
+    {"max_memory", KEEL_SETTING_SIZE, nullptr,
+     "The memory that the node may use, if that is less than its cgroup or its machine allows. "
+     "Half "
+     "of it is the budget for buffers, waiting requests, replies, filters and state.",
+     nullptr, std::int64_t{128} << 20, std::numeric_limits<std::int64_t>::max()},
     {"test_controls", KEEL_SETTING_BOOLEAN, "false",
      "Allow `keel clock advance`, `keel fault` and `keel reset`, which deletes everything. With no "
      "users, any client may run them."},

@@ -8,15 +8,19 @@
 #include <keel/plugin.hpp>
 #include <keel/replication.hpp>
 #include <keel/services/inventory.hpp>
+#include <keel/services/liveness.hpp>
 #include <keel/storage.hpp>
 #include <mutex>
 #include <ranges>
 #include <string>
 #include <utility>
 
+#include "broker/components.hpp"
 #include "broker/engine.hpp"
-
+#include "broker/log/broker_log.hpp"
+#include "kernel/resource_limits.hpp"
 #include "kernel/text.hpp"
+#include "kernel/watchdog.hpp"
 #include "node/assembly.hpp"
 #include "node/changes.hpp"
 #include "node/crash_record.hpp"
@@ -37,9 +41,17 @@ bool is_on_loopback(const Endpoint& endpoint) {
   return endpoint.address.starts_with("127.") || endpoint.address.starts_with("[::1]:");
 }
 
+kernel::ResourceLimits limits_of(const Plan& plan) {
+  kernel::ResourceLimits limits = kernel::apply_cgroup_limits(kernel::machine_limits());
+  if (const auto most = plan.broker.number("max_memory")) {
+    limits.memory_bytes = std::min<std::uint64_t>(limits.memory_bytes, *most);
+  }
+  return limits;
+}
+
 }  // namespace
 
-class Node::Parts final : private Inventory {
+class Node::Parts final : private Inventory, private Liveness {
  public:
   Parts(Plan plan, std::unique_ptr<kernel::Log> log, const kernel::Clock& clock,
         CrashRecord* crashes)
@@ -48,7 +60,11 @@ class Node::Parts final : private Inventory {
         hosts_(std::move(log), clock),
         host_(hosts_.add("keel")),
         engine_config_(make_engine_config(plan_, hosts_)),
-        routes_(hosts_.add("routing"), plan_.name_servers) {}
+        routes_(hosts_.add("routing"), plan_.name_servers) {
+    // The other half is for what is not counted: the page cache, the kernel's socket buffers, the
+    // storage's index, stacks, and the allocator's waste.
+    engine_config_.memory = std::make_shared<MemoryBudget>(limits_.memory_bytes / 2);
+  }
 
   ~Parts() {
     if (is_ready_) host_.info("stopping");
@@ -57,6 +73,9 @@ class Node::Parts final : private Inventory {
   }
 
   Status start() {
+    host_.info(fmt::format("sized for {} CPUs and {} MiB of memory, of which {} MiB are the budget",
+                           limits_.cpus, limits_.memory_bytes >> 20,
+                           engine_config_.memory->limit() >> 20));
     if (Status added = add_users(plan_, hosts_, users_); !added) return added;
     if (plan_.is_broker()) {
       if (Status started = start_broker(); !started) return started;
@@ -103,13 +122,18 @@ class Node::Parts final : private Inventory {
   Result<std::vector<LoadedPlugin>> plugins(const Caller& caller) const override {
     if (Status allowed = users_.authorize(caller, {Action::observe}); !allowed)
       return allowed.error();
+    std::map<std::string, std::string> faults;
+    for (auto& [plugin, reason] :
+         engine_ ? engine_->plugin_faults() : std::vector<broker::PluginFault>{}) {
+      faults.emplace(plugin, std::move(reason));
+    }
     std::vector<LoadedPlugin> loaded;
     const auto list = [&](const PlannedPlugin& planned) {
       const kernel::Plugin& plugin = *planned.plugin;
       loaded.push_back({plugin.id().kind_name(), plugin.id().name(), plugin.descriptor().version,
                         plugin.descriptor().summary, plugin.library(),
                         plugin.descriptor().aliases == nullptr ? "" : plugin.descriptor().aliases,
-                        planned.settings.spelled(plugin.settings())});
+                        planned.settings.spelled(plugin.settings()), faults[plugin.id().title()]});
     };
     for (const PlannedPlugin& planned : plan_.plugins) {
       if (!is_reloadable(planned)) list(planned);
@@ -136,6 +160,12 @@ class Node::Parts final : private Inventory {
     const auto own = std::ranges::find(endpoints_, "nameserver", &Endpoint::name);
     return own == endpoints_.end() ? "" : own->address;
   }
+
+  std::function<void()> watch_thread(std::string name) override {
+    return watchdog_.watch_thread(std::move(name));
+  }
+
+  Status check() const override { return watchdog_.check(); }
 
   void warn_of_open_ports() const {
     for (const Endpoint& endpoint : endpoints_) {
@@ -200,6 +230,8 @@ class Node::Parts final : private Inventory {
     auto engine = broker::Engine::start(engine_config_, *storage_, *replication_, routes_);
     if (!engine) return engine.error();
     engine_ = std::move(*engine);
+    write_lock_watch_ = watchdog_.watch(
+        "the write lock", [this] { return engine_->components().log.write_lock_held_for(); });
     services_ = services::make_services(engine_->components(), users_, routes_, host_);
     if (const std::string& address = engine_->replication_address(); !address.empty()) {
       endpoints_.push_back({"replication", address});
@@ -217,7 +249,10 @@ class Node::Parts final : private Inventory {
         .registering = name_service_,
         .inventory = *this,
         .guard = users_,
-        .broker = services_.get()};
+        .broker = services_.get(),
+        .liveness = *this,
+        .memory = *engine_config_.memory,
+        .cpus = limits_.cpus};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();
 
@@ -232,6 +267,8 @@ class Node::Parts final : private Inventory {
   std::deque<Plan> reloads_;
   /// Whose filters and allocators are in force.
   std::atomic<const Plan*> latest_ = &plan_;
+  const kernel::ResourceLimits limits_ = limits_of(plan_);
+  kernel::Watchdog watchdog_;
   Hosts hosts_;
   Host host_;
   broker::EngineConfig engine_config_;
@@ -246,6 +283,7 @@ class Node::Parts final : private Inventory {
   std::unique_ptr<Replication> replication_;
   std::vector<std::unique_ptr<Transport>> transports_;
   std::unique_ptr<broker::Engine> engine_;
+  std::shared_ptr<void> write_lock_watch_;
 
   std::vector<Endpoint> endpoints_;
   std::atomic<bool> is_ready_ = false;

@@ -1,6 +1,7 @@
 #include "admin/survey.hpp"
 
 #include <absl/strings/str_split.h>
+#include <fmt/core.h>
 
 #include <keel/names.hpp>
 
@@ -27,6 +28,19 @@ Result<Survey::Master> survey_master(Cluster& cluster, const Broker& broker) {
     master.allocators[std::string{plugin["name"].text()}] = traits;
   }
   return master;
+}
+
+/// The reason of each stuck or disabled plugin, by its title. A slave calls filters too.
+Json plugin_faults_of(Cluster& cluster, const Broker& replica) {
+  Json faults = Json::object();
+  const auto loaded = cluster.read(replica, RequestCode::keel_plugins, client::no_fields);
+  if (!loaded) return faults;
+  for (const JsonValue plugin : (*loaded)["plugins"].items()) {
+    if (plugin["fault"].text().empty()) continue;
+    faults[fmt::format("{}.{}", plugin["kind"].text(), plugin["name"].text())] =
+        plugin["fault"].text();
+  }
+  return faults;
 }
 
 Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
@@ -57,9 +71,11 @@ Result<Survey> take_survey(Cluster& cluster) {
   Result<Health> health = check_health(cluster, Detail::full);
   if (!health) return health.error();
   Survey survey{std::move(health->replicas)};
-  for (const Json& replica : survey.replicas) {
-    if (replica["role"] != "master" || replica["state"] != "up") continue;
+  for (Json& replica : survey.replicas) {
+    if (replica["state"] != "up") continue;
     const Broker broker{replica["broker"], replica["cluster"], replica["address"]};
+    replica["plugin_faults"] = plugin_faults_of(cluster, broker);
+    if (replica["role"] != "master") continue;
     Result<Survey::Master> master = survey_master(cluster, broker);
     if (!master) return master.error();
     survey.masters.emplace(broker.name, std::move(*master));

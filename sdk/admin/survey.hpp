@@ -28,7 +28,7 @@ struct Survey {
     std::map<Queue, Place> places;
   };
 
-  /// As in `check_health`, in detail.
+  /// As in `check_health`, in detail. Each that is up also has "plugin_faults".
   Json replicas;
   /// Those that answer, by name.
   std::map<std::string, Master> masters;

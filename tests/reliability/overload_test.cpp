@@ -15,11 +15,28 @@ namespace {
 
 using remoting::ResponseCode;
 
-class Overload : public testing::Test {
+constexpr const char* small_buffers = R"(
+    storage.commitlog = { flush = "sync", segment_size = "1MiB" }
+    transport.remoting = { listen = "127.0.0.1:0", threads = 1, max_buffered = "64MiB" }
+    transport.grpc = { listen = "127.0.0.1:0", max_buffered = "64MiB" })";
+
+/// The defaults, sized as they are under a cgroup limit of 256 MiB and 1 CPU.
+constexpr const char* small_machine = R"(
+    broker.max_memory = "256MiB"
+    storage.commitlog = {}
+    transport.remoting = { listen = "127.0.0.1:0", threads = 1 }
+    transport.grpc = { listen = "127.0.0.1:0" })";
+
+class Overload : public testing::TestWithParam<const char*> {
  protected:
   void TearDown() override {
     EXPECT_EQ(bystander.pull("g", "orders", 1, bystander.send("orders", 1, "served")).bodies(),
               std::vector<std::string>{"served"});
+    const std::int64_t peak = peak_resident_kib(broker.pid()) / 1024;
+    RecordProperty("peak_resident_mib", std::to_string(peak));
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    EXPECT_LT(peak, 256);
+#endif
     EXPECT_EQ(broker.terminate(), 0) << broker.log();
   }
 
@@ -34,26 +51,21 @@ class Overload : public testing::Test {
     EXPECT_LT(heap, mebibytes);
   }
 
-  BrokerProcess broker{R"(
-      [storage.commitlog]
-      flush = "sync"
-      segment_size = "1MiB"
+  BrokerProcess broker{GetParam() + std::string{R"(
       [replication.standalone]
       [filter.tag]
       [topics.orders]
-      queues = 2
-      [transport.remoting]
-      listen = "127.0.0.1:0"
-      threads = 1
-      max_buffered = "64MiB"
-      [transport.grpc]
-      listen = "127.0.0.1:0"
-      max_buffered = "64MiB")"};
+      queues = 2)"}};
   RemotingClient bystander{broker.address("remoting")};
   std::list<RemotingClient> crowd;
 };
 
-TEST_F(Overload, NoneOf16384SendsInFlightIsRefused) {
+INSTANTIATE_TEST_SUITE_P(With, Overload, testing::Values(small_buffers, small_machine),
+                         [](const auto& test) {
+                           return test.index == 0 ? "SmallBuffers" : "SmallMachine";
+                         });
+
+TEST_P(Overload, NoneOf16384SendsInFlightIsRefused) {
   constexpr int each = 1'024;
   const Request send = requests::send("orders", 0, std::string(1'024, 'x'));
   while (crowd.size() < 16) connect();
@@ -67,7 +79,7 @@ TEST_F(Overload, NoneOf16384SendsInFlightIsRefused) {
   expect_heap_below(64);
 }
 
-TEST_F(Overload, TenThousandConnectionsAreAllServed) {
+TEST_P(Overload, TenThousandConnectionsAreAllServed) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   if (files.rlim_max < 10'200) GTEST_SKIP() << "the hard limit on open files is too low";
@@ -79,7 +91,7 @@ TEST_F(Overload, TenThousandConnectionsAreAllServed) {
   expect_heap_below(64);
 }
 
-TEST_F(Overload, MemoryFollowsTheBytesReceivedNotThoseAnnounced) {
+TEST_P(Overload, MemoryFollowsTheBytesReceivedNotThoseAnnounced) {
   std::string start;
   append_big_endian<std::uint32_t>(start, remoting::max_frame_size - 4);
   append_big_endian<std::uint32_t>(start, remoting::max_header_size);
@@ -88,7 +100,7 @@ TEST_F(Overload, MemoryFollowsTheBytesReceivedNotThoseAnnounced) {
   expect_heap_below(16);
 }
 
-TEST_F(Overload, ClientsThatNeverFinishARequestAreClosed) {
+TEST_P(Overload, ClientsThatNeverFinishARequestAreClosed) {
   std::string most;
   append_big_endian<std::uint32_t>(most, remoting::max_frame_size - 4);
   append_big_endian<std::uint32_t>(most, 2);
@@ -98,7 +110,7 @@ TEST_F(Overload, ClientsThatNeverFinishARequestAreClosed) {
   expect_heap_below(160);
 }
 
-TEST_F(Overload, ClientsThatNeverReadAreClosed) {
+TEST_P(Overload, ClientsThatNeverReadAreClosed) {
   bystander.send("orders", 0, std::string(2 << 20, 'x'));
   // How many it takes depends on how much of each one's replies the kernel holds.
   const auto add_one = [&] {
@@ -143,7 +155,7 @@ std::string unfinished_grpc_call() {
   return call;
 }
 
-TEST_F(Overload, GrpcClientsThatNeverFinishARequestHoldBoundedMemory) {
+TEST_P(Overload, GrpcClientsThatNeverFinishARequestHoldBoundedMemory) {
   const std::string call = unfinished_grpc_call();
   std::vector<std::unique_ptr<RawConnection>> stalled;
   while (stalled.size() < 120) {
@@ -160,7 +172,7 @@ TEST_F(Overload, GrpcClientsThatNeverFinishARequestHoldBoundedMemory) {
   expect_heap_below(80);
 }
 
-TEST_F(Overload, ReadersOfOneLargeMessageAreNotTakenForStuck) {
+TEST_P(Overload, ReadersOfOneLargeMessageAreNotTakenForStuck) {
   while (crowd.size() < 60) {
     connect().start(requests::pull("g", "orders", 0, 0)
                         .with("sysFlag", "6")
@@ -171,7 +183,7 @@ TEST_F(Overload, ReadersOfOneLargeMessageAreNotTakenForStuck) {
   for (RemotingClient& client : crowd) EXPECT_EQ(client.await_any_reply().bodies().size(), 1);
 }
 
-TEST_F(Overload, RunningOutOfDescriptorsLeavesTheStoreItsOwn) {
+TEST_P(Overload, RunningOutOfDescriptorsLeavesTheStoreItsOwn) {
   bystander.send("orders", 0, "first");
   const rlimit few{200, 200};
   ASSERT_EQ(prlimit(broker.pid(), RLIMIT_NOFILE, &few, nullptr), 0);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <keel/services/liveness.hpp>
 #include <keel/transport.hpp>
 #include <limits>
 
@@ -39,8 +40,9 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections in plain text."},
     {"max_buffered", KEEL_SETTING_SIZE, R"("1GiB")",
-     "Memory for calls under way. Near it, gRPC cancels calls and closes connections.", nullptr,
-     16 << 20, std::numeric_limits<std::int64_t>::max()},
+     "Memory for calls under way. Near it, gRPC cancels calls and closes connections. It is "
+     "lowered to a quarter of the node's memory budget.",
+     nullptr, 16 << 20, std::numeric_limits<std::int64_t>::max()},
 });
 
 constexpr int max_request_bytes = 130 << 20;
@@ -81,11 +83,17 @@ class GrpcTransport final : public Transport {
     const v2::Endpoints own = endpoints_of(*doorway_);
     const std::string address = join_address(doorway_->ip(), doorway_->port());
     site_ = std::make_unique<Site>(host_, context, loop_, own, address);
-    if (!start_server(*tls))
+    // gRPC does not tell how much of its quota it uses, so all of that is set aside.
+    const auto quota =
+        std::min<std::size_t>(host_.number("max_buffered"), context.memory.limit() / 4);
+    reserved_.emplace(context.memory, quota).charge(quota);
+    heartbeat_ = context.liveness.watch_thread("the event loop of transport.grpc");
+    if (!start_server(*tls, quota))
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
       doorway_->start(std::bind_front(&GrpcTransport::admit, this));
       sweep_later();
+      beat();
     });
     return std::vector<Endpoint>{{"grpc", address}};
   }
@@ -96,12 +104,14 @@ class GrpcTransport final : public Transport {
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
     loop_.stop();
     sweep_.reset();
+    next_beat_.reset();
+    heartbeat_ = nullptr;
     doorway_.reset();
     server_.reset();
   }
 
  private:
-  bool start_server(std::shared_ptr<grpc::ServerCredentials> tls) {
+  bool start_server(std::shared_ptr<grpc::ServerCredentials> tls, std::size_t quota_bytes) {
     // Debian builds Abseil with this debugging aid on, and it takes 7 % of a call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::ServerBuilder builder;
@@ -111,7 +121,7 @@ class GrpcTransport final : public Transport {
     plaintext_ = builder.experimental().AddExternalConnectionAcceptor(
         from_descriptor, grpc::InsecureServerCredentials());
     builder.SetMaxReceiveMessageSize(max_request_bytes);
-    builder.SetResourceQuota(grpc::ResourceQuota{}.Resize(host_.number("max_buffered")));
+    builder.SetResourceQuota(grpc::ResourceQuota{}.Resize(quota_bytes));
     // Clients ping idle connections more often than gRPC allows by default.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
@@ -127,6 +137,11 @@ class GrpcTransport final : public Transport {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     connection.fd = descriptor;
     (is_tls ? tls_ : plaintext_)->HandleNewConnection(&connection);
+  }
+
+  void beat() {
+    heartbeat_();
+    next_beat_ = loop_.after(Liveness::heartbeat_interval, [this] { beat(); });
   }
 
   void sweep_later() {
@@ -147,6 +162,9 @@ class GrpcTransport final : public Transport {
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> plaintext_;
   std::unique_ptr<grpc::Server> server_;
   Loop::Timer sweep_;
+  std::function<void()> heartbeat_;
+  Loop::Timer next_beat_;
+  std::optional<MemoryShare> reserved_;
 };
 
 Result<std::unique_ptr<Transport>> create(Host host) {

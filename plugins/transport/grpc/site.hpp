@@ -10,6 +10,7 @@
 
 #include "cluster/producers.hpp"
 #include "common/call_meter.hpp"
+#include "common/memory_share.hpp"
 #include "net/loop.hpp"
 #include "renewals.hpp"
 #include "verdict.hpp"
@@ -17,6 +18,9 @@
 namespace keel::rpc {
 
 class TelemetryStream;
+
+/// What an open call takes, most of it inside gRPC.
+inline constexpr std::size_t bytes_per_open_call = std::size_t{20} << 10;
 
 /// What the calls share while the transport runs.
 struct Site {
@@ -26,6 +30,7 @@ struct Site {
         loop(own_loop),
         guard(context.guard),
         broker(context.broker),
+        memory(context.memory, context.memory.limit() / 16),
         own_endpoints(std::move(endpoints)),
         max_body_bytes(context.broker != nullptr ? context.broker->producing.max_body_bytes()
                                                  : host.number("proxy_max_message_size")),
@@ -36,6 +41,8 @@ struct Site {
   const Guard& guard;
   /// Null in a proxy.
   const BrokerServices* broker;
+  /// For the calls that stay open: receives and Telemetry streams.
+  MemoryShare memory;
   const CallMeter meter{host};
   /// For a client that does not say what it dialled.
   v2::Endpoints own_endpoints;

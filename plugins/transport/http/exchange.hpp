@@ -2,6 +2,7 @@
 
 #include <keel/message.hpp>
 #include <map>
+#include <memory>
 #include <stop_token>
 #include <string>
 
@@ -29,6 +30,8 @@ struct Response {
   unsigned status = 200;
   std::string type = "text/plain; charset=utf-8";
   std::string body = {};
+  /// Keeps the body charged to the memory budget until it has been written.
+  std::shared_ptr<void> memory = {};
 };
 
 }  // namespace keel::http

@@ -207,6 +207,8 @@ Result<std::string> metrics_text(const TransportContext& context, const Caller& 
             role && role->id == master_id);
     if (Status added = add_broker(out, *context.broker, caller); !added) return added.error();
   }
+  out.add("keel_memory_budget_bytes", "The node's memory budget.", {}, context.memory.limit());
+  out.add("keel_memory_used_bytes", "How much of it is taken.", {}, context.memory.used());
   add_counters(out, *counts);
   return out.text();
 }

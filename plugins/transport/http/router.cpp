@@ -8,6 +8,7 @@
 #include <keel/services/catalog.hpp>
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
+#include <keel/services/liveness.hpp>
 
 #include "common/text.hpp"
 #include "http/api.hpp"
@@ -50,6 +51,11 @@ Response refusal(const Error& error, unsigned status = 0) {
           admin::to_text({{"error", error.message}}) + "\n"};
 }
 
+Response probe_response(const Status& status) {
+  return status ? Response{.body = "ok\n"}
+                : Response{.status = 503, .body = status.error().message + "\n"};
+}
+
 Response serve_asset(std::string_view path) {
   const auto* asset = std::ranges::find(assets, path == "/" ? "/index.html" : path, &Asset::path);
   if (asset == assets.end()) return refusal({Cause::not_found, "there is no such page. See /."});
@@ -79,15 +85,30 @@ Response Router::handle(const Request& request) const {
 }
 
 Response Router::route(const Request& request) const {
-  if (request.path == "/healthz") return {.body = "ok\n"};
+  if (request.path == "/healthz") return probe_response(context_.liveness.check());
   if (request.path == "/readyz") return readiness();
 
   const Result<Caller> caller = authenticate(request);
   if (!caller) return refusal(caller.error(), 401);
-  if (request.path.starts_with("/api/")) return call_api(request, *caller);
+  if (request.path.starts_with("/api/"))
+    return within_budget([&] { return call_api(request, *caller); });
   if (request.method != "GET") return refusal({Cause::invalid_argument, "use GET."}, 405);
   if (request.path != "/metrics") return serve_asset(request.path);
-  Result<std::string> text = metrics_text(context_, *caller);
+  return within_budget([&] { return metrics(*caller); });
+}
+
+Response Router::within_budget(FunctionRef<Response()> build) const {
+  if (const Status room = memory_.check_room(bytes_per_response, "another response"); !room) {
+    return refusal(room.error(), 503);
+  }
+  const std::shared_ptr<void> while_building = memory_.hold(bytes_per_response);
+  Response response = build();
+  response.memory = memory_.hold(response.body.capacity());
+  return response;
+}
+
+Response Router::metrics(const Caller& caller) const {
+  Result<std::string> text = metrics_text(context_, caller);
   if (!text) return refusal(text.error());
   return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = std::move(*text)};
 }
@@ -96,8 +117,7 @@ Response Router::readiness() const {
   Status ready;
   if (context_.broker != nullptr) ready = context_.broker->catalog.availability();
   // Not the admission of sends: a master that waits for its replicas must stay reachable for them.
-  return ready ? Response{.body = "ok\n"}
-               : Response{.status = 503, .body = ready.error().message + "\n"};
+  return probe_response(ready);
 }
 
 Result<Caller> Router::authenticate(const Request& request) const {

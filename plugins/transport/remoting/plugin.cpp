@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <keel/services/liveness.hpp>
 #include <keel/services/routing.hpp>
 #include <keel/services/uplinks.hpp>
 #include <keel/transport.hpp>
@@ -35,12 +36,14 @@ constexpr auto settings = std::to_array<keel_setting>({
     {"require_tls", KEEL_SETTING_BOOLEAN, "false",
      "Refuse requests in plain text, except from nodes that know the cluster's secret."},
     {"threads", KEEL_SETTING_INTEGER, nullptr,
-     "How many threads serve connections. Unset: half the cores, from 1 to 4.", nullptr, 1, 256},
+     "How many threads serve connections. Unset: half the CPUs that the node may use, from 1 to 4.",
+     nullptr, 1, 256},
     {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
      nullptr, 1, 10'000'000},
     {"max_buffered", KEEL_SETTING_SIZE, R"("512MiB")",
      "Memory for unfinished requests and unread replies. Past it, the connections that have been "
-     "stuck longest are closed. Each thread has a share, of 64MiB at least.",
+     "stuck longest are closed. Each thread has a share, of 64MiB at least. The node's memory "
+     "budget can lower it.",
      nullptr, 1, std::numeric_limits<std::int64_t>::max()},
 });
 
@@ -57,14 +60,14 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    site_ = std::make_unique<Site>(Site{host_, context.routing, context.registering,
-                                        context.inventory, context.guard, context.broker});
+    site_ =
+        std::make_unique<Site>(Site{host_, context.routing, context.registering, context.inventory,
+                                    context.guard, context.broker, context.memory});
     offer_tls();
-    const std::int64_t threads = host_.find_number("threads").value_or(
-        std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U));
-    const auto share = static_cast<std::size_t>(host_.number("max_buffered") / threads);
+    const std::int64_t threads =
+        host_.find_number("threads").value_or(std::clamp(context.cpus / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) {
-      workers_.push_back(std::make_unique<Worker>(*site_, share));
+      workers_.push_back(std::make_unique<Worker>(*site_, threads));
     }
 
     const std::vector<std::string> name_servers = context.routing.uplinks().claim();
@@ -72,7 +75,10 @@ class RemotingTransport final : public Transport {
       stop();
       return opened.error();
     }
-    for (const auto& worker : workers_) worker->start();
+    for (int number = 0; const auto& worker : workers_) {
+      worker->start(
+          context.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
+    }
     start_uplinks(name_servers);
     return endpoints_;
   }

@@ -19,6 +19,7 @@ struct Site {
   const Guard& guard;
   /// Null on a node that is only a name server, which is sent no broker's requests.
   const BrokerServices* broker;
+  MemoryBudget& memory;
   const bool requires_tls = host.flag("require_tls");
   const CallMeter meter{host};
   /// It may be made when it is first asked for. Null if that fails.

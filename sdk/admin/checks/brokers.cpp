@@ -28,6 +28,16 @@ void check_disk(const Json& replica, Findings& findings) {
        "Free some space, or lower retention or retention_size in its storage's table."});
 }
 
+void check_plugins(const Json& replica, Findings& findings) {
+  const Json faults = replica.value("plugin_faults", Json::object());
+  for (const auto& [plugin, reason] : faults.items()) {
+    findings.push_back(
+        {"stuck or disabled plugin", fmt::format("{} on {}", plugin, replica_title(replica)),
+         reason.get<std::string>(),
+         "Correct the plugin, try it with `keel plugin check`, and send the broker SIGHUP."});
+  }
+}
+
 void check_topics(const Survey::Master& master, Findings& findings) {
   for (const auto& [name, settings] : master.topics) {
     const int permissions = settings.value("perm", 0);
@@ -73,6 +83,7 @@ void check_brokers(const Survey& survey, Findings& findings) {
                           "See its log, and that of its replicas."});
     }
     check_disk(replica, findings);
+    check_plugins(replica, findings);
   }
   for (const std::string& broker : leaderless) {
     findings.push_back({"no master", "broker " + broker, "The name server lists only its slaves.",

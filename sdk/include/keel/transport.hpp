@@ -1,6 +1,7 @@
 // A transport serves one protocol. It translates, and leaves every messaging rule to the broker.
 #pragma once
 
+#include <keel/memory.hpp>
 #include <keel/plugin.hpp>
 #include <keel/result.hpp>
 #include <string>
@@ -19,6 +20,7 @@ class Finding;
 class Guard;
 class Inspecting;
 class Inventory;
+class Liveness;
 class Locking;
 class Membership;
 class Metering;
@@ -61,6 +63,11 @@ struct TransportContext {
   const Guard& guard;
   /// Null on a node that has no storage.
   const BrokerServices* broker;
+  Liveness& liveness;
+  /// Charge to it whatever a client can make the transport hold. It outlives the transport.
+  MemoryBudget& memory;
+  /// How many CPUs the node may use, by its cgroup's quota and its affinity.
+  unsigned cpus;
 };
 
 /// One entry of the `ready` line, such as {"remoting", "127.0.0.1:10911"}.

@@ -49,5 +49,5 @@ target_compile_definitions(keel_samples INTERFACE
 add_dependencies(keel_samples keel_sample_plugins)
 
 keel_add_test(kernel_test
-  SOURCES config_test.cpp plugin_test.cpp
+  SOURCES config_test.cpp plugin_test.cpp resource_limits_test.cpp watchdog_test.cpp
   LIBRARIES keel_kernel keel_plugin_rig keel_samples)

@@ -60,6 +60,11 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
       return reply(
           {v2::TOO_MANY_REQUESTS, "{} receives are waiting already", max_waiting_receives});
     }
+    const std::size_t bytes = bytes_per_open_call + (2 * wanted_.filter.text.size());
+    if (const Status room = site_.memory.check_room(bytes, "another receive"); !room) {
+      return reply({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
+    }
+    memory_ = site_.memory.hold(bytes);
     wait_left_ms_ = std::min(wanted_wait_ms(), time_left_ms - time_to_reply_ms);
     end_ms_ = steady_ms() + wait_left_ms_;
     site_.cluster.find(wanted_.reader.topic, [this](const Result<Shares>& shares) {
@@ -205,6 +210,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   const Wanted wanted_;
   /// Until gRPC has done with it.
   std::unique_ptr<Receive> self_;
+  std::shared_ptr<void> memory_;
   std::stop_source cancelled_;
 
   /// The first is the one that is being asked, and in the end the one that gave.

@@ -33,6 +33,11 @@ class TelemetryStream final
       if (const Verdict allowed = caller_.may(Need{Action::connect}); !allowed)
         return refuse(allowed);
       if (const Verdict known = check_client_id(client_id_); !known) return refuse(known);
+      if (const Status room = site_.memory.check_room(bytes_per_open_call, "another client");
+          !room) {
+        return refuse({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
+      }
+      memory_ = site_.memory.hold(bytes_per_open_call);
       StartRead(&received_);
     });
   }
@@ -65,7 +70,10 @@ class TelemetryStream final
   void OnCancel() override {
     on_loop([this] { end(grpc::Status::CANCELLED); });
   }
-  void OnDone() override { const std::shared_ptr<TelemetryStream> last = std::move(self_); }
+  void OnDone() override {
+    memory_.reset();
+    const std::shared_ptr<TelemetryStream> last = std::move(self_);
+  }
 
   void ask(Check check) override {
     if (!caller_.may(Need{Action::publish, check.half.topic})) return;
@@ -166,6 +174,7 @@ class TelemetryStream final
   const TimeMs opened_ = site_.host.now_ms();
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
+  std::shared_ptr<void> memory_;
   decltype(Site::streams)::iterator listed_;
   std::set<std::string> topics_;
   std::optional<Presence> presence_;

@@ -107,7 +107,8 @@ Status list_plugins(Call& call) {
           .member("version", plugin.version)
           .member("summary", plugin.summary)
           .member("library", plugin.library)
-          .member("aliases", plugin.aliases);
+          .member("aliases", plugin.aliases)
+          .member("fault", plugin.fault);
       json.key("settings").begin_object();
       for (const auto& [key, value] : plugin.settings) json.member(key, value);
       json.end_object().end_object();

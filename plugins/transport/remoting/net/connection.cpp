@@ -37,7 +37,7 @@ ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher,
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
       id_(next_connection_id()),
-      held_(*this, worker.io(), worker.site(), worker.held_bytes()) {}
+      held_(*this, worker.io(), worker.site(), worker.long_poll_memory()) {}
 
 void ClientConnection::start() {
   boost::system::error_code failed;
@@ -99,7 +99,7 @@ bool ClientConnection::trim_buffers() {
 void ClientConnection::evict() {
   drop(fmt::format(
       "it holds {} bytes that it does not read or finish, and memory is short. If that is usual, "
-      "raise transport.remoting.max_buffered.",
+      "raise transport.remoting.max_buffered, or give the node more memory.",
       input_.size() + output_.size()));
   input_.clear();
   output_.clear();

@@ -9,7 +9,6 @@ namespace keel::remoting {
 namespace {
 
 constexpr std::size_t max_held_bytes = std::size_t{64} << 20;
-constexpr std::size_t max_thread_bytes = 4 * max_held_bytes;
 constexpr std::size_t bytes_per_request = 1'024;
 constexpr std::chrono::milliseconds longest_hold = std::chrono::minutes{2};
 
@@ -24,13 +23,14 @@ Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
                              "over more consumers.",
                              held_.size())};
   }
-  if (thread_bytes_ + bytes > max_thread_bytes) {
+  if (memory_.used() + bytes > memory_.most()) {
     return Error{Cause::limit_reached,
                  "too many requests are waiting on this broker. Raise transport.remoting.threads, "
                  "or spread the queues over more brokers."};
   }
+  if (Status room = memory_.check_room(bytes, "another waiting request"); !room) return room;
   bytes_ += bytes;
-  thread_bytes_ += bytes;
+  memory_.charge(bytes);
   const Id id = ++last_id_;
   const auto now = std::chrono::steady_clock::now();
   const auto worker_deadline = now + std::chrono::milliseconds{deferred_read_wait_ms};
@@ -91,7 +91,7 @@ void HeldRequests::retry(Id id) {
     wait(id, held, *point);
   } else {
     bytes_ -= held.bytes;
-    thread_bytes_ -= held.bytes;
+    memory_.release(held.bytes);
     held_.erase(found);
   }
 }
@@ -99,7 +99,7 @@ void HeldRequests::retry(Id id) {
 void HeldRequests::clear() {
   for (const auto& [id, held] : held_) site_.broker->waiting.cancel(held.point, held.wait);
   held_.clear();
-  thread_bytes_ -= std::exchange(bytes_, 0);
+  memory_.release(std::exchange(bytes_, 0));
 }
 
 }  // namespace keel::remoting

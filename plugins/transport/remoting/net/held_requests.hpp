@@ -6,6 +6,7 @@
 
 #include <unordered_map>
 
+#include "common/memory_share.hpp"
 #include "peer.hpp"
 #include "site.hpp"
 
@@ -16,9 +17,9 @@ namespace keel::remoting {
 /// Threading: the connection's thread.
 class HeldRequests {
  public:
-  /// `thread_bytes` counts the polls of all the thread's connections.
-  HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site, std::size_t& thread_bytes)
-      : peer_(peer), io_(io), site_(site), thread_bytes_(thread_bytes) {}
+  /// `memory` counts the polls of all the thread's connections.
+  HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site, MemoryShare& memory)
+      : peer_(peer), io_(io), site_(site), memory_(memory) {}
 
   Status add(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
              Peer::Attempt attempt);
@@ -50,7 +51,7 @@ class HeldRequests {
   Peer& peer_;
   boost::asio::io_context& io_;
   const Site& site_;
-  std::size_t& thread_bytes_;
+  MemoryShare& memory_;
   Id last_id_ = 0;
   std::unordered_map<Id, Held> held_;
   std::size_t bytes_ = 0;

@@ -54,6 +54,7 @@ Status Listener::admit(Socket socket) {
     return Error{Cause::limit_reached,
                  fmt::format("{} are open. Raise max_connections to allow more.", open)};
   }
+  if (Status room = worker.check_room_for_connection(); !room) return room;
   worker.adopt(std::make_shared<ClientConnection>(worker, dispatcher_, std::move(socket)));
   return {};
 }

@@ -4,6 +4,7 @@
 
 #include <boost/asio/post.hpp>
 #include <iterator>
+#include <keel/services/liveness.hpp>
 #include <utility>
 
 #include "net/connection.hpp"
@@ -15,17 +16,30 @@ namespace {
 /// Room for the largest frame, while its buffer grows.
 constexpr std::size_t least_buffered_bytes = std::size_t{64} << 20;
 
+constexpr std::size_t max_long_poll_bytes = std::size_t{256} << 20;
+/// An idle connection's objects, and its socket in the kernel.
+constexpr std::size_t bytes_per_connection = std::size_t{4} << 10;
+
+std::size_t max_buffered_bytes(const Site& site, std::size_t threads) {
+  const auto setting = static_cast<std::size_t>(site.host.number("max_buffered"));
+  return std::max(std::min(setting, site.memory.limit() / 2) / threads, least_buffered_bytes);
+}
+
 }  // namespace
 
-Worker::Worker(const Site& site, std::size_t max_buffered_bytes)
+Worker::Worker(const Site& site, std::size_t threads)
     : site_(site),
+      buffers_(site.memory, site.memory.limit() / 4 / threads, max_buffered_bytes(site, threads)),
+      long_polls_(site.memory, site.memory.limit() / 32 / threads, max_long_poll_bytes),
+      connection_memory_(site.memory, site.memory.limit() / 32 / threads),
       arena_(std::make_unique_for_overwrite<std::array<char, arena_bytes>>()),
-      max_buffered_(std::max(max_buffered_bytes, least_buffered_bytes)),
       sends_(site, std::bind_front(&Worker::post, this)) {}
 
 Worker::~Worker() { stop(); }
 
-void Worker::start() {
+void Worker::start(std::function<void()> heartbeat) {
+  heartbeat_ = std::move(heartbeat);
+  beat();
   sweep_later();
   thread_ = std::thread{[this] {
     pthread_setname_np(pthread_self(), "keel-remoting");
@@ -44,6 +58,7 @@ void Worker::stop() {
     io_.stop();
   });
   thread_.join();
+  heartbeat_ = nullptr;
 }
 
 void Worker::post(Task task) {
@@ -66,8 +81,13 @@ void Worker::post(Task task) {
   });
 }
 
+Status Worker::check_room_for_connection() const {
+  return connection_memory_.check_room(bytes_per_connection, "another connection");
+}
+
 void Worker::adopt(std::shared_ptr<ClientConnection> connection) {
   ++connection_count_;
+  connection_memory_.charge(bytes_per_connection);
   post([this, connection = std::move(connection)] {
     connections_.insert(connection);
     connection->start();
@@ -77,6 +97,7 @@ void Worker::adopt(std::shared_ptr<ClientConnection> connection) {
 void Worker::forget(const std::shared_ptr<ClientConnection>& connection) {
   connections_.erase(connection);
   --connection_count_;
+  connection_memory_.release(bytes_per_connection);
 }
 
 void Worker::flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection) {
@@ -112,7 +133,7 @@ void Worker::end_turn() {
     for (const Task& task : std::exchange(tasks_, {})) {
       task();
       // One message can wake thousands of polls.
-      if (buffered_ > max_buffered_) flush_all();
+      if (is_over_allowance()) flush_all();
     }
   }
   // Whatever a flush sets off belongs to the next turn.
@@ -123,7 +144,7 @@ void Worker::end_turn() {
 
 void Worker::flush_all() {
   for (const auto& connection : std::exchange(unflushed_, {})) connection->flush();
-  if (buffered_ > max_buffered_) shed_load();
+  if (is_over_allowance()) shed_load();
 }
 
 void Worker::shed_load() {
@@ -131,9 +152,17 @@ void Worker::shed_load() {
   std::erase_if(stuck, [](const auto& connection) { return !connection->trim_buffers(); });
   std::ranges::sort(stuck, {}, &ClientConnection::last_progress);
   for (const auto& connection : stuck) {
-    if (buffered_ <= max_buffered_ / 4 * 3) break;
+    if (buffers_.used() <= buffers_.allowance() / 4 * 3) break;
     connection->evict();
   }
+}
+
+void Worker::beat() {
+  heartbeat_();
+  heartbeat_timer_.expires_after(Liveness::heartbeat_interval);
+  heartbeat_timer_.async_wait([this](const boost::system::error_code& cancelled) {
+    if (!cancelled) beat();
+  });
 }
 
 void Worker::sweep_later() {

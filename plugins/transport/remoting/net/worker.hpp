@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "ack_batch.hpp"
+#include "common/memory_share.hpp"
 #include "remoting/command.hpp"
 #include "send_batch.hpp"
 #include "site.hpp"
@@ -31,15 +32,18 @@ class Worker {
  public:
   using Task = std::function<void()>;
 
-  Worker(const Site& site, std::size_t max_buffered_bytes);
+  /// It is one of `threads` workers, which share the transport's memory equally.
+  Worker(const Site& site, std::size_t threads);
   ~Worker();
 
   /// [the owner's thread] `stop` closes the connections and joins the thread.
-  void start();
+  void start(std::function<void()> heartbeat);
   void stop();
 
   /// [any thread] Runs `task` on this thread, before the writes of a turn.
   void post(Task task);
+  /// [any thread]
+  Status check_room_for_connection() const;
   /// [any thread]
   void adopt(std::shared_ptr<ClientConnection> connection);
   /// [any thread]
@@ -55,10 +59,13 @@ class Worker {
   void flush_at_end_of_turn(std::shared_ptr<ClientConnection> connection);
 
   /// A connection's buffers have changed size.
-  void note_buffers(std::size_t before, std::size_t after) { buffered_ += after - before; }
-  bool is_short_of_memory() const { return buffered_ > max_buffered_ / 2; }
+  void note_buffers(std::size_t before, std::size_t after) {
+    if (after > before) buffers_.charge(after - before);
+    if (after < before) buffers_.release(before - after);
+  }
+  bool is_short_of_memory() const { return buffers_.used() > buffers_.allowance() / 2; }
   /// What the long polls of all its connections take.
-  std::size_t& held_bytes() { return held_bytes_; }
+  MemoryShare& long_poll_memory() { return long_polls_; }
   std::uint64_t turn() const { return turn_; }
 
   /// Lends memory to read into, so that an idle connection needs none of its own. What is kept of
@@ -73,12 +80,20 @@ class Worker {
   void end_turn();
   void submit_batches();
   void sweep_later();
+  void beat();
+  bool is_over_allowance() const { return buffers_.used() > buffers_.allowance(); }
   void flush_all();
   void shed_load();
 
   const Site& site_;
+  // These outlive the loop, whose handlers own connections.
+  MemoryShare buffers_;
+  MemoryShare long_polls_;
+  MemoryShare connection_memory_;
   boost::asio::io_context io_{1};
   boost::asio::steady_timer sweep_timer_{io_};
+  boost::asio::steady_timer heartbeat_timer_{io_};
+  std::function<void()> heartbeat_;
   std::thread thread_;
 
   std::unordered_set<std::shared_ptr<ClientConnection>> connections_;
@@ -86,9 +101,6 @@ class Worker {
 
   std::unique_ptr<std::array<char, arena_bytes>> arena_;
   std::size_t arena_used_ = 0;
-  const std::size_t max_buffered_;
-  std::size_t buffered_ = 0;
-  std::size_t held_bytes_ = 0;
   std::uint64_t turn_ = 0;
   Command command_;
   SendBatch sends_;

@@ -21,6 +21,8 @@ struct LoadedPlugin {
   std::string aliases;
   /// Those that have a value, as TOML. A secret is left out.
   std::map<std::string, std::string> settings;
+  /// Why it fails its calls, if it is a filter or an allocator that is stuck or disabled.
+  std::string fault = {};
 };
 
 /// A counter of <keel/host.hpp>.
