@@ -10,6 +10,21 @@ file(GLOB_RECURSE sources RELATIVE "${ROOT}"
      "${ROOT}/plugins/*.[ch]" "${ROOT}/plugins/*.[ch]pp")
 file(GLOB plugin_kinds RELATIVE "${ROOT}" "${ROOT}/plugins/*")
 
+# Each folder of core/broker, and the others that it may include. metrics/traffic is plain counters.
+set(broker_layers
+    "state"
+    "log: state"
+    "hosting: state log"
+    "retention: state log"
+    "catalog: state log retention"
+    "groups: state log hosting catalog"
+    "deferred: state log catalog groups"
+    "produce: state log catalog groups deferred metrics/traffic"
+    "consume: state log hosting catalog groups metrics/traffic"
+    "pop: state log hosting catalog deferred consume metrics/traffic"
+    "metrics: state log hosting groups consume"
+    "control: state log catalog deferred consume engine_config settings")
+
 # Sets `result` to the header's path in the checkout, or to <name> if it is not the project's.
 function(locate source name result)
   get_filename_component(own_folder "${source}" DIRECTORY)
@@ -62,6 +77,12 @@ foreach(source IN LISTS sources)
     only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
     only(core/access "sdk/|core/access/|<" "access depends only on the SDK")
     never(core/broker "core/(node|migration|cli)/" "the broker does not know who assembles it")
+    foreach(layer IN LISTS broker_layers)
+      string(REGEX MATCH "^[a-z]+" folder "${layer}")
+      string(REGEX REPLACE ":? " "|" allowed "${layer}")
+      only(core/broker/${folder} "sdk/|<|core/(kernel|routing)/|core/broker/(${allowed})[/.]"
+           "the broker's folders depend on each other in one direction only")
+    endforeach()
     only(core/services "sdk/|core/(services|access|routing|broker)/|<"
          "the services only join the rights to the broker and the routes")
     never("core/(broker|routing)" "core/(services|access|gateway)/" "rights are checked above it")

@@ -1,13 +1,13 @@
 add_library(keel_broker STATIC
   catalog/catalog_manager.cpp
   catalog/deleter.cpp
-  consume/fetcher.cpp
   consume/finder.cpp
   consume/lost_tail_guard.cpp
   consume/offset_store.cpp
   consume/puller.cpp
   consume/resetter.cpp
-  consume/scan.cpp
+  consume/scanner.cpp
+  consume/selection.cpp
   consume/start_rule.cpp
   control/import_writer.cpp
   control/role.cpp
@@ -24,9 +24,12 @@ add_library(keel_broker STATIC
   hosting/allocators.cpp
   hosting/compiled_filter.cpp
   hosting/filters.cpp
-  log/append_buffer.cpp
+  hosting/plugin_watchdog.cpp
+  hosting/plugin_workers.cpp
   log/broker_log.cpp
   log/commits.cpp
+  log/encoded_message.cpp
+  log/leases.cpp
   log/long_polls.cpp
   log/message_reader.cpp
   log/pending_relocator.cpp
@@ -40,11 +43,16 @@ add_library(keel_broker STATIC
   metrics/explainer.cpp
   metrics/inspector.cpp
   metrics/traffic.cpp
+  pop/lease_keeper.cpp
+  pop/lease_survey.cpp
+  pop/pop_plan.cpp
   pop/pop_round.cpp
   pop/popper.cpp
   produce/delivery_mode.cpp
   produce/message_stamper.cpp
+  produce/send_preparer.cpp
   produce/sender.cpp
+  retention/sweeper.cpp
   settings.cpp
   state/message_type.cpp
   state/names.cpp

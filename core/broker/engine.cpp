@@ -70,17 +70,20 @@ Status check_names(const EngineConfig& engine_config) {
 }  // namespace
 
 void try_filters(const EngineConfig& engine_config, std::span<const FilterExpression> expressions) {
-  FilterSet filters{engine_config.filters};
-  for (const FilterExpression& expression : expressions)
-    std::ignore = filters.compile(expression, 0);
+  PluginWatchdog watchdog;
+  FilterSet filters{engine_config.filters, watchdog, engine_config.memory};
+  for (const FilterExpression& expression : expressions) {
+    std::ignore = filters.compile_now(expression, 0);
+  }
   for (const HostedPlugin& plugin : engine_config.filters) {
     std::ignore =
-        filters.compile({FilterKind::sql92, std::string{plugin.descriptor->name} + ":"}, 0);
+        filters.compile_now({FilterKind::sql92, std::string{plugin.descriptor->name} + ":"}, 0);
   }
 }
 
 Status check(const EngineConfig& engine_config) {
-  if (const auto allocators = Allocators::create(engine_config.allocators); !allocators) {
+  PluginWatchdog watchdog;
+  if (const auto allocators = Allocators::create(engine_config.allocators, watchdog); !allocators) {
     return allocators.error();
   }
   return check_names(engine_config);
@@ -88,12 +91,11 @@ Status check(const EngineConfig& engine_config) {
 
 struct Engine::Parts {
   Parts(EngineConfig given_config, Storage& given_storage, Replication& given_replication,
-        routing::RouteTable& given_routes, std::unique_ptr<Allocators> given_allocators)
+        routing::RouteTable& given_routes)
       : engine_config(std::move(given_config)),
         storage(given_storage),
         replication(given_replication),
-        routes(given_routes),
-        allocators(std::move(given_allocators)) {
+        routes(given_routes) {
     routes.add_own_broker(catalog.identity());
     scheduler.add(std::bind_front(&Timers::run, &timers));
     scheduler.add(std::bind_front(&LongPolls::wake_due, &long_polls));
@@ -102,6 +104,9 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
     scheduler.add(std::bind_front(&Traffic::prune, &traffic));
+    scheduler.add(std::bind_front(&Scanner::prune, &scanner));
+    scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
+    scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
   }
 
   void topic_changed(std::string_view name, const TopicConfig* config) {
@@ -119,45 +124,50 @@ struct Engine::Parts {
   Storage& storage;
   Replication& replication;
   routing::RouteTable& routes;
-  std::unique_ptr<Allocators> allocators;
   Host host = engine_config.host;
+
+  PluginWatchdog watchdog;
+  Allocators allocators;
 
   Scheduler scheduler{host};
   LongPolls long_polls{scheduler};
   Commits commits{storage, replication};
-  BrokerLog log{storage, commits, long_polls, scheduler, host};
+  BrokerLog log{storage, commits, long_polls, scheduler, *engine_config.memory, host};
   MessageReader messages{storage, commits};
   Snapshots snapshots{storage, log, commits, messages, scheduler, host};
 
   Traffic traffic{log, host};
-  Filters filters{engine_config.filters, host};
+  Filters filters{engine_config.filters, watchdog, engine_config.memory, host};
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
-                         std::bind_front(&Allocators::has, allocators.get())};
+                         std::bind_front(&Allocators::has, &allocators)};
   Role role{engine_config, storage, log, commits, snapshots, catalog, routes};
   Members members{catalog, filters, host};
-  Assigner assigner{log, catalog, *allocators, routes, members};
+  Assigner assigner{log, catalog, allocators, routes, members};
 
-  ParkedMessages parked_messages{messages, host};
+  ParkedMessages parked_messages{log, messages, host};
   Timers timers{log, parked_messages, host};
   Transactions transactions{log, parked_messages, members, host};
   Retries retries{log, commits, messages, catalog, timers, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
-  StartRule start_rule{messages};
+  StartRule start_rule{log, messages};
   LostTailGuard lost_tail_guard{log, host};
   OffsetStore offsets{log, messages, catalog, start_rule};
   Resetter resetter{log, messages, members, long_polls};
   QueueLocks locks{log, catalog};
   Finder finder{log, messages};
-  Fetcher fetcher{messages, long_polls, host};
+  Scanner scanner{messages, long_polls, host};
   Puller puller{log,        catalog, members,  filters,         messages,
-                long_polls, fetcher, resetter, lost_tail_guard, traffic};
-  Popper popper{log, messages, catalog, filters, start_rule, retries, long_polls, fetcher, traffic};
+                long_polls, scanner, resetter, lost_tail_guard, traffic};
+  Popper popper{log,     messages,   catalog, filters, start_rule,
+                retries, long_polls, scanner, traffic, *engine_config.memory,
+                host};
 
   Inspector inspector{storage, log, commits, messages, traffic};
-  Explainer explainer{log, messages, inspector, members, traffic, host};
+  Explainer explainer{log, messages, scanner, inspector, members, traffic, host};
   ImportWriter import_writer{storage, log, messages, timers, transactions};
-  Deleter deleter{storage, log, catalog, long_polls};
+  Sweeper sweeper{log, messages, long_polls, scheduler};
+  Deleter deleter{storage, log, catalog, long_polls, sweeper};
   TestController test_controller{storage,
                                  log,
                                  scheduler,
@@ -201,12 +211,12 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
                                               Replication& replication, routing::RouteTable& routes,
                                               Scheduling scheduling) {
   if (Status valid = check_names(engine_config); !valid) return valid.error();
-  auto allocators = Allocators::create(engine_config.allocators);
-  if (!allocators) return allocators.error();
-
-  std::unique_ptr<Engine> engine{new Engine{std::make_unique<Parts>(
-      engine_config, storage, replication, routes, std::move(*allocators))}};
+  std::unique_ptr<Engine> engine{
+      new Engine{std::make_unique<Parts>(engine_config, storage, replication, routes)}};
   Parts& parts = *engine->parts_;
+  const auto allocators = Allocators::create(engine_config.allocators, parts.watchdog);
+  if (!allocators) return allocators.error();
+  parts.allocators.swap(**allocators);
   if (Status loaded = parts.role.load(); !loaded) return loaded.error();
   parts.is_replicating = true;
   const BrokerIdentity& identity = parts.catalog.identity();
@@ -226,7 +236,10 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
 }
 
 Engine::~Engine() {
+  // The plugins go first, since a worker may be waiting for one that is stuck.
+  parts_->watchdog.stop();
   parts_->workers.stop();
+  parts_->scanner.stop();
   parts_->scheduler_thread = {};
   parts_->commits.drain();
   if (parts_->is_replicating) parts_->replication.stop();
@@ -240,11 +253,8 @@ const Components& Engine::components() const { return parts_->components; }
 
 std::vector<PluginFault> Engine::plugin_faults() const {
   std::vector<PluginFault> faults;
-  for (const auto* plugins : {&parts_->engine_config.filters, &parts_->engine_config.allocators}) {
-    for (const HostedPlugin& plugin : *plugins) {
-      if (!plugin.disabled.empty()) faults.push_back({plugin.descriptor->name, plugin.disabled});
-    }
-  }
+  parts_->filters.add_faults(faults);
+  parts_->allocators.add_faults(faults);
   return faults;
 }
 
@@ -259,16 +269,20 @@ std::vector<FilterExpression> Engine::filters_in_use() const {
 }
 
 Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators) {
-  const auto created = Allocators::create(std::move(allocators));
+  const auto created = Allocators::create(std::move(allocators), parts_->watchdog);
   if (!created) return created.error();
-  for (const auto state = parts_->log.read(); const auto& [name, group] : state->groups) {
+  Status kept;
+  parts_->log.for_each_row(&State::groups, [&](const State&, const std::string& name,
+                                               const Group& group) {
     const std::string& bound = group.config.allocator;
-    if (!parts_->allocators->has(bound) || (*created)->has(bound)) continue;
-    return fail(Cause::invalid_argument,
+    if (!parts_->allocators.has(bound) || (*created)->has(bound)) return Visit::proceed;
+    kept = fail(Cause::invalid_argument,
                 "group \"{0}\" is bound to allocator \"{1}\". Keep [allocator.{1}], or run `keel "
                 "group set {0} --allocator ''`.",
                 name, bound);
-  }
+    return Visit::stop;
+  });
+  if (!kept) return kept;
   // These are stored again each time that this replica comes to lead.
   for (const auto& [name, table] : parts_->engine_config.groups) {
     const std::string bound = read_group_config(table).allocator;
@@ -278,10 +292,10 @@ Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugi
         "[groups.{}] named allocator \"{}\" when the broker started. Restart it to remove that.",
         name, bound);
   }
-  auto prepared = Filters::prepare(std::move(filters), filters_in_use(), parts_->host.now_ms());
+  auto prepared = parts_->filters.prepare(std::move(filters), filters_in_use());
   if (!prepared) return prepared.error();
 
-  parts_->allocators->swap(**created);
+  parts_->allocators.swap(**created);
   parts_->filters.install(std::move(*prepared));
   parts_->members.renew_subscriptions();
   return {};

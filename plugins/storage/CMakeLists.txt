@@ -1,5 +1,6 @@
 add_library(keel_storage_common STATIC
   common/catalog.cpp
+  common/crc_combine.cpp
   common/frame.cpp
   common/layout.cpp
   common/log_storage.cpp

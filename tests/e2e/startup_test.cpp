@@ -234,7 +234,7 @@ TEST_F(ConfigCheck, FindsAThirdPartyPluginByLibraryOrByPath) {
 TEST_F(PluginShow, DescribesALibrary) {
   const std::string library = sample("filter_sample");
   EXPECT_EQ(run({"plugin", "show", library}).output, R"(# Delivers everything.
-# Version 2.5, for SDK 1.0, in )" + library + R"(
+# Version 2.5, for SDK 1.1, in )" + library + R"(
 # Also called ALL, ANY
 [filter.sample]
 

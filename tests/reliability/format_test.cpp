@@ -7,6 +7,7 @@
 
 #include "broker/log/recovery.hpp"
 #include "reliability/rich_store.hpp"
+#include "support/files.hpp"
 
 namespace keel::test {
 namespace {
@@ -85,13 +86,17 @@ void expect_messages(TestBroker& broker) {
   EXPECT_THAT(must(broker.pull(orders, 4)).bodies(), ElementsAre("half", "carried"));
 }
 
+void expect_all_to_be_served(TestBroker& broker) {
+  broker.advance(rich_store_age);
+  expect_settings_and_positions(broker);
+  expect_messages(broker);
+}
+
 void expect_whole(const std::filesystem::path& store) {
   EXPECT_THAT(must(check_store(store, CheckMode::verify)).flaws, IsEmpty());
   expect_a_row_in_each_table(store);
   TestBroker broker{rich_store_setup(store)};
-  broker.advance(rich_store_age);
-  expect_settings_and_positions(broker);
-  expect_messages(broker);
+  expect_all_to_be_served(broker);
   EXPECT_THAT(broker.rig.log(), testing::Not(testing::HasSubstr("damaged")));
 }
 
@@ -99,6 +104,52 @@ TEST(StoreFormat, TheFirstVersionOpensWhole) {
   const TempDir copy;
   std::filesystem::copy(format_1_store, copy.path(), std::filesystem::copy_options::recursive);
   expect_whole(copy.path());
+}
+
+TEST(StoreFormat, TheSecondVersionOpensWhole) {
+  const TempDir copy;
+  std::filesystem::copy(format_1_store.parent_path() / "format-2", copy.path(),
+                        std::filesystem::copy_options::recursive);
+  expect_whole(copy.path());
+}
+
+TEST(StoreFormat, CheckingAStoreDoesNotUpgradeIt) {
+  const TempDir copy;
+  std::filesystem::copy(format_1_store, copy.path(), std::filesystem::copy_options::recursive);
+  must(check_store(copy.path(), CheckMode::verify));
+  EXPECT_EQ(read_file(copy.path() / "format"), "keel commitlog 1\n");
+}
+
+// The upgrade replaces the format file, and then appends the record that opens an epoch.
+TEST(StoreFormat, AnUpgradeSurvivesACrashAtAnyPoint) {
+  namespace fs = std::filesystem;
+  const TempDir upgraded;
+  fs::copy(format_1_store, upgraded.path(), fs::copy_options::recursive);
+  TestBroker{rich_store_setup(upgraded.path())}.stop();
+  ASSERT_EQ(read_file(upgraded.path() / "format"), "keel commitlog 2\n");
+
+  const fs::path segment = "log/00000000000000001872.log";
+  const std::size_t old_bytes = fs::file_size(format_1_store / segment);
+  const std::string new_log = read_file(upgraded.path() / segment);
+  ASSERT_GT(new_log.size(), old_bytes);
+  for (const std::size_t kept : {old_bytes, old_bytes + 1, old_bytes + 60, new_log.size()}) {
+    SCOPED_TRACE(kept);
+    const TempDir crashed;
+    fs::copy(format_1_store, crashed.path(), fs::copy_options::recursive);
+    write_file(crashed.path() / "format", "keel commitlog 2\n");
+    write_file(crashed.path() / segment, new_log.substr(0, kept));
+    TestBroker broker{rich_store_setup(crashed.path())};
+    expect_all_to_be_served(broker);
+  }
+}
+
+TEST(StoreFormat, StateOfALaterFormatIsRefused) {
+  std::string change;
+  broker::Change::write(change, decltype(broker::State::format)::number,
+                        broker::Change::Operation::put, std::uint8_t{0},
+                        broker::FormatVersion{broker::FormatVersion::current + 1});
+  EXPECT_TRUE(
+      fails(broker::State{}.apply(change), Cause::damaged, "the version of Keel that wrote it"));
 }
 
 TEST(StoreFormat, ThisVersionOpensWhole) {

@@ -21,13 +21,17 @@ TEST(Limits, TopicsAndGroupsPastThemAreRefusedAndAFullBrokerRecovers) {
   auto& catalog = broker->catalog;
   const auto topic = [&](const std::string& name) { return catalog.put_topic(name, {}); };
   const auto group = [&](const std::string& name) { return catalog.put_group(name, {}); };
+  must(broker->catalog.put_group("readers", {}));
   EXPECT_GT(count_until_refused(topic, "at most 250000"), 249'990);
   EXPECT_GT(count_until_refused(group, "at most 100000"), 99'990);
 
   broker.stop();
   std::filesystem::remove(broker.directory.path() / "synced");  // As after a power cut.
   broker.start();
-  must(broker.send(orders, "still served"));
+  const Receipt served = must(broker.send(orders, "still served"));
+  must(broker.retry({.group = "n0", .position = served.position, .delay_level = -1}));
+  EXPECT_TRUE(broker->catalog.find_topic("%RETRY%n0"));
+  EXPECT_THAT(broker.bodies({"%DLQ%n0", 0}), testing::ElementsAre("still served"));
 }
 
 }  // namespace

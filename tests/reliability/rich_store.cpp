@@ -81,6 +81,7 @@ void write_rich_store(const std::filesystem::path& store) {
   must(broker.send(orders, "half", {{"TRAN_MSG", "true"}, {"PGROUP", "shop"}}));
   must(broker->popping.pop({.group = "billing", .queue = orders, .max_messages = 1},
                            [](const Message&) {}));
+  must(broker.pop({.group = "auditors", .queue = orders}));
   must(broker->assigning.set_mode("billing", "orders", {.pop = true, .shared_members = 3}));
   must(broker->locking.lock("readers", "holder", {&orders, 1}));
   const auto member = broker.connect({"member", {}, {{"replayers", false, {{"orders"}}}}});

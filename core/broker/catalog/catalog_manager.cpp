@@ -98,9 +98,7 @@ Status CatalogManager::open() {
   return log_.write([&](Writer& writer) {
     for (const std::string& name : {identity_.cluster + std::string{reply_topic_suffix},
                                     std::string{trace_topic}, std::string{undecided_topic}}) {
-      if (const Result<Topic> topic = provide_topic(writer, name, 1); !topic) {
-        return Status{topic.error()};
-      }
+      if (Status provided = provide_topic(writer, name); !provided) return provided;
     }
     return provide_model_topic(writer);
   });
@@ -145,15 +143,33 @@ std::optional<GroupConfig> CatalogManager::find_group(std::string_view name) con
 
 Status CatalogManager::put_topic(std::string_view name, const TopicConfig& config) {
   if (Status valid = check_topic(name, config); !valid) return valid;
-  return log_.write([&](Writer& writer) { return store_topic(writer, name, config); });
+  return log_.write([&](Writer& writer) { return store_client_topic(writer, name, config); });
 }
 
 Status CatalogManager::create_topic(std::string_view name, const TopicConfig& config) {
   if (Status valid = check_topic(name, config); !valid) return valid;
   return log_.write([&](Writer& writer) {
     if (writer.state().topics.find(name) != nullptr) return Status{};
-    return store_topic(writer, name, config);
+    return store_client_topic(writer, name, config);
   });
+}
+
+Status CatalogManager::store_client_topic(Writer& writer, std::string_view name,
+                                          const TopicConfig& config) {
+  const auto& topics = writer.state().topics;
+  if (topics.find(name) != nullptr) return store_topic(writer, name, config);
+
+  // Retry and dead-letter topics are counted apart, so that neither kind can crowd out the other.
+  const std::size_t group_topics = topics.index().group_topics();
+  const bool is_for_group = group_of_topic(name).has_value();
+  const std::size_t limit = is_for_group ? 2 * max_groups : max_topics;
+  if ((is_for_group ? group_topics : topics.size() - group_topics) >= limit) {
+    return fail(Cause::limit_reached,
+                "cannot create topic \"{}\": a broker holds at most {} of its kind. Add a broker.",
+                name, limit);
+  }
+  if (Status room = writer.check_memory("create a topic"); !room) return room;
+  return store_topic(writer, name, config);
 }
 
 Status CatalogManager::store_topic(Writer& writer, std::string_view name,
@@ -161,11 +177,6 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
   const State& state = writer.state();
   const Topic* known = state.topics.find(name);
   if (known != nullptr && known->config == config) return {};
-  if (known == nullptr && state.topics.size() >= max_topics) {
-    return fail(Cause::limit_reached,
-                "cannot create topic \"{}\": a broker holds at most {}. Add a broker.", name,
-                max_topics);
-  }
   Topic topic;
   if (known != nullptr) {
     topic = *known;
@@ -192,15 +203,12 @@ Status CatalogManager::create_on_model(Writer& writer, std::string_view name,
                            .write_queues = queues,
                            .permissions = found->config.permissions & ~permission::inherit};
   if (Status valid = check_topic(name, config); !valid) return valid;
-  return store_topic(writer, name, config);
+  return store_client_topic(writer, name, config);
 }
 
-Result<Topic> CatalogManager::provide_topic(Writer& writer, std::string_view name,
-                                            std::int32_t queues) {
-  if (writer.state().topics.find(name) == nullptr) {
-    if (Status stored = store_topic(writer, name, {queues, queues}); !stored) return stored.error();
-  }
-  return *writer.state().topics.find(name);
+Status CatalogManager::provide_topic(Writer& writer, std::string_view name) {
+  if (writer.state().topics.find(name) != nullptr) return {};
+  return store_topic(writer, name, {.read_queues = 1, .write_queues = 1});
 }
 
 Status CatalogManager::provide_retry_topic(std::string_view group, const GroupConfig& config) {
@@ -210,7 +218,7 @@ Status CatalogManager::provide_retry_topic(std::string_view group, const GroupCo
   if (known && known->read_queues >= config.retry_queues) return {};
   TopicConfig widened = known.value_or(TopicConfig{});
   widened.read_queues = widened.write_queues = config.retry_queues;
-  return put_topic(name, widened);
+  return log_.write([&](Writer& writer) { return store_topic(writer, name, widened); });
 }
 
 Status CatalogManager::put_group(std::string_view name, const GroupConfig& config) {
@@ -235,6 +243,9 @@ Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
     return fail(Cause::limit_reached,
                 "cannot create group \"{}\": a broker holds at most {}. Add a broker.", name,
                 max_groups);
+  }
+  if (Status room = known == nullptr ? writer.check_memory("create a group") : Status{}; !room) {
+    return room.error();
   }
   const Group group{known != nullptr ? known->id : take_id(writer, StateCounter::last_group_id),
                     config};

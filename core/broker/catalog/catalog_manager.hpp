@@ -10,7 +10,7 @@
 
 namespace keel::broker {
 
-/// A group's leave to read a topic.
+/// A consumer group and a topic that it may read.
 struct ReadAccess {
   Group group;
   TopicId topic = 0;
@@ -19,7 +19,7 @@ struct ReadAccess {
   GroupQueue reader(std::int32_t queue_id) const { return {group.id, queue_key(topic, queue_id)}; }
 };
 
-/// Creates and changes topics and groups.
+/// Creates and changes topics and consumer groups.
 class CatalogManager {
  public:
   /// Hears of each topic that is created, changed or (with null) deleted, from one thread at a
@@ -57,8 +57,9 @@ class CatalogManager {
   /// Makes sure that the group's retry topic exists, with as many queues as the group asks for.
   Status provide_retry_topic(std::string_view group, const GroupConfig& config);
 
-  /// For the broker's own topics: creates it if it is unknown, and then flushes.
-  Result<Topic> provide_topic(Writer& writer, std::string_view name, std::int32_t queues);
+  /// For the broker's own topics, which no limit applies to: creates it with one queue if it is
+  /// unknown, and then flushes.
+  Status provide_topic(Writer& writer, std::string_view name);
 
   /// Creates a producer's topic on the model of another, if the settings allow that. Flushes.
   Status create_on_model(Writer& writer, std::string_view name, std::string_view model,
@@ -76,6 +77,8 @@ class CatalogManager {
   Status set_auto_creation(AutoCreation wanted);
 
  private:
+  /// As `store_topic`, but within the limits on what clients may create.
+  Status store_client_topic(Writer& writer, std::string_view name, const TopicConfig& config);
   Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);
   static Result<Group> store_group(Writer& writer, std::string_view name,
                                    const GroupConfig& config);

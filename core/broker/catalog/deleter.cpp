@@ -10,40 +10,40 @@
 namespace keel::broker {
 namespace {
 
-/// Erases any number of rows, in as many appends as that takes. Stops at the first error.
-class Sweep {
- public:
-  explicit Sweep(Writer& writer) : writer_(writer) {}
-
-  template <typename T>
-  Sweep& erase(const T& table, const auto& is_doomed) {
-    std::vector<typename T::Key> keys;
-    for (const auto& row : table) {
-      if (is_doomed(row.first)) keys.push_back(row.first);
-    }
-    for (const auto& key : keys) {
-      if (!status_) break;
-      writer_.erase(table, key);
-      status_ = writer_.flush_if_full();
-    }
-    return *this;
+/// Erases a group's rows from one table, as far as `rows_left` allows. False if any remain.
+template <typename Table>
+bool erase_rows_of(Writer& writer, const Table& table, GroupId group, int& rows_left) {
+  for (const auto& row :
+       table.between(first_key_of<Table>({group, 0}), first_key_of<Table>({group + 1, 0}))) {
+    if (rows_left == 0) return false;
+    --rows_left;
+    writer.erase(table, row.first);
   }
+  return true;
+}
 
-  /// The tables whose keys name a group and a queue.
-  Sweep& erase_readers(const auto& is_doomed) {
-    const State& state = writer_.state();
-    const auto has_doomed_reader = [&](const auto& key) { return is_doomed(key.reader); };
-    erase(state.offsets, is_doomed).erase(state.resets, is_doomed).erase(state.locks, is_doomed);
-    erase(state.acknowledged_losses, has_doomed_reader).erase(state.leases, has_doomed_reader);
-    return erase(state.lease_ends, has_doomed_reader);
+// Request modes go by names, which can be used again. So they are not left to the sweeper.
+
+std::vector<NamePair> modes_of_group(const State& state, std::string_view group) {
+  std::vector<NamePair> keys;
+  for (auto row = state.request_modes.from({std::string{group}});
+       row != state.request_modes.end() && row->first.first == group &&
+       std::ssize(keys) < rows_per_step;
+       ++row) {
+    keys.push_back(row->first);
   }
+  return keys;
+}
 
-  const Status& status() const { return status_; }
-
- private:
-  Writer& writer_;
-  Status status_;
-};
+std::vector<NamePair> modes_of_topic(const State& state, std::string_view topic) {
+  std::vector<NamePair> keys;
+  const auto& by_topic = state.request_modes.index().keys;
+  for (auto key = by_topic.lower_bound({std::string{topic}, {}});
+       key != by_topic.end() && key->first == topic && std::ssize(keys) < rows_per_step; ++key) {
+    keys.push_back({key->second, key->first});
+  }
+  return keys;
+}
 
 }  // namespace
 
@@ -73,21 +73,29 @@ Status Deleter::delete_all() {
 Status Deleter::remove_topic(std::string_view name) {
   std::vector<LongPolls::Subject> gone;
   Status deleted = log_.write([&](Writer& writer) -> Status {
-    const State& state = writer.state();
-    if (state.topics.find(name) == nullptr) return {};
-    const Topic topic = *state.topics.find(name);
-    if (Status erased = erase_topic(writer, name, topic); !erased) return erased;
+    const Topic* found = writer.state().topics.find(name);
+    if (found == nullptr) return {};
+    const Topic topic = *found;
     for (std::int32_t id = 0; id < topic.widest; ++id) gone.push_back(queue_key(topic.id, id));
     gone.push_back(whole_topic(topic.id));
-
-    const auto is_its = [&](QueueKey queue) { return topic_of(queue) == topic.id; };
-    return Sweep{writer}
-        .erase_readers([&](GroupQueue reader) { return is_its(reader.queue); })
-        .erase(state.lost_tails, [&](QueueEpoch key) { return is_its(key.queue); })
-        .status();
+    return erase_topic(writer, name, topic);
   });
+  if (!deleted || gone.empty()) return deleted;
   long_polls_.changed(gone);
-  return deleted;
+  sweeper_.request_pass();
+  return erase_modes([&](const State& state) { return modes_of_topic(state, name); });
+}
+
+Status Deleter::erase_modes(FunctionRef<std::vector<NamePair>(const State&)> list) {
+  while (true) {
+    const std::vector<NamePair> keys = list(*log_.read());
+    if (keys.empty()) return {};
+    Status erased = log_.write_step([&](Writer& writer) {
+      for (const NamePair& key : keys) writer.erase(writer.state().request_modes, key);
+      return Status{};
+    });
+    if (!erased) return erased;
+  }
 }
 
 Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& topic) {
@@ -96,9 +104,12 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
   for (const auto& row : state.queue_ends.between(queue_key(topic.id, 0), whole_topic(topic.id))) {
     writer.erase(state.queue_ends, row.first);
   }
-  for (const auto& row : state.request_modes) {
-    if (row.first.second == name) writer.erase(state.request_modes, row.first);
+  for (const auto& row :
+       state.lost_tails.between({queue_key(topic.id, 0)}, {whole_topic(topic.id)})) {
+    writer.erase(state.lost_tails, row.first);
   }
+  for (const NamePair& key : modes_of_topic(state, name)) writer.erase(state.request_modes, key);
+
   const Position log_start = storage_.bounds().start;
   // Looking at a few keeps up with the one that is added, however many there are.
   for (int left = 16; const auto& [id, earlier] : state.deleted_topics) {
@@ -115,17 +126,28 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
 }
 
 Status Deleter::delete_group(std::string_view name) {
-  return log_.write([&](Writer& writer) -> Status {
+  bool existed = false;
+  bool is_swept = true;
+  Status deleted = log_.write([&](Writer& writer) {
     const State& state = writer.state();
     const Group* group = state.groups.find(name);
-    if (group == nullptr) return {};
-    const GroupId id = group->id;
+    existed = group != nullptr;
+    if (!existed) return Status{};
     writer.erase(state.groups, std::string{name});
-    return Sweep{writer}
-        .erase(state.request_modes, [&](const NamePair& key) { return key.first == name; })
-        .erase_readers([&](GroupQueue reader) { return reader.group == id; })
-        .status();
+    for (const NamePair& key : modes_of_group(state, name)) writer.erase(state.request_modes, key);
+
+    // Most groups have few rows, and those need no pass over the tables.
+    int rows_left = rows_per_step;
+    const auto erase_from = [&](const auto&... table) {
+      return (erase_rows_of(writer, table, group->id, rows_left) && ...);
+    };
+    is_swept = erase_from(state.offsets, state.resets, state.locks, state.acknowledged_losses) &&
+               state.leases.between({{group->id, 0}}, {{group->id + 1, 0}}).empty();
+    return Status{};
   });
+  if (!deleted || !existed) return deleted;
+  if (!is_swept) sweeper_.request_pass();
+  return erase_modes([&](const State& state) { return modes_of_group(state, name); });
 }
 
 }  // namespace keel::broker

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "broker/consume/scan.hpp"
+#include "broker/consume/read_budget.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/message_keys.hpp"
 

@@ -99,7 +99,8 @@ Epoch LostTailGuard::last_acknowledged(const State& state, const OffsetHolder& h
 
 void LostTailGuard::note_acknowledged(const OffsetHolder& holder, Epoch epoch) {
   const Status recorded = log_.write([&](Writer& writer) {
-    writer.put(writer.state().acknowledged_losses, holder, epoch);
+    const State& state = writer.state();
+    if (state.has(holder.reader)) writer.put(state.acknowledged_losses, holder, epoch);
     return Status{};
   });
   if (recorded) return;

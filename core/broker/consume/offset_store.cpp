@@ -52,9 +52,7 @@ std::optional<QueueOffset> OffsetStore::starting_point(std::string_view group, Q
 
   const Group reader = log_.read()->groups.get(std::string{group});
   if (reader.config.start == GroupStart::last) {
-    const Status pinned = log_.write(
-        [&](Writer& writer) { return start_rule_.pin_if_last(writer, reader, queue.topic); });
-    if (!pinned) return messages_.bounds(*key).end;
+    if (!start_rule_.pin_if_last(reader, queue.topic)) return messages_.bounds(*key).end;
     if (const std::optional<QueueOffset> next = committed(group, queue)) return next;
   }
   return start_rule_.choose(reader.config.start, *key);
@@ -79,6 +77,7 @@ Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset 
     if (*stored == next) return {};
   }
   return log_.write([&](Writer& writer) {
+    if (!writer.state().has(row)) return Status{deleted_meanwhile()};
     const bool was_reset = writer.state().resets.find(row) != nullptr;
     if (!was_reset) writer.put(writer.state().offsets, row, next);
     return Status{};

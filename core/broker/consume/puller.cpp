@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "broker/consume/scan.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
 
 Puller::Puller(const BrokerLog& log, CatalogManager& catalog, const Members& members,
                Filters& filters, const MessageReader& messages, const LongPolls& long_polls,
-               Fetcher& fetcher, Resetter& resetter, LostTailGuard& lost_tail_guard,
+               Scanner& scanner, Resetter& resetter, LostTailGuard& lost_tail_guard,
                Traffic& traffic)
     : log_(log),
       catalog_(catalog),
@@ -17,13 +16,13 @@ Puller::Puller(const BrokerLog& log, CatalogManager& catalog, const Members& mem
       filters_(filters),
       messages_(messages),
       long_polls_(long_polls),
-      fetcher_(fetcher),
+      scanner_(scanner),
       resetter_(resetter),
       lost_tail_guard_(lost_tail_guard),
       traffic_(traffic) {}
 
-Result<SharedFilter> Puller::selector_for(const PullRequest& request, const GroupConfig& group) {
-  if (request.filter != nullptr) return filters_.compile(*request.filter);
+Result<SharedFilter> Puller::filter_for(const PullRequest& request, const GroupConfig& group) {
+  if (request.filter != nullptr) return filters_.find(*request.filter);
   const Result<EffectiveSubscription> subscription_for = members_.subscription_for(request);
   if (!subscription_for) return subscription_for.error();
   if (subscription_for->broadcasting && !group.may_broadcast) {
@@ -52,11 +51,12 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   const Result<ReadAccess> access =
       catalog_.read_access(request.group, request.queue.topic, request.queue.id);
   if (!access) return access.error();
-  const Result<SharedFilter> selector = selector_for(request, access->group.config);
+  const Result<SharedFilter> selector = filter_for(request, access->group.config);
   const GroupQueue reader = access->reader(request.queue.id);
   if (!selector) {
     const Cause cause = selector.error().cause;
-    if (cause == Cause::invalid_filter || cause == Cause::unsupported) {
+    if (cause != Cause::no_subscription && cause != Cause::stale_subscription &&
+        cause != Cause::forbidden) {
       traffic_.add({request.group, request.queue.topic, reader, {}, {}, {}, selector.error()});
     }
     return selector.error();
@@ -69,6 +69,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
   });
   done.pulled_to = result ? result->next : request.offset;
   if (!result) done.outcome = result.error();
+  if (!result || result->outcome == PullOutcome::fetching) done.amount = {};
   traffic_.add(done);
   return result;
 }
@@ -77,32 +78,35 @@ Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader,
                                 const SharedFilter& selector, MessageSink sink) {
   PullResult result{.wait_point = long_polls_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
+  const auto defer = [&](const WaitPoint& point) {
+    return PullResult{PullOutcome::fetching, request.offset, result.bounds, point};
+  };
+  const auto compiling = scanner_.await_compiled(selector, request.may_defer);
+  if (!compiling) return compiling.error();
+  if (*compiling) return defer(**compiling);
+
   result.next = where_to_read(request, reader, result.bounds);
   if (result.next != request.offset) result.outcome = PullOutcome::moved;
   if (result.next != request.offset || result.next >= result.bounds.end) return result;
 
   ReadBudget budget = ReadBudget::for_reply(request.max_messages, request.max_bytes);
-  budget.only_from_memory = request.may_defer && fetcher_.has_room();
-  const Result<QueueOffset> next = scan(messages_, reader.queue, request.offset, selector.get(),
-                                        budget, [&](const Message& message) {
-                                          const bool fits = budget.take(message);
-                                          if (fits) sink(message);
-                                          return fits;
-                                        });
-  if (!next && next.error().cause == Cause::not_found) {
+  const Result<ScanResult> scanned = scanner_.scan(
+      {reader, request.offset, selector, request.may_defer}, budget, [&](const Message& message) {
+        const bool fits = budget.take(message);
+        if (fits) sink(message);
+        return fits;
+      });
+  if (!scanned && scanned.error().cause == Cause::not_found) {
     // Retention has just passed the offset.
     result.bounds = messages_.bounds(reader.queue);
     result.next = result.bounds.start;
     result.outcome = PullOutcome::moved;
     return result;
   }
-  if (!next) return next.error();
-  if (budget.needs_disk) {
-    result.outcome = PullOutcome::fetching;
-    result.wait_point = fetcher_.fetch(reader.queue, request.offset, selector);
-    return result;
-  }
-  result.next = *next;
+  if (!scanned) return scanned.error();
+  if (scanned->deferred && scanned->next == request.offset) return defer(*scanned->deferred);
+
+  result.next = scanned->next;
   result.bounds.end = std::max(result.bounds.end, result.next);
   result.outcome = budget.reply_is_empty ? PullOutcome::no_match : PullOutcome::found;
   return result;

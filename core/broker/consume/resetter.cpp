@@ -9,30 +9,44 @@
 namespace keel::broker {
 namespace {
 
-Status move_reader(Writer& writer, GroupQueue reader, QueueOffset next, bool is_running,
-                   bool may_skip) {
+/// One queue's part of a reset.
+struct Move {
+  GroupQueue reader;
+  QueueOffset next = 0;
+};
+
+void stage_move(Writer& writer, const Move& move, bool is_running) {
   const State& state = writer.state();
-  writer.put(state.offsets, reader, next);
+  writer.put(state.offsets, move.reader, move.next);
   if (is_running) {
-    writer.put(state.resets, reader, next);
+    writer.put(state.resets, move.reader, move.next);
   } else {
-    writer.erase(state.resets, reader);
+    writer.erase(state.resets, move.reader);
   }
   // An offset taken from today's log needs no guard against what an earlier one lost.
   if (state.lost_tails.size() > 0) {
-    writer.put(state.acknowledged_losses, {reader}, writer.epoch());
+    writer.put(state.acknowledged_losses, {move.reader}, writer.epoch());
   }
-  return end_leases(writer, reader, may_skip ? 0 : next);
 }
 
-using Move = std::pair<GroupQueue, QueueOffset>;
-
-Status move_readers(Writer& writer, std::span<const Move> moves, bool is_running, bool may_skip) {
-  for (const auto& [reader, next] : moves) {
-    if (Status moved = move_reader(writer, reader, next, is_running, may_skip); !moved)
-      return moved;
+/// The queues that the request names.
+Result<std::vector<Move>> find_queues(const State& state, const ResetRequest& request) {
+  const Topic* topic = state.topics.find(request.topic);
+  const Group* group = state.groups.find(request.group);
+  if (topic == nullptr) return no_such_topic(request.topic);
+  if (group == nullptr) {
+    return fail(Cause::no_such_group, "group \"{:.200}\" does not exist. Create it first.",
+                request.group);
   }
-  return {};
+  const std::int32_t first = request.queue_id.value_or(0);
+  const std::int32_t queues = topic->config.read_queues;
+  if (first < 0 || first >= queues) return no_such_queue(request.topic, first, queues);
+
+  std::vector<Move> moves;
+  for (std::int32_t id = first; id < (request.queue_id ? first + 1 : queues); ++id) {
+    moves.push_back({{group->id, queue_key(topic->id, id)}});
+  }
+  return moves;
 }
 
 }  // namespace
@@ -46,39 +60,35 @@ Result<QueueOffset> Resetter::target(const ResetRequest& request, QueueKey queue
 }
 
 Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
+  if (!log_.is_open()) return Commits::not_leading();
+  Result<std::vector<Move>> moves = find_queues(*log_.read(), request);
+  if (!moves) return moves.error();
+  std::vector<LongPolls::Subject> moved{whole_topic(topic_of(moves->front().reader.queue))};
+  for (Move& move : *moves) {
+    const Result<QueueOffset> next = target(request, move.reader.queue);
+    if (!next) return next.error();
+    move.next = *next;
+    moved.push_back(move.reader.queue);
+  }
+
+  // It is one append, so the reset happens in all of the queues or in none.
   const bool is_running = members_.shares_offsets(request.group);
   OffsetsByQueue offsets;
-  std::vector<LongPolls::Subject> moved;
   const Status written = log_.write([&](Writer& writer) -> Status {
-    const State& state = writer.state();
-    const Topic* topic = state.topics.find(request.topic);
-    const Group* group = state.groups.find(request.group);
-    if (topic == nullptr) return no_such_topic(request.topic);
-    if (group == nullptr) {
-      return fail(Cause::no_such_group, "group \"{:.200}\" does not exist. Create it first.",
-                  request.group);
+    if (!writer.state().has(moves->front().reader)) return deleted_meanwhile();
+    int rows_left = rows_per_step;
+    for (const Move& move : *moves) {
+      const QueueOffset* current = writer.state().offsets.find(move.reader);
+      const bool stays = !request.may_skip && current != nullptr && *current < move.next;
+      offsets[queue_id_of(move.reader.queue)] = stays ? *current : move.next;
+      if (stays) continue;
+      stage_move(writer, move, is_running);
+      cancel_leases(writer, move.reader, request.may_skip ? 0 : move.next, rows_left);
     }
-    const std::int32_t first = request.queue_id.value_or(0);
-    const std::int32_t queues = topic->config.read_queues;
-    if (first < 0 || first >= queues) return no_such_queue(request.topic, first, queues);
-
-    std::vector<Move> moves;
-    for (std::int32_t id = first; id < (request.queue_id ? first + 1 : queues); ++id) {
-      const GroupQueue reader{group->id, queue_key(topic->id, id)};
-      const Result<QueueOffset> next = target(request, reader.queue);
-      if (!next) return next.error();
-      const QueueOffset* current = state.offsets.find(reader);
-      const bool stays = !request.may_skip && current != nullptr && *current < *next;
-      offsets[id] = stays ? *current : *next;
-      if (!stays) moves.emplace_back(reader, *next);
-      moved.push_back(reader.queue);
-    }
-    moved.push_back(whole_topic(topic->id));
-    // Only now, because a move may flush, and a bad target must change nothing.
-    return move_readers(writer, moves, is_running, request.may_skip);
+    return {};
   });
-  long_polls_.changed(moved);
   if (!written) return written.error();
+  long_polls_.changed(moved);
   members_.reset_broadcasters(request.group, request.topic, offsets);
   return offsets;
 }

@@ -13,24 +13,30 @@ std::uint64_t physical_memory_bytes() {
 
 }  // namespace
 
-StartRule::StartRule(const MessageReader& messages)
-    : messages_(messages), young_bytes_(physical_memory_bytes() / 100 * 40) {}
+StartRule::StartRule(BrokerLog& log, const MessageReader& messages)
+    : log_(log), messages_(messages), young_bytes_(physical_memory_bytes() / 100 * 40) {}
 
-Status StartRule::pin_if_last(Writer& writer, const Group& group, std::string_view topic) const {
+Status StartRule::pin_if_last(const Group& group, std::string_view topic) const {
   if (group.config.start != GroupStart::last || topic.starts_with(retry_prefix)) return {};
-  const State& state = writer.state();
-  const Topic* found = state.topics.find(topic);
-  if (found == nullptr ||
-      !state.offsets
-           .between({group.id, queue_key(found->id, 0)}, {group.id, whole_topic(found->id)})
-           .empty()) {
-    return {};
-  }
-  for (std::int32_t id = 0; id < found->widest; ++id) {
-    const QueueKey queue = queue_key(found->id, id);
-    writer.put(state.offsets, {group.id, queue}, messages_.bounds(queue).end);
-  }
-  return writer.flush();
+  const auto needs_offsets = [&](const State& state) {
+    const Topic* found = state.topics.find(topic);
+    if (found == nullptr) return false;
+    const GroupQueue first{group.id, queue_key(found->id, 0)};
+    return state.has(first) &&
+           state.offsets.between(first, {group.id, whole_topic(found->id)}).empty();
+  };
+  if (!needs_offsets(*log_.read())) return {};
+
+  return log_.write([&](Writer& writer) {
+    const State& state = writer.state();
+    if (!needs_offsets(state)) return Status{};
+    const Topic& found = *state.topics.find(topic);
+    for (std::int32_t id = 0; id < found.widest; ++id) {
+      const QueueKey queue = queue_key(found.id, id);
+      writer.put(state.offsets, {group.id, queue}, messages_.bounds(queue).end);
+    }
+    return Status{};
+  });
 }
 
 std::optional<QueueOffset> StartRule::choose(GroupStart start, QueueKey queue) const {
@@ -38,12 +44,8 @@ std::optional<QueueOffset> StartRule::choose(GroupStart start, QueueKey queue) c
 
   // RocketMQ starts at the first message if that is recent enough to be in memory, whatever the
   // client asked for. So a consumer misses nothing on a new topic.
-  bool is_young = true;
-  const auto read = messages_.read({.queue = queue, .from = 0}, [&](const Message& first) {
-    is_young = messages_.bytes_since(first.position) <= young_bytes_;
-    return Visit::stop;
-  });
-  return read && is_young ? std::optional<QueueOffset>{0} : std::nullopt;
+  return messages_.starts_within(queue, young_bytes_) ? std::optional<QueueOffset>{0}
+                                                      : std::nullopt;
 }
 
 }  // namespace keel::broker

@@ -16,11 +16,12 @@ Status ImportWriter::start_queue(QueueName queue, QueueOffset start) {
 }
 
 Status ImportWriter::add_messages(std::span<const Message> messages) {
+  std::vector<EncodedMessage> encoded(messages.begin(), messages.end());
   return log_.write([&](Writer& writer) -> Status {
-    for (const Message& message : messages) {
-      const auto key = writer.state().find_queue({message.topic, message.queue_id});
-      if (!key) return no_such_topic(message.topic);
-      writer.add_message(*key, message, AppendBuffer::Body::borrowed_until_append);
+    for (EncodedMessage& message : encoded) {
+      const auto key = writer.state().find_queue({message.topic(), message.queue_id()});
+      if (!key) return no_such_topic(message.topic());
+      writer.add_message(*key, message);
     }
     if (Status flushed = writer.flush(); !flushed) return flushed;
     for (std::size_t i = 0; i < messages.size(); ++i) {
@@ -34,8 +35,9 @@ Status ImportWriter::add_messages(std::span<const Message> messages) {
 }
 
 Status ImportWriter::add_timer(const Message& message, TimeMs due) {
+  EncodedMessage encoded = ParkedMessages::encode(message);
   return log_.write([&](Writer& writer) {
-    const Result<DueKey> timer = timers_.start(writer, message, AppendBuffer::Body::copied, due);
+    const Result<DueKey> timer = timers_.start(writer, encoded, due);
     return timer ? Status{} : timer.error();
   });
 }
@@ -43,7 +45,8 @@ Status ImportWriter::add_timer(const Message& message, TimeMs due) {
 Status ImportWriter::add_half(Message message) {
   message.system_flags &= ~system_flag::transaction_mask;
   message.system_flags |= system_flag::transaction_prepared;
-  return log_.write([&](Writer& writer) { return transactions_.prepare(writer, message, {}); });
+  EncodedMessage encoded = ParkedMessages::encode(message);
+  return log_.write([&](Writer& writer) { return transactions_.prepare(writer, encoded, {}); });
 }
 
 Status ImportWriter::add_lease(std::string_view group, std::string_view topic, std::string_view id,
@@ -69,8 +72,9 @@ Status ImportWriter::add_lease(std::string_view group, QueueName queue, QueueOff
     const Group* known = state.groups.find(group);
     if (known == nullptr) return Error{Cause::not_found, "its group was deleted"};
     const LeasedMessage leased{{known->id, state.find_queue(queue).value()}, offset};
-    if (const Lease* earlier = state.leases.find(leased)) end_lease(writer, leased, *earlier);
-    start_lease(writer, leased, {.visible_at = visible_at, .deliveries = deliveries});
+    LeaseEdits edits;
+    edits.set(leased, {.visible_at = visible_at, .deliveries = deliveries});
+    edits.stage(writer);
     return {};
   });
 }

@@ -32,10 +32,10 @@ Status advance_rows(Writer& writer, TimeMs time, std::set<LongPolls::Subject>& l
     store_half(writer, parked_id, half);
   });
   if (!done) return done;
-  return writer.revise(state.leases, [&](const LeasedMessage& message, Lease lease) {
-    end_lease(writer, message, lease);
-    lease.visible_at -= time;
-    start_lease(writer, message, lease);
+  return writer.revise(state.leases, [&](const LeasedMessage& message, LeaseRun run) {
+    erase_run(writer, message, run);
+    run.lease.visible_at -= time;
+    put_run(writer, message, run);
     leased_topics.insert(whole_topic(topic_of(message.reader.queue)));
   });
 }

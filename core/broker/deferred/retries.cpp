@@ -44,35 +44,48 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
   if (Status ready = catalog_.provide_retry_topic(request.group, group->config); !ready) {
     return ready.error();
   }
+  Result<Copy> copy = read_copy(request, group->config);
+  if (!copy) return copy.error();
+
   Commits::Point point;
-  Status stored;
-  const Status read =
-      messages_.read_at(request.position, [&](QueueKey queue, const Message& found) {
-        if (queue == parked_queue) {
-          stored =
-              fail(Cause::invalid_argument,
-                   "the message at position {} has not been delivered, so it cannot be retried",
-                   request.position);
-          return;
-        }
-        if (!request.topic.empty() && found.topic != request.topic) {
-          stored = fail(Cause::forbidden, "the message at position {} is not of topic \"{:.200}\"",
-                        request.position, request.topic);
-          return;
-        }
-        stored = log_.write([&](Writer& writer) {
-          Status staged = stage(writer, request, group->config, found);
-          if (staged) staged = writer.flush();
-          point = {writer.epoch(), writer.end()};
-          return staged;
-        });
-      });
-  if (!read || !stored) return read ? stored.error() : read.error();
+  const Status stored = log_.write([&](Writer& writer) {
+    Status staged;
+    if (copy->delay_ms) {
+      const auto timer = timers_.start(writer, copy->message, writer.now() + *copy->delay_ms);
+      if (!timer) staged = timer.error();
+    } else {
+      staged = stage_dead_letter(writer, copy->message);
+    }
+    if (staged) staged = writer.flush();
+    point = {writer.epoch(), writer.end()};
+    return staged;
+  });
+  if (!stored) return stored.error();
   return point;
 }
 
-Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
-                      Message message) {
+Result<Retries::Copy> Retries::read_copy(const RetryRequest& request,
+                                         const GroupConfig& group) const {
+  Result<Copy> copy = Copy{};
+  const Status read =
+      messages_.read_at(request.position, [&](QueueKey queue, const Message& found) {
+        if (queue == parked_queue) {
+          copy = fail(Cause::invalid_argument,
+                      "the message at position {} has not been delivered, so it cannot be retried",
+                      request.position);
+        } else if (!request.topic.empty() && found.topic != request.topic) {
+          copy = fail(Cause::forbidden, "the message at position {} is not of topic \"{:.200}\"",
+                      request.position, request.topic);
+        } else {
+          copy = make_copy(request, group, found);
+        }
+      });
+  if (!read) return read.error();
+  return copy;
+}
+
+Retries::Copy Retries::make_copy(const RetryRequest& request, const GroupConfig& group,
+                                 Message message) const {
   const std::int32_t retries = message.reconsume_times;
   EditedProperties properties = with_original_topic(message);
   properties.add("ORIGIN_MESSAGE_ID", request.origin_id);
@@ -80,7 +93,7 @@ Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupCo
   message.reconsume_times = add_attempts(retries, 1);
   if (request.delay_level < 0 || group.retry_queues == 0 ||
       retries >= request.max_retries.value_or(group.max_retries)) {
-    return dead_letter(writer, request.group, message);
+    return {encode_dead_letter(request.group, message)};
   }
 
   const std::string topic = retry_topic(request.group);
@@ -88,22 +101,22 @@ Status Retries::stage(Writer& writer, const RetryRequest& request, const GroupCo
   message.queue_id = static_cast<std::int32_t>(message.offset % group.retry_queues);
   const std::int64_t level =
       request.delay_level > 0 ? request.delay_level : first_retry_level + retries;
-  const Result<DueKey> timer = timers_.start(writer, message, AppendBuffer::Body::copied,
-                                             writer.now() + levels_.delay_ms(level));
-  return timer ? Status{} : timer.error();
+  return {ParkedMessages::encode(message), levels_.delay_ms(level)};
 }
 
-Status Retries::dead_letter(Writer& writer, std::string_view group, Message message) {
+EncodedMessage Retries::encode_dead_letter(std::string_view group, Message message) {
   const std::string topic = dead_letter_topic(group);
-  if (const Result<Topic> provided = catalog_.provide_topic(writer, topic, 1); !provided) {
-    return provided.error();
-  }
   const EditedProperties properties = with_original_topic(message);
   message.properties = properties.text();
   message.topic = topic;
-  Status delivered = deliver_copy(writer, message);
-  if (delivered) writer.count(dead_letters_);
-  return delivered;
+  return EncodedMessage{message};
+}
+
+Status Retries::stage_dead_letter(Writer& writer, EncodedMessage& dead_letter) {
+  Status staged = catalog_.provide_topic(writer, dead_letter.topic());
+  if (staged) staged = deliver_copy(writer, dead_letter);
+  if (staged) writer.count(dead_letters_);
+  return staged;
 }
 
 }  // namespace keel::broker

@@ -17,13 +17,21 @@ class Retries {
   void retry(const RetryRequest& request, std::function<void(Status)> done);
   std::span<const TimeMs> delay_levels_ms() const { return levels_.all_ms(); }
 
-  /// Stages a copy for the group's dead-letter topic. Creating that topic flushes.
-  Status dead_letter(Writer& writer, std::string_view group, Message message);
+  /// Makes a copy for the group's dead-letter topic.
+  static EncodedMessage encode_dead_letter(std::string_view group, Message message);
+  /// If it has to create that topic, it flushes first.
+  Status stage_dead_letter(Writer& writer, EncodedMessage& dead_letter);
 
  private:
+  struct Copy {
+    EncodedMessage message;
+    /// Nothing for a dead letter.
+    std::optional<TimeMs> delay_ms = {};
+  };
+
   Result<Commits::Point> store(const RetryRequest& request);
-  Status stage(Writer& writer, const RetryRequest& request, const GroupConfig& group,
-               Message message);
+  Result<Copy> read_copy(const RetryRequest& request, const GroupConfig& group) const;
+  Copy make_copy(const RetryRequest& request, const GroupConfig& group, Message message) const;
 
   BrokerLog& log_;
   Commits& commits_;

@@ -14,9 +14,9 @@ class Timers {
  public:
   Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host);
 
-  Result<DueKey> start(Writer& writer, const Message& message, AppendBuffer::Body body, TimeMs due);
-
-  std::string recall_handle(const Message& message, DueKey timer) const;
+  Result<DueKey> start(Writer& writer, EncodedMessage& message, TimeMs due);
+  std::string recall_handle(std::string_view topic, std::string_view unique_key,
+                            DueKey timer) const;
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
@@ -25,8 +25,8 @@ class Timers {
   Result<std::string> recall(std::string_view topic, std::string_view handle);
 
  private:
-  std::optional<DueKey> present_key(const State& state, DueKey original) const;
-  void fire(Writer& writer, DueKey key, Timer timer);
+  std::optional<DueKey> present_key(DueKey original) const;
+  Status fire(std::span<const DueKey> due);
 
   BrokerLog& log_;
   const ParkedMessages& parked_;

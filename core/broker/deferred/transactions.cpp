@@ -23,13 +23,24 @@ Error not_open(const TransactionId& id) {
               id.offset);
 }
 
-Status deliver_committed(Writer& writer, Message message) {
+EncodedMessage encode_committed(Message message) {
   // A consumer that sends the message on must not start another transaction.
   const EditedProperties properties{message.properties, property::transactional};
   message.properties = properties.text();
   message.system_flags &= ~system_flag::transaction_mask;
   message.system_flags |= system_flag::transaction_committed;
-  return deliver_copy(writer, message);
+  return EncodedMessage{message};
+}
+
+EncodedMessage encode_undecided(Message half, std::int32_t checks) {
+  EditedProperties properties{half.properties, property::transactional};
+  properties.add(property::real_topic, half.topic)
+      .add(property::real_queue, std::to_string(half.queue_id))
+      .add(property::transaction_checks, std::to_string(checks));
+  half.topic = undecided_topic;
+  half.properties = properties.text();
+  half.system_flags &= ~system_flag::transaction_mask;
+  return EncodedMessage{half};
 }
 
 }  // namespace
@@ -46,50 +57,61 @@ Transactions::Transactions(BrokerLog& log, const ParkedMessages& parked_messages
       undecided_(host.counter("undecided_transactions", "Half messages that no producer decided.")),
       due_rows_(log, host, "check a transaction") {}
 
-Status Transactions::prepare(Writer& writer, const Message& message,
+Status Transactions::prepare(Writer& writer, EncodedMessage& message,
                              std::optional<TimeMs> first_check) {
-  const Result<ParkedId> parked_id =
-      parked_.park(writer, message, AppendBuffer::Body::borrowed_until_append);
-  if (!parked_id) return parked_id.error();
-  store_half(writer, *parked_id,
-             {.place = *parked_id, .next_check = first_check.value_or(writer.now() + timeout_ms_)});
+  const Result<ParkedId> id = parked_.park(writer, message);
+  if (!id) return id.error();
+  store_half(writer, *id,
+             {.place = *id, .next_check = first_check.value_or(writer.now() + timeout_ms_)});
   return {};
 }
 
 Status Transactions::decide(const TransactionId& id, Decision decision) {
+  const Epoch epoch = log_.epoch();
+  if (!log_.is_open()) return Commits::not_leading();
+
+  std::optional<EncodedMessage> committed;
+  std::optional<std::int64_t> quota;
+  const Result<bool> read =
+      parked_.read(&State::half_messages, id.offset, [&](const Message& half) {
+        if (half.position != id.position || (!id.topic.empty() && half.topic != id.topic) ||
+            find_property(half.properties, property::producer_group) != id.producer_group) {
+          return;
+        }
+        quota = ParkedMessages::quota_of(half);
+        if (decision == Decision::commit) committed = encode_committed(half);
+      });
+  if (!read) return read.error();
+  if (!*read) return not_open(id);
+  if (!quota) {
+    return fail(Cause::invalid_argument,
+                "transaction {} is not that of group \"{:.255}\" at position {}. Use the numbers "
+                "in its receipt.",
+                id.offset, id.producer_group, id.position);
+  }
+
   return log_.write([&](Writer& writer) -> Status {
+    if (writer.epoch() != epoch) return Commits::not_leading();
     const HalfMessage* half = writer.state().half_messages.find(id.offset);
-    if (half == nullptr) {
-      return not_open(id);
-    }
-    Status outcome;
-    const Status read = parked_.read(half->place, [&](const Message& message) {
-      if (message.position != id.position || (!id.topic.empty() && message.topic != id.topic) ||
-          find_property(message.properties, property::producer_group) != id.producer_group) {
-        outcome = fail(Cause::invalid_argument,
-                       "transaction {} is not that of group \"{:.255}\" at position {}. Use the "
-                       "numbers in its receipt.",
-                       id.offset, id.producer_group, id.position);
-        return;
-      }
-      if (decision == Decision::commit && !writer.state().is_orphan(message, id.offset)) {
-        outcome = deliver_committed(writer, message);
-      }
-      ParkedMessages::release(writer, message);
-      forget_half(writer, id.offset, *half);
-    });
-    return read ? outcome : read;
+    if (half == nullptr) return not_open(id);
+    ParkedMessages::release(writer, *quota);
+    forget_half(writer, id.offset, *half);
+    if (!committed || writer.state().is_orphan(committed->topic(), id.offset)) return {};
+    return deliver_copy(writer, *committed);
   });
 }
 
 Result<std::string> Transactions::topic_of(const TransactionId& id) const {
-  const auto state = log_.read();
-  const HalfMessage* half = state->half_messages.find(id.offset);
-  if (half == nullptr) return not_open(id);
   std::string topic;
-  const Status read =
-      parked_.read(half->place, [&](const Message& message) { topic = message.topic; });
-  return read ? Result<std::string>{topic} : read.error();
+  const Result<bool> read = parked_.read(&State::half_messages, id.offset,
+                                         [&](const Message& half) { topic = half.topic; });
+  if (!read || !*read) return read ? not_open(id) : read.error();
+  return topic;
+}
+
+void Transactions::resume() {
+  due_rows_.resume();
+  rewind_at_ = 0;
 }
 
 TimeMs Transactions::run(TimeMs now) {
@@ -97,62 +119,97 @@ TimeMs Transactions::run(TimeMs now) {
     window_start_ = now;
     window_bytes_ = 0;
   }
+  if (window_bytes_ >= bytes_per_window) return window_start_ + window_ms;
+
   const TimeMs next =
-      due_rows_.run(now, &State::transaction_checks, [&](Writer& writer, DueKey key, NoValue) {
-        if (window_bytes_ < bytes_per_window) check(writer, key.parked_id);
-      });
-  return window_bytes_ < bytes_per_window ? next : std::max(next, window_start_ + window_ms);
+      due_rows_.run(now, &State::transaction_checks, next_check_,
+                    [&](std::span<const DueKey> due) { return check_due(due, now); });
+  // It goes back only from the end of what is due, so that a long pass reaches every row.
+  if (next <= now || (now < rewind_at_ && now >= next_check_.due))
+    return std::min(next, rewind_at_);
+  const bool has_skipped_any = next_check_ != DueRows::first_key;
+  next_check_ = DueRows::first_key;
+  rewind_at_ = never;
+  return has_skipped_any ? now : next;
 }
 
-void Transactions::check(Writer& writer, ParkedId parked_id) {
-  HalfMessage half = writer.state().half_messages.get(parked_id);
-  forget_half(writer, parked_id, half);
-  half.next_check = writer.now() + check_interval_ms_;
+Status Transactions::check_due(std::span<const DueKey> due, TimeMs now) {
+  const Epoch epoch = log_.epoch();
+  std::vector<Check> checks;
+  std::optional<DueKey> last_skipped;
+  for (const DueKey& key : due) {
+    if (window_bytes_ >= bytes_per_window) break;
+    Check done = check(key.parked_id, now);
+    if (done.outcome == Check::Outcome::nobody_to_ask) {
+      last_skipped = key;
+    } else {
+      checks.push_back(std::move(done));
+    }
+  }
 
-  bool is_settled = false;
-  const Status read = parked_.read(half.place, [&](Message message) {
-    message.offset = parked_id;
-    const EditedProperties properties = EditedProperties{message.properties}.add(
-        property::transaction_checks, std::to_string(half.checks + 1));
-    Message asked = message;
-    asked.properties = properties.text();
-    if (writer.state().is_orphan(message, parked_id)) {
-      ParkedMessages::release(writer, message);
-      is_settled = true;
-    } else if (half.checks < max_checks_ && members_.ask_a_producer(asked, half.checks)) {
-      ++half.checks;
-      window_bytes_ += bytes_per_check + message.body.size();
-    } else if (half.checks >= max_checks_ ||
-               writer.now() - message.store_time >= longest_wait_for_producers_ms) {
-      is_settled = give_up(writer, message, half.checks).ok();
+  Status written = log_.write_step([&](Writer& writer) -> Status {
+    if (writer.epoch() != epoch) return Commits::not_leading();
+    for (Check& done : checks) stage_check(writer, done);
+    return {};
+  });
+  if (!written) return written;
+  for (const Check& done : checks) {
+    if (!done.warning.empty()) host_.warn(done.warning);
+  }
+  if (last_skipped) {
+    next_check_ = {last_skipped->due, last_skipped->parked_id + 1};
+    rewind_at_ = std::min(rewind_at_, now + check_interval_ms_);
+  }
+  return {};
+}
+
+Transactions::Check Transactions::check(ParkedId id, TimeMs now) {
+  using enum Check::Outcome;
+  Check done{id};
+  const std::int32_t checks = log_.read()->half_messages.get(id).checks;
+  const Result<bool> read = parked_.read(&State::half_messages, id, [&](const Message& half) {
+    done.quota = ParkedMessages::quota_of(half);
+    const EditedProperties properties = EditedProperties{half.properties}.add(
+        property::transaction_checks, std::to_string(checks + 1));
+    Message question = half;
+    question.offset = id;
+    question.properties = properties.text();
+
+    if (log_.read()->is_orphan(half.topic, id)) {
+      done.outcome = dropped;
+    } else if (checks < max_checks_ && members_.ask_a_producer(question, checks)) {
+      done.outcome = asked;
+      window_bytes_ += bytes_per_check + half.body.size();
+    } else if (checks >= max_checks_ || now - half.store_time >= longest_wait_for_producers_ms) {
+      done.outcome = given_up;
+      done.copy = encode_undecided(half, checks);
+      done.warning = fmt::format(
+          "group \"{:.255}\" never decided message {:.128} for topic \"{}\". It is now in {}.",
+          find_property(half.properties, property::producer_group),
+          find_property(half.properties, property::unique_key), half.topic, undecided_topic);
+      window_bytes_ += half.body.size();
     }
   });
-  if (!read) {
-    is_settled = !due_rows_.can_retry(read.error());
-    half.next_check = writer.now() + DueRows::postponement_ms;
-  }
-  if (!is_settled) store_half(writer, parked_id, half);
+  if (!read) done.outcome = due_rows_.can_retry(read.error()) ? postponed : dropped;
+  return done;
 }
 
-Status Transactions::give_up(Writer& writer, const Message& half, std::int32_t checks) {
-  EditedProperties properties{half.properties, property::transactional};
-  properties.add(property::real_topic, half.topic)
-      .add(property::real_queue, std::to_string(half.queue_id))
-      .add(property::transaction_checks, std::to_string(checks));
-  Message copy = half;
-  copy.topic = undecided_topic;
-  copy.properties = properties.text();
-  copy.system_flags &= ~system_flag::transaction_mask;
-  if (Status delivered = deliver_copy(writer, copy); !delivered) return delivered;
+void Transactions::stage_check(Writer& writer, Check& check) const {
+  using enum Check::Outcome;
+  const HalfMessage* row = writer.state().half_messages.find(check.id);
+  const bool is_given_up =
+      row != nullptr && check.outcome == given_up && deliver_copy(writer, check.copy);
+  if (!is_given_up) check.warning.clear();
+  if (row == nullptr) return;  // It was decided while it was being checked.
 
-  ParkedMessages::release(writer, half);
-  writer.count(undecided_);
-  host_.warn(fmt::format(
-      "group \"{:.255}\" never decided message {:.128} for topic \"{}\". It is "
-      "now in {}.",
-      find_property(half.properties, property::producer_group),
-      find_property(half.properties, property::unique_key), half.topic, undecided_topic));
-  return {};
+  HalfMessage half = *row;
+  forget_half(writer, check.id, half);
+  if (is_given_up) writer.count(undecided_);
+  if (is_given_up || check.outcome == dropped) return ParkedMessages::release(writer, check.quota);
+  if (check.outcome == asked) ++half.checks;
+  half.next_check =
+      writer.now() + (check.outcome == asked ? check_interval_ms_ : DueRows::postponement_ms);
+  store_half(writer, check.id, half);
 }
 
 }  // namespace keel::broker

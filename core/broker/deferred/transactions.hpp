@@ -14,18 +14,32 @@ class Transactions {
  public:
   Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members, Host host);
 
-  Status prepare(Writer& writer, const Message& message, std::optional<TimeMs> first_check);
+  Status prepare(Writer& writer, EncodedMessage& message, std::optional<TimeMs> first_check);
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
-  void resume() { due_rows_.resume(); }
+  /// Makes it look at every due check again, at once.
+  void resume();
 
   Status decide(const TransactionId& id, Decision decision);
   Result<std::string> topic_of(const TransactionId& id) const;
 
  private:
-  void check(Writer& writer, ParkedId parked_id);
-  Status give_up(Writer& writer, const Message& half, std::int32_t checks);
+  /// What one check has come to.
+  struct Check {
+    enum class Outcome : std::uint8_t { nobody_to_ask, asked, postponed, dropped, given_up };
+
+    ParkedId id = 0;
+    Outcome outcome = Outcome::nobody_to_ask;
+    std::int64_t quota = 0;
+    /// These two are for one that is given up.
+    EncodedMessage copy = {};
+    std::string warning = {};
+  };
+
+  Status check_due(std::span<const DueKey> due, TimeMs now);
+  Check check(ParkedId id, TimeMs now);
+  void stage_check(Writer& writer, Check& check) const;
 
   BrokerLog& log_;
   const ParkedMessages& parked_;
@@ -40,6 +54,10 @@ class Transactions {
   // The scheduler's thread only.
   TimeMs window_start_ = 0;
   std::size_t window_bytes_ = 0;
+  /// A check with no producer to ask changes no row, so it stays due. The checks go on from this
+  /// key, and come back to those before it at `rewind_at_`.
+  DueKey next_check_ = DueRows::first_key;
+  TimeMs rewind_at_ = never;
 };
 
 }  // namespace keel::broker

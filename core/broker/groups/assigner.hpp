@@ -20,11 +20,6 @@ class Assigner {
   RequestMode mode(std::string_view group, std::string_view topic) const;
 
  private:
-  Result<Assignment> assign_now(const AssignmentRequest& request);
-  Result<std::optional<std::vector<std::uint32_t>>> allocate(const AssignmentRequest& request,
-                                                             std::span<const keel_queue> queues,
-                                                             std::span<const std::string> ids);
-
   BrokerLog& log_;
   CatalogManager& catalog_;
   Allocators& allocators_;

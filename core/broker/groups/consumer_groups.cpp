@@ -63,6 +63,10 @@ void ConsumerGroups::put(const std::string& group, SessionId session, Consumer c
   const bool changed_filters = is_new || !subscribe_alike(listed, consumer);
   const bool changed_topics = is_new || !std::ranges::equal(std::views::keys(listed.topics),
                                                             std::views::keys(consumer.topics));
+  if (changed_topics) {
+    count_subscriber(group, listed, -1);
+    count_subscriber(group, consumer, 1);
+  }
   listed = std::move(consumer);
   if (changed_filters) report_conflict(group, entry, listed);
   if (changed_topics) ask_to_rebalance(group, entry);
@@ -84,9 +88,21 @@ void ConsumerGroups::report_conflict(std::string_view name, const Entry& group,
 
 void ConsumerGroups::remove(std::string_view group, SessionId session) {
   const auto found = groups_.find(group);
-  if (found == groups_.end() || found->second.consumers.erase(session) == 0) return;
+  if (found == groups_.end()) return;
+  const auto removed = found->second.consumers.extract(session);
+  if (!removed) return;
+  count_subscriber(found->first, removed.mapped(), -1);
   ask_to_rebalance(group, found->second);
   if (found->second.consumers.empty()) groups_.erase(found);
+}
+
+void ConsumerGroups::count_subscriber(const std::string& group, const Consumer& consumer,
+                                      int change) {
+  for (const auto& [topic, subscribed] : consumer.topics) {
+    ByName<int>& groups = subscribers_[topic];
+    if ((groups[group] += change) == 0) groups.erase(group);
+    if (groups.empty()) subscribers_.erase(topic);
+  }
 }
 
 void ConsumerGroups::ask_to_rebalance(std::string_view name, const Entry& group) {
@@ -103,7 +119,9 @@ std::vector<FilterExpression> ConsumerGroups::filters_in_use() const {
   for (const auto& [name, group] : groups_) {
     for (const auto& [session, consumer] : group.consumers) {
       for (const auto& [topic, subscribed] : consumer.topics) {
-        if (subscribed.selector && *subscribed.selector) filters.push_back(subscribed.filter);
+        const auto& compiled = subscribed.selector;
+        if (compiled && *compiled && !(*compiled)->was_refused())
+          filters.push_back(subscribed.filter);
       }
     }
   }
@@ -118,12 +136,10 @@ void ConsumerGroups::renew(const Filters& filters) {
 }
 
 std::vector<std::string> ConsumerGroups::subscribed_to(std::string_view topic) const {
-  const auto subscribes = [&](const auto& entry) { return entry.second.topics.contains(topic); };
-  std::vector<std::string> names;
-  for (const auto& [name, group] : groups_) {
-    if (std::ranges::any_of(group.consumers, subscribes)) names.push_back(name);
-  }
-  return names;
+  const auto found = subscribers_.find(topic);
+  if (found == subscribers_.end()) return {};
+  const auto names = std::views::keys(found->second);
+  return {names.begin(), names.end()};
 }
 
 const ConsumerGroups::Consumers& ConsumerGroups::consumers(std::string_view group) const {

@@ -33,8 +33,7 @@ struct Consumer {
   std::string start = {};
 
   void compile(const Filters& filters) {
-    for (auto& [topic, subscribed] : topics)
-      subscribed.selector = filters.compile(subscribed.filter);
+    for (auto& [topic, subscribed] : topics) subscribed.selector = filters.find(subscribed.filter);
   }
 };
 
@@ -82,12 +81,15 @@ class ConsumerGroups {
     Consumers consumers;
   };
 
+  void count_subscriber(const std::string& group, const Consumer& consumer, int change);
   static void ask_to_rebalance(std::string_view name, const Entry& group);
   void report_conflict(std::string_view name, const Entry& group, const Consumer& changed) const;
 
   Host host_;
   const Counter conflicts_;
   ByName<Entry> groups_;
+  /// For each topic: how many members of each group subscribe to it.
+  ByName<ByName<int>> subscribers_;
 };
 
 }  // namespace keel::broker

@@ -116,7 +116,7 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
                     .style = role.style,
                     .start = role.start.substr(0, max_start_bytes)};
   for (const auto& [topic, filter, version] : role.subscriptions) {
-    consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.compile(filter)});
+    consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.find(filter)});
   }
 
   const std::scoped_lock lock{mutex_};
@@ -316,8 +316,9 @@ void Members::reset_broadcasters(std::string_view group, std::string_view topic,
 }
 
 void Members::check_filter(const FilterExpression& filter, std::function<void(Status)> done) {
-  const Result<SharedFilter> selector = filters_.compile(filter);
-  done(selector ? Status{} : selector.error());
+  const Result<SharedFilter> selector = filters_.find(filter);
+  if (!selector || !*selector) return done(selector ? Status{} : selector.error());
+  (*selector)->when_compiled(std::move(done));
 }
 
 }  // namespace keel::broker

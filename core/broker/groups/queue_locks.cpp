@@ -12,6 +12,21 @@ namespace {
 constexpr TimeMs lock_ms = 60'000;
 constexpr std::size_t max_queues_per_request = 16'384;
 
+/// The queues do not depend on each other, so a long list need not hold the write lock throughout.
+Status write_in_steps(BrokerLog& log, std::span<const QueueName> queues,
+                      FunctionRef<void(Writer&, QueueName)> change) {
+  while (true) {
+    const auto step = queues.first(std::min<std::size_t>(queues.size(), rows_per_step));
+    queues = queues.subspan(step.size());
+    const auto stage = [&](Writer& writer) {
+      for (const QueueName queue : step) change(writer, queue);
+      return Status{};
+    };
+    if (queues.empty()) return log.write(stage);
+    if (Status written = log.write_step(stage); !written) return written;
+  }
+}
+
 }  // namespace
 
 bool QueueLocks::holds_any(const State& state, GroupId group, TimeMs now) {
@@ -31,18 +46,14 @@ Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_v
   if (!owner) return owner.error();
 
   std::vector<bool> held;
-  const Status written = log_.write([&](Writer& writer) {
+  const Status written = write_in_steps(log_, queues, [&](Writer& writer, QueueName queue) {
     const State& state = writer.state();
-    for (const QueueName queue : queues) {
-      const std::optional<QueueKey> key = state.find_queue(queue);
-      const QueueLock* lock = key ? state.locks.find(GroupQueue{owner->id, *key}) : nullptr;
-      const bool is_free =
-          lock == nullptr || lock->client_id == client_id || lock->expires <= writer.now();
-      held.push_back(key && is_free);
-      if (!key || !is_free) continue;
-      writer.put(state.locks, {owner->id, *key}, {std::string{client_id}, writer.now() + lock_ms});
-    }
-    return Status{};
+    const std::optional<QueueKey> key = state.find_queue(queue);
+    const GroupQueue row{owner->id, key.value_or(0)};
+    const QueueLock* lock = state.locks.find(row);
+    held.push_back(state.has(row) && (lock == nullptr || lock->client_id == client_id ||
+                                      lock->expires <= writer.now()));
+    if (held.back()) writer.put(state.locks, row, {std::string{client_id}, writer.now() + lock_ms});
   });
   if (!written) return written.error();
   return held;
@@ -50,17 +61,14 @@ Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_v
 
 Status QueueLocks::unlock(std::string_view group, std::string_view client_id,
                           std::span<const QueueName> queues) {
-  return log_.write([&](Writer& writer) {
+  return write_in_steps(log_, queues, [&](Writer& writer, QueueName queue) {
     const State& state = writer.state();
     const Group* owner = state.groups.find(group);
-    for (const QueueName queue : queues) {
-      const std::optional<QueueKey> key = state.find_queue(queue);
-      if (owner == nullptr || !key) continue;
-      const GroupQueue row{owner->id, *key};
-      const QueueLock* lock = state.locks.find(row);
-      if (lock != nullptr && lock->client_id == client_id) writer.erase(state.locks, row);
-    }
-    return Status{};
+    const std::optional<QueueKey> key = state.find_queue(queue);
+    if (owner == nullptr || !key) return;
+    const GroupQueue row{owner->id, *key};
+    const QueueLock* lock = state.locks.find(row);
+    if (lock != nullptr && lock->client_id == client_id) writer.erase(state.locks, row);
   });
 }
 

@@ -2,25 +2,73 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
-#include "broker/hosting/hosted_plugin.hpp"
 #include "broker/state/errors.hpp"
 #include "common/call_meter.hpp"
 
 namespace keel::broker {
+namespace {
 
-Result<std::unique_ptr<Allocators>> Allocators::create(std::vector<HostedPlugin> plugins) {
+Result<std::shared_ptr<void>> create_instance(const HostedPlugin& plugin) {
+  if (!plugin.disabled.empty()) return std::shared_ptr<void>{};
+  const auto& table = table_of<keel_allocator>(plugin);
+  keel_error error{};
+  const WatchedCall call{{plugin.descriptor, "create"}};
+  if (void* instance = table.create(&plugin.host.table(), &error)) {
+    return std::shared_ptr<void>{instance, table.destroy};
+  }
+  return fail(Cause::invalid_argument, "cannot start [{}]: {}", title_of(plugin), reason_in(error));
+}
+
+Owners call_allocator(const HostedPlugin& plugin, void* instance, const AllocationInput& input) {
+  std::vector<keel_queue> queues;
+  std::vector<keel_bytes> members;
+  queues.reserve(input.queues.size());
+  for (const auto& [broker, id] : input.queues) queues.push_back({to_bytes(broker), id});
+  std::ranges::transform(input.members, std::back_inserter(members), to_bytes);
+  const keel_allocation allocation{.struct_size = sizeof(keel_allocation),
+                                   .group = to_bytes(input.group),
+                                   .topic = to_bytes(input.topic),
+                                   .queues = queues.data(),
+                                   .queue_count = queues.size(),
+                                   .members = members.data(),
+                                   .member_count = members.size()};
+  // A queue that the plugin forgets must not pass as the first member's.
+  std::vector<std::uint32_t> owners(queues.size(), std::numeric_limits<std::uint32_t>::max());
+  keel_error error{};
+
+  const CallMeter meter{plugin.host};
+  const auto start = CallMeter::Clock::now();
+  bool has_answered = false;
+  {
+    const WatchedCall call{{plugin.descriptor, "allocate", input.topic}};
+    has_answered = table_of<keel_allocator>(plugin).allocate(instance, &allocation, owners.data(),
+                                                             &error) != 0;
+  }
+  meter.add(1, CallMeter::Clock::now() - start);
+
+  const auto is_member = [&](std::uint32_t owner) { return owner < members.size(); };
+  if (has_answered && std::ranges::all_of(owners, is_member)) return owners;
+  meter.add_error();
+  failures_of(plugin).add();
+  plugin.host.error(fmt::format(
+      "no allocation for group \"{}\" on topic \"{}\": {}. Its members keep the queues they have.",
+      input.group, input.topic,
+      has_answered ? "a queue was left with no owner" : reason_in(error)));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Allocators>> Allocators::create(std::vector<HostedPlugin> plugins,
+                                                       PluginWatchdog& watchdog) {
   auto allocators = std::make_unique<Allocators>();
   for (const HostedPlugin& plugin : plugins) {
-    start_counters(plugin);
-    const auto& table = table_of<keel_allocator>(plugin);
-    keel_error error{};
-    void* instance = table.create(&plugin.host.table(), &error);
-    if (instance == nullptr) {
-      return fail(Cause::invalid_argument, "cannot start [allocator.{}]: {}",
-                  plugin.descriptor->name, reason_in(error));
-    }
-    allocators->instances_.emplace_back(instance, table.destroy);
+    Result<std::shared_ptr<void>> instance = create_instance(plugin);
+    if (!instance) return instance.error();
+    allocators->instances_.push_back(std::move(*instance));
+    allocators->workers_.push_back(watchdog.add(plugin));
   }
   allocators->plugins_ = std::move(plugins);
   return allocators;
@@ -31,44 +79,42 @@ bool Allocators::has(std::string_view name) {
   return find_plugin(plugins_, name) != nullptr;
 }
 
+void Allocators::add_faults(std::vector<PluginFault>& faults) {
+  const std::scoped_lock lock{mutex_};
+  broker::add_faults(workers_, faults);
+}
+
 void Allocators::swap(Allocators& other) {
   const std::scoped_lock lock{mutex_};
   plugins_.swap(other.plugins_);
+  workers_.swap(other.workers_);
   instances_.swap(other.instances_);
 }
 
-Result<std::optional<std::vector<std::uint32_t>>> Allocators::allocate(
-    std::string_view name, const keel_allocation& allocation) {
-  const std::scoped_lock lock{mutex_};
+void Allocators::allocate(std::string_view name, std::shared_ptr<const AllocationInput> input,
+                          std::function<void(Result<Owners>)> done) {
+  std::unique_lock lock{mutex_};
   const HostedPlugin* plugin = find_plugin(plugins_, name);
   if (plugin == nullptr) {
-    return fail(Cause::unsupported,
-                "allocator \"{:.64}\" is not loaded. Add its [allocator.NAME] table to the "
-                "broker's configuration.",
-                name);
+    lock.unlock();
+    return done(fail(Cause::unsupported,
+                     "allocator \"{:.64}\" is not loaded. Add its [allocator.NAME] table to the "
+                     "broker's configuration.",
+                     name));
   }
-  // A queue that the plugin forgets must not pass as the first member's.
-  std::vector<std::uint32_t> owners(allocation.queue_count,
-                                    std::numeric_limits<std::uint32_t>::max());
-  keel_error error{};
+  const SharedWorkers workers = workers_[plugin - plugins_.data()];
+  const std::shared_ptr<void> instance = instances_[plugin - plugins_.data()];
+  lock.unlock();
 
-  const CallMeter meter{plugin->host};
-  const auto start = CallMeter::Clock::now();
-  const bool answered = table_of<keel_allocator>(*plugin).allocate(
-                            instances_[static_cast<std::size_t>(plugin - plugins_.data())].get(),
-                            &allocation, owners.data(), &error) != 0;
-
-  meter.add(1, CallMeter::Clock::now() - start);
-  const auto is_member = [&](std::uint32_t owner) { return owner < allocation.member_count; };
-  if (answered && std::ranges::all_of(owners, is_member)) return std::optional{std::move(owners)};
-
-  meter.add_error();
-  failures_of(*plugin).add();
-  plugin->host.error(fmt::format(
-      "no allocation for group \"{}\" on topic \"{}\": {}. Its members keep the queues they have.",
-      to_view(allocation.group), to_view(allocation.topic),
-      answered ? "a queue was left with no owner" : reason_in(error)));
-  return std::optional<std::vector<std::uint32_t>>{};
+  const auto owners = std::make_shared<Owners>();
+  std::string subject = fmt::format(R"(group "{}" on topic "{}")", input->group, input->topic);
+  workers->run({instance.get(), std::move(subject),
+                [workers, instance, owners, input = std::move(input)] {
+                  *owners = call_allocator(workers->plugin(), instance.get(), *input);
+                },
+                [owners, done = std::move(done)](const Status& ran) {
+                  done(ran ? Result<Owners>{std::move(*owners)} : ran.error());
+                }});
 }
 
 }  // namespace keel::broker

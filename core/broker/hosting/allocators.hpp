@@ -2,37 +2,59 @@
 
 #include <keel/allocator.h>
 
-#include <keel/result.hpp>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "broker/hosting/hosted_plugin.hpp"
+#include "broker/hosting/plugin_watchdog.hpp"
 
 namespace keel::broker {
+
+/// A keel_allocation that owns its texts, so that it can go to another thread.
+struct AllocationInput {
+  struct Queue {
+    std::string broker;
+    std::int32_t id = 0;
+  };
+
+  std::string group;
+  std::string topic;
+  std::vector<Queue> queues;
+  std::vector<std::string> members;
+};
+
+/// The index of each queue's owner. Nothing if the plugin failed, or its answer was not valid.
+using Owners = std::optional<std::vector<std::uint32_t>>;
 
 /// The allocator plugins, each created once.
 ///
 /// Threading: any thread.
 class Allocators {
  public:
-  static Result<std::unique_ptr<Allocators>> create(std::vector<HostedPlugin> plugins);
+  static Result<std::unique_ptr<Allocators>> create(std::vector<HostedPlugin> plugins,
+                                                    PluginWatchdog& watchdog);
 
   bool has(std::string_view name);
+  void add_faults(std::vector<PluginFault>& faults);
 
   /// Takes over the plugins of `other`, which nobody else uses.
   void swap(Allocators& other);
 
-  /// The index of each queue's owner. A failure or a bad answer is logged and counted, and gives
-  /// nothing; an allocator that is not loaded gives an error.
-  Result<std::optional<std::vector<std::uint32_t>>> allocate(std::string_view name,
-                                                             const keel_allocation& allocation);
+  /// Runs the allocator on one of its threads. `done` runs once, perhaps inside this call, and gets
+  /// an error if the allocator is not loaded, or is stuck or disabled.
+  void allocate(std::string_view name, std::shared_ptr<const AllocationInput> input,
+                std::function<void(Result<Owners>)> done);
 
  private:
-  std::vector<HostedPlugin> plugins_;
-  std::vector<std::unique_ptr<void, void (*)(void*)>> instances_;
   std::mutex mutex_;
+  // These three are in the same order. A disabled plugin has no instance.
+  std::vector<HostedPlugin> plugins_;
+  std::vector<SharedWorkers> workers_;
+  std::vector<std::shared_ptr<void>> instances_;
 };
 
 }  // namespace keel::broker

@@ -15,6 +15,14 @@ namespace {
 
 constexpr TimeMs failure_log_interval_ms = 10'000;
 
+// For a plugin that does not say what a compiled expression takes.
+constexpr std::size_t estimated_fixed_bytes = 2'048;
+constexpr std::size_t estimated_bytes_per_byte = 32;
+
+std::string subject_of(std::string_view expression) {
+  return fmt::format("the expression \"{:.200}\"", expression);
+}
+
 /// What stands behind a keel_message.
 struct MessageView {
   [[gnu::flatten]] explicit MessageView(const Message& examined) : message(examined) {
@@ -54,40 +62,121 @@ struct MessageView {
 
 }  // namespace
 
-CompiledFilter::CompiledFilter(const HostedPlugin& plugin, void* compiled)
-    : plugin_(plugin), table_(table_of<keel_filter>(plugin)), compiled_(compiled) {
-  if (table_.tags == nullptr) return;
-  const keel_bytes* tags = nullptr;
-  const std::size_t count = table_.tags(compiled_, &tags);
-  for (const keel_bytes tag : std::span{tags, count}) tag_hashes_.push_back(tag_hash(to_view(tag)));
-  std::ranges::sort(tag_hashes_);
+CompiledFilter::CompiledFilter(SharedWorkers workers, std::string_view expression,
+                               std::shared_ptr<FilterMemory> memory)
+    : workers_(std::move(workers)), expression_(expression), memory_(std::move(memory)) {
+  set_charged_bytes(estimated_fixed_bytes + (estimated_bytes_per_byte * expression_.size()));
 }
 
-CompiledFilter::~CompiledFilter() { table_.destroy(compiled_); }
+CompiledFilter::~CompiledFilter() {
+  set_charged_bytes(0);
+  if (compiled_ == nullptr) return;
+  const auto destroy = [workers = workers_, compiled = compiled_] {
+    const WatchedCall call{{workers->plugin().descriptor, "destroy"}};
+    table_of<keel_filter>(workers->plugin()).destroy(compiled);
+  };
+  if (has_bounded_cost()) {
+    destroy();
+    return;
+  }
+  // It happens at most once, and never in a plugin that is stuck.
+  const auto has_started = std::make_shared<std::atomic<bool>>(false);
+  const auto destroy_once = [has_started, destroy] {
+    if (!has_started->exchange(true)) destroy();
+  };
+  workers_->run(
+      {compiled_, subject_of(expression_), destroy_once, [destroy_once](const Status& ran) {
+         if (!ran && ran.error().cause != Cause::internal) destroy_once();
+       }});
+}
 
-Result<bool> CompiledFilter::matches(const Message& message) {
-  MessageView examined{message};
+void CompiledFilter::set_charged_bytes(std::size_t bytes) {
+  for (MemoryBudget* budget : {memory_->whole.get(), &memory_->share}) {
+    budget->charge(bytes);
+    budget->release(charged_bytes_);
+  }
+  charged_bytes_ = bytes;
+}
+
+Status CompiledFilter::compile() {
+  if (is_compiled()) return outcome_;
+  const std::scoped_lock lock{mutex_};
+  if (is_compiled()) return outcome_;
+
+  keel_error error{};
+  std::span<const keel_bytes> tags;
+  std::size_t bytes = charged_bytes_;
+  {
+    const WatchedCall call{{plugin_.descriptor, "create"}};
+    compiled_ = table_.create(&plugin_.host.table(), to_bytes(expression_), &error);
+    if (compiled_ != nullptr && table_.tags != nullptr) {
+      const keel_bytes* first = nullptr;
+      const std::size_t count = table_.tags(compiled_, &first);
+      tags = {first, count};
+    }
+    if (compiled_ != nullptr && table_.memory_bytes != nullptr) {
+      bytes = std::min(table_.memory_bytes(compiled_), memory_->share.limit());
+    }
+  }
+  set_charged_bytes(bytes);
+  for (const keel_bytes tag : tags) tag_hashes_.push_back(tag_hash(to_view(tag)));
+  std::ranges::sort(tag_hashes_);
+  if (compiled_ == nullptr) {
+    outcome_ = fail(Cause::invalid_filter, "filter \"{}\" refuses \"{:.200}\": {}",
+                    plugin_.descriptor->name, expression_, reason_in(error));
+  }
+  is_compiled_.store(true);
+  return outcome_;
+}
+
+void CompiledFilter::when_compiled(std::function<void(Status)> done) {
+  if (is_compiled()) return done(status());
+  const SharedFilter self = shared_from_this();
+  run_on_worker(
+      [self] { std::ignore = self->compile(); },
+      [self, done = std::move(done)](const Status& ran) { done(ran ? self->status() : ran); });
+}
+
+Status CompiledFilter::status() const { return was_refused() ? outcome_ : workers_->health(); }
+
+void CompiledFilter::run_on_worker(std::function<void()> run, std::function<void(Status)> done) {
+  workers_->run({this, subject_of(expression_), std::move(run), std::move(done)});
+}
+
+CompiledFilter::Matcher::~Matcher() {
+  if (calls_ > 0) filter_.meter_.add(calls_, time_);
+}
+
+Result<bool> CompiledFilter::Matcher::matches(const Message& message) {
+  MessageView view{message};
   const keel_message candidate{.struct_size = sizeof(keel_message),
-                               .self = &examined,
+                               .self = &view,
                                .topic = to_bytes(message.topic),
-                               .tag = examined.find(property::tag),
-                               .keys = examined.find(property::keys),
+                               .tag = view.find(property::tag),
+                               .keys = view.find(property::keys),
                                .property = MessageView::property,
                                .body = MessageView::body};
   keel_error error;
   error.text[0] = '\0';
 
-  const std::scoped_lock lock{mutex_};
   // Reading the clock costs more than most matches, so one call stands for many.
   constexpr std::uint32_t calls_per_sample = 64;
-  const bool is_timed = calls_++ % calls_per_sample == 0;
+  const bool is_timed = filter_.calls_++ % calls_per_sample == 0;
   const auto start = is_timed ? CallMeter::Clock::now() : CallMeter::Clock::time_point{};
-  const keel_verdict verdict = table_.match(compiled_, &candidate, &error);
-  meter_.add(1, is_timed ? (CallMeter::Clock::now() - start) * std::min(calls_, calls_per_sample)
-                         : std::chrono::nanoseconds{});
+  keel_verdict verdict = KEEL_VERDICT_FAILED;
+  {
+    const WatchedCall call{
+        {filter_.plugin_.descriptor, "match", message.topic, message.queue_id, message.offset}};
+    verdict = filter_.table_.match(filter_.compiled_, &candidate, &error);
+  }
+  ++calls_;
+  if (is_timed) {
+    time_ += (CallMeter::Clock::now() - start) * std::min(filter_.calls_, calls_per_sample);
+  }
+
   if (verdict == KEEL_VERDICT_DELIVER) return true;
   if (verdict == KEEL_VERDICT_SKIP) return false;
-  return report_failure(message, error);
+  return filter_.report_failure(message, error);
 }
 
 Error CompiledFilter::report_failure(const Message& message, const keel_error& error) {

@@ -2,44 +2,104 @@
 
 #include <keel/filter.h>
 
+#include <atomic>
+#include <keel/memory.hpp>
 #include <keel/message.hpp>
-#include <keel/result.hpp>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "broker/hosting/hosted_plugin.hpp"
+#include "broker/hosting/plugin_watchdog.hpp"
 #include "common/call_meter.hpp"
 
 namespace keel::broker {
 
-/// One compiled expression.
+/// The share of the memory budget that compiled filters may take.
+struct FilterMemory {
+  explicit FilterMemory(std::shared_ptr<MemoryBudget> whole_budget)
+      : whole(std::move(whole_budget)), share(whole->limit() / 8) {}
+
+  std::shared_ptr<MemoryBudget> whole;
+  MemoryBudget share;
+};
+
+/// One expression of one filter plugin. It can exist before the plugin has compiled it.
 ///
 /// Threading: any thread.
-class CompiledFilter {
+class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
  public:
-  /// Takes over `compiled`.
-  CompiledFilter(const HostedPlugin& plugin, void* compiled);
+  CompiledFilter(SharedWorkers workers, std::string_view expression,
+                 std::shared_ptr<FilterMemory> memory);
   CompiledFilter(const CompiledFilter&) = delete;
   CompiledFilter& operator=(const CompiledFilter&) = delete;
   ~CompiledFilter();
 
-  /// If there are any, a message with another hash cannot match. Sorted.
+  /// Compiles it on this thread, unless that has been done.
+  Status compile();
+  /// Compiles it on one of the plugin's threads. `done` may run inside this call.
+  void when_compiled(std::function<void(Status)> done);
+
+  bool is_compiled() const { return is_compiled_.load(); }
+  bool was_refused() const { return is_compiled() && compiled_ == nullptr; }
+  /// Fails if the plugin refused the expression, or is stuck or disabled.
+  Status status() const;
+
+  /// Whether the plugin has promised that its calls return soon.
+  bool has_bounded_cost() const { return table_.has_bounded_cost != 0; }
+
+  /// Whether its last scan took too long for a network thread.
+  bool is_slow() const { return is_slow_.load(std::memory_order_relaxed); }
+  void set_slow(bool slow) { is_slow_.store(slow, std::memory_order_relaxed); }
+
+  /// As PluginWorkers::run.
+  void run_on_worker(std::function<void()> run, std::function<void(Status)> done);
+
+  /// Once it is compiled: if there are any, a message with another hash cannot match. Sorted.
   std::span<const std::int32_t> tag_hashes() const { return tag_hashes_; }
 
-  /// A failure is logged and counted here. The caller must leave that message in its queue.
-  Result<bool> matches(const Message& message);
+  /// The sole use of a compiled filter, for the length of one scan.
+  class Matcher {
+   public:
+    explicit Matcher(CompiledFilter& filter) : filter_(filter), lock_(filter.mutex_) {}
+    Matcher(CompiledFilter& filter, std::try_to_lock_t tag)
+        : filter_(filter), lock_(filter.mutex_, tag) {}
+    ~Matcher();
+
+    /// False if another thread was using the filter.
+    bool is_usable() const { return lock_.owns_lock(); }
+
+    /// A failure is logged and counted here. The caller must leave that message in its queue.
+    Result<bool> matches(const Message& message);
+
+   private:
+    CompiledFilter& filter_;
+    std::unique_lock<std::mutex> lock_;
+    std::uint64_t calls_ = 0;
+    std::chrono::nanoseconds time_{};
+  };
 
  private:
+  void set_charged_bytes(std::size_t bytes);
   Error report_failure(const Message& message, const keel_error& error);
 
-  HostedPlugin plugin_;
-  const keel_filter& table_;
-  void* compiled_;
+  const SharedWorkers workers_;
+  const HostedPlugin& plugin_ = workers_->plugin();
+  const keel_filter& table_ = table_of<keel_filter>(plugin_);
   const CallMeter meter_{plugin_.host};
-  std::vector<std::int32_t> tag_hashes_;
+  const std::string expression_;
+  const std::shared_ptr<FilterMemory> memory_;
+  std::atomic<bool> is_slow_ = false;
 
+  // These are constant once `is_compiled_` is set.
+  std::atomic<bool> is_compiled_ = false;
+  void* compiled_ = nullptr;
+  Status outcome_;
+  std::vector<std::int32_t> tag_hashes_;
+  std::size_t charged_bytes_ = 0;
+
+  /// Held for each call into the plugin. It guards the rest.
   std::mutex mutex_;
   TimeMs quiet_until_ = 0;
   std::uint32_t calls_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 
 #include "broker/hosting/hosted_plugin.hpp"
 #include "broker/state/errors.hpp"
@@ -10,8 +11,13 @@ namespace keel::broker {
 namespace {
 
 constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
-constexpr std::size_t max_remembered_bytes = std::size_t{1} << 20;
-constexpr std::size_t bytes_per_remembered = 256;
+/// A longer expression is compiled on the plugin's threads even if its cost is bounded.
+constexpr std::size_t max_inline_expression_bytes = 1'024;
+/// Below this, the cache keeps even the filters that nobody uses.
+constexpr std::size_t least_eviction_bytes = std::size_t{8} << 20;
+constexpr TimeMs shortest_eviction_interval_ms = 1'000;
+/// A refusal is kept for those who wait for it. After this, the plugin is asked again.
+constexpr TimeMs refusal_lifetime_ms = 5'000;
 
 struct Routed {
   std::string_view plugin;
@@ -33,44 +39,44 @@ Routed route(const FilterExpression& filter) {
 
 }  // namespace
 
-FilterSet::FilterSet(std::vector<HostedPlugin> plugins) : plugins_(std::move(plugins)) {
-  std::ranges::for_each(plugins_, start_counters);
+FilterSet::FilterSet(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+                     std::shared_ptr<MemoryBudget> memory)
+    : plugins_(std::move(plugins)), memory_(std::make_shared<FilterMemory>(std::move(memory))) {
+  for (const HostedPlugin& plugin : plugins_) workers_.push_back(watchdog.add(plugin));
 }
 
-Result<SharedFilter> FilterSet::compile(const FilterExpression& filter, TimeMs now) {
-  {
-    const std::scoped_lock lock{mutex_};
-    auto& known = compiled_[filter.kind];
-    if (const auto found = known.find(filter.text); found != known.end()) {
-      found->second.last_used = now;
-      return found->second.selector;
-    }
+Result<SharedFilter> FilterSet::find(const FilterExpression& filter, TimeMs now) {
+  bool is_new = false;
+  Result<SharedFilter> found = find_or_add(filter, now, is_new);
+  if (!found) return found;
+  CompiledFilter& compiled = **found;
+  if (compiled.has_bounded_cost() && filter.text.size() <= max_inline_expression_bytes) {
+    if (Status accepted = compiled.compile(); !accepted) return accepted.error();
+  } else if (is_new) {
+    compiled.when_compiled([](const Status& /*readers_get_it*/) {});
   }
-  Result<SharedFilter> selector = compile_anew(filter);
-  if (selector) {
-    const std::scoped_lock lock{mutex_};
-    if (remembered_bytes_ > max_remembered_bytes) {
-      compiled_.clear();
-      remembered_bytes_ = 0;
-    }
-    remembered_bytes_ += bytes_per_remembered + filter.text.size();
-    compiled_[filter.kind].emplace(filter.text, CacheEntry{*selector, now});
-  }
-  return selector;
+  return found;
 }
 
-std::vector<FilterExpression> FilterSet::used_since(TimeMs time) {
-  std::vector<FilterExpression> used;
+Status FilterSet::compile_now(const FilterExpression& filter, TimeMs now) {
+  bool is_new = false;
+  const Result<SharedFilter> found = find_or_add(filter, now, is_new);
+  return found ? (*found)->compile() : found.error();
+}
+
+Result<SharedFilter> FilterSet::find_or_add(const FilterExpression& filter, TimeMs now,
+                                            bool& is_new) {
+  std::vector<SharedFilter> evicted;
   const std::scoped_lock lock{mutex_};
-  for (const auto& [kind, by_text] : compiled_) {
-    for (const auto& [text, remembered] : by_text) {
-      if (remembered.last_used >= time) used.push_back({kind, text});
+  Cache& cache = cache_[filter.kind];
+  if (const auto found = cache.find(filter.text); found != cache.end()) {
+    CacheEntry& entry = found->second;
+    entry.last_used = now;
+    if (!entry.filter->was_refused() || now - entry.created < refusal_lifetime_ms) {
+      return entry.filter;
     }
   }
-  return used;
-}
 
-Result<SharedFilter> FilterSet::compile_anew(const FilterExpression& filter) const {
   if (filter.text.size() > max_expression_bytes) {
     return fail(Cause::invalid_filter, "the filter has {} bytes. Shorten it to {}.",
                 filter.text.size(), max_expression_bytes);
@@ -83,20 +89,65 @@ Result<SharedFilter> FilterSet::compile_anew(const FilterExpression& filter) con
                 "configuration.",
                 routed.plugin);
   }
-  keel_error error{};
-  void* compiled = table_of<keel_filter>(*plugin).create(&plugin->host.table(),
-                                                         to_bytes(routed.expression), &error);
-  if (compiled == nullptr) {
-    return fail(Cause::invalid_filter, "filter \"{}\" refuses \"{:.200}\": {}", routed.plugin,
-                routed.expression, reason_in(error));
+  if (!plugin->disabled.empty()) return Error{Cause::internal, plugin->disabled};
+
+  evicted = evict_unused(now);
+  if (evicted.empty() && !memory_->share.has_room_for(filter.text.size())) {
+    return fail(Cause::limit_reached,
+                "compiled filters take all of their {} MiB, an eighth of the broker's memory "
+                "budget. Use fewer different expressions, or give the broker more memory.",
+                memory_->share.limit() >> 20);
   }
-  return std::make_shared<CompiledFilter>(*plugin, compiled);
+  const auto added = std::make_shared<CompiledFilter>(workers_[plugin - plugins_.data()],
+                                                      routed.expression, memory_);
+  cache.insert_or_assign(filter.text, CacheEntry{added, now, now});
+  is_new = true;
+  return added;
 }
 
-Result<SharedFilter> Filters::compile(const FilterExpression& filter) const {
-  if (filter.kind == FilterKind::tag && (filter.text.empty() || filter.text == "*"))
-    return SharedFilter{};
-  return current_.load()->compile(filter, host_.now_ms());
+std::vector<SharedFilter> FilterSet::evict_unused(TimeMs now) {
+  std::vector<SharedFilter> evicted;
+  const MemoryBudget& share = memory_->share;
+  // Each eviction walks the cache, so one that found little to free is not repeated at once.
+  const std::size_t threshold = std::min(least_eviction_bytes, share.limit() / 2);
+  const bool is_due = share.used() >= next_eviction_bytes_ ||
+                      std::abs(now - last_eviction_) >= shortest_eviction_interval_ms;
+  if (share.used() < threshold || !is_due) return evicted;
+
+  for (auto& [kind, cache] : cache_) {
+    for (auto entry = cache.begin(); entry != cache.end();) {
+      const bool is_unused = entry->second.filter.use_count() == 1;
+      if (is_unused) evicted.push_back(std::move(entry->second.filter));
+      entry = is_unused ? cache.erase(entry) : std::next(entry);
+    }
+  }
+  last_eviction_ = now;
+  next_eviction_bytes_ = evicted.empty() ? share.used() + threshold : share.used();
+  return evicted;
+}
+
+std::vector<FilterExpression> FilterSet::used_since(TimeMs time) {
+  std::vector<FilterExpression> used;
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [kind, cache] : cache_) {
+    for (const auto& [text, entry] : cache) {
+      if (entry.last_used >= time && !entry.filter->was_refused()) used.push_back({kind, text});
+    }
+  }
+  return used;
+}
+
+Filters::Filters(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+                 std::shared_ptr<MemoryBudget> memory, Host host)
+    : watchdog_(watchdog),
+      memory_(std::move(memory)),
+      host_(host),
+      current_(std::make_shared<FilterSet>(std::move(plugins), watchdog, memory_)) {}
+
+Result<SharedFilter> Filters::find(const FilterExpression& filter) const {
+  const bool selects_all = filter.text.empty() || filter.text == "*";
+  if (filter.kind == FilterKind::tag && selects_all) return SharedFilter{};
+  return current_.load()->find(filter, host_.now_ms());
 }
 
 std::vector<FilterExpression> Filters::used_lately() const {
@@ -104,16 +155,19 @@ std::vector<FilterExpression> Filters::used_lately() const {
   return current_.load()->used_since(host_.now_ms() - longest_poll_ms);
 }
 
-Result<std::shared_ptr<FilterSet>> Filters::prepare(std::vector<HostedPlugin> plugins,
-                                                    std::span<const FilterExpression> in_use,
-                                                    TimeMs now) {
-  auto prepared = std::make_shared<FilterSet>(std::move(plugins));
+void Filters::add_faults(std::vector<PluginFault>& faults) const {
+  broker::add_faults(current_.load()->workers(), faults);
+}
+
+Result<std::shared_ptr<FilterSet>> Filters::prepare(
+    std::vector<HostedPlugin> plugins, std::span<const FilterExpression> in_use) const {
+  auto prepared = std::make_shared<FilterSet>(std::move(plugins), watchdog_, memory_);
   for (const FilterExpression& filter : in_use) {
-    const Result<SharedFilter> selector = prepared->compile(filter, now);
-    if (selector) continue;
-    return fail(selector.error().cause,
+    const Status compiled = prepared->compile_now(filter, host_.now_ms());
+    if (compiled) continue;
+    return fail(compiled.error().cause,
                 "consumers have used \"{:.200}\" in the last 2 minutes, but then {}", filter.text,
-                selector.error().message);
+                compiled.error().message);
   }
   return prepared;
 }

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <keel/host.hpp>
-#include <keel/result.hpp>
 #include <keel/services/membership.hpp>
 #include <map>
 #include <memory>
@@ -13,59 +11,80 @@
 #include <vector>
 
 #include "broker/hosting/compiled_filter.hpp"
-#include "broker/hosting/hosted_plugin.hpp"
 
 namespace keel::broker {
 
-/// Compiles with one set of plugins.
+/// One set of filter plugins, and the expressions that they have compiled.
 ///
 /// Threading: any thread.
 class FilterSet {
  public:
-  explicit FilterSet(std::vector<HostedPlugin> plugins);
+  FilterSet(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+            std::shared_ptr<MemoryBudget> memory);
 
-  /// Remembers what it compiled, since some clients repeat their expression in every request.
-  Result<SharedFilter> compile(const FilterExpression& filter, TimeMs now);
+  /// Never waits for a plugin, so the result may not be compiled yet. Results are cached, since
+  /// some clients repeat their expression in every request.
+  Result<SharedFilter> find(const FilterExpression& filter, TimeMs now);
 
-  /// Those that it has compiled, and been asked for since then.
+  /// Compiles it on this thread, however long that takes.
+  Status compile_now(const FilterExpression& filter, TimeMs now);
+
+  /// The expressions that have been asked for since then, and not refused.
   std::vector<FilterExpression> used_since(TimeMs time);
+
+  std::span<const SharedWorkers> workers() const { return workers_; }
 
  private:
   struct CacheEntry {
-    SharedFilter selector;
+    SharedFilter filter;
+    TimeMs created = 0;
     TimeMs last_used = 0;
   };
 
-  Result<SharedFilter> compile_anew(const FilterExpression& filter) const;
+  using Cache = std::map<std::string, CacheEntry, std::less<>>;
+
+  /// Sets `is_new` if it was not in the cache.
+  Result<SharedFilter> find_or_add(const FilterExpression& filter, TimeMs now, bool& is_new);
+
+  /// Needs the lock. Returns the filters, to be destroyed without it.
+  std::vector<SharedFilter> evict_unused(TimeMs now);
 
   const std::vector<HostedPlugin> plugins_;
+  /// One for each plugin.
+  std::vector<SharedWorkers> workers_;
+  const std::shared_ptr<FilterMemory> memory_;
+
   std::mutex mutex_;
-  std::map<FilterKind, std::map<std::string, CacheEntry, std::less<>>> compiled_;
-  std::size_t remembered_bytes_ = 0;
+  std::map<FilterKind, Cache> cache_;
+  std::size_t next_eviction_bytes_ = 0;
+  TimeMs last_eviction_ = 0;
 };
 
-/// The set that is in force.
+/// The filter plugins that are in force. A reload replaces them.
 ///
 /// Threading: any thread, but one reload at a time.
 class Filters {
  public:
-  Filters(std::vector<HostedPlugin> plugins, Host host)
-      : host_(host), current_(std::make_shared<FilterSet>(std::move(plugins))) {}
+  Filters(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+          std::shared_ptr<MemoryBudget> memory, Host host);
 
-  Result<SharedFilter> compile(const FilterExpression& filter) const;
+  /// As FilterSet::find.
+  Result<SharedFilter> find(const FilterExpression& filter) const;
 
-  /// Goes up when what `compile` gave before is outdated.
+  /// Goes up when what `find` gave before is outdated.
   std::uint64_t generation() const { return generation_.load(); }
 
   std::vector<FilterExpression> used_lately() const;
+  void add_faults(std::vector<PluginFault>& faults) const;
 
   /// Fails unless the plugins accept all that is `in_use`.
-  static Result<std::shared_ptr<FilterSet>> prepare(std::vector<HostedPlugin> plugins,
-                                                    std::span<const FilterExpression> in_use,
-                                                    TimeMs now);
+  Result<std::shared_ptr<FilterSet>> prepare(std::vector<HostedPlugin> plugins,
+                                             std::span<const FilterExpression> in_use) const;
   void install(std::shared_ptr<FilterSet> prepared);
 
  private:
+  PluginWatchdog& watchdog_;
+  const std::shared_ptr<MemoryBudget> memory_;
   Host host_;
   std::atomic<std::shared_ptr<FilterSet>> current_;
   std::atomic<std::uint64_t> generation_ = 0;

@@ -1,4 +1,4 @@
-// Small helpers for calling the plugins whose tables are plain C.
+// Filters and allocators, whose tables are plain C, and small helpers for calling them.
 #pragma once
 
 #include <cstring>
@@ -29,6 +29,12 @@ struct PluginFault {
   /// For a person. It names the call and its expression.
   std::string reason;
 };
+
+/// As in "filter.geo".
+inline std::string title_of(const HostedPlugin& plugin) {
+  const bool is_filter = plugin.descriptor->kind == KEEL_PLUGIN_FILTER;
+  return std::string{is_filter ? "filter." : "allocator."} + plugin.descriptor->name;
+}
 
 template <typename Table>
 const Table& table_of(const HostedPlugin& plugin) {

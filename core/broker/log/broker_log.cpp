@@ -9,11 +9,12 @@ namespace {
 
 /// Retention is looked at each time the log passes a multiple of this, however fast it grows.
 constexpr Position housekeeping_step = Position{4} << 20;
+constexpr std::chrono::milliseconds longest_expected_hold{5};
 
 }  // namespace
 
 BrokerLog::BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls,
-                     Scheduler& scheduler, Host host)
+                     Scheduler& scheduler, MemoryBudget& memory, Host host)
     : storage_(storage),
       commits_(commits),
       long_polls_(long_polls),
@@ -21,7 +22,10 @@ BrokerLog::BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls,
       host_(host),
       lock_nanoseconds_(
           host.counter("write_lock_nanoseconds", "Time for which the log had a writer.")),
-      writer_(storage) {}
+      long_holds_(host.counter("write_lock_long_holds", "Times that one writer took over 5 ms.")),
+      writer_(storage, memory) {
+  long_holds_.add(0);
+}
 
 Status BrokerLog::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
   {
@@ -34,6 +38,7 @@ Status BrokerLog::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
   }
   Status marked = write([&](Writer& writer) {
     writer.put(writer.state().counters, StateCounter::epoch, epoch);
+    writer.put(writer.state().format, 0, {});
     return first(writer);
   });
   if (!marked || !storage_.traits().needs_sync) return marked;
@@ -50,12 +55,22 @@ void BrokerLog::replace(State state) {
   const std::scoped_lock writing{write_mutex_};
   const std::scoped_lock changing{writer_.state_mutex_};
   std::swap(writer_.state_, state);
+  writer_.charge_state();
 }
 
 Status BrokerLog::replay(std::string_view changes) {
   const std::scoped_lock writing{write_mutex_};
   const std::scoped_lock changing{writer_.state_mutex_};
-  return writer_.state_.apply(changes);
+  Status applied = writer_.state_.apply(changes);
+  writer_.charge_state();
+  return applied;
+}
+
+bool BrokerLog::has_room_for(std::size_t bytes) const {
+  constexpr std::size_t rest_of_the_append = std::size_t{1} << 20;
+  const std::optional<Space> space = storage_.space();
+  return !space ||
+         space->free >= space->reserve + read()->pending_bytes() + bytes + rest_of_the_append;
 }
 
 Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
@@ -77,8 +92,9 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   TimeMs due = std::exchange(writer_.scheduler_due_, never);
   // Under the lock, so that no word of this append can arrive after a truncation has removed it.
   if (end != start) commits_.appended(end, !grown.empty());
-  lock_nanoseconds_.add((std::chrono::steady_clock::now() - locked_at) /
-                        std::chrono::nanoseconds{1});
+  const std::chrono::nanoseconds held = std::chrono::steady_clock::now() - locked_at;
+  lock_nanoseconds_.add(held.count());
+  if (held > longest_expected_hold) long_holds_.add();
   locked_at_.store({}, std::memory_order_relaxed);
   lock.unlock();
 

@@ -6,6 +6,7 @@
 #include <keel/host.hpp>
 #include <keel/storage.hpp>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 
 #include "broker/log/commits.hpp"
@@ -16,7 +17,15 @@
 
 namespace keel::broker {
 
+/// How many rows one step of long work may change, so that it holds the write lock for about a
+/// millisecond at most.
+inline constexpr int rows_per_step = 1'024;
+
 /// The log, and the state that it adds up to. One writer at a time; readers run beside it.
+///
+/// The write lock only puts things in order. Its holder checks that what it prepared still holds,
+/// appends, and applies rows. It calls no filter, reads no message and walks no table. A reader
+/// delays the next change to the state, so the same goes for the read lock.
 ///
 /// Threading: any thread. Locks nest in this order only: those of the scheduler's round,
 /// Snapshots and NameSettingsTable; write; read; then those of other classes.
@@ -30,14 +39,14 @@ class BrokerLog {
 
    private:
     friend class BrokerLog;
-    Reader(const State& state, std::shared_mutex& mutex) : lock_(mutex), state_(&state) {}
+    Reader(const State& state, StateMutex& mutex) : lock_(mutex), state_(&state) {}
 
-    std::shared_lock<std::shared_mutex> lock_;
+    std::shared_lock<StateMutex> lock_;
     const State* state_;
   };
 
   BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls, Scheduler& scheduler,
-            Host host);
+            MemoryBudget& memory, Host host);
 
   /// Starts to accept writes. What `first` stages goes into the append that opens the epoch.
   Status open(Epoch epoch, FunctionRef<Status(Writer&)> first);
@@ -50,6 +59,27 @@ class BrokerLog {
   void wake_when_committed(Position end, std::vector<QueueKey> grown);
 
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
+  Epoch epoch() const { return commits_.epoch(); }
+
+  /// Calls `visit(state, key, value)` for each row of a table of any size, until that returns
+  /// `Visit::stop`. Writers get in between, so it may miss rows that come or go meanwhile.
+  template <typename Table>
+  void for_each_row(Table State::* table, const auto& visit) const {
+    constexpr int rows_per_lock = 512;
+    for (std::optional<typename Table::Key> next;;) {
+      const Reader state = read();
+      const Table& rows = (*state).*table;
+      auto row = next ? rows.from(*next) : rows.begin();
+      for (int left = rows_per_lock; row != rows.end() && left > 0; ++row, --left) {
+        if (visit(*state, row->first, row->second) == Visit::stop) return;
+      }
+      if (row == rows.end()) return;
+      next = row->first;
+    }
+  }
+
+  /// Whether the disk is likely to take messages of this size. It asks the file system.
+  bool has_room_for(std::size_t bytes) const;
 
   /// Runs `work` as the only writer, so what it checks still holds when its changes land. Then
   /// flushes what it staged, or drops that if it failed. Fails at once while closed.
@@ -68,6 +98,7 @@ class BrokerLog {
   Scheduler& scheduler_;
   Host host_;
   Counter lock_nanoseconds_;
+  Counter long_holds_;
 
   YieldingMutex write_mutex_;
   /// The clock's epoch while nobody writes.

@@ -136,6 +136,7 @@ void Commits::rewind(Position end) {
   dismiss(others_, end, not_leading());
   const std::scoped_lock lock{mutex_};
   committed_.store(std::min(committed_.load(), end));
+  ++truncations_;
 }
 
 void Commits::fail_for_good(const Error& failure) {

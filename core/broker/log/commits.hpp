@@ -29,6 +29,9 @@ class Commits {
   Position end() const { return committed_.load(); }
 
   bool leads() const { return epoch_.load() != no_epoch; }
+  /// How often the log has been cut short since the start.
+  std::uint64_t truncations() const { return truncations_.load(); }
+  Epoch epoch() const { return epoch_.load(); }
   static Error not_leading();
 
   /// Why a send should not be appended now, if there is a reason.
@@ -78,6 +81,7 @@ class Commits {
   const bool needs_sync_;
   std::atomic<Position> committed_ = 0;
   std::atomic<Epoch> epoch_ = no_epoch;
+  std::atomic<std::uint64_t> truncations_ = 0;
   /// Spares each send the lock.
   std::atomic<bool> admits_ = true;
 

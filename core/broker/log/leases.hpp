@@ -1,37 +1,73 @@
-// Keeps the two tables of leases in step: one is ordered by offset, the other by when they end.
+// Reads and changes leases. Their rows are runs of offsets, kept in two tables that must agree.
 #pragma once
 
-#include <functional>
 #include <limits>
+#include <optional>
+#include <vector>
 
 #include "broker/log/writer.hpp"
 
 namespace keel::broker {
 
-inline auto leases_of(const State& state, GroupQueue reader) {
-  return state.leases.between({reader, 0}, {reader.next(), 0});
-}
+using LeaseRows = decltype(State::leases.between({}, {}));
+
+/// The reader's runs that hold an offset from `first` on. Some may have been cancelled.
+LeaseRows leases_of(const State& state, GroupQueue reader, QueueOffset first = 0);
 
 inline auto lease_ends_of(const State& state, GroupQueue reader) {
   constexpr TimeMs earliest = std::numeric_limits<TimeMs>::min();
   return state.lease_ends.between({reader, earliest}, {reader.next(), earliest});
 }
 
-/// End the message's earlier lease first, if it has one.
-inline void start_lease(Writer& writer, const LeasedMessage& message, const Lease& lease) {
-  writer.put(writer.state().leases, message, lease);
-  writer.put(writer.state().lease_ends, {message.reader, lease.visible_at, message.offset}, {});
-}
+/// Null if the message has none, or it has been cancelled.
+const Lease* find_lease(const State& state, const LeasedMessage& message);
 
-inline void end_lease(Writer& writer, const LeasedMessage& message, const Lease& lease) {
-  writer.erase(writer.state().leases, message);
-  writer.erase(writer.state().lease_ends, {message.reader, lease.visible_at, message.offset});
-}
+/// Does what `find_lease` does, but faster for several messages of one run.
+class LeaseFinder {
+ public:
+  explicit LeaseFinder(const State& state) : state_(state) {}
 
-/// Ends the reader's leases from that offset on. It may flush.
-inline Status end_leases(Writer& writer, GroupQueue reader, QueueOffset first = 0) {
-  return writer.revise(writer.state().leases.between({reader, first}, {reader.next(), 0}),
-                       std::bind_front(end_lease, std::ref(writer)));
-}
+  const Lease* find(const LeasedMessage& message);
+
+ private:
+  const State& state_;
+  /// The run that was found last holds the messages from `first_` up to `end_`.
+  const Lease* lease_ = nullptr;
+  LeasedMessage first_;
+  LeasedMessage end_;
+};
+
+/// The lowest offset that has a lease.
+std::optional<QueueOffset> first_leased(const State& state, GroupQueue reader);
+
+void put_run(Writer& writer, const LeasedMessage& first, const LeaseRun& run);
+void erase_run(Writer& writer, const LeasedMessage& first, const LeaseRun& run);
+
+/// Ends the reader's leases from `first` on, in this one append however many there are. It erases
+/// at most `rows_left` runs, and marks the rest as cancelled, for the sweeper.
+void cancel_leases(Writer& writer, GroupQueue reader, QueueOffset first, int& rows_left);
+
+/// Gathers changes to the leases of single messages, and writes them as few rows.
+class LeaseEdits {
+ public:
+  /// Of several changes to one message, the last counts.
+  void set(const LeasedMessage& message, const Lease& lease) { edits_.push_back({message, lease}); }
+  void end(const LeasedMessage& message) { edits_.push_back({message, std::nullopt}); }
+
+  /// Call it at most once between two flushes, because it goes by the runs in the state.
+  void stage(Writer& writer);
+
+ private:
+  struct Edit {
+    LeasedMessage message;
+    std::optional<Lease> lease;
+  };
+
+  void sort_edits();
+  void cut_old_runs(Writer& writer) const;
+  void put_new_runs(Writer& writer) const;
+
+  std::vector<Edit> edits_;
+};
 
 }  // namespace keel::broker

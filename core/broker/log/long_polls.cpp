@@ -52,23 +52,29 @@ TimeMs LongPolls::wake_due(TimeMs now) {
 
 TimeMs LongPolls::prune(TimeMs now) {
   constexpr TimeMs interval_ms = 60'000;
+  constexpr int subjects_per_step = 1'024;
   if (now < next_prune_) return next_prune_;
+
   const std::scoped_lock lock{mutex_};
-  for (auto& [subject, watched] : subjects_) {
+  auto subject = subjects_.lower_bound(next_to_prune_);
+  for (int left = subjects_per_step; subject != subjects_.end() && left > 0; --left) {
+    Watched& watched = subject->second;
     std::erase_if(watched.lines, [](const auto& line) {
       return line.second.waiters.empty() && line.second.alarm == never;
     });
     if (watched.lines.empty()) forgotten_change_ = std::max(forgotten_change_, watched.last_change);
+    subject = watched.lines.empty() ? subjects_.erase(subject) : std::next(subject);
   }
-  std::erase_if(subjects_, [](const auto& subject) { return subject.second.lines.empty(); });
-  return next_prune_ = now + interval_ms;
+  const bool is_done = subject == subjects_.end();
+  next_to_prune_ = is_done ? 0 : subject->first;
+  return is_done ? next_prune_ = now + interval_ms : now;
 }
 
 WaitId LongPolls::wait(const WaitPoint& point, std::function<void()> wake) {
   const std::scoped_lock lock{mutex_};
   const WaitId id = ++last_id_;
   Watched& watched = watched_for(point.subject);
-  if (watched.last_change > point.seen) {
+  if (point.subject == no_wait().subject || watched.last_change > point.seen) {
     wake();
     return id;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <atomic>
 #include <keel/services/waiting.hpp>
 #include <map>
@@ -7,17 +8,17 @@
 #include <set>
 #include <span>
 #include <tuple>
-#include <unordered_map>
 
 #include "broker/log/scheduler.hpp"
 
 namespace keel::broker {
 
-/// The long polls. A reader takes a WaitPoint before it looks; a writer calls `changed` after its
-/// change can be seen. So a change between the look and the wait is never missed.
+/// The requests that wait for messages. A reader takes a WaitPoint before it looks; a writer calls
+/// `changed` after its change can be seen. So a change between the look and the wait is never
+/// missed.
 ///
-/// A change wakes every pull. The pops of one group compete for the same messages, so they stand in
-/// a line: only the first is woken, and it passes the turn on if it found any.
+/// A change wakes every pull. The pops of one consumer group compete for the same messages, so they
+/// wait in line: only the first is woken, and it wakes the next with `pass_turn` if it found any.
 class LongPolls {
  public:
   using Subject = std::uint64_t;
@@ -28,6 +29,9 @@ class LongPolls {
   WaitPoint point(Subject subject, std::uint32_t group, std::int32_t queue_id) const {
     return {subject, changes_.load(), line_of(group, queue_id), never};
   }
+
+  /// Whoever waits for this is woken at once, and so only lets its thread's other clients go first.
+  static WaitPoint no_wait() { return {.alarm = never}; }
 
   void changed(std::span<const Subject> subjects);
   void pass_turn(Subject subject, std::uint32_t group);
@@ -62,12 +66,13 @@ class LongPolls {
   Scheduler& scheduler_;
   std::atomic<std::uint64_t> changes_ = 0;
   std::mutex mutex_;
-  std::unordered_map<Subject, Watched> subjects_;
+  absl::btree_map<Subject, Watched> subjects_;
   std::set<std::tuple<TimeMs, Subject, LineId>> alarms_;
   WaitId last_id_ = 0;
   /// A subject that is not listed last changed no later than this.
   std::uint64_t forgotten_change_ = 0;
   TimeMs next_prune_ = 0;
+  Subject next_to_prune_ = 0;
 };
 
 }  // namespace keel::broker

@@ -39,8 +39,14 @@ class MessageReader {
 
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
 
-  /// How far behind the end of the log a position is.
-  std::uint64_t bytes_since(Position position) const { return commits_.end() - position; }
+  /// Whether the queue's very first message lies within so many bytes of the log's end, or has yet
+  /// to come. It reads no message.
+  bool starts_within(QueueKey queue, std::uint64_t bytes) const {
+    const Position end = commits_.end();
+    return storage_.queue_bounds(queue, end - std::min(end, bytes)).end == 0;
+  }
+
+  std::uint64_t truncations() const { return commits_.truncations(); }
 
  private:
   const Storage& storage_;

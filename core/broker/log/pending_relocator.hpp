@@ -3,8 +3,8 @@
 #include <limits>
 #include <optional>
 
+#include "broker/log/broker_log.hpp"
 #include "broker/log/message_reader.hpp"
-#include "broker/log/writer.hpp"
 
 namespace keel::broker {
 
@@ -12,20 +12,24 @@ namespace keel::broker {
 class PendingRelocator {
  public:
   PendingRelocator() = default;
-  /// For the messages below this offset of the parked queue.
-  explicit PendingRelocator(QueueOffset below) : below_(below) {}
+  /// It relocates the messages below this offset of the parked queue, for as long as `epoch` lasts.
+  PendingRelocator(QueueOffset below, Epoch epoch) : below_(below), epoch_(epoch) {}
 
-  /// Stages about `enough` bytes. True once none is left behind.
-  Result<bool> relocate_some(Writer& writer, const MessageReader& messages, std::size_t enough);
+  bool is_finished() const { return !next_timer_ && !next_half_; }
+
+  /// Copies about `enough` bytes, and returns how many. It reads them with no lock held.
+  Result<std::size_t> relocate_some(BrokerLog& log, const MessageReader& messages,
+                                    std::size_t enough);
 
  private:
   template <typename Table>
-  Result<bool> relocate_rows(const Table& table, std::optional<typename Table::Key>& next,
-                             Writer& writer, const MessageReader& messages,
-                             std::size_t enough) const;
+  Result<std::size_t> relocate_rows(Table State::* table, std::optional<typename Table::Key>& next,
+                                    BrokerLog& log, const MessageReader& messages,
+                                    std::size_t enough) const;
 
   QueueOffset below_ = 0;
-  // Empty after the last row.
+  Epoch epoch_ = 0;
+  // Each is empty after the last row of its table.
   std::optional<DueKey> next_timer_ = DueKey{.due = std::numeric_limits<TimeMs>::min()};
   std::optional<ParkedId> next_half_ = 0;
 };

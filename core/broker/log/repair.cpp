@@ -38,17 +38,23 @@ class StateRepair {
     for (const auto& [reader, offset] : state_.offsets) {
       if (offset > end_of(reader.queue)) writer_.put(state_.offsets, reader, end_of(reader.queue));
     }
-    for (const auto& [message, lease] : state_.leases) {
-      const LeaseEnd end{message.reader, lease.visible_at, message.offset};
-      if (message.offset >= end_of(message.reader.queue)) {
-        end_lease(writer_, message, lease);
-      } else if (state_.lease_ends.find(end) == nullptr) {
-        writer_.put(state_.lease_ends, end, {});
+    for (auto row = state_.leases.begin(); row != state_.leases.end();) {
+      const auto& [first, run] = *row++;
+      // A run can reach past its queue's end, or into the next if the change that cut it was lost.
+      QueueOffset end = std::min(first.offset + run.count, end_of(first.reader.queue));
+      if (row != state_.leases.end() && row->first.reader == first.reader) {
+        end = std::min(end, row->first.offset);
+      }
+      const LeaseEnd listed{first.reader, run.lease.visible_at, first.offset};
+      if (end <= first.offset) {
+        erase_run(writer_, first, run);
+      } else if (end - first.offset < run.count || state_.lease_ends.find(listed) == nullptr) {
+        put_run(writer_, first, {run.lease, static_cast<std::int32_t>(end - first.offset)});
       }
     }
     for (const auto& [end, listed] : state_.lease_ends) {
-      const Lease* lease = state_.leases.find(LeasedMessage{end.reader, end.offset});
-      if (lease == nullptr || lease->visible_at != end.visible_at) {
+      const LeaseRun* run = state_.leases.find(LeasedMessage{end.reader, end.offset});
+      if (run == nullptr || run->lease.visible_at != end.visible_at) {
         writer_.erase(state_.lease_ends, end);
       }
     }

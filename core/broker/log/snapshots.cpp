@@ -26,8 +26,8 @@ Snapshots::Snapshots(Storage& storage, BrokerLog& log, Commits& commits,
       messages_(messages),
       scheduler_(scheduler),
       host_(host),
-      taken_(
-          host.counter("snapshots", "Times that the broker has restated its state in the log.")) {}
+      taken_(host.counter("snapshots",
+                          "Times that the broker has written a snapshot of its state.")) {}
 
 TimeMs Snapshots::run(TimeMs now) {
   const std::scoped_lock lock{mutex_};
@@ -40,8 +40,7 @@ TimeMs Snapshots::run(TimeMs now) {
     progress_ = Progress{};
   }
   Progress& progress = *progress_;
-  const Status stepped =
-      log_.write_step([&](Writer& writer) { return step(writer, progress, goal); });
+  const Status stepped = step(progress, goal);
   if (!stepped) {
     if (stepped.error().cause != Cause::unavailable) {
       host_.warn(
@@ -69,36 +68,46 @@ bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
                              static_cast<QueueOffset>(last_.bytes / typical_change_bytes));
 }
 
-Snapshots::Progress Snapshots::begin(const Writer& writer, Position retention_goal) const {
-  // Pending messages are moved out of the part that retention wants now, and pin the rest.
-  const bool has_pending = writer.state().timers.size() + writer.state().half_messages.size() > 0;
-  const Position floor = has_pending ? retention_goal : writer.end();
-  return {
-      .epoch = writer.epoch(),
-      .end = {.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end, .floor = floor},
-      .relocator = PendingRelocator{storage_.queue_bounds(parked_queue, floor).end}};
+Status Snapshots::begin(Progress& progress, Position retention_goal) {
+  const Epoch epoch = log_.epoch();
+  const Result<SnapshotEnd> last = last_snapshot(storage_);
+  if (!last) return last.error();
+
+  SnapshotEnd end;
+  Status begun = log_.write([&](Writer& writer) -> Status {
+    if (writer.epoch() != epoch) return Commits::not_leading();
+    end.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end;
+    // Pending messages are moved out of the part that retention wants now, and hold back the rest.
+    // A floor never falls: another replica may have deleted all that lies below the last.
+    const bool has_pending = writer.state().timers.size() + writer.state().half_messages.size() > 0;
+    end.floor = has_pending ? std::max(retention_goal, last->floor) : writer.end();
+    return {};
+  });
+  if (!begun) return begun;
+  progress = {.epoch = epoch,
+              .end = end,
+              .relocator = {storage_.queue_bounds(parked_queue, end.floor).end, epoch}};
+  return {};
 }
 
-Status Snapshots::step(Writer& writer, Progress& progress, Position retention_goal) {
-  // The first step, or the first since the state was rebuilt.
-  if (progress.epoch != writer.epoch()) {
-    // A floor never falls: another replica may have deleted all that lies below the last.
-    const Result<SnapshotEnd> last = last_snapshot(storage_);
-    if (!last) return last.error();
-    progress = begin(writer, std::max(retention_goal, last->floor));
-  }
+Status Snapshots::step(Progress& progress, Position retention_goal) {
+  // This is the first step, or the first since the state was rebuilt.
+  if (progress.epoch != log_.epoch()) return begin(progress, retention_goal);
 
   if (progress.phase == Phase::relocating) {
-    const Result<bool> finished = progress.relocator.relocate_some(writer, messages_, chunk_bytes);
-    if (!finished) return finished.error();
-    if (*finished) progress.phase = Phase::queue_ends;
-  } else if (progress.phase == Phase::queue_ends) {
-    note_queue_ends(writer, progress);
-  } else {
-    write_rows(writer, progress);
+    const auto copied = progress.relocator.relocate_some(log_, messages_, chunk_bytes);
+    if (!copied) return copied.error();
+    progress.bytes += *copied;
+    if (progress.relocator.is_finished()) progress.phase = Phase::queue_ends;
+    return {};
   }
-  progress.bytes += writer.staged_bytes();
-  return {};
+  return log_.write_step([&](Writer& writer) -> Status {
+    if (writer.epoch() != progress.epoch) return Commits::not_leading();
+    if (progress.phase == Phase::rows) return write_rows(writer, progress);
+    note_queue_ends(writer, progress);
+    progress.bytes += writer.staged_bytes();
+    return {};
+  });
 }
 
 void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
@@ -121,16 +130,18 @@ void Snapshots::note_queue_ends(Writer& writer, Progress& progress) {
   }
 }
 
-void Snapshots::write_rows(Writer& writer, Progress& progress) {
+Status Snapshots::write_rows(Writer& writer, Progress& progress) {
   std::string chunk;
+  std::string end;
   const bool is_last = writer.state().write_snapshot(progress.cursor, chunk, chunk_bytes);
   writer.add_record(changes_queue, chunk);
-  if (!is_last) return;
-
-  std::string end;
-  encode(end, progress.end);
-  writer.add_record(snapshots_queue, end);
-  progress.phase = Phase::done;
+  if (is_last) {
+    encode(end, progress.end);
+    writer.add_record(snapshots_queue, end);
+    progress.phase = Phase::done;
+  }
+  progress.bytes += writer.staged_bytes();
+  return writer.flush();
 }
 
 void Snapshots::finish(const Progress& progress, TimeMs now) {

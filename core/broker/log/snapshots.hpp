@@ -15,8 +15,8 @@
 
 namespace keel::broker {
 
-/// Restates the broker's state near the end of the log, a chunk at a time between other writes.
-/// That keeps recovery short, and lets retention delete the log below it.
+/// Writes all of the broker's state again near the end of the log, a chunk at a time between other
+/// writes. That keeps recovery short, and lets retention delete the log below it.
 ///
 /// Threading: the scheduler's thread, unless noted.
 class Snapshots {
@@ -59,10 +59,10 @@ class Snapshots {
   };
 
   bool is_due(Position retention_goal, TimeMs now) const;
-  Status step(Writer& writer, Progress& progress, Position retention_goal);
-  Progress begin(const Writer& writer, Position retention_goal) const;
+  Status step(Progress& progress, Position retention_goal);
+  Status begin(Progress& progress, Position retention_goal);
   void note_queue_ends(Writer& writer, Progress& progress);
-  void write_rows(Writer& writer, Progress& progress);
+  Status write_rows(Writer& writer, Progress& progress);
   void finish(const Progress& progress, TimeMs now);
 
   Storage& storage_;

@@ -1,6 +1,9 @@
 #include "broker/log/writer.hpp"
 
 #include <mutex>
+#include <utility>
+
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 
@@ -8,59 +11,68 @@ std::int64_t Writer::add_to(StateCounter counter, std::int64_t amount) {
   return counters_.try_emplace(counter, state_.counters.get(counter)).first->second += amount;
 }
 
-void Writer::add_message(QueueKey queue, Message message, AppendBuffer::Body body) {
-  message.store_time = store_time_;
-  buffer_.add_message(queue, message, body);
-  may_use_reserve_ = false;
+void Writer::stage(QueueKey queue, EncodedMessage& message) {
+  drafts_.push_back(message.draft(queue, passes_crc_));
+  draft_bytes_ += message.size();
   if (grown_.empty() || grown_.back() != queue) grown_.push_back(queue);
 }
 
-QueueOffset Writer::add_parked(Message message, AppendBuffer::Body body) {
-  message.store_time = store_time_;
-  message.position = 0;  // Its record's, until it is relocated.
+void Writer::add_message(QueueKey queue, EncodedMessage& message) {
+  message.set_queue_id(queue_id_of(queue));
+  message.set_store_time(store_time_);
   may_use_reserve_ = false;
-  return stage_parked(message, body);
+  stage(queue, message);
 }
 
-QueueOffset Writer::add_relocated(const Message& message) {
-  return stage_parked(message, AppendBuffer::Body::copied);
+QueueOffset Writer::add_parked(EncodedMessage& message) {
+  message.set_store_time(store_time_);
+  may_use_reserve_ = false;
+  return add_relocated(message);
 }
 
-QueueOffset Writer::stage_parked(const Message& message, AppendBuffer::Body body) {
-  buffer_.add_message(parked_queue, message, body);
-  if (parked_ == 0) grown_.push_back(parked_queue);
-  const ParkedId parked_id = next_parked_id();
+QueueOffset Writer::add_relocated(EncodedMessage& message) {
+  stage(parked_queue, message);
+  const QueueOffset place = next_parked_id();
   ++parked_;
-  return parked_id;
+  return place;
+}
+
+void Writer::add_record(QueueKey queue, std::string_view payload) {
+  drafts_.push_back({.queue = queue, .payload = {payload}});
+  draft_bytes_ += payload.size();
 }
 
 ParkedId Writer::next_parked_id() const {
   return storage_.queue_bounds(parked_queue, end_of_log).end + parked_;
 }
 
-std::uint64_t Writer::pending_bytes() const {
-  // It can fall below zero once a repair has dropped a change.
-  return std::max<std::int64_t>(state_.counters.get(StateCounter::pending_bytes), 0);
+Status Writer::check_memory(std::string_view what) const {
+  // The other half is left to the transports, or no client could get through to free any state.
+  if (charged_bytes_ < memory_.limit() / 2) return {};
+  return fail(Cause::limit_reached,
+              "cannot {}: topics, groups, timers and leases take half of the broker's memory "
+              "budget of {} MiB. Remove some, or give the broker more memory.",
+              what, memory_.limit() >> 20);
 }
 
-bool Writer::has_room_for(std::size_t more_bytes) const {
-  constexpr std::size_t rest_of_the_append = std::size_t{1} << 20;
-  const std::optional<Space> space = storage_.space();
-  return !space || space->free >= space->reserve + pending_bytes() + staged_bytes() + more_bytes +
-                                      rest_of_the_append;
+void Writer::charge_state() {
+  const std::size_t bytes = state_.bytes();
+  if (bytes == charged_bytes_) return;
+  memory_.charge(bytes);
+  memory_.release(std::exchange(charged_bytes_, bytes));
 }
 
 Status Writer::flush() {
   for (const auto& [counter, value] : counters_) put(state_.counters, counter, value);
-  if (!changes_.empty()) buffer_.add_record(changes_queue, changes_);
-  placements_.resize(buffer_.size());
-  if (placements_.empty()) return {};
+  if (!changes_.empty()) add_record(changes_queue, changes_);
+  placements_.resize(drafts_.size());
+  if (drafts_.empty()) return {};
 
   const Result<Position> end = storage_.append({.epoch = epoch_,
                                                 .time = store_time_,
-                                                .records = buffer_.drafts(),
+                                                .records = drafts_,
                                                 .may_use_reserve = may_use_reserve_,
-                                                .pending_bytes = pending_bytes()},
+                                                .pending_bytes = state_.pending_bytes()},
                                                placements_);
   Status outcome;
   if (!end) {
@@ -71,6 +83,7 @@ Status Writer::flush() {
     if (!changes_.empty()) {
       const std::scoped_lock lock{state_mutex_};
       outcome = state_.apply(changes_);
+      charge_state();
     }
   }
   discard();
@@ -78,7 +91,8 @@ Status Writer::flush() {
 }
 
 void Writer::discard() {
-  buffer_.clear();
+  drafts_.clear();
+  draft_bytes_ = 0;
   changes_.clear();
   counters_.clear();
   counts_.clear();

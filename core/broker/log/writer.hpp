@@ -1,15 +1,16 @@
 #pragma once
 
 #include <keel/host.hpp>
+#include <keel/memory.hpp>
 #include <keel/storage.hpp>
 #include <map>
-#include <shared_mutex>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "broker/log/append_buffer.hpp"
+#include "broker/log/encoded_message.hpp"
 #include "broker/log/scheduler.hpp"
+#include "broker/log/state_mutex.hpp"
 #include "broker/state/state.hpp"
 
 namespace keel::broker {
@@ -40,31 +41,32 @@ class Writer {
   /// Adds to a counter, and returns its value with all that is staged.
   std::int64_t add_to(StateCounter counter, std::int64_t amount);
 
-  /// Each stages one record. A new message gets the store time.
-  void add_message(QueueKey queue, Message message, AppendBuffer::Body body);
-  /// These return its offset in the parked queue. A relocated one keeps its first time and
+  /// Each stages one record, and borrows its argument until the next flush. A new message gets the
+  /// store time.
+  void add_message(QueueKey queue, EncodedMessage& message);
+  /// These return its offset in the parked queue. A relocated message keeps its first time and
   /// position.
-  QueueOffset add_parked(Message message, AppendBuffer::Body body);
-  QueueOffset add_relocated(const Message& message);
+  QueueOffset add_parked(EncodedMessage& message);
+  QueueOffset add_relocated(EncodedMessage& message);
+  /// For snapshots: a record that changes nothing.
+  void add_record(QueueKey queue, std::string_view payload);
+
   ParkedId next_parked_id() const;
 
-  /// For snapshots: a record that changes nothing.
-  void add_record(QueueKey queue, std::string_view payload) { buffer_.add_record(queue, payload); }
+  /// Fails if the state has used up its half of the memory budget. `what` continues "cannot ...".
+  Status check_memory(std::string_view what) const;
 
   /// Asks for a round of the scheduler by then, once the changes that it must see have landed.
   void run_scheduler_by(TimeMs due) { scheduler_due_ = std::min(scheduler_due_, due); }
 
-  std::size_t staged_bytes() const { return buffer_.bytes() + changes_.size(); }
-
-  /// Whether the disk is likely to take a flush with messages in it. It asks the file system.
-  bool has_room_for(std::size_t more_bytes) const;
+  std::size_t staged_bytes() const { return draft_bytes_ + changes_.size(); }
 
   /// Appends what is staged, and applies its changes. An error drops it all.
   Status flush();
   Status flush_if_full() { return staged_bytes() < enough_bytes ? Status{} : flush(); }
 
   /// Calls `change(key, value)` for each of the rows as they stand now, in as many appends as that
-  /// takes.
+  /// takes. It holds the lock for all of them, so it is only for the test controls.
   Status revise(const auto& rows, const auto& change) {
     for (const auto& [key, value] : std::vector(rows.begin(), rows.end())) {
       change(key, value);
@@ -85,15 +87,21 @@ class Writer {
  private:
   friend class BrokerLog;
 
-  explicit Writer(Storage& storage) : storage_(storage) {}
-  QueueOffset stage_parked(const Message& message, AppendBuffer::Body body);
+  Writer(Storage& storage, MemoryBudget& memory) : storage_(storage), memory_(memory) {}
+  ~Writer() { memory_.release(charged_bytes_); }
+
+  void stage(QueueKey queue, EncodedMessage& message);
+  /// Call it with `state_mutex_` held, after the state has changed.
+  void charge_state();
   void discard();
-  std::uint64_t pending_bytes() const;
 
   Storage& storage_;
+  const bool passes_crc_ = storage_.wants_payload_crc();
+  MemoryBudget& memory_;
+  std::size_t charged_bytes_ = 0;
   State state_;
   /// Readers share it. A writer needs it only to apply changes, since nobody else makes any.
-  mutable std::shared_mutex state_mutex_;
+  mutable StateMutex state_mutex_;
 
   Epoch epoch_ = 0;
   TimeMs now_ = 0;
@@ -101,7 +109,8 @@ class Writer {
   TimeMs store_time_ = 0;
   Position end_ = 0;
 
-  AppendBuffer buffer_;
+  std::vector<RecordDraft> drafts_;
+  std::size_t draft_bytes_ = 0;
   std::string changes_;
   std::map<StateCounter, std::int64_t> counters_;
   std::vector<Counter> counts_;

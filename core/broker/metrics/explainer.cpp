@@ -3,6 +3,7 @@
 #include <keel/names.hpp>
 #include <set>
 
+#include "broker/log/leases.hpp"
 #include "broker/state/errors.hpp"
 #include "common/system_topics.hpp"
 
@@ -42,13 +43,14 @@ Result<std::vector<Explainer::Copy>> Explainer::pending_copies(std::string_view 
 
   std::vector<Copy> pending;
   if (parked.empty()) return pending;
-  const auto state = log_.read();
-  for (const auto& [key, timer] : state->timers) {
+  log_.for_each_row(&State::timers, [&](const State&, const DueKey& key, Timer timer) {
     if (parked.contains(timer.place)) pending.emplace_back(parked[timer.place]).due = key.due;
-  }
-  for (const auto& [parked_id, half] : state->half_messages) {
+    return Visit::proceed;
+  });
+  log_.for_each_row(&State::half_messages, [&](const State&, ParkedId, const HalfMessage& half) {
     if (parked.contains(half.place)) pending.push_back(parked[half.place]);
-  }
+    return Visit::proceed;
+  });
   return pending;
 }
 
@@ -61,26 +63,36 @@ std::vector<std::string> Explainer::groups_of(const std::string& topic) const {
 }
 
 Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy) const {
-  Result<bool> wanted = true;
-  if (!selector) return wanted;
-  const Status read = messages_.read_one(copy.queue, copy.offset, [&](const Message& message) {
-    wanted = selector->matches(message);
-  });
-  return read ? wanted : read.error();
+  if (!selector) return true;
+  // The scanner sees only what is committed, and the same goes for the group.
+  if (copy.offset >= messages_.bounds(copy.queue).end) return true;
+  if (const auto compiled = scanner_.await_compiled(selector, false); !compiled) {
+    return compiled.error();
+  }
+  bool is_selected = false;
+  ReadBudget budget = ReadBudget::for_reply(1, 0);
+  const auto scanned = scanner_.scan({{0, copy.queue}, copy.offset, selector, false, 1}, budget,
+                                     [&](const Message&) { return is_selected = true; });
+  if (!scanned) return scanned.error();
+  return is_selected;
 }
 
 Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Copy& copy) const {
   const GroupQueue reader{log_.read()->groups.get(std::string{group}).id, copy.queue};
-  const Lease lease = log_.read()->leases.get({reader, copy.offset});
-  if (lease.deliveries > 0) {
-    const std::string attempt = fmt::format("delivery {}", lease.deliveries);
-    if (lease.visible_at <= host_.now_ms()) {
+  const auto lease = [&]() -> std::optional<Lease> {
+    const auto state = log_.read();
+    const Lease* found = find_lease(*state, {reader, copy.offset});
+    return found == nullptr ? std::nullopt : std::optional{*found};
+  }();
+  if (lease && lease->deliveries > 0) {
+    const std::string attempt = fmt::format("delivery {}", lease->deliveries);
+    if (lease->visible_at <= host_.now_ms()) {
       return Explanation{Fate::retrying,
                          attempt + " was not acknowledged, so the next pop takes it"};
     }
-    return Explanation{Fate::in_flight, attempt + " is not acknowledged yet", lease.visible_at};
+    return Explanation{Fate::in_flight, attempt + " is not acknowledged yet", lease->visible_at};
   }
-  if (log_.read()->leases.find(LeasedMessage{reader, copy.offset}) != nullptr) {
+  if (lease) {
     return Explanation{Fate::waiting, "behind an earlier message of its message group"};
   }
 
@@ -149,9 +161,10 @@ Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::st
 
   std::vector<std::string> topics{std::string{only}};
   if (only.empty()) {
-    for (const auto state = log_.read(); const auto& [name, topic] : state->topics) {
+    log_.for_each_row(&State::topics, [&](const State&, const std::string& name, const Topic&) {
       topics.push_back(name);
-    }
+      return Visit::proceed;
+    });
   }
   std::erase_if(topics, [](std::string_view name) { return group_of_topic(name).has_value(); });
 

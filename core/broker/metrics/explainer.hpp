@@ -3,6 +3,7 @@
 #include <keel/services/explaining.hpp>
 #include <keel/services/inspecting.hpp>
 
+#include "broker/consume/scanner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/log/message_reader.hpp"
 #include "broker/metrics/inspector.hpp"
@@ -13,10 +14,11 @@ namespace keel::broker {
 /// Follows a message by its unique key, which every retry and dead letter keeps.
 class Explainer {
  public:
-  Explainer(const BrokerLog& log, const MessageReader& messages, const Inspector& inspector,
-            const Members& members, const Traffic& traffic, Host host)
+  Explainer(const BrokerLog& log, const MessageReader& messages, Scanner& scanner,
+            const Inspector& inspector, const Members& members, const Traffic& traffic, Host host)
       : log_(log),
         messages_(messages),
+        scanner_(scanner),
         inspector_(inspector),
         members_(members),
         traffic_(traffic),
@@ -53,6 +55,7 @@ class Explainer {
 
   const BrokerLog& log_;
   const MessageReader& messages_;
+  Scanner& scanner_;
   const Inspector& inspector_;
   const Members& members_;
   const Traffic& traffic_;

@@ -2,61 +2,67 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "broker/log/leases.hpp"
 
 namespace keel::broker {
 namespace {
 
-template <typename Config>
-Page<Config> page_of(const auto& table, std::size_t first, std::size_t count) {
-  Page<Config> page{.total = table.size()};
-  for (auto row =
-           std::next(table.begin(), static_cast<std::ptrdiff_t>(std::min(first, page.total)));
-       row != table.end() && page.entries.size() < count; ++row) {
-    page.entries.emplace_back(row->first, row->second.config);
-  }
+template <typename Config, typename Table>
+Page<Config> page_of(const BrokerLog& log, Table State::* table, std::size_t first,
+                     std::size_t count) {
+  Page<Config> page{.total = ((*log.read()).*table).size()};
+  if (count == 0) return page;
+  // Growing it under the lock would copy all the entries so far.
+  page.entries.reserve(std::min(count, page.total - std::min(first, page.total)));
+  std::size_t skipped = 0;
+  log.for_each_row(table, [&](const State&, const std::string& name, const auto& row) {
+    if (skipped++ >= first) page.entries.emplace_back(name, row.config);
+    return page.entries.size() < count ? Visit::proceed : Visit::stop;
+  });
   return page;
-}
-
-bool has_offsets(const State& state, GroupId group, TopicId topic) {
-  return !state.offsets.between({group, queue_key(topic, 0)}, {group, whole_topic(topic)}).empty();
 }
 
 }  // namespace
 
 Page<TopicConfig> Inspector::topics(std::size_t first, std::size_t count) const {
-  return page_of<TopicConfig>(log_.read()->topics, first, count);
+  return page_of<TopicConfig>(log_, &State::topics, first, count);
 }
 
 Page<GroupConfig> Inspector::groups(std::size_t first, std::size_t count) const {
-  return page_of<GroupConfig>(log_.read()->groups, first, count);
+  return page_of<GroupConfig>(log_, &State::groups, first, count);
 }
+
+// These two take the lock for one look-up at a time, so a long list delays no writer.
 
 std::vector<std::string> Inspector::topics_read_by(std::string_view group) const {
   std::vector<std::string> names;
-  const auto state = log_.read();
-  const Group* reader = state->groups.find(group);
-  if (reader == nullptr) return names;
-  std::vector<TopicId> read;
-  for (const auto& [key, next] : state->offsets.between({reader->id, 0}, {reader->id + 1, 0})) {
-    read.push_back(topic_of(key.queue));
+  const GroupId id = log_.read()->groups.get(std::string{group}).id;
+  for (QueueKey next = 0; id != 0;) {
+    const auto state = log_.read();
+    const auto row = state->offsets.from({id, next});
+    if (row == state->offsets.end() || row->first.group != id) break;
+    const TopicId topic = topic_of(row->first.queue);
+    if (const std::string* name = state->topics.index().find(topic)) names.push_back(*name);
+    next = queue_key(topic + 1, 0);
   }
-  for (const auto& [name, topic] : state->topics) {
-    if (std::ranges::binary_search(read, topic.id)) names.push_back(name);
-  }
+  std::ranges::sort(names);
   return names;
 }
 
 std::vector<std::string> Inspector::groups_reading(std::string_view topic) const {
-  std::vector<std::string> names;
-  const auto state = log_.read();
-  const Topic* read = state->topics.find(topic);
-  if (read == nullptr) return names;
-  for (const auto& [name, group] : state->groups) {
-    if (has_offsets(*state, group.id, read->id)) names.push_back(name);
+  std::set<std::string> names;
+  const TopicId id = log_.read()->topics.get(std::string{topic}).id;
+  for (std::pair<QueueKey, GroupId> next{queue_key(id, 0), 0}; id != 0; ++next.second) {
+    const auto state = log_.read();
+    const auto& by_queue = state->offsets.index().keys;
+    const auto key = by_queue.lower_bound(next);
+    if (key == by_queue.end() || topic_of(key->first) != id) break;
+    if (const std::string* name = state->groups.index().find(key->second)) names.insert(*name);
+    next = *key;
   }
-  return names;
+  return {names.begin(), names.end()};
 }
 
 std::optional<QueueOffset> Inspector::first_unfinished(std::string_view group,
@@ -68,8 +74,7 @@ std::optional<QueueOffset> Inspector::first_unfinished(std::string_view group,
   const GroupQueue reader{known->id, *key};
   const QueueOffset* next = state->offsets.find(reader);
   if (next == nullptr) return std::nullopt;
-  const auto leases = leases_of(*state, reader);
-  return leases.empty() ? *next : std::min(*next, leases.begin()->first.offset);
+  return std::min(*next, first_leased(*state, reader).value_or(*next));
 }
 
 std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset) const {
@@ -95,9 +100,11 @@ std::optional<QueueOffset> Inspector::delivered(std::string_view group, QueueNam
 
 std::optional<TimeMs> Inspector::oldest_time() const {
   std::vector<QueueKey> queues;
-  for (const auto state = log_.read(); const auto& [name, topic] : state->topics) {
+  log_.for_each_row(&State::topics, [&](const State&, const std::string&, const Topic& topic) {
     for (std::int32_t id = 0; id < topic.widest; ++id) queues.push_back(queue_key(topic.id, id));
-  }
+    return Visit::proceed;
+  });
+
   std::optional<TimeMs> oldest;
   for (const QueueKey queue : queues) {
     const QueueBounds bounds = messages_.bounds(queue);

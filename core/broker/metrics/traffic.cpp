@@ -1,4 +1,6 @@
 #include "broker/metrics/traffic.hpp"
+#include <deque>
+#include <thread>
 
 namespace keel::broker {
 namespace {
@@ -10,10 +12,12 @@ constexpr TimeMs prune_interval_ms = 60'000;
 /// In the order of MessageType.
 constexpr std::array<std::string_view, 4> type_labels{"normal", "fifo", "delay", "transaction"};
 
-/// False once it has been deleted, even if another has taken its name.
-bool is_current(const auto& table, const std::string& name, std::uint32_t id) {
-  const auto* row = table.find(name);
-  return row != nullptr && row->id == id;
+bool is_live(const State& state, std::pair<TopicId, MessageType> sent) {
+  return state.topics.index().find(sent.first) != nullptr;
+}
+
+bool is_live(const State& state, std::pair<GroupId, TopicId> read) {
+  return state.has({read.first, queue_key(read.second, 0)});
 }
 
 /// The entries whose keys start with `first`.
@@ -47,7 +51,10 @@ void Traffic::add(const Read& read) {
   const TimeMs now = host_.now_ms();
   const std::scoped_lock lock{mutex_};
   Reader& reader = read_[{read.reader.group, topic_of(read.reader.queue)}];
-  if (reader.flow.topic.empty()) reader.flow = {std::string{read.topic}, std::string{read.group}};
+  if (reader.flow.topic.empty()) {
+    reader.flow = {std::string{read.topic}, std::string{read.group}};
+    readers_.emplace(topic_of(read.reader.queue), read.reader.group);
+  }
   reader.add(read.amount, now);
   all_read_.add(read.amount, now);
   if (reader.selector != read.selector) {
@@ -71,44 +78,57 @@ std::optional<Traffic::Reading> Traffic::last_reading(GroupQueue reader) const {
   return reading;
 }
 
+void Traffic::for_each_entry(auto& map, const auto& visit) const {
+  constexpr int entries_per_lock = 256;
+  for (typename std::remove_cvref_t<decltype(map)>::key_type next{};;) {
+    // A plain mutex goes to whoever asks first, so senders that wait for it need a chance.
+    std::this_thread::yield();
+    const auto state = log_.read();
+    const std::scoped_lock lock{mutex_};
+    auto entry = map.lower_bound(next);
+    for (int left = entries_per_lock; left > 0 && entry != map.end(); --left) {
+      const auto& [key, series] = *entry++;
+      visit(*state, key, series);
+    }
+    if (entry == map.end()) return;
+    next = entry->first;
+  }
+}
+
 TimeMs Traffic::prune(TimeMs now) {
   if (now < next_prune_) return next_prune_;
-  const auto state = log_.read();
-  const std::scoped_lock lock{mutex_};
-  std::erase_if(sent_, [&](const auto& entry) {
-    return !is_current(state->topics, entry.second.flow.topic, entry.first.first);
+  for_each_entry(sent_, [&](const State& state, auto key, const Series&) {
+    if (!is_live(state, key)) sent_.erase(key);
   });
-  std::erase_if(read_, [&](const auto& entry) {
-    return !is_current(state->groups, entry.second.flow.group, entry.first.first) ||
-           !is_current(state->topics, entry.second.flow.topic, entry.first.second);
+  for_each_entry(read_, [&](const State& state, auto key, const Reader&) {
+    if (is_live(state, key)) return;
+    read_.erase(key);
+    readers_.erase({key.second, key.first});
   });
   return next_prune_ = now + prune_interval_ms;
 }
 
 std::vector<Flow> Traffic::flows(std::string_view group) const {
-  std::vector<Flow> all;
+  // Unlike a vector, it never copies all of its entries while the locks are held.
+  std::deque<Flow> all;
   const TimeMs now = host_.now_ms();
-  const auto state = log_.read();
-  const std::scoped_lock lock{mutex_};
-  const auto add_reads = [&](const auto& readers) {
-    for (const auto& [key, reader] : readers) {
-      if (!is_current(state->groups, reader.flow.group, key.first) ||
-          !is_current(state->topics, reader.flow.topic, key.second)) {
-        continue;
-      }
-      all.push_back(reader.flow);
-      if (now - reader.failed_at > fault_lifetime_ms) all.back().fault.clear();
-    }
+  const auto add_read = [&](const State& state, auto key, const Reader& reader) {
+    if (!is_live(state, key)) return;
+    all.push_back(reader.flow);
+    if (now - reader.failed_at > fault_lifetime_ms) all.back().fault.clear();
   };
-  if (!group.empty()) {
-    add_reads(starting_with(read_, state->groups.get(std::string{group}).id));
-    return all;
+  if (group.empty()) {
+    for_each_entry(read_, add_read);
+    for_each_entry(sent_, [&](const State& state, auto key, const Series& series) {
+      if (is_live(state, key)) all.push_back(series.flow);
+    });
+  } else {
+    const auto state = log_.read();
+    const std::scoped_lock lock{mutex_};
+    const GroupId id = state->groups.get(std::string{group}).id;
+    for (const auto& [key, reader] : starting_with(read_, id)) add_read(*state, key, reader);
   }
-  add_reads(read_);
-  for (const auto& [key, series] : sent_) {
-    if (is_current(state->topics, series.flow.topic, key.first)) all.push_back(series.flow);
-  }
-  return all;
+  return {std::move_iterator{all.begin()}, std::move_iterator{all.end()}};
 }
 
 std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
@@ -127,9 +147,12 @@ std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
     for (const auto& [key, series] : starting_with(sent_, known_topic->id)) {
       rate.messages += series.history.sum(since, now).count;
     }
-  } else if (direction == Direction::out && !(topic.empty() && group.empty())) {
-    for (const auto& [key, reader] : known_group != nullptr ? starting_with(read_, known_group->id)
-                                                            : std::ranges::subrange{read_}) {
+  } else if (direction == Direction::out && known_topic != nullptr && known_group == nullptr) {
+    for (const auto& [topic_id, group_id] : starting_with(readers_, known_topic->id)) {
+      rate.messages += read_.at({group_id, topic_id}).history.sum(since, now).count;
+    }
+  } else if (direction == Direction::out && known_group != nullptr) {
+    for (const auto& [key, reader] : starting_with(read_, known_group->id)) {
       if (known_topic != nullptr && key.second != known_topic->id) continue;
       rate.messages += reader.history.sum(since, now).count;
     }

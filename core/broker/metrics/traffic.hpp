@@ -3,6 +3,7 @@
 #include <keel/services/metering.hpp>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "broker/hosting/compiled_filter.hpp"
 #include "broker/log/broker_log.hpp"
@@ -11,7 +12,7 @@
 
 namespace keel::broker {
 
-/// What has been sent and read since the start. None of it is stored.
+/// Counts what has been sent and read since the start. None of it is stored.
 ///
 /// Threading: any thread.
 class Traffic {
@@ -78,6 +79,10 @@ class Traffic {
     TimeMs failed_at = 0;
   };
 
+  /// Calls `visit(state, key, series)` for the entries of a map, a few for each taking of the
+  /// locks. `visit` may erase its entry.
+  void for_each_entry(auto& map, const auto& visit) const;
+
   const Series& whole(Direction direction) const {
     return direction == Direction::in ? all_sent_ : all_read_;
   }
@@ -89,6 +94,8 @@ class Traffic {
   mutable std::mutex mutex_;
   std::map<std::pair<TopicId, MessageType>, Series> sent_;
   std::map<std::pair<GroupId, TopicId>, Reader> read_;
+  /// The keys of `read_`, by topic.
+  std::set<std::pair<TopicId, GroupId>> readers_;
   Series all_sent_;
   Series all_read_;
   TimeMs next_prune_ = 0;

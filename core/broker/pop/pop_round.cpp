@@ -1,200 +1,216 @@
 #include "broker/pop/pop_round.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
-#include "broker/log/leases.hpp"
+#include "broker/deferred/retries.hpp"
 #include "broker/state/attempts.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 namespace {
 
-/// How far a queue is read ahead of its blocked lanes.
+/// How far a queue is read ahead of its blocked keys.
 constexpr std::size_t max_passed_over = 1'024;
-
-OrderKey order_key_of_message(const Message& message) {
-  return crc32(find_property(message.properties, property::message_group));
-}
 
 }  // namespace
 
 void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first) {
   const std::int32_t steps = request.queue.id == any_queue ? queues : 1;
-  const auto queue_at = [&](std::int32_t step) {
-    return queue_key(topic, (first + step) % queues);
+  const auto reader_at = [&](std::int32_t step) {
+    return GroupQueue{group.id, queue_key(topic, (first + step) % queues)};
   };
-  for (std::int32_t step = 0; step < steps; ++step) repeat(queue_at(step));
-  if (delivered > 0) return;
-  for (std::int32_t step = 0; step < steps; ++step) serve(queue_at(step));
+  for (std::int32_t step = 0; step < steps && attempt() != 0; ++step) repeat(reader_at(step));
+  // Whatever else it gave this attempt now, the lost messages would not come again in time.
+  if (delivered > 0 || deferred || !plan.cursors.empty()) return;
+  for (std::int32_t step = 0; step < steps; ++step) serve(reader_at(step));
 }
 
-void PopRound::repeat(QueueKey queue) {
-  if (attempt() == 0) return;
-  for (const auto& [leased, lease] : leases_of(writer.state(), {group.id, queue})) {
-    if (lease.attempt != attempt() || lease.visible_at <= writer.now()) continue;
-    if (budget.is_spent() || !fits_reply(order_key_of(lease)) || !redeliver(leased, lease)) return;
+void PopRound::repeat(GroupQueue reader) {
+  const auto held = LeaseSurvey::held_by(*log.read(), reader, attempt(), now);
+  if (held.empty() || budget.is_spent() || !claim(reader)) return;
+  const std::size_t changes = plan.changes.size();
+  for (const LeasedOffset& leased : held) {
+    if (budget.is_spent() || !fits_reply(leased.lease.order_key) || !redeliver(reader, leased)) {
+      break;
+    }
   }
+  if (plan.changes.size() == changes) return;
+  const QueueOffset next = log.read()->offsets.get(reader);
+  plan.cursors.push_back({reader, next, next});
+  left_some = true;
 }
 
-void PopRound::serve(QueueKey queue) {
-  const GroupQueue reader{group.id, queue};
-  const QueueBounds bounds = messages.bounds(queue);
-  QueueOffset next = cursor(reader, bounds);
+void PopRound::serve(GroupQueue reader) {
+  const QueueBounds bounds = messages.bounds(reader.queue);
+  LeaseSurvey survey = LeaseSurvey::take(*log.read(), {reader, request.order, now, bounds.start,
+                                                       budget.is_spent() ? 0 : budget.messages});
+  QueueOffset next = cursor(reader, survey, bounds);
+  alarm = std::min(alarm, survey.alarm);
 
-  if (!budget.is_spent()) {
+  const std::size_t changes = plan.changes.size();
+  const bool has_work = !budget.is_spent() && (!survey.due.empty() || next < bounds.end);
+  const bool may_change = !survey.is_being_swept && (!has_work || claim(reader));
+  if (has_work && may_change) {
     // Retries go first. They cannot starve the rest, because each message has only so many.
-    Outstanding outstanding = is_ordered() ? survey_lanes(reader) : survey_unordered(reader);
-    serve_due(reader, outstanding);
-    const bool is_blocked = request.order == Order::by_queue && !outstanding.blocked.empty();
-    if (!is_blocked && !budget.is_spent() && next < bounds.end) {
-      next = serve_new(reader, next, outstanding);
+    serve_due(reader, survey);
+    if (!budget.is_spent() && next < std::min(bounds.end, survey.new_below) &&
+        may_take_new(survey)) {
+      next = serve_new(reader, next, survey);
     }
     if (request.order == Order::one_message_group && delivered > 0) budget.messages = 0;
   }
-  if (budget.is_spent()) left_some = true;
-
-  const QueueOffset* stored = writer.state().offsets.find(reader);
-  if (stored == nullptr || *stored != next) writer.put(writer.state().offsets, reader, next);
+  if (may_change &&
+      (survey.cursor != next || survey.has_reset_row || plan.changes.size() > changes)) {
+    plan.cursors.push_back({reader, survey.cursor, next});
+  }
+  if (budget.is_spent() || (survey.has_more_due && plan.changes.size() > changes)) left_some = true;
   backlog += std::max<QueueOffset>(bounds.end - next, 0);
 }
 
-QueueOffset PopRound::cursor(GroupQueue reader, QueueBounds bounds) {
-  const State& state = writer.state();
-  // The cursor is the broker's own, so a reset has been followed already.
-  if (state.resets.find(reader) != nullptr) writer.erase(state.resets, reader);
-  if (const QueueOffset* next = state.offsets.find(reader)) {
-    return std::clamp(*next, bounds.start,
-                      *next > bounds.end ? messages.stored_end(reader.queue) : bounds.end);
+QueueOffset PopRound::cursor(GroupQueue reader, const LeaseSurvey& survey,
+                             QueueBounds bounds) const {
+  if (survey.cursor) {
+    const bool is_ahead = *survey.cursor > bounds.end;
+    return std::clamp(*survey.cursor, bounds.start,
+                      is_ahead ? messages.stored_end(reader.queue) : bounds.end);
   }
   if (request.from_first && group.config.start == GroupStart::as_rocketmq) return bounds.start;
   return start_rule.choose(group.config.start, reader.queue)
       .value_or(std::max(bounds.start, bounds.end - 1));
 }
 
-PopRound::Outstanding PopRound::survey_unordered(GroupQueue reader) {
-  Outstanding found;
-  const QueueOffset start = messages.bounds(reader.queue).start;
-  std::size_t expired = 0;
-  for (const auto& [end, listed] : lease_ends_of(writer.state(), reader)) {
-    if (end.visible_at > writer.now()) {
-      alarm = std::min(alarm, end.visible_at);
-      break;
-    }
-    if (std::cmp_equal(found.due.size() - expired, budget.messages) || expired == max_passed_over) {
-      left_some = true;
-      break;
-    }
-    // One that retention has deleted takes no place in the reply.
-    if (end.offset < start) ++expired;
-    found.due.push_back(end.offset);
-  }
-  std::ranges::sort(found.due);
-  return found;
+bool PopRound::claim(GroupQueue reader) {
+  if (claims.claim(reader)) return true;
+  // The other pop waits for nothing, so the queue is free again in a moment.
+  deferred = LongPolls::no_wait();
+  return false;
 }
 
-PopRound::Outstanding PopRound::survey_lanes(GroupQueue reader) {
-  Outstanding found;
-  for (const auto& [leased, lease] : leases_of(writer.state(), reader)) {
-    if (lease.deliveries == 0) ++found.passed_over;
-    if (lease.visible_at <= writer.now()) {
-      found.due.push_back(leased.offset);
-    } else {
-      found.blocked.insert(order_key_of(lease));
-      alarm = std::min(alarm, lease.visible_at);
-    }
-  }
-  return found;
-}
-
-void PopRound::serve_due(GroupQueue reader, Outstanding& outstanding) {
-  for (const QueueOffset offset : outstanding.due) {
+void PopRound::serve_due(GroupQueue reader, LeaseSurvey& survey) {
+  for (const LeasedOffset& leased : survey.due) {
     if (budget.is_spent()) return;
-    const LeasedMessage leased{reader, offset};
-    const Lease lease = writer.state().leases.get(leased);
-    if (outstanding.blocked.contains(order_key_of(lease))) continue;
-    const bool is_settled = fits_reply(order_key_of(lease)) && redeliver(leased, lease);
-    if (!is_settled && is_ordered()) outstanding.blocked.insert(order_key_of(lease));
-  }
-}
-
-/// False if the message still waits.
-bool PopRound::redeliver(const LeasedMessage& leased, const Lease& lease) {
-  // Only an attempt whose reply was lost gets a message early, and that is no new delivery.
-  const bool is_repeat = lease.visible_at > writer.now();
-  Status outcome;
-  bool has_room = true;
-  const Status read = messages.read_one(leased.reader.queue, leased.offset, [&](Message message) {
-    // A dead letter that a full disk refuses would fail the whole pop, so it is retried instead.
-    if (!is_repeat && lease.deliveries > group.config.max_retries &&
-        writer.has_room_for(message.body.size())) {
-      message.reconsume_times = add_attempts(message.reconsume_times, lease.deliveries);
-      budget.examine(message);
-      outcome = retries.dead_letter(writer, request.group, message);
-      if (outcome) end_lease(writer, leased, lease);
+    const OrderKey key = LeaseSurvey::key_in(request.order, leased.lease.order_key);
+    if (survey.blocked.contains(key)) continue;
+    const bool was_deferred = deferred.has_value();
+    if (fits_reply(key) && redeliver(reader, leased)) continue;
+    if (is_ordered()) survey.blocked.insert(key);
+    if (!was_deferred && deferred) {
+      // The rest are likely to be on the disk too, and a new message must not overtake them.
+      survey.new_below = 0;
       return;
     }
-    has_room = budget.take(message);
-    if (!has_room) return;
-    end_lease(writer, leased, lease);
-    deliver(leased.reader, message, lease.deliveries + (is_repeat ? 0 : 1));
-  });
-
-  if (!read && read.error().cause == Cause::not_found) {
-    end_lease(writer, leased, lease);  // Retention has deleted it.
-    return true;
   }
-  if (!read || !outcome) fault = read ? outcome : read;
-  return read && outcome && has_room;
 }
 
-QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, Outstanding& outstanding) {
+/// Returns false if the message still waits.
+bool PopRound::redeliver(GroupQueue reader, const LeasedOffset& leased) {
+  const Lease& lease = leased.lease;
+  const LeasedMessage name{reader, leased.offset};
+  // Only an attempt whose reply was lost gets a message early, and that is no new delivery.
+  const bool is_repeat = lease.visible_at > now;
+  bool is_delivered = false;
+  const auto take = [&](Message message) {
+    // A dead letter that a full disk refuses would fail the whole pop, so it is retried instead.
+    if (!is_repeat && lease.deliveries > group.config.max_retries &&
+        log.has_room_for(message.body.size())) {
+      message.reconsume_times = add_attempts(message.reconsume_times, lease.deliveries);
+      plan.dead_letters.push_back(Retries::encode_dead_letter(request.group, message));
+      return true;
+    }
+    is_delivered = budget.take(message);
+    if (is_delivered) deliver(reader, message, lease.deliveries + (is_repeat ? 0 : 1));
+    return is_delivered;
+  };
+  const Result<ScanResult> read =
+      scanner.scan({reader, leased.offset, nullptr, request.may_defer, 1}, budget, take);
+
+  // A message that retention or a repair has removed needs no lease any more.
+  const bool is_settled =
+      read ? read->next > leased.offset : read.error().cause == Cause::not_found;
+  if (!is_settled) {
+    if (!read) fault = read.error();
+    if (read && !deferred) deferred = read->deferred;
+    return false;
+  }
+  plan.seen.push_back({name, lease});
+  if (!is_delivered) plan.changes.push_back({name});
+  return true;
+}
+
+bool PopRound::may_take_new(const LeaseSurvey& survey) {
+  if (request.order == Order::by_queue && !survey.blocked.empty()) return false;
+  // Consumers that acknowledge what they take are served even then.
+  if (!survey.has_leases || log.read()->lease_bytes() <= max_lease_bytes) return true;
+  fault = fail(Cause::limit_reached,
+               "unacknowledged messages take all of their {} MiB, a quarter of the broker's memory "
+               "budget. Acknowledge those of group \"{}\", or give the broker more memory.",
+               max_lease_bytes >> 20, request.group);
+  return false;
+}
+
+QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey& survey) {
   bool is_held_up = false;
   const auto take = [&](const Message& message) {
-    const LeasedMessage leased{reader, message.offset};
-    // There is a lease only if a commit has moved the cursor back over it.
-    if (writer.state().leases.find(leased) != nullptr) return true;
-    const Lease waiting{.order_key = is_ordered() ? order_key_of_message(message) : 0};
-    if (outstanding.blocked.contains(order_key_of(waiting))) {
-      is_held_up = outstanding.passed_over++ >= max_passed_over;
-      if (!is_held_up) start_lease(writer, leased, waiting);
+    const LeasedMessage name{reader, message.offset};
+    const auto ahead =
+        std::ranges::lower_bound(survey.ahead, name.offset, {}, &LeasedOffset::offset);
+    if (ahead != survey.ahead.end() && ahead->offset == name.offset) {
+      plan.seen.push_back({name, ahead->lease});
+      return true;
+    }
+    const OrderKey key = key_of(message);
+    if (survey.blocked.contains(LeaseSurvey::key_in(request.order, key))) {
+      is_held_up = survey.passed_over++ >= max_passed_over;
+      if (!is_held_up) plan.changes.push_back({name, Lease{.order_key = key}});
       return !is_held_up;
     }
-    if (!fits_reply(order_key_of(waiting)) || !budget.take(message)) return false;
+    if (!fits_reply(key) || !budget.take(message)) return false;
     deliver(reader, message, 1);
     return true;
   };
-  const Result<QueueOffset> next = scan(messages, reader.queue, from, selector, budget, take);
-  if (!next) {
-    fault = next.error();
+
+  const std::size_t changes = plan.changes.size();
+  const std::size_t reply_bytes = plan.reply.bytes();
+  const std::tuple counts{delivered, first_key};
+  const auto max_scanned = std::min<std::size_t>(max_scanned_entries, survey.new_below - from);
+  const Result<ScanResult> scanned =
+      scanner.scan({reader, from, filter, request.may_defer, max_scanned}, budget, take);
+  if (!scanned) {
+    fault = scanned.error();
     return from;
   }
-  if (budget.needs_disk && !cold) cold = {reader.queue, from};
-  if (!is_held_up && *next < messages.bounds(reader.queue).end) left_some = true;
-  return *next;
+  if (scanned->deferred) {
+    plan.changes.resize(changes);
+    plan.reply.truncate(reply_bytes);
+    std::tie(delivered, first_key) = counts;
+    if (!deferred) deferred = scanned->deferred;
+  } else if (!is_held_up && scanned->next < messages.bounds(reader.queue).end) {
+    left_some = true;
+  }
+  return scanned->next;
 }
 
 void PopRound::deliver(GroupQueue reader, Message message, std::int32_t deliveries) {
-  const OrderKey order_key = is_ordered() ? order_key_of_message(message) : 0;
-  first_order_key = first_order_key.value_or(order_key);
-  // A lease lasts at least a millisecond, so the next one is taken later and cannot pass for it.
-  start_lease(writer, {reader, message.offset},
-              {.taken_at = writer.now(),
-               .visible_at = writer.now() + std::max<std::int64_t>(request.invisible_ms, 1),
-               .deliveries = deliveries,
-               .attempt = attempt(),
-               .order_key = order_key});
+  const OrderKey key = key_of(message);
+  if (delivered++ == 0) {
+    first_key = key;
+    // The messages of a topic tend to be alike, so this spares growing the buffer step by step.
+    const std::size_t size = ReadBudget::size_of(message);
+    plan.reply.reserve(size + std::min(size * budget.messages, budget.bytes));
+  }
+  plan.changes.push_back({{reader, message.offset},
+                          Lease{.deliveries = deliveries, .attempt = attempt(), .order_key = key}});
   message.reconsume_times = add_attempts(message.reconsume_times, deliveries - 1);
-  sink(message);
-  ++delivered;
+  plan.reply.add(message);
 }
 
-bool PopRound::fits_reply(OrderKey order_key) const {
-  return request.order != Order::one_message_group ||
-         first_order_key.value_or(order_key) == order_key;
+OrderKey PopRound::key_of(const Message& message) const {
+  return is_ordered() ? crc32(find_property(message.properties, property::message_group)) : 0;
 }
 
-OrderKey PopRound::order_key_of(const Lease& lease) const {
-  return request.order == Order::by_queue ? 0 : lease.order_key;
+bool PopRound::fits_reply(OrderKey key) const {
+  return request.order != Order::one_message_group || first_key.value_or(key) == key;
 }
 
 std::uint32_t PopRound::attempt() const { return is_ordered() ? crc32(request.attempt_id) : 0; }

@@ -1,77 +1,72 @@
 #pragma once
 
 #include <keel/services/popping.hpp>
+#include <limits>
 #include <optional>
-#include <unordered_set>
-#include <vector>
 
-#include "broker/consume/scan.hpp"
+#include "broker/consume/scanner.hpp"
 #include "broker/consume/start_rule.hpp"
-#include "broker/deferred/retries.hpp"
+#include "broker/pop/busy_queues.hpp"
+#include "broker/pop/lease_survey.hpp"
+#include "broker/pop/pop_plan.hpp"
 
 namespace keel::broker {
 
-/// Fills one reply to a pop, queue by queue.
+/// Plans one reply to a pop, queue by queue. It holds no lock while it reads, and changes nothing.
 ///
-/// A group's offset is its cursor: the messages below it are acknowledged, or have a lease. One
-/// whose lease has run out is read again from its own queue, so a retry copies nothing.
+/// A message whose lease has run out is read again from its own queue, so a retry copies nothing.
 ///
-/// An ordered pop sorts a queue's messages into lanes: one for the whole queue, or one for each
-/// message group. A order_key gives nothing while any of its messages is out. To reach other lanes,
-/// the cursor passes the messages of a blocked one and leaves each a lease that has already run
-/// out.
+/// An ordered pop gives no message while an earlier one with the same order key is out. To reach
+/// other keys, the cursor passes such a message and leaves it a lease that has already run out.
 struct PopRound {
   const PopRequest& request;
   const Group& group;
-  CompiledFilter* selector;
-  MessageSink sink;
-  Writer& writer;
+  const SharedFilter& filter;
+  const BrokerLog& log;
   const MessageReader& messages;
+  Scanner& scanner;
   const StartRule& start_rule;
-  Retries& retries;
+  BusyQueues::Claims& claims;
+  TimeMs now;
+  /// A queue that has leases gives no new messages if all leases take more than this.
+  std::size_t max_lease_bytes;
 
+  PopPlan plan = {.epoch = log.epoch()};
   ReadBudget budget =
       ReadBudget::for_reply(request.max_messages, std::numeric_limits<std::size_t>::max());
   std::int32_t delivered = 0;
   std::int64_t backlog = 0;
-  /// When a lease that it saw runs out.
+  /// When the first of the leases that it saw runs out.
   TimeMs alarm = never;
   /// It stopped before it had seen all that it might deliver.
   bool left_some = false;
   /// What holds up a queue. The others are served all the same.
   Status fault = {};
+  /// What the first queue that it had to leave alone is waiting for.
+  std::optional<WaitPoint> deferred = {};
   /// That of the first message delivered.
-  std::optional<OrderKey> first_order_key = {};
-  /// The first queue that it left alone because its next message is on the disk, and that offset.
-  std::optional<std::pair<QueueKey, QueueOffset>> cold = {};
+  std::optional<OrderKey> first_key = {};
 
   /// Takes from the request's queue, or from all of the topic's, starting at `first`.
   void run(TopicId topic, std::int32_t queues, std::int32_t first);
 
  private:
-  /// What a queue's leases mean for this pop.
-  struct Outstanding {
-    /// By offset.
-    std::vector<QueueOffset> due;
-    std::unordered_set<OrderKey> blocked;
-    std::size_t passed_over = 0;
-  };
-
   /// Gives an attempt whose reply was lost the same messages again.
-  void repeat(QueueKey queue);
-  void serve(QueueKey queue);
-  QueueOffset cursor(GroupQueue reader, QueueBounds bounds);
-  Outstanding survey_unordered(GroupQueue reader);
-  Outstanding survey_lanes(GroupQueue reader);
-  void serve_due(GroupQueue reader, Outstanding& outstanding);
-  bool redeliver(const LeasedMessage& leased, const Lease& lease);
-  QueueOffset serve_new(GroupQueue reader, QueueOffset from, Outstanding& outstanding);
+  void repeat(GroupQueue reader);
+  void serve(GroupQueue reader);
+  QueueOffset cursor(GroupQueue reader, const LeaseSurvey& survey, QueueBounds bounds) const;
+  bool claim(GroupQueue reader);
+
+  void serve_due(GroupQueue reader, LeaseSurvey& survey);
+  bool redeliver(GroupQueue reader, const LeasedOffset& leased);
+  bool may_take_new(const LeaseSurvey& survey);
+  QueueOffset serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey& survey);
   void deliver(GroupQueue reader, Message message, std::int32_t deliveries);
 
   bool is_ordered() const { return request.order != Order::none; }
-  /// False of a second order_key in a reply that holds one.
-  bool fits_reply(OrderKey order_key) const;
-  OrderKey order_key_of(const Lease& lease) const;
+  OrderKey key_of(const Message& message) const;
+  /// False of a second key in a reply that holds only one.
+  bool fits_reply(OrderKey key) const;
   std::uint32_t attempt() const;
 };
 

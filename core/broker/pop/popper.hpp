@@ -1,54 +1,48 @@
 #pragma once
 
+#include <atomic>
 #include <keel/services/popping.hpp>
-#include <random>
 
 #include "broker/catalog/catalog_manager.hpp"
-#include "broker/consume/fetcher.hpp"
+#include "broker/consume/scanner.hpp"
 #include "broker/consume/start_rule.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/hosting/filters.hpp"
 #include "broker/metrics/traffic.hpp"
+#include "broker/pop/busy_queues.hpp"
+#include "broker/pop/lease_keeper.hpp"
 
 namespace keel::broker {
 
-class Popper {
+struct PopPlan;
+
+/// Serves pops. It reads and filters with no lock held, and takes the write lock only to check its
+/// plan and store the leases. A pop that finds nothing does not take it at all.
+///
+/// Threading: any thread.
+class Popper : public LeaseKeeper {
  public:
   Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Filters& filters,
-         const StartRule& start_rule, Retries& retries, LongPolls& long_polls, Fetcher& fetcher,
-         Traffic& traffic);
+         const StartRule& start_rule, Retries& retries, LongPolls& long_polls, Scanner& scanner,
+         Traffic& traffic, const MemoryBudget& memory, Host host);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink);
-  Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
-                                      std::span<const LeaseId> leases);
-  /// Makes one append of them all, and gives an outcome for each.
-  std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks);
-  Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
-                                         std::span<const LeaseId> leases,
-                                         std::int64_t invisible_ms);
-  Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease);
-  Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
-                                   const LeaseId& lease, std::int64_t invisible_ms);
 
  private:
-  using LeaseChange = FunctionRef<Status(Writer&, const LeasedMessage&, const Lease&)>;
+  Result<PopResult> try_pop(const PopRequest& request, MessageSink sink);
 
-  /// Ends the leases that are current, and passes each to `then`.
-  Result<std::vector<LeaseState>> end_current(std::string_view group, std::string_view topic,
-                                              std::span<const LeaseId> leases, LeaseChange then);
+  /// Gives the time that names the new leases, or nothing if the plan was outdated.
+  Result<std::optional<TimeMs>> store(const PopRequest& request, PopPlan& plan);
 
-  BrokerLog& log_;
-  const MessageReader& messages_;
-  CatalogManager& catalog_;
   Filters& filters_;
   const StartRule& start_rule_;
-  Retries& retries_;
-  LongPolls& long_polls_;
-  Fetcher& fetcher_;
+  Scanner& scanner_;
   Traffic& traffic_;
-
-  /// Picks the queue that a pop starts at. Guarded by the write lock.
-  std::minstd_rand random_;
+  const std::size_t max_lease_bytes_;
+  Host host_;
+  BusyQueues busy_queues_;
+  /// Picks the queue that a pop starts at.
+  std::atomic<std::uint32_t> pops_ = 0;
 };
 
 }  // namespace keel::broker

@@ -4,8 +4,6 @@
 
 #include <random>
 
-#include "common/java_crc.hpp"
-
 namespace keel::broker {
 namespace {
 
@@ -22,24 +20,20 @@ MessageStamper::MessageStamper(std::string_view cluster) : key_prefix_(random_nu
   append_property(constant_properties_, "TRACE_ON", "true");
 }
 
-Message MessageStamper::operator()(Message message, const SystemProperties& properties) {
-  properties_ = constant_properties_;
-  if (properties.has_left_overs) {
-    for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
-      if (!SystemProperties::is_left_over(next->name))
-        append_property(properties_, next->name, next->value);
+void MessageStamper::stamp(std::string_view sent, SystemProperties& found, std::string& out) {
+  out = constant_properties_;
+  if (found.has_stale_ones) {
+    while (const auto next = next_property(sent)) {
+      if (!SystemProperties::is_stale(next->name)) append_property(out, next->name, next->value);
     }
   } else {
-    properties_ += message.properties;
-    if (properties_.back() != '\x02') properties_ += '\x02';
+    out += sent;
+    if (out.back() != '\x02') out += '\x02';
   }
-  if (properties.unique_key.empty()) {
-    append_property(properties_, property::unique_key,
-                    fmt::format("{:016X}{:016X}", key_prefix_, ++keys_made_));
-  }
-  message.properties = properties_;
-  message.body_crc = java_crc32(message.body);
-  return message;
+  if (!found.keys.unique_key.empty()) return;
+  const std::string key = fmt::format("{:016X}{:016X}", key_prefix_, ++keys_made_);
+  append_property(out, property::unique_key, key);
+  found.keys.unique_key = std::string_view{out}.substr(out.size() - 1 - key.size(), key.size());
 }
 
 }  // namespace keel::broker

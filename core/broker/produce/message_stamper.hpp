@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <keel/message.hpp>
 #include <string>
@@ -14,21 +15,21 @@ inline constexpr std::size_t max_sent_properties_bytes = max_properties_bytes - 
 /// A consumer that sends a message to its retry topic has added some of that itself.
 inline constexpr std::size_t max_resent_properties_bytes = max_properties_bytes - 256;
 
-/// Gives a new message its checksum and the properties that RocketMQ's clients expect.
+/// Gives a new message the properties that RocketMQ's clients expect.
 ///
-/// Threading: one caller at a time.
+/// Threading: any thread.
 class MessageStamper {
  public:
   explicit MessageStamper(std::string_view cluster);
 
-  /// The result's properties last until the next call.
-  Message operator()(Message message, const SystemProperties& properties);
+  /// Writes the message's new properties to `out`. If it has to make a unique key, it points
+  /// `found` at that.
+  void stamp(std::string_view sent, SystemProperties& found, std::string& out);
 
  private:
   std::string constant_properties_;
-  std::uint64_t key_prefix_;
-  std::uint64_t keys_made_ = 0;
-  std::string properties_;
+  const std::uint64_t key_prefix_;
+  std::atomic<std::uint64_t> keys_made_ = 0;
 };
 
 }  // namespace keel::broker

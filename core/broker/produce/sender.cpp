@@ -1,14 +1,53 @@
 #include "broker/produce/sender.hpp"
 
+#include <absl/container/inlined_vector.h>
 #include <algorithm>
 #include <keel/message_group.hpp>
 #include <utility>
 
-#include "broker/groups/queue_locks.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
+namespace {
+
+/// The index after the last message of the batch that starts at `first`.
+std::size_t end_of_batch(std::span<const Outgoing> messages, std::size_t first) {
+  std::size_t end = first + 1;
+  while (end < messages.size() && messages[end].continues_batch) ++end;
+  return end;
+}
+
+void refuse(std::span<Result<Receipt>> outcomes, const Error& error) {
+  std::ranges::fill(outcomes, Result<Receipt>{error});
+}
+
+/// Each thread keeps its buffers for the next send, but not what an unusually large one needed.
+void trim(std::vector<PreparedMessage>& buffers, std::size_t used) {
+  constexpr std::size_t max_kept_buffers = 1'024;
+  constexpr std::size_t max_kept_bytes = 2'048;
+  for (PreparedMessage& buffer : std::span{buffers}.first(used)) {
+    if (buffer.encoded.capacity() + buffer.unique_key.capacity() <= max_kept_bytes) continue;
+    std::exchange(buffer, {});
+  }
+  if (buffers.size() <= max_kept_buffers) return;
+  buffers.resize(max_kept_buffers);
+  buffers.shrink_to_fit();
+}
+
+void answer(std::vector<Result<Receipt>> outcomes, const Status& confirmed, const SendDone& done) {
+  for (Result<Receipt>& outcome : outcomes) {
+    if (!outcome || confirmed) continue;
+    if (confirmed.error().cause == Cause::too_late) {
+      outcome->is_confirmed = false;
+    } else {
+      outcome = confirmed.error();
+    }
+  }
+  done(std::move(outcomes));
+}
+
+}  // namespace
 
 Sender::Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers& timers,
                Transactions& transactions, Retries& retries, Traffic& traffic, Host host)
@@ -19,200 +58,167 @@ Sender::Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers
       transactions_(transactions),
       retries_(retries),
       traffic_(traffic),
-      levels_(host),
-      max_body_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
-      stamper_(catalog.identity().cluster) {}
+      host_(host),
+      preparer_(log, catalog.identity().cluster, host) {}
 
 void Sender::send(std::span<const Outgoing> messages, SendDone done) {
-  SendOutcomes outcomes{messages.size()};
-  Epoch epoch = 0;
-  const Status admitted = log_.write([&](Writer& writer) {
-    if (Status admission = commits_.admission(); !admission) return admission;
-    epoch = writer.epoch();
-    for (auto first = messages.begin(); first != messages.end();) {
-      const Batch batch{first, std::find_if_not(first + 1, messages.end(),
-                                                std::mem_fn(&Outgoing::continues_batch))};
-      const Status staged = stage(writer, batch, outcomes);
-      if (!staged) outcomes.refuse(batch.size(), staged.error());
-      if (writer.staged_bytes() >= Writer::enough_bytes) flush(writer, outcomes);
-      first += std::ssize(batch);
-    }
-    flush(writer, outcomes);
-    return Status{};
-  });
-  if (!admitted) outcomes.refuse(messages.size(), admitted.error());
+  thread_local std::vector<PreparedMessage> buffers;
+  if (buffers.size() < messages.size()) buffers.resize(messages.size());
+  Call call{messages, std::span{buffers}.first(messages.size()),
+            std::vector<Result<Receipt>>(messages.size(), Receipt{})};
 
-  commits_.when_confirmed({epoch, outcomes.end()}, [all = outcomes.take(), done = std::move(done)](
-                                                       const Status& confirmed) mutable {
-    for (Result<Receipt>& outcome : all) {
-      if (!outcome || confirmed) continue;
-      if (confirmed.error().cause == Cause::too_late) {
-        outcome->is_confirmed = false;
-      } else {
-        outcome = confirmed.error();
-      }
-    }
-    done(std::move(all));
+  const TimeMs now = host_.now_ms();
+
+  for (std::size_t first = 0, end = 0; first < messages.size(); first = end) {
+    end = end_of_batch(messages, first);
+    const Status prepared = preparer_.prepare(messages.subspan(first, end - first), now,
+                                              call.prepared.subspan(first, end - first));
+    if (!prepared) refuse(std::span{call.outcomes}.subspan(first, end - first), prepared.error());
+  }
+
+  const Status admitted = log_.write([&](Writer& writer) { return sequence(writer, call); });
+  if (!admitted) refuse(call.outcomes, admitted.error());
+  finish_receipts(call, now);
+  trim(buffers, messages.size());
+
+  commits_.when_confirmed(call.stored, [outcomes = std::move(call.outcomes),
+                                        done = std::move(done)](const Status& confirmed) mutable {
+    answer(std::move(outcomes), confirmed, done);
   });
 }
 
-void Sender::flush(Writer& writer, SendOutcomes& outcomes) {
-  const Position before = writer.end();
-  outcomes.flush(writer);
-  if (writer.end() != before) traffic_.add(staged_, writer.now());
-  staged_.clear();
-}
-
-Status Sender::stage(Writer& writer, Batch batch, SendOutcomes& outcomes) {
-  if (Status fits = check_sizes(batch); !fits) return fits;
-  const Outgoing& first = batch.front();
-  const bool is_retry = first.message.topic.starts_with(retry_prefix);
-  if (is_retry) flush(writer, outcomes);  // It may create the dead-letter topic.
-
-  const Result<Destination> to = choose_queue(writer, first, outcomes);
-  if (!to) return to.error();
-  if (batch.size() > 1) return stage_batch(writer, batch, *to, outcomes);
-  Result<Receipt> receipt =
-      is_retry ? stage_retry(writer, first, *to) : stage_single(writer, first, *to);
-  if (!receipt) return receipt.error();
-  outcomes.staged(std::move(*receipt));
-  return {};
-}
-
-Status Sender::stage_batch(Writer& writer, Batch batch, Destination to, SendOutcomes& outcomes) {
-  const std::string_view topic = batch.front().message.topic;
-  accepted_.clear();
-  for (const Outgoing& outgoing : batch) {
-    const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
-    const Result<DeliveryMode> mode = read_delivery_mode(properties, levels_, writer.now());
-    if (!mode) return mode.error();
-    if (mode->due || mode->type == MessageType::transaction || topic.starts_with(retry_prefix)) {
-      return Error{Cause::invalid_message,
-                   "a batch cannot hold delayed, half or retried messages. Send them one by one."};
+Status Sender::sequence(Writer& writer, Call& call) {
+  if (Status admission = commits_.admission(); !admission) return admission;
+  call.stored.epoch = writer.epoch();
+  for (std::size_t first = 0, end = 0; first < call.messages.size(); first = end) {
+    end = end_of_batch(call.messages, first);
+    if (!call.outcomes[first]) continue;
+    if (const Status staged = stage_batch(writer, call, first, end); !staged) {
+      refuse(std::span{call.outcomes}.subspan(first, end - first), staged.error());
     }
-    if (Status typed = check_type(topic, to.topic->config, mode->type); !typed) return typed;
-    accepted_.push_back({&outgoing.message, properties, *mode});
+    if (writer.staged_bytes() >= Writer::enough_bytes) flush(writer, call, end);
   }
-  for (const auto& [sent, properties, mode] : accepted_) {
-    Message message = stamper_(*sent, properties);
-    message.topic = topic;
-    outcomes.staged(*stage_as(mode, writer, message, to));
-  }
+  flush(writer, call, call.messages.size());
   return {};
 }
 
-Result<Receipt> Sender::stage_single(Writer& writer, const Outgoing& outgoing, Destination to) {
-  const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
-  const Result<DeliveryMode> mode = read_delivery_mode(properties, levels_, writer.now());
-  if (!mode) return mode.error();
-  const Status typed = check_type(outgoing.message.topic, to.topic->config, mode->type);
-  if (!typed) return typed.error();
-  return stage_as(*mode, writer, stamper_(outgoing.message, properties), to);
-}
+Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::size_t end) {
+  // Creating the dead-letter topic flushes, which would lose the placements so far.
+  if (call.prepared[first].is_dead_letter) flush(writer, call, first);
+  if (Status found = find_topic(writer, call, first); !found) return found;
+  const Topic& topic = *call.topic;
+  const Result<std::int32_t> id =
+      choose_queue(topic, call.messages[first].message, call.prepared[first].message_group);
+  if (!id) return id.error();
 
-/// A consumer sends to its own retry topic when sending back has failed, and an orderly one when it
-/// gives a message up.
-Result<Receipt> Sender::stage_retry(Writer& writer, const Outgoing& outgoing, Destination to) {
-  const SystemProperties properties = SystemProperties::of(outgoing.message.properties);
-  const Message message = stamper_(outgoing.message, properties);
-  const std::string_view name = message.topic.substr(retry_prefix.size());
-  const Group* group = writer.state().groups.find(name);
-  if (group != nullptr &&
-      (message.reconsume_times > outgoing.max_retries.value_or(group->config.max_retries) ||
-       QueueLocks::holds_any(writer.state(), group->id, writer.now()))) {
-    Message dead = message;
-    dead.queue_id = 0;
-    if (Status staged = retries_.dead_letter(writer, name, dead); !staged) return staged.error();
-    return Receipt{};
+  if (call.prepared[first].is_dead_letter) {
+    call.topic = nullptr;
+    return retries_.stage_dead_letter(writer, call.prepared[first].encoded);
   }
-  // The other properties are those of the message's first journey.
-  const Result<DeliveryMode> mode =
-      read_delivery_mode({.delay_level = properties.delay_level}, levels_, writer.now());
-  if (!mode) return mode.error();
-  return stage_as(*mode, writer, message, to);
-}
-
-Result<Receipt> Sender::stage_as(const DeliveryMode& mode, Writer& writer, Message message,
-                                 Destination to) {
-  constexpr auto body = AppendBuffer::Body::borrowed_until_append;
-  Receipt receipt{.queue_id = to.queue_id};
-  message.queue_id = to.queue_id;
-  message.system_flags &= ~system_flag::transaction_mask;
-
-  if (mode.type == MessageType::transaction) {
-    message.system_flags |= system_flag::transaction_prepared;
-    if (Status half = transactions_.prepare(writer, message, mode.due); !half) return half.error();
-  } else if (mode.due) {
-    const Result<DueKey> timer = timers_.start(writer, message, body, *mode.due);
-    if (!timer) return timer.error();
-    receipt.recall_handle = timers_.recall_handle(message, *timer);
-  } else {
-    writer.add_message(to.queue(), message, body);
-  }
-  if (staged_.empty() || staged_.back().topic_id != to.topic->id ||
-      staged_.back().type != mode.type) {
-    staged_.push_back({message.topic, to.topic->id, mode.type});
-  }
-  staged_.back().amount.add(message);
-  return receipt;
-}
-
-Status Sender::check_sizes(Batch batch) const {
-  if (batch.size() > max_batch_messages) {
-    return fail(Cause::invalid_message, "the batch has more than {} messages. Split it.",
-                max_batch_messages);
-  }
-  const std::size_t max_properties = batch.front().message.topic.starts_with(retry_prefix)
-                                         ? max_resent_properties_bytes
-                                         : max_sent_properties_bytes;
-  std::size_t bytes = 0;
-  for (const Outgoing& outgoing : batch) {
-    const std::size_t properties = outgoing.message.properties.size();
-    bytes += outgoing.message.body.size() + (batch.size() > 1 ? properties : 0);
-    if (properties > max_properties) {
-      return fail(Cause::invalid_message,
-                  "the message has {} bytes of properties. Keep to {}, and move the rest into the "
-                  "body.",
-                  properties, max_properties);
+  if (!topic.config.attributes.empty() && !call.topic_name.starts_with(retry_prefix)) {
+    for (std::size_t i = first; i < end; ++i) {
+      Status typed = check_type(call.topic_name, topic.config, call.prepared[i].mode.type);
+      if (!typed) return typed;
     }
   }
-  if (bytes > max_body_bytes_) {
-    return fail(Cause::invalid_message,
-                "the {} has {} bytes, and the limit is {}. Send less, or raise max_message_size "
-                "under [broker].",
-                batch.size() == 1 ? "message" : "batch", bytes, max_body_bytes_);
+  // Only a parked message can fail here, and that is never part of a larger batch.
+  for (std::size_t i = first; i < end; ++i) {
+    if (Status staged = stage(writer, call.prepared[i], queue_key(topic.id, *id)); !staged) {
+      return staged;
+    }
+    call.outcomes[i]->queue_id = *id;
   }
   return {};
 }
 
-Result<Sender::Destination> Sender::choose_queue(Writer& writer, const Outgoing& first,
-                                                 SendOutcomes& outcomes) {
-  const std::string_view name = first.message.topic;
+Status Sender::find_topic(Writer& writer, Call& call, std::size_t index) {
+  const Outgoing& outgoing = call.messages[index];
+  const std::string_view name = outgoing.message.topic;
+  if (call.topic != nullptr && call.topic_name == name) return {};
+
   const Topic* topic = writer.state().topics.find(name);
   if (topic == nullptr) {
-    flush(writer, outcomes);
-    const Status created =
-        catalog_.create_on_model(writer, name, first.model_topic, first.model_queues);
-    if (!created) return created.error();
+    flush(writer, call, index);
+    Status created =
+        catalog_.create_on_model(writer, name, outgoing.model_topic, outgoing.model_queues);
+    if (!created) return created;
     topic = writer.state().topics.find(name);
   }
   if (is_reserved_topic(name)) {
     return fail(Cause::forbidden, "topic \"{}\" is the broker's own. Send to another.", name);
   }
-  const TopicConfig& config = topic->config;
-  if ((config.permissions & permission::write) == 0 || config.write_queues == 0) {
+  if ((topic->config.permissions & permission::write) == 0 || topic->config.write_queues == 0) {
     return fail(Cause::forbidden,
                 "topic \"{}\" may not be written. Give it write permission and a write queue.",
                 name);
   }
-  std::int32_t id = first.message.queue_id;
-  if (id >= topic->queues()) return no_such_queue(name, id, topic->queues());
-  if (id < 0) {
-    const std::string_view group = find_property(first.message.properties, property::message_group);
-    id = group.empty() ? static_cast<std::int32_t>(next_free_choice_++ % config.write_queues)
-                       : queue_of_message_group(group, config.write_queues);
+  call.topic = topic;
+  call.topic_name = name;
+  return {};
+}
+
+Result<std::int32_t> Sender::choose_queue(const Topic& topic, const Message& message,
+                                          std::string_view message_group) {
+  const std::int32_t id = message.queue_id;
+  if (id >= topic.queues()) return no_such_queue(message.topic, id, topic.queues());
+  if (id >= 0) return id;
+  const std::int32_t queues = topic.config.write_queues;
+  return message_group.empty() ? static_cast<std::int32_t>(next_free_choice_++ % queues)
+                               : queue_of_message_group(message_group, queues);
+}
+
+Status Sender::stage(Writer& writer, PreparedMessage& message, QueueKey queue) {
+  message.topic = topic_of(queue);
+  const DeliveryMode& mode = message.mode;
+  if (mode.type != MessageType::transaction && !mode.due) {
+    writer.add_message(queue, message.encoded);
+    return {};
   }
-  return Destination{topic, id};
+  message.encoded.set_queue_id(queue_id_of(queue));
+  if (mode.type == MessageType::transaction) {
+    return transactions_.prepare(writer, message.encoded, mode.due);
+  }
+  const Result<DueKey> timer = timers_.start(writer, message.encoded, *mode.due);
+  if (!timer) return timer.error();
+  message.timer = *timer;
+  return {};
+}
+
+void Sender::flush(Writer& writer, Call& call, std::size_t end) {
+  call.topic = nullptr;
+  const Status flushed = writer.flush();
+  const Placement* placement = writer.placements().data();
+  for (; call.flushed < end; ++call.flushed) {
+    Result<Receipt>& outcome = call.outcomes[call.flushed];
+    if (!outcome) continue;
+    if (!flushed) {
+      outcome = flushed.error();
+      continue;
+    }
+    outcome->offset = placement->offset;
+    outcome->position = placement->position;
+    ++placement;
+    call.stored.end = writer.end();
+  }
+}
+
+/// Adds the recall handles, and counts what was stored.
+void Sender::finish_receipts(Call& call, TimeMs now) {
+  absl::InlinedVector<Traffic::Sent, 4> sent;
+  for (std::size_t i = 0; i < call.messages.size(); ++i) {
+    const PreparedMessage& message = call.prepared[i];
+    if (!call.outcomes[i] || message.is_dead_letter) continue;
+    const MessageType type = message.mode.type;
+    if (type == MessageType::delay && message.mode.due) {
+      call.outcomes[i]->recall_handle =
+          timers_.recall_handle(message.encoded.topic(), message.unique_key, message.timer);
+    }
+    if (sent.empty() || sent.back().topic_id != message.topic || sent.back().type != type) {
+      sent.push_back({message.encoded.topic(), message.topic, type});
+    }
+    sent.back().amount.add(call.messages[i].message);
+  }
+  if (!sent.empty()) traffic_.add({sent.data(), sent.size()}, now);
 }
 
 }  // namespace keel::broker

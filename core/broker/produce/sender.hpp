@@ -1,56 +1,56 @@
 #pragma once
 
-#include <keel/host.hpp>
 #include <keel/services/producing.hpp>
+#include <vector>
 
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/deferred/timers.hpp"
 #include "broker/deferred/transactions.hpp"
 #include "broker/metrics/traffic.hpp"
-#include "broker/produce/delivery_mode.hpp"
-#include "broker/produce/message_stamper.hpp"
-#include "broker/produce/send_outcomes.hpp"
+#include "broker/produce/send_preparer.hpp"
 
 namespace keel::broker {
 
+/// Stores sends in four steps. It prepares them on the caller's thread with no lock, puts them in
+/// order under the write lock, waits for their commit, and answers.
+///
+/// Threading: any thread.
 class Sender {
  public:
   Sender(BrokerLog& log, Commits& commits, CatalogManager& catalog, Timers& timers,
          Transactions& transactions, Retries& retries, Traffic& traffic, Host host);
 
+  /// As in keel/services/producing.hpp.
   void send(std::span<const Outgoing> messages, SendDone done);
-  std::size_t max_body_bytes() const { return max_body_bytes_; }
+  std::size_t max_body_bytes() const { return preparer_.max_body_bytes(); }
 
  private:
-  using Batch = std::span<const Outgoing>;
-
-  struct Destination {
-    /// Valid until the next flush.
+  /// One call of `send`. Its three lists have an entry for each message.
+  struct Call {
+    std::span<const Outgoing> messages;
+    std::span<PreparedMessage> prepared;
+    std::vector<Result<Receipt>> outcomes;
+    /// The messages before this one have been appended or refused.
+    std::size_t flushed = 0;
+    /// The topic that was looked up last. It is valid until the next flush.
     const Topic* topic = nullptr;
-    std::int32_t queue_id = 0;
-
-    QueueKey queue() const { return queue_key(topic->id, queue_id); }
+    std::string_view topic_name = {};
+    /// Where the last stored message's append ended.
+    Commits::Point stored = {};
   };
 
-  /// A member of a batch, which waits until the others have been checked too.
-  struct Accepted {
-    const Message* sent;
-    SystemProperties properties;
-    DeliveryMode mode;
-  };
+  // These need the write lock. After an error they have staged nothing.
+  Status sequence(Writer& writer, Call& call);
+  Status stage_batch(Writer& writer, Call& call, std::size_t first, std::size_t end);
+  Status find_topic(Writer& writer, Call& call, std::size_t index);
+  Result<std::int32_t> choose_queue(const Topic& topic, const Message& message,
+                                    std::string_view message_group);
+  Status stage(Writer& writer, PreparedMessage& message, QueueKey queue);
+  /// Appends what is staged, which are the accepted messages before `end`.
+  static void flush(Writer& writer, Call& call, std::size_t end);
 
-  // After an error, these have staged nothing.
-  Status stage(Writer& writer, Batch batch, SendOutcomes& outcomes);
-  Status stage_batch(Writer& writer, Batch batch, Destination to, SendOutcomes& outcomes);
-  Result<Receipt> stage_single(Writer& writer, const Outgoing& outgoing, Destination to);
-  Result<Receipt> stage_retry(Writer& writer, const Outgoing& outgoing, Destination to);
-  Result<Receipt> stage_as(const DeliveryMode& mode, Writer& writer, Message message,
-                           Destination to);
-
-  void flush(Writer& writer, SendOutcomes& outcomes);
-  Status check_sizes(Batch batch) const;
-  Result<Destination> choose_queue(Writer& writer, const Outgoing& first, SendOutcomes& outcomes);
+  void finish_receipts(Call& call, TimeMs now);
 
   BrokerLog& log_;
   Commits& commits_;
@@ -59,13 +59,9 @@ class Sender {
   Transactions& transactions_;
   Retries& retries_;
   Traffic& traffic_;
-  const DelayLevels levels_;
-  const std::size_t max_body_bytes_;
-
-  // Guarded by the write lock.
-  MessageStamper stamper_;
-  std::vector<Accepted> accepted_;
-  std::vector<Traffic::Sent> staged_;
+  Host host_;
+  SendPreparer preparer_;
+  /// Guarded by the write lock.
   std::uint32_t next_free_choice_ = 0;
 };
 

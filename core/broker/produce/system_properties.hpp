@@ -3,11 +3,13 @@
 #include <keel/properties.hpp>
 #include <string_view>
 
+#include "broker/state/message_keys.hpp"
+
 namespace keel::broker {
 
 /// The properties of a new message that the broker acts on, found in one pass.
 struct SystemProperties {
-  std::string_view unique_key;
+  MessageKeys keys;
   std::string_view message_group;
   std::string_view delay_level;
   std::string_view delay_seconds;
@@ -16,10 +18,10 @@ struct SystemProperties {
   std::string_view transactional;
   std::string_view producer_group;
   std::string_view first_check_seconds;
-  bool has_left_overs = false;
+  bool has_stale_ones = false;
 
-  /// A message that a consumer sends on still carries these from its first journey.
-  static bool is_left_over(std::string_view name) {
+  /// A message that a consumer sends again still has these from when it was first sent.
+  static bool is_stale(std::string_view name) {
     return name == "CLUSTER" || name == "MSG_REGION" || name == "TRACE_ON" || name == "POP_CK";
   }
 
@@ -27,7 +29,7 @@ struct SystemProperties {
     SystemProperties found;
     while (const auto next = next_property(properties)) {
       const auto& [name, value] = *next;
-      if (name == property::unique_key) found.unique_key = value;
+      found.keys.note(*next);
       if (name == property::message_group) found.message_group = value;
       if (name == property::delay_level) found.delay_level = value;
       if (name == property::delay_seconds) found.delay_seconds = value;
@@ -36,7 +38,7 @@ struct SystemProperties {
       if (name == property::transactional) found.transactional = value;
       if (name == property::producer_group) found.producer_group = value;
       if (name == property::first_check_seconds) found.first_check_seconds = value;
-      if (is_left_over(name)) found.has_left_overs = true;
+      if (is_stale(name)) found.has_stale_ones = true;
     }
     return found;
   }

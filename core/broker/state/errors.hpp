@@ -17,6 +17,11 @@ inline Error no_such_topic(std::string_view topic) {
   return fail(Cause::no_such_topic, "topic \"{:.200}\" does not exist. Create it first.", topic);
 }
 
+inline Error deleted_meanwhile() {
+  return {Cause::no_such_topic,
+          "the topic or the consumer group was deleted during this request. Create it again."};
+}
+
 inline Error unloaded_allocator(std::string_view group, std::string_view allocator) {
   return fail(Cause::invalid_argument,
               "group \"{0}\" is bound to allocator \"{1}\", which is not loaded. Add "

@@ -16,11 +16,15 @@ struct MessageKeys {
   static MessageKeys of(const Message& message) {
     MessageKeys found;
     for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
-      if (next->name == property::tag) found.tag = next->value;
-      if (next->name == property::keys) found.keys = next->value;
-      if (next->name == property::unique_key) found.unique_key = next->value;
+      found.note(*next);
     }
     return found;
+  }
+
+  void note(const Property& seen) {
+    if (seen.name == property::tag) tag = seen.value;
+    if (seen.name == property::keys) keys = seen.value;
+    if (seen.name == property::unique_key) unique_key = seen.value;
   }
 
   /// The unique key too.

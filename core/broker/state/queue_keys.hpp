@@ -30,8 +30,8 @@ inline constexpr QueueKey parked_queue = queue_key(0, 2);
 
 /// What waits for any queue of a topic waits for this.
 constexpr QueueKey whole_topic(TopicId topic) { return queue_key(topic, -1); }
-/// What waits for messages to come from the disk waits for one of these.
-constexpr QueueKey fetch_in_slot(std::int32_t slot) { return queue_key(0, -2 - slot); }
+/// What waits for a worker to read or filter waits for one of these.
+constexpr QueueKey worker_slot(std::int32_t slot) { return queue_key(0, -2 - slot); }
 
 inline std::uint32_t crc32(std::string_view bytes) {
   return libdeflate_crc32(0, bytes.data(), bytes.size());
@@ -39,8 +39,13 @@ inline std::uint32_t crc32(std::string_view bytes) {
 
 // Hashes only narrow a search. Whoever finds a record by one compares the text.
 inline std::int32_t tag_hash(std::string_view tag) { return static_cast<std::int32_t>(crc32(tag)); }
+/// Gives the hash that the same key has in another topic.
+constexpr std::uint64_t key_hash_in(TopicId topic, std::uint64_t hash) {
+  return std::uint64_t{topic} << 32 | static_cast<std::uint32_t>(hash);
+}
+
 inline std::uint64_t key_hash(TopicId topic, std::string_view key) {
-  return std::uint64_t{topic} << 32 | crc32(key);
+  return key_hash_in(topic, crc32(key));
 }
 
 }  // namespace keel::broker

@@ -7,6 +7,7 @@
 #include <keel/services/assigning.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/types.hpp>
+#include <limits>
 #include <string>
 #include <tuple>
 
@@ -144,8 +145,8 @@ struct LeasedMessage {
 /// A hash of a message group; zero for none.
 using OrderKey = std::uint32_t;
 
-/// A popped message that has not been acknowledged, or, with no deliveries, one that was passed
-/// over.
+/// The state of a popped message that has not been acknowledged. With no deliveries, an ordered pop
+/// has passed the message over.
 struct Lease {
   TimeMs taken_at = 0;
   TimeMs visible_at = 0;
@@ -154,9 +155,24 @@ struct Lease {
   std::uint32_t attempt = 0;
   OrderKey order_key = 0;
 
+  bool operator==(const Lease&) const = default;
+
   static auto fields(auto& l) {
     return std::tie(l.taken_at, l.visible_at, l.deliveries, l.attempt, l.order_key);
   }
+};
+
+/// Equal leases on consecutive offsets, as one pop makes them.
+struct LeaseRun {
+  static constexpr std::int32_t max_count = 1'024;
+
+  Lease lease = {};
+  /// Format 1 did not store this, and had a row for each message.
+  std::int32_t count = 1;
+
+  bool is_sound() const { return count >= 1 && count <= max_count; }
+
+  static auto fields(auto& r) { return std::tie(r.lease, r.count); }
 };
 
 struct LeaseEnd {
@@ -167,6 +183,24 @@ struct LeaseEnd {
   auto operator<=>(const LeaseEnd&) const = default;
   static auto fields(auto& k) { return std::tie(k.reader, k.visible_at, k.offset); }
 };
+
+// These two serve all the tables whose keys start with a consumer group and a queue.
+
+GroupQueue reader_of(const auto& key) {
+  if constexpr (requires { key.reader; }) {
+    return key.reader;
+  } else {
+    return key;
+  }
+}
+
+/// The lowest key that a reader can have in the table.
+template <typename Table>
+typename Table::Key first_key_of(GroupQueue reader) {
+  typename Table::Key key{reader};
+  if constexpr (requires { key.visible_at; }) key.visible_at = std::numeric_limits<TimeMs>::min();
+  return key;
+}
 
 struct QueueLock {
   std::string client_id = {};
@@ -191,6 +225,16 @@ struct Stored<RequestMode> {
 /// The value in a table that only puts keys in order.
 struct NoValue {
   static auto fields(auto& /*nothing*/) { return std::tie(); }
+};
+
+struct FormatVersion {
+  static constexpr std::uint32_t current = 2;
+
+  std::uint32_t number = current;
+
+  bool is_sound() const { return number <= current; }
+
+  static auto fields(auto& f) { return std::tie(f.number); }
 };
 
 enum class StateCounter : std::uint8_t { epoch = 1, last_topic_id, last_group_id, pending_bytes };

@@ -21,6 +21,15 @@ Status State::apply(std::string_view changes) {
   return {};
 }
 
+// A B-tree's nodes are at least half full, and a topic is also in the routes and the counters.
+std::size_t State::lease_bytes() const { return 160 * leases.size(); }
+
+std::size_t State::bytes() const {
+  return lease_bytes() + (1'024 * topics.size()) + (512 * groups.size()) +
+         (256 * request_modes.size()) + (128 * (locks.size() + half_messages.size())) +
+         (80 * offsets.size()) + (48 * (timers.size() + queue_ends.size()));
+}
+
 bool State::write_snapshot(Cursor& cursor, std::string& out, std::size_t enough) const {
   const auto finish = [&](const auto& table) {
     if (table.number < cursor.table) return true;

@@ -8,6 +8,7 @@
 #include <string>
 #include <tuple>
 
+#include "broker/state/indexes.hpp"
 #include "broker/state/rows.hpp"
 #include "broker/state/table.hpp"
 
@@ -15,12 +16,12 @@ namespace keel::broker {
 
 struct State {
   Table<1, StateCounter, std::int64_t> counters;
-  Table<2, std::string, Topic> topics;
-  Table<3, std::string, Group> groups;
+  Table<2, std::string, Topic, NamesById> topics;
+  Table<3, std::string, Group, NamesById> groups;
   /// Where each queue ended at the last snapshot. With it, a queue whose messages have all expired
   /// continues at the right offset even if the storage had to rebuild its indexes.
   Table<4, QueueKey, QueueOffset> queue_ends;
-  Table<5, GroupQueue, QueueOffset> offsets;
+  Table<5, GroupQueue, QueueOffset, SwappedKeys<GroupId, QueueKey>> offsets;
   Table<6, QueueEpoch, LostTail> lost_tails;
   Table<7, OffsetHolder, Epoch> acknowledged_losses;
   /// Resets that running consumers have yet to follow.
@@ -29,15 +30,38 @@ struct State {
   Table<10, DueKey, Timer> timers;
   Table<11, ParkedId, HalfMessage> half_messages;
   Table<12, DueKey, NoValue> transaction_checks;
-  Table<13, LeasedMessage, Lease> leases;
+  /// Each row is a run of offsets, under the key of its first. Runs never overlap.
+  Table<13, LeasedMessage, LeaseRun> leases;
+  /// The same runs, in the order in which they end.
   Table<14, LeaseEnd, NoValue> lease_ends;
   /// By group and topic.
-  Table<15, NamePair, RequestMode> request_modes;
+  Table<15, NamePair, RequestMode, SwappedKeys<std::string, std::string>> request_modes;
   /// By section and key.
   Table<16, NamePair, std::string> name_settings;
   /// The replication plugin's memo, in one row.
   Table<17, std::uint8_t, std::string> memo;
   Table<18, TopicId, DeletedTopic> deleted_topics;
+  /// The leases from this offset on have been cancelled, but not all their rows are erased yet.
+  Table<19, GroupQueue, QueueOffset> cancelled_leases;
+  /// One row. A release that does not know this format then refuses the log instead of misreading
+  /// it, whichever storage holds it and whichever replica wrote it.
+  Table<20, std::uint8_t, FormatVersion> format;
+
+  /// False once the group or the topic has been deleted.
+  bool has(GroupQueue reader) const {
+    return groups.index().find(reader.group) != nullptr &&
+           topics.index().find(topic_of(reader.queue)) != nullptr;
+  }
+
+  /// What the parked messages take of the log.
+  std::uint64_t pending_bytes() const {
+    // The counter can fall below zero once a repair has dropped a change.
+    return std::max<std::int64_t>(counters.get(StateCounter::pending_bytes), 0);
+  }
+
+  /// About how much memory the leases take, and all of the state.
+  std::size_t lease_bytes() const;
+  std::size_t bytes() const;
 
   /// Any queue that the topic has or has had.
   std::optional<QueueKey> find_queue(QueueName queue) const {
@@ -47,8 +71,8 @@ struct State {
   }
 
   /// Whether the topic that a parked message was sent to has been deleted since.
-  bool is_orphan(const Message& parked, ParkedId parked_id) const {
-    const Topic* topic = topics.find(parked.topic);
+  bool is_orphan(std::string_view topic_name, ParkedId parked_id) const {
+    const Topic* topic = topics.find(topic_name);
     return topic == nullptr || parked_id < topic->first_parked_id;
   }
 
@@ -70,7 +94,7 @@ struct State {
     return std::tie(s.counters, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
-                    s.memo, s.deleted_topics);
+                    s.memo, s.deleted_topics, s.cancelled_leases, s.format);
   }
 };
 

@@ -50,9 +50,18 @@ struct Rows {
   bool empty() const { return first == last; }
 };
 
+struct NoIndex {
+  void add(const auto& /*key*/, const auto& /*value*/) {}
+  void remove(const auto& /*key*/, const auto& /*value*/) {}
+  void replace(const auto& /*key*/, const auto& /*before*/, const auto& /*after*/) {}
+};
+
 /// A B-tree, because a node for each row would triple the memory of the tables with small rows.
 /// A pointer or an iterator lasts until the next change.
-template <std::uint8_t Number, typename K, typename V>
+///
+/// An `Index` is told of each row that comes and goes. It is never stored, since replay rebuilds
+/// it.
+template <std::uint8_t Number, typename K, typename V, typename Index = NoIndex>
 class Table {
   using Map = absl::btree_map<K, V, std::less<>>;
 
@@ -78,6 +87,7 @@ class Table {
     return {from(first), from(last)};
   }
   std::size_t size() const { return rows_.size(); }
+  const Index& index() const { return index_; }
 
   /// False if the change is malformed.
   bool apply(const Change& change) {
@@ -85,7 +95,10 @@ class Table {
     Key key{};
     decode(in, key);
     if (change.operation == Change::Operation::erase) {
-      rows_.erase(key);
+      if (const auto row = rows_.find(key); row != rows_.end()) {
+        index_.remove(row->first, row->second);
+        rows_.erase(row);
+      }
       return in.ok();
     }
     Value value{};
@@ -93,7 +106,9 @@ class Table {
     if constexpr (requires { value.is_sound(); }) {
       if (!value.is_sound()) return false;
     }
-    rows_.insert_or_assign(std::move(key), std::move(value));
+    const auto [row, is_new] = rows_.try_emplace(std::move(key));
+    is_new ? index_.add(row->first, value) : index_.replace(row->first, row->second, value);
+    row->second = std::move(value);
     return in.ok() && change.operation == Change::Operation::put;
   }
 
@@ -114,6 +129,7 @@ class Table {
 
  private:
   Map rows_;
+  [[no_unique_address]] Index index_;
 };
 
 }  // namespace keel::broker

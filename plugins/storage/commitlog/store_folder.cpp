@@ -10,7 +10,7 @@ namespace keel::storage {
 namespace {
 
 constexpr std::string_view format_name = "keel commitlog ";
-constexpr std::uint64_t format_version = 1;
+constexpr std::uint64_t format_version = 2;
 
 /// Zero if the text starts with no number.
 std::uint64_t leading_number(std::string_view text) {
@@ -33,12 +33,14 @@ Result<File> lock_folder(const std::string& folder) {
   return file;
 }
 
-Status check_or_write_format(const std::string& folder) {
+/// Only a store that is opened for writing `may_upgrade`.
+Status check_or_write_format(const std::string& folder, bool may_upgrade) {
   const std::string path = folder + "/format";
-  if (!file_exists(path)) {
+  const auto write_format = [&] {
     const Status written = replace_file(path, fmt::format("{}{}\n", format_name, format_version));
     return written ? sync_folder(folder) : written;
-  }
+  };
+  if (!file_exists(path)) return write_format();
 
   const Result<File> file = File::open(path, File::Mode::read);
   if (!file) return file.error();
@@ -54,11 +56,13 @@ Status check_or_write_format(const std::string& folder) {
   }
   if (version > format_version) {
     return Error{Cause::unsupported,
-                 fmt::format("the store in {} has format {}, but this Keel reads only format {}. "
+                 fmt::format("the store in {} has format {}, but this Keel reads formats up to {}. "
                              "Upgrade Keel, or set storage.commitlog.path to another folder.",
                              folder, version, format_version)};
   }
-  return {};
+  // Each format reads all the older ones, so this is the whole upgrade. It comes before any record
+  // that an older release could misread.
+  return may_upgrade && version < format_version ? write_format() : Status{};
 }
 
 }  // namespace
@@ -114,7 +118,7 @@ Result<StoreFolder> StoreFolder::open(const std::string& path) {
   if (!lock) return lock.error();
 
   StoreFolder folder(path, std::move(*lock));
-  Status status = check_or_write_format(path);
+  Status status = check_or_write_format(path, true);
   if (status) status = create_folder(folder.segments_.folder());
   if (status) status = create_folder(folder.runs_.folder());
   if (status) status = folder.runs_.remove_drafts();
@@ -131,7 +135,7 @@ Result<StoreFolder> StoreFolder::open_existing(const std::string& path) {
   }
   Result<File> lock = lock_folder(path);
   if (!lock) return lock.error();
-  if (const Status known = check_or_write_format(path); !known) return known.error();
+  if (const Status known = check_or_write_format(path, false); !known) return known.error();
   return StoreFolder(path, std::move(*lock));
 }
 

@@ -1,4 +1,5 @@
 #include "common/frame.hpp"
+#include "common/crc_combine.hpp"
 
 #include <libdeflate.h>
 
@@ -7,6 +8,18 @@ namespace keel::storage {
 std::uint32_t checksum(std::string_view bytes) {
   return libdeflate_crc32(0, bytes.data(), bytes.size());
 }
+
+namespace {
+
+/// `bytes` end with the record's payload.
+std::uint32_t checksum_of(const RecordDraft& record, std::string_view bytes) {
+  if (!record.payload_crc) return checksum(bytes);
+  const std::size_t covered = record.payload[1].size() + record.payload[2].size();
+  return combine_crc32(checksum(bytes.substr(0, bytes.size() - covered)), *record.payload_crc,
+                       static_cast<std::uint32_t>(covered));
+}
+
+}  // namespace
 
 std::optional<Frame> Frame::verify(std::string_view bytes, Position position) {
   if (bytes.size() < header_bytes) return std::nullopt;
@@ -48,7 +61,8 @@ void Frame::encode(const Append& append, std::span<const Placement> placements, 
     for (const std::string_view part : record.payload) end += part.copy(end, part.size());
 
     store_big_endian<std::uint32_t>(out + size_at, static_cast<std::uint32_t>(end - out));
-    store_big_endian<std::uint32_t>(out + checksum_at, checksum({out + version_at, end}));
+    store_big_endian<std::uint32_t>(out + checksum_at,
+                                    checksum_of(record, {out + version_at, end}));
     out = end;
   }
 }

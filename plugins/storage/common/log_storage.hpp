@@ -21,6 +21,7 @@ std::uint64_t new_identity();
 class LogStorage : public Storage {
  public:
   LogBounds bounds() const final { return catalog_.bounds(); }
+  bool wants_payload_crc() const final { return true; }
 
   Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const final;
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const final;

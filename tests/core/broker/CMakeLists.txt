@@ -5,16 +5,20 @@ target_compile_options(keel_test_broker PRIVATE -O0)
 keel_add_test(broker_test
   SOURCES
     consuming_test.cpp
+    containment_test.cpp
     deferred_test.cpp
     durability_test.cpp
     following_test.cpp
+    leases_test.cpp
     membership_test.cpp
+    memory_test.cpp
     metering_test.cpp
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp
     renewals_test.cpp
     send_queue_test.cpp
+    sweeping_test.cpp
     yielding_mutex_test.cpp
   LIBRARIES grpc_rules keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <keel/filter.hpp>
+#include <numeric>
 
 #include "test_broker.hpp"
 
@@ -48,6 +49,17 @@ TEST_P(Consuming, APullSaysWhereToContinue) {
   EXPECT_EQ(outcome_at(40), std::pair(PullOutcome::nothing_new, 40L));
   EXPECT_EQ(outcome_at(41), std::pair(PullOutcome::moved, 40L));
   EXPECT_EQ(outcome_at(-1), std::pair(PullOutcome::moved, 0L));
+}
+
+TEST_P(Consuming, ABodyOfAnySizePassesTheChecksumThatWasCombinedForIt) {
+  Texts bodies;
+  for (const int size : {0, 1, 130, 255, 256, 4'000, 65'400, 65'536, 3'000'001}) {
+    std::string& body = bodies.emplace_back(size, ' ');
+    std::iota(body.begin(), body.end(), static_cast<unsigned char>(size));
+    must(broker.send(orders, body));
+  }
+  broker.restart();
+  EXPECT_EQ(broker.bodies(orders), bodies);
 }
 
 TEST_P(Consuming, AReplyStopsAtItsSizeButAlwaysHasOneMessage) {
@@ -141,7 +153,7 @@ TEST_P(Consuming, ACancelledWaiterIsNotWoken) {
 }
 
 TEST_P(Consuming, OffsetsAreKeptPerGroupAndQueueAndMayGoBack) {
-  Offsets& offsets = broker->offsets;
+  auto& offsets = broker->offsets;
   must(offsets.commit("a", orders, 9));
   must(offsets.commit("a", orders, 4));
   must(offsets.commit("b", {"orders", 1}, 7));

@@ -97,7 +97,7 @@ TEST_P(Timers, ARecalledMessageNeverArrives) {
   properties["UNIQ_KEY"] = "a key with spaces";
   const std::string recalled = must(broker.send(orders, "recalled", properties)).recall_handle;
   const std::string kept = must(broker.send(orders, "kept", after(10))).recall_handle;
-  Recalling& recalling = broker->recalling;
+  auto& recalling = broker->recalling;
 
   EXPECT_TRUE(fails(recalling.recall("other", recalled), Cause::too_late));
   EXPECT_EQ(must(recalling.recall("orders", recalled)), "a key with spaces");
@@ -237,7 +237,7 @@ TEST_P(Transactions, TheFirstDecisionWins) {
 
 TEST_P(Transactions, ADecisionMustNameTheGroupAndThePosition) {
   const TransactionId id = prepare(broker, "x");
-  Transacting& transacting = broker->transacting;
+  auto& transacting = broker->transacting;
   EXPECT_TRUE(fails(transacting.decide({"other", id.offset, id.position}, Decision::commit),
                     Cause::invalid_argument));
   EXPECT_TRUE(fails(transacting.decide({"p", id.offset, id.position + 1}, Decision::commit),

@@ -1,7 +1,6 @@
 #include <keel/services/popping.hpp>
 #include <keel/services/resetting.hpp>
 
-#include "broker/log/writer.hpp"
 #include "test_broker.hpp"
 
 namespace keel::test {
@@ -312,30 +311,6 @@ TEST_P(Pops, AGroupThatStartsLastIsFixedByItsFirstPop) {
   EXPECT_THAT(pop().messages, IsEmpty());
   send({"new"});
   EXPECT_THAT(pop().bodies(), ElementsAre("new"));
-}
-
-TEST(ManyLeases, EndInAppendsOfABoundedSize) {
-  TestBroker broker{{.storage = "memory"}};
-  constexpr int pops = 150;
-  const std::vector<Outgoing> messages(1'000, {{.topic = "orders", .body = "x"}});
-  const PopRequest request{.group = "g",
-                           .queue = orders,
-                           .max_messages = 1'000,
-                           .invisible_ms = hours,
-                           .from_first = true};
-  for (int i = 0; i < pops; ++i) {
-    broker.send_all(messages);
-    ASSERT_EQ(must(broker->popping.pop(request, [](const Message&) {})).delivered, 1'000);
-  }
-  must(broker->resetting.reset({.group = "g", .topic = "orders", .queue_id = 0, .offset = 0}));
-
-  std::size_t largest = 0;
-  must(broker.storage().read_queue({.queue = broker::changes_queue}, [&](const Record& change) {
-    largest = std::max(largest, change.payload.size());
-    return Visit::proceed;
-  }));
-  EXPECT_NEAR(static_cast<double>(largest), broker::Writer::enough_bytes, 1'000);
-  EXPECT_EQ(must(broker->popping.pop(request, [](const Message&) {})).delivered, 1'000);
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ TestBroker::TestBroker(Setup given) : setup(std::move(given)) { start(); }
 
 broker::EngineConfig TestBroker::engine_config() {
   broker::EngineConfig made{rig.host(broker::broker_settings(), setup.broker)};
+  made.memory = setup.memory;
   std::vector<const keel_plugin*> plugins = setup.plugins;
   for (const char* table : {"filter.tag", "allocator.average"}) {
     plugins.push_back(&PluginRig::load(table));
@@ -131,6 +132,22 @@ std::vector<Received> TestBroker::read_all(QueueName queue, const FilterExpressi
 
 Texts TestBroker::bodies(QueueName queue, const FilterExpression& filter) {
   return Pulled{{}, read_all(queue, filter)}.bodies();
+}
+
+Result<std::vector<LeaseId>> TestBroker::pop(const PopRequest& request) {
+  std::vector<LeaseId> leases;
+  const Result<PopResult> result = (*this)->popping.pop(request, [&](const Message& message) {
+    leases.push_back({message.queue_id, message.offset});
+  });
+  if (!result) return result.error();
+  for (LeaseId& lease : leases) lease.taken_at = result->taken_at;
+  return leases;
+}
+
+void TestBroker::fill(std::size_t count, std::string_view properties) {
+  const std::vector<Outgoing> messages(
+      count, {{.topic = "orders", .body = "x", .properties = properties}});
+  for (const Result<Receipt>& outcome : send_all(messages)) must(outcome);
 }
 
 std::shared_ptr<Client> TestBroker::connect(const Heartbeat& heartbeat) {

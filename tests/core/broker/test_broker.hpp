@@ -89,6 +89,7 @@ class TestBroker {
     Replication* replication = nullptr;
     /// In place of `directory`.
     std::filesystem::path store = {};
+    std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
   };
 
   explicit TestBroker(Setup given);
@@ -122,6 +123,11 @@ class TestBroker {
   Result<Pulled> pull(QueueName queue, QueueOffset offset, const FilterExpression& filter = {});
   std::vector<Received> read_all(QueueName queue, const FilterExpression& filter = {});
   Texts bodies(QueueName queue, const FilterExpression& filter = {});
+
+  /// The leases of what a pop delivers, in its order.
+  Result<std::vector<LeaseId>> pop(const PopRequest& request);
+  /// Sends so many small messages to queue 0 of "orders".
+  void fill(std::size_t count, std::string_view properties = {});
 
   std::shared_ptr<Client> connect(const Heartbeat& heartbeat);
 

@@ -62,8 +62,8 @@ TEST_F(CommitLog, SecondBrokerIsRefusedUntilTheFirstStops) {
 
 TEST_F(CommitLog, NewerOrForeignFormatIsRefused) {
   must(try_open());
-  write_file(path / "format", "keel commitlog 2\n");
-  EXPECT_TRUE(fails(try_open(), Cause::unsupported, "has format 2"));
+  write_file(path / "format", "keel commitlog 3\n");
+  EXPECT_TRUE(fails(try_open(), Cause::unsupported, "has format 3"));
   write_file(path / "format", "A4");
   EXPECT_TRUE(fails(try_open(), Cause::damaged, "is not Keel's"));
 }

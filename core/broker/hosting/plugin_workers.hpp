@@ -1,0 +1,112 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "broker/hosting/hosted_plugin.hpp"
+#include "kernel/plugin_call.hpp"
+
+namespace keel::broker {
+
+/// The threads of one filter or allocator plugin. A call that is slow, or never returns, holds no
+/// lock and no other thread, so it affects only that plugin's users.
+///
+/// Threading: any thread.
+class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
+ public:
+  /// A plugin is stuck while one of its calls has lasted this long.
+  static constexpr TimeMs longest_call_ms = 3'000;
+
+  struct Job {
+    /// Jobs on one of the plugin's objects run in order, one at a time.
+    const void* object = nullptr;
+    /// What the job is about, for the report if it gets stuck.
+    std::string subject;
+    /// It must make each call into the plugin inside a `WatchedCall`.
+    std::function<void()> run;
+    /// Runs once, on any thread. With an error, `run` has not started, or is still stuck.
+    std::function<void(Status)> done;
+  };
+
+  explicit PluginWorkers(HostedPlugin plugin);
+
+  const HostedPlugin& plugin() const { return plugin_; }
+
+  /// Fails with `internal` while the plugin is stuck or disabled.
+  Status health() const;
+
+  void run(Job job);
+
+  /// Notes that this much time has passed. If a call turns out to be stuck, all jobs fail.
+  void watch(TimeMs elapsed);
+
+  /// Fails the waiting jobs, and all later ones. Once it returns, no `run` or `done` is running or
+  /// will go on: a thread that is still inside the plugin never leaves its `WatchedCall`.
+  void stop();
+
+ private:
+  friend class WatchedCall;
+
+  struct Thread {
+    static constexpr std::uint64_t abandoned = ~std::uint64_t{1};
+
+    /// Odd during a call.
+    std::atomic<std::uint64_t> call_number = 0;
+    std::atomic<const char*> function = "";
+
+    // The mutex guards the rest.
+    const void* object = nullptr;
+    std::string subject;
+    std::function<void(Status)> done;
+    std::uint64_t watched_call = 0;
+    TimeMs watched_ms = 0;
+  };
+
+  using Callbacks = std::vector<std::function<void(Status)>>;
+
+  void work(std::list<Thread>::iterator self);
+
+  // These need the mutex.
+  std::deque<Job>::iterator next_job();
+  Status refusal() const;
+  void update_health(const Thread* stuck);
+
+  static thread_local Thread* this_thread;
+
+  const HostedPlugin plugin_;
+  /// Spares healthy callers the mutex.
+  std::atomic<bool> is_healthy_ = true;
+
+  mutable std::mutex mutex_;
+  std::condition_variable job_added_;
+  std::condition_variable thread_ended_;
+  std::deque<Job> jobs_;
+  std::list<Thread> threads_;
+  Status health_;
+  bool is_stopped_ = false;
+};
+
+/// Surrounds one call into a filter or allocator, so that a crash or a hang there can be named.
+class WatchedCall {
+ public:
+  /// `call.function` must be a literal.
+  explicit WatchedCall(const kernel::PluginCall& call);
+  WatchedCall(const WatchedCall&) = delete;
+  WatchedCall& operator=(const WatchedCall&) = delete;
+  ~WatchedCall();
+
+ private:
+  kernel::PluginCallScope scope_;
+  /// Null on a thread that is not one of the plugin's.
+  PluginWorkers::Thread* thread_;
+  std::uint64_t number_ = 0;
+};
+
+}  // namespace keel::broker

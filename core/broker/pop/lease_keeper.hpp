@@ -1,0 +1,55 @@
+#pragma once
+
+#include <keel/services/popping.hpp>
+#include <span>
+#include <vector>
+
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/deferred/retries.hpp"
+
+namespace keel::broker {
+
+Status check_invisible_time(std::int64_t invisible_ms);
+
+/// Ends, extends and replaces the leases that pops have given out. keel/services/popping.hpp
+/// describes each call.
+///
+/// Threading: any thread. Only `dead_letter` may wait for the disk.
+class LeaseKeeper {
+ public:
+  LeaseKeeper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
+              Retries& retries, LongPolls& long_polls)
+      : log_(log),
+        messages_(messages),
+        catalog_(catalog),
+        retries_(retries),
+        long_polls_(long_polls) {}
+
+  /// Makes one append of a turn's acknowledgements, and gives an outcome for each.
+  std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks);
+  Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
+                                      std::span<const LeaseId> leases);
+  Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
+                                         std::span<const LeaseId> leases,
+                                         std::int64_t invisible_ms);
+  Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease);
+  Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
+                                   const LeaseId& lease, std::int64_t invisible_ms);
+
+ protected:
+  BrokerLog& log_;
+  const MessageReader& messages_;
+  CatalogManager& catalog_;
+  Retries& retries_;
+  LongPolls& long_polls_;
+
+ private:
+  /// Gives the lease that replaces a current one, or nothing to end it.
+  using Replace = FunctionRef<std::optional<Lease>(Lease, TimeMs now)>;
+
+  std::vector<Result<LeaseState>> replace(std::span<const Acknowledgement> named, Replace change);
+  Result<std::vector<LeaseState>> replace(std::string_view group, std::string_view topic,
+                                          std::span<const LeaseId> leases, Replace change);
+};
+
+}  // namespace keel::broker
