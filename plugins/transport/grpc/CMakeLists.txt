@@ -36,14 +36,14 @@ keel_add_plugin(transport grpc
     inbound.cpp
     outbound.cpp
     plugin.cpp
-    verdict.cpp
+    rpc_status.cpp
     cluster/cluster.cpp
     cluster/local_master.cpp
     cluster/producers.cpp
     cluster/remote_master.cpp
     cluster/replies.cpp
-    cluster/shares.cpp
-    net/doorway.cpp
+    cluster/placement.cpp
+    net/tls_detecting_listener.cpp
     net/loop.cpp
   LIBRARIES grpc_messages grpc_rules keel_channel keel_compression keel_security absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)

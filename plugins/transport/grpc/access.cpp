@@ -28,14 +28,14 @@ std::string_view parameter(std::string_view authorization, std::string_view name
 }
 
 Result<std::shared_ptr<const User>> authenticate(const Guard& guard,
-                                                 const grpc::CallbackServerContext& context) {
+                                                 const grpc::CallbackServerContext& call_context) {
   if (!guard.has_users()) return std::shared_ptr<const User>{};
-  const std::string authorization = header(context, "authorization");
-  const std::string time = header(context, "x-mq-date-time");
+  const std::string authorization = header(call_context, "authorization");
+  const std::string time = header(call_context, "x-mq-date-time");
   const std::string_view signed_part = time;
   auto user = guard.authenticate(
       {parameter(authorization, "Credential="),
-       endpoint_of(context.peer()),
+       endpoint_of(call_context.peer()),
        absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
        {&signed_part, 1}});
   // Nodes do not call each other here, so this could only be a signature taken from elsewhere.
@@ -46,38 +46,38 @@ Result<std::shared_ptr<const User>> authenticate(const Guard& guard,
 
 }  // namespace
 
-Caller::Caller(const Guard& guard, const grpc::CallbackServerContext& context)
-    : guard_(guard), user_(authenticate(guard, context)) {}
+Caller::Caller(const Guard& guard, const grpc::CallbackServerContext& call_context)
+    : guard_(guard), user_(authenticate(guard, call_context)) {}
 
-Verdict Caller::may(const Need& need) const {
+RpcStatus Caller::may(const Need& need) const {
   if (user_ && *user_ == nullptr) return {};
   const Status allowed = user_ ? guard_.authorize({*user_}, need) : user_.error();
-  return allowed ? Verdict{} : Verdict{v2::UNAUTHORIZED, "{}", allowed.error().message};
+  return allowed ? RpcStatus{} : RpcStatus{v2::UNAUTHORIZED, "{}", allowed.error().message};
 }
 
 // It can create the topic, which merely observing must not.
-Verdict Caller::may(const v2::QueryRouteRequest& request) const {
+RpcStatus Caller::may(const v2::QueryRouteRequest& request) const {
   if (may(Need{Action::publish, request.topic().name()})) return {};
   return may(Need{Action::consume, request.topic().name()});
 }
 
 // A request whose messages have different topics is refused later.
-Verdict Caller::may(const v2::SendMessageRequest& request) const {
+RpcStatus Caller::may(const v2::SendMessageRequest& request) const {
   if (request.messages().empty()) return may(Need{Action::connect});
   return may(Need{Action::publish, request.messages(0).topic().name()});
 }
 
-Verdict Caller::may(const v2::ReceiveMessageRequest& request) const {
+RpcStatus Caller::may(const v2::ReceiveMessageRequest& request) const {
   return may(Need{Action::consume, request.message_queue().topic().name(), request.group().name()});
 }
 
-Verdict Caller::may(const v2::Settings& settings) const {
+RpcStatus Caller::may(const v2::Settings& settings) const {
   for (const v2::Resource& topic : settings.publishing().topics()) {
-    if (Verdict allowed = may(Need{Action::publish, topic.name()}); !allowed) return allowed;
+    if (RpcStatus allowed = may(Need{Action::publish, topic.name()}); !allowed) return allowed;
   }
   if (!settings.has_subscription()) return may(Need{Action::connect});
   for (const auto& entry : settings.subscription().subscriptions()) {
-    if (Verdict allowed = may(Need{Action::consume, entry.topic().name()}); !allowed)
+    if (RpcStatus allowed = may(Need{Action::consume, entry.topic().name()}); !allowed)
       return allowed;
   }
   return may(Need{Action::consume, {}, settings.subscription().group().name()});

@@ -3,23 +3,23 @@
 
 #include <keel/services/guarding.hpp>
 
-#include "site.hpp"
+#include "context.hpp"
 
 namespace keel::rpc {
 
 /// The user behind one call.
 class Caller {
  public:
-  Caller(const Guard& guard, const grpc::CallbackServerContext& context);
+  Caller(const Guard& guard, const grpc::CallbackServerContext& call_context);
 
-  Verdict may(const v2::QueryRouteRequest& request) const;
-  Verdict may(const v2::SendMessageRequest& request) const;
-  Verdict may(const v2::ReceiveMessageRequest& request) const;
-  Verdict may(const v2::Settings& settings) const;
+  RpcStatus may(const v2::QueryRouteRequest& request) const;
+  RpcStatus may(const v2::SendMessageRequest& request) const;
+  RpcStatus may(const v2::ReceiveMessageRequest& request) const;
+  RpcStatus may(const v2::Settings& settings) const;
 
   /// The others have a topic, a group, both or neither.
   template <typename Request>
-  Verdict may(const Request& request) const {
+  RpcStatus may(const Request& request) const {
     if constexpr (requires {
                     request.topic();
                     request.group();
@@ -32,7 +32,7 @@ class Caller {
     }
   }
 
-  Verdict may(const Need& need) const;
+  RpcStatus may(const Need& need) const;
 
  private:
   const Guard& guard_;

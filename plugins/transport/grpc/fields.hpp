@@ -6,9 +6,9 @@
 #include <keel/services/catalog.hpp>
 #include <keel/services/membership.hpp>
 
-#include "cluster/shares.hpp"
+#include "cluster/placement.hpp"
 #include "common/text.hpp"
-#include "verdict.hpp"
+#include "rpc_status.hpp"
 
 namespace keel::rpc {
 

@@ -28,7 +28,7 @@ bool is_bad_label(std::string_view text) {
          (!text.empty() && text.find_first_not_of(' ') == std::string_view::npos);
 }
 
-Verdict check_labels(const v2::SystemProperties& system) {
+RpcStatus check_labels(const v2::SystemProperties& system) {
   constexpr std::string_view rule = "may not be blank or hold control characters";
   const std::string& id = system.message_id();
   if (id.empty() || id.size() > max_message_id_bytes || is_bad_label(id)) {
@@ -52,7 +52,7 @@ Verdict check_labels(const v2::SystemProperties& system) {
   return {};
 }
 
-Verdict check_properties(const v2::Message& message) {
+RpcStatus check_properties(const v2::Message& message) {
   std::size_t bytes = message.system_properties().tag().size();
   for (const std::string& key : message.system_properties().keys()) bytes += key.size();
   for (const auto& [name, value] : message.user_properties()) {
@@ -74,7 +74,7 @@ Verdict check_properties(const v2::Message& message) {
   return {};
 }
 
-Verdict check_kind(const v2::SystemProperties& system, const TopicConfig& topic, TimeMs now) {
+RpcStatus check_kind(const v2::SystemProperties& system, const TopicConfig& topic, TimeMs now) {
   if (!system.lite_topic().empty() || system.message_type() == v2::LITE) {
     return {v2::UNSUPPORTED,
             "lite topics are not supported. Use a message group, or a topic each."};
@@ -131,8 +131,8 @@ v2::MessageType type_of(const v2::SystemProperties& system) {
   return system.message_group().empty() ? v2::NORMAL : v2::FIFO;
 }
 
-Verdict check_message(const v2::Message& message, const TopicConfig& topic,
-                      std::size_t max_body_bytes, TimeMs now) {
+RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
+                        std::size_t max_body_bytes, TimeMs now) {
   if (message.body().empty())
     return {v2::MESSAGE_BODY_EMPTY, "the body is empty. Send a byte or more."};
   if (message.body().size() > max_body_bytes) {
@@ -142,12 +142,12 @@ Verdict check_message(const v2::Message& message, const TopicConfig& topic,
         "[broker], and a proxy's proxy_max_message_size.",
         message.body().size(), max_body_bytes};
   }
-  if (Verdict labels = check_labels(message.system_properties()); !labels) return labels;
-  if (Verdict properties = check_properties(message); !properties) return properties;
+  if (RpcStatus labels = check_labels(message.system_properties()); !labels) return labels;
+  if (RpcStatus properties = check_properties(message); !properties) return properties;
   return check_kind(message.system_properties(), topic, now);
 }
 
-Verdict convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted) {
+RpcStatus convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted) {
   texts.properties = stored_properties(sent);
   converted = {.topic = sent.topic().name(),
                .born_time = to_ms(sent.system_properties().born_timestamp()),

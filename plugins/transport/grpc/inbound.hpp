@@ -5,15 +5,15 @@
 #include <keel/services/catalog.hpp>
 #include <string>
 
-#include "verdict.hpp"
+#include "rpc_status.hpp"
 
 namespace keel::rpc {
 
 v2::MessageType type_of(const v2::SystemProperties& system);
 
 /// The reference server's checks, with its codes.
-Verdict check_message(const v2::Message& message, const TopicConfig& topic,
-                      std::size_t max_body_bytes, TimeMs now);
+RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
+                        std::size_t max_body_bytes, TimeMs now);
 
 /// What a converted message points into, besides its source.
 struct InboundTexts {
@@ -22,6 +22,6 @@ struct InboundTexts {
 };
 
 /// `sent` must have passed the checks.
-Verdict convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted);
+RpcStatus convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted);
 
 }  // namespace keel::rpc

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cluster/kept_message.hpp"
-#include "verdict.hpp"
+#include "rpc_status.hpp"
 
 namespace keel::rpc {
 

@@ -15,7 +15,7 @@
 
 #include "common/address.hpp"
 #include "common/limits.hpp"
-#include "net/doorway.hpp"
+#include "net/tls_detecting_listener.hpp"
 #include "security/certificate.hpp"
 #include "security/tls.hpp"
 #include "service.hpp"
@@ -59,12 +59,12 @@ Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
   return grpc::SslServerCredentials(options);
 }
 
-v2::Endpoints endpoints_of(const Doorway& doorway) {
+v2::Endpoints endpoints_of(const TlsDetectingListener& listener) {
   v2::Endpoints endpoints;
-  endpoints.set_scheme(doorway.ip().find(':') == std::string::npos ? v2::IPv4 : v2::IPv6);
+  endpoints.set_scheme(listener.ip().find(':') == std::string::npos ? v2::IPv4 : v2::IPv6);
   v2::Address& address = *endpoints.add_addresses();
-  address.set_host(doorway.ip());
-  address.set_port(doorway.port());
+  address.set_host(listener.ip());
+  address.set_port(listener.port());
   return endpoints;
 }
 
@@ -73,25 +73,24 @@ class GrpcTransport final : public Transport {
   explicit GrpcTransport(Host host) : host_(host) {}
   ~GrpcTransport() override { stop(); }
 
-  Result<std::vector<Endpoint>> start(const TransportContext& context) override {
+  Result<std::vector<Endpoint>> start(const TransportContext& node) override {
     const auto tls = tls_credentials(host_);
     if (!tls) return tls.error();
-    auto doorway = Doorway::open(loop_, host_);
-    if (!doorway) return doorway.error();
-    doorway_ = std::move(*doorway);
+    auto listener = TlsDetectingListener::open(loop_, host_);
+    if (!listener) return listener.error();
+    listener_ = std::move(*listener);
 
-    const v2::Endpoints own = endpoints_of(*doorway_);
-    const std::string address = join_address(doorway_->ip(), doorway_->port());
-    site_ = std::make_unique<Site>(host_, context, loop_, own, address);
+    const v2::Endpoints own = endpoints_of(*listener_);
+    const std::string address = join_address(listener_->ip(), listener_->port());
+    context_ = std::make_unique<GrpcContext>(host_, node, loop_, own, address);
     // gRPC does not tell how much of its quota it uses, so all of that is set aside.
-    const auto quota =
-        std::min<std::size_t>(host_.number("max_buffered"), context.memory.limit() / 4);
-    reserved_.emplace(context.memory, quota).charge(quota);
-    heartbeat_ = context.liveness.watch_thread("the event loop of transport.grpc");
+    const auto quota = std::min<std::size_t>(host_.number("max_buffered"), node.memory.limit() / 4);
+    reserved_.emplace(node.memory, quota).charge(quota);
+    heartbeat_ = node.liveness.watch_thread("the event loop of transport.grpc");
     if (!start_server(*tls, quota))
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
-      doorway_->start(std::bind_front(&GrpcTransport::admit, this));
+      listener_->start(std::bind_front(&GrpcTransport::admit, this));
       sweep_later();
       beat();
     });
@@ -99,14 +98,14 @@ class GrpcTransport final : public Transport {
   }
 
   void stop() override {
-    if (site_) site_->cluster.close();
+    if (context_) context_->cluster.close();
     // Every call is cancelled at once, and this returns when each has finished, on the loop.
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
     loop_.stop();
     sweep_.reset();
     next_beat_.reset();
     heartbeat_ = nullptr;
-    doorway_.reset();
+    listener_.reset();
     server_.reset();
   }
 
@@ -127,7 +126,7 @@ class GrpcTransport final : public Transport {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 120'000);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
-    service_ = std::make_unique<Service>(*site_);
+    service_ = std::make_unique<Service>(*context_);
     server_ = builder.RegisterService(service_.get()).BuildAndStart();
     return server_ != nullptr;
   }
@@ -146,17 +145,17 @@ class GrpcTransport final : public Transport {
 
   void sweep_later() {
     sweep_ = loop_.after(sweep_interval, [this] {
-      site_->renewals.sweep();
-      site_->producers.rejoin();
-      site_->cluster.sweep();
+      context_->renewals.sweep();
+      context_->producers.rejoin();
+      context_->cluster.sweep();
       sweep_later();
     });
   }
 
   Host host_;
   Loop loop_;
-  std::unique_ptr<Doorway> doorway_;
-  std::unique_ptr<Site> site_;
+  std::unique_ptr<TlsDetectingListener> listener_;
+  std::unique_ptr<GrpcContext> context_;
   std::unique_ptr<Service> service_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> tls_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> plaintext_;

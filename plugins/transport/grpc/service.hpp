@@ -13,75 +13,75 @@ class Service final : public v2::MessagingService::CallbackService {
   using Unary = grpc::ServerUnaryReactor;
 
  public:
-  explicit Service(Site& site) : site_(site) {}
+  explicit Service(GrpcContext& context) : context_(context) {}
 
-  Unary* QueryRoute(Context* context, const v2::QueryRouteRequest* request,
+  Unary* QueryRoute(Context* call_context, const v2::QueryRouteRequest* request,
                     v2::QueryRouteResponse* response) override {
-    return answer(*context, query_route, *request, *response);
+    return answer(*call_context, query_route, *request, *response);
   }
-  Unary* QueryAssignment(Context* context, const v2::QueryAssignmentRequest* request,
+  Unary* QueryAssignment(Context* call_context, const v2::QueryAssignmentRequest* request,
                          v2::QueryAssignmentResponse* response) override {
-    return answer(*context, query_assignment, *request, *response);
+    return answer(*call_context, query_assignment, *request, *response);
   }
   grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* Telemetry(
-      Context* context) override {
-    return telemetry(site_, *context);
+      Context* call_context) override {
+    return telemetry(context_, *call_context);
   }
-  Unary* Heartbeat(Context* context, const v2::HeartbeatRequest* request,
+  Unary* Heartbeat(Context* call_context, const v2::HeartbeatRequest* request,
                    v2::HeartbeatResponse* response) override {
-    return answer(*context, heartbeat, *request, *response);
+    return answer(*call_context, heartbeat, *request, *response);
   }
-  Unary* NotifyClientTermination(Context* context,
+  Unary* NotifyClientTermination(Context* call_context,
                                  const v2::NotifyClientTerminationRequest* request,
                                  v2::NotifyClientTerminationResponse* response) override {
-    return answer(*context, notify_termination, *request, *response);
+    return answer(*call_context, notify_termination, *request, *response);
   }
-  Unary* SendMessage(Context* context, const v2::SendMessageRequest* request,
+  Unary* SendMessage(Context* call_context, const v2::SendMessageRequest* request,
                      v2::SendMessageResponse* response) override {
-    return answer(*context, send_message, *request, *response);
+    return answer(*call_context, send_message, *request, *response);
   }
-  Unary* EndTransaction(Context* context, const v2::EndTransactionRequest* request,
+  Unary* EndTransaction(Context* call_context, const v2::EndTransactionRequest* request,
                         v2::EndTransactionResponse* response) override {
-    return answer(*context, end_transaction, *request, *response);
+    return answer(*call_context, end_transaction, *request, *response);
   }
-  Unary* RecallMessage(Context* context, const v2::RecallMessageRequest* request,
+  Unary* RecallMessage(Context* call_context, const v2::RecallMessageRequest* request,
                        v2::RecallMessageResponse* response) override {
-    return answer(*context, recall_message, *request, *response);
+    return answer(*call_context, recall_message, *request, *response);
   }
   grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* ReceiveMessage(
-      Context* context, const v2::ReceiveMessageRequest* request) override {
-    return receive_message(site_, *context, *request);
+      Context* call_context, const v2::ReceiveMessageRequest* request) override {
+    return receive_message(context_, *call_context, *request);
   }
-  Unary* AckMessage(Context* context, const v2::AckMessageRequest* request,
+  Unary* AckMessage(Context* call_context, const v2::AckMessageRequest* request,
                     v2::AckMessageResponse* response) override {
-    return answer(*context, ack_message, *request, *response);
+    return answer(*call_context, ack_message, *request, *response);
   }
-  Unary* ChangeInvisibleDuration(Context* context,
+  Unary* ChangeInvisibleDuration(Context* call_context,
                                  const v2::ChangeInvisibleDurationRequest* request,
                                  v2::ChangeInvisibleDurationResponse* response) override {
-    return answer(*context, change_invisible_duration, *request, *response);
+    return answer(*call_context, change_invisible_duration, *request, *response);
   }
   Unary* ForwardMessageToDeadLetterQueue(
-      Context* context, const v2::ForwardMessageToDeadLetterQueueRequest* request,
+      Context* call_context, const v2::ForwardMessageToDeadLetterQueueRequest* request,
       v2::ForwardMessageToDeadLetterQueueResponse* response) override {
-    return answer(*context, forward_to_dead_letters, *request, *response);
+    return answer(*call_context, forward_to_dead_letters, *request, *response);
   }
 
  private:
   template <typename Request, typename Response>
-  Unary* answer(Context& context, void (*handle)(const Call&, const Request&, Response&),
+  Unary* answer(Context& call_context, void (*handle)(const Call&, const Request&, Response&),
                 const Request& request, Response& response) {
-    Unary* const reactor = context.DefaultReactor();
-    const Call call{site_, context, *reactor, *response.mutable_status()};
+    Unary* const reactor = call_context.DefaultReactor();
+    const Call call{context_, call_context, *reactor, *response.mutable_status()};
     const auto start = CallMeter::Clock::now();
-    Verdict admitted = Caller{site_.guard, context}.may(request);
+    RpcStatus admitted = Caller{context_.guard, call_context}.may(request);
     if (admitted) admitted = check_client_id(call.client_id());
     admitted ? handle(call, request, response) : call.finish(admitted);
-    site_.meter.add(1, CallMeter::Clock::now() - start);
+    context_.meter.add(1, CallMeter::Clock::now() - start);
     return reactor;
   }
 
-  Site& site_;
+  GrpcContext& context_;
 };
 
 }  // namespace keel::rpc

@@ -6,22 +6,22 @@
 #include <functional>
 #include <string>
 
-#include "site.hpp"
+#include "context.hpp"
 
 namespace keel::rpc {
 
 /// A unary call. Its request and response last until it is finished.
 struct Call {
-  Site& site;
-  const grpc::CallbackServerContext& context;
+  GrpcContext& context;
+  const grpc::CallbackServerContext& call_context;
   grpc::ServerUnaryReactor& reactor;
   v2::Status& status;
 
-  std::string client_id() const { return client_id_of(context); }
+  std::string client_id() const { return client_id_of(call_context); }
 
-  void finish(const Verdict& verdict = {}) const {
-    if (!verdict) site.meter.add_error();
-    verdict.write_to(&status);
+  void finish(const RpcStatus& outcome = {}) const {
+    if (!outcome) context.meter.add_error();
+    outcome.write_to(&status);
     reactor.Finish(grpc::Status::OK);
   }
 
@@ -50,7 +50,7 @@ void recall_message(const Call& call, const v2::RecallMessageRequest& request,
 
 // receive.cpp
 grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
-    Site& site, const grpc::CallbackServerContext& context,
+    GrpcContext& context, const grpc::CallbackServerContext& call_context,
     const v2::ReceiveMessageRequest& request);
 
 // leases.cpp
@@ -63,13 +63,14 @@ void forward_to_dead_letters(const Call& call,
                              v2::ForwardMessageToDeadLetterQueueResponse& response);
 
 // settings.cpp
-Verdict check_settings(const v2::Settings& settings);
+RpcStatus check_settings(const v2::Settings& settings);
 /// Overwrites those that the server decides. `settings` must have passed, and last until `done`.
-void complete_settings(Site& site, bool is_node_client, v2::Settings& settings, Done<Status> done);
+void complete_settings(GrpcContext& context, bool is_node_client, v2::Settings& settings,
+                       Done<Status> done);
 
 // telemetry.cpp
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
-    Site& site, const grpc::CallbackServerContext& context);
+    GrpcContext& context, const grpc::CallbackServerContext& call_context);
 void heartbeat(const Call& call, const v2::HeartbeatRequest& request,
                v2::HeartbeatResponse& response);
 void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& request,

@@ -15,18 +15,18 @@ struct Acks {
 };
 
 /// On any other code, push consumers repeat the call for ever.
-Verdict stale_handle() {
+RpcStatus stale_handle() {
   return {
       v2::INVALID_RECEIPT_HANDLE,
       "the receipt handle is malformed, has expired, or was replaced. Receive the message again."};
 }
 
-Verdict lease_refusal(const Error& error) {
+RpcStatus lease_refusal(const Error& error) {
   return error.cause == Cause::too_late ? stale_handle() : error;
 }
 
-Verdict check_source(const auto& request) {
-  Verdict topic = check_topic(request.topic());
+RpcStatus check_source(const auto& request) {
+  RpcStatus topic = check_topic(request.topic());
   return topic ? check_group(request.group()) : topic;
 }
 
@@ -35,9 +35,9 @@ Reader reader_of(const auto& request) { return {request.group().name(), request.
 /// Once the client has dealt with a message, it is no longer renewed.
 std::optional<ReceiptHandle> take_handle(const Call& call, const auto& request,
                                          const std::string& text) {
-  auto handle = ReceiptHandle::read(text, call.site.host.now_ms());
+  auto handle = ReceiptHandle::read(text, call.context.host.now_ms());
   if (handle && handle->expires == ReceiptHandle::renewed) {
-    handle->lease = call.site.renewals.forget(
+    handle->lease = call.context.renewals.forget(
         {call.client_id(), handle->broker, reader_of(request)}, handle->lease);
   }
   return handle;
@@ -47,7 +47,7 @@ void ack_at(const FoundMaster& master, const Reader& reader, const Acks& acks,
             const Countdown& answered) {
   const auto done = [statuses = acks.statuses, answered](const std::vector<Status>& outcomes) {
     for (std::size_t i = 0; i < statuses.size(); ++i) {
-      (outcomes[i] ? Verdict{} : lease_refusal(outcomes[i].error())).write_to(statuses[i]);
+      (outcomes[i] ? RpcStatus{} : lease_refusal(outcomes[i].error())).write_to(statuses[i]);
     }
     answered();
   };
@@ -59,7 +59,7 @@ void ack_at(const FoundMaster& master, const Reader& reader, const Acks& acks,
 
 void ack_message(const Call& call, const v2::AckMessageRequest& request,
                  v2::AckMessageResponse& response) {
-  if (const Verdict named = check_source(request); !named) return call.finish(named);
+  if (const RpcStatus named = check_source(request); !named) return call.finish(named);
   constexpr int max_entries = 4'096;
   if (request.entries().empty() || request.entries_size() > max_entries) {
     return call.finish({v2::BAD_REQUEST, "the request has {} entries. Send 1 to {}.",
@@ -84,7 +84,7 @@ void ack_message(const Call& call, const v2::AckMessageRequest& request,
   const Countdown answered{by_broker.size(),
                            [call, &response] { call.finish(summarize(response)); }};
   for (auto& [broker, acks] : by_broker) {
-    call.site.cluster.find_master(
+    call.context.cluster.find_master(
         request.topic().name(), broker,
         [&request, answered, these = std::move(acks)](const FoundMaster& master) {
           ack_at(master, reader_of(request), these, answered);
@@ -96,7 +96,7 @@ void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurati
                                v2::ChangeInvisibleDurationResponse& response) {
   // Clients overwrite their handle with this one even when the call has failed.
   response.set_receipt_handle(request.receipt_handle());
-  if (const Verdict named = check_source(request); !named) return call.finish(named);
+  if (const RpcStatus named = check_source(request); !named) return call.finish(named);
   const TimeMs invisible_ms = to_ms(request.invisible_duration());
   if (invisible_ms < 0 || invisible_ms > longest_invisible_ms) {
     return call.finish(
@@ -107,12 +107,12 @@ void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurati
 
   const auto hidden = [call, &response, broker = handle->broker,
                        expires =
-                           call.site.host.now_ms() + invisible_ms](const Result<Lease>& lease) {
+                           call.context.host.now_ms() + invisible_ms](const Result<Lease>& lease) {
     if (!lease) return call.finish(lease_refusal(lease.error()));
     response.set_receipt_handle(ReceiptHandle{broker, *lease, expires}.text());
     call.finish();
   };
-  call.site.cluster.find_master(
+  call.context.cluster.find_master(
       request.topic().name(), handle->broker,
       call.then([=, &request, lease = handle->lease](const std::shared_ptr<Master>& master) {
         master->hide(reader_of(request), lease, invisible_ms, Hiding::under_new_lease, hidden);
@@ -123,10 +123,10 @@ void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurati
 void forward_to_dead_letters(const Call& call,
                              const v2::ForwardMessageToDeadLetterQueueRequest& request,
                              v2::ForwardMessageToDeadLetterQueueResponse& /*response*/) {
-  if (const Verdict named = check_source(request); !named) return call.finish(named);
+  if (const RpcStatus named = check_source(request); !named) return call.finish(named);
   const auto handle = take_handle(call, request, request.receipt_handle());
   if (!handle) return call.finish(stale_handle());
-  call.site.cluster.find_master(
+  call.context.cluster.find_master(
       request.topic().name(), handle->broker,
       call.then([call, &request, lease = handle->lease](const std::shared_ptr<Master>& master) {
         master->dead_letter(reader_of(request), lease,

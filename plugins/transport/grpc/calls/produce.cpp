@@ -16,7 +16,7 @@ struct Parcel {
   std::vector<int> indexes;
 };
 
-Verdict check_one_topic(const v2::SendMessageRequest& request) {
+RpcStatus check_one_topic(const v2::SendMessageRequest& request) {
   const auto& messages = request.messages();
   const auto differs = [&](const v2::Message& message) {
     return message.topic().name() != messages[0].topic().name();
@@ -32,15 +32,16 @@ Verdict check_one_topic(const v2::SendMessageRequest& request) {
 void fill_entry(const v2::Message& sent, const std::string& broker, const Result<Receipt>& receipt,
                 v2::SendResultEntry& entry) {
   entry.set_message_id(sent.system_properties().message_id());
-  if (!receipt) return Verdict{receipt.error()}.write_to(entry.mutable_status());
-  const Verdict verdict =
+  if (!receipt) return RpcStatus{receipt.error()}.write_to(entry.mutable_status());
+  const RpcStatus outcome =
       receipt->is_confirmed
-          ? Verdict{}
-          : Verdict{v2::SLAVE_PERSISTENCE_TIMEOUT,
-                    "the master of \"{}\" stored the message, but its replicas did not confirm it "
-                    "in time. Send it again.",
-                    broker};
-  verdict.write_to(entry.mutable_status());
+          ? RpcStatus{}
+          : RpcStatus{
+                v2::SLAVE_PERSISTENCE_TIMEOUT,
+                "the master of \"{}\" stored the message, but its replicas did not confirm it "
+                "in time. Send it again.",
+                broker};
+  outcome.write_to(entry.mutable_status());
   entry.set_offset(receipt->offset);
   entry.set_recall_handle(receipt->recall_handle);
   if (sent.system_properties().message_type() == v2::TRANSACTION) {
@@ -49,7 +50,8 @@ void fill_entry(const v2::Message& sent, const std::string& broker, const Result
 }
 
 void send_parcels(const Call& call, const v2::SendMessageRequest& request,
-                  v2::SendMessageResponse& response, std::map<const Share*, Parcel> parcels) {
+                  v2::SendMessageResponse& response,
+                  std::map<const BrokerQueues*, Parcel> parcels) {
   for (int i = 0; i < request.messages_size(); ++i) response.add_entries();
   const Countdown answered{parcels.size(), [call, &response] { call.finish(summarize(response)); }};
   for (auto& [share, parcel] : parcels) {
@@ -72,21 +74,22 @@ void send_parcels(const Call& call, const v2::SendMessageRequest& request,
 void send_to(const Call& call, const v2::SendMessageRequest& request,
              v2::SendMessageResponse& response, const Cluster::Topic& topic) {
   const std::string& name = request.messages(0).topic().name();
-  const std::uint32_t turn = call.site.sends++;
+  const std::uint32_t turn = call.context.sends++;
   std::vector<InboundTexts> texts(request.messages_size());
-  std::map<const Share*, Parcel> parcels;
+  std::map<const BrokerQueues*, Parcel> parcels;
   bool has_transaction = false;
   for (int i = 0; i < request.messages_size(); ++i) {
     const v2::Message& sent = request.messages(i);
     Outgoing outgoing;
-    Verdict verdict =
-        check_message(sent, topic.config, call.site.max_body_bytes, call.site.host.now_ms());
-    if (verdict) verdict = convert_inbound(sent, texts[i], outgoing.message);
-    if (!verdict) return call.finish(verdict);
+    RpcStatus outcome =
+        check_message(sent, topic.config, call.context.max_body_bytes, call.context.host.now_ms());
+    if (outcome) outcome = convert_inbound(sent, texts[i], outgoing.message);
+    if (!outcome) return call.finish(outcome);
     has_transaction = has_transaction || type_of(sent.system_properties()) == v2::TRANSACTION;
 
     // Clients disagree on a message group's queue, so the one that they name is ignored.
-    const Place place = place_message(topic.shares, sent.system_properties().message_group(), turn);
+    const Placement place =
+        place_message(topic.shares, sent.system_properties().message_group(), turn);
     if (place.share == nullptr) {
       return call.finish(
           {v2::FORBIDDEN,
@@ -125,7 +128,7 @@ void recall_from(const Call& call, const v2::RecallMessageRequest& request,
     response.set_message_id(to_utf8(id));
     call.finish();
   });
-  call.site.cluster.find_master(
+  call.context.cluster.find_master(
       name, broker, call.then([&request, recalled](const std::shared_ptr<Master>& master) {
         master->recall(request.topic().name(), request.recall_handle(), recalled);
       }));
@@ -135,15 +138,15 @@ void recall_from(const Call& call, const v2::RecallMessageRequest& request,
 
 void send_message(const Call& call, const v2::SendMessageRequest& request,
                   v2::SendMessageResponse& response) {
-  if (const Verdict checked = check_one_topic(request); !checked) return call.finish(checked);
-  call.site.cluster.describe(
+  if (const RpcStatus checked = check_one_topic(request); !checked) return call.finish(checked);
+  call.context.cluster.describe(
       request.messages(0).topic().name(),
       call.then(std::bind_front(send_to, call, std::cref(request), std::ref(response))));
 }
 
 void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
                      v2::EndTransactionResponse& /*response*/) {
-  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
+  if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
   TransactionId id{.producer_group = request.topic().name(), .topic = request.topic().name()};
   std::string_view broker = request.transaction_id();
   if (!take_numbers(broker, id.offset, id.position)) {
@@ -154,7 +157,7 @@ void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
   const bool commits = request.resolution() == v2::COMMIT;
   if (!commits && request.resolution() != v2::ROLLBACK) return call.finish();  // Not known yet.
   const Decision decision = commits ? Decision::commit : Decision::roll_back;
-  call.site.cluster.find_master(
+  call.context.cluster.find_master(
       request.topic().name(), std::string{broker},
       call.then([call, id, decision](const std::shared_ptr<Master>& master) {
         master->decide(id, decision, [call](const Status& decided) { call.finish(decided); });
@@ -163,8 +166,8 @@ void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
 
 void recall_message(const Call& call, const v2::RecallMessageRequest& request,
                     v2::RecallMessageResponse& response) {
-  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
-  call.site.cluster.describe(
+  if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
+  call.context.cluster.describe(
       request.topic().name(),
       call.then(std::bind_front(recall_from, call, std::cref(request), std::ref(response))));
 }

@@ -24,11 +24,11 @@ TimeMs steady_ms() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
-Wanted wanted_by(const grpc::CallbackServerContext& context,
-                 const v2::ReceiveMessageRequest& request) {
+ReceiveRequest wanted_by(const grpc::CallbackServerContext& call_context,
+                         const v2::ReceiveMessageRequest& request) {
   const bool is_push = request.auto_renew();
   // Go's push consumer goes on through a reply while a failed message waits for its retry.
-  const bool is_go_push = is_push && header(context, "x-mq-language").starts_with("GO");
+  const bool is_go_push = is_push && header(call_context, "x-mq-language").starts_with("GO");
   return {.reader = {request.group().name(), request.message_queue().topic().name()},
           .filter = to_filter(request.filter_expression()),
           .attempt_id = request.attempt_id(),
@@ -44,31 +44,31 @@ Wanted wanted_by(const grpc::CallbackServerContext& context,
 /// whichever thread that ended, and a waiting call costs no thread.
 class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse> {
  public:
-  Receive(Site& site, const grpc::CallbackServerContext& context,
+  Receive(GrpcContext& context, const grpc::CallbackServerContext& call_context,
           const v2::ReceiveMessageRequest& request)
-      : site_(site),
-        context_(context),
+      : context_(context),
+        call_context_(call_context),
         request_(request),
-        client_id_(client_id_of(context)),
-        wanted_(wanted_by(context, request)) {}
+        client_id_(client_id_of(call_context)),
+        wanted_(wanted_by(call_context, request)) {}
 
   void start(std::unique_ptr<Receive> self, TimeMs time_left_ms) {
     self_ = std::move(self);
-    const bool has_room = ++site_.waiting_receives <= max_waiting_receives;
-    if (const Verdict checked = check(time_left_ms); !checked) return reply(checked);
+    const bool has_room = ++context_.waiting_receives <= max_waiting_receives;
+    if (const RpcStatus checked = check(time_left_ms); !checked) return reply(checked);
     if (!has_room) {
       return reply(
           {v2::TOO_MANY_REQUESTS, "{} receives are waiting already", max_waiting_receives});
     }
     const std::size_t bytes = bytes_per_open_call + (2 * wanted_.filter.text.size());
-    if (const Status room = site_.memory.check_room(bytes, "another receive"); !room) {
+    if (const Status room = context_.memory.check_room(bytes, "another receive"); !room) {
       return reply({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
     }
-    memory_ = site_.memory.hold(bytes);
+    memory_ = context_.memory.hold(bytes);
     wait_left_ms_ = std::min(wanted_wait_ms(), time_left_ms - time_to_reply_ms);
     end_ms_ = steady_ms() + wait_left_ms_;
-    site_.cluster.find(wanted_.reader.topic, [this](const Result<Shares>& shares) {
-      const Verdict chosen = shares ? choose_masters(*shares) : shares.error();
+    context_.cluster.find(wanted_.reader.topic, [this](const Result<RouteQueues>& shares) {
+      const RpcStatus chosen = shares ? choose_masters(*shares) : shares.error();
       chosen ? take() : reply(chosen);
     });
   }
@@ -83,8 +83,8 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 
   void OnDone() override {
     // A client uses nothing of a reply that did not end well.
-    if (!taken_.empty() && (write_failed_ || context_.IsCancelled())) {
-      site_.renewals.give_back(source(), leases());
+    if (!taken_.empty() && (write_failed_ || call_context_.IsCancelled())) {
+      context_.renewals.give_back(source(), leases());
     }
     const std::unique_ptr<Receive> last = std::move(self_);
   }
@@ -95,11 +95,12 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     return std::clamp(to_ms(request_.long_polling_timeout()), shortest_wait_ms, longest_wait_ms);
   }
 
-  Verdict check(TimeMs time_left_ms) const {
-    if (Verdict allowed = Caller{site_.guard, context_}.may(request_); !allowed) return allowed;
-    if (Verdict known = check_client_id(client_id_); !known) return known;
-    if (Verdict named = check_topic(request_.message_queue().topic()); !named) return named;
-    if (Verdict named = check_group(request_.group()); !named) return named;
+  RpcStatus check(TimeMs time_left_ms) const {
+    if (RpcStatus allowed = Caller{context_.guard, call_context_}.may(request_); !allowed)
+      return allowed;
+    if (RpcStatus known = check_client_id(client_id_); !known) return known;
+    if (RpcStatus named = check_topic(request_.message_queue().topic()); !named) return named;
+    if (RpcStatus named = check_group(request_.group()); !named) return named;
     if (wanted_.invisible_ms < shortest_invisible_ms ||
         wanted_.invisible_ms > longest_invisible_ms) {
       return {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 10 s to 12 h.",
@@ -116,13 +117,13 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 
   /// A push consumer has a receive at each broker group. A simple consumer goes round the route,
   /// and would wait at an empty one, so the queue that it names is only where the search starts.
-  Verdict choose_masters(const Shares& shares) {
+  RpcStatus choose_masters(const RouteQueues& shares) {
     const auto named =
-        std::ranges::find(shares, request_.message_queue().broker().name(), &Share::broker);
+        std::ranges::find(shares, request_.message_queue().broker().name(), &BrokerQueues::broker);
     const std::size_t count = request_.auto_renew() && named != shares.end() ? 1 : shares.size();
-    const Share* leaderless = nullptr;
+    const BrokerQueues* leaderless = nullptr;
     for (std::size_t step = 0; step < count; ++step) {
-      const Share& share = shares[(named - shares.begin() + step) % shares.size()];
+      const BrokerQueues& share = shares[(named - shares.begin() + step) % shares.size()];
       if (share.readable == 0) continue;
       if (share.master) {
         masters_.push_back(*share.master);
@@ -145,15 +146,15 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     // The call may be over, and this object gone, before `take` returns.
     const std::shared_ptr<Master> master = masters_.front();
     master->take(wanted_, wait_ms, cancelled_.get_token(),
-                 [this](Result<std::vector<Taken>> taken) { took(std::move(taken)); });
+                 [this](Result<std::vector<Delivery>> taken) { took(std::move(taken)); });
   }
 
-  void took(Result<std::vector<Taken>> taken) {
+  void took(Result<std::vector<Delivery>> taken) {
     if (taken && !taken->empty()) {
       taken_ = std::move(*taken);
       expires_ = request_.auto_renew() ? ReceiptHandle::renewed
-                                       : site_.host.now_ms() + wanted_.invisible_ms;
-      if (request_.auto_renew()) site_.renewals.hold(source(), leases());
+                                       : context_.host.now_ms() + wanted_.invisible_ms;
+      if (request_.auto_renew()) context_.renewals.hold(source(), leases());
       return reply({});
     }
     // One that has failed is left out, and its error counts only if it was the last.
@@ -168,22 +169,22 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     reply({v2::MESSAGE_NOT_FOUND, "no new message"});
   }
 
-  const Origin& origin() const { return masters_.front()->origin(); }
+  const MasterAddress& origin() const { return masters_.front()->origin(); }
   Renewals::Source source() const { return {client_id_, origin().broker, wanted_.reader}; }
 
   std::vector<Lease> leases() const {
     std::vector<Lease> all;
     all.reserve(taken_.size());
-    for (const Taken& one : taken_) all.push_back(one.lease);
+    for (const Delivery& one : taken_) all.push_back(one.lease);
     return all;
   }
 
   /// The status, then the messages, then the time.
-  void reply(const Verdict& verdict) {
-    --site_.waiting_receives;
-    site_.meter.add(1, {});
-    if (!verdict && verdict.code != v2::MESSAGE_NOT_FOUND) site_.meter.add_error();
-    verdict.write_to(part_.mutable_status());
+  void reply(const RpcStatus& outcome) {
+    --context_.waiting_receives;
+    context_.meter.add(1, {});
+    if (!outcome && outcome.code != v2::MESSAGE_NOT_FOUND) context_.meter.add_error();
+    outcome.write_to(part_.mutable_status());
     StartWrite(&part_);  // It carries the headers, which a buffer hint would leave unsent.
   }
 
@@ -191,10 +192,10 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   void write_next() {
     part_.Clear();
     if (written_ == taken_.size()) {
-      set_ms(part_.mutable_delivery_timestamp(), site_.host.now_ms());
+      set_ms(part_.mutable_delivery_timestamp(), context_.host.now_ms());
       return StartWriteAndFinish(&part_, {}, grpc::Status::OK);
     }
-    Taken& next = taken_[written_++];
+    Delivery& next = taken_[written_++];
     v2::Message& out = *part_.mutable_message();
     convert_outbound(std::move(next.message), origin().address, out);
     *out.mutable_topic() = request_.message_queue().topic();
@@ -203,11 +204,11 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     StartWrite(&part_, grpc::WriteOptions{}.set_buffer_hint());
   }
 
-  Site& site_;
-  const grpc::CallbackServerContext& context_;
+  GrpcContext& context_;
+  const grpc::CallbackServerContext& call_context_;
   const v2::ReceiveMessageRequest& request_;
   const std::string client_id_;
-  const Wanted wanted_;
+  const ReceiveRequest wanted_;
   /// Until gRPC has done with it.
   std::unique_ptr<Receive> self_;
   std::shared_ptr<void> memory_;
@@ -220,7 +221,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   TimeMs wait_left_ms_ = 0;
   TimeMs end_ms_ = 0;
 
-  std::vector<Taken> taken_;
+  std::vector<Delivery> taken_;
   TimeMs expires_ = 0;
   v2::ReceiveMessageResponse part_;
   bool write_failed_ = false;
@@ -230,10 +231,10 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 }  // namespace
 
 grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
-    Site& site, const grpc::CallbackServerContext& context,
+    GrpcContext& context, const grpc::CallbackServerContext& call_context,
     const v2::ReceiveMessageRequest& request) {
-  const auto time_left = context.deadline() - std::chrono::system_clock::now();
-  auto owner = std::make_unique<Receive>(site, context, request);
+  const auto time_left = call_context.deadline() - std::chrono::system_clock::now();
+  auto owner = std::make_unique<Receive>(context, call_context, request);
   Receive* const receive = owner.get();
   receive->start(std::move(owner), std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
   return receive;

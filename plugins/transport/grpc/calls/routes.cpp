@@ -6,7 +6,8 @@ namespace {
 
 /// Every broker group is at the endpoint that the client dialled. That holds behind any port
 /// mapping, and across a failover.
-v2::MessageQueue queue_pattern(const Site& site, const auto& request, const TopicConfig& topic) {
+v2::MessageQueue queue_pattern(const GrpcContext& context, const auto& request,
+                               const TopicConfig& topic) {
   v2::MessageQueue queue;
   *queue.mutable_topic() = request.topic();
   // Every queue repeats it, so a long one would multiply.
@@ -14,22 +15,22 @@ v2::MessageQueue queue_pattern(const Site& site, const auto& request, const Topi
   const v2::Endpoints& dialled = request.endpoints();
   const bool is_usable = dialled.addresses_size() > 0 && dialled.ByteSizeLong() <= max_echo_bytes &&
                          dialled.scheme() != v2::ADDRESS_SCHEME_UNSPECIFIED;
-  *queue.mutable_broker()->mutable_endpoints() = is_usable ? dialled : site.own_endpoints;
+  *queue.mutable_broker()->mutable_endpoints() = is_usable ? dialled : context.own_endpoints;
   for (const v2::MessageType type : {v2::NORMAL, v2::FIFO, v2::DELAY, v2::TRANSACTION}) {
     if (accepts(topic, type)) queue.add_accept_message_types(type);
   }
   return queue;
 }
 
-v2::Permission permission_of(const Share& share, std::int32_t id) {
+v2::Permission permission_of(const BrokerQueues& share, std::int32_t id) {
   if (id < share.readable) return id < share.writable ? v2::READ_WRITE : v2::READ;
   return id < share.writable ? v2::WRITE : v2::NONE;
 }
 
 void list_queues(const Call& call, const v2::QueryRouteRequest& request,
                  v2::QueryRouteResponse& response, const Cluster::Topic& topic) {
-  v2::MessageQueue queue = queue_pattern(call.site, request, topic.config);
-  for (const Share& share : topic.shares) {
+  v2::MessageQueue queue = queue_pattern(call.context, request, topic.config);
+  for (const BrokerQueues& share : topic.shares) {
     queue.mutable_broker()->set_name(to_utf8(share.broker));
     for (std::int32_t id = 0; id < share.queues; ++id) {
       queue.set_id(id);
@@ -45,42 +46,42 @@ void list_queues(const Call& call, const v2::QueryRouteRequest& request,
 // consumer group.
 void list_assignments(const Call& call, const v2::QueryAssignmentRequest& request,
                       v2::QueryAssignmentResponse& response, const Cluster::Topic& topic) {
-  v2::MessageQueue queue = queue_pattern(call.site, request, topic.config);
+  v2::MessageQueue queue = queue_pattern(call.context, request, topic.config);
   queue.set_id(any_queue);
-  for (const Share& share : topic.shares) {
+  for (const BrokerQueues& share : topic.shares) {
     if (share.readable == 0) continue;
     queue.mutable_broker()->set_name(to_utf8(share.broker));
     queue.set_permission(permission_of(share, 0));
     *response.add_assignments()->mutable_message_queue() = queue;
   }
-  call.finish(response.assignments().empty() ? unreadable_topic(request.topic()) : Verdict{});
+  call.finish(response.assignments().empty() ? unreadable_topic(request.topic()) : RpcStatus{});
 }
 
 }  // namespace
 
 void query_route(const Call& call, const v2::QueryRouteRequest& request,
                  v2::QueryRouteResponse& response) {
-  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
+  if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
   const std::string& name = request.topic().name();
   const auto list =
       call.then(std::bind_front(list_queues, call, std::cref(request), std::ref(response)));
-  call.site.cluster.describe(name, [call, &name, list](Result<Cluster::Topic> topic) {
-    if (topic || topic.error().cause != Cause::no_such_topic || !call.site.auto_create_topics) {
+  call.context.cluster.describe(name, [call, &name, list](Result<Cluster::Topic> topic) {
+    if (topic || topic.error().cause != Cause::no_such_topic || !call.context.auto_create_topics) {
       return list(std::move(topic));
     }
     // A route query does not say what the topic is for.
     const TopicConfig mixed{.attributes = {{message_type_attribute, "MIXED"}}};
-    call.site.cluster.create(name, mixed, [call, &name, list](const Status& created) {
-      created ? call.site.cluster.describe(name, list) : call.finish(created);
+    call.context.cluster.create(name, mixed, [call, &name, list](const Status& created) {
+      created ? call.context.cluster.describe(name, list) : call.finish(created);
     });
   });
 }
 
 void query_assignment(const Call& call, const v2::QueryAssignmentRequest& request,
                       v2::QueryAssignmentResponse& response) {
-  if (const Verdict named = check_topic(request.topic()); !named) return call.finish(named);
-  if (const Verdict named = check_group(request.group()); !named) return call.finish(named);
-  call.site.cluster.describe(
+  if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
+  if (const RpcStatus named = check_group(request.group()); !named) return call.finish(named);
+  call.context.cluster.describe(
       request.topic().name(),
       call.then(std::bind_front(list_assignments, call, std::cref(request), std::ref(response))));
 }

@@ -15,9 +15,9 @@ void set_exponential(v2::RetryPolicy& policy, TimeMs first_ms, TimeMs longest_ms
   backoff.set_multiplier(2);
 }
 
-void complete_producer(const Site& site, v2::Settings& settings) {
+void complete_producer(const GrpcContext& context, v2::Settings& settings) {
   v2::Publishing& publishing = *settings.mutable_publishing();
-  publishing.set_max_body_size(static_cast<std::int32_t>(site.max_body_bytes));
+  publishing.set_max_body_size(static_cast<std::int32_t>(context.max_body_bytes));
   publishing.set_validate_message_type(true);
   settings.mutable_backoff_policy()->set_max_attempts(3);
   set_exponential(*settings.mutable_backoff_policy(), 10, 1'000);
@@ -74,13 +74,13 @@ void consult(Master& master, bool is_node_client, v2::Settings& settings, Done<S
 
 }  // namespace
 
-Verdict check_settings(const v2::Settings& settings) {
+RpcStatus check_settings(const v2::Settings& settings) {
   if (settings.client_type() == v2::LITE_PUSH_CONSUMER ||
       settings.client_type() == v2::LITE_SIMPLE_CONSUMER) {
     return {v2::UNSUPPORTED, "lite topics are not supported. Use a push or simple consumer."};
   }
   for (const v2::Resource& topic : settings.publishing().topics()) {
-    if (Verdict named = check_topic(topic); !named) return named;
+    if (RpcStatus named = check_topic(topic); !named) return named;
   }
   if (settings.has_publishing()) return {};
   if (!settings.has_subscription()) {
@@ -91,19 +91,20 @@ Verdict check_settings(const v2::Settings& settings) {
             max_subscriptions};
   }
   for (const v2::SubscriptionEntry& entry : settings.subscription().subscriptions()) {
-    if (Verdict named = check_topic(entry.topic()); !named) return named;
+    if (RpcStatus named = check_topic(entry.topic()); !named) return named;
   }
   return check_group(settings.subscription().group());
 }
 
-void complete_settings(Site& site, bool is_node_client, v2::Settings& settings, Done<Status> done) {
+void complete_settings(GrpcContext& context, bool is_node_client, v2::Settings& settings,
+                       Done<Status> done) {
   settings.mutable_metric()->set_on(false);
   if (settings.has_publishing()) {
-    complete_producer(site, settings);
+    complete_producer(context, settings);
     return done({});
   }
   const auto& entries = settings.subscription().subscriptions();
-  site.cluster.find_any_master(
+  context.cluster.find_any_master(
       entries.empty() ? Cluster::model_topic : entries[0].topic().name(),
       [is_node_client, &settings, done = std::move(done)](const FoundMaster& master) {
         if (master) return consult(**master, is_node_client, settings, done);

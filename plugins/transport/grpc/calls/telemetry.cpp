@@ -5,8 +5,8 @@
 #include "access.hpp"
 #include "calls/calls.hpp"
 #include "fields.hpp"
+#include "group_membership.hpp"
 #include "outbound.hpp"
-#include "presence.hpp"
 
 namespace keel::rpc {
 
@@ -19,31 +19,31 @@ class TelemetryStream final
       public Producers::Producer,
       public std::enable_shared_from_this<TelemetryStream> {
  public:
-  TelemetryStream(Site& site, const grpc::CallbackServerContext& context)
-      : site_(site),
-        caller_(site.guard, context),
-        client_id_(client_id_of(context)),
-        client_{context.peer().substr(context.peer().find(':') + 1),
-                header(context, "x-mq-language").substr(0, max_language_bytes)} {}
+  TelemetryStream(GrpcContext& context, const grpc::CallbackServerContext& call_context)
+      : context_(context),
+        caller_(context.guard, call_context),
+        client_id_(client_id_of(call_context)),
+        client_{call_context.peer().substr(call_context.peer().find(':') + 1),
+                header(call_context, "x-mq-language").substr(0, max_language_bytes)} {}
 
   void start() {
     self_ = shared_from_this();
     on_loop([this] {
-      listed_ = site_.streams.emplace(client_id_, this);
-      if (const Verdict allowed = caller_.may(Need{Action::connect}); !allowed)
+      listed_ = context_.streams.emplace(client_id_, this);
+      if (const RpcStatus allowed = caller_.may(Need{Action::connect}); !allowed)
         return refuse(allowed);
-      if (const Verdict known = check_client_id(client_id_); !known) return refuse(known);
-      if (const Status room = site_.memory.check_room(bytes_per_open_call, "another client");
+      if (const RpcStatus known = check_client_id(client_id_); !known) return refuse(known);
+      if (const Status room = context_.memory.check_room(bytes_per_open_call, "another client");
           !room) {
         return refuse({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
       }
-      memory_ = site_.memory.hold(bytes_per_open_call);
+      memory_ = context_.memory.hold(bytes_per_open_call);
       StartRead(&received_);
     });
   }
 
-  void renew_presence() {
-    if (presence_) presence_->renew();
+  void renew_membership() {
+    if (membership_) membership_->renew();
   }
 
   void add_topic(const std::string& topic) {
@@ -51,12 +51,12 @@ class TelemetryStream final
     if (!caller_.may(Need{Action::publish, topic})) return;
     // Beyond the limit, other producers are asked instead.
     if (topics_.size() < max_topics && topics_.insert(topic).second)
-      site_.producers.add(topic, *this);
+      context_.producers.add(topic, *this);
   }
 
   void repeat_settings_soon() {
-    if (site_.host.now_ms() - opened_ > newness_ms) return;
-    repeat_ = site_.loop.after(repeat_delay, [this] {
+    if (context_.host.now_ms() - opened_ > newness_ms) return;
+    repeat_ = context_.loop.after(repeat_delay, [this] {
       if (settings_.has_settings()) write(settings_);
     });
   }
@@ -65,7 +65,7 @@ class TelemetryStream final
     on_loop([this, ok] { ok ? handle_received() : end(grpc::Status::OK); });
   }
   void OnWriteDone(bool ok) override {
-    site_.loop.post([self = shared_from_this(), ok] { self->written(ok); });
+    context_.loop.post([self = shared_from_this(), ok] { self->written(ok); });
   }
   void OnCancel() override {
     on_loop([this] { end(grpc::Status::CANCELLED); });
@@ -75,7 +75,7 @@ class TelemetryStream final
     const std::shared_ptr<TelemetryStream> last = std::move(self_);
   }
 
-  void ask(Check check) override {
+  void ask(TransactionCheck check) override {
     if (!caller_.may(Need{Action::publish, check.half.topic})) return;
     v2::TelemetryCommand command;
     auto& recover = *command.mutable_recover_orphaned_transaction_command();
@@ -96,7 +96,7 @@ class TelemetryStream final
 
   /// Dropped once the stream is ending.
   void on_loop(Loop::Task task) {
-    site_.loop.post([self = shared_from_this(), task = std::move(task)] {
+    context_.loop.post([self = shared_from_this(), task = std::move(task)] {
       if (!self->ending_) task();
     });
   }
@@ -104,10 +104,11 @@ class TelemetryStream final
   /// Nothing more is read until the settings have been answered.
   void handle_received() {
     if (!received_.has_settings()) return StartRead(&received_);
-    if (const Verdict allowed = caller_.may(received_.settings()); !allowed) return refuse(allowed);
-    if (const Verdict valid = check_settings(received_.settings()); !valid) return refuse(valid);
+    if (const RpcStatus allowed = caller_.may(received_.settings()); !allowed)
+      return refuse(allowed);
+    if (const RpcStatus valid = check_settings(received_.settings()); !valid) return refuse(valid);
     const bool is_node_client = client_.language == "HTTP" || client_.language == "NODE_JS";
-    complete_settings(site_, is_node_client, *received_.mutable_settings(),
+    complete_settings(context_, is_node_client, *received_.mutable_settings(),
                       [this, alive = shared_from_this()](const Status& completed) {
                         on_loop([this, completed] { answer_settings(completed); });
                       });
@@ -116,25 +117,25 @@ class TelemetryStream final
   void answer_settings(const Status& completed) {
     if (!completed && completed.error().cause == Cause::unavailable) {
       // Most clients would not ask again for minutes, and a guess could break a FIFO group's order.
-      retry_ = site_.loop.after(retry_delay, [this] { handle_received(); });
+      retry_ = context_.loop.after(retry_delay, [this] { handle_received(); });
       return;
     }
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
-    if (site_.broker != nullptr && received_.settings().has_subscription()) {
-      presence_.emplace(site_.broker->membership, site_.guard.node(), client_id_, client_,
-                        received_.settings().subscription());
+    if (context_.broker != nullptr && received_.settings().has_subscription()) {
+      membership_.emplace(context_.broker->membership, context_.guard.node(), client_id_, client_,
+                          received_.settings().subscription());
     }
-    Verdict{}.write_to(received_.mutable_status());
+    RpcStatus{}.write_to(received_.mutable_status());
     settings_ = received_;
     write(settings_);
     StartRead(&received_);
   }
 
-  void refuse(const Verdict& verdict) {
-    site_.host.warn(fmt::format("refusing client \"{:.200}\": {}", client_id_, verdict.message));
+  void refuse(const RpcStatus& outcome) {
+    context_.host.warn(fmt::format("refusing client \"{:.200}\": {}", client_id_, outcome.message));
     v2::TelemetryCommand command;
-    verdict.write_to(command.mutable_status());
+    outcome.write_to(command.mutable_status());
     write(command);
     end({grpc::StatusCode::INVALID_ARGUMENT, command.status().message()});
   }
@@ -161,23 +162,23 @@ class TelemetryStream final
     ending_ = status;
     repeat_.reset();
     retry_.reset();
-    presence_.reset();
-    site_.streams.erase(listed_);
-    for (const std::string& topic : topics_) site_.producers.remove(topic, *this);
+    membership_.reset();
+    context_.streams.erase(listed_);
+    for (const std::string& topic : topics_) context_.producers.remove(topic, *this);
     if (unsent_.empty()) Finish(status);
   }
 
-  Site& site_;
+  GrpcContext& context_;
   const Caller caller_;
   const std::string client_id_;
   const ClientInfo client_;
-  const TimeMs opened_ = site_.host.now_ms();
+  const TimeMs opened_ = context_.host.now_ms();
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   std::shared_ptr<void> memory_;
-  decltype(Site::streams)::iterator listed_;
+  decltype(GrpcContext::streams)::iterator listed_;
   std::set<std::string> topics_;
-  std::optional<Presence> presence_;
+  std::optional<GroupMembership> membership_;
 
   v2::TelemetryCommand received_;
   v2::TelemetryCommand settings_;
@@ -192,8 +193,8 @@ namespace {
 
 /// A client may have none: after a restart, some work on for minutes before they open another.
 void for_each_stream(const Call& call, std::function<void(TelemetryStream&)> task) {
-  call.site.loop.post([&site = call.site, id = call.client_id(), task = std::move(task)] {
-    const auto [first, last] = site.streams.equal_range(id);
+  call.context.loop.post([&context = call.context, id = call.client_id(), task = std::move(task)] {
+    const auto [first, last] = context.streams.equal_range(id);
     for (auto stream = first; stream != last; ++stream) task(*stream->second);
   });
 }
@@ -201,22 +202,22 @@ void for_each_stream(const Call& call, std::function<void(TelemetryStream&)> tas
 }  // namespace
 
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
-    Site& site, const grpc::CallbackServerContext& context) {
-  const auto stream = std::make_shared<TelemetryStream>(site, context);
+    GrpcContext& context, const grpc::CallbackServerContext& call_context) {
+  const auto stream = std::make_shared<TelemetryStream>(context, call_context);
   stream->start();
   return stream.get();
 }
 
 void heartbeat(const Call& call, const v2::HeartbeatRequest& /*request*/,
                v2::HeartbeatResponse& /*response*/) {
-  call.site.renewals.heard_from(call.client_id());
-  for_each_stream(call, &TelemetryStream::renew_presence);
+  call.context.renewals.heard_from(call.client_id());
+  for_each_stream(call, &TelemetryStream::renew_membership);
   call.finish();
 }
 
 void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& /*request*/,
                         v2::NotifyClientTerminationResponse& /*response*/) {
-  call.site.renewals.client_left(call.client_id());
+  call.context.renewals.client_left(call.client_id());
   call.finish();
 }
 

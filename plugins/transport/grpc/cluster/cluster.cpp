@@ -15,7 +15,7 @@ constexpr TimeMs longest_unwanted_ms = 60'000;
 constexpr std::chrono::milliseconds route_interval{100};
 constexpr int route_tries = 20;
 
-Share to_share(const RoutePart& part, FoundMaster master) {
+BrokerQueues to_share(const RoutePart& part, FoundMaster master) {
   return {part.brokers.identity.name, std::move(master),
           std::max(part.read_queues, part.write_queues),
           (part.permissions & permission::read) != 0 ? part.read_queues : 0,
@@ -31,15 +31,15 @@ Error not_routed(const std::string& topic) {
 
 }  // namespace
 
-Cluster::Cluster(const TransportContext& context, Loop& loop, Host host, std::string own_address,
+Cluster::Cluster(const TransportContext& node, Loop& loop, Host host, std::string own_address,
                  OnCheck on_check)
-    : routing_(context.routing),
-      guard_(context.guard),
+    : routing_(node.routing),
+      guard_(node.guard),
       loop_(loop),
       host_(host),
       on_check_(std::move(on_check)) {
-  if (context.broker == nullptr) return;
-  local_ = std::make_shared<LocalMaster>(*context.broker, context.guard.node(), loop,
+  if (node.broker == nullptr) return;
+  local_ = std::make_shared<LocalMaster>(*node.broker, node.guard.node(), loop,
                                          std::move(own_address), on_check_);
 }
 
@@ -65,7 +65,7 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
                                "more access points.",
                                max_remote_masters)};
     }
-    const Origin origin{name, address->second};
+    const MasterAddress origin{name, address->second};
     forwarding_.start_thread();
     const Remote remote{
         std::make_shared<RemoteMaster>(origin, forwarding_, host_, guard_, on_check_)};
@@ -75,20 +75,20 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
   return std::shared_ptr<Master>{found->second.master};
 }
 
-FoundMaster Cluster::best_master(const Shares& shares) const {
-  const auto rank = [this](const Share& share) {
+FoundMaster Cluster::best_master(const RouteQueues& shares) const {
+  const auto rank = [this](const BrokerQueues& share) {
     if (!share.is_up()) return 2;
     return *share.master == local_ ? 0 : 1;
   };
   return std::ranges::min_element(shares, {}, rank)->master;
 }
 
-void Cluster::find(const std::string& topic, Done<Result<Shares>> done) {
+void Cluster::find(const std::string& topic, Done<Result<RouteQueues>> done) {
   routing_.find_route(topic, [this, topic, own = own_master(),
                               done = std::move(done)](const Result<std::vector<RoutePart>>& parts) {
     if (!parts) return done(parts.error());
     if (parts->empty()) return done(not_routed(topic));
-    Shares shares;
+    RouteQueues shares;
     shares.reserve(parts->size());
     for (const RoutePart& part : *parts) {
       const bool is_own = own && part.brokers.identity.name == own->origin().broker;
@@ -99,14 +99,15 @@ void Cluster::find(const std::string& topic, Done<Result<Shares>> done) {
 }
 
 void Cluster::describe(const std::string& topic, Done<Result<Topic>> done) {
-  find(topic, [this, topic, done = std::move(done)](Result<Shares> shares) mutable {
+  find(topic, [this, topic, done = std::move(done)](Result<RouteQueues> shares) mutable {
     if (!shares) return done(shares.error());
     describe_among(topic, std::move(*shares), std::move(done));
   });
 }
 
 // A name server goes on listing a broker group that has lost the topic. That share is left out.
-void Cluster::describe_among(const std::string& topic, Shares shares, Done<Result<Topic>> done) {
+void Cluster::describe_among(const std::string& topic, RouteQueues shares,
+                             Done<Result<Topic>> done) {
   const FoundMaster master = best_master(shares);
   if (!master) return done(master.error());
   (*master)->describe_topic(
@@ -114,7 +115,7 @@ void Cluster::describe_among(const std::string& topic, Shares shares, Done<Resul
               done = std::move(done)](Result<TopicConfig> config) mutable {
         if (config) return done(Topic{std::move(all), std::move(*config)});
         const auto dropped =
-            std::erase_if(all, [&](const Share& share) { return share.broker == asked; });
+            std::erase_if(all, [&](const BrokerQueues& share) { return share.broker == asked; });
         if (config.error().cause != Cause::no_such_topic || dropped == 0 || all.empty())
           return done(config.error());
         describe_among(topic, std::move(all), std::move(done));
@@ -124,9 +125,9 @@ void Cluster::describe_among(const std::string& topic, Shares shares, Done<Resul
 void Cluster::find_master(const std::string& topic, const std::string& broker,
                           Done<FoundMaster> done) {
   if (auto own = own_master(); own && own->origin().broker == broker) return done(std::move(own));
-  find(topic, [topic, broker, done = std::move(done)](const Result<Shares>& shares) {
+  find(topic, [topic, broker, done = std::move(done)](const Result<RouteQueues>& shares) {
     if (!shares) return done(shares.error());
-    const auto share = std::ranges::find(*shares, broker, &Share::broker);
+    const auto share = std::ranges::find(*shares, broker, &BrokerQueues::broker);
     if (share != shares->end()) return done(share->master);
     done(Error{Cause::unavailable,
                fmt::format("broker group \"{:.200}\" is not in the route of topic \"{}\". Try "
@@ -136,18 +137,19 @@ void Cluster::find_master(const std::string& topic, const std::string& broker,
 }
 
 void Cluster::find_any_master(const std::string& topic, Done<FoundMaster> done) {
-  find(topic, [this, own = own_master(), done = std::move(done)](const Result<Shares>& shares) {
-    if (shares) return done(best_master(*shares));
-    done(own ? FoundMaster{own} : shares.error());
-  });
+  find(topic,
+       [this, own = own_master(), done = std::move(done)](const Result<RouteQueues>& shares) {
+         if (shares) return done(best_master(*shares));
+         done(own ? FoundMaster{own} : shares.error());
+       });
 }
 
 void Cluster::create(const std::string& topic, const TopicConfig& config, Done<Status> done) {
   find(model_topic, [this, topic, config, own = own_master(),
-                     done = std::move(done)](const Result<Shares>& models) {
+                     done = std::move(done)](const Result<RouteQueues>& models) {
     std::vector<std::shared_ptr<Master>> masters;
     if (own) masters.push_back(own);
-    for (const Share& share : models ? *models : Shares{}) {
+    for (const BrokerQueues& share : models ? *models : RouteQueues{}) {
       if (share.is_up() && *share.master != own) masters.push_back(*share.master);
     }
     if (!masters.empty()) return create_on(masters, topic, config, done);
@@ -177,7 +179,7 @@ void Cluster::create_on(const std::vector<std::shared_ptr<Master>>& masters,
 
 void Cluster::await_route(const std::string& topic, std::size_t shares, int tries,
                           Done<Status> done) {
-  find(topic, [=, this, done = std::move(done)](const Result<Shares>& found) {
+  find(topic, [=, this, done = std::move(done)](const Result<RouteQueues>& found) {
     if (tries == 0 || (found && found->size() >= shares)) return done({});
     loop_.post_after(route_interval, [=, this] { await_route(topic, shares, tries - 1, done); });
   });

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "client/socket.hpp"
-#include "cluster/shares.hpp"
+#include "cluster/placement.hpp"
 #include "net/loop.hpp"
 
 namespace keel::rpc {
@@ -24,16 +24,16 @@ class Cluster {
   static constexpr const char* model_topic = "TBW102";
 
   struct Topic {
-    Shares shares;
+    RouteQueues shares;
     /// Only its attributes hold for every share.
     TopicConfig config;
   };
 
   /// `own_address` is this transport's.
-  Cluster(const TransportContext& context, Loop& loop, Host host, std::string own_address,
+  Cluster(const TransportContext& node, Loop& loop, Host host, std::string own_address,
           OnCheck on_check);
 
-  void find(const std::string& topic, Done<Result<Shares>> done);
+  void find(const std::string& topic, Done<Result<RouteQueues>> done);
   void describe(const std::string& topic, Done<Result<Topic>> done);
   void find_master(const std::string& topic, const std::string& broker, Done<FoundMaster> done);
 
@@ -59,8 +59,8 @@ class Cluster {
   /// Null unless this node is a master now.
   std::shared_ptr<Master> own_master();
   FoundMaster remote_master(const BrokerSet& brokers);
-  FoundMaster best_master(const Shares& shares) const;
-  void describe_among(const std::string& topic, Shares shares, Done<Result<Topic>> done);
+  FoundMaster best_master(const RouteQueues& shares) const;
+  void describe_among(const std::string& topic, RouteQueues shares, Done<Result<Topic>> done);
   void create_on(const std::vector<std::shared_ptr<Master>>& masters, const std::string& topic,
                  const TopicConfig& config, Done<Status> done);
   void await_route(const std::string& topic, std::size_t shares, int tries, Done<Status> done);

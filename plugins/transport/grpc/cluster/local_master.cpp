@@ -8,7 +8,7 @@ namespace {
 /// The session joins no consumer group and gives no client id, so only checks come.
 class CheckListener final : public ClientLink {
  public:
-  CheckListener(Origin origin, OnCheck on_check)
+  CheckListener(MasterAddress origin, OnCheck on_check)
       : origin_(std::move(origin)), on_check_(std::move(on_check)) {}
 
   void check_transaction(const Message& half) override { on_check_({origin_, KeptMessage{half}}); }
@@ -18,16 +18,16 @@ class CheckListener final : public ClientLink {
   void reply(const Message& /*message*/) override {}
 
  private:
-  Origin origin_;
+  MasterAddress origin_;
   OnCheck on_check_;
 };
 
 /// Sets `last` to what the pop returned.
-Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const keel::Caller& caller,
-                                   const Wanted& wanted, PopResult& last) {
+Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const keel::Caller& caller,
+                                      const ReceiveRequest& wanted, PopResult& last) {
   const Result<GroupConfig> group = broker.catalog.find_group(caller, wanted.reader.group);
   if (!group) return group.error();
-  std::vector<Taken> taken;
+  std::vector<Delivery> taken;
   const Result<PopResult> result =
       broker.popping.pop(caller, wanted.request(group->ordered), [&](const Message& message) {
         taken.push_back(
@@ -35,7 +35,7 @@ Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const keel::Cal
       });
   if (!result) return result.error();
   if (result->is_deferred) taken.clear();
-  for (Taken& one : taken) one.lease.id.taken_at = result->taken_at;
+  for (Delivery& one : taken) one.lease.id.taken_at = result->taken_at;
   last = *result;
   return taken;
 }
@@ -44,7 +44,8 @@ Result<std::vector<Taken>> pop_now(const BrokerServices& broker, const keel::Cal
 class LongPoll : public std::enable_shared_from_this<LongPoll> {
  public:
   LongPoll(const BrokerServices& broker, const keel::Caller& caller, Loop& loop,
-           const Wanted& wanted, const PopResult& last, Done<Result<std::vector<Taken>>> done)
+           const ReceiveRequest& wanted, const PopResult& last,
+           Done<Result<std::vector<Delivery>>> done)
       : broker_(broker),
         caller_(caller),
         loop_(loop),
@@ -72,7 +73,7 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   void retry() {
-    Result<std::vector<Taken>> taken = pop_now(broker_, caller_, wanted_, last_);
+    Result<std::vector<Delivery>> taken = pop_now(broker_, caller_, wanted_, last_);
     if (taken && taken->empty() && (!is_overdue_ || last_.is_deferred)) return wait();
     finish(std::move(taken));
   }
@@ -86,10 +87,10 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
 
   void give_up() {
     broker_.waiting.cancel(last_.wait_point, wait_);
-    finish(std::vector<Taken>{});
+    finish(std::vector<Delivery>{});
   }
 
-  void finish(Result<std::vector<Taken>> taken) {
+  void finish(Result<std::vector<Delivery>> taken) {
     on_stop_.reset();
     timer_.reset();
     done_(std::move(taken));
@@ -98,9 +99,9 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   const BrokerServices& broker_;
   const keel::Caller& caller_;
   Loop& loop_;
-  const Wanted& wanted_;
+  const ReceiveRequest& wanted_;
   PopResult last_;
-  Done<Result<std::vector<Taken>>> done_;
+  Done<Result<std::vector<Delivery>>> done_;
   WaitId wait_ = 0;
   /// Its own time is up, and it waits only for the worker that is reading for it.
   bool is_overdue_ = false;
@@ -173,10 +174,10 @@ void LocalMaster::leave_producers(const std::string& topic) {
   std::ignore = broker_.membership.leave(caller_, session_, {}, topic);
 }
 
-void LocalMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
-                       Done<Result<std::vector<Taken>>> done) {
+void LocalMaster::take(const ReceiveRequest& wanted, TimeMs wait_ms, const std::stop_token& stop,
+                       Done<Result<std::vector<Delivery>>> done) {
   PopResult last;
-  Result<std::vector<Taken>> taken = pop_now(broker_, caller_, wanted, last);
+  Result<std::vector<Delivery>> taken = pop_now(broker_, caller_, wanted, last);
   if (!taken || !taken->empty() || (wait_ms <= 0 && !last.is_deferred))
     return done(std::move(taken));
   loop_.post(

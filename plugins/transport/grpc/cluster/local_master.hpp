@@ -32,8 +32,8 @@ class LocalMaster final : public Master {
               Done<Result<std::string>> done) override;
   void join_producers(const std::string& topic) override;
   void leave_producers(const std::string& topic) override;
-  void take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
-            Done<Result<std::vector<Taken>>> done) override;
+  void take(const ReceiveRequest& wanted, TimeMs wait_ms, const std::stop_token& stop,
+            Done<Result<std::vector<Delivery>>> done) override;
   void ack(const Reader& reader, std::span<const Lease> leases,
            Done<std::vector<Status>> done) override;
   void hide(const Reader& reader, const Lease& lease, TimeMs invisible_ms, Hiding hiding,

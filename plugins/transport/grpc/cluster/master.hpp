@@ -27,7 +27,7 @@ struct Reader {
 };
 
 /// What a receive asks for.
-struct Wanted {
+struct ReceiveRequest {
   Reader reader;
   FilterExpression filter;
   std::string attempt_id;
@@ -48,7 +48,7 @@ struct Wanted {
   }
 };
 
-struct Taken {
+struct Delivery {
   KeptMessage message;
   Lease lease;
 };
@@ -64,19 +64,19 @@ struct GroupRules {
 };
 
 /// A broker group, and the address of the master that speaks for it.
-struct Origin {
+struct MasterAddress {
   std::string broker;
   std::string address;
 };
 
 /// A master's question about a half message, whose offset and position name the transaction.
-struct Check {
-  Origin origin;
+struct TransactionCheck {
+  MasterAddress origin;
   KeptMessage half;
 };
 
 /// [any thread, with locks held]
-using OnCheck = std::function<void(Check)>;
+using OnCheck = std::function<void(TransactionCheck)>;
 
 enum class Hiding : std::uint8_t {
   /// Its holder asks, and the old lease goes stale.
@@ -88,14 +88,14 @@ enum class Hiding : std::uint8_t {
 /// The master of one broker group. A stale lease is Cause::too_late, and a master that cannot be
 /// reached, or is one no longer, Cause::unavailable.
 ///
-/// Ownership: arguments are borrowed for the call, except that `Wanted` must last until `done`.
-/// Threading: any thread. No call blocks.
+/// Ownership: arguments are borrowed for the call, except that `ReceiveRequest` must last until
+/// `done`. Threading: any thread. No call blocks.
 class Master {
  public:
-  explicit Master(Origin origin) : origin_(std::move(origin)) {}
+  explicit Master(MasterAddress origin) : origin_(std::move(origin)) {}
   virtual ~Master() = default;
 
-  const Origin& origin() const { return origin_; }
+  const MasterAddress& origin() const { return origin_; }
   /// False while calls fail at once because it has stopped answering.
   virtual bool is_up() const = 0;
 
@@ -119,8 +119,8 @@ class Master {
 
   /// Takes from all of the topic's queues. It gives nothing after `wait_ms`, and may do so sooner
   /// once `stop` is requested.
-  virtual void take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
-                    Done<Result<std::vector<Taken>>> done) = 0;
+  virtual void take(const ReceiveRequest& wanted, TimeMs wait_ms, const std::stop_token& stop,
+                    Done<Result<std::vector<Delivery>>> done) = 0;
   /// One outcome for each lease, of which there is at least one.
   virtual void ack(const Reader& reader, std::span<const Lease> leases,
                    Done<std::vector<Status>> done) = 0;
@@ -131,7 +131,7 @@ class Master {
   virtual void dead_letter(const Reader& reader, const Lease& lease, Done<Status> done) = 0;
 
  private:
-  Origin origin_;
+  MasterAddress origin_;
 };
 
 }  // namespace keel::rpc

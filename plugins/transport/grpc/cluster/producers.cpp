@@ -22,7 +22,7 @@ void Producers::rejoin() {
   for (const auto& [topic, producers] : by_topic_) tell_masters(&Master::join_producers, topic);
 }
 
-void Producers::pass_on(Check check) {
+void Producers::pass_on(TransactionCheck check) {
   const std::string topic{find_property(check.half.properties, property::producer_group)};
   const auto found = by_topic_.find(topic);
   // A master gives a transaction up after so many checks, so it must not go on asking nobody.
@@ -35,7 +35,7 @@ void Producers::pass_on(Check check) {
 void Producers::tell_masters(void (Master::*notice)(const std::string&), const std::string& topic) {
   cluster_.describe(topic, [notice, topic](const Result<Cluster::Topic>& found) {
     if (!found || !takes_type(found->config, "TRANSACTION")) return;
-    for (const Share& share : found->shares) {
+    for (const BrokerQueues& share : found->shares) {
       if (share.is_up()) std::invoke(notice, *share.master, topic);
     }
   });

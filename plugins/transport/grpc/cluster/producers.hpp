@@ -16,7 +16,7 @@ class Producers {
  public:
   class Producer {
    public:
-    virtual void ask(Check check) = 0;
+    virtual void ask(TransactionCheck check) = 0;
 
    protected:
     ~Producer() = default;
@@ -31,7 +31,7 @@ class Producers {
   /// Call it every few seconds: a new master, or a new connection, knows of no producer.
   void rejoin();
 
-  void pass_on(Check check);
+  void pass_on(TransactionCheck check);
 
  private:
   void tell_masters(void (Master::*notice)(const std::string&), const std::string& topic);

@@ -42,7 +42,7 @@ void ignore_outcome(const Status& /*outcome*/) {}
 
 }  // namespace
 
-RemoteMaster::RemoteMaster(const Origin& origin, client::EventLoop& loop, Host host,
+RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
                            const Guard& guard, OnCheck on_check)
     : Master(origin), host_(host) {
   const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked,
@@ -157,8 +157,8 @@ void RemoteMaster::leave_producers(const std::string& topic) {
 }
 
 // Remoting cannot call a pop off, so `stop` is of no use.
-void RemoteMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& /*stop*/,
-                        Done<Result<std::vector<Taken>>> done) {
+void RemoteMaster::take(const ReceiveRequest& wanted, TimeMs wait_ms,
+                        const std::stop_token& /*stop*/, Done<Result<std::vector<Delivery>>> done) {
   describe_group(wanted.reader.group,
                  [this, &wanted, wait_ms, done = std::move(done)](const Result<GroupRules>& rules) {
                    if (!rules) return done(rules.error());
@@ -166,8 +166,8 @@ void RemoteMaster::take(const Wanted& wanted, TimeMs wait_ms, const std::stop_to
                  });
 }
 
-void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wait_ms,
-                       Done<Result<std::vector<Taken>>> done) {
+void RemoteMaster::pop(const ReceiveRequest& wanted, const GroupRules& rules, TimeMs wait_ms,
+                       Done<Result<std::vector<Delivery>>> done) {
   const PopRequest pop = wanted.request(rules.is_fifo);
   const requests::Pop request{.queue = {pop.queue.topic, pop.queue.id},
                               .group = pop.group,
@@ -183,7 +183,7 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
                                               : requests::Pop::by_message_group,
                               .attempt_id = pop.attempt_id};
   // Apache's brokers retry for ever, and leave dead-lettering to their proxy.
-  const auto drop_if_spent = [this, &wanted, max_retries = rules.max_retries](const Taken& one) {
+  const auto drop_if_spent = [this, &wanted, max_retries = rules.max_retries](const Delivery& one) {
     const bool is_spent =
         one.lease.retry_mark != 0 && one.message.numbers.reconsume_times > max_retries;
     if (is_spent) dead_letter(wanted.reader, one.lease, ignore_outcome);
@@ -191,7 +191,7 @@ void RemoteMaster::pop(const Wanted& wanted, const GroupRules& rules, TimeMs wai
   };
   ask(
       request, read_taken,
-      [drop_if_spent, done = std::move(done)](Result<std::vector<Taken>> taken) {
+      [drop_if_spent, done = std::move(done)](Result<std::vector<Delivery>> taken) {
         if (taken) std::erase_if(*taken, drop_if_spent);
         done(std::move(taken));
       },

@@ -3,15 +3,15 @@
 #include <memory>
 
 #include "client/channel.hpp"
+#include "cluster/expiring_cache.hpp"
 #include "cluster/master.hpp"
-#include "cluster/remembered.hpp"
 
 namespace keel::rpc {
 
 /// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
 class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
  public:
-  RemoteMaster(const Origin& origin, client::EventLoop& loop, Host host, const Guard& guard,
+  RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host, const Guard& guard,
                OnCheck on_check);
 
   /// Fails what is in flight, and all that follows.
@@ -30,8 +30,8 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
               Done<Result<std::string>> done) override;
   void join_producers(const std::string& topic) override;
   void leave_producers(const std::string& topic) override;
-  void take(const Wanted& wanted, TimeMs wait_ms, const std::stop_token& stop,
-            Done<Result<std::vector<Taken>>> done) override;
+  void take(const ReceiveRequest& wanted, TimeMs wait_ms, const std::stop_token& stop,
+            Done<Result<std::vector<Delivery>>> done) override;
   void ack(const Reader& reader, std::span<const Lease> leases,
            Done<std::vector<Status>> done) override;
   void hide(const Reader& reader, const Lease& lease, TimeMs invisible_ms, Hiding hiding,
@@ -42,14 +42,14 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
   /// Gives `done` what `read` makes of the reply, or the error that kept it from coming.
   void ask(const auto& request, auto read, auto done, TimeMs hold_ms = 0);
 
-  void pop(const Wanted& wanted, const GroupRules& rules, TimeMs wait_ms,
-           Done<Result<std::vector<Taken>>> done);
+  void pop(const ReceiveRequest& wanted, const GroupRules& rules, TimeMs wait_ms,
+           Done<Result<std::vector<Delivery>>> done);
   void ack_one(const Reader& reader, const Lease& lease, Done<Status> done);
 
   Host host_;
   std::shared_ptr<client::Channel> channel_;
-  Remembered<TopicConfig> topics_;
-  Remembered<GroupRules> groups_;
+  ExpiringCache<TopicConfig> topics_;
+  ExpiringCache<GroupRules> groups_;
 };
 
 }  // namespace keel::rpc

@@ -61,8 +61,8 @@ Result<std::string> read_recalled(const Command& reply) {
   return std::string{recalled->unique_key};
 }
 
-Result<std::vector<Taken>> read_taken(const Command& reply) {
-  std::vector<Taken> taken;
+Result<std::vector<Delivery>> read_taken(const Command& reply) {
+  std::vector<Delivery> taken;
   const Status read = remoting::read_popped(reply, [&](const Message& message, const Lease& lease) {
     taken.push_back({KeptMessage{message}, lease});
   });

@@ -11,7 +11,7 @@ Result<TopicConfig> read_topic(const remoting::Command& reply);
 Result<GroupRules> read_group(const remoting::Command& reply);
 Result<Receipt> read_receipt(const remoting::Command& reply);
 Result<std::string> read_recalled(const remoting::Command& reply);
-Result<std::vector<Taken>> read_taken(const remoting::Command& reply);
+Result<std::vector<Delivery>> read_taken(const remoting::Command& reply);
 
 /// Nothing unless the request is a transaction's check.
 std::optional<KeptMessage> read_check(const remoting::Command& request);

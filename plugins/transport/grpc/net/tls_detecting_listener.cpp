@@ -1,4 +1,4 @@
-#include "net/doorway.hpp"
+#include "net/tls_detecting_listener.hpp"
 
 #include <fmt/core.h>
 
@@ -14,15 +14,15 @@ using boost::system::error_code;
 
 constexpr std::chrono::seconds time_to_speak{10};
 
-class AsioDoorway final : public Doorway {
+class AsioListener final : public TlsDetectingListener {
  public:
-  AsioDoorway(Loop& loop, Host host, const std::string& name, std::uint16_t port)
+  AsioListener(Loop& loop, Host host, const std::string& name, std::uint16_t port)
       : loop_(loop), acceptor_(loop.io(), host, name, port) {}
 
   void start(Admit admit) override {
     admit_ = std::move(admit);
     acceptor_.start({.admit = [this](tcp::socket socket) {
-      greet(std::make_shared<Newcomer>(Newcomer{std::move(socket)}));
+      peek(std::make_shared<NewConnection>(NewConnection{std::move(socket)}));
       return Status{};
     }});
   }
@@ -30,31 +30,31 @@ class AsioDoorway final : public Doorway {
   std::uint16_t port() const override { return acceptor_.address().port(); }
 
  private:
-  struct Newcomer {
+  struct NewConnection {
     tcp::socket socket;
     unsigned char first_byte = 0;
-    Loop::Timer patience = {};
+    Loop::Timer timeout = {};
   };
 
-  void greet(const std::shared_ptr<Newcomer>& newcomer) {
-    newcomer->patience = loop_.after(time_to_speak, [silent = newcomer.get()] {
+  void peek(const std::shared_ptr<NewConnection>& connection) {
+    connection->timeout = loop_.after(time_to_speak, [silent = connection.get()] {
       error_code ignored;
       silent->socket.close(ignored);
     });
-    newcomer->socket.async_receive(boost::asio::buffer(&newcomer->first_byte, 1),
-                                   tcp::socket::message_peek,
-                                   [this, newcomer](error_code failed, std::size_t /*size*/) {
-                                     if (!failed) hand_over(*newcomer);
-                                   });
+    connection->socket.async_receive(boost::asio::buffer(&connection->first_byte, 1),
+                                     tcp::socket::message_peek,
+                                     [this, connection](error_code failed, std::size_t /*size*/) {
+                                       if (!failed) hand_over(*connection);
+                                     });
   }
 
   /// gRPC prepares only the sockets that it accepts itself, and hangs on a blocking one.
-  void hand_over(Newcomer& newcomer) {
+  void hand_over(NewConnection& connection) {
     error_code failed;
-    newcomer.socket.native_non_blocking(true, failed);
-    if (!failed) newcomer.socket.set_option(tcp::no_delay{true}, failed);
+    connection.socket.native_non_blocking(true, failed);
+    if (!failed) connection.socket.set_option(tcp::no_delay{true}, failed);
     if (failed) return;
-    admit_(newcomer.socket.release(), newcomer.first_byte == security::tls_handshake_byte);
+    admit_(connection.socket.release(), connection.first_byte == security::tls_handshake_byte);
   }
 
   Loop& loop_;
@@ -64,11 +64,12 @@ class AsioDoorway final : public Doorway {
 
 }  // namespace
 
-Result<std::unique_ptr<Doorway>> Doorway::open(Loop& loop, Host host) {
+Result<std::unique_ptr<TlsDetectingListener>> TlsDetectingListener::open(Loop& loop, Host host) {
   const std::string name{host.text("listen")};
   const auto port = static_cast<std::uint16_t>(host.number("listen"));
   try {
-    return std::unique_ptr<Doorway>{std::make_unique<AsioDoorway>(loop, host, name, port)};
+    return std::unique_ptr<TlsDetectingListener>{
+        std::make_unique<AsioListener>(loop, host, name, port)};
   } catch (const boost::system::system_error& failed) {
     return Error{Cause::io,
                  fmt::format("cannot listen on {} (transport.grpc.listen): {}. Choose a free "

@@ -12,7 +12,7 @@ namespace keel::rpc {
 ///
 /// Threading: any thread.
 template <typename T>
-class Remembered {
+class ExpiringCache {
  public:
   /// Nothing if the caller should ask. Of a burst of callers, one asks and the rest get the old
   /// one.

@@ -13,7 +13,7 @@
 #include "common/memory_share.hpp"
 #include "net/loop.hpp"
 #include "renewals.hpp"
-#include "verdict.hpp"
+#include "rpc_status.hpp"
 
 namespace keel::rpc {
 
@@ -23,18 +23,19 @@ class TelemetryStream;
 inline constexpr std::size_t bytes_per_open_call = std::size_t{20} << 10;
 
 /// What the calls share while the transport runs.
-struct Site {
-  Site(Host plugin_host, const TransportContext& context, Loop& own_loop, v2::Endpoints endpoints,
-       std::string address)
+struct GrpcContext {
+  GrpcContext(Host plugin_host, const TransportContext& node, Loop& own_loop,
+              v2::Endpoints endpoints, std::string address)
       : host(plugin_host),
         loop(own_loop),
-        guard(context.guard),
-        broker(context.broker),
-        memory(context.memory, context.memory.limit() / 16),
+        guard(node.guard),
+        broker(node.broker),
+        memory(node.memory, node.memory.limit() / 16),
         own_endpoints(std::move(endpoints)),
-        max_body_bytes(context.broker != nullptr ? context.broker->producing.max_body_bytes()
-                                                 : host.number("proxy_max_message_size")),
-        cluster(context, loop, host, std::move(address), std::bind_front(&Site::pass_on, this)) {}
+        max_body_bytes(node.broker != nullptr ? node.broker->producing.max_body_bytes()
+                                              : host.number("proxy_max_message_size")),
+        cluster(node, loop, host, std::move(address),
+                std::bind_front(&GrpcContext::pass_on, this)) {}
 
   Host host;
   Loop& loop;
@@ -50,7 +51,7 @@ struct Site {
   bool auto_create_topics = host.flag("auto_create_topics");
 
   Cluster cluster;
-  Renewals renewals{std::bind_front(&Site::extend, this), host};
+  Renewals renewals{std::bind_front(&GrpcContext::extend, this), host};
   std::atomic<std::size_t> waiting_receives = 0;
   std::atomic<std::uint32_t> sends = 0;
 
@@ -60,7 +61,7 @@ struct Site {
   std::multimap<std::string, TelemetryStream*> streams = {};
 
  private:
-  void pass_on(Check check) {
+  void pass_on(TransactionCheck check) {
     loop.post([this, check = std::move(check)]() mutable { producers.pass_on(std::move(check)); });
   }
 
@@ -85,7 +86,7 @@ inline std::string client_id_of(const grpc::CallbackServerContext& context) {
   return header(context, "x-mq-client-id");
 }
 
-inline Verdict check_client_id(const std::string& client_id) {
+inline RpcStatus check_client_id(const std::string& client_id) {
   if (!client_id.empty()) return {};
   return {v2::CLIENT_ID_REQUIRED, "the header x-mq-client-id is missing"};
 }

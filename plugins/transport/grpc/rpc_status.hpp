@@ -12,13 +12,13 @@ namespace keel::rpc {
 
 namespace v2 = apache::rocketmq::v2;
 
-struct [[nodiscard]] Verdict {
-  Verdict() = default;
-  Verdict(const Error& error);
-  Verdict(const Status& status) : Verdict(status ? Verdict{} : Verdict{status.error()}) {}
+struct [[nodiscard]] RpcStatus {
+  RpcStatus() = default;
+  RpcStatus(const Error& error);
+  RpcStatus(const Status& status) : RpcStatus(status ? RpcStatus{} : RpcStatus{status.error()}) {}
 
   template <typename... Args>
-  Verdict(v2::Code refusal, fmt::format_string<Args...> format, Args&&... args)
+  RpcStatus(v2::Code refusal, fmt::format_string<Args...> format, Args&&... args)
       : code(refusal), message(fmt::format(format, std::forward<Args>(args)...)) {}
 
   explicit operator bool() const { return code == v2::OK; }
@@ -30,20 +30,20 @@ struct [[nodiscard]] Verdict {
 
 /// The status of a reply with entries: theirs if they agree.
 template <typename Response>
-Verdict summarize(const Response& response) {
+RpcStatus summarize(const Response& response) {
   const v2::Status& first = response.entries(0).status();
   for (const auto& entry : response.entries()) {
     if (entry.status().code() != first.code()) return {v2::MULTIPLE_RESULTS, "see each entry"};
   }
-  return first.code() == v2::OK ? Verdict{} : Verdict{first.code(), "{}", first.message()};
+  return first.code() == v2::OK ? RpcStatus{} : RpcStatus{first.code(), "{}", first.message()};
 }
 
-inline Verdict unreadable_topic(const v2::Resource& topic) {
+inline RpcStatus unreadable_topic(const v2::Resource& topic) {
   return {v2::FORBIDDEN, "topic \"{}\" may not be read. Give it read permission.", topic.name()};
 }
 
-Verdict check_topic(const v2::Resource& topic);
-Verdict check_group(const v2::Resource& group);
+RpcStatus check_topic(const v2::Resource& topic);
+RpcStatus check_group(const v2::Resource& group);
 
 /// With "?" for each byte that is not UTF-8. A client refuses a whole reply for one such text.
 std::string to_utf8(std::string_view text);

@@ -14,7 +14,7 @@ namespace keel::rpc {
 using FoundMaster = Result<std::shared_ptr<Master>>;
 
 /// One broker group's part of a topic.
-struct Share {
+struct BrokerQueues {
   std::string broker;
   FoundMaster master;
   std::int32_t queues = 0;
@@ -26,18 +26,19 @@ struct Share {
 };
 
 /// Sorted by broker name, and never empty.
-using Shares = std::vector<Share>;
+using RouteQueues = std::vector<BrokerQueues>;
 
 /// Over gRPC, as in RocketMQ, a topic with no type takes normal messages.
 bool takes_type(const TopicConfig& topic, std::string_view type);
 
-struct Place {
-  const Share* share = nullptr;
+struct Placement {
+  const BrokerQueues* share = nullptr;
   std::int32_t queue_id = any_queue;
 };
 
 /// Where a message goes; no share if nothing may be written. A message group has one queue among
 /// all, even while that is down. Other messages take turns among the broker groups that are up.
-Place place_message(const Shares& shares, std::string_view message_group, std::uint32_t turn);
+Placement place_message(const RouteQueues& shares, std::string_view message_group,
+                        std::uint32_t turn);
 
 }  // namespace keel::rpc

@@ -1,4 +1,4 @@
-#include "verdict.hpp"
+#include "rpc_status.hpp"
 
 #include <google/protobuf/stubs/common.h>
 
@@ -33,14 +33,14 @@ v2::Code code_for(Cause cause) {
 
 }  // namespace
 
-Verdict::Verdict(const Error& error) : code(code_for(error.cause)), message(error.message) {}
+RpcStatus::RpcStatus(const Error& error) : code(code_for(error.cause)), message(error.message) {}
 
-void Verdict::write_to(v2::Status* status) const {
+void RpcStatus::write_to(v2::Status* status) const {
   status->set_code(code);
   status->set_message(code == v2::OK ? "OK" : to_utf8(message));
 }
 
-Verdict check_topic(const v2::Resource& topic) {
+RpcStatus check_topic(const v2::Resource& topic) {
   // Replies repeat it for each queue or message.
   constexpr std::size_t max_resource_bytes = 1'024;
   if (topic.ByteSizeLong() > max_resource_bytes) {
@@ -55,7 +55,7 @@ Verdict check_topic(const v2::Resource& topic) {
           name, max_topic_bytes};
 }
 
-Verdict check_group(const v2::Resource& group) {
+RpcStatus check_group(const v2::Resource& group) {
   const std::string& name = group.name();
   if (is_valid_name(name, max_group_bytes) && !name.starts_with(system_group_prefix)) return {};
   return {v2::ILLEGAL_CONSUMER_GROUP,

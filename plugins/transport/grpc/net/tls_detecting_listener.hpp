@@ -13,16 +13,16 @@ namespace keel::rpc {
 
 /// Listens on one port, and tells TLS from plaintext by each connection's first byte. A port of
 /// gRPC's own has one kind of credentials, and the official clients' defaults are split.
-class Doorway {
+class TlsDetectingListener {
  public:
   /// [the loop's thread] Takes over the descriptor.
   using Admit = std::function<void(int descriptor, bool is_tls)>;
 
   /// On the address in the setting `listen`.
-  static Result<std::unique_ptr<Doorway>> open(Loop& loop, Host host);
+  static Result<std::unique_ptr<TlsDetectingListener>> open(Loop& loop, Host host);
 
   /// Destroy it after the loop has stopped.
-  virtual ~Doorway() = default;
+  virtual ~TlsDetectingListener() = default;
 
   /// [the loop's thread]
   virtual void start(Admit admit) = 0;

@@ -7,10 +7,10 @@
 namespace keel::rpc {
 
 /// Shows a consumer among its group's members, for operators. It takes no part in sharing queues.
-class Presence {
+class GroupMembership {
  public:
-  Presence(Membership& membership, const keel::Caller& caller, const std::string& client_id,
-           ClientInfo client, const v2::Subscription& subscription)
+  GroupMembership(Membership& membership, const keel::Caller& caller, const std::string& client_id,
+                  ClientInfo client, const v2::Subscription& subscription)
       : membership_(membership),
         caller_(caller),
         session_(*membership.open_session(caller, std::make_shared<SilentLink>(std::move(client)))),
@@ -22,9 +22,9 @@ class Presence {
     heartbeat_.consumers.push_back(std::move(role));
     renew();
   }
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
-  ~Presence() { membership_.close_session(session_); }
+  GroupMembership(const GroupMembership&) = delete;
+  GroupMembership& operator=(const GroupMembership&) = delete;
+  ~GroupMembership() { membership_.close_session(session_); }
 
   /// Whatever is wrong with the group, its receives report.
   void renew() const { std::ignore = membership_.heartbeat(caller_, session_, heartbeat_); }
