@@ -83,6 +83,8 @@ foreach(source IN LISTS sources)
       only(core/broker/${folder} "sdk/|<|core/(kernel|routing)/|core/broker/(${allowed})[/.]"
            "the broker's folders depend on each other in one direction only")
     endforeach()
+    only(core/gateway "sdk/(include|common)/|core/gateway/|<"
+         "the gateway reaches the broker only through the services")
     only(core/services "sdk/|core/(services|access|routing|broker)/|<"
          "the services only join the rights to the broker and the routes")
     never("core/(broker|routing)" "core/(services|access|gateway)/" "rights are checked above it")

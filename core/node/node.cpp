@@ -18,6 +18,8 @@
 #include "broker/components.hpp"
 #include "broker/engine.hpp"
 #include "broker/log/broker_log.hpp"
+#include "gateway/gateway.hpp"
+#include "gateway/local_ports.hpp"
 #include "kernel/resource_limits.hpp"
 #include "kernel/text.hpp"
 #include "kernel/watchdog.hpp"
@@ -80,6 +82,7 @@ class Node::Parts final : private Inventory, private Liveness {
     if (plan_.is_broker()) {
       if (Status started = start_broker(); !started) return started;
     }
+    gateways_.emplace(routes_, users_, services_.get());
     for (const PlannedPlugin* transport : plan_.plugins_of(KEEL_PLUGIN_TRANSPORT)) {
       if (Status started = start_transport(*transport); !started) return started;
     }
@@ -249,6 +252,8 @@ class Node::Parts final : private Inventory, private Liveness {
         .registering = name_service_,
         .inventory = *this,
         .guard = users_,
+        .gateways = *gateways_,
+        .local_ports = local_ports_,
         .broker = services_.get(),
         .liveness = *this,
         .memory = *engine_config_.memory,
@@ -276,6 +281,8 @@ class Node::Parts final : private Inventory, private Liveness {
   access::Users users_{plan_.broker.text("secret")};
   services::NameService name_service_{routes_, users_};
   std::shared_ptr<const BrokerServices> services_;
+  std::optional<gateway::GatewayFactory> gateways_;
+  gateway::LocalPortTable local_ports_;
 
   // Destroyed from the bottom up. The engine goes first, because it fails the sends that still
   // wait, through callbacks into the stopped transports.

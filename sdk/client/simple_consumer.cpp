@@ -23,22 +23,22 @@ Result<std::vector<Leased>> read_leased(const Command& reply, const std::string&
   std::vector<Leased> messages;
   Status decoded;
   const Status read =
-      remoting::read_popped(reply, [&](const keel::Message& record, const remoting::Lease& lease) {
+      remoting::read_popped(reply, [&](const keel::Message& record, const Lease& lease) {
         Result<Received> message = decode_record(record, broker);
         if (!message) {
           decoded = message.error();
           return;
         }
         message->topic = message->queue.topic = topic;
-        messages.push_back({std::move(*message), write_handle(lease, broker)});
+        messages.push_back({std::move(*message), remoting::write_handle(lease, broker)});
       });
   if (const Status sound = all_of({read, decoded}); !sound) return sound.error();
   return messages;
 }
 
-remoting::Lease lease_of(const Leased& message) {
-  remoting::Lease lease{.id = {message.queue.id, message.offset}};
-  adopt_handle(message.handle, lease);
+Lease lease_of(const Leased& message) {
+  Lease lease{.id = {message.queue.id, message.offset}};
+  remoting::adopt_handle(message.handle, lease);
   return lease;
 }
 
@@ -152,11 +152,11 @@ Status SimpleConsumer::ack(const Leased& message) { return parts_->ack(message);
 
 Status SimpleConsumer::change_invisible_time(Leased& message, Duration invisible) {
   if (Status valid = check_invisible(invisible); !valid) return valid;
-  const Result<remoting::Lease> renewed = parts_->call_for(
+  const Result<Lease> renewed = parts_->call_for(
       message, requests::ChangeInvisibleTime{parts_->name_of(message).ack(), invisible.count()},
       [&](const Command& reply) { return read_hidden(reply, lease_of(message)); });
   if (!renewed) return renewed.error();
-  message.handle = write_handle(*renewed, message.queue.broker);
+  message.handle = remoting::write_handle(*renewed, message.queue.broker);
   return {};
 }
 

@@ -3,25 +3,13 @@
 
 #include <keel/function_ref.hpp>
 #include <keel/message.hpp>
-#include <keel/services/popping.hpp>
+#include <keel/services/lease.hpp>
 #include <string>
 #include <string_view>
 
 #include "remoting/requests/consuming.hpp"
 
 namespace keel::remoting {
-
-/// One delivery of one message. It holds at any master of its broker group.
-struct Lease {
-  LeaseId id;
-  Position position = 0;
-
-  // Only Apache's brokers need these back.
-  QueueOffset first_offset = 0;
-  TimeMs invisible_ms = 0;
-  std::int32_t revive_queue = 0;
-  std::int32_t retry_mark = 0;
-};
 
 /// "firstOffset popTime invisibleTime reviveQueue retryMark broker queue offset"
 std::string write_handle(const Lease& lease, std::string_view broker);

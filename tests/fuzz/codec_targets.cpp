@@ -35,7 +35,7 @@ void run_frames(std::string_view input) {
   require(second.code == first.code && second.opaque == first.opaque && second.body == first.body &&
               second.fields.size() == first.fields.size(),
           "a frame reads back the same");
-  std::ignore = remoting::read_popped(first, [](const Message&, const remoting::Lease&) {});
+  std::ignore = remoting::read_popped(first, [](const Message&, const Lease&) {});
   std::ignore = remoting::read_hidden(first, {});
 }
 
@@ -88,7 +88,7 @@ void run_texts(std::string_view input) {
     const auto again = rpc::ReceiptHandle::read(handle->text(), 5);
     require(again && again->text() == handle->text(), "a handle reads back the same");
   }
-  remoting::Lease lease;
+  Lease lease;
   remoting::adopt_handle(input, lease);
   std::ignore = remoting::read_position(input);
   for (const std::int32_t codec : {0, system_flag::codec_lz4, system_flag::codec_zstd}) {

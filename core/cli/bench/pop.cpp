@@ -48,7 +48,7 @@ class PopWorkload final : public Workload {
 
     Outcome outcome;
     const Status read =
-        remoting::read_popped(reply, [&](const Message& message, const remoting::Lease& lease) {
+        remoting::read_popped(reply, [&](const Message& message, const Lease& lease) {
           outcome.body_bytes += message.body.size();
           leases_.push_back(lease);
           ++popped_;
@@ -64,7 +64,7 @@ class PopWorkload final : public Workload {
   /// By lane; nothing while it acknowledges.
   std::vector<std::optional<int>> popped_queue_;
   std::deque<int> ready_queues_;
-  std::deque<remoting::Lease> leases_;
+  std::deque<Lease> leases_;
   std::uint64_t popped_ = 0;
 };
 

@@ -20,13 +20,13 @@ target_compile_options(grpc_messages PRIVATE -w)
 add_dependencies(grpc_messages keel_generated)
 
 # What needs nothing of gRPC, so that tests can link it.
-add_library(grpc_rules STATIC cluster/send_queue.cpp renewals.cpp)
-target_include_directories(grpc_rules PUBLIC .)
-target_link_libraries(grpc_rules PUBLIC keel_remoting)
+add_library(grpc_forwarding STATIC forwarding/remote_master.cpp forwarding/replies.cpp)
+target_include_directories(grpc_forwarding PUBLIC .)
+target_link_libraries(grpc_forwarding PUBLIC keel_channel PRIVATE fmt::fmt)
 
 keel_add_plugin(transport grpc
   SOURCES
-    access.cpp
+    authentication.cpp
     calls/leases.cpp
     calls/produce.cpp
     calls/receive.cpp
@@ -37,15 +37,9 @@ keel_add_plugin(transport grpc
     outbound.cpp
     plugin.cpp
     rpc_status.cpp
-    cluster/cluster.cpp
-    cluster/local_master.cpp
-    cluster/producers.cpp
-    cluster/remote_master.cpp
-    cluster/replies.cpp
-    cluster/placement.cpp
     net/tls_detecting_listener.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_rules keel_channel keel_compression keel_security absl::strings
+  LIBRARIES grpc_messages grpc_forwarding keel_compression keel_security absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
-set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

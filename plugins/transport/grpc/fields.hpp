@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <keel/services/catalog.hpp>
+#include <keel/services/gateway.hpp>
 #include <keel/services/membership.hpp>
 
-#include "cluster/placement.hpp"
 #include "common/text.hpp"
 #include "rpc_status.hpp"
 
@@ -33,6 +32,14 @@ inline std::string transaction_id(QueueOffset offset, Position position, std::st
 
 inline FilterExpression to_filter(const v2::FilterExpression& filter) {
   return {filter.type() == v2::SQL ? FilterKind::sql92 : FilterKind::tag, filter.expression()};
+}
+
+inline ConsumerRole to_role(const v2::Subscription& subscription) {
+  ConsumerRole role{.group = subscription.group().name(), .style = ConsumerStyle::pop};
+  for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
+    role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
+  }
+  return role;
 }
 
 inline bool accepts(const TopicConfig& topic, v2::MessageType type) {

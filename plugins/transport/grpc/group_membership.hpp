@@ -9,17 +9,13 @@ namespace keel::rpc {
 /// Shows a consumer among its group's members, for operators. It takes no part in sharing queues.
 class GroupMembership {
  public:
-  GroupMembership(Membership& membership, const keel::Caller& caller, const std::string& client_id,
-                  ClientInfo client, const v2::Subscription& subscription)
+  /// The caller must have been authenticated.
+  GroupMembership(Membership& membership, const Caller& caller, ClientInfo client,
+                  const v2::Subscription& subscription)
       : membership_(membership),
         caller_(caller),
         session_(*membership.open_session(caller, std::make_shared<SilentLink>(std::move(client)))),
-        heartbeat_{.client_id = client_id} {
-    ConsumerRole role{.group = subscription.group().name(), .style = ConsumerStyle::pop};
-    for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
-      role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
-    }
-    heartbeat_.consumers.push_back(std::move(role));
+        heartbeat_{.client_id = caller.client_id, .consumers = {to_role(subscription)}} {
     renew();
   }
   GroupMembership(const GroupMembership&) = delete;
@@ -44,7 +40,7 @@ class GroupMembership {
   };
 
   Membership& membership_;
-  const keel::Caller caller_;
+  const Caller caller_;
   const SessionId session_;
   Heartbeat heartbeat_;
 };

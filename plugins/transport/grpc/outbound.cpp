@@ -68,7 +68,7 @@ void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
 
 }  // namespace
 
-void convert_outbound(KeptMessage kept, const std::string& store_host, v2::Message& out) {
+void convert_outbound(OwnedMessage kept, const std::string& store_host, v2::Message& out) {
   Message& numbers = kept.numbers;
   out.mutable_topic()->set_name(kept.topic);
   for (std::string_view rest = kept.properties; const auto next = next_property(rest);) {

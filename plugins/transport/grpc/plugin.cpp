@@ -15,6 +15,7 @@
 
 #include "common/address.hpp"
 #include "common/limits.hpp"
+#include "forwarding/remote_master.hpp"
 #include "net/tls_detecting_listener.hpp"
 #include "security/certificate.hpp"
 #include "security/tls.hpp"
@@ -46,8 +47,6 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
 });
 
 constexpr int max_request_bytes = 130 << 20;
-constexpr std::chrono::seconds sweep_interval{5};
-static_assert(sweep_interval <= std::chrono::milliseconds{Renewals::sweep_interval_ms});
 
 Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
   const auto configured = security::configured_certificate(host);
@@ -82,7 +81,17 @@ class GrpcTransport final : public Transport {
 
     const v2::Endpoints own = endpoints_of(*listener_);
     const std::string address = join_address(listener_->ip(), listener_->port());
-    context_ = std::make_unique<GrpcContext>(host_, node, loop_, own, address);
+    const GatewayOptions options{
+        .host = host_,
+        .executor = loop_,
+        .own_address = address,
+        .missing_topic_advice =
+            "Create it, or set auto_create_topics = true under [transport.grpc].",
+        .connect = std::bind_front(
+            &GrpcTransport::connect, this,
+            node.guard.has_cluster_secret() ? node.guard.node_credentials() : Credentials{})};
+    context_ = std::make_unique<GrpcContext>(host_, loop_, node.guard, node.broker, node.memory,
+                                             node.gateways.open(options), own);
     // gRPC does not tell how much of its quota it uses, so all of that is set aside.
     const auto quota = std::min<std::size_t>(host_.number("max_buffered"), node.memory.limit() / 4);
     reserved_.emplace(node.memory, quota).charge(quota);
@@ -91,18 +100,17 @@ class GrpcTransport final : public Transport {
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
       listener_->start(std::bind_front(&GrpcTransport::admit, this));
-      sweep_later();
       beat();
     });
     return std::vector<Endpoint>{{"grpc", address}};
   }
 
   void stop() override {
-    if (context_) context_->cluster.close();
+    if (context_) context_->gateway->close();
+    forwarding_.stop_thread();
     // Every call is cancelled at once, and this returns when each has finished, on the loop.
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
     loop_.stop();
-    sweep_.reset();
     next_beat_.reset();
     heartbeat_ = nullptr;
     listener_.reset();
@@ -143,16 +151,16 @@ class GrpcTransport final : public Transport {
     next_beat_ = loop_.after(Liveness::heartbeat_interval, [this] { beat(); });
   }
 
-  void sweep_later() {
-    sweep_ = loop_.after(sweep_interval, [this] {
-      context_->renewals.sweep();
-      context_->producers.rejoin();
-      context_->cluster.sweep();
-      sweep_later();
-    });
+  std::shared_ptr<Master> connect(const Credentials& credentials, const MasterAddress& master,
+                                  OnCheck on_check) {
+    forwarding_.start_thread();
+    return std::make_shared<RemoteMaster>(master, forwarding_, host_, credentials,
+                                          std::move(on_check));
   }
 
   Host host_;
+  /// Runs the connections to other nodes. Its thread starts with the first.
+  client::EventLoop forwarding_;
   Loop loop_;
   std::unique_ptr<TlsDetectingListener> listener_;
   std::unique_ptr<GrpcContext> context_;
@@ -160,7 +168,6 @@ class GrpcTransport final : public Transport {
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> tls_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> plaintext_;
   std::unique_ptr<grpc::Server> server_;
-  Loop::Timer sweep_;
   std::function<void()> heartbeat_;
   Loop::Timer next_beat_;
   std::optional<MemoryShare> reserved_;

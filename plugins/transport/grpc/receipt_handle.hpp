@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "cluster/master.hpp"
+#include <keel/services/gateway.hpp>
 #include "common/text.hpp"
 
 namespace keel::rpc {
@@ -18,6 +18,8 @@ struct ReceiptHandle {
   std::string broker;
   Lease lease = {};
   TimeMs expires = renewed;
+
+  ClientLease client_lease() const { return {broker, lease, expires == renewed}; }
 
   std::string text() const {
     return fmt::format("{} {} {} {} {} {} {} {} {} {}", lease.id.queue_id, lease.id.offset,

@@ -2,7 +2,7 @@
 
 #include <messaging.grpc.pb.h>
 
-#include "access.hpp"
+#include "authentication.hpp"
 #include "calls/calls.hpp"
 
 namespace keel::rpc {
@@ -69,14 +69,19 @@ class Service final : public v2::MessagingService::CallbackService {
 
  private:
   template <typename Request, typename Response>
-  Unary* answer(Context& call_context, void (*handle)(const Call&, const Request&, Response&),
+  Unary* answer(Context& call_context,
+                void (*handle)(const Call&, const Caller&, const Request&, Response&),
                 const Request& request, Response& response) {
     Unary* const reactor = call_context.DefaultReactor();
-    const Call call{context_, call_context, *reactor, *response.mutable_status()};
     const auto start = CallMeter::Clock::now();
-    RpcStatus admitted = Caller{context_.guard, call_context}.may(request);
-    if (admitted) admitted = check_client_id(call.client_id());
-    admitted ? handle(call, request, response) : call.finish(admitted);
+    const Call call{context_, *reactor, *response.mutable_status()};
+    if (const Result<Caller> caller = authenticate(context_.guard, call_context); !caller) {
+      call.finish(unauthorized(caller.error()));
+    } else if (const RpcStatus named = check_client_id(caller->client_id); !named) {
+      call.finish(named);
+    } else {
+      handle(call, *caller, request, response);
+    }
     context_.meter.add(1, CallMeter::Clock::now() - start);
     return reactor;
   }

@@ -17,10 +17,12 @@ class Deferring;
 class Deleting;
 class Explaining;
 class Finding;
+class Gateways;
 class Guard;
 class Inspecting;
 class Inventory;
 class Liveness;
+class LocalPorts;
 class Locking;
 class Membership;
 class Metering;
@@ -61,6 +63,9 @@ struct TransportContext {
   Registering& registering;
   const Inventory& inventory;
   const Guard& guard;
+  /// For a transport whose clients talk to one node about the topics of the whole cluster.
+  Gateways& gateways;
+  LocalPorts& local_ports;
   /// Null on a node that has no storage.
   const BrokerServices* broker;
   Liveness& liveness;

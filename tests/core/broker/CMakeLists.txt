@@ -16,9 +16,7 @@ keel_add_test(broker_test
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp
-    renewals_test.cpp
-    send_queue_test.cpp
     sweeping_test.cpp
     yielding_mutex_test.cpp
-  LIBRARIES grpc_rules keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
+  LIBRARIES keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

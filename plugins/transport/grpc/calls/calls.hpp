@@ -6,18 +6,17 @@
 #include <functional>
 #include <string>
 
-#include "context.hpp"
+#include "authentication.hpp"
 
 namespace keel::rpc {
 
 /// A unary call. Its request and response last until it is finished.
 struct Call {
   GrpcContext& context;
-  const grpc::CallbackServerContext& call_context;
   grpc::ServerUnaryReactor& reactor;
   v2::Status& status;
 
-  std::string client_id() const { return client_id_of(call_context); }
+  Gateway& gateway() const { return *context.gateway; }
 
   void finish(const RpcStatus& outcome = {}) const {
     if (!outcome) context.meter.add_error();
@@ -35,17 +34,19 @@ struct Call {
 };
 
 // routes.cpp
-void query_route(const Call& call, const v2::QueryRouteRequest& request,
+void query_route(const Call& call, const Caller& caller, const v2::QueryRouteRequest& request,
                  v2::QueryRouteResponse& response);
-void query_assignment(const Call& call, const v2::QueryAssignmentRequest& request,
+void query_assignment(const Call& call, const Caller& caller,
+                      const v2::QueryAssignmentRequest& request,
                       v2::QueryAssignmentResponse& response);
 
 // produce.cpp
-void send_message(const Call& call, const v2::SendMessageRequest& request,
+void send_message(const Call& call, const Caller& caller, const v2::SendMessageRequest& request,
                   v2::SendMessageResponse& response);
-void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
+void end_transaction(const Call& call, const Caller& caller,
+                     const v2::EndTransactionRequest& request,
                      v2::EndTransactionResponse& response);
-void recall_message(const Call& call, const v2::RecallMessageRequest& request,
+void recall_message(const Call& call, const Caller& caller, const v2::RecallMessageRequest& request,
                     v2::RecallMessageResponse& response);
 
 // receive.cpp
@@ -54,30 +55,33 @@ grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
     const v2::ReceiveMessageRequest& request);
 
 // leases.cpp
-void ack_message(const Call& call, const v2::AckMessageRequest& request,
+void ack_message(const Call& call, const Caller& caller, const v2::AckMessageRequest& request,
                  v2::AckMessageResponse& response);
-void change_invisible_duration(const Call& call, const v2::ChangeInvisibleDurationRequest& request,
+void change_invisible_duration(const Call& call, const Caller& caller,
+                               const v2::ChangeInvisibleDurationRequest& request,
                                v2::ChangeInvisibleDurationResponse& response);
-void forward_to_dead_letters(const Call& call,
+void forward_to_dead_letters(const Call& call, const Caller& caller,
                              const v2::ForwardMessageToDeadLetterQueueRequest& request,
                              v2::ForwardMessageToDeadLetterQueueResponse& response);
 
 // settings.cpp
 RpcStatus check_settings(const v2::Settings& settings);
-/// Overwrites those that the server decides. `settings` must have passed, and last until `done`.
-void complete_settings(GrpcContext& context, bool is_node_client, v2::Settings& settings,
-                       Done<Status> done);
+/// Overwrites those that the server decides. `settings` must have passed, and last until `done`. If
+/// the caller lacks a right, this returns the refusal, and `done` does not run.
+Status complete_settings(GrpcContext& context, const Caller& caller, bool is_node_client,
+                         v2::Settings& settings, Done<Status> done);
 
 // telemetry.cpp
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
     GrpcContext& context, const grpc::CallbackServerContext& call_context);
-void heartbeat(const Call& call, const v2::HeartbeatRequest& request,
+void heartbeat(const Call& call, const Caller& caller, const v2::HeartbeatRequest& request,
                v2::HeartbeatResponse& response);
-void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& request,
+void notify_termination(const Call& call, const Caller& caller,
+                        const v2::NotifyClientTerminationRequest& request,
                         v2::NotifyClientTerminationResponse& response);
 /// The client may be asked about the topic's transactions, though its settings do not list it yet.
-void note_transaction(const Call& call, const std::string& topic);
+void note_transaction(const Call& call, const SendPermit& permit);
 /// Node misses settings that arrive while it is fetching routes, so a new client gets them again.
-void repeat_settings_soon(const Call& call);
+void repeat_settings_soon(const Call& call, const Caller& caller);
 
 }  // namespace keel::rpc

@@ -1,6 +1,5 @@
 #include <absl/strings/escaping.h>
 
-#include <map>
 #include <vector>
 
 #include "calls/calls.hpp"
@@ -9,12 +8,6 @@
 
 namespace keel::rpc {
 namespace {
-
-/// The messages of a request that go to one broker group, and their places in the request.
-struct Parcel {
-  std::vector<Outgoing> messages;
-  std::vector<int> indexes;
-};
 
 RpcStatus check_one_topic(const v2::SendMessageRequest& request) {
   const auto& messages = request.messages();
@@ -49,59 +42,27 @@ void fill_entry(const v2::Message& sent, const std::string& broker, const Result
   }
 }
 
-void send_parcels(const Call& call, const v2::SendMessageRequest& request,
-                  v2::SendMessageResponse& response,
-                  std::map<const BrokerQueues*, Parcel> parcels) {
-  for (int i = 0; i < request.messages_size(); ++i) response.add_entries();
-  const Countdown answered{parcels.size(), [call, &response] { call.finish(summarize(response)); }};
-  for (auto& [share, parcel] : parcels) {
-    SendDone done = [&request, &response, answered, broker = share->broker,
-                     indexes = std::move(parcel.indexes)](std::vector<Result<Receipt>> receipts) {
-      for (std::size_t i = 0; i < indexes.size(); ++i) {
-        fill_entry(request.messages(indexes[i]), broker, receipts[i],
-                   *response.mutable_entries(indexes[i]));
-      }
-      answered();
-    };
-    if (share->master) {
-      (*share->master)->send(parcel.messages, std::move(done));
-    } else {
-      done(std::vector<Result<Receipt>>(parcel.messages.size(), share->master.error()));
-    }
-  }
-}
-
-void send_to(const Call& call, const v2::SendMessageRequest& request,
-             v2::SendMessageResponse& response, const Cluster::Topic& topic) {
-  const std::string& name = request.messages(0).topic().name();
-  const std::uint32_t turn = call.context.sends++;
+void send_to(const Call& call, const SendPermit& permit, const v2::SendMessageRequest& request,
+             v2::SendMessageResponse& response, const TopicRoute& route) {
   std::vector<InboundTexts> texts(request.messages_size());
-  std::map<const BrokerQueues*, Parcel> parcels;
+  std::vector<Message> messages(request.messages_size());
   bool has_transaction = false;
+  // Clients disagree on a message group's queue, so the one that they name is ignored.
   for (int i = 0; i < request.messages_size(); ++i) {
     const v2::Message& sent = request.messages(i);
-    Outgoing outgoing;
     RpcStatus outcome =
-        check_message(sent, topic.config, call.context.max_body_bytes, call.context.host.now_ms());
-    if (outcome) outcome = convert_inbound(sent, texts[i], outgoing.message);
+        check_message(sent, route.config, call.context.max_body_bytes, call.context.host.now_ms());
+    if (outcome) outcome = convert_inbound(sent, texts[i], messages[i]);
     if (!outcome) return call.finish(outcome);
     has_transaction = has_transaction || type_of(sent.system_properties()) == v2::TRANSACTION;
-
-    // Clients disagree on a message group's queue, so the one that they name is ignored.
-    const Placement place =
-        place_message(topic.shares, sent.system_properties().message_group(), turn);
-    if (place.share == nullptr) {
-      return call.finish(
-          {v2::FORBIDDEN,
-           "topic \"{}\" may not be written. Give it write permission and a write queue.", name});
-    }
-    outgoing.message.queue_id = place.queue_id;
-    Parcel& parcel = parcels[place.share];
-    parcel.messages.push_back(outgoing);
-    parcel.indexes.push_back(i);
   }
-  if (has_transaction) note_transaction(call, name);
-  send_parcels(call, request, response, std::move(parcels));
+  if (has_transaction) note_transaction(call, permit);
+  const auto answer = [call, &request, &response](const std::vector<RoutedReceipt>& receipts) {
+    for (int i = 0; const auto& [broker, receipt] : receipts)
+      fill_entry(request.messages(i++), broker, receipt, *response.add_entries());
+    call.finish(summarize(response));
+  };
+  call.gateway().send(permit, route, messages, call.then(answer));
 }
 
 /// Keel's handles and Apache's are URL-safe Base64 of "v1 topic broker ...". Empty if this is none.
@@ -112,8 +73,9 @@ std::string broker_of_recall(const std::string& handle) {
   return text.substr(0, text.find(' '));
 }
 
-void recall_from(const Call& call, const v2::RecallMessageRequest& request,
-                 v2::RecallMessageResponse& response, const Cluster::Topic& topic) {
+void recall_from(const Call& call, const SendPermit& permit,
+                 const v2::RecallMessageRequest& request, v2::RecallMessageResponse& response,
+                 const TopicRoute& topic) {
   const std::string& name = request.topic().name();
   if (!accepts(topic.config, v2::DELAY)) {
     return call.finish({v2::MESSAGE_PROPERTY_CONFLICT_WITH_TYPE,
@@ -128,26 +90,30 @@ void recall_from(const Call& call, const v2::RecallMessageRequest& request,
     response.set_message_id(to_utf8(id));
     call.finish();
   });
-  call.context.cluster.find_master(
-      name, broker, call.then([&request, recalled](const std::shared_ptr<Master>& master) {
-        master->recall(request.topic().name(), request.recall_handle(), recalled);
-      }));
+  call.gateway().recall(permit, broker, request.recall_handle(), recalled);
 }
 
 }  // namespace
 
-void send_message(const Call& call, const v2::SendMessageRequest& request,
+void send_message(const Call& call, const Caller& caller, const v2::SendMessageRequest& request,
                   v2::SendMessageResponse& response) {
+  if (request.messages().empty()) return call.finish(check_one_topic(request));
+  const Result<SendPermit> permit =
+      call.gateway().permit_send(caller, request.messages(0).topic().name());
+  if (!permit) return call.finish(unauthorized(permit.error()));
   if (const RpcStatus checked = check_one_topic(request); !checked) return call.finish(checked);
-  call.context.cluster.describe(
-      request.messages(0).topic().name(),
-      call.then(std::bind_front(send_to, call, std::cref(request), std::ref(response))));
+  call.gateway().describe(
+      *permit,
+      call.then(std::bind_front(send_to, call, *permit, std::cref(request), std::ref(response))));
 }
 
-void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
+void end_transaction(const Call& call, const Caller& caller,
+                     const v2::EndTransactionRequest& request,
                      v2::EndTransactionResponse& /*response*/) {
+  const Result<SendPermit> permit = call.gateway().permit_send(caller, request.topic().name());
+  if (!permit) return call.finish(unauthorized(permit.error()));
   if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
-  TransactionId id{.producer_group = request.topic().name(), .topic = request.topic().name()};
+  TransactionId id;
   std::string_view broker = request.transaction_id();
   if (!take_numbers(broker, id.offset, id.position)) {
     return call.finish({v2::INVALID_TRANSACTION_ID,
@@ -157,19 +123,18 @@ void end_transaction(const Call& call, const v2::EndTransactionRequest& request,
   const bool commits = request.resolution() == v2::COMMIT;
   if (!commits && request.resolution() != v2::ROLLBACK) return call.finish();  // Not known yet.
   const Decision decision = commits ? Decision::commit : Decision::roll_back;
-  call.context.cluster.find_master(
-      request.topic().name(), std::string{broker},
-      call.then([call, id, decision](const std::shared_ptr<Master>& master) {
-        master->decide(id, decision, [call](const Status& decided) { call.finish(decided); });
-      }));
+  call.gateway().decide(*permit, std::string{broker}, id.offset, id.position, decision,
+                        [call](const Status& decided) { call.finish(decided); });
 }
 
-void recall_message(const Call& call, const v2::RecallMessageRequest& request,
+void recall_message(const Call& call, const Caller& caller, const v2::RecallMessageRequest& request,
                     v2::RecallMessageResponse& response) {
+  const Result<SendPermit> permit = call.gateway().permit_send(caller, request.topic().name());
+  if (!permit) return call.finish(unauthorized(permit.error()));
   if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
-  call.context.cluster.describe(
-      request.topic().name(),
-      call.then(std::bind_front(recall_from, call, std::cref(request), std::ref(response))));
+  call.gateway().describe(*permit,
+                          call.then(std::bind_front(recall_from, call, *permit, std::cref(request),
+                                                    std::ref(response))));
 }
 
 }  // namespace keel::rpc

@@ -4,8 +4,8 @@
 namespace keel::rpc {
 namespace {
 
-/// Every broker group is at the endpoint that the client dialled. That holds behind any port
-/// mapping, and across a failover.
+/// Routes put every broker group at the endpoint that the client dialled. Clients therefore get a
+/// working address even behind a port mapping, and across a failover.
 v2::MessageQueue queue_pattern(const GrpcContext& context, const auto& request,
                                const TopicConfig& topic) {
   v2::MessageQueue queue;
@@ -22,36 +22,36 @@ v2::MessageQueue queue_pattern(const GrpcContext& context, const auto& request,
   return queue;
 }
 
-v2::Permission permission_of(const BrokerQueues& share, std::int32_t id) {
-  if (id < share.readable) return id < share.writable ? v2::READ_WRITE : v2::READ;
-  return id < share.writable ? v2::WRITE : v2::NONE;
+v2::Permission permission_of(const BrokerQueues& part, std::int32_t id) {
+  if (id < part.readable) return id < part.writable ? v2::READ_WRITE : v2::READ;
+  return id < part.writable ? v2::WRITE : v2::NONE;
 }
 
-void list_queues(const Call& call, const v2::QueryRouteRequest& request,
-                 v2::QueryRouteResponse& response, const Cluster::Topic& topic) {
+void list_queues(const Call& call, const TopicPermit& permit, const v2::QueryRouteRequest& request,
+                 v2::QueryRouteResponse& response, const TopicRoute& topic) {
   v2::MessageQueue queue = queue_pattern(call.context, request, topic.config);
-  for (const BrokerQueues& share : topic.shares) {
-    queue.mutable_broker()->set_name(to_utf8(share.broker));
-    for (std::int32_t id = 0; id < share.queues; ++id) {
+  for (const BrokerQueues& part : topic.brokers) {
+    queue.mutable_broker()->set_name(to_utf8(part.broker));
+    for (std::int32_t id = 0; id < part.queues; ++id) {
       queue.set_id(id);
-      queue.set_permission(permission_of(share, id));
+      queue.set_permission(permission_of(part, id));
       *response.add_message_queues() = queue;
     }
   }
-  repeat_settings_soon(call);
+  repeat_settings_soon(call, permit.caller());
   call.finish();
 }
 
 // Any receive searches all of a broker group's queues, so one entry for each does for every kind of
 // consumer group.
 void list_assignments(const Call& call, const v2::QueryAssignmentRequest& request,
-                      v2::QueryAssignmentResponse& response, const Cluster::Topic& topic) {
+                      v2::QueryAssignmentResponse& response, const TopicRoute& topic) {
   v2::MessageQueue queue = queue_pattern(call.context, request, topic.config);
   queue.set_id(any_queue);
-  for (const BrokerQueues& share : topic.shares) {
-    if (share.readable == 0) continue;
-    queue.mutable_broker()->set_name(to_utf8(share.broker));
-    queue.set_permission(permission_of(share, 0));
+  for (const BrokerQueues& part : topic.brokers) {
+    if (part.readable == 0) continue;
+    queue.mutable_broker()->set_name(to_utf8(part.broker));
+    queue.set_permission(permission_of(part, 0));
     *response.add_assignments()->mutable_message_queue() = queue;
   }
   call.finish(response.assignments().empty() ? unreadable_topic(request.topic()) : RpcStatus{});
@@ -59,30 +59,35 @@ void list_assignments(const Call& call, const v2::QueryAssignmentRequest& reques
 
 }  // namespace
 
-void query_route(const Call& call, const v2::QueryRouteRequest& request,
+void query_route(const Call& call, const Caller& caller, const v2::QueryRouteRequest& request,
                  v2::QueryRouteResponse& response) {
+  const Result<TopicPermit> permit = call.gateway().permit_route(caller, request.topic().name());
+  if (!permit) return call.finish(unauthorized(permit.error()));
   if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
-  const std::string& name = request.topic().name();
-  const auto list =
-      call.then(std::bind_front(list_queues, call, std::cref(request), std::ref(response)));
-  call.context.cluster.describe(name, [call, &name, list](Result<Cluster::Topic> topic) {
+  const auto list = call.then(
+      std::bind_front(list_queues, call, *permit, std::cref(request), std::ref(response)));
+  call.gateway().describe(*permit, [call, permit = *permit, list](Result<TopicRoute> topic) {
     if (topic || topic.error().cause != Cause::no_such_topic || !call.context.auto_create_topics) {
       return list(std::move(topic));
     }
     // A route query does not say what the topic is for.
     const TopicConfig mixed{.attributes = {{message_type_attribute, "MIXED"}}};
-    call.context.cluster.create(name, mixed, [call, &name, list](const Status& created) {
-      created ? call.context.cluster.describe(name, list) : call.finish(created);
+    call.gateway().create(permit, mixed, [call, permit, list](const Status& created) {
+      created ? call.gateway().describe(permit, list) : call.finish(created);
     });
   });
 }
 
-void query_assignment(const Call& call, const v2::QueryAssignmentRequest& request,
+void query_assignment(const Call& call, const Caller& caller,
+                      const v2::QueryAssignmentRequest& request,
                       v2::QueryAssignmentResponse& response) {
+  const Result<ReadPermit> permit =
+      call.gateway().permit_read(caller, request.group().name(), request.topic().name());
+  if (!permit) return call.finish(unauthorized(permit.error()));
   if (const RpcStatus named = check_topic(request.topic()); !named) return call.finish(named);
   if (const RpcStatus named = check_group(request.group()); !named) return call.finish(named);
-  call.context.cluster.describe(
-      request.topic().name(),
+  call.gateway().describe(
+      *permit,
       call.then(std::bind_front(list_assignments, call, std::cref(request), std::ref(response))));
 }
 

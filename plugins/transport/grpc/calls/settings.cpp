@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "calls/calls.hpp"
+#include "fields.hpp"
 #include "receipt_handle.hpp"
 
 namespace keel::rpc {
@@ -44,34 +45,6 @@ void complete_consumer(const GroupRules& group, bool is_node_client, v2::Setting
     set_ms(policy.mutable_customized_backoff()->add_next(), delay_ms(level));
 }
 
-/// Has the master check each filter, and describe the group.
-void consult(Master& master, bool is_node_client, v2::Settings& settings, Done<Status> done) {
-  const v2::Subscription& subscription = settings.subscription();
-  const std::string& group = subscription.group().name();
-  const int filters = subscription.subscriptions_size();
-  const auto outcomes = std::make_shared<std::vector<Status>>(filters + 1);
-  const Countdown answered{outcomes->size(), [outcomes, done = std::move(done)] {
-                             const auto refusal = std::ranges::find_if_not(*outcomes, &Status::ok);
-                             done(refusal == outcomes->end() ? Status{} : *refusal);
-                           }};
-  for (int i = 0; i < filters; ++i) {
-    const v2::SubscriptionEntry& entry = subscription.subscriptions(i);
-    master.check_filter({group, entry.topic().name()}, to_filter(entry.expression()),
-                        [outcomes, i, answered](Status valid) {
-                          (*outcomes)[i] = std::move(valid);
-                          answered();
-                        });
-  }
-  master.describe_group(group, [=, &settings](const Result<GroupRules>& rules) {
-    if (rules) {
-      complete_consumer(*rules, is_node_client, settings);
-    } else {
-      outcomes->back() = rules.error();
-    }
-    answered();
-  });
-}
-
 }  // namespace
 
 RpcStatus check_settings(const v2::Settings& settings) {
@@ -96,25 +69,23 @@ RpcStatus check_settings(const v2::Settings& settings) {
   return check_group(settings.subscription().group());
 }
 
-void complete_settings(GrpcContext& context, bool is_node_client, v2::Settings& settings,
-                       Done<Status> done) {
+Status complete_settings(GrpcContext& context, const Caller& caller, bool is_node_client,
+                         v2::Settings& settings, Done<Status> done) {
   settings.mutable_metric()->set_on(false);
   if (settings.has_publishing()) {
+    for (const v2::Resource& topic : settings.publishing().topics()) {
+      if (const auto permit = context.gateway->permit_send(caller, topic.name()); !permit)
+        return permit.error();
+    }
     complete_producer(context, settings);
-    return done({});
+    done({});
+    return {};
   }
-  const auto& entries = settings.subscription().subscriptions();
-  context.cluster.find_any_master(
-      entries.empty() ? Cluster::model_topic : entries[0].topic().name(),
-      [is_node_client, &settings, done = std::move(done)](const FoundMaster& master) {
-        if (master) return consult(**master, is_node_client, settings, done);
-        if (master.error().cause != Cause::no_such_topic) return done(master.error());
-        if (!settings.subscription().subscriptions().empty()) {
-          // Its broker may be restarting, and only that knows whether the group is FIFO.
-          return done(Error{Cause::unavailable, master.error().message});
-        }
-        // No broker is concerned yet, and the client's next settings get a better answer.
-        complete_consumer({}, is_node_client, settings);
+  return context.gateway->describe_group(
+      caller, to_role(settings.subscription()),
+      [is_node_client, &settings, done = std::move(done)](const Result<GroupRules>& rules) {
+        if (!rules) return done(rules.error());
+        complete_consumer(*rules, is_node_client, settings);
         done({});
       });
 }

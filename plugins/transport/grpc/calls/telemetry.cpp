@@ -2,7 +2,6 @@
 #include <memory>
 #include <set>
 
-#include "access.hpp"
 #include "calls/calls.hpp"
 #include "fields.hpp"
 #include "group_membership.hpp"
@@ -16,13 +15,13 @@ namespace keel::rpc {
 /// Threading: gRPC's reactions only post. All else is on the loop's thread.
 class TelemetryStream final
     : public grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>,
-      public Producers::Producer,
+      public TransactionListener,
       public std::enable_shared_from_this<TelemetryStream> {
  public:
   TelemetryStream(GrpcContext& context, const grpc::CallbackServerContext& call_context)
       : context_(context),
-        caller_(context.guard, call_context),
-        client_id_(client_id_of(call_context)),
+        caller_(authenticate(context.guard, call_context)),
+        client_id_(header(call_context, "x-mq-client-id")),
         client_{call_context.peer().substr(call_context.peer().find(':') + 1),
                 header(call_context, "x-mq-language").substr(0, max_language_bytes)} {}
 
@@ -30,8 +29,7 @@ class TelemetryStream final
     self_ = shared_from_this();
     on_loop([this] {
       listed_ = context_.streams.emplace(client_id_, this);
-      if (const RpcStatus allowed = caller_.may(Need{Action::connect}); !allowed)
-        return refuse(allowed);
+      if (!caller_) return refuse(unauthorized(caller_.error()));
       if (const RpcStatus known = check_client_id(client_id_); !known) return refuse(known);
       if (const Status room = context_.memory.check_room(bytes_per_open_call, "another client");
           !room) {
@@ -48,10 +46,11 @@ class TelemetryStream final
 
   void add_topic(const std::string& topic) {
     // Anyone can give this stream's client id, so its own user decides.
-    if (!caller_.may(Need{Action::publish, topic})) return;
+    const Result<SendPermit> permit = context_.gateway->permit_send(*caller_, topic);
     // Beyond the limit, other producers are asked instead.
-    if (topics_.size() < max_topics && topics_.insert(topic).second)
-      context_.producers.add(topic, *this);
+    if (permit && topics_.size() < max_topics && topics_.insert(topic).second) {
+      context_.gateway->add_producer(*permit, *this);
+    }
   }
 
   void repeat_settings_soon() {
@@ -76,7 +75,6 @@ class TelemetryStream final
   }
 
   void ask(TransactionCheck check) override {
-    if (!caller_.may(Need{Action::publish, check.half.topic})) return;
     v2::TelemetryCommand command;
     auto& recover = *command.mutable_recover_orphaned_transaction_command();
     const Message& numbers = check.half.numbers;
@@ -104,14 +102,14 @@ class TelemetryStream final
   /// Nothing more is read until the settings have been answered.
   void handle_received() {
     if (!received_.has_settings()) return StartRead(&received_);
-    if (const RpcStatus allowed = caller_.may(received_.settings()); !allowed)
-      return refuse(allowed);
     if (const RpcStatus valid = check_settings(received_.settings()); !valid) return refuse(valid);
     const bool is_node_client = client_.language == "HTTP" || client_.language == "NODE_JS";
-    complete_settings(context_, is_node_client, *received_.mutable_settings(),
-                      [this, alive = shared_from_this()](const Status& completed) {
-                        on_loop([this, completed] { answer_settings(completed); });
-                      });
+    const Status allowed =
+        complete_settings(context_, *caller_, is_node_client, *received_.mutable_settings(),
+                          [this, alive = shared_from_this()](const Status& completed) {
+                            on_loop([this, completed] { answer_settings(completed); });
+                          });
+    if (!allowed) refuse(unauthorized(allowed.error()));
   }
 
   void answer_settings(const Status& completed) {
@@ -123,7 +121,7 @@ class TelemetryStream final
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
     if (context_.broker != nullptr && received_.settings().has_subscription()) {
-      membership_.emplace(context_.broker->membership, context_.guard.node(), client_id_, client_,
+      membership_.emplace(context_.broker->membership, *caller_, client_,
                           received_.settings().subscription());
     }
     RpcStatus{}.write_to(received_.mutable_status());
@@ -164,12 +162,13 @@ class TelemetryStream final
     retry_.reset();
     membership_.reset();
     context_.streams.erase(listed_);
-    for (const std::string& topic : topics_) context_.producers.remove(topic, *this);
+    for (const std::string& topic : topics_) context_.gateway->remove_producer(topic, *this);
     if (unsent_.empty()) Finish(status);
   }
 
   GrpcContext& context_;
-  const Caller caller_;
+  /// If this is an error, the stream ends at once.
+  const Result<Caller> caller_;
   const std::string client_id_;
   const ClientInfo client_;
   const TimeMs opened_ = context_.host.now_ms();
@@ -192,8 +191,9 @@ class TelemetryStream final
 namespace {
 
 /// A client may have none: after a restart, some work on for minutes before they open another.
-void for_each_stream(const Call& call, std::function<void(TelemetryStream&)> task) {
-  call.context.loop.post([&context = call.context, id = call.client_id(), task = std::move(task)] {
+void for_each_stream(const Call& call, const Caller& caller,
+                     std::function<void(TelemetryStream&)> task) {
+  call.context.loop.post([&context = call.context, id = caller.client_id, task = std::move(task)] {
     const auto [first, last] = context.streams.equal_range(id);
     for (auto stream = first; stream != last; ++stream) task(*stream->second);
   });
@@ -208,25 +208,25 @@ grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
   return stream.get();
 }
 
-void heartbeat(const Call& call, const v2::HeartbeatRequest& /*request*/,
+void heartbeat(const Call& call, const Caller& caller, const v2::HeartbeatRequest& /*request*/,
                v2::HeartbeatResponse& /*response*/) {
-  call.context.renewals.heard_from(call.client_id());
-  for_each_stream(call, &TelemetryStream::renew_membership);
-  call.finish();
+  for_each_stream(call, caller, &TelemetryStream::renew_membership);
+  call.finish(call.gateway().heartbeat(caller));
 }
 
-void notify_termination(const Call& call, const v2::NotifyClientTerminationRequest& /*request*/,
+void notify_termination(const Call& call, const Caller& caller,
+                        const v2::NotifyClientTerminationRequest& /*request*/,
                         v2::NotifyClientTerminationResponse& /*response*/) {
-  call.context.renewals.client_left(call.client_id());
-  call.finish();
+  call.finish(call.gateway().client_left(caller));
 }
 
-void note_transaction(const Call& call, const std::string& topic) {
-  for_each_stream(call, [topic](TelemetryStream& stream) { stream.add_topic(topic); });
+void note_transaction(const Call& call, const SendPermit& permit) {
+  for_each_stream(call, permit.caller(),
+                  [topic = permit.topic()](TelemetryStream& stream) { stream.add_topic(topic); });
 }
 
-void repeat_settings_soon(const Call& call) {
-  for_each_stream(call, &TelemetryStream::repeat_settings_soon);
+void repeat_settings_soon(const Call& call, const Caller& caller) {
+  for_each_stream(call, caller, &TelemetryStream::repeat_settings_soon);
 }
 
 }  // namespace keel::rpc

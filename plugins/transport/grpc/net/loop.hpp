@@ -1,7 +1,6 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
+#include <keel/services/gateway.hpp>
 #include <memory>
 
 namespace boost::asio {
@@ -10,26 +9,16 @@ class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 
 namespace keel::rpc {
 
-/// The plugin's one thread of its own. It accepts connections, and owns all that waits: long polls,
-/// Telemetry streams, small sends and forwarded requests. Calls that can answer at once stay on
-/// gRPC's threads.
-class Loop {
+/// The plugin's own thread. It accepts connections, and owns all that waits: long polls, Telemetry
+/// streams and small sends. Calls that can answer at once stay on gRPC's threads.
+class Loop final : public Executor {
  public:
-  using Task = std::function<void()>;
-  /// Destroying it, on the loop's thread, cancels the task.
-  using Timer = std::shared_ptr<void>;
-
   Loop();
   ~Loop();
 
-  /// [any thread] Tasks run in the order in which they were posted.
-  void post(Task task);
-
-  /// [any thread] Dropped if the loop stops first.
-  void post_after(std::chrono::milliseconds delay, Task task);
-
-  /// [the loop's thread]
-  [[nodiscard]] Timer after(std::chrono::milliseconds delay, Task task);
+  void post(Task task) override;
+  void post_after(std::chrono::milliseconds delay, Task task) override;
+  [[nodiscard]] Timer after(std::chrono::milliseconds delay, Task task) override;
 
   /// Runs what has been posted, and ends the thread.
   void stop();

@@ -1,8 +1,8 @@
-// The gRPC transport's renewal of push consumers' leases, which takes hours and so a fake clock.
+// The gateway's renewal of push consumers' leases, which takes hours and so a fake clock.
 
-#include "renewals.hpp"
+#include "gateway/renewals.hpp"
 
-#include "test_broker.hpp"
+#include "core/broker/test_broker.hpp"
 
 namespace keel::test {
 namespace {
@@ -12,13 +12,12 @@ struct Renewing : testing::Test {
     must(broker.send(orders, "x"));
     lease.taken_at = broker.now();
     EXPECT_TRUE(can_pop());
-    const rpc::Lease held{lease};
+    const Lease held{lease};
     renewals.hold(source, {&held, 1});
   }
 
   bool can_pop() {
-    const PopRequest request{
-        .group = "g", .queue = orders, .invisible_ms = rpc::Renewals::lease_ms};
+    const PopRequest request{.group = "g", .queue = orders, .invisible_ms = renewed_lease_ms};
     return must(broker->popping.pop(request, [](const Message&) {})).delivered > 0;
   }
 
@@ -26,7 +25,7 @@ struct Renewing : testing::Test {
   TimeMs hidden_for(TimeMs at_most, bool client_is_alive) {
     const TimeMs start = broker.now();
     while (broker.now() - start < at_most && !can_pop()) {
-      broker.advance(rpc::Renewals::sweep_interval_ms);
+      broker.advance(gateway::Renewals::sweep_interval_ms);
       if (client_is_alive) renewals.heard_from("client");
       renewals.sweep();
     }
@@ -34,11 +33,10 @@ struct Renewing : testing::Test {
   }
 
   /// Keel's brokers keep the lease, and Apache's replace it.
-  Result<rpc::Lease> extend(const rpc::Lease& held, TimeMs invisible_ms) {
+  Result<Lease> extend(const Lease& held, TimeMs invisible_ms) {
     if (outages-- > 0) return Error{Cause::unavailable, "no master"};
     if (replaces_leases) {
-      return rpc::Lease{
-          must(broker->popping.change_invisible("g", "orders", held.id, invisible_ms))};
+      return Lease{must(broker->popping.change_invisible("g", "orders", held.id, invisible_ms))};
     }
     const auto states = must(broker->popping.extend("g", "orders", {&held.id, 1}, invisible_ms));
     if (states.at(0) == LeaseState::current) return held;
@@ -48,10 +46,10 @@ struct Renewing : testing::Test {
   bool replaces_leases = false;
   int outages = 0;
   TestBroker broker{{.storage = "memory"}};
-  rpc::Renewals renewals{[this](const auto& /*source*/, const rpc::Lease& held, TimeMs invisible_ms,
-                                const auto& done) { done(extend(held, invisible_ms)); },
-                         broker.rig.host(std::span<const keel_setting>{})};
-  const rpc::Renewals::Source source{"client", "broker-a", {"g", "orders"}};
+  gateway::Renewals renewals{[this](const auto& /*source*/, const Lease& held, TimeMs invisible_ms,
+                                    const auto& done) { done(extend(held, invisible_ms)); },
+                             broker.rig.host(std::span<const keel_setting>{})};
+  const gateway::Renewals::Source source{"client", "broker-a", "g", "orders"};
   LeaseId lease;
 };
 

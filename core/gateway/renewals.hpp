@@ -8,9 +8,9 @@
 #include <tuple>
 #include <vector>
 
-#include "cluster/master.hpp"
+#include <keel/services/gateway.hpp>
 
-namespace keel::rpc {
+namespace keel::gateway {
 
 /// Keeps push consumers' messages hidden while they work on them, since they never extend a lease
 /// themselves. None of this is stored: after a restart the leases just run out.
@@ -18,14 +18,14 @@ namespace keel::rpc {
 /// Threading: any thread.
 class Renewals {
  public:
-  static constexpr TimeMs lease_ms = 60'000;
   /// Call `sweep` at least this often.
   static constexpr TimeMs sweep_interval_ms = 10'000;
 
   struct Source {
     std::string client_id;
     std::string broker = {};
-    Reader reader = {};
+    std::string group = {};
+    std::string topic = {};
 
     auto operator<=>(const Source&) const = default;
   };
@@ -57,21 +57,21 @@ class Renewals {
     TimeMs since = 0;
     TimeMs renewed = 0;
   };
-  struct Holding {
+  struct SourceLeases {
     TimeMs heard = 0;
     std::map<LeaseKey, Held> leases;
   };
-  using Holdings = std::map<Source, Holding>;
+  using LeasesBySource = std::map<Source, SourceLeases>;
 
   void release(const Source& source, const Lease& lease);
-  void release(const Holdings& holdings);
+  void release(const LeasesBySource& sources);
   void renew(const Source& source, LeaseKey key, const Lease& lease);
 
   /// Never called with the mutex held, because it may answer at once.
   Extend extend_;
   Host host_;
   std::mutex mutex_;
-  Holdings holdings_;
+  LeasesBySource by_source_;
 };
 
-}  // namespace keel::rpc
+}  // namespace keel::gateway

@@ -5,11 +5,7 @@
 #include <functional>
 #include <memory>
 
-namespace keel::rpc {
-
-/// Runs once, on any thread, perhaps inside the call that it was given to. It must not block.
-template <typename T>
-using Done = std::function<void(T)>;
+namespace keel {
 
 /// Runs `done` at its `count`th call, from whichever copy and thread. `count` is at least 1.
 class Countdown {
@@ -30,4 +26,4 @@ class Countdown {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace keel::rpc
+}  // namespace keel

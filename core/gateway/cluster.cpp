@@ -1,46 +1,37 @@
-#include "cluster/cluster.hpp"
+#include "gateway/cluster.hpp"
 
 #include <fmt/core.h>
 
-#include "cluster/local_master.hpp"
-#include "cluster/remote_master.hpp"
+#include <keel/names.hpp>
 
-namespace keel::rpc {
+#include "common/countdown.hpp"
+#include "gateway/local_master.hpp"
+
+namespace keel::gateway {
 namespace {
 
 constexpr std::size_t max_remote_masters = 1'024;
 /// Longer than any request stays in flight.
-constexpr TimeMs longest_unwanted_ms = 60'000;
+constexpr TimeMs longest_unused_ms = 60'000;
 /// A new topic's route is awaited for 2 s, within the 3 s that clients allow.
 constexpr std::chrono::milliseconds route_interval{100};
 constexpr int route_tries = 20;
 
-BrokerQueues to_share(const RoutePart& part, FoundMaster master) {
+BrokerQueues to_queues(const RoutePart& part, FoundMaster master) {
   return {part.brokers.identity.name, std::move(master),
           std::max(part.read_queues, part.write_queues),
           (part.permissions & permission::read) != 0 ? part.read_queues : 0,
           (part.permissions & permission::write) != 0 ? part.write_queues : 0};
 }
 
-Error not_routed(const std::string& topic) {
-  return {Cause::no_such_topic,
-          fmt::format("topic \"{}\" does not exist. Create it, or set auto_create_topics = true "
-                      "under [transport.grpc].",
-                      topic)};
-}
-
 }  // namespace
 
-Cluster::Cluster(const TransportContext& node, Loop& loop, Host host, std::string own_address,
-                 OnCheck on_check)
-    : routing_(node.routing),
-      guard_(node.guard),
-      loop_(loop),
-      host_(host),
-      on_check_(std::move(on_check)) {
-  if (node.broker == nullptr) return;
-  local_ = std::make_shared<LocalMaster>(*node.broker, node.guard.node(), loop,
-                                         std::move(own_address), on_check_);
+Cluster::Cluster(Routing& routing, const BrokerServices* broker, const Caller& node,
+                 GatewayOptions options, OnCheck on_check)
+    : routing_(routing), options_(std::move(options)), on_check_(std::move(on_check)) {
+  if (broker == nullptr) return;
+  local_ = std::make_shared<LocalMaster>(*broker, node, options_.executor, options_.own_address,
+                                         on_check_);
 }
 
 std::shared_ptr<Master> Cluster::own_master() {
@@ -55,6 +46,12 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
     return Error{Cause::unavailable,
                  fmt::format("broker group \"{}\" has no master now. Try again.", name)};
   }
+  if (!options_.connect) {
+    return Error{
+        Cause::unavailable,
+        fmt::format("this transport does not forward requests. Connect to the master of \"{}\".",
+                    name)};
+  }
   const std::scoped_lock lock{mutex_};
   if (is_closed_) return Error{Cause::unavailable, "this node is stopping. Use another."};
   auto found = remotes_.find({name, address->second});
@@ -66,56 +63,56 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
                                max_remote_masters)};
     }
     const MasterAddress origin{name, address->second};
-    forwarding_.start_thread();
-    const Remote remote{
-        std::make_shared<RemoteMaster>(origin, forwarding_, host_, guard_, on_check_)};
+    const Remote remote{options_.connect(origin, on_check_)};
     found = remotes_.emplace(std::pair{origin.broker, origin.address}, remote).first;
   }
-  found->second.wanted = host_.now_ms();
-  return std::shared_ptr<Master>{found->second.master};
+  found->second.last_used = options_.host.now_ms();
+  return found->second.master;
 }
 
-FoundMaster Cluster::best_master(const RouteQueues& shares) const {
-  const auto rank = [this](const BrokerQueues& share) {
-    if (!share.is_up()) return 2;
-    return *share.master == local_ ? 0 : 1;
+FoundMaster Cluster::best_master(const RouteQueues& route) const {
+  const auto rank = [this](const BrokerQueues& part) {
+    if (!part.is_up()) return 2;
+    return *part.master == local_ ? 0 : 1;
   };
-  return std::ranges::min_element(shares, {}, rank)->master;
+  return std::ranges::min_element(route, {}, rank)->master;
 }
 
 void Cluster::find(const std::string& topic, Done<Result<RouteQueues>> done) {
   routing_.find_route(topic, [this, topic, own = own_master(),
                               done = std::move(done)](const Result<std::vector<RoutePart>>& parts) {
     if (!parts) return done(parts.error());
-    if (parts->empty()) return done(not_routed(topic));
-    RouteQueues shares;
-    shares.reserve(parts->size());
+    if (parts->empty())
+      return done(Error{Cause::no_such_topic, fmt::format("topic \"{}\" does not exist. {}", topic,
+                                                          options_.missing_topic_advice)});
+    RouteQueues route;
+    route.reserve(parts->size());
     for (const RoutePart& part : *parts) {
       const bool is_own = own && part.brokers.identity.name == own->origin().broker;
-      shares.push_back(to_share(part, is_own ? own : remote_master(part.brokers)));
+      route.push_back(to_queues(part, is_own ? own : remote_master(part.brokers)));
     }
-    done(std::move(shares));
+    done(std::move(route));
   });
 }
 
-void Cluster::describe(const std::string& topic, Done<Result<Topic>> done) {
-  find(topic, [this, topic, done = std::move(done)](Result<RouteQueues> shares) mutable {
-    if (!shares) return done(shares.error());
-    describe_among(topic, std::move(*shares), std::move(done));
+void Cluster::describe(const std::string& topic, Done<Result<TopicRoute>> done) {
+  find(topic, [this, topic, done = std::move(done)](Result<RouteQueues> route) mutable {
+    if (!route) return done(route.error());
+    describe_among(topic, std::move(*route), std::move(done));
   });
 }
 
-// A name server goes on listing a broker group that has lost the topic. That share is left out.
-void Cluster::describe_among(const std::string& topic, RouteQueues shares,
-                             Done<Result<Topic>> done) {
-  const FoundMaster master = best_master(shares);
+// A name server goes on listing a broker group that has lost the topic. That one is left out.
+void Cluster::describe_among(const std::string& topic, RouteQueues route,
+                             Done<Result<TopicRoute>> done) {
+  const FoundMaster master = best_master(route);
   if (!master) return done(master.error());
   (*master)->describe_topic(
-      topic, [this, topic, asked = (*master)->origin().broker, all = std::move(shares),
+      topic, [this, topic, asked = (*master)->origin().broker, all = std::move(route),
               done = std::move(done)](Result<TopicConfig> config) mutable {
-        if (config) return done(Topic{std::move(all), std::move(*config)});
+        if (config) return done(TopicRoute{std::move(all), std::move(*config)});
         const auto dropped =
-            std::erase_if(all, [&](const BrokerQueues& share) { return share.broker == asked; });
+            std::erase_if(all, [&](const BrokerQueues& part) { return part.broker == asked; });
         if (config.error().cause != Cause::no_such_topic || dropped == 0 || all.empty())
           return done(config.error());
         describe_among(topic, std::move(all), std::move(done));
@@ -125,10 +122,10 @@ void Cluster::describe_among(const std::string& topic, RouteQueues shares,
 void Cluster::find_master(const std::string& topic, const std::string& broker,
                           Done<FoundMaster> done) {
   if (auto own = own_master(); own && own->origin().broker == broker) return done(std::move(own));
-  find(topic, [topic, broker, done = std::move(done)](const Result<RouteQueues>& shares) {
-    if (!shares) return done(shares.error());
-    const auto share = std::ranges::find(*shares, broker, &BrokerQueues::broker);
-    if (share != shares->end()) return done(share->master);
+  find(topic, [topic, broker, done = std::move(done)](const Result<RouteQueues>& route) {
+    if (!route) return done(route.error());
+    const auto part = std::ranges::find(*route, broker, &BrokerQueues::broker);
+    if (part != route->end()) return done(part->master);
     done(Error{Cause::unavailable,
                fmt::format("broker group \"{:.200}\" is not in the route of topic \"{}\". Try "
                            "again once it is back.",
@@ -137,20 +134,19 @@ void Cluster::find_master(const std::string& topic, const std::string& broker,
 }
 
 void Cluster::find_any_master(const std::string& topic, Done<FoundMaster> done) {
-  find(topic,
-       [this, own = own_master(), done = std::move(done)](const Result<RouteQueues>& shares) {
-         if (shares) return done(best_master(*shares));
-         done(own ? FoundMaster{own} : shares.error());
-       });
+  find(topic, [this, own = own_master(), done = std::move(done)](const Result<RouteQueues>& route) {
+    if (route) return done(best_master(*route));
+    done(own ? FoundMaster{own} : route.error());
+  });
 }
 
 void Cluster::create(const std::string& topic, const TopicConfig& config, Done<Status> done) {
-  find(model_topic, [this, topic, config, own = own_master(),
-                     done = std::move(done)](const Result<RouteQueues>& models) {
+  find(std::string{auto_create_model}, [this, topic, config, own = own_master(),
+                                        done = std::move(done)](const Result<RouteQueues>& models) {
     std::vector<std::shared_ptr<Master>> masters;
     if (own) masters.push_back(own);
-    for (const BrokerQueues& share : models ? *models : RouteQueues{}) {
-      if (share.is_up() && *share.master != own) masters.push_back(*share.master);
+    for (const BrokerQueues& part : models ? *models : RouteQueues{}) {
+      if (part.is_up() && *part.master != own) masters.push_back(*part.master);
     }
     if (!masters.empty()) return create_on(masters, topic, config, done);
     done(Error{Cause::no_such_topic,
@@ -160,7 +156,7 @@ void Cluster::create(const std::string& topic, const TopicConfig& config, Done<S
   });
 }
 
-// It waits for all of them, because a share that turned up later would move message groups.
+// It waits for all of them, because a broker group that turned up later would move message groups.
 void Cluster::create_on(const std::vector<std::shared_ptr<Master>>& masters,
                         const std::string& topic, const TopicConfig& config, Done<Status> done) {
   const auto outcomes = std::make_shared<std::vector<Status>>(masters.size());
@@ -170,37 +166,36 @@ void Cluster::create_on(const std::vector<std::shared_ptr<Master>>& masters,
                              await_route(topic, created, route_tries, done);
                            }};
   for (std::size_t i = 0; i < masters.size(); ++i) {
-    masters[i]->provide_topic(topic, config, [outcomes, i, answered](Status outcome) {
+    masters[i]->create_topic(topic, config, [outcomes, i, answered](Status outcome) {
       (*outcomes)[i] = std::move(outcome);
       answered();
     });
   }
 }
 
-void Cluster::await_route(const std::string& topic, std::size_t shares, int tries,
+void Cluster::await_route(const std::string& topic, std::size_t brokers, int tries,
                           Done<Status> done) {
   find(topic, [=, this, done = std::move(done)](const Result<RouteQueues>& found) {
-    if (tries == 0 || (found && found->size() >= shares)) return done({});
-    loop_.post_after(route_interval, [=, this] { await_route(topic, shares, tries - 1, done); });
+    if (tries == 0 || (found && found->size() >= brokers)) return done({});
+    options_.executor.post_after(route_interval,
+                                 [=, this] { await_route(topic, brokers, tries - 1, done); });
   });
 }
 
 void Cluster::sweep() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(remotes_, [now = host_.now_ms()](const auto& entry) {
-    const bool is_unwanted = now - entry.second.wanted >= longest_unwanted_ms;
-    if (is_unwanted) entry.second.master->close();
-    return is_unwanted;
+  std::erase_if(remotes_, [now = options_.host.now_ms()](const auto& entry) {
+    const bool is_unused = now - entry.second.last_used >= longest_unused_ms;
+    if (is_unused) entry.second.master->close();
+    return is_unused;
   });
 }
 
 void Cluster::close() {
-  std::unique_lock lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (std::exchange(is_closed_, true)) return;
   if (local_) local_->close();
   for (const auto& [key, remote] : std::exchange(remotes_, {})) remote.master->close();
-  lock.unlock();
-  forwarding_.stop_thread();
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::gateway

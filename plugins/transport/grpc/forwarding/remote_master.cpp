@@ -1,8 +1,10 @@
-#include "cluster/remote_master.hpp"
+#include "forwarding/remote_master.hpp"
 
 #include <fmt/core.h>
 
-#include "cluster/replies.hpp"
+#include "common/countdown.hpp"
+#include "forwarding/replies.hpp"
+#include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
 #include "remoting/requests/admin.hpp"
 #include "remoting/requests/membership.hpp"
@@ -43,25 +45,25 @@ void ignore_outcome(const Status& /*outcome*/) {}
 }  // namespace
 
 RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
-                           const Guard& guard, OnCheck on_check)
+                           const Credentials& credentials, OnCheck on_check)
     : Master(origin), host_(host) {
   const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked,
                                                                    std::string& /*out*/) {
-    if (std::optional<KeptMessage> half = read_check(asked)) on_check({origin, std::move(*half)});
+    if (std::optional<OwnedMessage> half = read_check(asked)) on_check({origin, std::move(*half)});
   };
   const std::string name = fmt::format("broker group \"{}\" at {}", origin.broker, origin.address);
   const auto log_change = [host, name](const Status& state) {
     state ? host.info(name + " answers again") : host.warn(state.error().message);
   };
   const client::Duration longest_silence{host.number("broker_timeout")};
-  channel_ = client::Channel::open(
-      loop, {.peer = {origin.address, name},
-             .timeout = time_to_answer,
-             .credentials = guard.has_cluster_secret() ? guard.node_credentials() : Credentials{},
-             .encoding = remoting::Encoding::binary,
-             .on_request = on_request,
-             .monitoring = client::Channel::Monitoring{longest_silence,
-                                                       std::string{proxy_client_id}, log_change}});
+  channel_ =
+      client::Channel::open(loop, {.peer = {origin.address, name},
+                                   .timeout = time_to_answer,
+                                   .credentials = credentials,
+                                   .encoding = remoting::Encoding::binary,
+                                   .on_request = on_request,
+                                   .monitoring = client::Channel::Monitoring{
+                                       longest_silence, std::string{proxy_client_id}, log_change}});
 }
 
 // The request keeps this object alive, so `done` may use `this`.
@@ -93,8 +95,8 @@ void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRul
       });
 }
 
-void RemoteMaster::provide_topic(const std::string& topic, const TopicConfig& config,
-                                 Done<Status> done) {
+void RemoteMaster::create_topic(const std::string& topic, const TopicConfig& config,
+                                Done<Status> done) {
   describe_topic(
       topic, [this, topic, config, done = std::move(done)](const Result<TopicConfig>& found) {
         if (found) return done({});
@@ -109,12 +111,12 @@ void RemoteMaster::provide_topic(const std::string& topic, const TopicConfig& co
       });
 }
 
-void RemoteMaster::check_filter(const Reader& reader, const FilterExpression& filter,
+void RemoteMaster::check_filter(const std::string& group, const Subscription& subscription,
                                 Done<Status> done) {
-  const requests::SubscriptionData subscription{
-      .topic = reader.topic, .filter_type = type_name(filter), .filter = filter.text};
-  ask(requests::CheckFilter{proxy_client_id, reader.group, subscription}, read_status,
-      std::move(done));
+  const requests::SubscriptionData data{.topic = subscription.topic,
+                                        .filter_type = type_name(subscription.filter),
+                                        .filter = subscription.filter.text};
+  ask(requests::CheckFilter{proxy_client_id, group, data}, read_status, std::move(done));
 }
 
 // One request for each, because a Remoting batch goes to one queue and cannot be delayed.
@@ -131,7 +133,8 @@ void RemoteMaster::send(std::span<const Outgoing> messages, SendDone done) {
   }
 }
 
-void RemoteMaster::decide(const TransactionId& id, Decision decision, Done<Status> done) {
+void RemoteMaster::decide(const SendPermit& /*permit*/, const TransactionId& id, Decision decision,
+                          Done<Status> done) {
   const requests::EndTransaction request{.producer_group = id.producer_group,
                                          .offset = id.offset,
                                          .position = id.position,
@@ -142,9 +145,9 @@ void RemoteMaster::decide(const TransactionId& id, Decision decision, Done<Statu
   ask(request, read_status, std::move(done));
 }
 
-void RemoteMaster::recall(const std::string& topic, const std::string& handle,
+void RemoteMaster::recall(const SendPermit& permit, const std::string& handle,
                           Done<Result<std::string>> done) {
-  ask(requests::Recall{topic, handle}, read_recalled, std::move(done));
+  ask(requests::Recall{permit.topic(), handle}, read_recalled, std::move(done));
 }
 
 void RemoteMaster::join_producers(const std::string& topic) {
@@ -157,36 +160,38 @@ void RemoteMaster::leave_producers(const std::string& topic) {
 }
 
 // Remoting cannot call a pop off, so `stop` is of no use.
-void RemoteMaster::take(const ReceiveRequest& wanted, TimeMs wait_ms,
-                        const std::stop_token& /*stop*/, Done<Result<std::vector<Delivery>>> done) {
-  describe_group(wanted.reader.group,
-                 [this, &wanted, wait_ms, done = std::move(done)](const Result<GroupRules>& rules) {
-                   if (!rules) return done(rules.error());
-                   pop(wanted, *rules, wait_ms, done);
-                 });
+void RemoteMaster::receive(const ReceiveRequest& receive, TimeMs wait_ms,
+                           const std::stop_token& /*stop*/,
+                           Done<Result<std::vector<Delivery>>> done) {
+  describe_group(receive.permit.group(), [this, &receive, wait_ms,
+                                          done = std::move(done)](const Result<GroupRules>& rules) {
+    if (!rules) return done(rules.error());
+    pop(receive, *rules, wait_ms, done);
+  });
 }
 
-void RemoteMaster::pop(const ReceiveRequest& wanted, const GroupRules& rules, TimeMs wait_ms,
+void RemoteMaster::pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
                        Done<Result<std::vector<Delivery>>> done) {
-  const PopRequest pop = wanted.request(rules.is_fifo);
+  const PopRequest pop = receive.to_pop(rules.is_fifo);
   const requests::Pop request{.queue = {pop.queue.topic, pop.queue.id},
                               .group = pop.group,
                               .max_messages = pop.max_messages,
                               .invisible_ms = pop.invisible_ms,
                               .hold_ms = wait_ms,
                               .born_time = host_.now_ms(),
-                              .filter_type = type_name(wanted.filter),
-                              .filter = wanted.filter.text,
+                              .filter_type = type_name(receive.filter),
+                              .filter = receive.filter.text,
                               .is_ordered = rules.is_fifo,
                               .order_by = pop.order == Order::one_message_group
                                               ? requests::Pop::one_message_group
                                               : requests::Pop::by_message_group,
                               .attempt_id = pop.attempt_id};
   // Apache's brokers retry for ever, and leave dead-lettering to their proxy.
-  const auto drop_if_spent = [this, &wanted, max_retries = rules.max_retries](const Delivery& one) {
+  const auto drop_if_spent = [this, &receive,
+                              max_retries = rules.max_retries](const Delivery& one) {
     const bool is_spent =
         one.lease.retry_mark != 0 && one.message.numbers.reconsume_times > max_retries;
-    if (is_spent) dead_letter(wanted.reader, one.lease, ignore_outcome);
+    if (is_spent) dead_letter(receive.permit, one.lease, ignore_outcome);
     return is_spent;
   };
   ask(
@@ -198,46 +203,45 @@ void RemoteMaster::pop(const ReceiveRequest& wanted, const GroupRules& rules, Ti
       wait_ms);
 }
 
-void RemoteMaster::ack_one(const Reader& reader, const Lease& lease, Done<Status> done) {
-  const LeasedMessage message{reader.group, reader.topic, origin().broker, lease};
+void RemoteMaster::ack_one(const ReadPermit& permit, const Lease& lease, Done<Status> done) {
+  const LeasedMessage message{permit.group(), permit.topic(), origin().broker, lease};
   ask(message.ack(), read_acked, std::move(done));
 }
 
-void RemoteMaster::ack(const Reader& reader, std::span<const Lease> leases,
+void RemoteMaster::ack(const ReadPermit& permit, std::span<const Lease> leases,
                        Done<std::vector<Status>> done) {
   const auto outcomes = std::make_shared<std::vector<Status>>(leases.size());
   const Countdown answered{leases.size(),
                            [outcomes, done = std::move(done)] { done(std::move(*outcomes)); }};
   for (std::size_t i = 0; i < leases.size(); ++i) {
-    ack_one(reader, leases[i], [outcomes, i, answered](Status outcome) {
+    ack_one(permit, leases[i], [outcomes, i, answered](Status outcome) {
       (*outcomes)[i] = std::move(outcome);
       answered();
     });
   }
 }
 
-void RemoteMaster::hide(const Reader& reader, const Lease& lease, TimeMs invisible_ms,
-                        Hiding hiding, Done<Result<Lease>> done) {
-  const LeasedMessage message{reader.group, reader.topic, origin().broker, lease};
+void RemoteMaster::hide(const ReadPermit& permit, const Lease& lease, TimeMs invisible_ms,
+                        LeaseChange change, Done<Result<Lease>> done) {
+  const LeasedMessage message{permit.group(), permit.topic(), origin().broker, lease};
   ask(
-      requests::ChangeInvisibleTime{message.ack(), invisible_ms,
-                                    hiding == Hiding::under_same_lease},
+      requests::ChangeInvisibleTime{message.ack(), invisible_ms, change == LeaseChange::extend},
       [lease](const remoting::Command& reply) { return read_hidden(reply, lease); },
       std::move(done));
 }
 
 // Remoting has no one request for it. So make sure of the lease, copy the message, and acknowledge.
-void RemoteMaster::dead_letter(const Reader& reader, const Lease& lease, Done<Status> done) {
+void RemoteMaster::dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) {
   constexpr TimeMs time_to_copy_ms = 30'000;
-  hide(reader, lease, time_to_copy_ms, Hiding::under_same_lease,
-       [this, reader, done = std::move(done)](const Result<Lease>& held) {
+  hide(permit, lease, time_to_copy_ms, LeaseChange::extend,
+       [this, permit, done = std::move(done)](const Result<Lease>& held) {
          if (!held) return done(held.error().cause == Cause::too_late ? Status{} : held.error());
-         const requests::SendBack request{.group = reader.group,
+         const requests::SendBack request{.group = permit.group(),
                                           .position = held->position,
                                           .delay_level = requests::SendBack::to_dead_letters,
-                                          .only_for_topic = reader.topic};
-         ask(request, read_status, [this, reader, current = *held, done](const Status& copied) {
-           copied ? ack_one(reader, current, done) : done(copied);
+                                          .only_for_topic = permit.topic()};
+         ask(request, read_status, [this, permit, current = *held, done](const Status& copied) {
+           copied ? ack_one(permit, current, done) : done(copied);
          });
        });
 }

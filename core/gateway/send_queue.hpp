@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "cluster/kept_message.hpp"
+#include <keel/owned_message.hpp>
 
-namespace keel::rpc {
+namespace keel::gateway {
 
-/// gRPC hands over one call at a time, and a write for each is a fifth of its cost. So lone
-/// messages gather here until the loop's next turn, and share one. All are stored in the order in
-/// which they came.
+/// Gathers single messages until the executor's next turn, so that they share one append. A
+/// transport may hand over one call at a time, and a write for each would be a fifth of its cost.
+/// All are stored in the order in which they came.
 ///
 /// Threading: any thread. It must outlive what it has posted. A `done` must not send.
 class SendQueue {
@@ -20,7 +20,7 @@ class SendQueue {
   /// Past this, the caller appends them itself, so a slow disk slows the clients.
   static constexpr std::size_t max_queued_bytes = std::size_t{1} << 20;
 
-  /// Runs a task later, on the loop.
+  /// Runs a task later, on the executor.
   using Post = std::function<void(std::function<void()>)>;
 
   /// As Producing::send.
@@ -28,9 +28,16 @@ class SendQueue {
 
   SendQueue(Send send, Post post) : send_(std::move(send)), post_(std::move(post)) {}
 
+  /// The messages' callers must last until `done`.
   void send(std::span<const Outgoing> messages, SendDone done);
 
  private:
+  struct Queued {
+    OwnedMessage message;
+    const Caller* caller = nullptr;
+    SendDone done;
+  };
+
   void submit();
 
   const Send send_;
@@ -39,10 +46,8 @@ class SendQueue {
   std::mutex submitting_;
 
   std::mutex mutex_;
-  std::vector<KeptMessage> messages_;
-  /// One for each message.
-  std::vector<SendDone> callers_;
+  std::vector<Queued> queued_;
   std::size_t bytes_ = 0;
 };
 
-}  // namespace keel::rpc
+}  // namespace keel::gateway

@@ -1,8 +1,8 @@
-#include "cluster/local_master.hpp"
+#include "gateway/local_master.hpp"
 
 #include <optional>
 
-namespace keel::rpc {
+namespace keel::gateway {
 namespace {
 
 /// The session joins no consumer group and gives no client id, so only checks come.
@@ -11,7 +11,7 @@ class CheckListener final : public ClientLink {
   CheckListener(MasterAddress origin, OnCheck on_check)
       : origin_(std::move(origin)), on_check_(std::move(on_check)) {}
 
-  void check_transaction(const Message& half) override { on_check_({origin_, KeptMessage{half}}); }
+  void check_transaction(const Message& half) override { on_check_({origin_, OwnedMessage{half}}); }
   void rebalance(std::string_view /*group*/) override {}
   void reset_offsets(std::string_view /*group*/, std::string_view /*topic*/,
                      const OffsetsByQueue& /*offsets*/) override {}
@@ -23,15 +23,16 @@ class CheckListener final : public ClientLink {
 };
 
 /// Sets `last` to what the pop returned.
-Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const keel::Caller& caller,
-                                      const ReceiveRequest& wanted, PopResult& last) {
-  const Result<GroupConfig> group = broker.catalog.find_group(caller, wanted.reader.group);
+Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const ReceiveRequest& request,
+                                      PopResult& last) {
+  const Result<GroupConfig> group =
+      broker.catalog.find_group(request.permit.caller(), request.permit.group());
   if (!group) return group.error();
   std::vector<Delivery> taken;
-  const Result<PopResult> result =
-      broker.popping.pop(caller, wanted.request(group->ordered), [&](const Message& message) {
+  const Result<PopResult> result = broker.popping.pop(
+      request.permit.caller(), request.to_pop(group->ordered), [&](const Message& message) {
         taken.push_back(
-            {KeptMessage{message}, {{message.queue_id, message.offset}, message.position}});
+            {OwnedMessage{message}, {{message.queue_id, message.offset}, message.position}});
       });
   if (!result) return result.error();
   if (result->is_deferred) taken.clear();
@@ -40,30 +41,29 @@ Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const keel::
   return taken;
 }
 
-/// A take that has found nothing yet. It lives on the loop, so it costs no thread.
+/// A receive that has found nothing yet. It lives on the executor, so it costs no thread.
 class LongPoll : public std::enable_shared_from_this<LongPoll> {
  public:
-  LongPoll(const BrokerServices& broker, const keel::Caller& caller, Loop& loop,
-           const ReceiveRequest& wanted, const PopResult& last,
-           Done<Result<std::vector<Delivery>>> done)
+  LongPoll(const BrokerServices& broker, Executor& executor, const ReceiveRequest& request,
+           const PopResult& last, Done<Result<std::vector<Delivery>>> done)
       : broker_(broker),
-        caller_(caller),
-        loop_(loop),
-        wanted_(wanted),
+        executor_(executor),
+        request_(request),
         last_(last),
         done_(std::move(done)) {}
 
   void start(TimeMs wait_ms, const std::stop_token& stop) {
-    timer_ = loop_.after(std::chrono::milliseconds{wait_ms}, [self = shared_from_this(), wait_ms] {
-      self->time_is_up(deferred_read_wait_ms - wait_ms);
-    });
+    timer_ =
+        executor_.after(std::chrono::milliseconds{wait_ms}, [self = shared_from_this(), wait_ms] {
+          self->time_is_up(deferred_read_wait_ms - wait_ms);
+        });
     on_stop_.emplace(stop, [this] { while_waiting(&LongPoll::give_up); });
     wait();
   }
 
  private:
   void while_waiting(void (LongPoll::*step)()) {
-    loop_.post([self = shared_from_this(), step] {
+    executor_.post([self = shared_from_this(), step] {
       if (self->timer_) (*self.*step)();
     });
   }
@@ -73,7 +73,7 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   void retry() {
-    Result<std::vector<Delivery>> taken = pop_now(broker_, caller_, wanted_, last_);
+    Result<std::vector<Delivery>> taken = pop_now(broker_, request_, last_);
     if (taken && taken->empty() && (!is_overdue_ || last_.is_deferred)) return wait();
     finish(std::move(taken));
   }
@@ -81,8 +81,8 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   void time_is_up(TimeMs extra_ms) {
     if (!last_.is_deferred || extra_ms <= 0) return give_up();
     is_overdue_ = true;
-    timer_ = loop_.after(std::chrono::milliseconds{extra_ms},
-                         [self = shared_from_this()] { self->give_up(); });
+    timer_ = executor_.after(std::chrono::milliseconds{extra_ms},
+                             [self = shared_from_this()] { self->give_up(); });
   }
 
   void give_up() {
@@ -97,16 +97,15 @@ class LongPoll : public std::enable_shared_from_this<LongPoll> {
   }
 
   const BrokerServices& broker_;
-  const keel::Caller& caller_;
-  Loop& loop_;
-  const ReceiveRequest& wanted_;
+  Executor& executor_;
+  const ReceiveRequest& request_;
   PopResult last_;
   Done<Result<std::vector<Delivery>>> done_;
   WaitId wait_ = 0;
   /// Its own time is up, and it waits only for the worker that is reading for it.
   bool is_overdue_ = false;
   /// Set while it waits. Its task keeps this object alive.
-  Loop::Timer timer_;
+  Executor::Timer timer_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 
@@ -114,83 +113,78 @@ Error stale_lease() { return {Cause::too_late, "the message has a newer lease, o
 
 }  // namespace
 
-LocalMaster::LocalMaster(const BrokerServices& broker, keel::Caller caller, Loop& loop,
+LocalMaster::LocalMaster(const BrokerServices& broker, Caller node, Executor& executor,
                          std::string address, OnCheck on_check)
     : Master({broker.catalog.identity().name, std::move(address)}),
       broker_(broker),
-      caller_(std::move(caller)),
-      loop_(loop),
+      node_(std::move(node)),
+      executor_(executor),
       session_(*broker.membership.open_session(
-          caller_, std::make_shared<CheckListener>(origin(), std::move(on_check)))) {}
+          node_, std::make_shared<CheckListener>(origin(), std::move(on_check)))) {}
 
 void LocalMaster::close() { broker_.membership.close_session(session_); }
 
 void LocalMaster::describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) {
-  done(broker_.catalog.find_topic(caller_, topic));
+  done(broker_.catalog.find_topic(node_, topic));
 }
 
 void LocalMaster::describe_group(const std::string& group, Done<Result<GroupRules>> done) {
-  const Result<GroupConfig> config = broker_.catalog.find_group(caller_, group);
+  const Result<GroupConfig> config = broker_.catalog.find_group(node_, group);
   if (!config) return done(config.error());
   const std::span<const TimeMs> levels = broker_.deferring.delay_levels_ms();
   done(GroupRules{config->ordered, config->max_retries, {levels.begin(), levels.end()}});
 }
 
-void LocalMaster::provide_topic(const std::string& topic, const TopicConfig& config,
-                                Done<Status> done) {
-  broker_.catalog.create_topic(caller_, topic, config, std::move(done));
+void LocalMaster::create_topic(const std::string& topic, const TopicConfig& config,
+                               Done<Status> done) {
+  broker_.catalog.create_topic(node_, topic, config, std::move(done));
 }
 
-void LocalMaster::check_filter(const Reader& /*reader*/, const FilterExpression& filter,
+void LocalMaster::check_filter(const std::string& /*group*/, const Subscription& subscription,
                                Done<Status> done) {
-  broker_.membership.check_filter(caller_, filter, std::move(done));
+  broker_.membership.check_filter(node_, subscription.filter, std::move(done));
 }
 
 void LocalMaster::send(std::span<const Outgoing> messages, SendDone done) {
   sends_.send(messages, std::move(done));
 }
 
-void LocalMaster::store(std::span<const Outgoing> messages, SendDone done) {
-  std::vector<Outgoing> named{messages.begin(), messages.end()};
-  for (Outgoing& message : named) message.caller = &caller_;
-  broker_.producing.send(named, std::move(done));
+void LocalMaster::decide(const SendPermit& permit, const TransactionId& id, Decision decision,
+                         Done<Status> done) {
+  broker_.deferring.decide(permit.caller(), id, decision, std::move(done));
 }
 
-void LocalMaster::decide(const TransactionId& id, Decision decision, Done<Status> done) {
-  broker_.deferring.decide(caller_, id, decision, std::move(done));
-}
-
-void LocalMaster::recall(const std::string& topic, const std::string& handle,
+void LocalMaster::recall(const SendPermit& permit, const std::string& handle,
                          Done<Result<std::string>> done) {
-  broker_.deferring.recall(caller_, topic, handle, std::move(done));
+  broker_.deferring.recall(permit.caller(), permit.topic(), handle, std::move(done));
 }
 
 // A refusal means that the session is full. The half messages then wait for a producer.
 void LocalMaster::join_producers(const std::string& topic) {
-  std::ignore = broker_.membership.join_producer_group(caller_, session_, topic);
+  std::ignore = broker_.membership.join_producer_group(node_, session_, topic);
 }
 
 void LocalMaster::leave_producers(const std::string& topic) {
-  std::ignore = broker_.membership.leave(caller_, session_, {}, topic);
+  std::ignore = broker_.membership.leave(node_, session_, {}, topic);
 }
 
-void LocalMaster::take(const ReceiveRequest& wanted, TimeMs wait_ms, const std::stop_token& stop,
-                       Done<Result<std::vector<Delivery>>> done) {
+void LocalMaster::receive(const ReceiveRequest& request, TimeMs wait_ms,
+                          const std::stop_token& stop, Done<Result<std::vector<Delivery>>> done) {
   PopResult last;
-  Result<std::vector<Delivery>> taken = pop_now(broker_, caller_, wanted, last);
+  Result<std::vector<Delivery>> taken = pop_now(broker_, request, last);
   if (!taken || !taken->empty() || (wait_ms <= 0 && !last.is_deferred))
     return done(std::move(taken));
-  loop_.post(
-      [poll = std::make_shared<LongPoll>(broker_, caller_, loop_, wanted, last, std::move(done)),
+  executor_.post(
+      [poll = std::make_shared<LongPoll>(broker_, executor_, request, last, std::move(done)),
        wait_ms, stop] { poll->start(wait_ms, stop); });
 }
 
-void LocalMaster::ack(const Reader& reader, std::span<const Lease> leases,
+void LocalMaster::ack(const ReadPermit& permit, std::span<const Lease> leases,
                       Done<std::vector<Status>> done) {
   std::vector<Acknowledgement> acks;
   acks.reserve(leases.size());
   for (const Lease& lease : leases)
-    acks.push_back({reader.group, reader.topic, lease.id, &caller_});
+    acks.push_back({permit.group(), permit.topic(), lease.id, &permit.caller()});
   std::vector<Status> outcomes;
   for (const Result<LeaseState>& state : broker_.popping.ack(acks)) {
     outcomes.push_back(state ? Status{} : state.error());
@@ -199,23 +193,24 @@ void LocalMaster::ack(const Reader& reader, std::span<const Lease> leases,
   done(std::move(outcomes));
 }
 
-void LocalMaster::hide(const Reader& reader, const Lease& lease, TimeMs invisible_ms, Hiding hiding,
-                       Done<Result<Lease>> done) {
+void LocalMaster::hide(const ReadPermit& permit, const Lease& lease, TimeMs invisible_ms,
+                       LeaseChange change, Done<Result<Lease>> done) {
   Popping& popping = broker_.popping;
-  if (hiding == Hiding::under_new_lease) {
-    const auto id =
-        popping.change_invisible(caller_, reader.group, reader.topic, lease.id, invisible_ms);
+  if (change == LeaseChange::replace) {
+    const auto id = popping.change_invisible(permit.caller(), permit.group(), permit.topic(),
+                                             lease.id, invisible_ms);
     if (!id) return done(id.error());
     return done(Lease{*id, lease.position});
   }
   const Status extended =
-      popping.extend(caller_, reader.group, reader.topic, lease.id, invisible_ms);
+      popping.extend(permit.caller(), permit.group(), permit.topic(), lease.id, invisible_ms);
   if (!extended) return done(extended.error());
   done(lease);
 }
 
-void LocalMaster::dead_letter(const Reader& reader, const Lease& lease, Done<Status> done) {
-  broker_.popping.dead_letter(caller_, reader.group, reader.topic, lease.id, std::move(done));
+void LocalMaster::dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) {
+  broker_.popping.dead_letter(permit.caller(), permit.group(), permit.topic(), lease.id,
+                              std::move(done));
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::gateway

@@ -1,6 +1,6 @@
-#include "renewals.hpp"
+#include "gateway/renewals.hpp"
 
-namespace keel::rpc {
+namespace keel::gateway {
 namespace {
 
 constexpr TimeMs longest_silence_ms = 120'000;
@@ -15,15 +15,15 @@ auto key_of(const Lease& lease) { return std::pair{lease.position, lease.id.take
 void Renewals::hold(const Source& source, std::span<const Lease> leases) {
   const std::scoped_lock lock{mutex_};
   const TimeMs now = host_.now_ms();
-  Holding& holding = holdings_[source];
-  holding.heard = now;
-  for (const Lease& lease : leases) holding.leases.emplace(key_of(lease), Held{lease, now, now});
+  SourceLeases& tracked = by_source_[source];
+  tracked.heard = now;
+  for (const Lease& lease : leases) tracked.leases.emplace(key_of(lease), Held{lease, now, now});
 }
 
 Lease Renewals::forget(const Source& source, const Lease& first) {
   const std::scoped_lock lock{mutex_};
-  const auto found = holdings_.find(source);
-  if (found == holdings_.end()) return first;
+  const auto found = by_source_.find(source);
+  if (found == by_source_.end()) return first;
   const auto held = found->second.leases.extract(key_of(first));
   return held ? held.mapped().current : first;
 }
@@ -34,19 +34,19 @@ void Renewals::give_back(const Source& source, std::span<const Lease> leases) {
 
 void Renewals::heard_from(const std::string& client_id) {
   const std::scoped_lock lock{mutex_};
-  for (auto entry = holdings_.lower_bound({client_id});
-       entry != holdings_.end() && entry->first.client_id == client_id; ++entry) {
+  for (auto entry = by_source_.lower_bound({client_id});
+       entry != by_source_.end() && entry->first.client_id == client_id; ++entry) {
     entry->second.heard = host_.now_ms();
   }
 }
 
 void Renewals::client_left(const std::string& client_id) {
-  Holdings left;
+  LeasesBySource left;
   {
     const std::scoped_lock lock{mutex_};
-    for (auto entry = holdings_.lower_bound({client_id});
-         entry != holdings_.end() && entry->first.client_id == client_id;) {
-      left.insert(holdings_.extract(entry++));
+    for (auto entry = by_source_.lower_bound({client_id});
+         entry != by_source_.end() && entry->first.client_id == client_id;) {
+      left.insert(by_source_.extract(entry++));
     }
   }
   release(left);
@@ -57,29 +57,29 @@ void Renewals::release(const Source& source, const Lease& lease) {
   extend_(source, lease, give_back_ms, [](const Result<Lease>& /*outcome*/) {});
 }
 
-void Renewals::release(const Holdings& holdings) {
-  for (const auto& [source, holding] : holdings) {
-    for (const auto& [key, held] : holding.leases) release(source, held.current);
+void Renewals::release(const LeasesBySource& sources) {
+  for (const auto& [source, tracked] : sources) {
+    for (const auto& [key, held] : tracked.leases) release(source, held.current);
   }
 }
 
 void Renewals::sweep() {
-  Holdings silent;
+  LeasesBySource silent;
   std::vector<std::tuple<Source, LeaseKey, Lease>> due;
   {
     const std::scoped_lock lock{mutex_};
     const TimeMs now = host_.now_ms();
-    for (auto next = holdings_.begin(); next != holdings_.end();) {
+    for (auto next = by_source_.begin(); next != by_source_.end();) {
       const auto entry = next++;
-      auto& [source, holding] = *entry;
-      std::erase_if(holding.leases,
+      auto& [source, tracked] = *entry;
+      std::erase_if(tracked.leases,
                     [now](const auto& held) { return now - held.second.since >= longest_hold_ms; });
-      if (holding.leases.empty() || now - holding.heard >= longest_silence_ms) {
-        silent.insert(holdings_.extract(entry));
+      if (tracked.leases.empty() || now - tracked.heard >= longest_silence_ms) {
+        silent.insert(by_source_.extract(entry));
         continue;
       }
-      for (const auto& [key, held] : holding.leases) {
-        if (now - held.renewed >= lease_ms / 2) due.emplace_back(source, key, held.current);
+      for (const auto& [key, held] : tracked.leases) {
+        if (now - held.renewed >= renewed_lease_ms / 2) due.emplace_back(source, key, held.current);
       }
     }
   }
@@ -89,18 +89,18 @@ void Renewals::sweep() {
 
 // After any failure but a stale lease, the next sweep tries again, perhaps at a new master.
 void Renewals::renew(const Source& source, LeaseKey key, const Lease& lease) {
-  extend_(source, lease, lease_ms, [this, source, key](const Result<Lease>& renewed) {
+  extend_(source, lease, renewed_lease_ms, [this, source, key](const Result<Lease>& renewed) {
     const std::scoped_lock lock{mutex_};
-    const auto holding = holdings_.find(source);
-    if (holding == holdings_.end()) return;
-    const auto held = holding->second.leases.find(key);
-    if (held == holding->second.leases.end()) return;
+    const auto tracked = by_source_.find(source);
+    if (tracked == by_source_.end()) return;
+    const auto held = tracked->second.leases.find(key);
+    if (held == tracked->second.leases.end()) return;
     if (renewed) {
       held->second = {*renewed, held->second.since, host_.now_ms()};
     } else if (renewed.error().cause == Cause::too_late) {
-      holding->second.leases.erase(held);
+      tracked->second.leases.erase(held);
     }
   });
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::gateway

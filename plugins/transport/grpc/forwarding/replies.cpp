@@ -1,5 +1,6 @@
-#include "cluster/replies.hpp"
+#include "forwarding/replies.hpp"
 
+#include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
 #include "remoting/requests/producing.hpp"
 
@@ -64,13 +65,13 @@ Result<std::string> read_recalled(const Command& reply) {
 Result<std::vector<Delivery>> read_taken(const Command& reply) {
   std::vector<Delivery> taken;
   const Status read = remoting::read_popped(reply, [&](const Message& message, const Lease& lease) {
-    taken.push_back({KeptMessage{message}, lease});
+    taken.push_back({OwnedMessage{message}, lease});
   });
   if (!read) return read.error();
   return taken;
 }
 
-std::optional<KeptMessage> read_check(const Command& request) {
+std::optional<OwnedMessage> read_check(const Command& request) {
   remoting::requests::CheckTransaction check;
   if (request.request_code() != remoting::RequestCode::check_transaction ||
       !read_fields(request, check))
@@ -79,7 +80,7 @@ std::optional<KeptMessage> read_check(const Command& request) {
   if (!half) return std::nullopt;
   half->offset = check.offset;
   half->position = check.position;
-  return KeptMessage{*half};
+  return OwnedMessage{*half};
 }
 
 }  // namespace keel::rpc

@@ -1,8 +1,8 @@
-// The gRPC transport's gathering of sends, on a loop that turns only when it is told to.
+// The gateway's gathering of sends, on a loop that turns only when it is told to.
 
-#include "cluster/send_queue.hpp"
+#include "gateway/send_queue.hpp"
 
-#include "test_broker.hpp"
+#include "core/broker/test_broker.hpp"
 
 namespace keel::test {
 namespace {
@@ -21,7 +21,7 @@ struct GatheredSends : testing::Test {
 
   TestBroker broker{{.storage = "memory"}};
   std::vector<std::function<void()>> posted;
-  rpc::SendQueue queue{
+  gateway::SendQueue queue{
       [this](auto messages, auto done) { broker->producing.send(messages, std::move(done)); },
       [this](auto task) { posted.push_back(std::move(task)); }};
   std::vector<QueueOffset> offsets;
@@ -50,7 +50,7 @@ TEST_F(GatheredSends, DoNotPileUpBehindAStuckLoop) {
   const std::string body(10'000, 'x');
   for (std::size_t sent = 1; sent <= count; ++sent) {
     send(body);
-    ASSERT_LE((sent - offsets.size()) * body.size(), rpc::SendQueue::max_queued_bytes);
+    ASSERT_LE((sent - offsets.size()) * body.size(), gateway::SendQueue::max_queued_bytes);
   }
   turn();
 

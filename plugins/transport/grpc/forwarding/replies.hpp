@@ -1,7 +1,7 @@
 // Reads what a broker sends over Remoting, be it Keel's or Apache's.
 #pragma once
 
-#include "cluster/master.hpp"
+#include <keel/services/master.hpp>
 #include "remoting/command.hpp"
 
 namespace keel::rpc {
@@ -14,6 +14,6 @@ Result<std::string> read_recalled(const remoting::Command& reply);
 Result<std::vector<Delivery>> read_taken(const remoting::Command& reply);
 
 /// Nothing unless the request is a transaction's check.
-std::optional<KeptMessage> read_check(const remoting::Command& request);
+std::optional<OwnedMessage> read_check(const remoting::Command& request);
 
 }  // namespace keel::rpc

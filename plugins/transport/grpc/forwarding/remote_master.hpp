@@ -1,0 +1,56 @@
+#pragma once
+
+#include <keel/host.hpp>
+#include <memory>
+
+#include <keel/services/master.hpp>
+#include "client/channel.hpp"
+#include "forwarding/expiring_cache.hpp"
+
+namespace keel::rpc {
+
+/// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
+class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
+ public:
+  /// Requests are signed unless the credentials' user is empty.
+  RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
+               const Credentials& credentials, OnCheck on_check);
+
+  bool is_up() const override { return channel_->is_up(); }
+  void close() override { channel_->close(); }
+  void describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) override;
+  void describe_group(const std::string& group, Done<Result<GroupRules>> done) override;
+  void create_topic(const std::string& topic, const TopicConfig& config,
+                    Done<Status> done) override;
+  void check_filter(const std::string& group, const Subscription& subscription,
+                    Done<Status> done) override;
+  void send(std::span<const Outgoing> messages, SendDone done) override;
+  void decide(const SendPermit& permit, const TransactionId& id, Decision decision,
+              Done<Status> done) override;
+  void recall(const SendPermit& permit, const std::string& handle,
+              Done<Result<std::string>> done) override;
+  void join_producers(const std::string& topic) override;
+  void leave_producers(const std::string& topic) override;
+  void receive(const ReceiveRequest& request, TimeMs wait_ms, const std::stop_token& stop,
+               Done<Result<std::vector<Delivery>>> done) override;
+  void ack(const ReadPermit& permit, std::span<const Lease> leases,
+           Done<std::vector<Status>> done) override;
+  void hide(const ReadPermit& permit, const Lease& lease, TimeMs invisible_ms, LeaseChange change,
+            Done<Result<Lease>> done) override;
+  void dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) override;
+
+ private:
+  /// Gives `done` what `read` makes of the reply, or the error that kept it from coming.
+  void ask(const auto& request, auto read, auto done, TimeMs hold_ms = 0);
+
+  void pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
+           Done<Result<std::vector<Delivery>>> done);
+  void ack_one(const ReadPermit& permit, const Lease& lease, Done<Status> done);
+
+  Host host_;
+  std::shared_ptr<client::Channel> channel_;
+  ExpiringCache<TopicConfig> topics_;
+  ExpiringCache<GroupRules> groups_;
+};
+
+}  // namespace keel::rpc

@@ -1,0 +1,2 @@
+keel_add_test(gateway_test SOURCES renewals_test.cpp rights_test.cpp send_queue_test.cpp
+              LIBRARIES keel_gateway keel_services keel_test_broker NEEDS keel_plugins)
