@@ -36,10 +36,11 @@ std::shared_ptr<Channel> Session::channel_to(const std::string& address) {
   std::erase_if(channels_, [](const auto& entry) {
     return entry.second.use_count() == 1 && entry.second->is_unused();
   });
-  Channel::Options options{.peer = {.address = address, .tls = tls_},
-                           .timeout = connection_.timeout,
-                           .credentials = {connection_.user, connection_.secret},
-                           .on_disconnect = events_.on_disconnect};
+  Channel::Options options{
+      .peer = {.address = address, .tls = tls_, .open_socket = connection_.open_socket},
+      .timeout = connection_.timeout,
+      .credentials = {connection_.user, connection_.secret},
+      .on_disconnect = events_.on_disconnect};
   if (events_.on_request) options.on_request = std::bind_front(events_.on_request, address);
   auto channel = channels_[address] = Channel::open(loop_, std::move(options));
   if (is_closed_) channel->close();

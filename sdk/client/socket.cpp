@@ -1,6 +1,7 @@
 #include "client/socket.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -83,6 +84,16 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
  public:
   AsioSocket(asio::io_context& io, Peer peer, Events events)
       : peer_(std::move(peer)), events_(std::move(events)), resolver_(io), socket_(io) {}
+
+  void open() {
+    const std::optional<int> given =
+        peer_.open_socket ? peer_.open_socket(peer_.address) : std::nullopt;
+    if (!given) return resolve();
+    error_code failed;
+    socket_.assign(tcp::v4(), *given, failed);
+    if (failed) ::close(*given);
+    asio::post(socket_.get_executor(), [next = then(&AsioSocket::begin), failed] { next(failed); });
+  }
 
   void resolve() {
     const AddressParts parts = split_at_port(peer_.address);
@@ -226,7 +237,7 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
 
 std::shared_ptr<FrameSocket> FrameSocket::open(EventLoop& loop, Peer peer, Events events) {
   auto socket = std::make_shared<AsioSocket>(loop.parts_->io, std::move(peer), std::move(events));
-  socket->resolve();
+  socket->open();
   return socket;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <keel/result.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "remoting/command.hpp"
@@ -63,6 +64,8 @@ class FrameSocket {
     std::string name = address;
     /// Null for plain text. An error fails the connection.
     Result<std::shared_ptr<TlsTrust>> tls = std::shared_ptr<TlsTrust>{};
+    /// As in Connection.
+    std::function<std::optional<int>(std::string_view address)> open_socket = {};
   };
 
   struct Events {

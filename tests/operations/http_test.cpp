@@ -98,6 +98,23 @@ TEST_F(Http, TurningConnectionsAwayIsLogged) {
   EXPECT_THAT(broker.log(), HasSubstr("refusing new connections: it takes 128"));
 }
 
+TEST(Console, WorksWhenTheAdvertisedAddressCannotBeReachedFromTheNode) {
+  // Nothing listens on this port.
+  BrokerProcess broker{node_toml("advertise = '127.0.0.1:1'")};
+  RemotingClient client{broker.address("remoting")};
+  const std::string api = broker.address("http") + "/api/";
+  const Frame sent = client.call_ok(requests::send("orders", 0, "paid"));
+  client.call_ok(
+      send_back("billing", std::stoull(sent.fields.at("msgId").substr(16), nullptr, 16), -1));
+
+  EXPECT_THAT(fetch(api + "topics").text, HasSubstr("orders"));
+  EXPECT_THAT(fetch(api + "messages?topic=orders").text, HasSubstr("paid"));
+  EXPECT_EQ(fetch(api + "redrive", posting(R"({"group": "billing", "to_topic": true})")).status,
+            200);
+  EXPECT_THAT(client.pull("billing", "orders", 0, 0).bodies(), ElementsAre("paid", "paid"));
+  EXPECT_EQ(broker.terminate(), 0);
+}
+
 TEST(Lag, LeavesOutWhatHasExpired) {
   std::string toml = node_toml();
   toml.insert(toml.find("[replication"), "retention_size = \"1MiB\"\n");

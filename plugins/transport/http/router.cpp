@@ -9,6 +9,7 @@
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
 #include <keel/services/liveness.hpp>
+#include <keel/services/local_ports.hpp>
 
 #include "common/text.hpp"
 #include "http/api.hpp"
@@ -168,6 +169,7 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
   }
   const Result<Arguments> arguments = Arguments::of(request, operation->argument_names);
   if (!arguments) return refusal(arguments.error());
+  // An operation asks every broker in this node's name, so the client's rights are checked here.
   for (const Need& need : operation->needs(*arguments)) {
     if (const Status allowed = context_.guard.authorize(caller, need); !allowed)
       return refusal(allowed.error());
@@ -179,7 +181,8 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
       .client_id = "keel-console",
       .on_error = [this](const Error& error) { host_.debug(error.message); },
       .user = node.user,
-      .secret = node.secret};
+      .secret = node.secret,
+      .open_socket = std::bind_front(&LocalPorts::connect, &context_.local_ports)};
   if (connection.nameservers.empty()) {
     return refusal({Cause::unavailable,
                     "the API works through a name server. Set nameserver_listen under "

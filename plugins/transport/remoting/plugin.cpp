@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <keel/services/liveness.hpp>
+#include <keel/services/local_ports.hpp>
 #include <keel/services/routing.hpp>
 #include <keel/services/uplinks.hpp>
 #include <keel/transport.hpp>
 #include <list>
+#include <map>
 #include <thread>
 
 #include <mutex>
@@ -80,10 +82,16 @@ class RemotingTransport final : public Transport {
           context.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
     }
     start_uplinks(name_servers);
+    local_ports_ = &context.local_ports;
+    local_ports_->serve([this](std::string_view address) {
+      const auto own = listeners_by_address_.find(address);
+      return own == listeners_by_address_.end() ? std::nullopt : own->second->connect_locally();
+    });
     return endpoints_;
   }
 
   void stop() override {
+    if (local_ports_ != nullptr) std::exchange(local_ports_, nullptr)->serve(nullptr);
     // The broker leaves the routes first. Each uplink may take a second, so they take it together.
     for (std::jthread& uplink : uplinks_) uplink.request_stop();
     uplinks_.clear();
@@ -119,6 +127,7 @@ class RemotingTransport final : public Transport {
     if (host_.find_text("nameserver_listen")) {
       const auto opened = open("nameserver", "nameserver_listen", Dispatcher::for_name_server());
       if (!opened) return opened.error();
+      listeners_by_address_[to_string(*opened)] = &listeners_.back();
     } else if (context.broker == nullptr && !has_name_servers) {
       return Error{Cause::invalid_argument,
                    "there is nothing to serve. Add a [storage.NAME] table to make a broker, set "
@@ -131,6 +140,7 @@ class RemotingTransport final : public Transport {
   Status open_broker_ports(std::string_view advertise) {
     const Result<IpEndpoint> main = open("remoting", "listen", Dispatcher::for_broker());
     if (!main) return main.error();
+    Listener& main_listener = listeners_.back();
     if (host_.find_text("vip_listen")) {
       const Result<IpEndpoint> vip = open("vip", "vip_listen", Dispatcher::for_broker());
       if (!vip) return vip.error();
@@ -139,6 +149,7 @@ class RemotingTransport final : public Transport {
     if (!advertised) return advertised.error();
     site_->store_host = advertised->endpoint;
     site_->routing.announce(advertised->address);
+    listeners_by_address_[advertised->address] = &main_listener;
     return {};
   }
 
@@ -166,6 +177,9 @@ class RemotingTransport final : public Transport {
   std::unique_ptr<Site> site_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::list<Listener> listeners_;
+  /// By the addresses under which the node's own parts know them.
+  std::map<std::string, Listener*, std::less<>> listeners_by_address_;
+  LocalPorts* local_ports_ = nullptr;
   std::vector<Endpoint> endpoints_;
   std::vector<std::jthread> uplinks_;
 };

@@ -43,9 +43,10 @@ void ClientConnection::start() {
   boost::system::error_code failed;
   const auto remote = socket_.remote_endpoint(failed);
   if (!failed) socket_.non_blocking(true, failed);
-  if (!failed) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
+  const bool is_local = remote.data()->sa_family == AF_UNIX;
+  if (!failed && !is_local) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
   if (failed) return close();  // The client has gone already.
-  address_ = to_endpoint(*remote.data());
+  address_ = is_local ? IpEndpoint{.ip = {127, 0, 0, 1}} : to_endpoint(*remote.data());
   caller = std::make_shared<Caller>(Caller{.address = address_});
   read_when_ready();
 }

@@ -1,7 +1,10 @@
 #include "net/listener.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <utility>
 
@@ -41,6 +44,20 @@ Result<IpEndpoint> Listener::listen(const IpEndpoint& address) {
                             : "Choose an address of this machine, and a port above 1023.")};
   }
   return bound;
+}
+
+std::optional<int> Listener::connect_locally() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return std::nullopt;
+  Worker& worker = *workers_.back();
+  worker.post([this, &worker, end = ends[0]] {
+    Socket socket{worker.io()};
+    boost::system::error_code failed;
+    socket.assign(ip::tcp::v4(), end, failed);
+    if (failed) return void(::close(end));
+    worker.adopt(std::make_shared<ClientConnection>(worker, dispatcher_, std::move(socket)));
+  });
+  return ends[1];
 }
 
 void Listener::close() { acceptor_.reset(); }

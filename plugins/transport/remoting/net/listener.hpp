@@ -20,6 +20,10 @@ class Listener {
   /// Before the workers start. Returns the address that it got.
   Result<IpEndpoint> listen(const IpEndpoint& address);
 
+  /// [any thread, while the workers run] Opens a connection within this process, and gives the
+  /// client's end. Nothing if the process has no descriptors left.
+  std::optional<int> connect_locally();
+
   /// After the workers have stopped.
   void close();
 

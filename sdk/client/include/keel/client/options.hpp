@@ -7,6 +7,7 @@
 #include <keel/result.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace keel::client {
 
@@ -29,6 +30,10 @@ struct Connection {
   std::string secret = {};
   /// If set, it uses TLS, and trusts the certificates in this PEM file; if empty, the system's.
   std::optional<std::string> tls_authorities = {};
+  /// [any thread] Asked before a server's address is dialled. It may give the descriptor of a
+  /// socket that is already connected to that server, which the client then owns and uses without
+  /// TLS.
+  std::function<std::optional<int>(std::string_view address)> open_socket = {};
 };
 
 /// Which of a topic's messages a consumer wants.
