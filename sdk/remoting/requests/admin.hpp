@@ -18,6 +18,8 @@ struct UpdateTopic {
   bool is_ordered = false;
   /// Edits such as "+key=value,-key".
   std::string_view attributes = {};
+  /// Keel's own, for a proxy that creates a topic.
+  bool only_if_absent = false;
 
   void fields(auto visit) {
     visit.required("topic", topic);
@@ -28,6 +30,7 @@ struct UpdateTopic {
     visit.write_only("topicFilterType", "SINGLE_TAG");
     visit.optional("order", is_ordered);
     visit.if_set("attributes", attributes);
+    visit.if_set("onlyIfAbsent", only_if_absent);
   }
 };
 

@@ -31,6 +31,11 @@ class ExpiringCache {
     entries_.insert_or_assign(name, Entry{value, now});
   }
 
+  void forget(const std::string& name) {
+    const std::scoped_lock lock{mutex_};
+    entries_.erase(name);
+  }
+
  private:
   static constexpr TimeMs lifetime_ms = 2'000;
   static constexpr std::size_t max_entries = 16'384;

@@ -82,6 +82,7 @@ void RemoteMaster::describe_topic(const std::string& topic, Done<Result<TopicCon
   ask(requests::GetTopicConfig{topic}, read_topic,
       [this, topic, done = std::move(done)](Result<TopicConfig> config) {
         if (config) topics_.put(topic, *config, host_.now_ms());
+        if (!config && config.error().cause == Cause::no_such_topic) topics_.forget(topic);
         done(std::move(config));
       });
 }
@@ -95,20 +96,21 @@ void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRul
       });
 }
 
+// Apache's brokers ignore `onlyIfAbsent`, so it first asks whether the topic exists.
 void RemoteMaster::create_topic(const std::string& topic, const TopicConfig& config,
                                 Done<Status> done) {
-  describe_topic(
-      topic, [this, topic, config, done = std::move(done)](const Result<TopicConfig>& found) {
-        if (found) return done({});
-        if (found.error().cause != Cause::no_such_topic) return done(found.error());
-        std::string attributes;
-        for (const auto& [key, value] : config.attributes) {
-          attributes += fmt::format("{}+{}={}", attributes.empty() ? "" : ",", key, value);
-        }
-        ask(requests::UpdateTopic{topic, config.read_queues, config.write_queues,
-                                  config.permissions, config.ordered, attributes},
-            read_status, done);
-      });
+  describe_topic(topic, [this, topic, config,
+                         done = std::move(done)](const Result<TopicConfig>& found) {
+    if (found) return done({});
+    if (found.error().cause != Cause::no_such_topic) return done(found.error());
+    std::string attributes;
+    for (const auto& [key, value] : config.attributes) {
+      attributes += fmt::format("{}+{}={}", attributes.empty() ? "" : ",", key, value);
+    }
+    ask(requests::UpdateTopic{topic, config.read_queues, config.write_queues, config.permissions,
+                              config.ordered, attributes, /*only_if_absent=*/true},
+        read_status, done);
+  });
 }
 
 void RemoteMaster::check_filter(const std::string& group, const Subscription& subscription,
