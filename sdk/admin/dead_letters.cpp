@@ -82,13 +82,14 @@ Result<Json> list_groups_with_dead_letters(Cluster& cluster) {
   return rows;
 }
 
-Result<std::vector<client::Received>> list_dead_letters(Cluster& cluster, const std::string& group,
-                                                        std::size_t most) {
-  std::vector<client::Received> found;
+Result<std::vector<Preview>> list_dead_letters(Cluster& cluster, const std::string& group,
+                                               std::size_t most, std::size_t max_body_bytes) {
+  std::vector<Preview> found;
   const Status scanned = scan_dead_letters(
       cluster, group, [&](std::vector<client::Received>& messages) -> Result<bool> {
         messages.resize(std::min(messages.size(), most - found.size()));
-        std::ranges::move(messages, std::back_inserter(found));
+        for (client::Received& message : messages)
+          found.emplace_back(std::move(message), max_body_bytes);
         return found.size() < most;
       });
   if (!scanned) return scanned.error();

@@ -2,7 +2,7 @@
 // have been redriven, and those are left out below.
 #pragma once
 
-#include "admin/cluster.hpp"
+#include "admin/messages.hpp"
 
 namespace keel::admin {
 
@@ -12,8 +12,9 @@ Result<std::int64_t> count_dead_letters(Cluster& cluster, const std::string& gro
 Result<Json> list_groups_with_dead_letters(Cluster& cluster);
 
 /// The oldest, each under the topic that it was sent to.
-Result<std::vector<client::Received>> list_dead_letters(Cluster& cluster, const std::string& group,
-                                                        std::size_t most);
+Result<std::vector<Preview>> list_dead_letters(Cluster& cluster, const std::string& group,
+                                               std::size_t most,
+                                               std::size_t max_body_bytes = whole_body);
 
 struct Redrive {
   std::string group;

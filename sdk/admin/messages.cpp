@@ -13,7 +13,7 @@
 namespace keel::admin {
 namespace {
 
-using Found = std::vector<client::Received>;
+using Found = std::vector<Preview>;
 
 Result<std::vector<std::string>> topics_to_search(Cluster& cluster, const Broker& broker,
                                                   const Search& search) {
@@ -35,20 +35,21 @@ Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search,
     frame.field("beginTimestamp", 0).field("endTimestamp", std::numeric_limits<TimeMs>::max());
     frame.field("_UNIQUE_KEY_QUERY", !search.id.empty());
   };
-  const auto read = [&](const remoting::Command& reply) -> Result<Found> {
-    const Status status = remoting::read_status(reply);
-    return status ? client::decode_records(reply.body, broker.name) : status.error();
-  };
-  Result<Found> listed =
-      cluster.session().call(broker.address, RawRequest{RequestCode::find_by_key, write}, read);
-  if (!listed) return listed.error().cause == Cause::not_found ? Status{} : listed.error();
-  // Apache's index holds only hashes.
-  for (client::Received& message : *listed) {
+  const auto keep = [&](client::Received& message) {
+    // Apache's index holds only hashes.
     const bool matches = search.id.empty() ? std::ranges::count(message.keys, search.key) > 0
                                            : message.id == search.id;
-    if (matches && message.queue.topic == search.topic) found.push_back(std::move(message));
-  }
-  return {};
+    if (matches && message.queue.topic == search.topic)
+      found.emplace_back(std::move(message), search.max_body_bytes);
+    return true;
+  };
+  const auto read = [&](const remoting::Command& reply) {
+    const Status status = remoting::read_status(reply);
+    return status ? client::decode_each(reply.body, broker.name, keep) : status;
+  };
+  const Status listed =
+      cluster.session().call(broker.address, RawRequest{RequestCode::find_by_key, write}, read);
+  return !listed && listed.error().cause == Cause::not_found ? Status{} : listed;
 }
 
 /// A broker's id is its address and a position. The address is compared, and never dialled.
@@ -73,7 +74,7 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
       RawRequest{RequestCode::find_by_id,
                  [&](FrameWriter& frame) { frame.field("offset", *position); }},
       read);
-  if (message) found.push_back(std::move(*message));
+  if (message) found.emplace_back(std::move(*message), search.max_body_bytes);
 }
 
 Result<Json> explain_by_unique_key(Cluster& cluster, const Search& search) {
@@ -103,6 +104,15 @@ Result<Json> explain_by_unique_key(Cluster& cluster, const Search& search) {
 
 }  // namespace
 
+Preview::Preview(client::Received message, std::size_t max_body_bytes)
+    : Received(std::move(message)), body_bytes(body.size()) {
+  if (body_bytes <= max_body_bytes) return;
+  std::size_t cut = max_body_bytes;
+  while (cut > 0 && cut + 3 > max_body_bytes && (body[cut] & 0xC0) == 0x80) --cut;
+  body.resize(cut);
+  body.shrink_to_fit();
+}
+
 Result<Found> find_messages(Cluster& cluster, const Search& search) {
   const auto brokers = search.topic.empty()
                            ? cluster.brokers(Replica::master_or_slave)
@@ -113,7 +123,8 @@ Result<Found> find_messages(Cluster& cluster, const Search& search) {
     const auto topics = topics_to_search(cluster, broker, search);
     if (!topics) return topics.error();
     for (const std::string& topic : *topics) {
-      const Status asked = add_indexed(cluster, broker, {topic, search.id, search.key}, found);
+      const Status asked = add_indexed(
+          cluster, broker, {topic, search.id, search.key, search.max_body_bytes}, found);
       if (!asked) return asked.error();
     }
   }
@@ -133,7 +144,8 @@ Result<Found> find_messages(Cluster& cluster, const Search& search) {
 Result<Json> explain_message(Cluster& cluster, const Search& search) {
   Result<Json> rows = explain_by_unique_key(cluster, search);
   if (!rows || !rows->empty()) return rows;
-  const Result<Found> found = find_messages(cluster, search);  // It may be the broker's id.
+  // It may be the broker's id.
+  const Result<Found> found = find_messages(cluster, {search.topic, search.id, search.key, 0});
   if (!found) return found.error();
   rows = explain_by_unique_key(cluster, {search.topic, found->front().id});
   if (!rows || !rows->empty()) return rows;

@@ -26,10 +26,17 @@ Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
   Pulled pulled{.next = fields->next,
                 .is_moved = reply.response_code() == ResponseCode::pull_offset_moved,
                 .queue_start = fields->queue_start};
-  Result<std::vector<Received>> messages = decode_records(reply.body, broker);
-  if (!messages) return messages.error();
-  pulled.messages = std::move(*messages);
-  std::erase_if(pulled.messages, [&](const Received& one) { return !parsed_filter.admits(one); });
+  // Once compressed bodies have outgrown a frame, the rest is left for the next pull.
+  std::size_t body_bytes = 0;
+  const Status decoded = decode_each(reply.body, broker, [&](Received& message) {
+    if (!parsed_filter.admits(message)) return true;
+    body_bytes += message.body.size();
+    const bool has_room = body_bytes <= remoting::max_frame_size;
+    if (!has_room) pulled.next = message.offset + 1;
+    pulled.messages.push_back(std::move(message));
+    return has_room;
+  });
+  if (!decoded) return decoded.error();
   return pulled;
 }
 

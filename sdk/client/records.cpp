@@ -190,15 +190,25 @@ Result<Received> decode_record(const keel::Message& record, std::string_view bro
   return message;
 }
 
-Result<std::vector<Received>> decode_records(std::string_view records, std::string_view broker) {
-  std::vector<Received> messages;
+Status decode_each(std::string_view records, std::string_view broker,
+                   FunctionRef<bool(Received&)> take) {
   while (!records.empty()) {
     const std::optional<keel::Message> record = next_record(records);
     if (!record) return remoting::unreadable_reply("it holds a malformed message");
     Result<Received> message = decode_record(*record, broker);
     if (!message) return message.error();
-    messages.push_back(std::move(*message));
+    if (!take(*message)) break;
   }
+  return {};
+}
+
+Result<std::vector<Received>> decode_records(std::string_view records, std::string_view broker) {
+  std::vector<Received> messages;
+  const Status decoded = decode_each(records, broker, [&](Received& message) {
+    messages.push_back(std::move(message));
+    return true;
+  });
+  if (!decoded) return decoded.error();
   return messages;
 }
 

@@ -17,6 +17,10 @@ Result<std::string> encode_properties(const Message& message, std::string_view i
 
 /// `broker` is where it came from.
 Result<Received> decode_record(const keel::Message& record, std::string_view broker);
+/// Decodes one record at a time, until `take` returns false. A compressed body can grow a
+/// thousandfold, so `take` should not keep them all.
+Status decode_each(std::string_view records, std::string_view broker,
+                   FunctionRef<bool(Received&)> take);
 Result<std::vector<Received>> decode_records(std::string_view records, std::string_view broker);
 
 /// Roughly what it takes of the memory.

@@ -1,3 +1,5 @@
+#include <libdeflate.h>
+
 #include "operations/fixture.hpp"
 
 namespace keel::test {
@@ -96,6 +98,32 @@ TEST_F(Http, TurningConnectionsAwayIsLogged) {
   EXPECT_EQ(fetch(site + "/healthz").status, 0);
   ASSERT_EQ(broker.terminate(), 0);
   EXPECT_THAT(broker.log(), HasSubstr("refusing new connections: it takes 128"));
+}
+
+TEST_F(Http, CompressedMessagesAreNotAllInflatedAtOnce) {
+  const std::string plain(60 << 20, 'x');
+  std::string packed(1 << 20, '\0');
+  libdeflate_compressor* const compressor = libdeflate_alloc_compressor(6);
+  packed.resize(libdeflate_zlib_compress(compressor, plain.data(), plain.size(), packed.data(),
+                                         packed.size()));
+  libdeflate_free_compressor(compressor);
+  constexpr int count = 16;
+  for (int i = 0; i < count; ++i) {
+    const Frame sent =
+        client.call_ok(requests::send("orders", 0, packed, "KEYS\1big\2").with("f", "1"));
+    client.call_ok(
+        send_back("billing", std::stoull(sent.fields.at("msgId").substr(16), nullptr, 16), -1));
+  }
+  for (const char* query :
+       {"messages?topic=orders&key=big", "messages?topic=orders", "dead-letters?group=billing"}) {
+    const json rows = json::parse(fetch(site + "/api/" + query).text);
+    ASSERT_EQ(rows.size(), count) << query;
+    EXPECT_EQ(rows.back()["body_bytes"], plain.size());
+    EXPECT_EQ(rows.back()["body"], plain.substr(0, 64 << 10));
+    // All of them take 960 MiB. The margin is for a sanitizer's quarantine.
+    const std::string status = read_file(fmt::format("/proc/{}/status", broker.pid()));
+    EXPECT_LT(std::stoll(status.substr(status.find("VmHWM:") + 6)), 850 << 10) << query;
+  }
 }
 
 TEST(Console, WorksWhenTheAdvertisedAddressCannotBeReachedFromTheNode) {

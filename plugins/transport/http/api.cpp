@@ -64,20 +64,16 @@ Result<client::Start> start_at(std::string_view name, const std::string& at) {
                   name)};
 }
 
-Json shown(client::Received message) {
-  const std::size_t size = message.body.size();
-  std::size_t cut = std::min(size, most_shown_body_bytes);
-  while (cut < size && cut + 3 > most_shown_body_bytes && (message.body[cut] & 0xC0) == 0x80) --cut;
-  message.body.resize(cut);
+Json shown(const admin::Preview& message) {
   Json json = admin::message_json(message);
-  json["body_bytes"] = size;
+  json["body_bytes"] = message.body_bytes;
   return json;
 }
 
-Result<Json> shown(Result<std::vector<client::Received>> messages) {
+Result<Json> shown(const Result<std::vector<admin::Preview>>& messages) {
   if (!messages) return messages.error();
   Json rows = Json::array();
-  for (client::Received& message : *messages) rows.push_back(shown(std::move(message)));
+  for (const admin::Preview& message : *messages) rows.push_back(shown(message));
   return rows;
 }
 
@@ -86,7 +82,7 @@ Result<Json> get_messages(Cluster& cluster, const Arguments& given) {
     return Error{Cause::invalid_argument, "give only one of id, key and from."};
   }
   if (!given.id.empty() || !given.key.empty()) {
-    return shown(find_messages(cluster, {given.topic, given.id, given.key}));
+    return shown(find_messages(cluster, {given.topic, given.id, given.key, most_shown_body_bytes}));
   }
   if (given.topic.empty()) return Error{Cause::invalid_argument, "give a topic, an id or a key."};
   const Result<client::Start> from = start_at("from", given.from.empty() ? "first" : given.from);
@@ -96,7 +92,8 @@ Result<Json> get_messages(Cluster& cluster, const Arguments& given) {
       scan(cluster, {.topic = given.topic, .from = *from},
            [&](std::vector<client::Received>& messages) -> Result<bool> {
              messages.resize(std::min(messages.size(), most_messages - rows.size()));
-             for (client::Received& message : messages) rows.push_back(shown(std::move(message)));
+             for (client::Received& message : messages)
+               rows.push_back(shown(admin::Preview{std::move(message), most_shown_body_bytes}));
              return rows.size() < most_messages;
            });
   return scanned ? Result<Json>{rows} : scanned.error();
@@ -123,7 +120,7 @@ Result<Json> get_groups(Cluster& cluster, const Arguments& given) {
 
 Result<Json> get_dead_letters(Cluster& cluster, const Arguments& given) {
   if (given.group.empty()) return list_groups_with_dead_letters(cluster);
-  return shown(list_dead_letters(cluster, given.group, most_messages));
+  return shown(list_dead_letters(cluster, given.group, most_messages, most_shown_body_bytes));
 }
 
 Result<Json> get_explanation(Cluster& cluster, const Arguments& given) {
