@@ -16,7 +16,7 @@ keel_add_test_plugin(filter_broken broken_filter.cpp)
 keel_add_test_plugin(allocator_broken broken_allocator.cpp)
 
 keel_add_test(authoring_test
-  SOURCES check_test.cpp embedding_test.cpp frozen_test.cpp reload_test.cpp scaffold_test.cpp
-          test_broker_test.cpp ${template_tests}
+  SOURCES check_test.cpp crash_test.cpp embedding_test.cpp frozen_test.cpp reload_test.cpp
+          scaffold_test.cpp test_broker_test.cpp ${template_tests}
   LIBRARIES keel::testing keel_samples fmt::fmt nlohmann_json::nlohmann_json
   NEEDS keel keel_plugins keel_check)
