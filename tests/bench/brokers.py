@@ -30,7 +30,7 @@ class Broker:
     addresses: dict[str, str]  # Its `ready` line, which has nameserver, remoting and perhaps grpc.
     start_seconds: float  # From the start of its process to its first acknowledged send.
     # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
-    restless: bool = False
+    idles_busily: bool = False
     slave_pid: int | None = None
     is_empty_handler: bool = False
     is_apache: bool = False
@@ -121,7 +121,7 @@ def apache(
         # Timed by the broker's own process, which leaves out the launcher and the name server.
         pid = int(ready["broker_pid"])
         name = f"Apache {ready['version']}" + (" proxy" if grpc else "")
-        yield Broker(name, pid, ready, procfs.age_seconds(pid), restless=grpc, is_apache=True)
+        yield Broker(name, pid, ready, procfs.age_seconds(pid), idles_busily=grpc, is_apache=True)
 
 
 @contextmanager
@@ -152,7 +152,7 @@ def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
                          slave_pid=int(slave["broker_pid"]), is_apache=True)
 
 
-def rival(options: Options, folder: Path, grpc: bool = False,
+def other(options: Options, folder: Path, grpc: bool = False,
           max_heap: str = "") -> AbstractContextManager[Broker]:
     """What Keel is compared with: the baseline build if there is one, or else Apache."""
     if options.baseline:
@@ -160,7 +160,7 @@ def rival(options: Options, folder: Path, grpc: bool = False,
     return apache(options, folder, grpc, max_heap)
 
 
-def rival_with_slave(options: Options, folder: Path) -> AbstractContextManager[Broker]:
+def other_with_slave(options: Options, folder: Path) -> AbstractContextManager[Broker]:
     if options.baseline:
         return keel_with_slave(options.each_build()[1], folder)
     return apache_with_slave(options, folder)

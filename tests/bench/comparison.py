@@ -82,7 +82,7 @@ def _compare_remoting(options: Options, running: list[Broker]) -> None:
 
 def _compare_timers(options: Options, scratch: Path) -> None:
     # Brokers of their own, since pops leave Apache's busy.
-    with _contestants(options, scratch, grpc=False) as running:
+    with _both_brokers(options, scratch, grpc=False) as running:
         loads = [Load(options, broker) for broker in running]
         _warm_up(options, loads)
         _compare("Send with a delay of 3 s (CPU includes the delivery)", loads, options.rounds,
@@ -90,7 +90,7 @@ def _compare_timers(options: Options, scratch: Path) -> None:
 
 
 def _compare_synced(options: Options, scratch: Path) -> None:
-    with _contestants(options, scratch, grpc=False) as running:
+    with _both_brokers(options, scratch, grpc=False) as running:
         loads = [Load(options, broker) for broker in running]
         _warm_up(options, loads)
         _compare(f"Send {options.size} B under sync flush", loads, options.rounds, Load.send_turn)
@@ -102,7 +102,7 @@ def _compare_replicated(options: Options, scratch: Path) -> None:
         running = [stack.enter_context(brokers.keel_with_slave(options, folder / "keel"))]
         if not options.keel_only:
             progress("starting the other broker with a slave")
-            running.append(stack.enter_context(brokers.rival_with_slave(options, folder / "rival")))
+            running.append(stack.enter_context(brokers.other_with_slave(options, folder / "other")))
         loads = [Load(options, broker) for broker in running]
         _warm_up(options, loads)
         title = (f"Send {options.size} B, {options.connections} x {options.in_flight} in flight, "
@@ -146,14 +146,14 @@ def _measure_waiting(options: Options, scratch: Path) -> None:
 
 
 @contextmanager
-def _contestants(options: Options, scratch: Path, grpc: bool) -> Iterator[list[Broker]]:
-    """Keel, then its rival. Only for gRPC does Apache run inside its proxy."""
+def _both_brokers(options: Options, scratch: Path, grpc: bool) -> Iterator[list[Broker]]:
+    """Keel, then the other broker. Only for gRPC does Apache run inside its proxy."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         running = [stack.enter_context(brokers.keel(options, folder / "keel"))]
         if not options.keel_only:
             progress("starting the other broker")
-            running.append(stack.enter_context(brokers.rival(options, folder / "rival", grpc)))
+            running.append(stack.enter_context(brokers.other(options, folder / "other", grpc)))
         yield running
 
 
@@ -176,7 +176,7 @@ def _run(options: Options) -> None:
         if options.wants("restart"):
             lifecycle.compare_restarts(options, scratch)
         if options.wants(*REMOTING_WORKLOADS):
-            with _contestants(options, scratch, grpc=False) as running:
+            with _both_brokers(options, scratch, grpc=False) as running:
                 _compare_remoting(options, running)
         if options.wants("timers"):
             _compare_timers(options, scratch)
@@ -185,7 +185,7 @@ def _run(options: Options) -> None:
         if options.wants("replicated-send"):
             _compare_replicated(options, scratch)
         if options.wants("grpc-send", "grpc-receive"):
-            with _contestants(options, scratch, grpc=True) as running:
+            with _both_brokers(options, scratch, grpc=True) as running:
                 _compare_grpc(options, running)
         if options.wants("grpc-floor"):
             _compare_with_empty_handler(options, scratch)

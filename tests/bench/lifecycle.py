@@ -22,7 +22,7 @@ def _launchers(options: Options) -> list[Launch]:
     """Apache gets a small heap here, with which it starts soonest and takes least."""
     both: list[Launch] = [
         lambda folder: brokers.keel(options, folder),
-        lambda folder: brokers.rival(options, folder, max_heap="1g"),
+        lambda folder: brokers.other(options, folder, max_heap="1g"),
     ]
     return both[:1] if options.keel_only else both
 

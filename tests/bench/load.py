@@ -47,7 +47,7 @@ class Load:
 
     def pop_turn(self) -> Turn:
         # Once it has served a pop, Apache is never quiet again.
-        self.broker = replace(self.broker, restless=self.broker.is_apache)
+        self.broker = replace(self.broker, idles_busily=self.broker.is_apache)
         return self._turn(lambda: self._bench(
             "pop", f"--topic={_BACKLOG}", f"--group={next(self._names)}",
             f"--seconds={self._options.seconds}",
@@ -58,7 +58,7 @@ class Load:
 
         Its CPU time is that of sending and delivering, less what idling so long would take.
         """
-        self.broker = replace(self.broker, restless=self.broker.is_apache)
+        self.broker = replace(self.broker, idles_busily=self.broker.is_apache)
         topic = next(self._names)
         idle_share = procfs.idle_percent(self.broker.pid, 2) / 100
         began = sent = ended = time.monotonic()

@@ -78,9 +78,9 @@ def parse() -> Options:
     add("--workloads", type=partial(_some_of, WORKLOADS), default=",".join(WORKLOADS),
         help="what to measure")
     add("--flush", choices=("async", "sync"), default="async", help="for both brokers")
-    rival = parser.add_mutually_exclusive_group().add_argument
-    rival("--keel-only", action="store_true", help="leave Apache out, as when profiling")
-    rival("--baseline", type=Path, help="another build's keel, to measure in place of Apache")
+    other = parser.add_mutually_exclusive_group().add_argument
+    other("--keel-only", action="store_true", help="leave Apache out, as when profiling")
+    other("--baseline", type=Path, help="another build's keel, to measure in place of Apache")
     add("--rounds", type=_positive, default=3, help="turns that each broker takes per workload")
     add("--messages", type=_positive, default=1_000_000, help="a turn of sends ends after these")
     add("--seconds", type=_positive, default=10, help="or after this long")

@@ -84,14 +84,14 @@ def _waits_for_disk(pid: int) -> bool:
     return False
 
 
-def await_quiet(pid: int, restless: bool = False) -> float:
+def await_quiet(pid: int, idles_busily: bool = False) -> float:
     """Its CPU time once it has done the work that it put off, such as flushing.
 
     Quiet is a whole second in which it used under 15 % of a core and was not seen waiting for the
     disk. That is longer than either broker's flush interval.
 
-    A restless process never gets that low. For it, three seconds in a row under 75 % will do, and
-    they are not counted, so that its idling is not charged to the messages.
+    A process that idles busily never gets that low. For it, three seconds in a row under 75 % will
+    do, and they are not counted, so that its idling is not charged to the messages.
     """
     calm: list[float] = []
     for _ in range(60):
@@ -103,7 +103,7 @@ def await_quiet(pid: int, restless: bool = False) -> float:
         after = cpu_seconds(pid)
         if not waited and after - before < 0.15:
             return after
-        calm = [*calm, before] if restless and not waited and after - before < 0.75 else []
+        calm = [*calm, before] if idles_busily and not waited and after - before < 0.75 else []
         if len(calm) == 3:
             return calm[0]
     raise BenchError(f"the broker (process {pid}) is still busy a minute after its load ended")

@@ -55,12 +55,12 @@ def _advantage(row: Row) -> str:
     medians = [median(samples) for samples in row.samples]
     if len(medians) < 2 or 0 in medians:
         return ""
-    keel, rival = medians
-    return _number(keel / rival if row.higher_is_better else rival / keel) + "x"
+    keel, other = medians
+    return _number(keel / other if row.higher_is_better else other / keel) + "x"
 
 
 def print_table(title: str, names: list[str], rows: list[Row], compares: bool = True) -> None:
-    """If it compares, the columns are Keel and perhaps its rival."""
+    """If it compares, the columns are Keel and perhaps the other broker."""
     lines = [["median (range)", *names, "Keel better by" if compares and len(names) > 1 else ""]]
     lines += [[row.label, *map(_summary, row.samples), _advantage(row) if compares else ""]
               for row in rows]

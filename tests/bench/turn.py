@@ -43,6 +43,6 @@ def run_generator(command: list[str], broker: Broker) -> Run:
 
 def settle(broker: Broker) -> float:
     """The broker's CPU time once it has flushed. Leaves no writes for the next turn."""
-    cpu_seconds = sum(procfs.await_quiet(pid, broker.restless) for pid in broker.pids)
+    cpu_seconds = sum(procfs.await_quiet(pid, broker.idles_busily) for pid in broker.pids)
     os.sync()
     return cpu_seconds

@@ -113,7 +113,7 @@ func runReceive(o options) (report, error) {
 	defer consumers.close()
 
 	var received atomic.Int64
-	t := newTally()
+	t := newRunStats()
 	// A lane has a whole batch of acks in flight.
 	inParallel(len(consumers)*max(1, o.inFlight/batchSize), func(lane int) {
 		consumer := consumers[lane%len(consumers)]

@@ -60,7 +60,7 @@ func (c *client) send(topic, id string, body []byte) error {
 func sendAll(o options, producers clients) (report, error) {
 	body := randomBody(o.size)
 	var started atomic.Int64
-	t := newTally()
+	t := newRunStats()
 	inParallel(len(producers)*o.inFlight, func(lane int) {
 		producer := producers[lane%len(producers)]
 		for t.running(o.duration) {

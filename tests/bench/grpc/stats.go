@@ -22,8 +22,8 @@ type refusalCount struct {
 	Remark string `json:"remark"` // Of the first one.
 }
 
-// A tally collects what the goroutines of one run see.
-type tally struct {
+// A runStats collects what the goroutines of one run see.
+type runStats struct {
 	began time.Time
 
 	mutex     sync.Mutex
@@ -33,19 +33,19 @@ type tally struct {
 	failure   error
 }
 
-func newTally() *tally {
-	return &tally{began: time.Now(), refused: []refusalCount{}}
+func newRunStats() *runStats {
+	return &runStats{began: time.Now(), refused: []refusalCount{}}
 }
 
 // running is false once a call has failed or the time is up.
-func (t *tally) running(limit time.Duration) bool {
+func (t *runStats) running(limit time.Duration) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return t.failure == nil && time.Since(t.began) < limit
 }
 
 // count takes the outcome of the call that completes a message.
-func (t *tally) count(err error) {
+func (t *runStats) count(err error) {
 	if err != nil {
 		t.countError(err)
 		return
@@ -55,7 +55,7 @@ func (t *tally) count(err error) {
 	t.messages++
 }
 
-func (t *tally) countError(err error) {
+func (t *runStats) countError(err error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	var r refusal
@@ -74,7 +74,7 @@ func (t *tally) countError(err error) {
 	t.refused = append(t.refused, refusalCount{int(r.code), 1, r.message})
 }
 
-func (t *tally) timeCall(began time.Time) {
+func (t *runStats) timeCall(began time.Time) {
 	latency := time.Since(began)
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -82,7 +82,7 @@ func (t *tally) timeCall(began time.Time) {
 }
 
 // report is for after the goroutines have ended.
-func (t *tally) report() (report, error) {
+func (t *runStats) report() (report, error) {
 	seconds := time.Since(t.began).Seconds()
 	if t.failure != nil {
 		return report{}, t.failure
