@@ -1,5 +1,7 @@
 #include "node/assembly.hpp"
 
+#include <array>
+
 #include "node/metered.hpp"
 #include "node/storages.hpp"
 
@@ -8,7 +10,10 @@ namespace keel::node {
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts) {
   std::vector<broker::HostedPlugin> hosted;
   for (const PlannedPlugin* planned : plan.plugins_of(kind)) {
-    hosted.push_back({&planned->plugin->descriptor(), hosts.add(*planned)});
+    const std::array<std::shared_ptr<const void>, 2> needed{planned->plugin, hosts.keep_alive()};
+    hosted.push_back({.descriptor = &planned->plugin->descriptor(),
+                      .host = hosts.add(*planned),
+                      .owner = std::make_shared<decltype(needed)>(needed)});
   }
   return hosted;
 }

@@ -21,23 +21,33 @@ namespace keel::node {
 class Hosts {
  public:
   Hosts(std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
-      : log_(std::move(log)), facilities_{.log = *log_, .clock = clock, .counters = counters_} {}
+      : shared_(std::make_shared<Shared>(std::move(log), clock)) {}
 
   Host add(std::string name, const kernel::Settings& settings = {}) {
-    return hosts_.emplace_back(std::move(name), settings, facilities_).host();
+    return shared_->hosts.emplace_back(std::move(name), settings, shared_->facilities).host();
   }
 
   Host add(const PlannedPlugin& planned) {
     return add(planned.plugin->id().title(), planned.settings);
   }
 
-  const kernel::Counters& counters() const { return counters_; }
+  const kernel::Counters& counters() const { return shared_->counters; }
+
+  /// Keeps the hosts valid after this object is gone, for a plugin's call that has not returned.
+  std::shared_ptr<const void> keep_alive() const { return shared_; }
 
  private:
-  std::unique_ptr<kernel::Log> log_;
-  kernel::Counters counters_;
-  kernel::Facilities facilities_;
-  std::deque<kernel::PluginHost> hosts_;
+  struct Shared {
+    Shared(std::unique_ptr<kernel::Log> opened, const kernel::Clock& clock)
+        : log(std::move(opened)), facilities{.log = *log, .clock = clock, .counters = counters} {}
+
+    std::unique_ptr<kernel::Log> log;
+    kernel::Counters counters;
+    kernel::Facilities facilities;
+    std::deque<kernel::PluginHost> hosts;
+  };
+
+  std::shared_ptr<Shared> shared_;
 };
 
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts);

@@ -36,7 +36,8 @@ struct Broker::Parts {
     return Error{Cause::unsupported, "this node has no storage, so there is nothing to control"};
   }
 
-  kernel::SystemClock clock;
+  /// Static, because a plugin's call that has not returned may read it after the node is gone.
+  static inline const kernel::SystemClock clock;
   std::unique_ptr<node::Node> node;
 };
 

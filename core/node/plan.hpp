@@ -19,7 +19,7 @@ namespace keel::node {
 
 /// A [KIND.NAME] table.
 struct PlannedPlugin {
-  std::unique_ptr<kernel::Plugin> plugin;
+  std::shared_ptr<const kernel::Plugin> plugin;
   kernel::Settings settings;
   std::string origin;
 

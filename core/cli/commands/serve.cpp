@@ -111,7 +111,7 @@ Status serve(const ServeOptions& options) {
   auto plan = read_plan(options.config);
   if (!plan) return plan.error();
   node::CrashRecord& crashes = record_crashes(*plan);
-  const kernel::SystemClock clock;
+  static const kernel::SystemClock clock;  // A stuck plugin's thread can outlast the node.
   const auto node = node::Node::start(std::move(*plan), clock, &crashes);
   if (!node) return node.error();
   if (Status written = ready_file.write(**node); !written) return written;
