@@ -7,23 +7,15 @@
 namespace keel::admin {
 namespace {
 
-struct ListingForm {
-  RequestCode code;
-  std::string_view first;
-  std::string_view count;
-  std::string_view table;
-};
-
 /// Brokers that know nothing of pages give the whole list each time.
-Result<Listing> read_listing(Cluster& cluster, const Broker& broker, const ListingForm& form) {
+template <typename ListPage>
+Result<Listing> read_listing(Cluster& cluster, const Broker& broker) {
   Listing listing;
   while (true) {
     const std::size_t before = listing.size();
-    const Result<JsonDocument> page = cluster.read(broker, form.code, [&](FrameWriter& frame) {
-      frame.field(form.first, before).field(form.count, max_page_entries);
-    });
+    const Result<JsonDocument> page = cluster.read(broker, ListPage{before});
     if (!page) return page.error();
-    for (const auto& [name, settings] : (*page)[form.table].members()) {
+    for (const auto& [name, settings] : (*page)[ListPage::table].members()) {
       listing.emplace(name.text(), from_dialect(settings));
     }
     if (listing.size() - before != max_page_entries) return listing;
@@ -59,24 +51,12 @@ Result<std::vector<Broker>> Cluster::brokers_of(const std::string& topic, Replic
   return choose_replicas(sets, replica);
 }
 
-Result<JsonDocument> Cluster::read(const Broker& broker, RequestCode code, Write write) {
-  return session_.call(broker.address, RawRequest{code, write}, remoting::read_body);
-}
-
-Status Cluster::change(const Broker& broker, RequestCode code, Write write) {
-  return session_.call(broker.address, RawRequest{code, write}, remoting::read_status);
-}
-
 Result<Listing> Cluster::topics_on(const Broker& broker) {
-  return read_listing(
-      *this, broker,
-      {RequestCode::all_topic_configs, "topicSeq", "maxTopicNum", "topicConfigTable"});
+  return read_listing<requests::ListTopics>(*this, broker);
 }
 
 Result<Listing> Cluster::groups_on(const Broker& broker) {
-  return read_listing(
-      *this, broker,
-      {RequestCode::all_group_configs, "groupSeq", "maxGroupNum", "subscriptionGroupTable"});
+  return read_listing<requests::ListGroups>(*this, broker);
 }
 
 Json names_json(const std::vector<Broker>& brokers) {

@@ -7,20 +7,18 @@
 
 #include "admin/json.hpp"
 #include "client/routes.hpp"
+#include "remoting/requests/admin.hpp"
 
 namespace keel::admin {
 
+namespace requests = remoting::requests;
 using client::Queue;
 using client::Replica;
 
-using remoting::FrameWriter;
 using remoting::JsonDocument;
 using remoting::JsonValue;
-using remoting::RawRequest;
-using remoting::RequestCode;
 
-/// Adds a request's fields and body.
-using Write = FunctionRef<void(FrameWriter&)>;
+using remoting::RequestCode;
 
 /// The member of a broker group that is asked.
 struct Broker {
@@ -34,11 +32,6 @@ using Listing = std::map<std::string, Json>;
 
 /// Hears how far long work has come.
 using OnProgress = std::function<void(std::int64_t done, std::int64_t total)>;
-
-/// Writes a request that has one field.
-inline auto only(std::string_view name, std::string_view value) {
-  return [=](FrameWriter& frame) { frame.field(name, value); };
-}
 
 /// Threading: any thread. Every call waits for its answers.
 class Cluster {
@@ -58,8 +51,12 @@ class Cluster {
   Result<std::vector<Broker>> brokers(Replica replica);
   Result<std::vector<Broker>> brokers_of(const std::string& topic, Replica replica);
 
-  Result<JsonDocument> read(const Broker& broker, RequestCode code, Write write);
-  Status change(const Broker& broker, RequestCode code, Write write);
+  Result<JsonDocument> read(const Broker& broker, const auto& request) {
+    return session_.call(broker.address, request, remoting::read_body);
+  }
+  Status change(const Broker& broker, const auto& request) {
+    return session_.call(broker.address, request, remoting::read_status);
+  }
 
   Result<Listing> topics_on(const Broker& broker);
   Result<Listing> groups_on(const Broker& broker);

@@ -40,13 +40,9 @@ Status retry_once_more(Cluster& cluster, const std::string& group,
                        const client::Received& message) {
   const Result<std::string> address = cluster.routes().address_of(message.queue, Replica::master);
   if (!address) return address.error();
-  return cluster.change({.address = *address}, RequestCode::send_back, [&](FrameWriter& frame) {
-    constexpr std::int32_t shortest_delay = 1;
-    frame.field("group", group)
-        .field("offset", message.position)
-        .field("delayLevel", shortest_delay);
-    frame.field("maxReconsumeTimes", std::numeric_limits<std::int32_t>::max());
-  });
+  const requests::SendBack request{group, message.position, requests::SendBack::shortest_delay,
+                                   std::numeric_limits<std::int32_t>::max()};
+  return cluster.change({.address = *address}, request);
 }
 
 Status send_again(client::Producer& producer, const client::Received& message) {

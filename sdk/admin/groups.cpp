@@ -30,8 +30,7 @@ Result<Roster> roster_of(Cluster& cluster, const std::vector<Broker>& brokers,
                          const std::string& group) {
   Roster roster;
   for (const Broker& broker : brokers) {
-    const auto live =
-        cluster.read(broker, RequestCode::consumer_connections, only("consumerGroup", group));
+    const auto live = cluster.read(broker, requests::ConsumerConnections{group});
     if (!live && live.error().cause == Cause::not_found) continue;
     if (!live) return live.error();
     for (const JsonValue member : (*live)["connectionSet"].items()) {
@@ -55,14 +54,9 @@ Result<Roster> roster_of(Cluster& cluster, const std::vector<Broker>& brokers,
 std::map<Queue, Json> owners_of(Cluster& cluster, const Roster& roster, const std::string& group) {
   std::map<std::string, std::future<Result<JsonDocument>>> answers;
   for (const auto& member : roster.members) {
-    const auto write = [&](FrameWriter& frame) {
-      frame.field("consumerGroup", group)
-          .field("clientId", member.first)
-          .field("jstackEnable", false);
-    };
-    answers[member.first] = cluster.session().begin(
-        member.second.broker.address, RawRequest{RequestCode::consumer_running_info, write},
-        remoting::read_body);
+    const requests::AskMember request{group, member.first};
+    answers[member.first] =
+        cluster.session().begin(member.second.broker.address, request, remoting::read_body);
   }
   std::map<Queue, Json> owners;
   for (auto& [id, answer] : answers) {
@@ -112,7 +106,7 @@ Json changed_settings(Json settings, const GroupChange& change) {
 Result<Listing> groups_including(Cluster& cluster, const Broker& broker, const std::string& name) {
   Result<Listing> all = cluster.groups_on(broker);
   if (all || all.error().cause != Cause::forbidden) return all;
-  const auto one = cluster.read(broker, RequestCode::group_config, only("group", name));
+  const auto one = cluster.read(broker, requests::GetGroupConfig{name});
   if (!one) return one.error();
   return Listing{{name, from_dialect(one->root())}};
 }
@@ -160,11 +154,11 @@ Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
   Json done = Json::array();
   for (const Broker& broker : *brokers) {
     Result<Listing> groups = cluster.groups_on(broker);
-    const auto write = [&](FrameWriter& frame) {
-      frame.body() += to_text(changed_settings((*groups)[change.name], change));
-    };
+    const std::string body =
+        groups ? to_text(changed_settings((*groups)[change.name], change)) : "";
     const Status put =
-        groups ? cluster.change(broker, RequestCode::update_group, write) : groups.error();
+        groups ? cluster.change(broker, requests::Plain{RequestCode::update_group, body})
+               : groups.error();
     if (!put && done.empty()) return put.error();
     if (!put) {
       return Error{put.error().cause, fmt::format("{} Only {} have the change, so run this again.",
@@ -187,9 +181,7 @@ Result<Json> delete_group(Cluster& cluster, const std::string& name, bool force)
     if (!deleted && deleted.error().cause != Cause::no_such_topic) return deleted;
   }
   for (const Broker& broker : group->brokers) {
-    const Status deleted = cluster.change(
-        broker, RequestCode::delete_group,
-        [&](FrameWriter& frame) { frame.field("groupName", name).field("cleanOffset", true); });
+    const Status deleted = cluster.change(broker, requests::DeleteGroup{name});
     if (!deleted) return deleted.error();
   }
   return Json{{"group", name}, {"brokers", names_json(group->brokers)}};

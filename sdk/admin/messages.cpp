@@ -28,13 +28,9 @@ Result<std::vector<std::string>> topics_to_search(Cluster& cluster, const Broker
 }
 
 Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search, Found& found) {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("topic", search.topic)
-        .field("key", search.id + search.key)
-        .field("maxNum", most_found);
-    frame.field("beginTimestamp", 0).field("endTimestamp", std::numeric_limits<TimeMs>::max());
-    frame.field("_UNIQUE_KEY_QUERY", !search.id.empty());
-  };
+  const std::string key = search.id + search.key;
+  const requests::FindByKey request{
+      search.topic, key, !search.id.empty(), 0, std::numeric_limits<TimeMs>::max(), most_found};
   const auto keep = [&](client::Received& message) {
     // Apache's index holds only hashes.
     const bool matches = search.id.empty() ? std::ranges::count(message.keys, search.key) > 0
@@ -47,8 +43,7 @@ Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search,
     const Status status = remoting::read_status(reply);
     return status ? client::decode_each(reply.body, broker.name, keep) : status;
   };
-  const Status listed =
-      cluster.session().call(broker.address, RawRequest{RequestCode::find_by_key, write}, read);
+  const Status listed = cluster.session().call(broker.address, request, read);
   return !listed && listed.error().cause == Cause::not_found ? Status{} : listed;
 }
 
@@ -69,11 +64,8 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
     return client::decode_record(*record, broker.name);
   };
   // Brokers give no code of its own to "no message starts there".
-  Result<client::Received> message = cluster.session().call(
-      broker.address,
-      RawRequest{RequestCode::find_by_id,
-                 [&](FrameWriter& frame) { frame.field("offset", *position); }},
-      read);
+  Result<client::Received> message =
+      cluster.session().call(broker.address, requests::FindById{*position}, read);
   if (message) found.emplace_back(std::move(*message), search.max_body_bytes);
 }
 
@@ -84,9 +76,7 @@ Result<Json> explain_by_unique_key(Cluster& cluster, const Search& search) {
   if (!brokers) return brokers.error();
   Json rows = Json::array();
   for (const Broker& broker : *brokers) {
-    const auto answer = cluster.read(broker, RequestCode::keel_explain, [&](FrameWriter& frame) {
-      frame.field("id", search.id).field("topic", search.topic);
-    });
+    const auto answer = cluster.read(broker, requests::ExplainById{search.id, search.topic});
     if (!answer && answer.error().cause == Cause::unsupported) continue;  // Apache's.
     if (!answer) return answer.error();
     for (const JsonValue one : (*answer)["groups"].items()) {

@@ -54,9 +54,8 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
                                  {"role", id == master_id ? "master" : "slave"},
                                  {"address", address},
                                  {"state", "unreachable"}});
-      answers.push_back(cluster.session().begin(
-          address, RawRequest{RequestCode::runtime_info, only("keelBrief", "true")},
-          remoting::read_body));
+      answers.push_back(cluster.session().begin(address, requests::RuntimeInfo{.is_brief = true},
+                                                remoting::read_body));
     }
   }
   for (std::size_t i = 0; i < answers.size(); ++i) {
@@ -81,7 +80,7 @@ Result<Json> list_plugins(Cluster& cluster, const std::string& broker, Detail de
     if (!broker.empty() && set.identity.name != broker) continue;
     for (const auto& [id, address] : set.addresses) {
       const auto loaded =
-          cluster.read({.address = address}, RequestCode::keel_plugins, client::no_fields);
+          cluster.read({.address = address}, requests::Plain{RequestCode::keel_plugins});
       if (!loaded && loaded.error().cause == Cause::unsupported) continue;  // Apache's.
       if (!loaded) return loaded.error();
       for (const JsonValue plugin : (*loaded)["plugins"].items()) {

@@ -23,10 +23,8 @@ std::int64_t reset_time(const client::Start& to) {
 
 /// Corrects `targets` to where the broker has put the group.
 Status reset_on(Cluster& cluster, const Broker& broker, const Reset& reset, Targets& targets) {
-  const auto moved = cluster.read(broker, RequestCode::reset_offset, [&](FrameWriter& frame) {
-    frame.field("group", reset.group).field("topic", reset.topic).field("queueId", -1);
-    frame.field("timestamp", reset_time(reset.to)).field("isForce", true);
-  });
+  const auto moved =
+      cluster.read(broker, requests::ResetOffset{reset.group, reset.topic, reset_time(reset.to)});
   if (moved) {
     for (const auto& [queue, offset] : (*moved)["offsetTable"].members()) {
       const auto target = targets.find(client::queue_from_json(queue));
@@ -78,7 +76,7 @@ Result<std::map<Queue, Extent>> extents_of(Cluster& cluster, const std::string& 
   if (!brokers) return brokers.error();
   std::map<Queue, Extent> extents;
   for (const Broker& broker : *brokers) {
-    const auto stats = cluster.read(broker, RequestCode::topic_stats, only("topic", topic));
+    const auto stats = cluster.read(broker, requests::TopicStats{topic});
     if (!stats) return stats.error();
     for (const auto& [queue, extent] : (*stats)["offsetTable"].members()) {
       extents[client::queue_from_json(queue)] = {
@@ -93,10 +91,7 @@ Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Bro
                                          const std::string& group, const std::string& topic) {
   std::map<Queue, Place> places;
   for (const Broker& broker : brokers) {
-    const auto stats = cluster.read(broker, RequestCode::consume_stats, [&](FrameWriter& frame) {
-      frame.field("consumerGroup", group);
-      if (!topic.empty()) frame.field("topic", topic);
-    });
+    const auto stats = cluster.read(broker, requests::ConsumeStats{group, topic});
     if (!stats) return stats.error();
     for (const auto& [name, place] : (*stats)["offsetTable"].members()) {
       const Queue queue = client::queue_from_json(name);

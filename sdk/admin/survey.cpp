@@ -14,7 +14,7 @@ Result<Survey::Master> survey_master(Cluster& cluster, const Broker& broker) {
   Result<Listing> topics = cluster.topics_on(broker);
   if (!topics) return topics.error();
   Survey::Master master{broker, std::move(*topics)};
-  const auto loaded = cluster.read(broker, RequestCode::keel_plugins, client::no_fields);
+  const auto loaded = cluster.read(broker, requests::Plain{RequestCode::keel_plugins});
   if (!loaded) return loaded.error().cause == Cause::unsupported ? Result{master} : loaded.error();
   for (const JsonValue plugin : (*loaded)["plugins"].items()) {
     if (plugin["kind"].text() != "allocator") continue;
@@ -33,7 +33,7 @@ Result<Survey::Master> survey_master(Cluster& cluster, const Broker& broker) {
 /// The reason of each stuck or disabled plugin, by its title. A slave calls filters too.
 Json plugin_faults_of(Cluster& cluster, const Broker& replica) {
   Json faults = Json::object();
-  const auto loaded = cluster.read(replica, RequestCode::keel_plugins, client::no_fields);
+  const auto loaded = cluster.read(replica, requests::Plain{RequestCode::keel_plugins});
   if (!loaded) return faults;
   for (const JsonValue plugin : (*loaded)["plugins"].items()) {
     if (plugin["fault"].text().empty()) continue;
@@ -50,8 +50,7 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
     if (name == tools_group) continue;
     Survey::Branch branch{broker.name,
                           settings.value("attributes", Json::object()).value("keel.allocator", "")};
-    const auto live =
-        cluster.read(broker, RequestCode::consumer_connections, only("consumerGroup", name));
+    const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
     if (live) {
       branch.members = from_dialect((*live)["connectionSet"]);

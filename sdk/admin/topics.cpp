@@ -10,6 +10,7 @@
 
 #include "admin/progress.hpp"
 #include "common/system_topics.hpp"
+#include "remoting/requests/name_server.hpp"
 
 namespace keel::admin {
 namespace {
@@ -42,9 +43,8 @@ bool is_made_by(const Broker& broker, std::string_view topic) {
 
 Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& broker,
                                              const std::string& name) {
-  const auto config = cluster.read(broker, RequestCode::topic_config, [&](FrameWriter& frame) {
-    frame.field("topic", name).field("lo", true);
-  });
+  const auto config =
+      cluster.read(broker, requests::GetTopicConfig{.topic = name, .is_logical = true});
   if (config) return std::optional{read_config(from_dialect(config->root()))};
   if (config.error().cause == Cause::no_such_topic) return std::optional<TopicConfig>{};
   if (config.error().cause != Cause::unsupported) return config.error();
@@ -116,22 +116,16 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
             "nobody could read {} of the {} write queues of topic \"{}\". Raise --queues too.",
             config.write_queues - config.read_queues, config.write_queues, change.name)};
   }
+  const std::string type =
+      fmt::format("+{}={}", message_type_attribute, absl::AsciiStrToUpper(change.type));
   Json brokers = Json::array();
-  for (const auto& entry : configs) {
-    const TopicConfig& config = entry.second;
-    const Status put =
-        cluster.change(entry.first, RequestCode::update_topic, [&](FrameWriter& frame) {
-          frame.field("topic", change.name).field("defaultTopic", auto_create_model);
-          frame.field("readQueueNums", config.read_queues)
-              .field("writeQueueNums", config.write_queues);
-          frame.field("perm", config.permissions).field("order", config.ordered);
-          frame.field("topicFilterType", "SINGLE_TAG");
-          if (change.type.empty()) return;
-          frame.field("attributes", fmt::format("+{}={}", message_type_attribute,
-                                                absl::AsciiStrToUpper(change.type)));
-        });
+  for (const auto& [broker, config] : configs) {
+    requests::UpdateTopic request{change.name, config.read_queues, config.write_queues,
+                                  config.permissions, config.ordered};
+    if (!change.type.empty()) request.attributes = type;
+    const Status put = cluster.change(broker, request);
     if (!put) return put.error();
-    brokers.push_back(entry.first.name);
+    brokers.push_back(broker.name);
   }
   if (const Status routed = await_route(cluster, change.name, configs); !routed)
     return routed.error();
@@ -160,7 +154,7 @@ Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers
                             const std::string& topic) {
   std::set<std::string> names;
   for (const Broker& broker : brokers) {
-    const auto list = cluster.read(broker, RequestCode::groups_of_topic, only("topic", topic));
+    const auto list = cluster.read(broker, requests::GroupsOfTopic{topic});
     if (!list) return list.error();
     for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
   }
@@ -215,14 +209,13 @@ Result<Json> delete_topic(Cluster& cluster, const std::string& name) {
   const auto brokers = cluster.brokers_of(name, Replica::master);
   if (!brokers) return brokers.error();
   for (const Broker& broker : *brokers) {
-    const Status deleted = cluster.change(broker, RequestCode::delete_topic, only("topic", name));
+    const Status deleted = cluster.change(broker, requests::DeleteTopic{name});
     if (!deleted) return deleted.error();
   }
   Status forgotten;
   for (const std::string& address : cluster.session().name_servers()) {
     forgotten = client::all_of(
-        {forgotten, cluster.change({.address = address}, RequestCode::delete_topic_route,
-                                   only("topic", name))});
+        {forgotten, cluster.change({.address = address}, requests::DeleteTopicRoute{name})});
   }
   if (forgotten) return Json{{"topic", name}, {"brokers", names_json(*brokers)}};
   return Error{forgotten.error().cause,

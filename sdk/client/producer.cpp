@@ -92,11 +92,10 @@ struct Producer::Parts {
   Result<std::vector<Receipt>> send_and_wait(Result<Payload> payload,
                                              const QueueSelector& selector) {
     if (const Status may = session.check_may_wait(); !may) return may.error();
-    const auto promise = std::make_shared<std::promise<Result<std::vector<Receipt>>>>();
-    auto future = promise->get_future();
-    const Status sent = send(std::move(payload), selector,
-                             [promise](auto outcome) { promise->set_value(std::move(outcome)); });
-    return sent ? future.get() : sent.error();
+    const auto start = [&](auto done) {
+      if (const Status sent = send(std::move(payload), selector, done); !sent) done(sent.error());
+    };
+    return future_of<Result<std::vector<Receipt>>>(start).get();
   }
 
   Status decide(const Receipt& half, Verdict verdict) {

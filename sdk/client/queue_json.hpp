@@ -3,13 +3,13 @@
 
 #include <keel/client/message.hpp>
 
-#include "remoting/requests/consuming.hpp"
+#include "remoting/requests/membership.hpp"
 
 namespace keel::client {
 
 /// The result borrows from `queue`.
 inline remoting::requests::MessageQueue to_wire(const Queue& queue) {
-  return {queue.topic, queue.id, queue.broker};
+  return {queue.broker, queue.id, queue.topic};
 }
 
 inline Queue from_wire(const remoting::requests::MessageQueue& queue) {

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <keel/message_group.hpp>
 
-#include "client/queue_json.hpp"
 #include "client/records.hpp"
 
 namespace keel::client {
@@ -17,6 +16,10 @@ using remoting::ResponseCode;
 constexpr Duration pull_hold{15'000};
 /// Apache's brokers look for overdue pulls every 5 s.
 constexpr Duration pull_hold_slack{12'000};
+
+requests::QueueFields fields_of(const Queue& queue) {
+  return {queue.topic, queue.id, queue.broker};
+}
 
 Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
                            const ParsedFilter& parsed_filter) {
@@ -89,7 +92,7 @@ void QueueReader::pull(const Pull& pull, std::function<void(Result<Pulled>)> don
     return session_.loop().after({}, [done = std::move(done), address] { done(address.error()); });
   }
   const requests::Pull request{.flags = requests::Pull::may_hold | requests::Pull::has_own_filter,
-                               .queue = to_wire(pull.queue),
+                               .queue = fields_of(pull.queue),
                                .group = group_,
                                .offset = pull.offset,
                                .max_messages = pull.max_messages,
@@ -121,16 +124,16 @@ Result<QueueOffset> QueueReader::ask_for_offset(const Queue& queue, const auto& 
 Result<QueueOffset> QueueReader::find(const Queue& queue, Start start) {
   if (start.kind == Start::Kind::time) {
     return ask_for_offset(
-        queue, requests::SearchOffset{to_wire(queue), start.time.time_since_epoch().count()});
+        queue, requests::SearchOffset{fields_of(queue), start.time.time_since_epoch().count()});
   }
   const RequestCode code =
       start.kind == Start::Kind::first ? RequestCode::min_offset : RequestCode::max_offset;
-  return ask_for_offset(queue, requests::QueueBound{code, to_wire(queue)});
+  return ask_for_offset(queue, requests::QueueBound{code, fields_of(queue)});
 }
 
 Result<std::optional<QueueOffset>> QueueReader::offset_of(const Queue& queue, bool may_choose) {
   const requests::QueryOffset request{.group = group_,
-                                      .queue = to_wire(queue),
+                                      .queue = fields_of(queue),
                                       .takes_any_start = false,
                                       .takes_group_start = may_choose};
   const Result<QueueOffset> offset = ask_for_offset(queue, request);
@@ -142,7 +145,7 @@ Result<std::optional<QueueOffset>> QueueReader::offset_of(const Queue& queue, bo
 std::future<Status> QueueReader::commit(const Queue& queue, QueueOffset next) {
   const Result<std::string> address = routes_.address_of(queue, Replica::master);
   if (!address) return std::async(std::launch::deferred, [=] { return Status{address.error()}; });
-  return session_.begin(*address, requests::CommitOffset{group_, to_wire(queue), next},
+  return session_.begin(*address, requests::CommitOffset{group_, fields_of(queue), next},
                         read_status);
 }
 

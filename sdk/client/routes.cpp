@@ -89,10 +89,7 @@ Result<RoutePtr> Routes::fetch(const std::string& topic) {
   if (const Status may = all_of({check_name("topic", topic), session_.check_may_wait()}); !may) {
     return may.error();
   }
-  const auto promise = std::make_shared<std::promise<Result<RoutePtr>>>();
-  auto future = promise->get_future();
-  renew(topic, [promise](const Result<RoutePtr>& route) { promise->set_value(route); });
-  return future.get();
+  return future_of<Result<RoutePtr>>([&](auto done) { renew(topic, done); }).get();
 }
 
 void Routes::renew(const std::string& topic, OnRoute done) {

@@ -36,16 +36,18 @@ requests::Send to_request(const Payload& payload, std::string_view group, const 
 
 Result<std::vector<Receipt>> read_receipts(const Command& reply, const Payload& payload,
                                            Queue queue) {
-  auto stored = remoting::read_reply<requests::Send::Reply>(reply);
+  const auto stored = remoting::read_reply<requests::Send::Reply>(reply);
   if (!stored) return stored.error();
   queue.id = stored->queue_id;
+  QueueOffset offset = stored->offset;
+  std::string_view stored_ids = stored->ids;
 
   std::vector<Receipt> receipts;
   receipts.reserve(payload.ids.size());
   for (const std::string& id : payload.ids) {
-    const Result<Position> position = remoting::read_position(take_until(stored->ids, ','));
+    const Result<Position> position = remoting::read_position(take_until(stored_ids, ','));
     if (!position) return position.error();
-    receipts.push_back({id, queue, stored->offset++, *position});
+    receipts.push_back({id, queue, offset++, *position});
   }
   return receipts;
 }

@@ -109,17 +109,13 @@ void Session::try_name_server(RequestCode code, const std::string& topic, std::s
                                                        : "")});
   };
   const std::string& address = name_servers_[index];
-  topic.empty() ? ask(address, remoting::RawRequest{code, no_fields}, read_body, on_answer)
+  topic.empty() ? ask(address, requests::Plain{code}, read_body, on_answer)
                 : ask(address, requests::GetRoute{topic}, read_body, on_answer);
 }
 
 Result<JsonDocument> Session::call_name_server(RequestCode code) {
   if (const Status may = check_may_wait(); !may) return may.error();
-  const auto promise = std::make_shared<std::promise<Result<JsonDocument>>>();
-  auto future = promise->get_future();
-  ask_name_server(
-      code, {}, [promise](Result<JsonDocument> answer) { promise->set_value(std::move(answer)); });
-  return future.get();
+  return future_of<Result<JsonDocument>>([&](auto done) { ask_name_server(code, {}, done); }).get();
 }
 
 Result<std::vector<BrokerSet>> Session::brokers() {

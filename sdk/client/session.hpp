@@ -37,9 +37,16 @@ struct Events {
 /// Waits for all of them, and gives the first failure.
 Status await_all(std::vector<std::future<Status>>& answers);
 
-inline Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+/// Calls `start` with a callback, and returns the future of what that callback is given.
+template <typename T>
+std::future<T> future_of(const auto& start) {
+  const auto promise = std::make_shared<std::promise<T>>();
+  std::future<T> future = promise->get_future();
+  start([promise](T outcome) { promise->set_value(std::move(outcome)); });
+  return future;
+}
 
-inline constexpr auto no_fields = [](FrameWriter& /*frame*/) {};
+inline Time wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 /// Below, `read` turns a reply into a Result or a Status, on the network thread. Whichever way a
 /// request fails, the error names the address.
@@ -88,12 +95,7 @@ class Session {
   template <typename Read>
   std::future<Answer<Read>> begin(const std::string& address, const auto& request, Read read,
                                   Duration hold = {}) {
-    const auto promise = std::make_shared<std::promise<Answer<Read>>>();
-    std::future<Answer<Read>> future = promise->get_future();
-    ask(
-        address, request, read,
-        [promise](Answer<Read> answer) { promise->set_value(std::move(answer)); }, hold);
-    return future;
+    return future_of<Answer<Read>>([&](auto done) { ask(address, request, read, done, hold); });
   }
 
   template <typename Read>

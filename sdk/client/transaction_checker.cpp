@@ -27,7 +27,8 @@ Status end_transaction(Session& session, const std::string& address, std::string
                                                          ? system_flag::transaction_committed
                                                          : system_flag::transaction_rolled_back,
                                          .answers_check = was_asked,
-                                         .unique_key = half.id};
+                                         .unique_key = half.id,
+                                         .transaction_id = half.id};
   return session.call(address, request, read_status);
 }
 

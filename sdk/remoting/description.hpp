@@ -1,17 +1,18 @@
-// Writes and reads the structs in remoting/requests, each of which describes one request or reply.
+// A struct in remoting/requests describes one request or reply, with one line for each field:
 //
-// A struct lists its header fields in `fields(visit)`, or the members of its JSON body in
-// `members(visit)`. A member called `body` holds any other body. A request also has a `code`.
-// Texts are views: of the caller's strings when written, and of the frame or document when read.
+//     struct CommitOffset {
+//       static constexpr RequestCode code = RequestCode::commit_offset;
+//       Required<"consumerGroup"> group;
+//       QueueFields queue;
+//       Required<"commitOffset", QueueOffset> next;
+//     };
 //
-//   visit.required           Always written. Reading fails without it.
-//   visit.optional           Always written. Reading keeps the default without it.
-//   visit.if_set             The same, but not written while it is zero, false or empty.
-//   visit.write_only         Only Apache's programs need it, so Keel does not read it.
-//   visit.write_only_if_set  The same, but not written while it is zero, false or empty.
+// Clients and the server write and read it with the functions below. A nested struct adds its
+// fields, and a plain `std::string_view` is the frame's body. Texts are borrowed: from the caller
+// when writing, and from the frame or the JSON document when reading.
 #pragma once
 
-#include <keel/function_ref.hpp>
+#include <boost/pfr/core.hpp>
 #include <optional>
 #include <vector>
 
@@ -22,115 +23,115 @@
 
 namespace keel::remoting {
 
-/// A request whose fields and body are not described by a struct.
-struct RawRequest {
-  RequestCode code;
-  FunctionRef<void(FrameWriter&)> write;
-};
+/// A string literal as a template argument.
+struct FieldName {
+  constexpr FieldName(const char* literal) {
+    for (; literal[size] != 0; ++size) text.at(size) = literal[size];
+  }
+  constexpr std::string_view view() const { return {text.data(), size}; }
 
-template <typename T>
-void to_json(JsonWriter& json, T value);
-template <typename T>
-T from_json(JsonValue json);
+  std::array<char, 24> text{};
+  std::size_t size = 0;
+};
 
 namespace detail {
 
-// The visitors of fields are inlined, so that each name stays a constant on the message path.
-struct WriteFields {
-  FrameWriter& frame;
+enum FieldRule : unsigned { required = 1, omitted_if_unset = 2, never_read = 4, in_json = 8 };
 
-  [[gnu::always_inline]] void required(std::string_view name, const auto& value) {
-    frame.field(name, value);
-  }
-  [[gnu::always_inline]] void optional(std::string_view name, const auto& value) {
-    frame.field(name, value);
-  }
-  [[gnu::always_inline]] void write_only(std::string_view name, const auto& value) {
-    frame.field(name, value);
-  }
-  template <typename T>
-  void if_set(std::string_view name, const T& value) {
-    if (value != T{}) frame.field(name, value);
-  }
-  template <typename T>
-  void if_set(std::string_view name, const std::optional<T>& value) {
-    if (value) frame.field(name, *value);
-  }
-  void write_only_if_set(std::string_view name, const auto& value) { if_set(name, value); }
+/// Lets a class derive from a number.
+template <typename T>
+struct Number {
+  Number() = default;
+  explicit Number(T value) : number(value) {}
+  operator T() const { return number; }
+  T number{};
 };
-
-struct ReadFields {
-  FieldReader& read;
-
-  [[gnu::always_inline]] void required(std::string_view name, std::string_view& value) {
-    value = read.text(name);
-  }
-  template <std::integral T>
-  [[gnu::always_inline]] void required(std::string_view name, T& value) {
-    value = read.required<T>(name);
-  }
-  [[gnu::always_inline]] void optional(std::string_view name, std::string_view& value) {
-    value = read.text_or(name, value);
-  }
-  template <std::integral T>
-  [[gnu::always_inline]] void optional(std::string_view name, T& value) {
-    value = read.optional<T>(name).value_or(value);
-  }
-  template <std::integral T>
-  [[gnu::always_inline]] void optional(std::string_view name, std::optional<T>& value) {
-    value = read.optional<T>(name);
-  }
-  [[gnu::always_inline]] void if_set(std::string_view name, auto& value) { optional(name, value); }
-  void write_only(std::string_view /*name*/, const auto& /*value*/) {}
-  void write_only_if_set(std::string_view /*name*/, const auto& /*value*/) {}
-};
-
-// A JSON body has no required members: one that is missing or malformed keeps its default.
-struct WriteMembers {
-  JsonWriter& json;
-
-  void optional(std::string_view name, auto& value) { to_json(json.key(name), std::move(value)); }
-  void write_only(std::string_view name, auto& value) { optional(name, value); }
-  void if_set(std::string_view name, auto& value) {
-    if (value) optional(name, *value);
-  }
-};
-
-struct ReadMembers {
-  JsonValue object;
-
-  template <typename T>
-  void optional(std::string_view name, T& value) {
-    if constexpr (std::integral<T>) {
-      value = object[name].as<T>().value_or(value);
-    } else {
-      value = from_json<T>(object[name]);
-    }
-  }
-  void write_only(std::string_view /*name*/, const auto& /*value*/) {}
-  template <typename T>
-  void if_set(std::string_view name, std::optional<T>& value) {
-    if (!object[name].is_null()) value = from_json<T>(object[name]);
-  }
-};
-
-}  // namespace detail
 
 template <typename T>
-concept HasFields = requires(T value, detail::ReadFields visit) { value.fields(visit); };
+using BaseFor = std::conditional_t<std::integral<T>, Number<T>, T>;
+
+/// A `T` that knows its name on the wire. It converts to and from a `T`.
+template <FieldName given_name, typename T, unsigned rules>
+struct Described : BaseFor<T> {
+  using Type = T;
+  static constexpr std::string_view name = given_name.view();
+  static constexpr bool is(FieldRule rule) { return (rules & rule) != 0; }
+
+  using Base = BaseFor<T>;
+  using Base::Base;
+  Described() = default;
+  template <std::convertible_to<T> U>
+  Described(const U& value) : Base(static_cast<T>(value)) {}
+};
+
 template <typename T>
-concept HasMembers = requires(T value, detail::ReadMembers visit) { value.members(visit); };
+concept IsDescribed = requires { T::is(required); };
+template <typename T>
+concept IsRead = IsDescribed<T> && !T::is(never_read);
+template <typename T>
+concept IsOptional = std::same_as<T, std::optional<typename T::value_type>>;
 template <typename T>
 concept IsList = std::same_as<T, std::vector<typename T::value_type>>;
 
+}  // namespace detail
+
+// The fields of a header. Reading one that is absent fails if it is Required, and otherwise keeps
+// its default. IfSet is not written while it is zero, false or empty. Only Apache's programs need
+// those that are WriteOnly, so Keel does not read them.
+template <FieldName name, typename T = std::string_view>
+using Required = detail::Described<name, T, detail::required>;
+template <FieldName name, typename T = std::string_view>
+using Optional = detail::Described<name, T, 0>;
+template <FieldName name, typename T = std::string_view>
+using IfSet = detail::Described<name, T, detail::omitted_if_unset>;
+template <FieldName name, typename T = std::string_view>
+using WriteOnly = detail::Described<name, T, detail::never_read>;
+template <FieldName name, typename T = std::string_view>
+using WriteOnlyIfSet = detail::Described<name, T, detail::never_read | detail::omitted_if_unset>;
+
+// The members of a JSON body. A struct that starts with one has no header fields. One that is
+// absent or malformed keeps its default, and an empty std::optional is not written.
+template <FieldName name, typename T = std::string_view>
+using JsonField = detail::Described<name, T, detail::in_json>;
+template <FieldName name, typename T = std::string_view>
+using WriteOnlyJsonField = detail::Described<name, T, detail::in_json | detail::never_read>;
+
+namespace requests {
+
+/// A request without fields.
+struct Plain {
+  RequestCode code;
+  std::string_view body;
+};
+
+/// A request whose only field is a name.
+template <RequestCode given_code, FieldName field>
+struct OneName {
+  static constexpr RequestCode code = given_code;
+  Required<field> name;
+};
+
+}  // namespace requests
+
 template <typename T>
-void to_json(JsonWriter& json, T value) {
-  if constexpr (HasMembers<T>) {
-    value.members(detail::WriteMembers{json.begin_object()});
+concept IsJsonObject =
+    std::is_aggregate_v<T> && boost::pfr::tuple_element_t<0, T>::is(detail::in_json);
+
+template <typename T>
+void to_json(JsonWriter& json, const T& value) {
+  if constexpr (IsJsonObject<T>) {
+    json.begin_object();
+    boost::pfr::for_each_field(value, [&]<typename F>(const F& field) {
+      if constexpr (requires { field.has_value(); }) {
+        if (field) to_json(json.key(F::name), *field);
+      } else if constexpr (detail::IsDescribed<F>) {
+        to_json<typename F::Type>(json.key(F::name), field);
+      }
+    });
     json.end_object();
-  } else if constexpr (IsList<T>) {
+  } else if constexpr (detail::IsList<T>) {
     json.begin_array();
-    for (auto& item : value) to_json(json, std::move(item));
+    for (const auto& item : value) to_json(json, item);
     json.end_array();
   } else {
     json.value(value);
@@ -138,38 +139,82 @@ void to_json(JsonWriter& json, T value) {
 }
 
 template <typename T>
-T from_json(JsonValue json) {
-  T value{};
-  if constexpr (HasMembers<T>) {
-    value.members(detail::ReadMembers{json});
-  } else if constexpr (IsList<T>) {
-    for (const JsonValue item : json.items()) {
+T from_json(JsonValue json, T value = {}) {
+  if (json.is_null()) return value;
+  if constexpr (IsJsonObject<T>) {
+    boost::pfr::for_each_field(value, [&]<typename F>(F& field) {
+      if constexpr (detail::IsRead<F>) field = from_json<typename F::Type>(json[F::name], field);
+    });
+  } else if constexpr (detail::IsList<T>) {
+    for (const JsonValue item : json.items())
       value.push_back(from_json<typename T::value_type>(item));
-    }
+  } else if constexpr (detail::IsOptional<T>) {
+    value = from_json<typename T::value_type>(json);
+  } else if constexpr (std::integral<T>) {
+    value = json.as<T>().value_or(value);
   } else {
     value = json.text();
   }
   return value;
 }
 
+namespace detail {
+
+template <typename F>
+void write_field(FrameWriter& frame, const F& field) {
+  if constexpr (IsDescribed<F>) {
+    const typename F::Type value = field;
+    if constexpr (IsOptional<typename F::Type>) {
+      if (value) frame.field(F::name, *value);
+    } else if (!F::is(omitted_if_unset) || value != typename F::Type{}) {
+      frame.field(F::name, value);
+    }
+  } else if constexpr (std::is_aggregate_v<F>) {
+    boost::pfr::for_each_field(field, [&](const auto& inner) { write_field(frame, inner); });
+  }
+}
+
+template <IsDescribed F, typename T = typename F::Type>
+T read_value(FieldReader& read, const F& field) {
+  if constexpr (IsOptional<T>) {
+    return read.optional<typename T::value_type>(F::name);
+  } else if constexpr (std::integral<T>) {
+    return F::is(required) ? read.required<T>(F::name) : read.optional<T>(F::name).value_or(field);
+  } else {
+    return F::is(required) ? read.text(F::name) : read.text_or(F::name, field);
+  }
+}
+
+template <typename F>
+void read_field(FieldReader& read, F& field) {
+  if constexpr (IsRead<F>) {
+    field = read_value(read, field);
+  } else if constexpr (std::is_aggregate_v<F>) {
+    boost::pfr::for_each_field(field, [&](auto& inner) { read_field(read, inner); });
+  }
+}
+
+}  // namespace detail
+
 /// Adds the fields and the body of a request or reply to the frame, and finishes it.
 template <typename T>
-void write_frame(FrameWriter frame, T value) {
-  if constexpr (std::same_as<T, RawRequest>) value.write(frame);
-  if constexpr (HasFields<T>) value.fields(detail::WriteFields{frame});
-  if constexpr (requires { value.body; }) frame.body() += value.body;
-  if constexpr (HasMembers<T>) {
+void write_frame(FrameWriter frame, const T& value) {
+  if constexpr (IsJsonObject<T>) {
     JsonWriter json{frame.body()};
-    to_json(json, std::move(value));
+    to_json(json, value);
+  } else {
+    detail::write_field(frame, value);
+    if constexpr (requires { value.body; }) frame.body() += value.body;
   }
   frame.finish();
 }
 
-/// Reads the fields of a request or reply, and its `body`. The error names the first bad field.
-template <HasFields T>
-[[gnu::always_inline]] inline Status read_fields(const Command& command, T& value) {
+/// Reads the header fields of a request or reply, and its body. The error names the first bad
+/// field.
+template <typename T>
+Status read_fields(const Command& command, T& value) {
   FieldReader read{command.fields};
-  value.fields(detail::ReadFields{read});
+  detail::read_field(read, value);
   if constexpr (requires { value.body; }) value.body = command.body;
   return read.ok() ? Status{} : read.error();
 }

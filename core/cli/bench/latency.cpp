@@ -44,7 +44,7 @@ class LatencyWorkload final : public Workload {
       return outcome;
     }
     if (!next_[lane]) {
-      const auto end = remoting::read_reply<QueueBound::Reply>(reply);
+      const auto end = remoting::read_reply<remoting::requests::OffsetReply>(reply);
       if (!end) return end.error();
       next_[lane] = end->offset;
       return outcome;

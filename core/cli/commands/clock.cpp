@@ -15,12 +15,8 @@ Command clock_command() {
        .options = {{"time", "DURATION", "As in 30s or 2h", parsed(*time, parse_duration),
                     Times::once}}},
       [time](const Remote& remote) {
-        const auto write = [&](remoting::FrameWriter& frame) {
-          frame.field("millis", time->count());
-        };
-        return remote.confirm(
-            on_every_master(remote.cluster, remoting::RequestCode::keel_advance_clock, write),
-            "advanced {brokers}");
+        const remoting::requests::AdvanceClock request{time->count()};
+        return remote.confirm(on_every_master(remote.cluster, request), "advanced {brokers}");
       });
   return {.name = "clock", .summary = "For tests: skip waiting", .subcommands = {advance}};
 }

@@ -8,9 +8,6 @@
 namespace keel::cli {
 namespace {
 
-using remoting::FrameWriter;
-using remoting::RequestCode;
-
 Result<std::int32_t> parse_fault_delay(const std::string& typed) {
   const Result<client::Duration> delay = parse_duration(typed);
   if (!delay) return delay.error();
@@ -19,13 +16,10 @@ Result<std::int32_t> parse_fault_delay(const std::string& typed) {
 }
 
 Status inject(const Remote& remote, const Faults& faults, std::string_view sentence) {
-  const auto write = [&](FrameWriter& frame) {
-    frame.field("sendErrors", faults.send_errors).field("fullDisk", faults.full_disk);
-    frame.field("readErrors", faults.read_errors);
-    frame.field("sendDelay", faults.send_delay_ms).field("readDelay", faults.read_delay_ms);
-  };
-  return remote.confirm(on_every_master(remote.cluster, RequestCode::keel_inject_faults, write),
-                        sentence);
+  const remoting::requests::InjectFaults request{faults.send_errors, faults.full_disk,
+                                                 faults.read_errors, faults.send_delay_ms,
+                                                 faults.read_delay_ms};
+  return remote.confirm(on_every_master(remote.cluster, request), sentence);
 }
 
 }  // namespace

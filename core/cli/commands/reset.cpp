@@ -13,7 +13,8 @@ Command reset_command() {
        .examples = {"keel reset"}},
       [](const Remote& remote) {
         return remote.confirm(
-            on_every_master(remote.cluster, remoting::RequestCode::keel_reset, client::no_fields),
+            on_every_master(remote.cluster,
+                            remoting::requests::Plain{remoting::RequestCode::keel_reset}),
             "emptied {brokers}");
       });
 }

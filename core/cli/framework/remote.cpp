@@ -78,14 +78,4 @@ Command on_cluster(Command command, std::function<Status(const Remote&)> run) {
   return command;
 }
 
-Result<Json> on_every_master(admin::Cluster& cluster, remoting::RequestCode code,
-                             admin::Write write) {
-  const auto brokers = cluster.brokers(admin::Replica::master);
-  if (!brokers) return brokers.error();
-  for (const admin::Broker& broker : *brokers) {
-    if (const Status done = cluster.change(broker, code, write); !done) return done.error();
-  }
-  return Json{{"brokers", admin::names_json(*brokers)}};
-}
-
 }  // namespace keel::cli

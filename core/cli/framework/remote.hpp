@@ -23,8 +23,14 @@ struct Remote {
 Command on_cluster(Command command, std::function<Status(const Remote&)> run);
 
 /// Sends one request to the master of every broker group, and returns their names as "brokers".
-Result<Json> on_every_master(admin::Cluster& cluster, remoting::RequestCode code,
-                             admin::Write write);
+Result<Json> on_every_master(admin::Cluster& cluster, const auto& request) {
+  const auto brokers = cluster.brokers(admin::Replica::master);
+  if (!brokers) return brokers.error();
+  for (const admin::Broker& broker : *brokers) {
+    if (const Status done = cluster.change(broker, request); !done) return done.error();
+  }
+  return Json{{"brokers", admin::names_json(*brokers)}};
+}
 
 inline constexpr const char* needs_test_controls = "It needs test_controls = true under [broker].";
 

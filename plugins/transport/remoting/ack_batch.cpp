@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
+#include "remoting/requests/consuming.hpp"
+
 namespace keel::remoting {
 namespace {
 
-// As in RocketMQ, a stale acknowledgement succeeds and changes nothing. `replaced` is Keel's own
-// field, for a gRPC proxy.
+// As in RocketMQ, a stale acknowledgement succeeds and changes nothing.
 void answer_acks(Peer& peer, const Header& request, std::span<const Result<LeaseState>> outcomes) {
   const auto failed = std::ranges::find_if_not(outcomes, &Result<LeaseState>::ok);
   if (failed != outcomes.end()) return peer.refuse(request, failed->error());
-  FrameWriter reply = peer.reply(request);
-  if (request.request_code() == RequestCode::ack && *outcomes.front() == LeaseState::replaced) {
-    reply.field("replaced", true);
-  }
-  reply.finish();
+  const bool is_replaced =
+      request.request_code() == RequestCode::ack && *outcomes.front() == LeaseState::replaced;
+  write_frame(peer.reply(request), requests::Ack::Reply{is_replaced});
 }
 
 }  // namespace

@@ -64,38 +64,23 @@ class RemotingLink final : public ClientLink {
     const std::string_view unique_key = find_property(half.properties, property::unique_key);
     std::string id;
     append_message_id(id, site_.store_host, half.position);
-    std::string frame;
-    FrameWriter writer{frame, one_way_header(RequestCode::check_transaction, 0)};
-    writer.field("tranStateTableOffset", half.offset)
-        .field("commitLogOffset", half.position)
-        .field("msgId", unique_key)
-        .field("transactionId", unique_key)
-        .field("offsetMsgId", id)
-        .field("topic", half.topic)
-        .field("bname", broker_name());
-    append_record(writer.body(), half, site_.store_host);
-    writer.finish();
-    send_unless_congested(std::move(frame));
+    std::string record;
+    append_record(record, half, site_.store_host);
+    send_unless_congested(requests::CheckTransaction{
+        half.offset, half.position, unique_key, unique_key, id, half.topic, broker_name(), record});
   }
 
   void reply(const Message& message) override {
-    std::string frame;
-    FrameWriter{frame, one_way_header(RequestCode::push_reply, 0)}
-        .field("producerGroup", "")
-        .field("topic", message.topic)
-        .field("defaultTopic", "")
-        .field("defaultTopicQueueNums", 0)
-        .field("queueId", message.queue_id)
-        .field("sysFlag", message.system_flags)
-        .field("bornTimestamp", message.born_time)
-        .field("flag", message.flag)
-        .field("properties", message.properties)
-        .field("reconsumeTimes", message.reconsume_times)
-        .field("bornHost", to_string(message.born_host))
-        .field("storeHost", to_string(site_.store_host))
-        .field("storeTimestamp", site_.host.now_ms())
-        .finish(message.body);
-    send_unless_congested(std::move(frame));
+    const requests::SendWithLongNames fields{.topic = message.topic,
+                                             .queue_id = message.queue_id,
+                                             .system_flags = message.system_flags,
+                                             .born_time = message.born_time,
+                                             .flag = message.flag,
+                                             .properties = message.properties,
+                                             .reconsume_times = message.reconsume_times};
+    send_unless_congested(requests::PushReply{fields, to_string(message.born_host),
+                                              to_string(site_.store_host), site_.host.now_ms(),
+                                              message.body});
   }
 
  private:
@@ -110,7 +95,9 @@ class RemotingLink final : public ClientLink {
 
   /// Messages must not pile up for a client that does not read. A check is repeated, and a
   /// requester has a time limit.
-  void send_unless_congested(std::string frame) {
+  void send_unless_congested(const auto& request) {
+    std::string frame;
+    write_frame({frame, one_way_header(request.code, 0)}, request);
     peer_.post([frame = std::move(frame)](Peer& peer) {
       if (!peer.is_congested()) peer.output() += frame;
     });
@@ -132,10 +119,8 @@ Result<SessionId> session_of(Call& call) {
   return opened;
 }
 
-RelayedRequest::RelayedRequest(Call& call)
-    : caller(call.peer.caller),
-      group(call.read.text("consumerGroup")),
-      client_id(call.read.text("clientId")) {
+RelayedRequest::RelayedRequest(const Call& call, const requests::AskMember& member)
+    : caller(call.peer.caller), group(member.group), client_id(member.client_id) {
   for (const auto& [name, value] : call.request.fields) {
     // The member could use the operator's credentials as its own.
     if (name != user_field && name != signature_field) fields.emplace_back(name, value);

@@ -3,6 +3,7 @@
 #include <keel/services/membership.hpp>
 
 #include "dispatcher.hpp"
+#include "remoting/requests/admin.hpp"
 
 namespace keel::remoting {
 
@@ -14,8 +15,7 @@ using RelayedFields = std::vector<std::pair<std::string, std::string>>;
 
 /// An operator's request that is meant for one member of a group.
 struct RelayedRequest {
-  /// Errors are left in `call.read`.
-  explicit RelayedRequest(Call& call);
+  RelayedRequest(const Call& call, const requests::AskMember& member);
 
   /// Passes it on to the member, whose reply then answers it.
   Status send(const Responder& to, Contact purpose, std::string_view body = {}) const;

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "peer.hpp"
-#include "remoting/command.hpp"
+#include "remoting/description.hpp"
 #include "site.hpp"
 
 namespace keel::remoting {
@@ -18,6 +18,12 @@ struct Responder {
   const BrokerServices& broker() const { return *site.broker; }
   FrameWriter reply(ResponseCode code = ResponseCode::success) const {
     return peer.reply(header, code);
+  }
+
+  /// Answers with a reply that remoting/requests describes.
+  Status reply_with(const auto& described) const {
+    write_frame(reply(), described);
+    return {};
   }
 
   /// Answers with a bare success, or passes the error on.
@@ -37,6 +43,7 @@ enum class Ordering : std::uint8_t {
 /// One request being handled. Its bytes last until the batches of this turn are submitted.
 struct Call : Responder {
   const Command& request;
+  /// For the fields of requests that only Apache's programs send, which no struct describes.
   FieldReader read{request.fields};
 
   const Caller& caller() const { return *peer.caller; }
@@ -74,6 +81,24 @@ struct Call : Responder {
 /// Answers the call, now or later, or returns the error to answer with.
 using Handler = Status (*)(Call&);
 
+/// Reads the request that `handle` takes, and calls it.
+template <typename Request>
+Status read_and_handle(Call& call, Status (*handle)(Call&, const Request&)) {
+  if constexpr (IsJsonObject<Request>) {
+    const Result<JsonDocument> body = JsonDocument::parse(call.request.body);
+    return body ? handle(call, from_json<Request>(body->root())) : body.error();
+  } else {
+    Request request;
+    Status read = read_fields(call.request, request);
+    return read ? handle(call, request) : read;
+  }
+}
+
+template <typename Request>
+RequestCode code_handled_by(Status (* /*handle*/)(Call&, const Request&)) {
+  return Request{}.code;
+}
+
 /// The requests that one kind of port serves.
 class Dispatcher {
  public:
@@ -81,6 +106,11 @@ class Dispatcher {
   static Dispatcher for_name_server();
 
   void on(RequestCode code, Handler handler) { handlers_.emplace(code, handler); }
+  /// For a function that takes the call and a struct of remoting/requests.
+  template <auto handle>
+  void on(RequestCode code = code_handled_by(handle)) {
+    on(code, [](Call& call) { return read_and_handle(call, handle); });
+  }
   void dispatch(const Site& site, Peer& peer, const Command& request) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "message_id.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::remoting {
 
@@ -48,16 +49,10 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
     if (!ids_.empty()) ids_ += ',';
     append_message_id(ids_, site_.store_host, receipt->position);
   }
-  FrameWriter reply = peer.reply(
-      request.header, first->is_confirmed ? ResponseCode::success : ResponseCode::replica_timeout);
-  if (!first->recall_handle.empty()) reply.field("recallHandle", first->recall_handle);
-  reply.field("msgId", ids_)
-      .field("queueId", first->queue_id)
-      .field("queueOffset", first->offset)
-      .field("transactionId", request.unique_key)
-      .field("MSG_REGION", "DefaultRegion")
-      .field("TRACE_ON", true)
-      .finish();
+  const auto code = first->is_confirmed ? ResponseCode::success : ResponseCode::replica_timeout;
+  const requests::Send::Reply reply{first->recall_handle, ids_, first->queue_id, first->offset,
+                                    request.unique_key};
+  write_frame(peer.reply(request.header, code), reply);
 }
 
 }  // namespace keel::remoting

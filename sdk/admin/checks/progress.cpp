@@ -23,10 +23,8 @@ bool is_being_read(const Survey::Group& group, const std::string& topic) {
 
 void report_stuck(Cluster& cluster, const Broker& broker, const std::string& group,
                   const Queue& queue, const Place& place, Findings& findings) {
-  const auto answer = cluster.read(broker, RequestCode::keel_explain, [&](FrameWriter& frame) {
-    frame.field("consumerGroup", group).field("topic", queue.topic).field("queueId", queue.id);
-    frame.field("queueOffset", place.offset);
-  });
+  const auto answer =
+      cluster.read(broker, requests::ExplainByOffset{group, {queue.topic, queue.id}, place.offset});
   const Json fate = answer ? from_dialect((*answer)["groups"]).at(0) : Json::object();
   // A long poll sleeps through what its filter skips, and commits only afterwards.
   if (fate.value("state", "") == "filtered out") return;

@@ -213,7 +213,8 @@ QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
   };
   std::map<std::string, std::future<Result<JsonDocument>>> answers;
   for (const auto& [address, queues_there] : by_address) {
-    requests::LockQueues request{code, options_.group, session_.client_id()};
+    requests::LockQueues request{
+        .group = options_.group, .client_id = session_.client_id(), .code = code};
     std::ranges::transform(queues_there, std::back_inserter(request.queues), to_wire);
     answers[address] = session_.begin(address, request, read);
   }

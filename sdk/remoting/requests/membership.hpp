@@ -1,159 +1,97 @@
-// Heartbeats, assignments and queue locks. remoting/description.hpp says how to read these structs.
+// The requests by which clients join groups, and learn and lock their queues.
 #pragma once
 
-#include "remoting/requests/consuming.hpp"
+#include "remoting/description.hpp"
 
 namespace keel::remoting::requests {
 
-struct SubscriptionData {
-  std::string_view topic = {};
-  std::int64_t version = 0;
-  std::string_view filter_type = {};
-  std::string_view filter = {};
-  // Clients disagree on these two, so Keel's broker goes by `filter` alone.
-  std::vector<std::string_view> tags = {};
-  std::vector<std::int32_t> tag_hashes = {};
+struct MessageQueue {
+  JsonField<"brokerName"> broker;
+  JsonField<"queueId", std::int32_t> id = -1;
+  JsonField<"topic"> topic;
+};
 
-  void members(auto visit) {
-    visit.optional("topic", topic);
-    visit.optional("subVersion", version);
-    visit.optional("expressionType", filter_type);
-    visit.optional("subString", filter);
-    visit.write_only("tagsSet", tags);
-    visit.write_only("codeSet", tag_hashes);
-  }
+struct SubscriptionData {
+  JsonField<"topic"> topic;
+  JsonField<"subVersion", std::int64_t> version;
+  JsonField<"expressionType"> filter_type;
+  JsonField<"subString"> filter;
+  // Clients disagree on these two, so Keel's broker goes by `filter` alone.
+  WriteOnlyJsonField<"tagsSet", std::vector<std::string_view>> tags;
+  WriteOnlyJsonField<"codeSet", std::vector<std::int32_t>> tag_hashes;
 };
 
 struct ProducerData {
-  std::string_view group = {};
-
-  void members(auto visit) { visit.optional("groupName", group); }
+  JsonField<"groupName"> group;
 };
 
 struct ConsumerData {
-  std::string_view group = {};
-  std::string_view consume_type = {};
-  std::string_view message_model = {};
-  std::string_view start = {};
-  std::vector<SubscriptionData> subscriptions = {};
-
-  void members(auto visit) {
-    visit.optional("groupName", group);
-    visit.optional("consumeType", consume_type);
-    visit.optional("messageModel", message_model);
-    visit.optional("consumeFromWhere", start);
-    visit.optional("subscriptionDataSet", subscriptions);
-  }
+  JsonField<"groupName"> group;
+  JsonField<"consumeType"> consume_type;
+  JsonField<"messageModel"> message_model;
+  JsonField<"consumeFromWhere"> start;
+  JsonField<"subscriptionDataSet", std::vector<SubscriptionData>> subscriptions;
 };
 
 struct Heartbeat {
   static constexpr RequestCode code = RequestCode::heartbeat;
-
-  std::string_view client_id = {};
-  std::vector<ProducerData> producers = {};
-  std::vector<ConsumerData> consumers = {};
-
-  void members(auto visit) {
-    visit.optional("clientID", client_id);
-    visit.optional("producerDataSet", producers);
-    visit.optional("consumerDataSet", consumers);
-  }
+  JsonField<"clientID"> client_id;
+  JsonField<"producerDataSet", std::vector<ProducerData>> producers;
+  JsonField<"consumerDataSet", std::vector<ConsumerData>> consumers;
 };
 
 struct UnregisterClient {
   static constexpr RequestCode code = RequestCode::unregister_client;
-
-  std::string_view client_id = {};
-  std::string_view producer_group = {};
-  std::string_view consumer_group = {};
-
-  void fields(auto visit) {
-    visit.write_only("clientID", client_id);
-    visit.if_set("producerGroup", producer_group);
-    visit.if_set("consumerGroup", consumer_group);
-  }
+  WriteOnly<"clientID"> client_id;
+  IfSet<"producerGroup"> producer_group;
+  IfSet<"consumerGroup"> consumer_group;
 };
 
 struct CheckFilter {
   static constexpr RequestCode code = RequestCode::check_client_config;
-
-  std::string_view client_id = {};
-  std::string_view group = {};
-  SubscriptionData subscription = {};
-
-  void members(auto visit) {
-    visit.write_only("clientId", client_id);
-    visit.write_only("group", group);
-    visit.optional("subscriptionData", subscription);
-  }
+  WriteOnlyJsonField<"clientId"> client_id;
+  WriteOnlyJsonField<"group"> group;
+  JsonField<"subscriptionData", SubscriptionData> subscription;
 };
 
 struct ConsumerList {
   static constexpr RequestCode code = RequestCode::consumer_list;
+  Required<"consumerGroup"> group;
+
   struct Reply {
-    std::vector<std::string_view> client_ids = {};
-
-    void members(auto visit) { visit.optional("consumerIdList", client_ids); }
+    JsonField<"consumerIdList", std::vector<std::string_view>> client_ids;
   };
-
-  std::string_view group = {};
-
-  void fields(auto visit) { visit.required("consumerGroup", group); }
 };
 
 struct QueueAssignment {
-  MessageQueue queue = {};
-  /// "PULL" or "POP".
-  std::string_view mode = {};
-
-  void members(auto visit) {
-    visit.optional("messageQueue", queue);
-    visit.optional("mode", mode);
-  }
+  JsonField<"messageQueue", MessageQueue> queue;
+  JsonField<"mode"> mode;  ///< "PULL" or "POP".
 };
 
 struct QueryAssignment {
   static constexpr RequestCode code = RequestCode::query_assignment;
+  JsonField<"topic"> topic;
+  JsonField<"consumerGroup"> group;
+  JsonField<"clientId"> client_id;
+  JsonField<"strategyName"> allocator;
+  JsonField<"messageModel"> message_model;
+
+  /// Without `queues`, the member keeps those that it has.
   struct Reply {
-    /// If it is unset, the member keeps the queues that it has.
-    std::optional<std::vector<QueueAssignment>> queues = {};
-
-    void members(auto visit) { visit.if_set("messageQueueAssignments", queues); }
+    JsonField<"messageQueueAssignments", std::optional<std::vector<QueueAssignment>>> queues;
   };
-
-  std::string_view topic = {};
-  std::string_view group = {};
-  std::string_view client_id = {};
-  std::string_view allocator = {};
-  std::string_view message_model = {};
-
-  void members(auto visit) {
-    visit.optional("topic", topic);
-    visit.optional("consumerGroup", group);
-    visit.optional("clientId", client_id);
-    visit.optional("strategyName", allocator);
-    visit.optional("messageModel", message_model);
-  }
 };
 
 /// Locks queues, or unlocks them. Only the reply to a lock has a body.
 struct LockQueues {
-  struct Reply {
-    std::vector<MessageQueue> granted = {};
-
-    void members(auto visit) { visit.optional("lockOKMQSet", granted); }
-  };
-
+  JsonField<"consumerGroup"> group;
+  JsonField<"clientId"> client_id;
+  JsonField<"mqSet", std::vector<MessageQueue>> queues;
   RequestCode code = RequestCode::lock_queues;
-  std::string_view group = {};
-  std::string_view client_id = {};
-  std::vector<MessageQueue> queues = {};
 
-  void members(auto visit) {
-    visit.optional("consumerGroup", group);
-    visit.optional("clientId", client_id);
-    visit.optional("mqSet", queues);
-  }
+  struct Reply {
+    JsonField<"lockOKMQSet", std::vector<MessageQueue>> granted;
+  };
 };
 
 }  // namespace keel::remoting::requests

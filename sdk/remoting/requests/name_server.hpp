@@ -1,4 +1,4 @@
-// Routes and registrations. remoting/description.hpp says how to read these structs.
+// The requests to a name server.
 #pragma once
 
 #include <keel/types.hpp>
@@ -10,67 +10,47 @@ namespace keel::remoting::requests {
 /// `read_route` reads its reply.
 struct GetRoute {
   static constexpr RequestCode code = RequestCode::route;
+  Required<"topic"> topic;
+  IfSet<"acceptStandardJsonOnly", bool> needs_standard_json;
+};
 
-  std::string_view topic = {};
-  bool needs_standard_json = false;
-
-  void fields(auto visit) {
-    visit.required("topic", topic);
-    visit.if_set("acceptStandardJsonOnly", needs_standard_json);
-  }
+struct DeleteTopicRoute {
+  static constexpr RequestCode code = RequestCode::delete_topic_route;
+  Required<"topic"> topic;
+  IfSet<"clusterName"> cluster;
 };
 
 /// One replica of a broker group.
 struct BrokerFields {
-  std::string_view name = {};
-  std::string_view cluster = {};
-  std::int64_t id = 0;
-  std::string_view address = {};
-
-  void fields(auto visit) {
-    visit.required("brokerName", name);
-    visit.required("clusterName", cluster);
-    visit.required("brokerId", id);
-    visit.required("brokerAddr", address);
-  }
+  Required<"brokerName"> name;
+  Required<"clusterName"> cluster;
+  Required<"brokerId", std::int64_t> id;
+  Required<"brokerAddr"> address;
 };
 
 /// The body holds the broker's topics and their data version.
 struct RegisterBroker {
   static constexpr RequestCode code = RequestCode::register_broker;
-
-  BrokerFields broker = {};
-  std::string_view replication_address = {};
-  bool is_compressed = false;
-  std::optional<TimeMs> lifetime_ms = {};
-  std::uint32_t body_crc = 0;
-  std::string_view body = {};
-
-  void fields(auto visit) {
-    broker.fields(visit);
-    visit.optional("haServerAddr", replication_address);
-    visit.optional("compressed", is_compressed);
-    visit.if_set("heartbeatTimeoutMillis", lifetime_ms);
-    visit.if_set("bodyCrc32", body_crc);
-    // Without this field, Apache's 5.x takes no slave's topics while there is no master.
-    visit.write_only("enableActingMaster", false);
-  }
+  BrokerFields broker;
+  Optional<"haServerAddr"> replication_address;
+  Optional<"compressed", bool> is_compressed;
+  IfSet<"heartbeatTimeoutMillis", std::optional<TimeMs>> lifetime_ms;
+  IfSet<"bodyCrc32", std::uint32_t> body_crc;
+  /// Without this field, Apache's 5.x takes no slave's topics while there is no master.
+  WriteOnly<"enableActingMaster", bool> may_act_as_master;
+  std::string_view body;
 };
 
 /// Renews a registration. The body holds the data version that was registered.
 struct QueryDataVersion {
   static constexpr RequestCode code = RequestCode::query_data_version;
+  BrokerFields broker;
+  std::string_view body;
+
   struct Reply {
-    bool has_changed = true;
-    std::string_view body = {};
-
-    void fields(auto visit) { visit.optional("changed", has_changed); }
+    Optional<"changed", bool> has_changed = true;
+    std::string_view body;
   };
-
-  BrokerFields broker = {};
-  std::string_view body = {};
-
-  void fields(auto visit) { broker.fields(visit); }
 };
 
 }  // namespace keel::remoting::requests

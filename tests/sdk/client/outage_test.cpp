@@ -59,12 +59,8 @@ class LockedOutMember {
   void lock_for_absent_member() {
     admin::Cluster& cluster = stage_.cluster();
     const admin::Broker master = must(cluster.brokers(Replica::master)).front();
-    must(cluster.change(master, RequestCode::lock_queues, [&](FrameWriter& frame) {
-      remoting::JsonWriter json{frame.body()};
-      json.begin_object().member("consumerGroup", stage_.group).member("clientId", "absent");
-      json.key("mqSet").begin_array();
-      queue_to_json(json, {stage_.topic, master.name, 0}).end_array().end_object();
-    }));
+    const Queue queue{stage_.topic, master.name, 0};
+    must(cluster.change(master, requests::LockQueues{stage_.group, "absent", {to_wire(queue)}}));
   }
 
   test::TempDir store_;

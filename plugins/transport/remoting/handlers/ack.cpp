@@ -21,22 +21,18 @@ std::string_view word(std::string_view handle, int index) {
   return handle.substr(0, handle.find(' '));
 }
 
-Result<Acknowledgement> read_acked(FieldReader& read) {
-  const QueueName queue = read_queue(read);
-  const std::string_view handle = read.text("extraInfo");
-  const std::optional<TimeMs> taken_at = parse_scalar<TimeMs>(word(handle, 1));
-  const Acknowledgement acked{
-      read.text("consumerGroup"),
-      queue.topic,
-      {queue.id, read.required<QueueOffset>("offset"), taken_at.value_or(0)}};
-  if (!read.ok()) return read.error();
-  if (taken_at) return acked;
+Result<Acknowledgement> to_acknowledgement(const requests::Ack& request) {
+  const std::string_view handle = request.handle;
+  if (const std::optional<TimeMs> taken_at = parse_scalar<TimeMs>(word(handle, 1))) {
+    return Acknowledgement{
+        request.group, request.queue.topic, {request.queue.id, request.offset, *taken_at}};
+  }
   return Error{Cause::invalid_argument,
                fmt::format("\"{}\" is no receipt handle. Send the message's POP_CK.", handle)};
 }
 
-Status ack(Call& call) {
-  const Result<Acknowledgement> acked = read_acked(call.read);
+Status ack(Call& call, const requests::Ack& request) {
+  const Result<Acknowledgement> acked = to_acknowledgement(request);
   if (!acked) return acked.error();
   call.peer.acks().add(call.peer, call.request, {&*acked, 1});
   return {};
@@ -89,32 +85,27 @@ Result<LeaseId> extend(const Call& call, const Acknowledgement& acked, std::int6
   return extended ? Result<LeaseId>{acked.lease} : extended.error();
 }
 
-// `keepHandle` is Keel's own field, with which a gRPC proxy renews a lease for its client.
-Status change_invisible_time(Call& call) {
-  const auto invisible_ms = call.read.required<std::int64_t>("invisibleTime");
-  const bool keeps_handle = call.read.optional<bool>("keepHandle") == true;
-  const Result<Acknowledgement> acked = read_acked(call.read);
+Status change_invisible_time(Call& call, const requests::ChangeInvisibleTime& request) {
+  const Result<Acknowledgement> acked = to_acknowledgement(request.message);
   if (!acked) return acked.error();
   call.peer.acks().submit();  // An earlier acknowledgement may end this lease.
   const Result<LeaseId> renewed =
-      keeps_handle ? extend(call, *acked, invisible_ms)
-                   : call.broker().popping.change_invisible(
-                         call.caller(), acked->group, acked->topic, acked->lease, invisible_ms);
+      request.keeps_handle
+          ? extend(call, *acked, request.invisible_ms)
+          : call.broker().popping.change_invisible(call.caller(), acked->group, acked->topic,
+                                                   acked->lease, request.invisible_ms);
   if (!renewed) return renewed.error();
-  call.reply()
-      .field("popTime", renewed->taken_at)
-      .field("invisibleTime", invisible_ms)
-      .field("reviveQid", word(call.read.text("extraInfo"), 3))
-      .finish();
-  return {};
+  const auto revive_queue = parse_scalar<std::int32_t>(word(request.message.handle, 3));
+  return call.reply_with(
+      requests::LeaseTimes{renewed->taken_at, request.invisible_ms, revive_queue.value_or(0)});
 }
 
 }  // namespace
 
 void add_ack_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::ack, ack);
+  dispatcher.on<ack>();
   dispatcher.on(RequestCode::batch_ack, with_body<batch_ack>);
-  dispatcher.on(RequestCode::change_invisible_time, change_invisible_time);
+  dispatcher.on<change_invisible_time>();
 }
 
 }  // namespace keel::remoting

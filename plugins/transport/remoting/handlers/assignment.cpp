@@ -8,23 +8,17 @@ namespace keel::remoting {
 namespace {
 
 Status answer_assignment(const Responder& to, std::string_view topic, const Assignment& queues) {
-  FrameWriter frame = to.reply();
-  JsonWriter json{frame.body()};
-  json.begin_object();
-  if (queues) {
-    json.key("messageQueueAssignments").begin_array();
-    for (const AssignedQueue& queue : *queues) {
-      write_queue(json.begin_object().key("messageQueue"), queue.broker, {topic, queue.queue_id});
-      json.member("mode", queue.pop ? "POP" : "PULL").end_object();
-    }
-    json.end_array();
+  requests::QueryAssignment::Reply reply;
+  if (!queues) return to.reply_with(reply);
+  reply.queues.emplace();
+  for (const AssignedQueue& queue : *queues) {
+    reply.queues->push_back(
+        {requests::MessageQueue{queue.broker, queue.queue_id, topic}, queue.pop ? "POP" : "PULL"});
   }
-  json.end_object();
-  frame.finish();
-  return {};
+  return to.reply_with(reply);
 }
 
-Status query_assignment(Call& call, JsonValue body) {
+Status query_assignment(Call& call, const requests::QueryAssignment& request) {
   constexpr std::size_t max_query_bytes = 4'096;
   if (call.request.body.size() > max_query_bytes) {
     return Error{Cause::invalid_argument,
@@ -32,17 +26,17 @@ Status query_assignment(Call& call, JsonValue body) {
                              "the client's id.",
                              max_query_bytes, call.request.body.size())};
   }
-  const AssignmentRequest request{.group = body["consumerGroup"].text(),
-                                  .topic = body["topic"].text(),
-                                  .client_id = body["clientId"].text(),
-                                  .allocator = body["strategyName"].text(),
-                                  .broadcasting = is_broadcasting(body["messageModel"])};
+  const AssignmentRequest asked{.group = request.group,
+                                .topic = request.topic,
+                                .client_id = request.client_id,
+                                .allocator = request.allocator,
+                                .broadcasting = is_broadcasting(request.message_model)};
   const auto answer = [topic = std::string{request.topic}](const Responder& to,
                                                            const Assignment& queues) {
     return answer_assignment(to, topic, queues);
   };
   // An allocator may be slow, which must not hold up the client's other requests.
-  call.broker().assigning.assign(call.caller(), request, call.on_value(answer, Ordering::none));
+  call.broker().assigning.assign(call.caller(), asked, call.on_value(answer, Ordering::none));
   return {};
 }
 
@@ -62,7 +56,7 @@ Status set_request_mode(Call& call, JsonValue body) {
 }  // namespace
 
 void add_assignment_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::query_assignment, with_body<query_assignment>);
+  dispatcher.on<query_assignment>();
   dispatcher.on(RequestCode::set_request_mode, with_body<set_request_mode>);
 }
 

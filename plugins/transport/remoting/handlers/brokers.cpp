@@ -10,31 +10,22 @@
 namespace keel::remoting {
 namespace {
 
-RemoteBroker read_broker(FieldReader& read) {
-  return {{std::string{read.text("brokerName")}, std::string{read.text("clusterName")}},
-          read.required<std::int64_t>("brokerId"),
-          std::string{read.text("brokerAddr")}};
+RemoteBroker to_broker(const requests::BrokerFields& broker) {
+  return {{std::string{broker.name}, std::string{broker.cluster}},
+          broker.id,
+          std::string{broker.address}};
 }
 
-Status check_registration_body(Call& call) {
-  const auto crc = call.read.optional<std::uint32_t>("bodyCrc32").value_or(0);
-  if (crc != 0 && crc != java_crc32(call.request.body)) {
+Status register_broker(Call& call, const requests::RegisterBroker& request) {
+  if (Status allowed = call.site.registering.may_register(call.caller()); !allowed) return allowed;
+  if (request.body_crc != 0 && request.body_crc != java_crc32(request.body)) {
     return Error{Cause::internal, "the registration does not match its checksum. Send it again."};
   }
-  return {};
-}
-
-Status register_broker(Call& call) {
-  if (Status allowed = call.site.registering.may_register(call.caller()); !allowed) return allowed;
-  if (Status sound = check_registration_body(call); !sound) return sound;
-  Registration registration{.broker = read_broker(call.read),
-                            .replication_address = std::string{call.read.text_or("haServerAddr")},
+  Registration registration{.broker = to_broker(request.broker),
+                            .replication_address = std::string{request.replication_address},
                             .connection = call.peer.id()};
-  registration.lifetime_ms =
-      call.read.optional<std::int64_t>("heartbeatTimeoutMillis").value_or(registration.lifetime_ms);
-  const bool is_compressed = call.read.optional<bool>("compressed").value_or(false);
-  if (!call.read.ok()) return call.read.error();
-  if (Status read = read_registration(call.request.body, is_compressed, registration); !read) {
+  registration.lifetime_ms = request.lifetime_ms.value_or(registration.lifetime_ms);
+  if (Status read = read_registration(request.body, request.is_compressed, registration); !read) {
     return read;
   }
 
@@ -50,18 +41,14 @@ Status register_broker(Call& call) {
   return {};
 }
 
-Status query_data_version(Call& call, JsonValue body) {
-  const RemoteBroker broker = read_broker(call.read);
-  if (!call.read.ok()) return call.read.error();
-  const Result<bool> renewed =
-      call.site.registering.renew(call.caller(), broker, read_version(body));
+Status query_data_version(Call& call, const requests::QueryDataVersion& request) {
+  const Result<JsonDocument> version = JsonDocument::parse(request.body);
+  if (!version) return version.error();
+  const Result<bool> renewed = call.site.registering.renew(call.caller(), to_broker(request.broker),
+                                                           read_version(version->root()));
   if (!renewed) return renewed.error();
-  if (!*renewed) {
-    call.reply().field("changed", true).finish();
-  } else {
-    call.reply().field("changed", false).finish(call.request.body);
-  }
-  return {};
+  return call.reply_with(
+      requests::QueryDataVersion::Reply{!*renewed, *renewed ? request.body : ""});
 }
 
 Status register_topic(Call& call, JsonValue body) {
@@ -79,20 +66,19 @@ Status broker_heartbeat(Call& call) {
   return renewed ? call.acknowledge() : renewed.error();
 }
 
-Status unregister_broker(Call& call) {
-  const RemoteBroker broker = read_broker(call.read);
-  if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.site.registering.unregister_broker(call.caller(), broker));
+Status unregister_broker(Call& call, const requests::BrokerFields& request) {
+  return call.acknowledge(
+      call.site.registering.unregister_broker(call.caller(), to_broker(request)));
 }
 
 }  // namespace
 
 void add_broker_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::register_broker, register_broker);
-  dispatcher.on(RequestCode::query_data_version, with_body<query_data_version>);
+  dispatcher.on<register_broker>();
+  dispatcher.on<query_data_version>();
   dispatcher.on(RequestCode::register_topic, with_body<register_topic>);
   dispatcher.on(RequestCode::broker_heartbeat, broker_heartbeat);
-  dispatcher.on(RequestCode::unregister_broker, unregister_broker);
+  dispatcher.on<unregister_broker>(RequestCode::unregister_broker);
 }
 
 }  // namespace keel::remoting

@@ -40,9 +40,8 @@ void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
   json.end_object();
 }
 
-Status consumer_connections(Call& call) {
-  const std::string_view group = call.read.text("consumerGroup");
-  if (!call.read.ok()) return call.read.error();
+Status consumer_connections(Call& call, const requests::ConsumerConnections& request) {
+  const std::string_view group = request.name;
   const auto described = call.broker().membership.describe(call.caller(), group);
   if (!described) return described.error();
   const std::vector<Member>& members = *described;
@@ -74,9 +73,8 @@ Status consumer_connections(Call& call) {
   });
 }
 
-Status producer_connections(Call& call) {
-  const std::string_view group = call.read.text("producerGroup");
-  if (!call.read.ok()) return call.read.error();
+Status producer_connections(Call& call, const requests::ProducerConnections& request) {
+  const std::string_view group = request.name;
   const auto members = call.broker().membership.describe_producers(call.caller(), group);
   if (!members) return members.error();
   if (members->empty()) {
@@ -90,8 +88,8 @@ Status producer_connections(Call& call) {
   });
 }
 
-Status consume_directly(Call& call) {
-  const RelayedRequest relayed{call};
+Status consume_directly(Call& call, const requests::AskMember& request) {
+  const RelayedRequest relayed{call, request};
   const Result<Position> position = read_position(call.read.text("msgId"));
   if (!call.read.ok() || !position) return call.read.ok() ? position.error() : call.read.error();
   const auto relay = [relayed](const Responder& to, const OwnedMessage& message) {
@@ -103,18 +101,17 @@ Status consume_directly(Call& call) {
   return {};
 }
 
-Status consumer_running_info(Call& call) {
-  const RelayedRequest relayed{call};
-  return call.read.ok() ? relayed.send(call, Contact::to_inspect) : call.read.error();
+Status consumer_running_info(Call& call, const requests::AskMember& request) {
+  return RelayedRequest{call, request}.send(call, Contact::to_inspect);
 }
 
 }  // namespace
 
 void add_client_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::consumer_connections, consumer_connections);
-  dispatcher.on(RequestCode::consumer_running_info, consumer_running_info);
-  dispatcher.on(RequestCode::consume_directly, consume_directly);
-  dispatcher.on(RequestCode::producer_connections, producer_connections);
+  dispatcher.on<consumer_connections>();
+  dispatcher.on<consumer_running_info>();
+  dispatcher.on<consume_directly>(RequestCode::consume_directly);
+  dispatcher.on<producer_connections>();
 }
 
 }  // namespace keel::remoting

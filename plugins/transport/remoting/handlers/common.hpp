@@ -9,13 +9,20 @@
 #include <string_view>
 
 #include "dispatcher.hpp"
-#include "remoting/json_reader.hpp"
-#include "remoting/json_writer.hpp"
+#include "remoting/requests/admin.hpp"
+#include "remoting/requests/membership.hpp"
+#include "remoting/requests/name_server.hpp"
+#include "remoting/requests/producing.hpp"
 
 namespace keel::remoting {
 
-inline QueueName read_queue(FieldReader& read) {
-  return {read.text("topic"), read.required<std::int32_t>("queueId")};
+inline QueueName name_of(const requests::QueueFields& queue) { return {queue.topic, queue.id}; }
+
+/// Old clients send a limit that they do not mean.
+inline std::optional<std::int32_t> max_retries_of(const Call& call,
+                                                  std::optional<std::int32_t> limit) {
+  constexpr std::int32_t first_version_that_means_it = 121;
+  return call.request.version >= first_version_that_means_it && limit >= 0 ? limit : std::nullopt;
 }
 
 inline Result<FilterExpression> to_filter(std::string_view type, std::string_view expression) {
@@ -27,16 +34,12 @@ inline Result<FilterExpression> to_filter(std::string_view type, std::string_vie
 }
 
 /// Apache's C++ client sends the enumerator's number.
-inline bool is_broadcasting(JsonValue model) {
-  return model.text() == "BROADCASTING" || model.text() == "0";
+inline bool is_broadcasting(std::string_view model) {
+  return model == "BROADCASTING" || model == "0";
 }
 
 inline void write_queue(JsonWriter& json, std::string_view broker, QueueName queue) {
-  json.begin_object()
-      .member("brokerName", broker)
-      .member("queueId", queue.id)
-      .member("topic", queue.topic)
-      .end_object();
+  to_json(json, requests::MessageQueue{broker, queue.id, queue.topic});
 }
 
 /// Apache's C++ client reads a list, and the others a map whose keys are objects.
@@ -67,15 +70,26 @@ inline Status check_reply_size(std::string_view body) {
                   body.size())};
 }
 
+inline Status reply_with_body(const Responder& to, std::string_view body) {
+  Status fits = check_reply_size(body);
+  if (fits) to.reply().finish(body);
+  return fits;
+}
+
 /// Answers with an object whose members `write` adds.
 inline Status reply_with_object(const Responder& to, FunctionRef<void(JsonWriter&)> write) {
   std::string body;
   JsonWriter json{body};
   write(json.begin_object());
   json.end_object();
-  if (Status fits = check_reply_size(body); !fits) return fits;
-  to.reply().finish(body);
-  return {};
+  return reply_with_body(to, body);
+}
+
+Status reply_with_json(const Responder& to, const auto& described) {
+  std::string body;
+  JsonWriter json{body};
+  to_json(json, described);
+  return reply_with_body(to, body);
 }
 
 /// Makes a handler of a function that takes the request's body, parsed.

@@ -26,25 +26,21 @@ Status answer_explanation(const Responder& to, const std::vector<Whereabouts>& a
   });
 }
 
-Status explain(Call& call) {
+Status explain(Call& call, const requests::ExplainById& request) {
   Explaining& explaining = call.broker().explaining;
-  if (const std::string_view id = call.read.text_or("id"); !id.empty()) {
-    explaining.by_id(call.caller(), call.read.text_or("topic"), id,
-                     call.on_value(answer_explanation));
+  if (!request.id.empty()) {
+    explaining.by_id(call.caller(), request.topic, request.id, call.on_value(answer_explanation));
     return {};
   }
-  const std::string_view group = call.read.text("consumerGroup");
-  const QueueName queue = read_queue(call.read);
-  const auto offset = call.read.required<QueueOffset>("queueOffset");
-  if (!call.read.ok()) return call.read.error();
-  explaining.by_offset(call.caller(), group, queue, offset, call.on_value(answer_explanation));
+  requests::ExplainByOffset place;
+  if (Status read = read_fields(call.request, place); !read) return read;
+  explaining.by_offset(call.caller(), place.group, name_of(place.queue), place.offset,
+                       call.on_value(answer_explanation));
   return {};
 }
 
 }  // namespace
 
-void add_explain_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::keel_explain, explain);
-}
+void add_explain_handlers(Dispatcher& dispatcher) { dispatcher.on<explain>(); }
 
 }  // namespace keel::remoting

@@ -28,34 +28,31 @@ Status answer_message(const Responder& to, const Result<OwnedMessage>& message) 
   return {};
 }
 
-Status find_by_key(Call& call) {
-  FieldReader& read = call.read;
-  const KeyQuery query{.topic = read.text("topic"),
-                       .key = read.text("key"),
-                       .unique_key_only = read.optional<bool>("_UNIQUE_KEY_QUERY").value_or(false),
-                       .earliest = read.required<TimeMs>("beginTimestamp"),
-                       .latest = read.required<TimeMs>("endTimestamp"),
-                       .max_messages = read.required<std::int32_t>("maxNum")};
-  if (!read.ok()) return read.error();
-  if (read.text_or("indexType") == "T" || !read.text_or("lastKey").empty()) {
+Status find_by_key(Call& call, const requests::FindByKey& request) {
+  const KeyQuery query{.topic = request.topic,
+                       .key = request.key,
+                       .unique_key_only = request.is_unique_key,
+                       .earliest = request.earliest,
+                       .latest = request.latest,
+                       .max_messages = request.max_messages};
+  if (request.index_type == "T" || !request.last_key.empty()) {
     return Error{Cause::unsupported, "look-ups by tag and in pages are not supported. Use a key."};
   }
   call.broker().finding.by_key(call.caller(), query, call.on_value(answer_matches));
   return {};
 }
 
-Status find_by_id(Call& call) {
-  const auto position = call.read.required<Position>("offset");
-  if (!call.read.ok()) return call.read.error();
-  call.broker().finding.by_position(call.caller(), position, call.on_outcome(answer_message));
+Status find_by_id(Call& call, const requests::FindById& request) {
+  call.broker().finding.by_position(call.caller(), request.position,
+                                    call.on_outcome(answer_message));
   return {};
 }
 
 }  // namespace
 
 void add_find_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::find_by_key, find_by_key);
-  dispatcher.on(RequestCode::find_by_id, find_by_id);
+  dispatcher.on<find_by_key>();
+  dispatcher.on<find_by_id>();
 }
 
 }  // namespace keel::remoting

@@ -67,13 +67,11 @@ void write_group(JsonWriter& json, std::string_view name, const GroupConfig& gro
   json.end_object();
 }
 
-Status group_config(Call& call) {
-  const std::string_view name = call.read.text("group");
-  if (!call.read.ok()) return call.read.error();
-  const Result<GroupConfig> group = call.broker().catalog.find_group(call.caller(), name);
+Status group_config(Call& call, const requests::GetGroupConfig& request) {
+  const Result<GroupConfig> group = call.broker().catalog.find_group(call.caller(), request.name);
   if (!group) return group.error();
   return reply_with_object(call, [&](JsonWriter& json) {
-    write_group(json, name, *group);
+    write_group(json, request.name, *group);
     json.key("groupRetryPolicy").begin_object().member("type", "CUSTOMIZED");
     json.key("customizedRetryPolicy").begin_object().key("next").begin_array();
     for (const TimeMs delay : call.broker().deferring.delay_levels_ms()) json.value(delay);
@@ -81,17 +79,12 @@ Status group_config(Call& call) {
   });
 }
 
-Status all_groups(Call& call) {
-  return reply_with_page(call,
-                         {"groupSeq", "maxGroupNum", "totalGroupNum", "subscriptionGroupTable"},
-                         &Inspecting::groups, write_group);
+Status all_groups(Call& call, const requests::ListGroups& request) {
+  return reply_with_page(call, request, &Inspecting::groups, write_group);
 }
 
-// Offsets belong to the group's id here, so they go whatever `cleanOffset` says.
-Status delete_group(Call& call) {
-  const std::string_view name = call.read.text("groupName");
-  if (!call.read.ok()) return call.read.error();
-  call.broker().deleting.delete_group(call.caller(), name, call.acknowledge_later());
+Status delete_group(Call& call, const requests::DeleteGroup& request) {
+  call.broker().deleting.delete_group(call.caller(), request.group, call.acknowledge_later());
   return {};
 }
 
@@ -99,9 +92,9 @@ Status delete_group(Call& call) {
 
 void add_group_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::update_group, with_body<update_group>);
-  dispatcher.on(RequestCode::group_config, group_config);
-  dispatcher.on(RequestCode::all_group_configs, all_groups);
-  dispatcher.on(RequestCode::delete_group, delete_group);
+  dispatcher.on<group_config>();
+  dispatcher.on<all_groups>();
+  dispatcher.on<delete_group>();
 }
 
 }  // namespace keel::remoting

@@ -9,45 +9,42 @@
 namespace keel::remoting {
 namespace {
 
-std::vector<QueueName> read_queues(JsonValue body) {
+std::vector<QueueName> queues_of(const requests::LockQueues& request) {
   std::vector<QueueName> queues;
-  for (const JsonValue queue : body["mqSet"].items()) {
-    queues.push_back({queue["topic"].text(), queue["queueId"].as<std::int32_t>().value_or(-1)});
-  }
+  for (const requests::MessageQueue& queue : request.queues)
+    queues.push_back({queue.topic, queue.id});
   return queues;
 }
 
-Status lock_queues(Call& call, JsonValue body) {
-  const std::vector<QueueName> queues = read_queues(body);
+Status lock_queues(Call& call, const requests::LockQueues& request) {
+  const std::vector<QueueName> queues = queues_of(request);
   std::vector<std::pair<std::string, std::int32_t>> names;
   names.reserve(queues.size());
   for (const QueueName& queue : queues) names.emplace_back(queue.topic, queue.id);
   auto answer = [names = std::move(names)](const Responder& to, const std::vector<bool>& held) {
-    return reply_with_object(to, [&](JsonWriter& json) {
-      json.key("lockOKMQSet").begin_array();
-      for (std::size_t i = 0; i < names.size(); ++i) {
-        if (held[i])
-          write_queue(json, to.broker().catalog.identity().name, {names[i].first, names[i].second});
-      }
-      json.end_array();
-    });
+    const std::string& broker = to.broker().catalog.identity().name;
+    requests::LockQueues::Reply reply;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (held[i]) reply.granted.push_back({broker, names[i].second, names[i].first});
+    }
+    return reply_with_json(to, reply);
   };
-  call.broker().locking.lock(call.caller(), body["consumerGroup"].text(), body["clientId"].text(),
-                             queues, call.on_value(std::move(answer)));
+  call.broker().locking.lock(call.caller(), request.group, request.client_id, queues,
+                             call.on_value(std::move(answer)));
   return {};
 }
 
-Status unlock_queues(Call& call, JsonValue body) {
-  call.broker().locking.unlock(call.caller(), body["consumerGroup"].text(), body["clientId"].text(),
-                               read_queues(body), call.acknowledge_later());
+Status unlock_queues(Call& call, const requests::LockQueues& request) {
+  call.broker().locking.unlock(call.caller(), request.group, request.client_id, queues_of(request),
+                               call.acknowledge_later());
   return {};
 }
 
 }  // namespace
 
 void add_lock_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::lock_queues, with_body<lock_queues>);
-  dispatcher.on(RequestCode::unlock_queues, with_body<unlock_queues>);
+  dispatcher.on<lock_queues>();
+  dispatcher.on<unlock_queues>(RequestCode::unlock_queues);
 }
 
 }  // namespace keel::remoting

@@ -22,11 +22,10 @@ void write_brokers(JsonWriter& json, const BrokerSet& brokers, bool quote_ids) {
       .end_object();
 }
 
-Status route(Call& call) {
-  const std::string_view topic = call.read.text("topic");
-  const bool quote_ids = call.read.optional<bool>("acceptStandardJsonOnly").value_or(false) ||
-                         call.request.version >= first_version_with_standard_json;
-  if (!call.read.ok()) return call.read.error();
+Status route(Call& call, const requests::GetRoute& request) {
+  const std::string_view topic = request.topic;
+  const bool quote_ids =
+      request.needs_standard_json || call.request.version >= first_version_with_standard_json;
   const std::vector<RoutePart> parts = call.site.routing.route(topic);
   if (parts.empty()) {
     return Error{Cause::no_such_topic,
@@ -120,22 +119,20 @@ Status broker_members(Call& call) {
   });
 }
 
-Status delete_topic_route(Call& call) {
-  const std::string_view topic = call.read.text("topic");
-  if (!call.read.ok()) return call.read.error();
-  return call.acknowledge(call.site.registering.unregister_topic(call.caller(), topic,
-                                                                 call.read.text_or("clusterName")));
+Status delete_topic_route(Call& call, const requests::DeleteTopicRoute& request) {
+  return call.acknowledge(
+      call.site.registering.unregister_topic(call.caller(), request.topic, request.cluster));
 }
 
 }  // namespace
 
 void add_name_server_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::route, route);
+  dispatcher.on<route>();
   dispatcher.on(RequestCode::cluster_info, cluster_info);
   dispatcher.on(RequestCode::all_topics, all_topics);
   dispatcher.on(RequestCode::system_topics, system_topics);
   dispatcher.on(RequestCode::topics_of_cluster, topics_of_cluster);
-  dispatcher.on(RequestCode::delete_topic_route, delete_topic_route);
+  dispatcher.on<delete_topic_route>();
   dispatcher.on(RequestCode::broker_members, broker_members);
 }
 

@@ -11,7 +11,6 @@ namespace keel::remoting {
 namespace {
 
 constexpr std::int32_t max_popped_messages = 32;
-constexpr std::int32_t start_at_first = 0;
 
 /// From these two lists a client builds each message's receipt handle. They have an entry for each
 /// queue: "0 queue first" and "0 queue first,second,...".
@@ -78,46 +77,40 @@ struct Pop {
   void answer(BodyFirst& body, const PopResult& result, const OffsetLists& lists) const {
     constexpr std::int32_t ordered_revive_queue = 999;
     const auto code = result.delivered > 0 ? ResponseCode::success : ResponseCode::poll_timeout;
-    FrameWriter{body, reply_header(header, code)}
-        .field("popTime", result.taken_at)
-        .field("invisibleTime", request.invisible_ms)
-        .field("reviveQid", request.order == Order::by_queue ? ordered_revive_queue : 0)
-        .field("restNum", result.backlog)
-        .field("startOffsetInfo", lists.starts)
-        .field("msgOffsetInfo", lists.offsets)
-        .finish();
+    const requests::LeaseTimes lease{result.taken_at, request.invisible_ms,
+                                     request.order == Order::by_queue ? ordered_revive_queue : 0};
+    write_frame({body, reply_header(header, code)},
+                requests::Pop::Reply{lease, result.backlog, lists.starts, lists.offsets});
   }
 };
 
-/// `orderBy` is Keel's own field, with which a gRPC proxy asks for less than a whole queue's lock.
-Order read_order(FieldReader& read) {
-  if (read.optional<bool>("order") != true) return Order::none;
-  if (read.text_or("orderBy") == "messageGroup") return Order::by_message_group;
-  return read.text_or("orderBy") == "oneMessageGroup" ? Order::one_message_group : Order::by_queue;
+Order order_of(const requests::Pop& request) {
+  if (!request.is_ordered) return Order::none;
+  if (request.order_by == requests::Pop::by_message_group) return Order::by_message_group;
+  return request.order_by == requests::Pop::one_message_group ? Order::one_message_group
+                                                              : Order::by_queue;
 }
 
 // `bornTime` is not compared with the broker's clock: a request never queues here, and a client
 // whose clock is behind would get nothing.
-Status pop(Call& call) {
-  FieldReader& read = call.read;
-  Result<FilterExpression> filter = to_filter(read.text_or("expType"), read.text_or("exp"));
+Status pop(Call& call, const requests::Pop& request) {
+  Result<FilterExpression> filter = to_filter(request.filter_type, request.filter);
   if (!filter) return filter.error();
-  const QueueName queue = read_queue(read);
-  Pop attempt{.site = &call.site,
-              .caller = call.peer.caller,
-              .header = call.request,
-              .group = std::string{read.text("consumerGroup")},
-              .topic = std::string{queue.topic},
-              .attempt_id = std::string{read.text_or("attemptId")},
-              .filter = std::move(*filter),
-              .request = {.queue = queue,
-                          .max_messages = std::min(read.required<std::int32_t>("maxMsgNums"),
-                                                   max_popped_messages),
-                          .invisible_ms = read.required<std::int64_t>("invisibleTime"),
-                          .from_first = read.optional<std::int32_t>("initMode") == start_at_first,
-                          .order = read_order(read)}};
-  const std::chrono::milliseconds time{read.optional<TimeMs>("pollTime").value_or(0)};
-  if (!read.ok()) return read.error();
+
+  Pop attempt{
+      .site = &call.site,
+      .caller = call.peer.caller,
+      .header = call.request,
+      .group = std::string{request.group},
+      .topic = std::string{request.queue.topic},
+      .attempt_id = std::string{request.attempt_id},
+      .filter = std::move(*filter),
+      .request = {.queue = name_of(request.queue),
+                  .max_messages = std::min<std::int32_t>(request.max_messages, max_popped_messages),
+                  .invisible_ms = request.invisible_ms,
+                  .from_first = request.start == requests::Pop::from_first,
+                  .order = order_of(request)}};
+  const std::chrono::milliseconds time{TimeMs{request.hold_ms}};
 
   // An ordered pop gets nothing until the messages before it have been acknowledged.
   if (attempt.request.order != Order::none) call.peer.acks().submit();
@@ -129,6 +122,6 @@ Status pop(Call& call) {
 
 }  // namespace
 
-void add_pop_handlers(Dispatcher& dispatcher) { dispatcher.on(RequestCode::pop, pop); }
+void add_pop_handlers(Dispatcher& dispatcher) { dispatcher.on<pop>(); }
 
 }  // namespace keel::remoting

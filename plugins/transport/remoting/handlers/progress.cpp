@@ -7,11 +7,9 @@
 namespace keel::remoting {
 namespace {
 
-Status topic_stats(Call& call) {
-  const std::string_view topic = call.read.text("topic");
-  if (!call.read.ok()) return call.read.error();
-  const auto answer = [topic = std::string{topic}](const Responder& to,
-                                                   const std::vector<QueueStats>& queues) {
+Status topic_stats(Call& call, const requests::TopicStats& request) {
+  const auto answer = [topic = std::string{request.name}](const Responder& to,
+                                                          const std::vector<QueueStats>& queues) {
     return reply_with_object(to, [&](JsonWriter& json) {
       json.key("offsetTable").begin_object();
       for (std::int32_t id = 0; const QueueStats& queue : queues) {
@@ -25,7 +23,7 @@ Status topic_stats(Call& call) {
       json.end_object();
     });
   };
-  call.broker().inspecting.queue_stats(call.caller(), topic, call.on_value(answer));
+  call.broker().inspecting.queue_stats(call.caller(), request.name, call.on_value(answer));
   return {};
 }
 
@@ -43,9 +41,7 @@ void write_progress(JsonWriter& json, std::string_view broker, const TopicProgre
   }
 }
 
-Status consume_stats(Call& call) {
-  const std::string_view group = call.read.text("consumerGroup");
-  if (!call.read.ok()) return call.read.error();
+Status consume_stats(Call& call, const requests::ConsumeStats& request) {
   const auto answer = [](const Responder& to, const GroupProgress& progress) {
     return reply_with_object(to, [&](JsonWriter& json) {
       json.member("consumeTps", progress.rate).key("offsetTable").begin_object();
@@ -54,14 +50,12 @@ Status consume_stats(Call& call) {
       json.end_object();
     });
   };
-  call.broker().inspecting.progress(call.caller(), group, call.read.text_or("topic"),
+  call.broker().inspecting.progress(call.caller(), request.group, request.topic,
                                     call.on_value(answer));
   return {};
 }
 
-Status groups_of_topic(Call& call) {
-  const std::string_view topic = call.read.text("topic");
-  if (!call.read.ok()) return call.read.error();
+Status groups_of_topic(Call& call, const requests::GroupsOfTopic& request) {
   const auto answer = [](const Responder& to, const std::vector<std::string>& groups) {
     return reply_with_object(to, [&](JsonWriter& json) {
       json.key("groupList").begin_array();
@@ -69,16 +63,16 @@ Status groups_of_topic(Call& call) {
       json.end_array();
     });
   };
-  call.broker().inspecting.groups_reading(call.caller(), topic, call.on_value(answer));
+  call.broker().inspecting.groups_reading(call.caller(), request.name, call.on_value(answer));
   return {};
 }
 
 }  // namespace
 
 void add_progress_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::topic_stats, topic_stats);
-  dispatcher.on(RequestCode::consume_stats, consume_stats);
-  dispatcher.on(RequestCode::groups_of_topic, groups_of_topic);
+  dispatcher.on<topic_stats>();
+  dispatcher.on<consume_stats>();
+  dispatcher.on<groups_of_topic>();
 }
 
 }  // namespace keel::remoting

@@ -9,13 +9,6 @@
 namespace keel::remoting {
 namespace {
 
-namespace pull_flag {
-constexpr std::int32_t commit = 1;
-constexpr std::int32_t may_hold = 2;
-constexpr std::int32_t own_subscription = 4;
-constexpr std::int32_t class_filter = 8;
-}  // namespace pull_flag
-
 ResponseCode code_for(PullOutcome outcome) {
   switch (outcome) {
     case PullOutcome::found:
@@ -75,12 +68,8 @@ struct Pull {
   }
 
   void answer(BodyFirst& body, const PullResult& result) const {
-    FrameWriter{body, reply_header(header, code_for(result.outcome))}
-        .field("nextBeginOffset", result.next)
-        .field("minOffset", result.bounds.start)
-        .field("maxOffset", result.bounds.end)
-        .field("suggestWhichBrokerId", 0)
-        .finish();
+    write_frame({body, reply_header(header, code_for(result.outcome))},
+                requests::Pull::Reply{result.next, result.bounds.start, result.bounds.end});
   }
 
   /// A held pull sleeps on through messages that are not for it.
@@ -91,56 +80,51 @@ struct Pull {
   }
 };
 
-Status pull(Call& call) {
-  FieldReader& read = call.read;
-  const auto flags = read.required<std::int32_t>("sysFlag");
-  const QueueName queue = read_queue(read);
-  Pull attempt{
-      .site = &call.site,
-      .caller = call.peer.caller,
-      .header = call.request,
-      .group = std::string{read.text("consumerGroup")},
-      .topic = std::string{queue.topic},
-      .request = {.queue = queue,
-                  .offset = read.required<QueueOffset>("queueOffset"),
-                  .max_messages = read.required<std::int32_t>("maxMsgNums"),
-                  .subscription_version = read.optional<std::int64_t>("subVersion").value_or(0)}};
-  if (const auto max_bytes = read.optional<std::int32_t>("maxMsgBytes"); max_bytes > 0) {
-    attempt.request.max_bytes = static_cast<std::size_t>(max_bytes.value_or(0));
-  }
-  attempt.request.client_checks_tags = read.text_or("expressionType", "TAG") == "TAG";
-  const QueueOffset read_so_far = read.optional<QueueOffset>("commitOffset").value_or(-1);
-  const std::chrono::milliseconds time{read.optional<TimeMs>("suspendTimeoutMillis").value_or(0)};
-  if (!read.ok()) return read.error();
+Status pull(Call& call, const requests::Pull& request) {
+  const auto has = [&](requests::Pull::Flag flag) { return (request.flags & flag) != 0; };
+  const QueueName queue = name_of(request.queue);
+  Pull attempt{.site = &call.site,
+               .caller = call.peer.caller,
+               .header = call.request,
+               .group = std::string{request.group},
+               .topic = std::string{queue.topic},
+               .request = {.queue = queue,
+                           .offset = request.offset,
+                           .max_messages = request.max_messages,
+                           .subscription_version = request.subscription_version}};
+  if (request.max_bytes > 0) attempt.request.max_bytes = request.max_bytes;
+  attempt.request.client_checks_tags = request.filter_type == "TAG";
+  const std::chrono::milliseconds time{TimeMs{request.hold_ms}};
 
-  if ((flags & pull_flag::class_filter) != 0) {
+  if (has(requests::Pull::has_class_filter)) {
     return Error{Cause::unsupported,
                  "class filters are not supported. Use SQL92 or a filter plugin."};
   }
-  if ((flags & pull_flag::own_subscription) != 0) {
-    auto filter = to_filter(read.text_or("expressionType"), read.text_or("subscription"));
+  if (has(requests::Pull::has_own_filter)) {
+    auto filter = to_filter(request.filter_type, request.filter);
     if (!filter) return filter.error();
     attempt.filter = std::move(*filter);
   }
   // Now, and never on waking, when it could overwrite a newer commit. It only rides along: if it
   // fails the pull is still served, and the client's periodic commit reports the cause.
-  if ((flags & pull_flag::commit) != 0 && read_so_far >= 0) {
-    std::ignore = call.broker().offsets.commit(call.caller(), attempt.group, queue, read_so_far);
+  if (has(requests::Pull::commits) && request.commit_offset >= 0) {
+    std::ignore =
+        call.broker().offsets.commit(call.caller(), attempt.group, queue, request.commit_offset);
   }
 
-  const bool is_long_poll = (flags & pull_flag::may_hold) != 0 && time.count() > 0;
+  const bool is_long_poll = has(requests::Pull::may_hold) && time.count() > 0;
   const std::optional<WaitPoint> point =
       attempt(call.peer, is_long_poll ? MayWait::for_messages : MayWait::for_worker);
   if (!point) return {};
   const auto hold = is_long_poll ? time : std::chrono::milliseconds{};
-  return call.peer.hold(*point, hold, read.text_or("subscription").size(), std::move(attempt));
+  return call.peer.hold(*point, hold, request.filter.size(), std::move(attempt));
 }
 
 }  // namespace
 
 void add_pull_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::pull, pull);
-  dispatcher.on(RequestCode::lite_pull, pull);
+  dispatcher.on<pull>();
+  dispatcher.on<pull>(RequestCode::lite_pull);
 }
 
 }  // namespace keel::remoting

@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "client_link.hpp"
-#include "dispatcher.hpp"
-#include "handlers/send_fields.hpp"
+#include "handlers/common.hpp"
 #include "send_batch.hpp"
 
 namespace keel::remoting {
@@ -41,20 +40,32 @@ Result<std::vector<Outgoing>> split_batch(const Outgoing& whole) {
   return parts;
 }
 
-template <const SendFields& names>
-Status send(Call& call) {
-  const Outgoing outgoing = read_outgoing(call, names);
-  const bool is_batch = call.read.optional<bool>(names.batch).value_or(false);
-  if (!call.read.ok()) return call.read.error();
+Outgoing to_outgoing(const Call& call, const auto& request) {
+  return {.message = {.topic = request.topic,
+                      .queue_id = request.queue_id,
+                      .flag = request.flag,
+                      .system_flags = request.system_flags,
+                      .reconsume_times = request.reconsume_times,
+                      .born_time = request.born_time,
+                      .born_host = call.peer.address(),
+                      .body = request.body,
+                      .properties = request.properties},
+          .model_topic = request.model_topic,
+          .model_queues = request.model_queues,
+          .max_retries = max_retries_of(call, request.max_retries)};
+}
 
+template <typename Request>
+Status send(Call& call, const Request& request) {
+  const Outgoing outgoing = to_outgoing(call, request);
   if ((outgoing.message.system_flags & system_flag::transaction_prepared) != 0) {
-    const std::string_view group = call.read.text_or(names.producer_group);
     const Result<SessionId> session = session_of(call);
     if (!session) return session.error();
-    Status joined = call.broker().membership.join_producer_group(call.caller(), *session, group);
+    Status joined = call.broker().membership.join_producer_group(call.caller(), *session,
+                                                                 request.producer_group);
     if (!joined) return joined;
   }
-  if (!is_batch) {
+  if (!request.is_batch) {
     call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
     return {};
   }
@@ -64,10 +75,9 @@ Status send(Call& call) {
   return {};
 }
 
-template <const SendFields& names>
-Status send_reply(Call& call) {
-  const Outgoing outgoing = read_outgoing(call, names);
-  if (!call.read.ok()) return call.read.error();
+template <typename Request>
+Status send_reply(Call& call, const Request& request) {
+  const Outgoing outgoing = to_outgoing(call, request);
   if (Status passed = call.broker().membership.pass_reply(call.caller(), outgoing.message); !passed)
     return passed;
   call.peer.sends().add(call.peer, call.request, {&outgoing, 1});
@@ -77,11 +87,11 @@ Status send_reply(Call& call) {
 }  // namespace
 
 void add_send_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::send, send<long_send_fields>);
-  dispatcher.on(RequestCode::send_v2, send<short_send_fields>);
-  dispatcher.on(RequestCode::send_batch, send<short_send_fields>);
-  dispatcher.on(RequestCode::send_reply, send_reply<long_send_fields>);
-  dispatcher.on(RequestCode::send_reply_v2, send_reply<short_send_fields>);
+  dispatcher.on<send<requests::SendWithLongNames>>(RequestCode::send);
+  dispatcher.on<send<requests::Send>>(RequestCode::send_v2);
+  dispatcher.on<send<requests::Send>>(RequestCode::send_batch);
+  dispatcher.on<send_reply<requests::SendWithLongNames>>(RequestCode::send_reply);
+  dispatcher.on<send_reply<requests::Send>>(RequestCode::send_reply_v2);
 }
 
 }  // namespace keel::remoting

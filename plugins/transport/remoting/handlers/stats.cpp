@@ -56,8 +56,7 @@ void add_vitals(RuntimeTable& table, const Vitals& vitals) {
   table["keelDiskReserve"] = std::to_string(reserve);
 }
 
-// `keelBrief` leaves out what takes a read from every queue.
-Status runtime_info(Call& call) {
+Status runtime_info(Call& call, const requests::RuntimeInfo& request) {
   const BrokerServices& broker = call.broker();
   const Result<Vitals> vitals = broker.inspecting.vitals(call.caller());
   if (!vitals) return vitals.error();
@@ -82,7 +81,7 @@ Status runtime_info(Call& call) {
       json.end_object();
     });
   };
-  if (!call.read.text_or("keelBrief").empty()) return answer(call, std::nullopt);
+  if (request.is_brief) return answer(call, std::nullopt);
   broker.inspecting.oldest_time(call.caller(), call.on_value(answer));
   return {};
 }
@@ -120,7 +119,7 @@ Status traffic_stats(Call& call) {
 }  // namespace
 
 void add_stats_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::runtime_info, runtime_info);
+  dispatcher.on<runtime_info>();
   dispatcher.on(RequestCode::traffic_stats, traffic_stats);
 }
 

@@ -7,10 +7,9 @@
 namespace keel::remoting {
 namespace {
 
-Status advance_clock(Call& call) {
-  const auto time = call.read.required<TimeMs>("millis");
-  if (!call.read.ok()) return call.read.error();
-  call.broker().test_controls.advance_clock(call.caller(), time, call.acknowledge_later());
+Status advance_clock(Call& call, const requests::AdvanceClock& request) {
+  call.broker().test_controls.advance_clock(call.caller(), request.time_ms,
+                                            call.acknowledge_later());
   return {};
 }
 
@@ -19,13 +18,9 @@ Status reset_broker(Call& call) {
   return {};
 }
 
-Status inject_faults(Call& call) {
-  const auto amount = [&](std::string_view name) {
-    return call.read.optional<std::int32_t>(name).value_or(0);
-  };
-  const Faults faults{amount("sendErrors"), amount("fullDisk"), amount("readErrors"),
-                      amount("sendDelay"), amount("readDelay")};
-  if (!call.read.ok()) return call.read.error();
+Status inject_faults(Call& call, const requests::InjectFaults& request) {
+  const Faults faults{request.send_errors, request.full_disk, request.read_errors,
+                      request.send_delay_ms, request.read_delay_ms};
   call.broker().test_controls.inject(call.caller(), faults, call.acknowledge_later());
   return {};
 }
@@ -33,9 +28,9 @@ Status inject_faults(Call& call) {
 }  // namespace
 
 void add_testing_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::keel_advance_clock, advance_clock);
+  dispatcher.on<advance_clock>();
   dispatcher.on(RequestCode::keel_reset, reset_broker);
-  dispatcher.on(RequestCode::keel_inject_faults, inject_faults);
+  dispatcher.on<inject_faults>();
 }
 
 }  // namespace keel::remoting

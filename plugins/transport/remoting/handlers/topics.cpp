@@ -27,23 +27,20 @@ Status edit_attributes(std::map<std::string, std::string>& attributes, std::stri
   return {};
 }
 
-Status update_topic(Call& call) {
-  FieldReader& read = call.read;
+Status update_topic(Call& call, const requests::UpdateTopic& request) {
   Catalog& catalog = call.broker().catalog;
-  const std::string_view name = read.text("topic");
+  const std::string_view name = request.topic;
   // A caller who may not see the topic is refused by put_topic, which names the missing right.
   const Result<TopicConfig> known = catalog.find_topic(call.caller(), name);
   TopicConfig config = known ? *known : TopicConfig{};
-  config.read_queues = read.required<std::int32_t>("readQueueNums");
-  config.write_queues = read.required<std::int32_t>("writeQueueNums");
-  config.permissions = read.required<std::int32_t>("perm");
-  config.ordered = read.optional<bool>("order").value_or(false);
-  if (!read.ok()) return read.error();
-  if (Status edited = edit_attributes(config.attributes, read.text_or("attributes")); !edited) {
+  config.read_queues = request.read_queues;
+  config.write_queues = request.write_queues;
+  config.permissions = request.permissions;
+  config.ordered = request.is_ordered;
+  if (Status edited = edit_attributes(config.attributes, request.attributes); !edited) {
     return edited;
   }
-  // `onlyIfAbsent` is Keel's own field, with which a gRPC proxy creates a topic on first use.
-  if (read.text_or("onlyIfAbsent") == "true") {
+  if (request.only_if_absent) {
     catalog.create_topic(call.caller(), name, config, call.acknowledge_later());
   } else {
     catalog.put_topic(call.caller(), name, config, call.acknowledge_later());
@@ -62,33 +59,29 @@ void write_topic(JsonWriter& json, std::string_view name, const TopicConfig& top
   json.end_object();
 }
 
-Status topic_config(Call& call) {
-  const std::string_view name = call.read.text("topic");
-  if (!call.read.ok()) return call.read.error();
-  const Result<TopicConfig> topic = call.broker().catalog.find_topic(call.caller(), name);
+Status topic_config(Call& call, const requests::GetTopicConfig& request) {
+  const Result<TopicConfig> topic = call.broker().catalog.find_topic(call.caller(), request.topic);
   if (!topic) return topic.error();
-  return reply_with_object(call, [&](JsonWriter& json) { write_topic(json, name, *topic); });
+  return reply_with_object(call,
+                           [&](JsonWriter& json) { write_topic(json, request.topic, *topic); });
 }
 
-Status all_topic_configs(Call& call) {
-  return reply_with_page(call, {"topicSeq", "maxTopicNum", "totalTopicNum", "topicConfigTable"},
-                         &Inspecting::topics, write_topic);
+Status all_topic_configs(Call& call, const requests::ListTopics& request) {
+  return reply_with_page(call, request, &Inspecting::topics, write_topic);
 }
 
-Status delete_topic(Call& call) {
-  const std::string_view name = call.read.text("topic");
-  if (!call.read.ok()) return call.read.error();
-  call.broker().deleting.delete_topic(call.caller(), name, call.acknowledge_later());
+Status delete_topic(Call& call, const requests::DeleteTopic& request) {
+  call.broker().deleting.delete_topic(call.caller(), request.name, call.acknowledge_later());
   return {};
 }
 
 }  // namespace
 
 void add_topic_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::topic_config, topic_config);
-  dispatcher.on(RequestCode::all_topic_configs, all_topic_configs);
-  dispatcher.on(RequestCode::update_topic, update_topic);
-  dispatcher.on(RequestCode::delete_topic, delete_topic);
+  dispatcher.on<topic_config>();
+  dispatcher.on<all_topic_configs>();
+  dispatcher.on<update_topic>();
+  dispatcher.on<delete_topic>();
 }
 
 }  // namespace keel::remoting
