@@ -13,10 +13,10 @@ constexpr std::size_t bytes_per_entry = 16;
 
 }  // namespace
 
-void NameSettingsTable::restore(Sections sections, Keeper keeper) {
+void NameSettingsTable::restore(Sections sections, Store store) {
   const std::scoped_lock lock{mutex_};
   sections_ = std::move(sections);
-  keeper_ = std::move(keeper);
+  store_ = std::move(store);
 }
 
 std::optional<std::string> NameSettingsTable::find(std::string_view section,
@@ -51,7 +51,7 @@ Status NameSettingsTable::put(std::string_view section, std::string_view key,
                              "values of up to {} KiB. Delete some keys, or shorten the value.",
                              max_sections, max_section_bytes >> 20, max_value_bytes >> 10)};
   }
-  if (Status kept = keeper_ ? keeper_(section, key, value) : Status{}; !kept) return kept;
+  if (Status kept = store_ ? store_(section, key, value) : Status{}; !kept) return kept;
 
   if (!value.empty()) {
     sections_[std::string{section}][std::string{key}] = value;

@@ -11,11 +11,11 @@ namespace keel::routing {
 class NameSettingsTable final : public NameSettings {
  public:
   /// Stores a change before it takes effect. It has the arguments of `put`.
-  using Keeper = std::function<Status(std::string_view, std::string_view, std::string_view)>;
+  using Store = std::function<Status(std::string_view, std::string_view, std::string_view)>;
   using Sections = std::map<std::string, std::map<std::string, std::string>, std::less<>>;
 
-  /// Replaces the contents with those that `keeper` has kept.
-  void restore(Sections sections, Keeper keeper);
+  /// Replaces the contents with those that `store` holds.
+  void restore(Sections sections, Store store);
 
   std::optional<std::string> find(std::string_view section, std::string_view key) const override;
   std::map<std::string, std::string> list(std::string_view section) const override;
@@ -26,7 +26,7 @@ class NameSettingsTable final : public NameSettings {
  private:
   mutable std::mutex mutex_;
   Sections sections_;
-  Keeper keeper_;
+  Store store_;
 };
 
 }  // namespace keel::routing

@@ -131,10 +131,10 @@ void Registry::drop_expired() {
       "it stopped renewing its registration");
 }
 
-void Registry::drop(const Doomed& doomed, std::string_view reason) {
+void Registry::drop(const MemberPredicate& should_drop, std::string_view reason) {
   for (auto set = sets_.begin(); set != sets_.end();) {
     std::erase_if(set->second.members, [&](const auto& entry) {
-      if (!doomed(set->first, entry.first, entry.second)) return false;
+      if (!should_drop(set->first, entry.first, entry.second)) return false;
       host_.info(fmt::format("broker \"{}\" at {} left the routes: {}", set->first,
                              entry.second.address, reason));
       return true;

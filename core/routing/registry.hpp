@@ -42,7 +42,8 @@ class Registry {
     TopicQueues topics;
   };
   using Sets = std::map<std::string, Set, std::less<>>;
-  using Doomed = std::function<bool(const std::string& name, std::int64_t id, const Member&)>;
+  using MemberPredicate =
+      std::function<bool(const std::string& name, std::int64_t id, const Member&)>;
 
   explicit Registry(Host host) : host_(host) {}
 
@@ -55,7 +56,7 @@ class Registry {
   Status add_topic(std::string_view broker, std::string_view topic, Queues queues);
   void drop_topic(std::string_view topic, std::string_view cluster);
   bool renew(const RemoteBroker& broker, std::string_view version);
-  void drop(const Doomed& doomed, std::string_view reason);
+  void drop(const MemberPredicate& should_drop, std::string_view reason);
 
  private:
   Status admit(const Registration& registration);

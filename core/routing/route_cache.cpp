@@ -25,8 +25,8 @@ auto rank(const RoutePart& part, std::size_t server) {
 void RouteCache::Entry::merge(std::size_t server, const Route& answer, TimeMs now) {
   for (auto& [name, heard] : sets) heard.missed_since = heard.missed_since.value_or(now);
   for (const RoutePart& part : answer) {
-    const Heard fresh{part, server, now};
-    Heard& heard = sets.try_emplace(part.brokers.identity.name, fresh).first->second;
+    const ReportedPart fresh{part, server, now};
+    ReportedPart& heard = sets.try_emplace(part.brokers.identity.name, fresh).first->second;
     if (heard.server == server || std::abs(now - heard.at) > grace_ms ||
         rank(part, server) < rank(heard.part, heard.server)) {
       heard = fresh;
@@ -132,11 +132,11 @@ void RouteCache::report(std::size_t server, std::string_view topic, const Result
   Entry& entry = found->second;
 
   // A server that says so twice has waited long enough for one that has stalled.
-  const bool insists = route && entry.denied[server];
+  const bool is_second_denial = route && entry.denied[server];
   entry.reported.set(server);
   entry.denied.set(server, route && route->empty());
   if (route) entry.merge(server, *route, host_.now_ms());
-  if (entry.sets.empty() && entry.reported.count() < servers_ && !insists) return;
+  if (entry.sets.empty() && entry.reported.count() < servers_ && !is_second_denial) return;
 
   entry.failure.reset();
   if (!route && entry.sets.empty() && entry.denied.none()) {

@@ -51,14 +51,14 @@ class RouteCache {
   void report(std::size_t server, std::string_view topic, const Result<Route>& route);
 
  private:
-  struct Heard {
+  struct ReportedPart {
     RoutePart part;
     std::size_t server = 0;
     TimeMs at = 0;
     std::optional<TimeMs> missed_since = {};
   };
   struct Entry {
-    std::map<std::string, Heard> sets;
+    std::map<std::string, ReportedPart> sets;
     std::bitset<max_name_servers> reported;
     /// The servers whose last report was that there is no such topic.
     std::bitset<max_name_servers> denied;

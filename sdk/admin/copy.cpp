@@ -15,14 +15,14 @@ namespace keel::admin {
 namespace {
 
 /// Sends to each queue of a topic in turn, in batches.
-class Dealer {
+class RoundRobinSender {
  public:
-  Dealer(client::Producer producer, const client::Route& target)
+  RoundRobinSender(client::Producer producer, const client::Route& target)
       : producer_(std::move(producer)), topic_(target.topic), queues_(target.writable.size()) {}
 
   std::int64_t sent() const { return sent_; }
 
-  Status deal(std::vector<client::Received>& messages) {
+  Status distribute(std::vector<client::Received>& messages) {
     std::map<std::size_t, std::vector<client::Message>> hands;
     for (client::Received& message : messages) {
       Result<client::Message> copy = copy_of(std::move(message), topic_);
@@ -122,22 +122,22 @@ Result<Json> copy_topic(Cluster& cluster, const Copy& copy, const OnProgress& on
   auto producer = client::Producer::create(
       {.connection = cluster.connection(), .max_message_bytes = largest_message_bytes});
   if (!producer) return producer.error();
-  Dealer dealer{std::move(*producer), **target};
+  RoundRobinSender sender{std::move(*producer), **target};
   client::QueueReader reading{cluster.session(), cluster.routes(), copy.group};
 
   const auto visit = [&](std::vector<client::Received>& messages) -> Result<bool> {
     const Queue queue = messages.back().queue;
     const QueueOffset next = messages.back().offset + 1;
-    Status dealt = dealer.deal(messages);
+    Status dealt = sender.distribute(messages);
     if (dealt && copy.commits) dealt = reading.commit(queue, next).get();
     return dealt ? Result<bool>{true} : dealt.error();
   };
   const Status copied =
       scan(cluster, {.topic = copy.source, .group = copy.group}, visit, on_progress);
   if (copied)
-    return Json{{"source", copy.source}, {"target", copy.target}, {"copied", dealer.sent()}};
+    return Json{{"source", copy.source}, {"target", copy.target}, {"copied", sender.sent()}};
   return Error{copied.error().cause,
-               fmt::format("stopped after {} messages: {}", dealer.sent(), copied.error().message)};
+               fmt::format("stopped after {} messages: {}", sender.sent(), copied.error().message)};
 }
 
 }  // namespace keel::admin

@@ -56,9 +56,9 @@ Status send_again(client::Producer& producer, const client::Received& message) {
 }  // namespace
 
 Result<std::int64_t> count_dead_letters(Cluster& cluster, const std::string& group) {
-  const auto stretches = measure(cluster, dead_letters_of(group));
-  if (!stretches && stretches.error().cause != Cause::no_such_topic) return stretches.error();
-  return stretches ? messages_in(*stretches) : 0;
+  const auto spans = measure(cluster, dead_letters_of(group));
+  if (!spans && spans.error().cause != Cause::no_such_topic) return spans.error();
+  return spans ? messages_in(*spans) : 0;
 }
 
 Result<Json> list_groups_with_dead_letters(Cluster& cluster) {

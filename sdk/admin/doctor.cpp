@@ -16,7 +16,7 @@ bool is_worth_watching(const Survey& survey) {
   Findings findings = visible_at_once(survey);
   check_replicas(survey, survey, findings);
   return !findings.empty() || std::ranges::any_of(survey.groups, [](const auto& group) {
-    return total_lag(group.second.places) > 0;
+    return total_lag(group.second.positions) > 0;
   });
 }
 

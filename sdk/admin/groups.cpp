@@ -13,7 +13,7 @@
 namespace keel::admin {
 namespace {
 
-struct Roster {
+struct MemberList {
   struct Member {
     Json description;
     /// One that can reach it.
@@ -26,9 +26,9 @@ struct Roster {
   std::map<std::string, Json> subscriptions;
 };
 
-Result<Roster> roster_of(Cluster& cluster, const std::vector<Broker>& brokers,
-                         const std::string& group) {
-  Roster roster;
+Result<MemberList> members_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                              const std::string& group) {
+  MemberList member_list;
   for (const Broker& broker : brokers) {
     const auto live = cluster.read(broker, requests::ConsumerConnections{group});
     if (!live && live.error().cause == Cause::not_found) continue;
@@ -37,23 +37,25 @@ Result<Roster> roster_of(Cluster& cluster, const std::vector<Broker>& brokers,
       const Json description{{"client_id", member["clientId"].text()},
                              {"address", member["clientAddr"].text()},
                              {"language", member["language"].text()}};
-      roster.members.emplace(member["clientId"].text(), Roster::Member{description, broker});
+      member_list.members.emplace(member["clientId"].text(),
+                                  MemberList::Member{description, broker});
     }
     for (const auto& [topic, filter] : (*live)["subscriptionTable"].members()) {
       if (topic.text().starts_with(retry_prefix)) continue;
-      roster.subscriptions.emplace(topic.text(),
-                                   Json{{"topic", topic.text()},
-                                        {"filter_type", filter["expressionType"].text()},
-                                        {"filter", filter["subString"].text()}});
+      member_list.subscriptions.emplace(topic.text(),
+                                        Json{{"topic", topic.text()},
+                                             {"filter_type", filter["expressionType"].text()},
+                                             {"filter", filter["subString"].text()}});
     }
   }
-  return roster;
+  return member_list;
 }
 
 /// Members allocate for themselves, so only they know. One that does not say owns nothing here.
-std::map<Queue, Json> owners_of(Cluster& cluster, const Roster& roster, const std::string& group) {
+std::map<Queue, Json> owners_of(Cluster& cluster, const MemberList& member_list,
+                                const std::string& group) {
   std::map<std::string, std::future<Result<JsonDocument>>> answers;
-  for (const auto& member : roster.members) {
+  for (const auto& member : member_list.members) {
     const requests::AskMember request{group, member.first};
     answers[member.first] =
         cluster.session().begin(member.second.broker.address, request, remoting::read_body);
@@ -140,11 +142,12 @@ Result<Group> find_group(Cluster& cluster, const std::string& name, Replica repl
 }
 
 Status check_stopped(Cluster& cluster, const Group& group, const std::string& name) {
-  const Result<Roster> roster = roster_of(cluster, group.brokers, name);
-  if (!roster || roster->members.empty()) return roster ? Status{} : roster.error();
+  const Result<MemberList> member_list = members_of(cluster, group.brokers, name);
+  if (!member_list || member_list->members.empty())
+    return member_list ? Status{} : member_list.error();
   return Error{Cause::forbidden,
                fmt::format("group \"{}\" has running members, such as \"{}\". Stop them first.",
-                           name, roster->members.begin()->first)};
+                           name, member_list->members.begin()->first)};
 }
 
 Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
@@ -200,12 +203,13 @@ Result<Json> list_groups(Cluster& cluster, bool with_system) {
   }
   Json rows = Json::array();
   for (const auto& [name, its_brokers] : holders) {
-    const Result<Roster> roster = roster_of(cluster, its_brokers, name);
-    if (!roster) return roster.error();
-    const auto places = places_of(cluster, its_brokers, name);
-    if (!places) return places.error();
-    rows.push_back(
-        {{"group", name}, {"member_count", roster->members.size()}, {"lag", total_lag(*places)}});
+    const Result<MemberList> member_list = members_of(cluster, its_brokers, name);
+    if (!member_list) return member_list.error();
+    const auto positions = positions_of(cluster, its_brokers, name);
+    if (!positions) return positions.error();
+    rows.push_back({{"group", name},
+                    {"member_count", member_list->members.size()},
+                    {"lag", total_lag(*positions)}});
   }
   return rows;
 }
@@ -213,32 +217,33 @@ Result<Json> list_groups(Cluster& cluster, bool with_system) {
 Result<Json> describe_group(Cluster& cluster, const std::string& name) {
   const Result<Group> group = find_group(cluster, name, Replica::master_or_slave);
   if (!group) return group.error();
-  const Result<Roster> roster = roster_of(cluster, group->brokers, name);
-  if (!roster) return roster.error();
-  const auto places = places_of(cluster, group->brokers, name);
-  if (!places) return places.error();
+  const Result<MemberList> member_list = members_of(cluster, group->brokers, name);
+  if (!member_list) return member_list.error();
+  const auto positions = positions_of(cluster, group->brokers, name);
+  if (!positions) return positions.error();
   const Result<std::int64_t> dead = count_dead_letters(cluster, name);
   if (!dead) return dead.error();
 
-  Json report{{"group", name}, {"lag", total_lag(*places)}, {"dead_letters", *dead}};
+  Json report{{"group", name}, {"lag", total_lag(*positions)}, {"dead_letters", *dead}};
   for (const char* table : {"settings", "members", "subscriptions", "queues"}) {
     report[table] = Json::array();
   }
   for (std::size_t i = 0; i < group->brokers.size(); ++i) {
     report["settings"].push_back(settings_json(group->brokers[i], group->settings[i]));
   }
-  for (const auto& [id, member] : roster->members) report["members"].push_back(member.description);
-  for (const auto& [topic, filter] : roster->subscriptions)
+  for (const auto& [id, member] : member_list->members)
+    report["members"].push_back(member.description);
+  for (const auto& [topic, filter] : member_list->subscriptions)
     report["subscriptions"].push_back(filter);
-  std::map<Queue, Json> owners = owners_of(cluster, *roster, name);
-  for (const auto& [queue, place] : *places) {
+  std::map<Queue, Json> owners = owners_of(cluster, *member_list, name);
+  for (const auto& [queue, position] : *positions) {
     report["queues"].push_back(
         {{"topic", queue.topic},
          {"broker", queue.broker},
          {"queue", queue.id},
-         {"offset", place.offset},
-         {"end", place.end},
-         {"lag", place.lag()},
+         {"offset", position.offset},
+         {"end", position.end},
+         {"lag", position.lag()},
          {"owners", owners.contains(queue) ? owners[queue] : Json::array()}});
   }
   return report;

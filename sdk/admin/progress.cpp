@@ -46,12 +46,12 @@ Status reset_on(Cluster& cluster, const Broker& broker, const Reset& reset, Targ
 Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
   const auto brokers = cluster.brokers_of(reset.topic, Replica::master);
   if (!brokers) return brokers.error();
-  const auto places = places_of(cluster, *brokers, reset.group, reset.topic);
-  if (!places) return places.error();
+  const auto positions = positions_of(cluster, *brokers, reset.group, reset.topic);
+  if (!positions) return positions.error();
 
   client::QueueReader reading{cluster.session(), cluster.routes(), reset.group};
   Targets targets;
-  for (const auto& [queue, place] : *places) {
+  for (const auto& [queue, position] : *positions) {
     const Result<QueueOffset> target = reading.find(queue, reset.to);
     if (!target) return target.error();
     targets[queue] = *target;
@@ -59,11 +59,11 @@ Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
   for (const Broker& broker : reset.is_dry_run ? std::vector<Broker>{} : *brokers) {
     if (Status moved = reset_on(cluster, broker, reset, targets); !moved) return moved;
   }
-  for (const auto& [queue, place] : *places) {
+  for (const auto& [queue, position] : *positions) {
     rows.push_back({{"topic", queue.topic},
                     {"broker", queue.broker},
                     {"queue", queue.id},
-                    {"from", place.offset},
+                    {"from", position.offset},
                     {"to", targets.at(queue)}});
   }
   return {};
@@ -71,42 +71,45 @@ Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
 
 }  // namespace
 
-Result<std::map<Queue, Extent>> extents_of(Cluster& cluster, const std::string& topic) {
+Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic) {
   const auto brokers = cluster.brokers_of(topic, Replica::master_or_slave);
   if (!brokers) return brokers.error();
-  std::map<Queue, Extent> extents;
+  std::map<Queue, QueueRange> ranges;
   for (const Broker& broker : *brokers) {
     const auto stats = cluster.read(broker, requests::TopicStats{topic});
     if (!stats) return stats.error();
-    for (const auto& [queue, extent] : (*stats)["offsetTable"].members()) {
-      extents[client::queue_from_json(queue)] = {
-          whole_number(extent["minOffset"]), whole_number(extent["maxOffset"]),
-          client::Time{client::Duration{whole_number(extent["lastUpdateTimestamp"])}}};
+    for (const auto& [queue, range] : (*stats)["offsetTable"].members()) {
+      ranges[client::queue_from_json(queue)] = {
+          whole_number(range["minOffset"]), whole_number(range["maxOffset"]),
+          client::Time{client::Duration{whole_number(range["lastUpdateTimestamp"])}}};
     }
   }
-  return extents;
+  return ranges;
 }
 
-Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Broker>& brokers,
-                                         const std::string& group, const std::string& topic) {
-  std::map<Queue, Place> places;
+Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
+                                                    const std::vector<Broker>& brokers,
+                                                    const std::string& group,
+                                                    const std::string& topic) {
+  std::map<Queue, QueuePosition> positions;
   for (const Broker& broker : brokers) {
     const auto stats = cluster.read(broker, requests::ConsumeStats{group, topic});
     if (!stats) return stats.error();
-    for (const auto& [name, place] : (*stats)["offsetTable"].members()) {
+    for (const auto& [name, position] : (*stats)["offsetTable"].members()) {
       const Queue queue = client::queue_from_json(name);
       if (topic.empty() && queue.topic == dead_letter_topic(group)) continue;
-      places[queue] = {whole_number(place["consumerOffset"]), whole_number(place["brokerOffset"]),
-                       whole_number(place["pullOffset"]), !place["keelPops"].is_null(),
-                       std::string{place["keelFault"].text()}};
+      positions[queue] = {whole_number(position["consumerOffset"]),
+                          whole_number(position["brokerOffset"]),
+                          whole_number(position["pullOffset"]), !position["keelPops"].is_null(),
+                          std::string{position["keelFault"].text()}};
     }
   }
-  return places;
+  return positions;
 }
 
-std::int64_t total_lag(const std::map<Queue, Place>& places) {
+std::int64_t total_lag(const std::map<Queue, QueuePosition>& positions) {
   std::int64_t lag = 0;
-  for (const auto& [queue, place] : places) lag += place.lag();
+  for (const auto& [queue, position] : positions) lag += position.lag();
   return lag;
 }
 
@@ -115,9 +118,9 @@ Result<Json> reset_group(Cluster& cluster, const Reset& reset) {
   if (!group) return group.error();
   std::set<std::string> topics{reset.topic};
   if (reset.topic.empty()) {
-    const auto places = places_of(cluster, group->brokers, reset.group);
-    if (!places) return places.error();
-    for (const auto& [queue, place] : *places) topics.insert(queue.topic);
+    const auto positions = positions_of(cluster, group->brokers, reset.group);
+    if (!positions) return positions.error();
+    for (const auto& [queue, position] : *positions) topics.insert(queue.topic);
     std::erase_if(topics,
                   [](const auto& name) { return name.empty() || name.starts_with(retry_prefix); });
   }

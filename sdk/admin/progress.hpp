@@ -5,13 +5,13 @@
 
 namespace keel::admin {
 
-struct Extent {
+struct QueueRange {
   QueueOffset start = 0;
   QueueOffset end = 0;
   client::Time last_stored = {};
 };
 
-struct Place {
+struct QueuePosition {
   /// The group's first unfinished message.
   QueueOffset offset = 0;
   QueueOffset end = 0;
@@ -24,14 +24,16 @@ struct Place {
   std::int64_t lag() const { return std::max<std::int64_t>(end - offset, 0); }
 };
 
-Result<std::map<Queue, Extent>> extents_of(Cluster& cluster, const std::string& topic);
+Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic);
 
 /// On one topic, or with none named, on all that it reads. That includes its retry topic, but not
 /// its dead letters.
-Result<std::map<Queue, Place>> places_of(Cluster& cluster, const std::vector<Broker>& brokers,
-                                         const std::string& group, const std::string& topic = {});
+Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
+                                                    const std::vector<Broker>& brokers,
+                                                    const std::string& group,
+                                                    const std::string& topic = {});
 
-std::int64_t total_lag(const std::map<Queue, Place>& places);
+std::int64_t total_lag(const std::map<Queue, QueuePosition>& positions);
 
 struct Reset {
   std::string group;

@@ -12,17 +12,17 @@ constexpr client::Duration scan_poll{5};
 constexpr std::chrono::seconds max_stall{30};
 
 /// Moves each stretch up to where the consumer is, and lets go of those that are done.
-void advance(std::map<Queue, Stretch>& left, client::PullConsumer& consumer) {
-  for (auto& [queue, stretch] : left) {
-    stretch.from = consumer.position(queue).value_or(stretch.from);
-    if (stretch.from >= stretch.end) consumer.release(queue);
+void advance(std::map<Queue, OffsetRange>& left, client::PullConsumer& consumer) {
+  for (auto& [queue, span] : left) {
+    span.from = consumer.position(queue).value_or(span.from);
+    if (span.from >= span.end) consumer.release(queue);
   }
   std::erase_if(left, [](const auto& entry) { return entry.second.from >= entry.second.end; });
 }
 
 }  // namespace
 
-Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& range) {
+Result<std::map<Queue, OffsetRange>> measure(Cluster& cluster, const ScanRange& range) {
   const Result<client::RoutePtr> route = cluster.routes().fetch(range.topic);
   if (!route) return route.error();
   if ((*route)->readable.empty()) {
@@ -31,7 +31,7 @@ Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& rang
         fmt::format("topic \"{}\" has no readable queue. See `keel topic describe`.", range.topic)};
   }
   client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
-  std::map<Queue, Stretch> stretches;
+  std::map<Queue, OffsetRange> spans;
   for (const Queue& queue : (*route)->readable) {
     const auto committed =
         range.group.empty() ? std::optional<QueueOffset>{} : reading.committed(queue);
@@ -41,14 +41,14 @@ Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& rang
     if (!start) return start.error();
     const Result<QueueOffset> end = reading.find(queue, client::Start::last());
     if (!end) return end.error();
-    stretches[queue] = {std::min(std::max(committed->value_or(0), *start), *end), *end};
+    spans[queue] = {std::min(std::max(committed->value_or(0), *start), *end), *end};
   }
-  return stretches;
+  return spans;
 }
 
-std::int64_t messages_in(const std::map<Queue, Stretch>& stretches) {
+std::int64_t messages_in(const std::map<Queue, OffsetRange>& spans) {
   std::int64_t count = 0;
-  for (const auto& [queue, stretch] : stretches) count += stretch.end - stretch.from;
+  for (const auto& [queue, span] : spans) count += span.end - span.from;
   return count;
 }
 
@@ -57,10 +57,10 @@ Status scan(Cluster& cluster, const ScanRange& range, ScanVisitor visit,
   auto consumer = client::PullConsumer::create(
       {.connection = cluster.connection(), .filter = range.filter, .pull_batch = 1'024});
   if (!consumer) return consumer.error();
-  Result<std::map<Queue, Stretch>> left = measure(cluster, range);
+  Result<std::map<Queue, OffsetRange>> left = measure(cluster, range);
   if (!left) return left.error();
-  for (const auto& [queue, stretch] : *left) {
-    if (stretch.from < stretch.end) consumer->seek(queue, stretch.from);
+  for (const auto& [queue, span] : *left) {
+    if (span.from < span.end) consumer->seek(queue, span.from);
   }
 
   const std::int64_t total = messages_in(*left);
@@ -80,12 +80,12 @@ Status scan(Cluster& cluster, const ScanRange& range, ScanVisitor visit,
     if (std::exchange(done, reached) != reached) last_moved = client::Clock::now();
     if (on_progress) on_progress(done, total);
     if (client::Clock::now() - last_moved > max_stall) {
-      const auto& [queue, stretch] = *left->begin();
+      const auto& [queue, span] = *left->begin();
       return Error{
           Cause::unavailable,
           fmt::format("{} gives nothing past offset {} of queue {} of topic \"{}\", though "
                       "it ended at {}. See that broker's log.",
-                      queue.broker, stretch.from, queue.id, queue.topic, stretch.end)};
+                      queue.broker, span.from, queue.id, queue.topic, span.end)};
     }
   }
   return {};

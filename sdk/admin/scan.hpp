@@ -15,15 +15,15 @@ struct ScanRange {
   std::string group = {};
 };
 
-struct Stretch {
+struct OffsetRange {
   QueueOffset from = 0;
   QueueOffset end = 0;
 };
 
 /// The part of each readable queue that the range covers just now.
-Result<std::map<Queue, Stretch>> measure(Cluster& cluster, const ScanRange& range);
+Result<std::map<Queue, OffsetRange>> measure(Cluster& cluster, const ScanRange& range);
 
-std::int64_t messages_in(const std::map<Queue, Stretch>& stretches);
+std::int64_t messages_in(const std::map<Queue, OffsetRange>& spans);
 
 /// Gets the next messages of one queue. False ends the scan.
 using ScanVisitor = FunctionRef<Result<bool>(std::vector<client::Received>& messages)>;

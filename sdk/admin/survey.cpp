@@ -48,18 +48,18 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   if (!groups) return groups.error();
   for (const auto& [name, settings] : *groups) {
     if (name == tools_group) continue;
-    Survey::Branch branch{broker.name,
-                          settings.value("attributes", Json::object()).value("keel.allocator", "")};
+    Survey::GroupOnBroker on_broker{
+        broker.name, settings.value("attributes", Json::object()).value("keel.allocator", "")};
     const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
     if (live) {
-      branch.members = from_dialect((*live)["connectionSet"]);
-      branch.is_broadcasting = (*live)["messageModel"].text() == "BROADCASTING";
+      on_broker.members = from_dialect((*live)["connectionSet"]);
+      on_broker.is_broadcasting = (*live)["messageModel"].text() == "BROADCASTING";
     }
-    auto places = places_of(cluster, {broker}, name);
-    if (!places) return places.error();
-    survey.groups[name].branches.push_back(std::move(branch));
-    survey.groups[name].places.merge(*places);
+    auto positions = positions_of(cluster, {broker}, name);
+    if (!positions) return positions.error();
+    survey.groups[name].on_brokers.push_back(std::move(on_broker));
+    survey.groups[name].positions.merge(*positions);
   }
   return {};
 }

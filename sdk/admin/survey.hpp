@@ -15,7 +15,7 @@ struct Survey {
   };
 
   /// A group on one master.
-  struct Branch {
+  struct GroupOnBroker {
     std::string broker;
     std::string allocator;
     /// As the broker lists them. Only Keel gives each its subscriptions.
@@ -24,8 +24,8 @@ struct Survey {
   };
 
   struct Group {
-    std::vector<Branch> branches;
-    std::map<Queue, Place> places;
+    std::vector<GroupOnBroker> on_brokers;
+    std::map<Queue, QueuePosition> positions;
   };
 
   /// As in `check_health`, in detail. Each that is up also has "plugin_faults".

@@ -133,18 +133,18 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
 }
 
 Status check_nothing_stranded(Cluster& cluster, const std::string& name, const ByBroker& configs) {
-  const auto extents = extents_of(cluster, name);
-  if (!extents) return extents.error();
+  const auto ranges = queue_ranges_of(cluster, name);
+  if (!ranges) return ranges.error();
   for (const auto& [broker, config] : configs) {
-    for (auto at = extents->lower_bound({name, broker.name, config.read_queues});
-         at != extents->end() && at->first.broker == broker.name; ++at) {
-      const auto& [queue, extent] = *at;
-      if (extent.end == extent.start && queue.id >= config.write_queues) continue;
+    for (auto at = ranges->lower_bound({name, broker.name, config.read_queues});
+         at != ranges->end() && at->first.broker == broker.name; ++at) {
+      const auto& [queue, range] = *at;
+      if (range.end == range.start && queue.id >= config.write_queues) continue;
       return Error{Cause::forbidden,
                    fmt::format("nobody could read queue {} of topic \"{}\" on {}, which holds {} "
                                "messages. Lower --write-queues first, and add --force once it has "
                                "been read.",
-                               queue.id, name, broker.name, extent.end - extent.start)};
+                               queue.id, name, broker.name, range.end - range.start)};
     }
   }
   return {};
@@ -160,10 +160,10 @@ Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers
   }
   Json rows = Json::array();
   for (const std::string& name : names) {
-    const auto places = places_of(cluster, brokers, name, topic);
+    const auto positions = positions_of(cluster, brokers, name, topic);
     // A right on a topic gives none on the groups that read it.
-    if (!places && places.error().cause != Cause::forbidden) return places.error();
-    rows.push_back({{"group", name}, {"lag", places ? Json(total_lag(*places)) : Json{}}});
+    if (!positions && positions.error().cause != Cause::forbidden) return positions.error();
+    rows.push_back({{"group", name}, {"lag", positions ? Json(total_lag(*positions)) : Json{}}});
   }
   return rows;
 }
@@ -269,17 +269,17 @@ Result<Json> describe_topic(Cluster& cluster, const std::string& name) {
                       {"access", access_of(**config)},
                       {"message_type", type_of(**config)}});
   }
-  const auto extents = extents_of(cluster, name);
-  if (!extents) return extents.error();
+  const auto ranges = queue_ranges_of(cluster, name);
+  if (!ranges) return ranges.error();
   Json queues = Json::array();
   std::int64_t messages = 0;
-  for (const auto& [queue, extent] : *extents) {
-    messages += extent.end - extent.start;
+  for (const auto& [queue, range] : *ranges) {
+    messages += range.end - range.start;
     queues.push_back({{"broker", queue.broker},
                       {"queue", queue.id},
-                      {"start", extent.start},
-                      {"end", extent.end},
-                      {"last_stored_at", time_json(extent.last_stored)}});
+                      {"start", range.start},
+                      {"end", range.end},
+                      {"last_stored_at", time_json(range.last_stored)}});
   }
   const Result<Json> groups = groups_reading(cluster, *brokers, name);
   if (!groups) return groups.error();

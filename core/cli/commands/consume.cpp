@@ -20,7 +20,7 @@ namespace keel::cli {
 namespace {
 
 using client::Received;
-using Ends = std::map<client::Queue, admin::Stretch>;
+using Ends = std::map<client::Queue, admin::OffsetRange>;
 
 struct ConsumeOptions {
   admin::ScanRange range;

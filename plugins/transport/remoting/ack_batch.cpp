@@ -26,7 +26,7 @@ void AckBatch::add(Peer& peer, const Header& request, std::span<const Acknowledg
 
 void AckBatch::submit() {
   if (!requests_.empty()) {
-    const std::vector<Result<LeaseState>> outcomes = site_.broker->popping.ack(acks_);
+    const std::vector<Result<LeaseState>> outcomes = context_.broker->popping.ack(acks_);
     std::span rest{outcomes};
     for (const Request& request : requests_) {
       answer_acks(*request.peer, request.header, rest.first(request.acks));

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "context.hpp"
 #include "peer.hpp"
-#include "site.hpp"
 
 namespace keel::remoting {
 
@@ -20,7 +20,7 @@ class AckBatch {
   /// The most that one request may hold. A batch that reaches it is submitted at once.
   static constexpr std::size_t max_acks = 65'536;
 
-  explicit AckBatch(const Site& site) : site_(site) {}
+  explicit AckBatch(const RemotingContext& context) : context_(context) {}
 
   /// Adds one request's acknowledgements. Their texts must last until `submit`.
   void add(Peer& peer, const Header& request, std::span<const Acknowledgement> acks);
@@ -39,7 +39,7 @@ class AckBatch {
     std::size_t acks = 0;
   };
 
-  const Site& site_;
+  const RemotingContext& context_;
   std::vector<Acknowledgement> acks_;
   std::vector<Request> requests_;
   std::deque<std::string> texts_;

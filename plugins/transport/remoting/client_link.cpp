@@ -19,7 +19,7 @@ namespace {
 class RemotingLink final : public ClientLink {
  public:
   explicit RemotingLink(const Call& call)
-      : site_(call.site),
+      : context_(call.context),
         peer_(call.peer),
         language_(call.request.language),
         version_(call.request.version) {}
@@ -63,9 +63,9 @@ class RemotingLink final : public ClientLink {
   void check_transaction(const Message& half) override {
     const std::string_view unique_key = find_property(half.properties, property::unique_key);
     std::string id;
-    append_message_id(id, site_.store_host, half.position);
+    append_message_id(id, context_.store_host, half.position);
     std::string record;
-    append_record(record, half, site_.store_host);
+    append_record(record, half, context_.store_host);
     send_unless_congested(requests::CheckTransaction{
         half.offset, half.position, unique_key, unique_key, id, half.topic, broker_name(), record});
   }
@@ -79,12 +79,12 @@ class RemotingLink final : public ClientLink {
                                              .properties = message.properties,
                                              .reconsume_times = message.reconsume_times};
     send_unless_congested(requests::PushReply{fields, to_string(message.born_host),
-                                              to_string(site_.store_host), site_.host.now_ms(),
-                                              message.body});
+                                              to_string(context_.store_host),
+                                              context_.host.now_ms(), message.body});
   }
 
  private:
-  const std::string& broker_name() const { return site_.broker->catalog.identity().name; }
+  const std::string& broker_name() const { return context_.broker->catalog.identity().name; }
 
   /// Of the notices on one subject that a congested client has yet to get, only the last counts.
   void send_latest(std::string subject, std::string frame) {
@@ -103,7 +103,7 @@ class RemotingLink final : public ClientLink {
     });
   }
 
-  const Site& site_;
+  const RemotingContext& context_;
   Peer& peer_;
   Language language_;
   std::int32_t version_;

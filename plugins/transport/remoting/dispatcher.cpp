@@ -13,11 +13,11 @@ namespace keel::remoting {
 namespace {
 
 /// Sets the peer's caller from the request's signature. After a failure the caller has no user.
-Status identify(const Site& site, Peer& peer, const Command& request) {
+Status identify(const RemotingContext& context, Peer& peer, const Command& request) {
   std::string signature;
   absl::Base64Unescape(std::string{request.fields.find(signature_field).value_or("")}, &signature);
-  const auto user = site.guard.authenticate({request.fields.find(user_field).value_or(""),
-                                             peer.address(), signature, signed_parts(request)});
+  const auto user = context.guard.authenticate({request.fields.find(user_field).value_or(""),
+                                                peer.address(), signature, signed_parts(request)});
   if (const User* known = user ? user->get() : nullptr; known != peer.caller->user.get()) {
     peer.caller = std::make_shared<Caller>(
         Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id});
@@ -80,17 +80,18 @@ Dispatcher Dispatcher::for_name_server() {
   return dispatcher;
 }
 
-void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) const {
+void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
+                          const Command& request) const {
   const auto handler = handlers_.find(request.request_code());
   if (handler == handlers_.end()) {
     return peer.refuse(request, ResponseCode::unknown_request,
                        fmt::format("request code {} is not supported on this port", request.code));
   }
-  const Guard& guard = site.guard;
-  const bool lacks_tls = site.requires_tls && !peer.is_encrypted();
+  const Guard& guard = context.guard;
+  const bool lacks_tls = context.requires_tls && !peer.is_encrypted();
   Status identified;
   if (guard.has_users() || lacks_tls || (!is_for_broker_ && guard.has_cluster_secret())) {
-    identified = identify(site, peer, request);
+    identified = identify(context, peer, request);
   }
   // Nodes do not speak TLS to each other, so theirs are the only requests that need none.
   if (lacks_tls && peer.caller->user != guard.node().user) {
@@ -99,8 +100,8 @@ void Dispatcher::dispatch(const Site& site, Peer& peer, const Command& request) 
   }
   // A name server's look-ups are open to all, so there a failed login counts only for a change.
   Status handled = is_for_broker_ ? identified : Status{};
-  if (handled && is_for_broker_) handled = site.broker->catalog.availability();
-  Call call{{site, peer, request}, request};
+  if (handled && is_for_broker_) handled = context.broker->catalog.availability();
+  Call call{{context, peer, request}, request};
   if (handled) handled = handler->second(call);
   if (handled) return;
   const bool lacks_login = !identified && handled.error().cause == Cause::forbidden;

@@ -3,19 +3,19 @@
 #include <keel/result.hpp>
 #include <unordered_map>
 
+#include "context.hpp"
 #include "peer.hpp"
 #include "remoting/description.hpp"
-#include "site.hpp"
 
 namespace keel::remoting {
 
 /// All that it takes to answer one request.
 struct Responder {
-  const Site& site;
+  const RemotingContext& context;
   Peer& peer;
   const Header& header;
 
-  const BrokerServices& broker() const { return *site.broker; }
+  const BrokerServices& broker() const { return *context.broker; }
   FrameWriter reply(ResponseCode code = ResponseCode::success) const {
     return peer.reply(header, code);
   }
@@ -51,10 +51,10 @@ struct Call : Responder {
   /// Makes the callback for a service call. `answer(Responder, outcome)` then runs on the
   /// connection's thread, and either answers or returns the error to answer with.
   auto on_outcome(auto answer, Ordering ordering = Ordering::strict) const {
-    return [site = &site, peer = peer.shared_from_this(), header = header,
+    return [context = &context, peer = peer.shared_from_this(), header = header,
             weight = begin_wait(ordering), answer = std::move(answer)](auto outcome) {
-      peer->post([site, header, weight, answer, outcome = std::move(outcome)](Peer& client) {
-        const Responder to{*site, client, header};
+      peer->post([context, header, weight, answer, outcome = std::move(outcome)](Peer& client) {
+        const Responder to{*context, client, header};
         end_wait(to, weight, answer(to, outcome));
       });
     };
@@ -111,7 +111,7 @@ class Dispatcher {
   void on(RequestCode code = code_handled_by(handle)) {
     on(code, [](Call& call) { return read_and_handle(call, handle); });
   }
-  void dispatch(const Site& site, Peer& peer, const Command& request) const;
+  void dispatch(const RemotingContext& context, Peer& peer, const Command& request) const;
 
  private:
   std::unordered_map<RequestCode, Handler> handlers_;

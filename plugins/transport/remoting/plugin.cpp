@@ -61,28 +61,28 @@ class RemotingTransport final : public Transport {
     for (auto& worker : workers_) worker.reset();
   }
 
-  Result<std::vector<Endpoint>> start(const TransportContext& context) override {
-    site_ =
-        std::make_unique<Site>(Site{host_, context.routing, context.registering, context.inventory,
-                                    context.guard, context.broker, context.memory});
+  Result<std::vector<Endpoint>> start(const TransportContext& node) override {
+    context_ = std::make_unique<RemotingContext>(
+        RemotingContext{host_, node.routing, node.registering, node.inventory, node.guard,
+                        node.broker, node.memory});
     offer_tls();
     const std::int64_t threads =
-        host_.find_number("threads").value_or(std::clamp(context.cpus / 2, 1U, 4U));
+        host_.find_number("threads").value_or(std::clamp(node.cpus / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) {
-      workers_.push_back(std::make_unique<Worker>(*site_, threads));
+      workers_.push_back(std::make_unique<Worker>(*context_, threads));
     }
 
-    const std::vector<std::string> name_servers = context.routing.uplinks().claim();
-    if (const Status opened = open_ports(context, !name_servers.empty()); !opened) {
+    const std::vector<std::string> name_servers = node.routing.uplinks().claim();
+    if (const Status opened = open_ports(node, !name_servers.empty()); !opened) {
       stop();
       return opened.error();
     }
     for (int number = 0; const auto& worker : workers_) {
       worker->start(
-          context.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
+          node.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
     }
     start_uplinks(name_servers);
-    local_ports_ = &context.local_ports;
+    local_ports_ = &node.local_ports;
     local_ports_->serve([this](std::string_view address) {
       const auto own = listeners_by_address_.find(address);
       return own == listeners_by_address_.end() ? std::nullopt : own->second->connect_locally();
@@ -103,38 +103,38 @@ class RemotingTransport final : public Transport {
  private:
   void offer_tls() {
     // Most brokers never meet a TLS client, and need not pay for a key at each start.
-    site_->tls = [this] {
+    context_->tls = [this] {
       std::call_once(tls_made_, [&] {
         if (tls_) return;
         const auto own = security::self_signed_certificate();
-        auto context = own ? security::TlsContext::for_server(*own) : own.error();
-        context ? void(tls_ = std::move(*context)) : host_.error(context.error().message);
+        auto made = own ? security::TlsContext::for_server(*own) : own.error();
+        made ? void(tls_ = std::move(*made)) : host_.error(made.error().message);
       });
       return tls_ ? &*tls_ : nullptr;
     };
   }
 
   void start_uplinks(const std::vector<std::string>& addresses) {
-    const Site& site = *site_;
+    const RemotingContext& context = *context_;
     for (std::size_t server = 0; server < addresses.size(); ++server) {
-      uplinks_.emplace_back(keep_routes_fresh, std::cref(site), server, addresses[server]);
-      if (site.broker == nullptr) continue;
-      uplinks_.emplace_back(keep_registered, std::cref(site), addresses[server]);
+      uplinks_.emplace_back(keep_routes_fresh, std::cref(context), server, addresses[server]);
+      if (context.broker == nullptr) continue;
+      uplinks_.emplace_back(keep_registered, std::cref(context), addresses[server]);
     }
   }
 
-  Status open_ports(const TransportContext& context, bool has_name_servers) {
+  Status open_ports(const TransportContext& node, bool has_name_servers) {
     if (host_.find_text("nameserver_listen")) {
       const auto opened = open("nameserver", "nameserver_listen", Dispatcher::for_name_server());
       if (!opened) return opened.error();
       listeners_by_address_[to_string(*opened)] = &listeners_.back();
-    } else if (context.broker == nullptr && !has_name_servers) {
+    } else if (node.broker == nullptr && !has_name_servers) {
       return Error{Cause::invalid_argument,
                    "there is nothing to serve. Add a [storage.NAME] table to make a broker, set "
                    "nameserver_listen to make a name server, or set nameservers under [broker] to "
                    "make a proxy."};
     }
-    return context.broker == nullptr ? Status{} : open_broker_ports(context.advertise);
+    return node.broker == nullptr ? Status{} : open_broker_ports(node.advertise);
   }
 
   Status open_broker_ports(std::string_view advertise) {
@@ -147,8 +147,8 @@ class RemotingTransport final : public Transport {
     }
     const Result<Advertised> advertised = choose_advertised(advertise, *main, host_);
     if (!advertised) return advertised.error();
-    site_->store_host = advertised->endpoint;
-    site_->routing.announce(advertised->address);
+    context_->store_host = advertised->endpoint;
+    context_->routing.announce(advertised->address);
     listeners_by_address_[advertised->address] = &main_listener;
     return {};
   }
@@ -174,7 +174,7 @@ class RemotingTransport final : public Transport {
   Host host_;
   std::optional<security::TlsContext> tls_;
   std::once_flag tls_made_;
-  std::unique_ptr<Site> site_;
+  std::unique_ptr<RemotingContext> context_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::list<Listener> listeners_;
   /// By the addresses under which the node's own parts know them.

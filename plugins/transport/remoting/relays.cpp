@@ -10,15 +10,15 @@ namespace keel::remoting {
 
 std::int32_t Relays::add(std::weak_ptr<Peer> requester, const Header& request) {
   constexpr std::size_t max_unanswered = 64;
-  if (asked_.size() == max_unanswered) fail_oldest();
+  if (pending_.size() == max_unanswered) fail_oldest();
   // Never zero, which the broker's one-way notices use, and the Go client answers.
   last_opaque_ = last_opaque_ % std::numeric_limits<std::int32_t>::max() + 1;
-  asked_[last_opaque_] = {std::move(requester), request};
+  pending_[last_opaque_] = {std::move(requester), request};
   return last_opaque_;
 }
 
 void Relays::pass_on(const Command& reply) {
-  const auto asked = asked_.extract(reply.opaque);
+  const auto asked = pending_.extract(reply.opaque);
   const std::shared_ptr<Peer> requester = asked ? asked.mapped().requester.lock() : nullptr;
   if (!requester) return;
   requester->post([request = asked.mapped().request, code = reply.response_code(),
@@ -29,11 +29,11 @@ void Relays::pass_on(const Command& reply) {
 }
 
 void Relays::fail_all() {
-  while (!asked_.empty()) fail_oldest();
+  while (!pending_.empty()) fail_oldest();
 }
 
 void Relays::fail_oldest() {
-  const auto asked = asked_.extract(asked_.begin());
+  const auto asked = pending_.extract(pending_.begin());
   if (const std::shared_ptr<Peer> requester = asked.mapped().requester.lock()) {
     requester->post([request = asked.mapped().request](Peer& peer) {
       peer.refuse(request, ResponseCode::client_timeout, "the client did not answer");

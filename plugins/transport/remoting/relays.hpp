@@ -26,14 +26,14 @@ class Relays {
   void fail_all();
 
  private:
-  struct Asked {
+  struct Pending {
     std::weak_ptr<Peer> requester;
     Header request;
   };
 
   void fail_oldest();
 
-  std::map<std::int32_t, Asked> asked_;
+  std::map<std::int32_t, Pending> pending_;
   std::int32_t last_opaque_ = 0;
 };
 

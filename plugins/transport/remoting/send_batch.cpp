@@ -22,8 +22,8 @@ void SendBatch::submit() {
   std::vector<Request> requests = std::exchange(requests_, {});
   requests_.reserve(requests.size());
 
-  site_.broker->producing.send(messages_, [this, requests = std::move(requests)](
-                                              std::vector<Result<Receipt>> outcomes) mutable {
+  context_.broker->producing.send(messages_, [this, requests = std::move(requests)](
+                                                 std::vector<Result<Receipt>> outcomes) mutable {
     post_([this, requests = std::move(requests), outcomes = std::move(outcomes)] {
       std::span rest{outcomes};
       for (const Request& request : requests) {
@@ -47,7 +47,7 @@ void SendBatch::answer(const Request& request, std::span<const Result<Receipt>> 
   ids_.clear();
   for (const Result<Receipt>& receipt : outcomes) {
     if (!ids_.empty()) ids_ += ',';
-    append_message_id(ids_, site_.store_host, receipt->position);
+    append_message_id(ids_, context_.store_host, receipt->position);
   }
   const auto code = first->is_confirmed ? ResponseCode::success : ResponseCode::replica_timeout;
   const requests::Send::Reply reply{first->recall_handle, ids_, first->queue_id, first->offset,

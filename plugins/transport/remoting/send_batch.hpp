@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "context.hpp"
 #include "peer.hpp"
-#include "site.hpp"
 
 namespace keel::remoting {
 
@@ -19,7 +19,8 @@ class SendBatch {
   /// [any thread] Runs a task on the loop's thread.
   using Post = std::function<void(std::function<void()>)>;
 
-  SendBatch(const Site& site, Post post) : site_(site), post_(std::move(post)) {}
+  SendBatch(const RemotingContext& context, Post post)
+      : context_(context), post_(std::move(post)) {}
 
   /// One request's messages. What they point to must last until `submit`.
   void add(Peer& peer, const Header& request, std::span<const Outgoing> messages);
@@ -37,7 +38,7 @@ class SendBatch {
 
   void answer(const Request& request, std::span<const Result<Receipt>> outcomes);
 
-  const Site& site_;
+  const RemotingContext& context_;
   Post post_;
   std::vector<Outgoing> messages_;
   /// Keeps alive the callers that `messages_` point to.

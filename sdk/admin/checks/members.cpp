@@ -31,7 +31,7 @@ std::string contrasted(const std::map<std::string, Names>& holders) {
 }
 
 /// A group's members across its brokers.
-struct Roll {
+struct MemberSummary {
   /// By what they subscribe to, in words.
   std::map<std::string, Names> by_subscriptions;
   /// Those who share its queues.
@@ -39,34 +39,34 @@ struct Roll {
   Names asking;
 };
 
-void enrol(const Json& member, Roll& roll) {
+void enrol(const Json& member, MemberSummary& summary) {
   const std::string id = member.value("clientId", "");
-  if (member.value("keelAsksForQueues", false)) roll.asking.insert(id);
+  if (member.value("keelAsksForQueues", false)) summary.asking.insert(id);
   Names words;
   for (const Json& one : member.value("keelSubscriptions", Json::array())) {
     const std::string topic = one.value("topic", "");
     if (topic.starts_with(retry_prefix)) continue;
     const std::string filter = one.value("subString", "");
     words.insert(fmt::format("{} ({:.200})", topic, filter.empty() ? "*" : filter));
-    if (!one.value("pops", false)) roll.sharers_by_topic[topic].insert(id);
+    if (!one.value("pops", false)) summary.sharers_by_topic[topic].insert(id);
   }
-  if (!words.empty()) roll.by_subscriptions[absl::StrJoin(words, ", ")].insert(id);
+  if (!words.empty()) summary.by_subscriptions[absl::StrJoin(words, ", ")].insert(id);
 }
 
-Roll call_roll(const Survey::Group& group) {
-  Roll roll;
-  for (const Survey::Branch& branch : group.branches) {
-    if (branch.is_broadcasting) continue;  // Each reads every queue, in its own way.
-    for (const Json& member : branch.members) enrol(member, roll);
+MemberSummary summarize_members(const Survey::Group& group) {
+  MemberSummary summary;
+  for (const Survey::GroupOnBroker& on_broker : group.on_brokers) {
+    if (on_broker.is_broadcasting) continue;  // Each reads every queue, in its own way.
+    for (const Json& member : on_broker.members) enrol(member, summary);
   }
-  return roll;
+  return summary;
 }
 
 void check_ids(const std::string& subject, const Survey::Group& group, Findings& findings) {
   Names reported;
-  for (const Survey::Branch& branch : group.branches) {
+  for (const Survey::GroupOnBroker& on_broker : group.on_brokers) {
     std::map<std::string, Names> addresses;
-    for (const Json& member : branch.members) {
+    for (const Json& member : on_broker.members) {
       addresses[member.value("clientId", "")].insert(member.value("clientAddr", ""));
     }
     for (const auto& [id, its] : addresses) {
@@ -79,9 +79,9 @@ void check_ids(const std::string& subject, const Survey::Group& group, Findings&
   }
 }
 
-void check_shares(const Survey& survey, const std::string& subject, const Roll& roll,
+void check_shares(const Survey& survey, const std::string& subject, const MemberSummary& summary,
                   Findings& findings) {
-  for (const auto& [topic, sharers] : roll.sharers_by_topic) {
+  for (const auto& [topic, sharers] : summary.sharers_by_topic) {
     int queues = 0;
     for (const auto& [name, master] : survey.masters) {
       if (master.topics.contains(topic))
@@ -98,15 +98,15 @@ void check_shares(const Survey& survey, const std::string& subject, const Roll& 
 }
 
 void check_allocator(const Survey& survey, const std::string& name, const Survey::Group& group,
-                     const Roll& roll, Findings& findings) {
+                     const MemberSummary& summary, Findings& findings) {
   std::map<std::string, Names> brokers_by_binding;
   std::string bound;
-  for (const Survey::Branch& branch : group.branches) {
-    const auto& loaded = survey.masters.at(branch.broker).allocators;
-    const auto plugin = loaded.find(branch.allocator);
+  for (const Survey::GroupOnBroker& on_broker : group.on_brokers) {
+    const auto& loaded = survey.masters.at(on_broker.broker).allocators;
+    const auto plugin = loaded.find(on_broker.allocator);
     brokers_by_binding[plugin == loaded.end() ? "none" : to_text(plugin->second)].insert(
-        branch.broker);
-    bound = std::max(bound, branch.allocator);
+        on_broker.broker);
+    bound = std::max(bound, on_broker.allocator);
   }
   if (bound.empty()) return;
   if (brokers_by_binding.size() > 1) {
@@ -117,8 +117,8 @@ void check_allocator(const Survey& survey, const std::string& name, const Survey
                      name, bound)});
   }
   Names ignoring;
-  for (const auto& [topic, sharers] : roll.sharers_by_topic) {
-    std::ranges::set_difference(sharers, roll.asking, std::inserter(ignoring, ignoring.end()));
+  for (const auto& [topic, sharers] : summary.sharers_by_topic) {
+    std::ranges::set_difference(sharers, summary.asking, std::inserter(ignoring, ignoring.end()));
   }
   if (ignoring.empty()) return;
   findings.push_back(
@@ -133,15 +133,15 @@ void check_allocator(const Survey& survey, const std::string& name, const Survey
 void check_members(const Survey& survey, Findings& findings) {
   for (const auto& [name, group] : survey.groups) {
     const std::string subject = "group " + name;
-    const Roll roll = call_roll(group);
-    if (roll.by_subscriptions.size() > 1) {
-      findings.push_back({"different subscriptions", subject, contrasted(roll.by_subscriptions),
+    const MemberSummary summary = summarize_members(group);
+    if (summary.by_subscriptions.size() > 1) {
+      findings.push_back({"different subscriptions", subject, contrasted(summary.by_subscriptions),
                           "Each skips, for the whole group, what it does not want. Give them one "
                           "subscription, or a group each."});
     }
     check_ids(subject, group, findings);
-    check_shares(survey, subject, roll, findings);
-    check_allocator(survey, name, group, roll, findings);
+    check_shares(survey, subject, summary, findings);
+    check_allocator(survey, name, group, summary, findings);
   }
 }
 

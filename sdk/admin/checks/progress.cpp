@@ -16,22 +16,23 @@ bool is_being_read(const Survey::Group& group, const std::string& topic) {
     return std::ranges::any_of(member["keelSubscriptions"],
                                [&](const Json& one) { return one["topic"] == topic; });
   };
-  return std::ranges::any_of(group.branches, [&](const Survey::Branch& branch) {
-    return !branch.is_broadcasting && std::ranges::any_of(branch.members, takes);
+  return std::ranges::any_of(group.on_brokers, [&](const Survey::GroupOnBroker& on_broker) {
+    return !on_broker.is_broadcasting && std::ranges::any_of(on_broker.members, takes);
   });
 }
 
 void report_stuck(Cluster& cluster, const Broker& broker, const std::string& group,
-                  const Queue& queue, const Place& place, Findings& findings) {
-  const auto answer =
-      cluster.read(broker, requests::ExplainByOffset{group, {queue.topic, queue.id}, place.offset});
+                  const Queue& queue, const QueuePosition& position, Findings& findings) {
+  const auto answer = cluster.read(
+      broker, requests::ExplainByOffset{group, {queue.topic, queue.id}, position.offset});
   const Json fate = answer ? from_dialect((*answer)["groups"]).at(0) : Json::object();
   // A long poll sleeps through what its filter skips, and commits only afterwards.
   if (fate.value("state", "") == "filtered out") return;
   findings.push_back(
       {"stuck queue",
        fmt::format("group {} on queue {} of {} on {}", group, queue.id, queue.topic, queue.broker),
-       fmt::format("It has stayed at offset {}, with a lag of {}.{}", place.offset, place.lag(),
+       fmt::format("It has stayed at offset {}, with a lag of {}.{}", position.offset,
+                   position.lag(),
                    answer ? fmt::format(" Message {} is {}: {}.", fate.value("id", ""),
                                         fate.value("state", ""), fate.value("detail", ""))
                           : ""),
@@ -51,26 +52,27 @@ void check_group(Cluster& cluster, const Survey& survey, const std::string& name
                  const Survey::Group& before, const Survey::Group& after, Findings& findings) {
   std::map<std::string, Movement> by_topic;
   std::set<std::string> failing;
-  for (const auto& [queue, place] : after.places) {
-    if (!place.fault.empty() && failing.insert(queue.topic).second) {
+  for (const auto& [queue, position] : after.positions) {
+    if (!position.fault.empty() && failing.insert(queue.topic).second) {
       findings.push_back({"failing filter or read",
-                          fmt::format("group {} on {}", name, queue.topic), place.fault,
+                          fmt::format("group {} on {}", name, queue.topic), position.fault,
                           "Correct the subscription, or the plugin, and reload it with SIGHUP."});
     }
-    const auto old = before.places.find(queue);
-    if (old == before.places.end()) continue;
+    const auto old = before.positions.find(queue);
+    if (old == before.positions.end()) continue;
     Movement& movement = by_topic[queue.topic];
     movement.lag_before += old->second.lag();
-    movement.sent += place.end - old->second.end;
-    movement.read += place.offset - old->second.offset;
+    movement.sent += position.end - old->second.end;
+    movement.read += position.offset - old->second.offset;
 
     // An unacknowledged message holds up no other pop, unless the order does.
-    const bool pops_on =
-        place.pops && (place.delivered == place.end || place.delivered > old->second.delivered);
-    if (old->second.lag() > 0 && place.offset == old->second.offset && !pops_on &&
-        place.fault.empty() && is_being_read(before, queue.topic) &&
+    const bool pops_on = position.pops && (position.delivered == position.end ||
+                                           position.delivered > old->second.delivered);
+    if (old->second.lag() > 0 && position.offset == old->second.offset && !pops_on &&
+        position.fault.empty() && is_being_read(before, queue.topic) &&
         is_being_read(after, queue.topic)) {
-      report_stuck(cluster, survey.masters.at(queue.broker).broker, name, queue, place, findings);
+      report_stuck(cluster, survey.masters.at(queue.broker).broker, name, queue, position,
+                   findings);
     }
   }
   constexpr std::int64_t least_growth = 100;

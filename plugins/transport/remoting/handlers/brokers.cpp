@@ -17,7 +17,8 @@ RemoteBroker to_broker(const requests::BrokerFields& broker) {
 }
 
 Status register_broker(Call& call, const requests::RegisterBroker& request) {
-  if (Status allowed = call.site.registering.may_register(call.caller()); !allowed) return allowed;
+  if (Status allowed = call.context.registering.may_register(call.caller()); !allowed)
+    return allowed;
   if (request.body_crc != 0 && request.body_crc != java_crc32(request.body)) {
     return Error{Cause::internal, "the registration does not match its checksum. Send it again."};
   }
@@ -30,7 +31,7 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
   }
 
   const Result<MasterAddresses> master =
-      call.site.registering.register_broker(call.caller(), registration);
+      call.context.registering.register_broker(call.caller(), registration);
   if (!master) return master.error();
   call.peer.has_registered_broker = true;
   FrameWriter reply = call.reply();
@@ -44,8 +45,8 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
 Status query_data_version(Call& call, const requests::QueryDataVersion& request) {
   const Result<JsonDocument> version = JsonDocument::parse(request.body);
   if (!version) return version.error();
-  const Result<bool> renewed = call.site.registering.renew(call.caller(), to_broker(request.broker),
-                                                           read_version(version->root()));
+  const Result<bool> renewed = call.context.registering.renew(
+      call.caller(), to_broker(request.broker), read_version(version->root()));
   if (!renewed) return renewed.error();
   return call.reply_with(
       requests::QueryDataVersion::Reply{!*renewed, *renewed ? request.body : ""});
@@ -55,20 +56,20 @@ Status register_topic(Call& call, JsonValue body) {
   const std::string_view topic = call.read.text("topic");
   if (!call.read.ok()) return call.read.error();
   return call.acknowledge(
-      call.site.registering.register_topic(call.caller(), topic, read_route(body)));
+      call.context.registering.register_topic(call.caller(), topic, read_route(body)));
 }
 
 Status broker_heartbeat(Call& call) {
   const RemoteBroker broker{.identity = {std::string{call.read.text("brokerName")}, {}},
                             .address = std::string{call.read.text("brokerAddr")}};
   if (!call.read.ok()) return call.read.error();
-  const Result<bool> renewed = call.site.registering.renew(call.caller(), broker, {});
+  const Result<bool> renewed = call.context.registering.renew(call.caller(), broker, {});
   return renewed ? call.acknowledge() : renewed.error();
 }
 
 Status unregister_broker(Call& call, const requests::BrokerFields& request) {
   return call.acknowledge(
-      call.site.registering.unregister_broker(call.caller(), to_broker(request)));
+      call.context.registering.unregister_broker(call.caller(), to_broker(request)));
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ Status consume_directly(Call& call, const requests::AskMember& request) {
   if (!call.read.ok() || !position) return call.read.ok() ? position.error() : call.read.error();
   const auto relay = [relayed](const Responder& to, const OwnedMessage& message) {
     std::string record;
-    append_record(record, message.view(), to.site.store_host);
+    append_record(record, message.view(), to.context.store_host);
     return relayed.send(to, Contact::to_command, record);
   };
   call.broker().finding.by_position(call.caller(), *position, call.on_value(relay));

@@ -18,7 +18,7 @@ Status end_transaction(Call& call, const requests::EndTransaction& request) {
   const auto answer = [](const Responder& to, const Status& decided) {
     // The request is one-way, so nobody else will hear. A check that crosses a decision is routine.
     if (!decided && decided.error().cause != Cause::too_late) {
-      to.site.host.warn(fmt::format("cannot end a transaction: {}", decided.error().message));
+      to.context.host.warn(fmt::format("cannot end a transaction: {}", decided.error().message));
     }
     return to.acknowledge(decided);
   };
@@ -29,7 +29,7 @@ Status end_transaction(Call& call, const requests::EndTransaction& request) {
 
 Status send_back(Call& call, const requests::SendBack& request) {
   std::string id;
-  append_message_id(id, call.site.store_host, request.position);
+  append_message_id(id, call.context.store_host, request.position);
   RetryRequest retry{.group = request.group,
                      .position = request.position,
                      .delay_level = request.delay_level,

@@ -10,11 +10,11 @@ namespace {
 Status answer_matches(const Responder& to, const std::vector<OwnedMessage>& messages) {
   // The index is written with each message, so it is never behind.
   FrameWriter reply = to.reply();
-  reply.field("indexLastUpdateTimestamp", to.site.host.now_ms())
+  reply.field("indexLastUpdateTimestamp", to.context.host.now_ms())
       .field("indexLastUpdatePhyoffset", 0);
   std::string& body = reply.body();
   for (const OwnedMessage& message : messages)
-    append_record(body, message.view(), to.site.store_host);
+    append_record(body, message.view(), to.context.store_host);
   reply.finish();
   return {};
 }
@@ -23,7 +23,7 @@ Status answer_message(const Responder& to, const Result<OwnedMessage>& message) 
   if (!message && message.error().cause == Cause::forbidden) return message.error();
   if (!message) return Error{Cause::internal, message.error().message};  // RocketMQ's code for it.
   FrameWriter reply = to.reply();
-  append_record(reply.body(), message->view(), to.site.store_host);
+  append_record(reply.body(), message->view(), to.context.store_host);
   reply.finish();
   return {};
 }

@@ -26,14 +26,14 @@ Status route(Call& call, const requests::GetRoute& request) {
   const std::string_view topic = request.topic;
   const bool quote_ids =
       request.needs_standard_json || call.request.version >= first_version_with_standard_json;
-  const std::vector<RoutePart> parts = call.site.routing.route(topic);
+  const std::vector<RoutePart> parts = call.context.routing.route(topic);
   if (parts.empty()) {
     return Error{Cause::no_such_topic,
                  fmt::format("no broker has topic \"{}\". Create it first.", topic)};
   }
   // It fixes the producers' list of queues, so a key keeps its queue while a broker is down.
   const std::optional<std::string> order =
-      call.site.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
+      call.context.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("brokerDatas").begin_array();
     for (const RoutePart& part : parts) write_brokers(json, part.brokers, quote_ids);
@@ -54,7 +54,7 @@ Status route(Call& call, const requests::GetRoute& request) {
 }
 
 Status cluster_info(Call& call) {
-  const std::vector<BrokerSet> all = call.site.routing.brokers();
+  const std::vector<BrokerSet> all = call.context.routing.brokers();
   return reply_with_object(call, [&](JsonWriter& json) {
     std::map<std::string_view, std::vector<std::string_view>> clusters;
     json.key("brokerAddrTable").begin_object();
@@ -75,14 +75,14 @@ Status cluster_info(Call& call) {
 Status all_topics(Call& call) {
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("topicList").begin_array();
-    for (const std::string& topic : call.site.routing.topics()) json.value(topic);
+    for (const std::string& topic : call.context.routing.topics()) json.value(topic);
     json.end_array();
   });
 }
 
 /// The dashboard goes on to ask the broker that is named.
 Status system_topics(Call& call) {
-  const std::vector<BrokerSet> all = call.site.routing.brokers();
+  const std::vector<BrokerSet> all = call.context.routing.brokers();
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("topicList").begin_array();
     for (const BrokerSet& set : all) json.value(set.identity.cluster).value(set.identity.name);
@@ -100,8 +100,8 @@ Status topics_of_cluster(Call& call) {
   };
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("topicList").begin_array();
-    for (const std::string& topic : call.site.routing.topics()) {
-      if (std::ranges::any_of(call.site.routing.route(topic), is_there)) json.value(topic);
+    for (const std::string& topic : call.context.routing.topics()) {
+      if (std::ranges::any_of(call.context.routing.route(topic), is_there)) json.value(topic);
     }
     json.end_array();
   });
@@ -111,7 +111,7 @@ Status broker_members(Call& call) {
   BrokerSet members{
       {std::string{call.read.text("brokerName")}, std::string{call.read.text("clusterName")}}};
   if (!call.read.ok()) return call.read.error();
-  for (const BrokerSet& brokers : call.site.routing.brokers()) {
+  for (const BrokerSet& brokers : call.context.routing.brokers()) {
     if (brokers.identity.name == members.identity.name) members.addresses = brokers.addresses;
   }
   return reply_with_object(call, [&](JsonWriter& json) {
@@ -121,7 +121,7 @@ Status broker_members(Call& call) {
 
 Status delete_topic_route(Call& call, const requests::DeleteTopicRoute& request) {
   return call.acknowledge(
-      call.site.registering.unregister_topic(call.caller(), request.topic, request.cluster));
+      call.context.registering.unregister_topic(call.caller(), request.topic, request.cluster));
 }
 
 }  // namespace

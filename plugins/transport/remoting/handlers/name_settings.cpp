@@ -11,7 +11,8 @@ Status change(Call& call, std::string_view value) {
   const std::string_view section = call.read.text("namespace");
   const std::string_view key = call.read.text("key");
   if (!call.read.ok()) return call.read.error();
-  call.site.registering.put_setting(call.caller(), section, key, value, call.acknowledge_later());
+  call.context.registering.put_setting(call.caller(), section, key, value,
+                                       call.acknowledge_later());
   return {};
 }
 
@@ -22,7 +23,7 @@ Status get_setting(Call& call) {
   const std::string_view section = call.read.text("namespace");
   const std::string_view key = call.read.text("key");
   if (!call.read.ok()) return call.read.error();
-  const std::optional<std::string> value = call.site.routing.settings().find(section, key);
+  const std::optional<std::string> value = call.context.routing.settings().find(section, key);
   if (!value) {
     return Error{Cause::not_found, fmt::format("namespace \"{}\" has no key \"{}\"", section, key)};
   }
@@ -33,7 +34,7 @@ Status get_setting(Call& call) {
 Status list_settings(Call& call) {
   const std::string_view section = call.read.text("namespace");
   if (!call.read.ok()) return call.read.error();
-  const auto entries = call.site.routing.settings().list(section);
+  const auto entries = call.context.routing.settings().list(section);
   if (entries.empty()) {
     return Error{Cause::not_found, fmt::format("namespace \"{}\" has no keys", section)};
   }

@@ -31,7 +31,7 @@ std::string delay_levels_text(const Deferring& deferring) {
 /// RocketMQ's names where there are any, and then every plugin's settings under Keel's.
 Status broker_config(Call& call) {
   const BrokerServices& broker = call.broker();
-  const auto plugins = call.site.inventory.plugins(call.caller());
+  const auto plugins = call.context.inventory.plugins(call.caller());
   if (!plugins) return plugins.error();
   const Result<AutoCreation> auto_creation = broker.catalog.auto_creation(call.caller());
   if (!auto_creation) return auto_creation.error();
@@ -41,9 +41,9 @@ Status broker_config(Call& call) {
   };
   add("brokerName", broker.catalog.identity().name);
   add("brokerClusterName", broker.catalog.identity().cluster);
-  add("brokerId", call.site.routing.own_role().value_or(OwnRole{}).id);
-  add("listenPort", call.site.store_host.port);
-  add("namesrvAddr", call.site.inventory.name_servers());
+  add("brokerId", call.context.routing.own_role().value_or(OwnRole{}).id);
+  add("listenPort", call.context.store_host.port);
+  add("namesrvAddr", call.context.inventory.name_servers());
   add(creates_topics_key, auto_creation->topics);
   add(creates_groups_key, auto_creation->groups);
   add("maxMessageSize", broker.producing.max_body_bytes());
@@ -75,8 +75,9 @@ Status update_broker_config(Call& call) {
     (key == creates_topics_key ? wanted.topics : wanted.groups) = *is_on;
   }
   if (Status changed = catalog.set_auto_creation(call.caller(), wanted); !changed) return changed;
-  call.site.host.info(fmt::format("until the next start, {} is {} and {} is {}", creates_topics_key,
-                                  wanted.topics, creates_groups_key, wanted.groups));
+  call.context.host.info(fmt::format("until the next start, {} is {} and {} is {}",
+                                     creates_topics_key, wanted.topics, creates_groups_key,
+                                     wanted.groups));
   return call.acknowledge();
 }
 
@@ -96,7 +97,7 @@ Status broker_system_topics(Call& call) {
 }
 
 Status list_plugins(Call& call) {
-  const auto plugins = call.site.inventory.plugins(call.caller());
+  const auto plugins = call.context.inventory.plugins(call.caller());
   if (!plugins) return plugins.error();
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("plugins").begin_array();

@@ -19,7 +19,7 @@ Status answer_page(const Responder& to, const Page<Config>& page, WriteEntry<Con
   JsonWriter json{body};
   // A client starts again if the version changes between two pages.
   json.begin_object().key("dataVersion").begin_object().member("counter", page.total);
-  json.member("stateVersion", 0).member("timestamp", to.site.started).end_object();
+  json.member("stateVersion", 0).member("timestamp", to.context.started).end_object();
   json.key(ListPage::table).begin_object();
   for (const auto& [name, config] : page.entries) {
     write(json.key(name).begin_object(), name, config);

@@ -33,7 +33,7 @@ struct OffsetLists {
 
 /// A pop that owns its texts, so that it can be held. It is a Peer::Attempt.
 struct Pop {
-  const Site* site;
+  const RemotingContext* context;
   std::shared_ptr<const Caller> caller;
   Header header;
   std::string group;
@@ -52,8 +52,8 @@ struct Pop {
     BodyFirst body{out};
     OffsetLists lists;
     const Result<PopResult> result =
-        site->broker->popping.pop(*caller, request, [&](const Message& message) {
-          append_record(out, message, site->store_host);
+        context->broker->popping.pop(*caller, request, [&](const Message& message) {
+          append_record(out, message, context->store_host);
           lists.add(message);
         });
     if (!result) {
@@ -98,7 +98,7 @@ Status pop(Call& call, const requests::Pop& request) {
   if (!filter) return filter.error();
 
   Pop attempt{
-      .site = &call.site,
+      .context = &call.context,
       .caller = call.peer.caller,
       .header = call.request,
       .group = std::string{request.group},

@@ -25,7 +25,7 @@ ResponseCode code_for(PullOutcome outcome) {
 
 /// A pull that owns its texts, so that it can be held. It is a Peer::Attempt.
 struct Pull {
-  const Site* site;
+  const RemotingContext* context;
   std::shared_ptr<const Caller> caller;
   Header header;
   std::string group;
@@ -42,9 +42,9 @@ struct Pull {
 
     std::string& out = peer.output_for(header);
     BodyFirst body{out};
-    const Result<PullResult> result = site->broker->pulling.pull(
+    const Result<PullResult> result = context->broker->pulling.pull(
         *caller, request,
-        [&](const Message& message) { append_record(out, message, site->store_host); });
+        [&](const Message& message) { append_record(out, message, context->store_host); });
     if (!result) {
       body.discard();
       peer.refuse(header, result.error());
@@ -83,7 +83,7 @@ struct Pull {
 Status pull(Call& call, const requests::Pull& request) {
   const auto has = [&](requests::Pull::Flag flag) { return (request.flags & flag) != 0; };
   const QueueName queue = name_of(request.queue);
-  Pull attempt{.site = &call.site,
+  Pull attempt{.context = &call.context,
                .caller = call.peer.caller,
                .header = call.request,
                .group = std::string{request.group},

@@ -60,18 +60,18 @@ Status runtime_info(Call& call, const requests::RuntimeInfo& request) {
   const BrokerServices& broker = call.broker();
   const Result<Vitals> vitals = broker.inspecting.vitals(call.caller());
   if (!vitals) return vitals.error();
-  const std::optional<OwnRole> role = call.site.routing.own_role();
+  const std::optional<OwnRole> role = call.context.routing.own_role();
   RuntimeTable table{{"brokerVersion", std::to_string(protocol_version)},
                      {"brokerVersionDesc", std::string{protocol_version_name}},
                      {"keelVersion", KEEL_VERSION},
-                     {"bootTimestamp", std::to_string(call.site.started)},
+                     {"bootTimestamp", std::to_string(call.context.started)},
                      {"brokerActive", role && role->id == master_id ? "true" : "false"},
                      {"pageCacheLockTimeMills", "0"}};
   // These requests run on the thread that read them, so they never wait in a pool's queue.
   for (const std::string pool : {"send", "pull", "ack"}) {
     table[pool + "ThreadPoolQueueSize"] = table[pool + "ThreadPoolQueueHeadWaitTimeMills"] = "0";
   }
-  add_traffic(table, call.caller(), broker.metering, call.site.host.now_ms());
+  add_traffic(table, call.caller(), broker.metering, call.context.host.now_ms());
   add_vitals(table, *vitals);
   const auto answer = [table](const Responder& to, std::optional<TimeMs> oldest) {
     return reply_with_object(to, [&](JsonWriter& json) {
@@ -96,7 +96,7 @@ Status traffic_stats(Call& call) {
   const Direction direction = name.ends_with("PUT_NUMS") ? Direction::in : Direction::out;
   const auto over = [&](TimeMs time) {
     return call.broker().metering.rate(call.caller(), direction, topic, group,
-                                       call.site.host.now_ms() - time);
+                                       call.context.host.now_ms() - time);
   };
   const Result<Rate> latest = over(0);
   if (!latest && latest.error().cause == Cause::forbidden) return latest.error();

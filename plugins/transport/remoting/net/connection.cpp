@@ -32,12 +32,12 @@ std::uint64_t next_connection_id() {
 }  // namespace
 
 ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
-    : Peer(worker.site().meter),
+    : Peer(worker.context().meter),
       worker_(worker),
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
       id_(next_connection_id()),
-      held_(*this, worker.io(), worker.site(), worker.long_poll_memory()) {}
+      held_(*this, worker.io(), worker.context(), worker.long_poll_memory()) {}
 
 void ClientConnection::start() {
   boost::system::error_code failed;
@@ -55,9 +55,9 @@ void ClientConnection::close() {
   if (!socket_.is_open()) return;
   held_.clear();
   relays.fail_all();
-  const Site& site = worker_.site();
-  if (session != 0) site.broker->membership.close_session(session);
-  if (has_registered_broker) site.routing.disconnected(id_);
+  const RemotingContext& context = worker_.context();
+  if (session != 0) context.broker->membership.close_session(session);
+  if (has_registered_broker) context.routing.disconnected(id_);
   boost::system::error_code ignored;
   socket_.close(ignored);
   count_buffers();
@@ -65,7 +65,7 @@ void ClientConnection::close() {
 }
 
 void ClientConnection::drop(std::string_view reason) {
-  worker_.site().host.warn(
+  worker_.context().host.warn(
       fmt::format("closing the connection from {}: {}", to_string(address_), reason));
   close();
 }
@@ -150,14 +150,14 @@ void ClientConnection::read() {
 void ClientConnection::choose_encryption() {
   char first = 0;
   boost::system::error_code ignored;
-  has_spoken_ = socket_.receive(asio::buffer(&first, 1), Socket::message_peek, ignored) == 1;
+  has_sent_bytes_ = socket_.receive(asio::buffer(&first, 1), Socket::message_peek, ignored) == 1;
   if (first != security::tls_handshake_byte) return;
-  if (const auto* context = worker_.site().tls()) tls_.emplace(*context, socket_.native_handle());
+  if (const auto* tls = worker_.context().tls()) tls_.emplace(*tls, socket_.native_handle());
 }
 
 std::size_t ClientConnection::receive(std::span<char> into) {
   silent_sweeps_ = 0;
-  if (!has_spoken_) choose_encryption();
+  if (!has_sent_bytes_) choose_encryption();
   if (tls_) {
     const Result<std::size_t> size = tls_->read(into);
     if (!size) close();
@@ -210,11 +210,11 @@ std::size_t ClientConnection::serve(std::span<char> received) {
     if (command.is_reply()) {
       relays.pass_on(command);
     } else {
-      dispatcher_.dispatch(worker_.site(), *this, command);
+      dispatcher_.dispatch(worker_.context(), *this, command);
     }
   }
   if (frames > 0) last_progress_ = worker_.turn();
-  worker_.site().meter.add(frames, CallMeter::Clock::now() - start);
+  worker_.context().meter.add(frames, CallMeter::Clock::now() - start);
   return received.size() - rest.size();
 }
 
@@ -258,7 +258,8 @@ void ClientConnection::write_when_ready() {
 }
 
 void ClientConnection::resume() {
-  while (!put_off_.empty() && !is_congested()) put_off_.extract(put_off_.begin()).mapped()(*this);
+  while (!waiting_tasks_.empty() && !is_congested())
+    waiting_tasks_.extract(waiting_tasks_.begin()).mapped()(*this);
   if (!is_paused_ || must_pause()) return;
   serve_own_input();
   read_when_ready();
@@ -278,7 +279,7 @@ Status ClientConnection::hold(const WaitPoint& point, std::chrono::milliseconds 
 
 void ClientConnection::when_clear(std::string key, Task task) {
   if (is_congested()) {
-    put_off_.insert_or_assign(std::move(key), std::move(task));
+    waiting_tasks_.insert_or_assign(std::move(key), std::move(task));
   } else {
     task(*this);
   }

@@ -80,9 +80,9 @@ class ClientConnection final : public Peer {
   const std::uint64_t id_;
   IpEndpoint address_;
   std::optional<security::TlsStream> tls_;
-  bool has_spoken_ = false;
+  bool has_sent_bytes_ = false;
   HeldRequests held_;
-  std::map<std::string, Task> put_off_;
+  std::map<std::string, Task> waiting_tasks_;
 
   /// Received but not served: the start of a frame, or all that a pause left.
   std::string input_;

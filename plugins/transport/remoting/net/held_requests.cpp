@@ -47,7 +47,7 @@ Status HeldRequests::add(const WaitPoint& point, std::chrono::milliseconds time,
 
 void HeldRequests::wait(Id id, Held& held, const WaitPoint& point) {
   held.point = point;
-  held.wait = site_.broker->waiting.wait(point, [this, id, round = held.round] {
+  held.wait = context_.broker->waiting.wait(point, [this, id, round = held.round] {
     peer_.post([this, id, round](Peer&) {
       const auto found = held_.find(id);
       if (found != held_.end() && found->second.round == round) retry_when_clear(id);
@@ -70,14 +70,14 @@ void HeldRequests::time_is_up(Id id) {
   held.may_wait = held.timer.expiry() < held.worker_deadline ? MayWait::for_worker : MayWait::no;
   if (held.may_wait == MayWait::for_worker) start_timer(id, held, held.worker_deadline);
   ++held.round;
-  site_.broker->waiting.cancel(held.point, held.wait);
+  context_.broker->waiting.cancel(held.point, held.wait);
   retry_when_clear(id);
 }
 
 void HeldRequests::retry_when_clear(Id id) {
   // A pop that cannot be answered now must let another member have its turn.
   if (const auto found = held_.find(id); found != held_.end() && peer_.is_congested()) {
-    site_.broker->waiting.cancel(found->second.point, found->second.wait);
+    context_.broker->waiting.cancel(found->second.point, found->second.wait);
   }
   peer_.when_clear(std::to_string(id), [this, id](Peer&) { retry(id); });
 }
@@ -97,7 +97,7 @@ void HeldRequests::retry(Id id) {
 }
 
 void HeldRequests::clear() {
-  for (const auto& [id, held] : held_) site_.broker->waiting.cancel(held.point, held.wait);
+  for (const auto& [id, held] : held_) context_.broker->waiting.cancel(held.point, held.wait);
   held_.clear();
   memory_.release(std::exchange(bytes_, 0));
 }

@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "common/memory_share.hpp"
+#include "context.hpp"
 #include "peer.hpp"
-#include "site.hpp"
 
 namespace keel::remoting {
 
@@ -18,8 +18,9 @@ namespace keel::remoting {
 class HeldRequests {
  public:
   /// `memory` counts the polls of all the thread's connections.
-  HeldRequests(Peer& peer, boost::asio::io_context& io, const Site& site, MemoryShare& memory)
-      : peer_(peer), io_(io), site_(site), memory_(memory) {}
+  HeldRequests(Peer& peer, boost::asio::io_context& io, const RemotingContext& context,
+               MemoryShare& memory)
+      : peer_(peer), io_(io), context_(context), memory_(memory) {}
 
   Status add(const WaitPoint& point, std::chrono::milliseconds time, std::size_t bytes,
              Peer::Attempt attempt);
@@ -50,7 +51,7 @@ class HeldRequests {
 
   Peer& peer_;
   boost::asio::io_context& io_;
-  const Site& site_;
+  const RemotingContext& context_;
   MemoryShare& memory_;
   Id last_id_ = 0;
   std::unordered_map<Id, Held> held_;

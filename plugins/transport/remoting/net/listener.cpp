@@ -31,7 +31,7 @@ Result<IpEndpoint> Listener::listen(const IpEndpoint& address) {
   try {
     Worker& first = *workers_.front();
     transport::Acceptor& acceptor =
-        acceptor_.emplace(first.io(), first.site().host, to_asio(address));
+        acceptor_.emplace(first.io(), first.context().host, to_asio(address));
     bound.port = acceptor.address().port();
     acceptor.start({.admit = std::bind_front(&Listener::admit, this),
                     .next_home = [this]() -> auto& { return next_worker().io(); }});

@@ -20,20 +20,21 @@ constexpr std::size_t max_long_poll_bytes = std::size_t{256} << 20;
 /// An idle connection's objects, and its socket in the kernel.
 constexpr std::size_t bytes_per_connection = std::size_t{4} << 10;
 
-std::size_t max_buffered_bytes(const Site& site, std::size_t threads) {
-  const auto setting = static_cast<std::size_t>(site.host.number("max_buffered"));
-  return std::max(std::min(setting, site.memory.limit() / 2) / threads, least_buffered_bytes);
+std::size_t max_buffered_bytes(const RemotingContext& context, std::size_t threads) {
+  const auto setting = static_cast<std::size_t>(context.host.number("max_buffered"));
+  return std::max(std::min(setting, context.memory.limit() / 2) / threads, least_buffered_bytes);
 }
 
 }  // namespace
 
-Worker::Worker(const Site& site, std::size_t threads)
-    : site_(site),
-      buffers_(site.memory, site.memory.limit() / 4 / threads, max_buffered_bytes(site, threads)),
-      long_polls_(site.memory, site.memory.limit() / 32 / threads, max_long_poll_bytes),
-      connection_memory_(site.memory, site.memory.limit() / 32 / threads),
+Worker::Worker(const RemotingContext& context, std::size_t threads)
+    : context_(context),
+      buffers_(context.memory, context.memory.limit() / 4 / threads,
+               max_buffered_bytes(context, threads)),
+      long_polls_(context.memory, context.memory.limit() / 32 / threads, max_long_poll_bytes),
+      connection_memory_(context.memory, context.memory.limit() / 32 / threads),
       arena_(std::make_unique_for_overwrite<std::array<char, arena_bytes>>()),
-      sends_(site, std::bind_front(&Worker::post, this)) {}
+      sends_(context, std::bind_front(&Worker::post, this)) {}
 
 Worker::~Worker() { stop(); }
 

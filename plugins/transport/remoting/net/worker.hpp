@@ -13,9 +13,9 @@
 
 #include "ack_batch.hpp"
 #include "common/memory_share.hpp"
+#include "context.hpp"
 #include "remoting/command.hpp"
 #include "send_batch.hpp"
-#include "site.hpp"
 
 namespace keel::remoting {
 
@@ -33,7 +33,7 @@ class Worker {
   using Task = std::function<void()>;
 
   /// It is one of `threads` workers, which share the transport's memory equally.
-  Worker(const Site& site, std::size_t threads);
+  Worker(const RemotingContext& context, std::size_t threads);
   ~Worker();
 
   /// [the owner's thread] `stop` closes the connections and joins the thread.
@@ -50,7 +50,7 @@ class Worker {
   std::size_t connection_count() const { return connection_count_.load(); }
 
   boost::asio::io_context& io() { return io_; }
-  const Site& site() const { return site_; }
+  const RemotingContext& context() const { return context_; }
   SendBatch& sends() { return sends_; }
   AckBatch& acks() { return acks_; }
   Command& command() { return command_; }
@@ -85,7 +85,7 @@ class Worker {
   void flush_all();
   void shed_load();
 
-  const Site& site_;
+  const RemotingContext& context_;
   // These outlive the loop, whose handlers own connections.
   MemoryShare buffers_;
   MemoryShare long_polls_;
@@ -104,7 +104,7 @@ class Worker {
   std::uint64_t turn_ = 0;
   Command command_;
   SendBatch sends_;
-  AckBatch acks_{site_};
+  AckBatch acks_{context_};
   std::vector<Task> tasks_;
   std::vector<std::shared_ptr<ClientConnection>> unflushed_;
   bool turn_is_ending_ = false;

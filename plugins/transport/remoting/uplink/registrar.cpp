@@ -23,8 +23,10 @@ constexpr std::size_t topics_per_request = 5'000;
 
 class Registrar {
  public:
-  Registrar(const Site& site, const std::string& address, const std::stop_token& stop)
-      : routing_(site.routing), client_(site.guard, address, stop), started_(site.host.now_ms()) {}
+  Registrar(const RemotingContext& context, const std::string& address, const std::stop_token& stop)
+      : routing_(context.routing),
+        client_(context.guard, address, stop),
+        started_(context.host.now_ms()) {}
 
   Status update(bool has_changed) {
     if (has_changed || !is_registered_) return register_all();
@@ -136,12 +138,13 @@ class Registrar {
 
 }  // namespace
 
-void keep_registered(const std::stop_token& stop, const Site& site, const std::string& address) {
-  Registrar registrar{site, address, stop};
-  FailureLog failures{site.host, "register with the name server " + address};
+void keep_registered(const std::stop_token& stop, const RemotingContext& context,
+                     const std::string& address) {
+  Registrar registrar{context, address, stop};
+  FailureLog failures{context.host, "register with the name server " + address};
   std::uint64_t seen = 0;
   while (true) {
-    const std::uint64_t changes = site.routing.uplinks().await_own_change(
+    const std::uint64_t changes = context.routing.uplinks().await_own_change(
         seen, std::chrono::steady_clock::now() + renewal_period, stop);
     const Status updated = registrar.update(std::exchange(seen, changes) != changes);
     if (stop.stop_requested()) return;

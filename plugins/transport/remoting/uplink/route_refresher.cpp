@@ -22,12 +22,12 @@ Status ask_for_routes(NameServerClient& client, Uplinks& uplinks, std::size_t se
 
 }  // namespace
 
-void keep_routes_fresh(const std::stop_token& stop, const Site& site, std::size_t server,
-                       const std::string& address) {
+void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& context,
+                       std::size_t server, const std::string& address) {
   using Clock = std::chrono::steady_clock;
-  Uplinks& uplinks = site.routing.uplinks();
-  NameServerClient client{site.guard, address, stop};
-  FailureLog failures{site.host, "get routes from the name server " + address};
+  Uplinks& uplinks = context.routing.uplinks();
+  NameServerClient client{context.guard, address, stop};
+  FailureLog failures{context.host, "get routes from the name server " + address};
   const auto ask = [&](const std::vector<std::string>& topics) {
     if (topics.empty()) return;
     const Status asked = ask_for_routes(client, uplinks, server, topics);

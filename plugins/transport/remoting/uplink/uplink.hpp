@@ -6,15 +6,16 @@
 #include <stop_token>
 #include <string>
 
-#include "site.hpp"
+#include "context.hpp"
 
 namespace keel::remoting {
 
 /// Keeps the own broker listed on one name server, until `stop`.
-void keep_registered(const std::stop_token& stop, const Site& site, const std::string& address);
+void keep_registered(const std::stop_token& stop, const RemotingContext& context,
+                     const std::string& address);
 
 /// Asks one name server for the routes that are in use, until `stop`.
-void keep_routes_fresh(const std::stop_token& stop, const Site& site, std::size_t server,
-                       const std::string& address);
+void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& context,
+                       std::size_t server, const std::string& address);
 
 }  // namespace keel::remoting

@@ -11,7 +11,7 @@
 namespace keel::remoting {
 
 /// The node that requests are served from. Constant while the transport runs.
-struct Site {
+struct RemotingContext {
   Host host;
   Routing& routing;
   Registering& registering;
