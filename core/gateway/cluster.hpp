@@ -26,8 +26,8 @@ class Cluster {
   void describe(const std::string& topic, Done<Result<TopicRoute>> done);
   void find_master(const std::string& topic, const std::string& broker, Done<FoundMaster> done);
 
-  /// The one to ask about what all should agree on. For an unknown topic, this node's own if it is
-  /// a master.
+  /// Finds the master to ask about settings that all should share. For an unknown topic, this
+  /// node's own if it is a master.
   void find_any_master(const std::string& topic, Done<FoundMaster> done);
 
   /// Creates the topic here and wherever the model topic is, and waits briefly for its route.

@@ -8,7 +8,7 @@
 
 namespace keel::gateway {
 
-/// Stands in for this node's producers at the masters of their topics, and passes the checks of
+/// Registers this node's producers with the masters of their topics, and passes the checks of
 /// transactions on to them. Each topic is one producer group.
 ///
 /// Threading: the executor's thread.

@@ -36,7 +36,8 @@ class Renewals {
   Renewals(Extend extend, Host host) : extend_(std::move(extend)), host_(host) {}
 
   void hold(const Source& source, std::span<const Lease> leases);
-  /// Takes the lease that the client knows, and gives the one that holds the message now.
+  /// Stops renewing the lease that the client knows, and returns the one that holds the message
+  /// now.
   Lease forget(const Source& source, const Lease& first);
 
   /// For messages that never reached the client: they come again in a second.

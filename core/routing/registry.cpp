@@ -36,9 +36,9 @@ Status Registry::admit(const Registration& registration) {
   if (name.empty() || broker.address.empty()) {
     return Error{Cause::invalid_argument, "a broker must register with a name and an address"};
   }
-  // Only a listed master bars others, so one whose epochs start again gets in once that has gone.
+  // Only a listed master keeps others out. One whose epochs restart can register once that is gone.
   const Member* master = master_of(name);
-  // Two masters in one epoch are strangers that share a name. Apache's brokers have no epoch.
+  // Two masters in one epoch are unrelated brokers with one name. Apache's brokers have no epoch.
   if (broker.id == master_id && master != nullptr && master->address != broker.address &&
       master->epoch != 0 && master->epoch >= registration.epoch) {
     return Error{

@@ -15,7 +15,7 @@ constexpr std::size_t max_topic_bytes = 1'024;
 
 Error stopping() { return {Cause::unavailable, "this node is stopping. Ask another."}; }
 
-/// Of two accounts of one broker set, the lower wins.
+/// Ranks the reports about one broker group. The lowest rank is used.
 auto rank(const RoutePart& part, std::size_t server) {
   return std::pair{!part.brokers.addresses.contains(master_id), server};
 }
@@ -131,7 +131,7 @@ void RouteCache::report(std::size_t server, std::string_view topic, const Result
   if (found == entries_.end()) return;
   Entry& entry = found->second;
 
-  // A server that says so twice has waited long enough for one that has stalled.
+  // Once a server has denied the topic twice, a stalled server is no longer waited for.
   const bool is_second_denial = route && entry.denied[server];
   entry.reported.set(server);
   entry.denied.set(server, route && route->empty());

@@ -30,13 +30,13 @@ struct Broker {
 /// A broker's topics or groups, by name, with their settings under RocketMQ's names.
 using Listing = std::map<std::string, Json>;
 
-/// Hears how far long work has come.
+/// Receives the progress of a long operation.
 using OnProgress = std::function<void(std::int64_t done, std::int64_t total)>;
 
 /// Threading: any thread. Every call waits for its answers.
 class Cluster {
  public:
-  /// `connection` is complete.
+  /// `connection` must have been through `client::complete`.
   explicit Cluster(const client::Connection& connection)
       : connection_(connection), session_(connection) {}
   Cluster(const Cluster&) = delete;
@@ -67,7 +67,7 @@ class Cluster {
   client::Routes routes_{session_};
 };
 
-/// Their names.
+/// The brokers' names, as a JSON array.
 Json names_json(const std::vector<Broker>& brokers);
 
 }  // namespace keel::admin

@@ -68,7 +68,7 @@ Result<client::RoutePtr> prepare_target(Cluster& cluster, const Copy& copy) {
   if (!copy.group.empty()) {
     const Result<Group> group = find_group(cluster, copy.group, Replica::master_or_slave);
     if (!group) return group.error();
-    // A member would commit over the copy's progress.
+    // A running member's commits would overwrite the offsets that record the copy's progress.
     const Status stopped = copy.commits ? check_stopped(cluster, *group, copy.group) : Status{};
     if (!stopped) return stopped.error();
   }

@@ -24,7 +24,8 @@ struct Copy {
   bool commits = false;
 };
 
-/// Deals what the source holds now over the target's queues. A message group stays in order.
+/// Copies the source topic's current messages to the target topic, spread evenly over its queues. A
+/// message group stays in order.
 Result<Json> copy_topic(Cluster& cluster, const Copy& copy, const OnProgress& on_progress);
 
 }  // namespace keel::admin

@@ -14,11 +14,11 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-/// What one look shows.
+/// These checks need one survey.
 void check_brokers(const Survey& survey, Findings& findings);
 void check_members(const Survey& survey, Findings& findings);
 
-/// What two looks show.
+/// These checks compare two surveys, taken some time apart.
 void check_replicas(const Survey& before, const Survey& after, Findings& findings);
 void check_progress(Cluster& cluster, const Survey& before, const Survey& after,
                     Findings& findings);

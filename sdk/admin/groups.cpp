@@ -16,7 +16,7 @@ namespace {
 struct MemberList {
   struct Member {
     Json description;
-    /// One that can reach it.
+    /// A broker to which this member is connected.
     Broker broker;
   };
 
@@ -87,7 +87,7 @@ Json settings_json(const Broker& broker, const Json& settings) {
           {"start", attributes.value("keel.start", "rocketmq")}};
 }
 
-/// Apache's brokers replace the whole, so what they gave goes back. Attributes travel as edits.
+/// Apache's brokers replace all settings, so the unchanged ones are sent too. Attributes are edits.
 Json changed_settings(Json settings, const GroupChange& change) {
   settings["groupName"] = change.name;
   if (change.enabled) settings["consumeEnable"] = *change.enabled;

@@ -8,7 +8,7 @@
 namespace keel::admin {
 
 struct Group {
-  /// Those that have it, and its settings on each.
+  /// The brokers that have the group, and its settings on each.
   std::vector<Broker> brokers;
   std::vector<Json> settings;
 };

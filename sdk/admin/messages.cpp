@@ -63,7 +63,7 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
     }
     return client::decode_record(*record, broker.name);
   };
-  // Brokers give no code of its own to "no message starts there".
+  // Brokers have no separate code for "no message starts there", so any error counts as that.
   Result<client::Received> message =
       cluster.session().call(broker.address, requests::FindById{*position}, read);
   if (message) found.emplace_back(std::move(*message), search.max_body_bytes);

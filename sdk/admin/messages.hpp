@@ -7,7 +7,7 @@
 
 namespace keel::admin {
 
-/// From each topic on each broker group: the newest.
+/// A search finds at most so many messages, the newest, in each topic on each broker group.
 inline constexpr std::size_t most_found = 64;
 
 inline constexpr std::size_t whole_body = std::numeric_limits<std::size_t>::max();

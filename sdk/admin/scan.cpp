@@ -11,7 +11,7 @@ namespace {
 constexpr client::Duration scan_poll{5};
 constexpr std::chrono::seconds max_stall{30};
 
-/// Moves each stretch up to where the consumer is, and lets go of those that are done.
+/// Moves the start of each range to the consumer's position, and releases the finished queues.
 void advance(std::map<Queue, OffsetRange>& left, client::PullConsumer& consumer) {
   for (auto& [queue, span] : left) {
     span.from = consumer.position(queue).value_or(span.from);

@@ -1,4 +1,4 @@
-// One look at a whole cluster, for the doctor.
+// The state of a whole cluster at one moment, for `keel doctor`.
 #pragma once
 
 #include "admin/cluster.hpp"

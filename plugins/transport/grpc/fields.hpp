@@ -25,7 +25,7 @@ inline void set_ms(auto* time, TimeMs ms) {
   time->set_nanos(static_cast<std::int32_t>(ms % 1'000 * 1'000'000));
 }
 
-/// It holds at any master of that broker group.
+/// The id stays valid after a failover within that broker group.
 inline std::string transaction_id(QueueOffset offset, Position position, std::string_view broker) {
   return fmt::format("{} {} {}", offset, position, broker);
 }

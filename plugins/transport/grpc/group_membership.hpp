@@ -22,7 +22,7 @@ class GroupMembership {
   GroupMembership& operator=(const GroupMembership&) = delete;
   ~GroupMembership() { membership_.close_session(session_); }
 
-  /// Whatever is wrong with the group, its receives report.
+  /// A failure is ignored here, because the consumer's receives report the same one.
   void renew() const { std::ignore = membership_.heartbeat(caller_, session_, heartbeat_); }
 
  private:

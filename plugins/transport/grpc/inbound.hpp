@@ -11,7 +11,7 @@ namespace keel::rpc {
 
 v2::MessageType type_of(const v2::SystemProperties& system);
 
-/// The reference server's checks, with its codes.
+/// Makes the same checks as RocketMQ's proxy, and gives the same codes.
 RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
                         std::size_t max_body_bytes, TimeMs now);
 

@@ -7,7 +7,7 @@
 
 namespace keel::rpc {
 
-/// Decompressed and with an MD5 digest, the one form that every client reads.
+/// Converts a message for delivery: decompressed and with an MD5 digest, as every client can read.
 void convert_outbound(OwnedMessage kept, const std::string& store_host, v2::Message& out);
 
 }  // namespace keel::rpc

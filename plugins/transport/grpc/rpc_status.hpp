@@ -28,7 +28,7 @@ struct [[nodiscard]] RpcStatus {
   std::string message;
 };
 
-/// The status of a reply with entries: theirs if they agree.
+/// The status of a whole reply: that of its entries if they agree, or else MULTIPLE_RESULTS.
 template <typename Response>
 RpcStatus summarize(const Response& response) {
   const v2::Status& first = response.entries(0).status();

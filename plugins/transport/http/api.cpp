@@ -45,7 +45,7 @@ Needs reading_dead_letters(const Arguments& given) {
   return {{given.group == tools_group ? Action::manage : Action::consume, {}, given.group}};
 }
 
-/// Which topics they go back to is not known beforehand.
+/// Dead letters may go back to any topic, so sending them there takes an administrator.
 Needs redriving(const Arguments& given) {
   return given.to_topic ? Needs{{Action::manage}} : managing_group(given);
 }

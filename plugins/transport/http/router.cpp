@@ -117,7 +117,7 @@ Response Router::metrics(const Caller& caller) const {
 Response Router::readiness() const {
   Status ready;
   if (context_.broker != nullptr) ready = context_.broker->catalog.availability();
-  // Not the admission of sends: a master that waits for its replicas must stay reachable for them.
+  // A master that refuses sends is still ready: the replicas that it waits for must reach it.
   return probe_response(ready);
 }
 
@@ -150,7 +150,7 @@ Status Router::check_origin(const Request& request) const {
             name)};
   }
   if (request.method == "GET") return {};
-  // Before a browser sends JSON to another site it asks for leave, which is never given.
+  // A browser sends JSON to another site only after a CORS preflight, which is never approved here.
   const std::string origin = request.header("origin");
   if (request.header("content-type").starts_with(json_type) &&
       (origin.empty() || origin == "http://" + host || origin == "https://" + host)) {

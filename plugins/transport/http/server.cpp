@@ -31,7 +31,7 @@ using boost::system::error_code;
 using Parser = beast::request_parser<beast::string_body>;
 
 constexpr std::size_t max_connections = 128;
-/// So that one machine cannot keep the probes out.
+/// One machine must not be able to take the connections that health checks need.
 constexpr std::size_t max_connections_per_address = 64;
 constexpr std::uint32_t max_header_bytes = 16 << 10;
 constexpr std::uint64_t max_body_bytes = 64 << 10;

@@ -10,7 +10,7 @@
 
 namespace keel::remoting {
 
-/// The node that requests are served from. Constant while the transport runs.
+/// What all parts of the transport share. It is constant while the transport runs.
 struct RemotingContext {
   Host host;
   Routing& routing;

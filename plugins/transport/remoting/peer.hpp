@@ -84,7 +84,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
 
   /// Zero until the broker has a reason to reach the client. Closing the connection closes it.
   SessionId session = 0;
-  /// Reading pauses while too many wait for their commit.
+  /// Reading pauses while too many sends wait for their commit.
   std::size_t unanswered_sends = 0;
   /// Reading also pauses while so many other requests wait for the broker's answer.
   static constexpr std::size_t max_unanswered_calls = 64;

@@ -11,7 +11,7 @@ namespace keel::remoting {
 std::int32_t Relays::add(std::weak_ptr<Peer> requester, const Header& request) {
   constexpr std::size_t max_unanswered = 64;
   if (pending_.size() == max_unanswered) fail_oldest();
-  // Never zero, which the broker's one-way notices use, and the Go client answers.
+  // Zero is skipped: the broker's one-way notices use it, and the Go client replies even to those.
   last_opaque_ = last_opaque_ % std::numeric_limits<std::int32_t>::max() + 1;
   pending_[last_opaque_] = {std::move(requester), request};
   return last_opaque_;

@@ -34,7 +34,7 @@ std::string contrasted(const std::map<std::string, Names>& holders) {
 struct MemberSummary {
   /// By what they subscribe to, in words.
   std::map<std::string, Names> by_subscriptions;
-  /// Those who share its queues.
+  /// The members among which its queues are shared.
   std::map<std::string, Names> sharers_by_topic;
   Names asking;
 };

@@ -1,4 +1,4 @@
-// Groups that do not get on.
+// Checks for consumer groups that are stuck or falling behind.
 
 #include <fmt/core.h>
 
@@ -26,7 +26,7 @@ void report_stuck(Cluster& cluster, const Broker& broker, const std::string& gro
   const auto answer = cluster.read(
       broker, requests::ExplainByOffset{group, {queue.topic, queue.id}, position.offset});
   const Json fate = answer ? from_dialect((*answer)["groups"]).at(0) : Json::object();
-  // A long poll sleeps through what its filter skips, and commits only afterwards.
+  // A long poll does not return for messages that its filter skips, so the offset moves only later.
   if (fate.value("state", "") == "filtered out") return;
   findings.push_back(
       {"stuck queue",

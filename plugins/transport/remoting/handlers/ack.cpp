@@ -11,7 +11,7 @@
 namespace keel::remoting {
 namespace {
 
-/// The offsets in one entry of a batch lie within 8 times as many of each other.
+/// A bitmap has one bit for each offset, so one entry of a batch spans at most 8 Mi offsets.
 constexpr std::size_t max_bitmap_bytes = std::size_t{1} << 20;
 
 /// A handle reads "startOffset popTime invisibleTime reviveQid ...". Its other words repeat fields.

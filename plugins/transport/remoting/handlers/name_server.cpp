@@ -31,7 +31,8 @@ Status route(Call& call, const requests::GetRoute& request) {
     return Error{Cause::no_such_topic,
                  fmt::format("no broker has topic \"{}\". Create it first.", topic)};
   }
-  // It fixes the producers' list of queues, so a key keeps its queue while a broker is down.
+  // This setting pins the producers' list of queues, so a key keeps its queue while a broker is
+  // down.
   const std::optional<std::string> order =
       call.context.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
   return reply_with_object(call, [&](JsonWriter& json) {

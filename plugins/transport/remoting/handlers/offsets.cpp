@@ -82,7 +82,7 @@ Status reset_offset(Call& call, const requests::ResetOffset& request) {
   if (request.queue_id != -1) reset.queue_id = request.queue_id;
   reset.time = request.time == -1 ? std::numeric_limits<TimeMs>::max() : TimeMs{request.time};
   if (request.offset.value_or(-1) != -1) reset.offset = *request.offset;
-  // The form that names a queue has no way to ask for force, and means it.
+  // A request that names a queue has no `isForce` field, and may always skip messages.
   reset.may_skip = request.may_skip || reset.queue_id.has_value();
   const auto answer = [topic = std::string{request.topic}](const Responder& to,
                                                            const OffsetsByQueue& offsets) {

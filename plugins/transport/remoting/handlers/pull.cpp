@@ -72,7 +72,7 @@ struct Pull {
                 requests::Pull::Reply{result.next, result.bounds.start, result.bounds.end});
   }
 
-  /// A held pull sleeps on through messages that are not for it.
+  /// A held pull goes on waiting after messages that its filter skips.
   bool keeps_waiting(const PullResult& result) const {
     return result.outcome == PullOutcome::nothing_new ||
            (was_held && result.outcome == PullOutcome::no_match &&
@@ -105,7 +105,7 @@ Status pull(Call& call, const requests::Pull& request) {
     if (!filter) return filter.error();
     attempt.filter = std::move(*filter);
   }
-  // Now, and never on waking, when it could overwrite a newer commit. It only rides along: if it
+  // Commit on arrival and not after a wait, when it could overwrite a newer commit. If this
   // fails the pull is still served, and the client's periodic commit reports the cause.
   if (has(requests::Pull::commits) && request.commit_offset >= 0) {
     std::ignore =

@@ -11,7 +11,7 @@
 
 namespace keel::remoting {
 
-/// Accepts on one port, on the first worker's thread, and deals the connections to all workers.
+/// Accepts on one port, on the first worker's thread, and spreads the connections over all workers.
 class Listener {
  public:
   Listener(std::span<const std::unique_ptr<Worker>> workers, Dispatcher dispatcher,
