@@ -89,17 +89,27 @@ TEST_F(ColdBacklog, IsFetchedForALongPoll) {
       [&] { return next_pull().with("sysFlag", "6").with("suspendTimeoutMillis", "99000"); });
 }
 
+Request pop_within(std::string_view poll_ms) {
+  return {remoting::RequestCode::pop,
+          {{"consumerGroup", "g"},
+           {"topic", "old"},
+           {"queueId", "-1"},
+           {"maxMsgNums", "32"},
+           {"initMode", "0"},
+           {"invisibleTime", "600000"},
+           {"pollTime", std::string{poll_ms}}}};
+}
+
 TEST_F(ColdBacklog, IsFetchedForAPop) {
-  receive_all([] {
-    return Request{remoting::RequestCode::pop,
-                   {{"consumerGroup", "g"},
-                    {"topic", "old"},
-                    {"queueId", "-1"},
-                    {"maxMsgNums", "32"},
-                    {"initMode", "0"},
-                    {"invisibleTime", "600000"},
-                    {"pollTime", "99000"}}};
-  });
+  receive_all([] { return pop_within("99000"); });
+}
+
+TEST_F(ColdBacklog, IsFetchedForAPopThatIsNoLongPoll) {
+  receive_all([] { return pop_within("0"); });
+}
+
+TEST_F(ColdBacklog, IsFetchedForAPopWhosePollEndsFirst) {
+  receive_all([] { return pop_within("1"); });
 }
 
 }  // namespace
