@@ -17,8 +17,6 @@ RemoteBroker to_broker(const requests::BrokerFields& broker) {
 }
 
 Status register_broker(Call& call, const requests::RegisterBroker& request) {
-  if (Status allowed = call.context.registering.may_register(call.caller()); !allowed)
-    return allowed;
   if (request.body_crc != 0 && request.body_crc != java_crc32(request.body)) {
     return Error{Cause::internal, "the registration does not match its checksum. Send it again."};
   }
@@ -40,6 +38,12 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
   }
   reply.finish();
   return {};
+}
+
+/// A stranger is refused before anything of its registration is read.
+Status admit_registration(Call& call) {
+  const Status allowed = call.context.registering.may_register(call.caller());
+  return allowed ? read_and_handle(call, register_broker) : allowed;
 }
 
 Status query_data_version(Call& call, const requests::QueryDataVersion& request) {
@@ -75,7 +79,7 @@ Status unregister_broker(Call& call, const requests::BrokerFields& request) {
 }  // namespace
 
 void add_broker_handlers(Dispatcher& dispatcher) {
-  dispatcher.on<register_broker>();
+  dispatcher.on(RequestCode::register_broker, admit_registration);
   dispatcher.on<query_data_version>();
   dispatcher.on(RequestCode::register_topic, with_body<register_topic>);
   dispatcher.on(RequestCode::broker_heartbeat, broker_heartbeat);
