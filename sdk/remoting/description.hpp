@@ -160,8 +160,9 @@ T from_json(JsonValue json, T value = {}) {
 
 namespace detail {
 
+// These are flattened, so that a struct costs the message path no more than a call for each field.
 template <typename F>
-void write_field(FrameWriter& frame, const F& field) {
+[[gnu::flatten]] inline void write_field(FrameWriter& frame, const F& field) {
   if constexpr (IsDescribed<F>) {
     const typename F::Type value = field;
     if constexpr (IsOptional<typename F::Type>) {
@@ -186,7 +187,7 @@ T read_value(FieldReader& read, const F& field) {
 }
 
 template <typename F>
-void read_field(FieldReader& read, F& field) {
+[[gnu::flatten]] inline void read_field(FieldReader& read, F& field) {
   if constexpr (IsRead<F>) {
     field = read_value(read, field);
   } else if constexpr (std::is_aggregate_v<F>) {
