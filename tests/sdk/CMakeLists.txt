@@ -8,6 +8,6 @@ keel_add_test(remoting_test SOURCES address_test.cpp description_test.cpp remoti
 # It also runs against Apache's broker: tests/interop/run --suite cpp.
 keel_add_test(client_test
   SOURCES client/channel_test.cpp client/consumers_test.cpp client/outage_test.cpp
-          client/producer_test.cpp client/push_test.cpp
+          client/producer_test.cpp client/push_test.cpp client/threads_test.cpp
   LIBRARIES keel_admin fmt::fmt
   NEEDS keel keel_plugins)

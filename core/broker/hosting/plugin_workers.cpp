@@ -160,6 +160,8 @@ void PluginWorkers::stop() {
       if (thread.done) failed.push_back(std::exchange(thread.done, nullptr));
     }
   }
+  // Otherwise a thread that has all but ended could be the one to destroy the node's log.
+  if (abandoned == 0) plugin_.owner.reset();
   lock.unlock();
 
   for (const auto& done : failed) done(stopping());

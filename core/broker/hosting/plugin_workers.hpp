@@ -80,7 +80,8 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
 
   static thread_local Thread* this_thread;
 
-  const HostedPlugin plugin_;
+  /// Constant, except that `stop` may drop its owner.
+  HostedPlugin plugin_;
   /// Spares healthy callers the mutex.
   std::atomic<bool> is_healthy_ = true;
 
