@@ -231,6 +231,7 @@ Result<ScanResult> Scanner::start_task(const ScanRequest& request,
   const auto slot = static_cast<std::int32_t>(tasks_started_++ % task_subjects);
   const auto [task, is_new] = tasks_.try_emplace(key, Task{request.filter, worker_slot(slot)});
   has_tasks_.store(true);
+
   const bool is_finished = task->second.finished_at != 0;
   const WaitPoint wait =
       is_finished ? LongPolls::no_wait() : long_polls_.point(task->second.subject);

@@ -69,7 +69,8 @@ class Scanner {
     /// Keeps the address in the key from being used again.
     SharedFilter filter;
     LongPolls::Subject subject = 0;
-    int requests = 1;
+    /// How many have found it under way. It is kept until as many have come back for it.
+    int requests = 0;
     /// Zero while it is under way.
     TimeMs finished_at = 0;
     /// Null if the worker only brought the messages into memory.

@@ -28,6 +28,8 @@ struct MessageView {
   [[gnu::flatten]] explicit MessageView(const Message& examined) : message(examined) {
     for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
       properties.emplace_back() = *next;  // Unlike push_back, this keeps it in registers.
+      if (next->name == property::tag) tag = next->value;
+      if (next->name == property::keys) keys = next->value;
     }
   }
 
@@ -44,7 +46,8 @@ struct MessageView {
   }
 
   static int body(void* self, keel_bytes* body) noexcept {
-    auto& [message, properties, decompressed] = *static_cast<MessageView*>(self);
+    const Message& message = static_cast<MessageView*>(self)->message;
+    auto& decompressed = static_cast<MessageView*>(self)->decompressed;
     if ((message.system_flags & system_flag::compressed) == 0) {
       *body = to_bytes(message.body);
       return 1;
@@ -56,6 +59,8 @@ struct MessageView {
   }
 
   const Message& message;
+  std::string_view tag;
+  std::string_view keys;
   absl::InlinedVector<Property, 16> properties;
   std::optional<std::string> decompressed;
 };
@@ -152,8 +157,8 @@ Result<bool> CompiledFilter::Matcher::matches(const Message& message) {
   const keel_message candidate{.struct_size = sizeof(keel_message),
                                .self = &view,
                                .topic = to_bytes(message.topic),
-                               .tag = view.find(property::tag),
-                               .keys = view.find(property::keys),
+                               .tag = to_bytes(view.tag),
+                               .keys = to_bytes(view.keys),
                                .property = MessageView::property,
                                .body = MessageView::body};
   keel_error error;

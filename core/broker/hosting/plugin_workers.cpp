@@ -25,8 +25,6 @@ Error stopping() { return {Cause::unavailable, "the broker is stopping. Ask anot
 
 }  // namespace
 
-thread_local PluginWorkers::Thread* PluginWorkers::this_thread = nullptr;
-
 PluginWorkers::PluginWorkers(HostedPlugin plugin) : plugin_(std::move(plugin)) {
   start_counters(plugin_);
   if (plugin_.disabled.empty()) return;
@@ -168,19 +166,7 @@ void PluginWorkers::stop() {
   for (const Job& job : dropped) job.done(stopping());
 }
 
-WatchedCall::WatchedCall(const kernel::PluginCall& call)
-    : scope_(call), thread_(PluginWorkers::this_thread) {
-  if (thread_ == nullptr) return;
-  thread_->function.store(call.function.data(), std::memory_order_relaxed);
-  number_ = thread_->call_number.load(std::memory_order_relaxed) + 1;
-  thread_->call_number.store(number_, std::memory_order_release);
-}
-
-WatchedCall::~WatchedCall() {
-  if (thread_ == nullptr || thread_->call_number.compare_exchange_strong(number_, number_ + 1)) {
-    return;
-  }
-  // The broker has stopped meanwhile, so all that the job refers to may be gone.
+void WatchedCall::wait_for_ever() {
   while (true) pause();
 }
 

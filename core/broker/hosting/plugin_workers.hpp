@@ -78,7 +78,7 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   Status refusal() const;
   void update_health(const Thread* stuck);
 
-  static thread_local Thread* this_thread;
+  static inline constinit thread_local Thread* this_thread = nullptr;
 
   /// Constant, except that `stop` may drop its owner.
   HostedPlugin plugin_;
@@ -98,15 +98,26 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
 class WatchedCall {
  public:
   /// `call.function` must be a literal.
-  explicit WatchedCall(const kernel::PluginCall& call);
+  explicit WatchedCall(const kernel::PluginCall& call) : scope_(call) {
+    if (thread_ == nullptr) return;
+    thread_->function.store(call.function.data(), std::memory_order_relaxed);
+    number_ = thread_->call_number.load(std::memory_order_relaxed) + 1;
+    thread_->call_number.store(number_, std::memory_order_release);
+  }
   WatchedCall(const WatchedCall&) = delete;
   WatchedCall& operator=(const WatchedCall&) = delete;
-  ~WatchedCall();
+  ~WatchedCall() {
+    if (thread_ != nullptr && !thread_->call_number.compare_exchange_strong(number_, number_ + 1)) {
+      wait_for_ever();
+    }
+  }
 
  private:
+  /// The broker has stopped during the call, so all that the job refers to may be gone.
+  [[noreturn]] static void wait_for_ever();
   kernel::PluginCallScope scope_;
   /// Null on a thread that is not one of the plugin's.
-  PluginWorkers::Thread* thread_;
+  PluginWorkers::Thread* thread_ = PluginWorkers::this_thread;
   std::uint64_t number_ = 0;
 };
 
