@@ -1,7 +1,6 @@
 #include "broker/hosting/plugin_workers.hpp"
 
 #include <pthread.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "broker/state/errors.hpp"
+#include "common/background_thread.hpp"
 
 namespace keel::broker {
 namespace {
@@ -18,8 +18,6 @@ constexpr std::size_t max_plugin_threads = 4;
 constexpr std::size_t max_waiting_jobs = 65'536;
 constexpr std::chrono::seconds longest_idle_time{30};
 constexpr std::chrono::seconds longest_wait_at_stop{1};
-/// With few CPUs, a busy plugin must not take them from the network threads.
-constexpr int plugin_niceness = 10;
 
 Error stopping() { return {Cause::unavailable, "the broker is stopping. Ask another."}; }
 
@@ -70,8 +68,7 @@ std::deque<PluginWorkers::Job>::iterator PluginWorkers::next_job() {
 
 void PluginWorkers::work(std::list<Thread>::iterator self) {
   pthread_setname_np(pthread_self(), "keel-plugin");
-  const auto id = static_cast<id_t>(gettid());
-  setpriority(PRIO_PROCESS, id, std::max(getpriority(PRIO_PROCESS, id), plugin_niceness));
+  run_this_thread_in_background();
   this_thread = &*self;
 
   std::unique_lock lock{mutex_};
