@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <limits>
 #include <map>
 
 namespace keel::services {
@@ -52,7 +53,7 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
 }
 
 Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
-  Lag lag{topic};
+  Lag lag{std::string{group}, topic};
   for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
     const QueueProgress queue = offsets_in(parts, group, {topic, id});
     if (queue.unfinished >= queue.end) continue;
@@ -120,12 +121,15 @@ void StatsService::progress(const Caller& caller, std::string_view group, std::s
   });
 }
 
-void StatsService::lag(const Caller& caller, std::string_view group,
-                       Done<Result<std::vector<Lag>>> done) {
-  on_worker(check(caller, Action::observe, {}, group), done, [this, group = std::string{group}] {
+void StatsService::lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) {
+  on_worker(check(caller, Action::observe), done, [this] {
     std::vector<Lag> all;
-    for (const std::string& topic : broker.inspecting.topics_read_by(group))
-      all.push_back(lag_on(broker, group, topic));
+    const auto groups = broker.inspecting.groups(0, std::numeric_limits<std::size_t>::max());
+    for (const auto& [group, config] : groups.entries) {
+      for (const std::string& topic : broker.inspecting.topics_read_by(group)) {
+        all.push_back(lag_on(broker, group, topic));
+      }
+    }
     return all;
   });
 }

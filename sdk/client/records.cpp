@@ -186,7 +186,8 @@ Result<Received> decode_record(const keel::Message& record, std::string_view bro
   if (is_compressed) plain = compression::decompress(record);
   message.is_still_compressed = is_compressed && !plain;
   message.body = plain ? std::move(*plain) : std::string{record.body};
-  message.body.shrink_to_fit();
+  // Shrinking copies the body, which is worth its memory only if much is gained.
+  if (message.body.size() < message.body.capacity() / 2) message.body.shrink_to_fit();
   return message;
 }
 

@@ -61,6 +61,7 @@ std::optional<std::string> expand(std::string_view body,
   std::string out;
   for (std::size_t room = 16'384 + body.size() * growth; out.size() < max_decompressed_bytes;
        room *= growth) {
+    std::string{}.swap(out);  // Growing it would hold both sizes at once.
     out.resize(std::min(room, max_decompressed_bytes));
     const Attempt outcome = attempt(body, out);
     if (outcome == Attempt::done) return out;

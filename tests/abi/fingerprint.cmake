@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "4433c0290ec84162f5873e5bbe1cd2daa071fb53")
+set(known "74ed4ecee6799719fb4f172605389efe51d49e70")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

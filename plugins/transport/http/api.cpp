@@ -159,9 +159,9 @@ constexpr auto operations = std::to_array<Operation>({
     {"GET", "/api/doctor", "", observing_all, get_diagnosis},
     {"GET", "/api/topics", "topic", observing_topic, get_topics},
     {"GET", "/api/groups", "group", observing_group, get_groups},
-    {"GET", "/api/messages", "topic id key from", reading_topic, get_messages},
+    {"GET", "/api/messages", "topic id key from", reading_topic, get_messages, true},
     {"GET", "/api/explain", "topic id", observing_topic, get_explanation},
-    {"GET", "/api/dead-letters", "group", reading_dead_letters, get_dead_letters},
+    {"GET", "/api/dead-letters", "group", reading_dead_letters, get_dead_letters, true},
     {"POST", "/api/reset", "group topic to", managing_group, post_reset},
     {"POST", "/api/redrive", "group id to_topic", redriving, post_redrive},
 });

@@ -30,6 +30,8 @@ struct Operation {
   std::string_view argument_names;
   std::vector<Need> (*needs)(const Arguments&);
   Result<admin::Json> (*run)(admin::Cluster&, const Arguments&);
+  /// Such operations take turns, because one body can inflate to 64 MiB.
+  bool previews_bodies = false;
 };
 
 /// Null if there is none.

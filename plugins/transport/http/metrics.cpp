@@ -11,6 +11,7 @@
 #include <keel/services/membership.hpp>
 #include <keel/services/metering.hpp>
 #include <keel/services/routing.hpp>
+#include <sstream>
 
 #include "common/system_topics.hpp"
 
@@ -43,23 +44,29 @@ class Exposition {
 
   /// A name that ends in "_total" is a counter's. Samples with the same labels add up.
   void add(const std::string& name, std::string_view help, Labels labels, auto value) {
-    labels.insert(labels.end(), common.begin(), common.end());
     Family& family = families_[name];
     family.help = help;
     family.samples[std::move(labels)] += static_cast<double>(value);
   }
 
+  /// It takes one family at a time, because the library's samples are many times their text.
   std::string text() const {
-    std::vector<prometheus::MetricFamily> all;
+    std::ostringstream out;
     for (const auto& [name, family] : families_) {
       const bool counts = name.ends_with("_total");
-      all.push_back({name, family.help,
-                     counts ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge});
+      std::vector<prometheus::MetricFamily> one{
+          {name, family.help,
+           counts ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge}};
+      one.front().metric.reserve(family.samples.size());
       for (const auto& [labels, value] : family.samples) {
-        all.back().metric.push_back({.label = labels, .counter = {value}, .gauge = {value}});
+        Labels all = labels;
+        all.insert(all.end(), common.begin(), common.end());
+        one.front().metric.push_back(
+            {.label = std::move(all), .counter = {value}, .gauge = {value}});
       }
+      prometheus::TextSerializer{}.Serialize(out, one);
     }
-    return prometheus::TextSerializer{}.Serialize(all);
+    return std::move(out).str();
   }
 
  private:
@@ -112,11 +119,11 @@ void add_flows(Exposition& out, const BrokerServices& broker, const std::vector<
   }
 }
 
-void add_lag(Exposition& out, const BrokerServices& broker, const std::string& group,
-             const Lag& lag) {
+void add_lag(Exposition& out, const BrokerServices& broker, const Lag& lag) {
   const TimeMs now =
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
-  const auto& [topic, in_flight, ready, oldest_unfinished, oldest_ready] = lag;
+  const auto& [group, topic, in_flight, ready, oldest_unfinished, oldest_ready] = lag;
+  if (group == tools_group || topic == dead_letter_topic(group)) return;
   const auto age = [now](std::optional<TimeMs> time) {
     return now - std::min(now, time.value_or(now));
   };
@@ -135,17 +142,11 @@ void add_lag(Exposition& out, const BrokerServices& broker, const std::string& g
 Status add_group(Exposition& out, const BrokerServices& broker, const Caller& caller,
                  const std::string& group) {
   const std::string dead_letters = dead_letter_topic(group);
-  const auto lags = await<std::vector<Lag>>(
-      [&](auto done) { broker.inspecting.lag(caller, group, std::move(done)); });
-  if (!lags) return lags.error();
   const Result<QueueBounds> dead = broker.offsets.bounds(caller, {dead_letters, 0});
   if (!dead) return dead.error();
   const Result<std::vector<Member>> members = broker.membership.describe(caller, group);
   if (!members) return members.error();
 
-  for (const Lag& lag : *lags) {
-    if (lag.topic != dead_letters) add_lag(out, broker, group, lag);
-  }
   out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
           dead->end);
   for (const Member& member : *members) {
@@ -178,6 +179,9 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
   const auto flows =
       await<std::vector<Flow>>([&](auto done) { broker.metering.flows(caller, std::move(done)); });
   if (!flows) return flows.error();
+  const auto lags =
+      await<std::vector<Lag>>([&](auto done) { broker.inspecting.lag(caller, std::move(done)); });
+  if (!lags) return lags.error();
   const Result<Vitals> vitals = broker.inspecting.vitals(caller);
   if (!vitals) return vitals.error();
 
@@ -185,6 +189,7 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
   out.add("rocketmq_consumer_group_number", "Consumer groups.", {}, groups->total);
   add_vitals(out, *vitals);
   add_flows(out, broker, *flows);
+  for (const Lag& lag : *lags) add_lag(out, broker, lag);
   for (const auto& [name, config] : groups->entries) {
     if (name == tools_group) continue;
     if (Status added = add_group(out, broker, caller, name); !added) return added;

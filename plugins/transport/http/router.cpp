@@ -188,6 +188,8 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
                     "the API works through a name server. Set nameserver_listen under "
                     "[transport.remoting], or nameservers under [broker]."});
   }
+  std::unique_lock turn{previews_mutex_, std::defer_lock};
+  if (operation->previews_bodies) turn.lock();
   admin::Cluster cluster{connection};
   const Result<admin::Json> answer = operation->run(cluster, *arguments);
   if (!answer) return refusal(answer.error());

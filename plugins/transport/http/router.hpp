@@ -3,6 +3,7 @@
 #include <keel/function_ref.hpp>
 #include <keel/services/guarding.hpp>
 #include <keel/transport.hpp>
+#include <mutex>
 
 #include "common/call_meter.hpp"
 #include "common/memory_share.hpp"
@@ -35,6 +36,7 @@ class Router {
   const TransportContext context_;
   const CallMeter meter_{host_};
   mutable MemoryShare memory_{context_.memory, 2 * bytes_per_response};
+  mutable std::mutex previews_mutex_;
 };
 
 }  // namespace keel::http

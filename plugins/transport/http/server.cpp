@@ -19,6 +19,7 @@
 
 #include "common/acceptor.hpp"
 #include "common/address.hpp"
+#include "common/background_thread.hpp"
 #include "common/text.hpp"
 #include "http/stream.hpp"
 
@@ -136,7 +137,7 @@ class ThreadedServer final : public Server {
   ~ThreadedServer() override {
     io_.stop();
     thread_.join();
-    for (Visit& visit : visits_) visit.thread.request_stop();
+    for (Connection& connection : connections_) connection.thread.request_stop();
   }
 
   std::string address() const override {
@@ -144,43 +145,45 @@ class ThreadedServer final : public Server {
   }
 
  private:
-  struct Visit {
+  struct Connection {
     boost::asio::ip::address from;
     std::atomic<bool> is_over = false;
     std::jthread thread = {};
   };
 
   Status admit(tcp::socket socket) {
-    std::erase_if(visits_, [](const Visit& visit) { return visit.is_over.load(); });
+    std::erase_if(connections_,
+                  [](const Connection& connection) { return connection.is_over.load(); });
     error_code failed;
     const auto from = socket.remote_endpoint(failed).address();
     if (!failed) socket.native_non_blocking(true, failed);
     if (!failed) socket.set_option(tcp::no_delay{true}, failed);
     if (failed) return {};  // The client has gone already.
-    if (visits_.size() >= max_connections ||
-        std::cmp_greater_equal(std::ranges::count(visits_, from, &Visit::from),
+    if (connections_.size() >= max_connections ||
+        std::cmp_greater_equal(std::ranges::count(connections_, from, &Connection::from),
                                max_connections_per_address)) {
       return Error{Cause::limit_reached,
                    fmt::format("it takes {}, and {} from one address. Close some.", max_connections,
                                max_connections_per_address)};
     }
-    Visit& visit = visits_.emplace_back(from);
-    visit.thread = std::jthread{
-        [this, &visit, socket = std::move(socket)](const std::stop_token& stop) mutable {
-          serve(socket.native_handle(), visit, stop);
-          visit.is_over = true;
+    Connection& connection = connections_.emplace_back(from);
+    connection.thread = std::jthread{
+        [this, &connection, socket = std::move(socket)](const std::stop_token& stop) mutable {
+          run_this_thread_in_background();
+          serve(socket.native_handle(), connection, stop);
+          connection.is_over = true;
         }};
     return {};
   }
 
-  void serve(int socket, const Visit& visit, const std::stop_token& stop) const {
+  void serve(int socket, const Connection& connection, const std::stop_token& stop) const {
     const std::stop_callback hang_up{stop, [socket] { shutdown(socket, SHUT_RDWR); }};
     Stream stream{socket, options_.tls ? &*options_.tls : nullptr};
     for (std::string unread;;) {
       Parser parser;
       if (!read_request(stream, unread, parser)) return;
       Request request = to_request(parser.get());
-      request.from = to_endpoint(visit.from);
+      request.from = to_endpoint(connection.from);
       request.stop = stop;
       const bool is_head = request.method == "HEAD";
       if (is_head) request.method = "GET";
@@ -191,7 +194,7 @@ class ThreadedServer final : public Server {
   const Options options_;
   boost::asio::io_context io_{1};
   transport::Acceptor acceptor_;
-  std::list<Visit> visits_;
+  std::list<Connection> connections_;
   std::thread thread_;
 };
 

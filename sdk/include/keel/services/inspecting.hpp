@@ -69,6 +69,7 @@ struct GroupProgress {
 
 /// What a consumer group has yet to finish of one topic.
 struct Lag {
+  std::string group;
   std::string topic;
   std::int64_t in_flight = 0;
   std::int64_t ready = 0;
@@ -97,9 +98,8 @@ class Inspecting {
   virtual void progress(const Caller& caller, std::string_view group, std::string_view topic,
                         Done<Result<GroupProgress>> done) = 0;
 
-  /// An entry for each topic on which the group has an offset.
-  virtual void lag(const Caller& caller, std::string_view group,
-                   Done<Result<std::vector<Lag>>> done) = 0;
+  /// An entry for each consumer group and each topic on which it has an offset.
+  virtual void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) = 0;
 
   /// When the oldest message was stored. It reads from every queue.
   virtual void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) = 0;
