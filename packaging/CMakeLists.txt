@@ -49,7 +49,8 @@ install(CODE [[
 install(FILES ${tree}/share/man/man1/keel.1 DESTINATION share/man/man1)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/conf ${PROJECT_SOURCE_DIR}/sdk/templates
         DESTINATION share/keel)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/keel)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+        DESTINATION share/doc/keel)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)
 
 install(DIRECTORY ${header_folders} DESTINATION include COMPONENT dev)

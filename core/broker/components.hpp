@@ -13,6 +13,7 @@
 #include "broker/log/worker_pool.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
+#include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
 
@@ -27,6 +28,7 @@ struct Components {
   Explainer& explaining;
   Finder& finding;
   Inspector& inspecting;
+  LeaseKeeper& leases;
   QueueLocks& locking;
   Members& membership;
   Traffic& metering;

@@ -159,6 +159,7 @@ struct Engine::Parts {
   Scanner scanner{messages, long_polls, host};
   Puller puller{log,        catalog, members,  filters,         messages,
                 long_polls, scanner, resetter, lost_tail_guard, traffic};
+  LeaseKeeper leases{log, messages, catalog, retries, long_polls};
   Popper popper{log,     messages,   catalog, filters, start_rule,
                 retries, long_polls, scanner, traffic, *engine_config.memory,
                 host};
@@ -185,6 +186,7 @@ struct Engine::Parts {
                               .explaining = explainer,
                               .finding = finder,
                               .inspecting = inspector,
+                              .leases = leases,
                               .locking = locks,
                               .membership = members,
                               .metering = traffic,

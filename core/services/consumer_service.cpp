@@ -20,18 +20,18 @@ Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request,
 }
 
 std::vector<Result<LeaseState>> ConsumerService::ack(std::span<const Acknowledgement> acks) {
-  if (!users.has_users()) return broker.popping.ack(acks);
+  if (!users.has_users()) return broker.leases.ack(acks);
   std::vector<Status> checks;
   checks.reserve(acks.size());
   for (const Acknowledgement& one : acks)
     checks.push_back(check(one.caller, Action::consume, one.topic, one.group));
-  return with_refusals(broker.popping.ack(only_allowed(acks, checks)), checks);
+  return with_refusals(broker.leases.ack(only_allowed(acks, checks)), checks);
 }
 
 Status ConsumerService::extend(const Caller& caller, std::string_view group, std::string_view topic,
                                const LeaseId& lease, std::int64_t invisible_ms) {
   if (Status allowed = check(caller, Action::consume, topic, group); !allowed) return allowed;
-  const auto states = broker.popping.extend(group, topic, {&lease, 1}, invisible_ms);
+  const auto states = broker.leases.extend(group, topic, {&lease, 1}, invisible_ms);
   if (!states) return states.error();
   if (states->front() == LeaseState::current) return {};
   return Error{Cause::too_late, "the receipt handle is stale. Pop the message again."};
@@ -41,7 +41,7 @@ Result<LeaseId> ConsumerService::change_invisible(const Caller& caller, std::str
                                                   std::string_view topic, const LeaseId& lease,
                                                   std::int64_t invisible_ms) {
   return if_allowed(check(caller, Action::consume, topic, group), [&] {
-    return broker.popping.change_invisible(group, topic, lease, invisible_ms);
+    return broker.leases.change_invisible(group, topic, lease, invisible_ms);
   });
 }
 
@@ -49,7 +49,7 @@ void ConsumerService::dead_letter(const Caller& caller, std::string_view group,
                                   std::string_view topic, const LeaseId& lease, Done<Status> done) {
   on_worker(check(caller, Action::consume, topic, group), done,
             [this, group = std::string{group}, topic = std::string{topic}, lease] {
-              return broker.popping.dead_letter(group, topic, lease);
+              return broker.leases.dead_letter(group, topic, lease);
             });
 }
 

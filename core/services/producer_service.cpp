@@ -48,12 +48,15 @@ void ProducerService::recall(const Caller& caller, std::string_view topic, std::
 
 void ProducerService::decide(const Caller& caller, const TransactionId& id, Decision decision,
                              Done<Status> done) {
-  on_worker(check(caller, Action::connect), done,
-            [this, caller, id, decision, group = std::string{id.producer_group},
-             topic = std::string{id.topic}] {
-              if (Status allowed = check_transaction(caller, id.offset); !allowed) return allowed;
-              return broker.transacting.decide({group, id.offset, id.position, topic}, decision);
-            });
+  const Status allowed = check(caller, Action::connect);
+  const auto decide = [this, caller, id, decision, group = std::string{id.producer_group},
+                       topic = std::string{id.topic}] {
+    if (Status owned = check_transaction(caller, id.offset); !owned) return owned;
+    return broker.transacting.decide({group, id.offset, id.position, topic}, decision);
+  };
+  // Nearly every decision follows its send at once. It then needs no hop, and keeps its order.
+  if (allowed && broker.transacting.is_in_memory(id)) return done(decide());
+  on_worker(allowed, done, decide);
 }
 
 // Whatever topic the request names, the right that counts is that on the half message's own.

@@ -51,7 +51,7 @@ class FullDisk : public testing::TestWithParam<const char*> {
       lease.taken_at = must((*broker)->popping.pop(one, [&](const Message& message) {
                          lease.offset = message.offset;
                        })).taken_at;
-      ASSERT_EQ(must((*broker)->popping.ack(popping_group, "orders", {&lease, 1})).at(0),
+      ASSERT_EQ(must((*broker)->leases.ack(popping_group, "orders", {&lease, 1})).at(0),
                 LeaseState::current);
     }
   }

@@ -201,7 +201,7 @@ class ModelTrial {
     const std::optional<LeaseId> id = some_lease(queue);
     if (!id) return;
     const LeaseState state = state_of(queue, *id);
-    EXPECT_EQ(must(broker_->popping.ack("poppers", queue.name.topic, {&*id, 1})).at(0), state);
+    EXPECT_EQ(must(broker_->leases.ack("poppers", queue.name.topic, {&*id, 1})).at(0), state);
     if (state == LeaseState::current) queue.leases.erase(id->offset);
   }
 
@@ -209,7 +209,7 @@ class ModelTrial {
     const std::optional<LeaseId> id = some_lease(queue);
     if (!id) return;
     const TimeMs time = 1 + dice_.below(minutes);
-    const auto renewed = broker_->popping.change_invisible("poppers", queue.name.topic, *id, time);
+    const auto renewed = broker_->leases.change_invisible("poppers", queue.name.topic, *id, time);
     ASSERT_EQ(renewed.ok(), state_of(queue, *id) == LeaseState::current);
     if (!renewed) return;
     EXPECT_NE(renewed->taken_at, id->taken_at);

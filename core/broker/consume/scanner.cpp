@@ -12,8 +12,10 @@ namespace {
 constexpr std::size_t max_tasks = 65'536;
 constexpr TimeMs result_lifetime_ms = 10'000;
 /// Tasks share this many subjects. A request that is woken for another's task simply waits again.
-constexpr std::uint32_t task_subjects = 4'096;
-constexpr LongPolls::Subject compilation_subject = worker_slot(task_subjects);
+constexpr std::uint32_t task_subjects = 4'093;
+LongPolls::Subject subject_for(std::uint64_t number) {
+  return worker_slot(static_cast<std::int32_t>(number % task_subjects));
+}
 
 /// Starts a call that answers through a callback, and blocks until it has.
 template <typename T>
@@ -51,9 +53,9 @@ Result<std::optional<WaitPoint>> Scanner::await_compiled(const SharedFilter& fil
   const bool is_compiled = filter->is_compiled();
   Status usable = filter->status();
   if (usable && !is_compiled && may_defer) {
-    wait = long_polls_.point(compilation_subject);
-    filter->when_compiled(
-        [this](const Status&) { long_polls_.changed({&compilation_subject, 1}); });
+    const LongPolls::Subject subject = subject_for(std::hash<SharedFilter>{}(filter));
+    wait = long_polls_.point(subject);
+    filter->when_compiled([this, subject](const Status&) { long_polls_.changed({&subject, 1}); });
   } else if (usable && !is_compiled) {
     usable = wait_for<Status>([&](auto done) { filter->when_compiled(std::move(done)); });
   }
@@ -69,12 +71,9 @@ Result<ScanResult> Scanner::scan(const ScanRequest& request, ReadBudget& budget,
   const std::optional<Task> finished =
       has_tasks_.load() ? find_task(key_of(request), wait) : std::nullopt;
   if (wait) return ScanResult{request.from, wait};
-  if (finished && finished->selection) return resume(request, finished->selection, budget, take);
+  if (finished && finished->selection) return resume(request, *finished, budget, take);
 
-  const CompiledFilter* filter = request.filter.get();
-  if (filter != nullptr && (!filter->has_bounded_cost() || filter->is_slow())) {
-    return defer_to_plugin(request, budget);
-  }
+  if (request.filter && !request.filter->may_run_inline()) return defer_to_plugin(request, budget);
   return scan_inline(request, finished.has_value(), budget, take);
 }
 
@@ -133,15 +132,19 @@ Result<ScanResult> Scanner::scan_inline(const ScanRequest& request, bool was_fet
   return defer_to_plugin(request, budget);
 }
 
-Result<ScanResult> Scanner::resume(const ScanRequest& request,
-                                   const std::shared_ptr<const Selection>& selection,
-                                   ReadBudget& budget, MessageTaker take) {
+Result<ScanResult> Scanner::resume(const ScanRequest& request, const Task& task, ReadBudget& budget,
+                                   MessageTaker take) {
+  const Selection* selection = task.selection.get();
   const ReadEnd end = deliver(request, *selection, budget, take);
   ScanRequest rest = request;
   rest.from = end.next;
   if (end.outcome && end.next < selection->end.next) {
     // The filter may be slow, so what did not fit this reply is kept for the next.
-    std::ignore = start_task(rest, [&](const Key& key) { finish_task(key, selection); });
+    const std::scoped_lock lock{mutex_};
+    if (tasks_.size() < max_tasks)
+      tasks_.try_emplace(key_of(rest),
+                         Task{task.filter, task.subject, 0, task.finished_at, task.selection});
+    has_tasks_.store(true);
   } else if (end.outcome && selection->matches.empty() && end.next > request.from &&
              end.next < messages_.bounds(request.reader.queue).end) {
     return defer_to_plugin(rest, budget);
@@ -228,8 +231,9 @@ Result<ScanResult> Scanner::start_task(const ScanRequest& request,
     return fail(Cause::limit_reached,
                 "{} reads are waiting for the disk or for filters. Try again later.", max_tasks);
   }
-  const auto slot = static_cast<std::int32_t>(tasks_started_++ % task_subjects);
-  const auto [task, is_new] = tasks_.try_emplace(key, Task{request.filter, worker_slot(slot)});
+
+  const auto [task, is_new] =
+      tasks_.try_emplace(key, Task{request.filter, subject_for(tasks_started_++)});
   has_tasks_.store(true);
 
   const bool is_finished = task->second.finished_at != 0;

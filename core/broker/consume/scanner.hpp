@@ -83,8 +83,7 @@ class Scanner {
                                    MessageTaker take);
   Result<ScanResult> scan_inline(const ScanRequest& request, bool was_fetched, ReadBudget& budget,
                                  MessageTaker take);
-  Result<ScanResult> resume(const ScanRequest& request,
-                            const std::shared_ptr<const Selection>& selection, ReadBudget& budget,
+  Result<ScanResult> resume(const ScanRequest& request, const Task& task, ReadBudget& budget,
                             MessageTaker take);
   ReadEnd deliver(const ScanRequest& request, const Selection& selection, ReadBudget& budget,
                   MessageTaker take) const;

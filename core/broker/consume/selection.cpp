@@ -64,9 +64,12 @@ bool TimeSlice::count(const Message& message, bool was_taken) {
   constexpr std::chrono::nanoseconds time_per_message{2'000};
   constexpr std::chrono::nanoseconds time_per_byte{1};
   constexpr std::uint32_t messages_per_look = 16;
+  constexpr std::size_t large_properties_bytes = 1'024;
   if (was_taken) end_ += time_per_message + (std::ssize(message.body) * time_per_byte);
   ++messages_;
-  if (std::has_single_bit(messages_) || messages_ % messages_per_look == 0) {
+  const bool may_be_costly = message.properties.size() > large_properties_bytes ||
+                             (message.system_flags & system_flag::compressed) != 0;
+  if (may_be_costly || std::has_single_bit(messages_) || messages_ % messages_per_look == 0) {
     has_run_out_ = Clock::now() > end_;
   }
   return !has_run_out_;

@@ -40,6 +40,8 @@ class ParkedMessages {
     }
   }
 
+  bool is_in_memory(QueueOffset place) const { return messages_.is_in_memory(parked_queue, place); }
+
   /// The bytes by which a message counts against `max_pending_size`.
   static std::int64_t quota_of(const Message& message) {
     return quota_of(message.body.size() + message.properties.size());

@@ -66,6 +66,17 @@ Status Transactions::prepare(Writer& writer, EncodedMessage& message,
   return {};
 }
 
+bool Transactions::is_in_memory(const TransactionId& id) const {
+  QueueOffset place = 0;
+  {
+    const auto state = log_.read();
+    const HalfMessage* half = state->half_messages.find(id.offset);
+    if (half == nullptr) return true;
+    place = half->place;
+  }
+  return parked_.is_in_memory(place);
+}
+
 Status Transactions::decide(const TransactionId& id, Decision decision) {
   const Epoch epoch = log_.epoch();
   if (!log_.is_open()) return Commits::not_leading();

@@ -21,6 +21,8 @@ class Transactions {
   /// Makes it look at every due check again, at once.
   void resume();
 
+  /// Whether `decide` and `topic_of` can do without the disk, as they can for a recent transaction.
+  bool is_in_memory(const TransactionId& id) const;
   Status decide(const TransactionId& id, Decision decision);
   Result<std::string> topic_of(const TransactionId& id) const;
 

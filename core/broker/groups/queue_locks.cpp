@@ -63,12 +63,9 @@ Status QueueLocks::unlock(std::string_view group, std::string_view client_id,
                           std::span<const QueueName> queues) {
   return write_in_steps(log_, queues, [&](Writer& writer, QueueName queue) {
     const State& state = writer.state();
-    const Group* owner = state.groups.find(group);
-    const std::optional<QueueKey> key = state.find_queue(queue);
-    if (owner == nullptr || !key) return;
-    const GroupQueue row{owner->id, *key};
-    const QueueLock* lock = state.locks.find(row);
-    if (lock != nullptr && lock->client_id == client_id) writer.erase(state.locks, row);
+    const std::optional<GroupQueue> row = state.find_reader(group, queue);
+    const QueueLock* lock = row ? state.locks.find(*row) : nullptr;
+    if (lock != nullptr && lock->client_id == client_id) writer.erase(state.locks, *row);
   });
 }
 

@@ -49,8 +49,14 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   /// Whether the plugin has promised that its calls return soon.
   bool has_bounded_cost() const { return table_.has_bounded_cost != 0; }
 
-  /// Whether its last scan took too long for a network thread.
-  bool is_slow() const { return is_slow_.load(std::memory_order_relaxed); }
+  /// Whether it is so short and quick that a network thread may compile and run it.
+  bool may_run_inline() const {
+    constexpr std::size_t max_inline_expression_bytes = 1'024;
+    return has_bounded_cost() && expression_.size() <= max_inline_expression_bytes &&
+           !is_slow_.load(std::memory_order_relaxed);
+  }
+
+  /// Says whether its last scan took too long for a network thread.
   void set_slow(bool slow) { is_slow_.store(slow, std::memory_order_relaxed); }
 
   /// As PluginWorkers::run.

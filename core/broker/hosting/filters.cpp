@@ -11,8 +11,6 @@ namespace keel::broker {
 namespace {
 
 constexpr std::size_t max_expression_bytes = std::size_t{64} << 10;
-/// A longer expression is compiled on the plugin's threads even if its cost is bounded.
-constexpr std::size_t max_inline_expression_bytes = 1'024;
 /// Below this, the cache keeps even the filters that nobody uses.
 constexpr std::size_t least_eviction_bytes = std::size_t{8} << 20;
 constexpr TimeMs shortest_eviction_interval_ms = 1'000;
@@ -50,7 +48,7 @@ Result<SharedFilter> FilterSet::find(const FilterExpression& filter, TimeMs now)
   Result<SharedFilter> found = find_or_add(filter, now, is_new);
   if (!found) return found;
   CompiledFilter& compiled = **found;
-  if (compiled.has_bounded_cost() && filter.text.size() <= max_inline_expression_bytes) {
+  if (compiled.may_run_inline()) {
     if (Status accepted = compiled.compile(); !accepted) return accepted.error();
   } else if (is_new) {
     compiled.when_compiled([](const Status& /*readers_get_it*/) {});

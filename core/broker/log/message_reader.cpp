@@ -49,6 +49,13 @@ Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink v
   return decoded;
 }
 
+bool MessageReader::is_in_memory(QueueKey queue, QueueOffset offset) const {
+  const Result<QueueOffset> next = storage_.read_queue(
+      {.queue = queue, .from = offset, .max_scanned = 1, .only_from_memory = true},
+      [](const Record&) { return Visit::stop; });
+  return next && *next > offset;
+}
+
 Status MessageReader::read_at(Position position,
                               FunctionRef<void(QueueKey, const Message&)> visit) const {
   const Error absent = fail(Cause::not_found,

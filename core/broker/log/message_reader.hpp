@@ -31,6 +31,9 @@ class MessageReader {
   /// One message, committed or not. Fails with `not_found` if retention has passed it.
   Status read_one(QueueKey queue, QueueOffset offset, MessageSink visit) const;
 
+  /// Whether `read_one` can do without the disk.
+  bool is_in_memory(QueueKey queue, QueueOffset offset) const;
+
   /// Parked messages too. `position` may come from a client.
   Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
 

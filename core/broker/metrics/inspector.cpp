@@ -68,10 +68,9 @@ std::vector<std::string> Inspector::groups_reading(std::string_view topic) const
 std::optional<QueueOffset> Inspector::first_unfinished(std::string_view group,
                                                        QueueName queue) const {
   const auto state = log_.read();
-  const Group* known = state->groups.find(group);
-  const std::optional<QueueKey> key = state->find_queue(queue);
-  if (known == nullptr || !key) return std::nullopt;
-  const GroupQueue reader{known->id, *key};
+  const std::optional<GroupQueue> found = state->find_reader(group, queue);
+  if (!found) return std::nullopt;
+  const GroupQueue reader = *found;
   const QueueOffset* next = state->offsets.find(reader);
   if (next == nullptr) return std::nullopt;
   return std::min(*next, first_leased(*state, reader).value_or(*next));
@@ -88,10 +87,9 @@ std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset)
 
 std::optional<QueueOffset> Inspector::delivered(std::string_view group, QueueName queue) const {
   const auto state = log_.read();
-  const Group* known = state->groups.find(group);
-  const std::optional<QueueKey> key = state->find_queue(queue);
-  if (known == nullptr || !key) return std::nullopt;
-  const GroupQueue reader{known->id, *key};
+  const std::optional<GroupQueue> found = state->find_reader(group, queue);
+  if (!found) return std::nullopt;
+  const GroupQueue reader = *found;
   const QueueOffset* next = state->offsets.find(reader);
   const std::optional<Traffic::Reading> reading = traffic_.last_reading(reader);
   return std::max(next == nullptr ? std::nullopt : std::optional{*next},

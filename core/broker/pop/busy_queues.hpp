@@ -36,6 +36,13 @@ class BusyQueues {
       return true;
     }
 
+    /// Frees the queue that was claimed last.
+    void release_last() {
+      const std::scoped_lock lock{all_.mutex_};
+      all_.busy_.erase(own_.back());
+      own_.pop_back();
+    }
+
    private:
     BusyQueues& all_;
     std::vector<GroupQueue> own_;

@@ -36,13 +36,6 @@ class LeaseKeeper {
   Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
                                    const LeaseId& lease, std::int64_t invisible_ms);
 
- protected:
-  BrokerLog& log_;
-  const MessageReader& messages_;
-  CatalogManager& catalog_;
-  Retries& retries_;
-  LongPolls& long_polls_;
-
  private:
   /// Gives the lease that replaces a current one, or nothing to end it.
   using Replace = FunctionRef<std::optional<Lease>(Lease, TimeMs now)>;
@@ -50,6 +43,12 @@ class LeaseKeeper {
   std::vector<Result<LeaseState>> replace(std::span<const Acknowledgement> named, Replace change);
   Result<std::vector<LeaseState>> replace(std::string_view group, std::string_view topic,
                                           std::span<const LeaseId> leases, Replace change);
+
+  BrokerLog& log_;
+  const MessageReader& messages_;
+  CatalogManager& catalog_;
+  Retries& retries_;
+  LongPolls& long_polls_;
 };
 
 }  // namespace keel::broker

@@ -35,7 +35,7 @@ void PopRound::repeat(GroupQueue reader) {
       break;
     }
   }
-  if (plan.changes.size() == changes) return;
+  if (plan.changes.size() == changes) return claims.release_last();
   const QueueOffset next = log.read()->offsets.get(reader);
   plan.cursors.push_back({reader, next, next});
   left_some = true;
@@ -49,7 +49,9 @@ void PopRound::serve(GroupQueue reader) {
   alarm = std::min(alarm, survey.alarm);
 
   const std::size_t changes = plan.changes.size();
-  const bool has_work = !budget.is_spent() && (!survey.due.empty() || next < bounds.end);
+  const bool is_blocked = request.order == Order::by_queue && !survey.blocked.empty();
+  const bool has_work =
+      !budget.is_spent() && !is_blocked && (!survey.due.empty() || next < bounds.end);
   const bool may_change = !survey.is_being_swept && (!has_work || claim(reader));
   if (has_work && may_change) {
     // Retries go first. They cannot starve the rest, because each message has only so many.
@@ -63,6 +65,8 @@ void PopRound::serve(GroupQueue reader) {
   if (may_change &&
       (survey.cursor != next || survey.has_reset_row || plan.changes.size() > changes)) {
     plan.cursors.push_back({reader, survey.cursor, next});
+  } else if (may_change && has_work) {
+    claims.release_last();
   }
   if (budget.is_spent() || (survey.has_more_due && plan.changes.size() > changes)) left_some = true;
   backlog += std::max<QueueOffset>(bounds.end - next, 0);
@@ -83,7 +87,7 @@ QueueOffset PopRound::cursor(GroupQueue reader, const LeaseSurvey& survey,
 bool PopRound::claim(GroupQueue reader) {
   if (claims.claim(reader)) return true;
   // The other pop waits for nothing, so the queue is free again in a moment.
-  deferred = LongPolls::no_wait();
+  if (!deferred) deferred = LongPolls::no_wait();
   return false;
 }
 
@@ -113,9 +117,10 @@ bool PopRound::redeliver(GroupQueue reader, const LeasedOffset& leased) {
   const auto take = [&](Message message) {
     // A dead letter that a full disk refuses would fail the whole pop, so it is retried instead.
     if (!is_repeat && lease.deliveries > group.config.max_retries &&
-        log.has_room_for(message.body.size())) {
+        log.has_room_for(dead_letter_bytes + message.body.size())) {
       message.reconsume_times = add_attempts(message.reconsume_times, lease.deliveries);
       plan.dead_letters.push_back(Retries::encode_dead_letter(request.group, message));
+      dead_letter_bytes += plan.dead_letters.back().size();
       return true;
     }
     is_delivered = budget.take(message);

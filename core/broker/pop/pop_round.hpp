@@ -46,6 +46,7 @@ struct PopRound {
   std::optional<WaitPoint> deferred = {};
   /// That of the first message delivered.
   std::optional<OrderKey> first_key = {};
+  std::size_t dead_letter_bytes = 0;
 
   /// Takes from the request's queue, or from all of the topic's, starting at `first`.
   void run(TopicId topic, std::int32_t queues, std::int32_t first);

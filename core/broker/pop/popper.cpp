@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/pop_round.hpp"
 
 namespace keel::broker {
@@ -10,9 +11,13 @@ Popper::Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& ca
                Filters& filters, const StartRule& start_rule, Retries& retries,
                LongPolls& long_polls, Scanner& scanner, Traffic& traffic,
                const MemoryBudget& memory, Host host)
-    : LeaseKeeper(log, messages, catalog, retries, long_polls),
+    : log_(log),
+      messages_(messages),
+      catalog_(catalog),
       filters_(filters),
       start_rule_(start_rule),
+      retries_(retries),
+      long_polls_(long_polls),
       scanner_(scanner),
       traffic_(traffic),
       max_lease_bytes_(memory.limit() / 4),

@@ -10,7 +10,6 @@
 #include "broker/hosting/filters.hpp"
 #include "broker/metrics/traffic.hpp"
 #include "broker/pop/busy_queues.hpp"
-#include "broker/pop/lease_keeper.hpp"
 
 namespace keel::broker {
 
@@ -20,7 +19,7 @@ struct PopPlan;
 /// plan and store the leases. A pop that finds nothing does not take it at all.
 ///
 /// Threading: any thread.
-class Popper : public LeaseKeeper {
+class Popper {
  public:
   Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Filters& filters,
          const StartRule& start_rule, Retries& retries, LongPolls& long_polls, Scanner& scanner,
@@ -34,8 +33,13 @@ class Popper : public LeaseKeeper {
   /// Gives the time that names the new leases, or nothing if the plan was outdated.
   Result<std::optional<TimeMs>> store(const PopRequest& request, PopPlan& plan);
 
+  BrokerLog& log_;
+  const MessageReader& messages_;
+  CatalogManager& catalog_;
   Filters& filters_;
   const StartRule& start_rule_;
+  Retries& retries_;
+  LongPolls& long_polls_;
   Scanner& scanner_;
   Traffic& traffic_;
   const std::size_t max_lease_bytes_;

@@ -70,6 +70,13 @@ struct State {
     return queue_key(topic->id, queue.id);
   }
 
+  std::optional<GroupQueue> find_reader(std::string_view group_name, QueueName queue) const {
+    const Group* group = groups.find(group_name);
+    const std::optional<QueueKey> key = find_queue(queue);
+    if (group == nullptr || !key) return std::nullopt;
+    return GroupQueue{group->id, *key};
+  }
+
   /// Whether the topic that a parked message was sent to has been deleted since.
   bool is_orphan(std::string_view topic_name, ParkedId parked_id) const {
     const Topic* topic = topics.find(topic_name);

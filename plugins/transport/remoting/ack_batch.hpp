@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <keel/services/popping.hpp>
 #include <memory>
@@ -27,6 +28,11 @@ class AckBatch {
 
   /// Copies a text, and keeps the copy until `submit`.
   std::string_view keep(std::string_view text) { return texts_.emplace_back(text); }
+
+  bool has_any_from(const Peer& peer) const {
+    return std::ranges::any_of(requests_,
+                               [&](const Request& one) { return one.peer.get() == &peer; });
+  }
 
   /// Hands all that was added to the broker, and writes the replies.
   void submit();

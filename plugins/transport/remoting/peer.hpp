@@ -87,7 +87,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// Reading pauses while too many sends wait for their commit.
   std::size_t unanswered_sends = 0;
   /// Reading also pauses while so many other requests wait for the broker's answer.
-  static constexpr std::size_t max_unanswered_calls = 64;
+  static constexpr std::size_t max_unanswered_calls = 4'096;
   std::size_t unanswered_calls = 0;
   bool has_registered_broker = false;
   Relays relays;

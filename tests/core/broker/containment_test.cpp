@@ -241,6 +241,35 @@ TEST_F(Containment, ACostlyBoundedFilterMovesToItsWorkers) {
   EXPECT_EQ(matches_on_test_thread, 1);
 }
 
+TEST_F(Containment, AnOrderedPopThatIsHeldUpSleepsAlthoughItsFilterHasMatchesReady) {
+  gate.open();
+  broker.fill(1'100, to_properties({{"__SHARDINGKEY", "one"}}));
+  const PopRequest request{.group = "g",
+                           .queue = orders,
+                           .max_messages = 30,
+                           .filter = &filter,
+                           .order = Order::by_message_group,
+                           .may_defer = true};
+  const auto pop = [&] {
+    while (true) {
+      const PopResult result = must(broker->popping.pop(request, [](const Message&) {}));
+      if (!result.is_deferred) return result;
+      await(result.wait_point);
+    }
+  };
+  const int out = pop().delivered;
+  while (broker->offsets.committed("g", orders) < out + 1'024) pop();
+
+  // The worker's own notice that it has finished may come late, but only once.
+  const auto is_woken_at_once = [&] {
+    const WaitPoint point = pop().wait_point;
+    std::atomic<bool> is_woken = false;
+    broker->waiting.cancel(point, broker->waiting.wait(point, [&] { is_woken = true; }));
+    return is_woken.load();
+  };
+  EXPECT_TRUE(becomes(is_woken_at_once, false));
+}
+
 TEST_F(Containment, APopStartsAgainIfItsQueueIsResetWhileItFilters) {
   for (const char* body : {"a", "b"}) must(broker.send(orders, body));
   auto popped = std::async(std::launch::async, [&] {

@@ -29,13 +29,13 @@ TEST_F(Leases, APopIsOneRowAndItsAcknowledgementsOneAppend) {
   const std::vector<LeaseId> leases = must(broker.pop(request));
   EXPECT_EQ(runs(), 1);
 
-  must(broker->popping.ack("g", "orders", {&leases[10], 1}));
+  must(broker->leases.ack("g", "orders", {&leases[10], 1}));
   EXPECT_EQ(runs(), 2);
 
   std::vector<Acknowledgement> acks{{"g", "unknown", leases[0]}};
   for (const LeaseId& lease : leases) acks.insert(acks.begin(), {"g", "orders", lease});
   const QueueOffset before = appends();
-  const std::vector<Result<LeaseState>> outcomes = broker->popping.ack(acks);
+  const std::vector<Result<LeaseState>> outcomes = broker->leases.ack(acks);
   EXPECT_EQ(appends(), before + 1);
   EXPECT_EQ(runs(), 0);
   EXPECT_EQ(must(outcomes[0]), LeaseState::current);
@@ -72,8 +72,8 @@ TEST_F(Leases, RunsBehaveAsOneLeaseForEachMessage) {
     }
     std::ranges::shuffle(chosen, random);
     const bool extends = random() % 2 == 0;
-    const auto states = extends ? broker->popping.extend("g", "orders", chosen, 50)
-                                : broker->popping.ack("g", "orders", chosen);
+    const auto states = extends ? broker->leases.extend("g", "orders", chosen, 50)
+                                : broker->leases.ack("g", "orders", chosen);
     ASSERT_THAT(must(states), testing::Each(LeaseState::current));
     for (const LeaseId& id : chosen) {
       model[id.offset].visible_at = broker.now() + 50;
@@ -99,7 +99,7 @@ TEST_F(Leases, PopsOnSeveralThreadsGetEachMessageOnce) {
     std::vector<QueueOffset> taken;
     for (auto leases = must(broker.pop(request)); !leases.empty();
          leases = must(broker.pop(request))) {
-      EXPECT_THAT(must(broker->popping.ack("g", "orders", leases)),
+      EXPECT_THAT(must(broker->leases.ack("g", "orders", leases)),
                   testing::Each(LeaseState::current));
       for (const LeaseId& lease : leases) taken.push_back(lease.offset);
     }

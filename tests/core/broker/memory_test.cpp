@@ -27,7 +27,7 @@ TEST_F(Memory, OnlyTheGroupThatDoesNotAcknowledgeIsRefusedLeases) {
 
   request.group = "diligent";
   for (int i = 0; i < 10; ++i)
-    must(broker->popping.ack("diligent", "orders", must(broker.pop(request))));
+    must(broker->leases.ack("diligent", "orders", must(broker.pop(request))));
   EXPECT_EQ(broker->offsets.committed("diligent", orders), 10);
 }
 

@@ -30,10 +30,10 @@ struct Pops : OnEachStorage {
     return {result, std::move(messages)};
   }
   bool ack(const LeaseId& lease) {
-    return must(broker->popping.ack("g", "orders", {&lease, 1})).at(0) == LeaseState::current;
+    return must(broker->leases.ack("g", "orders", {&lease, 1})).at(0) == LeaseState::current;
   }
   Result<LeaseId> change(const LeaseId& lease, TimeMs invisible) {
-    return broker->popping.change_invisible("g", "orders", lease, invisible);
+    return broker->leases.change_invisible("g", "orders", lease, invisible);
   }
   void send(const Texts& bodies) {
     for (const std::string& body : bodies) must(broker.send(orders, body));
@@ -189,7 +189,7 @@ TEST_P(Pops, DeadLetteringEndsTheLeaseOnce) {
   send_grouped({"a1", "a2"});
   const LeaseId lease = pop(1).lease();
   for (int repeats = 0; repeats < 2; ++repeats)
-    must(broker->popping.dead_letter("g", "orders", lease));
+    must(broker->leases.dead_letter("g", "orders", lease));
   EXPECT_THAT(broker.bodies({"%DLQ%g", 0}), ElementsAre("a1"));
   EXPECT_THAT(pop().bodies(), ElementsAre("a2"));
 }

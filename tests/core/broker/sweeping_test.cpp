@@ -47,7 +47,7 @@ TEST_F(Sweeping, AResetOfManyLeasesIsOneSmallAppendAndSurvivesARestart) {
   EXPECT_GT(lease_rows(), 0);
 
   broker.restart();
-  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&leases.back(), 1})).at(0), LeaseState::ended);
+  EXPECT_EQ(must(broker->leases.ack("g", "orders", {&leases.back(), 1})).at(0), LeaseState::ended);
   EXPECT_EQ(broker->inspecting.first_unfinished("g", orders), 5);
 
   int wakes = 0;
@@ -63,7 +63,7 @@ TEST_F(Sweeping, AResetOfManyLeasesIsOneSmallAppendAndSurvivesARestart) {
 TEST_F(Sweeping, AResetThatMayNotSkipKeepsEarlierLeasesWhileItIsSwept) {
   const std::vector<LeaseId> leases = lease_many();
   must(broker->resetting.reset({"g", "orders", 0, 0, 2, /*may_skip=*/false}));
-  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&leases[1], 1})).at(0), LeaseState::current);
+  EXPECT_EQ(must(broker->leases.ack("g", "orders", {&leases[1], 1})).at(0), LeaseState::current);
   broker.advance(hours);
   EXPECT_EQ(must(broker.pop(request)).at(0).offset, 0);
   EXPECT_EQ(must(broker.pop(request)).at(0).offset, 2);

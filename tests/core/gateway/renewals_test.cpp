@@ -36,9 +36,9 @@ struct Renewing : testing::Test {
   Result<Lease> extend(const Lease& held, TimeMs invisible_ms) {
     if (outages-- > 0) return Error{Cause::unavailable, "no master"};
     if (replaces_leases) {
-      return Lease{must(broker->popping.change_invisible("g", "orders", held.id, invisible_ms))};
+      return Lease{must(broker->leases.change_invisible("g", "orders", held.id, invisible_ms))};
     }
-    const auto states = must(broker->popping.extend("g", "orders", {&held.id, 1}, invisible_ms));
+    const auto states = must(broker->leases.extend("g", "orders", {&held.id, 1}, invisible_ms));
     if (states.at(0) == LeaseState::current) return held;
     return Error{Cause::too_late, "stale"};
   }
@@ -55,14 +55,14 @@ struct Renewing : testing::Test {
 
 TEST_F(Renewing, TheFirstLeaseStillAcknowledgesAfterAnHour) {
   EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
-  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&lease, 1})).at(0), LeaseState::current);
+  EXPECT_EQ(must(broker->leases.ack("g", "orders", {&lease, 1})).at(0), LeaseState::current);
 }
 
 TEST_F(Renewing, TheFirstLeaseLeadsToTheOneThatReplacedIt) {
   replaces_leases = true;
   EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
   const LeaseId current = renewals.forget(source, {lease}).id;
-  EXPECT_EQ(must(broker->popping.ack("g", "orders", {&current, 1})).at(0), LeaseState::current);
+  EXPECT_EQ(must(broker->leases.ack("g", "orders", {&current, 1})).at(0), LeaseState::current);
 }
 
 TEST_F(Renewing, ItCarriesOnAfterAFailover) {
@@ -88,7 +88,7 @@ TEST_F(Renewing, AClientThatLeavesGivesThemBackInASecond) {
 }
 
 TEST_F(Renewing, ALeaseThatTheClientReplacedIsLeftAlone) {
-  must(broker->popping.change_invisible("g", "orders", lease, 40 * seconds));
+  must(broker->leases.change_invisible("g", "orders", lease, 40 * seconds));
   EXPECT_EQ(hidden_for(1 * hours, true), 40 * seconds);
 }
 

@@ -40,10 +40,16 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
   return {};
 }
 
-/// A stranger is refused before anything of its registration is read.
-Status admit_registration(Call& call) {
+/// A stranger is refused before the body of its request is read.
+template <Handler handle>
+Status for_brokers_only(Call& call) {
   const Status allowed = call.context.registering.may_register(call.caller());
-  return allowed ? read_and_handle(call, register_broker) : allowed;
+  return allowed ? handle(call) : allowed;
+}
+
+template <auto handle>
+Status described(Call& call) {
+  return read_and_handle(call, handle);
 }
 
 Status query_data_version(Call& call, const requests::QueryDataVersion& request) {
@@ -79,9 +85,9 @@ Status unregister_broker(Call& call, const requests::BrokerFields& request) {
 }  // namespace
 
 void add_broker_handlers(Dispatcher& dispatcher) {
-  dispatcher.on(RequestCode::register_broker, admit_registration);
-  dispatcher.on<query_data_version>();
-  dispatcher.on(RequestCode::register_topic, with_body<register_topic>);
+  dispatcher.on(RequestCode::register_broker, for_brokers_only<described<register_broker>>);
+  dispatcher.on(RequestCode::query_data_version, for_brokers_only<described<query_data_version>>);
+  dispatcher.on(RequestCode::register_topic, for_brokers_only<with_body<register_topic>>);
   dispatcher.on(RequestCode::broker_heartbeat, broker_heartbeat);
   dispatcher.on<unregister_broker>(RequestCode::unregister_broker);
 }

@@ -22,8 +22,9 @@ Status end_transaction(Call& call, const requests::EndTransaction& request) {
     }
     return to.acknowledge(decided);
   };
-  call.broker().deferring.decide(
-      call.caller(), id, commits ? Decision::commit : Decision::roll_back, call.on_outcome(answer));
+  call.broker().deferring.decide(call.caller(), id,
+                                 commits ? Decision::commit : Decision::roll_back,
+                                 call.on_outcome(answer, Ordering::none));
   return {};
 }
 
@@ -46,7 +47,7 @@ Status recall(Call& call, const requests::Recall& request) {
     return to.reply_with(requests::Recall::Reply{unique_key});
   };
   call.broker().deferring.recall(call.caller(), request.topic, request.handle,
-                                 call.on_value(answer));
+                                 call.on_value(answer, Ordering::none));
   return {};
 }
 

@@ -112,8 +112,9 @@ Status pop(Call& call, const requests::Pop& request) {
                   .order = order_of(request)}};
   const std::chrono::milliseconds time{TimeMs{request.hold_ms}};
 
-  // An ordered pop gets nothing until the messages before it have been acknowledged.
-  if (attempt.request.order != Order::none) call.peer.acks().submit();
+  // The client's earlier acknowledgements must count, or the pop could deliver those messages
+  // again.
+  if (call.peer.acks().has_any_from(call.peer)) call.peer.acks().submit();
   const std::optional<WaitPoint> point =
       attempt(call.peer, time.count() > 0 ? MayWait::for_messages : MayWait::for_worker);
   const std::size_t bytes = attempt.filter.text.size() + attempt.attempt_id.size();

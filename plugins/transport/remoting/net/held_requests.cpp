@@ -49,8 +49,7 @@ void HeldRequests::wait(Id id, Held& held, const WaitPoint& point) {
   held.point = point;
   held.wait = context_.broker->waiting.wait(point, [this, id, round = held.round] {
     peer_.post([this, id, round](Peer&) {
-      const auto found = held_.find(id);
-      if (found != held_.end() && found->second.round == round) retry_when_clear(id);
+      if (is_in_round(id, round)) retry_when_clear(id);
     });
   });
 }
@@ -75,11 +74,19 @@ void HeldRequests::time_is_up(Id id) {
 }
 
 void HeldRequests::retry_when_clear(Id id) {
+  const auto found = held_.find(id);
+  if (found == held_.end()) return;
+  const Held& held = found->second;
   // A pop that cannot be answered now must let another member have its turn.
-  if (const auto found = held_.find(id); found != held_.end() && peer_.is_congested()) {
-    context_.broker->waiting.cancel(found->second.point, found->second.wait);
-  }
-  peer_.when_clear(std::to_string(id), [this, id](Peer&) { retry(id); });
+  if (peer_.is_congested()) context_.broker->waiting.cancel(held.point, held.wait);
+  peer_.when_clear(std::to_string(id), [this, id, round = held.round](Peer&) {
+    if (is_in_round(id, round)) retry(id);
+  });
+}
+
+bool HeldRequests::is_in_round(Id id, decltype(Held::round) round) const {
+  const auto found = held_.find(id);
+  return found != held_.end() && found->second.round == round;
 }
 
 void HeldRequests::retry(Id id) {

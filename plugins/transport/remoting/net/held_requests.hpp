@@ -48,6 +48,7 @@ class HeldRequests {
   void time_is_up(Id id);
   void retry_when_clear(Id id);
   void retry(Id id);
+  bool is_in_round(Id id, decltype(Held::round) round) const;
 
   Peer& peer_;
   boost::asio::io_context& io_;

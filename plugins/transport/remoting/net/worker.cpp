@@ -130,15 +130,15 @@ void Worker::schedule_end_of_turn() {
 void Worker::end_turn() {
   turn_is_ending_ = true;
   submit_batches();
-  while (!tasks_.empty()) {
-    for (const Task& task : std::exchange(tasks_, {})) {
-      task();
-      // One message can wake thousands of polls.
-      if (is_over_allowance()) flush_all();
-    }
+  for (const Task& task : std::exchange(tasks_, {})) {
+    task();
+    // One message can wake thousands of polls.
+    if (is_over_allowance()) flush_all();
   }
-  // Whatever a flush sets off belongs to the next turn.
+  // Whatever a task or a flush sets off belongs to the next turn, so that a long poll which is
+  // woken again and again lets the sockets be read in between.
   turn_is_ending_ = false;
+  if (!tasks_.empty()) schedule_end_of_turn();
   ++turn_;
   flush_all();
 }
