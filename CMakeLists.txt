@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Keel VERSION 0.1.0 LANGUAGES C CXX)
+project(Keel VERSION 0.2.0 LANGUAGES C CXX)
 
 option(KEEL_BUILD_TESTS "Build the tests" ON)
 option(KEEL_FUZZ "Build the fuzzer, which needs the flags of the fuzz preset" OFF)

@@ -77,7 +77,7 @@ TEST_F(Startup, AFileThatIsNoPluginStopsIt) {
 
 TEST_F(Startup, AWrongSdkVersionStopsIt) {
   expect_refusal(broker_with("[filter.sample]\nlibrary = '" + sample("newer_major") + "'"),
-                 {"keel.toml:7", "needs plugin SDK 99.0", "Upgrade Keel, or rebuild the plugin"});
+                 {"keel.toml:7", "needs plugin SDK 99.1", "Upgrade Keel, or rebuild the plugin"});
 }
 
 TEST_F(Startup, TwoStoragesStopIt) {
