@@ -70,7 +70,7 @@ Result<ScanResult> Scanner::scan(const ScanRequest& request, ReadBudget& budget,
   std::optional<WaitPoint> wait;
   const std::optional<Task> finished =
       has_tasks_.load() ? find_task(key_of(request), wait) : std::nullopt;
-  if (wait) return ScanResult{request.from, wait};
+  if (wait) return ScanResult{request.from, wait, /*joins_another=*/true};
   if (finished && finished->selection) return resume(request, *finished, budget, take);
 
   if (request.filter && !request.filter->may_run_inline()) return defer_to_plugin(request, budget);

@@ -28,6 +28,8 @@ struct ScanResult {
   /// Set if a worker has taken over. Drop what `take` was given, and scan again from `next` after
   /// this.
   std::optional<WaitPoint> deferred = {};
+  /// The worker was busy with this stretch already, for an earlier request.
+  bool joins_another = false;
 };
 
 /// Reads and filters queues for pulls and pops, without ever holding up a network thread.

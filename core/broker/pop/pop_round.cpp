@@ -189,7 +189,8 @@ QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey
     plan.changes.resize(changes);
     plan.reply.truncate(reply_bytes);
     std::tie(delivered, first_key) = counts;
-    if (!deferred) deferred = scanned->deferred;
+    // Only one of a group's pops can have those messages, so the others wait for their turn.
+    if (!deferred) deferred = scanned->joins_another ? place_in_line : scanned->deferred;
   } else if (!is_held_up && scanned->next < messages.bounds(reader.queue).end) {
     left_some = true;
   }

@@ -27,6 +27,8 @@ struct PopRound {
   Scanner& scanner;
   const StartRule& start_rule;
   BusyQueues::Claims& claims;
+  /// What a pop waits for when it has found nothing.
+  WaitPoint place_in_line;
   TimeMs now;
   /// A queue that has leases gives no new messages if all leases take more than this.
   std::size_t max_lease_bytes;

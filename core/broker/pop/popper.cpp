@@ -58,8 +58,9 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   const LongPolls::Subject subject = whole_topic(access->topic);
   PopResult result{.wait_point = long_polls_.point(subject, access->group.id, request.queue.id)};
   std::optional<BusyQueues::Claims> claims{std::in_place, busy_queues_};
-  PopRound round{request,  access->group, *filter, log_,           messages_,
-                 scanner_, start_rule_,   *claims, host_.now_ms(), max_lease_bytes_};
+  PopRound round{request,           access->group,  *filter,         log_,
+                 messages_,         scanner_,       start_rule_,     *claims,
+                 result.wait_point, host_.now_ms(), max_lease_bytes_};
   // Multiplying scatters the count, so that groups which pop in step do not always start alike.
   const auto scattered = static_cast<std::int32_t>(pops_++ * 2'654'435'761U >> 8);
   round.run(access->topic, access->queues,
@@ -84,9 +85,9 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   result.delivered = round.delivered;
   result.taken_at = **taken_at;
   result.backlog = round.backlog;
-  result.wait_point.alarm = round.alarm;
   result.is_deferred = round.delivered == 0 && round.deferred;
   if (result.is_deferred) result.wait_point = *round.deferred;
+  if (result.wait_point.subject == subject) result.wait_point.alarm = round.alarm;
   return result;
 }
 
