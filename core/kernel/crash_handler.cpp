@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <tuple>
@@ -16,6 +17,8 @@ namespace keel::kernel {
 namespace {
 
 constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+
+constexpr int no_signal = 0;
 
 CrashListener crash_listener = nullptr;
 std::array<struct sigaction, NSIG> earlier_actions;
@@ -51,9 +54,10 @@ void write_crash_line(int descriptor, const PluginCall& call, int signal) {
                                          const Args&... args) {
     end = fmt::format_to_n(end, &line.back() - end, format, args...).out;
   };
-  add("keel: {}.{} crashed with SIG{} in {}",
-      call.plugin->kind == KEEL_PLUGIN_FILTER ? "filter" : "allocator", call.plugin->name,
-      sigabbrev_np(signal), call.function);
+  add("keel: {}.{}", call.plugin->kind == KEEL_PLUGIN_FILTER ? "filter" : "allocator",
+      call.plugin->name);
+  signal == no_signal ? add(" called exit") : add(" crashed with SIG{}", sigabbrev_np(signal));
+  add(" in {}", call.function);
   if (!call.topic.empty()) add(", on topic {}", call.topic);
   if (call.offset >= 0) add(", queue {}, offset {}", call.queue_id, call.offset);
   add(". Correct the plugin, and try it with `keel plugin check`.");
@@ -88,11 +92,21 @@ void handle_crash(int signal, siginfo_t* info, void* /*context*/) {
   if (was_sent || call != nullptr) std::raise(signal);
 }
 
+/// A plugin that ends the process counts as one that crashes it.
+void handle_exit() {
+  const PluginCall* const call = current_plugin_call();
+  if (call == nullptr) return;
+  report_crash(*call, no_signal);
+  _exit(EXIT_FAILURE);
+}
+
 }  // namespace
 
 void install_crash_handler(CrashListener listener) {
   crash_listener = listener;
   detail::before_plugin_call = [] { thread_local const SignalStack stack; };
+
+  std::atexit(handle_exit);
 
   struct sigaction action{};
   action.sa_sigaction = handle_crash;

@@ -92,7 +92,7 @@ struct Producer::Parts {
   Result<std::vector<Receipt>> send_and_wait(Result<Payload> payload,
                                              const QueueSelector& selector) {
     if (const Status may = session.check_may_wait(); !may) return may.error();
-    const auto start = [&](auto done) {
+    const auto start = [&](const auto& done) {
       if (const Status sent = send(std::move(payload), selector, done); !sent) done(sent.error());
     };
     return future_of<Result<std::vector<Receipt>>>(start).get();

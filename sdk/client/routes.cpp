@@ -89,7 +89,7 @@ Result<RoutePtr> Routes::fetch(const std::string& topic) {
   if (const Status may = all_of({check_name("topic", topic), session_.check_may_wait()}); !may) {
     return may.error();
   }
-  return future_of<Result<RoutePtr>>([&](auto done) { renew(topic, done); }).get();
+  return future_of<Result<RoutePtr>>([&](const auto& done) { renew(topic, done); }).get();
 }
 
 void Routes::renew(const std::string& topic, OnRoute done) {

@@ -115,7 +115,8 @@ void Session::try_name_server(RequestCode code, const std::string& topic, std::s
 
 Result<JsonDocument> Session::call_name_server(RequestCode code) {
   if (const Status may = check_may_wait(); !may) return may.error();
-  return future_of<Result<JsonDocument>>([&](auto done) { ask_name_server(code, {}, done); }).get();
+  return future_of<Result<JsonDocument>>([&](const auto& done) { ask_name_server(code, {}, done); })
+      .get();
 }
 
 Result<std::vector<BrokerSet>> Session::brokers() {

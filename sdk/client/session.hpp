@@ -95,7 +95,8 @@ class Session {
   template <typename Read>
   std::future<Answer<Read>> begin(const std::string& address, const auto& request, Read read,
                                   Duration hold = {}) {
-    return future_of<Answer<Read>>([&](auto done) { ask(address, request, read, done, hold); });
+    return future_of<Answer<Read>>(
+        [&](const auto& done) { ask(address, request, read, done, hold); });
   }
 
   template <typename Read>

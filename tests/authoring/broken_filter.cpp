@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <keel/filter.hpp>
 #include <stdexcept>
 #include <string>
@@ -36,6 +37,7 @@ keel_verdict match(void* self, const keel_message* /*message*/, keel_error* /*er
   }
   if (flaw == "hangs") pause();
   if (flaw == "exits") _exit(0);
+  if (flaw == "calls exit") std::exit(0);
   return flaw == "babbles" ? 42 : KEEL_VERDICT_DELIVER;
 }
 

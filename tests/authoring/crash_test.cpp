@@ -88,6 +88,14 @@ TEST_F(PluginCrash, TheLastLineNamesThePluginTheCallAndTheMessage) {
   }
 }
 
+TEST_F(PluginCrash, CallingExitCountsAsOne) {
+  crash_and_restart();
+  crash("calls exit");
+  EXPECT_THAT(last_line(), HasSubstr("filter.my_plugin called exit in match, on topic orders"));
+  start();
+  EXPECT_THAT(broker->errors(), HasSubstr("filter.my_plugin is disabled"));
+}
+
 TEST_F(PluginCrash, TwoInARowDisableThePluginUntilItsLibraryChanges) {
   crash_and_restart();
   EXPECT_THAT(broker->errors(), Not(HasSubstr("disabled")));

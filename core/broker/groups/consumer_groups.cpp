@@ -100,7 +100,9 @@ void ConsumerGroups::count_subscriber(const std::string& group, const Consumer& 
                                       int change) {
   for (const auto& [topic, subscribed] : consumer.topics) {
     ByName<int>& groups = subscribers_[topic];
-    if ((groups[group] += change) == 0) groups.erase(group);
+    int& members = groups[group];
+    members += change;
+    if (members == 0) groups.erase(group);
     if (groups.empty()) subscribers_.erase(topic);
   }
 }

@@ -19,10 +19,6 @@ constexpr TimeMs failure_log_interval_ms = 10'000;
 constexpr std::size_t estimated_fixed_bytes = 2'048;
 constexpr std::size_t estimated_bytes_per_byte = 32;
 
-std::string subject_of(std::string_view expression) {
-  return fmt::format("the expression \"{:.200}\"", expression);
-}
-
 /// What stands behind a keel_message.
 struct MessageView {
   [[gnu::flatten]] explicit MessageView(const Message& examined) : message(examined) {
@@ -69,7 +65,10 @@ struct MessageView {
 
 CompiledFilter::CompiledFilter(SharedWorkers workers, std::string_view expression,
                                std::shared_ptr<FilterMemory> memory)
-    : workers_(std::move(workers)), expression_(expression), memory_(std::move(memory)) {
+    : workers_(std::move(workers)),
+      expression_(expression),
+      subject_(fmt::format("the expression \"{:.200}\"", expression)),
+      memory_(std::move(memory)) {
   set_charged_bytes(estimated_fixed_bytes + (estimated_bytes_per_byte * expression_.size()));
 }
 
@@ -89,10 +88,9 @@ CompiledFilter::~CompiledFilter() {
   const auto destroy_once = [has_started, destroy] {
     if (!has_started->exchange(true)) destroy();
   };
-  workers_->run(
-      {compiled_, subject_of(expression_), destroy_once, [destroy_once](const Status& ran) {
-         if (!ran && ran.error().cause != Cause::internal) destroy_once();
-       }});
+  workers_->run({compiled_, subject_, destroy_once, [destroy_once](const Status& ran) {
+                   if (!ran && ran.error().cause != Cause::internal) destroy_once();
+                 }});
 }
 
 void CompiledFilter::set_charged_bytes(std::size_t bytes) {
@@ -112,6 +110,8 @@ Status CompiledFilter::compile() {
   std::span<const keel_bytes> tags;
   std::size_t bytes = charged_bytes_;
   {
+    std::optional<WatchedInlineWork> watched;
+    if (may_run_inline()) watched.emplace(*workers_, "create", subject_);
     const WatchedCall call{{plugin_.descriptor, "create"}};
     compiled_ = table_.create(&plugin_.host.table(), to_bytes(expression_), &error);
     if (compiled_ != nullptr && table_.tags != nullptr) {
@@ -145,7 +145,7 @@ void CompiledFilter::when_compiled(std::function<void(Status)> done) {
 Status CompiledFilter::status() const { return was_refused() ? outcome_ : workers_->health(); }
 
 void CompiledFilter::run_on_worker(std::function<void()> run, std::function<void(Status)> done) {
-  workers_->run({this, subject_of(expression_), std::move(run), std::move(done)});
+  workers_->run({this, subject_, std::move(run), std::move(done)});
 }
 
 CompiledFilter::Matcher::~Matcher() {

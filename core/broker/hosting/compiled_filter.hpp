@@ -7,6 +7,7 @@
 #include <keel/message.hpp>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -69,8 +70,11 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   class Matcher {
    public:
     explicit Matcher(CompiledFilter& filter) : filter_(filter), lock_(filter.mutex_) {}
+    /// For a network thread.
     Matcher(CompiledFilter& filter, std::try_to_lock_t tag)
-        : filter_(filter), lock_(filter.mutex_, tag) {}
+        : filter_(filter),
+          lock_(filter.mutex_, tag),
+          watched_(std::in_place, *filter.workers_, "match", filter.subject_) {}
     ~Matcher();
 
     /// False if another thread was using the filter.
@@ -82,6 +86,7 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
    private:
     CompiledFilter& filter_;
     std::unique_lock<std::mutex> lock_;
+    std::optional<WatchedInlineWork> watched_;
     std::uint64_t calls_ = 0;
     std::chrono::nanoseconds time_{};
   };
@@ -95,6 +100,8 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   const keel_filter& table_ = table_of<keel_filter>(plugin_);
   const CallMeter meter_{plugin_.host};
   const std::string expression_;
+  /// Names it in the report of a stuck call.
+  const std::string subject_;
   const std::shared_ptr<FilterMemory> memory_;
   std::atomic<bool> is_slow_ = false;
 

@@ -49,7 +49,9 @@ Result<SharedFilter> FilterSet::find(const FilterExpression& filter, TimeMs now)
   if (!found) return found;
   CompiledFilter& compiled = **found;
   if (compiled.may_run_inline()) {
-    if (Status accepted = compiled.compile(); !accepted) return accepted.error();
+    Status usable = compiled.is_compiled() ? Status{} : compiled.status();
+    if (usable) usable = compiled.compile();
+    if (!usable) return usable.error();
   } else if (is_new) {
     compiled.when_compiled([](const Status& /*readers_get_it*/) {});
   }

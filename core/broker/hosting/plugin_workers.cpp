@@ -102,14 +102,16 @@ void PluginWorkers::watch(TimeMs elapsed) {
   std::deque<Job> dropped;
   std::unique_lock lock{mutex_};
   const Thread* stuck = nullptr;
-  for (Thread& thread : threads_) {
+  const auto look_at = [&](Thread& thread) {
     const std::uint64_t call = thread.call_number.load();
     const bool is_same_call = std::exchange(thread.watched_call, call) == call && call % 2 == 1;
     thread.watched_ms = is_same_call ? thread.watched_ms + elapsed : 0;
-    if (thread.watched_ms < longest_call_ms) continue;
+    if (thread.watched_ms < longest_call_ms) return;
     stuck = &thread;
     if (thread.done) failed.push_back(std::exchange(thread.done, nullptr));
-  }
+  };
+  std::ranges::for_each(threads_, look_at);
+  std::ranges::for_each(inline_threads_, look_at);
   update_health(stuck);
   if (stuck != nullptr) dropped.swap(jobs_);
   const Status health = health_;
@@ -161,6 +163,21 @@ void PluginWorkers::stop() {
 
   for (const auto& done : failed) done(stopping());
   for (const Job& job : dropped) job.done(stopping());
+}
+
+WatchedInlineWork::WatchedInlineWork(PluginWorkers& workers, const char* function,
+                                     const std::string& subject)
+    : workers_(workers) {
+  const std::scoped_lock lock{workers_.mutex_};
+  thread_ = workers_.inline_threads_.emplace(workers_.inline_threads_.end());
+  thread_->call_number.store(1, std::memory_order_relaxed);
+  thread_->function.store(function, std::memory_order_relaxed);
+  thread_->subject = subject;
+}
+
+WatchedInlineWork::~WatchedInlineWork() {
+  const std::scoped_lock lock{workers_.mutex_};
+  workers_.inline_threads_.erase(thread_);
 }
 
 void WatchedCall::wait_for_ever() {

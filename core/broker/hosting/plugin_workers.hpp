@@ -53,6 +53,7 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
 
  private:
   friend class WatchedCall;
+  friend class WatchedInlineWork;
 
   struct Thread {
     static constexpr std::uint64_t abandoned = ~std::uint64_t{1};
@@ -90,8 +91,24 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   std::condition_variable thread_ended_;
   std::deque<Job> jobs_;
   std::list<Thread> threads_;
+  /// Other threads, while they are inside a filter whose cost is bounded.
+  std::list<Thread> inline_threads_;
   Status health_;
   bool is_stopped_ = false;
+};
+
+/// Surrounds a short stretch of calls on a thread that is not one of the plugin's. If the plugin
+/// breaks its promise and hangs there, it is named, and no further thread is lost to it.
+class WatchedInlineWork {
+ public:
+  WatchedInlineWork(PluginWorkers& workers, const char* function, const std::string& subject);
+  WatchedInlineWork(const WatchedInlineWork&) = delete;
+  WatchedInlineWork& operator=(const WatchedInlineWork&) = delete;
+  ~WatchedInlineWork();
+
+ private:
+  PluginWorkers& workers_;
+  std::list<PluginWorkers::Thread>::iterator thread_;
 };
 
 /// Surrounds one call into a filter or allocator, so that a crash or a hang there can be named.

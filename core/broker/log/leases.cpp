@@ -95,8 +95,9 @@ void LeaseEdits::stage(Writer& writer) {
 void LeaseEdits::sort_edits() {
   const auto is_out_of_order = [](const Edit& a, const Edit& b) { return a.message >= b.message; };
   if (std::ranges::adjacent_find(edits_, is_out_of_order) == edits_.end()) return;
-  std::ranges::reverse(edits_);
-  std::ranges::stable_sort(edits_, {}, &Edit::message);
+  std::ranges::sort(edits_, [](const Edit& a, const Edit& b) {
+    return a.message != b.message ? a.message < b.message : a.number > b.number;
+  });
   edits_.erase(std::ranges::unique(edits_, {}, &Edit::message).begin(), edits_.end());
 }
 
@@ -123,7 +124,7 @@ void LeaseEdits::cut_old_runs(Writer& writer) const {
 
 void LeaseEdits::put_new_runs(Writer& writer) const {
   for (auto edit = edits_.begin(); edit != edits_.end();) {
-    const auto& [first, lease] = *edit++;
+    const auto& [first, lease, number] = *edit++;
     if (!lease) continue;
     LeaseRun run{*lease};
     for (; edit != edits_.end() && run.count < LeaseRun::max_count && edit->lease == lease &&

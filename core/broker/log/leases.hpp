@@ -51,8 +51,12 @@ void cancel_leases(Writer& writer, GroupQueue reader, QueueOffset first, int& ro
 class LeaseEdits {
  public:
   /// Of several changes to one message, the last counts.
-  void set(const LeasedMessage& message, const Lease& lease) { edits_.push_back({message, lease}); }
-  void end(const LeasedMessage& message) { edits_.push_back({message, std::nullopt}); }
+  void set(const LeasedMessage& message, const Lease& lease) {
+    edits_.push_back({message, lease, edits_.size()});
+  }
+  void end(const LeasedMessage& message) {
+    edits_.push_back({message, std::nullopt, edits_.size()});
+  }
 
   /// Call it at most once between two flushes, because it goes by the runs in the state.
   void stage(Writer& writer);
@@ -61,6 +65,7 @@ class LeaseEdits {
   struct Edit {
     LeasedMessage message;
     std::optional<Lease> lease;
+    std::size_t number = 0;
   };
 
   void sort_edits();

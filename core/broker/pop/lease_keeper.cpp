@@ -28,6 +28,21 @@ struct NamedReader {
   auto operator<=>(const NamedReader&) const = default;
 };
 
+/// Ids are never used again, so the names can be looked up before the write lock is taken.
+std::vector<NamedReader> find_readers(const BrokerLog& log,
+                                      std::span<const Acknowledgement> named) {
+  std::vector<NamedReader> readers;
+  readers.reserve(named.size());
+  const Acknowledgement* last = nullptr;
+  for (const Acknowledgement& one : named) {
+    const bool is_same = last != nullptr && one.group == last->group && one.topic == last->topic;
+    readers.push_back(is_same ? readers.back()
+                              : NamedReader::find(*log.read(), one.group, one.topic));
+    last = &one;
+  }
+  return readers;
+}
+
 LeaseState state_of(const Lease* lease, const LeaseId& id) {
   if (lease == nullptr) return LeaseState::ended;
   const bool is_current = lease->deliveries > 0 && lease->taken_at == id.taken_at;
@@ -46,16 +61,7 @@ Status check_invisible_time(std::int64_t invisible_ms) {
 
 std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledgement> named,
                                                      Replace change) {
-  // Ids are never used again, so the names can be looked up before the write lock is taken.
-  std::vector<NamedReader> readers;
-  readers.reserve(named.size());
-  for (std::size_t i = 0; i < named.size(); ++i) {
-    const bool is_same =
-        i > 0 && named[i].group == named[i - 1].group && named[i].topic == named[i - 1].topic;
-    readers.push_back(is_same ? readers.back()
-                              : NamedReader::find(*log_.read(), named[i].group, named[i].topic));
-  }
-
+  std::vector<NamedReader> readers = find_readers(log_, named);
   std::vector<Result<LeaseState>> outcomes(named.size(), LeaseState::ended);
   LeaseEdits edits;
   for (std::size_t first = 0; first < named.size(); first += rows_per_step) {
@@ -75,9 +81,8 @@ std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledge
     };
     const Status written = last < named.size() ? log_.write_step(stage) : log_.write(stage);
     for (std::size_t i = first; i < last; ++i) {
-      if (!written || readers[i].topic == 0) {
-        outcomes[i] = written ? no_such_topic(named[i].topic) : written.error();
-      }
+      if (readers[i].topic == 0) outcomes[i] = no_such_topic(named[i].topic);
+      if (!written) outcomes[i] = written.error();
     }
   }
 

@@ -1,7 +1,9 @@
 #include "cli/commands/reload_probe.hpp"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
+#include <csignal>
 
 #include "cli/framework/child_process.hpp"
 #include "node/node.hpp"
@@ -38,6 +40,8 @@ Command reload_probe_command() {
   };
   accepted.push_back({"--filter", "TEXT", "", add_filter, Times::any});
   return {.name = "reload-probe", .options = accepted, .run = [options, filters]() -> Status {
+            // A plugin may hang here, and the broker may stop before its time is up.
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
             if (const auto plan = read_plan(*options))
               std::ignore = node::Node::check(*plan, *filters);
             _exit(completed_exit_code);

@@ -13,6 +13,9 @@ namespace {
 
 /// "keelrep" and the version.
 constexpr std::uint64_t protocol = 0x6b65656c'726570'01;
+/// A leader says this instead, because a replica that knows only store format 1 must not copy its
+/// log. Followers say the first, so that they can be upgraded before their leader.
+constexpr std::uint64_t leader_protocol = protocol + 1;
 
 constexpr std::size_t header_bytes = 13;
 constexpr std::size_t max_text_bytes = std::size_t{64} << 10;
@@ -138,13 +141,14 @@ Status Link::exchange_proofs(std::string_view secret, bool has_dialled) {
 }
 
 Status Link::send_hello(const ReplicaStatus& own) {
-  return send(Kind::hello, protocol, own.encode());
+  return send(Kind::hello, own.leads ? leader_protocol : protocol, own.encode());
 }
 
 Result<ReplicaStatus> Link::await_hello() {
   const Result<Packet> hello = await(Kind::hello);
   if (!hello) return hello.error();
-  if (hello->number != protocol) return refuse(wrong_protocol());
+  if (hello->number != protocol && hello->number != leader_protocol)
+    return refuse(wrong_protocol());
   return ReplicaStatus::decode(hello->bytes);
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
 
 Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
   Settings settings = Settings::read(host);
-  Result<StoreFolder> opened = StoreFolder::open(settings.path);
+  Result<StoreFolder> opened = StoreFolder::open(settings.path, host);
   if (!opened) return opened.error();
   auto folder = std::make_unique<const StoreFolder>(std::move(*opened));
   Result<SyncMarker> marker = SyncMarker::open(folder->marker_path());

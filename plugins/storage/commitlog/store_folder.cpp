@@ -33,8 +33,8 @@ Result<File> lock_folder(const std::string& folder) {
   return file;
 }
 
-/// Only a store that is opened for writing `may_upgrade`.
-Status check_or_write_format(const std::string& folder, bool may_upgrade) {
+/// A store that is only being checked has no `upgrader`, and keeps its format.
+Status check_or_write_format(const std::string& folder, const Host* upgrader) {
   const std::string path = folder + "/format";
   const auto write_format = [&] {
     const Status written = replace_file(path, fmt::format("{}{}\n", format_name, format_version));
@@ -60,9 +60,13 @@ Status check_or_write_format(const std::string& folder, bool may_upgrade) {
                              "Upgrade Keel, or set storage.commitlog.path to another folder.",
                              folder, version, format_version)};
   }
+  if (upgrader == nullptr || version == format_version) return {};
   // Each format reads all the older ones, so this is the whole upgrade. It comes before any record
   // that an older release could misread.
-  return may_upgrade && version < format_version ? write_format() : Status{};
+  upgrader->info(fmt::format(
+      "upgrading the store in {} from format {} to {}. Older releases of Keel will refuse it.",
+      folder, version, format_version));
+  return write_format();
 }
 
 }  // namespace
@@ -112,13 +116,13 @@ StoreFolder::StoreFolder(const std::string& path, File lock)
       segments_(path + "/log", ".log"),
       runs_(path + "/index", ".run") {}
 
-Result<StoreFolder> StoreFolder::open(const std::string& path) {
+Result<StoreFolder> StoreFolder::open(const std::string& path, Host host) {
   if (const Status created = create_folder(path); !created) return created.error();
   Result<File> lock = lock_folder(path);
   if (!lock) return lock.error();
 
   StoreFolder folder(path, std::move(*lock));
-  Status status = check_or_write_format(path, true);
+  Status status = check_or_write_format(path, &host);
   if (status) status = create_folder(folder.segments_.folder());
   if (status) status = create_folder(folder.runs_.folder());
   if (status) status = folder.runs_.remove_drafts();
@@ -135,7 +139,7 @@ Result<StoreFolder> StoreFolder::open_existing(const std::string& path) {
   }
   Result<File> lock = lock_folder(path);
   if (!lock) return lock.error();
-  if (const Status known = check_or_write_format(path, false); !known) return known.error();
+  if (const Status known = check_or_write_format(path, nullptr); !known) return known.error();
   return StoreFolder(path, std::move(*lock));
 }
 

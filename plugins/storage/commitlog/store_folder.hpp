@@ -1,6 +1,7 @@
 // The folder of a store, and the names of the files in it.
 #pragma once
 
+#include <keel/host.hpp>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <string>
@@ -37,8 +38,8 @@ class NumberedFiles {
 /// Holds the store's lock for as long as it lives. Any thread may use it.
 class StoreFolder {
  public:
-  /// Creates what is missing. Refuses a store that is in use, or has another format.
-  static Result<StoreFolder> open(const std::string& path);
+  /// Creates what is missing. Upgrades an older format. Refuses a store that is in use or is newer.
+  static Result<StoreFolder> open(const std::string& path, Host host);
   /// Likewise, but it refuses a folder that holds no store, and leaves the files as they are.
   static Result<StoreFolder> open_existing(const std::string& path);
 

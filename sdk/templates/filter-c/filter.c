@@ -32,7 +32,7 @@ static void* create(const keel_host* host, keel_bytes expression, keel_error* er
   return condition;
 }
 
-/* Runs for each message, on a network thread, so it must not block. */
+/* Runs for each message, on one of this plugin's own threads. It must return within 3 s. */
 static keel_verdict match(void* self, const keel_message* message, keel_error* error) {
   (void)error;
   const Condition* condition = self;

@@ -17,7 +17,7 @@ struct PropertyFilter {
                           std::string{expression.substr(equals + 1)}};
   }
 
-  /// Runs for each message, on a network thread, so it must not block.
+  /// Runs for each message, on one of this plugin's own threads. It must return within 3 s.
   bool matches(const keel::Candidate& message) const { return message.property(name) == value; }
 
   std::string name;

@@ -47,6 +47,15 @@ struct GatedFilter {
   }
 };
 
+/// It promises to return soon, and does not.
+struct LyingFilter : GatedFilter {
+  static constexpr bool has_bounded_cost = true;
+
+  static Result<LyingFilter> compile(Host /*host*/, std::string_view /*expression*/) {
+    return LyingFilter{};
+  }
+};
+
 struct GatedAllocator {
   static Result<GatedAllocator> create(Host /*host*/) { return GatedAllocator{}; }
 
@@ -90,7 +99,7 @@ struct Containment : testing::Test {
   }
 
   void await(const WaitPoint& point) {
-    answer_of<bool>([&](auto done) { broker->waiting.wait(point, [done] { done(true); }); });
+    answer_of<bool>([&](const auto& done) { broker->waiting.wait(point, [done] { done(true); }); });
   }
 
   Result<Pulled> pull_once(QueueOffset offset = 0) {
@@ -134,6 +143,7 @@ struct Containment : testing::Test {
   TestBroker broker{
       {.storage = "memory",
        .plugins = {filter_plugin<GatedFilter>({"gated", "1", "A test filter."}),
+                   filter_plugin<LyingFilter>({"lying", "1", "A test filter."}),
                    filter_plugin<CostlyFilter>({"costly", "1", "A test filter."}),
                    allocator_plugin<GatedAllocator>({"gated", "1", "A test allocator."})}}};
   FilterExpression filter{FilterKind::sql92, "gated: near Oslo"};
@@ -175,11 +185,23 @@ TEST_F(Containment, AStuckMatchIsNamedFailsItsUsersAndSkipsNothing) {
   EXPECT_THAT(must(pop_patiently()), ElementsAre("a"));
 }
 
+TEST_F(Containment, AFilterThatHangsOnANetworkThreadIsNamedAndGetsNoOther) {
+  filter.text = "lying: x";
+  must(broker.send(orders, "a"));
+  auto pulled = std::async(std::launch::async, [&] { return pull_patiently(); });
+  let_it_get_stuck();
+  EXPECT_THAT(broker.rig.log(), HasSubstr("[filter.lying] is stuck: its match call"));
+  EXPECT_TRUE(
+      fails(broker.pull(orders, 0, {FilterKind::sql92, "lying: y"}), Cause::internal, "is stuck"));
+  gate.open();
+}
+
 TEST_F(Containment, AStuckCreateHoldsUpNoHeartbeat) {
   filter.text = "gated: early";
   broker.connect({"member", {}, {{"g", false, {{"orders", filter}}}}});
   auto checked = std::async(std::launch::async, [&] {
-    return answer_of<Status>([&](auto done) { broker->membership.check_filter(filter, done); });
+    return answer_of<Status>(
+        [&](const auto& done) { broker->membership.check_filter(filter, done); });
   });
   let_it_get_stuck();
   EXPECT_TRUE(fails(checked.get(), Cause::internal, "its create call"));
@@ -189,8 +211,9 @@ TEST_F(Containment, AStuckCreateHoldsUpNoHeartbeat) {
 TEST_F(Containment, AStuckAllocatorLeavesTheOthersWorking) {
   broker.connect({"member", {}, {{"g", false, {{"orders"}}}}});
   const auto assign = [&](const char* allocator) {
-    return answer_of<Result<Assignment>>(
-        [&](auto done) { broker->assigning.assign({"g", "orders", "member", allocator}, done); });
+    return answer_of<Result<Assignment>>([&](const auto& done) {
+      broker->assigning.assign({"g", "orders", "member", allocator}, done);
+    });
   };
   auto assigned = std::async(std::launch::async, assign, "gated");
   let_it_get_stuck();

@@ -20,7 +20,7 @@ Heartbeat consumer(std::string id, std::string tags = "*", std::int64_t version 
 struct Groups : testing::Test {
   Result<Assignment> assign(std::string_view id, std::string_view allocator = "AVG") {
     return answer_of<Result<Assignment>>(
-        [&](auto done) { broker->assigning.assign({"g", "orders", id, allocator}, done); });
+        [&](const auto& done) { broker->assigning.assign({"g", "orders", id, allocator}, done); });
   }
 
   TestBroker broker{{.storage = "memory"}};

@@ -52,7 +52,7 @@ TEST_F(Rights, ACallerThatWasNeverAuthenticatedIsRefused) {
   EXPECT_TRUE(refused(
       node->pulling.pull(nobody, {.group = "billing", .queue = orders}, [](const Message&) {})));
   EXPECT_TRUE(refused(answer_of<Result<OwnedMessage>>(
-      [&](auto done) { node->finding.by_position(nobody, position, done); })));
+      [&](const auto& done) { node->finding.by_position(nobody, position, done); })));
   const Acknowledgement unnamed{"billing", "orders", {}};
   EXPECT_TRUE(refused(node->popping.ack({&unnamed, 1}).at(0)));
   EXPECT_TRUE(refused(gateway->permit_route(nobody, "orders")));
@@ -69,8 +69,8 @@ TEST_F(Rights, EachMessageOfOneSendIsJudgedByItsOwnCallerAndABatchAsAWhole) {
                         message("head", &clerk), message("tail", nullptr, true),
                         message("second", &clerk)};
   std::vector<bool> stored;
-  for (const auto& receipt :
-       answer_of<std::vector<Result<Receipt>>>([&](auto done) { node->producing.send(all, done); }))
+  for (const auto& receipt : answer_of<std::vector<Result<Receipt>>>(
+           [&](const auto& done) { node->producing.send(all, done); }))
     stored.push_back(receipt.ok());
   EXPECT_THAT(stored, testing::ElementsAre(false, true, false, false, true));
   EXPECT_EQ(broker.bodies(orders), (Texts{"first", "second"}));
@@ -81,21 +81,21 @@ TEST_F(Rights, APermitCarriesItsCallerFromASendToItsAck) {
   EXPECT_FALSE(gateway->permit_read(clerk, "audit", "orders"));
 
   const SendPermit sender = must(gateway->permit_send(clerk, "orders"));
-  const TopicRoute route =
-      must(answer_of<Result<TopicRoute>>([&](auto done) { gateway->describe(sender, done); }));
+  const TopicRoute route = must(
+      answer_of<Result<TopicRoute>>([&](const auto& done) { gateway->describe(sender, done); }));
   const Message message{.topic = "salaries", .body = "paid"};
   const auto receipts = must(answer_of<Result<std::vector<RoutedReceipt>>>(
-      [&](auto done) { gateway->send(sender, route, {&message, 1}, done); }));
+      [&](const auto& done) { gateway->send(sender, route, {&message, 1}, done); }));
   must(receipts.at(0).receipt);
 
   const ReadPermit reader = must(gateway->permit_read(clerk, "billing", "orders"));
-  const Deliveries found = must(answer_of<Result<Deliveries>>([&](auto done) {
+  const Deliveries found = must(answer_of<Result<Deliveries>>([&](const auto& done) {
     gateway->receive({.permit = reader, .invisible_ms = minutes, .max_messages = 1}, {}, {}, done);
   }));
   EXPECT_EQ(found.messages.at(0).message.body, "paid")
       << "the permit's topic is the one that counts";
   const ClientLease lease{found.origin.broker, found.messages.at(0).lease};
-  EXPECT_TRUE(answer_of<std::vector<Status>>([&](auto done) {
+  EXPECT_TRUE(answer_of<std::vector<Status>>([&](const auto& done) {
                 gateway->ack(reader, {&lease, 1}, done);
               }).at(0));
 }

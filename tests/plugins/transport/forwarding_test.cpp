@@ -25,13 +25,14 @@ struct Forwarding : ServedBroker {
   }
 
   Result<TopicConfig> describe(const std::string& topic) const {
-    return begin<Result<TopicConfig>>([&](auto done) { master->describe_topic(topic, done); })
+    return begin<Result<TopicConfig>>(
+               [&](const auto& done) { master->describe_topic(topic, done); })
         .get();
   }
 
   std::future<Status> begin_creating(const std::string& topic, const char* type) const {
     const TopicConfig config{.attributes = {{message_type_attribute, type}}};
-    return begin<Status>([&](auto done) { master->create_topic(topic, config, done); });
+    return begin<Status>([&](const auto& done) { master->create_topic(topic, config, done); });
   }
 
   PluginRig rig;
