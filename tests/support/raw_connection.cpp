@@ -18,7 +18,7 @@
 namespace keel::test {
 namespace {
 
-constexpr std::size_t least_read_size = std::size_t{128} << 10;
+constexpr std::size_t max_read_step = std::size_t{128} << 10;
 
 std::string describe(int error) { return std::system_category().message(error); }
 
@@ -101,7 +101,9 @@ Status RawConnection::receive() {
     received_ -= decoded_;
     decoded_ = 0;
   }
-  if (input_.size() - received_ < least_read_size) input_.resize(received_ + 2 * least_read_size);
+  // It starts small, since a test may open ten thousand connections.
+  const std::size_t room = std::clamp(received_, std::size_t{4} << 10, max_read_step);
+  if (input_.size() - received_ < room) input_.resize(received_ + 2 * room);
 
   const ssize_t size = recv(descriptor_, &input_[received_], input_.size() - received_, 0);
   if (size < 0) return errno == EAGAIN ? Status{} : lost(describe(errno));

@@ -9,6 +9,10 @@
 namespace keel::broker {
 namespace {
 
+/// After this, a plugin's thread goes on to its other users.
+constexpr std::chrono::milliseconds worker_filter_time{20};
+/// A caller that may block has no client that asks again for the rest.
+constexpr std::chrono::seconds blocking_filter_time{10};
 constexpr std::size_t max_tasks = 65'536;
 constexpr TimeMs result_lifetime_ms = 10'000;
 /// Tasks share this many subjects. A request that is woken for another's task simply waits again.
@@ -195,7 +199,8 @@ void Scanner::select_on_worker(const ScanRequest& request, const ReadBudget& bud
   const auto selection = std::make_shared<Selection>();
   request.filter->run_on_worker(
       [this, request, budget, selection] {
-        *selection = select(messages_, read_for(request), *request.filter, budget);
+        *selection = select(messages_, read_for(request), *request.filter, budget,
+                            request.may_defer ? worker_filter_time : blocking_filter_time);
       },
       [selection, from = request.from, done = std::move(done)](const Status& ran) {
         done(ran ? selection : std::make_shared<Selection>(Selection{{}, {from, ran}}));

@@ -8,9 +8,6 @@
 namespace keel::broker {
 namespace {
 
-/// After this, the plugin's thread goes on to its other users.
-constexpr std::chrono::milliseconds worker_filter_time{20};
-
 /// Judges one message after another, and says where the read must end.
 struct MessageJudge {
   CompiledFilter::Matcher* matcher;
@@ -87,7 +84,7 @@ ReadEnd read_matching(const MessageReader& messages, const QueueRead& read,
 }
 
 Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& filter,
-                 ReadBudget budget) {
+                 ReadBudget budget, TimeSlice::Clock::duration time) {
   Selection selection;
   const auto note = [&](const Message& message) {
     const bool fits = budget.take(message);
@@ -97,7 +94,7 @@ Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& 
   read.tag_hashes = filter.tag_hashes();
   CompiledFilter::Matcher matcher{filter};
   const auto start = TimeSlice::Clock::now();
-  TimeSlice slice{worker_filter_time};
+  TimeSlice slice{time};
   selection.end = filter.has_bounded_cost()
                       ? read_matching(messages, read, &matcher, &slice, budget, note)
                       : judge_copies(messages, read, {&matcher, &slice, budget, note, {read.from}});

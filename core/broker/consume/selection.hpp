@@ -56,9 +56,9 @@ struct Selection {
   ReadEnd end;
 };
 
-/// For a plugin's thread: finds as many matches as fit the budget, or as it can in a short time. A
+/// For a plugin's thread: finds as many matches as fit the budget, or as it can within `time`. A
 /// filter whose cost is not bounded sees copies, so it never holds up the storage.
 Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& filter,
-                 ReadBudget budget);
+                 ReadBudget budget, TimeSlice::Clock::duration time);
 
 }  // namespace keel::broker

@@ -25,6 +25,7 @@ void stop_on_signal(const HeldSignals& signals, pthread_t main_thread) {
       "keel: the node has not stopped within 8 s, so it exits without waiting. The next start "
       "recovers the store, as after a crash.\n";
   std::ignore = write(STDERR_FILENO, line.data(), line.size());
+  alarm(0);
   _exit(1);
 }
 
