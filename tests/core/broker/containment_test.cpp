@@ -194,6 +194,7 @@ TEST_F(Containment, AFilterThatHangsOnANetworkThreadIsNamedAndGetsNoOther) {
   EXPECT_TRUE(
       fails(broker.pull(orders, 0, {FilterKind::sql92, "lying: y"}), Cause::internal, "is stuck"));
   gate.open();
+  pulled.wait();
 }
 
 TEST_F(Containment, AStuckCreateHoldsUpNoHeartbeat) {

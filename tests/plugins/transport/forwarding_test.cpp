@@ -17,7 +17,7 @@ struct Forwarding : ServedBroker {
   }
 
   template <typename T>
-  static std::future<T> begin(FunctionRef<void(Done<T>)> call) {
+  static std::future<T> begin(FunctionRef<void(const Done<T>&)> call) {
     const auto promise = std::make_shared<std::promise<T>>();
     std::future<T> answer = promise->get_future();
     call([promise](T outcome) { promise->set_value(std::move(outcome)); });
