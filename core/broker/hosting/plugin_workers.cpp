@@ -83,6 +83,16 @@ void PluginWorkers::work(std::list<Thread>::iterator self) {
 
     lock.unlock();
     run();
+    if (!is_healthy_.load()) {
+      // This comes first, because a stuck plugin is not asked to destroy what the job lets go of.
+      const std::scoped_lock recovering{mutex_};
+      self->watched_ms = 0;
+      const auto is_stuck = [](const Thread& other) { return other.watched_ms >= longest_call_ms; };
+      if (std::ranges::none_of(threads_, is_stuck) &&
+          std::ranges::none_of(inline_threads_, is_stuck)) {
+        update_health(nullptr);
+      }
+    }
     run = nullptr;
     lock.lock();
     std::function<void(Status)> done = std::exchange(self->done, nullptr);
