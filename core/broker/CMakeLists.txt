@@ -30,6 +30,7 @@ add_library(keel_broker STATIC
   log/commits.cpp
   log/encoded_message.cpp
   log/leases.cpp
+  log/log_clock.cpp
   log/long_polls.cpp
   log/message_reader.cpp
   log/pending_relocator.cpp
@@ -38,6 +39,7 @@ add_library(keel_broker STATIC
   log/scheduler.cpp
   log/snapshots.cpp
   log/state_replayer.cpp
+  log/wall_times.cpp
   log/worker_pool.cpp
   log/writer.cpp
   metrics/explainer.cpp

@@ -97,6 +97,7 @@ struct Engine::Parts {
         replication(given_replication),
         routes(given_routes) {
     routes.add_own_broker(catalog.identity());
+    scheduler.add(std::bind_front(&BrokerLog::watch_wall_clock, &log));
     scheduler.add(std::bind_front(&Timers::run, &timers));
     scheduler.add(std::bind_front(&LongPolls::wake_due, &long_polls));
     scheduler.add(std::bind_front(&LongPolls::prune, &long_polls));
@@ -124,7 +125,8 @@ struct Engine::Parts {
   Storage& storage;
   Replication& replication;
   routing::RouteTable& routes;
-  Host host = engine_config.host;
+  /// Its time is that of the log clock.
+  Host host = engine_config.clock->attach(engine_config.host);
 
   PluginWatchdog watchdog;
   Allocators allocators;
@@ -132,8 +134,9 @@ struct Engine::Parts {
   Scheduler scheduler{host};
   LongPolls long_polls{scheduler};
   Commits commits{storage, replication};
-  BrokerLog log{storage, commits, long_polls, scheduler, *engine_config.memory, host};
-  MessageReader messages{storage, commits};
+  BrokerLog log{
+      storage, commits, long_polls, scheduler, *engine_config.memory, *engine_config.clock, host};
+  MessageReader messages{storage, commits, log};
   Snapshots snapshots{storage, log, commits, messages, scheduler, host};
 
   Traffic traffic{log, host};
@@ -219,6 +222,7 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
   const auto allocators = Allocators::create(engine_config.allocators, parts.watchdog);
   if (!allocators) return allocators.error();
   parts.allocators.swap(**allocators);
+  engine_config.clock->start_at(storage.bounds().time);
   if (Status loaded = parts.role.load(); !loaded) return loaded.error();
   parts.is_replicating = true;
   const BrokerIdentity& identity = parts.catalog.identity();

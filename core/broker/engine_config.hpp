@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 #include "broker/hosting/hosted_plugin.hpp"
+#include "broker/log/log_clock.hpp"
 
 namespace keel::broker {
 
@@ -26,6 +27,8 @@ struct EngineConfig {
   std::vector<Declaration> groups = {};
   /// Shared with the transports.
   std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
+  /// The storage's host must be attached to it.
+  std::shared_ptr<LogClock> clock = std::make_shared<LogClock>(host);
 };
 
 }  // namespace keel::broker

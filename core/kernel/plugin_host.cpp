@@ -37,6 +37,9 @@ struct PluginHost::Calls {
   }
 
   static std::int64_t now_ms(void* self) noexcept { return of(self).facilities_.clock.now_ms(); }
+  static std::int64_t steady_ms(void* self) noexcept {
+    return of(self).facilities_.clock.steady_ms();
+  }
 
   static keel_counter* counter(void* self, const char* name, const char* help) noexcept {
     return &of(self).facilities_.counters.find_or_create(of(self).name_, name,
@@ -59,6 +62,7 @@ PluginHost::PluginHost(std::string name, Settings settings, Facilities facilitie
              .log = Calls::log,
              .now_ms = Calls::now_ms,
              .counter = Calls::counter,
-             .count = Calls::count} {}
+             .count = Calls::count,
+             .steady_ms = Calls::steady_ms} {}
 
 }  // namespace keel::kernel

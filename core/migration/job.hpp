@@ -14,6 +14,7 @@ namespace keel::migration {
 /// The broker stamps messages with its clock, and finds them by that time.
 struct SetClock final : kernel::Clock {
   TimeMs now_ms() const override { return time; }
+  TimeMs steady_ms() const override { return time; }
   std::atomic<TimeMs> time = 0;
 };
 

@@ -21,7 +21,8 @@ std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind ki
 broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
   broker::EngineConfig engine_config{.host = hosts.add("broker", plan.broker),
                                      .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
-                                     .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts)};
+                                     .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts),
+                                     .clock = hosts.log_clock()};
   for (const auto& [name, settings] : plan.topics) {
     engine_config.topics.push_back({name, hosts.add("topics." + name, settings)});
   }
@@ -42,7 +43,7 @@ Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts) {
   std::unique_ptr<Storage> outermost;
   for (const PlannedPlugin* planned : *storage_chain(plan)) {
     const auto& factory = planned->plugin->table<Factory<Storage>>();
-    const Host host = hosts.add(*planned);
+    const Host host = hosts.log_clock()->attach(hosts.add(*planned));
     auto storage = start_step(*planned, [&] {
       return outermost ? factory.wrap(host, std::move(outermost)) : factory.create(host);
     });

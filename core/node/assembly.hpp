@@ -21,7 +21,9 @@ namespace keel::node {
 class Hosts {
  public:
   Hosts(std::unique_ptr<kernel::Log> log, const kernel::Clock& clock)
-      : shared_(std::make_shared<Shared>(std::move(log), clock)) {}
+      : shared_(std::make_shared<Shared>(std::move(log), clock)) {
+    shared_->log_clock = std::make_shared<broker::LogClock>(add("broker"));
+  }
 
   Host add(std::string name, const kernel::Settings& settings = {}) {
     return shared_->hosts.emplace_back(std::move(name), settings, shared_->facilities).host();
@@ -31,6 +33,8 @@ class Hosts {
     return add(planned.plugin->id().title(), planned.settings);
   }
 
+  /// The broker and its storages share it.
+  const std::shared_ptr<broker::LogClock>& log_clock() const { return shared_->log_clock; }
   const kernel::Counters& counters() const { return shared_->counters; }
 
   /// Keeps the hosts valid after this object is gone, for a plugin's call that has not returned.
@@ -45,6 +49,7 @@ class Hosts {
     kernel::Counters counters;
     kernel::Facilities facilities;
     std::deque<kernel::PluginHost> hosts;
+    std::shared_ptr<broker::LogClock> log_clock;
   };
 
   std::shared_ptr<Shared> shared_;

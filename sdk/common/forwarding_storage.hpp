@@ -40,6 +40,9 @@ class ForwardingStorage : public Storage {
   }
   void drop_queue(QueueKey queue) override { inner_->drop_queue(queue); }
   Position retention_goal() override { return inner_->retention_goal(); }
+  std::optional<RetentionLeeway> retention_leeway(TimeMs extra_ms) override {
+    return inner_->retention_leeway(extra_ms);
+  }
   void expire(Position floor) override { inner_->expire(floor); }
   Status read_raw(Position from, std::size_t enough,
                   FunctionRef<void(std::string_view)> visit) const override {

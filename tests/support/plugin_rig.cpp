@@ -26,11 +26,14 @@ T or_throw(Result<T> result) {
 
 class FakeClock final : public kernel::Clock {
  public:
-  TimeMs now_ms() const override { return now_ms_; }
-  void advance(std::int64_t milliseconds) { now_ms_ += milliseconds; }
+  TimeMs now_ms() const override { return steady_ms_ + steps_ms_; }
+  TimeMs steady_ms() const override { return steady_ms_; }
+  void advance(std::int64_t milliseconds) { steady_ms_ += milliseconds; }
+  void step(std::int64_t milliseconds) { steps_ms_ += milliseconds; }
 
  private:
-  std::atomic<TimeMs> now_ms_ = 1'767'225'600'000;
+  std::atomic<TimeMs> steady_ms_ = 1'767'225'600'000;
+  std::atomic<TimeMs> steps_ms_ = 0;
 };
 
 class KeptLog final : public kernel::Log {
@@ -85,6 +88,7 @@ Host PluginRig::host(std::span<const keel_setting> settings, std::string_view to
 }
 
 void PluginRig::advance(std::int64_t milliseconds) { parts_->clock.advance(milliseconds); }
+void PluginRig::step_wall_clock(std::int64_t milliseconds) { parts_->clock.step(milliseconds); }
 TimeMs PluginRig::now_ms() const { return parts_->clock.now_ms(); }
 std::string PluginRig::log() const { return parts_->log.lines(); }
 

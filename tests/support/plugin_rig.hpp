@@ -36,8 +36,11 @@ class PluginRig {
     return static_cast<const Factory<Interface>*>(plugin.table)->create(host(plugin, toml));
   }
 
-  /// The clock starts at 2026-01-01 00:00 UTC and moves only here. It may be moved back.
+  /// The clock starts at 2026-01-01 00:00 UTC and moves only here. `advance` lets time pass, and
+  /// `step_wall_clock` sets the wall clock ahead or back while none does.
   void advance(std::int64_t milliseconds);
+  void step_wall_clock(std::int64_t milliseconds);
+  /// The wall clock.
   TimeMs now_ms() const;
 
   /// Every line logged so far, each ended by a newline.

@@ -1,6 +1,7 @@
 #include "broker/control/import_writer.hpp"
 
 #include "broker/log/leases.hpp"
+#include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -37,7 +38,7 @@ Status ImportWriter::add_messages(std::span<const Message> messages) {
 Status ImportWriter::add_timer(const Message& message, TimeMs due) {
   EncodedMessage encoded = ParkedMessages::encode(message);
   return log_.write([&](Writer& writer) {
-    const Result<DueKey> timer = timers_.start(writer, encoded, due);
+    const Result<DueKey> timer = timers_.start(writer, encoded, due_at_instant(due));
     return timer ? Status{} : timer.error();
   });
 }

@@ -33,6 +33,8 @@ class Role final : public ReplicationListener {
   Status copy(std::string_view appends) override { return replayer_.copy(appends); }
   Status truncate(Position end) override { return replayer_.truncate(end); }
   Status restart_at(Position start) override { return replayer_.restart_at(start); }
+  TimeMs log_time() const override { return log_.clock().now_ms(); }
+  void follow_log_time(TimeMs leader_time) override { log_.clock().follow(leader_time); }
 
  private:
   Status completeness() const;

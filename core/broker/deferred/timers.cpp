@@ -2,23 +2,45 @@
 
 #include <absl/strings/escaping.h>
 
+#include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "common/text.hpp"
 
 namespace keel::broker {
 namespace {
 
-// A handle is URL-safe Base64 of "v1 topic broker due uniqueKey parkedId". Apache's Java client
-// reads the first five words, to find the broker, and lets the sixth pass.
-std::optional<DueKey> timer_in(std::string_view handle) {
+/// What a recall handle says about its timer.
+struct HandleTimer {
+  DueKey key;
+  /// When it was to be due on the wall clock, as seen when it was sent.
+  TimeMs wall_time = 0;
+};
+
+// A handle is URL-safe Base64 of "v1 topic broker wallTime uniqueKey parkedId". Apache's Java
+// client reads the first five words, to find the broker, and lets the sixth pass. If the timer's
+// key has another time than the wall time, the sixth word ends with ":" and that time.
+std::string write_handle(std::string_view topic, std::string_view broker,
+                         std::string_view unique_key, HandleTimer timer) {
+  std::string text = fmt::format("v1 {} {} {} {:.128} {}", topic, broker, timer.wall_time,
+                                 unique_key, timer.key.parked_id);
+  if (timer.key.due != timer.wall_time) text += fmt::format(":{}", timer.key.due);
+  return absl::WebSafeBase64Escape(text);
+}
+
+std::optional<HandleTimer> timer_in(std::string_view handle) {
   std::string text;
   if (!absl::WebSafeBase64Unescape(std::string{handle}, &text)) return std::nullopt;
   std::string_view rest = text;
   for (int word = 0; word < 3; ++word) rest.remove_prefix(rest.find(' ') + 1);
-  const auto due = parse_number<std::int64_t>(rest.substr(0, rest.find(' ')));
-  const auto parked_id = parse_number<std::int64_t>(rest.substr(rest.rfind(' ') + 1));
-  if (!due || !parked_id) return std::nullopt;
-  return DueKey{*due, *parked_id};
+  const auto wall_time = parse_number<std::int64_t>(rest.substr(0, rest.find(' ')));
+  const std::string_view last = rest.substr(rest.rfind(' ') + 1);
+  const std::size_t colon = last.find(':');
+  const auto parked_id = parse_number<std::int64_t>(last.substr(0, colon));
+  const auto due = colon == std::string_view::npos
+                       ? wall_time
+                       : parse_number<std::int64_t>(last.substr(colon + 1));
+  if (!wall_time || !parked_id || !due) return std::nullopt;
+  return HandleTimer{{*due, *parked_id}, *wall_time};
 }
 
 /// A timer that has fallen due, with its message if that could be read.
@@ -52,26 +74,31 @@ Timers::Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host)
       parked_(parked_messages),
       broker_name_(host.text("name")),
       has_test_controls_(host.flag("test_controls")),
-      due_rows_(log, host, "deliver a delayed message") {}
+      due_rows_(log, host, "deliver a delayed message"),
+      due_instants_(due_rows_) {}
 
 Result<DueKey> Timers::start(Writer& writer, EncodedMessage& message, TimeMs due) {
   const Result<ParkedId> id = parked_.park(writer, message);
   if (!id) return id.error();
   const DueKey key{due, *id};
   writer.put(writer.state().timers, key, {.place = *id});
-  writer.run_scheduler_by(due);
+  const TimeMs skew = writer.wall_time() - writer.now();
+  writer.run_scheduler_by(wall_time_of(due, skew) - skew);
   return key;
 }
 
 std::string Timers::recall_handle(std::string_view topic, std::string_view unique_key,
                                   DueKey timer) const {
-  return absl::WebSafeBase64Escape(fmt::format("v1 {} {} {} {:.128} {}", topic, broker_name_,
-                                               timer.due, unique_key, timer.parked_id));
+  return write_handle(topic, broker_name_, unique_key,
+                      {timer, wall_time_of(timer.due, log_.clock().skew_ms())});
 }
 
 TimeMs Timers::run(TimeMs now) {
-  return due_rows_.run(now, &State::timers, DueRows::first_key,
-                       [this](std::span<const DueKey> due) { return fire(due); });
+  const auto handle = [this](std::span<const DueKey> due) { return fire(due); };
+  const TimeMs next_delay = due_rows_.run(now, &State::timers, DueRows::first_key, handle);
+  const TimeMs instant = due_at_instant(log_.clock().to_wall(now));
+  const TimeMs next_instant = due_instants_.run(instant, &State::timers, {first_instant}, handle);
+  return next_instant == never ? next_delay : std::min(next_delay, next_instant - instant + now);
 }
 
 Status Timers::fire(std::span<const DueKey> due) {
@@ -111,18 +138,19 @@ Result<std::string> Timers::recall(std::string_view topic, std::string_view hand
   const Error not_waiting{Cause::too_late,
                           "no message is waiting under this recall handle. It was delivered or "
                           "recalled already, or the handle is for another topic or broker."};
-  const std::optional<DueKey> named = timer_in(handle);
+  const std::optional<HandleTimer> named = timer_in(handle);
   if (!named) return not_waiting;
   const Epoch epoch = log_.epoch();
   if (!log_.is_open()) return Commits::not_leading();
-  const std::optional<DueKey> key = present_key(*named);
+  const std::optional<DueKey> key = present_key(named->key);
   if (!key) return not_waiting;
 
   std::string unique_key;
   std::int64_t quota = 0;
   const Result<bool> read = parked_.read(&State::timers, *key, [&](const Message& message) {
     const std::string_view found = find_property(message.properties, property::unique_key);
-    if (message.topic != topic || recall_handle(topic, found, *named) != handle) return;
+    if (message.topic != topic || write_handle(topic, broker_name_, found, *named) != handle)
+      return;
     unique_key = found;
     quota = ParkedMessages::quota_of(message);
   });

@@ -14,13 +14,17 @@ class Timers {
  public:
   Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host);
 
+  /// `due` is a log time, or comes from `due_at_instant`.
   Result<DueKey> start(Writer& writer, EncodedMessage& message, TimeMs due);
   std::string recall_handle(std::string_view topic, std::string_view unique_key,
                             DueKey timer) const;
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
-  void resume() { due_rows_.resume(); }
+  void resume() {
+    due_rows_.resume();
+    due_instants_.resume();
+  }
 
   Result<std::string> recall(std::string_view topic, std::string_view handle);
 
@@ -33,6 +37,7 @@ class Timers {
   const std::string broker_name_;
   const bool has_test_controls_;
   DueRows due_rows_;
+  DueRows due_instants_;
 };
 
 }  // namespace keel::broker

@@ -62,7 +62,9 @@ Status Transactions::prepare(Writer& writer, EncodedMessage& message,
   const Result<ParkedId> id = parked_.park(writer, message);
   if (!id) return id.error();
   store_half(writer, *id,
-             {.place = *id, .next_check = first_check.value_or(writer.now() + timeout_ms_)});
+             {.place = *id,
+              .next_check = first_check.value_or(writer.now() + timeout_ms_),
+              .parked_at = writer.now()});
   return {};
 }
 
@@ -177,11 +179,13 @@ Status Transactions::check_due(std::span<const DueKey> due, TimeMs now) {
 Transactions::Check Transactions::check(ParkedId id, TimeMs now) {
   using enum Check::Outcome;
   Check done{id};
-  const std::int32_t checks = log_.read()->half_messages.get(id).checks;
+  const HalfMessage row = log_.read()->half_messages.get(id);
+  const std::int32_t checks = row.checks;
   const Result<bool> read = parked_.read(&State::half_messages, id, [&](const Message& half) {
     done.quota = ParkedMessages::quota_of(half);
     const EditedProperties properties = EditedProperties{half.properties}.add(
         property::transaction_checks, std::to_string(checks + 1));
+    const TimeMs age = now - (row.parked_at != 0 ? row.parked_at : half.store_time);
     Message question = half;
     question.offset = id;
     question.properties = properties.text();
@@ -191,7 +195,7 @@ Transactions::Check Transactions::check(ParkedId id, TimeMs now) {
     } else if (checks < max_checks_ && members_.ask_a_producer(question, checks)) {
       done.outcome = asked;
       window_bytes_ += bytes_per_check + half.body.size();
-    } else if (checks >= max_checks_ || now - half.store_time >= longest_wait_for_producers_ms) {
+    } else if (checks >= max_checks_ || age >= longest_wait_for_producers_ms) {
       done.outcome = given_up;
       done.copy = encode_undecided(half, checks);
       done.warning = fmt::format(

@@ -1,8 +1,12 @@
 #include "broker/log/broker_log.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 #include <utility>
+
+#include "broker/log/wall_times.hpp"
 
 namespace keel::broker {
 namespace {
@@ -14,11 +18,12 @@ constexpr std::chrono::milliseconds longest_expected_hold{5};
 }  // namespace
 
 BrokerLog::BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls,
-                     Scheduler& scheduler, MemoryBudget& memory, Host host)
+                     Scheduler& scheduler, MemoryBudget& memory, LogClock& clock, Host host)
     : storage_(storage),
       commits_(commits),
       long_polls_(long_polls),
       scheduler_(scheduler),
+      clock_(clock),
       host_(host),
       lock_nanoseconds_(
           host.counter("write_lock_nanoseconds", "Time for which the log had a writer.")),
@@ -32,7 +37,8 @@ Status BrokerLog::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
     const std::scoped_lock lock{write_mutex_};
     const LogBounds bounds = storage_.bounds();
     writer_.epoch_ = epoch;
-    writer_.store_time_ = bounds.time;
+    clock_.lead(bounds.time, recorded_skew(writer_.state_));
+    writer_.now_ = bounds.time;
     writer_.end_ = bounds.end;
     commits_.lead(epoch);
   }
@@ -79,14 +85,18 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   const auto locked_at = std::chrono::steady_clock::now();
   locked_at_.store(locked_at, std::memory_order_relaxed);
   writer_.discard();
-  writer_.now_ = host_.now_ms();
-  writer_.store_time_ = std::max(writer_.store_time_, writer_.now_);
+  const TimeMs skew = clock_.skew_ms();
+  const TimeMs step = skew - recorded_skew(writer_.state_);
+  writer_.now_ = std::max(writer_.now_, clock_.now_ms());
+  writer_.store_time_ = writer_.now_ + skew;
+  if (step != 0) record_clock_step(writer_, skew);
   const Position start = writer_.end_;
 
   Status outcome = work(writer_);
   if (outcome) outcome = writer_.flush();
 
   const Position end = writer_.end_;
+  const bool has_stepped = step != 0 && recorded_skew(writer_.state_) == skew;
   std::vector<QueueKey> grown = writer_.grown_;
   writer_.grown_.clear();
   TimeMs due = std::exchange(writer_.scheduler_due_, never);
@@ -101,7 +111,22 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   if (end != start) wake_when_committed(end, std::move(grown));
   if (end / housekeeping_step != start / housekeeping_step) due = 0;
   if (due != never) scheduler_.run_by(due);
+  if (has_stepped) {
+    host_.warn(fmt::format(
+        "the wall clock is {:.3f} s {} than the log expected. New messages show the new time; "
+        "leases, delays and retention are not affected.",
+        static_cast<double>(std::abs(step)) / 1'000, step > 0 ? "later" : "earlier"));
+  }
   return outcome;
+}
+
+TimeMs BrokerLog::watch_wall_clock(TimeMs /*now*/) {
+  const TimeMs recorded = recorded_skew(*read());
+  if (is_open() && clock_.skew_ms() != recorded) {
+    // Every write records the step first. If this one fails, the next round tries again.
+    std::ignore = write([](Writer&) { return Status{}; });
+  }
+  return never;
 }
 
 std::chrono::nanoseconds BrokerLog::write_lock_held_for() const {

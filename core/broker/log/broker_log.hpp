@@ -10,6 +10,7 @@
 #include <shared_mutex>
 
 #include "broker/log/commits.hpp"
+#include "broker/log/log_clock.hpp"
 #include "broker/log/long_polls.hpp"
 #include "broker/log/scheduler.hpp"
 #include "broker/log/writer.hpp"
@@ -46,7 +47,7 @@ class BrokerLog {
   };
 
   BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls, Scheduler& scheduler,
-            MemoryBudget& memory, Host host);
+            MemoryBudget& memory, LogClock& clock, Host host);
 
   /// Starts to accept writes. What `first` stages goes into the append that opens the epoch.
   Status open(Epoch epoch, FunctionRef<Status(Writer&)> first);
@@ -60,6 +61,10 @@ class BrokerLog {
 
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
   Epoch epoch() const { return commits_.epoch(); }
+  LogClock& clock() const { return clock_; }
+
+  /// A scheduler task: records a step of the wall clock even if nothing else is written.
+  TimeMs watch_wall_clock(TimeMs now);
 
   /// Calls `visit(state, key, value)` for each row of a table of any size, until that returns
   /// `Visit::stop`. Writers get in between, so it may miss rows that come or go meanwhile.
@@ -96,6 +101,7 @@ class BrokerLog {
   Commits& commits_;
   LongPolls& long_polls_;
   Scheduler& scheduler_;
+  LogClock& clock_;
   Host host_;
   Counter lock_nanoseconds_;
   Counter long_holds_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/log/wall_times.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/queue_keys.hpp"
 
@@ -80,17 +81,36 @@ Status MessageReader::read_at(Position position,
 }
 
 Status MessageReader::find(KeySearch search, MessageVisitor visit) const {
-  search.before = commits_.end();
+  const TimeRange wall{search.earliest, search.latest};
+  const TimeRange range = log_range_of(*log_.read(), wall);
+  search = {search.key_hash, range.earliest, range.latest, commits_.end()};
+  const auto visit_if_within = [&](const Message& message) {
+    const bool is_within = message.store_time >= wall.earliest && message.store_time <= wall.latest;
+    return is_within ? visit(message) : Visit::proceed;
+  };
   Status decoded;
-  const Status found = storage_.find_by_key(
-      search, [&](const Record& record) { return visit_as_message(record, visit, decoded); });
+  const Status found = storage_.find_by_key(search, [&](const Record& record) {
+    return visit_as_message(record, visit_if_within, decoded);
+  });
   return found ? decoded : found;
 }
 
 Result<QueueOffset> MessageReader::offset_at(QueueKey queue, TimeMs time) const {
-  const Result<QueueOffset> found = storage_.find_by_time(queue, time);
-  if (!found) return found.error();
-  return std::min(*found, bounds(queue).end);
+  const QueueBounds held = bounds(queue);
+  const std::vector<TimeMs> times = log_times_of(*log_.read(), time, log_.clock().now_ms());
+  QueueOffset offset = held.end;
+  // If the wall clock showed this time more than once, the first is taken, so that no message is
+  // skipped. But a moment before the queue's oldest message does not count.
+  for (const TimeMs log_time : times) {
+    const Result<QueueOffset> found = storage_.find_by_time(queue, log_time);
+    if (!found) return found.error();
+    offset = std::min(*found, held.end);
+    if (offset > held.start || times.size() == 1) break;
+    const Result<QueueOffset> next = storage_.find_by_time(queue, log_time + 1);
+    if (!next) return next.error();
+    if (*next > held.start) break;
+  }
+  return offset;
 }
 
 }  // namespace keel::broker

@@ -3,6 +3,7 @@
 #include <keel/message.hpp>
 #include <keel/storage.hpp>
 
+#include "broker/log/broker_log.hpp"
 #include "broker/log/commits.hpp"
 
 namespace keel::broker {
@@ -15,8 +16,8 @@ using MessageVisitor = FunctionRef<Visit(const Message&)>;
 /// Threading: any thread.
 class MessageReader {
  public:
-  MessageReader(const Storage& storage, const Commits& commits)
-      : storage_(storage), commits_(commits) {}
+  MessageReader(const Storage& storage, const Commits& commits, const BrokerLog& log)
+      : storage_(storage), commits_(commits), log_(log) {}
 
   QueueBounds bounds(QueueKey queue) const { return storage_.queue_bounds(queue, commits_.end()); }
 
@@ -37,7 +38,7 @@ class MessageReader {
   /// Parked messages too. `position` may come from a client.
   Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
 
-  /// As Storage::find_by_key.
+  /// These two take wall times, and the state's read lock. The first is as Storage::find_by_key.
   Status find(KeySearch search, MessageVisitor visit) const;
 
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
@@ -54,6 +55,7 @@ class MessageReader {
  private:
   const Storage& storage_;
   const Commits& commits_;
+  const BrokerLog& log_;
 };
 
 }  // namespace keel::broker

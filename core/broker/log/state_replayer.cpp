@@ -51,6 +51,7 @@ Status StateReplayer::copy(std::string_view appends) {
     if (Status loaded = load(); !loaded) return loaded;
   }
 
+  log_.clock().catch_up(storage_.bounds().time);
   commits_.appended(*end, /*awaited=*/true);
   log_.wake_when_committed(*end, std::move(grown));
   if (snapshot) snapshots_.release_when_safe(snapshot->floor, *end);

@@ -69,7 +69,7 @@ Status Writer::flush() {
   if (drafts_.empty()) return {};
 
   const Result<Position> end = storage_.append({.epoch = epoch_,
-                                                .time = store_time_,
+                                                .time = now_,
                                                 .records = drafts_,
                                                 .may_use_reserve = may_use_reserve_,
                                                 .pending_bytes = state_.pending_bytes()},

@@ -26,7 +26,10 @@ class Writer {
 
   const State& state() const { return state_; }
   Epoch epoch() const { return epoch_; }
+  /// On the log clock.
   TimeMs now() const { return now_; }
+  /// The same moment on the wall clock, for what users see.
+  TimeMs wall_time() const { return store_time_; }
 
   template <typename T>
   void put(const T& table, const typename T::Key& key, const typename T::Value& value) {
@@ -105,7 +108,6 @@ class Writer {
 
   Epoch epoch_ = 0;
   TimeMs now_ = 0;
-  /// Never goes back, even if the clock does, so that queues can be searched by time.
   TimeMs store_time_ = 0;
   Position end_ = 0;
 

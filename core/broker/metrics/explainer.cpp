@@ -4,6 +4,7 @@
 #include <set>
 
 #include "broker/log/leases.hpp"
+#include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "common/system_topics.hpp"
 
@@ -43,8 +44,11 @@ Result<std::vector<Explainer::Copy>> Explainer::pending_copies(std::string_view 
 
   std::vector<Copy> pending;
   if (parked.empty()) return pending;
+  const TimeMs skew = log_.clock().skew_ms();
   log_.for_each_row(&State::timers, [&](const State&, const DueKey& key, Timer timer) {
-    if (parked.contains(timer.place)) pending.emplace_back(parked[timer.place]).due = key.due;
+    if (parked.contains(timer.place)) {
+      pending.emplace_back(parked[timer.place]).due = wall_time_of(key.due, skew);
+    }
     return Visit::proceed;
   });
   log_.for_each_row(&State::half_messages, [&](const State&, ParkedId, const HalfMessage& half) {
@@ -90,7 +94,8 @@ Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Co
       return Explanation{Fate::retrying,
                          attempt + " was not acknowledged, so the next pop takes it"};
     }
-    return Explanation{Fate::in_flight, attempt + " is not acknowledged yet", lease->visible_at};
+    return Explanation{Fate::in_flight, attempt + " is not acknowledged yet",
+                       log_.clock().to_wall(lease->visible_at)};
   }
   if (lease) {
     return Explanation{Fate::waiting, "behind an earlier message of its message group"};

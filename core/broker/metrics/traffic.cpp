@@ -34,7 +34,8 @@ void Traffic::Series::add(Amount amount, TimeMs now) {
   history.add(now, amount.messages);
 }
 
-void Traffic::add(std::span<const Sent> sends, TimeMs now) {
+void Traffic::add(std::span<const Sent> sends) {
+  const TimeMs now = host_.steady_ms();
   const std::scoped_lock lock{mutex_};
   for (const Sent& sent : sends) {
     Series& series = sent_[{sent.topic_id, sent.type}];
@@ -48,7 +49,7 @@ void Traffic::add(std::span<const Sent> sends, TimeMs now) {
 }
 
 void Traffic::add(const Read& read) {
-  const TimeMs now = host_.now_ms();
+  const TimeMs now = host_.steady_ms();
   const std::scoped_lock lock{mutex_};
   Reader& reader = read_[{read.reader.group, topic_of(read.reader.queue)}];
   if (reader.flow.topic.empty()) {
@@ -111,7 +112,7 @@ TimeMs Traffic::prune(TimeMs now) {
 std::vector<Flow> Traffic::flows(std::string_view group) const {
   // Unlike a vector, it never copies all of its entries while the locks are held.
   std::deque<Flow> all;
-  const TimeMs now = host_.now_ms();
+  const TimeMs now = host_.steady_ms();
   const auto add_read = [&](const State& state, auto key, const Reader& reader) {
     if (!is_live(state, key)) return;
     all.push_back(reader.flow);
@@ -139,7 +140,9 @@ std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
   if ((!topic.empty() && known_topic == nullptr) || (!group.empty() && known_group == nullptr)) {
     return std::nullopt;
   }
-  const TimeMs now = host_.now_ms();
+  const TimeMs now = host_.steady_ms();
+  // The caller's time is on the wall clock.
+  since += now - log_.clock().to_wall(host_.now_ms());
   const std::scoped_lock lock{mutex_};
   const RateHistory::Sum all = whole(direction).history.sum(since, now);
   Rate rate{.messages = topic.empty() && group.empty() ? all.count : 0};

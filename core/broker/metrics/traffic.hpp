@@ -53,7 +53,7 @@ class Traffic {
 
   Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}
 
-  void add(std::span<const Sent> sends, TimeMs now);
+  void add(std::span<const Sent> sends);
   void add(const Read& read);
   std::optional<Reading> last_reading(GroupQueue reader) const;
 
@@ -89,7 +89,7 @@ class Traffic {
 
   const BrokerLog& log_;
   Host host_;
-  const TimeMs started_ = host_.now_ms();
+  const TimeMs started_ = host_.steady_ms();
 
   mutable std::mutex mutex_;
   std::map<std::pair<TopicId, MessageType>, Series> sent_;

@@ -121,7 +121,7 @@ Result<std::vector<LeaseState>> LeaseKeeper::extend(std::string_view group, std:
                                                     std::int64_t invisible_ms) {
   if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
   return replace(group, topic, leases, [&](Lease lease, TimeMs now) {
-    lease.visible_at = std::max(now + invisible_ms, lease.taken_at + 1);
+    lease.visible_at = now + invisible_ms;
     return std::optional{lease};
   });
 }
@@ -131,9 +131,8 @@ Result<LeaseId> LeaseKeeper::change_invisible(std::string_view group, std::strin
   if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
   LeaseId renewed = lease;
   const auto states = replace(group, topic, {&lease, 1}, [&](Lease changed, TimeMs now) {
-    // Even within one millisecond, no two leases of a message may be taken at the same time.
-    changed.taken_at = renewed.taken_at = std::max(now, changed.taken_at + 1);
-    changed.visible_at = std::max(now + invisible_ms, changed.taken_at + 1);
+    changed.taken_at = renewed.taken_at = lease_name(log_.clock().to_wall(now), changed.taken_at);
+    changed.visible_at = now + std::max<std::int64_t>(invisible_ms, 1);
     changed.attempt = 0;  // Its reply did arrive.
     return std::optional{changed};
   });

@@ -4,10 +4,14 @@
 
 namespace keel::broker {
 
-TimeMs PopPlan::start_leases(TimeMs now, std::int64_t invisible_ms, LeaseEdits& edits) const {
-  // The time names the lease on the wire, so it must differ from that of the lease before.
-  TimeMs taken_at = now;
-  for (const SeenLease& earlier : seen) taken_at = std::max(taken_at, earlier.lease.taken_at + 1);
+TimeMs PopPlan::start_leases(const LogClock& clock, std::int64_t invisible_ms,
+                             LeaseEdits& edits) const {
+  const TimeMs now = clock.now_ms();
+  const TimeMs wall_time = clock.to_wall(now);
+  TimeMs taken_at = wall_time;
+  for (const SeenLease& earlier : seen) {
+    taken_at = std::max(taken_at, lease_name(wall_time, earlier.lease.taken_at));
+  }
 
   for (auto [message, lease] : changes) {
     if (lease && lease->deliveries > 0) {

@@ -5,6 +5,7 @@
 
 #include "broker/consume/message_copies.hpp"
 #include "broker/log/leases.hpp"
+#include "broker/log/log_clock.hpp"
 
 namespace keel::broker {
 
@@ -37,7 +38,7 @@ struct PopPlan {
   MessageCopies reply = {};
 
   /// Gives the delivered messages their times, and returns the time that names their leases.
-  TimeMs start_leases(TimeMs now, std::int64_t invisible_ms, LeaseEdits& edits) const;
+  TimeMs start_leases(const LogClock& clock, std::int64_t invisible_ms, LeaseEdits& edits) const;
 
   bool still_holds(const Writer& writer) const;
   void stage_cursors(Writer& writer) const;

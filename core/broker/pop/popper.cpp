@@ -93,7 +93,7 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
 
 Result<std::optional<TimeMs>> Popper::store(const PopRequest& request, PopPlan& plan) {
   LeaseEdits edits;
-  std::optional<TimeMs> taken_at = plan.start_leases(host_.now_ms(), request.invisible_ms, edits);
+  std::optional<TimeMs> taken_at = plan.start_leases(log_.clock(), request.invisible_ms, edits);
   if (plan.cursors.empty()) return taken_at;
 
   const Status written = log_.write([&](Writer& writer) -> Status {

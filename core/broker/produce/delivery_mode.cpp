@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "common/text.hpp"
 
@@ -48,8 +49,8 @@ class DueTime {
 };
 
 /// A message that asks for several delays is early for none of them.
-Result<std::optional<TimeMs>> delivery_time(const SystemProperties& properties,
-                                            const DelayLevels& levels, TimeMs now) {
+Result<DeliveryMode> delay(const SystemProperties& properties, const DelayLevels& levels,
+                           TimeMs now, const LogClock& clock) {
   DueTime due{now};
   if (const auto level = due.number(property::delay_level, properties.delay_level).value_or(0);
       level > 0) {
@@ -57,9 +58,17 @@ Result<std::optional<TimeMs>> delivery_time(const SystemProperties& properties,
   }
   due.after(property::delay_seconds, properties.delay_seconds, 1'000);
   due.after(property::delay_ms, properties.delay_ms, 1);
-  if (const auto time = due.number(property::deliver_at, properties.deliver_at))
-    due.no_sooner_than(*time);
-  return due.result();
+  const std::optional<TimeMs> instant = due.number(property::deliver_at, properties.deliver_at);
+  const TimeMs instant_in_log =
+      instant ? std::clamp<TimeMs>(*instant, 0, first_instant) - clock.skew_ms() : 0;
+  if (instant) due.no_sooner_than(instant_in_log);
+
+  const Result<std::optional<TimeMs>> latest = due.result();
+  if (!latest) return latest.error();
+  if (!*latest) return DeliveryMode{};
+  if (*latest <= now) return DeliveryMode{MessageType::delay};
+  const bool is_instant = instant && *latest == instant_in_log;
+  return DeliveryMode{MessageType::delay, is_instant ? due_at_instant(*instant) : *latest};
 }
 
 Result<DeliveryMode> transaction(const SystemProperties& properties, TimeMs now) {
@@ -84,10 +93,11 @@ bool is_true(std::string_view text) {
 }  // namespace
 
 Result<DeliveryMode> read_delivery_mode(const SystemProperties& properties,
-                                        const DelayLevels& levels, TimeMs now) {
-  const auto due = delivery_time(properties, levels, now);
-  if (!due) return due.error();
-  const bool is_delayed = due->has_value();
+                                        const DelayLevels& levels, TimeMs now,
+                                        const LogClock& clock) {
+  Result<DeliveryMode> delayed = delay(properties, levels, now, clock);
+  if (!delayed) return delayed;
+  const bool is_delayed = delayed->type == MessageType::delay;
   const bool is_transaction = is_true(properties.transactional);
   const bool is_fifo = !properties.message_group.empty();
 
@@ -97,7 +107,7 @@ Result<DeliveryMode> read_delivery_mode(const SystemProperties& properties,
                 is_delayed ? "a delay" : "a transaction");
   }
   if (is_transaction) return transaction(properties, now);
-  if (is_delayed) return DeliveryMode{MessageType::delay, *due > now ? *due : std::nullopt};
+  if (is_delayed) return delayed;
   return DeliveryMode{is_fifo ? MessageType::fifo : MessageType::normal};
 }
 

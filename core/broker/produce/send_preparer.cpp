@@ -54,8 +54,9 @@ Status SendPreparer::prepare_one(const Outgoing& outgoing, std::string_view topi
     return {};
   }
   const Result<DeliveryMode> mode =
-      is_retry ? read_delivery_mode({.delay_level = properties.delay_level}, levels_, now)
-               : read_delivery_mode(properties, levels_, now);
+      is_retry
+          ? read_delivery_mode({.delay_level = properties.delay_level}, levels_, now, log_.clock())
+          : read_delivery_mode(properties, levels_, now, log_.clock());
   if (!mode) return mode.error();
 
   out.mode = *mode;

@@ -78,7 +78,7 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
 
   const Status admitted = log_.write([&](Writer& writer) { return sequence(writer, call); });
   if (!admitted) refuse(call.outcomes, admitted.error());
-  finish_receipts(call, now);
+  finish_receipts(call);
   trim(buffers, messages.size());
 
   commits_.when_confirmed(call.stored, [outcomes = std::move(call.outcomes),
@@ -203,7 +203,7 @@ void Sender::flush(Writer& writer, Call& call, std::size_t end) {
 }
 
 /// Adds the recall handles, and counts what was stored.
-void Sender::finish_receipts(Call& call, TimeMs now) {
+void Sender::finish_receipts(Call& call) {
   absl::InlinedVector<Traffic::Sent, 4> sent;
   for (std::size_t i = 0; i < call.messages.size(); ++i) {
     const PreparedMessage& message = call.prepared[i];
@@ -218,7 +218,7 @@ void Sender::finish_receipts(Call& call, TimeMs now) {
     }
     sent.back().amount.add(call.messages[i].message);
   }
-  if (!sent.empty()) traffic_.add({sent.data(), sent.size()}, now);
+  if (!sent.empty()) traffic_.add({sent.data(), sent.size()});
 }
 
 }  // namespace keel::broker

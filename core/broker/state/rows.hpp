@@ -130,8 +130,10 @@ struct HalfMessage {
   QueueOffset place = 0;
   TimeMs next_check = 0;
   std::int32_t checks = 0;
+  /// Format 1 did not store this. The message's store time then stands in for it.
+  TimeMs parked_at = 0;
 
-  static auto fields(auto& h) { return std::tie(h.place, h.next_check, h.checks); }
+  static auto fields(auto& h) { return std::tie(h.place, h.next_check, h.checks, h.parked_at); }
 };
 
 struct LeasedMessage {
@@ -148,6 +150,7 @@ using OrderKey = std::uint32_t;
 /// The state of a popped message that has not been acknowledged. With no deliveries, an ordered pop
 /// has passed the message over.
 struct Lease {
+  /// A wall time, which only names the lease. See `lease_name`.
   TimeMs taken_at = 0;
   TimeMs visible_at = 0;
   std::int32_t deliveries = 0;
@@ -161,6 +164,14 @@ struct Lease {
     return std::tie(l.taken_at, l.visible_at, l.deliveries, l.attempt, l.order_key);
   }
 };
+
+/// The name of a lease that is taken at `wall_time`. It differs from that of the lease before, even
+/// within one millisecond, and follows the wall clock back when that has been set back.
+constexpr TimeMs lease_name(TimeMs wall_time, TimeMs earlier_name) {
+  constexpr TimeMs longest_lead_ms = 10'000;
+  const bool is_close = earlier_name >= wall_time && earlier_name - wall_time < longest_lead_ms;
+  return is_close ? earlier_name + 1 : wall_time;
+}
 
 /// Equal leases on consecutive offsets, as one pop makes them.
 struct LeaseRun {
@@ -225,6 +236,14 @@ struct Stored<RequestMode> {
 /// The value in a table that only puts keys in order.
 struct NoValue {
   static auto fields(auto& /*nothing*/) { return std::tie(); }
+};
+
+/// A step of the wall clock. A skew is the wall time less the log time.
+struct ClockStep {
+  TimeMs skew_before = 0;
+  TimeMs skew = 0;
+
+  static auto fields(auto& s) { return std::tie(s.skew_before, s.skew); }
 };
 
 struct FormatVersion {

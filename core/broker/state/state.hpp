@@ -46,6 +46,8 @@ struct State {
   /// One row. A release that does not know this format then refuses the log instead of misreading
   /// it, whichever storage holds it and whichever replica wrote it.
   Table<20, std::uint8_t, FormatVersion> format;
+  /// By log time. There are at most `max_clock_steps`.
+  Table<24, TimeMs, ClockStep> clock_steps;
 
   /// False once the group or the topic has been deleted.
   bool has(GroupQueue reader) const {
@@ -101,7 +103,7 @@ struct State {
     return std::tie(s.counters, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
-                    s.memo, s.deleted_topics, s.cancelled_leases, s.format);
+                    s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.clock_steps);
   }
 };
 

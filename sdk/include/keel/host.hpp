@@ -3,6 +3,7 @@
 
 #include <keel/plugin.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <keel/types.hpp>
 #include <optional>
@@ -69,7 +70,13 @@ class Host {
   void warn(std::string_view line) const { log(KEEL_LOG_WARNING, line); }
   void error(std::string_view line) const { log(KEEL_LOG_ERROR, line); }
 
+  /// The wall clock, which can be set in either direction. For a storage it is the log clock.
   TimeMs now_ms() const { return table_->now_ms(table_->self); }
+  /// Never jumps, so use it for timeouts and ages within this process.
+  TimeMs steady_ms() const {
+    const bool has_it = table_->struct_size > offsetof(keel_host, steady_ms);
+    return has_it ? table_->steady_ms(table_->self) : now_ms();
+  }
 
   Counter counter(const char* name, const char* help) const { return {*table_, name, help}; }
 

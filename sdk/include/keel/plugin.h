@@ -77,13 +77,18 @@ typedef struct keel_host {
   /* Writes one line. Control characters in `text` are escaped. */
   void (*log)(void* self, keel_log_level level, keel_bytes text);
 
-  /* Milliseconds since the Unix epoch, on a clock that tests can replace. */
+  /* Milliseconds since the Unix epoch, on a clock that tests can replace. A storage is given the
+     log clock here, the one of Append::time, and any other plugin the wall clock. */
   int64_t (*now_ms)(void* self);
 
   /* Finds or creates the counter called `name`. Keel counts "calls", "errors" and "seconds" for
      each plugin, so choose another name. One that ends in "nanoseconds" is shown in seconds. */
   keel_counter* (*counter)(void* self, const char* name, const char* help);
   void (*count)(keel_counter* counter, uint64_t amount);
+
+  /* Since 1.1. Milliseconds on a clock that never jumps, to measure lengths of time with. It
+     starts at the wall time, and means nothing to another process. */
+  int64_t (*steady_ms)(void* self);
 } keel_host;
 
 typedef int32_t keel_plugin_kind;

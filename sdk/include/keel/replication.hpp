@@ -60,6 +60,17 @@ class ReplicationListener {
   virtual Status truncate(Position end) = 0;
   virtual Status restart_at(Position start) = 0;
 
+  /// A leader sends its `log_time` to each follower now and then, which passes it to
+  /// `follow_log_time` under the same rule as `copy`. Without that, a follower knows the time only
+  /// from the records that it copies, and after a restart it may miss how long the log was idle.
+  virtual TimeMs log_time() const { return 0; }
+  virtual void follow_log_time(TimeMs /*leader_time*/) {}
+
+  /// Whether this replica has the disk space to keep unread messages past the default retention.
+  /// A leader's plugin says whether all of its connected followers have.
+  virtual bool has_spare_space() const { return true; }
+  virtual void set_followers_have_spare_space(bool /*all_have*/) {}
+
  protected:
   ~ReplicationListener() = default;
 };

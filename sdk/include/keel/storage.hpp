@@ -43,7 +43,8 @@ struct RecordDraft {
 };
 
 struct Append {
-  /// Neither is ever lower than in the append before.
+  /// Neither is ever lower than in the append before. Every time that a storage sees is on the log
+  /// clock, which does not follow steps of the wall clock.
   Epoch epoch = 0;
   TimeMs time = 0;
   std::span<const RecordDraft> records = {};
@@ -120,6 +121,14 @@ struct Space {
   std::uint64_t free = 0;
   /// Sends are refused once no more than this is free.
   std::uint64_t reserve = 0;
+};
+
+/// How much longer than its goal a storage is willing to keep the log.
+struct RetentionLeeway {
+  /// The age at which a record passes the goal.
+  TimeMs retention_ms = 0;
+  /// Where the log would start now if records were kept for the extra time too.
+  Position limit = 0;
 };
 
 /// Ownership: creating one opens and recovers the log. Destroying it syncs and closes the log.
@@ -220,6 +229,12 @@ class Storage {
   /// first when the broker is up. Nothing means those that its settings give.
   virtual Status inject(const std::optional<Faults>& /*faults*/) {
     return Error{Cause::unsupported, "this storage has no faults. Wrap it in [storage.faulty]."};
+  }
+
+  /// Lets the broker keep unread messages for up to `extra_ms` past the retention goal, which it
+  /// does by passing a lower floor to `expire`. Nothing makes the goal a hard limit.
+  virtual std::optional<RetentionLeeway> retention_leeway(TimeMs /*extra_ms*/) {
+    return std::nullopt;
   }
 };
 

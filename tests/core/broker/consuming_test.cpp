@@ -179,7 +179,7 @@ TEST_P(Consuming, QueuesCanBeSearchedByTimeEvenIfTheClockWentBack) {
   must(broker.send(orders, "0"));
   broker.advance(10);
   must(broker.send(orders, "1"));
-  broker.advance(-5);
+  broker.step_wall_clock(-5);
   must(broker.send(orders, "2"));
 
   EXPECT_EQ(must(broker->offsets.oldest_time(orders)), start);

@@ -33,6 +33,7 @@ TestBroker::TestBroker(Setup given) : setup(std::move(given)) { start(); }
 broker::EngineConfig TestBroker::engine_config() {
   broker::EngineConfig made{rig.host(broker::broker_settings(), setup.broker)};
   made.memory = setup.memory;
+  made.clock = clock_;
   std::vector<const keel_plugin*> plugins = setup.plugins;
   for (const char* table : {"filter.tag", "allocator.average"}) {
     plugins.push_back(&PluginRig::load(table));
@@ -57,7 +58,9 @@ void TestBroker::start() {
       settings += fmt::format("\npath = '{}'",
                               (setup.store.empty() ? directory.path() : setup.store).c_str());
     }
-    storage_ = must(rig.create<Storage>("storage." + setup.storage, settings));
+    const keel_plugin& plugin = PluginRig::load("storage." + setup.storage);
+    const auto* factory = static_cast<const Factory<Storage>*>(plugin.table);
+    storage_ = must(factory->create(clock_->attach(rig.host(plugin, settings))));
   }
   const broker::EngineConfig plan = engine_config();
   routes_ = std::make_unique<routing::RouteTable>(plan.host);
@@ -74,6 +77,11 @@ void TestBroker::stop() {
 
 void TestBroker::advance(TimeMs time) {
   rig.advance(time);
+  engine_->run_due_work();
+}
+
+void TestBroker::step_wall_clock(TimeMs time) {
+  rig.step_wall_clock(time);
   engine_->run_due_work();
 }
 

@@ -15,6 +15,7 @@
 
 #include "broker/components.hpp"
 #include "broker/engine.hpp"
+#include "broker/settings.hpp"
 #include "routing/route_table.hpp"
 #include "support/plugin_rig.hpp"
 #include "support/results.hpp"
@@ -102,11 +103,19 @@ class TestBroker {
     start();
   }
 
-  /// Moves the clock, and does what falls due.
+  /// Lets time pass, and does what falls due.
   void advance(TimeMs time);
+  /// Sets the wall clock ahead, or back if `time` is negative, while no time passes. That moves
+  /// store times, the names of leases and "deliver at" timers, but no lease, delay or age. While
+  /// the broker is stopped, use `rig.step_wall_clock`: a step ahead then counts as time that has
+  /// passed.
+  void step_wall_clock(TimeMs time);
   /// Also waits for a snapshot's sync, and for the retention that follows it.
   void settle();
+  /// The wall clock, and the log clock, on which leases and delays run. They are equal until a
+  /// step.
   TimeMs now() const { return rig.now_ms(); }
+  TimeMs log_time() const { return clock_->now_ms(); }
 
   const broker::Components* operator->() const { return &engine_->components(); }
   broker::Engine& engine() { return *engine_; }
@@ -138,6 +147,8 @@ class TestBroker {
  private:
   broker::EngineConfig engine_config();
 
+  std::shared_ptr<broker::LogClock> clock_ =
+      std::make_shared<broker::LogClock>(rig.host(broker::broker_settings()));
   std::unique_ptr<routing::RouteTable> routes_;
   std::unique_ptr<Storage> storage_;
   std::unique_ptr<Replication> standalone_;
