@@ -66,7 +66,7 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
     const Remote remote{options_.connect(origin, on_check_)};
     found = remotes_.emplace(std::pair{origin.broker, origin.address}, remote).first;
   }
-  found->second.last_used = options_.host.now_ms();
+  found->second.last_used = options_.host.steady_ms();
   return found->second.master;
 }
 
@@ -184,7 +184,7 @@ void Cluster::await_route(const std::string& topic, std::size_t brokers, int tri
 
 void Cluster::sweep() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(remotes_, [now = options_.host.now_ms()](const auto& entry) {
+  std::erase_if(remotes_, [now = options_.host.steady_ms()](const auto& entry) {
     const bool is_unused = now - entry.second.last_used >= longest_unused_ms;
     if (is_unused) entry.second.master->close();
     return is_unused;

@@ -14,7 +14,7 @@ auto key_of(const Lease& lease) { return std::pair{lease.position, lease.id.take
 
 void Renewals::hold(const Source& source, std::span<const Lease> leases) {
   const std::scoped_lock lock{mutex_};
-  const TimeMs now = host_.now_ms();
+  const TimeMs now = host_.steady_ms();
   SourceLeases& tracked = by_source_[source];
   tracked.heard = now;
   for (const Lease& lease : leases) tracked.leases.emplace(key_of(lease), Held{lease, now, now});
@@ -36,7 +36,7 @@ void Renewals::heard_from(const std::string& client_id) {
   const std::scoped_lock lock{mutex_};
   for (auto entry = by_source_.lower_bound({client_id});
        entry != by_source_.end() && entry->first.client_id == client_id; ++entry) {
-    entry->second.heard = host_.now_ms();
+    entry->second.heard = host_.steady_ms();
   }
 }
 
@@ -68,7 +68,7 @@ void Renewals::sweep() {
   std::vector<std::tuple<Source, LeaseKey, Lease>> due;
   {
     const std::scoped_lock lock{mutex_};
-    const TimeMs now = host_.now_ms();
+    const TimeMs now = host_.steady_ms();
     for (auto next = by_source_.begin(); next != by_source_.end();) {
       const auto entry = next++;
       auto& [source, tracked] = *entry;
@@ -96,7 +96,7 @@ void Renewals::renew(const Source& source, LeaseKey key, const Lease& lease) {
     const auto held = tracked->second.leases.find(key);
     if (held == tracked->second.leases.end()) return;
     if (renewed) {
-      held->second = {*renewed, held->second.since, host_.now_ms()};
+      held->second = {*renewed, held->second.since, host_.steady_ms()};
     } else if (renewed.error().cause == Cause::too_late) {
       tracked->second.leases.erase(held);
     }

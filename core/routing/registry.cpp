@@ -79,7 +79,7 @@ Result<MasterAddresses> Registry::add(const Registration& registration) {
                             .version = is_partial ? std::string{} : registration.version,
                             .epoch = registration.epoch,
                             .lifetime_ms = registration.lifetime_ms,
-                            .renewed = host_.now_ms(),
+                            .renewed = host_.steady_ms(),
                             .connection = registration.connection};
 
   if (const auto master = set.members.find(master_id);
@@ -117,7 +117,7 @@ bool Registry::renew(const RemoteBroker& broker, std::string_view version) {
   if (set == sets_.end()) return false;
   for (auto& [id, member] : set->second.members) {
     if (member.address != broker.address) continue;
-    member.renewed = host_.now_ms();
+    member.renewed = host_.steady_ms();
     return id == broker.id && member.version == version;
   }
   return false;
@@ -125,7 +125,7 @@ bool Registry::renew(const RemoteBroker& broker, std::string_view version) {
 
 void Registry::drop_expired() {
   drop(
-      [now = host_.now_ms()](const std::string&, std::int64_t, const Member& member) {
+      [now = host_.steady_ms()](const std::string&, std::int64_t, const Member& member) {
         return now - member.renewed > member.lifetime_ms;
       },
       "it stopped renewing its registration");

@@ -58,7 +58,7 @@ RouteCache::Entry* RouteCache::use(std::string_view topic) {
     found = entries_.try_emplace(std::string{topic}).first;
     added_.notify_all();
   }
-  found->second.used = host_.now_ms();
+  found->second.used = host_.steady_ms();
   return &found->second;
 }
 
@@ -102,7 +102,7 @@ void RouteCache::close() {
 
 std::vector<std::string> RouteCache::watched_topics() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(entries_, [now = host_.now_ms()](const auto& entry) {
+  std::erase_if(entries_, [now = host_.steady_ms()](const auto& entry) {
     return entry.second.waiting.empty() && now - entry.second.used > longest_idle_ms;
   });
   std::vector<std::string> topics;
@@ -135,7 +135,7 @@ void RouteCache::report(std::size_t server, std::string_view topic, const Result
   const bool is_second_denial = route && entry.denied[server];
   entry.reported.set(server);
   entry.denied.set(server, route && route->empty());
-  if (route) entry.merge(server, *route, host_.now_ms());
+  if (route) entry.merge(server, *route, host_.steady_ms());
   if (entry.sets.empty() && entry.reported.count() < servers_ && !is_second_denial) return;
 
   entry.failure.reset();

@@ -16,8 +16,8 @@ std::vector<std::string> serve_arguments(const TempDir& directory, std::string_v
 
 }  // namespace
 
-BrokerProcess::BrokerProcess(std::string_view toml)
-    : process_(serve_arguments(directory_, toml), directory_.path()) {
+BrokerProcess::BrokerProcess(std::string_view toml, std::vector<std::string> environment)
+    : process_(serve_arguments(directory_, toml), directory_.path(), std::move(environment)) {
   std::istringstream line{process_.read_line()};
   std::string word;
   if (!(line >> word) || word != "ready") {

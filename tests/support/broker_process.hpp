@@ -7,6 +7,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/keel_process.hpp"
 #include "support/temp_dir.hpp"
@@ -18,7 +19,7 @@ namespace keel::test {
 class BrokerProcess {
  public:
   /// Returns once it is ready. If it exits instead, throws with what it wrote to standard error.
-  explicit BrokerProcess(std::string_view toml);
+  explicit BrokerProcess(std::string_view toml, std::vector<std::string> environment = {});
 
   /// "host:port" of one entry of the ready line, such as "remoting". Throws if there is none.
   const std::string& address(const std::string& endpoint) const;

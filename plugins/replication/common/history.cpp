@@ -126,6 +126,7 @@ std::string ReplicaStatus::encode() const {
   append_big_endian<Position>(out, log.end);
   append_big_endian<Epoch>(out, log.epoch);
   write(out, history);
+  append_big_endian<TimeMs>(out, log_time);
   return out;
 }
 
@@ -137,6 +138,7 @@ Result<ReplicaStatus> ReplicaStatus::decode(std::string_view bytes) {
                        .is_whole = read_flag(in),
                        .log = {in.number<Position>(), in.number<Position>(), in.number<Epoch>()},
                        .history = read_history(in)};
+  if (in.ok() && !in.at_end()) status.log_time = in.number<TimeMs>();
   if (in.ok()) return status;
   return Error{Cause::invalid_argument, "its greeting is cut short"};
 }

@@ -72,6 +72,8 @@ struct ReplicaStatus {
   bool is_whole = true;
   LogBounds log = {};
   History history = {};
+  /// A leader's log clock. Zero from any other replica, and from a release that has none.
+  TimeMs log_time = 0;
 
   std::string encode() const;
   static Result<ReplicaStatus> decode(std::string_view bytes);

@@ -82,7 +82,18 @@ Status Leader::enter(Link& link, Member follower) {
   return {};
 }
 
+void Leader::note_space(Member follower, bool has_spare_space) {
+  const std::scoped_lock lock{mutex_};
+  if (has_spare_space) {
+    short_of_space_.erase(follower.id);
+  } else {
+    short_of_space_.insert(follower.id);
+  }
+  context_.broker.set_followers_have_spare_space(short_of_space_.empty());
+}
+
 void Leader::leave(Member follower) {
+  note_space(follower, true);
   context_.broker.committed(update([&](Quorum& quorum) {
     quorum.disconnected(follower);
     if (quorum.wants_change()) context_.role_check.notify();
@@ -98,18 +109,24 @@ Status Leader::stream(Link& link, Member follower) {
                           .member = context_.self,
                           .leads = true,
                           .log = context_.storage.bounds(),
-                          .history = memo_.history};
+                          .history = memo_.history,
+                          .log_time = context_.broker.log_time()};
   if (Status sent_hello = link.send_hello(own); !sent_hello) return sent_hello;
   const Result<Packet> fetch = link.await(Kind::fetch);
   if (!fetch) return fetch.error();
 
   bool has_caught_up = false;
+  bool has_spare_space = true;
   for (LogSender sender{context_.storage, link, fetch->number};;) {
     if (Status sent = sender.send_next(context_.committed.load()); !sent) return sent;
     const auto heard = sender.listen();
     if (!heard) return heard.error();
     const std::optional<Position> end = *heard;
     if (!end) continue;
+    if (has_spare_space != sender.receiver_has_spare_space()) {
+      has_spare_space = !has_spare_space;
+      note_space(follower, has_spare_space);
+    }
 
     const Position committed = update([&](Quorum& quorum) { quorum.confirmed(follower, *end); });
     if (!has_caught_up && *end >= own.log.end) {

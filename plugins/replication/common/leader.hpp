@@ -4,6 +4,7 @@
 #include <keel/function_ref.hpp>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "common/link.hpp"
@@ -51,6 +52,7 @@ class Leader {
  private:
   Status enter(Link& link, Member follower);
   void leave(Member follower);
+  void note_space(Member follower, bool has_spare_space);
   Status stream(Link& link, Member follower);
   /// Returns how much is committed, for the caller to tell the broker with no lock held.
   Position update(FunctionRef<void(Quorum&)> change);
@@ -69,6 +71,7 @@ class Leader {
   Quorum quorum_;
   std::optional<Health> health_;
   std::map<std::uint32_t, Link*> links_;
+  std::set<std::uint32_t> short_of_space_;
   bool has_ended_ = false;
 
   std::jthread tick_thread_;

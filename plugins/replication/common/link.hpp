@@ -23,7 +23,8 @@ enum class Kind : std::uint8_t {
   fetch = 2,
   /// The committed position, and the next appends. With no appends, it is a heartbeat.
   data = 3,
-  /// The position below which the log is stored.
+  /// The position below which the log is stored. It has one byte if the follower has no disk space
+  /// to keep unread messages past the default retention.
   confirm = 4,
   /// Why the sender is closing the link.
   refusal = 5,

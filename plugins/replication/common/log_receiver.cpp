@@ -33,7 +33,11 @@ void LogReceiver::serve_reads() {
 }
 
 Status LogReceiver::copy(Link& link, const ReplicaStatus& source, Position until) {
+  const TimePoint greeted_at = Clock::now();
   if (const Status aligned = align(source); !aligned) return link.refuse(aligned.error());
+  if (source.log_time != 0) {
+    context_.broker.follow_log_time(source.log_time + ((Clock::now() - greeted_at) / Duration{1}));
+  }
   const LogBounds log = context_.storage.bounds();
   if (context_.storage.traits().needs_sync) {
     if (Status synced = context_.sync(log.end); !synced) return synced;
@@ -93,7 +97,8 @@ Status LogReceiver::receive(Link& link, Position until) {
     // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
     const Position vouched = filling_ ? 0 : stored;
     if (vouched != confirmed || link.is_heartbeat_due()) {
-      if (Status sent = link.send(Kind::confirm, vouched); !sent) return sent;
+      const std::string_view shortage = context_.broker.has_spare_space() ? "" : "!";
+      if (Status sent = link.send(Kind::confirm, vouched, shortage); !sent) return sent;
       confirmed = vouched;
     }
 

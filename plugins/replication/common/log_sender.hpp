@@ -46,8 +46,12 @@ class LogSender {
         return Error{Cause::invalid_argument, "it confirms more than it was sent"};
       }
       latest = confirmation->number;
+      has_spare_space_ = confirmation->bytes.empty();
     }
   }
+
+  /// As the receiver said in its latest confirmation.
+  bool receiver_has_spare_space() const { return has_spare_space_; }
 
  private:
   static constexpr std::size_t batch_bytes = std::size_t{1} << 20;
@@ -56,6 +60,7 @@ class LogSender {
   Link& link_;
   Position next_;
   Position told_ = 0;
+  bool has_spare_space_ = true;
 };
 
 }  // namespace keel::replication

@@ -86,8 +86,8 @@ class Acceptor {
 
   void warn(const std::string& reason) {
     constexpr TimeMs pause_ms = 10'000;
-    if (host_.now_ms() < quiet_until_) return;
-    quiet_until_ = host_.now_ms() + pause_ms;
+    if (host_.steady_ms() < quiet_until_) return;
+    quiet_until_ = host_.steady_ms() + pause_ms;
     host_.warn("refusing new connections: " + reason);
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <random>
 #include <utility>
 
 #include <keel/services/gateway.hpp>
@@ -17,7 +18,16 @@ struct ReceiptHandle {
 
   std::string broker;
   Lease lease = {};
+  /// From `expiry_at`.
   TimeMs expires = renewed;
+
+  /// Joins a steady time with a mark of this process, since no other can compare that time with its
+  /// own. Other processes leave it to the master, which refuses a lease that has been replaced.
+  static TimeMs expiry_at(TimeMs steady_time) {
+    constexpr int time_bits = 44;
+    static const TimeMs mark = 1 + (std::random_device{}() % ((1 << 18) - 1));
+    return (mark << time_bits) + steady_time;
+  }
 
   ClientLease client_lease() const { return {broker, lease, expires == renewed}; }
 
@@ -27,14 +37,14 @@ struct ReceiptHandle {
                        lease.revive_queue, lease.retry_mark, expires, broker);
   }
 
-  /// Nothing if it is malformed or has expired.
+  /// Nothing if it is malformed or has expired. `now` is a steady time.
   static std::optional<ReceiptHandle> read(std::string_view text, TimeMs now) {
     ReceiptHandle handle;
     Lease& lease = handle.lease;
     if (!take_numbers(text, lease.id.queue_id, lease.id.offset, lease.id.taken_at, lease.position,
                       lease.first_offset, lease.invisible_ms, lease.revive_queue, lease.retry_mark,
                       handle.expires) ||
-        (handle.expires != renewed && handle.expires < now)) {
+        (handle.expires >= expiry_at(0) && handle.expires < expiry_at(now))) {
       return std::nullopt;
     }
     handle.broker = text;

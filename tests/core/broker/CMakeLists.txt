@@ -4,6 +4,7 @@ target_compile_options(keel_test_broker PRIVATE -O0)
 
 keel_add_test(broker_test
   SOURCES
+    clock_steps_test.cpp
     consuming_test.cpp
     containment_test.cpp
     deferred_test.cpp

@@ -49,7 +49,7 @@ void ack_message(const Call& call, const Caller& caller, const v2::AckMessageReq
     result.set_message_id(entry.message_id());
     result.set_receipt_handle(entry.receipt_handle());
     if (const auto handle =
-            ReceiptHandle::read(entry.receipt_handle(), call.context.host.now_ms())) {
+            ReceiptHandle::read(entry.receipt_handle(), call.context.host.steady_ms())) {
       leases.push_back(handle->client_lease());
       statuses.push_back(result.mutable_status());
     } else {
@@ -78,12 +78,13 @@ void change_invisible_duration(const Call& call, const Caller& caller,
     return call.finish(
         {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 0 to 12 h.", invisible_ms});
   }
-  const auto handle = ReceiptHandle::read(request.receipt_handle(), call.context.host.now_ms());
+  const auto handle = ReceiptHandle::read(request.receipt_handle(), call.context.host.steady_ms());
   if (!handle) return call.finish(stale_handle());
 
   const auto hidden = [call, &response, broker = handle->broker,
                        expires =
-                           call.context.host.now_ms() + invisible_ms](const Result<Lease>& lease) {
+                           ReceiptHandle::expiry_at(call.context.host.steady_ms() + invisible_ms)](
+                          const Result<Lease>& lease) {
     if (!lease) return call.finish(lease_refusal(lease.error()));
     response.set_receipt_handle(ReceiptHandle{broker, *lease, expires}.text());
     call.finish();
@@ -97,7 +98,7 @@ void forward_to_dead_letters(const Call& call, const Caller& caller,
                              v2::ForwardMessageToDeadLetterQueueResponse& /*response*/) {
   const std::optional<ReadPermit> permit = admit_reader(call, caller, request);
   if (!permit) return;
-  const auto handle = ReceiptHandle::read(request.receipt_handle(), call.context.host.now_ms());
+  const auto handle = ReceiptHandle::read(request.receipt_handle(), call.context.host.steady_ms());
   if (!handle) return call.finish(stale_handle());
   call.gateway().dead_letter(*permit, handle->client_lease(),
                              [call](const Status& moved) { call.finish(moved); });

@@ -121,8 +121,10 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     if (!found) return reply(found.error());
     if (found->messages.empty()) return reply({v2::MESSAGE_NOT_FOUND, "no new message"});
     found_ = std::move(*found);
-    expires_ = request_.auto_renew() ? ReceiptHandle::renewed
-                                     : context_.host.now_ms() + invisible_ms_of(request_);
+    expires_ =
+        request_.auto_renew()
+            ? ReceiptHandle::renewed
+            : ReceiptHandle::expiry_at(context_.host.steady_ms() + invisible_ms_of(request_));
     reply({});
   }
 

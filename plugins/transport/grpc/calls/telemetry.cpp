@@ -54,7 +54,7 @@ class TelemetryStream final
   }
 
   void repeat_settings_soon() {
-    if (context_.host.now_ms() - opened_ > newness_ms) return;
+    if (context_.host.steady_ms() - opened_ > newness_ms) return;
     repeat_ = context_.loop.after(repeat_delay, [this] {
       if (settings_.has_settings()) write(settings_);
     });
@@ -171,7 +171,7 @@ class TelemetryStream final
   const Result<Caller> caller_;
   const std::string client_id_;
   const ClientInfo client_;
-  const TimeMs opened_ = context_.host.now_ms();
+  const TimeMs opened_ = context_.host.steady_ms();
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   std::shared_ptr<void> memory_;

@@ -78,20 +78,20 @@ void RemoteMaster::ask(const auto& request, auto read, auto done, TimeMs hold_ms
 }
 
 void RemoteMaster::describe_topic(const std::string& topic, Done<Result<TopicConfig>> done) {
-  if (auto known = topics_.find(topic, host_.now_ms())) return done(std::move(*known));
+  if (auto known = topics_.find(topic, host_.steady_ms())) return done(std::move(*known));
   ask(requests::GetTopicConfig{topic}, read_topic,
       [this, topic, done = std::move(done)](Result<TopicConfig> config) {
-        if (config) topics_.put(topic, *config, host_.now_ms());
+        if (config) topics_.put(topic, *config, host_.steady_ms());
         if (!config && config.error().cause == Cause::no_such_topic) topics_.forget(topic);
         done(std::move(config));
       });
 }
 
 void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRules>> done) {
-  if (auto known = groups_.find(group, host_.now_ms())) return done(std::move(*known));
+  if (auto known = groups_.find(group, host_.steady_ms())) return done(std::move(*known));
   ask(requests::GetGroupConfig{group}, read_group,
       [this, group, done = std::move(done)](Result<GroupRules> rules) {
-        if (rules) groups_.put(group, *rules, host_.now_ms());
+        if (rules) groups_.put(group, *rules, host_.steady_ms());
         done(std::move(rules));
       });
 }
