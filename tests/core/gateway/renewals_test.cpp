@@ -70,6 +70,13 @@ TEST_F(Renewing, ItCarriesOnAfterAFailover) {
   EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
 }
 
+TEST_F(Renewing, ItCarriesOnThroughStepsOfTheWallClock) {
+  for (const TimeMs step : {365 * days, -2 * 365 * days}) {
+    broker.step_wall_clock(step);
+    EXPECT_EQ(hidden_for(1 * hours, true), 1 * hours);
+  }
+}
+
 TEST_F(Renewing, ItEndsAfterThreeHours) {
   EXPECT_EQ(hidden_for(4 * hours, true), 3 * hours + 30 * seconds);
 }

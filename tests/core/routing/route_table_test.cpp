@@ -74,6 +74,15 @@ TEST_F(Routes, ARegistrationExpiresUnlessItIsRenewed) {
   EXPECT_FALSE(table.renew(registration.broker, "1"));
 }
 
+TEST_F(Routes, AStepOfTheWallClockNeitherEndsNorExtendsARegistration) {
+  must(table.register_broker(broker(0, "master:1")));
+  rig.step_wall_clock(3'600'000);
+  EXPECT_THAT(table.route("orders"), SizeIs(1));
+  rig.step_wall_clock(-7'200'000);
+  rig.advance(120'001);
+  EXPECT_THAT(table.route("orders"), IsEmpty());
+}
+
 TEST_F(Routes, OnlyTheLatestConnectionOfABrokerTakesItAway) {
   must(table.register_broker(broker(0, "master:1", 1)));
   must(table.register_broker(broker(0, "master:1", 2)));

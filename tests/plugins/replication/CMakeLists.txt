@@ -7,6 +7,6 @@ keel_add_test(replication_rules_test
   LIBRARIES keel_replication_common)
 
 keel_add_test(replication_test
-  SOURCES failover_test.cpp master_slave_test.cpp replica_process.cpp
+  SOURCES failover_test.cpp master_slave_test.cpp replica_process.cpp wall_clock_test.cpp
   LIBRARIES keel_test_client fmt::fmt
   NEEDS keel keel_plugins)
