@@ -63,11 +63,12 @@ struct MessageView {
 
 }  // namespace
 
-CompiledFilter::CompiledFilter(SharedWorkers workers, std::string_view expression,
-                               std::shared_ptr<FilterMemory> memory)
+CompiledFilter::CompiledFilter(SharedWorkers workers, FilterExpression source,
+                               std::size_t prefix_bytes, std::shared_ptr<FilterMemory> memory)
     : workers_(std::move(workers)),
-      expression_(expression),
-      subject_(fmt::format("the expression \"{:.200}\"", expression)),
+      source_(std::move(source)),
+      expression_(std::string_view{source_.text}.substr(prefix_bytes)),
+      subject_(fmt::format("the expression \"{:.200}\"", expression_)),
       memory_(std::move(memory)) {
   set_charged_bytes(estimated_fixed_bytes + (estimated_bytes_per_byte * expression_.size()));
 }
@@ -79,18 +80,7 @@ CompiledFilter::~CompiledFilter() {
     const WatchedCall call{{workers->plugin().descriptor, "destroy"}};
     table_of<keel_filter>(workers->plugin()).destroy(compiled);
   };
-  if (has_bounded_cost()) {
-    destroy();
-    return;
-  }
-  // It happens at most once, and never in a plugin that is stuck.
-  const auto has_started = std::make_shared<std::atomic<bool>>(false);
-  const auto destroy_once = [has_started, destroy] {
-    if (!has_started->exchange(true)) destroy();
-  };
-  workers_->run({compiled_, subject_, destroy_once, [destroy_once](const Status& ran) {
-                   if (!ran && ran.error().cause != Cause::internal) destroy_once();
-                 }});
+  has_bounded_cost() ? destroy() : workers_->dispose({compiled_, subject_, destroy});
 }
 
 void CompiledFilter::set_charged_bytes(std::size_t bytes) {

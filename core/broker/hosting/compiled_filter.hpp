@@ -5,6 +5,7 @@
 #include <atomic>
 #include <keel/memory.hpp>
 #include <keel/message.hpp>
+#include <keel/services/membership.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -31,11 +32,14 @@ struct FilterMemory {
 /// Threading: any thread.
 class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
  public:
-  CompiledFilter(SharedWorkers workers, std::string_view expression,
+  /// The plugin is given the text that follows the prefix, which names the plugin.
+  CompiledFilter(SharedWorkers workers, FilterExpression source, std::size_t prefix_bytes,
                  std::shared_ptr<FilterMemory> memory);
   CompiledFilter(const CompiledFilter&) = delete;
   CompiledFilter& operator=(const CompiledFilter&) = delete;
   ~CompiledFilter();
+
+  const FilterExpression& source() const { return source_; }
 
   /// Compiles it on this thread, unless that has been done.
   Status compile();
@@ -99,7 +103,8 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   const HostedPlugin& plugin_ = workers_->plugin();
   const keel_filter& table_ = table_of<keel_filter>(plugin_);
   const CallMeter meter_{plugin_.host};
-  const std::string expression_;
+  const FilterExpression source_;
+  const std::string_view expression_;
   /// Names it in the report of a stuck call.
   const std::string subject_;
   const std::shared_ptr<FilterMemory> memory_;

@@ -98,8 +98,9 @@ Result<SharedFilter> FilterSet::find_or_add(const FilterExpression& filter, Time
                 "budget. Use fewer different expressions, or give the broker more memory.",
                 memory_->share.limit() >> 20);
   }
-  const auto added = std::make_shared<CompiledFilter>(workers_[plugin - plugins_.data()],
-                                                      routed.expression, memory_);
+  const auto added =
+      std::make_shared<CompiledFilter>(workers_[plugin - plugins_.data()], filter,
+                                       filter.text.size() - routed.expression.size(), memory_);
   cache.insert_or_assign(filter.text, CacheEntry{added, now, now});
   is_new = true;
   return added;

@@ -50,6 +50,18 @@ void PluginWorkers::run(Job job) {
     lock.unlock();
     return job.done(accepted);
   }
+  add_job(std::move(job));
+}
+
+void PluginWorkers::dispose(Job job) {
+  std::unique_lock lock{mutex_};
+  if (!health_) return disposals_.push_back(std::move(job));
+  if (!is_stopped_) return add_job(std::move(job));
+  lock.unlock();
+  job.run();
+}
+
+void PluginWorkers::add_job(Job job) {
   jobs_.push_back(std::move(job));
   const auto idle = std::ranges::count(threads_, nullptr, &Thread::object);
   if (std::ssize(jobs_) > idle && threads_.size() < max_plugin_threads) {
@@ -83,16 +95,6 @@ void PluginWorkers::work(std::list<Thread>::iterator self) {
 
     lock.unlock();
     run();
-    if (!is_healthy_.load()) {
-      // This comes first, because a stuck plugin is not asked to destroy what the job lets go of.
-      const std::scoped_lock recovering{mutex_};
-      self->watched_ms = 0;
-      const auto is_stuck = [](const Thread& other) { return other.watched_ms >= longest_call_ms; };
-      if (std::ranges::none_of(threads_, is_stuck) &&
-          std::ranges::none_of(inline_threads_, is_stuck)) {
-        update_health(nullptr);
-      }
-    }
     run = nullptr;
     lock.lock();
     std::function<void(Status)> done = std::exchange(self->done, nullptr);
@@ -123,7 +125,10 @@ void PluginWorkers::watch(TimeMs elapsed) {
   std::ranges::for_each(threads_, look_at);
   std::ranges::for_each(inline_threads_, look_at);
   update_health(stuck);
-  if (stuck != nullptr) dropped.swap(jobs_);
+  for (Job& job : std::exchange(stuck != nullptr ? jobs_ : disposals_, {})) {
+    stuck == nullptr ? add_job(std::move(job))
+                     : (job.done ? dropped : disposals_).push_back(std::move(job));
+  }
   const Status health = health_;
   lock.unlock();
 
@@ -151,7 +156,8 @@ void PluginWorkers::stop() {
   Callbacks failed;
   std::unique_lock lock{mutex_};
   if (std::exchange(is_stopped_, true)) return;
-  const std::deque<Job> dropped = std::exchange(jobs_, {});
+  std::deque<Job> dropped = std::exchange(jobs_, {});
+  std::ranges::move(std::exchange(disposals_, {}), std::back_inserter(dropped));
   job_added_.notify_all();
 
   // A thread outside the plugin ends by itself, or enters the plugin and is abandoned next time.
@@ -167,12 +173,13 @@ void PluginWorkers::stop() {
       if (thread.done) failed.push_back(std::exchange(thread.done, nullptr));
     }
   }
+  if (abandoned == 0 && inline_threads_.empty() && plugin_.disabled.empty()) update_health(nullptr);
   // Otherwise a thread that has all but ended could be the one to destroy the node's log.
-  if (abandoned == 0) plugin_.owner.reset();
+  const auto owner = abandoned == 0 ? std::move(plugin_.owner) : nullptr;
   lock.unlock();
 
   for (const auto& done : failed) done(stopping());
-  for (const Job& job : dropped) job.done(stopping());
+  for (Job& job : dropped) job.done ? job.done(stopping()) : dispose(std::move(job));
 }
 
 WatchedInlineWork::WatchedInlineWork(PluginWorkers& workers, const char* function,

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <keel/result.hpp>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -31,8 +32,9 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
     std::string subject;
     /// It must make each call into the plugin inside a `WatchedCall`.
     std::function<void()> run;
-    /// Runs once, on any thread. With an error, `run` has not started, or is still stuck.
-    std::function<void(Status)> done;
+    /// Runs once, on any thread. With an error, `run` has not started, or is still stuck. A job for
+    /// `dispose` has none.
+    std::function<void(Status)> done = {};
   };
 
   explicit PluginWorkers(HostedPlugin plugin);
@@ -43,6 +45,10 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   Status health() const;
 
   void run(Job job);
+
+  /// For a job that frees something. It is never refused: while the plugin is stuck it waits, and
+  /// once the threads have stopped it runs on the caller's, unless the plugin is still stuck.
+  void dispose(Job job);
 
   /// Notes that this much time has passed. If a call turns out to be stuck, all jobs fail.
   void watch(TimeMs elapsed);
@@ -78,6 +84,7 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   std::deque<Job>::iterator next_job();
   Status refusal() const;
   void update_health(const Thread* stuck);
+  void add_job(Job job);
 
   static inline constinit thread_local Thread* this_thread = nullptr;
 
@@ -90,6 +97,8 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   std::condition_variable job_added_;
   std::condition_variable thread_ended_;
   std::deque<Job> jobs_;
+  /// Those of `dispose` that wait for the plugin to recover.
+  std::deque<Job> disposals_;
   std::list<Thread> threads_;
   /// Other threads, while they are inside a filter whose cost is bounded.
   std::list<Thread> inline_threads_;
