@@ -2,7 +2,8 @@ add_library(keel_broker STATIC
   catalog/catalog_manager.cpp
   catalog/deleter.cpp
   consume/finder.cpp
-  consume/lost_tail_guard.cpp
+  consume/known_readers.cpp
+  consume/lost_tails.cpp
   consume/offset_store.cpp
   consume/puller.cpp
   consume/resetter.cpp
@@ -21,6 +22,7 @@ add_library(keel_broker STATIC
   groups/consumer_groups.cpp
   groups/members.cpp
   groups/queue_locks.cpp
+  groups/subscriptions.cpp
   hosting/allocators.cpp
   hosting/compiled_filter.cpp
   hosting/filters.cpp
@@ -33,6 +35,7 @@ add_library(keel_broker STATIC
   log/log_clock.cpp
   log/long_polls.cpp
   log/message_reader.cpp
+  log/passages.cpp
   log/pending_relocator.cpp
   log/recovery.cpp
   log/repair.cpp
@@ -44,6 +47,7 @@ add_library(keel_broker STATIC
   log/writer.cpp
   metrics/explainer.cpp
   metrics/inspector.cpp
+  metrics/progress_meter.cpp
   metrics/traffic.cpp
   pop/lease_keeper.cpp
   pop/lease_survey.cpp

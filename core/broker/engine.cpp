@@ -107,6 +107,7 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Traffic::prune, &traffic));
     scheduler.add(std::bind_front(&Scanner::prune, &scanner));
     scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
+    scheduler.add(std::bind_front(&KnownReaders::expire, &known_readers));
     scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
   }
 
@@ -144,7 +145,7 @@ struct Engine::Parts {
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators)};
   Role role{engine_config, storage, log, commits, snapshots, catalog, routes};
-  Members members{catalog, filters, host};
+  Members members{log, catalog, filters, host};
   Assigner assigner{log, catalog, allocators, routes, members};
 
   ParkedMessages parked_messages{log, messages, host};
@@ -153,22 +154,24 @@ struct Engine::Parts {
   Retries retries{log, commits, messages, catalog, timers, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
-  StartRule start_rule{log, messages};
-  LostTailGuard lost_tail_guard{log, host};
-  OffsetStore offsets{log, messages, catalog, start_rule};
-  Resetter resetter{log, messages, members, long_polls};
+  KnownReaders known_readers{log, messages, host};
+  StartRule start_rule{log, messages, known_readers};
+  OffsetStore offsets{log, messages, catalog, start_rule, known_readers, members, traffic};
+  Resetter resetter{log, messages, members, long_polls, traffic};
   QueueLocks locks{log, catalog};
   Finder finder{log, messages};
   Scanner scanner{messages, long_polls, host};
-  Puller puller{log,        catalog, members,  filters,         messages,
-                long_polls, scanner, resetter, lost_tail_guard, traffic};
+  Puller puller{log,        catalog, members,       filters, messages,
+                long_polls, scanner, known_readers, traffic};
   LeaseKeeper leases{log, messages, catalog, retries, long_polls};
   Popper popper{log,     messages,   catalog, filters, start_rule,
                 retries, long_polls, scanner, traffic, *engine_config.memory,
                 host};
 
-  Inspector inspector{storage, log, commits, messages, traffic};
-  Explainer explainer{log, messages, scanner, inspector, members, traffic, host};
+  ProgressMeter progress_meter{log, messages, start_rule, members, traffic, host};
+  Inspector inspector{storage, log, commits, messages, progress_meter};
+  Explainer explainer{log,     messages, scanner, filters, inspector, progress_meter,
+                      members, traffic,  host};
   ImportWriter import_writer{storage, log, messages, timers, transactions};
   Sweeper sweeper{log, messages, long_polls, scheduler};
   Deleter deleter{storage, log, catalog, long_polls, sweeper};
@@ -189,6 +192,7 @@ struct Engine::Parts {
                               .explaining = explainer,
                               .finding = finder,
                               .inspecting = inspector,
+
                               .leases = leases,
                               .locking = locks,
                               .membership = members,
@@ -196,6 +200,7 @@ struct Engine::Parts {
                               .offsets = offsets,
                               .popping = popper,
                               .producing = sender,
+
                               .pulling = puller,
                               .recalling = timers,
                               .resetting = resetter,

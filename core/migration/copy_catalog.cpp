@@ -68,7 +68,7 @@ void copy_offsets(Job& job) {
       continue;
     }
     for (const auto& [id, offset] : queues)
-      job.count(job.broker.offsets.commit(group, {topic, id}, offset), "offsets");
+      job.count(job.broker.offsets.import(group, {topic, id}, offset), "offsets");
   }
 }
 

@@ -12,15 +12,6 @@ std::int32_t read_queues_of(const broker::Components& parts, std::string_view to
   return parts.catalog.find_topic(topic).value_or(TopicConfig{0, 0}).read_queues;
 }
 
-/// It reads no message, and leaves `last_finished` unset.
-QueueProgress offsets_in(const broker::Components& parts, std::string_view group, QueueName queue) {
-  const auto [start, end] = parts.offsets.bounds(queue);
-  // What has expired is no lag.
-  const QueueOffset next =
-      std::max(parts.inspecting.first_unfinished(group, queue).value_or(0), start);
-  return {end, next, std::max(next, parts.inspecting.delivered(group, queue).value_or(next))};
-}
-
 GroupProgress progress_of(const broker::Components& parts, const std::string& group,
                           const std::string& only_topic, TimeMs now) {
   std::map<std::string, std::string> faults_by_topic;
@@ -43,7 +34,7 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
   for (const auto& [topic, fault] : faults_by_topic) {
     TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
     for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-      QueueProgress& queue = one.queues.emplace_back(offsets_in(parts, group, {topic, id}));
+      QueueProgress& queue = one.queues.emplace_back(parts.inspecting.progress(group, {topic, id}));
       queue.last_finished =
           parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
     }
@@ -55,17 +46,16 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
 Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
   Lag lag{std::string{group}, topic};
   for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-    const QueueProgress queue = offsets_in(parts, group, {topic, id});
-    if (queue.unfinished >= queue.end) continue;
-    const QueueOffset delivered = std::min(queue.delivered, queue.end);
-    lag.in_flight += delivered - queue.unfinished;
-    lag.ready += queue.end - delivered;
+    const auto queue = parts.inspecting.progress(group, {topic, id});
+    if (queue.lag == 0) continue;
+    lag.in_flight += queue.in_flight;
+    lag.ready += queue.lag - queue.in_flight;
     const auto keep_older = [&](std::optional<TimeMs>& oldest, QueueOffset offset) {
       const std::optional<TimeMs> time = parts.inspecting.store_time({topic, id}, offset);
       if (time && (!oldest || time < oldest)) oldest = time;
     };
     keep_older(lag.oldest_unfinished, queue.unfinished);
-    keep_older(lag.oldest_ready, delivered);
+    if (queue.lag > queue.in_flight) keep_older(lag.oldest_ready, queue.first_ready);
   }
   return lag;
 }

@@ -101,7 +101,7 @@ Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
       positions[queue] = {whole_number(position["consumerOffset"]),
                           whole_number(position["brokerOffset"]),
                           whole_number(position["pullOffset"]), !position["keelPops"].is_null(),
-                          std::string{position["keelFault"].text()}};
+                          std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
     }
   }
   return positions;

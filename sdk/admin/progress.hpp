@@ -2,6 +2,7 @@
 #pragma once
 
 #include "admin/cluster.hpp"
+#include <optional>
 
 namespace keel::admin {
 
@@ -21,7 +22,10 @@ struct QueuePosition {
   bool pops = false;
   std::string fault = {};
 
-  std::int64_t lag() const { return std::max<std::int64_t>(end - offset, 0); }
+  /// Set if the broker knows better than the offsets.
+  std::optional<std::int64_t> exact_lag = {};
+
+  std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
 };
 
 Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic);

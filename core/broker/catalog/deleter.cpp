@@ -141,7 +141,8 @@ Status Deleter::delete_group(std::string_view name) {
     const auto erase_from = [&](const auto&... table) {
       return (erase_rows_of(writer, table, group->id, rows_left) && ...);
     };
-    is_swept = erase_from(state.offsets, state.resets, state.locks, state.acknowledged_losses) &&
+    is_swept = erase_from(state.offsets, state.resets, state.locks, state.subscriptions,
+                          state.member_redirects, state.histories, state.past_filters) &&
                state.leases.between({{group->id, 0}}, {{group->id + 1, 0}}).empty();
     return Status{};
   });

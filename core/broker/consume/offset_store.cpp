@@ -1,12 +1,65 @@
 #include "broker/consume/offset_store.hpp"
 
 #include "broker/state/errors.hpp"
+#include "broker/consume/redirects.hpp"
+#include "broker/groups/subscriptions.hpp"
+#include "broker/log/passages.hpp"
 
 namespace keel::broker {
 
+namespace {
+
+struct Commit {
+  GroupQueue reader;
+  QueueOffset next = 0;
+  /// Otherwise an operator is moving a group that has stopped.
+  bool is_from_consumer = true;
+  std::optional<QueueOffset> pulled_to = {};
+};
+
+Status stage_commit(Writer& writer, const Commit& commit) {
+  const State& state = writer.state();
+  if (!state.has(commit.reader)) return deleted_meanwhile();
+  if (const std::optional<Redirect> redirect = find_redirect(state, {commit.reader})) {
+    if (is_stale(*redirect, commit.next, commit.pulled_to.value_or(0))) {
+      if (commit.is_from_consumer) return {};
+      if (redirect->was_running && !redirect->is_followed) {
+        return fail(Cause::too_late,
+                    "offset {} may be from before the group was reset, or the queue lost messages "
+                    "or was made again. The group goes on at {}. To move it, reset it.",
+                    commit.next, redirect->target);
+      }
+      stage_redirect(writer, {commit.reader}, {});
+    } else if (redirect->is_followed && commit.next > redirect->stale_end) {
+      stage_redirect(writer, {commit.reader}, {});
+    }
+  }
+
+  const OffsetHistory* history = state.histories.find(commit.reader);
+  const QueueOffset given =
+      std::max(state.next_offset(commit.reader).value_or(0), commit.pulled_to.value_or(0));
+  if (!commit.is_from_consumer && history != nullptr && commit.next > given) {
+    OffsetHistory changed = *history;
+    changed.assign(given, commit.next, {Passage::Reason::skipped});
+    writer.put(state.histories, commit.reader, changed);
+  }
+  stage_subscription(writer, commit.reader);
+  writer.put(state.offsets, commit.reader, commit.next);
+  return {};
+}
+
+}  // namespace
+
 OffsetStore::OffsetStore(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
-                         const StartRule& start_rule)
-    : log_(log), messages_(messages), catalog_(catalog), start_rule_(start_rule) {}
+                         const StartRule& start_rule, KnownReaders& known_readers,
+                         const Members& members, const Traffic& traffic)
+    : log_(log),
+      messages_(messages),
+      catalog_(catalog),
+      start_rule_(start_rule),
+      known_readers_(known_readers),
+      members_(members),
+      traffic_(traffic) {}
 
 std::optional<QueueKey> OffsetStore::find_queue(QueueName queue) const {
   return log_.read()->find_queue(queue);
@@ -37,28 +90,31 @@ Result<std::optional<TimeMs>> OffsetStore::oldest_time(QueueName queue) const {
 
 std::optional<QueueOffset> OffsetStore::committed(std::string_view group, QueueName queue) const {
   const auto state = log_.read();
-  const Group* known = state->groups.find(group);
-  const Topic* topic = state->topics.find(queue.topic);
-  if (known == nullptr || topic == nullptr) return std::nullopt;
-  const QueueOffset* next =
-      state->offsets.find(GroupQueue{known->id, queue_key(topic->id, queue.id)});
-  return next == nullptr ? std::nullopt : std::optional{*next};
+  const std::optional<GroupQueue> reader = state->find_reader(group, queue);
+  if (!reader) return std::nullopt;
+  if (const QueueOffset* next = state->offsets.find(*reader)) return *next;
+  // A client that is told of no offset may choose the end, so these must count as having one.
+  const bool is_all_new = state->is_added(*reader) || read_earlier_topic(*state, {queue.topic, group});
+  if (!is_all_new || queue.topic.starts_with(retry_prefix)) return std::nullopt;
+  return messages_.bounds(reader->queue).start;
 }
 
 std::optional<QueueOffset> OffsetStore::starting_point(std::string_view group, QueueName queue) {
   if (const std::optional<QueueOffset> next = committed(group, queue)) return next;
   const std::optional<QueueKey> key = find_queue(queue);
   if (!key) return 0;
-
-  const Group reader = log_.read()->groups.get(std::string{group});
-  if (reader.config.start == GroupStart::last) {
-    if (!start_rule_.pin_if_last(reader, queue.topic)) return messages_.bounds(*key).end;
+  const Group known = log_.read()->groups.get(std::string{group});
+  const GroupQueue reader{known.id, *key};
+  // Tools ask too, so a question makes a subscription only where it must fix the start.
+  if (known.config.start == GroupStart::last &&
+      start_rule_.begin({queue.topic, group}, GroupStart::last, reader)) {
     if (const std::optional<QueueOffset> next = committed(group, queue)) return next;
   }
-  return start_rule_.choose(reader.config.start, *key);
+  return start_rule_.choose(known.config.start, reader);
 }
 
-Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset next) {
+Result<GroupQueue> OffsetStore::check_commit(std::string_view group, QueueName queue,
+                                             QueueOffset next) {
   const std::optional<QueueKey> key = find_queue(queue);
   if (!key && !catalog_.find_topic(queue.topic)) return no_such_topic(queue.topic);
   if (!key || next < 0) {
@@ -70,18 +126,37 @@ Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset 
   const Result<Group> known = catalog_.use_group(group);
   if (!known) return known.error();
 
-  const GroupQueue row{known->id, *key};
+  return GroupQueue{known->id, *key};
+}
+
+Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset next,
+                           Committer committer, const IpEndpoint& connection) {
+  const Result<GroupQueue> reader = check_commit(group, queue, next);
+  if (!reader) return reader.error();
   // Clients repeat their offset in every pull. That should neither wait for writers nor grow the
   // log.
-  if (const auto state = log_.read(); const QueueOffset* stored = state->offsets.find(row)) {
+  if (const auto state = log_.read(); const QueueOffset* stored = state->offsets.find(*reader)) {
     if (*stored == next) return {};
   }
-  return log_.write([&](Writer& writer) {
-    if (!writer.state().has(row)) return Status{deleted_meanwhile()};
-    const bool was_reset = writer.state().resets.find(row) != nullptr;
-    if (!was_reset) writer.put(writer.state().offsets, row, next);
+  if (Status entered = known_readers_.enter({queue.topic, group}, *reader, &connection); !entered) {
+    return entered;
+  }
+  const std::optional<Traffic::LastPull> pull = traffic_.last_pull(*reader);
+  const Commit commit{*reader, next,
+                      committer == Committer::consumer || (pull && pull->is_recent) ||
+                          members_.shares_offsets(group),
+                      pull ? std::optional{pull->next} : std::nullopt};
+  return log_.write([&](Writer& writer) { return stage_commit(writer, commit); });
+}
+
+Status OffsetStore::import(std::string_view group, QueueName queue, QueueOffset next) {
+  const Result<GroupQueue> reader = check_commit(group, queue, next);
+  if (!reader) return reader.error();
+  const Status stored = log_.write([&](Writer& writer) {
+    writer.put(writer.state().offsets, *reader, next);
     return Status{};
   });
+  return stored ? record_subscription(log_, *reader) : stored;
 }
 
 }  // namespace keel::broker

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "broker/state/errors.hpp"
+#include "broker/consume/redirects.hpp"
+#include "broker/log/passages.hpp"
 
 namespace keel::broker {
 
-Puller::Puller(const BrokerLog& log, CatalogManager& catalog, const Members& members,
+Puller::Puller(BrokerLog& log, CatalogManager& catalog, const Members& members,
                Filters& filters, const MessageReader& messages, const LongPolls& long_polls,
-               Scanner& scanner, Resetter& resetter, LostTailGuard& lost_tail_guard,
+               Scanner& scanner, KnownReaders& known_readers,
                Traffic& traffic)
     : log_(log),
       catalog_(catalog),
@@ -17,65 +19,139 @@ Puller::Puller(const BrokerLog& log, CatalogManager& catalog, const Members& mem
       messages_(messages),
       long_polls_(long_polls),
       scanner_(scanner),
-      resetter_(resetter),
-      lost_tail_guard_(lost_tail_guard),
+      known_readers_(known_readers),
       traffic_(traffic) {}
 
-Result<SharedFilter> Puller::filter_for(const PullRequest& request, const GroupConfig& group) {
-  if (request.filter != nullptr) return filters_.find(*request.filter);
-  const Result<EffectiveSubscription> subscription_for = members_.subscription_for(request);
-  if (!subscription_for) return subscription_for.error();
-  if (subscription_for->broadcasting && !group.may_broadcast) {
+Result<EffectiveSubscription> Puller::subscription_for(const PullRequest& request,
+                                                       const GroupConfig& group) {
+  if (request.filter != nullptr) {
+    Result<SharedFilter> selector = filters_.find(*request.filter);
+    if (!selector) return selector.error();
+    return EffectiveSubscription{std::move(*selector)};
+  }
+  Result<EffectiveSubscription> subscription = members_.subscription_for(request);
+  if (subscription && subscription->broadcasting && !group.may_broadcast) {
     return fail(Cause::forbidden,
                 "group \"{0}\" may not broadcast. Use clustering, or run `keel group set {0} "
                 "--broadcast true`.",
                 request.group);
   }
-  return subscription_for->selector;
+  return subscription;
+}
+
+Result<OffsetHolder> Puller::identify(const PullRequest& request, GroupQueue reader,
+                                      const IpEndpoint& connection) {
+  OffsetHolder holder{reader, members_.broadcaster_id(request.session, request.group)};
+  if (request.group == tools_group) {
+    // Tools have nothing to do with each other, and keep no offsets from one run to the next.
+    holder.client_id = connection_name(connection);
+    if (!known_readers_.is_suspect(connection, reader.queue)) return holder;
+  }
+  const Status entered = known_readers_.enter(
+      {request.queue.topic, request.group, holder.client_id}, reader, &connection);
+  if (!entered) return entered.error();
+  return holder;
 }
 
 /// A reader may be ahead of what this replica has, or knows to be committed. It then waits.
-QueueOffset Puller::where_to_read(const PullRequest& request, GroupQueue reader,
+QueueOffset Puller::where_to_read(const OffsetHolder& holder, QueueOffset wanted,
                                   QueueBounds bounds) {
-  if (!log_.is_open()) return std::max(request.offset, bounds.start);
-  if (request.offset > bounds.end && request.offset <= messages_.stored_end(reader.queue)) {
-    bounds.end = request.offset;
+  if (!log_.is_open()) return std::max(wanted, bounds.start);
+  if (wanted > bounds.end && wanted <= messages_.stored_end(holder.reader.queue)) {
+    bounds.end = wanted;
   }
-  const auto own_id = [&] { return members_.broadcaster_id(request.session, request.group); };
-  std::optional<QueueOffset> elsewhere = resetter_.redirect(reader, request.offset, bounds);
-  if (!elsewhere) elsewhere = lost_tail_guard_.check(reader, own_id, request.offset, bounds);
-  return elsewhere.value_or(std::clamp(request.offset, bounds.start, bounds.end));
+  const QueueOffset nearest = std::clamp(wanted, bounds.start, bounds.end);
+  const std::optional<Redirect> redirect = find_redirect(*log_.read(), holder);
+  if (!redirect) return nearest;
+  if (const std::optional<QueueOffset> target = detour(*redirect, wanted, bounds)) return *target;
+
+  const std::optional<Redirect> changed = after_pull(*redirect, wanted);
+  if (changed == redirect || nearest != wanted) return nearest;
+  // If this fails, the reader is moved once more, and sees some messages twice.
+  std::ignore = log_.write([&](Writer& writer) {
+    if (find_redirect(writer.state(), holder) == redirect) stage_redirect(writer, holder, changed);
+    return Status{};
+  });
+  return nearest;
 }
 
-Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink) {
+/// It writes only when the group starts, changes its filter or jumps.
+void Puller::record_passage(const PullRequest& request, GroupQueue reader,
+                            const SharedFilter& selector, QueueOffset end) {
+  std::span<const FilterExpression> filters;
+  if (selector) filters = {&selector->source(), 1};
+  const std::optional<Traffic::LastPull> last = traffic_.last_pull(reader);
+  const bool continues = last && last->session == request.session && request.session != 0;
+
+  QueueOffset skipped_from = request.offset;
+  {
+    const auto state = log_.read();
+    const QueueOffset next = state->offsets.get(reader);
+    if (continues) skipped_from = std::max(last->next, next);
+    if (request.offset < next) {
+      // It looks at messages that the group has passed, which matters only if it had not read them.
+      const OffsetHistory* history = state->histories.find(reader);
+      if (end == request.offset || history == nullptr ||
+          history->at(request.offset).reason == Passage::Reason::read) {
+        return;
+      }
+    } else {
+      end = OffsetHistory::no_end;
+      if (skipped_from >= request.offset &&
+          is_reading_recorded(*state, reader, request.offset, filters)) {
+        return;
+      }
+    }
+  }
+  // If this fails, the next pull tries again.
+  std::ignore = log_.write([&](Writer& writer) {
+    if (!writer.state().has(reader)) return Status{};
+    stage_reading(writer, reader, {skipped_from, request.offset, end},
+                  stage_filters(writer, reader, filters));
+    return Status{};
+  });
+}
+
+Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
+                                const IpEndpoint& connection) {
   const Result<ReadAccess> access =
       catalog_.read_access(request.group, request.queue.topic, request.queue.id);
   if (!access) return access.error();
-  const Result<SharedFilter> selector = filter_for(request, access->group.config);
+  const auto subscription = subscription_for(request, access->group.config);
   const GroupQueue reader = access->reader(request.queue.id);
-  if (!selector) {
-    const Cause cause = selector.error().cause;
+  if (!subscription) {
+    const Cause cause = subscription.error().cause;
     if (cause != Cause::no_subscription && cause != Cause::stale_subscription &&
         cause != Cause::forbidden) {
-      traffic_.add({request.group, request.queue.topic, reader, {}, {}, {}, selector.error()});
+      traffic_.add({request.group, request.queue.topic, reader, {}, {}, {}, subscription.error()});
     }
-    return selector.error();
+    return subscription.error();
   }
+  const Result<OffsetHolder> holder = identify(request, reader, connection);
+  if (!holder) return holder.error();
 
-  Traffic::Read done{request.group, request.queue.topic, reader, *selector};
-  Result<PullResult> result = read(request, reader, *selector, [&](const Message& message) {
+  const SharedFilter& selector = subscription->selector;
+  Traffic::Read done{request.group, request.queue.topic, reader, selector};
+  Result<PullResult> result = read(request, *holder, selector, [&](const Message& message) {
     done.amount.add(message);
     sink(message);
   });
+  done.session = request.session;
   done.pulled_to = result ? result->next : request.offset;
   if (!result) done.outcome = result.error();
-  if (!result || result->outcome == PullOutcome::fetching) done.amount = {};
+  if (!result || result->outcome == PullOutcome::fetching) {
+    done.amount = {};
+  } else if (result->outcome != PullOutcome::moved && holder->client_id.empty() &&
+             !subscription->is_left_to_client && log_.is_open()) {
+    record_passage(request, reader, selector, result->next);
+  }
   traffic_.add(done);
   return result;
 }
 
-Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader,
+Result<PullResult> Puller::read(const PullRequest& request, const OffsetHolder& holder,
                                 const SharedFilter& selector, MessageSink sink) {
+  const GroupQueue reader = holder.reader;
   PullResult result{.wait_point = long_polls_.point(reader.queue)};
   result.bounds = messages_.bounds(reader.queue);
   const auto defer = [&](const WaitPoint& point) {
@@ -85,7 +161,7 @@ Result<PullResult> Puller::read(const PullRequest& request, GroupQueue reader,
   if (!compiling) return compiling.error();
   if (*compiling) return defer(**compiling);
 
-  result.next = where_to_read(request, reader, result.bounds);
+  result.next = where_to_read(holder, request.offset, result.bounds);
   if (result.next != request.offset) result.outcome = PullOutcome::moved;
   if (result.next != request.offset || result.next >= result.bounds.end) return result;
 

@@ -5,6 +5,9 @@
 
 #include "broker/log/leases.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/consume/redirects.hpp"
+#include "broker/groups/subscriptions.hpp"
+#include "broker/log/passages.hpp"
 
 namespace keel::broker {
 namespace {
@@ -12,20 +15,21 @@ namespace {
 /// One queue's part of a reset.
 struct Move {
   GroupQueue reader;
-  QueueOffset next = 0;
+  Redirect redirect = {};
 };
 
-void stage_move(Writer& writer, const Move& move, bool is_running) {
-  const State& state = writer.state();
-  writer.put(state.offsets, move.reader, move.next);
-  if (is_running) {
-    writer.put(state.resets, move.reader, move.next);
-  } else {
-    writer.erase(state.resets, move.reader);
-  }
-  // An offset taken from today's log needs no guard against what an earlier one lost.
-  if (state.lost_tails.size() > 0) {
-    writer.put(state.acknowledged_losses, {move.reader}, writer.epoch());
+/// The client ids of the broadcasting members that have read the topic, connected or not.
+std::vector<std::string> known_broadcasters(const BrokerLog& log, const ResetRequest& request) {
+  std::vector<std::string> ids;
+  for (ReaderName after{std::string{request.topic}, std::string{request.group}};;) {
+    after.client_id += '\0';
+    const auto state = log.read();
+    const auto row = state->known_readers.from(after);
+    if (row == state->known_readers.end() || row->first.topic != after.topic ||
+        row->first.group != after.group) {
+      return ids;
+    }
+    ids.push_back(after.client_id = row->first.client_id);
   }
 }
 
@@ -63,55 +67,61 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
   if (!log_.is_open()) return Commits::not_leading();
   Result<std::vector<Move>> moves = find_queues(*log_.read(), request);
   if (!moves) return moves.error();
-  std::vector<LongPolls::Subject> moved{whole_topic(topic_of(moves->front().reader.queue))};
-  for (Move& move : *moves) {
-    const Result<QueueOffset> next = target(request, move.reader.queue);
+  const GroupQueue any_reader = moves->front().reader;
+  const bool has_members = members_.shares_offsets(request.group);
+  std::vector<LongPolls::Subject> moved{topic_reader(any_reader).queue};
+  for (auto& [reader, redirect] : *moves) {
+    const Result<QueueOffset> next = target(request, reader.queue);
     if (!next) return next.error();
-    move.next = *next;
-    moved.push_back(move.reader.queue);
+    const std::optional<Traffic::LastPull> pull = traffic_.last_pull(reader);
+    redirect = {.target = *next,
+                .was_running = has_members || (pull && pull->is_recent),
+                .stale_end = messages_.stored_end(reader.queue)};
+    moved.push_back(reader.queue);
   }
+  const bool only_broadcasts = !has_members && !known_broadcasters(log_, request).empty();
 
   // It is one append, so the reset happens in all of the queues or in none.
-  const bool is_running = members_.shares_offsets(request.group);
   OffsetsByQueue offsets;
-  const Status written = log_.write([&](Writer& writer) -> Status {
-    if (!writer.state().has(moves->front().reader)) return deleted_meanwhile();
+  Status written = log_.write([&](Writer& writer) -> Status {
+    const State& state = writer.state();
+    if (!state.has(any_reader)) return deleted_meanwhile();
+    if (!only_broadcasts) stage_subscription(writer, any_reader);
     int rows_left = rows_per_step;
-    for (const Move& move : *moves) {
-      const QueueOffset* current = writer.state().offsets.find(move.reader);
-      const bool stays = !request.may_skip && current != nullptr && *current < move.next;
-      offsets[queue_id_of(move.reader.queue)] = stays ? *current : move.next;
+    for (const auto& [reader, redirect] : *moves) {
+      const QueueOffset* current = state.offsets.find(reader);
+      const bool stays = !request.may_skip && current != nullptr && *current < redirect.target;
+      offsets[queue_id_of(reader.queue)] = stays ? *current : redirect.target;
       if (stays) continue;
-      stage_move(writer, move, is_running);
-      cancel_leases(writer, move.reader, request.may_skip ? 0 : move.next, rows_left);
+      if (request.may_skip || current == nullptr) stage_skip(writer, reader, redirect.target);
+      writer.put(state.offsets, reader, redirect.target);
+      stage_redirect(writer, {reader}, redirect);
+      cancel_leases(writer, reader, request.may_skip ? 0 : redirect.target, rows_left);
     }
     return {};
   });
+  if (written) written = redirect_broadcasters(request, any_reader, offsets);
   if (!written) return written.error();
-  long_polls_.changed(moved);
   members_.reset_broadcasters(request.group, request.topic, offsets);
+  long_polls_.changed(moved);
   return offsets;
 }
 
-std::optional<QueueOffset> Resetter::redirect(GroupQueue reader, QueueOffset wanted,
-                                              QueueBounds bounds) {
-  QueueOffset pending = 0;
-  {
-    const auto state = log_.read();
-    const QueueOffset* found = state->resets.find(reader);
-    if (found == nullptr) return std::nullopt;
-    pending = *found;
+/// Some kinds of client ignore being told, and some are not connected.
+Status Resetter::redirect_broadcasters(const ResetRequest& request, GroupQueue reader,
+                                       const OffsetsByQueue& offsets) {
+  for (const std::string& client_id : known_broadcasters(log_, request)) {
+    Status written = log_.write_step([&](Writer& writer) -> Status {
+      if (!writer.state().has(reader)) return deleted_meanwhile();
+      for (const auto& [id, next] : offsets) {
+        const OffsetHolder holder{{reader.group, queue_key(topic_of(reader.queue), id)}, client_id};
+        stage_redirect(writer, holder, Redirect{.target = next, .allows_earlier = !request.may_skip});
+      }
+      return {};
+    });
+    if (!written) return written;
   }
-  // A reply can be lost, and clients commit their old offset for a while, so a reset stands until
-  // a pull shows that it has been followed.
-  const QueueOffset next = std::clamp(pending, bounds.start, bounds.end);
-  if (wanted != next) return next;
-  // If this fails, the reader is moved once more, and sees some messages twice.
-  std::ignore = log_.write([&](Writer& writer) {
-    if (writer.state().resets.get(reader) == pending) writer.erase(writer.state().resets, reader);
-    return Status{};
-  });
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace keel::broker

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "broker/state/names.hpp"
+#include "broker/groups/subscriptions.hpp"
+#include "broker/log/passages.hpp"
 
 namespace keel::broker {
 namespace {
@@ -13,39 +15,48 @@ std::uint64_t physical_memory_bytes() {
 
 }  // namespace
 
-StartRule::StartRule(BrokerLog& log, const MessageReader& messages)
-    : log_(log), messages_(messages), young_bytes_(physical_memory_bytes() / 100 * 40) {}
+StartRule::StartRule(BrokerLog& log, const MessageReader& messages, KnownReaders& known_readers)
+    : log_(log),
+      messages_(messages),
+      known_readers_(known_readers),
+      young_bytes_(physical_memory_bytes() / 100 * 40) {}
 
-Status StartRule::pin_if_last(const Group& group, std::string_view topic) const {
-  if (group.config.start != GroupStart::last || topic.starts_with(retry_prefix)) return {};
+Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue reader) const {
+  Status recorded = known_readers_.enter(name, reader, nullptr);
+  if (recorded) recorded = record_subscription(log_, reader);
+  if (!recorded || start != GroupStart::last) return recorded;
+
+  const GroupQueue first{reader.group, queue_key(topic_of(reader.queue), 0)};
   const auto needs_offsets = [&](const State& state) {
-    const Topic* found = state.topics.find(topic);
-    if (found == nullptr) return false;
-    const GroupQueue first{group.id, queue_key(found->id, 0)};
-    return state.has(first) &&
-           state.offsets.between(first, {group.id, whole_topic(found->id)}).empty();
+    return state.offsets.between(first, topic_reader(reader)).empty() && !state.is_added(first) &&
+           state.has(first);
   };
   if (!needs_offsets(*log_.read())) return {};
-
   return log_.write([&](Writer& writer) {
     const State& state = writer.state();
     if (!needs_offsets(state)) return Status{};
-    const Topic& found = *state.topics.find(topic);
-    for (std::int32_t id = 0; id < found.widest; ++id) {
-      const QueueKey queue = queue_key(found.id, id);
-      writer.put(state.offsets, {group.id, queue}, messages_.bounds(queue).end);
+    const Topic& topic = *state.topics.find(name.topic);
+    for (std::int32_t id = 0; id < topic.widest; ++id) {
+      const GroupQueue queue{reader.group, queue_key(topic.id, id)};
+      if (state.is_added(queue)) continue;
+      const QueueOffset end = messages_.bounds(queue.queue).end;
+      writer.put(state.offsets, queue, end);
+      if (end > 0) stage_reading(writer, queue, {end, end}, {Passage::Reason::read});
     }
     return Status{};
   });
 }
 
-std::optional<QueueOffset> StartRule::choose(GroupStart start, QueueKey queue) const {
-  if (start != GroupStart::as_rocketmq) return messages_.bounds(queue).start;
-
+std::optional<QueueOffset> StartRule::choose(GroupStart start, GroupQueue reader) const {
+  const QueueBounds bounds = messages_.bounds(reader.queue);
+  const auto state = log_.read();
+  if (start == GroupStart::first || state->is_added(reader)) return bounds.start;
+  if (start == GroupStart::last) return bounds.end;
   // RocketMQ starts at the first message if that is recent enough to be in memory, whatever the
   // client asked for. So a consumer misses nothing on a new topic.
-  return messages_.starts_within(queue, young_bytes_) ? std::optional<QueueOffset>{0}
-                                                      : std::nullopt;
+  if (messages_.starts_within(reader.queue, young_bytes_)) return 0;
+  // A consumer that stopped before its first commit goes on from where it had begun.
+  return state->next_offset(reader);
 }
 
 }  // namespace keel::broker

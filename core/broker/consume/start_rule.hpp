@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "broker/consume/known_readers.hpp"
 #include "broker/log/broker_log.hpp"
 #include "broker/log/message_reader.hpp"
 
@@ -11,18 +12,22 @@ namespace keel::broker {
 /// Decides where a group starts on a queue for which it has no offset.
 class StartRule {
  public:
-  StartRule(BrokerLog& log, const MessageReader& messages);
+  StartRule(BrokerLog& log, const MessageReader& messages, KnownReaders& known_readers);
 
-  /// A group that starts at the last message gets its offsets for the whole topic at once, so that
-  /// it reads the queues added later from their first. Call it before `choose`.
-  Status pin_if_last(const Group& group, std::string_view topic) const;
+  /// Records that the group reads the topic. One that starts at the last message gets its offsets
+  /// for the whole topic at once.
+  Status begin(const ReaderNameView& name, GroupStart start, GroupQueue reader) const;
 
   /// Nothing leaves the choice to the client.
-  std::optional<QueueOffset> choose(GroupStart start, QueueKey queue) const;
+  std::optional<QueueOffset> choose(GroupStart start, GroupQueue reader) const;
+  std::optional<QueueOffset> choose(GroupStart start, QueueKey queue) const {
+    return choose(start, GroupQueue{0, queue});
+  }
 
  private:
   BrokerLog& log_;
   const MessageReader& messages_;
+  KnownReaders& known_readers_;
   const std::uint64_t young_bytes_;
 };
 

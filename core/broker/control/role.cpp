@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "broker/catalog/stored_name_settings.hpp"
-#include "broker/consume/lost_tail_guard.hpp"
+#include "broker/consume/known_readers.hpp"
+#include "broker/consume/lost_tails.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
 
@@ -31,9 +32,10 @@ Status Role::lead(const Leadership& leadership) {
     return Error{Cause::damaged, whole.error().message};
   Status status = log_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
-    if (!leadership.follows_loss) return Status{};
+    Status adopted = KnownReaders::adopt_old_readers(writer);
+    if (!adopted || !leadership.follows_loss) return adopted;
     repair_state(writer, storage_, engine_config_.host);
-    return LostTailGuard::record_loss(writer, storage_);
+    return record_lost_tail(writer, storage_);
   });
   if (status && leadership.follows_loss) catalog_.show_topics();
   if (status) status = apply_declarations();

@@ -193,7 +193,7 @@ Result<EffectiveSubscription> ConsumerGroups::subscription_for(const PullRequest
     const TimeMs since = chosen->stale_since.value_or(host_.now_ms());
     chosen->stale_since = since;
     if (pull.client_checks_tags && host_.now_ms() - since >= wait_for_heartbeat_ms) {
-      return EffectiveSubscription{nullptr, broadcasting};
+      return EffectiveSubscription{nullptr, broadcasting, /*is_left_to_client=*/true};
     }
     return fail(Cause::stale_subscription,
                 "the subscription of group \"{}\" to topic \"{}\" is newer than its last "

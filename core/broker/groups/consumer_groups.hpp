@@ -41,6 +41,8 @@ struct Consumer {
 struct EffectiveSubscription {
   SharedFilter selector;
   bool broadcasting = false;
+  /// The client has a filter that the broker does not know yet, and applies it by itself.
+  bool is_left_to_client = false;
 };
 
 /// The live members of each consumer group, each with its own subscriptions.

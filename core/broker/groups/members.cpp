@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "broker/catalog/catalog_manager.hpp"
+#include "broker/groups/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -28,8 +29,9 @@ std::size_t bytes_for(const ConsumerRole& role) {
 
 }  // namespace
 
-Members::Members(CatalogManager& catalog, Filters& filters, Host host)
-    : catalog_(catalog),
+Members::Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host)
+    : log_(log),
+      catalog_(catalog),
       filters_(filters),
       host_(host),
       max_reply_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
@@ -116,6 +118,9 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
                     .style = role.style,
                     .start = role.start.substr(0, max_start_bytes)};
   for (const auto& [topic, filter, version] : role.subscriptions) {
+    const std::optional<GroupQueue> reader = log_.read()->find_reader(role.group, {topic, 0});
+    // If this fails, the next heartbeat or commit records it.
+    if (reader && !role.broadcasting) std::ignore = record_subscription(log_, *reader);
     consumer.topics.insert_or_assign(topic, Subscribed{filter, version, filters_.find(filter)});
   }
 
@@ -299,6 +304,14 @@ std::string Members::broadcaster_id(SessionId session, std::string_view group) c
   const auto& consumers = groups_.consumers(group);
   const auto own = consumers.find(session);
   return own != consumers.end() && own->second.broadcasting ? own->second.client_id : std::string{};
+}
+
+std::optional<ConsumerRole> Members::any_role(std::string_view group) const {
+  const std::scoped_lock lock{mutex_};
+  const auto& consumers = groups_.consumers(group);
+  if (consumers.empty()) return std::nullopt;
+  const Consumer& first = consumers.begin()->second;
+  return ConsumerRole{std::string{group}, first.broadcasting, {}, first.style, first.start};
 }
 
 bool Members::shares_offsets(std::string_view group) const {

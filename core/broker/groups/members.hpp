@@ -12,12 +12,13 @@
 
 namespace keel::broker {
 
+class BrokerLog;
 class CatalogManager;
 
 /// The live clients. None of this is stored: they say it again in each heartbeat.
 class Members {
  public:
-  Members(CatalogManager& catalog, Filters& filters, Host host);
+  Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host);
 
   // As in ConsumerGroups.
   std::vector<FilterExpression> filters_in_use() const;
@@ -34,6 +35,9 @@ class Members {
 
   /// The client's id if it is a broadcasting member of the group; otherwise empty.
   std::string broadcaster_id(SessionId session, std::string_view group) const;
+
+  /// The role of one of the group's members, without its subscriptions.
+  std::optional<ConsumerRole> any_role(std::string_view group) const;
 
   /// Whether the group has a live member that is not broadcasting.
   bool shares_offsets(std::string_view group) const;
@@ -89,6 +93,7 @@ class Members {
   void leave_lapsed(SessionId session, TimeMs now);
   std::vector<ClientLink*> links(const SessionsByName& index, std::string_view name) const;
 
+  BrokerLog& log_;
   CatalogManager& catalog_;
   Filters& filters_;
   Host host_;

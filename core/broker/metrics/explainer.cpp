@@ -101,30 +101,71 @@ Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Co
     return Explanation{Fate::waiting, "behind an earlier message of its message group"};
   }
 
-  const std::optional<Traffic::Reading> reading = traffic_.last_reading(reader);
-  const Result<bool> wanted = is_wanted(reading ? reading->selector : nullptr, copy);
-  if (!wanted) return Explanation{Fate::waiting, wanted.error().message};
-  if (!*wanted)
-    return Explanation{Fate::filtered_out, "the group's latest filter does not match it"};
-
   const QueueOffset next =
-      std::max(log_.read()->offsets.get(reader), messages_.bounds(copy.queue).start);
-  if (copy.offset < next) {
-    return Explanation{Fate::consumed, reading ? "the group's offset is past it"
-                                               : "the group's offset is past it, but its filter is "
-                                                 "unknown until it reads again"};
+      std::max(progress_.position(group, reader), messages_.bounds(copy.queue).start);
+  const std::optional<ConsumerRole> role = members_.any_role(group);
+  const bool broadcasts = role && role->broadcasting;
+  return copy.offset < next && !broadcasts ? judge_passed(reader, copy)
+                                           : judge_ahead(group, reader, copy, next);
+}
+
+Result<bool> Explainer::was_wanted(GroupQueue reader, Passage passage, const Copy& copy) const {
+  if (passage.filters == 0) return true;
+  const auto filters = log_.read()->past_filters.get({topic_reader(reader), passage.filters});
+  if (filters.empty())
+    return Error{Cause::not_found, "its filter of that time is no longer recorded"};
+  for (const FilterExpression& filter : filters) {
+    const Result<SharedFilter> selector = filters_.find(filter);
+    Result<bool> wanted = selector ? is_wanted(*selector, copy) : selector.error();
+    if (!wanted || *wanted) return wanted;
   }
-  const std::vector<Member> members = members_.describe(group);
-  const bool is_running = !members.empty();
-  if (is_running && reading && reading->pulled_to > copy.offset) {
-    if (members.front().role.broadcasting) {
-      return Explanation{Fate::consumed, "a member has pulled it; each keeps its own offset"};
-    }
-    return Explanation{Fate::in_flight, "it was pulled, and no offset past it is committed yet"};
+  return false;
+}
+
+Explainer::Explanation Explainer::judge_passed(GroupQueue reader, const Copy& copy) const {
+  using enum Passage::Reason;
+  const OffsetHistory history = log_.read()->histories.get(reader);
+  const Passage passage = history.at(copy.offset);
+  if (passage.reason == skipped)
+    return {Fate::skipped, "a reset or a seek moved the group past it"};
+  if (passage.reason == before_start || !log_.read()->next_offset(reader)) {
+    return {Fate::before_start, "the group starts at a later message"};
   }
-  return Explanation{Fate::waiting, fmt::format("{} before it in queue {}{}", copy.offset - next,
-                                                queue_id_of(copy.queue),
-                                                is_running ? "" : "; the group has no members")};
+  if (passage.reason == read) {
+    const Result<bool> wanted = was_wanted(reader, passage, copy);
+    if (!wanted)
+      return {Fate::passed, "the group's offset is past it, but " + wanted.error().message};
+    if (!*wanted) return {Fate::filtered_out, "the group's filter did not match it"};
+  } else if (!history.ranges.empty() ||
+             log_.read()->subscriptions.get(topic_reader(reader)).has_inherited_offsets) {
+    return {Fate::passed, "the group's offset is past it, and there is no record of how"};
+  }
+  return {Fate::consumed, "the group's offset is past it"};
+}
+
+Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue reader,
+                                              const Copy& copy, QueueOffset next) const {
+  const std::optional<Traffic::LastPull> pull = traffic_.last_pull(reader);
+  const bool was_pulled = pull && pull->next > copy.offset;
+  const Passage passage = log_.read()->histories.get(reader).at(copy.offset);
+  const std::optional<SharedFilter> latest = traffic_.last_filter(reader);
+  // Only broadcasting members pull and leave no record.
+  const bool is_recorded = passage.reason == Passage::Reason::read;
+  const Result<bool> wanted =
+      is_recorded ? was_wanted(reader, passage, copy) : is_wanted(latest.value_or(nullptr), copy);
+  if (!wanted) return {Fate::waiting, wanted.error().message};
+  if (!*wanted) return {Fate::filtered_out, "the group's latest filter does not match it"};
+
+  const std::optional<ConsumerRole> role = members_.any_role(group);
+  if (role && was_pulled && role->broadcasting) {
+    return {Fate::consumed, "a member has pulled it; each keeps its own offset"};
+  }
+  if (role && copy.offset < progress_.pulled_to(group, reader)) {
+    return {Fate::in_flight, "it was pulled, and no offset past it is committed yet"};
+  }
+  return {Fate::waiting,
+          fmt::format("{} before it in queue {}{}", std::max<QueueOffset>(copy.offset - next, 0),
+                      queue_id_of(copy.queue), role ? "" : "; the group has no members")};
 }
 
 Result<Explainer::Explanation> Explainer::follow(const std::string& group, const Copy& original,
@@ -156,7 +197,9 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
   }
   Result<Explanation> explanation = judge(group, latest);
   if (!explanation || latest.position == original.position) return explanation;
-  return Explanation{explanation->fate == Fate::consumed ? Fate::consumed : Fate::retrying,
+  const Fate fate = explanation->fate;
+  const bool is_pending = fate == Fate::waiting || fate == Fate::in_flight;
+  return Explanation{is_pending ? Fate::retrying : fate,
                      fmt::format("{}: {}", retry, explanation->detail)};
 }
 

@@ -5,8 +5,10 @@
 
 #include "broker/consume/scanner.hpp"
 #include "broker/groups/members.hpp"
+#include "broker/hosting/filters.hpp"
 #include "broker/log/message_reader.hpp"
 #include "broker/metrics/inspector.hpp"
+#include "broker/metrics/progress_meter.hpp"
 #include "broker/metrics/traffic.hpp"
 
 namespace keel::broker {
@@ -15,11 +17,14 @@ namespace keel::broker {
 class Explainer {
  public:
   Explainer(const BrokerLog& log, const MessageReader& messages, Scanner& scanner,
-            const Inspector& inspector, const Members& members, const Traffic& traffic, Host host)
+            const Filters& filters, const Inspector& inspector, const ProgressMeter& progress,
+            const Members& members, const Traffic& traffic, Host host)
       : log_(log),
         messages_(messages),
         scanner_(scanner),
+        filters_(filters),
         inspector_(inspector),
+        progress_(progress),
         members_(members),
         traffic_(traffic),
         host_(host) {}
@@ -50,13 +55,20 @@ class Explainer {
   Result<Explanation> follow(const std::string& group, const Copy& original, std::string_view id,
                              std::span<const Copy> pending) const;
   Result<Explanation> judge(std::string_view group, const Copy& copy) const;
+  Explanation judge_passed(GroupQueue reader, const Copy& copy) const;
+  Explanation judge_ahead(std::string_view group, GroupQueue reader, const Copy& copy,
+                          QueueOffset next) const;
+  /// Whether any of the recorded filters selects the message.
+  Result<bool> was_wanted(GroupQueue reader, Passage passage, const Copy& copy) const;
   Result<bool> is_wanted(const SharedFilter& selector, const Copy& copy) const;
   std::vector<std::string> groups_of(const std::string& topic) const;
 
   const BrokerLog& log_;
   const MessageReader& messages_;
   Scanner& scanner_;
+  const Filters& filters_;
   const Inspector& inspector_;
+  const ProgressMeter& progress_;
   const Members& members_;
   const Traffic& traffic_;
   Host host_;

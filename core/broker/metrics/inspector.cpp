@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 
-#include "broker/log/leases.hpp"
 
 namespace keel::broker {
 namespace {
@@ -41,8 +39,8 @@ std::vector<std::string> Inspector::topics_read_by(std::string_view group) const
   const GroupId id = log_.read()->groups.get(std::string{group}).id;
   for (QueueKey next = 0; id != 0;) {
     const auto state = log_.read();
-    const auto row = state->offsets.from({id, next});
-    if (row == state->offsets.end() || row->first.group != id) break;
+    const auto row = state->subscriptions.from({id, next});
+ if (row == state->subscriptions.end() || row->first.group != id) break;
     const TopicId topic = topic_of(row->first.queue);
     if (const std::string* name = state->topics.index().find(topic)) names.push_back(*name);
     next = queue_key(topic + 1, 0);
@@ -52,28 +50,18 @@ std::vector<std::string> Inspector::topics_read_by(std::string_view group) const
 }
 
 std::vector<std::string> Inspector::groups_reading(std::string_view topic) const {
-  std::set<std::string> names;
+  std::vector<std::string> names;
   const TopicId id = log_.read()->topics.get(std::string{topic}).id;
   for (std::pair<QueueKey, GroupId> next{queue_key(id, 0), 0}; id != 0; ++next.second) {
     const auto state = log_.read();
-    const auto& by_queue = state->offsets.index().keys;
+    const auto& by_queue = state->subscriptions.index().keys;
     const auto key = by_queue.lower_bound(next);
     if (key == by_queue.end() || topic_of(key->first) != id) break;
-    if (const std::string* name = state->groups.index().find(key->second)) names.insert(*name);
+    if (const std::string* name = state->groups.index().find(key->second)) names.push_back(*name);
     next = *key;
   }
-  return {names.begin(), names.end()};
-}
-
-std::optional<QueueOffset> Inspector::first_unfinished(std::string_view group,
-                                                       QueueName queue) const {
-  const auto state = log_.read();
-  const std::optional<GroupQueue> found = state->find_reader(group, queue);
-  if (!found) return std::nullopt;
-  const GroupQueue reader = *found;
-  const QueueOffset* next = state->offsets.find(reader);
-  if (next == nullptr) return std::nullopt;
-  return std::min(*next, first_leased(*state, reader).value_or(*next));
+  std::ranges::sort(names);
+ return names;
 }
 
 std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset) const {
@@ -83,17 +71,6 @@ std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset)
   std::ignore =
       messages_.read_one(*key, offset, [&](const Message& message) { time = message.store_time; });
   return time;
-}
-
-std::optional<QueueOffset> Inspector::delivered(std::string_view group, QueueName queue) const {
-  const auto state = log_.read();
-  const std::optional<GroupQueue> found = state->find_reader(group, queue);
-  if (!found) return std::nullopt;
-  const GroupQueue reader = *found;
-  const QueueOffset* next = state->offsets.find(reader);
-  const std::optional<Traffic::Reading> reading = traffic_.last_reading(reader);
-  return std::max(next == nullptr ? std::nullopt : std::optional{*next},
-                  reading ? reading->pulled_to : std::nullopt);
 }
 
 std::optional<TimeMs> Inspector::oldest_time() const {

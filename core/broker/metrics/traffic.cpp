@@ -62,21 +62,30 @@ void Traffic::add(const Read& read) {
     reader.selector = read.selector;
     reader.failed_at = 0;
   }
-  if (read.pulled_to) reader.pulled_to[queue_id_of(read.reader.queue)] = *read.pulled_to;
+  if (read.pulled_to)
+    reader.pulls[queue_id_of(read.reader.queue)] = {*read.pulled_to, read.session, now};
   if (!read.outcome) {
     reader.flow.fault = read.outcome.error().message;
     reader.failed_at = now;
   }
 }
 
-std::optional<Traffic::Reading> Traffic::last_reading(GroupQueue reader) const {
+std::optional<Traffic::LastPull> Traffic::last_pull(GroupQueue reader) const {
+  constexpr TimeMs recent_ms = 120'000;
   const std::scoped_lock lock{mutex_};
   const auto found = read_.find({reader.group, topic_of(reader.queue)});
   if (found == read_.end()) return std::nullopt;
-  Reading reading{found->second.selector};
-  const auto pulled = found->second.pulled_to.find(queue_id_of(reader.queue));
-  if (pulled != found->second.pulled_to.end()) reading.pulled_to = pulled->second;
-  return reading;
+  const auto pulled = found->second.pulls.find(queue_id_of(reader.queue));
+  if (pulled == found->second.pulls.end()) return std::nullopt;
+  LastPull pull = pulled->second;
+  pull.is_recent = host_.steady_ms() - pull.time < recent_ms;
+  return pull;
+}
+
+std::optional<SharedFilter> Traffic::last_filter(GroupQueue reader) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = read_.find({reader.group, topic_of(reader.queue)});
+  return found == read_.end() ? std::nullopt : std::optional{found->second.selector};
 }
 
 void Traffic::for_each_entry(auto& map, const auto& visit) const {

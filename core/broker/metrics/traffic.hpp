@@ -43,19 +43,26 @@ class Traffic {
     /// Where the next pull starts. A pop has leases instead.
     std::optional<QueueOffset> pulled_to = {};
     Status outcome = {};
+    SessionId session = 0;
   };
 
-  /// How a group last read a queue.
-  struct Reading {
-    SharedFilter selector;
-    std::optional<QueueOffset> pulled_to;
+  struct LastPull {
+    /// Where the next one starts.
+    QueueOffset next = 0;
+    SessionId session = 0;
+    TimeMs time = 0;
+    /// It is as recent as the heartbeat of a member must be.
+    bool is_recent = true;
   };
 
   Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}
 
   void add(std::span<const Sent> sends);
   void add(const Read& read);
-  std::optional<Reading> last_reading(GroupQueue reader) const;
+  std::optional<LastPull> last_pull(GroupQueue reader) const;
+
+  /// The filter with which the group last pulled or popped the topic.
+  std::optional<SharedFilter> last_filter(GroupQueue reader) const;
 
   /// A scheduler task: forgets the topics and groups that have been deleted.
   TimeMs prune(TimeMs now);
@@ -75,7 +82,7 @@ class Traffic {
 
   struct Reader : Series {
     SharedFilter selector;
-    std::map<std::int32_t, QueueOffset> pulled_to;
+    std::map<std::int32_t, LastPull> pulls;
     TimeMs failed_at = 0;
   };
 

@@ -51,9 +51,9 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
     return compiling.error();
   }
   if (*compiling) return PopResult{.wait_point = **compiling, .is_deferred = true};
-  if (Status pinned = start_rule_.pin_if_last(access->group, request.queue.topic); !pinned) {
-    return pinned.error();
-  }
+  const Status begun = start_rule_.begin({request.queue.topic, request.group},
+                                         access->group.config.start, access->reader(0));
+  if (!begun) return begun.error();
 
   const LongPolls::Subject subject = whole_topic(access->topic);
   PopResult result{.wait_point = long_polls_.point(subject, access->group.id, request.queue.id)};

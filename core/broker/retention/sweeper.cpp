@@ -101,8 +101,14 @@ std::optional<GroupQueue> Sweeper::step(Writer& writer) const {
       return sweep_orphans(writer, state.resets, next_);
     case Stage::locks:
       return sweep_orphans(writer, state.locks, next_);
-    case Stage::acknowledged_losses:
-      return sweep_orphans(writer, state.acknowledged_losses, next_);
+    case Stage::subscriptions:
+      return sweep_orphans(writer, state.subscriptions, next_);
+    case Stage::member_redirects:
+      return sweep_orphans(writer, state.member_redirects, next_);
+    case Stage::histories:
+      return sweep_orphans(writer, state.histories, next_);
+    case Stage::past_filters:
+      return sweep_orphans(writer, state.past_filters, next_);
     case Stage::leases:
       return sweep_orphans(writer, state.leases, next_);
     case Stage::lease_ends:

@@ -1,7 +1,7 @@
 // Encodes the keys and values of the broker's tables.
 //
-// Numbers are big-endian, texts and maps follow a 32-bit count, and a struct is the members that
-// its `fields` function lists. Decoding leaves the members for which no bytes remain at their
+// Numbers are big-endian, texts, lists and maps follow a 32-bit count, and a struct is the members
+// that its `fields` function lists. Decoding leaves the members for which no bytes remain at their
 // defaults, so a stored struct may grow at its end.
 #pragma once
 
@@ -12,6 +12,7 @@
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <vector>
 
 namespace keel::broker {
 
@@ -22,6 +23,9 @@ struct Stored {
 };
 
 using TextMap = std::map<std::string, std::string>;
+
+template <typename T>
+concept List = std::same_as<T, std::vector<typename T::value_type>>;
 
 template <typename T>
 void encode(std::string& out, const T& value) {
@@ -38,6 +42,9 @@ void encode(std::string& out, const T& value) {
       encode(out, name);
       encode(out, text);
     }
+  } else if constexpr (List<T>) {
+    encode(out, static_cast<std::uint32_t>(value.size()));
+    for (const auto& item : value) encode(out, item);
   } else {
     std::apply([&](const auto&... field) { (encode(out, field), ...); }, Stored<T>::fields(value));
   }
@@ -56,6 +63,10 @@ void decode(ByteReader& in, T& value) {
     for (auto left = in.number<std::uint32_t>(); left > 0 && in.ok(); --left) {
       std::string name{in.sized<std::uint32_t>()};
       value[std::move(name)] = in.sized<std::uint32_t>();
+    }
+  } else if constexpr (List<T>) {
+    for (auto left = in.number<std::uint32_t>(); left > 0 && in.ok() && !in.at_end(); --left) {
+      decode(in, value.emplace_back());
     }
   } else {
     std::apply([&](auto&... field) { (decode(in, field), ...); }, Stored<T>::fields(value));

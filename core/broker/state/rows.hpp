@@ -94,7 +94,8 @@ struct QueueEpoch {
 
 struct LostTail {
   QueueOffset end = 0;
-  /// These are only in the row of `changes_queue`, which stands for the loss as a whole.
+  /// These are only in the row of `changes_queue`, which stands for the loss as a whole. Only
+  /// format 1 set the two ids.
   GroupId last_group = 0;
   TopicId last_topic = 0;
   TimeMs found_at = 0;
@@ -256,6 +257,12 @@ struct FormatVersion {
   static auto fields(auto& f) { return std::tie(f.number); }
 };
 
-enum class StateCounter : std::uint8_t { epoch = 1, last_topic_id, last_group_id, pending_bytes };
+enum class StateCounter : std::uint8_t {
+  epoch = 1,
+  last_topic_id,
+  last_group_id,
+  pending_bytes,
+  has_reader_rows
+};
 
 }  // namespace keel::broker

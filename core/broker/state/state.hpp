@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "broker/state/indexes.hpp"
+#include "broker/state/reader_rows.hpp"
 #include "broker/state/rows.hpp"
 #include "broker/state/table.hpp"
 
@@ -23,9 +24,10 @@ struct State {
   Table<4, QueueKey, QueueOffset> queue_ends;
   Table<5, GroupQueue, QueueOffset, SwappedKeys<GroupId, QueueKey>> offsets;
   Table<6, QueueEpoch, LostTail> lost_tails;
+  /// Only format 1 has such rows. They become `known_readers`.
   Table<7, OffsetHolder, Epoch> acknowledged_losses;
-  /// Resets that running consumers have yet to follow.
-  Table<8, GroupQueue, QueueOffset> resets;
+  /// For groups whose running consumers may hold offsets that are out of date.
+  Table<8, GroupQueue, Redirect> resets;
   Table<9, GroupQueue, QueueLock> locks;
   Table<10, DueKey, Timer> timers;
   Table<11, ParkedId, HalfMessage> half_messages;
@@ -49,10 +51,38 @@ struct State {
   /// By log time. There are at most `max_clock_steps`.
   Table<24, TimeMs, ClockStep> clock_steps;
 
+  /// Under `topic_reader` keys. A broadcasting group has none.
+  Table<33, GroupQueue, TopicSubscription, SwappedKeys<GroupId, QueueKey>> subscriptions;
+  Table<34, ReaderName, KnownReader> known_readers;
+  /// As `resets`, for broadcasting members.
+  Table<35, OffsetHolder, Redirect> member_redirects;
+  Table<36, GroupQueue, OffsetHistory> histories;
+  /// The expressions that the histories refer to. A message was selected if any of them matches.
+  Table<37, FiltersKey, std::vector<FilterExpression>, FilterBytes> past_filters;
+
   /// False once the group or the topic has been deleted.
   bool has(GroupQueue reader) const {
     return groups.index().find(reader.group) != nullptr &&
            topics.index().find(topic_of(reader.queue)) != nullptr;
+  }
+
+  /// Whether the group reads the queue from its oldest message, because it came after the group.
+  bool is_added(GroupQueue reader) const {
+    const TopicSubscription* subscription = subscriptions.find(topic_reader(reader));
+    return subscription != nullptr && queue_id_of(reader.queue) >= subscription->first_added_queue;
+  }
+
+  /// The group's offset. Until it commits one, where its first pull began, or 0 for an added queue.
+  /// Nothing if it has yet to start there.
+  std::optional<QueueOffset> next_offset(GroupQueue reader) const {
+    if (const QueueOffset* next = offsets.find(reader)) return *next;
+    if (is_added(reader)) return 0;
+    const OffsetHistory* history = histories.find(reader);
+    if (history == nullptr) return std::nullopt;
+    for (const auto& [first, passage] : history->ranges) {
+      if (passage.reason == Passage::Reason::read) return first;
+    }
+    return std::nullopt;
   }
 
   /// What the parked messages take of the log.
@@ -103,7 +133,9 @@ struct State {
     return std::tie(s.counters, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
-                    s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.clock_steps);
+                    s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.clock_steps,
+                    s.subscriptions, s.known_readers, s.member_redirects, s.histories,
+                    s.past_filters);
   }
 };
 

@@ -48,7 +48,7 @@ TEST_F(Sweeping, AResetOfManyLeasesIsOneSmallAppendAndSurvivesARestart) {
 
   broker.restart();
   EXPECT_EQ(must(broker->leases.ack("g", "orders", {&leases.back(), 1})).at(0), LeaseState::ended);
-  EXPECT_EQ(broker->inspecting.first_unfinished("g", orders), 5);
+  EXPECT_EQ(broker->inspecting.progress("g", orders).unfinished, 5);
 
   int wakes = 0;
   const PopResult waiting = must(broker->popping.pop(request, [](const Message&) {}));

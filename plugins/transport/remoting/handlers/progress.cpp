@@ -36,6 +36,8 @@ void write_progress(JsonWriter& json, std::string_view broker, const TopicProgre
         .member("pullOffset", queue.delivered)
         .member("lastTimestamp", queue.last_finished);
     if (topic.pops) json.member("keelPops", true);
+    // Offsets cannot tell of popped messages that were acknowledged out of order.
+    if (queue.lag != queue.end - queue.unfinished) json.member("keelLag", queue.lag);
     if (!topic.fault.empty()) json.member("keelFault", topic.fault);
     json.end_object();
   }

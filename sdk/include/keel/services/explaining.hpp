@@ -20,6 +20,11 @@ enum class Fate : std::uint8_t {
   consumed,
   retrying,
   dead,
+  /// A reset or a seek has moved the group past it.
+  skipped,
+  before_start,
+  /// The group is past it, and there is no record of how.
+  passed,
 };
 
 struct Whereabouts {

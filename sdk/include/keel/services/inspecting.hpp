@@ -49,6 +49,9 @@ struct QueueProgress {
   QueueOffset delivered = 0;
   /// When the last finished message was stored; zero if the queue does not hold it.
   TimeMs last_finished = 0;
+  /// How many messages it has yet to finish, and how many of those a consumer is working on.
+  std::int64_t lag = 0;
+  std::int64_t in_flight = 0;
 };
 
 struct TopicProgress {
@@ -98,7 +101,7 @@ class Inspecting {
   virtual void progress(const Caller& caller, std::string_view group, std::string_view topic,
                         Done<Result<GroupProgress>> done) = 0;
 
-  /// An entry for each consumer group and each topic on which it has an offset.
+  /// An entry for each consumer group and each topic that it reads.
   virtual void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) = 0;
 
   /// When the oldest message was stored. It reads from every queue.

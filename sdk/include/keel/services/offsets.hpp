@@ -15,6 +15,10 @@ struct QueueName {
   std::int32_t id = 0;
 };
 
+/// Who commits an offset. After a reset, a consumer's outdated commits are ignored, whereas an
+/// operator may move a group that has stopped.
+enum class Committer : std::uint8_t { consumer, consumer_or_operator };
+
 /// Threading: any thread. A queue that does not exist reads as an empty one.
 class Offsets {
  public:

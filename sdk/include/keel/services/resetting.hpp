@@ -26,7 +26,7 @@ struct ResetRequest {
 class Resetting {
  public:
   /// Gives where each queue continues. The group's leases there end. Running members are moved at
-  /// their next pull, and what they commit until then is ignored.
+  /// their next pull, and their commits of earlier offsets are ignored.
   virtual void reset(const Caller& caller, const ResetRequest& request,
                      Done<Result<OffsetsByQueue>> done) = 0;
 

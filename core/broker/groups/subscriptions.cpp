@@ -1,0 +1,48 @@
+#include "broker/groups/subscriptions.hpp"
+
+#include <keel/names.hpp>
+
+namespace keel::broker {
+namespace {
+
+/// Tools look at messages, and consume none.
+bool lacks_row(const State& state, GroupQueue reader) {
+  return state.subscriptions.find(topic_reader(reader)) == nullptr && state.has(reader) &&
+         *state.groups.index().find(reader.group) != tools_group;
+}
+
+}  // namespace
+
+bool read_earlier_topic(const State& state, const ReaderNameView& name) {
+  const KnownReader* known = state.known_readers.find(name);
+  const Topic* topic = state.topics.find(name.topic);
+  if (known == nullptr || topic == nullptr || known->topic == topic->id) return false;
+  // A group that was made again as well, and told to start at the end, is a new one.
+  const Group* group = state.groups.find(name.group);
+  return group == nullptr || group->id == known->group || group->config.start != GroupStart::last;
+}
+
+void stage_subscription(Writer& writer, GroupQueue reader) {
+  const State& state = writer.state();
+  if (!lacks_row(state, reader)) return;
+  const TopicId id = topic_of(reader.queue);
+  const ReaderNameView name{*state.topics.index().find(id), *state.groups.index().find(reader.group)};
+  TopicSubscription subscription{state.topics.find(name.topic)->config.read_queues};
+  const auto offsets = state.offsets.between({reader.group, queue_key(id, 0)}, topic_reader(reader));
+  if (!offsets.empty()) {
+    subscription = {queue_id_of(std::prev(offsets.end())->first.queue) + 1, true};
+  } else if (name.topic.starts_with(retry_prefix) || read_earlier_topic(state, name)) {
+    subscription.first_added_queue = 0;
+  }
+  writer.put(state.subscriptions, topic_reader(reader), subscription);
+}
+
+Status record_subscription(BrokerLog& log, GroupQueue reader) {
+  if (!log.is_open() || !lacks_row(*log.read(), reader)) return {};
+  return log.write([&](Writer& writer) {
+    stage_subscription(writer, reader);
+    return Status{};
+  });
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,18 @@
+// Records which topics each consumer group reads, from the first sign of it.
+#pragma once
+
+
+#include "broker/log/broker_log.hpp"
+
+namespace keel::broker {
+
+/// Does nothing if the row is there, or the group or the topic is gone. Any queue names the topic.
+void stage_subscription(Writer& writer, GroupQueue reader);
+
+/// The same, but it takes the write lock only if there is something to record.
+Status record_subscription(BrokerLog& log, GroupQueue reader);
+
+/// Whether the group's offsets are those of a deleted topic of the same name.
+bool read_earlier_topic(const State& state, const ReaderNameView& name);
+
+}  // namespace keel::broker

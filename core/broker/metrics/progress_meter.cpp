@@ -1,0 +1,74 @@
+#include "broker/metrics/progress_meter.hpp"
+
+#include <algorithm>
+
+#include "broker/consume/redirects.hpp"
+#include "broker/log/leases.hpp"
+
+namespace keel::broker {
+
+QueueOffset ProgressMeter::position(std::string_view group, GroupQueue reader) const {
+  GroupStart start{};
+  {
+    const auto state = log_.read();
+    if (const QueueOffset* next = state->offsets.find(reader)) return *next;
+    if (const Group* known = state->groups.find(group)) start = known->config.start;
+  }
+  if (const std::optional<QueueOffset> chosen = start_rule_.choose(start, reader)) return *chosen;
+  const QueueBounds bounds = messages_.bounds(reader.queue);
+  const std::optional<ConsumerRole> role = members_.any_role(group);
+  if (role && role->start == "CONSUME_FROM_FIRST_OFFSET") return bounds.start;
+  // As in RocketMQ, a pop that starts at the end gets the last message.
+  return role && role->style == ConsumerStyle::pop ? bounds.end - 1 : bounds.end;
+}
+
+QueueOffset ProgressMeter::pulled_to(std::string_view group, GroupQueue reader) const {
+  const std::optional<Traffic::LastPull> pull = traffic_.last_pull(reader);
+  if (!pull || !(pull->is_recent || members_.shares_offsets(group))) return 0;
+  const std::optional<Redirect> redirect = find_redirect(*log_.read(), {reader});
+  return redirect && !redirect->is_followed ? 0 : pull->next;
+}
+
+ProgressMeter::Progress ProgressMeter::measure(std::string_view group, QueueName queue) const {
+  const std::optional<QueueKey> key = log_.read()->find_queue(queue);
+  if (!key) return {};
+  const GroupQueue reader{log_.read()->groups.get(std::string{group}).id, *key};
+  const QueueOffset offset = position(group, reader);
+  const auto [start, end] = messages_.bounds(*key);
+  // What has expired is no lag, and an offset past the end is no negative one.
+  const QueueOffset next = std::clamp(offset, start, end);
+  Progress progress{{.end = end, .unfinished = next, .lag = end - next}};
+
+  progress.delivered = std::clamp(pulled_to(group, reader), next, end);
+  progress.in_flight = progress.delivered - next;
+  progress.first_ready = progress.delivered;
+  count_leases(reader, start, progress);
+  return progress;
+}
+
+void ProgressMeter::count_leases(GroupQueue reader, QueueOffset start, Progress& progress) const {
+  constexpr int runs_per_lock = 2'048;
+  const QueueOffset cursor = progress.unfinished;
+  const TimeMs now = host_.now_ms();
+  for (QueueOffset from = start; from < cursor;) {
+    const auto state = log_.read();
+    const QueueOffset* cancelled = state->cancelled_leases.find(reader);
+    const QueueOffset limit = cancelled == nullptr ? cursor : std::min(cursor, *cancelled);
+    int runs_left = runs_per_lock;
+    for (const auto& [key, run] : leases_of(*state, reader, from)) {
+      const QueueOffset first = std::max(key.offset, from);
+      if (first >= limit || --runs_left == 0) break;
+      from = std::min(key.offset + run.count, limit);
+      progress.lag += from - first;
+      progress.unfinished = std::min(progress.unfinished, first);
+      if (run.lease.deliveries > 0 && run.lease.visible_at > now) {
+        progress.in_flight += from - first;
+      } else {
+        progress.first_ready = std::min(progress.first_ready, first);
+      }
+    }
+    if (runs_left > 0) return;
+  }
+}
+
+}  // namespace keel::broker

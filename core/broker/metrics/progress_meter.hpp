@@ -1,0 +1,52 @@
+#pragma once
+
+#include <keel/services/inspecting.hpp>
+#include <optional>
+#include <string_view>
+
+#include "broker/consume/start_rule.hpp"
+#include "broker/groups/members.hpp"
+#include "broker/metrics/traffic.hpp"
+
+namespace keel::broker {
+
+/// Counts what a consumer group has yet to finish of a queue. It reads no message.
+///
+/// Threading: any thread that may wait, since it passes over all of the queue's leases.
+class ProgressMeter {
+ public:
+  struct Progress : QueueProgress {
+    /// The first message that waits for a consumer, or else the queue's end.
+    QueueOffset first_ready = 0;
+  };
+
+  ProgressMeter(const BrokerLog& log, const MessageReader& messages, const StartRule& start_rule,
+                const Members& members, const Traffic& traffic, Host host)
+      : log_(log),
+        messages_(messages),
+        start_rule_(start_rule),
+        members_(members),
+        traffic_(traffic),
+        host_(host) {}
+
+  /// It leaves `last_finished` unset.
+  Progress measure(std::string_view group, QueueName queue) const;
+
+  /// The group's offset, or else where it would start.
+  QueueOffset position(std::string_view group, GroupQueue reader) const;
+
+  /// Where the pulls of its running consumers have got to; zero if there are none.
+  QueueOffset pulled_to(std::string_view group, GroupQueue reader) const;
+
+ private:
+  void count_leases(GroupQueue reader, QueueOffset start, Progress& progress) const;
+
+  const BrokerLog& log_;
+  const MessageReader& messages_;
+  const StartRule& start_rule_;
+  const Members& members_;
+  const Traffic& traffic_;
+  Host host_;
+};
+
+}  // namespace keel::broker
