@@ -55,9 +55,9 @@ std::string replica_toml(std::string_view replication) {
 void expect_store_time(RemotingClient& client, TimeMs offset) {
   // The broker ignores a step of up to 10 ms.
   const TimeMs before = true_time() + offset - 20;
-  const std::int64_t offset = client.send("orders", 0, "timed");
+  const std::int64_t index = client.send("orders", 0, "timed");
   const Frame pulled = client.pull("check", "orders", 0, 0);
-  EXPECT_THAT(pulled.messages().at(offset).store_time,
+  EXPECT_THAT(pulled.messages().at(index).store_time,
               AllOf(Ge(before), Le(true_time() + offset + 20)));
 }
 
