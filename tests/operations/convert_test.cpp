@@ -31,6 +31,11 @@ TEST(Convert, CarriesOverWhatItCanAndListsTheRest) {
   EXPECT_THAT(converted.errors, Not(HasSubstr("hunter2")));
 }
 
+TEST(Convert, KeepsRocketMqsDefaultFlush) {
+  EXPECT_THAT(convert("broker.conf", "brokerName=east\n").output,
+              HasSubstr("\nflush = \"async\"\n"));
+}
+
 TEST(Convert, ReadsAFileAsPeopleSaveIt) {
   const Finished clean = convert("broker.conf", "flushDiskType=SYNC_FLUSH\nnamesrvAddr=a:1;b:2\n");
   const Finished saved = convert("broker.conf",

@@ -85,7 +85,8 @@ class DamageTrial {
     auto opened = rig_.create<Storage>(
         "storage.commitlog",
         fmt::format(
-            "path = '{}'\nsegment_size = '64KiB'\ncheckpoint_size = '32KiB'\nreserve = '0B'",
+            "path = '{}'\nflush = 'async'\nsegment_size = '64KiB'\ncheckpoint_size = '32KiB'\n"
+            "reserve = '0B'",
             store.c_str()));
     if (!opened) return opened.error();
     log_.storage = std::move(*opened);

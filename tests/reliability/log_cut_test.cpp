@@ -42,7 +42,7 @@ class LogTrial {
   void open() {
     log_.storage = must(rig_.create<Storage>(
         "storage.commitlog",
-        fmt::format("path = '{}'\nflush_interval = '1h'\nsegment_size = '64KiB'\n"
+        fmt::format("path = '{}'\nflush = 'async'\nflush_interval = '1h'\nsegment_size = '64KiB'\n"
                     "checkpoint_size = '16KiB'\nreserve = '4KiB'",
                     disk_.path().c_str())));
     Records found;

@@ -25,8 +25,9 @@ constexpr std::array settings{
     keel_setting{
         .name = "flush",
         .type = KEEL_SETTING_TEXT,
-        .default_value = R"("async")",
-        .help = "With sync, a send is acknowledged only once it would survive a power cut.",
+        .default_value = R"("sync")",
+        .help =
+            "With sync, a send or a change is acknowledged only once it would survive a power cut.",
         .choices = "async|sync"},
     keel_setting{.name = "flush_interval",
                  .type = KEEL_SETTING_DURATION,

@@ -55,6 +55,8 @@ void TestBroker::start() {
   if (!storage_) {
     std::string settings = setup.storage_settings;
     if (setup.storage != "memory") {
+      // Under async flush, what falls due can be read as soon as `advance` returns.
+      if (settings.find("flush =") == std::string::npos) settings += "\nflush = 'async'";
       settings += fmt::format("\npath = '{}'",
                               (setup.store.empty() ? directory.path() : setup.store).c_str());
     }

@@ -25,6 +25,8 @@ bool eventually(FunctionRef<bool()> holds) {
 
 ReplicaProcess::ReplicaProcess(std::string table, std::string storage)
     : replication(std::move(table)), storage_(std::move(storage)) {
+  // Under sync flush a file is longer than its records, and `log_bytes` would not tell their end.
+  if (storage_.find("flush =") == std::string::npos) storage_ += "\nflush = 'async'";
   start();
 }
 

@@ -51,9 +51,12 @@ struct CommitLogStore : conformance::StorageDriver {
   std::string flush_interval = "1h";
 
   Result<std::unique_ptr<Storage>> try_open(std::string_view settings = {}) {
+    // Under sync flush the files would be longer than their records.
+    const char* flush =
+        settings.find("flush =") == std::string_view::npos ? "flush = 'async'\n" : "";
     return plugins.create<Storage>(
         "storage.commitlog", "path = '" + path.string() + "'\nflush_interval = '" + flush_interval +
-                                 "'\n" + std::string(settings));
+                                 "'\n" + flush + std::string(settings));
   }
 
   void open(std::string_view settings = {}) {

@@ -76,7 +76,11 @@ TEST_F(CommitLog, UnwritableFolderIsRefusedWithTheFix) {
 }
 
 TEST_F(CommitLog, OnlySyncFlushNeedsSync) {
-  EXPECT_FALSE(must(try_open())->traits().needs_sync);
+  EXPECT_FALSE(must(try_open("flush = 'async'"))->traits().needs_sync);
+  EXPECT_TRUE(must(plugins.create<Storage>("storage.commitlog", "path = '" + path.string() + "'"))
+                  ->traits()
+                  .needs_sync)
+      << "sync is the default";
   EXPECT_TRUE(must(try_open("flush = 'sync'"))->traits().needs_sync);
 }
 
