@@ -21,6 +21,7 @@ constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
 constexpr int no_signal = 0;
 
 CrashListener crash_listener = nullptr;
+BusErrorAbsorber bus_error_absorber = nullptr;
 std::array<struct sigaction, NSIG> earlier_actions;
 
 /// A stack for the handler, which cannot use the thread's own after that has overflowed.
@@ -79,6 +80,8 @@ void report_crash(const PluginCall& call, int signal) {
 }
 
 void handle_crash(int signal, siginfo_t* info, void* /*context*/) {
+  if (signal == SIGBUS && info->si_code == BUS_ADRERR && bus_error_absorber(info->si_addr)) return;
+
   const bool was_sent = info->si_code <= 0;
   const bool is_from_outside = was_sent && info->si_pid != getpid();
   const PluginCall* const call = is_from_outside ? nullptr : current_plugin_call();
@@ -102,7 +105,8 @@ void handle_exit() {
 
 }  // namespace
 
-void install_crash_handler(CrashListener listener) {
+void install_crash_handler(CrashListener listener, BusErrorAbsorber absorber) {
+  bus_error_absorber = absorber;
   crash_listener = listener;
   detail::before_plugin_call = [] { thread_local const SignalStack stack; };
 

@@ -18,6 +18,7 @@ keel_add_plugin(storage commitlog
     commitlog/commitlog.cpp
     commitlog/files.cpp
     commitlog/file_worker.cpp
+    commitlog/mappings.cpp
     commitlog/sync_marker.cpp
     commitlog/plugin.cpp
     commitlog/recovery.cpp

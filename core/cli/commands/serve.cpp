@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <fstream>
+#include <keel/storage.hpp>
 #include <string>
 #include <utility>
 
@@ -92,10 +94,18 @@ void allow_all_descriptors() {
 }
 
 node::CrashRecord& record_crashes(const node::Plan& plan) {
-  // It is never freed, because a plugin's thread can still crash while the process exits.
+  // These are never freed, because a plugin's thread can still crash while the process exits.
   static auto* const record = new node::CrashRecord{plan};
+  static auto* const absorbers = new std::vector<kernel::BusErrorAbsorber>;
+  for (const node::PlannedPlugin* storage : plan.plugins_of(KEEL_PLUGIN_STORAGE)) {
+    const auto absorb = storage->plugin->table<Factory<Storage>>().absorb_bus_error;
+    if (absorb != nullptr) absorbers->push_back(absorb);
+  }
   kernel::install_crash_handler(
-      [](const keel_plugin& plugin) noexcept { record->note_crash(plugin); });
+      [](const keel_plugin& plugin) noexcept { record->note_crash(plugin); },
+      [](void* address) noexcept {
+        return std::ranges::any_of(*absorbers, [&](auto absorb) { return absorb(address); });
+      });
   return *record;
 }
 
@@ -136,7 +146,7 @@ Command serve_command() {
               "Prints one line that starts with \"ready\" once it answers requests.\n"
               "SIGHUP reloads its filters and allocators. SIGTERM or Ctrl-C stops it cleanly.",
           .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
-                       "keel serve --set storage.commitlog.flush=sync --set log.level=debug",
+                       "keel serve --set storage.commitlog.flush=async --set log.level=debug",
                        "keel serve -c conf/testing.toml --ready-file ready.json"},
           .options = accepted,
           .run = [options] { return serve(*options); }};

@@ -63,7 +63,8 @@ CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFo
       file_worker_(host, *folder_, catalog(), syncer_) {
   show_active_segment();
   catalog().set_damage_listener({.run_rebuilt = std::bind_front(&CommitLog::keep_rebuilt, this),
-                                 .record_unsound = std::bind_front(&CommitLog::log_damage, this)});
+                                 .record_unsound = std::bind_front(&CommitLog::log_damage, this),
+                                 .pages_lost = std::bind_front(&CommitLog::map_again, this)});
 }
 
 void CommitLog::keep_rebuilt(const RunPtr& run) {
@@ -80,12 +81,21 @@ void CommitLog::log_damage(Position position, const Error& error) {
   }
 }
 
+/// Zeros stay in the old mapping for good. In a new one, each read tries the disk again, and sees
+/// what has been appended to that page since.
+void CommitLog::map_again(const Segment& segment) {
+  const Result<File> file = File::open(segment.name, File::Mode::read);
+  const Result<SharedBytes> fresh = file ? file->map(segment.bytes.size) : file.error();
+  if (fresh) catalog().replace_segment_bytes(segment.bytes, *fresh);
+}
+
 void CommitLog::show_active_segment() {
   catalog().start_segment(active_.segment());
   const LogView view = catalog().view();
   last_checkpoint_ = view.tail_start;
   if (active_.empty()) return;
-  if (const Result<Frame> first = view.frame_at(active_.segment().start)) {
+  std::string copy;
+  if (const Result<Frame> first = view.frame_at(active_.segment().start, copy)) {
     active_since_ = first->time();
   }
 }

@@ -46,6 +46,7 @@ class CommitLog final : public LogStorage {
   void show_active_segment();
   void keep_rebuilt(const RunPtr& run);
   void log_damage(Position position, const Error& error);
+  void map_again(const Segment& segment);
   Result<Position> append_frames(std::string_view frames, TimeMs latest) override;
   Result<Position> store(const Append& append, std::string_view frames);
   /// Makes room for frames whose times go from `earliest` to that of `append`.

@@ -98,9 +98,8 @@ class DamageScanner {
   }
 
   QueueOffset expired_end(QueueKey queue) const {
-    const DirectoryEntry* listed =
-        layout_.last_expired ? layout_.last_expired->find(queue) : nullptr;
-    return listed == nullptr ? 0 : listed->end();
+    const auto listed = layout_.last_expired ? layout_.last_expired->find(queue) : std::nullopt;
+    return listed ? listed->end() : 0;
   }
 
   /// Each lost record took a header's room in one of these holes. Gaps come here in the order in

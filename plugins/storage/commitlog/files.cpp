@@ -15,6 +15,8 @@
 #include <system_error>
 #include <utility>
 
+#include "commitlog/mappings.hpp"
+
 namespace keel::storage {
 namespace {
 
@@ -115,8 +117,7 @@ Result<SharedBytes> File::map(std::size_t size) const {
   if (size == 0) return SharedBytes{};
   void* data = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
   if (data == MAP_FAILED) return failure("map", path_);
-  const auto unmap = [size](char* mapped) { ::munmap(mapped, size); };
-  return SharedBytes{{static_cast<char*>(data), unmap}, size};
+  return adopt_mapping(data, size);
 }
 
 Status File::write_at(std::uint64_t offset, std::string_view bytes) const {

@@ -27,7 +27,7 @@ class File {
   /// The first few hundred bytes: all of a small file.
   Result<std::string> read_start() const;
   /// A read-only mapping that outlives the descriptor. It may be longer than the file, but
-  /// reading that part kills the process.
+  /// reading that part raises SIGBUS.
   Result<SharedBytes> map(std::size_t size) const;
 
   /// On failure, any part of the bytes may have been written.

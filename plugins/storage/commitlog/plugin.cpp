@@ -1,11 +1,13 @@
 #include <keel/storage.hpp>
 
 #include "commitlog/commitlog.hpp"
+#include "commitlog/mappings.hpp"
 #include "commitlog/settings.hpp"
 #include "commitlog/store_check.hpp"
 
 const keel_plugin* keel_plugin_entry() {
-  return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store>(
+  return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store,
+                              keel::storage::absorb_bus_error>(
       {.name = "commitlog",
        .version = KEEL_VERSION,
        .summary = "Keeps the log in files, with an index by queue and by key.",

@@ -29,6 +29,7 @@ class Recovery {
     if (status) status = drop_unused_runs();
     if (status && !last_stop_.clean && !last_stop_.same_boot) status = rewrite_unsynced();
     if (status) status = replay();
+    if (status) status = check_all_was_read();
     if (status) status = cut_and_sync();
     if (!status) return status.error();
     // If the last broker stopped before its first append, it has not yet handled the loss that was
@@ -81,7 +82,8 @@ class Recovery {
       synced_ = std::max(synced_, run_end);
 
       if (run_end == layout_.start()) {
-        if (run->intact()) layout_.last_expired = run;
+        const RunPtr checkpoint = run->checkpoint();
+        if (run->intact()) layout_.last_expired = checkpoint;
       } else if (run->extent().start == indexed && knows_queue_starts()) {
         layout_.runs.push_back(run);
         indexed = run_end;
@@ -89,8 +91,13 @@ class Recovery {
     }
 
     // The last run is the checkpoint. The others are checked when they are first used.
-    while (!layout_.runs.empty() && !layout_.runs.back()->intact()) layout_.runs.pop_back();
-    const RunPtr checkpoint = layout_.runs.empty() ? layout_.last_expired : layout_.runs.back();
+    RunPtr checkpoint = layout_.last_expired;
+    for (; !layout_.runs.empty(); layout_.runs.pop_back()) {
+      RunPtr last = layout_.runs.back()->checkpoint();
+      if (!layout_.runs.back()->intact()) continue;
+      checkpoint = std::move(last);
+      break;
+    }
     tail_ = checkpoint ? Tail(*checkpoint) : Tail(layout_.start());
     if (layout_.last_expired) tail_.expire_through(*layout_.last_expired);
     return {};
@@ -132,9 +139,10 @@ class Recovery {
     Status synced = sync_folder(folder_.segments().folder());
     if (synced) synced = sync_folder(folder_.runs().folder());
     if (!synced) return synced;
-    const Result<RunPtr> stored = folder_.store_run(*tail_.freeze());
+    const RunPtr empty = tail_.freeze();
+    const Result<RunPtr> stored = folder_.store_run(*empty);
     if (!stored) return stored.error();
-    layout_.last_expired = *stored;
+    layout_.last_expired = empty;
     return {};
   }
 
@@ -174,6 +182,15 @@ class Recovery {
     }
   }
 
+  /// What the disk could not read looks like a torn append, but must not be cut off.
+  Status check_all_was_read() const {
+    for (const Segment& segment : layout_.segments) {
+      if (!segment.bytes.has_lost_pages()) continue;
+      return segment.damage_at(std::max(end(), segment.start), "the disk cannot read this file");
+    }
+    return {};
+  }
+
   Error damage_at(Position fault) const {
     return layout_.segment_at(end()).damage_at(
         fault,
@@ -193,7 +210,8 @@ class Recovery {
   }
 
   Status checkpoint() {
-    Status status = sync_file(layout_.segment_at(tail_.extent().start).name);
+    Status status = check_all_was_read();
+    if (status) status = sync_file(layout_.segment_at(tail_.extent().start).name);
     if (status) status = sync_folder(folder_.segments().folder());
     if (!status) return status;
 

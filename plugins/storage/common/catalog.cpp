@@ -37,10 +37,11 @@ QueueBounds Catalog::queue_bounds(QueueKey key, Position before) const {
   lock.unlock();
 
   // If both the run and its log are damaged, show nothing rather than too much.
-  const Result<RunPtr> run = layout->sound_run(layout->run_at(before));
-  const DirectoryEntry* listed = run ? (*run)->find(key) : nullptr;
-  if (listed == nullptr) return {start, start};
-  return {start, std::max(start, listed->first + count_before((*run)->entries(*listed), before))};
+  const Result<QueueOffset> end = layout->read_run(layout->run_at(before), [&](const Run& run) {
+    const std::optional<DirectoryEntry> listed = run.find(key);
+    return listed ? listed->first + count_before(run.entries(*listed), before) : start;
+  });
+  return {start, end ? std::max(start, *end) : start};
 }
 
 bool Catalog::holds(QueueKey queue, QueueOffset offset) const {
@@ -74,9 +75,9 @@ Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
   }
   lock.unlock();
 
-  const auto entries = window.view.layout->entries_from(key, offset, index_check);
-  if (!entries) return entries.error();
-  window.entries = *entries;
+  const auto count = window.view.layout->copy_entries(key, offset, index_check, window.copied);
+  if (!count) return count.error();
+  window.entries = {window.copied.data(), *count};
   return {};
 }
 
@@ -87,15 +88,15 @@ Result<bool> Catalog::has_record_at(Position position) const {
   const LayoutPtr layout = layout_;
   lock.unlock();
 
-  const Result<RunPtr> run = layout->sound_run(layout->run_at(position));
-  if (!run) return run.error();
-  for (const DirectoryEntry& listed : (*run)->directory()) {
-    const auto entries = (*run)->entries(listed);
-    if (has_entry_at(entries, position)) {
-      return holds(listed.queue, listed.first + count_before(entries, position));
+  return layout->read_run(layout->run_at(position), [&](const Run& run) {
+    for (const DirectoryEntry& listed : run.directory()) {
+      const auto entries = run.entries(listed);
+      if (has_entry_at(entries, position)) {
+        return holds(listed.queue, listed.first + count_before(entries, position));
+      }
     }
-  }
-  return false;
+    return false;
+  });
 }
 
 LogView Catalog::find_key_in_tail(std::uint64_t hash, std::vector<Position>& positions) const {
@@ -161,6 +162,16 @@ void Catalog::set_damage_listener(DamageListener damage_listener) {
   edit_layout_locked([&](Layout& layout) { layout.damage_listener = std::move(damage_listener); });
 }
 
+void Catalog::replace_segment_bytes(const SharedBytes& old, const SharedBytes& fresh) {
+  LayoutPtr released_after_the_lock;
+  const std::scoped_lock lock(mutex_);
+  released_after_the_lock = edit_layout_locked([&](Layout& layout) {
+    for (Segment& segment : layout.segments) {
+      if (segment.bytes.data == old.data) segment.bytes = fresh;
+    }
+  });
+}
+
 void Catalog::replace_run(const RunPtr& run) {
   LayoutPtr old;
   const std::scoped_lock lock(mutex_);
@@ -173,7 +184,7 @@ Result<LayoutPtr> Catalog::expire_before(Position limit) {
   const LayoutPtr seen = view().layout;
   const Position start = seen->segment_at(std::max(limit, seen->start())).start;
   if (start == seen->start()) return LayoutPtr();
-  const Result<RunPtr> last_expired = seen->sound_run(seen->run_at(start - 1));
+  const Result<RunPtr> last_expired = seen->checkpoint_of(seen->run_at(start - 1));
   if (!last_expired) return last_expired.error();
 
   const std::scoped_lock lock(mutex_);

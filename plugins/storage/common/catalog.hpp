@@ -25,7 +25,9 @@ struct LogView {
   Position tail_start = 0;
   Position end = 0;
 
-  Result<Frame> frame_at(Position position) const { return layout->frame_at(position, end); }
+  Result<Frame> frame_at(Position position, std::string& copy) const {
+    return layout->frame_at(position, end, copy);
+  }
 };
 
 /// Some consecutive entries of a queue. They are valid until the next look-up into this window.
@@ -36,7 +38,7 @@ struct QueueWindow {
 
   LogView view;
   std::span<const QueueEntry> entries;
-  /// The tail changes, so its entries are copied out.
+  /// The tail changes, and a run's file can be cut, so entries are copied out.
   std::array<QueueEntry, 128> copied;
 };
 
@@ -79,6 +81,8 @@ class Catalog {
   void cut_to(TruncatedLog truncated);
 
   void set_damage_listener(DamageListener damage_listener);
+  /// Uses `fresh` in place of the segment whose bytes are `old`, if there still is one.
+  void replace_segment_bytes(const SharedBytes& old, const SharedBytes& fresh);
   /// Uses `run` in place of the one for the same stretch, unless that has expired or was cut.
   void replace_run(const RunPtr& run);
   /// Drops the segments that lie wholly below `limit`, but never the last. Returns the layout

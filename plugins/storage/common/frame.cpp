@@ -33,6 +33,15 @@ std::optional<Frame> Frame::verify(std::string_view bytes, Position position) {
   return sound ? std::optional(frame) : std::nullopt;
 }
 
+std::optional<Frame> Frame::verify_copy(std::string_view bytes, Position position,
+                                        std::string& copy) {
+  if (bytes.size() < header_bytes) return std::nullopt;
+  // A damaged size must not make the copy huge.
+  constexpr std::size_t largest_frame = key_at(max_keys_per_record) + max_append_bytes;
+  copy.assign(bytes.substr(0, std::min<std::size_t>(Frame(bytes.data()).size(), largest_frame)));
+  return verify(copy, position);
+}
+
 std::size_t Frame::size_of(const RecordDraft& record) {
   std::size_t size = key_at(record.key_hashes.size());
   for (const std::string_view part : record.payload) size += part.size();

@@ -17,6 +17,7 @@
 #include <keel/storage.hpp>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace keel::storage {
@@ -35,6 +36,10 @@ class Frame {
 
   /// The frame at the front of `bytes`, if it is whole, sound, and was written at `position`.
   static std::optional<Frame> verify(std::string_view bytes, Position position);
+
+  /// As `verify`, but it copies the frame into `copy` first, and checks and returns that.
+  static std::optional<Frame> verify_copy(std::string_view bytes, Position position,
+                                          std::string& copy);
 
   static std::size_t size_of(const RecordDraft& record);
 

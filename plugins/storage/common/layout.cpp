@@ -13,18 +13,36 @@ namespace {
 
 Result<RunPtr> rebuild_run(const Layout& layout, std::size_t index) {
   const Extent& extent = layout.runs[index]->extent();
-  const Result<RunPtr> previous = index == 0 ? layout.last_expired : layout.sound_run(index - 1);
+  const Result<RunPtr> previous =
+      index == 0 ? layout.last_expired : layout.checkpoint_of(index - 1);
   if (!previous) return previous.error();
 
   Tail tail = *previous ? Tail(**previous) : Tail(extent.start);
-  while (tail.extent().end < extent.end) {
-    const Result<Frame> frame = layout.frame_at(tail.extent().end, extent.end);
+  for (std::string copy; tail.extent().end < extent.end;) {
+    const Result<Frame> frame = layout.frame_at(tail.extent().end, extent.end, copy);
     if (!frame) return frame.error();
     tail.add(*frame);
   }
   RunPtr run = tail.freeze();
   if (layout.damage_listener.run_rebuilt) layout.damage_listener.run_rebuilt(run);
   return run;
+}
+
+/// Where an offset lies, seen from one run.
+struct RunProbe {
+  bool is_later = false;
+  /// Zero unless the run holds it.
+  std::size_t copied = 0;
+};
+
+RunProbe copy_from(const Run& run, QueueKey queue, QueueOffset offset, std::span<QueueEntry> out) {
+  const std::optional<DirectoryEntry> listed = run.find(queue);
+  if (!listed || offset >= listed->end()) return {.is_later = true};
+  if (offset < listed->first) return {};
+  const auto entries = run.entries(*listed).subspan(offset - listed->first);
+  const std::size_t count = std::min(entries.size(), out.size());
+  std::copy_n(entries.begin(), count, out.begin());
+  return {.copied = count};
 }
 
 }  // namespace
@@ -49,14 +67,27 @@ std::string_view Layout::bytes_at(Position position, Position end) const {
   return segment.bytes.view().substr(position - segment.start, end - position);
 }
 
-Result<Frame> Layout::frame_at(Position position, Position end) const {
-  if (const auto frame = Frame::verify(bytes_at(position, end), position)) return *frame;
-  return report_damage(position, "the record fails its checksum");
+Result<Frame> Layout::frame_at(Position position, Position end, std::string& copy) const {
+  const SharedBytes& segment = segment_at(position).bytes;
+  const std::string_view bytes = bytes_at(position, end);
+  const std::optional<Frame> frame = segment.is_mapped() ? Frame::verify_copy(bytes, position, copy)
+                                                         : Frame::verify(bytes, position);
+  if (frame) return *frame;
+  return report_damage(position, segment.has_lost_pages()
+                                     ? "the file was cut, or the disk cannot read it"
+                                     : "the record fails its checksum");
+}
+
+void Layout::report_lost_pages(Position position) const {
+  const Segment& segment = segment_at(position);
+  if (segment.bytes.has_lost_pages() && damage_listener.pages_lost)
+    damage_listener.pages_lost(segment);
 }
 
 Error Layout::report_damage(Position position, std::string_view what) const {
   Error error = segment_at(position).damage_at(position, what);
   if (damage_listener.record_unsound) damage_listener.record_unsound(position, error);
+  report_lost_pages(position);
   return error;
 }
 
@@ -71,25 +102,22 @@ Result<RunPtr> Layout::sound_run(std::size_t index) const {
   return run->substitute([&] { return rebuild_run(*this, index); });
 }
 
-Result<std::span<const QueueEntry>> Layout::entries_from(QueueKey queue, QueueOffset offset,
-                                                         IndexCheck index_check) const {
+Result<std::size_t> Layout::copy_entries(QueueKey queue, QueueOffset offset, IndexCheck index_check,
+                                         std::span<QueueEntry> out) const {
   // Each run lists every live queue, so a queue's end never falls from one run to the next.
   std::size_t low = 0;
   std::size_t high = runs.size();
   while (low < high) {
     const std::size_t middle = low + ((high - low) / 2);
-    if (index_check == IndexCheck::skip_unchecked && runs[middle]->is_unchecked()) {
-      return std::span<const QueueEntry>{};
-    }
-    const Result<RunPtr> run = sound_run(middle);
-    if (!run) return run.error();
-    const DirectoryEntry* listed = (*run)->find(queue);
-    if (listed == nullptr || offset >= listed->end()) {
+    if (index_check == IndexCheck::skip_unchecked && runs[middle]->is_unchecked()) return 0;
+    const Result<RunProbe> probe =
+        read_run(middle, [&](const Run& run) { return copy_from(run, queue, offset, out); });
+    if (!probe) return probe.error();
+    if (probe->copied > 0) return probe->copied;
+    if (probe->is_later) {
       low = middle + 1;
-    } else if (offset < listed->first) {
-      high = middle;
     } else {
-      return (*run)->entries(*listed).subspan(offset - listed->first);
+      high = middle;
     }
   }
   return Error{Cause::damaged,

@@ -45,10 +45,11 @@ void prefetch(const Layout& layout, const QueueEntry& entry) {
 }
 
 /// The frame of one of the window's entries. The next one loads while this is checked.
-Result<Frame> read_ahead_from(const QueueWindow& window, const QueueEntry& entry) {
+Result<Frame> read_ahead_from(const QueueWindow& window, const QueueEntry& entry,
+                              std::string& copy) {
   const Layout& layout = *window.view.layout;
   if (&entry != &window.entries.back()) prefetch(layout, *std::next(&entry));
-  return layout.frame_at(entry.position, entry.position + entry.size);
+  return layout.frame_at(entry.position, entry.position + entry.size, copy);
 }
 
 Error unsound_copy(Position position, std::string_view what) {
@@ -120,6 +121,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   std::size_t budget = read.max_scanned;
   QueueWindow window;
   Residency residency;
+  std::string copy;
   const IndexCheck index_check =
       read.only_from_memory ? IndexCheck::skip_unchecked : IndexCheck::wait;
   do {
@@ -141,7 +143,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
       --budget;
       ++next;
       if (!is_wanted) continue;
-      const Result<Frame> frame = read_ahead_from(window, entry);
+      const Result<Frame> frame = read_ahead_from(window, entry, copy);
       if (!frame) return frame.error();
       if (!frame->is_dropped() && visit(frame->record()) == Visit::stop) return next;
     }
@@ -160,6 +162,7 @@ Status LogStorage::read_at(Position position, FunctionRef<void(const Record&)> v
   const Frame claimed(bytes.data());
   QueueWindow window;
   const Status found = catalog_.look_up(claimed.queue(), claimed.offset(), window);
+  view.layout->report_lost_pages(position);
   if (!found && found.error().cause != Cause::not_found) return found.error();
   if (window.entries.empty() || window.entries.front().position != position) {
     // It may still be a record, with a damaged header.
@@ -168,7 +171,8 @@ Status LogStorage::read_at(Position position, FunctionRef<void(const Record&)> v
     if (!*is_record) return no_record_at(position);
   }
 
-  const Result<Frame> frame = view.frame_at(position);
+  std::string copy;
+  const Result<Frame> frame = view.frame_at(position, copy);
   if (!frame) return frame.error();
   if (frame->is_dropped()) return no_record_at(position);
   visit(frame->record());
@@ -185,18 +189,20 @@ Status LogStorage::find_by_key(const KeySearch& search, RecordVisitor visit) con
     const Extent& extent = layout.runs[i]->extent();
     if (extent.latest < search.earliest) break;
     if (extent.earliest > search.latest || extent.start >= search.before) continue;
-    const Result<RunPtr> run = layout.sound_run(i);
-    if (!run) return run.error();
-    outcome = visit_key_hits(view, (*run)->find_key(search.key_hash), search, visit);
+    const auto found =
+        layout.read_run(i, [&](const Run& run) { return run.find_key(search.key_hash); });
+    if (!found) return found.error();
+    outcome = visit_key_hits(view, *found, search, visit);
   }
   return outcome ? Status() : outcome.error();
 }
 
 Result<Visit> LogStorage::visit_key_hits(const LogView& view, std::span<const Position> hits,
                                          const KeySearch& search, RecordVisitor visit) const {
+  std::string copy;
   for (std::size_t i = hits.size(); i-- > 0;) {
     if (hits[i] >= search.before) continue;
-    const Result<Frame> frame = view.frame_at(hits[i]);
+    const Result<Frame> frame = view.frame_at(hits[i], copy);
     if (!frame) return frame.error();
     if (frame->time() < search.earliest) return Visit::stop;
     if (frame->time() > search.latest) continue;
@@ -244,6 +250,7 @@ Status LogStorage::read_raw(Position from, std::size_t enough,
   const std::string_view allowed = bytes.substr(0, std::max(enough, first.size));
   std::size_t size = first.size;
   while (const std::size_t next = scan_append(allowed.substr(size), from + size).size) size += next;
+  // These bytes are not copied. Should they be lost meanwhile, the other replica refuses them.
   visit(bytes.substr(0, size));
   return {};
 }

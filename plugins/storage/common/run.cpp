@@ -60,6 +60,7 @@ Run::Run(const Header& header, SharedBytes bytes, Form form)
     : header_(header),
       bytes_(std::move(bytes)),
       form_(form),
+      last_set_byte_(bytes_.view().find_last_not_of('\0')),
       health_(form == Form::built ? Health::intact : Health::unknown) {}
 
 RunPtr Run::build(const Extent& extent, std::vector<QueueSlice> queues,
@@ -117,7 +118,23 @@ bool Run::intact() const {
     const bool sound = checksum(bytes_.view().substr(sizeof(Header))) == header_.body_checksum;
     health_ = sound ? Health::intact : Health::damaged;
   }
-  return health_ == Health::intact;
+  if (health_ != Health::intact) return false;
+  if (!bytes_.is_mapped()) return true;
+  // What the caller has read comes first, and then the byte, whose read may set the flag.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  const bool is_cut = last_set_byte_ >= bytes_.size ||
+                      static_cast<const volatile char*>(bytes_.data.get())[last_set_byte_] == 0;
+  return !is_cut && !bytes_.has_lost_pages();
+}
+
+RunPtr Run::checkpoint() const {
+  std::vector<QueueSlice> queues;
+  queues.reserve(header_.queue_count);
+  for (const DirectoryEntry& listed : directory()) {
+    queues.push_back(
+        {.queue = listed.queue, .start = listed.start, .first = listed.end(), .entries = {}});
+  }
+  return build(extent(), std::move(queues), {});
 }
 
 Result<RunPtr> Run::substitute(FunctionRef<Result<RunPtr>()> rebuild) const {
@@ -134,10 +151,10 @@ std::span<const DirectoryEntry> Run::directory() const {
   return array_at<const DirectoryEntry>(bytes_.data.get() + sizeof(Header), header_.queue_count);
 }
 
-const DirectoryEntry* Run::find(QueueKey queue) const {
+std::optional<DirectoryEntry> Run::find(QueueKey queue) const {
   const auto queues = directory();
   const auto found = std::ranges::lower_bound(queues, queue, {}, &DirectoryEntry::queue);
-  return found != queues.end() && found->queue == queue ? &*found : nullptr;
+  return found != queues.end() && found->queue == queue ? std::optional{*found} : std::nullopt;
 }
 
 std::span<const QueueEntry> Run::entries(const DirectoryEntry& queue) const {

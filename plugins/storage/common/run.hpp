@@ -11,6 +11,7 @@
 #include <keel/storage.hpp>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -73,6 +74,7 @@ class Run;
 using RunPtr = std::shared_ptr<const Run>;
 
 /// Immutable; any thread may use it. Only `extent` can be trusted before `intact` has said so.
+/// A run in a file can turn into zeros at any time, so ask `intact` again after reading it.
 class Run {
  public:
   /// Copies its arguments to the heap. The keys stay in log order, which keeps this quick.
@@ -85,7 +87,10 @@ class Run {
   /// A copy with sorted keys and checksums.
   SharedBytes serialize() const;
 
-  /// Checks the body, the first time that it is asked.
+  /// A run on the heap that only knows where each queue starts and ends.
+  RunPtr checkpoint() const;
+
+  /// Checks the body the first time that it is asked, and each time that none of it has been lost.
   bool intact() const;
   /// Whether `intact` would read all of it, from a disk perhaps.
   bool is_unchecked() const { return health_ == Health::unknown; }
@@ -95,8 +100,8 @@ class Run {
 
   const Extent& extent() const { return header_.extent; }
   std::span<const DirectoryEntry> directory() const;
-  /// Null if the queue did not exist yet.
-  const DirectoryEntry* find(QueueKey queue) const;
+  /// Nothing if the queue did not exist yet.
+  std::optional<DirectoryEntry> find(QueueKey queue) const;
   std::span<const QueueEntry> entries(const DirectoryEntry& queue) const;
   /// Oldest first.
   std::vector<Position> find_key(std::uint64_t hash) const;
@@ -125,6 +130,9 @@ class Run {
   Header header_;
   SharedBytes bytes_;
   Form form_;
+  /// Cutting a file inside a page raises no signal. It does clear this byte, which is the last that
+  /// is not zero.
+  std::size_t last_set_byte_;
   mutable std::atomic<Health> health_;
   mutable std::mutex substitute_mutex_;
   mutable RunPtr substitute_;

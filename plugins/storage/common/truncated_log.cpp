@@ -21,14 +21,14 @@ Result<TruncatedLog> TruncatedLog::before(Position end, const Layout& layout, Po
 
   const std::size_t kept_runs = layout.run_at(end);
   const Result<RunPtr> last =
-      kept_runs == 0 ? layout.last_expired : layout.sound_run(kept_runs - 1);
+      kept_runs == 0 ? layout.last_expired : layout.checkpoint_of(kept_runs - 1);
   if (!last) return last.error();
   Tail tail = *last ? Tail(**last) : Tail(layout.start());
   if (layout.last_expired) tail.expire_through(*layout.last_expired);
 
   bool whole = true;
-  while (tail.extent().end < end) {
-    const Result<Frame> frame = layout.frame_at(tail.extent().end, log_end);
+  for (std::string copy; tail.extent().end < end;) {
+    const Result<Frame> frame = layout.frame_at(tail.extent().end, log_end, copy);
     if (!frame) return frame.error();
     tail.add(*frame);
     whole = frame->ends_append();

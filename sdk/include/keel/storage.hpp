@@ -263,12 +263,17 @@ struct Factory<Storage> {
   /// Optional. Reads a closed store through. A repair leaves one that opens, with each sound
   /// record at its position and offset; `tail_may_be_lost` is then set.
   Result<Checkup> (*check)(Host host, CheckMode mode) = nullptr;
+  /// Optional, for a storage that maps files. `keel serve` calls it inside its handler of SIGBUS.
+  /// If `address` is in one of its mappings, it makes that page readable, sees to it that the read
+  /// fails with `damaged`, and returns true. Otherwise the process dies.
+  bool (*absorb_bus_error)(void* address) noexcept = nullptr;
 };
 
-/// `create` and `check` are functions, as in Factory<Storage>.
-template <auto create, auto check = nullptr>
+/// The arguments are functions, as in Factory<Storage>.
+template <auto create, auto check = nullptr, auto absorb_bus_error = nullptr>
 KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about) {
-  static const Factory<Storage> factory{.create = create, .check = check};
+  static const Factory<Storage> factory{
+      .create = create, .check = check, .absorb_bus_error = absorb_bus_error};
   static const keel_plugin plugin =
       detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
   return &plugin;
