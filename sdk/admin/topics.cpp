@@ -132,34 +132,99 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
   return Json{{"topic", change.name}, {"brokers", brokers}};
 }
 
-Status check_nothing_stranded(Cluster& cluster, const std::string& name, const ByBroker& configs) {
-  const auto ranges = queue_ranges_of(cluster, name);
-  if (!ranges) return ranges.error();
-  for (const auto& [broker, config] : configs) {
-    for (auto at = ranges->lower_bound({name, broker.name, config.read_queues});
-         at != ranges->end() && at->first.broker == broker.name; ++at) {
-      const auto& [queue, range] = *at;
-      if (range.end == range.start && queue.id >= config.write_queues) continue;
-      return Error{Cause::forbidden,
-                   fmt::format("nobody could read queue {} of topic \"{}\" on {}, which holds {} "
-                               "messages. Lower --write-queues first, and add --force once it has "
-                               "been read.",
-                               queue.id, name, broker.name, range.end - range.start)};
-    }
-  }
-  return {};
-}
-
-Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers,
-                            const std::string& topic) {
+Result<std::set<std::string>> names_of_readers(Cluster& cluster, const std::vector<Broker>& brokers,
+                                               const std::string& topic) {
   std::set<std::string> names;
   for (const Broker& broker : brokers) {
     const auto list = cluster.read(broker, requests::GroupsOfTopic{topic});
     if (!list) return list.error();
     for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
   }
+  return names;
+}
+
+/// A queue that a change would remove, and that holds messages or may still be sent some.
+struct RemovedQueue {
+  std::int64_t messages = 0;
+  /// By the consumer group that has the most left. If none reads the topic, all are unread.
+  std::int64_t unread = 0;
+  std::string slowest_group = {};
+};
+
+using RemovedQueues = std::map<Queue, RemovedQueue>;
+
+Status count_unread(Cluster& cluster, const std::vector<Broker>& brokers, const std::string& topic,
+                    RemovedQueues& removed) {
+  const auto groups = names_of_readers(cluster, brokers, topic);
+  if (!groups) return groups.error();
+  for (const std::string& group : *groups) {
+    const auto positions = positions_of(cluster, brokers, group, topic);
+    // A group that this user may not see counts as having read nothing.
+    if (!positions && positions.error().cause != Cause::forbidden) return positions.error();
+    for (auto& [queue, one] : removed) {
+      const bool is_known = positions && positions->contains(queue);
+      const std::int64_t unread =
+          is_known ? std::min(positions->at(queue).lag(), one.messages) : one.messages;
+      if (!one.slowest_group.empty() && unread <= one.unread) continue;
+      one.unread = unread;
+      one.slowest_group = group;
+    }
+  }
+  return {};
+}
+
+Result<RemovedQueues> removed_queues(Cluster& cluster, const std::vector<Broker>& brokers,
+                                     const std::string& topic, const ByBroker& configs) {
+  const auto ranges = queue_ranges_of(cluster, topic);
+  if (!ranges) return ranges.error();
+  RemovedQueues removed;
+  for (const auto& [broker, config] : configs) {
+    for (auto at = ranges->lower_bound({topic, broker.name, config.read_queues});
+         at != ranges->end() && at->first.broker == broker.name; ++at) {
+      const auto& [queue, range] = *at;
+      const std::int64_t messages = range.end - range.start;
+      if (messages > 0 || queue.id < config.write_queues) removed[queue] = {messages, messages};
+    }
+  }
+  const Status counted =
+      removed.empty() ? Status{} : count_unread(cluster, brokers, topic, removed);
+  if (!counted) return counted.error();
+  return removed;
+}
+
+std::int64_t total_unread(const RemovedQueues& removed) {
+  std::int64_t unread = 0;
+  for (const auto& [queue, one] : removed) unread += one.unread;
+  return unread;
+}
+
+Error refuse_removal(const RemovedQueues& removed) {
+  constexpr int most_queues_listed = 16;
+  std::string text;
+  for (int listed = 0; const auto& [queue, one] : removed) {
+    if (listed++ == most_queues_listed) {
+      text += fmt::format("; and {} more queues", std::ssize(removed) - most_queues_listed);
+      break;
+    }
+    text += fmt::format("{}queue {} of topic \"{}\" on {}, which has {} unread of its {} messages",
+                        text.empty() ? "" : "; ", queue.id, queue.topic, queue.broker, one.unread,
+                        one.messages);
+    if (one.unread > 0 && !one.slowest_group.empty())
+      text += fmt::format(" (group \"{}\")", one.slowest_group);
+  }
+  return {
+      Cause::forbidden,
+      fmt::format(
+          "nobody could read {}. Lower --write-queues first, and add --force once none is unread.",
+          text)};
+}
+
+Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers,
+                            const std::string& topic) {
+  const auto names = names_of_readers(cluster, brokers, topic);
+  if (!names) return names.error();
   Json rows = Json::array();
-  for (const std::string& name : names) {
+  for (const std::string& name : *names) {
     const auto positions = positions_of(cluster, brokers, name, topic);
     // A right on a topic gives none on the groups that read it.
     if (!positions && positions.error().cause != Cause::forbidden) return positions.error();
@@ -199,10 +264,13 @@ Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
     if (!existing) return existing.error();
     if (existing->has_value()) configs.emplace_back(broker, changed(**existing, change));
   }
-  const Status safe = change.force || !change.queues
-                          ? Status{}
-                          : check_nothing_stranded(cluster, change.name, configs);
-  return safe ? put_topic(cluster, change, configs) : safe.error();
+  const Result<RemovedQueues> removed =
+      change.queues ? removed_queues(cluster, *brokers, change.name, configs) : RemovedQueues{};
+  if (!removed) return removed.error();
+  if (!removed->empty() && !change.force) return refuse_removal(*removed);
+  Result<Json> updated = put_topic(cluster, change, configs);
+  if (updated && !removed->empty()) (*updated)["unread_removed"] = total_unread(*removed);
+  return updated;
 }
 
 Result<Json> delete_topic(Cluster& cluster, const std::string& name) {

@@ -15,5 +15,5 @@ keel_add_test(cluster_test SOURCES cluster_test.cpp LIBRARIES keel_test_client f
 # It also runs against Apache's broker: tests/interop/run --suite cpp.
 keel_add_test(command_test
   SOURCES commands/admin_test.cpp commands/help_test.cpp commands/streams_test.cpp
-  LIBRARIES keel::client fmt::fmt nlohmann_json::nlohmann_json
+  LIBRARIES keel::client keel_test_client fmt::fmt nlohmann_json::nlohmann_json
   NEEDS keel keel_plugins)

@@ -71,8 +71,12 @@ Command topic_update() {
              return changes ? Status{} : misuse("give a setting to change");
            }},
       [change](const Remote& remote) {
-        return remote.confirm(update_topic(remote.cluster, *change),
-                              "updated topic {topic} on {brokers}");
+        const Result<Json> updated = update_topic(remote.cluster, *change);
+        return remote.confirm(updated,
+                              updated && updated->contains("unread_removed")
+                                  ? "updated topic {topic} on {brokers}; the removed queues had "
+                                    "{unread_removed} unread message{unread_removed:s}"
+                                  : "updated topic {topic} on {brokers}");
       });
 }
 

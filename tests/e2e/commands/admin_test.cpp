@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "e2e/commands/fixture.hpp"
+#include "support/remoting_client.hpp"
 
 namespace keel::test {
 namespace {
@@ -51,6 +52,21 @@ TEST_F(Admin, ChangingTheQueuesDoesNotUndoADrain) {
   EXPECT_EQ(write_queues_after("--queues", "6"), 2);
   EXPECT_EQ(write_queues_after("--queues", "2"), 2);
   EXPECT_EQ(write_queues_after("--queues", "4"), 4);
+}
+
+TEST_F(OwnBrokerAdmin, RemovingAQueueTellsHowManyOfItsMessagesAreUnread) {
+  fill(topic, 2, 10);
+  const Arguments shrink{"topic", "update", topic, "--queues", "1"};
+  EXPECT_TRUE(exits(1, shrink, "has 5 unread of its 5 messages."));
+
+  RemotingClient client{
+      report({"topic", "describe", topic})["settings"][0]["address"].get<std::string>()};
+  client.commit("quick", topic, 1, 5);
+  EXPECT_TRUE(exits(1, shrink, "has 0 unread of its 5 messages."));
+  client.commit("slow", topic, 1, 2);
+  EXPECT_TRUE(exits(1, shrink, "has 3 unread of its 5 messages (group \"slow\")."));
+  EXPECT_THAT(keel({"topic", "update", topic, "--queues", "1", "--force"}),
+              HasSubstr("had 3 unread messages"));
 }
 
 TEST_F(OwnBrokerAdmin, ACopyOfAFifoTopicIsOneToo) {
