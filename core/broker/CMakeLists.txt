@@ -13,6 +13,7 @@ add_library(keel_broker STATIC
   control/import_writer.cpp
   control/role.cpp
   control/test_controller.cpp
+  deferred/orphan_sweeper.cpp
   deferred/parked_messages.cpp
   deferred/retries.cpp
   deferred/timers.cpp
@@ -30,6 +31,7 @@ add_library(keel_broker STATIC
   hosting/plugin_workers.cpp
   log/broker_log.cpp
   log/commits.cpp
+  log/confirmations.cpp
   log/encoded_message.cpp
   log/leases.cpp
   log/log_clock.cpp

@@ -10,6 +10,7 @@
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
+#include "broker/log/confirmations.hpp"
 #include "broker/log/worker_pool.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
@@ -24,6 +25,7 @@ namespace keel::broker {
 struct Components {
   Assigner& assigning;
   CatalogManager& catalog;
+  Confirmations& confirming;
   Deleter& deleting;
   Explainer& explaining;
   Finder& finding;

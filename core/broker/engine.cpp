@@ -13,6 +13,7 @@
 #include "broker/control/import_writer.hpp"
 #include "broker/control/role.hpp"
 #include "broker/control/test_controller.hpp"
+#include "broker/deferred/orphan_sweeper.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
@@ -108,6 +109,7 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Scanner::prune, &scanner));
     scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
     scheduler.add(std::bind_front(&KnownReaders::expire, &known_readers));
+    scheduler.add(std::bind_front(&OrphanSweeper::run, &orphan_sweeper));
     scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
   }
 
@@ -137,6 +139,7 @@ struct Engine::Parts {
   Commits commits{storage, replication};
   BrokerLog log{
       storage, commits, long_polls, scheduler, *engine_config.memory, *engine_config.clock, host};
+  Confirmations confirmations{log, commits};
   MessageReader messages{storage, commits, log};
   Snapshots snapshots{storage, log, commits, messages, scheduler, host};
 
@@ -151,6 +154,7 @@ struct Engine::Parts {
   ParkedMessages parked_messages{log, messages, host};
   Timers timers{log, parked_messages, host};
   Transactions transactions{log, parked_messages, members, host};
+  OrphanSweeper orphan_sweeper{log, parked_messages};
   Retries retries{log, commits, messages, catalog, timers, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
@@ -158,7 +162,7 @@ struct Engine::Parts {
   StartRule start_rule{log, messages, known_readers};
   OffsetStore offsets{log, messages, catalog, start_rule, known_readers, members, traffic};
   Resetter resetter{log, messages, members, long_polls, traffic};
-  QueueLocks locks{log, catalog};
+  QueueLocks locks{log, commits, confirmations, catalog};
   Finder finder{log, messages};
   Scanner scanner{messages, long_polls, host};
   Puller puller{log,        catalog, members,       filters, messages,
@@ -188,6 +192,7 @@ struct Engine::Parts {
 
   const Components components{.assigning = assigner,
                               .catalog = catalog,
+                              .confirming = confirmations,
                               .deleting = deleter,
                               .explaining = explainer,
                               .finding = finder,

@@ -18,10 +18,12 @@ constexpr std::chrono::milliseconds route_interval{100};
 constexpr int route_tries = 20;
 
 BrokerQueues to_queues(const RoutePart& part, FoundMaster master) {
+  // The gateway chooses each message's queue, and must not choose one that nobody can read.
+  const std::int32_t writable = std::min(part.write_queues, std::max(1, part.read_queues));
   return {part.brokers.identity.name, std::move(master),
           std::max(part.read_queues, part.write_queues),
           (part.permissions & permission::read) != 0 ? part.read_queues : 0,
-          (part.permissions & permission::write) != 0 ? part.write_queues : 0};
+          (part.permissions & permission::write) != 0 ? writable : 0};
 }
 
 }  // namespace

@@ -137,7 +137,11 @@ void LocalMaster::describe_group(const std::string& group, Done<Result<GroupRule
 
 void LocalMaster::create_topic(const std::string& topic, const TopicConfig& config,
                                Done<Status> done) {
-  broker_.catalog.create_topic(node_, topic, config, std::move(done));
+  // The answer may come under the broker's write lock, and the caller goes on to send.
+  broker_.catalog.create_topic(
+      node_, topic, config, [&executor = executor_, done = std::move(done)](const Status& created) {
+        executor.post([done, created] { done(created); });
+      });
 }
 
 void LocalMaster::check_filter(const std::string& /*group*/, const Subscription& subscription,

@@ -235,6 +235,7 @@ class Node::Parts final : private Inventory, private Liveness {
     engine_ = std::move(*engine);
     write_lock_watch_ = watchdog_.watch(
         "the write lock", [this] { return engine_->components().log.write_lock_held_for(); });
+    name_service_.confirm_with(engine_->components().confirming);
     services_ = services::make_services(engine_->components(), users_, routes_, host_);
     if (const std::string& address = engine_->replication_address(); !address.empty()) {
       endpoints_.push_back({"replication", address});

@@ -19,44 +19,46 @@ Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_v
 
 void AdminService::put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                              Done<Status> done) {
-  done(if_allowed(check(caller, Action::manage, name),
-                  [&] { return broker.catalog.put_topic(name, config); }));
+  confirmed(check(caller, Action::manage, name), std::move(done),
+            [&] { return broker.catalog.put_topic(name, config); });
 }
 
 void AdminService::put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                              Done<Status> done) {
-  done(if_allowed(check(caller, Action::manage, {}, name),
-                  [&] { return broker.catalog.put_group(name, config); }));
+  confirmed(check(caller, Action::manage, {}, name), std::move(done),
+            [&] { return broker.catalog.put_group(name, config); });
 }
 
 void AdminService::create_topic(const Caller& caller, std::string_view name,
                                 const TopicConfig& config, Done<Status> done) {
-  done(if_allowed(check(caller, Action::manage, name),
-                  [&] { return broker.catalog.create_topic(name, config); }));
+  confirmed(check(caller, Action::manage, name), std::move(done),
+            [&] { return broker.catalog.create_topic(name, config); });
 }
 
 Result<AutoCreation> AdminService::auto_creation(const Caller& caller) const {
   return if_allowed(check(caller, Action::observe), [&] { return broker.catalog.auto_creation(); });
 }
 
-Status AdminService::set_auto_creation(const Caller& caller, AutoCreation wanted) {
-  return if_allowed(check(caller, Action::manage),
-                    [&] { return broker.catalog.set_auto_creation(wanted); });
+void AdminService::set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) {
+  confirmed(check(caller, Action::manage), std::move(done),
+            [&] { return broker.catalog.set_auto_creation(wanted); });
 }
 
 void AdminService::delete_topic(const Caller& caller, std::string_view name, Done<Status> done) {
-  on_worker(check(caller, Action::manage, name), done,
-            [this, topic = std::string{name}] { return broker.deleting.delete_topic(topic); });
+  confirmed_on_worker(check(caller, Action::manage, name), done, [this, topic = std::string{name}] {
+    return broker.deleting.delete_topic(topic);
+  });
 }
 
 void AdminService::delete_group(const Caller& caller, std::string_view name, Done<Status> done) {
-  on_worker(check(caller, Action::manage, {}, name), done,
-            [this, group = std::string{name}] { return broker.deleting.delete_group(group); });
+  confirmed_on_worker(
+      check(caller, Action::manage, {}, name), done,
+      [this, group = std::string{name}] { return broker.deleting.delete_group(group); });
 }
 
 void AdminService::reset(const Caller& caller, const ResetRequest& request,
                          Done<Result<OffsetsByQueue>> done) {
-  on_worker(
+  confirmed_on_worker(
       check(caller, Action::manage, {}, request.group), done,
       [this, request, group = std::string{request.group}, topic = std::string{request.topic}] {
         ResetRequest owned = request;
@@ -67,12 +69,13 @@ void AdminService::reset(const Caller& caller, const ResetRequest& request,
 }
 
 void AdminService::advance_clock(const Caller& caller, TimeMs time, Done<Status> done) {
-  on_worker(check(caller, Action::manage), done,
-            [this, time] { return broker.test_controls.advance_clock(time); });
+  confirmed_on_worker(check(caller, Action::manage), done,
+                      [this, time] { return broker.test_controls.advance_clock(time); });
 }
 
 void AdminService::reset(const Caller& caller, Done<Status> done) {
-  on_worker(check(caller, Action::manage), done, [this] { return broker.test_controls.reset(); });
+  confirmed_on_worker(check(caller, Action::manage), done,
+                      [this] { return broker.test_controls.reset(); });
 }
 
 void AdminService::inject(const Caller& caller, const Faults& faults, Done<Status> done) {

@@ -29,7 +29,7 @@ class AdminService final : private Service,
   void create_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                     Done<Status> done) override;
   Result<AutoCreation> auto_creation(const Caller& caller) const override;
-  Status set_auto_creation(const Caller& caller, AutoCreation wanted) override;
+  void set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) override;
   void delete_topic(const Caller& caller, std::string_view name, Done<Status> done) override;
   void delete_group(const Caller& caller, std::string_view name, Done<Status> done) override;
   void reset(const Caller& caller, const ResetRequest& request,

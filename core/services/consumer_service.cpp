@@ -47,10 +47,10 @@ Result<LeaseId> ConsumerService::change_invisible(const Caller& caller, std::str
 
 void ConsumerService::dead_letter(const Caller& caller, std::string_view group,
                                   std::string_view topic, const LeaseId& lease, Done<Status> done) {
-  on_worker(check(caller, Action::consume, topic, group), done,
-            [this, group = std::string{group}, topic = std::string{topic}, lease] {
-              return broker.leases.dead_letter(group, topic, lease);
-            });
+  confirmed_on_worker(check(caller, Action::consume, topic, group), done,
+                      [this, group = std::string{group}, topic = std::string{topic}, lease] {
+                        return broker.leases.dead_letter(group, topic, lease);
+                      });
 }
 
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {

@@ -120,8 +120,8 @@ void GroupService::assign(const Caller& caller, const AssignmentRequest& request
 
 void GroupService::set_mode(const Caller& caller, std::string_view group, std::string_view topic,
                             RequestMode mode, Done<Status> done) {
-  done(if_allowed(check(caller, Action::manage, {}, group),
-                  [&] { return broker.assigning.set_mode(group, topic, mode); }));
+  confirmed(check(caller, Action::manage, {}, group), std::move(done),
+            [&] { return broker.assigning.set_mode(group, topic, mode); });
 }
 
 Result<RequestMode> GroupService::mode(const Caller& caller, std::string_view group,
@@ -132,14 +132,14 @@ Result<RequestMode> GroupService::mode(const Caller& caller, std::string_view gr
 
 void GroupService::lock(const Caller& caller, std::string_view group, std::string_view client_id,
                         std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done) {
-  done(if_allowed(check_queues(caller, group, queues),
-                  [&] { return broker.locking.lock(group, client_id, queues); }));
+  if (Status allowed = check_queues(caller, group, queues); !allowed) return done(allowed.error());
+  broker.locking.lock_confirmed(group, client_id, queues, std::move(done));
 }
 
 void GroupService::unlock(const Caller& caller, std::string_view group, std::string_view client_id,
                           std::span<const QueueName> queues, Done<Status> done) {
-  done(if_allowed(check_queues(caller, group, queues),
-                  [&] { return broker.locking.unlock(group, client_id, queues); }));
+  confirmed(check_queues(caller, group, queues), std::move(done),
+            [&] { return broker.locking.unlock(group, client_id, queues); });
 }
 
 Status GroupService::check_queues(const Caller& caller, std::string_view group,

@@ -1,5 +1,7 @@
 #include "services/name_service.hpp"
 
+#include "broker/log/confirmations.hpp"
+
 namespace keel::services {
 
 // Nodes send signed requests to whatever is registered, so either users or a secret restrict this.
@@ -44,8 +46,12 @@ Status NameService::unregister_broker(const Caller& caller, const RemoteBroker& 
 
 void NameService::put_setting(const Caller& caller, std::string_view section, std::string_view key,
                               std::string_view value, Done<Status> done) {
-  const Status allowed = users_.authorize(caller, {Action::manage});
-  done(allowed ? routes_.settings().put(section, key, value) : allowed);
+  if (Status allowed = users_.authorize(caller, {Action::manage}); !allowed)
+    return done(std::move(allowed));
+  const auto put = [&] { return routes_.settings().put(section, key, value); };
+  // Only a leader writes its settings to the log. Any other name server has them in memory alone.
+  if (confirmations_ == nullptr || !confirmations_->leads()) return done(put());
+  confirmations_->run(put, std::move(done));
 }
 
 }  // namespace keel::services

@@ -5,6 +5,10 @@
 #include "access/users.hpp"
 #include "routing/route_table.hpp"
 
+namespace keel::broker {
+class Confirmations;
+}
+
 namespace keel::services {
 
 /// Serves the changes to the name server's tables. A node with no broker has it too.
@@ -12,6 +16,9 @@ class NameService final : public Registering {
  public:
   NameService(routing::RouteTable& routes, const access::Users& users)
       : routes_(routes), users_(users) {}
+
+  /// For a node with a broker, whose log keeps the settings. Call it before any request.
+  void confirm_with(broker::Confirmations& confirmations) { confirmations_ = &confirmations; }
 
   Status may_register(const Caller& caller) const override;
   Result<MasterAddresses> register_broker(const Caller& caller,
@@ -29,6 +36,7 @@ class NameService final : public Registering {
  private:
   routing::RouteTable& routes_;
   const access::Users& users_;
+  broker::Confirmations* confirmations_ = nullptr;
 };
 
 }  // namespace keel::services

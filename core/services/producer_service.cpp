@@ -40,10 +40,10 @@ std::size_t ProducerService::max_body_bytes() const { return broker.producing.ma
 
 void ProducerService::recall(const Caller& caller, std::string_view topic, std::string_view handle,
                              Done<Result<std::string>> done) {
-  on_worker(check(caller, Action::publish, topic), done,
-            [this, topic = std::string{topic}, handle = std::string{handle}] {
-              return broker.recalling.recall(topic, handle);
-            });
+  confirmed_on_worker(check(caller, Action::publish, topic), done,
+                      [this, topic = std::string{topic}, handle = std::string{handle}] {
+                        return broker.recalling.recall(topic, handle);
+                      });
 }
 
 void ProducerService::decide(const Caller& caller, const TransactionId& id, Decision decision,
@@ -55,8 +55,9 @@ void ProducerService::decide(const Caller& caller, const TransactionId& id, Deci
     return broker.transacting.decide({group, id.offset, id.position, topic}, decision);
   };
   // Nearly every decision follows its send at once. It then needs no hop, and keeps its order.
-  if (allowed && broker.transacting.is_in_memory(id)) return done(decide());
-  on_worker(allowed, done, decide);
+  if (allowed && broker.transacting.is_in_memory(id))
+    return confirmed(allowed, std::move(done), decide);
+  confirmed_on_worker(allowed, done, decide);
 }
 
 // Whatever topic the request names, the right that counts is that on the half message's own.

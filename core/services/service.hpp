@@ -59,6 +59,24 @@ class Service {
     if (!allowed) done(allowed.error());
   }
 
+  /// For a change: answers with the refusal, or else with what `change` returns, once that is as
+  /// safe as an acknowledged send.
+  template <typename Outcome>
+  void confirmed(const Status& allowed, Done<Outcome> done, const auto& change) const {
+    if (!allowed) return done(allowed.error());
+    broker.confirming.run(change, std::move(done));
+  }
+
+  /// As `confirmed`, but the change is made on a worker thread, and must own all that it uses.
+  template <typename Outcome>
+  void confirmed_on_worker(Status allowed, const Done<Outcome>& done, auto change) const {
+    if (allowed) {
+      allowed = broker.workers.run(
+          [this, done, change = std::move(change)] { broker.confirming.run(change, done); });
+    }
+    if (!allowed) done(allowed.error());
+  }
+
   const keel::broker::Components broker;
   const access::Users& users;
 };

@@ -106,6 +106,18 @@ TEST(StoreFormat, TheFirstVersionOpensWhole) {
   expect_whole(copy.path());
 }
 
+TEST(StoreFormat, DeletingATopicOfTheFirstVersionFreesItsQuota) {
+  const TempDir copy;
+  std::filesystem::copy(format_1_store, copy.path(), std::filesystem::copy_options::recursive);
+  TestBroker broker{rich_store_setup(copy.path())};
+  must(broker->deleting.delete_topic("orders"));
+  broker.advance(0);
+  EXPECT_EQ(broker->log.read()->half_messages.size(), 0);
+  EXPECT_EQ(broker->log.read()->timers.size(), 1) << "the retry is for another topic";
+  must(broker->deleting.delete_topic("%RETRY%readers"));
+  EXPECT_EQ(broker->log.read()->pending_bytes(), 0);
+}
+
 TEST(StoreFormat, TheSecondVersionOpensWhole) {
   const TempDir copy;
   std::filesystem::copy(format_1_store.parent_path() / "format-2", copy.path(),

@@ -110,6 +110,12 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
   }
   for (const NamePair& key : modes_of_topic(state, name)) writer.erase(state.request_modes, key);
 
+  // The quota of its parked messages is free at once, and their rows are erased later.
+  writer.add_to(StateCounter::pending_bytes, -state.timers.index().bytes_of(topic.id) -
+                                                 state.half_messages.index().bytes_of(topic.id));
+  if (state.has_parked_for(topic.id) || state.has_parked_for(0)) {
+    writer.put(state.orphaning_topics, topic.id, {});
+  }
   const Position log_start = storage_.bounds().start;
   // Looking at a few keeps up with the one that is added, however many there are.
   for (int left = 16; const auto& [id, earlier] : state.deleted_topics) {

@@ -5,6 +5,7 @@
 #include "broker/catalog/stored_name_settings.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/lost_tails.hpp"
+#include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
 
@@ -32,6 +33,7 @@ Status Role::lead(const Leadership& leadership) {
     return Error{Cause::damaged, whole.error().message};
   Status status = log_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
+    QueueLocks::extend_all(writer);
     Status adopted = KnownReaders::adopt_old_readers(writer);
     if (!adopted || !leadership.follows_loss) return adopted;
     repair_state(writer, storage_, engine_config_.host);

@@ -17,8 +17,14 @@ class ParkedMessages {
     return EncodedMessage{message};
   }
 
+  struct Parked {
+    ParkedId id = 0;
+    /// For its row.
+    PendingCharge charge = {};
+  };
+
   /// Fails, and stages nothing, if too much is pending.
-  Result<ParkedId> park(Writer& writer, EncodedMessage& message) const;
+  Result<Parked> park(Writer& writer, EncodedMessage& message) const;
 
   /// Reads the message of a timer's or a half message's row. False if there is no such row. Call
   /// it with no lock held.
@@ -47,9 +53,12 @@ class ParkedMessages {
     return quota_of(message.body.size() + message.properties.size());
   }
 
-  /// Call it in the same append that erases the message's row.
-  static void release(Writer& writer, std::int64_t quota) {
-    writer.add_to(StateCounter::pending_bytes, -quota);
+  /// Call it in the same append that erases the message's row. `quota` is that of the message, and
+  /// is needed only for a row of format 1.
+  static void release(Writer& writer, PendingCharge charge, std::int64_t quota) {
+    if (writer.state().is_orphan(charge)) return;  // The topic's deletion has released it.
+    writer.add_to(StateCounter::pending_bytes,
+                  charge.topic != 0 ? -std::int64_t{charge.bytes} : -quota);
   }
 
  private:
@@ -63,8 +72,8 @@ class ParkedMessages {
   const std::int64_t max_pending_bytes_;
 };
 
-/// Stages a copy of a stored message for the topic and queue that it names. If that queue can no
-/// longer be read, it goes to one that can.
+/// Stages a copy of a stored message for the topic and queue that it names. If that is no longer
+/// a write queue, it goes to one that is.
 Status deliver_copy(Writer& writer, EncodedMessage& message);
 
 }  // namespace keel::broker

@@ -58,13 +58,13 @@ void stage_firing(Writer& writer, DueTimer& timer) {
   writer.erase(state.timers, timer.key);
   if (timer.is_postponed) {
     writer.put(state.timers, {writer.now() + DueRows::postponement_ms, timer.key.parked_id}, *row);
+    return;
   }
-  if (!timer.copy) return;
+  ParkedMessages::release(writer, row->charge, timer.quota);
   // A topic that exists takes any copy.
-  if (!state.is_orphan(timer.copy->topic(), timer.key.parked_id)) {
+  if (timer.copy && !state.is_orphan(timer.copy->topic(), timer.key.parked_id)) {
     std::ignore = deliver_copy(writer, *timer.copy);
   }
-  ParkedMessages::release(writer, timer.quota);
 }
 
 }  // namespace
@@ -78,10 +78,10 @@ Timers::Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host)
       due_instants_(due_rows_) {}
 
 Result<DueKey> Timers::start(Writer& writer, EncodedMessage& message, TimeMs due) {
-  const Result<ParkedId> id = parked_.park(writer, message);
-  if (!id) return id.error();
-  const DueKey key{due, *id};
-  writer.put(writer.state().timers, key, {.place = *id});
+  const auto parked = parked_.park(writer, message);
+  if (!parked) return parked.error();
+  const DueKey key{due, parked->id};
+  writer.put(writer.state().timers, key, {.place = parked->id, .charge = parked->charge});
   const TimeMs skew = writer.wall_time() - writer.now();
   writer.run_scheduler_by(wall_time_of(due, skew) - skew);
   return key;
@@ -159,9 +159,10 @@ Result<std::string> Timers::recall(std::string_view topic, std::string_view hand
 
   const Status recalled = log_.write([&](Writer& writer) -> Status {
     if (writer.epoch() != epoch) return Commits::not_leading();
-    if (writer.state().timers.find(*key) == nullptr) return not_waiting;
+    const Timer* timer = writer.state().timers.find(*key);
+    if (timer == nullptr) return not_waiting;
     writer.erase(writer.state().timers, *key);
-    ParkedMessages::release(writer, quota);
+    ParkedMessages::release(writer, timer->charge, quota);
     return {};
   });
   if (!recalled) return recalled.error();

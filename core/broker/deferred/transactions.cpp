@@ -59,12 +59,13 @@ Transactions::Transactions(BrokerLog& log, const ParkedMessages& parked_messages
 
 Status Transactions::prepare(Writer& writer, EncodedMessage& message,
                              std::optional<TimeMs> first_check) {
-  const Result<ParkedId> id = parked_.park(writer, message);
-  if (!id) return id.error();
-  store_half(writer, *id,
-             {.place = *id,
+  const auto parked = parked_.park(writer, message);
+  if (!parked) return parked.error();
+  store_half(writer, parked->id,
+             {.place = parked->id,
               .next_check = first_check.value_or(writer.now() + timeout_ms_),
-              .parked_at = writer.now()});
+              .parked_at = writer.now(),
+              .charge = parked->charge});
   return {};
 }
 
@@ -107,7 +108,7 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
     if (writer.epoch() != epoch) return Commits::not_leading();
     const HalfMessage* half = writer.state().half_messages.find(id.offset);
     if (half == nullptr) return not_open(id);
-    ParkedMessages::release(writer, *quota);
+    ParkedMessages::release(writer, half->charge, *quota);
     forget_half(writer, id.offset, *half);
     if (!committed || writer.state().is_orphan(committed->topic(), id.offset)) return {};
     return deliver_copy(writer, *committed);
@@ -147,6 +148,8 @@ TimeMs Transactions::run(TimeMs now) {
 }
 
 Status Transactions::check_due(std::span<const DueKey> due, TimeMs now) {
+  // Decisions are refused meanwhile, so a check would only use up one of the transaction's few.
+  if (Status admitted = log_.admission(); !admitted) return admitted;
   const Epoch epoch = log_.epoch();
   std::vector<Check> checks;
   std::optional<DueKey> last_skipped;
@@ -220,7 +223,9 @@ void Transactions::stage_check(Writer& writer, Check& check) const {
   HalfMessage half = *row;
   forget_half(writer, check.id, half);
   if (is_given_up) writer.count(undecided_);
-  if (is_given_up || check.outcome == dropped) return ParkedMessages::release(writer, check.quota);
+  if (is_given_up || check.outcome == dropped) {
+    return ParkedMessages::release(writer, half.charge, check.quota);
+  }
   if (check.outcome == asked) ++half.checks;
   half.next_check =
       writer.now() + (check.outcome == asked ? check_interval_ms_ : DueRows::postponement_ms);

@@ -29,13 +29,23 @@ Status write_in_steps(BrokerLog& log, std::span<const QueueName> queues,
 
 }  // namespace
 
+void QueueLocks::extend_all(Writer& writer) {
+  // Even a lock that looks expired may have been renewed a moment ago, in an append that was lost.
+  if (writer.state().locks.size() == 0) return;
+  writer.put(writer.state().counters, StateCounter::locks_extended_until, writer.now() + lock_ms);
+}
+
+bool QueueLocks::is_held(const State& state, const QueueLock& lock, TimeMs now) {
+  return now < std::max(lock.expires, state.counters.get(StateCounter::locks_extended_until));
+}
+
 bool QueueLocks::holds_any(const State& state, GroupId group, TimeMs now) {
   const auto locks = state.locks.between({group, 0}, {group + 1, 0});
   return std::any_of(locks.begin(), locks.end(),
-                     [&](const auto& row) { return row.second.expires > now; });
+                     [&](const auto& row) { return is_held(state, row.second, now); });
 }
 
-Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_view client_id,
+Result<QueueLocks::Taken> QueueLocks::take(std::string_view group, std::string_view client_id,
                                            std::span<const QueueName> queues) {
   if (Status valid = check_client_id(client_id); !valid) return valid.error();
   if (queues.size() > max_queues_per_request) {
@@ -45,18 +55,52 @@ Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_v
   const Result<Group> owner = catalog_.use_group(group);
   if (!owner) return owner.error();
 
-  std::vector<bool> held;
+  const Status admission = commits_.admission();
+  bool has_refused = false;
+  Taken taken;
   const Status written = write_in_steps(log_, queues, [&](Writer& writer, QueueName queue) {
     const State& state = writer.state();
-    const std::optional<QueueKey> key = state.find_queue(queue);
-    const GroupQueue row{owner->id, key.value_or(0)};
+    const GroupQueue row{owner->id, state.find_queue(queue).value_or(0)};
     const QueueLock* lock = state.locks.find(row);
-    held.push_back(state.has(row) && (lock == nullptr || lock->client_id == client_id ||
-                                      lock->expires <= writer.now()));
-    if (held.back()) writer.put(state.locks, row, {std::string{client_id}, writer.now() + lock_ms});
+    const bool is_own = lock != nullptr && lock->client_id == client_id;
+    const bool is_free =
+        state.has(row) && (lock == nullptr || is_own || !is_held(state, *lock, writer.now()));
+    // A commit never ends inside an append, so one that has passed its start includes the grant.
+    const Position granted_at = is_own ? lock->granted_at : writer.end();
+    const bool is_renewal = is_free && is_own && granted_at < commits_.end();
+    const bool holds = is_renewal || (is_free && admission.ok());
+    has_refused |= is_free && !holds;
+    taken.held.push_back(holds);
+    taken.renewed.push_back(is_renewal);
+    if (!holds) return;
+    writer.put(state.locks, row, {std::string{client_id}, writer.now() + lock_ms, granted_at});
   });
   if (!written) return written.error();
-  return held;
+  if (has_refused && std::ranges::count(taken.held, true) == 0) return admission.error();
+  return taken;
+}
+
+Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_view client_id,
+                                           std::span<const QueueName> queues) {
+  Result<Taken> taken = take(group, client_id, queues);
+  if (!taken) return taken.error();
+  return std::move(taken->held);
+}
+
+void QueueLocks::lock_confirmed(std::string_view group, std::string_view client_id,
+                                std::span<const QueueName> queues,
+                                Done<Result<std::vector<bool>>> done) {
+  const Epoch epoch = commits_.epoch();
+  Result<Taken> taken = take(group, client_id, queues);
+  if (!taken) return done(taken.error());
+  if (taken->held == taken->renewed) return done(std::move(taken->held));
+  confirmations_.await(epoch, [this, epoch, locks = *std::move(taken),
+                               done = std::move(done)](const Status& confirmed) {
+    if (confirmed) return done(locks.held);
+    const bool has_renewed =
+        epoch == commits_.epoch() && std::ranges::count(locks.renewed, true) > 0;
+    has_renewed ? done(locks.renewed) : done(confirmed.error());
+  });
 }
 
 Status QueueLocks::unlock(std::string_view group, std::string_view client_id,

@@ -61,6 +61,8 @@ class BrokerLog {
 
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
   Epoch epoch() const { return commits_.epoch(); }
+  /// Why sends and confirmed changes are refused now, if they are.
+  Status admission() const { return commits_.admission(); }
   LogClock& clock() const { return clock_; }
 
   /// A scheduler task: records a step of the wall clock even if nothing else is written.

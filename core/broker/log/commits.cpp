@@ -7,7 +7,12 @@
 namespace keel::broker {
 namespace {
 
-Error unconfirmed(const Error& reason) { return {Cause::too_late, reason.message}; }
+Error unconfirmed(const Error& reason) {
+  return {
+      Cause::unconfirmed,
+      "the change is stored but unconfirmed, so a failover can undo it. Repeat it. The cause: " +
+          reason.message};
+}
 
 }  // namespace
 

@@ -44,8 +44,8 @@ class Commits {
   /// Syncs up to `end` whatever the flush mode, and waits for that.
   Status sync_now(Position end);
 
-  /// For a client's answer, which cannot wait for ever: it fails with `too_late` once the replicas
-  /// hold up commits, and with `unavailable` once the epoch is over.
+  /// For a client's answer, which cannot wait for ever: it fails with `unconfirmed` once the
+  /// replicas hold up commits, and with `unavailable` once the epoch is over.
   void when_confirmed(Point point, Done done);
 
   /// Waits for as long as that part of the log exists.

@@ -52,6 +52,7 @@ Result<std::size_t> PendingRelocator::relocate_rows(Table State::* table,
     for (auto& [key, copy] : copies) {
       const auto* row = (writer.state().*table).find(key);
       if (row == nullptr) continue;  // It was recalled or decided while it was being read.
+      if (writer.state().is_orphan(row->charge)) continue;
       auto moved = *row;
       moved.place = writer.add_relocated(copy);
       writer.put(writer.state().*table, key, moved);

@@ -38,7 +38,7 @@ void trim(std::vector<PreparedMessage>& buffers, std::size_t used) {
 void answer(std::vector<Result<Receipt>> outcomes, const Status& confirmed, const SendDone& done) {
   for (Result<Receipt>& outcome : outcomes) {
     if (!outcome || confirmed) continue;
-    if (confirmed.error().cause == Cause::too_late) {
+    if (confirmed.error().cause == Cause::unconfirmed) {
       outcome->is_confirmed = false;
     } else {
       outcome = confirmed.error();
@@ -162,7 +162,7 @@ Result<std::int32_t> Sender::choose_queue(const Topic& topic, const Message& mes
   const std::int32_t id = message.queue_id;
   if (id >= topic.queues()) return no_such_queue(message.topic, id, topic.queues());
   if (id >= 0) return id;
-  const std::int32_t queues = topic.config.write_queues;
+  const std::int32_t queues = topic.queues_to_choose();
   return message_group.empty() ? static_cast<std::int32_t>(next_free_choice_++ % queues)
                                : queue_of_message_group(message_group, queues);
 }

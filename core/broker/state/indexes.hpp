@@ -46,6 +46,39 @@ class NamesById {
   std::size_t group_topics_ = 0;
 };
 
+/// Adds up the charges of a table of parked messages, for each topic.
+class ChargesByTopic {
+ public:
+  bool has_rows_of(std::uint32_t topic) const { return totals_.contains(topic); }
+  std::int64_t bytes_of(std::uint32_t topic) const {
+    const auto found = totals_.find(topic);
+    return found == totals_.end() ? 0 : found->second.bytes;
+  }
+
+  void add(const auto& /*key*/, const auto& row) {
+    Total& total = totals_[row.charge.topic];
+    ++total.rows;
+    total.bytes += row.charge.bytes;
+  }
+  void remove(const auto& /*key*/, const auto& row) {
+    Total& total = totals_[row.charge.topic];
+    total.bytes -= row.charge.bytes;
+    if (--total.rows == 0) totals_.erase(row.charge.topic);
+  }
+  void replace(const auto& key, const auto& before, const auto& after) {
+    add(key, after);
+    remove(key, before);
+  }
+
+ private:
+  struct Total {
+    std::int64_t rows = 0;
+    std::int64_t bytes = 0;
+  };
+
+  absl::btree_map<std::uint32_t, Total> totals_;
+};
+
 /// The keys of a table with two parts to its key, ordered by the second part.
 template <typename First, typename Second>
 struct SwappedKeys : NoIndex {

@@ -48,6 +48,11 @@ struct Topic {
   ParkedId first_parked_id = 0;
 
   std::int32_t queues() const { return std::max(config.read_queues, config.write_queues); }
+  /// How many queues, from the first, the broker may put a message in by its own choice. They are
+  /// the write queues that can also be read, and there is always one.
+  std::int32_t queues_to_choose() const {
+    return std::max(1, std::min(config.read_queues, config.write_queues));
+  }
   bool is_sound() const {
     return is_queue_count(widest) && is_queue_count(config.read_queues) &&
            is_queue_count(config.write_queues);
@@ -120,11 +125,21 @@ struct DueKey {
   static auto fields(auto& k) { return std::tie(k.due, k.parked_id); }
 };
 
+/// What a parked message takes of `max_pending_size`, and the topic that it will be delivered to.
+/// Format 1 did not store this: with topic 0, only the message itself can tell.
+struct PendingCharge {
+  TopicId topic = 0;
+  std::uint32_t bytes = 0;
+
+  static auto fields(auto& c) { return std::tie(c.topic, c.bytes); }
+};
+
 struct Timer {
   /// Where the message is now, in the parked queue.
   QueueOffset place = 0;
+  PendingCharge charge = {};
 
-  static auto fields(auto& t) { return std::tie(t.place); }
+  static auto fields(auto& t) { return std::tie(t.place, t.charge); }
 };
 
 struct HalfMessage {
@@ -133,8 +148,11 @@ struct HalfMessage {
   std::int32_t checks = 0;
   /// Format 1 did not store this. The message's store time then stands in for it.
   TimeMs parked_at = 0;
+  PendingCharge charge = {};
 
-  static auto fields(auto& h) { return std::tie(h.place, h.next_check, h.checks, h.parked_at); }
+  static auto fields(auto& h) {
+    return std::tie(h.place, h.next_check, h.checks, h.parked_at, h.charge);
+  }
 };
 
 struct LeasedMessage {
@@ -217,8 +235,10 @@ typename Table::Key first_key_of(GroupQueue reader) {
 struct QueueLock {
   std::string client_id = {};
   TimeMs expires = 0;
+  /// Where the append that gave this client the lock starts. Renewals keep it.
+  Position granted_at = 0;
 
-  static auto fields(auto& l) { return std::tie(l.client_id, l.expires); }
+  static auto fields(auto& l) { return std::tie(l.client_id, l.expires, l.granted_at); }
 };
 
 struct NamePair {
@@ -262,7 +282,9 @@ enum class StateCounter : std::uint8_t {
   last_topic_id,
   last_group_id,
   pending_bytes,
-  has_reader_rows
+  has_reader_rows,
+  /// No queue lock ends before this time, whatever its row says.
+  locks_extended_until,
 };
 
 }  // namespace keel::broker

@@ -29,8 +29,8 @@ struct State {
   /// For groups whose running consumers may hold offsets that are out of date.
   Table<8, GroupQueue, Redirect> resets;
   Table<9, GroupQueue, QueueLock> locks;
-  Table<10, DueKey, Timer> timers;
-  Table<11, ParkedId, HalfMessage> half_messages;
+  Table<10, DueKey, Timer, ChargesByTopic> timers;
+  Table<11, ParkedId, HalfMessage, ChargesByTopic> half_messages;
   Table<12, DueKey, NoValue> transaction_checks;
   /// Each row is a run of offsets, under the key of its first. Runs never overlap.
   Table<13, LeasedMessage, LeaseRun> leases;
@@ -48,6 +48,8 @@ struct State {
   /// One row. A release that does not know this format then refuses the log instead of misreading
   /// it, whichever storage holds it and whichever replica wrote it.
   Table<20, std::uint8_t, FormatVersion> format;
+  /// Deleted topics whose timers and half messages have yet to be erased.
+  Table<21, TopicId, NoValue> orphaning_topics;
   /// By log time. There are at most `max_clock_steps`.
   Table<24, TimeMs, ClockStep> clock_steps;
 
@@ -115,6 +117,14 @@ struct State {
     return topic == nullptr || parked_id < topic->first_parked_id;
   }
 
+  /// The same from its row, which is false for one of format 1. Its bytes no longer count.
+  bool is_orphan(PendingCharge charge) const {
+    return charge.topic != 0 && topics.index().find(charge.topic) == nullptr;
+  }
+  bool has_parked_for(TopicId topic) const {
+    return timers.index().has_rows_of(topic) || half_messages.index().has_rows_of(topic);
+  }
+
   /// Applies encoded changes: those just appended, and those read back by recovery.
   Status apply(std::string_view changes);
 
@@ -133,9 +143,9 @@ struct State {
     return std::tie(s.counters, s.topics, s.groups, s.queue_ends, s.offsets, s.lost_tails,
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
-                    s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.clock_steps,
-                    s.subscriptions, s.known_readers, s.member_redirects, s.histories,
-                    s.past_filters);
+                    s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
+                    s.clock_steps, s.subscriptions, s.known_readers, s.member_redirects,
+                    s.histories, s.past_filters);
   }
 };
 

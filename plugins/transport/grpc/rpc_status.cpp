@@ -26,6 +26,8 @@ v2::Code code_for(Cause cause) {
       return v2::UNSUPPORTED;
     case Cause::limit_reached:
       return v2::TOO_MANY_REQUESTS;
+    case Cause::unconfirmed:
+      return v2::SLAVE_PERSISTENCE_TIMEOUT;
     default:
       return v2::INTERNAL_SERVER_ERROR;
   }

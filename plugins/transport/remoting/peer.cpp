@@ -23,6 +23,8 @@ ResponseCode code_for(Cause cause) {
       return ResponseCode::stale_subscription;
     case Cause::too_late:
       return ResponseCode::illegal_operation;
+    case Cause::unconfirmed:
+      return ResponseCode::replica_timeout;
     case Cause::forbidden:
       return ResponseCode::no_permission;
     case Cause::unavailable:

@@ -28,6 +28,8 @@ enum class Cause : std::uint8_t {
   no_space,
   io,
   damaged,
+  /// A change is stored, but its replicas did not confirm it in time, so a failover can undo it.
+  unconfirmed,
 };
 
 /// `message` is for a person: what failed, the cause with real values, and the fix.

@@ -175,7 +175,7 @@ TEST_P(Following, ARetryIsNotAcknowledgedWithoutItsReplicas) {
   slave->retrying.retry({"g", position}, [&](const Status& status) { answers.push_back(status); });
   EXPECT_THAT(answers, IsEmpty());
   link.broker->admit(Error{Cause::unavailable, "too few"});
-  EXPECT_TRUE(fails(answers.at(0), Cause::too_late, "too few"));
+  EXPECT_TRUE(fails(answers.at(0), Cause::unconfirmed, "too few"));
   EXPECT_TRUE(fails(slave.retry({"g", position}), Cause::unavailable, "too few"));
 }
 

@@ -84,6 +84,31 @@ TEST(SyncReplication, ASendThatAFrozenSlaveLacksIsNeitherAcknowledgedNorDelivere
   EXPECT_TRUE(slave.comes_to_hold({"a", "late", "b"}));
 }
 
+TEST(SyncReplication, AChangeThatAFrozenSlaveLacksIsUnconfirmedAndLocksAreStillRenewed) {
+  const auto lock = [](std::string_view group) {
+    return Request{
+        RequestCode::lock_queues,
+        {},
+        fmt::format(R"({{"consumerGroup": "{}", "clientId": "c", "mqSet": )"
+                    R"([{{"topic": "orders", "brokerName": "broker-a", "queueId": 0}}]}})",
+                    group)};
+  };
+  ReplicaProcess master{master_table()};
+  ReplicaProcess slave{slave_table()};
+  master.deliver("a");
+  EXPECT_THAT(master.call(lock("running")).body, HasSubstr("orders"));
+  slave.freeze();
+  EXPECT_EQ(master.call(requests::create_topic("late", 1)).response_code(),
+            ResponseCode::replica_timeout);
+  EXPECT_EQ(master.call(requests::create_topic("refused", 1)).response_code(),
+            ResponseCode::unavailable);
+  EXPECT_EQ(master.call({RequestCode::topic_config, {{"topic", "refused"}}}).response_code(),
+            ResponseCode::no_such_topic);
+  EXPECT_THAT(master.call(lock("running")).body, HasSubstr("orders"));
+  EXPECT_EQ(master.call(lock("starting")).response_code(), ResponseCode::unavailable);
+  slave.thaw();
+}
+
 TEST(SyncReplication, GoesOnWithoutOneOfTwoSlaves) {
   ReplicaProcess master{master_table()};
   ReplicaProcess one{slave_table(1)};

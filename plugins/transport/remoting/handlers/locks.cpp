@@ -16,6 +16,13 @@ std::vector<QueueName> queues_of(const requests::LockQueues& request) {
   return queues;
 }
 
+/// Waiting for a commit must not hold up the consumer's pulls. Only a long request does hold them
+/// up, so that its reply cannot pile up with thousands like it.
+Ordering ordering_of(const requests::LockQueues& request) {
+  constexpr std::size_t most_queues_unordered = 256;
+  return request.queues.size() > most_queues_unordered ? Ordering::strict : Ordering::none;
+}
+
 Status lock_queues(Call& call, const requests::LockQueues& request) {
   const std::vector<QueueName> queues = queues_of(request);
   std::vector<std::pair<std::string, std::int32_t>> names;
@@ -30,13 +37,13 @@ Status lock_queues(Call& call, const requests::LockQueues& request) {
     return reply_with_json(to, reply);
   };
   call.broker().locking.lock(call.caller(), request.group, request.client_id, queues,
-                             call.on_value(std::move(answer)));
+                             call.on_value(std::move(answer), ordering_of(request)));
   return {};
 }
 
 Status unlock_queues(Call& call, const requests::LockQueues& request) {
   call.broker().locking.unlock(call.caller(), request.group, request.client_id, queues_of(request),
-                               call.acknowledge_later());
+                               call.acknowledge_later(Ordering::none));
   return {};
 }
 

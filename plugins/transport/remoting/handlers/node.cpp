@@ -74,11 +74,15 @@ Status update_broker_config(Call& call) {
     if (!is_on) return Error{Cause::invalid_argument, key + " must be true or false."};
     (key == creates_topics_key ? wanted.topics : wanted.groups) = *is_on;
   }
-  if (Status changed = catalog.set_auto_creation(call.caller(), wanted); !changed) return changed;
-  call.context.host.info(fmt::format("until the next start, {} is {} and {} is {}",
+  const auto answer = [wanted](const Responder& to, const Status& changed) {
+    if (!changed) return changed;
+    to.context.host.info(fmt::format("until the next start, {} is {} and {} is {}",
                                      creates_topics_key, wanted.topics, creates_groups_key,
                                      wanted.groups));
-  return call.acknowledge();
+    return to.acknowledge();
+  };
+  catalog.set_auto_creation(call.caller(), wanted, call.on_outcome(answer));
+  return {};
 }
 
 Status broker_system_topics(Call& call) {

@@ -66,7 +66,7 @@ struct AutoCreation {
   bool groups = true;
 };
 
-/// Threading: any thread. A change that has been answered survives the death of the process.
+/// Threading: any thread. A change is answered once it is as safe as an acknowledged send.
 class Catalog {
  public:
   virtual const BrokerIdentity& identity() const = 0;
@@ -92,7 +92,7 @@ class Catalog {
 
   virtual Result<AutoCreation> auto_creation(const Caller& caller) const = 0;
   /// The change lasts until the broker is started again.
-  virtual Status set_auto_creation(const Caller& caller, AutoCreation wanted) = 0;
+  virtual void set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) = 0;
 
  protected:
   ~Catalog() = default;

@@ -1,6 +1,6 @@
 // Messages that are stored now and delivered later: timers, transactions and retries.
 //
-// Threading: any thread. What has been answered survives the death of the process.
+// Threading: any thread. A call is answered once it is as safe as an acknowledged send.
 #pragma once
 
 #include <cstdint>

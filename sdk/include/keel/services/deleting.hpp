@@ -9,7 +9,7 @@ namespace keel {
 
 /// Each succeeds if there is nothing of that name. One that is created again starts empty.
 ///
-/// Threading: any thread. What has been answered survives the death of the process.
+/// Threading: any thread. A deletion is answered once it is as safe as an acknowledged send.
 class Deleting {
  public:
   /// With its messages, pending ones too, and every group's offsets on it.

@@ -10,7 +10,8 @@
 
 namespace keel {
 
-/// Threading: any thread. Locks survive a restart.
+/// Threading: any thread. A grant or an unlock is answered once it is as safe as an acknowledged
+/// send, and a renewal at once. A new leader extends every lock by 60 s.
 class Locking {
  public:
   /// Takes or renews each lock for 60 s, and says for each whether the client now holds it.
