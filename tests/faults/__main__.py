@@ -24,6 +24,8 @@ from .options import MAX_FAULTS_PER_SEED, Options, parse
 from .order import Order, Outcome
 
 _EXAMPLES_PER_RULE = 3
+_RULES_FOR_PLANTED_BUG = {"lost", "uncommitted", "unrecalled", "undecided", "locked twice",
+                          "reverted"}
 
 
 def _order(options: Options, seed: int, count: int) -> Order:
@@ -90,7 +92,8 @@ async def _run_all(options: Options) -> bool:
 
     print(f"{sum(each.faults for each in outcomes)} faults in {time.monotonic() - began:.0f} s: "
           f"{sum(each.acknowledged for each in outcomes):,} messages acknowledged, "
-          f"{sum(each.delivered for each in outcomes):,} delivered")
+          f"{sum(each.delivered for each in outcomes):,} delivered, "
+          f"{sum(each.changes for each in outcomes):,} other changes acknowledged")
     if times := [seconds for each in outcomes for seconds in each.failover_seconds]:
         print(f"From a leader's kill to a routed one that takes a send, {len(times)} times: "
               f"median {median(times):.2f} s ({min(times):.2f} - {max(times):.2f})")
@@ -111,8 +114,9 @@ async def _self_test(options: Options) -> bool:
                     library=str(options.build / "tests/lib/early_ack.so"))
     violations = (await _try(order)).violations
     _print_violations(violations)
-    if not {"lost", "uncommitted"} <= {violation.rule for violation in violations}:
-        print(f"FAILED: the planted bug went unnoticed. The logs are in {order.folder}")
+    if silent := _RULES_FOR_PLANTED_BUG - {violation.rule for violation in violations}:
+        print(f"FAILED: these rules missed the planted bug: {', '.join(sorted(silent))}. "
+              f"The logs are in {order.folder}")
         return False
     shutil.rmtree(order.folder)
     print("The checker caught the planted bug, which acknowledges before replicating.")

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .history import Acknowledged, Delivered, Healed, History, Inflicted, Sent, Slot
+from .history import (Acknowledged, Decided, Delivered, Healed, History, Inflicted, Locked,
+                      Recalled, Sent, Slot, TopicChanged, TopicChanging)
 
 
 class Violation(NamedTuple):
@@ -72,6 +73,50 @@ def _skipped(history: History) -> Iterator[str]:
             ends[reader] = max(ends[reader], event.slot.offset + 1)
 
 
+def _unrecalled(history: History) -> Iterator[str]:
+    """A message whose recall was acknowledged is on no replica."""
+    for node, log in history.final_logs.items():
+        values = set(log.values())
+        for event in history.events:
+            if isinstance(event, Recalled) and event.value in values:
+                yield f"{event.node} recalled {event.value}; {node} has it"
+
+
+def _undecided(history: History) -> Iterator[str]:
+    """Every replica has the committed transactions, and none of those that were rolled back."""
+    for node, log in history.final_logs.items():
+        values = set(log.values())
+        for event in history.events:
+            if isinstance(event, Decided) and (event.value in values) != event.commits:
+                yield (f"{event.node} committed {event.value}; {node} lacks it" if event.commits
+                       else f"{event.node} rolled {event.value} back; {node} has it")
+
+
+def _locked_twice(history: History) -> Iterator[str]:
+    """No lock is given to two clients."""
+    first_grants: dict[str, Locked] = {}
+    for event in history.events:
+        if isinstance(event, Locked):
+            first = first_grants.setdefault(event.group, event)
+            if first.client != event.client:
+                yield (f"{first.node} gave the lock of {event.group} to {first.client}, "
+                       f"and {event.node} gave it to {event.client}")
+
+
+def _reverted(history: History) -> Iterator[str]:
+    """A topic is as its last acknowledged change left it, or as a later change would."""
+    possible: dict[str, set[int]] = defaultdict(lambda: {0})
+    for event in history.events:
+        if isinstance(event, TopicChanging):
+            possible[event.topic].add(event.queues)
+        elif isinstance(event, TopicChanged):
+            possible[event.topic] = {event.queues}
+    for node, topics in history.final_topics.items():
+        for topic, counts in possible.items():
+            if topics.get(topic, 0) not in counts:
+                yield f"on {node}, {topic} has {topics.get(topic, 0)} queues, not {sorted(counts)}"
+
+
 class Recovery:
     """Follows the events after a healing, until the cluster has shown that it works."""
 
@@ -118,6 +163,10 @@ _RULES: dict[str, Callable[[History], Iterator[str]]] = {
     "malformed": _malformed,
     "uncommitted": _uncommitted,
     "skipped": _skipped,
+    "unrecalled": _unrecalled,
+    "undecided": _undecided,
+    "locked twice": _locked_twice,
+    "reverted": _reverted,
     "stalled": _stalled,
 }
 

@@ -3,7 +3,8 @@
 import unittest
 
 from .checker import check
-from .history import Acknowledged, Delivered, Event, Failed, Healed, History, Inflicted, Sent, Slot
+from .history import (Acknowledged, Decided, Delivered, Event, Failed, Healed, History, Inflicted,
+                      Locked, Recalled, Sent, Slot, TopicChanged, TopicChanging)
 
 _FIRST, _SECOND, _THIRD, _FOURTH = (Slot(0, offset) for offset in range(4))
 
@@ -89,6 +90,39 @@ class CheckerTest(unittest.TestCase):
         self.store(_THIRD, "z")
         self.store(_FOURTH, "w")
         self.expect("skipped")
+
+    def test_a_recalled_message_must_not_arrive(self) -> None:
+        self.add(Sent("b", "z"), Recalled("b", "z"))
+        self.expect()
+        self.store(_THIRD, "z")
+        self.expect("unrecalled")
+
+    def test_a_committed_transaction_must_arrive(self) -> None:
+        self.add(Sent("b", "z"), Decided("b", "z", commits=True))
+        self.expect("undecided")
+        self.store(_THIRD, "z")
+        self.expect()
+
+    def test_a_rolled_back_transaction_must_not(self) -> None:
+        self.add(Sent("b", "z"), Decided("b", "z", commits=False))
+        self.expect()
+        self.store(_THIRD, "z")
+        self.expect("undecided")
+
+    def test_a_lock_has_one_holder(self) -> None:
+        self.add(Locked("a", "g", "one"), Locked("b", "g", "one"), Locked("b", "h", "two"))
+        self.expect()
+        self.add(Locked("b", "g", "two"))
+        self.expect("locked twice")
+
+    def test_a_topic_is_as_acknowledged_or_as_asked_since(self) -> None:
+        self.add(TopicChanging("t", 1), TopicChanged("a", "t", 1))
+        self.history.final_topics = {"a": {"t": 1}, "b": {}}
+        self.expect("reverted")
+        self.add(TopicChanging("t", 0))
+        self.expect()
+        self.add(TopicChanged("b", "t", 0))
+        self.expect("reverted")
 
     def test_every_consumer_must_move_on(self) -> None:
         self.history.consumers.append("other")

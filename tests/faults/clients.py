@@ -28,17 +28,17 @@ _HOLD_MS = 500
 _Choice = Callable[[], str | None]
 
 
-def _body(value: str) -> bytes:
+def body_of(value: str) -> bytes:
     """Up to about 2 KiB, all of which follows from the value."""
     return f"{value} ".encode() * (1 + zlib.crc32(value.encode()) % 128)
 
 
 def _value(body: bytes) -> str:
     value = body.partition(b" ")[0].decode(errors="replace")
-    return value if body == _body(value) else f"a damaged {value!r}"
+    return value if body == body_of(value) else f"a damaged {value!r}"
 
 
-def _links(timeout_seconds: float) -> dict[str, Link]:
+def links_to_nodes(timeout_seconds: float) -> dict[str, Link]:
     return {node: Link(node, timeout_seconds) for node in NODES}
 
 
@@ -87,7 +87,7 @@ class Clients:
 
     async def _produce(self, choose: _Choice, pause_seconds: float, is_delayed: bool) -> None:
         """Does not wait for answers, so a leader that is cut off grows a tail of its own."""
-        links = _links(_SEND_TIMEOUT_SECONDS)
+        links = links_to_nodes(_SEND_TIMEOUT_SECONDS)
         while True:
             if node := choose():
                 self._spawn(self._send(node, links[node], random.choice(QUEUES), is_delayed))
@@ -100,13 +100,13 @@ class Clients:
             properties["TIMER_DELAY_SEC"] = str(DELAY_SECONDS)
         self._history.record(Sent(node, value))
         try:
-            slot = Slot(queue, await link.send(queue, _body(value), properties))
+            slot = Slot(queue, (await link.send(queue, body_of(value), properties)).offset)
             self._history.record(Acknowledged(node, value, None if is_delayed else slot))
         except CallError as error:
             self._history.record(Failed(node, value, str(error)))
 
     async def _consume(self, consumer: str, choose: _Choice, queue: int) -> None:
-        links = _links(_READ_TIMEOUT_SECONDS)
+        links = links_to_nodes(_READ_TIMEOUT_SECONDS)
         offset = 0
         while True:
             is_behind = False

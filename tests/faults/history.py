@@ -48,6 +48,45 @@ class Delivered:
 
 
 @dataclass(frozen=True)
+class Recalled:
+    node: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A transaction's commit or rollback was acknowledged."""
+
+    node: str
+    value: str
+    commits: bool
+
+
+@dataclass(frozen=True)
+class Locked:
+    """All requests for one consumer group's lock are made well within one term of it."""
+
+    node: str
+    group: str
+    client: str
+
+
+@dataclass(frozen=True)
+class TopicChanging:
+    """A change is about to leave. With no queues, it is a deletion."""
+
+    topic: str
+    queues: int
+
+
+@dataclass(frozen=True)
+class TopicChanged:
+    node: str
+    topic: str
+    queues: int
+
+
+@dataclass(frozen=True)
 class Inflicted:
     fault: str
 
@@ -57,7 +96,8 @@ class Healed:
     pass
 
 
-Event = Sent | Acknowledged | Failed | Delivered | Inflicted | Healed
+Event = (Sent | Acknowledged | Failed | Delivered | Recalled | Decided | Locked | TopicChanging
+         | TopicChanged | Inflicted | Healed)
 Log = dict[Slot, str]
 
 
@@ -66,6 +106,7 @@ class History:
     consumers: list[str]
     events: list[Event] = field(default_factory=list)
     final_logs: dict[str, Log] = field(default_factory=dict)  # By node.
+    final_topics: dict[str, dict[str, int]] = field(default_factory=dict)  # Their queues, by node.
     # Only for finding an event in the servers' logs: the checker goes by order.
     _times: list[datetime] = field(default_factory=list)
 

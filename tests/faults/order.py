@@ -23,5 +23,6 @@ class Outcome:
     faults: int = 0
     acknowledged: int = 0
     delivered: int = 0
+    changes: int = 0
     failover_seconds: list[float] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""The three Remoting calls that the clients need. They never retry."""
+"""The Remoting calls that the clients need. They never retry."""
 
 import asyncio
 import itertools
@@ -14,8 +14,12 @@ NAMESERVER_PORT = 9876
 TOPIC = "faults"
 QUEUES = (0, 1)
 PULL_SIZE = 32
+PRODUCER_GROUP = "producers"
 
 _PULL, _ROUTE, _SEND = 11, 105, 310
+_PUT_TOPIC, _TOPICS, _DECIDE, _LOCK, _DELETE_TOPIC, _RECALL = 17, 21, 37, 41, 215, 370
+_TOO_LATE = 604
+_COMMITTED, _ROLLED_BACK = 8, 12
 _SUCCESS, _NOTHING_NEW, _RETRY_NOW, _OFFSET_MOVED = 0, 19, 20, 21
 _COMMIT, _MAY_HOLD, _OWN_SUBSCRIPTION = 1, 2, 4
 _IS_REPLY = 1
@@ -34,6 +38,13 @@ class _Reply:
     fields: dict[str, str]
     body: bytes
     remark: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    offset: int
+    position: int
+    recall_handle: str
 
 
 @dataclass(frozen=True)
@@ -91,13 +102,46 @@ class Link:
         return {int(number): hosts[address]
                 for broker in brokers for number, address in broker["brokerAddrs"].items()}
 
-    async def send(self, queue: int, body: bytes, properties: dict[str, str]) -> int:
-        """The offset of a message that got SEND_OK."""
+    async def send(self, queue: int, body: bytes, properties: dict[str, str]) -> Receipt:
+        """Raises unless the message got SEND_OK."""
         reply = await self._call(_SEND, {
-            "a": "producers", "b": TOPIC, "c": "TBW102", "d": 4, "e": queue, "f": 0, "g": 0, "h": 0,
-            "i": "".join(f"{name}\1{value}\2" for name, value in properties.items()),
+            "a": PRODUCER_GROUP, "b": TOPIC, "c": "TBW102", "d": 4, "e": queue, "f": 0, "g": 0,
+            "h": 0, "i": "".join(f"{name}\1{value}\2" for name, value in properties.items()),
         }, body)
-        return int(reply.fields["queueOffset"])
+        return Receipt(int(reply.fields["queueOffset"]), int(reply.fields["msgId"][-16:], 16),
+                       reply.fields.get("recallHandle", ""))
+
+    async def recall(self, sent: Receipt) -> bool:
+        """False if the message is no longer waiting."""
+        reply = await self._call(_RECALL, {"topic": TOPIC, "recallHandle": sent.recall_handle},
+                                 accepted=(_SUCCESS, _TOO_LATE))
+        return reply.code == _SUCCESS
+
+    async def decide(self, half: Receipt, commits: bool) -> bool:
+        """False if the transaction has been decided already."""
+        reply = await self._call(_DECIDE, {
+            "producerGroup": PRODUCER_GROUP, "tranStateTableOffset": half.offset,
+            "commitLogOffset": half.position,
+            "commitOrRollback": _COMMITTED if commits else _ROLLED_BACK,
+        }, accepted=(_SUCCESS, _TOO_LATE))
+        return reply.code == _SUCCESS
+
+    async def lock(self, group: str, client: str) -> bool:
+        queues = [{"topic": TOPIC, "brokerName": "broker-a", "queueId": QUEUES[0]}]
+        request = {"consumerGroup": group, "clientId": client, "mqSet": queues}
+        reply = await self._call(_LOCK, {}, json.dumps(request).encode())
+        return bool(json.loads(reply.body)["lockOKMQSet"])
+
+    async def set_queues(self, topic: str, queues: int) -> None:
+        """Creates or changes the topic, or with no queues deletes it."""
+        await self._call(_PUT_TOPIC if queues else _DELETE_TOPIC, {
+            "topic": topic, "readQueueNums": queues, "writeQueueNums": queues, "perm": 6,
+        })
+
+    async def topics(self) -> dict[str, int]:
+        """How many queues each has."""
+        table = json.loads((await self._call(_TOPICS, {})).body)["topicConfigTable"]
+        return {name: config["readQueueNums"] for name, config in table.items()}
 
     async def pull(self, group: str, queue: int, offset: int, hold_ms: int) -> Pulled:
         """Also commits `offset`."""

@@ -9,11 +9,13 @@ import sys
 import time
 from contextlib import suppress
 
+from .changes import RECALLABLE_SECONDS, Changes, read_topics
 from .checker import Recovery, Violation, check
 from .clients import AUDITOR, CONSUMERS, DELAY_SECONDS, Clients, read_log
 from .cluster import PATIENCE_SECONDS, Cluster
 from .errors import TrialError
-from .history import Acknowledged, Delivered, Healed, History
+from .history import (Acknowledged, Decided, Delivered, Healed, History, Locked, Recalled,
+                      TopicChanged)
 from .nemesis import Nemesis
 from .network import HOSTS, NODES
 from .order import Order, Outcome
@@ -27,6 +29,7 @@ class _Trial:
         self._cluster = Cluster(order.folder, str(order.keel), order.storage,
                                 [*CONSUMERS, AUDITOR], order.library)
         self._clients = Clients(history, tasks)
+        self._changes = Changes(history, tasks, self._clients.leader)
         self._nemesis = Nemesis(self._cluster, self._clients, history)
 
     async def run(self, outcome: Outcome) -> None:
@@ -36,12 +39,15 @@ class _Trial:
         except TrialError as error:
             outcome.violations.append(Violation("failed", str(error)))
         self._clients.stop()
+        self._changes.stop()
         outcome.failover_seconds = self._nemesis.failover_seconds
 
     async def _suffer(self, outcome: Outcome) -> None:
         """Ends early if the cluster does not recover, which the checker then reports."""
         if not await self._recovers(list(reversed(HOSTS))):
             return
+        await self._cluster.expect("each kind of change to succeed",
+                                   self._changes.has_made_each_kind)
         for number, fault in enumerate(self._order.faults, start=1):
             done = await self._nemesis.inflict(fault)
             outcome.faults += 1
@@ -75,7 +81,9 @@ class _Trial:
 
     async def _read_final_logs(self) -> None:
         """Followers lag and timers are pending, so it reads until the logs agree and stay so."""
+        await self._changes.finish(self._clients.leader() or NODES[0])
         self._clients.stop()
+        await asyncio.sleep(RECALLABLE_SECONDS - DELAY_SECONDS)
         logs = self._history.final_logs
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
@@ -84,6 +92,7 @@ class _Trial:
             self._cluster.check()
             for node in NODES:
                 with suppress(CallError):
+                    self._history.final_topics[node] = await read_topics(node)
                     logs[node] = await read_log(node)
             unread = [node for node in NODES if node not in logs]
             if not unread and all(log == before.get(NODES[0]) for log in logs.values()):
@@ -99,6 +108,8 @@ async def _run(order: Order) -> Outcome:
         await _Trial(order, history, tasks).run(outcome)
     outcome.violations += check(history)
     outcome.acknowledged = sum(isinstance(event, Acknowledged) for event in history.events)
+    outcome.changes = sum(isinstance(event, Recalled | Decided | Locked | TopicChanged)
+                          for event in history.events)
     outcome.delivered = sum(isinstance(event, Delivered) for event in history.events)
     if outcome.violations:
         history.save(order.folder)
