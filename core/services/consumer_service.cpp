@@ -9,7 +9,7 @@ Result<PullResult> ConsumerService::pull(const Caller& caller, PullRequest reque
   if (Status allowed = check(caller, Action::consume, request.queue.topic, request.group); !allowed)
     return allowed.error();
   request.may_defer = true;
-  return broker.pulling.pull(request, sink);
+  return broker.pulling.pull(request, sink, caller.address);
 }
 
 Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request, MessageSink sink) {
@@ -54,14 +54,17 @@ void ConsumerService::dead_letter(const Caller& caller, std::string_view group,
 }
 
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {
-  return if_allowed(check(caller, Action::observe, queue.topic),
-                    [&] { return broker.offsets.bounds(queue); });
+  return if_allowed(check(caller, Action::observe, queue.topic), [&] {
+    broker.offsets.note_question(caller.address, queue);
+    return broker.offsets.bounds(queue);
+  });
 }
 
 void ConsumerService::offset_at(const Caller& caller, QueueName queue, TimeMs time,
                                 Done<Result<QueueOffset>> done) {
   on_worker(check(caller, Action::observe, queue.topic), done,
-            [this, owned = OwnedQueue{queue}, time] {
+            [this, owned = OwnedQueue{queue}, time, address = caller.address] {
+              broker.offsets.note_question(address, owned.view());
               return broker.offsets.offset_at(owned.view(), time);
             });
 }
@@ -75,8 +78,10 @@ void ConsumerService::oldest_time(const Caller& caller, QueueName queue,
 Result<std::optional<QueueOffset>> ConsumerService::committed(const Caller& caller,
                                                               std::string_view group,
                                                               QueueName queue) const {
-  return if_allowed(check(caller, Action::consume, queue.topic, group),
-                    [&] { return broker.offsets.committed(group, queue); });
+  return if_allowed(check(caller, Action::consume, queue.topic, group), [&] {
+    broker.offsets.note_question(caller.address, queue);
+    return broker.offsets.committed(group, queue);
+  });
 }
 
 void ConsumerService::starting_point(const Caller& caller, std::string_view group, QueueName queue,
@@ -89,9 +94,10 @@ void ConsumerService::starting_point(const Caller& caller, std::string_view grou
 }
 
 Status ConsumerService::commit(const Caller& caller, std::string_view group, QueueName queue,
-                               QueueOffset next) {
-  return if_allowed(check(caller, Action::consume, queue.topic, group),
-                    [&] { return broker.offsets.commit(group, queue, next); });
+                               QueueOffset next, Committer committer) {
+  return if_allowed(check(caller, Action::consume, queue.topic, group), [&] {
+    return broker.offsets.commit(group, queue, next, committer, caller.address);
+  });
 }
 
 WaitId ConsumerService::wait(const WaitPoint& point, std::function<void()> wake) {

@@ -35,8 +35,8 @@ class ConsumerService final : private Service,
                                                QueueName queue) const override;
   void starting_point(const Caller& caller, std::string_view group, QueueName queue,
                       Done<Result<std::optional<QueueOffset>>> done) override;
-  Status commit(const Caller& caller, std::string_view group, QueueName queue,
-                QueueOffset next) override;
+  Status commit(const Caller& caller, std::string_view group, QueueName queue, QueueOffset next,
+                Committer committer) override;
   WaitId wait(const WaitPoint& point, std::function<void()> wake) override;
   void cancel(const WaitPoint& point, WaitId wait) override;
 };

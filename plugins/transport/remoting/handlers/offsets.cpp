@@ -39,8 +39,11 @@ Status query_offset(Call& call, const requests::QueryOffset& request) {
 }
 
 Status commit_offset(Call& call, const requests::CommitOffset& request) {
-  return call.acknowledge(call.broker().offsets.commit(call.caller(), request.group,
-                                                       name_of(request.queue), request.next));
+  // Apache's consumers commit in the background, and wait for no answer. Its tools do wait.
+  const Committer committer =
+      call.request.is_one_way() ? Committer::consumer : Committer::consumer_or_operator;
+  return call.acknowledge(call.broker().offsets.commit(
+      call.caller(), request.group, name_of(request.queue), request.next, committer));
 }
 
 template <QueueOffset QueueBounds::* which>

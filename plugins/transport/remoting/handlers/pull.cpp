@@ -108,8 +108,8 @@ Status pull(Call& call, const requests::Pull& request) {
   // Commit on arrival and not after a wait, when it could overwrite a newer commit. If this
   // fails the pull is still served, and the client's periodic commit reports the cause.
   if (has(requests::Pull::commits) && request.commit_offset >= 0) {
-    std::ignore =
-        call.broker().offsets.commit(call.caller(), attempt.group, queue, request.commit_offset);
+    std::ignore = call.broker().offsets.commit(call.caller(), attempt.group, queue,
+                                               request.commit_offset, Committer::consumer);
   }
 
   const bool is_long_poll = has(requests::Pull::may_hold) && time.count() > 0;

@@ -33,6 +33,8 @@ class Offsets {
   virtual void oldest_time(const Caller& caller, QueueName queue,
                            Done<Result<std::optional<TimeMs>>> done) = 0;
 
+  /// A queue that was added after the group had begun to read the topic counts as being at its
+  /// start.
   virtual Result<std::optional<QueueOffset>> committed(const Caller& caller, std::string_view group,
                                                        QueueName queue) const = 0;
 
@@ -43,7 +45,7 @@ class Offsets {
 
   /// `next` may be lower than before. Once this returns, it survives the death of the process.
   virtual Status commit(const Caller& caller, std::string_view group, QueueName queue,
-                        QueueOffset next) = 0;
+                        QueueOffset next, Committer committer) = 0;
 
  protected:
   ~Offsets() = default;
