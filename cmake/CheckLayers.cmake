@@ -23,7 +23,7 @@ set(broker_layers
     "consume: state log hosting catalog groups metrics/traffic"
     "pop: state log hosting catalog deferred consume metrics/traffic"
     "metrics: state log hosting groups consume"
-    "control: state log catalog groups deferred consume engine_config settings")
+    "control: state log retention catalog groups deferred consume engine_config settings")
 
 # Sets `result` to the header's path in the checkout, or to <name> if it is not the project's.
 function(locate source name result)

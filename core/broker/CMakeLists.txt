@@ -39,11 +39,13 @@ add_library(keel_broker STATIC
   log/message_reader.cpp
   log/passages.cpp
   log/pending_relocator.cpp
+  log/reader_ledger.cpp
   log/recovery.cpp
   log/repair.cpp
   log/scheduler.cpp
   log/snapshots.cpp
   log/state_replayer.cpp
+  log/unfinished.cpp
   log/wall_times.cpp
   log/worker_pool.cpp
   log/writer.cpp
@@ -60,6 +62,10 @@ add_library(keel_broker STATIC
   produce/message_stamper.cpp
   produce/send_preparer.cpp
   produce/sender.cpp
+  retention/loss_counter.cpp
+  retention/reader_walk.cpp
+  retention/retention.cpp
+  retention/retention_reporter.cpp
   retention/sweeper.cpp
   settings.cpp
   state/message_type.cpp

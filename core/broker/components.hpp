@@ -17,6 +17,7 @@
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
+#include "broker/retention/retention_reporter.hpp"
 
 namespace keel::broker {
 
@@ -40,6 +41,7 @@ struct Components {
   Puller& pulling;
   Timers& recalling;
   Resetter& resetting;
+  const RetentionReporter& retention;
   Retries& retrying;
   TestController& test_controls;
   Transactions& transacting;

@@ -23,6 +23,7 @@
 #include "broker/metrics/inspector.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
+#include "broker/retention/loss_counter.hpp"
 #include "broker/settings.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -105,6 +106,8 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Members::expire, &members));
     scheduler.add(std::bind_front(&Transactions::run, &transactions));
     scheduler.add(std::bind_front(&Snapshots::run, &snapshots));
+    scheduler.add(std::bind_front(&Retention::run, &retention));
+    scheduler.add(std::bind_front(&LossCounter::run, &loss_counter));
     scheduler.add(std::bind_front(&Traffic::prune, &traffic));
     scheduler.add(std::bind_front(&Scanner::prune, &scanner));
     scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
@@ -143,11 +146,14 @@ struct Engine::Parts {
   MessageReader messages{storage, commits, log};
   Snapshots snapshots{storage, log, commits, messages, scheduler, host};
 
+  Retention retention{storage, log, commits, snapshots, scheduler, host};
+  LossCounter loss_counter{storage, log};
+  RetentionReporter retention_reporter{storage, log, retention};
   Traffic traffic{log, host};
   Filters filters{engine_config.filters, watchdog, engine_config.memory, host};
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators)};
-  Role role{engine_config, storage, log, commits, snapshots, catalog, routes};
+  Role role{engine_config, storage, log, commits, snapshots, retention, catalog, routes};
   Members members{log, catalog, filters, host};
   Assigner assigner{log, catalog, allocators, routes, members};
 
@@ -209,6 +215,7 @@ struct Engine::Parts {
                               .pulling = puller,
                               .recalling = timers,
                               .resetting = resetter,
+                              .retention = retention_reporter,
                               .retrying = retries,
                               .test_controls = test_controller,
                               .transacting = transactions,

@@ -51,7 +51,7 @@ Lag lag_on(const broker::Components& parts, std::string_view group, const std::s
     lag.in_flight += queue.in_flight;
     lag.ready += queue.lag - queue.in_flight;
     const auto keep_older = [&](std::optional<TimeMs>& oldest, QueueOffset offset) {
-      const std::optional<TimeMs> time = parts.inspecting.store_time({topic, id}, offset);
+      const std::optional<TimeMs> time = parts.inspecting.time_for_age({topic, id}, offset);
       if (time && (!oldest || time < oldest)) oldest = time;
     };
     keep_older(lag.oldest_unfinished, queue.unfinished);
@@ -122,6 +122,12 @@ void StatsService::lag(const Caller& caller, Done<Result<std::vector<Lag>>> done
     }
     return all;
   });
+}
+
+void StatsService::retention(const Caller& caller, std::string_view group,
+                             Done<Result<std::vector<RetentionReport>>> done) {
+  on_worker(check(caller, Action::observe, {}, group), done,
+            [this, group = std::string{group}] { return broker.retention.report(group); });
 }
 
 void StatsService::oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) {

@@ -24,6 +24,8 @@ class StatsService final : private Service, public Inspecting, public Metering {
   void progress(const Caller& caller, std::string_view group, std::string_view topic,
                 Done<Result<GroupProgress>> done) override;
   void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) override;
+  void retention(const Caller& caller, std::string_view group,
+ Done<Result<std::vector<RetentionReport>>> done) override;
   void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) override;
   Result<Vitals> vitals(const Caller& caller) const override;
   void flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) override;

@@ -2,6 +2,7 @@ add_library(keel_admin STATIC
   checks/brokers.cpp
   checks/members.cpp
   checks/progress.cpp
+  checks/retention.cpp
   cluster.cpp
   copy.cpp
   dead_letters.cpp
@@ -11,6 +12,7 @@ add_library(keel_admin STATIC
   messages.cpp
   nodes.cpp
   progress.cpp
+  retention.cpp
   scan.cpp
   survey.cpp
   topics.cpp)

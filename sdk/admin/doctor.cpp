@@ -9,6 +9,7 @@ Findings visible_at_once(const Survey& survey) {
   Findings findings;
   check_brokers(survey, findings);
   check_members(survey, findings);
+  check_retention(survey, findings);
   return findings;
 }
 

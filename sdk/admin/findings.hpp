@@ -17,6 +17,7 @@ using Findings = std::vector<Finding>;
 /// These checks need one survey.
 void check_brokers(const Survey& survey, Findings& findings);
 void check_members(const Survey& survey, Findings& findings);
+void check_retention(const Survey& survey, Findings& findings);
 
 /// These checks compare two surveys, taken some time apart.
 void check_replicas(const Survey& before, const Survey& after, Findings& findings);

@@ -6,6 +6,7 @@
 
 #include "admin/dead_letters.hpp"
 #include "admin/progress.hpp"
+#include "admin/retention.hpp"
 #include "admin/topics.hpp"
 #include "client/queue_json.hpp"
 #include "common/system_topics.hpp"
@@ -246,6 +247,9 @@ Result<Json> describe_group(Cluster& cluster, const std::string& name) {
          {"lag", position.lag()},
          {"owners", owners.contains(queue) ? owners[queue] : Json::array()}});
   }
+  if (Status added = describe_retention(cluster, group->brokers, name, report); !added) {
+ return added.error();
+ }
   return report;
 }
 

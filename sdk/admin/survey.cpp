@@ -79,6 +79,9 @@ Result<Survey> take_survey(Cluster& cluster) {
     if (!master) return master.error();
     survey.masters.emplace(broker.name, std::move(*master));
     if (const Status read = survey_groups(cluster, broker, survey); !read) return read.error();
+    const auto retention = retention_on(cluster, {broker});
+    if (!retention) return retention.error();
+    survey.retention.insert(survey.retention.end(), retention->begin(), retention->end());
   }
   return survey;
 }

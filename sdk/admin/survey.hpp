@@ -3,6 +3,7 @@
 
 #include "admin/cluster.hpp"
 #include "admin/progress.hpp"
+#include "admin/retention.hpp"
 
 namespace keel::admin {
 
@@ -33,6 +34,7 @@ struct Survey {
   /// Those that answer, by name.
   std::map<std::string, Master> masters;
   std::map<std::string, Group> groups;
+  std::vector<RetentionEntry> retention;
 };
 
 Result<Survey> take_survey(Cluster& cluster);

@@ -140,6 +140,7 @@ Status Deleter::delete_group(std::string_view name) {
     existed = group != nullptr;
     if (!existed) return Status{};
     writer.erase(state.groups, std::string{name});
+    writer.erase(state.group_activity, group->id);
     for (const NamePair& key : modes_of_group(state, name)) writer.erase(state.request_modes, key);
 
     // Most groups have few rows, and those need no pass over the tables.
@@ -147,8 +148,9 @@ Status Deleter::delete_group(std::string_view name) {
     const auto erase_from = [&](const auto&... table) {
       return (erase_rows_of(writer, table, group->id, rows_left) && ...);
     };
-    is_swept = erase_from(state.offsets, state.resets, state.locks, state.subscriptions,
-                          state.member_redirects, state.histories, state.past_filters) &&
+    is_swept = erase_from(state.offsets, state.expired_unread, state.resets, state.locks,
+                          state.subscriptions, state.member_redirects, state.histories,
+                          state.past_filters) &&
                state.leases.between({{group->id, 0}}, {{group->id + 1, 0}}).empty();
     return Status{};
   });

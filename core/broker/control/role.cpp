@@ -17,11 +17,13 @@ constexpr std::uint8_t memo_row = 0;
 }  // namespace
 
 Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-           Snapshots& snapshots, CatalogManager& catalog, routing::RouteTable& routes)
+           Snapshots& snapshots, Retention& retention, CatalogManager& catalog,
+           routing::RouteTable& routes)
     : engine_config_(engine_config),
       storage_(storage),
       log_(log),
       commits_(commits),
+      retention_(retention),
       catalog_(catalog),
       routes_(routes),
       replayer_(storage, log, commits, snapshots,

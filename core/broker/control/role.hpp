@@ -8,6 +8,7 @@
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/engine_config.hpp"
 #include "broker/log/state_replayer.hpp"
+#include "broker/retention/retention.hpp"
 #include "routing/route_table.hpp"
 
 namespace keel::broker {
@@ -16,7 +17,7 @@ namespace keel::broker {
 class Role final : public ReplicationListener {
  public:
   Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-       Snapshots& snapshots, CatalogManager& catalog, routing::RouteTable& routes);
+       Snapshots& snapshots, Retention& retention, CatalogManager& catalog, routing::RouteTable& routes);
 
   /// Before the plugin starts: recovers the state.
   Status load() { return replayer_.load(); }
@@ -35,6 +36,10 @@ class Role final : public ReplicationListener {
   Status restart_at(Position start) override { return replayer_.restart_at(start); }
   TimeMs log_time() const override { return log_.clock().now_ms(); }
   void follow_log_time(TimeMs leader_time) override { log_.clock().follow(leader_time); }
+  bool has_spare_space() const override { return retention_.has_spare_space(); }
+  void set_followers_have_spare_space(bool all_have) override {
+    retention_.set_followers_have_spare_space(all_have);
+  }
 
  private:
   Status completeness() const;
@@ -45,6 +50,7 @@ class Role final : public ReplicationListener {
   Storage& storage_;
   BrokerLog& log_;
   Commits& commits_;
+  Retention& retention_;
   CatalogManager& catalog_;
   routing::RouteTable& routes_;
   StateReplayer replayer_;

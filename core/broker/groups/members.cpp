@@ -6,6 +6,7 @@
 
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/groups/subscriptions.hpp"
+#include "broker/log/activity.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -112,6 +113,8 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
   if (Status ready = catalog_.provide_retry_topic(role.group, known->config); !ready) {
     return ready;
   }
+  // The offsets that the broker may have for a broadcasting group say nothing about its members.
+  if (!role.broadcasting) std::ignore = record_activity(log_, known->id);
   const std::uint64_t generation = filters_.generation();
   Consumer consumer{.client_id = client_id,
                     .broadcasting = role.broadcasting,

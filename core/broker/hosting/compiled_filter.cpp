@@ -183,8 +183,8 @@ Error CompiledFilter::report_failure(const Message& message, const keel_error& e
   const Host& host = plugin_.host;
   meter_.add_error();
   failures_of(plugin_).add();
-  if (host.now_ms() >= quiet_until_) {
-    quiet_until_ = host.now_ms() + failure_log_interval_ms;
+  if (host.steady_ms() >= quiet_until_) {
+    quiet_until_ = host.steady_ms() + failure_log_interval_ms;
     host.error(failure.message);
   }
   return failure;

@@ -15,6 +15,15 @@ namespace {
 constexpr Position housekeeping_step = Position{4} << 20;
 constexpr std::chrono::milliseconds longest_expected_hold{5};
 
+void log_losses(Host host, const ReaderLedger::Losses& losses) {
+  for (const auto& [names, lost] : losses) {
+    host.warn(fmt::format(
+        "retention deleted {} messages of topic \"{}\" that group \"{}\" had not finished. See "
+        "`keel doctor`.",
+        lost, names.second, names.first));
+  }
+}
+
 }  // namespace
 
 BrokerLog::BrokerLog(Storage& storage, Commits& commits, LongPolls& long_polls,
@@ -99,6 +108,7 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   const bool has_stepped = step != 0 && recorded_skew(writer_.state_) == skew;
   std::vector<QueueKey> grown = writer_.grown_;
   writer_.grown_.clear();
+  const ReaderLedger::Losses losses = writer_.ledger_.take_losses();
   TimeMs due = std::exchange(writer_.scheduler_due_, never);
   // Under the lock, so that no word of this append can arrive after a truncation has removed it.
   if (end != start) commits_.appended(end, !grown.empty());
@@ -111,6 +121,7 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   if (end != start) wake_when_committed(end, std::move(grown));
   if (end / housekeeping_step != start / housekeeping_step) due = 0;
   if (due != never) scheduler_.run_by(due);
+  log_losses(host_, losses);
   if (has_stepped) {
     host_.warn(fmt::format(
         "the wall clock is {:.3f} s {} than the log expected. New messages show the new time; "

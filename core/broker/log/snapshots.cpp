@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace keel::broker {
 namespace {
@@ -32,9 +33,11 @@ Snapshots::Snapshots(Storage& storage, BrokerLog& log, Commits& commits,
 TimeMs Snapshots::run(TimeMs now) {
   const std::scoped_lock lock{mutex_};
   const Position goal = storage_.retention_goal();
-  if (std::min(goal, floor_.load()) > storage_.bounds().start) storage_.expire(floor_.load());
 
-  if (!log_.is_open()) return never;
+  if (!log_.is_open()) {
+    if (goal > storage_.bounds().start) adopt_last();
+    return never;
+  }
   if (!progress_) {
     if (awaiting_commit_.load() || now < retry_at_ || !is_due(goal, now)) return never;
     progress_ = Progress{};
@@ -53,6 +56,19 @@ TimeMs Snapshots::run(TimeMs now) {
     progress_.reset();
   }
   return now;
+}
+
+/// A follower that has restarted would otherwise delete nothing until its leader's next snapshot.
+void Snapshots::adopt_last() {
+  if (std::exchange(has_adopted_last_, true) || floor_.load() != 0) return;
+  const Result<SnapshotEnd> last = last_snapshot(storage_);
+  if (last && last->floor != 0) release_when_safe(last->floor, storage_.bounds().end);
+}
+
+void Snapshots::expire_below(Position position) {
+  const std::scoped_lock lock{mutex_};
+  position = std::min(position, floor_.load());
+  if (position > storage_.bounds().start) storage_.expire(position);
 }
 
 bool Snapshots::is_due(Position retention_goal, TimeMs now) const {

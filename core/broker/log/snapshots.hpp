@@ -24,8 +24,11 @@ class Snapshots {
   Snapshots(Storage& storage, BrokerLog& log, Commits& commits, const MessageReader& messages,
             Scheduler& scheduler, Host host);
 
-  /// A scheduler task: lets retention delete, and starts or continues a snapshot.
+  /// A scheduler task: starts or continues a snapshot.
   TimeMs run(TimeMs now);
+
+  /// Lets the storage delete below `position`, as far as a safe snapshot allows.
+  void expire_below(Position position);
 
   /// Drops the snapshot that is under way, because rows are about to move behind its cursor.
   void abandon() { progress_.reset(); }
@@ -58,6 +61,7 @@ class Snapshots {
     std::size_t bytes = 0;
   };
 
+  void adopt_last();
   bool is_due(Position retention_goal, TimeMs now) const;
   Status step(Progress& progress, Position retention_goal);
   Status begin(Progress& progress, Position retention_goal);
@@ -73,11 +77,12 @@ class Snapshots {
   Host host_;
   Counter taken_;
 
-  /// Held by `run` and `forget_during`.
+  /// Held by `run`, `expire_below` and `forget_during`.
   std::mutex mutex_;
   std::optional<Progress> progress_;
   Last last_;
   TimeMs retry_at_ = 0;
+  bool has_adopted_last_ = false;
   std::atomic<bool> awaiting_commit_ = false;
   /// Retention may delete below this.
   std::atomic<Position> floor_ = 0;

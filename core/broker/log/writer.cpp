@@ -63,6 +63,7 @@ void Writer::charge_state() {
 }
 
 Status Writer::flush() {
+  ledger_.stage(*this);
   for (const auto& [counter, value] : counters_) put(state_.counters, counter, value);
   if (!changes_.empty()) add_record(changes_queue, changes_);
   placements_.resize(drafts_.size());
@@ -79,6 +80,7 @@ Status Writer::flush() {
     outcome = end.error();
   } else {
     end_ = *end;
+    ledger_.confirm();
     for (const Counter& counter : counts_) counter.add();
     if (!changes_.empty()) {
       const std::scoped_lock lock{state_mutex_};
@@ -96,6 +98,7 @@ void Writer::discard() {
   changes_.clear();
   counters_.clear();
   counts_.clear();
+  ledger_.discard();
   parked_ = 0;
   may_use_reserve_ = true;
 }

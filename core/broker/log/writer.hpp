@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "broker/log/encoded_message.hpp"
+#include "broker/log/reader_ledger.hpp"
 #include "broker/log/scheduler.hpp"
 #include "broker/log/state_mutex.hpp"
 #include "broker/state/state.hpp"
@@ -34,12 +35,17 @@ class Writer {
   template <typename T>
   void put(const T& table, const typename T::Key& key, const typename T::Value& value) {
     Change::write(changes_, table.number, Change::Operation::put, key, value);
+    ledger_.note_change<T>(state_, key, &value);
   }
 
   template <typename T>
   void erase(const T& table, const typename T::Key& key) {
     Change::write(changes_, table.number, Change::Operation::erase, key);
+    ledger_.note_change<T>(state_, key, nullptr);
   }
+  /// Has the next flush count what retention has taken from the reader. Any change to one of the
+  /// reader's rows does that too.
+  void count_losses(GroupQueue reader) { ledger_.note(reader); }
 
   /// Adds to a counter, and returns its value with all that is staged.
   std::int64_t add_to(StateCounter counter, std::int64_t amount);
@@ -116,6 +122,7 @@ class Writer {
   std::string changes_;
   std::map<StateCounter, std::int64_t> counters_;
   std::vector<Counter> counts_;
+  ReaderLedger ledger_{storage_};
   QueueOffset parked_ = 0;
   bool may_use_reserve_ = true;
   std::vector<Placement> placements_;

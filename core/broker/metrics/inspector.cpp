@@ -73,6 +73,17 @@ std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset)
   return time;
 }
 
+std::optional<TimeMs> Inspector::time_for_age(QueueName queue, QueueOffset offset) const {
+  std::optional<TimeMs> time;
+  const std::optional<QueueKey> key = log_.read()->find_queue(queue);
+  if (!key || offset < 0) return time;
+  std::ignore = storage_.read_queue({.queue = *key, .from = offset}, [&](const Record& record) {
+    time = log_.clock().to_wall(record.time);
+    return Visit::stop;
+  });
+  return time;
+}
+
 std::optional<TimeMs> Inspector::oldest_time() const {
   std::vector<QueueKey> queues;
   log_.for_each_row(&State::topics, [&](const State&, const std::string&, const Topic& topic) {

@@ -23,6 +23,8 @@ class Inspector {
     return progress_.measure(group, queue);
   }
   std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const;
+  /// The same moment on the wall clock as it is set now, so that it gives the message's real age.
+  std::optional<TimeMs> time_for_age(QueueName queue, QueueOffset offset) const;
 
   std::optional<TimeMs> oldest_time() const;
   Vitals vitals() const;

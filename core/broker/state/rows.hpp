@@ -267,6 +267,16 @@ struct ClockStep {
   static auto fields(auto& s) { return std::tie(s.skew_before, s.skew); }
 };
 
+/// The messages of one queue that retention deleted before a consumer group had finished them.
+struct ExpiredUnread {
+  /// Each offset below this has been counted, or came before the group.
+  QueueOffset counted_to = 0;
+  std::int64_t messages = 0;
+  TimeMs last_at = 0;
+
+  static auto fields(auto& e) { return std::tie(e.counted_to, e.messages, e.last_at); }
+};
+
 struct FormatVersion {
   static constexpr std::uint32_t current = 2;
 

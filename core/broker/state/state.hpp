@@ -52,6 +52,12 @@ struct State {
   Table<21, TopicId, NoValue> orphaning_topics;
   /// By log time. There are at most `max_clock_steps`.
   Table<24, TimeMs, ClockStep> clock_steps;
+  /// At most one row for each queue that a group reads.
+  Table<25, GroupQueue, ExpiredUnread> expired_unread;
+  /// When each consumer group last had a member or moved an offset, to the hour.
+  Table<26, GroupId, TimeMs> group_activity;
+  /// One row: no active group wants a message below this position, so followers may delete there.
+  Table<27, std::uint8_t, Position> released;
 
   /// Under `topic_reader` keys. A broadcasting group has none.
   Table<33, GroupQueue, TopicSubscription, SwappedKeys<GroupId, QueueKey>> subscriptions;
@@ -144,8 +150,8 @@ struct State {
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
                     s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
-                    s.clock_steps, s.subscriptions, s.known_readers, s.member_redirects,
-                    s.histories, s.past_filters);
+                    s.clock_steps, s.expired_unread, s.group_activity, s.released, s.subscriptions,
+                    s.known_readers, s.member_redirects, s.histories, s.past_filters);
   }
 };
 

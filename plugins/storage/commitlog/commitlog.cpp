@@ -183,15 +183,24 @@ std::optional<Space> CommitLog::space() const {
   std::error_code failed;
   const std::filesystem::space_info disk = std::filesystem::space(settings_.path, failed);
   if (failed) return std::nullopt;
-  return Space{disk.capacity, disk.available, settings_.reserve_bytes};
+  // As in `df`, the blocks that the file system keeps for root count neither as free nor as used.
+  return Space{disk.capacity - disk.free + disk.available, disk.available, settings_.reserve_bytes};
 }
 
 void CommitLog::sync(Position end, std::function<void(Status)> done) {
   syncer_.sync(end, std::move(done));
 }
 
-Position CommitLog::retention_goal() {
-  const TimeMs oldest_kept = host_.now_ms() - settings_.retention_ms;
+Position CommitLog::retention_goal() { return start_if_kept_for(settings_.retention_ms); }
+
+std::optional<RetentionLeeway> CommitLog::retention_leeway(TimeMs extra_ms) {
+  if (settings_.is_retention_set) return std::nullopt;
+  return RetentionLeeway{settings_.retention_ms,
+                         start_if_kept_for(settings_.retention_ms + extra_ms)};
+}
+
+Position CommitLog::start_if_kept_for(TimeMs age_ms) {
+  const TimeMs oldest_kept = host_.now_ms() - age_ms;
   if (const LogBounds log = bounds(); log.time < oldest_kept) return log.end;
 
   const LogView view = catalog().view();

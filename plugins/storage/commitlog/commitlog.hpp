@@ -33,6 +33,7 @@ class CommitLog final : public LogStorage {
   Result<Position> append(const Append& append, std::span<Placement> placements) override;
   void sync(Position end, std::function<void(Status)> done) override;
   Position retention_goal() override;
+  std::optional<RetentionLeeway> retention_leeway(TimeMs extra_ms) override;
   void expire(Position floor) override;
   Status truncate(Position end) override;
   Status restart_at(Position start) override;
@@ -54,6 +55,7 @@ class CommitLog final : public LogStorage {
   Result<Position> write(std::string_view frames);
   Status roll(std::size_t first_append_bytes);
   void checkpoint();
+  Position start_if_kept_for(TimeMs age_ms);
   void roll_if_wholly_below(Position limit);
   /// Lets the two threads finish, so that the log is synced and no deletion is under way.
   Status drain();

@@ -12,6 +12,7 @@ namespace {
 constexpr std::int64_t kib = 1024;
 constexpr std::int64_t gib = kib * kib * kib;
 constexpr std::int64_t hour_ms = 3'600'000;
+constexpr std::int64_t default_retention_ms = 72 * hour_ms;
 constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
 
 /// Retention deletes whole segments, so a size limit must hold several.
@@ -49,8 +50,8 @@ constexpr std::array settings{
                  .max = gib},
     keel_setting{.name = "retention",
                  .type = KEEL_SETTING_DURATION,
-                 .default_value = R"("72h")",
-                 .help = "Records older than this are deleted, whether they were read or not.",
+                 .help = "Records older than this are deleted, whether they were read or not. "
+                         "Unset, it is 72h, and up to 7 days more for unread messages.",
                  .min = 1,
                  .max = unlimited},
     keel_setting{.name = "retention_size",
@@ -71,6 +72,7 @@ constexpr std::array settings{
 std::span<const keel_setting> Settings::declared() { return settings; }
 
 Settings Settings::read(const Host& host) {
+  const std::optional<std::int64_t> retention_ms = host.find_number("retention");
   const std::optional<std::int64_t> retention_bytes = host.find_number("retention_size");
   const std::int64_t segment_bytes =
       std::clamp(retention_bytes.value_or(unlimited) / min_segments_per_log, min_segment_bytes,
@@ -80,7 +82,8 @@ Settings Settings::read(const Host& host) {
           .flush_interval = std::chrono::milliseconds(host.number("flush_interval")),
           .segment_bytes = static_cast<std::uint64_t>(segment_bytes),
           .checkpoint_bytes = static_cast<std::uint64_t>(host.number("checkpoint_size")),
-          .retention_ms = host.number("retention"),
+          .retention_ms = retention_ms.value_or(default_retention_ms),
+          .is_retention_set = retention_ms.has_value(),
           .retention_bytes = retention_bytes,
           .reserve_bytes = static_cast<std::uint64_t>(host.number("reserve"))};
 }

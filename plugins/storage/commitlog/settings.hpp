@@ -22,6 +22,8 @@ struct Settings {
   std::uint64_t segment_bytes = 0;
   std::uint64_t checkpoint_bytes = 0;
   std::int64_t retention_ms = 0;
+  /// A retention that the user has set is a hard limit, and the default is not.
+  bool is_retention_set = false;
   std::optional<std::uint64_t> retention_bytes;
   std::uint64_t reserve_bytes = 0;
 };

@@ -160,6 +160,18 @@ Status add_group(Exposition& out, const BrokerServices& broker, const Caller& ca
   return {};
 }
 
+Status add_losses(Exposition& out, const BrokerServices& broker, const Caller& caller) {
+  const auto reports = await<std::vector<RetentionReport>>(
+      [&](auto done) { broker.inspecting.retention(caller, {}, std::move(done)); });
+  if (!reports) return reports.error();
+  for (const RetentionReport& report : *reports) {
+    out.add("keel_expired_unread_messages_total",
+            "Messages that retention deleted before the group had finished them.",
+            {{"topic", report.topic}, {"consumer_group", report.group}}, report.expired_unread);
+  }
+  return {};
+}
+
 void add_vitals(Exposition& out, const Vitals& vitals) {
   out.add("rocketmq_storage_size", "Bytes of log.", {}, vitals.log.end - vitals.log.start);
   out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.", {}, vitals.timers);
@@ -194,7 +206,7 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
     if (name == tools_group) continue;
     if (Status added = add_group(out, broker, caller, name); !added) return added;
   }
-  return {};
+  return add_losses(out, broker, caller);
 }
 
 }  // namespace

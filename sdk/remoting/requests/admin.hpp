@@ -121,6 +121,11 @@ struct ExplainByOffset {
   Required<"queueOffset", QueueOffset> offset;
 };
 
+struct RetentionReports {
+  static constexpr RequestCode code = RequestCode{555010};
+  Optional<"consumerGroup"> group;
+};
+
 struct AdvanceClock {
   static constexpr RequestCode code = RequestCode::keel_advance_clock;
   Required<"millis", TimeMs> time_ms;

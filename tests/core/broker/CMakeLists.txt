@@ -18,6 +18,7 @@ keel_add_test(broker_test
     positions_test.cpp
     producing_test.cpp
     removing_test.cpp
+    retention_test.cpp
     sweeping_test.cpp
     yielding_mutex_test.cpp
   LIBRARIES keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd

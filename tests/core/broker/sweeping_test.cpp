@@ -99,7 +99,7 @@ TEST_F(Sweeping, ANewLeaderErasesWhatADeletedTopicLeftBehind) {
 
 TEST_F(Sweeping, LeasesLeaveWithTheMessagesThatRetentionRemoves) {
   lease_many();
-  broker.advance(4 * days);
+  broker.advance(11 * days);
   broker.settle();
   ASSERT_EQ(broker->offsets.bounds(orders).start, many);
   broker.advance(minutes);

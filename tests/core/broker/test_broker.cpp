@@ -5,8 +5,28 @@
 #include <future>
 
 #include "broker/settings.hpp"
+#include "common/forwarding_storage.hpp"
 
 namespace keel::test {
+namespace {
+
+/// Keeps the free bytes true, since they decide what fits, and makes up the disk's size.
+class PartlyFullDisk final : public ForwardingStorage {
+ public:
+  PartlyFullDisk(std::unique_ptr<Storage> inner, const std::atomic<std::uint64_t>& free_percent)
+      : ForwardingStorage(std::move(inner)), free_percent_(free_percent) {}
+
+  std::optional<Space> space() const override {
+    std::optional<Space> space = ForwardingStorage::space();
+    if (space) space->total = space->free * 100 / free_percent_.load();
+    return space;
+  }
+
+ private:
+  const std::atomic<std::uint64_t>& free_percent_;
+};
+
+}  // namespace
 
 std::string to_properties(const PropertyMap& properties) {
   std::string text;
@@ -62,7 +82,8 @@ void TestBroker::start() {
     }
     const keel_plugin& plugin = PluginRig::load("storage." + setup.storage);
     const auto* factory = static_cast<const Factory<Storage>*>(plugin.table);
-    storage_ = must(factory->create(clock_->attach(rig.host(plugin, settings))));
+    storage_ = std::make_unique<PartlyFullDisk>(
+        must(factory->create(clock_->attach(rig.host(plugin, settings)))), free_percent);
   }
   const broker::EngineConfig plan = engine_config();
   routes_ = std::make_unique<routing::RouteTable>(plan.host);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <future>
 #include <keel/services/assigning.hpp>
 #include <keel/services/catalog.hpp>
@@ -143,6 +144,8 @@ class TestBroker {
   Setup setup;
   PluginRig rig;
   TempDir directory;
+  /// The share of the disk that the storage reports as free, whatever this machine has.
+  std::atomic<std::uint64_t> free_percent = 100;
 
  private:
   broker::EngineConfig engine_config();

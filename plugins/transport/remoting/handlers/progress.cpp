@@ -57,6 +57,28 @@ Status consume_stats(Call& call, const requests::ConsumeStats& request) {
   return {};
 }
 
+Status retention_reports(Call& call, const requests::RetentionReports& request) {
+  const auto answer = [](const Responder& to, const std::vector<RetentionReport>& reports) {
+    return reply_with_object(to, [&](JsonWriter& json) {
+      json.member("now", to.context.host.now_ms()).key("entries").begin_array();
+      for (const RetentionReport& report : reports) {
+        if (report.expired_unread == 0 && report.held == 0) continue;
+        json.begin_object()
+            .member("group", report.group)
+            .member("topic", report.topic)
+            .member("expiredUnread", report.expired_unread)
+            .member("lastExpiredAt", report.last_expired_at)
+            .member("held", report.held)
+            .member("heldUntil", report.held_until)
+            .end_object();
+      }
+      json.end_array();
+    });
+  };
+  call.broker().inspecting.retention(call.caller(), request.group, call.on_value(answer));
+  return {};
+}
+
 Status groups_of_topic(Call& call, const requests::GroupsOfTopic& request) {
   const auto answer = [](const Responder& to, const std::vector<std::string>& groups) {
     return reply_with_object(to, [&](JsonWriter& json) {
@@ -74,6 +96,7 @@ Status groups_of_topic(Call& call, const requests::GroupsOfTopic& request) {
 void add_progress_handlers(Dispatcher& dispatcher) {
   dispatcher.on<topic_stats>();
   dispatcher.on<consume_stats>();
+  dispatcher.on<retention_reports>();
   dispatcher.on<groups_of_topic>();
 }
 

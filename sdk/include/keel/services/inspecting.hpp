@@ -81,6 +81,18 @@ struct Lag {
   std::optional<TimeMs> oldest_ready = {};
 };
 
+/// What retention has taken from a consumer group on one topic, and what it keeps for it.
+struct RetentionReport {
+  std::string group;
+  std::string topic;
+  /// Messages that were deleted before the group had finished them, and when the last ones were.
+  std::int64_t expired_unread = 0;
+  TimeMs last_expired_at = 0;
+  /// Its unfinished messages that are past the default retention, and when they start to go.
+  std::int64_t held = 0;
+  TimeMs held_until = 0;
+};
+
 /// Threading: any thread.
 class Inspecting {
  public:
@@ -108,6 +120,11 @@ class Inspecting {
   virtual void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) = 0;
 
   virtual Result<Vitals> vitals(const Caller& caller) const = 0;
+
+  /// An entry for each topic that the group reads, its retry and dead-letter topics included. With
+  /// no group named, it covers them all.
+  virtual void retention(const Caller& caller, std::string_view group,
+                         Done<Result<std::vector<RetentionReport>>> done) = 0;
 
  protected:
   ~Inspecting() = default;

@@ -1,0 +1,66 @@
+#include "broker/log/unfinished.hpp"
+
+#include <algorithm>
+
+#include "broker/log/leases.hpp"
+#include "broker/state/names.hpp"
+
+namespace keel::broker {
+namespace {
+
+/// The offset from which the group has been given nothing.
+std::optional<QueueOffset> first_unread(const State& state, GroupQueue reader) {
+  const std::string* group = state.groups.index().find(reader.group);
+  const std::string* topic = state.topics.index().find(topic_of(reader.queue));
+  if (group == nullptr || topic == nullptr || *group == tools_group) return std::nullopt;
+  if (const std::optional<QueueOffset> next = state.next_offset(reader)) return next;
+  if (group_of_topic(*topic) == *group) return 0;
+  if (state.subscriptions.find(topic_reader(reader)) == nullptr) return std::nullopt;
+
+  // It has subscribed and never committed, so its start rule says what it would be given.
+  const GroupStart start = state.groups.find(*group)->config.start;
+  const bool is_whole = state.expired_unread.get(reader).counted_to == 0;
+  if (start == GroupStart::first || (start == GroupStart::as_rocketmq && is_whole)) return 0;
+  return std::nullopt;
+}
+
+/// Calls `visit(first, end)` for the leased offsets within the range, in order, until it says stop.
+void for_each_leased(const State& state, GroupQueue reader, QueueBounds range, const auto& visit) {
+  if (const QueueOffset* cancelled = state.cancelled_leases.find(reader)) {
+    range.end = std::min(range.end, *cancelled);
+  }
+  if (range.start >= range.end) return;
+  for (const auto& [first, run] : leases_of(state, reader, range.start)) {
+    if (first.offset >= range.end) return;
+    const QueueOffset end = std::min(first.offset + run.count, range.end);
+    if (visit(std::max(first.offset, range.start), end) == Visit::stop) return;
+  }
+}
+
+}  // namespace
+
+std::optional<QueueOffset> first_unfinished(const State& state, GroupQueue reader,
+                                            QueueOffset from) {
+  const std::optional<QueueOffset> unread = first_unread(state, reader);
+  if (!unread) return std::nullopt;
+  QueueOffset lowest = std::max(*unread, from);
+  for_each_leased(state, reader, {from, *unread}, [&](QueueOffset first, QueueOffset /*end*/) {
+    lowest = first;
+    return Visit::stop;
+  });
+  return lowest;
+}
+
+std::int64_t count_unfinished(const State& state, GroupQueue reader, QueueBounds range) {
+  const std::optional<QueueOffset> unread = first_unread(state, reader);
+  if (!unread || range.start >= range.end) return 0;
+  const QueueOffset boundary = std::clamp(*unread, range.start, range.end);
+  std::int64_t count = range.end - boundary;
+  for_each_leased(state, reader, {range.start, boundary}, [&](QueueOffset first, QueueOffset end) {
+    count += end - first;
+    return Visit::proceed;
+  });
+  return count;
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,36 @@
+#include "broker/retention/loss_counter.hpp"
+
+namespace keel::broker {
+
+TimeMs LossCounter::run(TimeMs now) {
+  constexpr TimeMs shortest_interval_ms = 1'000;
+  if (!log_.is_open()) return never;
+  if (!walk_) {
+    const std::pair present{log_.epoch(), storage_.bounds().start};
+    if (present.second == 0 || present == covered_) return never;
+    if (now < next_pass_) return next_pass_;
+    next_pass_ = now + shortest_interval_ms;
+    covered_ = present;
+    walk_.emplace();
+  }
+
+  std::vector<GroupQueue> readers = walk_->step(log_);
+  if (walk_->is_finished()) walk_.reset();
+  std::erase_if(readers, [&](GroupQueue reader) {
+    const QueueOffset start = storage_.queue_bounds(reader.queue, end_of_log).start;
+    return uncounted_losses(*log_.read(), reader, start) == 0;
+  });
+  if (readers.empty()) return now;
+
+  const Status counted = log_.write_step([&](Writer& writer) {
+    for (const GroupQueue reader : readers) writer.count_losses(reader);
+    return Status{};
+  });
+  if (!counted) {
+    walk_.reset();
+    covered_ = {};
+  }
+  return now;
+}
+
+}  // namespace keel::broker

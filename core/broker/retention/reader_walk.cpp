@@ -1,0 +1,60 @@
+#include "broker/retention/reader_walk.hpp"
+
+#include <algorithm>
+
+#include "broker/state/names.hpp"
+
+namespace keel::broker {
+namespace {
+
+constexpr TopicId no_more_topics = std::numeric_limits<TopicId>::max();
+
+/// The group's lowest topic from `from` on. It may have been deleted.
+TopicId next_topic_of(const State& state, const std::string& name, GroupId group, TopicId from) {
+  TopicId lowest = no_more_topics;
+  const auto consider_rows = [&](const auto& table) {
+    const auto row = table.from({group, queue_key(from, 0)});
+    if (row == table.end() || row->first.group != group) return;
+    lowest = std::min(lowest, topic_of(row->first.queue));
+  };
+  consider_rows(state.offsets);
+  consider_rows(state.subscriptions);
+  for (const std::string& own : {retry_topic(name), dead_letter_topic(name)}) {
+    const Topic* topic = state.topics.find(own);
+    if (topic != nullptr && topic->id >= from) lowest = std::min(lowest, topic->id);
+  }
+  return lowest;
+}
+
+}  // namespace
+
+std::vector<GroupQueue> ReaderWalk::step(const BrokerLog& log) {
+  constexpr int topics_per_step = 64;
+  constexpr std::size_t enough_readers = 256;
+  std::vector<GroupQueue> readers;
+  const auto state = log.read();
+  for (int left = topics_per_step; left > 0 && readers.size() < enough_readers; --left) {
+    const auto group = state->groups.from(group_);
+    is_finished_ = group == state->groups.end() || (is_one_group_ && group->first != group_);
+    if (is_finished_) break;
+    if (group->first != group_) {
+      group_ = group->first;
+      topic_ = 0;
+    }
+
+    const TopicId topic = next_topic_of(*state, group_, group->second.id, topic_);
+    if (topic == no_more_topics || group_ == tools_group) {
+      group_ += '\0';  // The lowest name after it.
+      continue;
+    }
+    topic_ = topic + 1;
+    const std::string* name = state->topics.index().find(topic);
+    const std::int32_t queues = name == nullptr ? 0 : state->topics.find(*name)->config.read_queues;
+    for (std::int32_t id = 0; id < queues; ++id) {
+      readers.push_back({group->second.id, queue_key(topic, id)});
+    }
+  }
+  return readers;
+}
+
+}  // namespace keel::broker
