@@ -50,7 +50,12 @@ Cause cause_of(ResponseCode code) {
 Status read_status(const Command& reply) {
   if (reply.response_code() == ResponseCode::success) return {};
   const Cause cause = cause_of(reply.response_code());
-  if (!reply.remark.empty()) return Error{cause, fmt::format("{:.2048}", reply.remark)};
+  if (!reply.remark.empty()) {
+    // A send gets this code with its receipt and no remark. Any other change gets it as an error.
+    const bool is_unconfirmed = reply.response_code() == ResponseCode::replica_timeout;
+    return Error{is_unconfirmed ? Cause::unconfirmed : cause,
+                 fmt::format("{:.2048}", reply.remark)};
+  }
   const bool is_stored = reply.response_code() >= ResponseCode::flush_timeout &&
                          reply.response_code() <= ResponseCode::replica_timeout;
   return Error{

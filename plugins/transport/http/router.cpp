@@ -41,6 +41,7 @@ unsigned status_for(Cause cause) {
     case Cause::no_such_group:
       return 404;
     case Cause::unavailable:
+    case Cause::unconfirmed:
       return 503;
     default:
       return 500;

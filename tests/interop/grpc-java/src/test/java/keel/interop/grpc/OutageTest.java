@@ -123,6 +123,31 @@ class OutageTest {
     assertThat(refusal.getCode()).isEqualTo(Code.SLAVE_PERSISTENCE_TIMEOUT);
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void recallThatTheSlaveDoesNotConfirmIsNoSuccess(boolean forwarded) throws Exception {
+    String replication = "[replication.master_slave]\nmode = 'sync'\n";
+    Broker master =
+        cluster.broker("east", WITH_GRPC + replication + "id = 0\nlisten = '127.0.0.1:0'\n");
+    String address = master.addresses().get("replication");
+    Broker slave = cluster.broker("east", replication + "id = 1\nmaster = '" + address + "'\n");
+    Broker accessPoint = forwarded ? cluster.proxy("broker_timeout=20s") : master;
+    Wire wire = cluster.wireTo(accessPoint);
+    eventually(() -> assertThat(send(wire).getCode()).isEqualTo(Code.OK));
+    long due = System.currentTimeMillis() + 3_600_000;
+    SendReceipt late =
+        cluster
+            .clientsOf(accessPoint)
+            .producer("orders")
+            .send(message("orders", "late").setDeliveryTimestamp(due).build());
+
+    slave.signal("STOP");
+    Status refusal = wire.recall("orders", late.getRecallHandle());
+    slave.signal("CONT");
+
+    assertThat(refusal.getCode()).isEqualTo(Code.SLAVE_PERSISTENCE_TIMEOUT);
+  }
+
   @Test
   void followerForwardsAndHandlesOutliveAFailover() throws Exception {
     String replica =
