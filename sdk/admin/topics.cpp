@@ -132,6 +132,18 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
   return Json{{"topic", change.name}, {"brokers", brokers}};
 }
 
+/// An earlier attempt may have stored the topic without its replicas. A broker answers this repeat
+/// only once they have it.
+Status confirm_existing(Cluster& cluster, const Broker& broker, const std::string& name,
+                        const TopicConfig& config) {
+  requests::UpdateTopic request{name, config.read_queues, config.write_queues, config.permissions,
+                                config.ordered};
+  request.only_if_absent = true;
+  Status confirmed = cluster.change(broker, request);
+  // A user who may not create the topic has made no earlier attempt.
+  return !confirmed && confirmed.error().cause == Cause::forbidden ? Status{} : confirmed;
+}
+
 Result<std::set<std::string>> names_of_readers(Cluster& cluster, const std::vector<Broker>& brokers,
                                                const std::string& topic) {
   std::set<std::string> names;
@@ -250,6 +262,8 @@ Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
                    fmt::format("topic \"{}\" exists on {} with other settings. Change them with "
                                "`keel topic update`.",
                                change.name, broker.name)};
+    } else if (Status safe = confirm_existing(cluster, broker, change.name, **existing); !safe) {
+      return safe.error();
     }
   }
   return put_topic(cluster, change, missing);
