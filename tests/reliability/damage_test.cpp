@@ -227,7 +227,7 @@ void repair_and_use(Dice dice) {
   must(broker->catalog.put_topic("orders", {}));
   must(broker->catalog.put_topic("fresh", {}));
   EXPECT_EQ(broker->offsets.bounds({"fresh", 0}).end, 0);
-  broker.advance(rich_store_age + days);
+  broker.advance(days);
   must(broker.send(orders, "new"));
   EXPECT_EQ(broker.bodies(orders).back(), "new");
   Texts popped;

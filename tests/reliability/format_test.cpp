@@ -87,7 +87,7 @@ void expect_messages(TestBroker& broker) {
 }
 
 void expect_all_to_be_served(TestBroker& broker) {
-  broker.advance(rich_store_age);
+  broker.advance(0);
   expect_settings_and_positions(broker);
   expect_messages(broker);
 }
@@ -116,6 +116,19 @@ TEST(StoreFormat, DeletingATopicOfTheFirstVersionFreesItsQuota) {
   EXPECT_EQ(broker->log.read()->timers.size(), 1) << "the retry is for another topic";
   must(broker->deleting.delete_topic("%RETRY%readers"));
   EXPECT_EQ(broker->log.read()->pending_bytes(), 0);
+}
+
+// A step ahead stayed in the first version's store time, while its timers went by the wall clock.
+TEST(StoreFormat, ATimerOfTheFirstVersionIsNotEarlyWhenItsStoreTimeIsAhead) {
+  const TempDir copy;
+  std::filesystem::copy(format_1_store, copy.path(), std::filesystem::copy_options::recursive);
+  TestBroker::Setup setup = rich_store_setup(copy.path());
+  setup.starts_after = 0;
+  TestBroker broker{setup};
+  broker.advance((100 * hours) - 1);
+  EXPECT_THAT(broker.bodies(orders), testing::Not(testing::Contains("carried")));
+  broker.advance(1);
+  EXPECT_THAT(broker.bodies(orders), testing::Contains("carried"));
 }
 
 TEST(StoreFormat, TheSecondVersionOpensWhole) {

@@ -40,7 +40,8 @@ TestBroker::Setup rich_store_setup(const std::filesystem::path& store) {
   return {.storage_settings = "checkpoint_size = '4KiB'\nreserve = '0B'",
           .broker = "transaction_timeout = '1h'",
           .topics = {},
-          .store = store};
+          .store = store,
+          .starts_after = rich_store_age};
 }
 
 Result<Checkup> check_store(const std::filesystem::path& store, CheckMode mode) {
@@ -54,6 +55,7 @@ void write_rich_store(const std::filesystem::path& store) {
   MemoKeeper replication;
   TestBroker::Setup setup = rich_store_setup(store);
   setup.replication = &replication;
+  setup.starts_after = 0;
   TestBroker broker{setup};
   must(broker->catalog.put_topic(
       "orders", {.read_queues = 2, .write_queues = 2, .attributes = {{"message.type", "MIXED"}}}));

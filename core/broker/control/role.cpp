@@ -5,6 +5,7 @@
 #include "broker/catalog/stored_name_settings.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/lost_tails.hpp"
+#include "broker/deferred/timers.hpp"
 #include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
@@ -35,8 +36,10 @@ Status Role::lead(const Leadership& leadership) {
     return Error{Cause::damaged, whole.error().message};
   Status status = log_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
+    const bool is_format_1 = writer.state().format.size() == 0;
     QueueLocks::extend_all(writer);
     Status adopted = KnownReaders::adopt_old_readers(writer);
+    if (adopted && is_format_1) adopted = Timers::adopt_old_timers(writer);
     if (!adopted || !leadership.follows_loss) return adopted;
     repair_state(writer, storage_, engine_config_.host);
     return record_lost_tail(writer, storage_);

@@ -93,6 +93,15 @@ std::string Timers::recall_handle(std::string_view topic, std::string_view uniqu
                       {timer, wall_time_of(timer.due, log_.clock().skew_ms())});
 }
 
+Status Timers::adopt_old_timers(Writer& writer) {
+  if (writer.wall_time() == writer.now()) return {};
+  const auto& timers = writer.state().timers;
+  return writer.revise(timers, [&](const DueKey& key, const Timer& timer) {
+    writer.erase(timers, key);
+    writer.put(timers, {due_at_instant(key.due), key.parked_id}, timer);
+  });
+}
+
 TimeMs Timers::run(TimeMs now) {
   const auto handle = [this](std::span<const DueKey> due) { return fire(due); };
   const TimeMs next_delay = due_rows_.run(now, &State::timers, DueRows::first_key, handle);
@@ -124,6 +133,9 @@ Status Timers::fire(std::span<const DueKey> due) {
 
 std::optional<DueKey> Timers::present_key(DueKey original) const {
   if (log_.read()->timers.find(original) != nullptr) return original;
+  // See `adopt_old_timers`.
+  const DueKey adopted{due_at_instant(std::min(original.due, first_instant)), original.parked_id};
+  if (log_.read()->timers.find(adopted) != nullptr) return adopted;
   std::optional<DueKey> moved;
   if (!has_test_controls_) return moved;
   // Advancing the clock has moved it from the time that its handle gives.

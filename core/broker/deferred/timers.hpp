@@ -19,6 +19,10 @@ class Timers {
   std::string recall_handle(std::string_view topic, std::string_view unique_key,
                             DueKey timer) const;
 
+  /// Format 1 ran every timer on the wall clock. If the log clock does not start at the wall time,
+  /// this keeps them on it.
+  static Status adopt_old_timers(Writer& writer);
+
   /// A scheduler task.
   TimeMs run(TimeMs now);
   void resume() {

@@ -48,7 +48,10 @@ Texts Pulled::bodies() const {
   return all;
 }
 
-TestBroker::TestBroker(Setup given) : setup(std::move(given)) { start(); }
+TestBroker::TestBroker(Setup given) : setup(std::move(given)) {
+  rig.advance(setup.starts_after);
+  start();
+}
 
 broker::EngineConfig TestBroker::engine_config() {
   broker::EngineConfig made{rig.host(broker::broker_settings(), setup.broker)};

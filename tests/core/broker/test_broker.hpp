@@ -92,6 +92,8 @@ class TestBroker {
     /// In place of `directory`.
     std::filesystem::path store = {};
     std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
+    /// Passes before the first start, as for a store that an earlier broker has written.
+    TimeMs starts_after = 0;
   };
 
   explicit TestBroker(Setup given);
