@@ -21,7 +21,7 @@ set(broker_layers
     "deferred: state log catalog groups"
     "produce: state log catalog groups deferred metrics/traffic"
     "consume: state log hosting catalog groups metrics/traffic"
-    "pop: state log hosting catalog deferred consume metrics/traffic"
+    "pop: state log hosting catalog groups deferred consume metrics/traffic"
     "metrics: state log hosting groups consume"
     "control: state log retention catalog groups deferred consume engine_config settings")
 

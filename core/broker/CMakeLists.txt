@@ -15,6 +15,7 @@ add_library(keel_broker STATIC
   control/test_controller.cpp
   deferred/orphan_sweeper.cpp
   deferred/parked_messages.cpp
+  deferred/redriver.cpp
   deferred/retries.cpp
   deferred/timers.cpp
   deferred/transactions.cpp
@@ -41,6 +42,7 @@ add_library(keel_broker STATIC
   log/pending_relocator.cpp
   log/reader_ledger.cpp
   log/recovery.cpp
+  log/redriven.cpp
   log/repair.cpp
   log/scheduler.cpp
   log/snapshots.cpp
@@ -53,11 +55,16 @@ add_library(keel_broker STATIC
   metrics/inspector.cpp
   metrics/progress_meter.cpp
   metrics/traffic.cpp
+  pop/filter_judge.cpp
+  pop/lease_ender.cpp
   pop/lease_keeper.cpp
   pop/lease_survey.cpp
+  pop/pop_filters.cpp
   pop/pop_plan.cpp
   pop/pop_round.cpp
+  pop/pop_round_due.cpp
   pop/popper.cpp
+  pop/retry_handover.cpp
   produce/delivery_mode.cpp
   produce/message_stamper.cpp
   produce/send_preparer.cpp

@@ -7,6 +7,7 @@
 #include "broker/consume/puller.hpp"
 #include "broker/consume/resetter.hpp"
 #include "broker/control/test_controller.hpp"
+#include "broker/deferred/redriver.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
@@ -40,6 +41,7 @@ struct Components {
   Sender& producing;
   Puller& pulling;
   Timers& recalling;
+  Redriver& redriving;
   Resetter& resetting;
   const RetentionReporter& retention;
   Retries& retrying;

@@ -22,6 +22,7 @@
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
 #include "broker/pop/popper.hpp"
+#include "broker/pop/retry_handover.hpp"
 #include "broker/produce/sender.hpp"
 #include "broker/retention/loss_counter.hpp"
 #include "broker/settings.hpp"
@@ -110,6 +111,7 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&LossCounter::run, &loss_counter));
     scheduler.add(std::bind_front(&Traffic::prune, &traffic));
     scheduler.add(std::bind_front(&Scanner::prune, &scanner));
+    scheduler.add(std::bind_front(&PopFilters::expire, &pop_filters));
     scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
     scheduler.add(std::bind_front(&KnownReaders::expire, &known_readers));
     scheduler.add(std::bind_front(&OrphanSweeper::run, &orphan_sweeper));
@@ -119,6 +121,11 @@ struct Engine::Parts {
   void topic_changed(std::string_view name, const TopicConfig* config) {
     config != nullptr ? routes.put_own_topic(name, *config) : routes.drop_own_topic(name);
     members.topic_changed(name);
+  }
+
+  void member_heard(const ConsumerRole& member) {
+    pop_filters.note_member(member);
+    retry_handover.note_member(member);
   }
 
   void restart_tasks() {
@@ -154,7 +161,7 @@ struct Engine::Parts {
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators)};
   Role role{engine_config, storage, log, commits, snapshots, retention, catalog, routes};
-  Members members{log, catalog, filters, host};
+  Members members{log, catalog, filters, host, std::bind_front(&Parts::member_heard, this)};
   Assigner assigner{log, catalog, allocators, routes, members};
 
   ParkedMessages parked_messages{log, messages, host};
@@ -162,6 +169,7 @@ struct Engine::Parts {
   Transactions transactions{log, parked_messages, members, host};
   OrphanSweeper orphan_sweeper{log, parked_messages};
   Retries retries{log, commits, messages, catalog, timers, host};
+  Redriver redriver{log, messages, catalog, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
   KnownReaders known_readers{log, messages, host};
@@ -174,9 +182,9 @@ struct Engine::Parts {
   Puller puller{log,        catalog, members,       filters, messages,
                 long_polls, scanner, known_readers, traffic};
   LeaseKeeper leases{log, messages, catalog, retries, long_polls};
-  Popper popper{log,     messages,   catalog, filters, start_rule,
-                retries, long_polls, scanner, traffic, *engine_config.memory,
-                host};
+  PopFilters pop_filters{log, filters, members, long_polls};
+  Popper popper{log,     messages,   catalog, filters, pop_filters,           members, start_rule,
+                retries, long_polls, scanner, traffic, *engine_config.memory, host};
 
   ProgressMeter progress_meter{log, messages, start_rule, members, traffic, host};
   Inspector inspector{storage, log, commits, messages, progress_meter};
@@ -195,6 +203,7 @@ struct Engine::Parts {
                                  host};
 
   WorkerPool workers{"keel-work"};
+  RetryHandover retry_handover{log, messages, workers};
 
   const Components components{.assigning = assigner,
                               .catalog = catalog,
@@ -214,6 +223,7 @@ struct Engine::Parts {
 
                               .pulling = puller,
                               .recalling = timers,
+                              .redriving = redriver,
                               .resetting = resetter,
                               .retention = retention_reporter,
                               .retrying = retries,

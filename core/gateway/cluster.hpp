@@ -22,6 +22,8 @@ class Cluster {
   Cluster(Routing& routing, const BrokerServices* broker, const Caller& node,
           GatewayOptions options, OnCheck on_check);
 
+  /// Null unless this node is a master now.
+  std::shared_ptr<Master> own_master();
   void find(const std::string& topic, Done<Result<RouteQueues>> done);
   void describe(const std::string& topic, Done<Result<TopicRoute>> done);
   void find_master(const std::string& topic, const std::string& broker, Done<FoundMaster> done);
@@ -45,8 +47,6 @@ class Cluster {
     TimeMs last_used = 0;
   };
 
-  /// Null unless this node is a master now.
-  std::shared_ptr<Master> own_master();
   FoundMaster remote_master(const BrokerSet& brokers);
   FoundMaster best_master(const RouteQueues& route) const;
   void describe_among(const std::string& topic, RouteQueues route, Done<Result<TopicRoute>> done);

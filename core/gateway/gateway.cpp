@@ -10,6 +10,7 @@
 #include "gateway/producers.hpp"
 #include "gateway/receive_search.hpp"
 #include "gateway/renewals.hpp"
+#include "gateway/subscriptions.hpp"
 
 namespace keel::gateway {
 namespace {
@@ -102,16 +103,8 @@ class NodeGateway final : public Gateway {
     }
     if (Status allowed = guard_.authorize(caller, {Action::consume, {}, role.group}); !allowed)
       return allowed;
-    cluster_.find_any_master(
-        role.subscriptions.empty() ? std::string{auto_create_model} : role.subscriptions[0].topic,
-        [role, done = std::move(done)](const FoundMaster& master) {
-          if (master) return consult(**master, role, done);
-          if (master.error().cause != Cause::no_such_topic) return done(master.error());
-          // No broker is concerned yet, and the client gets a better answer when it subscribes.
-          if (role.subscriptions.empty()) return done(GroupRules{});
-          // Its broker may be restarting, and only that knows whether the group is FIFO.
-          done(Error{Cause::unavailable, master.error().message});
-        });
+    announce_subscriptions(
+        cluster_, role, [this, role, done = std::move(done)] { consult_any_master(role, done); });
     return {};
   }
 
@@ -260,6 +253,19 @@ class NodeGateway final : public Gateway {
                          [done, use = std::move(use)](const FoundMaster& master) {
                            master ? use(**master) : done(master.error());
                          });
+  }
+
+  void consult_any_master(const ConsumerRole& role, const Done<Result<GroupRules>>& done) {
+    cluster_.find_any_master(
+        role.subscriptions.empty() ? std::string{auto_create_model} : role.subscriptions[0].topic,
+        [role, done](const FoundMaster& master) {
+          if (master) return consult(**master, role, done);
+          if (master.error().cause != Cause::no_such_topic) return done(master.error());
+          // No broker is concerned yet, and the client gets a better answer when it subscribes.
+          if (role.subscriptions.empty()) return done(GroupRules{});
+          // Its broker may be restarting, and only that knows whether the group is FIFO.
+          done(Error{Cause::unavailable, master.error().message});
+        });
   }
 
   void renew_from_now(const ReadPermit& permit, const Deliveries& found) {

@@ -25,8 +25,8 @@ class CheckListener final : public ClientLink {
 /// Sets `last` to what the pop returned.
 Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const ReceiveRequest& request,
                                       PopResult& last) {
-  const Result<GroupConfig> group =
-      broker.catalog.find_group(request.permit.caller(), request.permit.group());
+  const Result<GroupConfig> group = broker.popping.provide_group(
+      request.permit.caller(), request.permit.group(), request.permit.topic(), std::nullopt);
   if (!group) return group.error();
   std::vector<Delivery> taken;
   const Result<PopResult> result = broker.popping.pop(
@@ -147,6 +147,12 @@ void LocalMaster::create_topic(const std::string& topic, const TopicConfig& conf
 void LocalMaster::check_filter(const std::string& /*group*/, const Subscription& subscription,
                                Done<Status> done) {
   broker_.membership.check_filter(node_, subscription.filter, std::move(done));
+}
+
+void LocalMaster::subscribe(const std::string& group, const Subscription& subscription,
+                            bool is_fifo, const Done<Status>& done) {
+  const auto config = broker_.popping.provide_group(node_, group, subscription.topic, is_fifo);
+  done(config ? broker_.popping.subscribe(node_, group, subscription) : config.error());
 }
 
 void LocalMaster::send(std::span<const Outgoing> messages, SendDone done) {

@@ -53,6 +53,19 @@ void ConsumerService::dead_letter(const Caller& caller, std::string_view group,
                       });
 }
 
+Result<GroupConfig> ConsumerService::provide_group(const Caller& caller, std::string_view group,
+                                                   std::string_view topic,
+                                                   std::optional<bool> is_fifo) {
+  return if_allowed(check(caller, Action::consume, topic, group),
+                    [&] { return broker.popping.provide_group(group, topic, is_fifo); });
+}
+
+Status ConsumerService::subscribe(const Caller& caller, std::string_view group,
+                                  const Subscription& subscription) {
+  return if_allowed(check(caller, Action::consume, subscription.topic, group),
+                    [&] { return broker.popping.subscribe(group, subscription); });
+}
+
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {
   return if_allowed(check(caller, Action::observe, queue.topic), [&] {
     broker.offsets.note_question(caller.address, queue);

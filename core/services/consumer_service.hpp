@@ -26,6 +26,10 @@ class ConsumerService final : private Service,
                                    std::int64_t invisible_ms) override;
   void dead_letter(const Caller& caller, std::string_view group, std::string_view topic,
                    const LeaseId& lease, Done<Status> done) override;
+  Result<GroupConfig> provide_group(const Caller& caller, std::string_view group,
+                                    std::string_view topic, std::optional<bool> is_fifo) override;
+  Status subscribe(const Caller& caller, std::string_view group,
+                   const Subscription& subscription) override;
   Result<QueueBounds> bounds(const Caller& caller, QueueName queue) const override;
   void offset_at(const Caller& caller, QueueName queue, TimeMs time,
                  Done<Result<QueueOffset>> done) override;

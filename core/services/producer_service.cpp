@@ -1,6 +1,7 @@
 #include "services/producer_service.hpp"
 
 #include <algorithm>
+#include <keel/names.hpp>
 
 #include "services/partial_batch.hpp"
 
@@ -92,6 +93,26 @@ Status ProducerService::check_message(const Caller& caller, Position position) c
     allowed = check(caller, Action::consume, message.topic);
   });
   return found ? allowed : Error{Cause::internal, found.error().message};
+}
+
+void ProducerService::redrive(const Caller& caller, const RedriveRequest& request,
+                              Done<Result<RedriveResult>> done) {
+  const Status allowed =
+      check(caller, Action::consume, dead_letter_topic(request.group), request.group);
+  confirmed_on_worker(allowed, done, [this, caller, request, group = std::string{request.group}] {
+    RedriveRequest owned = request;
+    owned.group = group;
+    return broker.redriving.redrive(
+        owned, [&](std::string_view topic) { return check(caller, Action::publish, topic); });
+  });
+}
+
+void ProducerService::redriven(const Caller& caller, std::string_view group, std::int32_t queue_id,
+                               Done<Result<std::vector<RedrivenRange>>> done) {
+  on_worker(check(caller, Action::consume, dead_letter_topic(group), group), done,
+            [this, group = std::string{group}, queue_id] {
+              return broker.redriving.redriven(group, queue_id);
+            });
 }
 
 std::span<const TimeMs> ProducerService::delay_levels_ms() const {

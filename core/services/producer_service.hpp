@@ -20,6 +20,10 @@ class ProducerService final : private Service, public Producing, public Deferrin
               Done<Status> done) override;
   void retry(const Caller& caller, const RetryRequest& request, Done<Status> done) override;
   std::span<const TimeMs> delay_levels_ms() const override;
+  void redrive(const Caller& caller, const RedriveRequest& request,
+               Done<Result<RedriveResult>> done) override;
+  void redriven(const Caller& caller, std::string_view group, std::int32_t queue_id,
+                Done<Result<std::vector<RedrivenRange>>> done) override;
 
  private:
   std::vector<Status> check_sends(std::span<const Outgoing> messages) const;

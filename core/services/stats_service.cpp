@@ -5,6 +5,8 @@
 #include <limits>
 #include <map>
 
+#include "broker/metrics/order_check.hpp"
+
 namespace keel::services {
 namespace {
 
@@ -24,9 +26,9 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
     if (!flow.fault.empty() && (only_topic.empty() || flow.topic == only_topic))
       faults_by_topic[flow.topic] = flow.fault;
   }
+  const std::vector<Member> members = parts.membership.describe(group);
   const bool has_popping_member = std::ranges::any_of(
-      parts.membership.describe(group),
-      [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
+      members, [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
 
   GroupProgress all{parts.metering.rate(Direction::out, only_topic, group, now - 60'000)
                         .value_or(Rate{})
@@ -38,6 +40,7 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
       queue.last_finished =
           parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
     }
+    one.is_out_of_order = broker::reads_out_of_order(parts.log, group, topic, members);
     all.topics.push_back(std::move(one));
   }
   return all;

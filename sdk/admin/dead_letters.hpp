@@ -1,5 +1,4 @@
-// Messages whose retries were used up. A group's offset on its own dead-letter topic marks how many
-// have been redriven, and those are left out below.
+// Messages whose retries were used up. Those that have been redriven are left out below.
 #pragma once
 
 #include "admin/messages.hpp"
@@ -18,12 +17,14 @@ Result<std::vector<Preview>> list_dead_letters(Cluster& cluster, const std::stri
 
 struct Redrive {
   std::string group;
-  /// If set, only this message. The mark stays, so it is still listed.
+  /// If set, only this message.
   std::string id = {};
   /// Sends each to its topic, where every group gets it, instead of retrying it for this group.
   bool to_topic = false;
 };
 
+/// A Keel broker does it in atomic steps. With Apache's, a failure can repeat a message, and one
+/// that was redriven by its id stays listed.
 Result<Json> redrive(Cluster& cluster, const Redrive& redrive, const OnProgress& on_progress);
 
 }  // namespace keel::admin

@@ -98,10 +98,11 @@ Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
     for (const auto& [name, position] : (*stats)["offsetTable"].members()) {
       const Queue queue = client::queue_from_json(name);
       if (topic.empty() && queue.topic == dead_letter_topic(group)) continue;
-      positions[queue] = {whole_number(position["consumerOffset"]),
-                          whole_number(position["brokerOffset"]),
-                          whole_number(position["pullOffset"]), !position["keelPops"].is_null(),
-                          std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
+      positions[queue] = {
+          whole_number(position["consumerOffset"]),  whole_number(position["brokerOffset"]),
+          whole_number(position["pullOffset"]),      !position["keelPops"].is_null(),
+          std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
+      positions[queue].is_out_of_order = !position["keelOutOfOrder"].is_null();
     }
   }
   return positions;

@@ -1,8 +1,8 @@
 // How far queues reach, and how far groups have read them.
 #pragma once
 
-#include "admin/cluster.hpp"
 #include <optional>
+#include "admin/cluster.hpp"
 
 namespace keel::admin {
 
@@ -24,6 +24,8 @@ struct QueuePosition {
 
   /// Set if the broker knows better than the offsets.
   std::optional<std::int64_t> exact_lag = {};
+  /// Only Keel tells that the topic is FIFO, and that the group does not keep its order.
+  bool is_out_of_order = false;
 
   std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
 };

@@ -61,7 +61,8 @@ struct SimpleConsumer::Parts {
         .born_time = wall_clock().time_since_epoch().count(),
         .start = options.from_first ? requests::Pop::from_first : requests::Pop::from_last,
         .filter_type = parsed_filter.type(),
-        .filter = parsed_filter.expression()};
+        .filter = parsed_filter.expression(),
+        .takes_all_retries = true};
     const auto read = [&](const Command& reply) {
       return read_leased(reply, brokers.identity.name, options.topic);
     };

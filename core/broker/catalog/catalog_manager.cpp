@@ -253,7 +253,7 @@ Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
   return group;
 }
 
-Result<Group> CatalogManager::use_group(std::string_view name) {
+Result<Group> CatalogManager::use_group(std::string_view name, const GroupConfig& if_new) {
   if (const auto state = log_.read(); const Group* group = state->groups.find(name)) {
     return *group;
   }
@@ -270,7 +270,7 @@ Result<Group> CatalogManager::use_group(std::string_view name) {
   Group created;
   const Status written = log_.write([&](Writer& writer) -> Status {
     const Group* raced = writer.state().groups.find(name);
-    const Result<Group> group = raced != nullptr ? *raced : store_group(writer, name, {});
+    const Result<Group> group = raced != nullptr ? *raced : store_group(writer, name, if_new);
     if (!group) return group.error();
     created = *group;
     return {};

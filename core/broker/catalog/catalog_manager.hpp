@@ -48,7 +48,7 @@ class CatalogManager {
 
   /// Creates the group if it is unknown and the settings allow that. A follower cannot, and gives
   /// the default settings under an id that no group has.
-  Result<Group> use_group(std::string_view name);
+  Result<Group> use_group(std::string_view name, const GroupConfig& if_new = {});
 
   /// As `use_group`, and checks that the group may read the topic and that the queue is there.
   Result<ReadAccess> read_access(std::string_view group, std::string_view topic,

@@ -30,11 +30,13 @@ std::size_t bytes_for(const ConsumerRole& role) {
 
 }  // namespace
 
-Members::Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host)
+Members::Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host,
+                 Observer observer)
     : log_(log),
       catalog_(catalog),
       filters_(filters),
       host_(host),
+      observer_(std::move(observer)),
       max_reply_bytes_(static_cast<std::size_t>(host.number("max_message_size"))),
       groups_(host) {}
 
@@ -67,6 +69,7 @@ Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
       return entered;
     }
     Status joined = join(session, heartbeat.client_id, role);
+    if (joined) observer_(role);
     // As in RocketMQ, it is the pulls of an unknown group that are refused.
     if (!joined && joined.error().cause != Cause::no_such_group) outcome = std::move(joined);
   }
@@ -108,6 +111,11 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
 }
 
 Status Members::join(SessionId session, const std::string& client_id, const ConsumerRole& role) {
+  // Only its first topic will show whether the group of such a consumer is FIFO.
+  if (role.style == ConsumerStyle::pop && role.subscriptions.empty() &&
+      !catalog_.find_group(role.group)) {
+    return {};
+  }
   const Result<Group> known = catalog_.use_group(role.group);
   if (!known) return known.error();
   if (Status ready = catalog_.provide_retry_topic(role.group, known->config); !ready) {

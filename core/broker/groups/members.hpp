@@ -18,7 +18,10 @@ class CatalogManager;
 /// The live clients. None of this is stored: they say it again in each heartbeat.
 class Members {
  public:
-  Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host);
+  /// Hears of each consumer in each heartbeat, with no lock held.
+  using Observer = std::function<void(const ConsumerRole&)>;
+
+  Members(BrokerLog& log, CatalogManager& catalog, Filters& filters, Host host, Observer observer);
 
   // As in ConsumerGroups.
   std::vector<FilterExpression> filters_in_use() const;
@@ -97,6 +100,7 @@ class Members {
   CatalogManager& catalog_;
   Filters& filters_;
   Host host_;
+  Observer observer_;
   const std::size_t max_reply_bytes_;
 
   mutable std::mutex mutex_;

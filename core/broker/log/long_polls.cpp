@@ -31,10 +31,20 @@ void LongPolls::pass_turn(Subject subject, std::uint32_t group) {
   const std::scoped_lock lock{mutex_};
   Watched& watched = watched_for(subject);
   watched.last_change = ++changes_;
-  const auto last = watched.lines.upper_bound(line_of(group, -1));
-  for (auto line = watched.lines.lower_bound(line_of(group, 0)); line != last; ++line) {
+  const auto last = watched.lines.upper_bound(line_of(group, UINT8_MAX, -1));
+  for (auto line = watched.lines.lower_bound(line_of(group, 0, 0)); line != last; ++line) {
     wake(line->first, line->second);
   }
+}
+
+bool LongPolls::has_waiting_pop(Subject subject, std::uint32_t group, std::uint8_t filter_slot) {
+  const std::scoped_lock lock{mutex_};
+  const auto watched = subjects_.find(subject);
+  if (watched == subjects_.end()) return false;
+  const auto& lines = watched->second.lines;
+  return std::any_of(lines.lower_bound(line_of(group, filter_slot, 0)),
+                     lines.upper_bound(line_of(group, filter_slot, -1)),
+                     [](const auto& line) { return !line.second.waiters.empty(); });
 }
 
 TimeMs LongPolls::wake_due(TimeMs now) {

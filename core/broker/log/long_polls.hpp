@@ -19,6 +19,7 @@ namespace keel::broker {
 ///
 /// A change wakes every pull. The pops of one consumer group compete for the same messages, so they
 /// wait in line: only the first is woken, and it wakes the next with `pass_turn` if it found any.
+/// Each of the group's filters has its own line.
 class LongPolls {
  public:
   using Subject = std::uint64_t;
@@ -26,8 +27,9 @@ class LongPolls {
   explicit LongPolls(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   WaitPoint point(Subject subject) const { return {subject, changes_.load(), no_line, never}; }
-  WaitPoint point(Subject subject, std::uint32_t group, std::int32_t queue_id) const {
-    return {subject, changes_.load(), line_of(group, queue_id), never};
+  WaitPoint point(Subject subject, std::uint32_t group, std::uint8_t filter_slot,
+                  std::int32_t queue_id) const {
+    return {subject, changes_.load(), line_of(group, filter_slot, queue_id), never};
   }
 
   /// Whoever waits for this is woken at once, and so only lets its thread's other clients go first.
@@ -35,6 +37,7 @@ class LongPolls {
 
   void changed(std::span<const Subject> subjects);
   void pass_turn(Subject subject, std::uint32_t group);
+  bool has_waiting_pop(Subject subject, std::uint32_t group, std::uint8_t filter_slot);
 
   /// A scheduler task: wakes the lines whose alarm has come.
   TimeMs wake_due(TimeMs now);
@@ -47,8 +50,8 @@ class LongPolls {
  private:
   using LineId = std::uint64_t;
   static constexpr LineId no_line = 0;
-  static LineId line_of(std::uint32_t group, std::int32_t queue_id) {
-    return LineId{group} << 32 | static_cast<std::uint32_t>(queue_id);
+  static LineId line_of(std::uint32_t group, std::uint8_t filter_slot, std::int32_t queue_id) {
+    return LineId{group} << 32 | LineId{filter_slot} << 16 | static_cast<std::uint16_t>(queue_id);
   }
 
   struct Line {

@@ -1,28 +1,35 @@
 #include "broker/pop/lease_keeper.hpp"
 
 #include <algorithm>
+#include <keel/names.hpp>
 
 #include "broker/log/leases.hpp"
+#include "broker/pop/lease_ender.hpp"
+#include "broker/pop/retry_queues.hpp"
 #include "broker/state/attempts.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
 namespace {
 
+bool is_retried(const LeaseId& id) { return id.queue_id >= retry_queue_base; }
+
 struct NamedReader {
   GroupId group = 0;
   /// Zero if there is no such topic.
   TopicId topic = 0;
+  TopicId retries = 0;
 
-  static NamedReader find(const State& state, std::string_view group, std::string_view topic) {
-    const Group* known_group = state.groups.find(group);
-    const Topic* known_topic = state.topics.find(topic);
-    return {known_group == nullptr ? 0 : known_group->id,
-            known_topic == nullptr ? 0 : known_topic->id};
+  static NamedReader find(const State& state, const Acknowledgement& named) {
+    const auto id_of = [](const auto* row) { return row == nullptr ? 0 : row->id; };
+    return {id_of(state.groups.find(named.group)), id_of(state.topics.find(named.topic)),
+            is_retried(named.lease) ? id_of(state.topics.find(retry_topic(named.group))) : 0};
   }
 
   LeasedMessage message(const LeaseId& id) const {
-    return {{group, queue_key(topic, id.queue_id)}, id.offset};
+    const QueueKey queue = is_retried(id) ? queue_key(retries, id.queue_id - retry_queue_base)
+                                          : queue_key(topic, id.queue_id);
+    return {{group, queue}, id.offset};
   }
 
   auto operator<=>(const NamedReader&) const = default;
@@ -35,16 +42,16 @@ std::vector<NamedReader> find_readers(const BrokerLog& log,
   readers.reserve(named.size());
   const Acknowledgement* last = nullptr;
   for (const Acknowledgement& one : named) {
-    const bool is_same = last != nullptr && one.group == last->group && one.topic == last->topic;
-    readers.push_back(is_same ? readers.back()
-                              : NamedReader::find(*log.read(), one.group, one.topic));
+    const bool is_same = last != nullptr && one.group == last->group && one.topic == last->topic &&
+                         is_retried(one.lease) == is_retried(last->lease);
+    readers.push_back(is_same ? readers.back() : NamedReader::find(*log.read(), one));
     last = &one;
   }
   return readers;
 }
 
 LeaseState state_of(const Lease* lease, const LeaseId& id) {
-  if (lease == nullptr) return LeaseState::ended;
+  if (lease == nullptr || lease->is_acknowledged()) return LeaseState::ended;
   const bool is_current = lease->deliveries > 0 && lease->taken_at == id.taken_at;
   return is_current ? LeaseState::current : LeaseState::replaced;
 }
@@ -67,14 +74,14 @@ std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledge
   for (std::size_t first = 0; first < named.size(); first += rows_per_step) {
     const std::size_t last = std::min<std::size_t>(first + rows_per_step, named.size());
     const auto stage = [&](Writer& writer) {
-      LeaseFinder leases{writer.state()};
+      LeaseEnder leases{writer.state(), edits};
       for (std::size_t i = first; i < last; ++i) {
         const LeasedMessage message = readers[i].message(named[i].lease);
         const Lease* lease = leases.find(message);
         *outcomes[i] = state_of(lease, named[i].lease);
         if (*outcomes[i] != LeaseState::current) continue;
         const std::optional<Lease> next = change(*lease, writer.now());
-        next ? edits.set(message, *next) : edits.end(message);
+        next ? edits.set(message, *next) : leases.acknowledge(message, *lease);
       }
       edits.stage(writer);
       return Status{};
@@ -88,7 +95,7 @@ std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledge
 
   // An ordered queue may be free now, or a message visible sooner.
   readers.erase(std::ranges::unique(readers).begin(), readers.end());
-  for (const auto [group, topic] : readers) long_polls_.pass_turn(whole_topic(topic), group);
+  for (const NamedReader& one : readers) long_polls_.pass_turn(whole_topic(one.topic), one.group);
   return outcomes;
 }
 
@@ -148,7 +155,7 @@ Status LeaseKeeper::dead_letter(std::string_view group, std::string_view topic,
                                 const LeaseId& lease) {
   if (const Result<Group> known = catalog_.use_group(group); !known) return known.error();
   if (!log_.is_open()) return Commits::not_leading();
-  const NamedReader reader = NamedReader::find(*log_.read(), group, topic);
+  const NamedReader reader = NamedReader::find(*log_.read(), {group, topic, lease});
   if (reader.topic == 0) return no_such_topic(topic);
   const LeasedMessage leased = reader.message(lease);
   const auto deliveries_if_current = [&](const State& state) {
@@ -171,7 +178,7 @@ Status LeaseKeeper::dead_letter(std::string_view group, std::string_view topic,
       return staged;
     }
     LeaseEdits edits;
-    edits.end(leased);
+    LeaseEnder{writer.state(), edits}.remove(leased, *find_lease(writer.state(), leased));
     edits.stage(writer);
     return Status{};
   });

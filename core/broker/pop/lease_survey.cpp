@@ -28,18 +28,35 @@ LeaseRows first_runs(const State& state, GroupQueue reader) {
   return {runs.first, last};
 }
 
+bool is_for_others(Standing standing) {
+  return standing == Standing::kept || standing == Standing::foreign;
+}
+
 void survey_unordered(const State& state, const LeaseSurvey::Query& query, LeaseSurvey& survey) {
   std::size_t max_size = query.wanted_messages;
+  auto row = state.leases.end();
   for (const auto& [end, nothing] : lease_ends_of(state, query.reader)) {
     if (end.visible_at > query.now) {
       survey.alarm = end.visible_at;
       break;
     }
     const LeasedMessage first{query.reader, end.offset};
-    const LeaseRun run = state.leases.get(first);
-    // Messages that retention has deleted take no place in the reply.
+    // Kept messages come in the order of their offsets, which spares most of the look-ups.
+    if (row == state.leases.end() || ++row == state.leases.end() || row->first != first) {
+      row = state.leases.from(first);
+    }
+    const LeaseRun run =
+        row != state.leases.end() && row->first == first ? row->second : LeaseRun{};
+    const Standing standing = query.standing(run.lease);
+    if (is_for_others(standing)) {
+      survey.kept += run.count;
+      if (survey.kept >= 2 * LeaseSurvey::max_kept) break;
+      continue;
+    }
+    // Only the messages that are sure to be delivered count towards a full reply.
     const QueueOffset expired = std::clamp<QueueOffset>(query.start - first.offset, 0, run.count);
-    max_size = std::min(max_size + expired, max_listed_leases);
+    max_size = std::min(max_size + (standing == Standing::selected ? expired : run.count),
+                        max_listed_leases);
     survey.has_more_due = !list_run(first, run, max_size, survey.due);
     if (survey.has_more_due) break;
   }
@@ -49,13 +66,24 @@ void survey_unordered(const State& state, const LeaseSurvey::Query& query, Lease
 void survey_ordered(const State& state, const LeaseSurvey::Query& query, LeaseSurvey& survey) {
   const LeaseRows runs = first_runs(state, query.reader);
   for (const auto& [first, run] : runs) {
-    if (run.lease.deliveries == 0) survey.passed_over += run.count;
-    if (run.lease.visible_at <= query.now) continue;
-    survey.blocked.insert(LeaseSurvey::key_in(query.order, run.lease.order_key));
-    survey.alarm = std::min(survey.alarm, run.lease.visible_at);
+    const Standing standing = query.standing(run.lease);
+    if (run.lease.visible_at <= query.now) {
+      if (is_for_others(standing)) {
+        survey.kept += run.count;
+      } else if (run.lease.deliveries == 0 && !run.lease.is_acknowledged()) {
+        survey.passed_over += run.count;
+      }
+    } else if (standing != Standing::foreign) {
+      survey.blocked.insert(LeaseSurvey::key_in(query.order, run.lease.order_key));
+      survey.alarm = std::min(survey.alarm, run.lease.visible_at);
+    }
   }
   for (const auto& [first, run] : runs) {
-    if (survey.blocked.contains(LeaseSurvey::key_in(query.order, run.lease.order_key))) continue;
+    const OrderKey key = LeaseSurvey::key_in(query.order, run.lease.order_key);
+    if (survey.blocked.contains(key) || survey.kept_keys.contains(key)) continue;
+    const Standing standing = query.standing(run.lease);
+    if (standing == Standing::kept) survey.kept_keys.insert(key);
+    if (is_for_others(standing)) continue;
     survey.has_more_due = !list_run(first, run, max_listed_leases, survey.due);
     if (survey.has_more_due) break;
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "broker/log/scheduler.hpp"
-#include "broker/state/state.hpp"
+#include "broker/pop/filters_in_use.hpp"
 
 namespace keel::broker {
 
@@ -18,6 +18,9 @@ struct LeasedOffset {
 
 /// A bounded copy of what a queue's rows mean for one pop, which can then read with no lock held.
 struct LeaseSurvey {
+  /// A queue gives a pop no new messages while it keeps this many for other filters.
+  static constexpr std::size_t max_kept = 4'096;
+
   struct Query {
     GroupQueue reader;
     Order order = Order::none;
@@ -25,6 +28,11 @@ struct LeaseSurvey {
     /// The queue's first offset.
     QueueOffset start = 0;
     std::int32_t wanted_messages = 0;
+    const FiltersInUse& filters;
+    /// As in `Verdicts`.
+    std::uint32_t origin = 0;
+
+    Standing standing(const Lease& lease) const { return filters.standing(lease.verdicts, origin); }
   };
 
   static LeaseSurvey take(const State& state, const Query& query);
@@ -45,7 +53,7 @@ struct LeaseSurvey {
   /// The sweeper is still erasing leases that a reset has cancelled.
   bool is_being_swept = false;
 
-  /// The leases that have run out, by offset.
+  /// The leases that have run out, by offset, apart from those that are kept for others.
   std::vector<LeasedOffset> due;
   bool has_more_due = false;
   /// The leases at or past the cursor, which exist only if a commit has moved it back.
@@ -55,7 +63,11 @@ struct LeaseSurvey {
 
   /// For an ordered pop: the keys that have a message out.
   absl::btree_set<OrderKey> blocked;
+  /// The keys that are blocked only after the due leases, by a message that is kept for others.
+  absl::btree_set<OrderKey> kept_keys;
   std::size_t passed_over = 0;
+  /// How many messages wait for other filters or, in the retry topic, for other topics' pops.
+  std::size_t kept = 0;
 
   /// When the next lease runs out.
   TimeMs alarm = never;

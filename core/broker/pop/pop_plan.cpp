@@ -1,8 +1,29 @@
 #include "broker/pop/pop_plan.hpp"
 
+#include <absl/container/btree_map.h>
+
 #include <algorithm>
 
+#include "broker/pop/lease_survey.hpp"
+
 namespace keel::broker {
+
+void PopPlan::link_deliveries(Order order) {
+  struct Linked {
+    QueueOffset offset = 0;
+    Lease* lease = nullptr;
+  };
+  absl::btree_map<std::pair<QueueKey, OrderKey>, Linked> latest;
+  for (auto& [message, lease, is_delivery] : changes) {
+    if (!lease || !is_delivery) continue;
+    Linked& earlier = latest[{message.reader.queue, LeaseSurvey::key_in(order, lease->order_key)}];
+    const QueueOffset distance = message.offset - earlier.offset;
+    if (earlier.lease != nullptr && distance > 0 && distance <= INT32_MAX) {
+      earlier.lease->links.after = lease->links.before = static_cast<std::uint32_t>(distance);
+    }
+    earlier = {message.offset, &*lease};
+  }
+}
 
 TimeMs PopPlan::start_leases(const LogClock& clock, std::int64_t invisible_ms,
                              LeaseEdits& edits) const {
@@ -13,8 +34,8 @@ TimeMs PopPlan::start_leases(const LogClock& clock, std::int64_t invisible_ms,
     taken_at = std::max(taken_at, lease_name(wall_time, earlier.lease.taken_at));
   }
 
-  for (auto [message, lease] : changes) {
-    if (lease && lease->deliveries > 0) {
+  for (auto [message, lease, is_delivery] : changes) {
+    if (lease && is_delivery) {
       lease->taken_at = taken_at;
       lease->visible_at = now + std::max<std::int64_t>(invisible_ms, 1);
     }
@@ -34,15 +55,20 @@ bool PopPlan::still_holds(const Writer& writer) const {
     const Lease* lease = find_lease(state, earlier.message);
     return lease != nullptr && *lease == earlier.lease;
   };
-  return writer.epoch() == epoch && std::ranges::all_of(cursors, cursor_holds) &&
-         std::ranges::all_of(seen, lease_holds);
+  return writer.epoch() == epoch && filters.is_complete(state) &&
+         std::ranges::all_of(cursors, cursor_holds) && std::ranges::all_of(seen, lease_holds);
 }
 
 void PopPlan::stage_cursors(Writer& writer) const {
   const State& state = writer.state();
   for (const CursorMove& move : cursors) {
-    // The cursor is the broker's own, so a reset has been followed already.
-    if (state.resets.find(move.reader) != nullptr) writer.erase(state.resets, move.reader);
+    if (move.is_in_retry_topic) {
+      // A member that comes back to pull these retries must not get them a second time.
+      if (move.before != move.after) writer.put(state.resets, move.reader, {.target = move.after});
+    } else if (state.resets.find(move.reader) != nullptr) {
+      // The cursor is the broker's own, so a reset has been followed already.
+      writer.erase(state.resets, move.reader);
+    }
     if (move.before != move.after) writer.put(state.offsets, move.reader, move.after);
   }
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <keel/services/popping.hpp>
 #include <optional>
 #include <vector>
 
 #include "broker/consume/message_copies.hpp"
 #include "broker/log/leases.hpp"
 #include "broker/log/log_clock.hpp"
+#include "broker/pop/filters_in_use.hpp"
 
 namespace keel::broker {
 
@@ -16,6 +18,7 @@ struct PopPlan {
     GroupQueue reader;
     std::optional<QueueOffset> before;
     QueueOffset after = 0;
+    bool is_in_retry_topic = false;
   };
 
   struct SeenLease {
@@ -25,17 +28,26 @@ struct PopPlan {
 
   struct LeaseChange {
     LeasedMessage message;
-    /// Nothing ends the lease. One with deliveries gets its times from `start_leases`.
+    /// Nothing ends the lease.
     std::optional<Lease> lease = {};
+    /// The message is in the reply, and its lease gets its times from `start_leases`.
+    bool is_delivery = false;
   };
 
   Epoch epoch = 0;
+  /// Those that were in force for all that the cursors pass.
+  const FiltersInUse& filters;
   /// One for each queue in which anything changes.
   std::vector<CursorMove> cursors = {};
   std::vector<SeenLease> seen = {};
   std::vector<LeaseChange> changes = {};
+  /// Messages that had been kept for a filter, and that no filter in use selects any more.
+  std::vector<LeasedMessage> filtered_out = {};
   std::vector<EncodedMessage> dead_letters = {};
   MessageCopies reply = {};
+
+  /// For an ordered pop: links each delivery to its neighbours with the same order key.
+  void link_deliveries(Order order);
 
   /// Gives the delivered messages their times, and returns the time that names their leases.
   TimeMs start_leases(const LogClock& clock, std::int64_t invisible_ms, LeaseEdits& edits) const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "broker/deferred/retries.hpp"
 #include "broker/state/attempts.hpp"
 #include "broker/state/errors.hpp"
 
@@ -12,18 +11,22 @@ namespace {
 
 /// How far a queue is read ahead of its blocked keys.
 constexpr std::size_t max_passed_over = 1'024;
+/// How many new messages of a queue one pop shows to all of its group's filters.
+constexpr std::int32_t max_judged = 1'024;
 
 }  // namespace
 
 void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first) {
-  const std::int32_t steps = request.queue.id == any_queue ? queues : 1;
+  const std::int32_t steps = retry_queues.count + (request.queue.id == any_queue ? queues : 1);
   const auto reader_at = [&](std::int32_t step) {
-    return GroupQueue{group.id, queue_key(topic, (first + step) % queues)};
+    if (step < retry_queues.count) return GroupQueue{group.id, queue_key(retry_queues.topic, step)};
+    return GroupQueue{group.id, queue_key(topic, (first + step - retry_queues.count) % queues)};
   };
   for (std::int32_t step = 0; step < steps && attempt() != 0; ++step) repeat(reader_at(step));
   // Whatever else it gave this attempt now, the lost messages would not come again in time.
-  if (delivered > 0 || deferred || !plan.cursors.empty()) return;
-  for (std::int32_t step = 0; step < steps; ++step) serve(reader_at(step));
+  const bool is_repeat = delivered > 0 || deferred || !plan.cursors.empty();
+  for (std::int32_t step = 0; step < steps && !is_repeat; ++step) serve(reader_at(step));
+  if (is_ordered()) plan.link_deliveries(request.order);
 }
 
 void PopRound::repeat(GroupQueue reader) {
@@ -31,20 +34,24 @@ void PopRound::repeat(GroupQueue reader) {
   if (held.empty() || budget.is_spent() || !claim(reader)) return;
   const std::size_t changes = plan.changes.size();
   for (const LeasedOffset& leased : held) {
-    if (budget.is_spent() || !fits_reply(leased.lease.order_key) || !redeliver(reader, leased)) {
+    if (budget.is_spent() || !fits_reply(leased.lease.order_key) ||
+        filters.standing(leased.lease.verdicts, origin(reader)) != Standing::selected ||
+        redeliver(reader, leased) == Outcome::waits) {
       break;
     }
   }
   if (plan.changes.size() == changes) return claims.release_last();
   const QueueOffset next = log.read()->offsets.get(reader);
-  plan.cursors.push_back({reader, next, next});
+  plan.cursors.push_back({reader, next, next, is_retry(reader)});
   left_some = true;
 }
 
 void PopRound::serve(GroupQueue reader) {
   const QueueBounds bounds = messages.bounds(reader.queue);
-  LeaseSurvey survey = LeaseSurvey::take(*log.read(), {reader, request.order, now, bounds.start,
-                                                       budget.is_spent() ? 0 : budget.messages});
+  if (is_retry(reader) && bounds.start == bounds.end) return;
+  const std::int32_t wanted = budget.is_spent() ? 0 : budget.messages;
+  LeaseSurvey survey = LeaseSurvey::take(
+      *log.read(), {reader, request.order, now, bounds.start, wanted, filters, origin(reader)});
   QueueOffset next = cursor(reader, survey, bounds);
   alarm = std::min(alarm, survey.alarm);
 
@@ -56,15 +63,17 @@ void PopRound::serve(GroupQueue reader) {
   if (has_work && may_change) {
     // Retries go first. They cannot starve the rest, because each message has only so many.
     serve_due(reader, survey);
+    survey.blocked.merge(survey.kept_keys);
     if (!budget.is_spent() && next < std::min(bounds.end, survey.new_below) &&
-        may_take_new(survey)) {
+        may_take_new(reader, survey)) {
       next = serve_new(reader, next, survey);
     }
     if (request.order == Order::one_message_group && delivered > 0) budget.messages = 0;
   }
-  if (may_change &&
-      (survey.cursor != next || survey.has_reset_row || plan.changes.size() > changes)) {
-    plan.cursors.push_back({reader, survey.cursor, next});
+  // Pulls may be reading the retry topic, so a pop leaves its rows alone until it takes from it.
+  const bool is_outdated = !is_retry(reader) && (survey.cursor != next || survey.has_reset_row);
+  if (may_change && (is_outdated || plan.changes.size() > changes)) {
+    plan.cursors.push_back({reader, survey.cursor, next, is_retry(reader)});
   } else if (may_change && has_work) {
     claims.release_last();
   }
@@ -79,6 +88,7 @@ QueueOffset PopRound::cursor(GroupQueue reader, const LeaseSurvey& survey,
     return std::clamp(*survey.cursor, bounds.start,
                       is_ahead ? messages.stored_end(reader.queue) : bounds.end);
   }
+  if (is_retry(reader)) return bounds.start;
   if (request.from_first && group.config.start == GroupStart::as_rocketmq) return bounds.start;
   return start_rule.choose(group.config.start, reader.queue)
       .value_or(std::max(bounds.start, bounds.end - 1));
@@ -91,60 +101,13 @@ bool PopRound::claim(GroupQueue reader) {
   return false;
 }
 
-void PopRound::serve_due(GroupQueue reader, LeaseSurvey& survey) {
-  for (const LeasedOffset& leased : survey.due) {
-    if (budget.is_spent()) return;
-    const OrderKey key = LeaseSurvey::key_in(request.order, leased.lease.order_key);
-    if (survey.blocked.contains(key)) continue;
-    const bool was_deferred = deferred.has_value();
-    if (fits_reply(key) && redeliver(reader, leased)) continue;
-    if (is_ordered()) survey.blocked.insert(key);
-    if (!was_deferred && deferred) {
-      // The rest are likely to be on the disk too, and a new message must not overtake them.
-      survey.new_below = 0;
-      return;
-    }
-  }
-}
-
-/// Returns false if the message still waits.
-bool PopRound::redeliver(GroupQueue reader, const LeasedOffset& leased) {
-  const Lease& lease = leased.lease;
-  const LeasedMessage name{reader, leased.offset};
-  // Only an attempt whose reply was lost gets a message early, and that is no new delivery.
-  const bool is_repeat = lease.visible_at > now;
-  bool is_delivered = false;
-  const auto take = [&](Message message) {
-    // A dead letter that a full disk refuses would fail the whole pop, so it is retried instead.
-    if (!is_repeat && lease.deliveries > group.config.max_retries &&
-        log.has_room_for(dead_letter_bytes + message.body.size())) {
-      message.reconsume_times = add_attempts(message.reconsume_times, lease.deliveries);
-      plan.dead_letters.push_back(Retries::encode_dead_letter(request.group, message));
-      dead_letter_bytes += plan.dead_letters.back().size();
-      return true;
-    }
-    is_delivered = budget.take(message);
-    if (is_delivered) deliver(reader, message, lease.deliveries + (is_repeat ? 0 : 1));
-    return is_delivered;
-  };
-  const Result<ScanResult> read =
-      scanner.scan({reader, leased.offset, nullptr, request.may_defer, 1}, budget, take);
-
-  // A message that retention or a repair has removed needs no lease any more.
-  const bool is_settled =
-      read ? read->next > leased.offset : read.error().cause == Cause::not_found;
-  if (!is_settled) {
-    if (!read) fault = read.error();
-    if (read && !deferred) deferred = read->deferred;
+bool PopRound::may_take_new(GroupQueue reader, const LeaseSurvey& survey) {
+  if (request.order == Order::by_queue && !survey.blocked.empty()) return false;
+  if (is_retry(reader) && retry_queues.is_pulled) return false;
+  // A survey that stopped early has not counted all the kept messages.
+  if (survey.kept >= LeaseSurvey::max_kept || (survey.has_more_due && filters.has_others())) {
     return false;
   }
-  plan.seen.push_back({name, lease});
-  if (!is_delivered) plan.changes.push_back({name});
-  return true;
-}
-
-bool PopRound::may_take_new(const LeaseSurvey& survey) {
-  if (request.order == Order::by_queue && !survey.blocked.empty()) return false;
   // Consumers that acknowledge what they take are served even then.
   if (!survey.has_leases || log.read()->lease_bytes() <= max_lease_bytes) return true;
   fault = fail(Cause::limit_reached,
@@ -155,35 +118,92 @@ bool PopRound::may_take_new(const LeaseSurvey& survey) {
 }
 
 QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey& survey) {
-  bool is_held_up = false;
-  const auto take = [&](const Message& message) {
-    const LeasedMessage name{reader, message.offset};
-    const auto ahead =
-        std::ranges::lower_bound(survey.ahead, name.offset, {}, &LeasedOffset::offset);
-    if (ahead != survey.ahead.end() && ahead->offset == name.offset) {
-      plan.seen.push_back({name, ahead->lease});
-      return true;
-    }
-    const OrderKey key = key_of(message);
-    if (survey.blocked.contains(LeaseSurvey::key_in(request.order, key))) {
-      is_held_up = survey.passed_over++ >= max_passed_over;
-      if (!is_held_up) plan.changes.push_back({name, Lease{.order_key = key}});
-      return !is_held_up;
-    }
-    if (!fits_reply(key) || !budget.take(message)) return false;
+  if (is_retry(reader) || (judge.own && filters.has_others())) {
+    return serve_shared(reader, from, survey);
+  }
+  const auto max_scanned = std::min<std::size_t>(max_scanned_entries, survey.new_below - from);
+  return take_new({reader, from, judge.own, request.may_defer, max_scanned}, survey, nullptr);
+}
+
+QueueOffset PopRound::serve_shared(GroupQueue reader, QueueOffset from, LeaseSurvey& survey) {
+  const QueueOffset end = std::min(from + max_judged, survey.new_below);
+  // Blocked and foreign messages take no place in the reply, however many the filter selects.
+  const bool may_pass_selected = is_retry(reader) || !survey.blocked.empty();
+  Judgements judgements;
+  Judgement& own = judgements.by_slot.at(filters.own_slot);
+  own = judge.by_own(reader, from, end, may_pass_selected ? max_judged : budget.messages);
+  if (own.is_halted) {
+    note_halt(own);
+    return from;
+  }
+  if (!own.selects_all) judge.add_others(reader.queue, from, own.end, judgements);
+  const auto max_scanned = static_cast<std::size_t>(own.end - from);
+  return take_new({reader, from, nullptr, request.may_defer, max_scanned}, survey, &judgements);
+}
+
+void PopRound::note_halt(const Judgement& judgement) {
+  if (!judgement.fault) fault = judgement.fault;
+  if (!deferred) deferred = judgement.deferred;
+  if (judgement.fault && !judgement.deferred) left_some = true;
+}
+
+Verdicts PopRound::verdicts_on(GroupQueue reader, const Message& message,
+                               const Judgements* all) const {
+  if (all == nullptr) return filters.of_selected(0);
+  if (is_retry(reader) && origin_of(message) != request.queue.topic) {
+    return {.origin = origin_hash(origin_of(message))};
+  }
+  Verdicts verdicts = all->verdicts_on(message.offset, filters.newest);
+  verdicts.origin = origin(reader);
+  return verdicts;
+}
+
+PopRound::Step PopRound::offer(GroupQueue reader, const Message& message, const Verdicts& verdicts,
+                               LeaseSurvey& survey) {
+  const LeasedMessage name{reader, message.offset};
+  const auto ahead = std::ranges::lower_bound(survey.ahead, name.offset, {}, &LeasedOffset::offset);
+  if (ahead != survey.ahead.end() && ahead->offset == name.offset) {
+    plan.seen.push_back({name, ahead->lease});
+    return Step::passed;
+  }
+  // A message of another topic is told by its name, since two names can have one hash.
+  const bool is_foreign = is_retry(reader) && origin_of(message) != request.queue.topic;
+  const Standing standing =
+      is_foreign ? Standing::foreign : filters.standing(verdicts, origin(reader));
+  if (standing == Standing::unwanted) return Step::passed;
+
+  const OrderKey key = key_of(message);
+  const OrderKey blocking_key = LeaseSurvey::key_in(request.order, key);
+  if (standing != Standing::selected) {
+    if (survey.kept++ >= LeaseSurvey::max_kept) return Step::held_up;
+    if (is_ordered() && !is_foreign) survey.blocked.insert(blocking_key);
+  } else if (survey.blocked.contains(blocking_key)) {
+    if (survey.passed_over++ >= max_passed_over) return Step::held_up;
+  } else if (fits_reply(key) && budget.take(message)) {
     deliver(reader, message, 1);
-    return true;
+    return Step::passed;
+  } else {
+    return Step::does_not_fit;
+  }
+  plan.changes.push_back({name, Lease{.order_key = key, .verdicts = verdicts}});
+  return Step::passed;
+}
+
+QueueOffset PopRound::take_new(const ScanRequest& scan, LeaseSurvey& survey,
+                               const Judgements* judgements) {
+  Step step = Step::passed;
+  const auto take = [&](const Message& message) {
+    step = offer(scan.reader, message, verdicts_on(scan.reader, message, judgements), survey);
+    return step == Step::passed;
   };
 
   const std::size_t changes = plan.changes.size();
   const std::size_t reply_bytes = plan.reply.bytes();
   const std::tuple counts{delivered, first_key};
-  const auto max_scanned = std::min<std::size_t>(max_scanned_entries, survey.new_below - from);
-  const Result<ScanResult> scanned =
-      scanner.scan({reader, from, filter, request.may_defer, max_scanned}, budget, take);
+  const Result<ScanResult> scanned = scanner.scan(scan, budget, take);
   if (!scanned) {
     fault = scanned.error();
-    return from;
+    return scan.from;
   }
   if (scanned->deferred) {
     plan.changes.resize(changes);
@@ -191,7 +211,7 @@ QueueOffset PopRound::serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey
     std::tie(delivered, first_key) = counts;
     // Only one of a group's pops can have those messages, so the others wait for their turn.
     if (!deferred) deferred = scanned->joins_another ? place_in_line : scanned->deferred;
-  } else if (!is_held_up && scanned->next < messages.bounds(reader.queue).end) {
+  } else if (step != Step::held_up && scanned->next < messages.bounds(scan.reader.queue).end) {
     left_some = true;
   }
   return scanned->next;
@@ -205,9 +225,20 @@ void PopRound::deliver(GroupQueue reader, Message message, std::int32_t deliveri
     const std::size_t size = ReadBudget::size_of(message);
     plan.reply.reserve(size + std::min(size * budget.messages, budget.bytes));
   }
-  plan.changes.push_back({{reader, message.offset},
-                          Lease{.deliveries = deliveries, .attempt = attempt(), .order_key = key}});
+  const Lease lease{.deliveries = deliveries,
+                    .attempt = attempt(),
+                    .order_key = key,
+                    .verdicts = filters.of_selected(origin(reader))};
+  plan.changes.push_back({{reader, message.offset}, lease, /*is_delivery=*/true});
+
   message.reconsume_times = add_attempts(message.reconsume_times, deliveries - 1);
+  if (request.client_gives_up) {
+    message.reconsume_times = std::min(message.reconsume_times, retries_when_client_gives_up - 1);
+  }
+  if (is_retry(reader)) {
+    message.topic = request.queue.topic;
+    message.queue_id = retry_queue_base + queue_id_of(reader.queue);
+  }
   plan.reply.add(message);
 }
 

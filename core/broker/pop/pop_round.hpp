@@ -7,8 +7,10 @@
 #include "broker/consume/scanner.hpp"
 #include "broker/consume/start_rule.hpp"
 #include "broker/pop/busy_queues.hpp"
+#include "broker/pop/filter_judge.hpp"
 #include "broker/pop/lease_survey.hpp"
 #include "broker/pop/pop_plan.hpp"
+#include "broker/pop/retry_queues.hpp"
 
 namespace keel::broker {
 
@@ -16,12 +18,14 @@ namespace keel::broker {
 ///
 /// A message whose lease has run out is read again from its own queue, so a retry copies nothing.
 ///
-/// An ordered pop gives no message while an earlier one with the same order key is out. To reach
-/// other keys, the cursor passes such a message and leaves it a lease that has already run out.
+/// The cursor can pass a message that it does not deliver, and leave it a lease that has already
+/// run out. It does so for a message that another of the group's filters may want. An ordered pop
+/// also does so for one that is behind an earlier message with the same order key.
 struct PopRound {
   const PopRequest& request;
   const Group& group;
-  const SharedFilter& filter;
+  const FiltersInUse& filters;
+  FilterJudge judge;
   const BrokerLog& log;
   const MessageReader& messages;
   Scanner& scanner;
@@ -32,8 +36,9 @@ struct PopRound {
   TimeMs now;
   /// A queue that has leases gives no new messages if all leases take more than this.
   std::size_t max_lease_bytes;
+  RetryQueues retry_queues;
 
-  PopPlan plan = {.epoch = log.epoch()};
+  PopPlan plan = {.epoch = log.epoch(), .filters = filters};
   ReadBudget budget =
       ReadBudget::for_reply(request.max_messages, std::numeric_limits<std::size_t>::max());
   std::int32_t delivered = 0;
@@ -50,22 +55,51 @@ struct PopRound {
   std::optional<OrderKey> first_key = {};
   std::size_t dead_letter_bytes = 0;
 
-  /// Takes from the request's queue, or from all of the topic's, starting at `first`.
+  /// Takes from the group's retry queues, and then from the request's queue, or from all of the
+  /// topic's, starting at `first`.
   void run(TopicId topic, std::int32_t queues, std::int32_t first);
 
  private:
+  /// Apache's Java POP consumer gives up at this count, unless it is told otherwise.
+  static constexpr std::int32_t retries_when_client_gives_up = 16;
+
+  enum class Outcome : std::uint8_t { waits, delivered, ended };
+  enum class Step : std::uint8_t { passed, does_not_fit, held_up };
+
   /// Gives an attempt whose reply was lost the same messages again.
   void repeat(GroupQueue reader);
   void serve(GroupQueue reader);
   QueueOffset cursor(GroupQueue reader, const LeaseSurvey& survey, QueueBounds bounds) const;
   bool claim(GroupQueue reader);
 
+  // These are in pop_round_due.cpp.
   void serve_due(GroupQueue reader, LeaseSurvey& survey);
-  bool redeliver(GroupQueue reader, const LeasedOffset& leased);
-  bool may_take_new(const LeaseSurvey& survey);
-  QueueOffset serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey& survey);
-  void deliver(GroupQueue reader, Message message, std::int32_t deliveries);
+  /// `due` starts with the lease in question. `judgement` carries over from one to the next.
+  Outcome settle(GroupQueue reader, std::span<const LeasedOffset> due, Judgement& judgement);
+  Judgement judge_due(GroupQueue reader, std::span<const LeasedOffset> due);
+  Outcome redeliver(GroupQueue reader, const LeasedOffset& leased, bool is_wanted = true);
+  Outcome end_lease(GroupQueue reader, const LeasedOffset& leased);
+  std::int32_t max_retries() const;
 
+  bool may_take_new(GroupQueue reader, const LeaseSurvey& survey);
+  QueueOffset serve_new(GroupQueue reader, QueueOffset from, LeaseSurvey& survey);
+  /// As `serve_new`, for a queue in which some messages may be for others.
+  QueueOffset serve_shared(GroupQueue reader, QueueOffset from, LeaseSurvey& survey);
+  /// With no judgements, it takes what the pop's filter selects and skips the rest.
+  QueueOffset take_new(const ScanRequest& scan, LeaseSurvey& survey, const Judgements* judgements);
+  Verdicts verdicts_on(GroupQueue reader, const Message& message, const Judgements* all) const;
+  /// Delivers, keeps or skips one new message.
+  Step offer(GroupQueue reader, const Message& message, const Verdicts& verdicts,
+             LeaseSurvey& survey);
+  void deliver(GroupQueue reader, Message message, std::int32_t deliveries);
+  /// Notes why a filter has come no further.
+  void note_halt(const Judgement& judgement);
+
+  bool is_retry(GroupQueue reader) const { return topic_of(reader.queue) == retry_queues.topic; }
+  /// As in `Verdicts`.
+  std::uint32_t origin(GroupQueue reader) const {
+    return is_retry(reader) ? origin_hash(request.queue.topic) : 0;
+  }
   bool is_ordered() const { return request.order != Order::none; }
   OrderKey key_of(const Message& message) const;
   /// False of a second key in a reply that holds only one.

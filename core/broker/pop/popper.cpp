@@ -1,20 +1,24 @@
 #include "broker/pop/popper.hpp"
 
+#include <keel/names.hpp>
 #include <thread>
 
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/pop_round.hpp"
+#include "common/system_topics.hpp"
 
 namespace keel::broker {
 
 Popper::Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
-               Filters& filters, const StartRule& start_rule, Retries& retries,
-               LongPolls& long_polls, Scanner& scanner, Traffic& traffic,
-               const MemoryBudget& memory, Host host)
+               Filters& filters, PopFilters& pop_filters, const Members& members,
+               const StartRule& start_rule, Retries& retries, LongPolls& long_polls,
+               Scanner& scanner, Traffic& traffic, const MemoryBudget& memory, Host host)
     : log_(log),
       messages_(messages),
       catalog_(catalog),
       filters_(filters),
+      pop_filters_(pop_filters),
+      members_(members),
       start_rule_(start_rule),
       retries_(retries),
       long_polls_(long_polls),
@@ -54,13 +58,31 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   const Status begun = start_rule_.begin({request.queue.topic, request.group},
                                          access->group.config.start, access->reader(0));
   if (!begun) return begun.error();
+  const Result<FiltersInUse> in_use = pop_filters_.use(request, access->reader(0));
+  if (!in_use) {
+    done.outcome = in_use.error();
+    traffic_.add(done);
+    return in_use.error();
+  }
 
   const LongPolls::Subject subject = whole_topic(access->topic);
-  PopResult result{.wait_point = long_polls_.point(subject, access->group.id, request.queue.id)};
+  PopResult result{.wait_point = long_polls_.point(subject, access->group.id, in_use->own_slot,
+                                                   request.queue.id)};
   std::optional<BusyQueues::Claims> claims{std::in_place, busy_queues_};
-  PopRound round{request,           access->group,  *filter,         log_,
-                 messages_,         scanner_,       start_rule_,     *claims,
-                 result.wait_point, host_.now_ms(), max_lease_bytes_};
+  const FilterJudge judge{*in_use, *filter, filters_, messages_, scanner_, request.may_defer};
+  PopRound round{request,
+                 access->group,
+                 *in_use,
+                 judge,
+                 log_,
+                 messages_,
+                 scanner_,
+                 start_rule_,
+                 *claims,
+                 result.wait_point,
+                 host_.now_ms(),
+                 max_lease_bytes_,
+                 retry_queues_for(request)};
   // Multiplying scatters the count, so that groups which pop in step do not always start alike.
   const auto scattered = static_cast<std::int32_t>(pops_++ * 2'654'435'761U >> 8);
   round.run(access->topic, access->queues,
@@ -72,7 +94,9 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   if (!*taken_at) return PopResult{.wait_point = LongPolls::no_wait(), .is_deferred = true};
 
   // The next waiter takes what is left, or learns when the new leases run out.
-  if (round.delivered > 0 || round.left_some) long_polls_.pass_turn(subject, access->group.id);
+  const bool concerns_others = in_use->has_others() && !round.plan.changes.empty();
+  if (round.delivered > 0 || round.left_some || concerns_others)
+    long_polls_.pass_turn(subject, access->group.id);
   round.plan.reply.for_each([&](const Message& message) {
     done.amount.add(message);
     sink(message);
@@ -89,6 +113,33 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   if (result.is_deferred) result.wait_point = *round.deferred;
   if (result.wait_point.subject == subject) result.wait_point.alarm = round.alarm;
   return result;
+}
+
+RetryQueues Popper::retry_queues_for(const PopRequest& request) const {
+  if (group_of_topic(request.queue.topic)) return {};
+  const std::string name = retry_topic(request.group);
+  RetryQueues queues;
+  if (const auto state = log_.read(); const Topic* topic = state->topics.find(name)) {
+    if ((topic->config.permissions & permission::read) != 0) {
+      queues = {topic->id, topic->config.read_queues};
+    }
+  }
+  // Most retry topics are empty, and then cost a pop nothing more.
+  for (; queues.count > 0; --queues.count) {
+    const QueueBounds last = messages_.bounds(queue_key(queues.topic, queues.count - 1));
+    if (last.start < last.end) break;
+  }
+  queues.is_pulled = queues.count > 0 && !members_.subscribers(request.group, name).empty();
+  return queues;
+}
+
+Result<GroupConfig> Popper::provide_group(std::string_view group, std::string_view topic,
+                                          std::optional<bool> is_fifo) {
+  if (std::optional<GroupConfig> known = catalog_.find_group(group)) return std::move(*known);
+  if (!is_fifo) is_fifo = is_fifo_topic(catalog_.find_topic(topic).value_or(TopicConfig{}));
+  const Result<Group> created = catalog_.use_group(group, {.ordered = *is_fifo});
+  if (!created) return created.error();
+  return created->config;
 }
 
 Result<std::optional<TimeMs>> Popper::store(const PopRequest& request, PopPlan& plan) {

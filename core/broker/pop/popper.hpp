@@ -10,6 +10,8 @@
 #include "broker/hosting/filters.hpp"
 #include "broker/metrics/traffic.hpp"
 #include "broker/pop/busy_queues.hpp"
+#include "broker/pop/pop_filters.hpp"
+#include "broker/pop/retry_queues.hpp"
 
 namespace keel::broker {
 
@@ -22,12 +24,21 @@ struct PopPlan;
 class Popper {
  public:
   Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Filters& filters,
-         const StartRule& start_rule, Retries& retries, LongPolls& long_polls, Scanner& scanner,
-         Traffic& traffic, const MemoryBudget& memory, Host host);
+         PopFilters& pop_filters, const Members& members, const StartRule& start_rule,
+         Retries& retries, LongPolls& long_polls, Scanner& scanner, Traffic& traffic,
+         const MemoryBudget& memory, Host host);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink);
 
+  // These are as in keel/services/popping.hpp.
+  Result<GroupConfig> provide_group(std::string_view group, std::string_view topic,
+                                    std::optional<bool> is_fifo);
+  Status subscribe(std::string_view group, const Subscription& subscription) {
+    return pop_filters_.subscribe(group, subscription);
+  }
+
  private:
+  RetryQueues retry_queues_for(const PopRequest& request) const;
   Result<PopResult> try_pop(const PopRequest& request, MessageSink sink);
 
   /// Gives the time that names the new leases, or nothing if the plan was outdated.
@@ -37,6 +48,8 @@ class Popper {
   const MessageReader& messages_;
   CatalogManager& catalog_;
   Filters& filters_;
+  PopFilters& pop_filters_;
+  const Members& members_;
   const StartRule& start_rule_;
   Retries& retries_;
   LongPolls& long_polls_;

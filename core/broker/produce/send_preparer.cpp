@@ -71,9 +71,20 @@ bool SendPreparer::has_no_retries_left(const Outgoing& outgoing, TimeMs now) con
   const Message& message = outgoing.message;
   const auto state = log_.read();
   const Group* group = state->groups.find(message.topic.substr(retry_prefix.size()));
-  return group != nullptr &&
-         (message.reconsume_times > outgoing.max_retries.value_or(group->config.max_retries) ||
-          QueueLocks::holds_any(*state, group->id, now));
+  if (group == nullptr) return false;
+  const std::int32_t limit = outgoing.max_retries.value_or(group->config.max_retries);
+  if (message.reconsume_times > limit) return true;
+
+  // An orderly consumer sends here only what it has given up, and its own lock shows that it is
+  // one. A sender that has not named itself is taken for one only if it has reached the limit.
+  const std::string_view sender =
+      outgoing.caller == nullptr ? std::string_view{} : outgoing.caller->client_id;
+  if (sender.empty() && message.reconsume_times < limit) return false;
+  const auto locks = state->locks.between({group->id, 0}, {group->id + 1, 0});
+  return std::any_of(locks.begin(), locks.end(), [&](const auto& row) {
+    return (sender.empty() || row.second.client_id == sender) &&
+           QueueLocks::is_held(*state, row.second, now);
+  });
 }
 
 Status SendPreparer::check_sizes(std::span<const Outgoing> batch) const {

@@ -109,6 +109,8 @@ std::optional<GroupQueue> Sweeper::step(Writer& writer) const {
       return sweep_orphans(writer, state.histories, next_);
     case Stage::past_filters:
       return sweep_orphans(writer, state.past_filters, next_);
+    case Stage::redriven:
+      return sweep_orphans(writer, state.redriven, next_);
     case Stage::leases:
       return sweep_orphans(writer, state.leases, next_);
     case Stage::lease_ends:

@@ -35,6 +35,7 @@ class Sweeper {
     member_redirects,
     histories,
     past_filters,
+    redriven,
     leases,
     lease_ends,
     expired_leases,

@@ -45,6 +45,14 @@ void encode(std::string& out, const T& value) {
   } else if constexpr (List<T>) {
     encode(out, static_cast<std::uint32_t>(value.size()));
     for (const auto& item : value) encode(out, item);
+  } else if constexpr (requires { value.needed_fields(); }) {
+    // The rest are at their defaults. Only the last part of a row may be cut short like this.
+    const std::size_t needed = value.needed_fields();
+    std::size_t index = 0;
+    const auto encode_if_needed = [&](const auto& field) {
+      if (index++ < needed) encode(out, field);
+    };
+    std::apply([&](const auto&... field) { (encode_if_needed(field), ...); }, T::fields(value));
   } else {
     std::apply([&](const auto&... field) { (encode(out, field), ...); }, Stored<T>::fields(value));
   }

@@ -166,8 +166,31 @@ struct LeasedMessage {
 /// A hash of a message group; zero for none.
 using OrderKey = std::uint32_t;
 
-/// The state of a popped message that has not been acknowledged. With no deliveries, an ordered pop
-/// has passed the message over.
+/// What a consumer group's filters make of a leased message. Each has the bit of its slot.
+struct Verdicts {
+  /// A filter with a higher serial has not seen the message, whatever its bit says.
+  std::uint32_t newest_filter = 0;
+  std::uint16_t selected = 0;
+  std::uint16_t refused = 0;
+  /// In a retry topic, a hash of the name of the topic that it came from. Otherwise zero.
+  std::uint32_t origin = 0;
+
+  bool operator==(const Verdicts&) const = default;
+  static auto fields(auto& v) { return std::tie(v.newest_filter, v.selected, v.refused, v.origin); }
+};
+
+/// How far it is to the messages with the same order key that came just before and after this one
+/// in its reply. Zero is none.
+struct ReplyLinks {
+  std::uint32_t before = 0;
+  std::uint32_t after = 0;
+
+  bool operator==(const ReplyLinks&) const = default;
+  static auto fields(auto& l) { return std::tie(l.before, l.after); }
+};
+
+/// The state of a message that a pop has passed, and that is not finished. With no deliveries, it
+/// waits for another filter, or for an earlier message with its order key.
 struct Lease {
   /// A wall time, which only names the lease. See `lease_name`.
   TimeMs taken_at = 0;
@@ -176,6 +199,12 @@ struct Lease {
   /// A hash of the attempt id of an ordered pop; otherwise zero.
   std::uint32_t attempt = 0;
   OrderKey order_key = 0;
+  // These two are stored at the end of the run's row.
+  Verdicts verdicts = {};
+  ReplyLinks links = {};
+
+  /// It was acknowledged ahead of an earlier message, and comes again if that one does.
+  bool is_acknowledged() const { return deliveries == 0 && links.before != 0; }
 
   bool operator==(const Lease&) const = default;
 
@@ -202,7 +231,13 @@ struct LeaseRun {
 
   bool is_sound() const { return count >= 1 && count <= max_count; }
 
-  static auto fields(auto& r) { return std::tie(r.lease, r.count); }
+  std::size_t needed_fields() const {
+    if (lease.links != ReplyLinks{}) return 4;
+    return lease.verdicts != Verdicts{} ? 3 : 2;
+  }
+  static auto fields(auto& r) {
+    return std::tie(r.lease, r.count, r.lease.verdicts, r.lease.links);
+  }
 };
 
 struct LeaseEnd {
@@ -295,6 +330,7 @@ enum class StateCounter : std::uint8_t {
   has_reader_rows,
   /// No queue lock ends before this time, whatever its row says.
   locks_extended_until,
+  last_pop_filter = 28
 };
 
 }  // namespace keel::broker

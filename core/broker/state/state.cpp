@@ -22,11 +22,12 @@ Status State::apply(std::string_view changes) {
 }
 
 // A B-tree's nodes are at least half full, and a topic is also in the routes and the counters.
-std::size_t State::lease_bytes() const { return 160 * leases.size(); }
+std::size_t State::lease_bytes() const { return 192 * leases.size(); }
 
 std::size_t State::bytes() const {
-  return lease_bytes() + (1'024 * topics.size()) + (512 * groups.size()) +
-         (256 * request_modes.size()) + (128 * (locks.size() + half_messages.size())) +
+  return lease_bytes() + pop_filters.index().total + (80 * redriven.size()) +
+         (1'024 * topics.size()) + (512 * groups.size()) + (256 * request_modes.size()) +
+         (128 * (locks.size() + half_messages.size())) +
          (80 * (offsets.size() + expired_unread.size() + resets.size() + subscriptions.size())) +
          (256 * (known_readers.size() + member_redirects.size() + histories.size())) +
          past_filters.index().bytes + (64 * timers.size()) + (48 * queue_ends.size());

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "broker/state/indexes.hpp"
+#include "broker/state/pop_rows.hpp"
 #include "broker/state/reader_rows.hpp"
 #include "broker/state/rows.hpp"
 #include "broker/state/table.hpp"
@@ -58,6 +59,12 @@ struct State {
   Table<26, GroupId, TimeMs> group_activity;
   /// One row: no active group wants a message below this position, so followers may delete there.
   Table<27, std::uint8_t, Position> released;
+
+  /// The filters that a consumer group has popped with or subscribed to in the last 2 minutes.
+  Table<28, PopFilterKey, PopFilter, PopFilterBytes> pop_filters;
+  /// Each row is a range of dead letters that were redriven, from its key up to its value. Ranges
+  /// never touch. log/redriven.hpp reads them.
+  Table<29, LeasedMessage, QueueOffset> redriven;
 
   /// Under `topic_reader` keys. A broadcasting group has none.
   Table<33, GroupQueue, TopicSubscription, SwappedKeys<GroupId, QueueKey>> subscriptions;
@@ -150,8 +157,9 @@ struct State {
                     s.acknowledged_losses, s.resets, s.locks, s.timers, s.half_messages,
                     s.transaction_checks, s.leases, s.lease_ends, s.request_modes, s.name_settings,
                     s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
-                    s.clock_steps, s.expired_unread, s.group_activity, s.released, s.subscriptions,
-                    s.known_readers, s.member_redirects, s.histories, s.past_filters);
+                    s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
+                    s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
+                    s.past_filters);
   }
 };
 

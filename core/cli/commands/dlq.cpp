@@ -57,13 +57,12 @@ Command dlq_redrive() {
   return on_cluster(
       {.name = "redrive",
        .summary = "Deliver a group's dead letters to it once more",
-       .notes = "They go through the group's retry topic, so no other group sees them. POP and "
-                "gRPC consumers\n"
-                "do not read that topic, and need --to-topic.",
+       .notes = "They go through the group's retry topic, so no other group sees them. Each starts "
+                "with a\nretry count of 0, and is no longer listed.",
        .examples = {"keel dlq redrive billing", "keel dlq redrive billing --to-topic"},
        .options = {{"group", "GROUP", "The consumer group", group_name(request->group),
                     Times::once},
-                   {"--id", "ID", "Only this one, which stays listed", text(request->id)},
+                   {"--id", "ID", "Only this one", text(request->id)},
                    {"--to-topic", "", "Send each to its topic again, for every group",
                     flag(request->to_topic)}}},
       [request](const Remote& remote) {

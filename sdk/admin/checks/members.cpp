@@ -136,7 +136,8 @@ void check_members(const Survey& survey, Findings& findings) {
     const MemberSummary summary = summarize_members(group);
     if (summary.by_subscriptions.size() > 1) {
       findings.push_back({"different subscriptions", subject, contrasted(summary.by_subscriptions),
-                          "Each skips, for the whole group, what it does not want. Give them one "
+                          "A member that pulls skips, for the whole group, what it does not want, "
+                          "and one that pops can wait for the others. Give them one "
                           "subscription, or a group each."});
     }
     check_ids(subject, group, findings);

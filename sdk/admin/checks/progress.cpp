@@ -42,6 +42,26 @@ void report_stuck(Cluster& cluster, const Broker& broker, const std::string& gro
            group)});
 }
 
+/// An orderly consumer needs a moment to lock its queues, so both surveys must agree.
+void check_order(const std::string& name, const Survey::Group& before, const Survey::Group& after,
+                 Findings& findings) {
+  std::set<std::string> reported;
+  for (const auto& [queue, position] : after.positions) {
+    const auto old = before.positions.find(queue);
+    if (!position.is_out_of_order || old == before.positions.end() ||
+        !old->second.is_out_of_order || !reported.insert(queue.topic).second) {
+      continue;
+    }
+    findings.push_back(
+        {"FIFO topic read out of order", fmt::format("group {} on {}", name, queue.topic),
+         "Its members can take a message while an earlier one of the same message group is "
+         "unfinished.",
+         fmt::format("For gRPC consumers, run `keel group set {} --fifo true` and restart them. "
+                     "Remoting consumers need an orderly listener, and the PULL mode.",
+                     name)});
+  }
+}
+
 struct Movement {
   std::int64_t lag_before = 0;
   std::int64_t sent = 0;
@@ -50,6 +70,7 @@ struct Movement {
 
 void check_group(Cluster& cluster, const Survey& survey, const std::string& name,
                  const Survey::Group& before, const Survey::Group& after, Findings& findings) {
+  check_order(name, before, after, findings);
   std::map<std::string, Movement> by_topic;
   std::set<std::string> failing;
   for (const auto& [queue, position] : after.positions) {

@@ -61,6 +61,8 @@ struct Pop {
   IfSet<"order", bool> is_ordered;
   IfSet<"orderBy"> order_by;  ///< Keel's own, with which a proxy locks less than a whole queue.
   IfSet<"attemptId"> attempt_id;
+  /// Keel's own: the client acknowledges no message for having failed too often, as Java's does.
+  IfSet<"keelAllRetries", bool> takes_all_retries;
 
   /// Its body holds the messages. Each list has entries such as "0 queue number", joined by ";".
   struct Reply {
@@ -70,6 +72,17 @@ struct Pop {
     WriteOnly<"msgOffsetInfo"> offsets;
     IfSet<"orderCountInfo"> delivery_counts;
   };
+};
+
+/// Keel's own, with which a proxy passes on one of a consumer's subscriptions.
+struct Subscribe {
+  static constexpr RequestCode code = RequestCode::keel_subscribe;
+  Required<"consumerGroup"> group;
+  Required<"topic"> topic;
+  Optional<"expType"> filter_type = "TAG";
+  Optional<"exp"> filter;
+  /// For a group that this creates. Without it, the topic's type decides.
+  IfSet<"fifo", std::optional<bool>> is_fifo;
 };
 
 struct Ack {
@@ -103,6 +116,38 @@ struct SendBack {
   IfSet<"onlyForTopic"> only_for_topic;  ///< Keel's own: the topic that a proxy's client may use.
   WriteOnlyIfSet<"originMsgId"> origin_id;
   WriteOnlyIfSet<"originTopic"> origin_topic;
+};
+
+/// Keel's own: redrives some of the dead letters from `from` up to `end`.
+struct Redrive {
+  static constexpr RequestCode code = RequestCode::keel_redrive;
+  Required<"consumerGroup"> group;
+  Required<"queueId", std::int32_t> queue_id;
+  Required<"from", QueueOffset> from;
+  Required<"end", QueueOffset> end;
+  IfSet<"toTopic", bool> to_topic;
+
+  struct Reply {
+    Required<"next", QueueOffset> next;
+    Required<"redriven", std::int64_t> redriven;
+    Required<"refused", std::int64_t> refused;
+    std::string_view refusal;
+  };
+};
+
+/// Keel's own: asks which offsets of a queue of dead letters have been redriven.
+struct Redriven {
+  static constexpr RequestCode code = RequestCode::keel_redriven;
+  Required<"consumerGroup"> group;
+  Required<"queueId", std::int32_t> queue_id;
+
+  struct Range {
+    JsonField<"first", QueueOffset> first;
+    JsonField<"end", QueueOffset> end;
+  };
+  struct Reply {
+    JsonField<"ranges", std::vector<Range>> ranges;
+  };
 };
 
 /// The reply to QueueBound, SearchOffset and QueryOffset.

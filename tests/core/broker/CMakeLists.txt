@@ -14,9 +14,11 @@ keel_add_test(broker_test
     membership_test.cpp
     memory_test.cpp
     metering_test.cpp
+    pop_filters_test.cpp
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp
+    redrive_test.cpp
     removing_test.cpp
     retention_test.cpp
     sweeping_test.cpp

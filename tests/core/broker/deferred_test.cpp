@@ -365,18 +365,29 @@ TEST_P(Retries, OnlyADeliveredMessageCanBeRetried) {
   }
 }
 
-TEST_P(Retries, ASendToTheRetryTopicIsDeadLetteredPastTheLimitOrUnderALock) {
+TEST_P(Retries, ASendToTheRetryTopicIsDeadLetteredPastTheLimitOrUnderTheSendersLock) {
   broker.connect({"c", {}, {{"g"}}});
   const std::string left_overs = to_properties({{"DELAY", "1"}, {"TIMER_DELAY_SEC", "999"}});
-  const auto resend = [&](std::int32_t times) {
-    must(broker.send({{.topic = "%RETRY%g", .reconsume_times = times, .properties = left_overs}}));
+  const auto resend = [&](std::int32_t times, const char* sender = "") {
+    const Caller caller{.client_id = sender};
+    must(broker.send(
+        {.message = {.topic = "%RETRY%g", .reconsume_times = times, .properties = left_overs},
+         .caller = &caller}));
   };
   resend(16);
   expect_arrival(broker, retry_queue, 1 * seconds);
   resend(17);
   must(broker->locking.lock("g", "c", {&orders, 1}));
+  resend(1, "c");
+  resend(16);
+  EXPECT_THAT(broker.bodies(dead_letters), SizeIs(3));
+
+  resend(1, "concurrent");
+  resend(16, "concurrent");
   resend(1);
-  EXPECT_THAT(broker.bodies(dead_letters), SizeIs(2));
+  broker.advance(1 * seconds);
+  EXPECT_THAT(broker.bodies(retry_queue), SizeIs(4));
+  EXPECT_THAT(broker.bodies(dead_letters), SizeIs(3));
 }
 
 }  // namespace

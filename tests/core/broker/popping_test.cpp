@@ -1,7 +1,7 @@
-#include <keel/services/popping.hpp>
+#include <keel/names.hpp>
 #include <keel/services/resetting.hpp>
 
-#include "test_broker.hpp"
+#include "with_pops.hpp"
 
 namespace keel::test {
 namespace {
@@ -11,49 +11,7 @@ using testing::IsEmpty;
 using testing::SizeIs;
 using testing::UnorderedElementsAre;
 
-struct Popped : PopResult {
-  std::vector<Received> messages;
-
-  Texts bodies() const { return Pulled{{}, messages}.bodies(); }
-  LeaseId lease(std::size_t index = 0) const {
-    const Message& numbers = messages.at(index).numbers;
-    return {numbers.queue_id, numbers.offset, taken_at};
-  }
-};
-
-struct Pops : OnEachStorage {
-  Popped pop(std::int32_t max_messages = 32) {
-    request.max_messages = max_messages;
-    std::vector<Received> messages;
-    const PopResult result = must(broker->popping.pop(
-        request, [&](const Message& message) { messages.emplace_back(message); }));
-    return {result, std::move(messages)};
-  }
-  bool ack(const LeaseId& lease) {
-    return must(broker->leases.ack("g", "orders", {&lease, 1})).at(0) == LeaseState::current;
-  }
-  Result<LeaseId> change(const LeaseId& lease, TimeMs invisible) {
-    return broker->leases.change_invisible("g", "orders", lease, invisible);
-  }
-  void send(const Texts& bodies) {
-    for (const std::string& body : bodies) must(broker.send(orders, body));
-  }
-  /// Each message's group is the first letter of its body.
-  void send_grouped(const Texts& bodies) {
-    for (const std::string& body : bodies) {
-      must(broker.send(orders, body, {{"__SHARDINGKEY", body.substr(0, 1)}}));
-    }
-  }
-  WaitId wait(int& wakes) {
-    const Popped nothing = pop();
-    EXPECT_THAT(nothing.messages, IsEmpty());
-    last_point = nothing.wait_point;
-    return broker->waiting.wait(last_point, [&wakes] { ++wakes; });
-  }
-
-  PopRequest request{.group = "g", .queue = {"orders", any_queue}, .invisible_ms = 100};
-  WaitPoint last_point;
-};
+struct Pops : WithPops {};
 KEEL_ON_EACH_STORAGE(Pops);
 
 TEST_P(Pops, EachMessageGoesToOneTakerFromAnyQueue) {
@@ -139,7 +97,7 @@ TEST_P(Pops, AnOrderedQueueWaitsForAllThatIsOutAndRepeatsItFirst) {
   EXPECT_THAT(again.bodies(), ElementsAre("1"));
   EXPECT_THAT(pop().messages, IsEmpty());
   ack(again.lease());
-  EXPECT_THAT(pop().bodies(), ElementsAre("3", "4"));
+  EXPECT_THAT(pop().bodies(), ElementsAre("2", "3", "4"));
 }
 
 TEST_P(Pops, AMessageGroupBlocksOnlyItselfEvenAcrossARestart) {
@@ -155,6 +113,67 @@ TEST_P(Pops, AMessageGroupBlocksOnlyItselfEvenAcrossARestart) {
   const Popped next = pop();
   EXPECT_THAT(next.bodies(), ElementsAre("a2", "a3"));
   EXPECT_EQ(next.messages[0].numbers.reconsume_times, 0);
+}
+
+TEST_P(Pops, AMessageGroupStartsAgainFromItsFirstUnacknowledgedMessage) {
+  must(broker->catalog.put_group("g", {.max_retries = 3}));
+  request.order = Order::by_message_group;
+  send_grouped({"a0", "a1", "a2", "a3", "a4"});
+  for (int attempt = 0; attempt < 4; ++attempt, broker.advance(100)) {
+    const Popped three = pop(3);
+    ASSERT_THAT(three.bodies(), ElementsAre("a0", "a1", "a2"));
+    EXPECT_TRUE(ack(three.lease(1)));
+    EXPECT_TRUE(ack(three.lease(2)));
+    EXPECT_EQ(must(broker->leases.ack("g", "orders", std::array{three.lease(2)})).at(0),
+              LeaseState::ended);
+    broker.restart();
+  }
+  EXPECT_THAT(pop(3).bodies(), ElementsAre("a3", "a4"));
+  EXPECT_THAT(broker.bodies({"%DLQ%g", 0}), ElementsAre("a0"));
+}
+
+TEST_P(Pops, TheMessagesOfOneReplyMayBeAcknowledgedInAnyOrder) {
+  request.order = Order::by_message_group;
+  std::array<std::size_t, 4> turns{0, 1, 2, 3};
+  do {
+    send_grouped({"a0", "b0", "a1", "a2"});
+    const Popped all = pop();
+    ASSERT_THAT(all.messages, SizeIs(4));
+    ack(all.lease(turns[0]));
+    const std::array rest{all.lease(turns[1]), all.lease(turns[2]), all.lease(turns[3])};
+    must(broker->leases.ack("g", "orders", rest));
+    ASSERT_EQ(broker->log.read()->leases.size(), 0);
+  } while (std::ranges::next_permutation(turns).found);
+}
+
+TEST_P(Pops, ADeadLetterInTheMiddleOfAReplyKeepsTheRestInOrder) {
+  request.order = Order::by_message_group;
+  send_grouped({"a0", "a1", "a2"});
+  const Popped all = pop();
+  must(broker->leases.dead_letter("g", "orders", all.lease(1)));
+  ack(all.lease(2));
+  broker.advance(100);
+  EXPECT_THAT(pop().bodies(), ElementsAre("a0", "a2"));
+}
+
+TEST_P(Pops, AClientThatGivesUpIsNeverShownSixteenRetries) {
+  const auto counts_until_dead = [&](const char* group, bool gives_up) {
+    request.group = group;
+    request.client_gives_up = gives_up;
+    std::vector<int> counts;
+    for (Popped one = pop(); one.delivered > 0; broker.advance(100), one = pop()) {
+      counts.push_back(one.messages.at(0).numbers.reconsume_times);
+    }
+    EXPECT_THAT(broker.bodies({dead_letter_topic(group), 0}), ElementsAre("x"));
+    return std::pair{std::ssize(counts), counts.back()};
+  };
+  must(broker->catalog.put_group("patient", {.max_retries = 20}));
+  must(broker->catalog.put_group("hasty", {.max_retries = 2}));
+  send({"x"});
+  EXPECT_THAT(counts_until_dead("java", true), testing::Pair(16, 15));
+  EXPECT_THAT(counts_until_dead("grpc", false), testing::Pair(17, 16));
+  EXPECT_THAT(counts_until_dead("patient", true), testing::Pair(21, 15));
+  EXPECT_THAT(counts_until_dead("hasty", true), testing::Pair(3, 2));
 }
 
 TEST_P(Pops, AReplyCanBeKeptToOneMessageGroup) {

@@ -42,6 +42,12 @@ class TelemetryStream final
 
   void renew_membership() {
     if (membership_) membership_->renew();
+    const TimeMs now = context_.host.steady_ms();
+    if (!settings_.settings().has_subscription() || now - announced_ < announce_interval_ms) return;
+    announced_ = now;
+    // This tells every master again that the consumer's filters are in use.
+    std::ignore = context_.gateway->describe_group(
+        *caller_, to_role(settings_.settings().subscription()), [](const Result<GroupRules>&) {});
   }
 
   void add_topic(const std::string& topic) {
@@ -86,6 +92,7 @@ class TelemetryStream final
 
  private:
   static constexpr TimeMs newness_ms = 20'000;
+  static constexpr TimeMs announce_interval_ms = 30'000;
   static constexpr std::chrono::milliseconds repeat_delay{200};
   static constexpr std::chrono::milliseconds retry_delay{500};
   static constexpr std::size_t max_language_bytes = 32;
@@ -172,6 +179,7 @@ class TelemetryStream final
   const std::string client_id_;
   const ClientInfo client_;
   const TimeMs opened_ = context_.host.steady_ms();
+  TimeMs announced_ = opened_;
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   std::shared_ptr<void> memory_;

@@ -88,11 +88,22 @@ void RemoteMaster::describe_topic(const std::string& topic, Done<Result<TopicCon
 }
 
 void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRules>> done) {
-  if (auto known = groups_.find(group, host_.steady_ms())) return done(std::move(*known));
-  ask(requests::GetGroupConfig{group}, read_group,
-      [this, group, done = std::move(done)](Result<GroupRules> rules) {
-        if (rules) groups_.put(group, *rules, host_.steady_ms());
-        done(std::move(rules));
+  ask(requests::GetGroupConfig{group}, read_group, std::move(done));
+}
+
+void RemoteMaster::subscribe(const std::string& group, const Subscription& subscription,
+                             bool is_fifo, const Done<Status>& done) {
+  pass_on(group, subscription.topic, subscription.filter, is_fifo, done);
+}
+
+void RemoteMaster::pass_on(std::string_view group, std::string_view topic,
+                           const FilterExpression& filter, std::optional<bool> is_fifo,
+                           const Done<Status>& done) {
+  if (!takes_subscriptions_) return done({});
+  ask(requests::Subscribe{group, topic, type_name(filter), filter.text, is_fifo}, read_status,
+      [this, done](const Status& passed) {
+        if (!passed && passed.error().cause == Cause::unsupported) takes_subscriptions_ = false;
+        done(passed);
       });
 }
 
@@ -165,11 +176,18 @@ void RemoteMaster::leave_producers(const std::string& topic) {
 void RemoteMaster::receive(const ReceiveRequest& receive, TimeMs wait_ms,
                            const std::stop_token& /*stop*/,
                            Done<Result<std::vector<Delivery>>> done) {
-  describe_group(receive.permit.group(), [this, &receive, wait_ms,
-                                          done = std::move(done)](const Result<GroupRules>& rules) {
-    if (!rules) return done(rules.error());
-    pop(receive, *rules, wait_ms, done);
-  });
+  const std::string& group = receive.permit.group();
+  if (const auto known = groups_.find(group, host_.steady_ms())) {
+    return pop(receive, *known, wait_ms, std::move(done));
+  }
+  // This may be the group's first use. The master handles the two requests in order.
+  pass_on(group, receive.permit.topic(), receive.filter, std::nullopt, ignore_outcome);
+  describe_group(
+      group, [this, &receive, wait_ms, done = std::move(done)](const Result<GroupRules>& rules) {
+        if (!rules) return done(rules.error());
+        groups_.put(receive.permit.group(), *rules, host_.steady_ms());
+        pop(receive, *rules, wait_ms, done);
+      });
 }
 
 void RemoteMaster::pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
@@ -187,7 +205,8 @@ void RemoteMaster::pop(const ReceiveRequest& receive, const GroupRules& rules, T
                               .order_by = pop.order == Order::one_message_group
                                               ? requests::Pop::one_message_group
                                               : requests::Pop::by_message_group,
-                              .attempt_id = pop.attempt_id};
+                              .attempt_id = pop.attempt_id,
+                              .takes_all_retries = true};
   // Apache's brokers retry for ever, and leave dead-lettering to their proxy.
   const auto drop_if_spent = [this, &receive,
                               max_retries = rules.max_retries](const Delivery& one) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <keel/host.hpp>
 #include <memory>
 
@@ -24,6 +25,8 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
                     Done<Status> done) override;
   void check_filter(const std::string& group, const Subscription& subscription,
                     Done<Status> done) override;
+  void subscribe(const std::string& group, const Subscription& subscription, bool is_fifo,
+                 const Done<Status>& done) override;
   void send(std::span<const Outgoing> messages, SendDone done) override;
   void decide(const SendPermit& permit, const TransactionId& id, Decision decision,
               Done<Status> done) override;
@@ -43,6 +46,8 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
   /// Gives `done` what `read` makes of the reply, or the error that kept it from coming.
   void ask(const auto& request, auto read, auto done, TimeMs hold_ms = 0);
 
+  void pass_on(std::string_view group, std::string_view topic, const FilterExpression& filter,
+               std::optional<bool> is_fifo, const Done<Status>& done);
   void pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
            Done<Result<std::vector<Delivery>>> done);
   void ack_one(const ReadPermit& permit, const Lease& lease, Done<Status> done);
@@ -50,7 +55,10 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
   Host host_;
   std::shared_ptr<client::Channel> channel_;
   ExpiringCache<TopicConfig> topics_;
+  /// For receives.
   ExpiringCache<GroupRules> groups_;
+  /// False once it has turned down Keel's own request, as Apache's brokers do.
+  std::atomic<bool> takes_subscriptions_ = true;
 };
 
 }  // namespace keel::rpc

@@ -166,7 +166,7 @@ function deadLetters({ group }, loaded) {
   }
   const fields = [
     field('Only this id', 'id', { placeholder: 'all', size: 34 }),
-    choice('Deliver', 'to', { group: 'to this group, as a retry', topic: 'to every group (for POP and gRPC)' }),
+    choice('Deliver', 'to', { group: 'to this group', topic: 'to every group' }),
   ];
   const redrive = form('Redrive', fields, async ({ id, to }) => {
     if (!confirm(`Deliver the dead letters of ${group} again?`)) return '';

@@ -1,4 +1,5 @@
-// Ending transactions, sending messages back for a retry, and recalling delayed ones.
+// Ending transactions, sending messages back for a retry, recalling delayed ones, and redriving
+// dead letters.
 
 #include <keel/services/deferring.hpp>
 
@@ -51,12 +52,36 @@ Status recall(Call& call, const requests::Recall& request) {
   return {};
 }
 
+Status redrive(Call& call, const requests::Redrive& request) {
+  const auto answer = [](const Responder& to, const RedriveResult& done) {
+    return to.reply_with(
+        requests::Redrive::Reply{done.next, done.redriven, done.refused, done.refusal});
+  };
+  call.broker().deferring.redrive(
+      call.caller(), {request.group, request.queue_id, request.from, request.end, request.to_topic},
+      call.on_value(answer));
+  return {};
+}
+
+Status redriven(Call& call, const requests::Redriven& request) {
+  const auto answer = [](const Responder& to, const std::vector<RedrivenRange>& ranges) {
+    requests::Redriven::Reply reply;
+    for (const auto [first, end] : ranges) reply.ranges.push_back({first, end});
+    return reply_with_json(to, reply);
+  };
+  call.broker().deferring.redriven(call.caller(), request.group, request.queue_id,
+                                   call.on_value(answer));
+  return {};
+}
+
 }  // namespace
 
 void add_deferred_handlers(Dispatcher& dispatcher) {
   dispatcher.on<end_transaction>();
   dispatcher.on<send_back>();
   dispatcher.on<recall>();
+  dispatcher.on<redrive>();
+  dispatcher.on<redriven>();
 }
 
 }  // namespace keel::remoting

@@ -109,7 +109,8 @@ Status pop(Call& call, const requests::Pop& request) {
                   .max_messages = std::min<std::int32_t>(request.max_messages, max_popped_messages),
                   .invisible_ms = request.invisible_ms,
                   .from_first = request.start == requests::Pop::from_first,
-                  .order = order_of(request)}};
+                  .order = order_of(request),
+                  .client_gives_up = !request.takes_all_retries}};
   const std::chrono::milliseconds time{TimeMs{request.hold_ms}};
 
   // The client's earlier acknowledgements must count, or the pop could deliver those messages
@@ -121,8 +122,22 @@ Status pop(Call& call, const requests::Pop& request) {
   return point ? call.peer.hold(*point, time, bytes, std::move(attempt)) : Status{};
 }
 
+Status subscribe(Call& call, const requests::Subscribe& request) {
+  Result<FilterExpression> filter = to_filter(request.filter_type, request.filter);
+  if (!filter) return filter.error();
+  Popping& popping = call.broker().popping;
+  const Result<GroupConfig> group =
+      popping.provide_group(call.caller(), request.group, request.topic, request.is_fifo);
+  if (!group) return group.error();
+  return call.acknowledge(popping.subscribe(call.caller(), request.group,
+                                            {std::string{request.topic}, std::move(*filter)}));
+}
+
 }  // namespace
 
-void add_pop_handlers(Dispatcher& dispatcher) { dispatcher.on<pop>(); }
+void add_pop_handlers(Dispatcher& dispatcher) {
+  dispatcher.on<pop>();
+  dispatcher.on<subscribe>();
+}
 
 }  // namespace keel::remoting

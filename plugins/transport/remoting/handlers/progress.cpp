@@ -35,6 +35,7 @@ void write_progress(JsonWriter& json, std::string_view broker, const TopicProgre
         .member("consumerOffset", queue.unfinished)
         .member("pullOffset", queue.delivered)
         .member("lastTimestamp", queue.last_finished);
+    if (topic.is_out_of_order) json.member("keelOutOfOrder", true);
     if (topic.pops) json.member("keelPops", true);
     // Offsets cannot tell of popped messages that were acknowledged out of order.
     if (queue.lag != queue.end - queue.unfinished) json.member("keelLag", queue.lag);

@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace keel {
 
@@ -39,6 +40,30 @@ struct RetryRequest {
   std::string_view topic = {};
 };
 
+/// Names the dead letters from `from` up to `end`, in one queue of the group's dead-letter topic.
+struct RedriveRequest {
+  std::string_view group;
+  std::int32_t queue_id = 0;
+  QueueOffset from = 0;
+  QueueOffset end = 0;
+  /// Each goes to the topic that it was sent to, instead of to this group alone.
+  bool to_topic = false;
+};
+
+struct RedriveResult {
+  /// Ask again from here, until it is the request's `end`.
+  QueueOffset next = 0;
+  std::int64_t redriven = 0;
+  /// How many stay dead letters because their topic did not take them, and why the first does.
+  std::int64_t refused = 0;
+  std::string refusal = {};
+};
+
+struct RedrivenRange {
+  QueueOffset first = 0;
+  QueueOffset end = 0;
+};
+
 class Deferring {
  public:
   /// Cancels a delayed message by the handle in its receipt, and gives its unique key. Fails with
@@ -56,6 +81,14 @@ class Deferring {
 
   /// The delay of each level, for clients that time their own retries. Never empty.
   virtual std::span<const TimeMs> delay_levels_ms() const = 0;
+
+  /// Delivers some of the dead letters again with a retry count of 0, and records that, in one
+  /// atomic step. It leaves out those that have been redriven before.
+  virtual void redrive(const Caller& caller, const RedriveRequest& request,
+                       Done<Result<RedriveResult>> done) = 0;
+  /// In order.
+  virtual void redriven(const Caller& caller, std::string_view group, std::int32_t queue_id,
+                        Done<Result<std::vector<RedrivenRange>>> done) = 0;
 
  protected:
   ~Deferring() = default;

@@ -61,6 +61,8 @@ struct TopicProgress {
   std::string fault = {};
   /// By queue id.
   std::vector<QueueProgress> queues = {};
+  /// The topic is FIFO, and the group reads it in a way that does not keep the order.
+  bool is_out_of_order = false;
 };
 
 struct GroupProgress {

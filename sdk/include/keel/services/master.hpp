@@ -122,6 +122,12 @@ class Master {
   /// Succeeds, and does nothing, if the lease is stale.
   virtual void dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) = 0;
 
+  /// Does what `Popping::provide_group` and `Popping::subscribe` do, if the master can.
+  virtual void subscribe(const std::string& /*group*/, const Subscription& /*subscription*/,
+                         bool /*is_fifo*/, const Done<Status>& done) {
+    done({});
+  }
+
  private:
   MasterAddress origin_;
 };

@@ -5,9 +5,11 @@
 #include <keel/message.hpp>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/services/catalog.hpp>
 #include <keel/services/membership.hpp>
 #include <keel/services/offsets.hpp>
 #include <keel/services/waiting.hpp>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,7 @@ inline constexpr std::int32_t any_queue = -1;
 inline constexpr std::int64_t max_invisible_ms = 7 * 24 * 3'600'000;
 
 /// What gives nothing while any of its messages is out, except to the attempt that took them.
+/// It then starts again from its first unacknowledged message.
 enum class Order : std::uint8_t {
   none,
   by_queue,
@@ -27,13 +30,19 @@ enum class Order : std::uint8_t {
   one_message_group,
 };
 
+inline bool is_fifo_topic(const TopicConfig& topic) {
+  const auto type = topic.attributes.find(message_type_attribute);
+  return type != topic.attributes.end() && type->second == "FIFO";
+}
+
 struct PopRequest {
   std::string_view group;
   QueueName queue;
   std::int32_t max_messages = 32;
   /// How long the rest of the group does not see the messages, unless they are acknowledged.
   std::int64_t invisible_ms = 60'000;
-  /// What it skips is skipped for the whole group. Null selects every message.
+  /// Null selects every message. What it refuses is kept for the other filters that the group has
+  /// used in the last 2 minutes, and skipped if they refuse it too.
   const FilterExpression* filter = nullptr;
   /// A new group starts at the first message instead of following RocketMQ's rule.
   bool from_first = false;
@@ -41,6 +50,9 @@ struct PopRequest {
   std::string_view attempt_id = {};
   /// Whether the result may be deferred. `Popping::pop` always sets it.
   bool may_defer = false;
+  /// The client acknowledges a message that fails with a retry count of 16, as Apache's Java POP
+  /// consumer does. So it is never shown that count.
+  bool client_gives_up = false;
 };
 
 struct PopResult {
@@ -104,6 +116,16 @@ class Popping {
   /// Moves the message to the group's dead-letter topic, if the lease is current.
   virtual void dead_letter(const Caller& caller, std::string_view group, std::string_view topic,
                            const LeaseId& lease, Done<Status> done) = 0;
+
+  /// Gives the settings of a group that is about to pop from the topic. A group that is created on
+  /// first use is created here, as FIFO if `is_fifo` says so or, without that, if the topic is.
+  virtual Result<GroupConfig> provide_group(const Caller& caller, std::string_view group,
+                                            std::string_view topic,
+                                            std::optional<bool> is_fifo) = 0;
+
+  /// Counts as a use of the filter, for a member that has not popped with it lately.
+  virtual Status subscribe(const Caller& caller, std::string_view group,
+                           const Subscription& subscription) = 0;
 
  protected:
   ~Popping() = default;

@@ -12,11 +12,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Messages;
 import keel.interop.grpc.fixture.Receiver;
 import keel.interop.grpc.fixture.Sandbox;
 import org.apache.rocketmq.client.apis.consumer.FilterExpression;
+import org.apache.rocketmq.client.apis.consumer.SimpleConsumer;
 import org.apache.rocketmq.client.apis.message.MessageView;
 import org.apache.rocketmq.client.apis.producer.Producer;
 import org.junit.jupiter.api.Test;
@@ -24,6 +26,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Order holds within a message group, and one group does not hold up another. */
 class FifoTest {
+  private static final String IS_FIFO = "(?s).*\"fifo\": ?true.*";
+
   @RegisterExtension
   final Sandbox sandbox =
       Sandbox.with(
@@ -31,9 +35,12 @@ class FifoTest {
       [topics]
       wide = { queues = 4, message_type = "fifo" }
       narrow = { queues = 1, message_type = "fifo" }
+      plain = { queues = 1 }
 
       [groups.ordered]
       fifo = true
+
+      [groups.unordered]
       """);
 
   @Test
@@ -110,6 +117,48 @@ class FifoTest {
     Receiver receiver = sandbox.clients().receiver("unordered", "narrow");
 
     assertThat(bodies(List.of(receiver.takeOne(), receiver.takeOne()))).containsExactly("a1", "a2");
+    assertThat(sandbox.keel("doctor", "--watch", "1ms"))
+        .contains("FIFO topic read out of order", "group unordered on narrow");
+  }
+
+  @Test
+  void consumerGroupThatIsCreatedOnFirstUseIsFifoIfAllItsTopicsAre() throws Exception {
+    FilterExpression all = FilterExpression.SUB_ALL;
+    sandbox.clients().receiver("strict", Map.of("narrow", all, "wide", all));
+    sandbox.clients().receiver("loose", Map.of("narrow", all, "plain", all));
+    sendToOneQueue("a1");
+    sandbox.wire().receive("bare", "narrow");
+
+    assertThat(sandbox.keel("group", "describe", "strict", "--json")).matches(IS_FIFO);
+    assertThat(sandbox.keel("group", "describe", "bare", "--json")).matches(IS_FIFO);
+    assertThat(sandbox.keel("group", "describe", "loose", "--json"))
+        .contains("\"fifo\"")
+        .doesNotMatch(IS_FIFO);
+  }
+
+  @Test
+  void consumerThatSubscribesAfterItsStartGetsAFifoGroup() throws Exception {
+    sendToOneQueue("a1", "a2", "b1");
+    Receiver receiver = sandbox.clients().receiver("late", Map.of());
+
+    receiver.consumer().subscribe("narrow", FilterExpression.SUB_ALL);
+
+    assertThat(bodies(List.of(receiver.takeOne(), receiver.takeOne()))).containsExactly("a1", "b1");
+    assertThat(sandbox.keel("doctor", "--watch", "1ms")).doesNotContain("out of order");
+  }
+
+  @Test
+  void messageGroupStartsAgainFromItsFirstUnackedMessage() throws Exception {
+    sendToOneQueue(IntStream.range(0, 20).mapToObj(i -> "a" + i).toArray(String[]::new));
+    SimpleConsumer consumer = sandbox.clients().receiver("first-use", "narrow").consumer();
+
+    for (int round = 0; round < 3; round++) {
+      List<MessageView> three = consumer.receive(3, Receiver.LONG);
+      assertThat(bodies(three)).containsExactly("a0", "a1", "a2");
+      consumer.ack(three.get(1));
+      consumer.ack(three.get(2));
+      consumer.changeInvisibleDuration(three.get(0), Duration.ZERO);
+    }
   }
 
   private Producer sendToOneQueue(String... texts) throws Exception {

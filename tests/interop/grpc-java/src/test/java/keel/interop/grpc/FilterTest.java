@@ -4,6 +4,9 @@ import static keel.interop.grpc.fixture.Messages.bodies;
 import static keel.interop.grpc.fixture.Messages.message;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Receiver;
 import keel.interop.grpc.fixture.Sandbox;
@@ -54,6 +57,22 @@ class FilterTest {
                 view -> true);
 
     assertThat(inbox.await("first", "third")).containsExactlyInAnyOrder("first", "third");
+  }
+
+  @Test
+  void memberThatHasOnlySentItsSettingsMissesNothing() throws Exception {
+    Receiver first = sandbox.clients().receiver("readers", "orders", new FilterExpression("a"));
+    Receiver second = sandbox.clients().receiver("readers", "orders", new FilterExpression("b"));
+    Producer producer = sandbox.clients().producer("orders");
+    Map<String, List<String>> sent = Map.of("a", new ArrayList<>(), "b", new ArrayList<>());
+    for (int i = 0; i < 100; i++) {
+      String tag = i % 2 == 0 ? "a" : "b";
+      producer.send(message("orders", tag + i).setTag(tag).build());
+      sent.get(tag).add(tag + i);
+    }
+
+    assertThat(bodies(first.drainUntil("a98"))).isEqualTo(sent.get("a"));
+    assertThat(bodies(second.drainUntil("b99"))).isEqualTo(sent.get("b"));
   }
 
   private void sendOrders() throws Exception {

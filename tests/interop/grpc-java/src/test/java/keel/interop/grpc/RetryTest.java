@@ -13,6 +13,7 @@ import java.util.List;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Receiver;
 import keel.interop.grpc.fixture.Sandbox;
+import keel.interop.grpc.fixture.Waiting;
 import keel.interop.grpc.fixture.Wire;
 import org.apache.rocketmq.client.apis.consumer.FilterExpression;
 import org.apache.rocketmq.client.apis.message.MessageView;
@@ -67,6 +68,36 @@ class RetryTest {
         .containsOnly(receipt.getMessageId().toString());
     assertThat(Duration.ofNanos(tries.get(2).nanoTime() - tries.get(0).nanoTime()))
         .isGreaterThanOrEqualTo(BACK_OFF.multipliedBy(2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"workers", "ordered"})
+  void redriveReachesThatGroupAloneWithAFreshCount(String group) throws Exception {
+    Producer producer = sandbox.clients().producer("jobs");
+    Inbox bystander = sandbox.clients().pushConsumer("bystanders", "jobs");
+    Inbox inbox =
+        sandbox.clients().pushConsumer(group, "jobs", FilterExpression.SUB_ALL, view -> false);
+    producer.send(grouped("jobs", "a1"));
+    deadLetterOf(group);
+
+    assertThat(sandbox.keel("dlq", "redrive", group)).contains("redrove 1 dead letter");
+
+    Waiting.eventually(() -> assertThat(sandbox.keel("dlq", "list", group)).contains("a1"));
+    assertThat(inbox.deliveries())
+        .extracting(Inbox.Delivery::attempt)
+        .containsExactly(1, 2, 3, 1, 2, 3);
+    assertThat(bystander.await("a1")).hasSize(1);
+  }
+
+  @Test
+  void groupWithDefaultSettingsGetsSeventeenAttempts() throws Exception {
+    sandbox.clients().producer("jobs").send(message("jobs", "poison").build());
+
+    Inbox inbox =
+        sandbox.clients().pushConsumer("defaults", "jobs", FilterExpression.SUB_ALL, view -> false);
+
+    deadLetterOf("defaults");
+    assertThat(inbox.deliveries()).hasSize(17);
   }
 
   @Test

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <keel/services/deferring.hpp>
+#include <string>
+#include <vector>
+
+#include "broker/catalog/catalog_manager.hpp"
+#include "broker/log/message_reader.hpp"
+
+namespace keel::broker {
+
+/// Delivers dead letters again. One append holds each copy and the record that it was made, so a
+/// crash or a second redrive neither loses nor repeats one.
+///
+/// A copy for the consumer group alone goes to its retry topic, which pulls and pops both read.
+///
+/// Threading: any thread that may wait for the disk.
+class Redriver {
+ public:
+  using TopicCheck = FunctionRef<Status(std::string_view topic)>;
+
+  Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Host host);
+
+  /// As `Deferring::redrive`. `may_send` is asked about each topic that would get a copy.
+  Result<RedriveResult> redrive(const RedriveRequest& request, TopicCheck may_send);
+  std::vector<RedrivenRange> redriven(std::string_view group, std::int32_t queue_id) const;
+
+ private:
+  struct Copy {
+    QueueOffset offset = 0;
+    /// The topic that it was first sent to.
+    std::string origin;
+    std::string message_group;
+    EncodedMessage message;
+    Status allowed = {};
+  };
+
+  static Copy copy_of(Message message, const RedriveRequest& request);
+  static Result<QueueKey> choose_queue(const State& state, const Copy& copy);
+  Status stage(Writer& writer, GroupQueue reader, std::vector<Copy>& copies, RedriveResult& result);
+
+  BrokerLog& log_;
+  const MessageReader& messages_;
+  CatalogManager& catalog_;
+  const Counter redriven_;
+};
+
+}  // namespace keel::broker

@@ -1,0 +1,61 @@
+#include "gateway/subscriptions.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "common/countdown.hpp"
+
+namespace keel::gateway {
+namespace {
+
+/// One for each subscription.
+using TopicRoutes = std::vector<Result<TopicRoute>>;
+
+/// A topic whose broker cannot be reached is left out, since order does the others no harm.
+bool are_all_fifo(const TopicRoutes& routes) {
+  return std::ranges::all_of(routes, [](const Result<TopicRoute>& route) {
+    return route ? is_fifo_topic(route->config) : route.error().cause != Cause::no_such_topic;
+  });
+}
+
+void tell_masters(const ConsumerRole& role, const TopicRoutes& routes,
+                  const std::shared_ptr<Master>& own, const std::function<void()>& done) {
+  std::vector<std::pair<std::shared_ptr<Master>, const Subscription*>> calls;
+  for (std::size_t i = 0; i < routes.size(); ++i) {
+    if (!routes[i]) continue;
+    for (const BrokerQueues& part : routes[i]->brokers) {
+      if (part.is_up()) calls.emplace_back(*part.master, &role.subscriptions[i]);
+    }
+  }
+  if (calls.empty()) return done();
+  // This node lists the consumer as a member, which would create the group with no order.
+  if (own) calls.emplace_back(own, &role.subscriptions.front());
+
+  const Countdown answered{calls.size(), done};
+  const bool is_fifo = are_all_fifo(routes);
+  for (const auto& [master, subscription] : calls) {
+    master->subscribe(role.group, *subscription, is_fifo,
+                      [answered](const Status&) { answered(); });
+  }
+}
+
+}  // namespace
+
+void announce_subscriptions(Cluster& cluster, const ConsumerRole& role,
+                            std::function<void()> done) {
+  if (role.subscriptions.empty()) return done();
+  const auto routes = std::make_shared<TopicRoutes>(role.subscriptions.size(), Error{});
+  const Countdown described{routes->size(),
+                            [role, routes, own = cluster.own_master(), done = std::move(done)] {
+                              tell_masters(role, *routes, own, done);
+                            }};
+  for (std::size_t i = 0; i < routes->size(); ++i) {
+    cluster.describe(role.subscriptions[i].topic, [routes, i, described](Result<TopicRoute> route) {
+      (*routes)[i] = std::move(route);
+      described();
+    });
+  }
+}
+
+}  // namespace keel::gateway

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <keel/services/membership.hpp>
+
+#include "gateway/cluster.hpp"
+
+namespace keel::gateway {
+
+/// Tells each master of each of a consumer's topics which filter the consumer uses there. A master
+/// that does not have the consumer group creates it, as a FIFO one if all of the topics are FIFO.
+///
+/// Failures are left for the consumer's receives to report. `done` runs once, on any thread.
+void announce_subscriptions(Cluster& cluster, const ConsumerRole& role, std::function<void()> done);
+
+}  // namespace keel::gateway
