@@ -20,6 +20,11 @@ TimeMs active_until(const State& state, GroupId group, TimeMs now) {
   return (recorded == nullptr ? now : *recorded) + activity_resolution_ms + active_for_ms;
 }
 
+std::optional<RetentionLeeway> leeway_below(Storage& storage, Position goal) {
+  const std::optional<RetentionLeeway> leeway = storage.retention_leeway(longest_hold_ms);
+  return leeway && leeway->limit < goal ? leeway : std::nullopt;
+}
+
 Retention::Retention(Storage& storage, BrokerLog& log, Commits& commits, Snapshots& snapshots,
                      Scheduler& scheduler, Host host)
     : storage_(storage),
@@ -33,8 +38,7 @@ TimeMs Retention::run(TimeMs now) {
   measure_space(now);
   const Position goal = storage_.retention_goal();
   const bool is_due = goal > storage_.bounds().start;
-  const std::optional<RetentionLeeway> leeway =
-      is_due ? storage_.retention_leeway(longest_hold_ms) : std::nullopt;
+  const std::optional<RetentionLeeway> leeway = is_due ? leeway_below(storage_, goal) : std::nullopt;
   if (!leeway || !log_.is_open()) {
     pass_.reset();
     passed_goal_ = 0;

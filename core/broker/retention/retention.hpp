@@ -14,6 +14,9 @@ inline constexpr TimeMs longest_hold_ms = 7 * 24 * TimeMs{3'600'000};
 /// The log time until which the group counts as active.
 TimeMs active_until(const State& state, GroupId group, TimeMs now);
 
+/// Nothing if the goal is a hard limit at present, as when a size limit has set it.
+std::optional<RetentionLeeway> leeway_below(Storage& storage, Position goal);
+
 /// Decides how much of the log the storage may delete.
 ///
 /// A storage's goal is a hard limit unless it grants leeway. Within that leeway the leader spares

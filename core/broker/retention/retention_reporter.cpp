@@ -9,7 +9,7 @@ namespace keel::broker {
 std::vector<RetentionReport> RetentionReporter::report(const std::string& group) const {
   const Position goal = storage_.retention_goal();
   const std::optional<RetentionLeeway> leeway =
-      retention_.may_hold() ? storage_.retention_leeway(longest_hold_ms) : std::nullopt;
+      retention_.may_hold() ? leeway_below(storage_, goal) : std::nullopt;
 
   std::vector<RetentionReport> reports;
   for (ReaderWalk walk{group}; !walk.is_finished();) {

@@ -193,6 +193,7 @@ TEST(SetRetention, SoIsASize) {
     }
     const QueueOffset start = broker->offsets.bounds(orders).start;
     EXPECT_GT(start, 10) << storage;
+    EXPECT_THAT(broker.rig.log(), Not(HasSubstr("are being kept"))) << storage;
     EXPECT_THAT(losses_of(broker), ElementsAre(Pair("orders", start))) << storage;
   }
 }
