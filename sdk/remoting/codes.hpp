@@ -96,6 +96,7 @@ enum class RequestCode : std::int32_t {
   keel_reset = 555003,
   keel_inject_faults = 555004,
   keel_explain = 555005,
+  keel_retention = 555010,
   keel_subscribe = 555020,
   keel_redrive = 555021,
   keel_redriven = 555022,

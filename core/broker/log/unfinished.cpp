@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/log/leases.hpp"
+#include "broker/log/redriven.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
@@ -37,13 +38,24 @@ void for_each_leased(const State& state, GroupQueue reader, QueueBounds range, c
   }
 }
 
+/// Only a group's own dead letters are ever redriven, so for any other queue it counts them all.
+std::int64_t count_not_redriven(const State& state, GroupQueue reader, QueueBounds range) {
+  const QueueOffset from = first_not_redriven(state, reader, range.start);
+  if (from >= range.end) return 0;
+  std::int64_t count = range.end - from;
+  for (const auto& [first, end] : state.redriven.between({reader, from}, {reader, range.end})) {
+    count -= std::min(end, range.end) - first.offset;
+  }
+  return count;
+}
+
 }  // namespace
 
 std::optional<QueueOffset> first_unfinished(const State& state, GroupQueue reader,
                                             QueueOffset from) {
   const std::optional<QueueOffset> unread = first_unread(state, reader);
   if (!unread) return std::nullopt;
-  QueueOffset lowest = std::max(*unread, from);
+  QueueOffset lowest = first_not_redriven(state, reader, std::max(*unread, from));
   for_each_leased(state, reader, {from, *unread}, [&](QueueOffset first, QueueOffset /*end*/) {
     lowest = first;
     return Visit::stop;
@@ -55,7 +67,7 @@ std::int64_t count_unfinished(const State& state, GroupQueue reader, QueueBounds
   const std::optional<QueueOffset> unread = first_unread(state, reader);
   if (!unread || range.start >= range.end) return 0;
   const QueueOffset boundary = std::clamp(*unread, range.start, range.end);
-  std::int64_t count = range.end - boundary;
+  std::int64_t count = count_not_redriven(state, reader, {boundary, range.end});
   for_each_leased(state, reader, {range.start, boundary}, [&](QueueOffset first, QueueOffset end) {
     count += end - first;
     return Visit::proceed;

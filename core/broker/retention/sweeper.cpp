@@ -97,6 +97,8 @@ std::optional<GroupQueue> Sweeper::step(Writer& writer) const {
   switch (stage_) {
     case Stage::offsets:
       return sweep_orphans(writer, state.offsets, next_);
+    case Stage::expired_unread:
+      return sweep_orphans(writer, state.expired_unread, next_);
     case Stage::resets:
       return sweep_orphans(writer, state.resets, next_);
     case Stage::locks:

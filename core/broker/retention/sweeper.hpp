@@ -29,6 +29,7 @@ class Sweeper {
   /// The tables of a pass, in its order.
   enum class Stage : std::uint8_t {
     offsets,
+    expired_unread,
     resets,
     locks,
     subscriptions,

@@ -122,7 +122,7 @@ struct ExplainByOffset {
 };
 
 struct RetentionReports {
-  static constexpr RequestCode code = RequestCode{555010};
+  static constexpr RequestCode code = RequestCode::keel_retention;
   Optional<"consumerGroup"> group;
 };
 

@@ -53,6 +53,11 @@ void fail_one(TestBroker& broker, bool is_final) {
   broker.advance(1 * seconds);
 }
 
+void redrive(TestBroker& broker, QueueOffset offset) {
+  must(broker->redriving.redrive({.group = "g", .from = offset, .end = offset + 1},
+                                 [](std::string_view) { return Status{}; }));
+}
+
 struct DefaultRetention : testing::Test {
   void leave_unread(std::size_t count) {
     must(broker->offsets.commit("g", orders, 0));
@@ -117,6 +122,18 @@ TEST_F(DefaultRetention, SparesARetryAndADeadLetter) {
     let_pass(own, 2 * minutes);
     EXPECT_EQ(stored_in(own, queue), 0) << queue.topic;
   }
+}
+
+TEST_F(DefaultRetention, SparesDeadLettersUntilTheLastIsRedriven) {
+  for (int i = 0; i < 3; ++i) fail_one(broker, true);
+  let_pass(broker, 4 * days);
+  for (const QueueOffset offset : {2, 0}) redrive(broker, offset);
+  let_pass(broker, 1 * hours);
+  EXPECT_EQ(stored_in(broker, dead_letters_of_g), 3);
+  redrive(broker, 1);
+  let_pass(broker, 1 * hours);
+  EXPECT_EQ(stored_in(broker, dead_letters_of_g), 0);
+  EXPECT_THAT(losses_of(broker), IsEmpty());
 }
 
 TEST_F(DefaultRetention, SparesForAGroupThatSubscribedAndNeverCommitted) {
@@ -316,6 +333,16 @@ TEST_F(ExpiredUnread, IncludesRetriesAndDeadLetters) {
   EXPECT_THAT(losses_of(broker), ElementsAre(Pair("%DLQ%g", 2), Pair("%RETRY%g", 1)));
 }
 
+TEST_F(ExpiredUnread, ExcludesDeadLettersThatWereRedriven) {
+  for (int i = 0; i < 6; ++i) fail_one(broker, true);
+  for (const QueueOffset offset : {0, 2, 3, 5}) redrive(broker, offset);
+  must(broker->offsets.commit("g", retries_of_g, 4));
+  expire();
+  fail_one(broker, true);
+  redrive(broker, 6);
+  EXPECT_THAT(losses_of(broker), ElementsAre(Pair("%DLQ%g", 2)));
+}
+
 TEST_F(ExpiredUnread, ExcludesWhatAResetSkippedOrCameBeforeTheStart) {
   must(broker->offsets.commit("g", orders, 0));
   broker.fill(5);
@@ -353,6 +380,7 @@ TEST_F(ExpiredUnread, ItsRowsGoWithTheTopicAndTheGroup) {
   expire();
   must(broker->deleting.delete_topic("orders"));
   let_pass(broker, 1 * hours);
+  EXPECT_EQ(broker->log.read()->expired_unread.size(), 0U);
   must(broker->deleting.delete_group("g"));
   EXPECT_EQ(broker->log.read()->group_activity.size(), 0U);
 }
