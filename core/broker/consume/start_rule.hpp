@@ -20,9 +20,6 @@ class StartRule {
 
   /// Nothing leaves the choice to the client.
   std::optional<QueueOffset> choose(GroupStart start, GroupQueue reader) const;
-  std::optional<QueueOffset> choose(GroupStart start, QueueKey queue) const {
-    return choose(start, GroupQueue{0, queue});
-  }
 
  private:
   BrokerLog& log_;

@@ -48,6 +48,8 @@ void stage_reading(Writer& writer, GroupQueue reader, ReadRange range, Passage p
   }
   history.assign(range.skipped_from, range.first, {Passage::Reason::skipped});
   history.assign(range.first, range.end, passage);
+  if (range.judged_again)
+    history.assign(range.judged_again->start, range.judged_again->end, passage);
   writer.put(state.histories, reader, history);
 }
 

@@ -1,6 +1,7 @@
 // Records how consumer groups get past messages, so that `explain` need not guess.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "broker/log/writer.hpp"
@@ -20,6 +21,8 @@ struct ReadRange {
   QueueOffset skipped_from = 0;
   QueueOffset first = 0;
   QueueOffset end = OffsetHistory::no_end;
+  /// Earlier messages that had been kept for a filter, and were now judged without it.
+  std::optional<QueueBounds> judged_again = {};
 };
 
 /// If the group has not read this queue before, the earlier messages came before its start.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "broker/log/passages.hpp"
 #include "broker/pop/lease_survey.hpp"
 
 namespace keel::broker {
@@ -25,11 +26,11 @@ void PopPlan::link_deliveries(Order order) {
   }
 }
 
-TimeMs PopPlan::start_leases(const LogClock& clock, std::int64_t invisible_ms,
+TimeMs PopPlan::start_leases(const LogClock& clock, std::int64_t invisible_ms, TimeMs used_name,
                              LeaseEdits& edits) const {
   const TimeMs now = clock.now_ms();
   const TimeMs wall_time = clock.to_wall(now);
-  TimeMs taken_at = wall_time;
+  TimeMs taken_at = lease_name(wall_time, used_name);
   for (const SeenLease& earlier : seen) {
     taken_at = std::max(taken_at, lease_name(wall_time, earlier.lease.taken_at));
   }
@@ -70,6 +71,30 @@ void PopPlan::stage_cursors(Writer& writer) const {
       writer.erase(state.resets, move.reader);
     }
     if (move.before != move.after) writer.put(state.offsets, move.reader, move.after);
+  }
+}
+
+void PopPlan::stage_passages(Writer& writer) const {
+  std::span<const FilterExpression> in_force = filters.expressions;
+  if (std::ranges::count(in_force, FilterExpression{.text = "*"}) > 0) in_force = {};
+  // The retry topic has its own numbers for filters.
+  std::optional<Passage> own_passage;
+  std::optional<Passage> retry_passage;
+  for (const CursorMove& move : cursors) {
+    ReadRange range{move.from, move.from};
+    for (const auto& [reader, offset] : filtered_out) {
+      if (reader != move.reader) continue;
+      range.judged_again = {
+          std::min(offset, range.judged_again.value_or(QueueBounds{offset}).start), offset + 1};
+    }
+    const bool has_read = !move.before || move.after > move.from;
+    if (!range.judged_again &&
+        (!has_read || is_reading_recorded(writer.state(), move.reader, move.from, in_force))) {
+      continue;
+    }
+    std::optional<Passage>& passage = move.is_in_retry_topic ? retry_passage : own_passage;
+    if (!passage) passage = stage_filters(writer, move.reader, in_force);
+    stage_reading(writer, move.reader, range, *passage);
   }
 }
 

@@ -17,6 +17,8 @@ struct PopPlan {
   struct CursorMove {
     GroupQueue reader;
     std::optional<QueueOffset> before;
+    /// Where the pop began to read.
+    QueueOffset from = 0;
     QueueOffset after = 0;
     bool is_in_retry_topic = false;
   };
@@ -45,15 +47,20 @@ struct PopPlan {
   std::vector<LeasedMessage> filtered_out = {};
   std::vector<EncodedMessage> dead_letters = {};
   MessageCopies reply = {};
+  /// A reset or a deletion may have ended leases on the same offsets, and left no trace of them.
+  bool starts_afresh = false;
 
   /// For an ordered pop: links each delivery to its neighbours with the same order key.
   void link_deliveries(Order order);
 
-  /// Gives the delivered messages their times, and returns the time that names their leases.
-  TimeMs start_leases(const LogClock& clock, std::int64_t invisible_ms, LeaseEdits& edits) const;
+  /// Gives the delivered messages their times, and returns the time that names their leases. That
+  /// differs from `used_name`.
+  TimeMs start_leases(const LogClock& clock, std::int64_t invisible_ms, TimeMs used_name,
+                      LeaseEdits& edits) const;
 
   bool still_holds(const Writer& writer) const;
   void stage_cursors(Writer& writer) const;
+  void stage_passages(Writer& writer) const;
 };
 
 }  // namespace keel::broker

@@ -42,7 +42,7 @@ void PopRound::repeat(GroupQueue reader) {
   }
   if (plan.changes.size() == changes) return claims.release_last();
   const QueueOffset next = log.read()->offsets.get(reader);
-  plan.cursors.push_back({reader, next, next, is_retry(reader)});
+  plan.cursors.push_back({reader, next, next, next, is_retry(reader)});
   left_some = true;
 }
 
@@ -52,7 +52,8 @@ void PopRound::serve(GroupQueue reader) {
   const std::int32_t wanted = budget.is_spent() ? 0 : budget.messages;
   LeaseSurvey survey = LeaseSurvey::take(
       *log.read(), {reader, request.order, now, bounds.start, wanted, filters, origin(reader)});
-  QueueOffset next = cursor(reader, survey, bounds);
+  const QueueOffset from = cursor(reader, survey, bounds);
+  QueueOffset next = from;
   alarm = std::min(alarm, survey.alarm);
 
   const std::size_t changes = plan.changes.size();
@@ -73,7 +74,8 @@ void PopRound::serve(GroupQueue reader) {
   // Pulls may be reading the retry topic, so a pop leaves its rows alone until it takes from it.
   const bool is_outdated = !is_retry(reader) && (survey.cursor != next || survey.has_reset_row);
   if (may_change && (is_outdated || plan.changes.size() > changes)) {
-    plan.cursors.push_back({reader, survey.cursor, next, is_retry(reader)});
+    plan.cursors.push_back({reader, survey.cursor, from, next, is_retry(reader)});
+    plan.starts_afresh |= !survey.cursor || survey.has_reset_row;
   } else if (may_change && has_work) {
     claims.release_last();
   }
@@ -90,7 +92,7 @@ QueueOffset PopRound::cursor(GroupQueue reader, const LeaseSurvey& survey,
   }
   if (is_retry(reader)) return bounds.start;
   if (request.from_first && group.config.start == GroupStart::as_rocketmq) return bounds.start;
-  return start_rule.choose(group.config.start, reader.queue)
+  return start_rule.choose(group.config.start, reader)
       .value_or(std::max(bounds.start, bounds.end - 1));
 }
 

@@ -144,8 +144,12 @@ Result<GroupConfig> Popper::provide_group(std::string_view group, std::string_vi
 
 Result<std::optional<TimeMs>> Popper::store(const PopRequest& request, PopPlan& plan) {
   LeaseEdits edits;
-  std::optional<TimeMs> taken_at = plan.start_leases(log_.clock(), request.invisible_ms, edits);
+  if (plan.starts_afresh) name_before_fresh_start_.store(latest_name_.load());
+  std::optional<TimeMs> taken_at =
+      plan.start_leases(log_.clock(), request.invisible_ms, name_before_fresh_start_.load(), edits);
   if (plan.cursors.empty()) return taken_at;
+  if (!plan.changes.empty())
+    latest_name_.store(std::max(*taken_at, lease_name(*taken_at, latest_name_.load()) - 1));
 
   const Status written = log_.write([&](Writer& writer) -> Status {
     if (!plan.still_holds(writer)) {
@@ -155,6 +159,7 @@ Result<std::optional<TimeMs>> Popper::store(const PopRequest& request, PopPlan& 
     for (EncodedMessage& dead_letter : plan.dead_letters) {
       if (Status staged = retries_.stage_dead_letter(writer, dead_letter); !staged) return staged;
     }
+    plan.stage_passages(writer);
     plan.stage_cursors(writer);
     edits.stage(writer);
     return {};

@@ -60,6 +60,10 @@ class Popper {
   BusyQueues busy_queues_;
   /// Picks the queue that a pop starts at.
   std::atomic<std::uint32_t> pops_ = 0;
+  /// These keep a lease that a reset has ended from sharing its name with one of the same
+  /// millisecond.
+  std::atomic<TimeMs> latest_name_ = 0;
+  std::atomic<TimeMs> name_before_fresh_start_ = 0;
 };
 
 }  // namespace keel::broker

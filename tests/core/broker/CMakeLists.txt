@@ -15,9 +15,11 @@ keel_add_test(broker_test
     memory_test.cpp
     metering_test.cpp
     pop_filters_test.cpp
+    outdated_offsets_test.cpp
     popping_test.cpp
     positions_test.cpp
     producing_test.cpp
+    progress_test.cpp
     redrive_test.cpp
     removing_test.cpp
     retention_test.cpp

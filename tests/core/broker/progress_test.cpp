@@ -1,0 +1,152 @@
+// What the broker reports of a consumer group's progress: its lag, and the fate of each message.
+
+#include <gmock/gmock.h>
+
+#include "test_broker.hpp"
+
+namespace keel::test {
+namespace {
+
+using testing::ElementsAre;
+
+struct Progress : testing::Test {
+  /// The lag, and how much of it is in flight.
+  using Counts = std::pair<std::int64_t, std::int64_t>;
+  Counts counts(const char* group = "g") const {
+    const QueueProgress progress = broker->inspecting.progress(group, orders);
+    return {progress.lag, progress.in_flight};
+  }
+
+  std::vector<Fate> fates() const {
+    std::vector<Fate> all;
+    for (QueueOffset offset = 0; offset < broker->offsets.bounds(orders).end; ++offset) {
+      all.push_back(must(broker->explaining.by_offset("g", orders, offset)).fate);
+    }
+    return all;
+  }
+
+  void send(std::initializer_list<const char*> tags) {
+    for (const char* tag : tags) must(broker.send(orders, "x", {{"TAGS", tag}}));
+  }
+
+  /// Pulls all from `offset` on, and commits.
+  void consume(QueueOffset offset, const char* tag = "*") {
+    const FilterExpression filter{FilterKind::tag, tag};
+    const Pulled pulled =
+        must(broker.pull({.group = "g", .queue = orders, .offset = offset, .filter = &filter}));
+    must(broker->offsets.commit("g", orders, pulled.next));
+  }
+
+  void reset_to(QueueOffset offset) {
+    must(broker->resetting.reset({"g", "orders", 0, 0, offset}));
+  }
+
+  TestBroker broker{{.groups = {{"g", ""}}}};
+};
+
+TEST_F(Progress, AcknowledgedMessagesAreNoLag) {
+  broker.fill(210);
+  const auto leases = must(broker.pop({.group = "g", .queue = orders, .max_messages = 200}));
+  EXPECT_EQ(counts(), (Counts{210, 200}));
+  must(broker->leases.ack("g", "orders", std::span{leases}.subspan(1)));
+  EXPECT_EQ(counts(), (Counts{11, 1}));
+  broker.advance(1 * minutes);
+  EXPECT_EQ(counts(), (Counts{11, 0}));
+  EXPECT_EQ(broker->inspecting.progress("g", orders).first_ready, 0);
+}
+
+TEST_F(Progress, ManyRunsOfLeasesAreCountedExactlyEvenWhileAResetIsSwept) {
+  broker.fill(10'000);
+  std::vector<LeaseId> odd;
+  for (int pops = 0; pops < 10; ++pops) {
+    for (const LeaseId& lease : must(broker.pop({"g", orders, 1'000}))) {
+      if (lease.offset % 2 == 1) odd.push_back(lease);
+    }
+  }
+  must(broker->leases.ack("g", "orders", odd));
+  EXPECT_EQ(counts(), (Counts{5'000, 5'000}));
+  reset_to(9'990);
+  EXPECT_EQ(counts(), (Counts{10, 0}));
+}
+
+TEST_F(Progress, AnOffsetPastTheEndIsNoNegativeLag) {
+  broker.fill(2);
+  must(broker->offsets.commit("g", orders, 9));
+  EXPECT_EQ(broker->inspecting.progress("g", orders).unfinished, 2);
+  EXPECT_EQ(counts(), (Counts{0, 0}));
+}
+
+TEST_F(Progress, AGroupThatNeverCommittedShowsWhatItWouldReceive) {
+  broker.fill(5);
+  must(broker->catalog.put_group("last", {.start = GroupStart::last}));
+  broker.connect({"c", {}, {{"g", false, {{"orders"}}}, {"last", false, {{"orders"}}}}});
+  broker.connect({"d", {}, {{"broadcasts", true, {{"orders"}}}}});
+  broker.restart();
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), ElementsAre("orders"));
+  EXPECT_THAT(broker->inspecting.groups_reading("orders"), ElementsAre("g", "last"));
+  EXPECT_EQ(counts(), (Counts{5, 0}));
+  EXPECT_EQ(counts("last"), (Counts{0, 0}));
+}
+
+TEST_F(Progress, EachWayOfPassingAPulledMessageIsRememberedAcrossARestart) {
+  using enum Fate;
+  send({"a", "a", "b"});
+  consume(1, "a");
+  send({"a", "b"});
+  consume(3, "b");
+  send({"b", "b"});
+  reset_to(6);
+  broker.restart();
+  EXPECT_THAT(fates(), ElementsAre(before_start, consumed, filtered_out, filtered_out, consumed,
+                                   skipped, waiting));
+  reset_to(2);
+  consume(2);
+  EXPECT_THAT(fates(), ElementsAre(before_start, consumed, consumed, consumed, consumed, consumed,
+                                   consumed));
+}
+
+TEST_F(Progress, EachWayOfPassingAPoppedMessageIsRememberedAcrossARestart) {
+  using enum Fate;
+  must(broker->catalog.put_group("g", {.start = GroupStart::last}));
+  const FilterExpression only_a{FilterKind::tag, "a"};
+  const PopRequest request{.group = "g", .queue = orders, .filter = &only_a};
+  send({"a"});
+  must(broker.pop(request));
+  send({"a", "b", "a"});
+  const std::vector<LeaseId> leases = must(broker.pop(request));
+  must(broker->leases.ack("g", "orders", {&leases.at(1), 1}));
+  send({"a"});
+  reset_to(5);
+  broker.restart();
+  EXPECT_THAT(fates(), ElementsAre(before_start, skipped, filtered_out, consumed, skipped));
+}
+
+TEST_F(Progress, ASeekAndAnOperatorsCommitSkipToo) {
+  using enum Fate;
+  broker.fill(5);
+  const auto member = broker.connect({"c", {}, {{"g", false, {{"orders"}}}}});
+  for (const QueueOffset offset : {0, 2})
+    must(broker.pull({member->session, "g", orders, offset, 1}));
+  must(broker->offsets.commit("g", orders, 3));
+  broker.restart();
+  must(broker->offsets.commit("g", orders, 4, Committer::consumer_or_operator));
+  EXPECT_THAT(fates(), ElementsAre(consumed, skipped, consumed, skipped, waiting));
+}
+
+TEST_F(Progress, TheRecordStaysSmallAndSaysWhatItHasForgotten) {
+  for (int i = 0; i < 100; ++i) {
+    const std::string tag = std::to_string(i);
+    send({tag.c_str()});
+    consume(i, tag.c_str());
+  }
+  EXPECT_EQ(broker->log.read()->past_filters.size(), 32);
+  EXPECT_EQ(fates().front(), Fate::passed);
+  EXPECT_EQ(fates().back(), Fate::consumed);
+  must(broker->deleting.delete_topic("orders"));
+  broker.advance(1 * minutes);
+  EXPECT_EQ(broker->log.read()->past_filters.size(), 0);
+  EXPECT_EQ(broker->log.read()->histories.size(), 0);
+}
+
+}  // namespace
+}  // namespace keel::test
