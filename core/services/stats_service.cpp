@@ -41,6 +41,7 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
           parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
     }
     one.is_out_of_order = broker::reads_out_of_order(parts.log, group, topic, members);
+    one.stranded = parts.inspecting.stranded(group, topic);
     all.topics.push_back(std::move(one));
   }
   return all;

@@ -17,7 +17,10 @@ bool is_worth_watching(const Survey& survey) {
   Findings findings = visible_at_once(survey);
   check_replicas(survey, survey, findings);
   return !findings.empty() || std::ranges::any_of(survey.groups, [](const auto& group) {
-    return total_lag(group.second.positions) > 0;
+    return std::ranges::any_of(group.second.positions, [](const auto& entry) {
+      const QueuePosition& position = entry.second;
+      return position.lag() > 0 || position.stranded > 0 || position.is_out_of_order;
+    });
   });
 }
 

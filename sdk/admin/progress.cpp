@@ -103,6 +103,7 @@ Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
           whole_number(position["pullOffset"]),      !position["keelPops"].is_null(),
           std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
       positions[queue].is_out_of_order = !position["keelOutOfOrder"].is_null();
+      positions[queue].stranded = whole_number(position["keelStranded"]);
     }
   }
   return positions;

@@ -26,6 +26,8 @@ struct QueuePosition {
   std::optional<std::int64_t> exact_lag = {};
   /// Only Keel tells that the topic is FIFO, and that the group does not keep its order.
   bool is_out_of_order = false;
+  /// Only Keel tells, in queue 0, what the group had not finished of the topic's removed queues.
+  std::int64_t stranded = 0;
 
   std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
 };

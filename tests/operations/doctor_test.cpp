@@ -74,6 +74,18 @@ TEST_F(Doctor, NamesMembersWithDifferentSubscriptions) {
           R"(different subscriptions: group billing: one: orders \(paid\); two: orders \(shipped\))"));
 }
 
+TEST_F(Doctor, NamesAGroupWhoseUnreadQueuesWereRemoved) {
+  client.create_topic("orders", 3);
+  for (const int queue : {1, 1, 1, 2}) client.send("orders", queue, "paid");
+  client.commit("billing", "orders", 1, 1);
+  client.commit("finished", "orders", 1, 3);
+  client.commit("finished", "orders", 2, 1);
+  client.create_topic("orders", 1);
+  client.commit("later", "orders", 0, 0);
+  EXPECT_THAT(diagnose(broker),
+              finds("stranded messages: group billing on orders .* hold 3 messages"));
+}
+
 TEST_F(Doctor, NamesDuplicateClientIds) {
   join(heartbeat("twin", "billing"));
   join(heartbeat("twin", "billing"));

@@ -22,6 +22,9 @@ class Inspector {
   ProgressMeter::Progress progress(std::string_view group, QueueName queue) const {
     return progress_.measure(group, queue);
   }
+  std::int64_t stranded(std::string_view group, const std::string& topic) const {
+    return progress_.stranded(group, topic);
+  }
   std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const;
   /// The same moment on the wall clock as it is set now, so that it gives the message's real age.
   std::optional<TimeMs> time_for_age(QueueName queue, QueueOffset offset) const;

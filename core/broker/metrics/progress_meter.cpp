@@ -46,6 +46,23 @@ ProgressMeter::Progress ProgressMeter::measure(std::string_view group, QueueName
   return progress;
 }
 
+std::int64_t ProgressMeter::stranded(std::string_view group, const std::string& topic) const {
+  const Topic found = log_.read()->topics.get(topic);
+  const GroupId group_id = log_.read()->groups.get(std::string{group}).id;
+  std::int64_t messages = 0;
+  for (std::int32_t id = found.config.read_queues; id < found.widest; ++id) {
+    const GroupQueue reader{group_id, queue_key(found.id, id)};
+    // A group that began to read after the removal was never owed these messages.
+    const bool is_owed = [&] {
+      const auto state = log_.read();
+      return !state->is_added(reader) || state->offsets.find(reader) != nullptr ||
+             state->histories.find(reader) != nullptr;
+    }();
+    if (is_owed) messages += measure(group, {topic, id}).lag;
+  }
+  return messages;
+}
+
 void ProgressMeter::count_leases(GroupQueue reader, QueueOffset start, Progress& progress) const {
   constexpr int runs_per_lock = 2'048;
   const QueueOffset cursor = progress.unfinished;

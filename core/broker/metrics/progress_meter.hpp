@@ -35,6 +35,9 @@ class ProgressMeter {
   /// The group's offset, or else where it would start.
   QueueOffset position(std::string_view group, GroupQueue reader) const;
 
+  /// As TopicProgress::stranded.
+  std::int64_t stranded(std::string_view group, const std::string& topic) const;
+
   /// Where the pulls of its running consumers have got to; zero if there are none.
   QueueOffset pulled_to(std::string_view group, GroupQueue reader) const;
 

@@ -68,9 +68,24 @@ struct Movement {
   std::int64_t read = 0;
 };
 
+void check_stranded(const std::string& name, const Survey::Group& group, Findings& findings) {
+  for (const auto& [queue, position] : group.positions) {
+    if (position.stranded == 0) continue;
+    findings.push_back(
+        {"stranded messages", fmt::format("group {} on {} on {}", name, queue.topic, queue.broker),
+         fmt::format("Queues that were removed hold {} messages that it has not finished.",
+                     position.stranded),
+         fmt::format(
+             "Raise --queues with `keel topic update {}`, keep --write-queues low, and remove "
+             "the queues again once they have been read.",
+             queue.topic)});
+  }
+}
+
 void check_group(Cluster& cluster, const Survey& survey, const std::string& name,
                  const Survey::Group& before, const Survey::Group& after, Findings& findings) {
   check_order(name, before, after, findings);
+  check_stranded(name, after, findings);
   std::map<std::string, Movement> by_topic;
   std::set<std::string> failing;
   for (const auto& [queue, position] : after.positions) {

@@ -69,6 +69,16 @@ TEST_F(OwnBrokerAdmin, RemovingAQueueTellsHowManyOfItsMessagesAreUnread) {
               HasSubstr("had 3 unread messages"));
 }
 
+TEST(OwnBrokerCluster, ATopicThatNoReplicaHasIsNotReportedAsCreated) {
+  const BrokerProcess master{R"(
+      transport.remoting = { listen = "127.0.0.1:0", nameserver_listen = "127.0.0.1:0" }
+      storage.memory = {}
+      replication.master_slave.listen = "127.0.0.1:0"
+      topics.orders.queues = 2)"};
+  EXPECT_TRUE(Shell{master.address("nameserver")}.exits(
+      1, {"topic", "create", "orders", "--queues", "2"}, "fewer than 2 replicas"));
+}
+
 TEST_F(OwnBrokerAdmin, ACopyOfAFifoTopicIsOneToo) {
   const std::string wide = name("wide");
   keel({"topic", "create", topic, "--message-type", "fifo"});

@@ -63,6 +63,8 @@ struct TopicProgress {
   std::vector<QueueProgress> queues = {};
   /// The topic is FIFO, and the group reads it in a way that does not keep the order.
   bool is_out_of_order = false;
+  /// What the group had not finished of the queues that have been removed, and can no longer read.
+  std::int64_t stranded = 0;
 };
 
 struct GroupProgress {
