@@ -203,7 +203,7 @@ struct Engine::Parts {
                                  host};
 
   WorkerPool workers{"keel-work"};
-  RetryHandover retry_handover{log, messages, workers};
+  RetryHandover retry_handover{log, messages, filters, scanner, workers};
 
   const Components components{.assigning = assigner,
                               .catalog = catalog,

@@ -107,7 +107,9 @@ Inputs sample_requests() {
        "203" + queue, "35 clientID=c|consumerGroup=g"},
       {"41 \n" + queues, "42 \n" + queues, "36 offset=0|group=g|delayLevel=0|maxReconsumeTimes=1"},
       {"12 topic=t|key=k|maxNum=8|beginTimestamp=0|endTimestamp=9000000000000", "33 offset=0",
-       "555005 topic=t|id=u"},
+       "555005 topic=t|id=u", "555020 consumerGroup=g|topic=t|exp=a|fifo=true",
+       "555021 consumerGroup=g|queueId=0|from=0|end=9|toTopic=true",
+       "555022 consumerGroup=g|queueId=0"},
       {join,
        "401 \n"
        R"({"topic":"t","consumerGroup":"g","mode":"POP","popShareQueueNum":1})",

@@ -7,6 +7,7 @@
 #include <keel/properties.hpp>
 #include <set>
 
+#include "broker/groups/subscriptions.hpp"
 #include "broker/log/redriven.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -154,6 +155,7 @@ Status Redriver::stage(Writer& writer, GroupQueue reader, std::vector<Copy>& cop
 
   // With an offset, the copies count in the group's lag, and no consumer starts after them.
   for (const QueueKey queue : retry_queues) {
+    stage_subscription(writer, {reader.group, queue});
     if (state.offsets.find(GroupQueue{reader.group, queue}) != nullptr) continue;
     writer.put(state.offsets, {reader.group, queue}, messages_.bounds(queue).start);
   }

@@ -62,6 +62,13 @@ std::optional<GroupQueue> find_topic_reader(const State& state, std::string_view
   return GroupQueue{reading->id, whole_topic(read->id)};
 }
 
+bool was_popped_since(const State& state, GroupQueue reader, TimeMs time) {
+  const auto rows = pop_filters_of(state, reader);
+  return std::any_of(rows.begin(), rows.end(), [&](const auto& row) {
+    return std::atomic_ref{row.second.last_popped}.load() > time;
+  });
+}
+
 }  // namespace
 
 Result<FiltersInUse> PopFilters::use(const PopRequest& request, GroupQueue reader) {
@@ -99,6 +106,7 @@ std::optional<FiltersInUse> PopFilters::renew(const Use& use) const {
     in_use.own_slot = key.slot;
     last_use_of(row).store(now, std::memory_order_relaxed);
     if (use.is_ordered) {
+      std::atomic_ref{row.last_popped}.store(now, std::memory_order_relaxed);
       std::atomic_ref{row.is_unordered}.store(!*use.is_ordered, std::memory_order_relaxed);
     }
   }
@@ -137,12 +145,13 @@ Status PopFilters::subscribe(std::string_view group, const Subscription& subscri
 
 void PopFilters::note_member(const ConsumerRole& role) {
   if (role.broadcasting || !log_.is_open()) return;
+  const TimeMs now = log_.clock().now_ms();
   const auto if_popped = [&](const std::string& topic) {
     const auto state = log_.read();
     const std::optional<GroupQueue> reader = find_topic_reader(*state, role.group, topic);
     const bool pops = role.style == ConsumerStyle::pop ||
                       state->request_modes.get({role.group, topic}).pop ||
-                      (reader && !pop_filters_of(*state, *reader).empty());
+                      (reader && was_popped_since(*state, *reader, now - filter_lifetime_ms));
     return pops ? reader : std::nullopt;
   };
   for (const auto& [topic, filter, version] : role.subscriptions) {

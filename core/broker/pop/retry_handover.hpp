@@ -1,25 +1,29 @@
 #pragma once
 
 #include <keel/services/membership.hpp>
+#include <optional>
 #include <vector>
 
+#include "broker/consume/scanner.hpp"
+#include "broker/hosting/filters.hpp"
 #include "broker/log/broker_log.hpp"
-#include "broker/log/message_reader.hpp"
 #include "broker/log/worker_pool.hpp"
 #include "broker/pop/lease_survey.hpp"
 
 namespace keel::broker {
 
-/// Gives pulling members what pops have left unfinished in their group's retry topic.
+/// Gives a pulling member what its group's pops have left unfinished: in the retry topic, and in
+/// the member's topics once nobody pops them any more.
 ///
 /// A pull knows nothing of leases. So each message whose lease has run out is copied to the end of
-/// its queue, in the append that ends the lease.
+/// the retry topic, in the append that ends the lease.
 ///
 /// Threading: any thread.
 class RetryHandover {
  public:
-  RetryHandover(BrokerLog& log, const MessageReader& messages, WorkerPool& workers)
-      : log_(log), messages_(messages), workers_(workers) {}
+  RetryHandover(BrokerLog& log, const MessageReader& messages, const Filters& filters,
+                Scanner& scanner, WorkerPool& workers)
+      : log_(log), messages_(messages), filters_(filters), scanner_(scanner), workers_(workers) {}
 
   /// For any member's heartbeat. A worker does what there is to do.
   void note_member(const ConsumerRole& role);
@@ -30,12 +34,18 @@ class RetryHandover {
     std::vector<LeasedOffset> leases;
   };
 
-  /// Some of those of one queue.
-  DueLeases find_due(const std::string& group) const;
-  Status hand_over(const DueLeases& due);
+  /// Some of those of one of the topic's queues.
+  DueLeases find_due(const std::string& group, const std::string& topic) const;
+  Status hand_over(const std::string& group, const FilterExpression& filter, const DueLeases& due);
+  /// Nothing if the filter refuses the message, or retention has removed it.
+  Result<std::optional<EncodedMessage>> copy_of(const std::string& group,
+                                                const SharedFilter& filter, GroupQueue reader,
+                                                const LeasedOffset& leased);
 
   BrokerLog& log_;
   const MessageReader& messages_;
+  const Filters& filters_;
+  Scanner& scanner_;
   WorkerPool& workers_;
 };
 

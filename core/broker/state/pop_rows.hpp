@@ -27,6 +27,8 @@ struct PopFilter {
 
   // These are not stored, so using a filter writes nothing. Reach them through a std::atomic_ref.
   mutable TimeMs last_used = 0;
+  /// Leaves out heartbeats, which do not show that the group still pops.
+  mutable TimeMs last_popped = 0;
   /// Its latest pop asked for no order.
   mutable bool is_unordered = false;
 

@@ -1,6 +1,8 @@
 // The requests that pull, pop, acknowledge and retry messages, and that read and commit offsets.
 #pragma once
 
+#include <limits>
+
 #include <keel/types.hpp>
 
 #include "remoting/description.hpp"
@@ -123,8 +125,8 @@ struct Redrive {
   static constexpr RequestCode code = RequestCode::keel_redrive;
   Required<"consumerGroup"> group;
   Required<"queueId", std::int32_t> queue_id;
-  Required<"from", QueueOffset> from;
-  Required<"end", QueueOffset> end;
+  Optional<"from", QueueOffset> from;
+  Optional<"end", QueueOffset> end = std::numeric_limits<QueueOffset>::max();
   IfSet<"toTopic", bool> to_topic;
 
   struct Reply {

@@ -182,6 +182,13 @@ TEST_P(MixedFilters, AMessageGroupStaysInOrderAcrossFilters) {
   EXPECT_EQ(lease_rows(), 0);
 }
 
+TEST_P(MixedFilters, AConsumerWithNoTopicYetLeavesItsGroupToItsFirstPop) {
+  must(broker->catalog.put_topic("steps", {.attributes = {{message_type_attribute, "FIFO"}}}));
+  broker.connect({"c", {}, {{.group = "g", .style = ConsumerStyle::pop}}});
+  EXPECT_TRUE(must(broker->popping.provide_group("g", "steps", std::nullopt)).ordered);
+  EXPECT_TRUE(must(broker->popping.provide_group("g", "orders", false)).ordered);
+}
+
 TEST_P(MixedFilters, TheRowsGoWithTheirGroup) {
   pop_as("a");
   must(broker->deleting.delete_group("g"));

@@ -156,6 +156,32 @@ TEST_P(Redrives, AGroupThatTurnsToPullingGetsWhatItsPopsLeft) {
   EXPECT_EQ(broker->log.read()->leases.size(), 0);
 }
 
+TEST_P(Redrives, APullingMemberGetsWhatPopsLeftInTheTopicOnceTheyHaveStopped) {
+  const FilterExpression only_a{.text = "a"};
+  const FilterExpression others{.text = "b || c"};
+  request.filter = &others;
+  pop();
+  for (const char* body : {"a-acked", "a-failed", "b-kept", "c-kept"}) {
+    must(broker.send(orders, body, {{"TAGS", std::string{body[0]}}}));
+  }
+  request.filter = &only_a;
+  ack(pop().lease(0));
+
+  const Heartbeat beat{"puller", {}, {{"g", false, {{"orders", {.text = "b"}}, {"%RETRY%g"}}}}};
+  const auto puller = broker.connect(beat);
+  for (int beats = 0; beats < 10; ++beats) {
+    if (beats == 3) {
+      EXPECT_THAT(broker.bodies(retry_queue), IsEmpty());
+    }
+    broker.advance(30 * seconds);
+    must(broker->membership.heartbeat(puller->session, beat));
+  }
+  EXPECT_TRUE(
+      becomes([&] { return broker.bodies(retry_queue); }, ElementsAre("a-failed", "b-kept")));
+  EXPECT_EQ(broker.read_all(retry_queue).at(0).properties.at("RETRY_TOPIC"), "orders");
+  EXPECT_EQ(broker->log.read()->leases.size(), 0);
+}
+
 TEST_P(Redrives, ToTheTopicItIsTakenWhateverTheType) {
   for (const char* type : {"TRANSACTION", "DELAY", "FIFO"}) {
     must(broker->catalog.put_topic(type, {1, 1}));

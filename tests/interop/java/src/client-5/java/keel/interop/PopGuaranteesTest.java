@@ -70,7 +70,7 @@ class PopGuaranteesTest {
       int awaited = failures;
       eventually(
           () -> {
-            if (deliveries.texts().size() < awaited) {
+            if (deliveries.await(0).size() < awaited) {
               advanceTwoHours();
             }
             assertThat(member.wire().count(Codes.CHANGE_INVISIBLE_TIME))

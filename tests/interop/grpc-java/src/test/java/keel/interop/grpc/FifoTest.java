@@ -137,17 +137,6 @@ class FifoTest {
   }
 
   @Test
-  void consumerThatSubscribesAfterItsStartGetsAFifoGroup() throws Exception {
-    sendToOneQueue("a1", "a2", "b1");
-    Receiver receiver = sandbox.clients().receiver("late", Map.of());
-
-    receiver.consumer().subscribe("narrow", FilterExpression.SUB_ALL);
-
-    assertThat(bodies(List.of(receiver.takeOne(), receiver.takeOne()))).containsExactly("a1", "b1");
-    assertThat(sandbox.keel("doctor", "--watch", "1ms")).doesNotContain("out of order");
-  }
-
-  @Test
   void messageGroupStartsAgainFromItsFirstUnackedMessage() throws Exception {
     sendToOneQueue(IntStream.range(0, 20).mapToObj(i -> "a" + i).toArray(String[]::new));
     SimpleConsumer consumer = sandbox.clients().receiver("first-use", "narrow").consumer();
@@ -159,6 +148,7 @@ class FifoTest {
       consumer.ack(three.get(2));
       consumer.changeInvisibleDuration(three.get(0), Duration.ZERO);
     }
+    assertThat(sandbox.keel("doctor", "--watch", "1ms")).doesNotContain("out of order");
   }
 
   private Producer sendToOneQueue(String... texts) throws Exception {
