@@ -100,6 +100,7 @@ enum class RequestCode : std::int32_t {
   keel_subscribe = 555020,
   keel_redrive = 555021,
   keel_redriven = 555022,
+  keel_dead_letter = 555023,
 };
 
 enum class ResponseCode : std::int32_t {

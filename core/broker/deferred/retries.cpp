@@ -19,13 +19,6 @@ EditedProperties with_original_topic(const Message& message) {
   return properties;
 }
 
-/// A pop of a topic also takes that topic's messages from the group's retry topic.
-bool is_popped_from(const RetryRequest& request, const Message& message) {
-  return message.topic == request.topic ||
-         (message.topic == retry_topic(request.group) &&
-          find_property(message.properties, property::retry_topic) == request.topic);
-}
-
 }  // namespace
 
 Retries::Retries(BrokerLog& log, Commits& commits, const MessageReader& messages,
@@ -80,7 +73,7 @@ Result<Retries::Copy> Retries::read_copy(const RetryRequest& request,
           copy = fail(Cause::invalid_argument,
                       "the message at position {} has not been delivered, so it cannot be retried",
                       request.position);
-        } else if (!request.topic.empty() && !is_popped_from(request, found)) {
+        } else if (!request.topic.empty() && found.topic != request.topic) {
           copy = fail(Cause::forbidden, "the message at position {} is not of topic \"{:.200}\"",
                       request.position, request.topic);
         } else {

@@ -107,6 +107,12 @@ struct ChangeInvisibleTime {
   IfSet<"keepHandle", bool> keeps_handle;  ///< Keel's own, with which a proxy renews a lease.
 };
 
+/// Keel's own: copies a popped message to the dead letters and ends its lease, in one step.
+struct DeadLetter {
+  static constexpr RequestCode code = RequestCode::keel_dead_letter;
+  Ack message;
+};
+
 /// Asks the broker to deliver a failed message again, or to dead-letter it.
 struct SendBack {
   static constexpr RequestCode code = RequestCode::send_back;

@@ -251,8 +251,18 @@ void RemoteMaster::hide(const ReadPermit& permit, const Lease& lease, TimeMs inv
       std::move(done));
 }
 
-// Remoting has no one request for it. So make sure of the lease, copy the message, and acknowledge.
 void RemoteMaster::dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) {
+  const LeasedMessage message{permit.group(), permit.topic(), origin().broker, lease};
+  ask(requests::DeadLetter{message.ack()}, read_status,
+      [this, permit, lease, done = std::move(done)](const Status& moved) {
+        const bool is_known = moved || moved.error().cause != Cause::unsupported;
+        is_known ? done(moved) : copy_and_ack(permit, lease, done);
+      });
+}
+
+// Apache's brokers have no one request for it. So make sure of the lease, copy the message, and
+// acknowledge it.
+void RemoteMaster::copy_and_ack(const ReadPermit& permit, const Lease& lease, Done<Status> done) {
   constexpr TimeMs time_to_copy_ms = 30'000;
   hide(permit, lease, time_to_copy_ms, LeaseChange::extend,
        [this, permit, done = std::move(done)](const Result<Lease>& held) {

@@ -50,6 +50,7 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
                std::optional<bool> is_fifo, const Done<Status>& done);
   void pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
            Done<Result<std::vector<Delivery>>> done);
+  void copy_and_ack(const ReadPermit& permit, const Lease& lease, Done<Status> done);
   void ack_one(const ReadPermit& permit, const Lease& lease, Done<Status> done);
 
   Host host_;

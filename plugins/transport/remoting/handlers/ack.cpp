@@ -1,4 +1,4 @@
-// Acknowledging popped messages, and changing how long they stay invisible.
+// Acknowledging popped messages, dead-lettering them, and changing how long they stay invisible.
 
 #include <absl/strings/escaping.h>
 
@@ -100,12 +100,22 @@ Status change_invisible_time(Call& call, const requests::ChangeInvisibleTime& re
       requests::LeaseTimes{renewed->taken_at, request.invisible_ms, revive_queue.value_or(0)});
 }
 
+Status dead_letter(Call& call, const requests::DeadLetter& request) {
+  const Result<Acknowledgement> acked = to_acknowledgement(request.message);
+  if (!acked) return acked.error();
+  call.peer.acks().submit();  // An earlier acknowledgement may end this lease.
+  call.broker().popping.dead_letter(call.caller(), acked->group, acked->topic, acked->lease,
+                                    call.acknowledge_later(Ordering::none));
+  return {};
+}
+
 }  // namespace
 
 void add_ack_handlers(Dispatcher& dispatcher) {
   dispatcher.on<ack>();
   dispatcher.on(RequestCode::batch_ack, with_body<batch_ack>);
   dispatcher.on<change_invisible_time>();
+  dispatcher.on<dead_letter>();
 }
 
 }  // namespace keel::remoting
