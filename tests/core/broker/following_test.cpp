@@ -92,6 +92,19 @@ TEST_P(Following, ANewLeaderDoesNotPopWhatTheOldOneSawAcknowledged) {
   EXPECT_EQ(slave->offsets.committed("g", orders), 1);
 }
 
+TEST_P(Following, ANewLeaderKeepsMessagesForTheFiltersThatTheOldOneKnew) {
+  const FilterExpression only_a{.text = "a"};
+  const FilterExpression only_b{.text = "b"};
+  must(master.pop({.group = "g", .queue = orders, .filter = &only_b}));
+  must(master.send(orders, "b1", {{"TAGS", "b"}}));
+  copy();
+  slave.advance(10 * minutes);
+  promote();
+  slave.advance(10 * seconds);
+  EXPECT_THAT(must(slave.pop({.group = "g", .queue = orders, .filter = &only_a})), IsEmpty());
+  EXPECT_EQ(must(slave.pop({.group = "g", .queue = orders, .filter = &only_b})).size(), 1);
+}
+
 TEST_P(Following, TimersFireOnTheLeaderAloneAndSurviveAPromotion) {
   must(master.send(orders, "later", {{"TIMER_DELAY_SEC", "60"}}));
   copy();
