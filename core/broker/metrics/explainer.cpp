@@ -97,6 +97,16 @@ Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Co
     return Explanation{Fate::in_flight, attempt + " is not acknowledged yet",
                        log_.clock().to_wall(lease->visible_at)};
   }
+  if (lease && lease->is_acknowledged()) {
+    return Explanation{Fate::waiting,
+                       "it is acknowledged, but comes again if an earlier message of its message "
+                       "group does"};
+  }
+  // A message that its filter has selected is held back only by its order.
+  if (lease && lease->verdicts != Verdicts{} &&
+      (lease->verdicts.refused != 0 || lease->verdicts.selected == 0)) {
+    return Explanation{Fate::waiting, "it is kept for a member whose subscription selects it"};
+  }
   if (lease) {
     return Explanation{Fate::waiting, "behind an earlier message of its message group"};
   }
