@@ -238,7 +238,7 @@ TEST_F(Confirming, ConsumersWorkOnWithTooFewReplicas) {
   lose_replicas();
   broker.connect({"c", {}, {{"new", false, {{"orders"}}}}});
   EXPECT_TRUE(broker->catalog.find_topic("%RETRY%new"));
-  must(node->offsets.commit({}, "pullers", orders, 1));
+  must(node->offsets.commit({}, "pullers", orders, 1, Committer::consumer));
   const Acknowledgement ack{"new", "orders",
                             must(broker.pop({.group = "new", .queue = orders})).at(0)};
   EXPECT_EQ(must(node->popping.ack({&ack, 1}).at(0)), LeaseState::current);
