@@ -2,6 +2,7 @@ keel_add_test(reliability_test
   SOURCES
     cut_file_test.cpp
     damage_test.cpp
+    delivery_model_test.cpp
     disk_image.cpp
     format_test.cpp
     full_disk_test.cpp

@@ -26,7 +26,7 @@ void expect_a_row_in_each_table(const std::filesystem::path& store) {
                           s.queue_ends.size(),
                           s.offsets.size(),
                           s.lost_tails.size(),
-                          s.acknowledged_losses.size(),
+
                           s.resets.size(),
                           s.locks.size(),
                           s.timers.size(),
@@ -40,6 +40,14 @@ void expect_a_row_in_each_table(const std::filesystem::path& store) {
                           s.deleted_topics.size()};
   EXPECT_THAT(sizes, testing::Each(testing::Gt(0)));
   EXPECT_EQ(s.memo.begin()->second, "memo");
+
+  const std::vector first_format{s.acknowledged_losses.size()};
+  const std::vector second_format{
+      s.clock_steps.size(),   s.expired_unread.size(), s.group_activity.size(),
+      s.released.size(),      s.pop_filters.size(),    s.redriven.size(),
+      s.subscriptions.size(), s.known_readers.size(),  s.member_redirects.size(),
+      s.histories.size(),     s.past_filters.size()};
+  EXPECT_THAT(s.format.size() == 0 ? first_format : second_format, testing::Each(testing::Gt(0)));
 }
 
 void expect_settings_and_positions(TestBroker& broker) {
@@ -157,7 +165,9 @@ TEST(StoreFormat, AnUpgradeSurvivesACrashAtAnyPoint) {
   const std::size_t old_bytes = fs::file_size(format_1_store / segment);
   const std::string new_log = read_file(upgraded.path() / segment);
   ASSERT_GT(new_log.size(), old_bytes);
-  for (const std::size_t kept : {old_bytes, old_bytes + 1, old_bytes + 60, new_log.size()}) {
+  std::vector<std::size_t> cuts{old_bytes, new_log.size()};
+  for (std::size_t kept = old_bytes + 1; kept < new_log.size(); kept += 59) cuts.push_back(kept);
+  for (const std::size_t kept : cuts) {
     SCOPED_TRACE(kept);
     const TempDir crashed;
     fs::copy(format_1_store, crashed.path(), fs::copy_options::recursive);

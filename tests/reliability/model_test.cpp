@@ -61,6 +61,8 @@ class ModelTrial {
   };
   struct Queue {
     QueueName name;
+    /// A group that outlives its topic has a model of its own, in delivery_model_test.cpp.
+    std::string readers = "readers";
     std::vector<Stored> messages = {};
     QueueOffset start = 0;
     std::multimap<TimeMs, Pending> timers = {};
@@ -92,7 +94,7 @@ class ModelTrial {
       queue.leases.erase(queue.start);
     }
     queue.next_to_pop = std::max(queue.next_to_pop, queue.start);
-    EXPECT_EQ(broker_->offsets.committed("readers", queue.name), queue.committed);
+    EXPECT_EQ(broker_->offsets.committed(queue.readers, queue.name), queue.committed);
   }
 
   void send(Queue& queue) {
@@ -138,7 +140,9 @@ class ModelTrial {
 
   void pull(Queue& queue) {
     const QueueOffset from = dice_.below(queue.end() + 2);
-    const Pulled pulled = must(broker_.pull(queue.name, from));
+    const FilterExpression all;
+    const Pulled pulled = must(broker_.pull(
+        {.group = queue.readers, .queue = queue.name, .offset = from, .filter = &all}));
     if (from < queue.start || from > queue.end()) {
       EXPECT_EQ(pulled.outcome, PullOutcome::moved);
       return;
@@ -152,7 +156,7 @@ class ModelTrial {
 
   void commit(Queue& queue) {
     queue.committed = dice_.below(queue.end() + 1);
-    must(broker_->offsets.commit("readers", queue.name, *queue.committed));
+    must(broker_->offsets.commit(queue.readers, queue.name, *queue.committed));
   }
 
   void pop(Queue& queue) {
@@ -245,7 +249,7 @@ class ModelTrial {
     must(broker_->deleting.delete_topic(topic));
     must(broker_->catalog.put_topic(topic, config));
     for (Queue& queue : queues_) {
-      if (queue.name.topic == topic) queue = {queue.name};
+      if (queue.name.topic == topic) queue = {queue.name, fmt::format("readers-{}", log_end())};
     }
   }
 

@@ -87,8 +87,19 @@ void write_rich_store(const std::filesystem::path& store) {
   must(broker->assigning.set_mode("billing", "orders", {.pop = true, .shared_members = 3}));
   must(broker->locking.lock("readers", "holder", {&orders, 1}));
   const auto member = broker.connect({"member", {}, {{"replayers", false, {{"orders"}}}}});
+  const auto broadcaster = broker.connect({"broadcaster", {}, {{"replayers", true, {{"orders"}}}}});
+  must(broker.pull({broadcaster->session, "replayers", orders, 1}));
   must(broker->resetting.reset(
       {.group = "replayers", .topic = "orders", .queue_id = 0, .offset = 3}));
+  const FilterExpression tagged{.text = "t"};
+  must(broker.pull({.group = "failers", .queue = orders, .offset = 1, .filter = &tagged}));
+  for (int letters = 0; letters < 2; ++letters) {
+    must(broker.retry({.group = "failers", .position = failed.position, .delay_level = -1}));
+  }
+  must(broker->redriving.redrive({"failers", 0, 1, 2}, [](std::string_view) { return Status{}; }));
+  broker.step_wall_clock(minutes);
+  broker.advance(1);
+  broker.step_wall_clock(-minutes);
   must(broker.routes().settings().put("section", "key", "value"));
   must(broker->catalog.put_topic("gone", {}));
   must(broker.send({"gone", 0}, "deleted"));
