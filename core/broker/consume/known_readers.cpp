@@ -23,7 +23,8 @@ std::string connection_name(const IpEndpoint& connection) {
   return fmt::format("{}:{}", connection.ip_bytes(), connection.port);
 }
 
-Status KnownReaders::enter(const ReaderNameView& name, GroupQueue reader, const IpEndpoint* connection) {
+Status KnownReaders::enter(const ReaderNameView& name, GroupQueue reader,
+                           const IpEndpoint* connection) {
   if (!log_.is_open()) return {};
   const TopicId topic_id = topic_of(reader.queue);
   const TimeMs now = host_.now_ms();
@@ -31,13 +32,15 @@ Status KnownReaders::enter(const ReaderNameView& name, GroupQueue reader, const 
   bool is_outdated = false;
   if (const auto state = log_.read(); const KnownReader* known = state->known_readers.find(name)) {
     is_known = true;
-    is_outdated = known->topic != topic_id || known->epoch < last_loss(*state);
+    is_outdated = known->topic != topic_id || known->epoch < last_loss(*state) ||
+                  queue_id_of(reader.queue) >= known->first_unguarded_queue;
     if (!is_outdated && known->group == reader.group &&
         now - known->last_seen < last_seen_precision_ms) {
       return {};
     }
   }
-  const bool may_be_lost = !is_known && connection != nullptr && is_suspect(*connection, reader.queue);
+  const bool may_be_lost =
+      !is_known && connection != nullptr && is_suspect(*connection, reader.queue);
 
   Status written = log_.write([&](Writer& writer) {
     const State& state = writer.state();
@@ -51,26 +54,33 @@ Status KnownReaders::enter(const ReaderNameView& name, GroupQueue reader, const 
       if (Status room = writer.check_memory("record a broadcasting member"); !room) return room;
     }
     // That row has to be written while this one still names the earlier topic.
-    if (name.client_id.empty() && read_earlier_topic(state, name)) stage_subscription(writer, reader);
-    stage_redirects(writer, name, reader.group, *state.topics.find(name.topic), since);
-    writer.put(state.known_readers, owned(name), {reader.group, topic_id, writer.epoch(), now});
+    if (name.client_id.empty() && read_earlier_topic(state, name))
+      stage_subscription(writer, reader);
+    const std::int32_t unguarded =
+        stage_redirects(writer, name, reader.group, *state.topics.find(name.topic), since);
+    writer.put(state.known_readers, owned(name),
+               {reader.group, topic_id, writer.epoch(), now, unguarded});
     return Status{};
   });
   return is_outdated || may_be_lost ? written : Status{};
 }
 
-void KnownReaders::stage_redirects(Writer& writer, const ReaderNameView& name, GroupId group,
-                                   const Topic& topic, Epoch since) const {
+std::int32_t KnownReaders::stage_redirects(Writer& writer, const ReaderNameView& name,
+                                           GroupId group, const Topic& topic, Epoch since) const {
   const State& state = writer.state();
   const bool is_made_again = read_earlier_topic(state, name);
-  if (!is_made_again && since >= last_loss(state)) return;
+  const bool is_outdated = is_made_again || since < last_loss(state);
+  const KnownReader* known = state.known_readers.find(name);
+  const std::int32_t unguarded = known != nullptr && known->topic == topic.id
+                                     ? known->first_unguarded_queue
+                                     : max_queues_per_topic;
 
   OffsetHolder holder{{}, std::string{name.client_id}};
-  for (std::int32_t id = 0; id < topic.widest; ++id) {
+  for (std::int32_t id = is_outdated ? 0 : unguarded; id < topic.widest; ++id) {
     holder.reader = {group, queue_key(topic.id, id)};
     const QueueKey queue = holder.reader.queue;
     const std::optional<QueueOffset> end =
-        is_made_again
+        is_made_again || id >= unguarded
             ? 0
             : recovered_end(state, queue, since, messages_.bounds(queue).start, writer.now());
     const std::optional<Redirect> earlier = find_redirect(state, holder);
@@ -79,6 +89,7 @@ void KnownReaders::stage_redirects(Writer& writer, const ReaderNameView& name, G
     stage_redirect(writer, holder,
                    Redirect{.target = *end, .allows_earlier = true, .stale_end = *end});
   }
+  return is_outdated ? topic.widest : std::max(unguarded, topic.widest);
 }
 
 void KnownReaders::note_question(const IpEndpoint& connection, QueueName queue) {
@@ -106,10 +117,11 @@ TimeMs KnownReaders::expire(TimeMs now) {
     return now - known.last_seen > reader_lifetime_ms + last_seen_precision_ms;
   };
   std::vector<ReaderName> gone;
-  log_.for_each_row(&State::known_readers, [&](const State&, const ReaderName& name, const auto& known) {
-    if (is_gone(known)) gone.push_back(name);
-    return Visit::proceed;
-  });
+  log_.for_each_row(&State::known_readers,
+                    [&](const State&, const ReaderName& name, const auto& known) {
+                      if (is_gone(known)) gone.push_back(name);
+                      return Visit::proceed;
+                    });
   for (const ReaderName& name : gone) {
     // What fails is tried again tomorrow.
     std::ignore = log_.write_step([&](Writer& writer) {
@@ -141,8 +153,8 @@ Status KnownReaders::adopt_old_readers(Writer& writer) {
                           *state.groups.index().find(reader.group)};
     // Format 1 noted for each queue up to which loss the group had been sent back.
     Epoch epoch = 0;
-    for (const auto& [holder, acknowledged] : state.acknowledged_losses.between(
-             {{reader.group, queue_key(topic, 0)}}, {reader})) {
+    for (const auto& [holder, acknowledged] :
+         state.acknowledged_losses.between({{reader.group, queue_key(topic, 0)}}, {reader})) {
       epoch = std::max(epoch, acknowledged);
     }
     // It was not guarded against the losses from before it or its topic was made.

@@ -42,8 +42,9 @@ class KnownReaders {
  private:
   using Question = std::pair<std::string, QueueKey>;
 
-  void stage_redirects(Writer& writer, const ReaderNameView& name, GroupId group,
-                       const Topic& topic, Epoch since) const;
+  /// Returns the first queue that is left unguarded.
+  std::int32_t stage_redirects(Writer& writer, const ReaderNameView& name, GroupId group,
+                               const Topic& topic, Epoch since) const;
 
   BrokerLog& log_;
   const MessageReader& messages_;

@@ -24,6 +24,14 @@ bool is_reading_recorded(const State& state, GroupQueue reader, QueueOffset firs
   return recorded != nullptr && std::ranges::equal(*recorded, filters);
 }
 
+bool was_in_force(const State& state, const LeasedMessage& message,
+                  const FilterExpression& filter) {
+  const OffsetHistory* history = state.histories.find(message.reader);
+  const std::uint32_t number = history == nullptr ? 0 : history->at(message.offset).filters;
+  const auto* recorded = state.past_filters.find(FiltersKey{topic_reader(message.reader), number});
+  return recorded == nullptr || std::ranges::count(*recorded, filter) > 0;
+}
+
 Passage stage_filters(Writer& writer, GroupQueue reader,
                       std::span<const FilterExpression> filters) {
   if (filters.empty()) return {Passage::Reason::read};
@@ -39,7 +47,7 @@ Passage stage_filters(Writer& writer, GroupQueue reader,
   return {Passage::Reason::read, number};
 }
 
-void stage_reading(Writer& writer, GroupQueue reader, ReadRange range, Passage passage) {
+void stage_reading(Writer& writer, GroupQueue reader, const ReadRange& range, Passage passage) {
   const State& state = writer.state();
   OffsetHistory history = state.histories.get(reader);
   if (history.ranges.empty() &&
@@ -48,8 +56,7 @@ void stage_reading(Writer& writer, GroupQueue reader, ReadRange range, Passage p
   }
   history.assign(range.skipped_from, range.first, {Passage::Reason::skipped});
   history.assign(range.first, range.end, passage);
-  if (range.judged_again)
-    history.assign(range.judged_again->start, range.judged_again->end, passage);
+  for (const auto [first, end] : range.judged_again) history.assign(first, end, passage);
   writer.put(state.histories, reader, history);
 }
 

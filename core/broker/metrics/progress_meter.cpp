@@ -76,6 +76,7 @@ void ProgressMeter::count_leases(GroupQueue reader, QueueOffset start, Progress&
       const QueueOffset first = std::max(key.offset, from);
       if (first >= limit || --runs_left == 0) break;
       from = std::min(key.offset + run.count, limit);
+      if (run.lease.is_acknowledged()) continue;
       progress.lag += from - first;
       progress.unfinished = std::min(progress.unfinished, first);
       if (run.lease.deliveries > 0 && run.lease.visible_at > now) {

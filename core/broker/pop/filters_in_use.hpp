@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "broker/state/state.hpp"
@@ -39,6 +40,10 @@ struct FiltersInUse {
   bool own_selects_all = false;
 
   static std::uint16_t bit(int slot) { return static_cast<std::uint16_t>(1U << slot); }
+
+  const FilterExpression& own() const {
+    return expressions.at(std::popcount<std::uint16_t>(all_bits & (bit(own_slot) - 1)));
+  }
 
   bool has_others() const { return expressions.size() > 1; }
 

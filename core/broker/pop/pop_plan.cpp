@@ -74,6 +74,23 @@ void PopPlan::stage_cursors(Writer& writer) const {
   }
 }
 
+std::vector<QueueBounds> PopPlan::judged_again(const State& state, const CursorMove& move) const {
+  // The dropped messages make one range, since the record has room for only a few.
+  std::vector<QueueBounds> ranges;
+  for (const auto& [reader, offset] : filtered_out) {
+    if (reader != move.reader) continue;
+    if (ranges.empty()) ranges.push_back({offset});
+    ranges.back().end = offset + 1;
+  }
+  for (const auto& [message, lease, is_delivery] : changes) {
+    if (is_delivery && message.reader == move.reader && message.offset < move.from &&
+        !was_in_force(state, message, filters.own())) {
+      ranges.push_back({message.offset, message.offset + 1});
+    }
+  }
+  return ranges;
+}
+
 void PopPlan::stage_passages(Writer& writer) const {
   std::span<const FilterExpression> in_force = filters.expressions;
   if (std::ranges::count(in_force, FilterExpression{.text = "*"}) > 0) in_force = {};
@@ -81,14 +98,11 @@ void PopPlan::stage_passages(Writer& writer) const {
   std::optional<Passage> own_passage;
   std::optional<Passage> retry_passage;
   for (const CursorMove& move : cursors) {
-    ReadRange range{move.from, move.from};
-    for (const auto& [reader, offset] : filtered_out) {
-      if (reader != move.reader) continue;
-      range.judged_again = {
-          std::min(offset, range.judged_again.value_or(QueueBounds{offset}).start), offset + 1};
-    }
+    const ReadRange range{.skipped_from = move.from,
+                          .first = move.from,
+                          .judged_again = judged_again(writer.state(), move)};
     const bool has_read = !move.before || move.after > move.from;
-    if (!range.judged_again &&
+    if (range.judged_again.empty() &&
         (!has_read || is_reading_recorded(writer.state(), move.reader, move.from, in_force))) {
       continue;
     }

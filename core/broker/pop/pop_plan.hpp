@@ -61,6 +61,9 @@ struct PopPlan {
   bool still_holds(const Writer& writer) const;
   void stage_cursors(Writer& writer) const;
   void stage_passages(Writer& writer) const;
+
+ private:
+  std::vector<QueueBounds> judged_again(const State& state, const CursorMove& move) const;
 };
 
 }  // namespace keel::broker

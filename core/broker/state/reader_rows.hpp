@@ -62,8 +62,13 @@ struct KnownReader {
   Epoch epoch = 0;
   /// To the day.
   TimeMs last_seen = 0;
+  /// The topic had no queue from this one on when the reader was redirected, but the reader may
+  /// still hold old offsets for them.
+  std::int32_t first_unguarded_queue = max_queues_per_topic;
 
-  static auto fields(auto& r) { return std::tie(r.group, r.topic, r.epoch, r.last_seen); }
+  static auto fields(auto& r) {
+    return std::tie(r.group, r.topic, r.epoch, r.last_seen, r.first_unguarded_queue);
+  }
 };
 
 /// Where a reader must go, because the offsets that it holds are out of date.

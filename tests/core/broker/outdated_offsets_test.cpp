@@ -73,6 +73,16 @@ TEST_F(OutdatedOffsets, AnOffsetOfADeletedTopicSkipsNothingOfTheNewOne) {
   }
 }
 
+TEST_F(OutdatedOffsets, NeitherDoesOneOfAQueueThatComesBackLater) {
+  read_ten();
+  must(broker->deleting.delete_topic("orders"));
+  must(broker->catalog.put_topic("orders", {1, 1}));
+  pull("g", 0);
+  must(broker->catalog.put_topic("orders", {2, 2}));
+  for (int i = 0; i < 3; ++i) must(broker.send({"orders", 1}, "x"));
+  EXPECT_TRUE(moves_to(must(broker.pull({0, "g", {"orders", 1}, 2, 1, 1, &all})), 0));
+}
+
 TEST_F(OutdatedOffsets, NeitherDoesOneOfAGroupThatWasDeletedToo) {
   read_ten();
   must(broker->deleting.delete_group("g"));
