@@ -42,54 +42,70 @@ Status KnownReaders::enter(const ReaderNameView& name, GroupQueue reader,
   const bool may_be_lost =
       !is_known && connection != nullptr && is_suspect(*connection, reader.queue);
 
-  Status written = log_.write([&](Writer& writer) {
-    const State& state = writer.state();
-    if (!state.has(reader)) return Status{};
-    const KnownReader* known = state.known_readers.find(name);
-    Epoch since = known != nullptr ? known->epoch : writer.epoch();
-    if (known == nullptr && may_be_lost) {
-      since = epoch_before_recent_loss(state, now).value_or(since);
-    } else if (known == nullptr && !name.client_id.empty()) {
-      // Clients choose these names, so there is no end to them.
-      if (Status room = writer.check_memory("record a broadcasting member"); !room) return room;
-    }
-    // That row has to be written while this one still names the earlier topic.
-    if (name.client_id.empty() && read_earlier_topic(state, name))
-      stage_subscription(writer, reader);
-    const std::int32_t unguarded =
-        stage_redirects(writer, name, reader.group, *state.topics.find(name.topic), since);
-    writer.put(state.known_readers, owned(name),
-               {reader.group, topic_id, writer.epoch(), now, unguarded});
-    return Status{};
-  });
+  Status written =
+      log_.write([&](Writer& writer) { return stage_entry(writer, name, reader, may_be_lost); });
   return is_outdated || may_be_lost ? written : Status{};
 }
 
-std::int32_t KnownReaders::stage_redirects(Writer& writer, const ReaderNameView& name,
-                                           GroupId group, const Topic& topic, Epoch since) const {
+Status KnownReaders::stage_entry(Writer& writer, const ReaderNameView& name, GroupQueue reader,
+                                 bool may_be_lost) const {
   const State& state = writer.state();
-  const bool is_made_again = read_earlier_topic(state, name);
-  const bool is_outdated = is_made_again || since < last_loss(state);
-  const KnownReader* known = state.known_readers.find(name);
-  const std::int32_t unguarded = known != nullptr && known->topic == topic.id
-                                     ? known->first_unguarded_queue
-                                     : max_queues_per_topic;
+  if (!state.has(reader)) return {};
+  // Clients choose the names of broadcasting members, so there is no end to them.
+  if (!name.client_id.empty() && state.known_readers.find(name) == nullptr) {
+    if (Status room = writer.check_memory("record a broadcasting member"); !room) return room;
+  }
+  const Topic& topic = *state.topics.find(name.topic);
+  const Doubts doubts = doubts_about(state, name, topic.id, may_be_lost);
+  // That row has to be written while this one still names the earlier topic.
+  if (name.client_id.empty() && doubts.is_topic_made_again) stage_subscription(writer, reader);
 
+  const bool doubts_all = doubts.is_topic_made_again || doubts.since < last_loss(state);
+  const std::int32_t first = doubts_all ? 0 : doubts.first_unguarded_queue;
   OffsetHolder holder{{}, std::string{name.client_id}};
-  for (std::int32_t id = is_outdated ? 0 : unguarded; id < topic.widest; ++id) {
-    holder.reader = {group, queue_key(topic.id, id)};
-    const QueueKey queue = holder.reader.queue;
-    const std::optional<QueueOffset> end =
-        is_made_again || id >= unguarded
-            ? 0
-            : recovered_end(state, queue, since, messages_.bounds(queue).start, writer.now());
+  for (std::int32_t id = first; id < topic.widest; ++id) {
+    holder.reader = {reader.group, queue_key(topic.id, id)};
+    const std::optional<Redirect> needed = redirect_for(state, doubts, holder.reader.queue);
     const std::optional<Redirect> earlier = find_redirect(state, holder);
     // One that is still waiting knows better: it may come from a reset since then.
-    if (!end || (earlier && !earlier->is_followed)) continue;
-    stage_redirect(writer, holder,
-                   Redirect{.target = *end, .allows_earlier = true, .stale_end = *end});
+    if (needed && (!earlier || earlier->is_followed)) stage_redirect(writer, holder, needed);
   }
-  return is_outdated ? topic.widest : std::max(unguarded, topic.widest);
+  writer.put(state.known_readers, owned(name),
+             {reader.group, topic.id, writer.epoch(), writer.now(), std::max(first, topic.widest)});
+  return {};
+}
+
+KnownReaders::Doubts KnownReaders::doubts_about(const State& state, const ReaderNameView& name,
+                                                TopicId topic, bool may_be_lost) const {
+  const KnownReader* known = state.known_readers.find(name);
+  if (known == nullptr) {
+    const auto before_loss =
+        may_be_lost ? epoch_before_recent_loss(state, host_.now_ms()) : std::nullopt;
+    return {.since = before_loss.value_or(log_.epoch())};
+  }
+  return {read_earlier_topic(state, name), known->epoch,
+          known->topic == topic ? known->first_unguarded_queue : max_queues_per_topic};
+}
+
+std::optional<Redirect> KnownReaders::redirect_for(const State& state, const Doubts& doubts,
+                                                   QueueKey queue) const {
+  const bool is_all_new =
+      doubts.is_topic_made_again || queue_id_of(queue) >= doubts.first_unguarded_queue;
+  const std::optional<QueueOffset> end =
+      is_all_new ? 0
+                 : recovered_end(state, queue, doubts.since, messages_.bounds(queue).start,
+                                 host_.now_ms());
+  if (!end) return std::nullopt;
+  return Redirect{.target = *end, .allows_earlier = true, .stale_end = *end};
+}
+
+std::optional<Redirect> KnownReaders::unstored_redirect(const ReaderNameView& name,
+                                                        GroupQueue reader,
+                                                        const IpEndpoint& connection) const {
+  const bool may_be_lost = is_suspect(connection, reader.queue);
+  const auto state = log_.read();
+  return redirect_for(*state, doubts_about(*state, name, topic_of(reader.queue), may_be_lost),
+                      reader.queue);
 }
 
 void KnownReaders::note_question(const IpEndpoint& connection, QueueName queue) {

@@ -27,6 +27,10 @@ class KnownReaders {
   /// There is no `connection` for a reader that brings no offset.
   Status enter(const ReaderNameView& name, GroupQueue reader, const IpEndpoint* connection);
 
+  /// The redirect that `enter` could not store.
+  std::optional<Redirect> unstored_redirect(const ReaderNameView& name, GroupQueue reader,
+                                            const IpEndpoint& connection) const;
+
   /// A connection has asked for an offset of the queue, so what it goes on to read is no old one.
   void note_question(const IpEndpoint& connection, QueueName queue);
 
@@ -42,9 +46,20 @@ class KnownReaders {
  private:
   using Question = std::pair<std::string, QueueKey>;
 
-  /// Returns the first queue that is left unguarded.
-  std::int32_t stage_redirects(Writer& writer, const ReaderNameView& name, GroupId group,
-                               const Topic& topic, Epoch since) const;
+  /// The reasons to doubt a reader's offsets.
+  struct Doubts {
+    bool is_topic_made_again = false;
+    /// The losses after this epoch concern it.
+    Epoch since = 0;
+    std::int32_t first_unguarded_queue = max_queues_per_topic;
+  };
+
+  Doubts doubts_about(const State& state, const ReaderNameView& name, TopicId topic,
+                      bool may_be_lost) const;
+  std::optional<Redirect> redirect_for(const State& state, const Doubts& doubts,
+                                       QueueKey queue) const;
+  Status stage_entry(Writer& writer, const ReaderNameView& name, GroupQueue reader,
+                     bool may_be_lost) const;
 
   BrokerLog& log_;
   const MessageReader& messages_;

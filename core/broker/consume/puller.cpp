@@ -2,16 +2,15 @@
 
 #include <algorithm>
 
-#include "broker/state/errors.hpp"
 #include "broker/consume/redirects.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 
-Puller::Puller(BrokerLog& log, CatalogManager& catalog, const Members& members,
-               Filters& filters, const MessageReader& messages, const LongPolls& long_polls,
-               Scanner& scanner, KnownReaders& known_readers,
-               Traffic& traffic)
+Puller::Puller(BrokerLog& log, CatalogManager& catalog, const Members& members, Filters& filters,
+               const MessageReader& messages, const LongPolls& long_polls, Scanner& scanner,
+               KnownReaders& known_readers, Traffic& traffic)
     : log_(log),
       catalog_(catalog),
       members_(members),
@@ -39,40 +38,54 @@ Result<EffectiveSubscription> Puller::subscription_for(const PullRequest& reques
   return subscription;
 }
 
-Result<OffsetHolder> Puller::identify(const PullRequest& request, GroupQueue reader,
-                                      const IpEndpoint& connection) {
-  OffsetHolder holder{reader, members_.broadcaster_id(request.session, request.group)};
+Puller::Reader Puller::identify(const PullRequest& request, GroupQueue reader,
+                                const IpEndpoint& connection) {
+  Reader holder{{reader, members_.broadcaster_id(request.session, request.group)}};
   if (request.group == tools_group) {
     // Tools have nothing to do with each other, and keep no offsets from one run to the next.
     holder.client_id = connection_name(connection);
     if (!known_readers_.is_suspect(connection, reader.queue)) return holder;
   }
-  const Status entered = known_readers_.enter(
-      {request.queue.topic, request.group, holder.client_id}, reader, &connection);
-  if (!entered) return entered.error();
+  const ReaderNameView name{request.queue.topic, request.group, holder.client_id};
+  if (!known_readers_.enter(name, reader, &connection)) {
+    holder.unstored = known_readers_.unstored_redirect(name, reader, connection);
+  }
   return holder;
 }
 
 /// A reader may be ahead of what this replica has, or knows to be committed. It then waits.
-QueueOffset Puller::where_to_read(const OffsetHolder& holder, QueueOffset wanted,
-                                  QueueBounds bounds) {
+QueueOffset Puller::where_to_read(const Reader& reader, QueueOffset wanted, QueueBounds bounds) {
   if (!log_.is_open()) return std::max(wanted, bounds.start);
+  const OffsetHolder& holder = reader;
   if (wanted > bounds.end && wanted <= messages_.stored_end(holder.reader.queue)) {
     bounds.end = wanted;
   }
   const QueueOffset nearest = std::clamp(wanted, bounds.start, bounds.end);
-  const std::optional<Redirect> redirect = find_redirect(*log_.read(), holder);
+  const std::optional<Redirect> redirect =
+      reader.unstored ? reader.unstored : find_redirect(*log_.read(), holder);
   if (!redirect) return nearest;
-  if (const std::optional<QueueOffset> target = detour(*redirect, wanted, bounds)) return *target;
+  const std::optional<QueueOffset> target = detour(*redirect, wanted, bounds);
+  if (target && !has_followed(holder, *redirect)) return *target;
 
   const std::optional<Redirect> changed = after_pull(*redirect, wanted);
   if (changed == redirect || nearest != wanted) return nearest;
-  // If this fails, the reader is moved once more, and sees some messages twice.
-  std::ignore = log_.write([&](Writer& writer) {
+  const Status stored = log_.write([&](Writer& writer) {
     if (find_redirect(writer.state(), holder) == redirect) stage_redirect(writer, holder, changed);
     return Status{};
   });
+  const std::scoped_lock lock{mutex_};
+  if (stored && !reader.unstored) {
+    followed_unstored_.erase(holder);
+  } else {
+    followed_unstored_[holder] = *redirect;
+  }
   return nearest;
+}
+
+bool Puller::has_followed(const OffsetHolder& holder, const Redirect& redirect) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = followed_unstored_.find(holder);
+  return found != followed_unstored_.end() && found->second == redirect;
 }
 
 /// It writes only when the group starts, changes its filter or jumps.
@@ -127,12 +140,11 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
     }
     return subscription.error();
   }
-  const Result<OffsetHolder> holder = identify(request, reader, connection);
-  if (!holder) return holder.error();
+  const Reader holder = identify(request, reader, connection);
 
   const SharedFilter& selector = subscription->selector;
   Traffic::Read done{request.group, request.queue.topic, reader, selector};
-  Result<PullResult> result = read(request, *holder, selector, [&](const Message& message) {
+  Result<PullResult> result = read(request, holder, selector, [&](const Message& message) {
     done.amount.add(message);
     sink(message);
   });
@@ -141,7 +153,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
   if (!result) done.outcome = result.error();
   if (!result || result->outcome == PullOutcome::fetching) {
     done.amount = {};
-  } else if (result->outcome != PullOutcome::moved && holder->client_id.empty() &&
+  } else if (result->outcome != PullOutcome::moved && holder.client_id.empty() &&
              !subscription->is_left_to_client && log_.is_open()) {
     record_passage(request, reader, selector, result->next);
   }
@@ -149,7 +161,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
   return result;
 }
 
-Result<PullResult> Puller::read(const PullRequest& request, const OffsetHolder& holder,
+Result<PullResult> Puller::read(const PullRequest& request, const Reader& holder,
                                 const SharedFilter& selector, MessageSink sink) {
   const GroupQueue reader = holder.reader;
   PullResult result{.wait_point = long_polls_.point(reader.queue)};

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <keel/services/pulling.hpp>
+#include <map>
+#include <mutex>
 
 #include "broker/catalog/catalog_manager.hpp"
+#include "broker/consume/known_readers.hpp"
 #include "broker/consume/scanner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/hosting/filters.hpp"
 #include "broker/log/long_polls.hpp"
 #include "broker/log/message_reader.hpp"
 #include "broker/metrics/traffic.hpp"
-#include "broker/consume/known_readers.hpp"
 
 namespace keel::broker {
 
@@ -23,11 +25,16 @@ class Puller {
                           const IpEndpoint& connection = {});
 
  private:
-  Result<EffectiveSubscription> subscription_for(const PullRequest& request, const GroupConfig& group);
-  Result<OffsetHolder> identify(const PullRequest& request, GroupQueue reader,
-                                const IpEndpoint& connection);
-  QueueOffset where_to_read(const OffsetHolder& holder, QueueOffset wanted, QueueBounds bounds);
-  Result<PullResult> read(const PullRequest& request, const OffsetHolder& holder,
+  struct Reader : OffsetHolder {
+    /// A redirect that the log could not take.
+    std::optional<Redirect> unstored = {};
+  };
+  Result<EffectiveSubscription> subscription_for(const PullRequest& request,
+                                                 const GroupConfig& group);
+  Reader identify(const PullRequest& request, GroupQueue reader, const IpEndpoint& connection);
+  QueueOffset where_to_read(const Reader& reader, QueueOffset wanted, QueueBounds bounds);
+  bool has_followed(const OffsetHolder& holder, const Redirect& redirect);
+  Result<PullResult> read(const PullRequest& request, const Reader& holder,
                           const SharedFilter& selector, MessageSink sink);
   void record_passage(const PullRequest& request, GroupQueue reader, const SharedFilter& selector,
                       QueueOffset end);
@@ -41,6 +48,11 @@ class Puller {
   Scanner& scanner_;
   KnownReaders& known_readers_;
   Traffic& traffic_;
+
+  std::mutex mutex_;
+  /// The redirects that were followed while the log took nothing. Otherwise those readers would be
+  /// sent back without end.
+  std::map<OffsetHolder, Redirect> followed_unstored_;
 };
 
 }  // namespace keel::broker

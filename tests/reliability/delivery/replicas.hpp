@@ -29,6 +29,8 @@ class Replicas {
   void fail_over() {
     link_of(0).follow(1);
     copy();
+    // Each replica deletes at its own moment, and the model cannot tell of a message that is back.
+    brokers_[1]->settle();
     std::swap(brokers_[0], brokers_[1]);
     lead();
   }
