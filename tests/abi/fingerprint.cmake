@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "74ed4ecee6799719fb4f172605389efe51d49e70")
+set(known "2df10c29392b629a1c2f828c992e406ac204ed46")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

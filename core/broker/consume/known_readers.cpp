@@ -70,8 +70,11 @@ Status KnownReaders::stage_entry(Writer& writer, const ReaderNameView& name, Gro
     // One that is still waiting knows better: it may come from a reset since then.
     if (needed && (!earlier || earlier->is_followed)) stage_redirect(writer, holder, needed);
   }
+  // A broadcasting member asks the broker for no start, so this also gives it added queues whole.
+  const std::int32_t unguarded =
+      name.client_id.empty() ? std::max(first, topic.widest) : topic.widest;
   writer.put(state.known_readers, owned(name),
-             {reader.group, topic.id, writer.epoch(), writer.now(), std::max(first, topic.widest)});
+             {reader.group, topic.id, writer.epoch(), writer.now(), unguarded});
   return {};
 }
 

@@ -115,6 +115,14 @@ TEST_F(OutdatedOffsets, EachBroadcastingMemberOfADeletedTopicStartsAgain) {
   EXPECT_EQ(pull_as(*broadcaster("new"), 14).next, 15);
 }
 
+TEST_F(OutdatedOffsets, ABroadcastingMemberReadsAnAddedQueueFromItsStart) {
+  const auto member = broadcaster("a");
+  pull_as(*member, 0);
+  must(broker->catalog.put_topic("orders", {3, 3}));
+  must(broker.send({"orders", 2}, "x"));
+  EXPECT_TRUE(moves_to(must(broker.pull({member->session, "g", {"orders", 2}, 1})), 0));
+}
+
 TEST_F(OutdatedOffsets, ToolsMayLookAnywhereInATopicThatIsMadeAgain) {
   broker.fill(10);
   EXPECT_EQ(pull("TOOLS_CONSUMER", 0).next, 10);
