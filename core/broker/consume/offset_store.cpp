@@ -1,9 +1,9 @@
 #include "broker/consume/offset_store.hpp"
 
-#include "broker/state/errors.hpp"
 #include "broker/consume/redirects.hpp"
 #include "broker/groups/subscriptions.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 
@@ -94,7 +94,8 @@ std::optional<QueueOffset> OffsetStore::committed(std::string_view group, QueueN
   if (!reader) return std::nullopt;
   if (const QueueOffset* next = state->offsets.find(*reader)) return *next;
   // A client that is told of no offset may choose the end, so these must count as having one.
-  const bool is_all_new = state->is_added(*reader) || read_earlier_topic(*state, {queue.topic, group});
+  const bool is_all_new =
+      state->is_added(*reader) || read_earlier_topic(*state, {queue.topic, group});
   if (!is_all_new || queue.topic.starts_with(retry_prefix)) return std::nullopt;
   return messages_.bounds(reader->queue).start;
 }
@@ -117,10 +118,10 @@ Result<GroupQueue> OffsetStore::check_commit(std::string_view group, QueueName q
                                              QueueOffset next) {
   const std::optional<QueueKey> key = find_queue(queue);
   if (!key && !catalog_.find_topic(queue.topic)) return no_such_topic(queue.topic);
-  if (!key || next < 0) {
+  if (!key || next < 0 || next > max_offset) {
     return fail(Cause::invalid_argument,
                 "cannot commit offset {} of queue {} of topic \"{}\". Use a queue that the topic "
-                "has, and an offset of 0 or more.",
+                "has, and an offset from 0 to 2^62.",
                 next, queue.id, queue.topic);
   }
   const Result<Group> known = catalog_.use_group(group);

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <vector>
 
-#include "broker/log/leases.hpp"
-#include "broker/state/errors.hpp"
 #include "broker/consume/redirects.hpp"
 #include "broker/groups/subscriptions.hpp"
+#include "broker/log/leases.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/state/errors.hpp"
 
 namespace keel::broker {
 namespace {
@@ -79,20 +79,24 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
                 .stale_end = messages_.stored_end(reader.queue)};
     moved.push_back(reader.queue);
   }
-  const bool only_broadcasts = !has_members && !known_broadcasters(log_, request).empty();
+  const bool may_broadcast = !has_members && (members_.any_role(request.group) ||
+                                              !known_broadcasters(log_, request).empty());
 
   // It is one append, so the reset happens in all of the queues or in none.
   OffsetsByQueue offsets;
   Status written = log_.write([&](Writer& writer) -> Status {
     const State& state = writer.state();
     if (!state.has(any_reader)) return deleted_meanwhile();
-    if (!only_broadcasts) stage_subscription(writer, any_reader);
+    // Nobody would move the offsets of a broadcasting group, so all would count as unread.
+    const bool keeps_offsets =
+        !may_broadcast || state.subscriptions.find(topic_reader(any_reader)) != nullptr;
+    if (keeps_offsets) stage_subscription(writer, any_reader);
     int rows_left = rows_per_step;
     for (const auto& [reader, redirect] : *moves) {
       const QueueOffset* current = state.offsets.find(reader);
       const bool stays = !request.may_skip && current != nullptr && *current < redirect.target;
       offsets[queue_id_of(reader.queue)] = stays ? *current : redirect.target;
-      if (stays) continue;
+      if (stays || !keeps_offsets) continue;
       if (request.may_skip || current == nullptr) stage_skip(writer, reader, redirect.target);
       writer.put(state.offsets, reader, redirect.target);
       stage_redirect(writer, {reader}, redirect);
@@ -115,7 +119,8 @@ Status Resetter::redirect_broadcasters(const ResetRequest& request, GroupQueue r
       if (!writer.state().has(reader)) return deleted_meanwhile();
       for (const auto& [id, next] : offsets) {
         const OffsetHolder holder{{reader.group, queue_key(topic_of(reader.queue), id)}, client_id};
-        stage_redirect(writer, holder, Redirect{.target = next, .allows_earlier = !request.may_skip});
+        stage_redirect(writer, holder,
+                       Redirect{.target = next, .allows_earlier = !request.may_skip});
       }
       return {};
     });

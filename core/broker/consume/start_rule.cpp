@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "broker/state/names.hpp"
 #include "broker/groups/subscriptions.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/state/names.hpp"
 
 namespace keel::broker {
 namespace {
@@ -49,14 +49,13 @@ Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue
 
 std::optional<QueueOffset> StartRule::choose(GroupStart start, GroupQueue reader) const {
   const QueueBounds bounds = messages_.bounds(reader.queue);
-  const auto state = log_.read();
-  if (start == GroupStart::first || state->is_added(reader)) return bounds.start;
+  if (start == GroupStart::first || log_.read()->is_added(reader)) return bounds.start;
   if (start == GroupStart::last) return bounds.end;
   // RocketMQ starts at the first message if that is recent enough to be in memory, whatever the
   // client asked for. So a consumer misses nothing on a new topic.
   if (messages_.starts_within(reader.queue, young_bytes_)) return 0;
   // A consumer that stopped before its first commit goes on from where it had begun.
-  return state->next_offset(reader);
+  return log_.read()->next_offset(reader);
 }
 
 }  // namespace keel::broker

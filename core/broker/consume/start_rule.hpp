@@ -15,7 +15,7 @@ class StartRule {
   StartRule(BrokerLog& log, const MessageReader& messages, KnownReaders& known_readers);
 
   /// Records that the group reads the topic. One that starts at the last message gets its offsets
-  /// for the whole topic at once.
+  /// for the whole topic at once. `reader` names the highest queue that it is about to read.
   Status begin(const ReaderNameView& name, GroupStart start, GroupQueue reader) const;
 
   /// Nothing leaves the choice to the client.

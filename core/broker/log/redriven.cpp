@@ -20,7 +20,7 @@ auto range_reaching(const State& state, GroupQueue reader, QueueOffset offset) {
 }  // namespace
 
 QueueOffset first_not_redriven(const State& state, GroupQueue reader, QueueOffset from) {
-  from = std::max(from, state.offsets.get(reader));
+  from = std::min(std::max(from, state.offsets.get(reader)), max_offset);
   const auto row = range_reaching(state, reader, from);
   const bool holds_it = row != state.redriven.end() && row->first <= LeasedMessage{reader, from};
   return holds_it ? row->second : from;

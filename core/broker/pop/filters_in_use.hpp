@@ -72,8 +72,7 @@ struct FiltersInUse {
     const Verdicts verdicts = current(stored);
     if ((verdicts.selected & bit(own_slot)) != 0) return Standing::selected;
     if ((verdicts.refused & bit(own_slot)) == 0) return Standing::unjudged;
-    // The group has had each message of its retry topic before, so none is skipped.
-    return verdicts.refused == all_bits && origin == 0 ? Standing::unwanted : Standing::kept;
+    return verdicts.refused == all_bits ? Standing::unwanted : Standing::kept;
   }
 
   /// False once another filter has come into use.

@@ -172,7 +172,11 @@ PopRound::Step PopRound::offer(GroupQueue reader, const Message& message, const 
   const bool is_foreign = is_retry(reader) && origin_of(message) != request.queue.topic;
   const Standing standing =
       is_foreign ? Standing::foreign : filters.standing(verdicts, origin(reader));
-  if (standing == Standing::unwanted) return Step::passed;
+  if (standing == Standing::unwanted) {
+    if (!is_retry(reader)) return Step::passed;
+    // It gets a lease, and the next round, which comes at once, makes it a dead letter.
+    if (!deferred) deferred = LongPolls::no_wait();
+  }
 
   const OrderKey key = key_of(message);
   const OrderKey blocking_key = LeaseSurvey::key_in(request.order, key);
@@ -212,7 +216,9 @@ QueueOffset PopRound::take_new(const ScanRequest& scan, LeaseSurvey& survey,
     plan.reply.truncate(reply_bytes);
     std::tie(delivered, first_key) = counts;
     // Only one of a group's pops can have those messages, so the others wait for their turn.
-    if (!deferred) deferred = scanned->joins_another ? place_in_line : scanned->deferred;
+    // A retry queue is shared with the pops of other topics, which do not pass that turn on.
+    const bool waits_in_line = scanned->joins_another && !is_retry(scan.reader);
+    if (!deferred) deferred = waits_in_line ? place_in_line : scanned->deferred;
   } else if (step != Step::held_up && scanned->next < messages.bounds(scan.reader.queue).end) {
     left_some = true;
   }

@@ -54,7 +54,9 @@ PopRound::Outcome PopRound::settle(GroupQueue reader, std::span<const LeasedOffs
       return Outcome::waits;
     case Standing::unwanted:
       // A message that a member has taken and failed is not dropped without a trace.
-      if (judged.deliveries > 0) return redeliver(reader, leased, /*is_wanted=*/false);
+      if (judged.deliveries > 0 || (is_retry(reader) && !judged.is_acknowledged())) {
+        return redeliver(reader, leased, /*is_wanted=*/false);
+      }
       if (!judged.is_acknowledged()) plan.filtered_out.push_back({reader, leased.offset});
       return end_lease(reader, leased);
     default:

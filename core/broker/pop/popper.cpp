@@ -55,8 +55,9 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
     return compiling.error();
   }
   if (*compiling) return PopResult{.wait_point = **compiling, .is_deferred = true};
-  const Status begun = start_rule_.begin({request.queue.topic, request.group},
-                                         access->group.config.start, access->reader(0));
+  const Status begun =
+      start_rule_.begin({request.queue.topic, request.group}, access->group.config.start,
+                        access->reader(access->queues - 1));
   if (!begun) return begun.error();
   const Result<FiltersInUse> in_use = pop_filters_.use(request, access->reader(0));
   if (!in_use) {

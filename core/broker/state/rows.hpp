@@ -35,6 +35,9 @@ struct Stored<GroupConfig> {
 /// forward.
 using ParkedId = QueueOffset;
 
+/// No queue gets this far, and sums with an offset up to it cannot overflow.
+inline constexpr QueueOffset max_offset = QueueOffset{1} << 62;
+
 inline bool is_queue_count(std::int32_t count) {
   return count >= 0 && count <= max_queues_per_topic;
 }

@@ -95,8 +95,9 @@ class MemoryStorage final : public LogStorage {
   void start_segment(std::size_t capacity) {
     const auto bytes = allocate_bytes(capacity);
     catalog().freeze();
+    const SharedBytes shared{bytes, capacity};
     catalog().start_segment(
-        {.start = bounds().end, .bytes = {bytes, capacity}, .name = "a segment in memory"});
+        {.start = bounds().end, .bytes = shared, .name = "a segment in memory"});
     room_ = {bytes.get(), capacity};
   }
 

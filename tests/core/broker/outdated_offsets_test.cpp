@@ -123,6 +123,17 @@ TEST_F(OutdatedOffsets, ABroadcastingMemberReadsAnAddedQueueFromItsStart) {
   EXPECT_TRUE(moves_to(must(broker.pull({member->session, "g", {"orders", 2}, 1})), 0));
 }
 
+TEST_F(OutdatedOffsets, WhatPopsHaveReadOfAnAddedQueueIsNotPulledAgain) {
+  read_ten();
+  make_topic_again();
+  must(broker.pop({.group = "g", .queue = orders}));
+  must(broker->catalog.put_topic("orders", {3, 3}));
+  must(broker.send({"orders", 2}, "x"));
+  EXPECT_EQ(must(broker.pop({.group = "g", .queue = {"orders", any_queue}})).size(), 1);
+  EXPECT_EQ(must(broker.pull({0, "g", {"orders", 2}, 1, 1, 1, &all})).outcome,
+            PullOutcome::nothing_new);
+}
+
 TEST_F(OutdatedOffsets, ToolsMayLookAnywhereInATopicThatIsMadeAgain) {
   broker.fill(10);
   EXPECT_EQ(pull("TOOLS_CONSUMER", 0).next, 10);
@@ -192,6 +203,7 @@ TEST_F(OutdatedOffsets, AResetReachesABroadcastingMemberThatWasAway) {
   const auto member = broadcaster("a");
   EXPECT_TRUE(moves_to(pull_as(*member, 10), 4));
   EXPECT_EQ(pull_as(*member, 4).next, 10);
+  EXPECT_EQ(broker->offsets.committed("g", orders), std::nullopt);
   EXPECT_EQ(broker->log.read()->member_redirects.size(), 0);
 }
 

@@ -74,6 +74,7 @@ TEST_F(Progress, AnOffsetPastTheEndIsNoNegativeLag) {
   must(broker->offsets.commit("g", orders, 9));
   EXPECT_EQ(broker->inspecting.progress("g", orders).unfinished, 2);
   EXPECT_EQ(counts(), (Counts{0, 0}));
+  EXPECT_TRUE(fails(broker->offsets.commit("g", orders, INT64_MAX), Cause::invalid_argument));
 }
 
 TEST_F(Progress, AGroupThatNeverCommittedShowsWhatItWouldReceive) {

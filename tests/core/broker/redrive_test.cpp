@@ -117,15 +117,16 @@ TEST_P(Redrives, EachTopicsPopsGetOnlyTheirOwn) {
   EXPECT_THAT(pop().messages, IsEmpty());
 }
 
-TEST_P(Redrives, ItWaitsForAFilterThatSelectsIt) {
-  bury({"x"}, "orders", {{"TAGS", "b"}});
+TEST_P(Redrives, OneThatNoFilterSelectsIsADeadLetterAgainAndHoldsUpNoOther) {
+  bury({"unwanted"}, "orders", {{"TAGS", "b"}});
+  bury({"wanted"}, "orders", {{"TAGS", "a"}});
   redrive();
   broker.settle();
-  FilterExpression filter{.text = "a"};
+  const FilterExpression filter{.text = "a"};
   request.filter = &filter;
-  for (int i = 0; i < 2; ++i) EXPECT_THAT(pop().messages, IsEmpty());
-  filter.text = "b";
-  EXPECT_THAT(pop().bodies(), ElementsAre("x"));
+  request.order = Order::by_queue;
+  EXPECT_THAT(pop().bodies(), ElementsAre("wanted"));
+  EXPECT_THAT(broker.bodies({"%DLQ%g", 0}), ElementsAre("unwanted", "wanted", "unwanted"));
 }
 
 TEST_P(Redrives, APopLeavesItToAMemberThatPullsTheRetries) {

@@ -24,6 +24,8 @@ struct ModelMessage {
   /// Its latest lease, and when that ends on the log clock.
   std::optional<LeaseId> lease = {};
   TimeMs hidden_until = 0;
+  /// No filter wanted it any more. It is accounted for among the dead letters.
+  bool is_given_up = false;
 
   bool is_selected_by(std::string_view filter) const { return filter == "*" || filter == tag; }
 };
@@ -56,6 +58,7 @@ struct Ledger {
       message.fate =
           offset < target ? std::optional{message.fate.value_or(Fate::skipped)} : std::nullopt;
       message.hidden_until = 0;
+      message.is_given_up &= offset < target;
     }
   }
 
@@ -98,7 +101,7 @@ struct Ledger {
     const Fate told = must(broker->explaining.by_offset(group, name(), offset)).fate;
     if (!messages[offset].fate) {
       EXPECT_THAT(told, testing::AnyOf(waiting, in_flight, retrying, filtered_out)) << offset;
-    } else if (told != passed || !may_be_forgotten) {
+    } else if (!messages[offset].is_given_up && (told != passed || !may_be_forgotten)) {
       EXPECT_EQ(told, messages[offset].fate) << "offset " << offset << " of " << describe(broker);
     }
   }

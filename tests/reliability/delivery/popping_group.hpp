@@ -155,8 +155,9 @@ class PoppingGroup {
             << message.id << " was dropped";
       }
       // One that a member has failed goes to the dead letters.
-      message.fate = message.lease ? Fate::consumed : Fate::filtered_out;
-      if (message.lease) given_up_.insert(message.id);
+      message.fate = Fate::filtered_out;
+      message.is_given_up = message.lease || &ledger == &retries_;
+      if (message.is_given_up) given_up_.insert(message.id);
     }
   }
 
