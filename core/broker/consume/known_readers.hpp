@@ -24,7 +24,7 @@ class KnownReaders {
       : log_(log), messages_(messages), host_(host) {}
 
   /// Call it before a reader's offset is believed. It fails only if that offset may be out of date.
-  /// There is no `connection` for a reader that brings no offset.
+  /// There is no `connection` for a request that brings no consumer's offset.
   Status enter(const ReaderNameView& name, GroupQueue reader, const IpEndpoint* connection);
 
   /// The redirect that `enter` could not store.

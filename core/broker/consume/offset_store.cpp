@@ -139,14 +139,14 @@ Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset 
   if (const auto state = log_.read(); const QueueOffset* stored = state->offsets.find(*reader)) {
     if (*stored == next) return {};
   }
-  if (Status entered = known_readers_.enter({queue.topic, group}, *reader, &connection); !entered) {
-    return entered;
-  }
   const std::optional<Traffic::LastPull> pull = traffic_.last_pull(*reader);
   const Commit commit{*reader, next,
                       committer == Committer::consumer || (pull && pull->is_recent) ||
                           members_.shares_offsets(group),
                       pull ? std::optional{pull->next} : std::nullopt};
+  Status entered = known_readers_.enter({queue.topic, group}, *reader,
+                                        commit.is_from_consumer ? &connection : nullptr);
+  if (!entered) return entered;
   return log_.write([&](Writer& writer) { return stage_commit(writer, commit); });
 }
 

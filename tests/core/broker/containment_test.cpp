@@ -151,7 +151,14 @@ struct Containment : testing::Test {
 
 TEST_F(Containment, APullReturnsWhileItsFilterRuns) {
   for (const char* body : {"a", "unwanted", "b"}) must(broker.send(orders, body));
-  auto pulled = std::async(std::launch::async, [&] { return must(pull_patiently()).bodies(); });
+  auto pulled = std::async(std::launch::async, [&] {
+    // The time at the gate can use up the filter's turn, which ends a reply early.
+    Texts bodies;
+    for (Pulled part; part.next < 3; std::ranges::copy(part.bodies(), std::back_inserter(bodies))) {
+      part = must(pull_patiently(part.next));
+    }
+    return bodies;
+  });
   await_gate();
   EXPECT_EQ(must(pull_once()).outcome, PullOutcome::fetching);
   expect_others_to_be_served();
