@@ -66,14 +66,14 @@ class OutdatedOffsetTest {
     poll(consumer, 3);
     commitAndWait(consumer);
     sandbox.admin().awaitCommitted(group, topic.queue(0), 3);
-    sandbox.send(topic, numbered("skipped", 100));
+    sandbox.send(topic, numbered("skipped", 5));
 
     sandbox.admin().reset(group, topic, -1);
     sandbox.send(topic, List.of("new"));
     // Its commit must come after it has followed the reset, which the pull of this message shows.
-    eventually(() -> assertThat(pulledTo()).isEqualTo(104));
+    eventually(() -> assertThat(pulledTo()).isEqualTo(9));
     commitAndWait(consumer);
-    assertThat(sandbox.admin().committedOffset(group, topic.queue(0))).isEqualTo(103);
+    assertThat(sandbox.admin().committedOffset(group, topic.queue(0))).isEqualTo(8);
   }
 
   @Test
