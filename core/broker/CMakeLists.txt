@@ -24,7 +24,6 @@ add_library(keel_broker STATIC
   groups/consumer_groups.cpp
   groups/members.cpp
   groups/queue_locks.cpp
-  groups/subscriptions.cpp
   hosting/allocators.cpp
   hosting/compiled_filter.cpp
   hosting/filters.cpp
@@ -47,6 +46,7 @@ add_library(keel_broker STATIC
   log/scheduler.cpp
   log/snapshots.cpp
   log/state_replayer.cpp
+  log/subscriptions.cpp
   log/unfinished.cpp
   log/wall_times.cpp
   log/worker_pool.cpp

@@ -169,7 +169,7 @@ struct Engine::Parts {
   Transactions transactions{log, parked_messages, members, host};
   OrphanSweeper orphan_sweeper{log, parked_messages};
   Retries retries{log, commits, messages, catalog, timers, host};
-  Redriver redriver{log, messages, catalog, host};
+  Redriver redriver{log, messages, catalog, members, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
   KnownReaders known_readers{log, messages, host};
@@ -203,7 +203,7 @@ struct Engine::Parts {
                                  host};
 
   WorkerPool workers{"keel-work"};
-  RetryHandover retry_handover{log, messages, filters, scanner, workers};
+  RetryHandover retry_handover{log, messages, filters, scanner, workers, traffic};
 
   const Components components{.assigning = assigner,
                               .catalog = catalog,

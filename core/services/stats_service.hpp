@@ -25,7 +25,7 @@ class StatsService final : private Service, public Inspecting, public Metering {
                 Done<Result<GroupProgress>> done) override;
   void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) override;
   void retention(const Caller& caller, std::string_view group,
- Done<Result<std::vector<RetentionReport>>> done) override;
+                 Done<Result<std::vector<RetentionReport>>> done) override;
   void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) override;
   Result<Vitals> vitals(const Caller& caller) const override;
   void flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) override;

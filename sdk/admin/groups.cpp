@@ -248,8 +248,8 @@ Result<Json> describe_group(Cluster& cluster, const std::string& name) {
          {"owners", owners.contains(queue) ? owners[queue] : Json::array()}});
   }
   if (Status added = describe_retention(cluster, group->brokers, name, report); !added) {
- return added.error();
- }
+    return added.error();
+  }
   return report;
 }
 

@@ -77,8 +77,9 @@ TEST(Retention, HoldsForAGroupUntilAFollowersDiskIsHalfFullAndThenReportsTheLoss
   const BrokerProcess master{master_toml, faked.environment()};
   const Shell shell{master.address("nameserver")};
   ASSERT_TRUE(becomes([&] { return master.log(); }, HasSubstr("are being kept")));
-  EXPECT_THAT(findings_of(shell),
-              ContainsRegex("retention held back.*group billing on orders.*3 messages.*deleted at 2"));
+  EXPECT_THAT(
+      findings_of(shell),
+      ContainsRegex("retention held back.*group billing on orders.*3 messages.*deleted at 2"));
   EXPECT_EQ(shell.report({"group", "describe", "billing"})["retention"][0]["held"], 3);
 
   const BrokerProcess slave{

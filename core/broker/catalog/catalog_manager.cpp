@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/message_type.hpp"
 #include "broker/state/names.hpp"
@@ -177,8 +178,9 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
   const State& state = writer.state();
   const Topic* known = state.topics.find(name);
   if (known != nullptr && known->config == config) return {};
+  const bool is_new = known == nullptr;
   Topic topic;
-  if (known != nullptr) {
+  if (!is_new) {
     topic = *known;
   } else {
     topic.id = take_id(writer, StateCounter::last_topic_id);
@@ -189,7 +191,8 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
   writer.put(state.topics, std::string{name}, topic);
   if (Status flushed = writer.flush(); !flushed) return flushed;
   observer_(name, &config);
-  return {};
+  if (is_new) stage_earlier_readers(writer, name);
+  return writer.flush();
 }
 
 Status CatalogManager::create_on_model(Writer& writer, std::string_view name,

@@ -4,7 +4,7 @@
 
 #include "broker/consume/lost_tails.hpp"
 #include "broker/consume/redirects.hpp"
-#include "broker/groups/subscriptions.hpp"
+#include "broker/log/subscriptions.hpp"
 
 namespace keel::broker {
 namespace {

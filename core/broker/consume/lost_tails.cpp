@@ -39,8 +39,7 @@ void forget_old_losses(Writer& writer, const Storage& storage) {
 Status record_lost_tail(Writer& writer, const Storage& storage) {
   forget_old_losses(writer, storage);
   const State& state = writer.state();
-  writer.put(state.lost_tails, {changes_queue, writer.epoch()},
-             {.found_at = writer.now()});
+  writer.put(state.lost_tails, {changes_queue, writer.epoch()}, {.found_at = writer.now()});
 
   std::vector<std::pair<QueueKey, QueueOffset>> ends;
   for (const auto& [name, topic] : state.topics) {

@@ -1,8 +1,8 @@
 #include "broker/consume/offset_store.hpp"
 
 #include "broker/consume/redirects.hpp"
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {

@@ -150,6 +150,7 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
   });
   done.session = request.session;
   done.pulled_to = result ? result->next : request.offset;
+  if (result && result->outcome != PullOutcome::moved) done.pulled_from = request.offset;
   if (!result) done.outcome = result.error();
   if (!result || result->outcome == PullOutcome::fetching) {
     done.amount = {};

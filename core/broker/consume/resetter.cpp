@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "broker/consume/redirects.hpp"
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/leases.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -17,6 +17,29 @@ struct Move {
   GroupQueue reader;
   Redirect redirect = {};
 };
+
+OffsetsByQueue stage_moves(Writer& writer, std::span<const Move> moves, bool may_skip,
+                           bool may_broadcast) {
+  const State& state = writer.state();
+  // Nobody would move the offsets of a broadcasting group, so all would count as unread.
+  const GroupQueue subscriber = topic_reader(moves.front().reader);
+  const bool keeps_offsets = !may_broadcast || state.subscriptions.find(subscriber) != nullptr;
+  if (keeps_offsets) stage_subscription(writer, subscriber);
+
+  OffsetsByQueue offsets;
+  int rows_left = rows_per_step;
+  for (const auto& [reader, redirect] : moves) {
+    const QueueOffset* current = state.offsets.find(reader);
+    const bool stays = !may_skip && current != nullptr && *current < redirect.target;
+    offsets[queue_id_of(reader.queue)] = stays ? *current : redirect.target;
+    if (stays || !keeps_offsets) continue;
+    if (may_skip || current == nullptr) stage_skip(writer, reader, redirect.target);
+    writer.put(state.offsets, reader, redirect.target);
+    stage_redirect(writer, {reader}, redirect);
+    cancel_leases(writer, reader, may_skip ? 0 : redirect.target, rows_left);
+  }
+  return offsets;
+}
 
 /// The client ids of the broadcasting members that have read the topic, connected or not.
 std::vector<std::string> known_broadcasters(const BrokerLog& log, const ResetRequest& request) {
@@ -85,23 +108,8 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
   // It is one append, so the reset happens in all of the queues or in none.
   OffsetsByQueue offsets;
   Status written = log_.write([&](Writer& writer) -> Status {
-    const State& state = writer.state();
-    if (!state.has(any_reader)) return deleted_meanwhile();
-    // Nobody would move the offsets of a broadcasting group, so all would count as unread.
-    const bool keeps_offsets =
-        !may_broadcast || state.subscriptions.find(topic_reader(any_reader)) != nullptr;
-    if (keeps_offsets) stage_subscription(writer, any_reader);
-    int rows_left = rows_per_step;
-    for (const auto& [reader, redirect] : *moves) {
-      const QueueOffset* current = state.offsets.find(reader);
-      const bool stays = !request.may_skip && current != nullptr && *current < redirect.target;
-      offsets[queue_id_of(reader.queue)] = stays ? *current : redirect.target;
-      if (stays || !keeps_offsets) continue;
-      if (request.may_skip || current == nullptr) stage_skip(writer, reader, redirect.target);
-      writer.put(state.offsets, reader, redirect.target);
-      stage_redirect(writer, {reader}, redirect);
-      cancel_leases(writer, reader, request.may_skip ? 0 : redirect.target, rows_left);
-    }
+    if (!writer.state().has(any_reader)) return deleted_meanwhile();
+    offsets = stage_moves(writer, *moves, request.may_skip, may_broadcast);
     return {};
   });
   if (written) written = redirect_broadcasters(request, any_reader, offsets);

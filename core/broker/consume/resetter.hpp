@@ -13,13 +13,18 @@ class Resetter {
  public:
   Resetter(BrokerLog& log, const MessageReader& messages, Members& members, LongPolls& long_polls,
            const Traffic& traffic)
-      : log_(log), messages_(messages), members_(members), long_polls_(long_polls), traffic_(traffic) {}
+      : log_(log),
+        messages_(messages),
+        members_(members),
+        long_polls_(long_polls),
+        traffic_(traffic) {}
 
   Result<OffsetsByQueue> reset(const ResetRequest& request);
 
  private:
   Result<QueueOffset> target(const ResetRequest& request, QueueKey queue) const;
-  Status redirect_broadcasters(const ResetRequest& request, GroupQueue reader, const OffsetsByQueue& offsets);
+  Status redirect_broadcasters(const ResetRequest& request, GroupQueue reader,
+                               const OffsetsByQueue& offsets);
 
   BrokerLog& log_;
   const MessageReader& messages_;

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/passages.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {

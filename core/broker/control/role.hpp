@@ -17,7 +17,8 @@ namespace keel::broker {
 class Role final : public ReplicationListener {
  public:
   Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-       Snapshots& snapshots, Retention& retention, CatalogManager& catalog, routing::RouteTable& routes);
+       Snapshots& snapshots, Retention& retention, CatalogManager& catalog,
+       routing::RouteTable& routes);
 
   /// Before the plugin starts: recovers the state.
   Status load() { return replayer_.load(); }

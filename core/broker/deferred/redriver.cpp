@@ -7,8 +7,8 @@
 #include <keel/properties.hpp>
 #include <set>
 
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/redriven.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 #include "common/broker_properties.hpp"
@@ -36,10 +36,11 @@ std::string without_retry_marks(std::string_view properties, bool keeps_origin) 
 }  // namespace
 
 Redriver::Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
-                   Host host)
+                   const Members& members, Host host)
     : log_(log),
       messages_(messages),
       catalog_(catalog),
+      members_(members),
       redriven_(host.counter("dead_letters_redriven", "Dead letters that were delivered again.")) {}
 
 Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicCheck may_send) {
@@ -71,6 +72,7 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
   if (request.to_topic) {
     for (Copy& copy : copies) copy.allowed = may_send(copy.origin);
   } else {
+    check_receivers(request.group, copies);
     group->retry_queues = std::max(group->retry_queues, 1);
     if (Status ready = catalog_.provide_retry_topic(request.group, *group); !ready) {
       return ready.error();
@@ -94,6 +96,26 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
   }
   if (!request.to_topic) log_.wake_when_committed(stored, std::move(popped));
   return result;
+}
+
+void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies) const {
+  if (!members_.subscribers(group, retry_topic(group)).empty()) return;
+  const std::optional<ConsumerRole> role = members_.any_role(group);
+  for (Copy& copy : copies) {
+    if (role && role->style == ConsumerStyle::pull) {
+      copy.allowed =
+          fail(Cause::forbidden,
+               "the members of group \"{0}\" do not read its retry topic. Subscribe them "
+               "to %RETRY%{0}, or redrive with --to-topic.",
+               group);
+    } else if (!catalog_.find_topic(copy.origin)) {
+      // A pop takes only the retries of its own topic.
+      copy.allowed = fail(Cause::no_such_topic,
+                          "topic \"{:.200}\" does not exist, and no member reads the retry topic. "
+                          "Create the topic, or start a push consumer.",
+                          copy.origin);
+    }
+  }
 }
 
 Redriver::Copy Redriver::copy_of(Message message, const RedriveRequest& request) {

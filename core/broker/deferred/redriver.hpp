@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "broker/catalog/catalog_manager.hpp"
+#include "broker/groups/members.hpp"
 #include "broker/log/message_reader.hpp"
 
 namespace keel::broker {
@@ -19,7 +20,8 @@ class Redriver {
  public:
   using TopicCheck = FunctionRef<Status(std::string_view topic)>;
 
-  Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Host host);
+  Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
+           const Members& members, Host host);
 
   /// As `Deferring::redrive`. `may_send` is asked about each topic that would get a copy.
   Result<RedriveResult> redrive(const RedriveRequest& request, TopicCheck may_send);
@@ -36,12 +38,15 @@ class Redriver {
   };
 
   static Copy copy_of(Message message, const RedriveRequest& request);
+  /// Refuses the copies that nobody would take from the retry topic.
+  void check_receivers(std::string_view group, std::vector<Copy>& copies) const;
   static Result<QueueKey> choose_queue(const State& state, const Copy& copy);
   Status stage(Writer& writer, GroupQueue reader, std::vector<Copy>& copies, RedriveResult& result);
 
   BrokerLog& log_;
   const MessageReader& messages_;
   CatalogManager& catalog_;
+  const Members& members_;
   const Counter redriven_;
 };
 

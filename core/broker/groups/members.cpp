@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "broker/catalog/catalog_manager.hpp"
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/activity.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 

@@ -168,6 +168,9 @@ Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue
 
   const std::optional<ConsumerRole> role = members_.any_role(group);
   if (role && was_pulled && role->broadcasting) {
+    if (copy.offset < pull->lowest)
+      return {Fate::passed,
+              "no member has pulled it since the broker started; each keeps its own offset"};
     return {Fate::consumed, "a member has pulled it; each keeps its own offset"};
   }
   if (role && copy.offset < progress_.pulled_to(group, reader)) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <iterator>
 
-
 namespace keel::broker {
 namespace {
 
@@ -40,7 +39,7 @@ std::vector<std::string> Inspector::topics_read_by(std::string_view group) const
   for (QueueKey next = 0; id != 0;) {
     const auto state = log_.read();
     const auto row = state->subscriptions.from({id, next});
- if (row == state->subscriptions.end() || row->first.group != id) break;
+    if (row == state->subscriptions.end() || row->first.group != id) break;
     const TopicId topic = topic_of(row->first.queue);
     if (const std::string* name = state->topics.index().find(topic)) names.push_back(*name);
     next = queue_key(topic + 1, 0);
@@ -61,7 +60,7 @@ std::vector<std::string> Inspector::groups_reading(std::string_view topic) const
     next = *key;
   }
   std::ranges::sort(names);
- return names;
+  return names;
 }
 
 std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset) const {

@@ -62,8 +62,14 @@ void Traffic::add(const Read& read) {
     reader.selector = read.selector;
     reader.failed_at = 0;
   }
-  if (read.pulled_to)
-    reader.pulls[queue_id_of(read.reader.queue)] = {*read.pulled_to, read.session, now};
+  if (read.pulled_to) {
+    const auto [pull, is_first] = reader.pulls.try_emplace(queue_id_of(read.reader.queue));
+    const QueueOffset from = read.pulled_from.value_or(*read.pulled_to);
+    pull->second = {.next = *read.pulled_to,
+                    .session = read.session,
+                    .time = now,
+                    .lowest = is_first ? from : std::min(from, pull->second.lowest)};
+  }
   if (!read.outcome) {
     reader.flow.fault = read.outcome.error().message;
     reader.failed_at = now;

@@ -44,6 +44,8 @@ class Traffic {
     std::optional<QueueOffset> pulled_to = {};
     Status outcome = {};
     SessionId session = 0;
+    /// Unset if the pull read nothing there.
+    std::optional<QueueOffset> pulled_from = {};
   };
 
   struct LastPull {
@@ -53,6 +55,8 @@ class Traffic {
     TimeMs time = 0;
     /// It is as recent as the heartbeat of a member must be.
     bool is_recent = true;
+    /// The lowest offset that any pull has read from.
+    QueueOffset lowest = 0;
   };
 
   Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}

@@ -46,6 +46,9 @@ struct LeaseSurvey {
     return order == Order::by_queue ? 0 : stored;
   }
 
+  bool is_fresh_start() const { return !cursor || has_reset_row; }
+  bool blocks_queue(Order order) const { return order == Order::by_queue && !blocked.empty(); }
+
   /// The group's offset: the messages below it are acknowledged, or have a lease.
   std::optional<QueueOffset> cursor;
   bool has_reset_row = false;

@@ -5,7 +5,7 @@
 #include <bit>
 #include <span>
 
-#include "broker/groups/subscriptions.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {

@@ -57,7 +57,7 @@ void PopRound::serve(GroupQueue reader) {
   alarm = std::min(alarm, survey.alarm);
 
   const std::size_t changes = plan.changes.size();
-  const bool is_blocked = request.order == Order::by_queue && !survey.blocked.empty();
+  const bool is_blocked = survey.blocks_queue(request.order);
   const bool has_work =
       !budget.is_spent() && !is_blocked && (!survey.due.empty() || next < bounds.end);
   const bool may_change = !survey.is_being_swept && (!has_work || claim(reader));
@@ -75,7 +75,7 @@ void PopRound::serve(GroupQueue reader) {
   const bool is_outdated = !is_retry(reader) && (survey.cursor != next || survey.has_reset_row);
   if (may_change && (is_outdated || plan.changes.size() > changes)) {
     plan.cursors.push_back({reader, survey.cursor, from, next, is_retry(reader)});
-    plan.starts_afresh |= !survey.cursor || survey.has_reset_row;
+    plan.starts_afresh |= survey.is_fresh_start();
   } else if (may_change && has_work) {
     claims.release_last();
   }
@@ -104,7 +104,7 @@ bool PopRound::claim(GroupQueue reader) {
 }
 
 bool PopRound::may_take_new(GroupQueue reader, const LeaseSurvey& survey) {
-  if (request.order == Order::by_queue && !survey.blocked.empty()) return false;
+  if (survey.blocks_queue(request.order)) return false;
   if (is_retry(reader) && retry_queues.is_pulled) return false;
   // A survey that stopped early has not counted all the kept messages.
   if (survey.kept >= LeaseSurvey::max_kept || (survey.has_more_due && filters.has_others())) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <keel/names.hpp>
 
-#include "broker/groups/subscriptions.hpp"
 #include "broker/log/leases.hpp"
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/attempts.hpp"
 #include "broker/state/edited_properties.hpp"
 #include "broker/state/errors.hpp"
@@ -35,18 +35,22 @@ RetryHandover::DueLeases RetryHandover::find_due(const std::string& group,
   const TimeMs now = log_.clock().now_ms();
   const auto state = log_.read();
   const std::optional<GroupQueue> first = state->find_reader(group, {topic, 0});
-  if (!first || !pop_filters_of(*state, topic_reader(*first)).empty() ||
-      state->request_modes.get({group, topic}).pop) {
-    return {};
-  }
+  if (!first || state->request_modes.get({group, topic}).pop) return {};
+  const bool may_be_popped = !pop_filters_of(*state, topic_reader(*first)).empty();
   const LeasedMessage last{topic_reader(*first)};
   for (auto row = state->leases.from({*first}); row != state->leases.end() && row->first < last;
        row = state->leases.from({row->first.reader.next()})) {
     DueLeases due{row->first.reader, {}};
     if (state->cancelled_leases.find(due.reader) != nullptr) continue;
+    // Pulls have taken the queue over, as after a change of mode that a last pop came too late for.
+    const std::optional<Traffic::LastPull> pull = traffic_.last_pull(due.reader);
+    if (may_be_popped && !(pull && pull->is_recent)) continue;
     // They go by offset, which keeps a message group in order.
     for (const auto& [start, run] : leases_of(*state, due.reader)) {
-      if (run.lease.visible_at > now || due.leases.size() >= max_leases) break;
+      if (run.lease.visible_at > now || due.leases.size() >= max_leases ||
+          (may_be_popped && run.lease.deliveries == 0)) {
+        break;
+      }
       for (int i = 0; i < run.count; ++i) due.leases.push_back({start.offset + i, run.lease});
     }
     if (!due.leases.empty()) return due;

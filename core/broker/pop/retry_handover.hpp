@@ -8,12 +8,13 @@
 #include "broker/hosting/filters.hpp"
 #include "broker/log/broker_log.hpp"
 #include "broker/log/worker_pool.hpp"
+#include "broker/metrics/traffic.hpp"
 #include "broker/pop/lease_survey.hpp"
 
 namespace keel::broker {
 
 /// Gives a pulling member what its group's pops have left unfinished: in the retry topic, and in
-/// the member's topics once nobody pops them any more.
+/// the member's topics. What is kept for a filter waits until nobody pops them any more.
 ///
 /// A pull knows nothing of leases. So each message whose lease has run out is copied to the end of
 /// the retry topic, in the append that ends the lease.
@@ -22,8 +23,13 @@ namespace keel::broker {
 class RetryHandover {
  public:
   RetryHandover(BrokerLog& log, const MessageReader& messages, const Filters& filters,
-                Scanner& scanner, WorkerPool& workers)
-      : log_(log), messages_(messages), filters_(filters), scanner_(scanner), workers_(workers) {}
+                Scanner& scanner, WorkerPool& workers, const Traffic& traffic)
+      : log_(log),
+        messages_(messages),
+        filters_(filters),
+        scanner_(scanner),
+        workers_(workers),
+        traffic_(traffic) {}
 
   /// For any member's heartbeat. A worker does what there is to do.
   void note_member(const ConsumerRole& role);
@@ -47,6 +53,7 @@ class RetryHandover {
   const Filters& filters_;
   Scanner& scanner_;
   WorkerPool& workers_;
+  const Traffic& traffic_;
 };
 
 }  // namespace keel::broker

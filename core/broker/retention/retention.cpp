@@ -38,7 +38,8 @@ TimeMs Retention::run(TimeMs now) {
   measure_space(now);
   const Position goal = storage_.retention_goal();
   const bool is_due = goal > storage_.bounds().start;
-  const std::optional<RetentionLeeway> leeway = is_due ? leeway_below(storage_, goal) : std::nullopt;
+  const std::optional<RetentionLeeway> leeway =
+      is_due ? leeway_below(storage_, goal) : std::nullopt;
   if (!leeway || !log_.is_open()) {
     pass_.reset();
     passed_goal_ = 0;

@@ -36,8 +36,9 @@ void check_retention(const Survey& survey, Findings& findings) {
     if (entry.is_recent) {
       findings.push_back(
           {"expired unread", subject,
-           fmt::format("Retention has deleted {} messages that it had not finished, the last at {}.",
-                       entry.expired_unread, time_text(entry.last_expired_at)),
+           fmt::format(
+               "Retention has deleted {} messages that it had not finished, the last at {}.",
+               entry.expired_unread, time_text(entry.last_expired_at)),
            "They cannot be brought back. To lose no more, keep the group running and redrive its "
            "dead letters, or raise retention or retention_size in the storage's table."});
     }

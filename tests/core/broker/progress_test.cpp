@@ -89,6 +89,23 @@ TEST_F(Progress, AGroupThatNeverCommittedShowsWhatItWouldReceive) {
   EXPECT_EQ(counts("last"), (Counts{0, 0}));
 }
 
+TEST_F(Progress, AStoppedGroupsLagOnATopicThatIsMadeAgainShowsAtOnce) {
+  send({"a"});
+  consume(0);
+  must(broker->deleting.delete_topic("orders"));
+  must(broker->catalog.put_topic("orders", {2, 2}));
+  broker.fill(2);
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), ElementsAre("orders"));
+  EXPECT_EQ(counts(), (Counts{2, 0}));
+}
+
+TEST_F(Progress, WhatNoBroadcastingMemberHasPulledIsNotCalledConsumed) {
+  broker.fill(2);
+  const auto member = broker.connect({"c", {}, {{"g", true, {{"orders"}}}}});
+  must(broker.pull({member->session, "g", orders, 1}));
+  EXPECT_THAT(fates(), ElementsAre(Fate::passed, Fate::consumed));
+}
+
 TEST_F(Progress, EachWayOfPassingAPulledMessageIsRememberedAcrossARestart) {
   using enum Fate;
   send({"a", "a", "b"});

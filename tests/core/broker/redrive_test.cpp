@@ -183,6 +183,27 @@ TEST_P(Redrives, APullingMemberGetsWhatPopsLeftInTheTopicOnceTheyHaveStopped) {
   EXPECT_EQ(broker->log.read()->leases.size(), 0);
 }
 
+TEST_P(Redrives, WhatALatePopTookFromAPullingGroupComesWhenItsLeaseEnds) {
+  must(broker.send(orders, "late"));
+  pop();
+  const auto puller = join_as_puller();
+  must(broker.pull({puller->session, "g", orders, 1}));
+  broker.advance(1 * seconds);
+  join_as_puller();
+  EXPECT_TRUE(becomes([&] { return broker.bodies(retry_queue); }, ElementsAre("late")));
+}
+
+TEST_P(Redrives, OneThatNobodyWouldReceiveIsRefused) {
+  bury({"x"});
+  const auto lite = broker.connect({"lite", {}, {{"g", false, {{"orders"}}, ConsumerStyle::pull}}});
+  EXPECT_THAT(redrive().refusal, testing::HasSubstr("do not read its retry topic"));
+  broker->membership.close_session(lite->session);
+  must(broker->deleting.delete_topic("orders"));
+  EXPECT_THAT(redrive().refusal, testing::HasSubstr("does not exist"));
+  join_as_puller();
+  EXPECT_EQ(redrive().redriven, 1);
+}
+
 TEST_P(Redrives, ToTheTopicItIsTakenWhateverTheType) {
   for (const char* type : {"TRANSACTION", "DELAY", "FIFO"}) {
     must(broker->catalog.put_topic(type, {1, 1}));

@@ -1,7 +1,6 @@
 // Records which topics each consumer group reads, from the first sign of it.
 #pragma once
 
-
 #include "broker/log/broker_log.hpp"
 
 namespace keel::broker {
@@ -11,6 +10,10 @@ void stage_subscription(Writer& writer, GroupQueue reader);
 
 /// The same, but it takes the write lock only if there is something to record.
 Status record_subscription(BrokerLog& log, GroupQueue reader);
+
+/// For a topic that has just been created: subscribes the groups that read an earlier one of its
+/// name, so that their lag and their losses show before they come back.
+void stage_earlier_readers(Writer& writer, std::string_view topic);
 
 /// Whether the group's offsets are those of a deleted topic of the same name.
 bool read_earlier_topic(const State& state, const ReaderNameView& name);

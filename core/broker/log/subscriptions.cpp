@@ -1,4 +1,4 @@
-#include "broker/groups/subscriptions.hpp"
+#include "broker/log/subscriptions.hpp"
 
 #include <keel/names.hpp>
 
@@ -26,15 +26,33 @@ void stage_subscription(Writer& writer, GroupQueue reader) {
   const State& state = writer.state();
   if (!lacks_row(state, reader)) return;
   const TopicId id = topic_of(reader.queue);
-  const ReaderNameView name{*state.topics.index().find(id), *state.groups.index().find(reader.group)};
+  const ReaderNameView name{*state.topics.index().find(id),
+                            *state.groups.index().find(reader.group)};
   TopicSubscription subscription{state.topics.find(name.topic)->config.read_queues};
-  const auto offsets = state.offsets.between({reader.group, queue_key(id, 0)}, topic_reader(reader));
+  const auto offsets =
+      state.offsets.between({reader.group, queue_key(id, 0)}, topic_reader(reader));
   if (!offsets.empty()) {
     subscription = {queue_id_of(std::prev(offsets.end())->first.queue) + 1, true};
   } else if (name.topic.starts_with(retry_prefix) || read_earlier_topic(state, name)) {
     subscription.first_added_queue = 0;
   }
   writer.put(state.subscriptions, topic_reader(reader), subscription);
+}
+
+void stage_earlier_readers(Writer& writer, std::string_view topic) {
+  const State& state = writer.state();
+  // Any further ones are subscribed when they come.
+  int rows_left = rows_per_step;
+  for (auto row = state.known_readers.from({std::string{topic}});
+       row != state.known_readers.end() && row->first.topic == topic && rows_left > 0;
+       --rows_left) {
+    const std::string& group = row->first.group;
+    const std::optional<GroupQueue> reader = state.find_reader(group, {topic, 0});
+    if (reader && row->first.client_id.empty() && reader->group == row->second.group) {
+      stage_subscription(writer, *reader);
+    }
+    row = state.known_readers.from({std::string{topic}, group + '\0'});
+  }
 }
 
 Status record_subscription(BrokerLog& log, GroupQueue reader) {
