@@ -90,7 +90,7 @@ TEST_F(Sweeping, ANewLeaderErasesWhatADeletedTopicLeftBehind) {
   EXPECT_FALSE(broker->assigning.mode("g", "orders").pop);
 
   broker.restart();
-  EXPECT_THAT(broker->inspecting.groups_reading("orders"), IsEmpty());
+  EXPECT_EQ(broker->inspecting.progress("g", orders).lag, 0) << "the file has made the topic again";
   broker.advance(0);
   EXPECT_EQ(lease_rows(), 0);
   EXPECT_EQ(broker->log.read()->offsets.size(), 0);
