@@ -27,7 +27,7 @@ class CutFile : public testing::Test {
     for (int i = 0; i < messages; ++i) send(i);
     ASSERT_TRUE(becomes([&] { return files_in("index").size(); }, testing::Ge(3)));
   }
-  void TearDown() override { EXPECT_EQ(broker_.terminate(), 0) << broker_.log(); }
+  void TearDown() override { EXPECT_EQ(broker.terminate(), 0) << broker.log(); }
 
   static std::string toml(const TempDir& store, std::string_view replication) {
     return fmt::format(R"(
@@ -45,7 +45,7 @@ class CutFile : public testing::Test {
   }
 
   Frame send(int number) {
-    return client_.call_ok(
+    return client.call_ok(
         requests::send("orders", 0, body_of(number), fmt::format("KEYS\1k{}\2", number)));
   }
 
@@ -65,7 +65,7 @@ class CutFile : public testing::Test {
   /// For EXPECT_TRUE.
   testing::AssertionResult serves(int offset) {
     for (const Request& request : {pull_one(offset), by_key(offset)}) {
-      const Frame reply = client_.call(request);
+      const Frame reply = client.call(request);
       if (reply.code != 0 || reply.bodies() != std::vector{body_of(offset)}) {
         return testing::AssertionFailure() << "offset " << offset << ": " << reply.remark;
       }
@@ -76,22 +76,22 @@ class CutFile : public testing::Test {
   /// In the order of their positions.
   std::vector<std::filesystem::path> files_in(const char* folder) const {
     std::vector<std::filesystem::path> files;
-    for (const auto& entry : std::filesystem::directory_iterator{store_.path() / folder}) {
+    for (const auto& entry : std::filesystem::directory_iterator{store.path() / folder}) {
       if (entry.path().extension() != ".tmp") files.push_back(entry.path());
     }
     std::ranges::sort(files);
     return files;
   }
 
-  TempDir store_;
-  BrokerProcess broker_{toml(store_, "listen = '127.0.0.1:0'")};
-  RemotingClient client_{broker_.address("remoting")};
+  TempDir store;
+  BrokerProcess broker{toml(store, "listen = '127.0.0.1:0'")};
+  RemotingClient client{broker.address("remoting")};
 };
 
 TEST_F(CutFile, OnlyTheReadsOfWhatIsLostFailAndTheyHealWithTheFile) {
   const std::filesystem::path segment = files_in("log").front();
   const std::string whole = read_file(segment);
-  const Frame pulled = client_.call_ok(pull_one(20));
+  const Frame pulled = client.call_ok(pull_one(20));
   const Position position = pulled.messages().at(0).position;
   std::filesystem::resize_file(segment, 100'000);
 
@@ -100,11 +100,11 @@ TEST_F(CutFile, OnlyTheReadsOfWhatIsLostFailAndTheyHealWithTheFile) {
   const Request by_id{RequestCode::find_by_id,
                       {{"topic", "orders"}, {"offset", std::to_string(position)}}};
   for (const Request& request : {pull_one(20), by_key(20), by_time, by_id}) {
-    const Frame reply = client_.call(request);
+    const Frame reply = client.call(request);
     EXPECT_NE(reply.code, 0);
     EXPECT_THAT(reply.remark, HasSubstr("damaged")) << static_cast<int>(request.code);
   }
-  EXPECT_THAT(broker_.log(), HasSubstr("the file was cut, or the disk cannot read it"));
+  EXPECT_THAT(broker.log(), HasSubstr("the file was cut, or the disk cannot read it"));
   for (const int offset : {0, 5, 40, messages - 1}) EXPECT_TRUE(serves(offset));
   send(messages);
   EXPECT_TRUE(serves(messages));
@@ -115,7 +115,7 @@ TEST_F(CutFile, OnlyTheReadsOfWhatIsLostFailAndTheyHealWithTheFile) {
 
 TEST_F(CutFile, WhatIsSentAfterTheLastSegmentWasCutCanBeRead) {
   std::filesystem::resize_file(files_in("log").back(), 0);
-  EXPECT_THAT(client_.call(pull_one(messages - 1)).remark, HasSubstr("damaged"));
+  EXPECT_THAT(client.call(pull_one(messages - 1)).remark, HasSubstr("damaged"));
   send(messages);
   EXPECT_TRUE(serves(messages));
 }
@@ -128,25 +128,25 @@ TEST_F(CutFile, AnIndexRunIsRebuiltWhereverItIsCut) {
   std::filesystem::resize_file(runs.at(1), 300);
   std::filesystem::resize_file(runs.at(2), std::filesystem::file_size(runs.at(2)) - 20);
   for (int offset = 0; offset < messages; ++offset) EXPECT_TRUE(serves(offset));
-  EXPECT_THAT(broker_.log(), HasSubstr("has been rebuilt from the log"));
+  EXPECT_THAT(broker.log(), HasSubstr("has been rebuilt from the log"));
 }
 
 TEST_F(CutFile, AReplicaIsSentNothingThatWasLost) {
   std::filesystem::resize_file(files_in("log").at(1), 0);
   const TempDir copy;
   const BrokerProcess slave{
-      toml(copy, fmt::format("id = 1, master = '{}'", broker_.address("replication")))};
-  EXPECT_TRUE(becomes([&] { return broker_.log(); }, HasSubstr("ended: the log is damaged")));
+      toml(copy, fmt::format("id = 1, master = '{}'", broker.address("replication")))};
+  EXPECT_TRUE(becomes([&] { return broker.log(); }, HasSubstr("ended: the log is damaged")));
   EXPECT_TRUE(serves(0));
 }
 
 TEST_F(CutFile, ALostTimerHoldsUpNoOther) {
-  client_.send("orders", 0, "lost", "TIMER_DELAY_SEC\00160\2");
+  client.send("orders", 0, "lost", "TIMER_DELAY_SEC\00160\2");
   std::filesystem::resize_file(files_in("log").back(), 0);
-  client_.send("orders", 0, "kept", "TIMER_DELAY_SEC\00160\2");
-  client_.call_ok({RequestCode::keel_advance_clock, {{"millis", "60000"}}});
-  EXPECT_EQ(client_.pull("g", "orders", 0, messages).bodies(), std::vector<std::string>{"kept"});
-  EXPECT_THAT(broker_.log(), HasSubstr("cannot deliver a delayed message"));
+  client.send("orders", 0, "kept", "TIMER_DELAY_SEC\00160\2");
+  client.call_ok({RequestCode::keel_advance_clock, {{"millis", "60000"}}});
+  EXPECT_EQ(client.pull("g", "orders", 0, messages).bodies(), std::vector<std::string>{"kept"});
+  EXPECT_THAT(broker.log(), HasSubstr("cannot deliver a delayed message"));
 }
 
 TEST_F(CutFile, NoReaderGetsAWrongByteWhileFilesAreCutAndRestored) {
@@ -159,7 +159,7 @@ TEST_F(CutFile, NoReaderGetsAWrongByteWhileFilesAreCutAndRestored) {
     }
   }};
   for (int turn = 0; turn < 300; ++turn) {
-    const Frame reply = client_.call(requests::pull("g", "orders", 0, turn % 20));
+    const Frame reply = client.call(requests::pull("g", "orders", 0, turn % 20));
     if (reply.code != 0) continue;
     for (const Message& message : reply.messages())
       EXPECT_TRUE(message.body == body_of(message.offset));

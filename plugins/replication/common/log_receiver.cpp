@@ -86,21 +86,23 @@ Status LogReceiver::restart_at(Position start) {
   return context_.broker.restart_at(start);
 }
 
+Status LogReceiver::confirm(Link& link, std::optional<Position>& confirmed) {
+  const Position stored = context_.stored.load();
+  context_.broker.committed(std::min(context_.committed.load(), stored));
+  if (filling_ && filling_->committed <= stored) {
+    if (Status ended = end_filling(); !ended) return ended;
+  }
+  // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
+  const Position vouched = filling_ ? 0 : stored;
+  if (vouched == confirmed && !link.is_heartbeat_due()) return {};
+  confirmed = vouched;
+  return link.send(Kind::confirm, vouched, context_.broker.has_spare_space() ? "" : "!");
+}
+
 Status LogReceiver::receive(Link& link, Position until) {
   std::optional<Position> confirmed;
   while (context_.storage.bounds().end < until) {
-    const Position stored = context_.stored.load();
-    context_.broker.committed(std::min(context_.committed.load(), stored));
-    if (filling_ && filling_->committed <= stored) {
-      if (Status ended = end_filling(); !ended) return ended;
-    }
-    // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
-    const Position vouched = filling_ ? 0 : stored;
-    if (vouched != confirmed || link.is_heartbeat_due()) {
-      const std::string_view shortage = context_.broker.has_spare_space() ? "" : "!";
-      if (Status sent = link.send(Kind::confirm, vouched, shortage); !sent) return sent;
-      confirmed = vouched;
-    }
+    if (Status sent = confirm(link, confirmed); !sent) return sent;
 
     const auto packet = link.receive(Kind::data, link.heartbeat());
     if (!packet) return packet.error();

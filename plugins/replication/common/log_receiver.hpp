@@ -45,6 +45,8 @@ class LogReceiver {
   Status align(const ReplicaStatus& source);
   Status restart_at(Position start);
   Status note_filling(std::optional<Memo> filling);
+  /// Tells the leader how much is stored, if that is not `confirmed` or a heartbeat is due.
+  Status confirm(Link& link, std::optional<Position>& confirmed);
   Status receive(Link& link, Position until);
   void attach(Link* link);
 
