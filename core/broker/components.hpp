@@ -3,6 +3,7 @@
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/catalog/deleter.hpp"
 #include "broker/consume/finder.hpp"
+#include "broker/consume/known_readers.hpp"
 #include "broker/consume/offset_store.hpp"
 #include "broker/consume/puller.hpp"
 #include "broker/consume/resetter.hpp"
@@ -15,6 +16,7 @@
 #include "broker/log/worker_pool.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
+#include "broker/metrics/progress_meter.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
@@ -32,6 +34,7 @@ struct Components {
   Explainer& explaining;
   Finder& finding;
   Inspector& inspecting;
+  KnownReaders& known_readers;
   LeaseKeeper& leases;
   QueueLocks& locking;
   Members& membership;
@@ -39,6 +42,7 @@ struct Components {
   OffsetStore& offsets;
   Popper& popping;
   Sender& producing;
+  const ProgressMeter& progress;
   Puller& pulling;
   Timers& recalling;
   Redriver& redriving;

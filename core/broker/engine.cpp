@@ -187,7 +187,7 @@ struct Engine::Parts {
                 retries, long_polls, scanner, traffic, *engine_config.memory, host};
 
   ProgressMeter progress_meter{log, messages, start_rule, members, traffic, host};
-  Inspector inspector{storage, log, commits, messages, progress_meter};
+  Inspector inspector{storage, log, commits, messages};
   Explainer explainer{log,     messages, scanner, filters, inspector, progress_meter,
                       members, traffic,  host};
   ImportWriter import_writer{storage, log, messages, timers, transactions};
@@ -212,7 +212,7 @@ struct Engine::Parts {
                               .explaining = explainer,
                               .finding = finder,
                               .inspecting = inspector,
-
+                              .known_readers = known_readers,
                               .leases = leases,
                               .locking = locks,
                               .membership = members,
@@ -220,7 +220,7 @@ struct Engine::Parts {
                               .offsets = offsets,
                               .popping = popper,
                               .producing = sender,
-
+                              .progress = progress_meter,
                               .pulling = puller,
                               .recalling = timers,
                               .redriving = redriver,

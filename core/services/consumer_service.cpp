@@ -68,7 +68,7 @@ Status ConsumerService::subscribe(const Caller& caller, std::string_view group,
 
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {
   return if_allowed(check(caller, Action::observe, queue.topic), [&] {
-    broker.offsets.note_question(caller.address, queue);
+    broker.known_readers.note_question(caller.address, queue);
     return broker.offsets.bounds(queue);
   });
 }
@@ -77,7 +77,7 @@ void ConsumerService::offset_at(const Caller& caller, QueueName queue, TimeMs ti
                                 Done<Result<QueueOffset>> done) {
   on_worker(check(caller, Action::observe, queue.topic), done,
             [this, owned = OwnedQueue{queue}, time, address = caller.address] {
-              broker.offsets.note_question(address, owned.view());
+              broker.known_readers.note_question(address, owned.view());
               return broker.offsets.offset_at(owned.view(), time);
             });
 }
@@ -92,7 +92,7 @@ Result<std::optional<QueueOffset>> ConsumerService::committed(const Caller& call
                                                               std::string_view group,
                                                               QueueName queue) const {
   return if_allowed(check(caller, Action::consume, queue.topic, group), [&] {
-    broker.offsets.note_question(caller.address, queue);
+    broker.known_readers.note_question(caller.address, queue);
     return broker.offsets.committed(group, queue);
   });
 }

@@ -36,12 +36,13 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
   for (const auto& [topic, fault] : faults_by_topic) {
     TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
     for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-      QueueProgress& queue = one.queues.emplace_back(parts.inspecting.progress(group, {topic, id}));
+      QueueProgress& queue = one.queues.emplace_back(parts.progress.measure(group, {topic, id}));
       queue.last_finished =
           parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
     }
     one.is_out_of_order = broker::reads_out_of_order(parts.log, group, topic, members);
-    one.stranded = parts.inspecting.stranded(group, topic);
+    one.stranded = parts.progress.stranded(group, topic);
+    one.waiting_retries = parts.progress.waiting_retries(topic);
     all.topics.push_back(std::move(one));
   }
   return all;
@@ -50,7 +51,7 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
 Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
   Lag lag{std::string{group}, topic};
   for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-    const auto queue = parts.inspecting.progress(group, {topic, id});
+    const auto queue = parts.progress.measure(group, {topic, id});
     if (queue.lag == 0) continue;
     lag.in_flight += queue.in_flight;
     lag.ready += queue.lag - queue.in_flight;

@@ -114,8 +114,24 @@ Result<Listing> groups_including(Cluster& cluster, const Broker& broker, const s
   return Listing{{name, from_dialect(one->root())}};
 }
 
+std::int64_t waiting_retries(const std::map<Queue, QueuePosition>& positions) {
+  std::int64_t count = 0;
+  for (const auto& [queue, position] : positions) count += position.waiting_retries;
+  return count;
+}
+
+/// Retries and dead letters may be the only copies left of their messages.
 Status check_unused(Cluster& cluster, const Group& group, const std::string& name) {
   if (Status stopped = check_stopped(cluster, group, name); !stopped) return stopped;
+  auto positions = positions_of(cluster, group.brokers, name);
+  if (!positions) return positions.error();
+  std::erase_if(*positions, [&](const auto& one) { return one.first.topic != retry_topic(name); });
+  if (const std::int64_t retries = total_lag(*positions) + waiting_retries(*positions)) {
+    return Error{Cause::forbidden,
+                 fmt::format("group \"{}\" has {} retries or redriven messages that it has not "
+                             "consumed. Let it consume them, or add --force.",
+                             name, retries)};
+  }
   const Result<std::int64_t> dead = count_dead_letters(cluster, name);
   if (!dead || *dead == 0) return dead ? Status{} : dead.error();
   return Error{
@@ -225,7 +241,10 @@ Result<Json> describe_group(Cluster& cluster, const std::string& name) {
   const Result<std::int64_t> dead = count_dead_letters(cluster, name);
   if (!dead) return dead.error();
 
-  Json report{{"group", name}, {"lag", total_lag(*positions)}, {"dead_letters", *dead}};
+  Json report{{"group", name},
+              {"lag", total_lag(*positions)},
+              {"waiting_retries", waiting_retries(*positions)},
+              {"dead_letters", *dead}};
   for (const char* table : {"settings", "members", "subscriptions", "queues"}) {
     report[table] = Json::array();
   }

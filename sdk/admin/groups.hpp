@@ -34,8 +34,8 @@ struct GroupChange {
 /// On every broker group, creating it where it is missing.
 Result<Json> set_group(Cluster& cluster, const GroupChange& change);
 
-/// With its offsets, retries and dead letters. Unless `force`, not while it has members, or dead
-/// letters that were not redriven.
+/// With its offsets, retries and dead letters. Unless `force`, not while it has members, retries,
+/// or dead letters that were not redriven.
 Result<Json> delete_group(Cluster& cluster, const std::string& name, bool force);
 
 /// `with_system`: also those of the brokers and their tools.

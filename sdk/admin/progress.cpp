@@ -104,6 +104,7 @@ Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
           std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
       positions[queue].is_out_of_order = !position["keelOutOfOrder"].is_null();
       positions[queue].stranded = whole_number(position["keelStranded"]);
+      positions[queue].waiting_retries = whole_number(position["keelWaitingRetries"]);
     }
   }
   return positions;

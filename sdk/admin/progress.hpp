@@ -28,6 +28,8 @@ struct QueuePosition {
   bool is_out_of_order = false;
   /// Only Keel tells, in queue 0, what the group had not finished of the topic's removed queues.
   std::int64_t stranded = 0;
+  /// Only Keel tells, in queue 0 of a retry topic, how many retries are not due yet.
+  std::int64_t waiting_retries = 0;
 
   std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
 };

@@ -2,6 +2,7 @@
 #include <deque>
 #include <keel/client/pull_consumer.hpp>
 #include <mutex>
+#include <utility>
 
 #include "client/queue_reader.hpp"
 
@@ -18,6 +19,7 @@ struct PullConsumer::Parts {
     QueueOffset position = 0;
     /// Names the latest pull. The answer to any other comes from before a seek.
     std::uint64_t pull = 0;
+    std::int64_t topic_id = 0;
   };
   struct Answer {
     Queue queue;
@@ -139,6 +141,11 @@ Result<std::vector<Received>> PullConsumer::poll(Duration wait) {
       cursor.pull = 0;
       parts_->paused.emplace_back(Clock::now() + pause_after_failed_pull, answer->queue);
       return answer->pulled.error();
+    }
+    const std::int64_t earlier_topic = std::exchange(cursor.topic_id, answer->pulled->topic_id);
+    if (earlier_topic != 0 && cursor.topic_id != 0 && earlier_topic != cursor.topic_id) {
+      // The position belongs to a deleted topic, so all of this one is new.
+      answer->pulled = Pulled{.next = answer->pulled->queue_start};
     }
     cursor.position = answer->pulled->next;
     parts_->pull(answer->queue, cursor);

@@ -28,7 +28,8 @@ Result<Pulled> read_pulled(const Command& reply, const std::string& broker,
   if (!fields) return fields.error();
   Pulled pulled{.next = fields->next,
                 .is_moved = reply.response_code() == ResponseCode::pull_offset_moved,
-                .queue_start = fields->queue_start};
+                .queue_start = fields->queue_start,
+                .topic_id = fields->topic_id};
   // Once compressed bodies have outgrown a frame, the rest is left for the next pull.
   std::size_t body_bytes = 0;
   const Status decoded = decode_each(reply.body, broker, [&](Received& message) {

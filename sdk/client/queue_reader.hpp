@@ -51,6 +51,8 @@ struct Pulled {
   /// The offset was not in the queue, or the group was reset.
   bool is_moved = false;
   QueueOffset queue_start = 0;
+  /// It changes when the topic is made again. Zero if the broker does not say.
+  std::int64_t topic_id = 0;
 };
 
 /// Pulls from queues, and reads and commits offsets, for one consumer group.

@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "2df10c29392b629a1c2f828c992e406ac204ed46")
+set(known "5a0f1de10b160732b45db61d9150dca193d2a71c")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -51,6 +51,7 @@ TEST_F(Explain, FollowsAPulledMessageThroughEveryState) {
   shell.keel({"dlq", "redrive", "billing"});
   shell.keel({"clock", "advance", "1h"});
   expect("being retried");
+  client.pull("billing", "%RETRY%billing", 0, 1);
   client.commit("billing", "%RETRY%billing", 0, 2);
   expect("consumed");
 }
@@ -82,7 +83,8 @@ TEST_F(Explain, KnowsHalfMessagesAndTheBrokersIds) {
   const client::Transaction open = must(producer.prepare({.topic = "orders"}));
   EXPECT_EQ(states_of(open.half.id), (States{{"", "scheduled"}}));
   must(producer.roll_back(open));
-  EXPECT_TRUE(shell.exits(1, {"message", "explain", open.half.id}, open.half.id));
+  EXPECT_EQ(states_of(open.half.id), (States{{"", "withdrawn"}}));
+  EXPECT_TRUE(shell.exits(1, {"message", "explain", "unknown-id"}, "unknown-id"));
   EXPECT_EQ(states_of(client.call_ok(requests::send("orders", 0, "x")).fields.at("msgId")),
             (States{{"", "waiting"}}));
 }

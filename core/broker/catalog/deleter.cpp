@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/log/recovery.hpp"
+#include "broker/log/unfinished.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -43,6 +44,21 @@ std::vector<NamePair> modes_of_topic(const State& state, std::string_view topic)
     keys.push_back({key->second, key->first});
   }
   return keys;
+}
+
+/// The group whose retry or dead-letter topic this is, if it has not finished with it.
+GroupId unfinished_owner(const State& state, const Storage& storage, std::string_view name,
+                         const Topic& topic) {
+  const std::optional<std::string_view> owner = group_of_topic(name);
+  const Group* group = owner ? state.groups.find(*owner) : nullptr;
+  if (group == nullptr) return 0;
+  bool is_unfinished = state.has_parked_for(topic.id);
+  for (std::int32_t id = 0; id < topic.widest && !is_unfinished; ++id) {
+    const GroupQueue reader{group->id, queue_key(topic.id, id)};
+    const auto [start, end] = storage.queue_bounds(reader.queue, end_of_log);
+    is_unfinished = first_unfinished(state, reader, start).value_or(end) < end;
+  }
+  return is_unfinished ? group->id : 0;
 }
 
 }  // namespace
@@ -122,7 +138,8 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
     if (left-- == 0) break;
     if (earlier.end < log_start) writer.erase(state.deleted_topics, id);
   }
-  const DeletedTopic deleted{topic.widest, writer.end()};
+  const DeletedTopic deleted{topic.widest, writer.end(),
+                             unfinished_owner(state, storage_, name, topic)};
   writer.put(state.deleted_topics, topic.id, deleted);
   if (Status flushed = writer.flush(); !flushed) return flushed;
 

@@ -1,6 +1,7 @@
 #include "broker/consume/offset_store.hpp"
 
 #include "broker/consume/redirects.hpp"
+#include "broker/consume/running_consumers.hpp"
 #include "broker/log/passages.hpp"
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
@@ -14,14 +15,29 @@ struct Commit {
   QueueOffset next = 0;
   /// Otherwise an operator is moving a group that has stopped.
   bool is_from_consumer = true;
-  std::optional<QueueOffset> pulled_to = {};
+  std::optional<Traffic::LastPull> pull = {};
 };
+
+/// Records what the commit passes although no consumer was given it.
+void stage_unread_range(Writer& writer, const Commit& commit) {
+  const State& state = writer.state();
+  const std::optional<QueueOffset> pulled = commit.pull ? commit.pull->furthest : std::nullopt;
+  // A consumer may have had the messages from an earlier leader, or before a restart.
+  if (commit.is_from_consumer && !pulled) return;
+  const QueueOffset given =
+      std::max(state.next_offset(commit.reader).value_or(0), pulled.value_or(0));
+  const OffsetHistory* history = state.histories.find(commit.reader);
+  if (history == nullptr || commit.next <= given) return;
+  OffsetHistory changed = *history;
+  changed.assign(given, commit.next, {Passage::Reason::skipped});
+  writer.put(state.histories, commit.reader, changed);
+}
 
 Status stage_commit(Writer& writer, const Commit& commit) {
   const State& state = writer.state();
   if (!state.has(commit.reader)) return deleted_meanwhile();
   if (const std::optional<Redirect> redirect = find_redirect(state, {commit.reader})) {
-    if (is_stale(*redirect, commit.next, commit.pulled_to.value_or(0))) {
+    if (is_stale(*redirect, commit.next, commit.pull ? commit.pull->next : 0)) {
       if (commit.is_from_consumer) return {};
       if (redirect->was_running && !redirect->is_followed) {
         return fail(Cause::too_late,
@@ -35,14 +51,7 @@ Status stage_commit(Writer& writer, const Commit& commit) {
     }
   }
 
-  const OffsetHistory* history = state.histories.find(commit.reader);
-  const QueueOffset given =
-      std::max(state.next_offset(commit.reader).value_or(0), commit.pulled_to.value_or(0));
-  if (!commit.is_from_consumer && history != nullptr && commit.next > given) {
-    OffsetHistory changed = *history;
-    changed.assign(given, commit.next, {Passage::Reason::skipped});
-    writer.put(state.histories, commit.reader, changed);
-  }
+  stage_unread_range(writer, commit);
   stage_subscription(writer, commit.reader);
   writer.put(state.offsets, commit.reader, commit.next);
   return {};
@@ -140,10 +149,9 @@ Status OffsetStore::commit(std::string_view group, QueueName queue, QueueOffset 
     if (*stored == next) return {};
   }
   const std::optional<Traffic::LastPull> pull = traffic_.last_pull(*reader);
-  const Commit commit{*reader, next,
-                      committer == Committer::consumer || (pull && pull->is_recent) ||
-                          members_.shares_offsets(group),
-                      pull ? std::optional{pull->next} : std::nullopt};
+  const bool is_from_consumer =
+      committer == Committer::consumer || has_running_consumer(members_, group, pull);
+  const Commit commit{*reader, next, is_from_consumer, pull};
   Status entered = known_readers_.enter({queue.topic, group}, *reader,
                                         commit.is_from_consumer ? &connection : nullptr);
   if (!entered) return entered;

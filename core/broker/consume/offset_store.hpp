@@ -26,11 +26,6 @@ class OffsetStore {
   Status commit(std::string_view group, QueueName queue, QueueOffset next,
                 Committer committer = Committer::consumer, const IpEndpoint& connection = {});
 
-  /// See KnownReaders.
-  void note_question(const IpEndpoint& connection, QueueName queue) const {
-    known_readers_.note_question(connection, queue);
-  }
-
   /// For an offset that another broker has kept so far.
   Status import(std::string_view group, QueueName queue, QueueOffset next);
 

@@ -100,7 +100,9 @@ void Puller::record_passage(const PullRequest& request, GroupQueue reader,
   {
     const auto state = log_.read();
     const QueueOffset next = state->offsets.get(reader);
-    if (continues) skipped_from = std::max(last->next, next);
+    if (last && last->furthest) {
+      skipped_from = std::max(continues ? last->next : *last->furthest, next);
+    }
     if (request.offset < next) {
       // It looks at messages that the group has passed, which matters only if it had not read them.
       const OffsetHistory* history = state->histories.find(reader);
@@ -152,13 +154,13 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
   done.pulled_to = result ? result->next : request.offset;
   if (result && result->outcome != PullOutcome::moved) done.pulled_from = request.offset;
   if (!result) done.outcome = result.error();
-  if (!result || result->outcome == PullOutcome::fetching) {
-    done.amount = {};
-  } else if (result->outcome != PullOutcome::moved && holder.client_id.empty() &&
-             !subscription->is_left_to_client && log_.is_open()) {
+  if (!result || result->outcome == PullOutcome::fetching) done.amount = {};
+  if (done.pulled_from && holder.client_id.empty() && !subscription->is_left_to_client &&
+      log_.is_open()) {
     record_passage(request, reader, selector, result->next);
   }
   traffic_.add(done);
+  if (result) result->topic_id = topic_of(reader.queue);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "broker/consume/redirects.hpp"
+#include "broker/consume/running_consumers.hpp"
 #include "broker/log/leases.hpp"
 #include "broker/log/passages.hpp"
 #include "broker/log/subscriptions.hpp"
@@ -91,19 +92,19 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
   Result<std::vector<Move>> moves = find_queues(*log_.read(), request);
   if (!moves) return moves.error();
   const GroupQueue any_reader = moves->front().reader;
-  const bool has_members = members_.shares_offsets(request.group);
   std::vector<LongPolls::Subject> moved{topic_reader(any_reader).queue};
   for (auto& [reader, redirect] : *moves) {
     const Result<QueueOffset> next = target(request, reader.queue);
     if (!next) return next.error();
-    const std::optional<Traffic::LastPull> pull = traffic_.last_pull(reader);
-    redirect = {.target = *next,
-                .was_running = has_members || (pull && pull->is_recent),
-                .stale_end = messages_.stored_end(reader.queue)};
+    redirect = {
+        .target = *next,
+        .was_running = has_running_consumer(members_, request.group, traffic_.last_pull(reader)),
+        .stale_end = messages_.stored_end(reader.queue)};
     moved.push_back(reader.queue);
   }
-  const bool may_broadcast = !has_members && (members_.any_role(request.group) ||
-                                              !known_broadcasters(log_, request).empty());
+  const bool may_broadcast =
+      !members_.shares_offsets(request.group) &&
+      (members_.any_role(request.group) || !known_broadcasters(log_, request).empty());
 
   // It is one append, so the reset happens in all of the queues or in none.
   OffsetsByQueue offsets;

@@ -175,11 +175,8 @@ Status Redriver::stage(Writer& writer, GroupQueue reader, std::vector<Copy>& cop
   }
   stage_redriven(writer, reader, offsets, start);
 
-  // With an offset, the copies count in the group's lag, and no consumer starts after them.
   for (const QueueKey queue : retry_queues) {
-    stage_subscription(writer, {reader.group, queue});
-    if (state.offsets.find(GroupQueue{reader.group, queue}) != nullptr) continue;
-    writer.put(state.offsets, {reader.group, queue}, messages_.bounds(queue).start);
+    stage_retry_offset(writer, {reader.group, queue}, messages_.bounds(queue).start);
   }
   result.redriven = std::ssize(offsets);
   return {};

@@ -1,5 +1,6 @@
 #include "broker/deferred/retries.hpp"
 
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/attempts.hpp"
 #include "broker/state/edited_properties.hpp"
 #include "broker/state/errors.hpp"
@@ -53,6 +54,7 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
     if (copy->delay_ms) {
       const auto timer = timers_.start(writer, copy->message, writer.now() + *copy->delay_ms);
       if (!timer) staged = timer.error();
+      stage_retry_subscription(writer, copy->message.topic());
     } else {
       staged = stage_dead_letter(writer, copy->message);
     }

@@ -51,6 +51,18 @@ const Lease* LeaseFinder::find(const LeasedMessage& message) {
   return is_cancelled(state_, message) ? nullptr : lease_;
 }
 
+void for_each_leased(const State& state, GroupQueue reader, QueueBounds range, RunVisitor visit) {
+  if (const QueueOffset* cancelled = state.cancelled_leases.find(reader)) {
+    range.end = std::min(range.end, *cancelled);
+  }
+  if (range.start >= range.end) return;
+  for (const auto& [first, run] : leases_of(state, reader, range.start)) {
+    if (first.offset >= range.end) return;
+    const QueueOffset end = std::min(first.offset + run.count, range.end);
+    if (visit(std::max(first.offset, range.start), end, run.lease) == Visit::stop) return;
+  }
+}
+
 std::optional<QueueOffset> first_leased(const State& state, GroupQueue reader) {
   const LeaseRows runs = leases_of(state, reader);
   if (runs.empty() || is_cancelled(state, runs.begin()->first)) return std::nullopt;

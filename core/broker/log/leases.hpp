@@ -37,6 +37,11 @@ class LeaseFinder {
   LeasedMessage end_;
 };
 
+using RunVisitor = FunctionRef<Visit(QueueOffset first, QueueOffset end, const Lease&)>;
+
+/// Visits the leased offsets within the range, in order. It leaves out those that were cancelled.
+void for_each_leased(const State& state, GroupQueue reader, QueueBounds range, RunVisitor visit);
+
 /// The lowest offset that has a lease.
 std::optional<QueueOffset> first_leased(const State& state, GroupQueue reader);
 

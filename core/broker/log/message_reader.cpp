@@ -80,10 +80,10 @@ Status MessageReader::read_at(Position position,
   return decoded;
 }
 
-Status MessageReader::find(KeySearch search, MessageVisitor visit) const {
+Status MessageReader::find_stored(KeySearch search, MessageVisitor visit) const {
   const TimeRange wall{search.earliest, search.latest};
   const TimeRange range = log_range_of(*log_.read(), wall);
-  search = {search.key_hash, range.earliest, range.latest, commits_.end()};
+  search = {search.key_hash, range.earliest, range.latest, search.before};
   const auto visit_if_within = [&](const Message& message) {
     const bool is_within = message.store_time >= wall.earliest && message.store_time <= wall.latest;
     return is_within ? visit(message) : Visit::proceed;

@@ -38,9 +38,13 @@ class MessageReader {
   /// Parked messages too. `position` may come from a client.
   Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
 
-  /// These two take wall times, and the state's read lock. The first is as Storage::find_by_key.
-  Status find(KeySearch search, MessageVisitor visit) const;
-
+  /// These three take wall times, and the state's read lock. The first two are as
+  /// Storage::find_by_key, and the second also finds what is not committed.
+  Status find(KeySearch search, MessageVisitor visit) const {
+    search.before = commits_.end();
+    return find_stored(search, visit);
+  }
+  Status find_stored(KeySearch search, MessageVisitor visit) const;
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
 
   /// Whether the queue's very first message lies within so many bytes of the log's end, or has yet

@@ -39,6 +39,18 @@ void stage_subscription(Writer& writer, GroupQueue reader) {
   writer.put(state.subscriptions, topic_reader(reader), subscription);
 }
 
+void stage_retry_subscription(Writer& writer, std::string_view topic) {
+  if (!topic.starts_with(retry_prefix)) return;
+  const auto reader = writer.state().find_reader(topic.substr(retry_prefix.size()), {topic, 0});
+  if (reader) stage_subscription(writer, *reader);
+}
+
+void stage_retry_offset(Writer& writer, GroupQueue reader, QueueOffset queue_start) {
+  const auto& offsets = writer.state().offsets;
+  stage_subscription(writer, reader);
+  if (offsets.find(reader) == nullptr) writer.put(offsets, reader, queue_start);
+}
+
 void stage_earlier_readers(Writer& writer, std::string_view topic) {
   const State& state = writer.state();
   // Any further ones are subscribed when they come.

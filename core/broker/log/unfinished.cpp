@@ -25,19 +25,6 @@ std::optional<QueueOffset> first_unread(const State& state, GroupQueue reader) {
   return std::nullopt;
 }
 
-/// Calls `visit(first, end)` for the leased offsets within the range, in order, until it says stop.
-void for_each_leased(const State& state, GroupQueue reader, QueueBounds range, const auto& visit) {
-  if (const QueueOffset* cancelled = state.cancelled_leases.find(reader)) {
-    range.end = std::min(range.end, *cancelled);
-  }
-  if (range.start >= range.end) return;
-  for (const auto& [first, run] : leases_of(state, reader, range.start)) {
-    if (first.offset >= range.end) return;
-    const QueueOffset end = std::min(first.offset + run.count, range.end);
-    if (visit(std::max(first.offset, range.start), end) == Visit::stop) return;
-  }
-}
-
 /// Only a group's own dead letters are ever redriven, so for any other queue it counts them all.
 std::int64_t count_not_redriven(const State& state, GroupQueue reader, QueueBounds range) {
   const QueueOffset from = first_not_redriven(state, reader, range.start);
@@ -56,10 +43,12 @@ std::optional<QueueOffset> first_unfinished(const State& state, GroupQueue reade
   const std::optional<QueueOffset> unread = first_unread(state, reader);
   if (!unread) return std::nullopt;
   QueueOffset lowest = first_not_redriven(state, reader, std::max(*unread, from));
-  for_each_leased(state, reader, {from, *unread}, [&](QueueOffset first, QueueOffset /*end*/) {
-    lowest = first;
-    return Visit::stop;
-  });
+  for_each_leased(state, reader, {from, *unread},
+                  [&](QueueOffset first, QueueOffset /*end*/, const Lease& lease) {
+                    if (lease.is_acknowledged()) return Visit::proceed;
+                    lowest = first;
+                    return Visit::stop;
+                  });
   return lowest;
 }
 
@@ -68,10 +57,11 @@ std::int64_t count_unfinished(const State& state, GroupQueue reader, QueueBounds
   if (!unread || range.start >= range.end) return 0;
   const QueueOffset boundary = std::clamp(*unread, range.start, range.end);
   std::int64_t count = count_not_redriven(state, reader, {boundary, range.end});
-  for_each_leased(state, reader, {range.start, boundary}, [&](QueueOffset first, QueueOffset end) {
-    count += end - first;
-    return Visit::proceed;
-  });
+  for_each_leased(state, reader, {range.start, boundary},
+                  [&](QueueOffset first, QueueOffset end, const Lease& lease) {
+                    if (!lease.is_acknowledged()) count += end - first;
+                    return Visit::proceed;
+                  });
   return count;
 }
 

@@ -1,5 +1,6 @@
 #include "broker/metrics/explainer.hpp"
 
+#include <algorithm>
 #include <keel/names.hpp>
 #include <set>
 
@@ -22,40 +23,74 @@ Result<std::optional<Explainer::Copy>> Explainer::newest_in(const std::string& t
   std::optional<Copy> copy;
   const TopicId topic_id = log_.read()->topics.get(topic).id;
   if (topic_id == 0) return copy;
-  const Status found = messages_.find({.key_hash = key_hash(topic_id, id)}, [&](const Message& m) {
-    if (id_of(m) != id || m.topic != topic) return Visit::proceed;
-    copy = {topic, queue_key(topic_id, m.queue_id), m.offset, m.position, m.reconsume_times};
-    return Visit::stop;
-  });
+  const Status found =
+      messages_.find_stored({.key_hash = key_hash(topic_id, id)}, [&](const Message& m) {
+        if (id_of(m) != id || m.topic != topic) return Visit::proceed;
+        copy = {topic, queue_key(topic_id, m.queue_id), m.offset, m.position, m.reconsume_times};
+        return Visit::stop;
+      });
   if (!found) return found.error();
   return copy;
 }
 
-Result<std::vector<Explainer::Copy>> Explainer::pending_copies(std::string_view id) const {
-  std::map<QueueOffset, Copy> parked;
-  const Status found = messages_.find({.key_hash = key_hash(0, id)}, [&](const Message& m) {
-    if (id_of(m) == id) {
-      parked[m.offset] = {std::string{m.topic}, parked_queue, m.offset, m.position,
-                          m.reconsume_times};
-    }
+Result<std::vector<Explainer::Copy>> Explainer::parked_copies(std::string_view id) const {
+  std::map<QueueOffset, Copy> by_place;
+  const Status found = messages_.find_stored({.key_hash = key_hash(0, id)}, [&](const Message& m) {
+    if (id_of(m) != id) return Visit::proceed;
+    by_place[m.offset] = {.topic = std::string{m.topic},
+                          .queue = parked_queue,
+                          .offset = m.offset,
+                          .position = m.position,
+                          .retries = m.reconsume_times,
+                          .is_half = !find_property(m.properties, property::transactional).empty()};
     return Visit::proceed;
   });
   if (!found) return found.error();
 
-  std::vector<Copy> pending;
-  if (parked.empty()) return pending;
+  std::vector<Copy> copies;
+  if (by_place.empty()) return copies;
   const TimeMs skew = log_.clock().skew_ms();
-  log_.for_each_row(&State::timers, [&](const State&, const DueKey& key, Timer timer) {
-    if (parked.contains(timer.place)) {
-      pending.emplace_back(parked[timer.place]).due = wall_time_of(key.due, skew);
+  // A snapshot may have moved the message since the search, so its first place counts too.
+  const auto mark_pending = [&](ParkedId first_place, QueueOffset place, TimeMs due) {
+    auto copy = by_place.find(place);
+    if (copy == by_place.end()) copy = by_place.find(first_place);
+    if (copy != by_place.end()) {
+      copy->second.is_pending = true;
+      copy->second.due = due;
     }
     return Visit::proceed;
+  };
+  log_.for_each_row(&State::timers, [&](const State&, const DueKey& key, Timer timer) {
+    return mark_pending(key.parked_id, timer.place, wall_time_of(key.due, skew));
   });
-  log_.for_each_row(&State::half_messages, [&](const State&, ParkedId, const HalfMessage& half) {
-    if (parked.contains(half.place)) pending.push_back(parked[half.place]);
-    return Visit::proceed;
+  log_.for_each_row(&State::half_messages,
+                    [&](const State&, ParkedId key, const HalfMessage& half) {
+                      return mark_pending(key, half.place, 0);
+                    });
+  for (const auto& [place, copy] : by_place) {
+    if (!log_.read()->is_orphan(copy.topic, place)) copies.push_back(copy);
+  }
+  std::ranges::stable_partition(copies, &Copy::is_pending);
+  return copies;
+}
+
+/// A delivery comes later in the log than the parked copy, so retention cannot have taken it alone.
+Explainer::Explanation Explainer::judge_parked(const Copy& copy) {
+  if (copy.is_pending) {
+    return {Fate::scheduled, copy.due == 0 ? "its transaction is open" : "it is delayed", copy.due};
+  }
+  return {Fate::withdrawn,
+          copy.is_half ? "its transaction was rolled back, or never decided" : "it was recalled"};
+}
+
+bool Explainer::may_have_deleted_copy(const std::string& group, const Copy& copy) const {
+  const GroupId id = log_.read()->groups.get(group).id;
+  bool may_have = false;
+  log_.for_each_row(&State::deleted_topics, [&](const State&, TopicId, const DeletedTopic& topic) {
+    may_have = id != 0 && topic.unfinished_by == id && topic.end > copy.position;
+    return may_have ? Visit::stop : Visit::proceed;
   });
-  return pending;
+  return may_have;
 }
 
 std::vector<std::string> Explainer::groups_of(const std::string& topic) const {
@@ -183,12 +218,8 @@ Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue
 
 Result<Explainer::Explanation> Explainer::follow(const std::string& group, const Copy& original,
                                                  std::string_view id,
-                                                 std::span<const Copy> pending) const {
-  if (original.queue == parked_queue) {
-    return Explanation{Fate::scheduled,
-                       original.due == 0 ? "its transaction is open" : "it is delayed",
-                       original.due};
-  }
+                                                 std::span<const Copy> parked) const {
+  if (original.queue == parked_queue) return judge_parked(original);
   if (group.empty()) return Explanation{Fate::waiting, "no group reads this topic"};
 
   Copy latest = original;
@@ -197,8 +228,9 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
     if (!copy) return copy.error();
     if (*copy && (*copy)->position > latest.position) latest = **copy;
   }
-  for (const Copy& copy : pending) {
-    if (copy.topic == retry_topic(group) && copy.position > latest.position) latest = copy;
+  for (const Copy& copy : parked) {
+    const bool is_retry = copy.is_pending && copy.topic == retry_topic(group);
+    if (is_retry && copy.position > latest.position) latest = copy;
   }
 
   const std::string retry = fmt::format("retry {}", latest.retries);
@@ -209,6 +241,11 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
                        fmt::format("it is in {}. See `keel dlq list {}`", latest.topic, group)};
   }
   Result<Explanation> explanation = judge(group, latest);
+  if (explanation && explanation->fate == Fate::consumed && may_have_deleted_copy(group, latest)) {
+    return Explanation{Fate::passed,
+                       "the group's offset is past it, but it may have been among the group's "
+                       "retries or dead letters when those were deleted"};
+  }
   if (!explanation || latest.position == original.position) return explanation;
   const Fate fate = explanation->fate;
   const bool is_pending = fate == Fate::waiting || fate == Fate::in_flight;
@@ -217,8 +254,9 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
 }
 
 Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::string_view id) {
-  const Result<std::vector<Copy>> pending = pending_copies(id);
-  if (!pending) return pending.error();
+  // These are read first, so that a message which is delivered meanwhile is found in its topic.
+  const Result<std::vector<Copy>> parked = parked_copies(id);
+  if (!parked) return parked.error();
 
   std::vector<std::string> topics{std::string{only}};
   if (only.empty()) {
@@ -233,11 +271,11 @@ Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::st
   for (const std::string& topic : topics) {
     Result<std::optional<Copy>> original = newest_in(topic, id);
     if (!original) return original.error();
-    const auto parked = std::ranges::find(*pending, topic, &Copy::topic);
-    if (parked != pending->end()) *original = *parked;
+    const auto held = std::ranges::find(*parked, topic, &Copy::topic);
+    if (held != parked->end() && (held->is_pending || !*original)) *original = *held;
     if (!*original) continue;
     for (const std::string& group : groups_of(topic)) {
-      const Result<Explanation> explanation = follow(group, **original, id, *pending);
+      const Result<Explanation> explanation = follow(group, **original, id, *parked);
       if (!explanation) return explanation.error();
       all.push_back({std::string{id}, topic, group, explanation->fate, explanation->detail,
                      explanation->until});

@@ -42,6 +42,9 @@ class Explainer {
     std::int32_t retries = 0;
     /// If it is parked: its timer's time, or zero for a half message.
     TimeMs due = 0;
+    /// These two are for a parked copy too.
+    bool is_half = false;
+    bool is_pending = false;
   };
 
   struct Explanation {
@@ -51,9 +54,12 @@ class Explainer {
   };
 
   Result<std::optional<Copy>> newest_in(const std::string& topic, std::string_view id) const;
-  Result<std::vector<Copy>> pending_copies(std::string_view id) const;
+  /// The pending ones come first. It leaves out those whose topic has been deleted since.
+  Result<std::vector<Copy>> parked_copies(std::string_view id) const;
+  static Explanation judge_parked(const Copy& copy);
+  bool may_have_deleted_copy(const std::string& group, const Copy& copy) const;
   Result<Explanation> follow(const std::string& group, const Copy& original, std::string_view id,
-                             std::span<const Copy> pending) const;
+                             std::span<const Copy> parked) const;
   Result<Explanation> judge(std::string_view group, const Copy& copy) const;
   Explanation judge_passed(GroupQueue reader, const Copy& copy) const;
   Explanation judge_ahead(std::string_view group, GroupQueue reader, const Copy& copy,

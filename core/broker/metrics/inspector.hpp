@@ -4,27 +4,20 @@
 
 #include "broker/log/broker_log.hpp"
 #include "broker/log/message_reader.hpp"
-#include "broker/metrics/progress_meter.hpp"
 
 namespace keel::broker {
 
 class Inspector {
  public:
   Inspector(const Storage& storage, const BrokerLog& log, const Commits& commits,
-            const MessageReader& messages, const ProgressMeter& progress)
-      : storage_(storage), log_(log), commits_(commits), messages_(messages), progress_(progress) {}
+            const MessageReader& messages)
+      : storage_(storage), log_(log), commits_(commits), messages_(messages) {}
 
   Page<TopicConfig> topics(std::size_t first, std::size_t count) const;
   Page<GroupConfig> groups(std::size_t first, std::size_t count) const;
   std::vector<std::string> topics_read_by(std::string_view group) const;
   std::vector<std::string> groups_reading(std::string_view topic) const;
 
-  ProgressMeter::Progress progress(std::string_view group, QueueName queue) const {
-    return progress_.measure(group, queue);
-  }
-  std::int64_t stranded(std::string_view group, const std::string& topic) const {
-    return progress_.stranded(group, topic);
-  }
   std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const;
   /// The same moment on the wall clock as it is set now, so that it gives the message's real age.
   std::optional<TimeMs> time_for_age(QueueName queue, QueueOffset offset) const;
@@ -37,7 +30,6 @@ class Inspector {
   const BrokerLog& log_;
   const Commits& commits_;
   const MessageReader& messages_;
-  const ProgressMeter& progress_;
 };
 
 }  // namespace keel::broker

@@ -1,8 +1,10 @@
 #include "broker/metrics/progress_meter.hpp"
 
 #include <algorithm>
+#include <keel/names.hpp>
 
 #include "broker/consume/redirects.hpp"
+#include "broker/consume/running_consumers.hpp"
 #include "broker/log/leases.hpp"
 
 namespace keel::broker {
@@ -24,7 +26,7 @@ QueueOffset ProgressMeter::position(std::string_view group, GroupQueue reader) c
 
 QueueOffset ProgressMeter::pulled_to(std::string_view group, GroupQueue reader) const {
   const std::optional<Traffic::LastPull> pull = traffic_.last_pull(reader);
-  if (!pull || !(pull->is_recent || members_.shares_offsets(group))) return 0;
+  if (!pull || !has_running_consumer(members_, group, pull)) return 0;
   const std::optional<Redirect> redirect = find_redirect(*log_.read(), {reader});
   return redirect && !redirect->is_followed ? 0 : pull->next;
 }
@@ -63,29 +65,34 @@ std::int64_t ProgressMeter::stranded(std::string_view group, const std::string& 
   return messages;
 }
 
+std::int64_t ProgressMeter::waiting_retries(const std::string& topic) const {
+  const auto state = log_.read();
+  const Topic* found = topic.starts_with(retry_prefix) ? state->topics.find(topic) : nullptr;
+  return found == nullptr ? 0 : state->timers.index().rows_of(found->id);
+}
+
 void ProgressMeter::count_leases(GroupQueue reader, QueueOffset start, Progress& progress) const {
   constexpr int runs_per_lock = 2'048;
   const QueueOffset cursor = progress.unfinished;
   const TimeMs now = host_.now_ms();
-  for (QueueOffset from = start; from < cursor;) {
-    const auto state = log_.read();
-    const QueueOffset* cancelled = state->cancelled_leases.find(reader);
-    const QueueOffset limit = cancelled == nullptr ? cursor : std::min(cursor, *cancelled);
-    int runs_left = runs_per_lock;
-    for (const auto& [key, run] : leases_of(*state, reader, from)) {
-      const QueueOffset first = std::max(key.offset, from);
-      if (first >= limit || --runs_left == 0) break;
-      from = std::min(key.offset + run.count, limit);
-      if (run.lease.is_acknowledged()) continue;
-      progress.lag += from - first;
+  int runs_left = 0;
+  QueueOffset from = start;
+  const auto count = [&](QueueOffset first, QueueOffset end, const Lease& lease) {
+    from = end;
+    if (!lease.is_acknowledged()) {
+      progress.lag += end - first;
       progress.unfinished = std::min(progress.unfinished, first);
-      if (run.lease.deliveries > 0 && run.lease.visible_at > now) {
-        progress.in_flight += from - first;
+      if (lease.deliveries > 0 && lease.visible_at > now) {
+        progress.in_flight += end - first;
       } else {
         progress.first_ready = std::min(progress.first_ready, first);
       }
     }
-    if (runs_left > 0) return;
+    return --runs_left == 0 ? Visit::stop : Visit::proceed;
+  };
+  while (runs_left == 0) {
+    runs_left = runs_per_lock;
+    for_each_leased(*log_.read(), reader, {from, cursor}, count);
   }
 }
 

@@ -38,6 +38,9 @@ class ProgressMeter {
   /// As TopicProgress::stranded.
   std::int64_t stranded(std::string_view group, const std::string& topic) const;
 
+  /// As TopicProgress::waiting_retries.
+  std::int64_t waiting_retries(const std::string& topic) const;
+
   /// Where the pulls of its running consumers have got to; zero if there are none.
   QueueOffset pulled_to(std::string_view group, GroupQueue reader) const;
 

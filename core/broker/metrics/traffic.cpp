@@ -1,6 +1,7 @@
 #include "broker/metrics/traffic.hpp"
 #include <deque>
 #include <thread>
+#include <utility>
 
 namespace keel::broker {
 namespace {
@@ -49,6 +50,7 @@ void Traffic::add(std::span<const Sent> sends) {
 }
 
 void Traffic::add(const Read& read) {
+  const Epoch epoch = log_.epoch();
   const TimeMs now = host_.steady_ms();
   const std::scoped_lock lock{mutex_};
   Reader& reader = read_[{read.reader.group, topic_of(read.reader.queue)}];
@@ -65,10 +67,13 @@ void Traffic::add(const Read& read) {
   if (read.pulled_to) {
     const auto [pull, is_first] = reader.pulls.try_emplace(queue_id_of(read.reader.queue));
     const QueueOffset from = read.pulled_from.value_or(*read.pulled_to);
-    pull->second = {.next = *read.pulled_to,
-                    .session = read.session,
-                    .time = now,
-                    .lowest = is_first ? from : std::min(from, pull->second.lowest)};
+    LastPull& last = pull->second;
+    if (std::exchange(last.epoch, epoch) != epoch) last.furthest.reset();
+    if (read.pulled_from) last.furthest = std::max(last.furthest.value_or(0), *read.pulled_to);
+    last.lowest = is_first ? from : std::min(from, last.lowest);
+    last.next = *read.pulled_to;
+    last.session = read.session;
+    last.time = now;
   }
   if (!read.outcome) {
     reader.flow.fault = read.outcome.error().message;
@@ -78,6 +83,7 @@ void Traffic::add(const Read& read) {
 
 std::optional<Traffic::LastPull> Traffic::last_pull(GroupQueue reader) const {
   constexpr TimeMs recent_ms = 120'000;
+  const Epoch epoch = log_.epoch();
   const std::scoped_lock lock{mutex_};
   const auto found = read_.find({reader.group, topic_of(reader.queue)});
   if (found == read_.end()) return std::nullopt;
@@ -85,6 +91,7 @@ std::optional<Traffic::LastPull> Traffic::last_pull(GroupQueue reader) const {
   if (pulled == found->second.pulls.end()) return std::nullopt;
   LastPull pull = pulled->second;
   pull.is_recent = host_.steady_ms() - pull.time < recent_ms;
+  if (pull.epoch != epoch) pull.furthest.reset();
   return pull;
 }
 

@@ -57,6 +57,9 @@ class Traffic {
     bool is_recent = true;
     /// The lowest offset that any pull has read from.
     QueueOffset lowest = 0;
+    /// The furthest that any pull has read to. Unset if none has in this epoch.
+    std::optional<QueueOffset> furthest = {};
+    Epoch epoch = 0;
   };
 
   Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}

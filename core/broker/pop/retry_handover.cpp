@@ -116,11 +116,7 @@ Status RetryHandover::hand_over(const std::string& group, const FilterExpression
       if (auto& copy = copies[i]) writer.add_message(target.queue, *copy);
       edits.end(message);
     }
-    // With an offset, the copies count in the group's lag, and no consumer starts after them.
-    if (state.offsets.find(target) == nullptr) {
-      writer.put(state.offsets, target, messages_.bounds(target.queue).start);
-    }
-    stage_subscription(writer, target);
+    stage_retry_offset(writer, target, messages_.bounds(target.queue).start);
     edits.stage(writer);
     return {};
   });

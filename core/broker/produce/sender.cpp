@@ -5,6 +5,7 @@
 #include <keel/message_group.hpp>
 #include <utility>
 
+#include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -128,6 +129,7 @@ Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::s
     }
     call.outcomes[i]->queue_id = *id;
   }
+  stage_retry_subscription(writer, call.topic_name);
   return {};
 }
 

@@ -50,10 +50,8 @@ class NamesById {
 class ChargesByTopic {
  public:
   bool has_rows_of(std::uint32_t topic) const { return totals_.contains(topic); }
-  std::int64_t bytes_of(std::uint32_t topic) const {
-    const auto found = totals_.find(topic);
-    return found == totals_.end() ? 0 : found->second.bytes;
-  }
+  std::int64_t rows_of(std::uint32_t topic) const { return total_of(topic).rows; }
+  std::int64_t bytes_of(std::uint32_t topic) const { return total_of(topic).bytes; }
 
   void add(const auto& /*key*/, const auto& row) {
     Total& total = totals_[row.charge.topic];
@@ -75,6 +73,11 @@ class ChargesByTopic {
     std::int64_t rows = 0;
     std::int64_t bytes = 0;
   };
+
+  Total total_of(std::uint32_t topic) const {
+    const auto found = totals_.find(topic);
+    return found == totals_.end() ? Total{} : found->second;
+  }
 
   absl::btree_map<std::uint32_t, Total> totals_;
 };

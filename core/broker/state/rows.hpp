@@ -68,9 +68,11 @@ struct DeletedTopic {
   std::int32_t queues = 0;
   /// All of them lie before this.
   Position end = 0;
+  /// The consumer group whose unfinished retries or dead letters went with it, if any did.
+  GroupId unfinished_by = 0;
 
   bool is_sound() const { return is_queue_count(queues); }
-  static auto fields(auto& t) { return std::tie(t.queues, t.end); }
+  static auto fields(auto& t) { return std::tie(t.queues, t.end, t.unfinished_by); }
 };
 
 struct Group {

@@ -86,7 +86,7 @@ Command group_delete() {
                      .summary = "Delete a group, with its offsets, retries and dead letters",
                      .examples = {"keel group delete billing"},
                      .options = {group_argument(deletion->name),
-                                 {"--force", "", "Even if it has members or dead letters",
+                                 {"--force", "", "Even if it has members, retries or dead letters",
                                   flag(deletion->force)}}},
                     [deletion](const Remote& remote) {
                       return remote.confirm(

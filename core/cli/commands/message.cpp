@@ -55,7 +55,7 @@ Command message_explain() {
        .summary = "Tell, for each group, what has become of a message",
        .notes =
            "It is waiting, scheduled, in flight, consumed, being retried, dead, filtered out,\n"
-           "skipped, before start or passed.",
+           "skipped, before start, passed or withdrawn.",
        .examples = {"keel message explain 7F000001A3C41B2C9D5E0F4A21C80000"},
        .options = {{"id", "ID", "The producer's, or the one that the broker gave", text(search->id),
                     Times::once},

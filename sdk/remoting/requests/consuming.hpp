@@ -36,6 +36,8 @@ struct Pull {
     Required<"minOffset", QueueOffset> queue_start;
     Required<"maxOffset", QueueOffset> queue_end;
     WriteOnly<"suggestWhichBrokerId", std::int64_t> suggested_replica;
+    /// Keel's own, for the tools' group, whose readers the broker does not keep track of.
+    IfSet<"keelTopicId", std::int64_t> topic_id;
   };
 };
 

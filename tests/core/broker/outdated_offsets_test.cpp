@@ -64,7 +64,7 @@ TEST_F(OutdatedOffsets, AnOffsetOfADeletedTopicSkipsNothingOfTheNewOne) {
     broker.fill(sent);
     broker.restart();
     EXPECT_EQ(commit(10), 0);
-    EXPECT_EQ(broker->inspecting.progress("g", orders).lag, sent);
+    EXPECT_EQ(broker->progress.measure("g", orders).lag, sent);
     EXPECT_TRUE(moves_to(pull("g", 10), 0));
     EXPECT_EQ(pull("g", 0, 2).next, 2);
     EXPECT_EQ(commit(10), 0);
@@ -161,7 +161,7 @@ TEST_F(OutdatedOffsets, AForwardResetOutlastsTheCommitsOfAConsumerThatHasFollowe
 TEST_F(OutdatedOffsets, AfterABackwardResetAConsumerCommitsOnlyWhatItHasBeenGivenAgain) {
   read_ten();
   reset_to(2);
-  EXPECT_EQ(broker->inspecting.progress("g", orders).in_flight, 0);
+  EXPECT_EQ(broker->progress.measure("g", orders).in_flight, 0);
   EXPECT_TRUE(moves_to(pull("g", 10), 2));
   EXPECT_EQ(pull("g", 2, 3).next, 5);
   EXPECT_EQ(commit(10), 2);
@@ -225,7 +225,7 @@ TEST_F(OutdatedOffsets, AfterAPowerCutOnlyReadersFromBeforeItAreSentBack) {
   EXPECT_TRUE(moves_to(pull("g", 15), 10));
   // Its rows may have been lost with the tail.
   EXPECT_TRUE(moves_to(pull("unrecorded", 15), 10));
-  broker->offsets.note_question({}, orders);
+  broker->known_readers.note_question({}, orders);
   EXPECT_EQ(pull("new", 15).next, 20);
 
   broker.advance(1 * hours);

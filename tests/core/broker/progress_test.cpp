@@ -13,7 +13,7 @@ struct Progress : testing::Test {
   /// The lag, and how much of it is in flight.
   using Counts = std::pair<std::int64_t, std::int64_t>;
   Counts counts(const char* group = "g") const {
-    const QueueProgress progress = broker->inspecting.progress(group, orders);
+    const QueueProgress progress = broker->progress.measure(group, orders);
     return {progress.lag, progress.in_flight};
   }
 
@@ -24,6 +24,8 @@ struct Progress : testing::Test {
     }
     return all;
   }
+
+  Fate fate_of(const char* id) const { return must(broker->explaining.by_id("", id)).at(0).fate; }
 
   void send(std::initializer_list<const char*> tags) {
     for (const char* tag : tags) must(broker.send(orders, "x", {{"TAGS", tag}}));
@@ -52,7 +54,7 @@ TEST_F(Progress, AcknowledgedMessagesAreNoLag) {
   EXPECT_EQ(counts(), (Counts{11, 1}));
   broker.advance(1 * minutes);
   EXPECT_EQ(counts(), (Counts{11, 0}));
-  EXPECT_EQ(broker->inspecting.progress("g", orders).first_ready, 0);
+  EXPECT_EQ(broker->progress.measure("g", orders).first_ready, 0);
 }
 
 TEST_F(Progress, ManyRunsOfLeasesAreCountedExactlyEvenWhileAResetIsSwept) {
@@ -72,7 +74,7 @@ TEST_F(Progress, ManyRunsOfLeasesAreCountedExactlyEvenWhileAResetIsSwept) {
 TEST_F(Progress, AnOffsetPastTheEndIsNoNegativeLag) {
   broker.fill(2);
   must(broker->offsets.commit("g", orders, 9));
-  EXPECT_EQ(broker->inspecting.progress("g", orders).unfinished, 2);
+  EXPECT_EQ(broker->progress.measure("g", orders).unfinished, 2);
   EXPECT_EQ(counts(), (Counts{0, 0}));
   EXPECT_TRUE(fails(broker->offsets.commit("g", orders, INT64_MAX), Cause::invalid_argument));
 }
@@ -164,6 +166,86 @@ TEST_F(Progress, TheRecordStaysSmallAndSaysWhatItHasForgotten) {
   broker.advance(1 * minutes);
   EXPECT_EQ(broker->log.read()->past_filters.size(), 0);
   EXPECT_EQ(broker->log.read()->histories.size(), 0);
+}
+
+TEST_F(Progress, ARunningConsumerThatCommitsPastWhatItPulledSkips) {
+  using enum Fate;
+  broker.fill(4);
+  const auto member = broker.connect({"c", {}, {{"g", false, {{"orders"}}}}});
+  must(broker.pull({member->session, "g", orders, 0, 1}));
+  must(broker->offsets.commit("g", orders, 3));
+  EXPECT_THAT(fates(), ElementsAre(consumed, skipped, skipped, waiting));
+}
+
+TEST_F(Progress, ANewMemberThatSeeksSkipsOnlyWhatNobodyWasGiven) {
+  using enum Fate;
+  broker.fill(5);
+  const auto first = broker.connect({"c", {}, {{"g", false, {{"orders"}}}}});
+  const auto second = broker.connect({"d", {}, {{"g", false, {{"orders"}}}}});
+  must(broker.pull({first->session, "g", orders, 0, 2}));
+  must(broker.pull({second->session, "g", orders, 4, 1}));
+  must(broker->offsets.commit("g", orders, 5));
+  EXPECT_THAT(fates(), ElementsAre(consumed, consumed, skipped, skipped, consumed));
+}
+
+TEST_F(Progress, WhatWasPulledBeforeARestartAndCommittedAfterItIsConsumed) {
+  broker.fill(2);
+  const FilterExpression all{FilterKind::tag, "*"};
+  must(broker.pull({.group = "g", .queue = orders, .filter = &all}));
+  broker.restart();
+  must(broker->offsets.commit("g", orders, 2));
+  EXPECT_THAT(fates(), ElementsAre(Fate::consumed, Fate::consumed));
+}
+
+TEST_F(Progress, ARetryIsCountedFromTheStartThoughNobodyAskedForTheRetryTopic) {
+  const Receipt sent = must(broker.send(orders, "fails"));
+  must(broker.retry({.group = "g", .position = sent.position, .delay_level = 1}));
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), ElementsAre("%RETRY%g"));
+  EXPECT_EQ(broker->progress.waiting_retries("%RETRY%g"), 1);
+  broker.advance(1 * seconds);
+  EXPECT_EQ(broker->progress.waiting_retries("%RETRY%g"), 0);
+  EXPECT_EQ(broker->progress.measure("g", {"%RETRY%g", 0}).lag, 1);
+}
+
+TEST_F(Progress, ARetryThatIsSentStraightToItsTopicIsCountedToo) {
+  must(broker->catalog.put_topic("%RETRY%g", {1, 1}));
+  must(broker.send({"%RETRY%g", 0}, "fails"));
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), ElementsAre("%RETRY%g"));
+}
+
+TEST_F(Progress, ARecalledOrRolledBackMessageIsWithdrawn) {
+  const auto send_as = [&](const char* id, PropertyMap properties) {
+    properties["UNIQ_KEY"] = id;
+    return must(broker.send(orders, "x", properties));
+  };
+  const Receipt recalled = send_as("recalled", {{"TIMER_DELAY_SEC", "1"}});
+  send_as("delivered", {{"TIMER_DELAY_SEC", "1"}});
+  const Receipt half = send_as("half", {{"TRAN_MSG", "true"}, {"PGROUP", "p"}});
+  EXPECT_EQ(fate_of("half"), Fate::scheduled);
+
+  must(broker->recalling.recall("orders", recalled.recall_handle));
+  must(broker->transacting.decide({"p", half.offset, half.position}, Decision::roll_back));
+  broker.advance(1 * seconds);
+  EXPECT_EQ(fate_of("recalled"), Fate::withdrawn);
+  EXPECT_EQ(fate_of("half"), Fate::withdrawn);
+  EXPECT_EQ(fate_of("delivered"), Fate::waiting);
+
+  must(broker->deleting.delete_topic("orders"));
+  must(broker->catalog.put_topic("orders", {2, 2}));
+  EXPECT_THAT(must(broker->explaining.by_id("", "delivered")), testing::IsEmpty());
+}
+
+TEST_F(Progress, AFailedMessageIsNotCalledConsumedOnceItsCopyIsDeleted) {
+  for (const auto& [level, topic] : {std::pair{-1, "%DLQ%g"}, std::pair{1, "%RETRY%g"}}) {
+    const Receipt sent = must(broker.send(orders, "fails", {{"UNIQ_KEY", topic}}));
+    must(broker.retry({.group = "g", .position = sent.position, .delay_level = level}));
+    consume(sent.offset);
+    must(broker->deleting.delete_topic(topic));
+    broker.restart();
+    EXPECT_EQ(fate_of(topic), Fate::passed);
+  }
+  consume(must(broker.send(orders, "x", {{"UNIQ_KEY", "later"}})).offset);
+  EXPECT_EQ(fate_of("later"), Fate::consumed);
 }
 
 }  // namespace

@@ -77,6 +77,15 @@ TEST_F(DefaultRetention, DeletesWhatEveryGroupHasFinished) {
   EXPECT_THAT(losses_of(broker), IsEmpty());
 }
 
+TEST_F(DefaultRetention, CountsNoMessageThatWasAcknowledgedAheadOfAnEarlierOne) {
+  for (int i = 0; i < 3; ++i) must(broker.send(orders, "x", {{"__SHARDINGKEY", "a"}}));
+  const auto leases =
+      must(broker.pop({.group = "g", .queue = orders, .order = Order::by_message_group}));
+  must(broker->leases.ack("g", "orders", std::span{leases}.subspan(1)));
+  let_pass(broker, 11 * days);
+  EXPECT_THAT(losses_of(broker), ElementsAre(Pair("orders", 1)));
+}
+
 TEST_F(DefaultRetention, SparesUnreadMessagesUntilTheyAreRead) {
   const TimeMs sent_at = broker.now();
   leave_unread(3);

@@ -48,7 +48,7 @@ TEST_F(Sweeping, AResetOfManyLeasesIsOneSmallAppendAndSurvivesARestart) {
 
   broker.restart();
   EXPECT_EQ(must(broker->leases.ack("g", "orders", {&leases.back(), 1})).at(0), LeaseState::ended);
-  EXPECT_EQ(broker->inspecting.progress("g", orders).unfinished, 5);
+  EXPECT_EQ(broker->progress.measure("g", orders).unfinished, 5);
 
   int wakes = 0;
   const PopResult waiting = must(broker->popping.pop(request, [](const Message&) {}));
@@ -90,7 +90,7 @@ TEST_F(Sweeping, ANewLeaderErasesWhatADeletedTopicLeftBehind) {
   EXPECT_FALSE(broker->assigning.mode("g", "orders").pop);
 
   broker.restart();
-  EXPECT_EQ(broker->inspecting.progress("g", orders).lag, 0) << "the file has made the topic again";
+  EXPECT_EQ(broker->progress.measure("g", orders).lag, 0) << "the file has made the topic again";
   broker.advance(0);
   EXPECT_EQ(lease_rows(), 0);
   EXPECT_EQ(broker->log.read()->offsets.size(), 0);

@@ -186,6 +186,15 @@ TEST_F(Admin, DeadLettersAreListedAndRedrivenOnce) {
   EXPECT_EQ(report({"topic", "describe", topic})["messages"], 3);
 }
 
+TEST_F(OwnBrokerAdmin, AGroupIsNotDeletedWhileItHasRedrivenMessagesToRead) {
+  fill(topic, 1, 2);
+  bury(topic, group, 2);
+  keel({"dlq", "redrive", group});
+  EXPECT_TRUE(exits(1, {"group", "delete", group}, "2 retries or redriven messages"));
+  keel({"consume", topic, "--group", group, "--until-end"});
+  keel({"group", "delete", group});
+}
+
 TEST_F(Admin, ClusterStatusShowsTheBroker) {
   EXPECT_THAT(column(report({"cluster", "status"}), "state"), ElementsAre("up"));
 }

@@ -1,5 +1,6 @@
 // `keel send` and `keel consume`.
 
+#include <keel/client/pull_consumer.hpp>
 #include "e2e/commands/fixture.hpp"
 #include "support/files.hpp"
 
@@ -92,6 +93,19 @@ TEST_F(OwnBrokerStreams, AMemberSkipsNothingOfATopicThatIsMadeAgain) {
   ASSERT_TRUE(becomes([&] { return member.errors(); }, HasSubstr("does not exist")));
   keel({"send", topic, "--message-group", "m"}, numbered_lines(100, 110));
   EXPECT_EQ(member.read_line(), "100\n");
+}
+
+TEST_F(OwnBrokerStreams, AReaderWithoutAGroupSkipsNothingOfATopicThatIsMadeAgain) {
+  fill(topic, 1, 3);
+  auto reader = must(client::PullConsumer::create({.connection = {name_server()}}));
+  reader.seek(must(reader.queues(topic)).at(0), 0);
+  ASSERT_EQ(must(reader.poll(std::chrono::minutes{1})).size(), 3);
+  keel({"topic", "delete", topic});
+  fill(topic, 1, 5);
+  // A pull that was waiting when the topic went has failed.
+  auto messages = reader.poll(std::chrono::minutes{1});
+  if (!messages) messages = reader.poll(std::chrono::minutes{1});
+  EXPECT_EQ(must(messages).size(), 5);
 }
 
 TEST_F(OwnBrokerStreams, AGroupsOwnStartGoesBeforeTheMembers) {

@@ -66,7 +66,7 @@ struct Ledger {
   void compare(TestBroker& broker, Dice& dice) {
     SCOPED_TRACE(fmt::format("group {} on queue {} of {}", group, queue_id, topic));
     const auto is_pending = [](const ModelMessage& message) { return !message.fate; };
-    EXPECT_EQ(broker->inspecting.progress(group, name()).lag,
+    EXPECT_EQ(broker->progress.measure(group, name()).lag,
               std::ranges::count_if(held(), is_pending));
 
     if (const auto state = broker->log.read();

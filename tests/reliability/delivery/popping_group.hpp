@@ -104,7 +104,7 @@ class PoppingGroup {
       ledger->follow_retention(broker);
       ledger->compare(broker, dice);
       if (ledger != &retries_) expired += ledger->expired;
-      EXPECT_EQ(broker->inspecting.progress(name, ledger->name()).in_flight,
+      EXPECT_EQ(broker->progress.measure(name, ledger->name()).in_flight,
                 std::ranges::count_if(ledger->held(), [&](const ModelMessage& message) {
                   return !message.fate && message.hidden_until > broker.log_time();
                 }));

@@ -85,7 +85,7 @@ async function topicDetail(topic) {
 async function groupDetail(group) {
   const about = await get('groups', { group });
   return [
-    row(figure('Lag', about.lag), figure('Members', about.members.length),
+    row(figure('Lag', about.lag), figure('Members', about.members.length), figure('Waiting retries', about.waiting_retries),
       figure('Dead letters', link(String(about.dead_letters), 'dead-letters', { group }))),
     card('Queues', plainTable(about.queues, { topic: topicLink })),
     row(card('Members', plainTable(about.members)), card('Subscriptions', plainTable(about.subscriptions))),

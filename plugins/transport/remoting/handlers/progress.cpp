@@ -36,7 +36,9 @@ void write_progress(JsonWriter& json, std::string_view broker, const TopicProgre
         .member("pullOffset", queue.delivered)
         .member("lastTimestamp", queue.last_finished);
     if (topic.is_out_of_order) json.member("keelOutOfOrder", true);
-    // Removed queues have no entry, so the first one speaks for them.
+    // What is in no readable queue has no entry, so the first one speaks for it.
+    if (id == 1 && topic.waiting_retries > 0)
+      json.member("keelWaitingRetries", topic.waiting_retries);
     if (id == 1 && topic.stranded > 0) json.member("keelStranded", topic.stranded);
     if (topic.pops) json.member("keelPops", true);
     // Offsets cannot tell of popped messages that were acknowledged out of order.

@@ -1,5 +1,6 @@
 // Pulls, with long polling.
 
+#include <keel/names.hpp>
 #include <keel/services/pulling.hpp>
 #include <optional>
 #include <string>
@@ -69,7 +70,8 @@ struct Pull {
 
   void answer(BodyFirst& body, const PullResult& result) const {
     write_frame({body, reply_header(header, code_for(result.outcome))},
-                requests::Pull::Reply{result.next, result.bounds.start, result.bounds.end});
+                requests::Pull::Reply{result.next, result.bounds.start, result.bounds.end, 0,
+                                      group == tools_group ? result.topic_id : 0});
   }
 
   /// A held pull goes on waiting after messages that its filter skips.

@@ -25,6 +25,8 @@ enum class Fate : std::uint8_t {
   before_start,
   /// The group is past it, and there is no record of how.
   passed,
+  /// It was recalled, or its transaction did not commit.
+  withdrawn,
 };
 
 struct Whereabouts {

@@ -65,6 +65,8 @@ struct TopicProgress {
   bool is_out_of_order = false;
   /// What the group had not finished of the queues that have been removed, and can no longer read.
   std::int64_t stranded = 0;
+  /// For a retry topic: the retries that are not due yet, and so are in no queue.
+  std::int64_t waiting_retries = 0;
 };
 
 struct GroupProgress {

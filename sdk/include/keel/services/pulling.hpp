@@ -47,6 +47,8 @@ struct PullResult {
   QueueOffset next = 0;
   QueueBounds bounds = {};
   WaitPoint wait_point = {};
+  /// A topic that is deleted and made again has another.
+  std::uint32_t topic_id = 0;
 };
 
 /// Threading: any thread.

@@ -219,6 +219,34 @@ class MqadminTest {
   }
 
   @Test
+  void topicThatIsMadeAgainIsReadWholeAndShowsNoNegativeLag() throws Exception {
+    String create = "updateTopic -c DefaultCluster -t invoices -r 1 -w 1";
+    mqadmin(create);
+    for (int i = 0; i < 10; i++) {
+      PRODUCER.send(message("invoices", "old-" + i));
+    }
+    Application running = new Application(keel, "auditors", "invoices", null);
+    String progress = "consumerProgress -g auditors";
+    eventually(() -> assertThat(mqadmin(progress)).contains("invoices broker-a 0 10 10 "));
+
+    running.consumer.suspend();
+    mqadmin("deleteTopic -c DefaultCluster -t invoices");
+    mqadmin(create);
+    List<String> fresh = List.of("new-0", "new-1", "new-2", "new-3", "new-4");
+    for (String text : fresh) {
+      PRODUCER.send(message("invoices", text));
+    }
+    // This is the commit of the old offset, which the consumer also repeats by itself.
+    running.consumer.getDefaultMQPushConsumerImpl().persistConsumerOffset();
+    assertThat(mqadmin(progress)).contains("invoices broker-a 0 5 0 ", "Diff Total: 5");
+
+    running.consumer.resume();
+    eventually(() -> assertThat(running.received).containsAll(fresh));
+    eventually(() -> assertThat(mqadmin(progress)).contains("Diff Total: 0"));
+    running.consumer.shutdown();
+  }
+
+  @Test
   void messagesAreFoundTrackedAndRedelivered() {
     SendResult two = SENT.get(1);
     String topic = Server.RELEASE.equals("5") ? " -t orders" : "";
