@@ -38,8 +38,9 @@ std::optional<Frame> Frame::verify_copy(std::string_view bytes, Position positio
   if (bytes.size() < header_bytes) return std::nullopt;
   // A damaged size must not make the copy huge.
   constexpr std::size_t largest_frame = key_at(max_keys_per_record) + max_append_bytes;
-  copy.assign(bytes.substr(0, std::min<std::size_t>(Frame(bytes.data()).size(), largest_frame)));
-  return verify(copy, position);
+  bytes = bytes.substr(0, std::min<std::size_t>(Frame(bytes.data()).size(), largest_frame));
+  if (copy.size() < bytes.size()) copy.resize(bytes.size());
+  return verify({copy.data(), bytes.copy(copy.data(), bytes.size())}, position);
 }
 
 std::size_t Frame::size_of(const RecordDraft& record) {

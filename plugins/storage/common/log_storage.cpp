@@ -35,21 +35,26 @@ Result<QueueOffset> end_early(const QueueRead& read, QueueOffset next, const Err
 }
 
 /// A queue's records lie far apart, where the processor does not look ahead by itself.
-void prefetch(const Layout& layout, const QueueEntry& entry) {
+void prefetch(const Layout& layout, const QueueEntry& entry, std::uint32_t max_bytes) {
   constexpr std::size_t cache_line_bytes = 64;
-  constexpr std::uint32_t max_bytes = 2048;
   const std::string_view bytes =
       layout.bytes_at(entry.position, entry.position + std::min(entry.size, max_bytes));
   for (std::size_t at = 0; at < bytes.size(); at += cache_line_bytes)
     __builtin_prefetch(&bytes[at]);
 }
 
-/// The frame of one of the window's entries. The next one loads while this is checked.
+/// The frame of one of the window's entries. Later ones load while this is checked. The first line
+/// of each is asked for sooner than the rest, because finding its page takes longest.
 Result<Frame> read_ahead_from(const QueueWindow& window, const QueueEntry& entry,
                               std::string& copy) {
   const Layout& layout = *window.view.layout;
-  if (&entry != &window.entries.back()) prefetch(layout, *std::next(&entry));
-  return layout.frame_at(entry.position, entry.position + entry.size, copy);
+  constexpr std::size_t page_lead = 8;
+  constexpr std::size_t record_lead = 2;
+  const std::span ahead{&entry, &window.entries.back() + 1};
+  Result<Frame> frame = layout.frame_at(entry.position, entry.position + entry.size, copy);
+  if (ahead.size() > page_lead) prefetch(layout, ahead[page_lead], 1);
+  if (ahead.size() > record_lead) prefetch(layout, ahead[record_lead], 2'048);
+  return frame;
 }
 
 Error unsound_copy(Position position, std::string_view what) {

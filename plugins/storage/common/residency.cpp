@@ -35,9 +35,11 @@ bool Residency::holds_first(const Layout& layout, std::span<const QueueEntry> en
   const Position needed = std::min(start + entries.front().size, limit);
   if (needed <= resident_until_) return true;
 
+  entries = entries.first(std::min(entries.size(), probe_entries_));
   const QueueEntry& last = entries[count_before(entries, limit) - 1];
   resident_until_ =
       start + resident_prefix(layout.bytes_at(start, std::min(last.position + last.size, limit)));
+  probe_entries_ = 2 * entries.size() + 32;
   probe_bytes_ = std::min(2 * probe_bytes_, max_probe_bytes);
   return needed <= resident_until_;
 }

@@ -16,8 +16,10 @@ class Residency {
 
  private:
   Position resident_until_ = 0;
-  /// Grows with each call, so that a short read checks few pages and a long one makes few calls.
-  std::size_t probe_bytes_ = std::size_t{256} << 10;
+  /// These grow with each call, so that a short read checks few pages and a long one makes few
+  /// calls. The first call covers a usual pull.
+  std::size_t probe_entries_ = 32;
+  std::size_t probe_bytes_ = std::size_t{512} << 10;
 };
 
 }  // namespace keel::storage
