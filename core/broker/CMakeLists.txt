@@ -1,6 +1,6 @@
 add_library(keel_broker STATIC
   catalog/catalog_manager.cpp
-  catalog/deleter.cpp
+  catalog/config_checks.cpp catalog/deleter.cpp
   consume/finder.cpp
   consume/known_readers.cpp
   consume/lost_tails.cpp

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "broker/catalog/catalog_manager.hpp"
+#include "broker/catalog/config_checks.hpp"
 #include "broker/catalog/deleter.hpp"
 #include "broker/components.hpp"
 #include "broker/consume/finder.hpp"
@@ -52,7 +53,7 @@ Status check_names(const EngineConfig& engine_config) {
   }
   for (const auto& [name, table] : engine_config.topics) {
     const TopicConfig config = read_topic_config(table);
-    if (Status valid = CatalogManager::check_topic(name, config); !valid) return valid;
+    if (Status valid = check_topic(name, config); !valid) return valid;
     if (config.write_queues > config.read_queues) {
       return fail(Cause::invalid_argument,
                   "nobody could read {} of the {} write_queues of [topics.{}]. Raise queues too.",
@@ -61,7 +62,7 @@ Status check_names(const EngineConfig& engine_config) {
   }
   for (const auto& [name, table] : engine_config.groups) {
     const GroupConfig config = read_group_config(table);
-    if (Status valid = CatalogManager::check_group(name, config); !valid) return valid;
+    if (Status valid = check_group(name, config); !valid) return valid;
     if (!config.allocator.empty() &&
         find_plugin(engine_config.allocators, config.allocator) == nullptr) {
       return unloaded_allocator(name, config.allocator);
@@ -159,7 +160,8 @@ struct Engine::Parts {
   Traffic traffic{log, host};
   Filters filters{engine_config.filters, watchdog, engine_config.memory, host};
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
-                         std::bind_front(&Allocators::has, &allocators)};
+                         std::bind_front(&Allocators::has, &allocators),
+                         std::bind_front(&routing::RouteTable::withhold_own, &routes)};
   Role role{engine_config, storage, log, commits, snapshots, retention, catalog, routes};
   Members members{log, catalog, filters, host, std::bind_front(&Parts::member_heard, this)};
   Assigner assigner{log, catalog, allocators, routes, members};

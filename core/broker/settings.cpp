@@ -60,7 +60,7 @@ constexpr auto topic_table = std::to_array<keel_setting>({
      "read_write|read|write|none"},
     {"message_type", KEEL_SETTING_TEXT, nullptr,
      "The only type of message that it takes. Unset: any, but only normal ones over gRPC.",
-     "normal|fifo|delay|transaction|mixed"},
+     "normal|fifo|delay|transaction|priority|mixed"},
 });
 
 constexpr auto group_table = std::to_array<keel_setting>({
@@ -95,6 +95,7 @@ TopicConfig read_topic_config(Host table) {
                      (access.ends_with("write") ? permission::write : 0)};
   for (const char letter : table.find_text("message_type").value_or("")) {
     config.attributes[message_type_attribute] += static_cast<char>(std::toupper(letter));
+    config.attributes[strict_type_attribute] = "true";
   }
   return config;
 }

@@ -132,7 +132,9 @@ void LocalMaster::describe_group(const std::string& group, Done<Result<GroupRule
   const Result<GroupConfig> config = broker_.catalog.find_group(node_, group);
   if (!config) return done(config.error());
   const std::span<const TimeMs> levels = broker_.deferring.delay_levels_ms();
-  done(GroupRules{config->ordered, config->max_retries, {levels.begin(), levels.end()}});
+  GroupRules rules{config->ordered, config->max_retries, {levels.begin(), levels.end()}};
+  rules.follow(config->retry_policy);
+  done(std::move(rules));
 }
 
 void LocalMaster::create_topic(const std::string& topic, const TopicConfig& config,

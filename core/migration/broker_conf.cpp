@@ -1,10 +1,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <map>
 
-#include <fmt/format.h>
 #include "common/java_properties.hpp"
 #include "common/text.hpp"
 #include "kernel/config.hpp"
@@ -83,7 +83,6 @@ struct Equivalent {
 };
 
 constexpr auto equivalents = std::to_array<Equivalent>({
-    {"brokerName", "broker", "name", Form::text},
     {"brokerClusterName", "broker", "cluster", Form::text},
     {"brokerIP1", "broker", "advertise", Form::text},
     {"autoCreateTopicEnable", "broker", "auto_create_topics", Form::boolean},
@@ -92,6 +91,7 @@ constexpr auto equivalents = std::to_array<Equivalent>({
     {"transactionTimeOut", "broker", "transaction_timeout", Form::milliseconds},
     {"transactionCheckInterval", "broker", "transaction_check_interval", Form::milliseconds},
     {"transactionCheckMax", "broker", "transaction_max_checks", Form::number},
+    {"maxTransferCountOnMessageInMemory", "transport.remoting", "max_pull_messages", Form::number},
     {"fileReservedTime", "storage.commitlog", "retention", Form::hours},
     {"flushIntervalCommitLog", "storage.commitlog", "flush_interval", Form::milliseconds},
     {"mappedFileSizeCommitLog", "storage.commitlog", "segment_size", Form::size},
@@ -141,15 +141,24 @@ void convert_replication(BrokerConf& conf, const std::string& master, const std:
   const bool waits = role == "SYNC_MASTER" || copies > 1;
   out.set(table, "mode", to_toml(waits ? "sync" : "async"));
   out.set(table, "listen", to_toml(listen));
-  if (waits) out.set(table, "min_replicas", std::to_string(std::max<std::int64_t>(copies, 2)));
+  if (waits) out.set(table, "min_replicas", std::to_string(std::max<std::int64_t>(copies, 1)));
+  if (waits && copies <= 1) {
+    out.warn(
+        "as in RocketMQ, this master stores sends while it has no slave. Set min_replicas = 2 "
+        "to refuse them instead");
+  }
+}
+
+/// RocketMQ names a broker after its machine, and consumers' offsets go by that name.
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::string_view why_left_out(const std::string& key) {
   if (key.starts_with("storePath"))
     return "Keel needs a folder of its own. Copy the data with `keel import rocketmq`";
-  if (key == "aclEnable" || key == "authenticationEnabled" || key == "authorizationEnabled") {
-    return "ANYONE MAY CONNECT until there are [users.NAME] tables. Convert plain_acl.yml too";
-  }
   if (key == "deleteWhen") return "messages are deleted as they expire";
   if (key == "diskMaxUsedSpaceRatio")
     return "a full disk refuses sends, and deletes nothing early. See retention_size";
@@ -162,22 +171,27 @@ std::string_view why_left_out(const std::string& key) {
 
 Status convert_broker_conf(std::string_view text, const std::string& master, Conversion& out) {
   BrokerConf conf{text};
-  out.add_table("broker");
+  out.set("broker", "name", to_toml(conf.text("brokerName").value_or(host_name())));
   convert_list(conf, "namesrvAddr", "nameservers", out);
   convert_list(conf, "messageDelayLevel", "delay_levels", out);
 
+  constexpr std::int64_t usual_port = 10'911;
   const std::string host = conf.text("bindAddress").value_or("0.0.0.0");
-  const std::int64_t port = conf.number("listenPort").value_or(10'911);
+  const std::int64_t port = conf.number("listenPort").value_or(usual_port);
   const auto address = [&](std::int64_t at) {
     return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, at)
                                                : fmt::format("[{}]:{}", host, at);
   };
   out.set("transport.remoting", "listen", to_toml(address(port)));
   out.set("transport.remoting", "vip_listen", to_toml(address(port - 2)));
-  out.add_table("transport.http");
+  // Brokers that share a machine have ports of their own, so the rest is told apart by those.
+  const std::int64_t console_port =
+      conf.number("metricsPromExporterPort").value_or(port == usual_port ? 5'557 : port - 1);
+  out.set("transport.http", "listen", to_toml(fmt::format("127.0.0.1:{}", console_port)));
 
   const bool syncs = conf.one_of("flushDiskType", {"ASYNC_FLUSH", "SYNC_FLUSH"}) == "SYNC_FLUSH";
-  out.set("storage.commitlog", "path", to_toml("data"));
+  out.set("storage.commitlog", "path",
+          to_toml(port == usual_port ? "data" : fmt::format("data-{}", port)));
   out.set("storage.commitlog", "flush", to_toml(syncs ? "sync" : "async"));
   for (const Equivalent& setting : equivalents) {
     if (conf.has(setting.theirs) && !conf.left().at(setting.theirs).empty()) {
@@ -189,6 +203,9 @@ Status convert_broker_conf(std::string_view text, const std::string& master, Con
   for (const char* plugin : {"filter.tag", "filter.sql92", "allocator.average", "allocator.circle",
                              "allocator.consistent_hash"}) {
     out.add_table(plugin);
+  }
+  for (const char* key : {"aclEnable", "authenticationEnabled", "authorizationEnabled"}) {
+    if (conf.is_on(key)) out.expect_users(key);
   }
   for (const auto& [key, value] : conf.left()) out.leave_out(key, why_left_out(key));
   return conf.outcome();

@@ -19,7 +19,24 @@ void Conversion::set(const std::string& table, std::string_view key, std::string
 }
 
 void Conversion::leave_out(std::string_view key, std::string_view why) {
-  left_out_.push_back(kernel::escape_controls(fmt::format("{:.200}: {}", key, why)));
+  remarks_.push_back(
+      kernel::escape_controls(fmt::format("not carried over: {:.200}: {}", key, why)));
+}
+
+void Conversion::warn(std::string_view what) {
+  remarks_.push_back(kernel::escape_controls(fmt::format("warning: {}", what)));
+}
+
+std::vector<std::string> Conversion::remarks() const {
+  std::vector<std::string> all = remarks_;
+  const auto is_user = [](const auto& table) { return table.first.starts_with("users."); };
+  if (!key_that_needs_users_.empty() && std::ranges::none_of(tables_, is_user)) {
+    all.push_back(
+        fmt::format("not carried over: {}: ANYONE MAY CONNECT until there are [users.NAME] "
+                    "tables. Convert plain_acl.yml too",
+                    key_that_needs_users_));
+  }
+  return all;
 }
 
 std::string Conversion::toml() const {

@@ -17,15 +17,21 @@ class Conversion {
   /// Never give it a value, which may be a secret.
   void leave_out(std::string_view key, std::string_view why);
 
+  /// For something that is carried over as it works, though not as it may have been meant.
+  void warn(std::string_view what);
+  /// RocketMQ asked for credentials under this key.
+  void expect_users(std::string_view key) { key_that_needs_users_ = key; }
+
   std::string toml() const;
-  /// One line for each key that was not carried over.
-  const std::vector<std::string>& left_out() const { return left_out_; }
+  /// One line for each key that was not carried over, and for each warning.
+  std::vector<std::string> remarks() const;
 
  private:
   std::string& lines_of(const std::string& table);
 
   std::vector<std::pair<std::string, std::string>> tables_;
-  std::vector<std::string> left_out_;
+  std::vector<std::string> remarks_;
+  std::string key_that_needs_users_;
 };
 
 std::string to_toml_list(const std::vector<std::string>& texts);

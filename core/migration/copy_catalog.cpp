@@ -48,13 +48,17 @@ void copy_groups(Job& job, JsonValue file) {
     remoting::for_each_group_setting(config, [&group]<typename T>(const char* key, T& setting) {
       setting = group[key].as<T>().value_or(setting);
     });
-    job.count(job.broker.catalog.put_group(name.text(), config), "groups");
-    const JsonValue policy = group["groupRetryPolicy"];
-    if (has_members(policy["customizedRetryPolicy"]) ||
-        has_members(policy["exponentialRetryPolicy"])) {
-      ++job.report.left_out["retry policies of groups: Keel backs off along delay_levels"];
+    for (const auto& [attribute, value] : group["attributes"].members()) {
+      config.attributes[std::string{attribute.text()}] = value.text();
     }
-    if (has_members(group["attributes"])) ++job.report.left_out["attributes of groups"];
+    job.count(job.broker.catalog.put_group(name.text(), config), "groups");
+
+    // RocketMQ checks no policy, so one that Keel refuses must not cost the group its settings.
+    const Result<RetryPolicy> policy = remoting::read_retry_policy(group["groupRetryPolicy"]);
+    if (policy && *policy == RetryPolicy{}) continue;
+    if (policy) config.retry_policy = *policy;
+    job.count(policy ? job.broker.catalog.put_group(name.text(), config) : policy.error(),
+              "retry policies");
   }
 }
 

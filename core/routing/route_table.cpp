@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace keel::routing {
@@ -70,6 +69,11 @@ void RouteTable::clear_own_topics() {
   note_own_change();
 }
 
+void RouteTable::withhold_own(std::int32_t permissions) {
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(own_withheld_, permissions) != permissions) note_own_change();
+}
+
 void RouteTable::set_own_role(std::optional<OwnRole> role) {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(own_role_, role) == role) return;
@@ -118,12 +122,15 @@ std::optional<Queues> RouteTable::own_queues(std::string_view topic) {
       if (const auto queues = queues_in(others->second.topics, topic)) return queues;
     }
   }
-  return own_role_ ? queues_in(own_topics_, topic) : std::nullopt;
+  std::optional<Queues> queues = own_role_ ? queues_in(own_topics_, topic) : std::nullopt;
+  if (queues) queues->permissions &= ~own_withheld_;
+  return queues;
 }
 
 Route RouteTable::local_route(std::string_view topic) {
   Route parts;
-  const auto add = [&parts](BrokerSet brokers, Queues queues) {
+  const auto add = [&](BrokerSet brokers, Queues queues) {
+    if (unwritable_.contains(brokers.identity.name)) queues.permissions &= ~permission::write;
     parts.push_back({std::move(brokers), queues.read, queues.write, queues.permissions});
   };
   if (const auto queues = own_queues(topic)) add(own_set(), *queues);
@@ -211,7 +218,10 @@ Result<MasterAddresses> RouteTable::register_broker(const Registration& registra
                              "Unless the broker at {} was just deposed, give it another name.",
                              own_.name, own_epoch, broker.address)};
   }
+  const bool returns =
+      broker.id == master_id && registry_.master_of(broker.identity.name) == nullptr;
   Result<MasterAddresses> master = registry_.add(registration);
+  if (master && returns) unwritable_.erase(broker.identity.name);
   if (master && leads_it && broker.id != master_id) master->address = own_address_;
   return master;
 }
@@ -241,6 +251,21 @@ void RouteTable::unregister_broker(const RemoteBroker& broker) {
       "it unregistered");
 }
 
+std::size_t RouteTable::set_writable(std::string_view broker, bool is_writable) {
+  const std::scoped_lock lock{mutex_};
+  const Registry::Sets& sets = registry_.live_sets();
+  std::size_t topics = own_role_ && broker == own_.name ? own_topics_.size() : 0;
+  if (const auto set = sets.find(broker); set != sets.end()) {
+    topics = std::max(topics, set->second.topics.size());
+  }
+  if (is_writable) {
+    unwritable_.erase(std::string{broker});
+  } else if (topics > 0) {
+    unwritable_.emplace(broker);
+  }
+  return topics;
+}
+
 void RouteTable::disconnected(std::uint64_t connection) {
   const std::scoped_lock lock{mutex_};
   registry_.drop([&](const std::string&, std::int64_t,
@@ -265,8 +290,8 @@ std::optional<Registration> RouteTable::own_registration() {
                             .epoch = own_role_->epoch};
   registration.topics.reserve(own_topics_.size());
   for (const auto& [name, queues] : own_topics_) {
-    registration.topics.emplace_back(name,
-                                     TopicConfig{queues.read, queues.write, queues.permissions});
+    registration.topics.emplace_back(
+        name, TopicConfig{queues.read, queues.write, queues.permissions & ~own_withheld_});
   }
   return registration;
 }

@@ -7,6 +7,7 @@
 #include <keel/services/routing.hpp>
 #include <keel/services/uplinks.hpp>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class RouteTable final : public Routing, private Uplinks {
   void put_own_topic(std::string_view name, const TopicConfig& config);
   void drop_own_topic(std::string_view name);
   void clear_own_topics();
+  /// Takes these bits of `permission` out of all its topics, here and on every name server.
+  void withhold_own(std::int32_t permissions);
   /// Nothing unlists it, here and on every name server. It starts as the master, in epoch 0.
   void set_own_role(std::optional<OwnRole> role);
 
@@ -54,6 +57,7 @@ class RouteTable final : public Routing, private Uplinks {
   void unregister_topic(std::string_view topic, std::string_view cluster);
   bool renew(const RemoteBroker& broker, std::string_view version);
   void unregister_broker(const RemoteBroker& broker);
+  std::size_t set_writable(std::string_view broker, bool is_writable);
 
  private:
   std::vector<std::string> claim() override;
@@ -90,6 +94,9 @@ class RouteTable final : public Routing, private Uplinks {
   std::string own_address_;
   std::optional<OwnRole> own_role_;
   TopicQueues own_topics_;
+  std::int32_t own_withheld_ = 0;
+  /// The broker groups that an operator has closed to producers.
+  std::set<std::string, std::less<>> unwritable_;
   std::uint64_t own_changes_ = 0;
   std::condition_variable_any own_changed_;
 };

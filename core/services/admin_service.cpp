@@ -29,6 +29,28 @@ void AdminService::put_group(const Caller& caller, std::string_view name, const 
             [&] { return broker.catalog.put_group(name, config); });
 }
 
+void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
+                              Done<Status> done) {
+  Status allowed = check(caller, Action::connect);
+  for (const auto& [name, config] : topics) {
+    if (allowed) allowed = check(caller, Action::manage, name);
+  }
+  confirmed_on_worker(allowed, done, [this, topics = std::move(topics)] {
+    return broker.catalog.put_topics(topics);
+  });
+}
+
+void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> groups,
+                              Done<Status> done) {
+  Status allowed = check(caller, Action::connect);
+  for (const auto& [name, config] : groups) {
+    if (allowed) allowed = check(caller, Action::manage, {}, name);
+  }
+  confirmed_on_worker(allowed, done, [this, groups = std::move(groups)] {
+    return broker.catalog.put_groups(groups);
+  });
+}
+
 void AdminService::create_topic(const Caller& caller, std::string_view name,
                                 const TopicConfig& config, Done<Status> done) {
   confirmed(check(caller, Action::manage, name), std::move(done),
@@ -42,6 +64,15 @@ Result<AutoCreation> AdminService::auto_creation(const Caller& caller) const {
 void AdminService::set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) {
   confirmed(check(caller, Action::manage), std::move(done),
             [&] { return broker.catalog.set_auto_creation(wanted); });
+}
+
+Result<std::int32_t> AdminService::permissions(const Caller& caller) const {
+  return if_allowed(check(caller, Action::observe), [&] { return broker.catalog.permissions(); });
+}
+
+void AdminService::set_permissions(const Caller& caller, std::int32_t wanted, Done<Status> done) {
+  confirmed(check(caller, Action::manage), std::move(done),
+            [&] { return broker.catalog.set_permissions(wanted); });
 }
 
 void AdminService::delete_topic(const Caller& caller, std::string_view name, Done<Status> done) {

@@ -26,10 +26,16 @@ class AdminService final : private Service,
                  Done<Status> done) override;
   void put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                  Done<Status> done) override;
+  void put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
+                  Done<Status> done) override;
+  void put_groups(const Caller& caller, NamedConfigs<GroupConfig> groups,
+                  Done<Status> done) override;
   void create_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                     Done<Status> done) override;
   Result<AutoCreation> auto_creation(const Caller& caller) const override;
   void set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) override;
+  Result<std::int32_t> permissions(const Caller& caller) const override;
+  void set_permissions(const Caller& caller, std::int32_t wanted, Done<Status> done) override;
   void delete_topic(const Caller& caller, std::string_view name, Done<Status> done) override;
   void delete_group(const Caller& caller, std::string_view name, Done<Status> done) override;
   void reset(const Caller& caller, const ResetRequest& request,

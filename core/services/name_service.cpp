@@ -44,6 +44,12 @@ Status NameService::unregister_broker(const Caller& caller, const RemoteBroker& 
   return allowed;
 }
 
+Result<std::size_t> NameService::set_writable(const Caller& caller, std::string_view broker,
+                                              bool is_writable) {
+  if (Status allowed = users_.authorize(caller, {Action::manage}); !allowed) return allowed.error();
+  return routes_.set_writable(broker, is_writable);
+}
+
 void NameService::put_setting(const Caller& caller, std::string_view section, std::string_view key,
                               std::string_view value, Done<Status> done) {
   if (Status allowed = users_.authorize(caller, {Action::manage}); !allowed)

@@ -123,6 +123,7 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
     requests::UpdateTopic request{change.name, config.read_queues, config.write_queues,
                                   config.permissions, config.ordered};
     if (!change.type.empty()) request.attributes = type;
+    request.has_strict_type = !change.type.empty();
     const Status put = cluster.change(broker, request);
     if (!put) return put.error();
     brokers.push_back(broker.name);

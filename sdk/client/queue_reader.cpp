@@ -101,7 +101,8 @@ void QueueReader::pull(const Pull& pull, std::function<void(Result<Pulled>)> don
                                .commit_offset = 0,
                                .hold_ms = pull_hold.count(),
                                .filter_type = pull.parsed_filter.type(),
-                               .filter = pull.parsed_filter.expression()};
+                               .filter = pull.parsed_filter.expression(),
+                               .is_uncapped = true};
   session_.ask(
       *address, request,
       [broker = pull.queue.broker, &parsed_filter = pull.parsed_filter](const Command& reply) {

@@ -59,6 +59,7 @@ enum class RequestCode : std::int32_t {
   unregister_broker = 104,
   route = 105,
   cluster_info = 106,
+  wipe_write_permission = 205,
   all_topics = 206,
   delete_topic_route = 216,
   register_topic = 217,
@@ -66,11 +67,13 @@ enum class RequestCode : std::int32_t {
   topics_of_cluster = 224,
   system_topics = 304,
   query_data_version = 322,
+  add_write_permission = 327,
   broker_members = 901,
   broker_heartbeat = 904,
 
   // Administration of a broker.
   update_topic = 17,
+  update_topics = 18,
   all_topic_configs = 21,
   update_broker_config = 25,
   broker_config = 26,
@@ -84,9 +87,11 @@ enum class RequestCode : std::int32_t {
   consume_stats = 208,
   delete_topic = 215,
   reset_offset = 222,
+  update_groups = 225,
   groups_of_topic = 300,
   broker_system_topics = 305,
   traffic_stats = 315,
+  all_producers = 328,
   topic_config = 351,
   group_config = 352,
 

@@ -3,6 +3,9 @@
 
 #include <keel/services/catalog.hpp>
 
+#include "remoting/json_reader.hpp"
+#include "remoting/json_writer.hpp"
+
 namespace keel::remoting {
 
 /// Calls `visit(name, setting)` for each. `group` is a GroupConfig, constant or not.
@@ -14,5 +17,9 @@ void for_each_group_setting(auto& group, const auto& visit) {
   visit("retryQueueNums", group.retry_queues);
   visit("retryMaxTimes", group.max_retries);
 }
+
+/// These read and write the value of a group's member "groupRetryPolicy".
+Result<RetryPolicy> read_retry_policy(JsonValue json);
+void write_retry_policy(JsonWriter& json, const RetryPolicy& policy);
 
 }  // namespace keel::remoting

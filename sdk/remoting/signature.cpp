@@ -16,7 +16,10 @@ std::vector<std::string_view> signed_parts(const Command& request) {
     return field.name == signature_field || (field.name == "_UNIQUE_KEY_QUERY" &&
                                              request.version <= last_version_that_signs_too_early);
   });
-  std::ranges::sort(fields, {}, &Field::name);
+  // Java's binary header repeats some fields, and signs each once. The later one is what counts.
+  std::ranges::reverse(fields);
+  std::ranges::stable_sort(fields, {}, &Field::name);
+  fields.erase(std::ranges::unique(fields, {}, &Field::name).begin(), fields.end());
   std::vector<std::string_view> parts(fields.size() + 1, request.body);
   std::ranges::transform(fields, parts.begin(), &Field::value);
   return parts;

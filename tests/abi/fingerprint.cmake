@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "5a0f1de10b160732b45db61d9150dca193d2a71c")
+set(known "b3b26a77926e434ab99b3a2a557a910d1aa78d00")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -67,6 +67,8 @@ class Access : public ::testing::Test {
                  {"consumerGroup", "billing"},
                  {"topic", "orders"},
                  {"mode", "POP"},
+                 {"topicConfigList", json::array({{{"topicName", "orders"}}})},
+                 {"groupConfigList", json::array({{{"groupName", "billing"}}})},
                  {"mqSet", json::array({queue})},
                  {"acks", json::array({queue})}});
     FieldMap fields{{"topic", "orders"},

@@ -1,6 +1,11 @@
 // `keel config convert`, and what `keel import` refuses. The interop suite "operators" imports
 // real stores.
 
+#include <unistd.h>
+
+#include <set>
+#include <sstream>
+
 #include "operations/fixture.hpp"
 
 namespace keel::test {
@@ -14,11 +19,11 @@ Finished convert(const std::string& name, std::string_view text, Arguments more 
 }
 
 TEST(Convert, CarriesOverWhatItCanAndListsTheRest) {
-  const Finished converted =
-      convert("broker.conf",
-              "brokerName = east\nnamesrvAddr=ns1:9876;ns2:9876\nlistenPort=20911\n"
-              "flushDiskType=SYNC_FLUSH\nbrokerRole=SYNC_MASTER\nfileReservedTime=48\n"
-              "messageDelayLevel=1s 2h\nmaxMessageSize=65536\ndeleteWhen=04\ninitUser=hunter2\n");
+  const Finished converted = convert(
+      "broker.conf",
+      "brokerName = east\nnamesrvAddr=ns1:9876;ns2:9876\nlistenPort=20911\n"
+      "flushDiskType=SYNC_FLUSH\nbrokerRole=SYNC_MASTER\ninSyncReplicas=2\nfileReservedTime=48\n"
+      "messageDelayLevel=1s 2h\nmaxMessageSize=65536\ndeleteWhen=04\ninitUser=hunter2\n");
   for (const char* line :
        {R"(name = "east")", R"(nameservers = ["ns1:9876", "ns2:9876"])",
         R"(listen = "0.0.0.0:20911")", R"(vip_listen = "0.0.0.0:20909")", R"(flush = "sync")",
@@ -34,6 +39,60 @@ TEST(Convert, CarriesOverWhatItCanAndListsTheRest) {
 TEST(Convert, KeepsRocketMqsDefaultFlush) {
   EXPECT_THAT(convert("broker.conf", "brokerName=east\n").output,
               HasSubstr("\nflush = \"async\"\n"));
+}
+
+TEST(Convert, ALoneSyncMasterStoresSendsAndSaysSo) {
+  const Finished converted = convert("broker.conf", "brokerRole=SYNC_MASTER\n");
+  EXPECT_THAT(converted.output, HasSubstr("\nmin_replicas = 1\n"));
+  EXPECT_THAT(converted.errors, HasSubstr("no slave"));
+}
+
+TEST(Convert, ABrokerWithoutANameGetsItsMachines) {
+  std::array<char, 256> host{};
+  ASSERT_EQ(gethostname(host.data(), host.size() - 1), 0);
+  EXPECT_THAT(convert("broker.conf", "").output,
+              HasSubstr(fmt::format("name = \"{}\"", host.data())));
+}
+
+TEST(Convert, TwoBrokersOfOneMachineShareNoPortAndNoFolder) {
+  const auto values_of = [](const char* file) {
+    std::set<std::string> values;
+    std::istringstream lines{convert("broker.conf", file).output};
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("path = ") || line.find("listen = ") != std::string::npos) {
+        values.insert(line.substr(line.find_last_of(":=")));
+      }
+    }
+    return values;
+  };
+  std::set<std::string> all = values_of("");
+  all.merge(values_of("listenPort=10921"));
+  all.merge(values_of("listenPort=10925"));
+  EXPECT_EQ(all.size(), 3 * 4);
+}
+
+TEST(Convert, WarnsThatAnyoneMayConnectOnlyIfThereAreNoUsers) {
+  const TempDir folder;
+  const std::string acl = folder.path() / "plain_acl.yml";
+  write_file(acl, "accounts: [{accessKey: clerk1, secretKey: abcdefgh}]");
+  EXPECT_THAT(convert("broker.conf", "aclEnable=true").errors, HasSubstr("ANYONE MAY CONNECT"));
+  EXPECT_EQ(convert("broker.conf", "aclEnable=true", {acl}).errors, "");
+  EXPECT_EQ(convert("broker.conf", "aclEnable=false").errors, "");
+}
+
+TEST(Convert, GrantsNothingForAWordOrAPatternThatRocketMqDoesNotKnow) {
+  const Finished converted = convert("plain_acl.yml", R"(
+accounts:
+  - accessKey: a
+    secretKey: x
+    defaultTopicPerm: ANY
+    topicPerms: [orders=PUB | SUB, "order_*=PUB", "*=SUB", news=PUB, news=SUB]
+)");
+  EXPECT_THAT(converted.output,
+              ::testing::EndsWith("publish = [\"*_REPLY_TOPIC\"]\nsubscribe = [\"news\"]\n"));
+  for (const char* entry : {R"("ANY")", R"("PUB | SUB")", R"("order_*")", R"("*")"}) {
+    EXPECT_THAT(converted.errors, HasSubstr(entry));
+  }
 }
 
 TEST(Convert, ReadsAFileAsPeopleSaveIt) {

@@ -26,12 +26,39 @@ TEST_F(Http, MetricsCountWhatWasSentReadAndLeft) {
        R"(rocketmq_messages_out_total\{[^}]*consumer_group="billing"[^}]*\} 2)",
        R"(rocketmq_consumer_lag_messages\{[^}]*consumer_group="billing"[^}]*\} 2)",
        R"(rocketmq_consumer_inflight_messages\{[^}]*\} 1)",
-       R"(rocketmq_consumer_ready_messages\{[^}]*\} 1)",
+       R"(rocketmq_consumer_lag_latency_milliseconds\{[^}]*\} [0-9]+)",
+       R"(rocketmq_storage_size_bytes\{storage_type="local"[^}]*\} [1-9][0-9]*)",
+       R"(rocketmq_broker_permission\{[^}]*\} 6)", R"(rocketmq_consumer_ready_messages\{[^}]*\} 1)",
        R"(keel_plugin_calls_total\{plugin="transport.remoting"[^}]*\} 6)",
        R"(keel_plugin_errors_total\{plugin="transport.remoting"[^}]*\} 1)",
        R"(keel_plugin_seconds_total\{plugin="storage.memory"[^}]*\} [0-9.e-]*[1-9][0-9]*)"}) {
     EXPECT_THAT(metrics, ::testing::ContainsRegex("\n" + std::string{sample} + "\n"));
   }
+}
+
+TEST(Metrics, OnlyAMasterReportsLag) {
+  const auto replica = [](const std::string& role) {
+    return fmt::format(R"(
+        transport.remoting.listen = "127.0.0.1:0"
+        transport.http.listen = "127.0.0.1:0"
+        [storage.memory]
+        [topics.orders]
+        [replication.master_slave]
+        {})",
+                       role);
+  };
+  const BrokerProcess master{replica("mode = 'async'\nlisten = '127.0.0.1:0'")};
+  const BrokerProcess slave{
+      replica(fmt::format("id = 1\nmaster = '{}'", master.address("replication")))};
+  RemotingClient{master.address("remoting")}.commit("billing", "orders", 0, 0);
+  const auto metrics_of = [](const BrokerProcess& node) {
+    return fetch("http://" + node.address("http") + "/metrics").text;
+  };
+
+  ASSERT_TRUE(becomes([&] { return metrics_of(slave); },
+                      ::testing::ContainsRegex("group_number[^\n]* 1\n")));
+  EXPECT_THAT(metrics_of(master), HasSubstr("rocketmq_consumer_lag_messages"));
+  EXPECT_THAT(metrics_of(slave), Not(HasSubstr("billing")));
 }
 
 // Prometheus sees no increase in a series whose first sample is 1.

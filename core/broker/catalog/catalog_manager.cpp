@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/catalog/config_checks.hpp"
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
-#include "broker/state/message_type.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
@@ -13,8 +13,12 @@ namespace {
 
 constexpr std::size_t max_topics = 250'000;
 constexpr std::size_t max_groups = 100'000;
-constexpr std::size_t max_attribute_bytes = 4'096;
-constexpr std::int32_t all_permissions = permission::read | permission::write | permission::inherit;
+
+constexpr std::int32_t read_and_write = permission::read | permission::write;
+
+std::int32_t withheld_permissions(const State& state) {
+  return static_cast<std::int32_t>(state.counters.get(StateCounter::withheld_permissions));
+}
 
 std::uint32_t take_id(Writer& writer, StateCounter last_id) {
   return static_cast<std::uint32_t>(writer.add_to(last_id, 1));
@@ -23,50 +27,14 @@ std::uint32_t take_id(Writer& writer, StateCounter last_id) {
 }  // namespace
 
 CatalogManager::CatalogManager(BrokerLog& log, Host host, TopicObserver observer,
-                               AllocatorCheck is_loaded)
+                               AllocatorCheck is_loaded, PermissionObserver withhold)
     : log_(log),
       observer_(std::move(observer)),
       is_loaded_(std::move(is_loaded)),
+      withhold_(std::move(withhold)),
       identity_{std::string{host.text("name")}, std::string{host.text("cluster")}},
       auto_create_topics_(host.flag("auto_create_topics")),
       auto_create_groups_(host.flag("auto_create_groups")) {}
-
-Status CatalogManager::check_topic(std::string_view name, const TopicConfig& config) {
-  if (Status named = check_topic_name(name); !named) return named;
-  if (is_reserved_topic(name)) {
-    return fail(Cause::invalid_argument, "topic name \"{}\" is reserved. Choose another.", name);
-  }
-  if (!is_queue_count(config.read_queues) || !is_queue_count(config.write_queues)) {
-    return fail(Cause::invalid_argument,
-                "topic \"{}\" cannot have {} read and {} write queues. Use 0 to {}.", name,
-                config.read_queues, config.write_queues, max_queues_per_topic);
-  }
-  if ((config.permissions & ~all_permissions) != 0) {
-    return fail(Cause::invalid_argument,
-                "topic \"{}\" cannot have permission {}. Use 6 to read and write, 4 to read or 2 "
-                "to write.",
-                name, config.permissions);
-  }
-  if (Status typed = check_declared_type(name, config); !typed) return typed;
-  std::size_t attribute_bytes = 0;
-  for (const auto& [key, value] : config.attributes) attribute_bytes += key.size() + value.size();
-  if (attribute_bytes > max_attribute_bytes) {
-    return fail(Cause::invalid_argument, "topic \"{}\" has {} bytes of attributes. Keep to {}.",
-                name, attribute_bytes, max_attribute_bytes);
-  }
-  return {};
-}
-
-Status CatalogManager::check_group(std::string_view name, const GroupConfig& config) {
-  if (Status named = check_group_name(name); !named) return named;
-  if (!is_queue_count(config.retry_queues) || config.max_retries < 0) {
-    return fail(Cause::invalid_argument,
-                "group \"{}\" cannot have {} retry queues and {} retries. Use 0 to {} queues, and "
-                "0 or more retries.",
-                name, config.retry_queues, config.max_retries, max_queues_per_topic);
-  }
-  return {};
-}
 
 Status CatalogManager::availability() const {
   if (is_available_.load()) return {};
@@ -101,8 +69,65 @@ Status CatalogManager::open() {
                                     std::string{trace_topic}, std::string{undecided_topic}}) {
       if (Status provided = provide_topic(writer, name); !provided) return provided;
     }
+    // Apache's tools find a cluster's brokers by the routes of these two.
+    for (const auto& [name, queues] : {std::pair{identity_.cluster, 16}, {identity_.name, 1}}) {
+      if (writer.state().topics.find(name) != nullptr) continue;
+      if (Status stored = store_topic(writer, name, {queues, queues, all_permissions}); !stored)
+        return stored;
+    }
+    withhold_(withheld_permissions(writer.state()));
     return provide_model_topic(writer);
   });
+}
+
+std::int32_t CatalogManager::permissions() const {
+  return read_and_write & ~withheld_permissions(*log_.read());
+}
+
+Status CatalogManager::set_permissions(std::int32_t wanted) {
+  if ((wanted & ~all_permissions) != 0) {
+    return fail(
+        Cause::invalid_argument,
+        "a broker cannot have permission {}. Use 6 to read and write, 4 to read or 2 to write.",
+        wanted);
+  }
+  const std::int32_t withheld = read_and_write & ~wanted;
+  return log_.write([&](Writer& writer) {
+    writer.add_to(StateCounter::withheld_permissions,
+                  withheld - withheld_permissions(writer.state()));
+    Status flushed = writer.flush();
+    if (flushed) withhold_(withheld);
+    return flushed;
+  });
+}
+
+Status CatalogManager::put_topics(const NamedConfigs<TopicConfig>& topics) {
+  for (const auto& [name, config] : topics) {
+    if (Status valid = check_topic(name, config); !valid) return valid;
+  }
+  for (const auto& topic : topics) {
+    Status stored = log_.write_step(
+        [&](Writer& writer) { return store_client_topic(writer, topic.first, topic.second); });
+    if (!stored) return stored;
+  }
+  return {};
+}
+
+Status CatalogManager::put_groups(const NamedConfigs<GroupConfig>& groups) {
+  for (const auto& [name, config] : groups) {
+    if (Status valid = check_group(name, config); !valid) return valid;
+    if (!config.allocator.empty() && !is_loaded_(config.allocator)) {
+      return unloaded_allocator(name, config.allocator);
+    }
+  }
+  for (const auto& group : groups) {
+    Status stored = log_.write_step([&](Writer& writer) {
+      const Result<Group> row = store_group(writer, group.first, group.second);
+      return row ? Status{} : row.error();
+    });
+    if (!stored) return stored;
+  }
+  return {};
 }
 
 Status CatalogManager::provide_model_topic(Writer& writer) {
@@ -225,15 +250,7 @@ Status CatalogManager::provide_retry_topic(std::string_view group, const GroupCo
 }
 
 Status CatalogManager::put_group(std::string_view name, const GroupConfig& config) {
-  if (!config.allocator.empty() && !is_loaded_(config.allocator)) {
-    return unloaded_allocator(name, config.allocator);
-  }
-  return log_.write([&](Writer& writer) -> Status {
-    if (const Result<Group> stored = store_group(writer, name, config); !stored) {
-      return stored.error();
-    }
-    return {};
-  });
+  return put_groups({{std::string{name}, config}});
 }
 
 Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
@@ -296,10 +313,16 @@ Result<ReadAccess> CatalogManager::read_access(std::string_view group, std::stri
   if ((found->config.permissions & permission::read) == 0) {
     return fail(Cause::forbidden, "topic \"{}\" may not be read. Give it read permission.", topic);
   }
+  if ((withheld_permissions(*state) & permission::read) != 0) {
+    return Error{Cause::forbidden,
+                 "this broker may not be read. Set its brokerPermission to 4 or 6 with `mqadmin "
+                 "updateBrokerConfig`."};
+  }
   if (queue_id < 0 || queue_id >= found->config.read_queues) {
     return no_such_queue(topic, queue_id, found->config.read_queues);
   }
-  return ReadAccess{std::move(*reader), found->id, found->config.read_queues};
+  return ReadAccess{std::move(*reader), found->id, found->config.read_queues,
+                    has_type(found->config, "PRIORITY")};
 }
 
 }  // namespace keel::broker

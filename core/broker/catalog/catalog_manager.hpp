@@ -15,6 +15,7 @@ struct ReadAccess {
   Group group;
   TopicId topic = 0;
   std::int32_t queues = 0;
+  bool has_priorities = false;
 
   GroupQueue reader(std::int32_t queue_id) const { return {group.id, queue_key(topic, queue_id)}; }
 };
@@ -26,11 +27,11 @@ class CatalogManager {
   /// time.
   using TopicObserver = std::function<void(std::string_view name, const TopicConfig* config)>;
   using AllocatorCheck = std::function<bool(std::string_view name)>;
+  /// Hears which bits of `permission` are withheld from all topics.
+  using PermissionObserver = std::function<void(std::int32_t withheld)>;
 
-  CatalogManager(BrokerLog& log, Host host, TopicObserver observer, AllocatorCheck is_loaded);
-
-  static Status check_topic(std::string_view name, const TopicConfig& config);
-  static Status check_group(std::string_view name, const GroupConfig& config);
+  CatalogManager(BrokerLog& log, Host host, TopicObserver observer, AllocatorCheck is_loaded,
+                 PermissionObserver withhold);
 
   /// After recovery: shows the observer every topic.
   void show_topics();
@@ -73,6 +74,11 @@ class CatalogManager {
   /// Leaves a topic that exists as it is.
   Status create_topic(std::string_view name, const TopicConfig& config);
   Status put_group(std::string_view name, const GroupConfig& config);
+  /// These check them all first.
+  Status put_topics(const NamedConfigs<TopicConfig>& topics);
+  Status put_groups(const NamedConfigs<GroupConfig>& groups);
+  std::int32_t permissions() const;
+  Status set_permissions(std::int32_t wanted);
   AutoCreation auto_creation() const { return {auto_create_topics_, auto_create_groups_}; }
   Status set_auto_creation(AutoCreation wanted);
 
@@ -88,6 +94,7 @@ class CatalogManager {
   BrokerLog& log_;
   TopicObserver observer_;
   AllocatorCheck is_loaded_;
+  PermissionObserver withhold_;
   const BrokerIdentity identity_;
   std::atomic<bool> auto_create_topics_;
   std::atomic<bool> auto_create_groups_;

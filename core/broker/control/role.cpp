@@ -62,7 +62,13 @@ Status Role::apply_declarations() {
     if (Status put = catalog_.put_topic(name, read_topic_config(table)); !put) return put;
   }
   for (const auto& [name, table] : engine_config_.groups) {
-    if (Status put = catalog_.put_group(name, read_group_config(table)); !put) return put;
+    GroupConfig config = read_group_config(table);
+    // The file has no keys for these two, so what an operator has set stays.
+    if (const std::optional<GroupConfig> known = catalog_.find_group(name)) {
+      config.retry_policy = known->retry_policy;
+      config.attributes = known->attributes;
+    }
+    if (Status put = catalog_.put_group(name, config); !put) return put;
   }
   return {};
 }

@@ -24,9 +24,6 @@ Error not_open(const TransactionId& id) {
 }
 
 EncodedMessage encode_committed(Message message) {
-  // A consumer that sends the message on must not start another transaction.
-  const EditedProperties properties{message.properties, property::transactional};
-  message.properties = properties.text();
   message.system_flags &= ~system_flag::transaction_mask;
   message.system_flags |= system_flag::transaction_committed;
   return EncodedMessage{message};

@@ -253,9 +253,13 @@ std::vector<Member> Members::describe_producers(std::string_view group) const {
   std::vector<Member> members;
   const std::scoped_lock lock{mutex_};
   for (auto entry = by_producer_group_.lower_bound({std::string{group}, 0});
-       entry != by_producer_group_.end() && entry->first == group; ++entry) {
+       entry != by_producer_group_.end() && (group.empty() || entry->first == group); ++entry) {
     const Session& session = sessions_.at(entry->second);
-    members.push_back({session.client_id, session.link->info(), {.group = entry->first}});
+    const TimeMs heard_at = session.produces.at(entry->first).lapses - membership_ms;
+    members.push_back({.client_id = session.client_id,
+                       .client = session.link->info(),
+                       .role = {.group = entry->first},
+                       .silent_ms = host_.now_ms() - heard_at});
   }
   return members;
 }

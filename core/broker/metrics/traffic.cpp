@@ -10,8 +10,9 @@ namespace {
 constexpr TimeMs fault_lifetime_ms = 30'000;
 constexpr TimeMs prune_interval_ms = 60'000;
 
-/// In the order of MessageType.
-constexpr std::array<std::string_view, 4> type_labels{"normal", "fifo", "delay", "transaction"};
+/// In the order of MessageType. RocketMQ's metrics count a message with a priority as normal.
+constexpr std::array<std::string_view, 5> type_labels{"normal", "fifo", "delay", "transaction",
+                                                      "normal"};
 
 bool is_live(const State& state, std::pair<TopicId, MessageType> sent) {
   return state.topics.index().find(sent.first) != nullptr;

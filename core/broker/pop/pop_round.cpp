@@ -16,11 +16,13 @@ constexpr std::int32_t max_judged = 1'024;
 
 }  // namespace
 
-void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first) {
+void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first, bool descends) {
   const std::int32_t steps = retry_queues.count + (request.queue.id == any_queue ? queues : 1);
   const auto reader_at = [&](std::int32_t step) {
     if (step < retry_queues.count) return GroupQueue{group.id, queue_key(retry_queues.topic, step)};
-    return GroupQueue{group.id, queue_key(topic, (first + step - retry_queues.count) % queues)};
+    const std::int32_t distance = step - retry_queues.count;
+    return GroupQueue{
+        group.id, queue_key(topic, (first + (descends ? queues - distance : distance)) % queues)};
   };
   for (std::int32_t step = 0; step < steps && attempt() != 0; ++step) repeat(reader_at(step));
   // Whatever else it gave this attempt now, the lost messages would not come again in time.

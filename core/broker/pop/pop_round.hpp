@@ -56,8 +56,8 @@ struct PopRound {
   std::size_t dead_letter_bytes = 0;
 
   /// Takes from the group's retry queues, and then from the request's queue, or from all of the
-  /// topic's, starting at `first`.
-  void run(TopicId topic, std::int32_t queues, std::int32_t first);
+  /// topic's, starting at `first`. It goes through those upwards, unless it `descends`.
+  void run(TopicId topic, std::int32_t queues, std::int32_t first, bool descends);
 
  private:
   /// Apache's Java POP consumer gives up at this count, unless it is told otherwise.

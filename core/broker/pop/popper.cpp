@@ -3,6 +3,7 @@
 #include <keel/names.hpp>
 #include <thread>
 
+#include "broker/catalog/config_checks.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/pop_round.hpp"
 #include "common/system_topics.hpp"
@@ -86,8 +87,11 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
                  retry_queues_for(request)};
   // Multiplying scatters the count, so that groups which pop in step do not always start alike.
   const auto scattered = static_cast<std::int32_t>(pops_++ * 2'654'435'761U >> 8);
-  round.run(access->topic, access->queues,
-            takes_any ? scattered % access->queues : request.queue.id);
+  const bool by_priority =
+      takes_any && access->has_priorities && request.order == Order::none &&
+      (scattered >> 12) % 100 < priority_factor(access->group.config).value_or(100);
+  const std::int32_t first = takes_any ? scattered % access->queues : request.queue.id;
+  round.run(access->topic, access->queues, by_priority ? access->queues - 1 : first, by_priority);
 
   const Result<std::optional<TimeMs>> taken_at = store(request, round.plan);
   claims.reset();

@@ -85,6 +85,13 @@ Result<DeliveryMode> transaction(const SystemProperties& properties, TimeMs now)
   return DeliveryMode{MessageType::transaction, *due};
 }
 
+Result<DeliveryMode> prioritized(std::string_view text) {
+  const std::int32_t priority = parse_number<std::int32_t>(text).value_or(-1);
+  if (priority >= 0) return DeliveryMode{.type = MessageType::priority, .priority = priority};
+  return fail(Cause::invalid_message, "the priority is \"{:.64}\". Use a whole number from 0 on.",
+              text);
+}
+
 /// As Java's Boolean.parseBoolean.
 bool is_true(std::string_view text) {
   return std::ranges::equal(text, std::string_view{"true"}, {}, [](char c) { return c | ' '; });
@@ -108,7 +115,8 @@ Result<DeliveryMode> read_delivery_mode(const SystemProperties& properties,
   }
   if (is_transaction) return transaction(properties, now);
   if (is_delayed) return delayed;
-  return DeliveryMode{is_fifo ? MessageType::fifo : MessageType::normal};
+  if (is_fifo) return DeliveryMode{MessageType::fifo};
+  return properties.priority.empty() ? DeliveryMode{} : prioritized(properties.priority);
 }
 
 }  // namespace keel::broker

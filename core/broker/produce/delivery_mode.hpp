@@ -17,6 +17,8 @@ struct DeliveryMode {
   /// For a delayed message: its timer's due time, unless that time has passed.
   /// For a transaction: when it is first checked, if the sender chose.
   std::optional<TimeMs> due = {};
+  /// Only for a message of that type.
+  std::int32_t priority = 0;
 };
 
 /// Refuses what cannot be honoured in full. `now` is a log time.

@@ -2,6 +2,7 @@
 
 #include "broker/deferred/retries.hpp"
 #include "broker/groups/queue_locks.hpp"
+#include "broker/state/edited_properties.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -63,6 +64,11 @@ Status SendPreparer::prepare_one(const Outgoing& outgoing, std::string_view topi
   if (mode->type == MessageType::transaction)
     message.system_flags |= system_flag::transaction_prepared;
   if (mode->due) out.unique_key = properties.keys.unique_key;
+  // As in RocketMQ, a priority that has no effect is not delivered.
+  std::optional<EditedProperties> edited;
+  if (!properties.priority.empty() && mode->type != MessageType::priority && !is_retry) {
+    message.properties = edited.emplace(stamped, property::priority).text();
+  }
   out.encoded.assign(message, properties.keys);
   return {};
 }

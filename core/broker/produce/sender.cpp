@@ -108,8 +108,12 @@ Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::s
   if (call.prepared[first].is_dead_letter) flush(writer, call, first);
   if (Status found = find_topic(writer, call, first); !found) return found;
   const Topic& topic = *call.topic;
-  const Result<std::int32_t> id =
-      choose_queue(topic, call.messages[first].message, call.prepared[first].message_group);
+  // Each queue is one level of priority. A batch stays together, so it is not sorted into them.
+  const DeliveryMode& mode = call.prepared[first].mode;
+  const bool has_level = mode.type == MessageType::priority && end == first + 1;
+  const Result<std::int32_t> id = has_level ? std::min(mode.priority, topic.queues_to_choose() - 1)
+                                            : choose_queue(topic, call.messages[first].message,
+                                                           call.prepared[first].message_group);
   if (!id) return id.error();
 
   if (call.prepared[first].is_dead_letter) {

@@ -15,6 +15,7 @@ struct SystemProperties {
   std::string_view delay_seconds;
   std::string_view delay_ms;
   std::string_view deliver_at;
+  std::string_view priority;
   std::string_view transactional;
   std::string_view producer_group;
   std::string_view first_check_seconds;
@@ -35,6 +36,7 @@ struct SystemProperties {
       if (name == property::delay_seconds) found.delay_seconds = value;
       if (name == property::delay_ms) found.delay_ms = value;
       if (name == property::deliver_at) found.deliver_at = value;
+      if (name == property::priority) found.priority = value;
       if (name == property::transactional) found.transactional = value;
       if (name == property::producer_group) found.producer_group = value;
       if (name == property::first_check_seconds) found.first_check_seconds = value;

@@ -9,7 +9,8 @@ namespace keel::broker {
 namespace {
 
 /// In the order of MessageType.
-constexpr std::array<std::string_view, 4> type_names{"NORMAL", "FIFO", "DELAY", "TRANSACTION"};
+constexpr std::array<std::string_view, 5> type_names{"NORMAL", "FIFO", "DELAY", "TRANSACTION",
+                                                     "PRIORITY"};
 
 /// Null if it takes any.
 const std::string* only_type(const TopicConfig& config) {
@@ -23,17 +24,18 @@ const std::string* only_type(const TopicConfig& config) {
 
 Status check_declared_type(std::string_view topic, const TopicConfig& config) {
   const std::string* only = only_type(config);
-  if (only == nullptr || std::ranges::count(type_names, *only) != 0) return {};
+  if (only == nullptr || *only == "LITE" || std::ranges::count(type_names, *only) != 0) return {};
   return fail(Cause::invalid_argument,
               "topic \"{}\" cannot have message.type \"{:.64}\". Use NORMAL, FIFO, DELAY, "
-              "TRANSACTION or MIXED.",
+              "TRANSACTION, PRIORITY or MIXED.",
               topic, *only);
 }
 
 Status check_type(std::string_view topic, const TopicConfig& config, MessageType type) {
   const std::string* only = only_type(config);
   const std::string_view name = type_names.at(static_cast<std::size_t>(type));
-  if (only == nullptr || *only == name) return {};
+  if (only == nullptr || *only == name || !config.attributes.contains(strict_type_attribute))
+    return {};
   return fail(Cause::invalid_message, "topic \"{}\" takes only {} messages, and this one is {}. {}",
               topic, *only, name,
               *only == "FIFO"

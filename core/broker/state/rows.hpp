@@ -24,10 +24,15 @@ struct Stored<TopicConfig> {
 };
 
 template <>
+struct Stored<RetryPolicy> {
+  static auto fields(auto& p) { return std::tie(p.delays_ms, p.multiplier); }
+};
+
+template <>
 struct Stored<GroupConfig> {
   static auto fields(auto& c) {
     return std::tie(c.may_consume, c.may_broadcast, c.notify_members, c.ordered, c.retry_queues,
-                    c.max_retries, c.start, c.allocator);
+                    c.max_retries, c.start, c.allocator, c.retry_policy, c.attributes);
   }
 };
 
@@ -79,6 +84,9 @@ struct Group {
   GroupId id = 0;
   GroupConfig config = {};
 
+  bool is_sound() const {
+    return config.retry_policy.multiplier == 0 || config.retry_policy.delays_ms.size() == 2;
+  }
   static auto fields(auto& g) { return std::tie(g.id, g.config); }
 };
 
@@ -335,7 +343,9 @@ enum class StateCounter : std::uint8_t {
   has_reader_rows,
   /// No queue lock ends before this time, whatever its row says.
   locks_extended_until,
-  last_pop_filter = 28
+  last_pop_filter = 28,
+  /// The bits of `permission` that an operator has taken from the whole broker.
+  withheld_permissions
 };
 
 }  // namespace keel::broker

@@ -60,7 +60,7 @@ Status convert_files(const ConvertOptions& options) {
                    fmt::format("cannot convert {}: {}", file, converted.error().message)};
   }
   fmt::print("{}", conversion.toml());
-  for (const std::string& line : conversion.left_out()) print_error("not carried over: " + line);
+  for (const std::string& line : conversion.remarks()) print_error(line);
   return {};
 }
 

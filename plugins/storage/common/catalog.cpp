@@ -68,14 +68,15 @@ Status Catalog::look_up(QueueKey key, QueueOffset offset, QueueWindow& window,
   }
   if (queue == nullptr || offset >= queue->end()) return {};
   if (offset >= queue->first) {
-    const auto count = std::min<std::size_t>(queue->end() - offset, window.copied.size());
+    const auto count = std::min<std::size_t>(queue->end() - offset, window.wanted);
     std::copy_n(queue->entries.begin() + (offset - queue->first), count, window.copied.begin());
     window.entries = {window.copied.data(), count};
     return {};
   }
   lock.unlock();
 
-  const auto count = window.view.layout->copy_entries(key, offset, index_check, window.copied);
+  const auto count = window.view.layout->copy_entries(
+      key, offset, index_check, std::span{window.copied}.first(window.wanted));
   if (!count) return count.error();
   window.entries = {window.copied.data(), *count};
   return {};

@@ -40,6 +40,8 @@ struct QueueWindow {
   std::span<const QueueEntry> entries;
   /// The tail changes, and a run's file can be cut, so entries are copied out.
   std::array<QueueEntry, 128> copied;
+  /// A reader that needs fewer lowers this.
+  std::size_t wanted = copied.size();
 };
 
 /// Threading: place, publish, freeze, start_segment and cut_to have one caller at a time. Any

@@ -125,6 +125,7 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   Position before = read.before;
   std::size_t budget = read.max_scanned;
   QueueWindow window;
+  window.wanted = std::clamp<std::size_t>(budget, 1, window.wanted);
   Residency residency;
   std::string copy;
   const IndexCheck index_check =

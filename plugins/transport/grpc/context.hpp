@@ -35,6 +35,7 @@ struct GrpcContext {
   const std::size_t max_body_bytes =
       broker != nullptr ? broker->producing.max_body_bytes()
                         : static_cast<std::size_t>(host.number("proxy_max_message_size"));
+  const TimeMs max_delay_ms = host.number("max_delay");
   const bool auto_create_topics = host.flag("auto_create_topics");
   /// For the calls that stay open: receives and Telemetry streams.
   MemoryShare memory{budget, budget.limit() / 16};

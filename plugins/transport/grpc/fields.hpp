@@ -35,11 +35,26 @@ inline FilterExpression to_filter(const v2::FilterExpression& filter) {
 }
 
 inline ConsumerRole to_role(const v2::Subscription& subscription) {
-  ConsumerRole role{.group = subscription.group().name(), .style = ConsumerStyle::pop};
+  ConsumerRole role{.group = subscription.group().name(),
+                    .style = ConsumerStyle::pop,
+                    .start = "CONSUME_FROM_LAST_OFFSET"};
   for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
     role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
   }
   return role;
+}
+
+/// It starts with the words of RocketMQ's proxy, because programs match on them.
+inline RpcStatus check_invisible_time(TimeMs given_ms, TimeMs shortest_ms, TimeMs longest_ms) {
+  if (given_ms >= shortest_ms && given_ms <= longest_ms) return {};
+  const bool is_short = given_ms < shortest_ms;
+  return {v2::ILLEGAL_INVISIBLE_TIME,
+          "the invisibleTime is too {} is {}. Use {} s to {} h, not {} ms.",
+          is_short ? "small. min" : "large. max",
+          is_short ? shortest_ms : longest_ms,
+          shortest_ms / 1'000,
+          longest_ms / 3'600'000,
+          given_ms};
 }
 
 inline bool accepts(const TopicConfig& topic, v2::MessageType type) {
@@ -97,6 +112,7 @@ inline bool is_reserved_property(std::string_view name) {
                                                              "TTL",
                                                              "UNIQ_KEY",
                                                              "WAIT",
+                                                             "_SYS_MSG_PRIORITY_",
                                                              "__BORNHOST",
                                                              "__CRC32#"});
   static_assert(std::ranges::is_sorted(reserved));

@@ -10,7 +10,6 @@ constexpr std::size_t max_user_properties = 128;
 constexpr std::size_t max_user_property_bytes = 16'384;
 constexpr std::size_t max_message_group_bytes = 63;
 constexpr std::size_t max_message_id_bytes = 128;
-constexpr TimeMs max_delay_ms = 24 * 3'600'000;
 constexpr TimeMs max_recovery_ms = 3'600'000;
 
 /// U+0000 to U+001F, and U+007F to U+009F. Among them are the separators of stored properties.
@@ -74,17 +73,16 @@ RpcStatus check_properties(const v2::Message& message) {
   return {};
 }
 
-RpcStatus check_kind(const v2::SystemProperties& system, const TopicConfig& topic, TimeMs now) {
+RpcStatus check_kind(const v2::SystemProperties& system, const TopicConfig& topic,
+                     TimeMs latest_delivery) {
   if (!system.lite_topic().empty() || system.message_type() == v2::LITE) {
     return {v2::UNSUPPORTED,
             "lite topics are not supported. Use a message group, or a topic each."};
   }
-  if (system.has_priority() || system.message_type() == v2::PRIORITY) {
-    return {v2::UNSUPPORTED, "priorities are not supported. Use a topic for each priority."};
-  }
-  if (to_ms(system.delivery_timestamp()) > now + max_delay_ms) {
+  if (to_ms(system.delivery_timestamp()) > latest_delivery) {
     return {v2::ILLEGAL_DELIVERY_TIME,
-            "the delivery time is over 24 h ahead. Choose a nearer one."};
+            "the delivery time is too far ahead. Choose a nearer one, or raise max_delay under "
+            "[transport.grpc]."};
   }
   if (to_ms(system.orphaned_transaction_recovery_duration()) > max_recovery_ms) {
     return {v2::BAD_REQUEST, "the orphan recovery duration is over 1 h. Choose a shorter one."};
@@ -110,6 +108,7 @@ std::string stored_properties(const v2::Message& sent) {
   add(property::message_group, system.message_group());
   add(born_host_property, system.born_host());
   add(trace_context_property, system.trace_context());
+  if (system.has_priority()) add(property::priority, std::to_string(system.priority()));
   if (system.has_delivery_timestamp()) {
     add(property::deliver_at, std::to_string(to_ms(system.delivery_timestamp())));
   }
@@ -128,11 +127,12 @@ std::string stored_properties(const v2::Message& sent) {
 v2::MessageType type_of(const v2::SystemProperties& system) {
   if (system.message_type() == v2::TRANSACTION) return v2::TRANSACTION;
   if (system.has_delivery_timestamp()) return v2::DELAY;
-  return system.message_group().empty() ? v2::NORMAL : v2::FIFO;
+  if (!system.message_group().empty()) return v2::FIFO;
+  return system.has_priority() ? v2::PRIORITY : v2::NORMAL;
 }
 
 RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
-                        std::size_t max_body_bytes, TimeMs now) {
+                        std::size_t max_body_bytes, TimeMs latest_delivery) {
   if (message.body().empty())
     return {v2::MESSAGE_BODY_EMPTY, "the body is empty. Send a byte or more."};
   if (message.body().size() > max_body_bytes) {
@@ -144,7 +144,7 @@ RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
   }
   if (RpcStatus labels = check_labels(message.system_properties()); !labels) return labels;
   if (RpcStatus properties = check_properties(message); !properties) return properties;
-  return check_kind(message.system_properties(), topic, now);
+  return check_kind(message.system_properties(), topic, latest_delivery);
 }
 
 RpcStatus convert_inbound(const v2::Message& sent, InboundTexts& texts, Message& converted) {

@@ -13,7 +13,7 @@ v2::MessageType type_of(const v2::SystemProperties& system);
 
 /// Makes the same checks as RocketMQ's proxy, and gives the same codes.
 RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,
-                        std::size_t max_body_bytes, TimeMs now);
+                        std::size_t max_body_bytes, TimeMs latest_delivery);
 
 /// What a converted message points into, besides its source.
 struct InboundTexts {

@@ -59,6 +59,8 @@ void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
   } else if (name == property::delay_ms || name == property::delay_seconds ||
              (name == property::delay_level && value != "0")) {
     set_ms(system.mutable_delivery_timestamp(), store_time);  // It was stored when it fell due.
+  } else if (name == property::priority) {
+    system.set_priority(remoting::parse_scalar<std::int32_t>(value).value_or(0));
   } else if (name == property::transactional && value == "true") {
     system.set_message_type(v2::TRANSACTION);
   } else if (!is_reserved_property(name)) {

@@ -32,6 +32,8 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
     {"broker_timeout", KEEL_SETTING_DURATION, R"("2s")",
      "Calls that were forwarded to a broker fail once it has been silent for so long.", nullptr,
      100, 60'000},
+    {"max_delay", KEEL_SETTING_DURATION, R"("24h")",
+     "How far ahead a message's delivery time may be.", nullptr, 1, 366 * TimeMs{86'400'000}},
     {"proxy_max_message_size", KEEL_SETTING_SIZE, R"("4MiB")",
      "The largest body, on a node with no storage. Set it as the brokers' max_message_size.",
      nullptr, 1, largest_message_bytes},

@@ -128,27 +128,29 @@ void add_lag(Exposition& out, const BrokerServices& broker, const Lag& lag) {
     return now - std::min(now, time.value_or(now));
   };
   const Labels labels = topic_labels(broker, topic, group);
-  out.add("rocketmq_consumer_lag_messages", "Messages from the first unfinished one on.", labels,
+  out.add("rocketmq_consumer_lag_messages", "Messages that the group has yet to finish.", labels,
           in_flight + ready);
   out.add("rocketmq_consumer_inflight_messages", "Those that have been delivered.", labels,
           in_flight);
   out.add("rocketmq_consumer_ready_messages", "Those that have not.", labels, ready);
-  out.add("rocketmq_consumer_lag_latency", "Age of the oldest unfinished message, in milliseconds.",
+  out.add("rocketmq_consumer_lag_latency_milliseconds", "Age of the oldest unfinished message.",
           labels, age(oldest_unfinished));
-  out.add("rocketmq_consumer_queueing_latency", "Age of the oldest ready message, in milliseconds.",
+  out.add("rocketmq_consumer_queueing_latency_milliseconds", "Age of the oldest ready message.",
           labels, age(oldest_ready));
 }
 
 Status add_group(Exposition& out, const BrokerServices& broker, const Caller& caller,
-                 const std::string& group) {
+                 const std::string& group, bool is_master) {
   const std::string dead_letters = dead_letter_topic(group);
   const Result<QueueBounds> dead = broker.offsets.bounds(caller, {dead_letters, 0});
   if (!dead) return dead.error();
   const Result<std::vector<Member>> members = broker.membership.describe(caller, group);
   if (!members) return members.error();
 
-  out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
-          dead->end);
+  if (is_master) {
+    out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
+            dead->end);
+  }
   for (const Member& member : *members) {
     constexpr std::array modes{"push", "pull", "pop"};
     out.add("rocketmq_consumer_connections", "Members of a group.",
@@ -173,7 +175,9 @@ Status add_losses(Exposition& out, const BrokerServices& broker, const Caller& c
 }
 
 void add_vitals(Exposition& out, const Vitals& vitals) {
-  out.add("rocketmq_storage_size", "Bytes of log.", {}, vitals.log.end - vitals.log.start);
+  out.add("rocketmq_storage_size_bytes", "Bytes of log.",
+          {{"storage_type", "local"}, {"storage_medium", "disk"}},
+          vitals.log.end - vitals.log.start);
   out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.", {}, vitals.timers);
   out.add("rocketmq_half_messages", "Open transactions.", {}, vitals.open_transactions);
   out.add("keel_refusing_sends", "1 while too few replicas are in sync.", {}, !vitals.admission);
@@ -181,7 +185,9 @@ void add_vitals(Exposition& out, const Vitals& vitals) {
     out.add("keel_disk_free_bytes", "Free space on the log's disk.", {}, vitals.space->free);
 }
 
-Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& caller) {
+/// Only a master reports what each replica knows of a group, so that a sum over nodes is right.
+Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& caller,
+                  bool is_master) {
   const auto topics = await<Page<TopicConfig>>(
       [&](auto done) { broker.inspecting.topics(caller, 0, 0, std::move(done)); });
   if (!topics) return topics.error();
@@ -191,21 +197,26 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
   const auto flows =
       await<std::vector<Flow>>([&](auto done) { broker.metering.flows(caller, std::move(done)); });
   if (!flows) return flows.error();
-  const auto lags =
-      await<std::vector<Lag>>([&](auto done) { broker.inspecting.lag(caller, std::move(done)); });
-  if (!lags) return lags.error();
+  const Result<std::int32_t> permissions = broker.catalog.permissions(caller);
+  if (!permissions) return permissions.error();
   const Result<Vitals> vitals = broker.inspecting.vitals(caller);
   if (!vitals) return vitals.error();
 
   out.add("rocketmq_topic_number", "Topics.", {}, topics->total);
   out.add("rocketmq_consumer_group_number", "Consumer groups.", {}, groups->total);
+  out.add("rocketmq_broker_permission", "6, unless an operator has changed brokerPermission.", {},
+          *permissions);
   add_vitals(out, *vitals);
   add_flows(out, broker, *flows);
-  for (const Lag& lag : *lags) add_lag(out, broker, lag);
   for (const auto& [name, config] : groups->entries) {
     if (name == tools_group) continue;
-    if (Status added = add_group(out, broker, caller, name); !added) return added;
+    if (Status added = add_group(out, broker, caller, name, is_master); !added) return added;
   }
+  if (!is_master) return {};
+  const auto lags =
+      await<std::vector<Lag>>([&](auto done) { broker.inspecting.lag(caller, std::move(done)); });
+  if (!lags) return lags.error();
+  for (const Lag& lag : *lags) add_lag(out, broker, lag);
   return add_losses(out, broker, caller);
 }
 
@@ -220,9 +231,10 @@ Result<std::string> metrics_text(const TransportContext& context, const Caller& 
     out.common = {
         {"cluster", identity.cluster}, {"node_type", "broker"}, {"node_id", identity.name}};
     const std::optional<OwnRole> role = context.routing.own_role();
-    out.add("keel_master", "1 while this replica is the master.", {},
-            role && role->id == master_id);
-    if (Status added = add_broker(out, *context.broker, caller); !added) return added.error();
+    const bool is_master = role && role->id == master_id;
+    out.add("keel_master", "1 while this replica is the master.", {}, is_master);
+    if (Status added = add_broker(out, *context.broker, caller, is_master); !added)
+      return added.error();
   }
   out.add("keel_memory_budget_bytes", "The node's memory budget.", {}, context.memory.limit());
   out.add("keel_memory_used_bytes", "How much of it is taken.", {}, context.memory.used());

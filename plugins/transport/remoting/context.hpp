@@ -21,6 +21,8 @@ struct RemotingContext {
   const BrokerServices* broker;
   MemoryBudget& memory;
   const bool requires_tls = host.flag("require_tls");
+  const std::int32_t max_pull_messages =
+      static_cast<std::int32_t>(host.number("max_pull_messages"));
   const CallMeter meter{host};
   /// It may be made when it is first asked for. Null if that fails.
   std::function<const security::TlsContext*()> tls = {};

@@ -6,6 +6,7 @@
 #include <keel/services/catalog.hpp>
 
 #include "ack_batch.hpp"
+#include "refusals.hpp"
 #include "remoting/signature.hpp"
 #include "send_batch.hpp"
 
@@ -84,8 +85,10 @@ void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
                           const Command& request) const {
   const auto handler = handlers_.find(request.request_code());
   if (handler == handlers_.end()) {
+    const std::string_view reason = why_refused(request.code);
     return peer.refuse(request, ResponseCode::unknown_request,
-                       fmt::format("request code {} is not supported on this port", request.code));
+                       fmt::format("request code {} is not supported{}{}", request.code,
+                                   reason.empty() ? " on this port" : ". ", reason));
   }
   const Guard& guard = context.guard;
   const bool lacks_tls = context.requires_tls && !peer.is_encrypted();

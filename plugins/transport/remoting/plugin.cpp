@@ -40,6 +40,10 @@ constexpr auto settings = std::to_array<keel_setting>({
     {"threads", KEEL_SETTING_INTEGER, nullptr,
      "How many threads serve connections. Unset: half the CPUs that the node may use, from 1 to 4.",
      nullptr, 1, 256},
+    {"max_pull_messages", KEEL_SETTING_INTEGER, "32",
+     "The most messages in a reply to one of Apache's pulling clients. Keel's own client gets as "
+     "many as it asks for.",
+     nullptr, 1, 1'024},
     {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
      nullptr, 1, 10'000'000},
     {"max_buffered", KEEL_SETTING_SIZE, R"("512MiB")",

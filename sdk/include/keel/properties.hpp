@@ -17,6 +17,7 @@ inline constexpr std::string_view delay_level = "DELAY";
 inline constexpr std::string_view delay_seconds = "TIMER_DELAY_SEC";
 inline constexpr std::string_view delay_ms = "TIMER_DELAY_MS";
 inline constexpr std::string_view deliver_at = "TIMER_DELIVER_MS";
+inline constexpr std::string_view priority = "_SYS_MSG_PRIORITY_";
 inline constexpr std::string_view transactional = "TRAN_MSG";
 inline constexpr std::string_view producer_group = "PGROUP";
 inline constexpr std::string_view first_check_seconds = "CHECK_IMMUNITY_TIME_IN_SECONDS";

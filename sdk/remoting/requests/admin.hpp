@@ -24,6 +24,8 @@ struct UpdateTopic {
   Optional<"order", bool> is_ordered;
   IfSet<"attributes"> attributes;              ///< Edits such as "+key=value,-key".
   IfSet<"onlyIfAbsent", bool> only_if_absent;  ///< Keel's own, for a proxy that creates a topic.
+  /// Keel's own: sets `strict_type_attribute`, which Apache's brokers would refuse by name.
+  IfSet<"keelStrictType", bool> has_strict_type;
   WriteOnly<"defaultTopic"> model_topic = auto_create_model;
   WriteOnly<"topicFilterType"> filter_type = "SINGLE_TAG";
 };

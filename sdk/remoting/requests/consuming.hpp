@@ -29,6 +29,8 @@ struct Pull {
   Optional<"subVersion", std::int64_t> subscription_version;
   Optional<"expressionType"> filter_type = "TAG";
   Optional<"subscription"> filter;
+  /// Keel's own: the client wants as many messages as it asks for.
+  IfSet<"keelUncapped", bool> is_uncapped;
 
   /// Its body holds the messages.
   struct Reply {

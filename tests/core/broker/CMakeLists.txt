@@ -4,6 +4,7 @@ target_compile_options(keel_test_broker PRIVATE -O0)
 
 keel_add_test(broker_test
   SOURCES
+    catalog_test.cpp
     clock_steps_test.cpp
     consuming_test.cpp
     containment_test.cpp
@@ -18,6 +19,7 @@ keel_add_test(broker_test
     outdated_offsets_test.cpp
     popping_test.cpp
     positions_test.cpp
+    priority_test.cpp
     producing_test.cpp
     progress_test.cpp
     redrive_test.cpp

@@ -232,7 +232,7 @@ TEST_P(Transactions, TheFirstDecisionWins) {
   const std::vector<Received> delivered = broker.read_all(orders);
   ASSERT_THAT(delivered, SizeIs(1));
   EXPECT_EQ(delivered[0].body, "committed");
-  EXPECT_FALSE(delivered[0].properties.contains("TRAN_MSG"));
+  EXPECT_EQ(delivered[0].properties.at("TRAN_MSG"), "true");
 }
 
 TEST_P(Transactions, ADecisionMustNameTheGroupAndThePosition) {

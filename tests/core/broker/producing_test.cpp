@@ -137,21 +137,24 @@ TEST_P(Sending, AutoCreationCanBeSwitchedOffLater) {
   EXPECT_TRUE(fails(broker.pull(orders, 0), Cause::no_such_group, "auto_create_groups"));
 }
 
-TEST_P(Sending, ATypeIsEnforcedOnlyWhereItWasSet) {
+TEST_P(Sending, ATypeIsEnforcedOnlyWhereItIsStrict) {
   const std::map<std::string, PropertyMap> by_type{
       {"NORMAL", {}},
       {"FIFO", {{"__SHARDINGKEY", "k"}}},
       {"DELAY", {{"TIMER_DELIVER_MS", "1"}}},
+      {"PRIORITY", {{"_SYS_MSG_PRIORITY_", "1"}}},
       {"TRANSACTION", {{"TRAN_MSG", "True"}, {"PGROUP", "p"}}}};
-  for (const std::string topic : {"NORMAL", "FIFO", "DELAY", "TRANSACTION", "MIXED"}) {
-    must(broker->catalog.put_topic(topic, {.attributes = {{"message.type", topic}}}));
+  for (const std::string topic : {"NORMAL", "FIFO", "DELAY", "TRANSACTION", "PRIORITY", "MIXED"}) {
+    must(broker->catalog.put_topic("loose", {.attributes = {{"message.type", topic}}}));
+    must(broker->catalog.put_topic(
+        topic, {.attributes = {{"message.type", topic}, {strict_type_attribute, "true"}}}));
     for (const auto& [type, properties] : by_type) {
       EXPECT_EQ(broker.send({topic, 0}, "x", properties).ok(), topic == type || topic == "MIXED");
-      EXPECT_TRUE(broker.send(orders, "x", properties).ok());
+      EXPECT_TRUE(broker.send({"loose", 0}, "x", properties).ok());
     }
   }
-  EXPECT_TRUE(fails(broker->catalog.put_topic("t", {.attributes = {{"message.type", "LITE"}}}),
-                    Cause::invalid_argument, "LITE"));
+  EXPECT_TRUE(fails(broker->catalog.put_topic("t", {.attributes = {{"message.type", "FAST"}}}),
+                    Cause::invalid_argument, "FAST"));
 }
 
 TEST_P(Sending, WhatCannotBeHonouredIsRefused) {

@@ -187,5 +187,24 @@ TEST_F(Routes, ABrokerWithNoRoleIsListedNowhere) {
   EXPECT_THAT(table.brokers(), IsEmpty());
 }
 
+TEST_F(Routes, WhatTheOwnBrokerWithholdsIsLeftOutOfItsRegistration) {
+  add_own_broker({});
+  table.withhold_own(permission::write);
+  const Registration own = table.uplinks().own_registration().value_or(Registration{});
+  EXPECT_EQ(own.topics.at(0).second.permissions, permission::read);
+}
+
+TEST_F(Routes, ABrokerGroupIsUnwritableUntilItsMasterComesBack) {
+  must(table.register_broker(broker(0, "master:1")));
+  EXPECT_EQ(table.set_writable("b", false), 2);
+  must(table.register_broker(broker(0, "master:1")));
+  EXPECT_EQ(table.route("orders").at(0).permissions, permission::read);
+
+  table.disconnected(1);
+  must(table.register_broker(broker(0, "master:1")));
+  EXPECT_EQ(table.route("orders").at(0).permissions, permission::read | permission::write);
+  EXPECT_EQ(table.set_writable("unknown", false), 0);
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -9,9 +9,9 @@ namespace {
 
 /// On any other code, push consumers repeat the call for ever.
 RpcStatus stale_handle() {
-  return {
-      v2::INVALID_RECEIPT_HANDLE,
-      "the receipt handle is malformed, has expired, or was replaced. Receive the message again."};
+  return {v2::INVALID_RECEIPT_HANDLE,
+          "INVALID_RECEIPT_HANDLE: the receipt handle is malformed, has expired, or was replaced. "
+          "Receive the message again."};
 }
 
 RpcStatus lease_refusal(const Error& error) {
@@ -74,9 +74,8 @@ void change_invisible_duration(const Call& call, const Caller& caller,
   const std::optional<ReadPermit> permit = admit_reader(call, caller, request);
   if (!permit) return;
   const TimeMs invisible_ms = to_ms(request.invisible_duration());
-  if (invisible_ms < 0 || invisible_ms > longest_invisible_ms) {
-    return call.finish(
-        {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 0 to 12 h.", invisible_ms});
+  if (const RpcStatus valid = check_invisible_time(invisible_ms, 0, longest_invisible_ms); !valid) {
+    return call.finish(valid);
   }
   const auto handle = ReceiptHandle::read(request.receipt_handle(), call.context.host.steady_ms());
   if (!handle) return call.finish(stale_handle());

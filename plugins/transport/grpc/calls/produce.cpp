@@ -50,8 +50,8 @@ void send_to(const Call& call, const SendPermit& permit, const v2::SendMessageRe
   // Clients disagree on a message group's queue, so the one that they name is ignored.
   for (int i = 0; i < request.messages_size(); ++i) {
     const v2::Message& sent = request.messages(i);
-    RpcStatus outcome =
-        check_message(sent, route.config, call.context.max_body_bytes, call.context.host.now_ms());
+    RpcStatus outcome = check_message(sent, route.config, call.context.max_body_bytes,
+                                      call.context.host.now_ms() + call.context.max_delay_ms);
     if (outcome) outcome = convert_inbound(sent, texts[i], messages[i]);
     if (!outcome) return call.finish(outcome);
     has_transaction = has_transaction || type_of(sent.system_properties()) == v2::TRANSACTION;

@@ -104,10 +104,9 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
     const TimeMs invisible_ms = invisible_ms_of(request_);
     if (RpcStatus named = check_topic(request_.message_queue().topic()); !named) return named;
     if (RpcStatus named = check_group(request_.group()); !named) return named;
-    if (invisible_ms < shortest_invisible_ms || invisible_ms > longest_invisible_ms) {
-      return {v2::ILLEGAL_INVISIBLE_TIME, "{} ms is no invisible time. Use 10 s to 12 h.",
-              invisible_ms};
-    }
+    RpcStatus hidden =
+        check_invisible_time(invisible_ms, shortest_invisible_ms, longest_invisible_ms);
+    if (!hidden) return hidden;
     if (time_left_ms < shortest_wait_ms) {
       return {
           v2::ILLEGAL_POLLING_TIME,

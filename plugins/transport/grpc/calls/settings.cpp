@@ -9,11 +9,23 @@ namespace {
 
 constexpr int max_subscriptions = 4'096;
 
-void set_exponential(v2::RetryPolicy& policy, TimeMs first_ms, TimeMs longest_ms) {
+void set_exponential(v2::RetryPolicy& policy, TimeMs first_ms, TimeMs longest_ms,
+                     std::int32_t multiplier = 2) {
   v2::ExponentialBackoff& backoff = *policy.mutable_exponential_backoff();
   set_ms(backoff.mutable_initial(), first_ms);
   set_ms(backoff.mutable_max(), longest_ms);
-  backoff.set_multiplier(2);
+  backoff.set_multiplier(static_cast<float>(multiplier));
+}
+
+/// Spells an exponential policy out.
+std::vector<TimeMs> each_delay_ms(const GroupRules& group) {
+  if (group.multiplier == 0) return group.delays_ms;
+  std::vector<TimeMs> delays{std::clamp<TimeMs>(group.delays_ms.front(), 1, longest_invisible_ms)};
+  const TimeMs longest = std::min(group.delays_ms.back(), longest_invisible_ms);
+  while (group.multiplier > 1 && delays.back() < longest) {
+    delays.push_back(std::min(delays.back() * group.multiplier, longest));
+  }
+  return delays;
 }
 
 void complete_producer(const GrpcContext& context, v2::Settings& settings) {
@@ -39,9 +51,10 @@ void complete_consumer(const GroupRules& group, bool is_node_client, v2::Setting
   const auto delay_ms = [](TimeMs level) { return std::min(level, longest_invisible_ms); };
   if (is_node_client) {
     return set_exponential(policy, delay_ms(group.delays_ms.front()),
-                           delay_ms(group.delays_ms.back()));
+                           delay_ms(group.delays_ms.back()),
+                           group.multiplier == 0 ? 2 : group.multiplier);
   }
-  for (const TimeMs level : group.delays_ms)
+  for (const TimeMs level : each_delay_ms(group))
     set_ms(policy.mutable_customized_backoff()->add_next(), delay_ms(level));
 }
 

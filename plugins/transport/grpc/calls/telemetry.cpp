@@ -6,6 +6,7 @@
 #include "fields.hpp"
 #include "group_membership.hpp"
 #include "outbound.hpp"
+#include "remoting/codes.hpp"
 
 namespace keel::rpc {
 
@@ -23,7 +24,8 @@ class TelemetryStream final
         caller_(authenticate(context.guard, call_context)),
         client_id_(header(call_context, "x-mq-client-id")),
         client_{call_context.peer().substr(call_context.peer().find(':') + 1),
-                header(call_context, "x-mq-language").substr(0, max_language_bytes)} {}
+                header(call_context, "x-mq-language").substr(0, max_language_bytes),
+                remoting::protocol_version} {}
 
   void start() {
     self_ = shared_from_this();
@@ -128,7 +130,9 @@ class TelemetryStream final
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
     if (context_.broker != nullptr && received_.settings().has_subscription()) {
-      membership_.emplace(context_.broker->membership, *caller_, client_,
+      ClientInfo client = client_;
+      client.receives_by_hand = received_.settings().client_type() == v2::SIMPLE_CONSUMER;
+      membership_.emplace(context_.broker->membership, *caller_, std::move(client),
                           received_.settings().subscription());
     }
     RpcStatus{}.write_to(received_.mutable_status());

@@ -1,5 +1,6 @@
 #include "forwarding/replies.hpp"
 
+#include "remoting/group_settings.hpp"
 #include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
 #include "remoting/requests/producing.hpp"
@@ -32,12 +33,8 @@ Result<GroupRules> read_group(const Command& reply) {
   GroupRules rules;
   rules.is_fifo = (*body)["consumeMessageOrderly"].as<bool>().value_or(rules.is_fifo);
   rules.max_retries = (*body)["retryMaxTimes"].as<std::int32_t>().value_or(rules.max_retries);
-  std::vector<TimeMs> delays;
-  for (const JsonValue delay :
-       (*body)["groupRetryPolicy"]["customizedRetryPolicy"]["next"].items()) {
-    delays.push_back(delay.as<TimeMs>().value_or(0));
-  }
-  if (!delays.empty()) rules.delays_ms = std::move(delays);
+  if (const auto policy = remoting::read_retry_policy((*body)["groupRetryPolicy"]))
+    rules.follow(*policy);
   return rules;
 }
 

@@ -67,8 +67,9 @@ Status consumer_connections(Call& call, const requests::ConsumerConnections& req
     write_subscriptions(json, members);
     const ConsumerRole& role = members.front().role;
     json.member("messageModel", role.broadcasting ? "BROADCASTING" : "CLUSTERING");
-    json.member("consumeType",
-                role.style == ConsumerStyle::pull ? "CONSUME_ACTIVELY" : "CONSUME_PASSIVELY");
+    const bool is_active =
+        role.style == ConsumerStyle::pull || members.front().client.receives_by_hand;
+    json.member("consumeType", is_active ? "CONSUME_ACTIVELY" : "CONSUME_PASSIVELY");
     if (role.start.starts_with("CONSUME_FROM_")) json.member("consumeFromWhere", role.start);
   });
 }
@@ -85,6 +86,29 @@ Status producer_connections(Call& call, const requests::ProducerConnections& req
     for (const Member& member : *members)
       write_connection(json.begin_object(), member).end_object();
     json.end_array();
+  });
+}
+
+Status all_producers(Call& call) {
+  const auto members = call.broker().membership.describe_producers(call.caller(), {});
+  if (!members) return members.error();
+  std::map<std::string_view, std::vector<const Member*>> by_group;
+  for (const Member& member : *members) by_group[member.role.group].push_back(&member);
+  const TimeMs now = call.context.host.now_ms();
+  return reply_with_object(call, [&](JsonWriter& json) {
+    json.key("data").begin_object();
+    for (const auto& [group, producers] : by_group) {
+      json.key(group).begin_array();
+      for (const Member* one : producers) {
+        json.begin_object()
+            .member("clientId", one->client_id)
+            .member("remoteIP", "/" + one->client.address);
+        json.member("language", one->client.language).member("version", one->client.version);
+        json.member("lastUpdateTimestamp", now - one->silent_ms).end_object();
+      }
+      json.end_array();
+    }
+    json.end_object();
   });
 }
 
@@ -112,6 +136,7 @@ void add_client_handlers(Dispatcher& dispatcher) {
   dispatcher.on<consumer_running_info>();
   dispatcher.on<consume_directly>(RequestCode::consume_directly);
   dispatcher.on<producer_connections>();
+  dispatcher.on(RequestCode::all_producers, all_producers);
 }
 
 }  // namespace keel::remoting

@@ -6,6 +6,7 @@
 #include <keel/services/deleting.hpp>
 
 #include "handlers/common.hpp"
+#include "handlers/config_edits.hpp"
 #include "handlers/paging.hpp"
 #include "remoting/group_settings.hpp"
 
@@ -13,70 +14,91 @@ namespace keel::remoting {
 namespace {
 
 // The settings that RocketMQ lacks travel as attributes.
-constexpr std::string_view allocator_attribute = "keel.allocator";
-constexpr std::string_view start_attribute = "keel.start";
+constexpr const char* allocator_attribute = "keel.allocator";
+constexpr const char* start_attribute = "keel.start";
 /// In the order of GroupStart.
 constexpr std::array<std::string_view, 3> start_names{"rocketmq", "first", "last"};
 
-/// An edit's key reads "+name" or "-name".
-Status edit_own_settings(GroupConfig& config, JsonValue edits) {
-  for (const auto& [key, value] : edits.members()) {
-    const bool sets = key.text().starts_with('+');
-    if (!sets && !key.text().starts_with('-')) continue;
-    const std::string_view name = key.text().substr(1);
-    if (name == allocator_attribute) config.allocator = sets ? value.text() : "";
-    if (name != start_attribute) continue;
-    const auto* start = sets ? std::ranges::find(start_names, value.text()) : start_names.begin();
-    if (start == start_names.end()) {
-      return Error{Cause::invalid_argument,
-                   fmt::format("a group cannot start at \"{}\". Use rocketmq, first or last.",
-                               value.text())};
-    }
-    config.start = static_cast<GroupStart>(start - start_names.begin());
+Attributes all_attributes(const GroupConfig& group) {
+  Attributes all = group.attributes;
+  if (!group.allocator.empty()) all[allocator_attribute] = group.allocator;
+  if (group.start != GroupStart::as_rocketmq) {
+    all[start_attribute] = start_names.at(static_cast<std::size_t>(group.start));
   }
+  return all;
+}
+
+Status edit_group_attributes(GroupConfig& config, JsonValue edits) {
+  config.attributes = all_attributes(config);
+  if (Status edited = apply_attribute_edits(config.attributes, edits); !edited) return edited;
+  const auto take = [&](const char* name, std::string_view fallback) {
+    const auto taken = config.attributes.extract(name);
+    return taken ? taken.mapped() : std::string{fallback};
+  };
+  config.allocator = take(allocator_attribute, "");
+  const std::string start = take(start_attribute, start_names.front());
+  const auto* known = std::ranges::find(start_names, start);
+  if (known == start_names.end()) {
+    return Error{
+        Cause::invalid_argument,
+        fmt::format("a group cannot start at \"{}\". Use rocketmq, first or last.", start)};
+  }
+  config.start = static_cast<GroupStart>(known - start_names.begin());
   return {};
 }
 
-Status update_group(Call& call, JsonValue body) {
-  Catalog& catalog = call.broker().catalog;
-  const std::string_view name = body["groupName"].text();
-  // A caller who may not see the group is refused by put_group, which names the missing right.
-  const Result<GroupConfig> known = catalog.find_group(call.caller(), name);
+RetryPolicy default_retry_policy(const Call& call) {
+  const std::span<const TimeMs> levels = call.broker().deferring.delay_levels_ms();
+  return {{levels.begin(), levels.end()}};
+}
+
+Result<GroupConfig> edited_group(const Call& call, JsonValue entry) {
+  // A caller who may not see the group is refused by the change, which names the missing right.
+  const Result<GroupConfig> known =
+      call.broker().catalog.find_group(call.caller(), entry["groupName"].text());
   GroupConfig config = known ? *known : GroupConfig{};
-  Status valid = edit_own_settings(config, body["attributes"]);
-  for_each_group_setting(config, [&]<typename T>(std::string_view key, T& setting) {
-    if (const std::optional<T> value = body[key].as<T>()) {
-      setting = *value;
-    } else if (!body[key].is_null()) {
-      valid = Error{Cause::invalid_argument,
-                    fmt::format("\"{}\" is not a valid {}", body[key].text(), key)};
-    }
+  Status valid = edit_group_attributes(config, entry["attributes"]);
+  for_each_group_setting(config, [&](std::string_view key, auto& setting) {
+    if (valid) valid = read_setting(entry, key, setting);
   });
-  if (valid) catalog.put_group(call.caller(), name, config, call.acknowledge_later());
-  return valid;
+  if (!valid) return valid.error();
+  if (entry["groupRetryPolicy"].is_null()) return config;
+  const Result<RetryPolicy> policy = read_retry_policy(entry["groupRetryPolicy"]);
+  if (!policy) return policy.error();
+  // A tool that posts back what it has read must not tie the group to today's delay levels.
+  config.retry_policy = *policy == default_retry_policy(call) ? RetryPolicy{} : *policy;
+  return config;
+}
+
+Status update_group(Call& call, JsonValue body) {
+  const Result<GroupConfig> config = edited_group(call, body);
+  if (!config) return config.error();
+  call.broker().catalog.put_group(call.caller(), body["groupName"].text(), *config,
+                                  call.acknowledge_later());
+  return {};
+}
+
+Status update_groups(Call& call, JsonValue body) {
+  auto groups = read_configs(call, body["groupConfigList"], "groupName", edited_group);
+  if (!groups) return groups.error();
+  call.broker().catalog.put_groups(call.caller(), std::move(*groups), call.acknowledge_later());
+  return {};
 }
 
 void write_group(JsonWriter& json, std::string_view name, const GroupConfig& group) {
   json.member("groupName", name);
   for_each_group_setting(group, [&](std::string_view key, auto value) { json.member(key, value); });
-  json.key("attributes").begin_object();
-  if (!group.allocator.empty()) json.member(allocator_attribute, group.allocator);
-  if (group.start != GroupStart::as_rocketmq) {
-    json.member(start_attribute, start_names.at(static_cast<std::size_t>(group.start)));
-  }
-  json.end_object();
+  write_attributes(json, all_attributes(group));
+  write_retry_policy(json.key("groupRetryPolicy"), group.retry_policy);
 }
 
 Status group_config(Call& call, const requests::GetGroupConfig& request) {
-  const Result<GroupConfig> group = call.broker().catalog.find_group(call.caller(), request.name);
+  Result<GroupConfig> group = call.broker().catalog.find_group(call.caller(), request.name);
   if (!group) return group.error();
-  return reply_with_object(call, [&](JsonWriter& json) {
-    write_group(json, request.name, *group);
-    json.key("groupRetryPolicy").begin_object().member("type", "CUSTOMIZED");
-    json.key("customizedRetryPolicy").begin_object().key("next").begin_array();
-    for (const TimeMs delay : call.broker().deferring.delay_levels_ms()) json.value(delay);
-    json.end_array().end_object().end_object();
-  });
+  // A proxy learns the delay levels from this.
+  if (group->retry_policy.delays_ms.empty()) group->retry_policy = default_retry_policy(call);
+  return reply_with_object(call,
+                           [&](JsonWriter& json) { write_group(json, request.name, *group); });
 }
 
 Status all_groups(Call& call, const requests::ListGroups& request) {
@@ -92,6 +114,7 @@ Status delete_group(Call& call, const requests::DeleteGroup& request) {
 
 void add_group_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::update_group, with_body<update_group>);
+  dispatcher.on(RequestCode::update_groups, with_body<update_groups>);
   dispatcher.on<group_config>();
   dispatcher.on<all_groups>();
   dispatcher.on<delete_group>();

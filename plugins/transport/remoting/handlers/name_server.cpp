@@ -125,6 +125,17 @@ Status delete_topic_route(Call& call, const requests::DeleteTopicRoute& request)
       call.context.registering.unregister_topic(call.caller(), request.topic, request.cluster));
 }
 
+template <bool is_writable>
+Status set_writable(Call& call) {
+  const std::string_view broker = call.read.text("brokerName");
+  if (!call.read.ok()) return call.read.error();
+  const Result<std::size_t> topics =
+      call.context.registering.set_writable(call.caller(), broker, is_writable);
+  if (!topics) return topics.error();
+  call.reply().field(is_writable ? "addTopicCount" : "wipeTopicCount", *topics).finish();
+  return {};
+}
+
 }  // namespace
 
 void add_name_server_handlers(Dispatcher& dispatcher) {
@@ -134,6 +145,8 @@ void add_name_server_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::system_topics, system_topics);
   dispatcher.on(RequestCode::topics_of_cluster, topics_of_cluster);
   dispatcher.on<delete_topic_route>();
+  dispatcher.on(RequestCode::wipe_write_permission, set_writable<false>);
+  dispatcher.on(RequestCode::add_write_permission, set_writable<true>);
   dispatcher.on(RequestCode::broker_members, broker_members);
 }
 

@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::string_view creates_topics_key = "autoCreateTopicEnable";
 constexpr std::string_view creates_groups_key = "autoCreateSubscriptionGroup";
+constexpr std::string_view permissions_key = "brokerPermission";
 
 std::string delay_levels_text(const Deferring& deferring) {
   std::string text;
@@ -35,6 +36,8 @@ Status broker_config(Call& call) {
   if (!plugins) return plugins.error();
   const Result<AutoCreation> auto_creation = broker.catalog.auto_creation(call.caller());
   if (!auto_creation) return auto_creation.error();
+  const Result<std::int32_t> permissions = broker.catalog.permissions(call.caller());
+  if (!permissions) return permissions.error();
   std::string text;
   const auto add = [&](std::string_view key, const auto& value) {
     append_java_property(text, key, fmt::format("{}", value));
@@ -46,6 +49,8 @@ Status broker_config(Call& call) {
   add("namesrvAddr", call.context.inventory.name_servers());
   add(creates_topics_key, auto_creation->topics);
   add(creates_groups_key, auto_creation->groups);
+  add(permissions_key, *permissions);
+  add("maxTransferCountOnMessageInMemory", call.context.max_pull_messages);
   add("maxMessageSize", broker.producing.max_body_bytes());
   add("messageDelayLevel", delay_levels_text(broker.deferring));
   for (const LoadedPlugin& plugin : *plugins) {
@@ -57,18 +62,35 @@ Status broker_config(Call& call) {
   return {};
 }
 
+Status update_permissions(Call& call, std::string_view text, bool is_alone) {
+  const std::optional<std::int32_t> wanted = parse_scalar<std::int32_t>(text);
+  if (!wanted || !is_alone) {
+    return Error{Cause::invalid_argument,
+                 fmt::format("{} must be a number such as 4 or 6, in a request of its own.",
+                             permissions_key)};
+  }
+  const auto answer = [wanted = *wanted](const Responder& to, const Status& changed) {
+    if (changed) to.context.host.info(fmt::format("{} is now {}", permissions_key, wanted));
+    return to.acknowledge(changed);
+  };
+  call.broker().catalog.set_permissions(call.caller(), *wanted, call.on_outcome(answer));
+  return {};
+}
+
 Status update_broker_config(Call& call) {
   Catalog& catalog = call.broker().catalog;
   // A caller who may not see the settings is refused below, with the name of the missing right.
   const Result<AutoCreation> known = catalog.auto_creation(call.caller());
   AutoCreation wanted = known ? *known : AutoCreation{};
-  for (const auto& [key, value] : read_java_properties(call.request.body)) {
+  const auto changes = read_java_properties(call.request.body);
+  for (const auto& [key, value] : changes) {
+    if (key == permissions_key) return update_permissions(call, value, changes.size() == 1);
     if (key != creates_topics_key && key != creates_groups_key) {
       return Error{
           Cause::forbidden,
-          fmt::format("\"{:.200}\" cannot be changed over the network; only {} and {} can. "
+          fmt::format("\"{:.200}\" cannot be changed over the network; only {}, {} and {} can. "
                       "Change the broker's file.",
-                      key, creates_topics_key, creates_groups_key)};
+                      key, permissions_key, creates_topics_key, creates_groups_key)};
     }
     const std::optional<bool> is_on = parse_scalar<bool>(value);
     if (!is_on) return Error{Cause::invalid_argument, key + " must be true or false."};

@@ -1,5 +1,6 @@
 // Pulls, with long polling.
 
+#include <algorithm>
 #include <keel/names.hpp>
 #include <keel/services/pulling.hpp>
 #include <optional>
@@ -94,6 +95,11 @@ Status pull(Call& call, const requests::Pull& request) {
                            .offset = request.offset,
                            .max_messages = request.max_messages,
                            .subscription_version = request.subscription_version}};
+  // Programs size their batches by what Apache's broker gives.
+  if (!request.is_uncapped) {
+    attempt.request.max_messages =
+        std::min(attempt.request.max_messages, call.context.max_pull_messages);
+  }
   if (request.max_bytes > 0) attempt.request.max_bytes = request.max_bytes;
   attempt.request.client_checks_tags = request.filter_type == "TAG";
   const std::chrono::milliseconds time{TimeMs{request.hold_ms}};

@@ -5,13 +5,14 @@
 
 #include "common/text.hpp"
 #include "handlers/common.hpp"
+#include "handlers/config_edits.hpp"
 #include "handlers/paging.hpp"
 
 namespace keel::remoting {
 namespace {
 
 /// `edits` reads "+key=value,-key".
-Status edit_attributes(std::map<std::string, std::string>& attributes, std::string_view edits) {
+Status edit_attributes(Attributes& attributes, std::string_view edits) {
   while (!edits.empty()) {
     const std::string_view edit = take_until(edits, ',');
     const std::size_t equals = edit.find('=');
@@ -40,11 +41,33 @@ Status update_topic(Call& call, const requests::UpdateTopic& request) {
   if (Status edited = edit_attributes(config.attributes, request.attributes); !edited) {
     return edited;
   }
+  if (request.has_strict_type) config.attributes[strict_type_attribute] = "true";
   if (request.only_if_absent) {
     catalog.create_topic(call.caller(), name, config, call.acknowledge_later());
   } else {
     catalog.put_topic(call.caller(), name, config, call.acknowledge_later());
   }
+  return {};
+}
+
+Result<TopicConfig> edited_topic(const Call& call, JsonValue entry) {
+  const Result<TopicConfig> known =
+      call.broker().catalog.find_topic(call.caller(), entry["topicName"].text());
+  TopicConfig config = known ? *known : TopicConfig{};
+  for (const Status& read : {read_setting(entry, "readQueueNums", config.read_queues),
+                             read_setting(entry, "writeQueueNums", config.write_queues),
+                             read_setting(entry, "perm", config.permissions),
+                             read_setting(entry, "order", config.ordered),
+                             apply_attribute_edits(config.attributes, entry["attributes"])}) {
+    if (!read) return read.error();
+  }
+  return config;
+}
+
+Status update_topics(Call& call, JsonValue body) {
+  auto topics = read_configs(call, body["topicConfigList"], "topicName", edited_topic);
+  if (!topics) return topics.error();
+  call.broker().catalog.put_topics(call.caller(), std::move(*topics), call.acknowledge_later());
   return {};
 }
 
@@ -54,9 +77,7 @@ void write_topic(JsonWriter& json, std::string_view name, const TopicConfig& top
       .member("writeQueueNums", topic.write_queues)
       .member("perm", topic.permissions)
       .member("order", topic.ordered);
-  json.key("attributes").begin_object();
-  for (const auto& [key, value] : topic.attributes) json.member(key, value);
-  json.end_object();
+  write_attributes(json, topic.attributes);
 }
 
 Status topic_config(Call& call, const requests::GetTopicConfig& request) {
@@ -81,6 +102,7 @@ void add_topic_handlers(Dispatcher& dispatcher) {
   dispatcher.on<topic_config>();
   dispatcher.on<all_topic_configs>();
   dispatcher.on<update_topic>();
+  dispatcher.on(RequestCode::update_topics, with_body<update_topics>);
   dispatcher.on<delete_topic>();
 }
 

@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/types.hpp>
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace keel {
 
@@ -17,9 +20,13 @@ inline constexpr std::int32_t write = 2;
 inline constexpr std::int32_t read = 4;
 }  // namespace permission
 
-/// If a topic has this attribute, it takes only messages of that type: NORMAL, FIFO, DELAY or
-/// TRANSACTION. MIXED and UNSPECIFIED take any.
+/// If a topic has this attribute, gRPC clients may send it only messages of that type: NORMAL,
+/// FIFO, DELAY, TRANSACTION, PRIORITY or LITE. MIXED and UNSPECIFIED take any.
 inline constexpr const char* message_type_attribute = "message.type";
+/// If a topic has this one too, its type binds every producer.
+inline constexpr const char* strict_type_attribute = "keel.strict.type";
+/// For a group: the percentage of its pops of a PRIORITY topic that start at the highest level.
+inline constexpr const char* priority_factor_attribute = "priority.factor";
 
 struct TopicConfig {
   std::int32_t read_queues = 8;
@@ -31,12 +38,28 @@ struct TopicConfig {
   bool operator==(const TopicConfig&) const = default;
 };
 
+inline bool has_type(const TopicConfig& topic, std::string_view type) {
+  if (topic.attributes.empty()) return false;
+  const auto declared = topic.attributes.find(message_type_attribute);
+  return declared != topic.attributes.end() && declared->second == type;
+}
+
 /// Where a group starts on a topic that it has not read before.
 enum class GroupStart : std::uint8_t {
   /// At the first message of a young queue; otherwise where the client asks.
   as_rocketmq,
   first,
   last,
+};
+
+/// How long a gRPC push consumer waits before each retry.
+struct RetryPolicy {
+  /// The last one repeats. If there are none, the broker's delay levels apply.
+  std::vector<TimeMs> delays_ms = {};
+  /// Unless it is zero, there are two delays, and the wait grows from the first to the second.
+  std::int32_t multiplier = 0;
+
+  bool operator==(const RetryPolicy&) const = default;
 };
 
 struct GroupConfig {
@@ -50,6 +73,8 @@ struct GroupConfig {
   GroupStart start = GroupStart::as_rocketmq;
   /// If set, it is used whichever allocator a client names.
   std::string allocator = {};
+  RetryPolicy retry_policy = {};
+  std::map<std::string, std::string> attributes = {};
 
   bool operator==(const GroupConfig&) const = default;
 };
@@ -65,6 +90,9 @@ struct AutoCreation {
   bool topics = true;
   bool groups = true;
 };
+
+template <typename Config>
+using NamedConfigs = std::vector<std::pair<std::string, Config>>;
 
 /// Threading: any thread. A change is answered once it is as safe as an acknowledged send.
 class Catalog {
@@ -86,6 +114,12 @@ class Catalog {
   virtual void put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                          Done<Status> done) = 0;
 
+  /// These put several. If one is not valid or not allowed, they change nothing.
+  virtual void put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
+                          Done<Status> done) = 0;
+  virtual void put_groups(const Caller& caller, NamedConfigs<GroupConfig> groups,
+                          Done<Status> done) = 0;
+
   /// As `put_topic`, but it leaves a topic that exists as it is.
   virtual void create_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                             Done<Status> done) = 0;
@@ -93,6 +127,11 @@ class Catalog {
   virtual Result<AutoCreation> auto_creation(const Caller& caller) const = 0;
   /// The change lasts until the broker is started again.
   virtual void set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) = 0;
+
+  /// The bits of `permission` that the broker's topics may have in routes. Without `read`, the
+  /// broker also refuses reads. A change is stored.
+  virtual Result<std::int32_t> permissions(const Caller& caller) const = 0;
+  virtual void set_permissions(const Caller& caller, std::int32_t wanted, Done<Status> done) = 0;
 
  protected:
   ~Catalog() = default;

@@ -49,6 +49,14 @@ struct GroupRules {
   std::vector<TimeMs> delays_ms = {1'000,   5'000,   10'000,    30'000,    60'000,    120'000,
                                    180'000, 240'000, 300'000,   360'000,   420'000,   480'000,
                                    540'000, 600'000, 1'200'000, 1'800'000, 3'600'000, 7'200'000};
+  /// As in RetryPolicy.
+  std::int32_t multiplier = 0;
+
+  void follow(const RetryPolicy& policy) {
+    if (policy.delays_ms.empty()) return;
+    delays_ms = policy.delays_ms;
+    multiplier = policy.multiplier;
+  }
 };
 
 /// A broker group, and the address of its master.

@@ -22,6 +22,8 @@ struct ClientInfo {
   /// As RocketMQ names and numbers them: "JAVA", and 479 for 5.3.3.
   std::string language = "OTHER";
   std::int32_t version = 0;
+  /// It pops when its application asks, as a simple consumer does.
+  bool receives_by_hand = false;
 };
 
 /// How the broker reaches a client.
@@ -101,6 +103,8 @@ struct Member {
   ConsumerRole role;
   /// It has asked this broker which queues are its own.
   bool asks_for_queues = false;
+  /// For a producer: the time since its last heartbeat.
+  TimeMs silent_ms = 0;
 };
 
 /// Why an operator contacts a member. The second takes the right to manage its group.
@@ -133,6 +137,7 @@ class Membership {
   /// One entry for each session, so an id can be repeated.
   virtual Result<std::vector<Member>> describe(const Caller& caller,
                                                std::string_view group) const = 0;
+  /// With no group named, it covers them all.
   virtual Result<std::vector<Member>> describe_producers(const Caller& caller,
                                                          std::string_view group) const = 0;
 

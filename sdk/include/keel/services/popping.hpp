@@ -30,10 +30,7 @@ enum class Order : std::uint8_t {
   one_message_group,
 };
 
-inline bool is_fifo_topic(const TopicConfig& topic) {
-  const auto type = topic.attributes.find(message_type_attribute);
-  return type != topic.attributes.end() && type->second == "FIFO";
-}
+inline bool is_fifo_topic(const TopicConfig& topic) { return has_type(topic, "FIFO"); }
 
 struct PopRequest {
   std::string_view group;

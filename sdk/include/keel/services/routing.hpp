@@ -147,6 +147,11 @@ class Registering {
 
   virtual Status unregister_broker(const Caller& caller, const RemoteBroker& broker) = 0;
 
+  /// Takes the write permission out of a broker group's routes, or puts it back. It also comes back
+  /// when the group's master has left the routes and registers again. Gives the number of topics.
+  virtual Result<std::size_t> set_writable(const Caller& caller, std::string_view broker,
+                                           bool is_writable) = 0;
+
   /// Changes one of the NameSettings. An empty value erases the key.
   virtual void put_setting(const Caller& caller, std::string_view section, std::string_view key,
                            std::string_view value, Done<Status> done) = 0;

@@ -19,9 +19,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/**
- * Topics with a {@code message.type}. Apache's broker stores it, and leaves checks to its proxy.
- */
+/** Topics with a {@code message.type}, which binds only gRPC sends. */
 class TopicTypeTest {
   enum Kind {
     NORMAL,
@@ -60,15 +58,8 @@ class TopicTypeTest {
 
   @ParameterizedTest
   @EnumSource
-  @KeelOnly
-  void typedTopicRefusesTheOtherKinds(Kind type) throws Exception {
-    Topic topic = typedTopic(type.name());
-
-    for (Kind kind : Kind.values()) {
-      if (kind != type) {
-        assertRefused(Codes.ILLEGAL_MESSAGE, () -> send(topic, kind));
-      }
-    }
+  void typedTopicTakesTheOtherKindsToo(Kind type) throws Exception {
+    assertTakesEveryKind(typedTopic(type.name()));
   }
 
   @ParameterizedTest

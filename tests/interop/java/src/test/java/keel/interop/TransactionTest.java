@@ -57,6 +57,8 @@ class TransactionTest {
     assertThat(received.getMsgId()).isEqualTo(sent.getMsgId());
     assertThat(received.getProperties())
         .containsAllEntriesOf(Map.of("TAGS", "red", "KEYS", "invoice-7", "color", "green"));
+    assertThat(received.getProperty("TRAN_MSG")).isEqualTo("true");
+    assertThat(received.getTransactionId()).isEqualTo(sent.getMsgId());
   }
 
   @Test

@@ -23,6 +23,10 @@ class ForwardedTest {
 
   @Nested
   @ThroughProxy
+  class Priorities extends PriorityTest {}
+
+  @Nested
+  @ThroughProxy
   class Retries extends RetryTest {}
 
   @Nested

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import apache.rocketmq.v2.Code;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Receiver;
 import keel.interop.grpc.fixture.Sandbox;
@@ -43,6 +44,26 @@ class RetryTest {
       fifo = true
       max_retries = 2
       """);
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "{'customizedRetryPolicy': {'next': [700, 2100]}}",
+        "{'type': 'EXPONENTIAL', 'exponentialRetryPolicy': {'initial': 700, 'multiplier': 3}}"
+      })
+  void pushConsumerBacksOffAsItsGroupsPolicySays(String policy) throws Exception {
+    String group = "{'groupName': 'workers', 'groupRetryPolicy': %s}".formatted(policy);
+    assertThat(sandbox.askBroker(200, Map.of(), group.replace('\'', '"')).getCode()).isZero();
+    sandbox.clients().producer("jobs").send(message("jobs", "poison").build());
+
+    Inbox inbox =
+        sandbox.clients().pushConsumer("workers", "jobs", FilterExpression.SUB_ALL, view -> false);
+
+    deadLetterOf("workers");
+    List<Inbox.Delivery> tries = inbox.deliveries();
+    assertThat(Duration.ofNanos(tries.get(2).nanoTime() - tries.get(1).nanoTime()))
+        .isGreaterThan(Duration.ofSeconds(2));
+  }
 
   @Test
   void pushConsumerRetriesAfterTheBackOffThenDeadLetters() throws Exception {

@@ -124,7 +124,7 @@ class SendTest {
   }
 
   @Test
-  void liteTopicsAndPrioritiesAreRefusedByName() {
+  void liteTopicsAreRefusedByName() {
     Wire wire = sandbox.wire();
 
     Status lite =
@@ -132,15 +132,8 @@ class SendTest {
             "events",
             Wire.properties().setMessageType(MessageType.LITE).setLiteTopic("a"),
             noise(1));
-    Status priority =
-        wire.send(
-            "events",
-            Wire.properties().setMessageType(MessageType.PRIORITY).setPriority(1),
-            noise(1));
 
     assertThat(lite.getCode()).isNotEqualTo(Code.OK);
     assertThat(lite.getMessage()).containsIgnoringCase("lite");
-    assertThat(priority.getCode()).isNotEqualTo(Code.OK);
-    assertThat(priority.getMessage()).containsIgnoringCase("priorit");
   }
 }

@@ -5,6 +5,7 @@ import static keel.interop.grpc.fixture.Messages.message;
 import static keel.interop.grpc.fixture.Messages.text;
 import static keel.interop.grpc.fixture.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import apache.rocketmq.v2.Code;
@@ -76,6 +77,8 @@ class SimpleConsumerTest {
     MessageView second = receiver.takeOne();
 
     assertRefused(Code.INVALID_RECEIPT_HANDLE, () -> receiver.consumer().ack(first));
+    assertThatThrownBy(() -> receiver.consumer().ack(first))
+        .hasStackTraceContaining("INVALID_RECEIPT_HANDLE");
     assertRefused(
         Code.INVALID_RECEIPT_HANDLE,
         () -> receiver.consumer().changeInvisibleDuration(first, Receiver.LONG));
@@ -103,5 +106,9 @@ class SimpleConsumerTest {
 
     assertRefused(Code.ILLEGAL_INVISIBLE_TIME, () -> consumer.receive(1, Duration.ofSeconds(9)));
     assertRefused(Code.ILLEGAL_INVISIBLE_TIME, () -> consumer.receive(1, Duration.ofHours(13)));
+    assertThatThrownBy(() -> consumer.receive(1, Duration.ofSeconds(9)))
+        .hasStackTraceContaining("the invisibleTime is too small");
+    assertThatThrownBy(() -> consumer.receive(1, Duration.ofHours(13)))
+        .hasStackTraceContaining("the invisibleTime is too large");
   }
 }

@@ -9,6 +9,9 @@ import java.util.List;
 import org.apache.rocketmq.acl.common.AclClientRPCHook;
 import org.apache.rocketmq.acl.common.SessionCredentials;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.remoting.RPCHook;
+import org.apache.rocketmq.remoting.protocol.RemotingCommand;
+import org.apache.rocketmq.remoting.protocol.SerializeType;
 import org.junit.jupiter.api.Test;
 
 class CredentialsTest {
@@ -41,12 +44,23 @@ class CredentialsTest {
       producer.send(List.of(message("orders", "two"), message("orders", "three")));
       eventually(() -> assertThat(billing.received).containsOnly("één", "two", "three"));
       assertThat(producer.viewMessage("orders", id).getKeys()).isEqualTo("key-één");
+      assertThat(sendWithBinaryHeader(keel, clerk).getCode()).isZero();
       assertThatThrownBy(() -> producer.send(message("salaries", "raise")))
           .hasStackTraceContaining("may not send to topic \"salaries\"");
     } finally {
       billing.consumer.shutdown();
       producer.shutdown();
       keel.stop();
+    }
+  }
+
+  /** Java writes the fields of such a header twice once it has signed them. */
+  private static RemotingCommand sendWithBinaryHeader(Server keel, RPCHook signer) throws Exception {
+    RemotingCommand request = Wire.send("orders");
+    request.setSerializeTypeCurrentRPC(SerializeType.ROCKETMQ);
+    try (Wire wire = new Wire(keel)) {
+      signer.doBeforeRequest("127.0.0.1", request);
+      return wire.ask(request);
     }
   }
 }

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -33,6 +34,7 @@ import org.junit.jupiter.api.Test;
 @SuppressWarnings("deprecation") // The producer's look-ups.
 class ImportTest {
   private static final boolean HAS_POP_AND_TIMERS = Server.RELEASE.equals("5");
+  private static final List<String> NEW_TYPES = List.of("PRIORITY", "LITE");
   private static final Path STORE = Path.of("apache/store");
 
   private final Collection<String> checked = new ConcurrentLinkedQueue<>();
@@ -65,6 +67,7 @@ class ImportTest {
     String report = Server.keel("import", "rocketmq", STORE.toString(), "-c", file);
     assertThat(fingerprint()).isEqualTo(before);
     assertThat(report).contains("imported 1 half messages", "left out 1 messages that topic gone");
+    assertThat(report.lines().filter(line -> line.contains("left out"))).hasSize(1);
     assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file)).contains("not new");
 
     start(Server.KEEL, "serve", "-c", file);
@@ -81,6 +84,9 @@ class ImportTest {
       api.createTopic(
           server.address("remoting"), "TBW102", new TopicConfig(topic, queues, queues, 6), 20_000);
       eventually(() -> assertThat(producer.fetchPublishMessageQueues(topic)).hasSize(queues));
+    }
+    if (HAS_POP_AND_TIMERS) {
+      createTypedTopics();
     }
     producer.send(message("gone", "deleted"));
     eventually(
@@ -114,6 +120,17 @@ class ImportTest {
     return producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
   }
 
+  private void createTypedTopics() throws Exception {
+    for (String type : NEW_TYPES) {
+      RemotingCommand request = RemotingCommand.createRequestCommand(17, null);
+      Map.of("topic", type, "defaultTopic", "TBW102", "readQueueNums", "1", "writeQueueNums", "1", "perm", "6", "topicFilterType", "SINGLE_TAG", "order", "false", "attributes", "+message.type=" + type)
+          .forEach(request::addExtField);
+      try (Wire wire = new Wire(server)) {
+        assertThat(wire.ask(request).getCode()).isZero();
+      }
+    }
+  }
+
   /** One job is acknowledged, one is still out, one is waiting for its retry, and one is new. */
   private void popSome() throws Exception {
     for (String job : List.of("done", "out", "overdue", "new")) {
@@ -130,6 +147,10 @@ class ImportTest {
   }
 
   private void finishTheWork(MessageExt sample) throws Exception {
+    for (String type : HAS_POP_AND_TIMERS ? NEW_TYPES : List.<String>of()) {
+      assertThat(Server.keel("topic", "describe", type, "-n", server.address("nameserver")))
+          .contains(type.toLowerCase(Locale.ROOT));
+    }
     MessageExt copy =
         producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
     assertThat(copy)

@@ -167,6 +167,51 @@ class MqadminTest {
   }
 
   @Test
+  void brokerIsDrainedOnTheNameServerAndOnItself() {
+    String route = "topicRoute -t orders";
+    assertThat(mqadmin("wipeWritePerm -b broker-a")).containsPattern("OK, [1-9]");
+    assertThat(mqadmin(route)).contains("\"perm\":4");
+    assertThat(mqadmin("addWritePerm -b broker-a")).containsPattern("OK, [1-9]");
+    assertThat(mqadmin(route)).contains("\"perm\":6");
+
+    String update = "updateBrokerConfig -b " + broker + " -k brokerPermission -v ";
+    assertThat(mqadmin(update + 4)).contains("success");
+    assertThat(mqadmin(route)).contains("\"perm\":4");
+    assertThat(mqadmin("getBrokerConfig -b " + broker)).contains("brokerPermission = 4");
+    assertThat(mqadmin(update + 6)).contains("success");
+    // The producer may have fetched a route meanwhile, and the other tests need it to send.
+    eventually(() -> assertThat(PRODUCER.fetchPublishMessageQueues("orders")).isNotEmpty());
+  }
+
+  @Test
+  void topicsAndGroupsAreCreatedFromLists() throws Exception {
+    assumeTrue(Server.RELEASE.equals("5"), "4.9 has no such commands");
+    Files.writeString(
+        Path.of("topics.json"),
+        """
+        [{"topicName": "orders", "readQueueNums": 1, "writeQueueNums": 1},
+         {"topicName": "listed", "readQueueNums": 3, "writeQueueNums": 3,
+          "attributes": {"+message.type": "FIFO"}}]
+        """);
+    Files.writeString(Path.of("groups.json"), "[{\"groupName\": \"listers\", \"retryMaxTimes\": 5}]");
+
+    assertThat(mqadmin("updateTopicList -c DefaultCluster -f topics.json")).contains("success");
+    assertThat(mqadmin("updateSubGroupList -c DefaultCluster -f groups.json")).contains("success");
+
+    assertThat(mqadmin("topicRoute -t listed")).contains("\"readQueueNums\":3");
+    assertThat(mqadmin("exportMetadata -c DefaultCluster -f exported")).contains("success");
+    assertThat(Files.readString(Path.of("exported/metadata.json")).replaceAll("\\s", ""))
+        .contains("\"message.type\":\"FIFO\"", "\"retryMaxTimes\":5");
+  }
+
+  @Test
+  void offsetsAreClonedToAnotherGroup() {
+    assertThat(mqadmin("cloneGroupOffset -s billing -d cloned -t orders")).contains("success");
+    assertThat(mqadmin("consumerProgress -g cloned")).contains("orders broker-a 0 3 3 ");
+    mqadmin("deleteSubGroup -c DefaultCluster -g cloned");
+  }
+
+  @Test
   void consumeModeIsSet() {
     assumeTrue(Server.RELEASE.equals("5"), "4.9 has no such command");
     assertThat(mqadmin("setConsumeMode -c DefaultCluster -t orders -g poppers -m POP -q 2"))
@@ -197,6 +242,8 @@ class MqadminTest {
         () ->
             assertThat(mqadmin("producerConnection -g shop -t orders"))
                 .contains(PRODUCER.buildMQClientId()));
+    assertThat(mqadmin("producer -b " + broker))
+        .contains("producer group (shop) instance", PRODUCER.buildMQClientId());
   }
 
   @Test
@@ -296,6 +343,7 @@ class MqadminTest {
           .contains("DefaultCluster", "RMQ_SYS_TRACE_TOPIC")
           .doesNotContain("orders");
       assertThat(admin.fetchTopicsByCLuster("DefaultCluster").getTopicList()).contains("orders");
+      assertThat(admin.examineTopicRouteInfo("DefaultCluster").getBrokerDatas()).hasSize(1);
       admin.createAndUpdateTopicConfig(broker, new TopicConfig("board", 2, 2, 6));
       assertThat(admin.examineTopicConfig(broker, "board").getReadQueueNums()).isEqualTo(2);
       assertThat(admin.examineTopicStats("board").getOffsetTable()).hasSize(2);
