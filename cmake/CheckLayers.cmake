@@ -10,7 +10,7 @@ file(GLOB_RECURSE sources RELATIVE "${ROOT}"
      "${ROOT}/plugins/*.[ch]" "${ROOT}/plugins/*.[ch]pp")
 file(GLOB plugin_kinds RELATIVE "${ROOT}" "${ROOT}/plugins/*")
 
-# Each folder of core/broker, and the others that it may include. metrics/traffic is plain counters.
+# Each folder of core/broker, and the others that it may include. The traffic files only count.
 set(broker_layers
     "state"
     "log: state"
@@ -18,7 +18,7 @@ set(broker_layers
     "retention: state log"
     "catalog: state log retention"
     "groups: state log hosting catalog"
-    "deferred: state log catalog groups"
+    "deferred: state log catalog groups metrics/traffic metrics/traffic_events"
     "produce: state log catalog groups deferred metrics/traffic"
     "consume: state log hosting catalog groups metrics/traffic"
     "pop: state log hosting catalog groups deferred consume metrics/traffic"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <keel/names.hpp>
 
+#include "access/rules.hpp"
 #include "common/system_topics.hpp"
 #include "security/signing.hpp"
 
@@ -31,6 +32,9 @@ constexpr auto user_table = std::to_array<keel_setting>({
      "Whether it sees all metrics, settings, offsets and members. Managing anything includes "
      "that."},
     {"admin", KEEL_SETTING_BOOLEAN, "false", "Whether it may do everything."},
+    {"read_secrets", KEEL_SETTING_BOOLEAN, "false",
+     "Whether it is given the secrets of the users in the log, if it may observe. The dashboard's "
+     "login and `mqadmin copyUser` need them."},
     {"addresses", KEEL_SETTING_LIST, nullptr,
      "Where it may connect from, as in 10.0.0.0/8 or ::1. Unset: anywhere."},
 });
@@ -69,6 +73,10 @@ bool may_on_topic(const User& user, Action action, std::string_view topic) {
          ((observes || action == Action::consume) && covers(user.subscribe, topic));
 }
 
+bool is_usable_name(std::string_view name) {
+  return name != node_name && !name.empty() && name.find_first_of(":/, ") == std::string::npos;
+}
+
 Error no_credentials() {
   return {Cause::forbidden,
           "this needs credentials. Give the client a user and its secret: for `keel`, in "
@@ -98,18 +106,23 @@ Error refuse_topic(const User& user, Action action, std::string_view topic) {
 std::span<const keel_setting> user_settings() { return user_table; }
 
 // Without a cluster secret, a node can still prove itself to itself.
-Users::Users(std::optional<std::string_view> cluster_secret)
-    : has_cluster_secret_(cluster_secret.has_value()),
+Users::Users(std::optional<std::string_view> cluster_secret, std::string_view cluster,
+             std::shared_ptr<const AccountTable> accounts)
+    : cluster_(cluster),
+      accounts_(std::move(accounts)),
+      has_cluster_secret_(cluster_secret.has_value()),
       credentials_{node_name,
                    cluster_secret ? std::string{*cluster_secret} : security::random_bytes(32)},
-      node_{std::make_shared<User>(
-          User{.name = node_name, .secret = credentials_.secret, .is_admin = true})} {}
+      node_{std::make_shared<User>(User{.name = node_name,
+                                        .secret = credentials_.secret,
+                                        .is_admin = true,
+                                        .reads_secrets = true})} {}
 
 Status Users::add(const std::string& name, Host table) {
   const auto mistake = [&](std::string_view what) {
     return Error{Cause::invalid_argument, fmt::format("[users.{}] {}", name, what)};
   };
-  if (name == node_name || name.empty() || name.find_first_of(":/, ") != std::string::npos) {
+  if (!is_usable_name(name)) {
     return mistake("has a name that is reserved, or holds a space or one of : / , Choose another.");
   }
   if (!table.find_text("secret")) return mistake("has no secret. Give it one.");
@@ -124,7 +137,8 @@ Status Users::add(const std::string& name, Host table) {
             .subscribe = names("subscribe"),
             .groups = names("groups"),
             .managed_topics = names("manage_topics"),
-            .managed_groups = names("manage_groups")};
+            .managed_groups = names("manage_groups"),
+            .reads_secrets = table.flag("read_secrets")};
   user.is_observer =
       table.flag("observe") || !user.managed_topics.empty() || !user.managed_groups.empty();
   for (const std::string_view text : table.texts("addresses")) {
@@ -138,11 +152,54 @@ Status Users::add(const std::string& name, Host table) {
   return {};
 }
 
+Status Users::check_account_name(std::string_view name) const {
+  constexpr std::size_t max_bytes = 128;
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  if (!is_usable_name(name) || name.size() > max_bytes || std::ranges::any_of(name, is_control)) {
+    return Error{Cause::forbidden,
+                 fmt::format("a user needs a name of 1 to {} bytes, other than {}, with no space "
+                             "and none of : / ,",
+                             max_bytes, node_name)};
+  }
+  if (!users_.contains(name)) return {};
+  return Error{
+      Cause::forbidden,
+      fmt::format(R"(user "{0}" is in the broker's file. Change [users.{0}] there.)", name)};
+}
+
+/// Gives the node's own user for a name that is unknown.
+std::shared_ptr<const User> Users::find(std::string_view name) const {
+  if (const auto found = users_.find(name); found != users_.end()) return found->second;
+  const AccountTable::Shared account = has_users() ? accounts_->find(name) : nullptr;
+  if (!account || !account->is_enabled || account->secret.empty() || name == node_name)
+    return node_.user;
+  return std::make_shared<User>(
+      User{.name = account->name, .secret = account->secret, .is_from_log = true});
+}
+
+AccountTable::Shared Users::account_of(const User& user) const {
+  AccountTable::Shared account = user.is_from_log ? accounts_->find(user.name) : nullptr;
+  return account && account->is_enabled && account->secret == user.secret ? account : nullptr;
+}
+
+bool Users::is_super(const Caller& caller) const {
+  if (!caller.user) return false;
+  const AccountTable::Shared account = account_of(*caller.user);
+  return caller.user->is_admin || (account && account->is_super);
+}
+
+Status Users::authorize_account(const Caller& caller, const Need& need) const {
+  if (const AccountTable::Shared account = account_of(*caller.user))
+    return authorize_by_rules(*account, caller.address, need, cluster_);
+  return Error{Cause::forbidden,
+               fmt::format(R"(user "{}" has been deleted or disabled, or has a new secret.)",
+                           caller.user->name)};
+}
+
 Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) const {
   if (proof.user.empty()) return no_credentials();
   // An unknown user takes the same time, and gets the same answer, as a wrong secret.
-  const auto found = users_.find(proof.user);
-  const std::shared_ptr<const User>& shared = found == users_.end() ? node_.user : found->second;
+  std::shared_ptr<const User> shared = find(proof.user);
   const User& user = *shared;
   const std::string expected = proof.signed_parts.empty()
                                    ? user.secret
@@ -152,7 +209,8 @@ Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) cons
         Cause::forbidden,
         proof.user == node_name
             ? "the nodes do not share a secret. Set the same secret under [broker] on all."
-            : fmt::format(R"(user "{:.200}" is unknown, or its secret is wrong.)", proof.user)};
+            : fmt::format(R"(user "{:.200}" is unknown or disabled, or its secret is wrong.)",
+                          proof.user)};
   }
   const auto is_there = [&](const Network& network) { return network.contains(proof.from); };
   if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return shared;
@@ -165,7 +223,7 @@ Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) cons
 Status Users::authorize_always(const Caller& caller, const Need& need) {
   if (!caller.user) return no_credentials();
   const User& user = *caller.user;
-  const auto& [action, topic, group] = need;
+  const auto& [action, topic, group, verbs] = need;
   if (user.is_admin || action == Action::connect) return {};
   if (action == Action::observe && user.is_observer) return {};
   if (!topic && !group) {

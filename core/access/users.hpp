@@ -1,4 +1,5 @@
-// The [users.NAME] tables, and the one place that decides what each user may do.
+// The [users.NAME] tables and the accounts in the log, and the one place that decides what each
+// user may do.
 #pragma once
 
 #include <keel/host.hpp>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "access/networks.hpp"
+#include "common/account_table.hpp"
 
 namespace keel {
 
@@ -26,6 +28,10 @@ struct User {
   Names managed_groups = {};
   /// Empty: anywhere.
   std::vector<access::Network> networks = {};
+  bool reads_secrets = false;
+  /// It has only a name and a secret here. Its account is looked up for each decision, so that a
+  /// change also reaches the requests and streams that are under way.
+  bool is_from_log = false;
 };
 
 namespace access {
@@ -34,7 +40,8 @@ std::span<const keel_setting> user_settings();
 
 class Users final : public Guard {
  public:
-  explicit Users(std::optional<std::string_view> cluster_secret);
+  explicit Users(std::optional<std::string_view> cluster_secret, std::string_view cluster = {},
+                 std::shared_ptr<const AccountTable> accounts = std::make_shared<AccountTable>());
 
   /// Only before anything else is called.
   Status add(const std::string& name, Host table);
@@ -43,15 +50,31 @@ class Users final : public Guard {
   bool has_cluster_secret() const override { return has_cluster_secret_; }
   Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const override;
   Status authorize(const Caller& caller, const Need& need) const override {
-    return has_users() ? authorize_always(caller, need) : Status{};
+    if (!has_users()) return {};
+    return caller.user && caller.user->is_from_log ? authorize_account(caller, need)
+                                                   : authorize_always(caller, need);
   }
   const Caller& node() const override { return node_; }
   const Credentials& node_credentials() const override { return credentials_; }
 
-  /// As `authorize`, but it asks for credentials even on a node without users.
+  /// As `authorize`, but it asks for credentials even on a node without users, and it gives a user
+  /// from the log no rights.
   static Status authorize_always(const Caller& caller, const Need& need);
 
+  const AccountTable& accounts() const { return *accounts_; }
+  /// Whether an account may have this name.
+  Status check_account_name(std::string_view name) const;
+  /// Whether the caller is an admin from the file, or a super user from the log.
+  bool is_super(const Caller& caller) const;
+
  private:
+  std::shared_ptr<const User> find(std::string_view name) const;
+  /// Null once it has been deleted or disabled, or has another secret.
+  AccountTable::Shared account_of(const User& user) const;
+  Status authorize_account(const Caller& caller, const Need& need) const;
+
+  const std::string cluster_;
+  const std::shared_ptr<const AccountTable> accounts_;
   const bool has_cluster_secret_;
   const Credentials credentials_;
   const Caller node_;

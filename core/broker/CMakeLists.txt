@@ -1,6 +1,8 @@
 add_library(keel_broker STATIC
+  catalog/account_keeper.cpp
   catalog/catalog_manager.cpp
-  catalog/config_checks.cpp catalog/deleter.cpp
+  catalog/config_checks.cpp
+  catalog/deleter.cpp
   consume/finder.cpp
   consume/known_readers.cpp
   consume/lost_tails.cpp
@@ -55,6 +57,7 @@ add_library(keel_broker STATIC
   metrics/inspector.cpp
   metrics/progress_meter.cpp
   metrics/traffic.cpp
+  metrics/traffic_events.cpp
   pop/filter_judge.cpp
   pop/lease_ender.cpp
   pop/lease_keeper.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "broker/catalog/account_keeper.hpp"
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/catalog/deleter.hpp"
 #include "broker/consume/finder.hpp"
@@ -27,6 +28,7 @@ namespace keel::broker {
 /// The parts of a running engine that serve requests. They check nobody's rights, so transports
 /// reach them only through core/services.
 struct Components {
+  AccountKeeper& accounts;
   Assigner& assigning;
   CatalogManager& catalog;
   Confirmations& confirming;

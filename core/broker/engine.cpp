@@ -162,15 +162,16 @@ struct Engine::Parts {
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators),
                          std::bind_front(&routing::RouteTable::withhold_own, &routes)};
-  Role role{engine_config, storage, log, commits, snapshots, retention, catalog, routes};
+  AccountKeeper accounts{log, *engine_config.accounts};
+  Role role{engine_config, storage, log, commits, snapshots, retention, catalog, accounts, routes};
   Members members{log, catalog, filters, host, std::bind_front(&Parts::member_heard, this)};
   Assigner assigner{log, catalog, allocators, routes, members};
 
   ParkedMessages parked_messages{log, messages, host};
-  Timers timers{log, parked_messages, host};
-  Transactions transactions{log, parked_messages, members, host};
+  Timers timers{log, parked_messages, traffic.events, host};
+  Transactions transactions{log, parked_messages, members, traffic.events, host};
   OrphanSweeper orphan_sweeper{log, parked_messages};
-  Retries retries{log, commits, messages, catalog, timers, host};
+  Retries retries{log, commits, messages, catalog, timers, traffic, host};
   Redriver redriver{log, messages, catalog, members, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
@@ -207,7 +208,8 @@ struct Engine::Parts {
   WorkerPool workers{"keel-work"};
   RetryHandover retry_handover{log, messages, filters, scanner, workers, traffic};
 
-  const Components components{.assigning = assigner,
+  const Components components{.accounts = accounts,
+                              .assigning = assigner,
                               .catalog = catalog,
                               .confirming = confirmations,
                               .deleting = deleter,

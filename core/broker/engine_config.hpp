@@ -9,6 +9,7 @@
 #include <vector>
 #include "broker/hosting/hosted_plugin.hpp"
 #include "broker/log/log_clock.hpp"
+#include "common/account_table.hpp"
 
 namespace keel::broker {
 
@@ -27,6 +28,8 @@ struct EngineConfig {
   std::vector<Declaration> groups = {};
   /// Shared with the transports.
   std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
+  /// The engine keeps it up to date, and the node's rights check reads it.
+  std::shared_ptr<AccountTable> accounts = std::make_shared<AccountTable>();
   /// The storage's host must be attached to it.
   std::shared_ptr<LogClock> clock = std::make_shared<LogClock>(host);
 };

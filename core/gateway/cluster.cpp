@@ -41,6 +41,14 @@ std::shared_ptr<Master> Cluster::own_master() {
   return role && role->id == master_id ? local_ : nullptr;
 }
 
+std::vector<std::shared_ptr<Master>> Cluster::remote_masters() {
+  std::vector<std::shared_ptr<Master>> masters;
+  const std::scoped_lock lock{mutex_};
+  masters.reserve(remotes_.size());
+  for (const auto& [key, remote] : remotes_) masters.push_back(remote.master);
+  return masters;
+}
+
 FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
   const std::string& name = brokers.identity.name;
   const auto address = brokers.addresses.find(master_id);

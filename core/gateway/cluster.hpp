@@ -24,6 +24,8 @@ class Cluster {
 
   /// Null unless this node is a master now.
   std::shared_ptr<Master> own_master();
+  /// Those that it has a connection to.
+  std::vector<std::shared_ptr<Master>> remote_masters();
   void find(const std::string& topic, Done<Result<RouteQueues>> done);
   void describe(const std::string& topic, Done<Result<TopicRoute>> done);
   void find_master(const std::string& topic, const std::string& broker, Done<FoundMaster> done);

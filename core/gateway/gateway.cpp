@@ -108,6 +108,19 @@ class NodeGateway final : public Gateway {
     return {};
   }
 
+  void list_member(const Caller& caller, std::uint64_t key, const Member& member) override {
+    const ConsumerRole& role = member.role;
+    const auto is_allowed = [&](const Subscription& one) {
+      return guard_.authorize(caller, {Action::consume, one.topic, role.group}).ok();
+    };
+    if (std::ranges::all_of(role.subscriptions, is_allowed)) list_on_masters(cluster_, key, member);
+  }
+
+  void unlist_member(std::uint64_t key) override {
+    for (const std::shared_ptr<Master>& master : cluster_.remote_masters())
+      master->unlist_member(key);
+  }
+
   void send(const SendPermit& permit, const TopicRoute& route, std::span<const Message> messages,
             Done<Result<std::vector<RoutedReceipt>>> done) override {
     const std::uint32_t turn = sends_++;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "common/countdown.hpp"
@@ -54,6 +55,27 @@ void announce_subscriptions(Cluster& cluster, const ConsumerRole& role,
     cluster.describe(role.subscriptions[i].topic, [routes, i, described](Result<TopicRoute> route) {
       (*routes)[i] = std::move(route);
       described();
+    });
+  }
+}
+
+void list_on_masters(Cluster& cluster, std::uint64_t key, const Member& member) {
+  const std::vector<Subscription>& subscriptions = member.role.subscriptions;
+  if (subscriptions.empty()) return;
+  const auto routes = std::make_shared<std::vector<RouteQueues>>(subscriptions.size());
+  const Countdown found{routes->size(), [routes, key, member] {
+                          std::set<Master*> told;
+                          for (const RouteQueues& route : *routes) {
+                            for (const BrokerQueues& part : route) {
+                              if (part.is_up() && told.insert((*part.master).get()).second)
+                                (*part.master)->list_member(key, member);
+                            }
+                          }
+                        }};
+  for (std::size_t i = 0; i < routes->size(); ++i) {
+    cluster.find(subscriptions[i].topic, [routes, i, found](Result<RouteQueues> route) {
+      if (route) (*routes)[i] = std::move(*route);
+      found();
     });
   }
 }

@@ -13,4 +13,7 @@ namespace keel::gateway {
 /// Failures are left for the consumer's receives to report. `done` runs once, on any thread.
 void announce_subscriptions(Cluster& cluster, const ConsumerRole& role, std::function<void()> done);
 
+/// Tells each master of the member's topics about it, once.
+void list_on_masters(Cluster& cluster, std::uint64_t key, const Member& member);
+
 }  // namespace keel::gateway

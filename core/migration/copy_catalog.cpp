@@ -6,6 +6,7 @@
 #include "common/text.hpp"
 #include "migration/job.hpp"
 #include "remoting/group_settings.hpp"
+#include "remoting/inert_settings.hpp"
 
 namespace keel::migration {
 namespace {
@@ -28,6 +29,9 @@ void copy_topics(Job& job, JsonValue table) {
                        topic["order"].as<bool>() == true};
     for (const auto& [attribute, value] : topic["attributes"].members())
       config.attributes.emplace(attribute.text(), value.text());
+    remoting::keep_inert_settings(
+        remoting::inert_topic_settings, config.attributes,
+        [&topic](std::string_view member) { return topic[member].text(); });
     // RocketMQ 4 makes them unreadable.
     if (name.starts_with(dead_letter_prefix)) config.permissions |= permission::read;
     // Keel has it already, and it is closed to changes.
@@ -51,6 +55,9 @@ void copy_groups(Job& job, JsonValue file) {
     for (const auto& [attribute, value] : group["attributes"].members()) {
       config.attributes[std::string{attribute.text()}] = value.text();
     }
+    remoting::keep_inert_settings(
+        remoting::inert_group_settings, config.attributes,
+        [&group](std::string_view member) { return group[member].text(); });
     job.count(job.broker.catalog.put_group(name.text(), config), "groups");
 
     // RocketMQ checks no policy, so one that Keel refuses must not cost the group its settings.

@@ -19,10 +19,22 @@ OffsetsByQueue read_offsets(JsonValue table) {
   return offsets;
 }
 
+/// RocketMQ keeps files for its own bookkeeping at the top of these folders, even if it never
+/// stores anything there. Data is in subfolders, or in RocksDB's tables and logs.
+bool holds_data(const std::filesystem::path& folder) {
+  for (auto file = std::filesystem::recursive_directory_iterator{folder}; file != end(file);
+       ++file) {
+    const std::filesystem::path extension = file->path().extension();
+    const bool is_for_data = file.depth() > 0 || extension == ".sst" || extension == ".log";
+    if (is_for_data && file->is_regular_file() && file->file_size() > 0) return true;
+  }
+  return false;
+}
+
 void list_other_data(Job& job) {
   for (const char* folder : {"kvStore", "batchconsumequeue", "compaction", "rocksdbstore"}) {
     const std::filesystem::path path = job.source.root() / folder;
-    if (exists(path) && !is_empty(path))
+    if (is_directory(path) && holds_data(path))
       ++job.report.left_out[fmt::format("folders that Keel does not read: {}", folder)];
   }
 }

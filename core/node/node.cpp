@@ -249,10 +249,12 @@ class Node::Parts final : private Inventory, private Liveness {
 
     const TransportContext context{
         .advertise = std::string{plan_.broker.text("advertise").value_or("")},
+        .cluster = std::string{engine_config_.host.text("cluster")},
         .routing = routes_,
         .registering = name_service_,
         .inventory = *this,
         .guard = users_,
+        .account_copies = *engine_config_.accounts,
         .gateways = *gateways_,
         .local_ports = local_ports_,
         .broker = services_.get(),
@@ -279,7 +281,8 @@ class Node::Parts final : private Inventory, private Liveness {
   Host host_;
   broker::EngineConfig engine_config_;
   routing::RouteTable routes_;
-  access::Users users_{plan_.broker.text("secret")};
+  access::Users users_{plan_.broker.text("secret"), engine_config_.host.text("cluster"),
+                       engine_config_.accounts};
   services::NameService name_service_{routes_, users_};
   std::shared_ptr<const BrokerServices> services_;
   std::optional<gateway::GatewayFactory> gateways_;

@@ -1,31 +1,38 @@
 #include "services/admin_service.hpp"
 
 namespace keel::services {
+namespace {
+
+/// A change starts from the present settings, so whoever may make one may see them.
+constexpr std::uint8_t get_or_change = verb::get | verb::create | verb::update;
+
+}  // namespace
 
 const BrokerIdentity& AdminService::identity() const { return broker.catalog.identity(); }
 
 Status AdminService::availability() const { return broker.catalog.availability(); }
 
 Result<TopicConfig> AdminService::find_topic(const Caller& caller, std::string_view name) const {
-  if (Status allowed = check(caller, Action::observe, name); !allowed) return allowed.error();
+  if (Status allowed = check(caller, Action::observe, name, {}, get_or_change); !allowed)
+    return allowed.error();
   if (std::optional<TopicConfig> topic = broker.catalog.find_topic(name)) return std::move(*topic);
   return no_such_topic(name);
 }
 
 Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_view name) const {
-  return if_allowed(check(caller, Action::observe, {}, name),
+  return if_allowed(check(caller, Action::observe, {}, name, get_or_change | verb::subscribe),
                     [&] { return broker.catalog.find_group(name).value_or(GroupConfig{}); });
 }
 
 void AdminService::put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                              Done<Status> done) {
-  confirmed(check(caller, Action::manage, name), std::move(done),
+  confirmed(check(caller, Action::manage, name, {}, verb::create), std::move(done),
             [&] { return broker.catalog.put_topic(name, config); });
 }
 
 void AdminService::put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                              Done<Status> done) {
-  confirmed(check(caller, Action::manage, {}, name), std::move(done),
+  confirmed(check(caller, Action::manage, {}, name, verb::create | verb::update), std::move(done),
             [&] { return broker.catalog.put_group(name, config); });
 }
 
@@ -33,7 +40,7 @@ void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> to
                               Done<Status> done) {
   Status allowed = check(caller, Action::connect);
   for (const auto& [name, config] : topics) {
-    if (allowed) allowed = check(caller, Action::manage, name);
+    if (allowed) allowed = check(caller, Action::manage, name, {}, verb::create);
   }
   confirmed_on_worker(allowed, done, [this, topics = std::move(topics)] {
     return broker.catalog.put_topics(topics);
@@ -44,7 +51,7 @@ void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> gr
                               Done<Status> done) {
   Status allowed = check(caller, Action::connect);
   for (const auto& [name, config] : groups) {
-    if (allowed) allowed = check(caller, Action::manage, {}, name);
+    if (allowed) allowed = check(caller, Action::manage, {}, name, verb::create | verb::update);
   }
   confirmed_on_worker(allowed, done, [this, groups = std::move(groups)] {
     return broker.catalog.put_groups(groups);
@@ -53,12 +60,13 @@ void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> gr
 
 void AdminService::create_topic(const Caller& caller, std::string_view name,
                                 const TopicConfig& config, Done<Status> done) {
-  confirmed(check(caller, Action::manage, name), std::move(done),
+  confirmed(check(caller, Action::manage, name, {}, verb::create), std::move(done),
             [&] { return broker.catalog.create_topic(name, config); });
 }
 
 Result<AutoCreation> AdminService::auto_creation(const Caller& caller) const {
-  return if_allowed(check(caller, Action::observe), [&] { return broker.catalog.auto_creation(); });
+  return if_allowed(check(caller, Action::observe, {}, {}, get_or_change),
+                    [&] { return broker.catalog.auto_creation(); });
 }
 
 void AdminService::set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) {
@@ -76,21 +84,21 @@ void AdminService::set_permissions(const Caller& caller, std::int32_t wanted, Do
 }
 
 void AdminService::delete_topic(const Caller& caller, std::string_view name, Done<Status> done) {
-  confirmed_on_worker(check(caller, Action::manage, name), done, [this, topic = std::string{name}] {
-    return broker.deleting.delete_topic(topic);
-  });
+  confirmed_on_worker(
+      check(caller, Action::manage, name, {}, verb::remove), done,
+      [this, topic = std::string{name}] { return broker.deleting.delete_topic(topic); });
 }
 
 void AdminService::delete_group(const Caller& caller, std::string_view name, Done<Status> done) {
   confirmed_on_worker(
-      check(caller, Action::manage, {}, name), done,
+      check(caller, Action::manage, {}, name, verb::remove), done,
       [this, group = std::string{name}] { return broker.deleting.delete_group(group); });
 }
 
 void AdminService::reset(const Caller& caller, const ResetRequest& request,
                          Done<Result<OffsetsByQueue>> done) {
   confirmed_on_worker(
-      check(caller, Action::manage, {}, request.group), done,
+      check_on_topic(caller, Action::manage, request.group, request.topic, verb::update), done,
       [this, request, group = std::string{request.group}, topic = std::string{request.topic}] {
         ResetRequest owned = request;
         owned.group = group;

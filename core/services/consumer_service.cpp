@@ -9,6 +9,7 @@ Result<PullResult> ConsumerService::pull(const Caller& caller, PullRequest reque
   if (Status allowed = check(caller, Action::consume, request.queue.topic, request.group); !allowed)
     return allowed.error();
   request.may_defer = true;
+  const auto timed = broker.metering.times.time_read();
   return broker.pulling.pull(request, sink, caller.address);
 }
 
@@ -16,6 +17,7 @@ Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request,
   if (Status allowed = check(caller, Action::consume, request.queue.topic, request.group); !allowed)
     return allowed.error();
   request.may_defer = true;
+  const auto timed = broker.metering.times.time_read();
   return broker.popping.pop(request, sink);
 }
 
@@ -67,7 +69,7 @@ Status ConsumerService::subscribe(const Caller& caller, std::string_view group,
 }
 
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {
-  return if_allowed(check(caller, Action::observe, queue.topic), [&] {
+  return if_allowed(check(caller, Action::observe, queue.topic, {}, subscribe_or_get), [&] {
     broker.known_readers.note_question(caller.address, queue);
     return broker.offsets.bounds(queue);
   });
@@ -75,7 +77,7 @@ Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queu
 
 void ConsumerService::offset_at(const Caller& caller, QueueName queue, TimeMs time,
                                 Done<Result<QueueOffset>> done) {
-  on_worker(check(caller, Action::observe, queue.topic), done,
+  on_worker(check(caller, Action::observe, queue.topic, {}, subscribe_or_get), done,
             [this, owned = OwnedQueue{queue}, time, address = caller.address] {
               broker.known_readers.note_question(address, owned.view());
               return broker.offsets.offset_at(owned.view(), time);
@@ -84,14 +86,14 @@ void ConsumerService::offset_at(const Caller& caller, QueueName queue, TimeMs ti
 
 void ConsumerService::oldest_time(const Caller& caller, QueueName queue,
                                   Done<Result<std::optional<TimeMs>>> done) {
-  on_worker(check(caller, Action::observe, queue.topic), done,
+  on_worker(check(caller, Action::observe, queue.topic, {}, subscribe_or_get), done,
             [this, owned = OwnedQueue{queue}] { return broker.offsets.oldest_time(owned.view()); });
 }
 
 Result<std::optional<QueueOffset>> ConsumerService::committed(const Caller& caller,
                                                               std::string_view group,
                                                               QueueName queue) const {
-  return if_allowed(check(caller, Action::consume, queue.topic, group), [&] {
+  return if_allowed(check(caller, Action::consume, queue.topic, group, subscribe_or_get), [&] {
     broker.known_readers.note_question(caller.address, queue);
     return broker.offsets.committed(group, queue);
   });
@@ -108,9 +110,9 @@ void ConsumerService::starting_point(const Caller& caller, std::string_view grou
 
 Status ConsumerService::commit(const Caller& caller, std::string_view group, QueueName queue,
                                QueueOffset next, Committer committer) {
-  return if_allowed(check(caller, Action::consume, queue.topic, group), [&] {
-    return broker.offsets.commit(group, queue, next, committer, caller.address);
-  });
+  return if_allowed(
+      check(caller, Action::consume, queue.topic, group, verb::subscribe | verb::update),
+      [&] { return broker.offsets.commit(group, queue, next, committer, caller.address); });
 }
 
 WaitId ConsumerService::wait(const WaitPoint& point, std::function<void()> wake) {

@@ -68,7 +68,7 @@ Status GroupService::leave(const Caller& caller, SessionId session, std::string_
 
 Result<std::vector<std::string>> GroupService::members(const Caller& caller,
                                                        std::string_view group) const {
-  return if_allowed(check(caller, Action::observe, {}, group),
+  return if_allowed(check(caller, Action::observe, {}, group, subscribe_or_get),
                     [&] { return broker.membership.members(group); });
 }
 

@@ -4,7 +4,7 @@ namespace keel::services {
 
 void LookupService::by_key(const Caller& caller, const KeyQuery& query,
                            Done<Result<std::vector<OwnedMessage>>> done) {
-  on_worker(check(caller, Action::consume, query.topic), done,
+  on_worker(check(caller, Action::consume, query.topic, {}, subscribe_or_get), done,
             [this, query, topic = std::string{query.topic},
              key = std::string{query.key}]() -> Result<std::vector<OwnedMessage>> {
               KeyQuery owned = query;
@@ -23,7 +23,7 @@ void LookupService::by_position(const Caller& caller, Position position,
   on_worker(check(caller, Action::connect), done, [this, caller, position] {
     Result<OwnedMessage> outcome = Error{};
     const Status found = broker.finding.by_position(position, [&](const Message& message) {
-      outcome = if_allowed(check(caller, Action::consume, message.topic),
+      outcome = if_allowed(check(caller, Action::consume, message.topic, {}, subscribe_or_get),
                            [&] { return OwnedMessage{message}; });
     });
     if (!found) outcome = found.error();

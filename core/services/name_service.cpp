@@ -6,8 +6,8 @@ namespace keel::services {
 
 // Nodes send signed requests to whatever is registered, so either users or a secret restrict this.
 Status NameService::may_register(const Caller& caller) const {
-  if (users_.has_cluster_secret()) return access::Users::authorize_always(caller, {Action::manage});
-  return users_.authorize(caller, {Action::manage});
+  if (!users_.has_cluster_secret() && !users_.has_users()) return {};
+  return access::Users::authorize_always(caller, {Action::manage});
 }
 
 Result<MasterAddresses> NameService::register_broker(const Caller& caller,
@@ -27,7 +27,7 @@ Status NameService::register_topic(const Caller& caller, std::string_view topic,
 
 Status NameService::unregister_topic(const Caller& caller, std::string_view topic,
                                      std::string_view cluster) {
-  Status allowed = users_.authorize(caller, {Action::manage, topic});
+  Status allowed = users_.authorize(caller, {Action::manage, topic, {}, verb::remove});
   if (allowed) routes_.unregister_topic(topic, cluster);
   return allowed;
 }

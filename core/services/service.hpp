@@ -22,6 +22,9 @@ struct OwnedQueue {
   std::int32_t id;
 };
 
+/// For what both a consumer and an operator may ask.
+inline constexpr std::uint8_t subscribe_or_get = verb::subscribe | verb::get;
+
 inline Error no_such_topic(std::string_view name) {
   return {Cause::no_such_topic, fmt::format("topic \"{}\" does not exist. Create it first.", name)};
 }
@@ -35,8 +38,17 @@ class Service {
  protected:
   using Name = std::optional<std::string_view>;
 
-  Status check(const Caller& caller, Action action, Name topic = {}, Name group = {}) const {
-    return users.authorize(caller, {action, topic, group});
+  Status check(const Caller& caller, Action action, Name topic = {}, Name group = {},
+               std::uint8_t verbs = 0) const {
+    return users.authorize(caller, {action, topic, group, verbs});
+  }
+
+  /// For a change or a look that concerns a group on a topic. A user from the file needs the right
+  /// on the group alone, and one from the log on both.
+  Status check_on_topic(const Caller& caller, Action action, std::string_view group,
+                        std::string_view topic, std::uint8_t verbs) const {
+    Status allowed = check(caller, action, {}, group, verbs);
+    return allowed && !topic.empty() ? check(caller, Action::connect, topic, {}, verbs) : allowed;
   }
 
   /// For an entry of a batch. One that names no caller counts as unauthenticated.

@@ -1,5 +1,6 @@
 #include "services/services.hpp"
 
+#include "services/account_service.hpp"
 #include "services/admin_service.hpp"
 #include "services/consumer_service.hpp"
 #include "services/group_service.hpp"
@@ -13,20 +14,23 @@ namespace {
 struct AllServices {
   AllServices(const broker::Components& parts, const access::Users& users, Routing& routing,
               Host host)
-      : admin(parts, users),
+      : accounts(parts, users),
+        admin(parts, users),
         consumers(parts, users),
         groups(parts, users, routing),
         lookups(parts, users),
         producers(parts, users),
         stats(parts, users, host) {}
 
+  AccountService accounts;
   AdminService admin;
   ConsumerService consumers;
   GroupService groups;
   LookupService lookups;
   ProducerService producers;
   StatsService stats;
-  const BrokerServices table{.assigning = groups,
+  const BrokerServices table{.accounts = accounts,
+                             .assigning = groups,
                              .catalog = admin,
                              .deferring = producers,
                              .deleting = admin,

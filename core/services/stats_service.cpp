@@ -30,9 +30,12 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
   const bool has_popping_member = std::ranges::any_of(
       members, [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
 
-  GroupProgress all{parts.metering.rate(Direction::out, only_topic, group, now - 60'000)
-                        .value_or(Rate{})
-                        .per_second};
+  const auto rate_on = [&](std::string_view topic) {
+    return parts.metering.rate(Measure::delivered, topic, group, now - 60'000)
+        .value_or(Rate{})
+        .per_second();
+  };
+  GroupProgress all{group, rate_on(only_topic)};
   for (const auto& [topic, fault] : faults_by_topic) {
     TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
     for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
@@ -43,6 +46,8 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
     one.is_out_of_order = broker::reads_out_of_order(parts.log, group, topic, members);
     one.stranded = parts.progress.stranded(group, topic);
     one.waiting_retries = parts.progress.waiting_retries(topic);
+    one.rate = rate_on(topic);
+    one.is_ordered = parts.catalog.find_topic(topic).value_or(TopicConfig{}).ordered;
     all.topics.push_back(std::move(one));
   }
   return all;
@@ -108,11 +113,23 @@ void StatsService::queue_stats(const Caller& caller, std::string_view topic,
 
 void StatsService::progress(const Caller& caller, std::string_view group, std::string_view topic,
                             Done<Result<GroupProgress>> done) {
-  Status allowed = check(caller, Action::observe, {}, group);
+  Status allowed = check_on_topic(caller, Action::observe, group, topic, verb::get);
   if (allowed && group.empty())
     allowed = Error{Cause::invalid_argument, "the group's name is empty. Give one."};
   on_worker(allowed, done, [this, group = std::string{group}, topic = std::string{topic}] {
     return progress_of(broker, group, topic, host_.now_ms());
+  });
+}
+
+void StatsService::all_progress(const Caller& caller,
+                                Done<Result<std::vector<GroupProgress>>> done) {
+  on_worker(check(caller, Action::observe), done, [this] {
+    std::vector<GroupProgress> all;
+    const auto groups = broker.inspecting.groups(0, std::numeric_limits<std::size_t>::max());
+    all.reserve(groups.entries.size());
+    for (const auto& [group, config] : groups.entries)
+      all.push_back(progress_of(broker, group, "", host_.now_ms()));
+    return all;
   });
 }
 
@@ -144,20 +161,42 @@ Result<Vitals> StatsService::vitals(const Caller& caller) const {
   return if_allowed(check(caller, Action::observe), [&] { return broker.inspecting.vitals(); });
 }
 
+void StatsService::contents(const Caller& caller, Done<Result<StoreContents>> done) {
+  on_worker(check(caller, Action::observe), done, [this] { return broker.inspecting.contents(); });
+}
+
+void StatsService::events(const Caller& caller, Done<Result<std::vector<EventCount>>> done) {
+  on_worker(check(caller, Action::observe), done, [this] { return broker.metering.events.all(); });
+}
+
 void StatsService::flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) {
   on_worker(check(caller, Action::observe), done, [this] { return broker.metering.flows({}); });
 }
 
-Result<Rate> StatsService::rate(const Caller& caller, Direction direction, std::string_view topic,
+Result<Rate> StatsService::rate(const Caller& caller, Measure measure, std::string_view topic,
                                 std::string_view group, TimeMs since) const {
   if (Status allowed = check(caller, Action::observe); !allowed) return allowed.error();
-  if (const auto rate = broker.metering.rate(direction, topic, group, since)) return *rate;
+  if (const auto rate = broker.metering.rate(measure, topic, group, since)) return *rate;
   return Error{Cause::not_found, "there is no such topic or group"};
 }
 
-Result<std::uint64_t> StatsService::total(const Caller& caller, Direction direction) const {
+Result<Rate> StatsService::total(const Caller& caller, Measure measure) const {
+  return if_allowed(check(caller, Action::observe), [&] { return broker.metering.total(measure); });
+}
+
+Result<Timings> StatsService::timings(const Caller& caller) const {
   return if_allowed(check(caller, Action::observe),
-                    [&] { return broker.metering.total(direction); });
+                    [&] { return broker.metering.times.timings(); });
+}
+
+RequestTimer& StatsService::request_timer(const RequestKind& kind) {
+  return broker.metering.times.request_timer(kind);
+}
+
+Result<std::vector<std::pair<RequestKind, Histogram>>> StatsService::request_times(
+    const Caller& caller) const {
+  return if_allowed(check(caller, Action::observe),
+                    [&] { return broker.metering.times.request_times(); });
 }
 
 }  // namespace keel::services

@@ -23,15 +23,22 @@ class StatsService final : private Service, public Inspecting, public Metering {
                    Done<Result<std::vector<QueueStats>>> done) override;
   void progress(const Caller& caller, std::string_view group, std::string_view topic,
                 Done<Result<GroupProgress>> done) override;
+  void all_progress(const Caller& caller, Done<Result<std::vector<GroupProgress>>> done) override;
   void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) override;
   void retention(const Caller& caller, std::string_view group,
                  Done<Result<std::vector<RetentionReport>>> done) override;
   void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) override;
   Result<Vitals> vitals(const Caller& caller) const override;
+  void contents(const Caller& caller, Done<Result<StoreContents>> done) override;
   void flows(const Caller& caller, Done<Result<std::vector<Flow>>> done) override;
-  Result<Rate> rate(const Caller& caller, Direction direction, std::string_view topic,
+  void events(const Caller& caller, Done<Result<std::vector<EventCount>>> done) override;
+  Result<Rate> rate(const Caller& caller, Measure measure, std::string_view topic,
                     std::string_view group, TimeMs since) const override;
-  Result<std::uint64_t> total(const Caller& caller, Direction direction) const override;
+  Result<Rate> total(const Caller& caller, Measure measure) const override;
+  Result<Timings> timings(const Caller& caller) const override;
+  RequestTimer& request_timer(const RequestKind& kind) override;
+  Result<std::vector<std::pair<RequestKind, Histogram>>> request_times(
+      const Caller& caller) const override;
 
  private:
   Host host_;

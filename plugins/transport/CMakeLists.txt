@@ -3,6 +3,7 @@ add_subdirectory(http)
 
 keel_add_plugin(transport remoting
   SOURCES
+    remoting/handlers/accounts.cpp
     remoting/handlers/ack.cpp
     remoting/handlers/assignment.cpp
     remoting/handlers/brokers.cpp
@@ -29,9 +30,14 @@ keel_add_plugin(transport remoting
     remoting/net/ip.cpp
     remoting/net/listener.cpp
     remoting/net/worker.cpp
-    remoting/uplink/name_server_client.cpp
+    remoting/proxy/handlers.cpp
+    remoting/proxy/session.cpp
+    remoting/proxy/upstream.cpp
+    remoting/uplink/account_copier.cpp
+    remoting/uplink/node_client.cpp
     remoting/uplink/registrar.cpp
     remoting/uplink/route_refresher.cpp
+    remoting/account_json.cpp
     remoting/ack_batch.cpp
     remoting/advertised.cpp
     remoting/client_link.cpp
@@ -40,6 +46,7 @@ keel_add_plugin(transport remoting
     remoting/plugin.cpp
     remoting/relays.cpp
     remoting/registration.cpp
+    remoting/request_timers.cpp
     remoting/send_batch.cpp
   LIBRARIES keel_channel keel_compression keel_security absl::strings Boost::headers fmt::fmt
             PkgConfig::deflate Threads::Threads)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <keel/message_group.hpp>
+#include <keel/properties.hpp>
 
 #include "admin/groups.hpp"
 #include "admin/scan.hpp"
@@ -23,7 +24,8 @@ class RoundRobinSender {
   std::int64_t sent() const { return sent_; }
 
   Status distribute(std::vector<client::Received>& messages) {
-    std::map<std::size_t, std::vector<client::Message>> hands;
+    // The broker puts a batch of one priority into the queue of that level.
+    std::map<std::pair<std::size_t, std::string>, std::vector<client::Message>> batches;
     for (client::Received& message : messages) {
       Result<client::Message> copy = copy_of(std::move(message), topic_);
       if (!copy) return copy.error();
@@ -31,10 +33,12 @@ class RoundRobinSender {
           copy->message_group.empty()
               ? turn_++ % queues_
               : queue_of_message_group(copy->message_group, static_cast<std::int32_t>(queues_));
-      hands[queue].push_back(std::move(*copy));
+      const auto priority = copy->properties.find(std::string{property::priority});
+      batches[{queue, priority == copy->properties.end() ? "" : priority->second}].push_back(
+          std::move(*copy));
     }
-    for (const auto& [queue, hand] : hands) {
-      if (Status stored = send(queue, hand); !stored) return stored;
+    for (const auto& [key, batch] : batches) {
+      if (Status stored = send(key.first, batch); !stored) return stored;
     }
     return {};
   }
@@ -75,8 +79,9 @@ Result<client::RoutePtr> prepare_target(Cluster& cluster, const Copy& copy) {
   if (copy.queues) {
     const Result<Json> type = message_type_of(cluster, copy.source);
     if (!type) return type.error();
-    // Copies keep their message groups, but are neither delayed nor half messages any more.
-    const bool keeps_type = *type == "fifo" || *type == "mixed";
+    // Copies keep their message groups and priorities, but are neither delayed nor half messages
+    // any more.
+    const bool keeps_type = *type == "fifo" || *type == "priority" || *type == "mixed";
     const Result<Json> created =
         create_topic(cluster, {.name = copy.target,
                                .queues = copy.queues,

@@ -161,7 +161,7 @@ struct RedriveRun {
       if (!step) return step.error();
       redriven += step->redriven;
       refused += step->refused;
-      if (refusal.empty()) refusal = step->refusal;
+      if (refusal.empty()) refusal = step->body;
       return QueueOffset{step->next};
     };
     while (range.from < range.end) {

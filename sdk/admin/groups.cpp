@@ -19,6 +19,8 @@ struct MemberList {
     Json description;
     /// A broker to which this member is connected.
     Broker broker;
+    /// A gRPC consumer owns no queues, and cannot be asked about any.
+    bool uses_grpc = false;
   };
 
   /// By client id.
@@ -38,8 +40,10 @@ Result<MemberList> members_of(Cluster& cluster, const std::vector<Broker>& broke
       const Json description{{"client_id", member["clientId"].text()},
                              {"address", member["clientAddr"].text()},
                              {"language", member["language"].text()}};
-      member_list.members.emplace(member["clientId"].text(),
-                                  MemberList::Member{description, broker});
+      member_list.members.emplace(
+          member["clientId"].text(),
+          MemberList::Member{description, broker,
+                             member["keelProtocol"].text().starts_with("grpc")});
     }
     for (const auto& [topic, filter] : (*live)["subscriptionTable"].members()) {
       if (topic.text().starts_with(retry_prefix)) continue;
@@ -57,6 +61,7 @@ std::map<Queue, Json> owners_of(Cluster& cluster, const MemberList& member_list,
                                 const std::string& group) {
   std::map<std::string, std::future<Result<JsonDocument>>> answers;
   for (const auto& member : member_list.members) {
+    if (member.second.uses_grpc) continue;
     const requests::AskMember request{group, member.first};
     answers[member.first] =
         cluster.session().begin(member.second.broker.address, request, remoting::read_body);

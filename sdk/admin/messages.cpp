@@ -142,7 +142,7 @@ Result<Json> explain_message(Cluster& cluster, const Search& search) {
   return Error{
       Cause::not_found,
       fmt::format("message {} cannot be explained: it was recalled or rolled back, its first "
-                  "copy has expired, or it is on a broker that is not Keel.",
+                  "copy has expired or went with its topic, or it is on a broker that is not Keel.",
                   search.id)};
 }
 

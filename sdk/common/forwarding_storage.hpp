@@ -43,6 +43,7 @@ class ForwardingStorage : public Storage {
   std::optional<RetentionLeeway> retention_leeway(TimeMs extra_ms) override {
     return inner_->retention_leeway(extra_ms);
   }
+  std::uint64_t unsynced_bytes() const override { return inner_->unsynced_bytes(); }
   void expire(Position floor) override { inner_->expire(floor); }
   Status read_raw(Position from, std::size_t enough,
                   FunctionRef<void(std::string_view)> visit) const override {

@@ -40,7 +40,9 @@ enum class RequestCode : std::int32_t {
   set_request_mode = 401,
   pop = 200050,
   ack = 200051,
+  peek = 200052,
   change_invisible_time = 200053,
+  notification = 200054,
   batch_ack = 200151,
 
   // From the broker to a client.
@@ -91,9 +93,23 @@ enum class RequestCode : std::int32_t {
   groups_of_topic = 300,
   broker_system_topics = 305,
   traffic_stats = 315,
+  all_consume_stats = 317,
   all_producers = 328,
+  topics_of_group = 343,
   topic_config = 351,
   group_config = 352,
+
+  // The users in the log, and their rules.
+  create_user = 3001,
+  update_user = 3002,
+  delete_user = 3003,
+  get_user = 3004,
+  list_users = 3005,
+  create_acl = 3006,
+  update_acl = 3007,
+  delete_acl = 3008,
+  get_acl = 3009,
+  list_acls = 3010,
 
   // Keel's own.
   keel_plugins = 555001,
@@ -106,6 +122,9 @@ enum class RequestCode : std::int32_t {
   keel_redrive = 555021,
   keel_redriven = 555022,
   keel_dead_letter = 555023,
+  keel_list_member = 555024,
+  keel_copy_accounts = 555030,
+  keel_proxy_for = 555031,
 };
 
 enum class ResponseCode : std::int32_t {

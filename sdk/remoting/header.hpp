@@ -2,6 +2,7 @@
 //   i32 size of the rest | u8 encoding | u24 header size | header | body
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,6 +27,8 @@ struct Header {
   std::int32_t version = protocol_version;
   Language language = Language::cpp;
   Encoding encoding = Encoding::json;
+  /// Not on the wire. A server sets it, to time its answer.
+  std::chrono::steady_clock::time_point received_at = {};
 
   bool is_reply() const { return (flag & reply_flag) != 0; }
   bool is_one_way() const { return (flag & one_way_flag) != 0; }

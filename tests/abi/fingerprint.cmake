@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "b3b26a77926e434ab99b3a2a557a910d1aa78d00")
+set(known "9aa1db03aff9d2e05dff233a70a2716965d32ed8")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -115,6 +115,31 @@ TEST_F(Doctor, NamesTheMessageThatAQueueIsStuckBehindUnlessItIsFilteredOut) {
   EXPECT_THAT(diagnose(broker), ElementsAre());
 }
 
+TEST_F(Doctor, NamesPoppedMessagesThatStayOutUnlessThereIsOnlyOne) {
+  join(heartbeat("one", "billing"));
+  client.call_ok({RequestCode::set_request_mode,
+                  {},
+                  R"({"consumerGroup":"billing","topic":"orders","mode":"POP"})"});
+  const auto send_and_pop = [&] {
+    client.send("orders", 0, "held");
+    client.call_ok({RequestCode::pop,
+                    {{"consumerGroup", "billing"},
+                     {"topic", "orders"},
+                     {"queueId", "0"},
+                     {"maxMsgNums", "1"},
+                     {"invisibleTime", "600000"}}});
+  };
+  send_and_pop();
+  EXPECT_THAT(diagnose(broker), ElementsAre());
+  send_and_pop();
+  EXPECT_THAT(diagnose(broker), finds("stuck queue: group billing on queue 0 of orders"));
+}
+
+TEST_F(Doctor, NamesABrokerThatIsBeingDrained) {
+  client.call_ok({RequestCode::update_broker_config, {}, "brokerPermission=4"});
+  EXPECT_THAT(diagnose(broker), finds("sends refused: .*being drained"));
+}
+
 TEST(DoctorOfFilters, NamesOneThatFails) {
   const BrokerProcess broker{
       node_toml("", "[filter.v1]\nlibrary = '" KEEL_SAMPLE_DIRECTORY "/filter_v1.so'")};

@@ -89,5 +89,14 @@ TEST_F(Explain, KnowsHalfMessagesAndTheBrokersIds) {
             (States{{"", "waiting"}}));
 }
 
+TEST_F(Explain, SaysThatNobodyCanReadARemovedQueue) {
+  client.create_topic("shrunk", 2);
+  client.commit("billing", "shrunk", 1, 0);
+  client.send("shrunk", 1, "left", "UNIQ_KEY\1LEFT\2");
+  client.create_topic("shrunk", 1);
+  EXPECT_THAT(shell.report({"message", "explain", "LEFT"}).at(0)["detail"].get<std::string>(),
+              HasSubstr("has been removed"));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -86,5 +86,11 @@ TEST_F(RedriveCommand, ItFailsAndKeepsWhatItsTopicRefuses) {
   EXPECT_EQ(listed().size(), 1);
 }
 
+TEST_F(RedriveCommand, ARefusalGivesItsReason) {
+  bury(1);
+  shell.keel({"topic", "delete", "orders"});
+  EXPECT_TRUE(shell.exits(1, {"dlq", "redrive", "billing"}, "topic \"orders\" does not exist"));
+}
+
 }  // namespace
 }  // namespace keel::test

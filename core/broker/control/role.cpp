@@ -19,16 +19,16 @@ constexpr std::uint8_t memo_row = 0;
 
 Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
            Snapshots& snapshots, Retention& retention, CatalogManager& catalog,
-           routing::RouteTable& routes)
+           AccountKeeper& accounts, routing::RouteTable& routes)
     : engine_config_(engine_config),
       storage_(storage),
       log_(log),
       commits_(commits),
       retention_(retention),
       catalog_(catalog),
+      accounts_(accounts),
       routes_(routes),
-      replayer_(storage, log, commits, snapshots,
-                std::bind_front(&CatalogManager::notice, &catalog),
+      replayer_(storage, log, commits, snapshots, std::bind_front(&Role::notice, this),
                 std::bind_front(&Role::loaded, this)) {}
 
 Status Role::lead(const Leadership& leadership) {
@@ -102,6 +102,11 @@ Status Role::completeness() const {
   return completeness_;
 }
 
+void Role::notice(const Change& change) {
+  catalog_.notice(change);
+  accounts_.notice(change);
+}
+
 void Role::loaded(const Status& completeness) {
   {
     const std::scoped_lock lock{mutex_};
@@ -111,6 +116,9 @@ void Role::loaded(const Status& completeness) {
     routes_.set_own_role(std::nullopt);  // So that no name server is given half of the topics.
     routes_.clear_own_topics();
     catalog_.show_topics();
+    accounts_.publish_all();
+  } else {
+    engine_config_.accounts->replace(AccountTable::own_log, {});
   }
   serve_as(role_);
 }

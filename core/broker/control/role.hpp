@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "broker/catalog/account_keeper.hpp"
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/engine_config.hpp"
 #include "broker/log/state_replayer.hpp"
@@ -17,7 +18,7 @@ namespace keel::broker {
 class Role final : public ReplicationListener {
  public:
   Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-       Snapshots& snapshots, Retention& retention, CatalogManager& catalog,
+       Snapshots& snapshots, Retention& retention, CatalogManager& catalog, AccountKeeper& accounts,
        routing::RouteTable& routes);
 
   /// Before the plugin starts: recovers the state.
@@ -44,6 +45,7 @@ class Role final : public ReplicationListener {
 
  private:
   Status completeness() const;
+  void notice(const Change& change);
   void loaded(const Status& completeness);
   void serve_as(std::optional<OwnRole> role);
 
@@ -53,6 +55,7 @@ class Role final : public ReplicationListener {
   Commits& commits_;
   Retention& retention_;
   CatalogManager& catalog_;
+  AccountKeeper& accounts_;
   routing::RouteTable& routes_;
   StateReplayer replayer_;
   std::optional<OwnRole> role_;

@@ -12,6 +12,7 @@
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 #include "common/broker_properties.hpp"
+#include "common/text.hpp"
 
 namespace keel::broker {
 namespace {
@@ -142,6 +143,10 @@ Result<QueueKey> Redriver::choose_queue(const State& state, const Copy& copy) {
                 "topic \"{}\" may not be written. Give it write permission and a write queue.",
                 name);
   }
+  const auto priority =
+      parse_number<std::int32_t>(find_property(copy.message.properties(), property::priority));
+  if (priority >= 0 && name == copy.origin)
+    return queue_key(topic->id, std::min(priority.value_or(0), queues - 1));
   return queue_key(topic->id, copy.message_group.empty()
                                   ? static_cast<std::int32_t>(copy.offset % queues)
                                   : queue_of_message_group(copy.message_group, queues));

@@ -20,15 +20,22 @@ EditedProperties with_original_topic(const Message& message) {
   return properties;
 }
 
+/// Zero if that topic is gone.
+TopicId original_topic(const State& state, const EncodedMessage& copy) {
+  const Topic* topic = state.topics.find(find_property(copy.properties(), property::retry_topic));
+  return topic == nullptr ? 0 : topic->id;
+}
+
 }  // namespace
 
 Retries::Retries(BrokerLog& log, Commits& commits, const MessageReader& messages,
-                 CatalogManager& catalog, Timers& timers, Host host)
+                 CatalogManager& catalog, Timers& timers, Traffic& traffic, Host host)
     : log_(log),
       commits_(commits),
       messages_(messages),
       catalog_(catalog),
       timers_(timers),
+      traffic_(traffic),
       levels_(host),
       dead_letters_(host.counter("dead_letters", "Messages whose retries were used up.")) {}
 
@@ -63,7 +70,17 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
     return staged;
   });
   if (!stored) return stored.error();
+  count(group->id, *copy);
   return point;
+}
+
+void Retries::count(GroupId group, const Copy& copy) {
+  const TopicId topic = original_topic(*log_.read(), copy.message);
+  traffic_.add_sent_back(group, topic, {1, copy.body_bytes});
+  if (!copy.delay_ms) return;
+  const TopicId retry_topic = log_.read()->topics.get(std::string{copy.message.topic()}).id;
+  traffic_.events.add({Event::timer_started, retry_topic},
+                      static_cast<double>(*copy.delay_ms) / 1'000);
 }
 
 Result<Retries::Copy> Retries::read_copy(const RetryRequest& request,
@@ -80,6 +97,7 @@ Result<Retries::Copy> Retries::read_copy(const RetryRequest& request,
                       request.position, request.topic);
         } else {
           copy = make_copy(request, group, found);
+          copy->body_bytes = found.body.size();
         }
       });
   if (!read) return read.error();
@@ -117,8 +135,15 @@ EncodedMessage Retries::encode_dead_letter(std::string_view group, Message messa
 Status Retries::stage_dead_letter(Writer& writer, EncodedMessage& dead_letter) {
   Status staged = catalog_.provide_topic(writer, dead_letter.topic());
   if (staged) staged = deliver_copy(writer, dead_letter);
-  if (staged) writer.count(dead_letters_);
-  return staged;
+  if (!staged) return staged;
+  const std::string group{dead_letter.topic().substr(dead_letter_prefix.size())};
+  const TrafficEvents::Key key{Event::dead_lettered, original_topic(writer.state(), dead_letter),
+                               writer.state().groups.get(group).id};
+  writer.after_flush([this, key] {
+    dead_letters_.add();
+    traffic_.events.add(key);
+  });
+  return {};
 }
 
 }  // namespace keel::broker

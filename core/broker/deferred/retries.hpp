@@ -5,6 +5,7 @@
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/deferred/delay_levels.hpp"
 #include "broker/deferred/timers.hpp"
+#include "broker/metrics/traffic.hpp"
 
 namespace keel::broker {
 
@@ -12,7 +13,7 @@ namespace keel::broker {
 class Retries {
  public:
   Retries(BrokerLog& log, Commits& commits, const MessageReader& messages, CatalogManager& catalog,
-          Timers& timers, Host host);
+          Timers& timers, Traffic& traffic, Host host);
 
   void retry(const RetryRequest& request, std::function<void(Status)> done);
   std::span<const TimeMs> delay_levels_ms() const { return levels_.all_ms(); }
@@ -27,9 +28,11 @@ class Retries {
     EncodedMessage message;
     /// Nothing for a dead letter.
     std::optional<TimeMs> delay_ms = {};
+    std::size_t body_bytes = 0;
   };
 
   Result<Commits::Point> store(const RetryRequest& request);
+  void count(GroupId group, const Copy& copy);
   Result<Copy> read_copy(const RetryRequest& request, const GroupConfig& group) const;
   Copy make_copy(const RetryRequest& request, const GroupConfig& group, Message message) const;
 
@@ -38,6 +41,7 @@ class Retries {
   const MessageReader& messages_;
   CatalogManager& catalog_;
   Timers& timers_;
+  Traffic& traffic_;
   const DelayLevels levels_;
   const Counter dead_letters_;
 };

@@ -49,6 +49,8 @@ struct DueTimer {
   std::optional<EncodedMessage> copy = {};
   std::int64_t quota = 0;
   bool is_postponed = false;
+  /// Zero unless it was delivered.
+  TopicId topic = 0;
 };
 
 void stage_firing(Writer& writer, DueTimer& timer) {
@@ -64,14 +66,17 @@ void stage_firing(Writer& writer, DueTimer& timer) {
   // A topic that exists takes any copy.
   if (timer.copy && !state.is_orphan(timer.copy->topic(), timer.key.parked_id)) {
     std::ignore = deliver_copy(writer, *timer.copy);
+    timer.topic = row->charge.topic;
   }
 }
 
 }  // namespace
 
-Timers::Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host)
+Timers::Timers(BrokerLog& log, const ParkedMessages& parked_messages, TrafficEvents& events,
+               Host host)
     : log_(log),
       parked_(parked_messages),
+      events_(events),
       broker_name_(host.text("name")),
       has_test_controls_(host.flag("test_controls")),
       due_rows_(log, host, "deliver a delayed message"),
@@ -124,11 +129,15 @@ Status Timers::fire(std::span<const DueKey> due) {
     timer.is_postponed = !read && due_rows_.can_retry(read.error());
     if (bytes >= DueRows::bytes_per_round) break;
   }
-  return log_.write_step([&](Writer& writer) -> Status {
+  Status written = log_.write_step([&](Writer& writer) -> Status {
     if (writer.epoch() != epoch) return Commits::not_leading();
     for (DueTimer& timer : timers) stage_firing(writer, timer);
     return {};
   });
+  for (const DueTimer& timer : timers) {
+    if (written && timer.topic != 0) events_.add({Event::timer_fired, timer.topic});
+  }
+  return written;
 }
 
 std::optional<DueKey> Timers::present_key(DueKey original) const {

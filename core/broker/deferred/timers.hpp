@@ -5,6 +5,7 @@
 
 #include "broker/deferred/due_rows.hpp"
 #include "broker/deferred/parked_messages.hpp"
+#include "broker/metrics/traffic_events.hpp"
 
 namespace keel::broker {
 
@@ -12,7 +13,7 @@ namespace keel::broker {
 /// so a crash neither loses nor repeats it.
 class Timers {
  public:
-  Timers(BrokerLog& log, const ParkedMessages& parked_messages, Host host);
+  Timers(BrokerLog& log, const ParkedMessages& parked_messages, TrafficEvents& events, Host host);
 
   /// `due` is a log time, or comes from `due_at_instant`.
   Result<DueKey> start(Writer& writer, EncodedMessage& message, TimeMs due);
@@ -38,6 +39,7 @@ class Timers {
 
   BrokerLog& log_;
   const ParkedMessages& parked_;
+  TrafficEvents& events_;
   const std::string broker_name_;
   const bool has_test_controls_;
   DueRows due_rows_;

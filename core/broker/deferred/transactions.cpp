@@ -43,10 +43,11 @@ EncodedMessage encode_undecided(Message half, std::int32_t checks) {
 }  // namespace
 
 Transactions::Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members,
-                           Host host)
+                           TrafficEvents& events, Host host)
     : log_(log),
       parked_(parked_messages),
       members_(members),
+      events_(events),
       host_(host),
       timeout_ms_(host.number("transaction_timeout")),
       check_interval_ms_(host.number("transaction_check_interval")),
@@ -101,15 +102,22 @@ Status Transactions::decide(const TransactionId& id, Decision decision) {
                 id.offset, id.producer_group, id.position);
   }
 
-  return log_.write([&](Writer& writer) -> Status {
+  HalfMessage row;
+  Status written = log_.write([&](Writer& writer) -> Status {
     if (writer.epoch() != epoch) return Commits::not_leading();
     const HalfMessage* half = writer.state().half_messages.find(id.offset);
     if (half == nullptr) return not_open(id);
+    row = *half;
     ParkedMessages::release(writer, half->charge, *quota);
     forget_half(writer, id.offset, *half);
     if (!committed || writer.state().is_orphan(committed->topic(), id.offset)) return {};
     return deliver_copy(writer, *committed);
   });
+  if (written) {
+    events_.add({committed ? Event::committed : Event::rolled_back, row.charge.topic},
+                static_cast<double>(host_.now_ms() - row.parked_at));
+  }
+  return written;
 }
 
 Result<std::string> Transactions::topic_of(const TransactionId& id) const {

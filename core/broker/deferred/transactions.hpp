@@ -6,13 +6,15 @@
 #include "broker/deferred/due_rows.hpp"
 #include "broker/deferred/parked_messages.hpp"
 #include "broker/groups/members.hpp"
+#include "broker/metrics/traffic_events.hpp"
 
 namespace keel::broker {
 
 /// Keeps half messages until they are decided, and asks their producers about those that are not.
 class Transactions {
  public:
-  Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members, Host host);
+  Transactions(BrokerLog& log, const ParkedMessages& parked_messages, Members& members,
+               TrafficEvents& events, Host host);
 
   Status prepare(Writer& writer, EncodedMessage& message, std::optional<TimeMs> first_check);
 
@@ -46,6 +48,7 @@ class Transactions {
   BrokerLog& log_;
   const ParkedMessages& parked_;
   Members& members_;
+  TrafficEvents& events_;
   Host host_;
   const TimeMs timeout_ms_;
   const TimeMs check_interval_ms_;

@@ -26,6 +26,9 @@ class EncodedMessage {
   void assign(const Message& message, const MessageKeys& keys) { encode(message, keys, false); }
 
   std::string_view topic() const { return {&text_[tail_start_ + 1], topic_bytes_}; }
+  std::string_view properties() const {
+    return std::string_view{text_}.substr(tail_start_ + 1 + topic_bytes_ + sizeof(std::uint16_t));
+  }
   std::int32_t queue_id() const { return queue_id_; }
   std::size_t size() const { return text_.size() + borrowed_body_.size(); }
   /// The memory that it keeps for reuse.

@@ -81,7 +81,7 @@ Status Writer::flush() {
   } else {
     end_ = *end;
     ledger_.confirm();
-    for (const Counter& counter : counts_) counter.add();
+    for (const auto& count : counts_) count();
     if (!changes_.empty()) {
       const std::scoped_lock lock{state_mutex_};
       outcome = state_.apply(changes_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <keel/host.hpp>
 #include <keel/memory.hpp>
 #include <keel/storage.hpp>
@@ -84,8 +85,11 @@ class Writer {
     return {};
   }
 
-  /// Adds one to the counter, if the next flush succeeds.
-  void count(const Counter& counter) { counts_.push_back(counter); }
+  /// These add to counters, if the next flush succeeds.
+  void after_flush(std::function<void()> count) { counts_.push_back(std::move(count)); }
+  void count(const Counter& counter) {
+    after_flush([counter] { counter.add(); });
+  }
 
   /// Those of the last flush.
   std::span<const Placement> placements() const { return placements_; }
@@ -121,7 +125,7 @@ class Writer {
   std::size_t draft_bytes_ = 0;
   std::string changes_;
   std::map<StateCounter, std::int64_t> counters_;
-  std::vector<Counter> counts_;
+  std::vector<std::function<void()>> counts_;
   ReaderLedger ledger_{storage_};
   QueueOffset parked_ = 0;
   bool may_use_reserve_ = true;

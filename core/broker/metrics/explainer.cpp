@@ -117,6 +117,20 @@ Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy
 }
 
 Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Copy& copy) const {
+  Result<Explanation> explanation = judge_in_queue(group, copy);
+  if (!explanation || (explanation->fate != Fate::waiting && explanation->fate != Fate::retrying))
+    return explanation;
+  const auto state = log_.read();
+  const std::string* name = state->topics.index().find(topic_of(copy.queue));
+  if (name == nullptr || queue_id_of(copy.queue) < state->topics.find(*name)->config.read_queues)
+    return explanation;
+  return Explanation{Fate::waiting, fmt::format("its queue has been removed. Nobody can read it "
+                                                "until `keel topic update {}` raises --queues",
+                                                *name)};
+}
+
+Result<Explainer::Explanation> Explainer::judge_in_queue(std::string_view group,
+                                                         const Copy& copy) const {
   const GroupQueue reader{log_.read()->groups.get(std::string{group}).id, copy.queue};
   const auto lease = [&]() -> std::optional<Lease> {
     const auto state = log_.read();
@@ -126,8 +140,9 @@ Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Co
   if (lease && lease->deliveries > 0) {
     const std::string attempt = fmt::format("delivery {}", lease->deliveries);
     if (lease->visible_at <= host_.now_ms()) {
-      return Explanation{Fate::retrying,
-                         attempt + " was not acknowledged, so the next pop takes it"};
+      return Explanation{
+          Fate::retrying,
+          attempt + " was not acknowledged, so the next pop takes it, or dead-letters it"};
     }
     return Explanation{Fate::in_flight, attempt + " is not acknowledged yet",
                        log_.clock().to_wall(lease->visible_at)};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "broker/state/due_times.hpp"
+
 namespace keel::broker {
 namespace {
 
@@ -101,10 +103,38 @@ std::optional<TimeMs> Inspector::oldest_time() const {
   return oldest;
 }
 
+StoreContents Inspector::contents() const {
+  StoreContents contents;
+  const auto add = [&](const State& state, const std::string& name, TopicId topic) {
+    if (!state.has_parked_for(topic)) return;
+    contents.pending.push_back(
+        {name, state.timers.index().rows_of(topic), state.half_messages.index().rows_of(topic)});
+  };
+  add(*log_.read(), "", 0);
+  log_.for_each_row(&State::topics,
+                    [&](const State& state, const std::string& name, const Topic& topic) {
+                      add(state, name, topic.id);
+                      return Visit::proceed;
+                    });
+  std::ignore = storage_.read_at(storage_.bounds().start, [&](const Record& record) {
+    contents.log_age_ms = log_.clock().now_ms() - record.time;
+  });
+  return contents;
+}
+
 Vitals Inspector::vitals() const {
-  Vitals vitals{.log = storage_.bounds(), .space = storage_.space()};
+  Vitals vitals{.log = storage_.bounds(),
+                .space = storage_.space(),
+                .unsynced_bytes = storage_.unsynced_bytes()};
   if (log_.is_open()) vitals.admission = commits_.admission();
+  const TimeMs skew = log_.clock().skew_ms();
+  const TimeMs wall_time = log_.clock().now_ms() + skew;
   const auto state = log_.read();
+  for (const auto& first : {state->timers.begin(), state->timers.from({first_instant})}) {
+    if (first == state->timers.end()) continue;
+    vitals.timer_delay_ms =
+        std::max(vitals.timer_delay_ms, wall_time - wall_time_of(first->first.due, skew));
+  }
   vitals.timers = state->timers.size();
   vitals.open_transactions = state->half_messages.size();
   return vitals;

@@ -24,6 +24,7 @@ class Inspector {
 
   std::optional<TimeMs> oldest_time() const;
   Vitals vitals() const;
+  StoreContents contents() const;
 
  private:
   const Storage& storage_;

@@ -10,16 +10,26 @@ namespace keel::broker {
 /// cleared when its turn comes again.
 class RateHistory {
  public:
-  struct Sum {
+  struct Amount {
     std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+
+    void operator+=(Amount more) {
+      count += more.count;
+      bytes += more.bytes;
+    }
+  };
+
+  struct Sum {
+    Amount amount = {};
     /// The start of the first bucket.
     TimeMs since = 0;
   };
 
-  void add(TimeMs now, std::uint64_t count) {
-    minute_.add(now, count);
-    hour_.add(now, count);
-    days_.add(now, count);
+  void add(TimeMs now, Amount amount) {
+    minute_.add(now, amount);
+    hour_.add(now, amount);
+    days_.add(now, amount);
   }
 
   Sum sum(TimeMs since, TimeMs now) const {
@@ -32,21 +42,21 @@ class RateHistory {
   struct Ring {
     static constexpr TimeMs reach = width * (size - 1);
 
-    void add(TimeMs now, std::uint64_t count) {
+    void add(TimeMs now, Amount amount) {
       newest = std::max(newest, now / width - size);
-      while (newest < now / width) buckets[++newest % size] = 0;
-      buckets[newest % size] += count;
+      while (newest < now / width) buckets[++newest % size] = {};
+      buckets[newest % size] += amount;
     }
 
     Sum sum(TimeMs since) const {
       Sum total{.since = since / width * width};
       for (auto at = std::max({since / width, newest - size + 1, TimeMs{0}}); at <= newest; ++at) {
-        total.count += buckets[at % size];
+        total.amount += buckets[at % size];
       }
       return total;
     }
 
-    std::array<std::uint64_t, size> buckets{};
+    std::array<Amount, size> buckets{};
     std::int64_t newest = 0;
   };
 

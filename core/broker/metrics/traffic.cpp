@@ -13,6 +13,8 @@ constexpr TimeMs prune_interval_ms = 60'000;
 /// In the order of MessageType. RocketMQ's metrics count a message with a priority as normal.
 constexpr std::array<std::string_view, 5> type_labels{"normal", "fifo", "delay", "transaction",
                                                       "normal"};
+constexpr std::array type_events{Event::stored_normal, Event::stored_fifo, Event::stored_delayed,
+                                 Event::stored_transactional, Event::stored_normal};
 
 bool is_live(const State& state, std::pair<TopicId, MessageType> sent) {
   return state.topics.index().find(sent.first) != nullptr;
@@ -33,10 +35,12 @@ void Traffic::Series::add(Amount amount, TimeMs now) {
   if (amount.messages == 0) return;
   flow.messages += amount.messages;
   flow.body_bytes += amount.body_bytes;
-  history.add(now, amount.messages);
+  history.add(now, {amount.messages, amount.body_bytes});
 }
 
 void Traffic::add(std::span<const Sent> sends) {
+  for (const Sent& sent : sends)
+    events.add({type_events.at(static_cast<std::size_t>(sent.type)), sent.topic_id}, sent.sizes);
   const TimeMs now = host_.steady_ms();
   const std::scoped_lock lock{mutex_};
   for (const Sent& sent : sends) {
@@ -46,7 +50,7 @@ void Traffic::add(std::span<const Sent> sends) {
                      .type = type_labels.at(static_cast<std::size_t>(sent.type))};
     }
     series.add(sent.amount, now);
-    all_sent_.add(sent.amount, now);
+    whole(Measure::sent).add(sent.amount, now);
   }
 }
 
@@ -60,7 +64,9 @@ void Traffic::add(const Read& read) {
     readers_.emplace(topic_of(read.reader.queue), read.reader.group);
   }
   reader.add(read.amount, now);
-  all_read_.add(read.amount, now);
+  whole(Measure::delivered).add(read.amount, now);
+  whole(read.amount.messages > 0 ? Measure::reads_with_messages : Measure::empty_reads)
+      .add({1}, now);
   if (reader.selector != read.selector) {
     reader.selector = read.selector;
     reader.failed_at = 0;
@@ -80,6 +86,13 @@ void Traffic::add(const Read& read) {
     reader.flow.fault = read.outcome.error().message;
     reader.failed_at = now;
   }
+}
+
+void Traffic::add_sent_back(GroupId group, TopicId topic, Amount amount) {
+  const TimeMs now = host_.steady_ms();
+  const std::scoped_lock lock{mutex_};
+  sent_back_[{group, topic}].add(amount, now);
+  whole(Measure::sent_back).add(amount, now);
 }
 
 std::optional<Traffic::LastPull> Traffic::last_pull(GroupQueue reader) const {
@@ -129,6 +142,10 @@ TimeMs Traffic::prune(TimeMs now) {
     read_.erase(key);
     readers_.erase({key.second, key.first});
   });
+  for_each_entry(sent_back_, [&](const State& state, auto key, const Series&) {
+    if (!is_live(state, key)) sent_back_.erase(key);
+  });
+  events.prune();
   return next_prune_ = now + prune_interval_ms;
 }
 
@@ -155,8 +172,8 @@ std::vector<Flow> Traffic::flows(std::string_view group) const {
   return {std::move_iterator{all.begin()}, std::move_iterator{all.end()}};
 }
 
-std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
-                                  std::string_view group, TimeMs since) const {
+std::optional<Rate> Traffic::rate(Measure measure, std::string_view topic, std::string_view group,
+                                  TimeMs since) const {
   const auto state = log_.read();
   const Topic* known_topic = state->topics.find(topic);
   const Group* known_group = state->groups.find(group);
@@ -167,30 +184,34 @@ std::optional<Rate> Traffic::rate(Direction direction, std::string_view topic,
   // The caller's time is on the wall clock.
   since += now - log_.clock().to_wall(host_.now_ms());
   const std::scoped_lock lock{mutex_};
-  const RateHistory::Sum all = whole(direction).history.sum(since, now);
-  Rate rate{.messages = topic.empty() && group.empty() ? all.count : 0};
-  if (direction == Direction::in && known_topic != nullptr) {
-    for (const auto& [key, series] : starting_with(sent_, known_topic->id)) {
-      rate.messages += series.history.sum(since, now).count;
-    }
-  } else if (direction == Direction::out && known_topic != nullptr && known_group == nullptr) {
-    for (const auto& [topic_id, group_id] : starting_with(readers_, known_topic->id)) {
-      rate.messages += read_.at({group_id, topic_id}).history.sum(since, now).count;
-    }
-  } else if (direction == Direction::out && known_group != nullptr) {
+  const RateHistory::Sum all = whole(measure).history.sum(since, now);
+  RateHistory::Amount amount = topic.empty() && group.empty() ? all.amount : RateHistory::Amount{};
+  const auto add = [&](const Series& series) { amount += series.history.sum(since, now).amount; };
+  if (measure == Measure::sent && known_topic != nullptr) {
+    for (const auto& [key, series] : starting_with(sent_, known_topic->id)) add(series);
+  } else if (measure == Measure::sent_back && known_topic != nullptr && known_group != nullptr) {
+    const auto found = sent_back_.find({known_group->id, known_topic->id});
+    if (found != sent_back_.end()) add(found->second);
+  } else if (measure == Measure::delivered && known_group != nullptr) {
     for (const auto& [key, reader] : starting_with(read_, known_group->id)) {
-      if (known_topic != nullptr && key.second != known_topic->id) continue;
-      rate.messages += reader.history.sum(since, now).count;
+      if (known_topic == nullptr || key.second == known_topic->id) add(reader);
     }
+  } else if (measure == Measure::delivered && known_topic != nullptr) {
+    for (const auto& [topic_id, group_id] : starting_with(readers_, known_topic->id))
+      add(read_.at({group_id, topic_id}));
   }
-  const TimeMs elapsed = std::max<TimeMs>(now - std::max(all.since, started_), 1'000);
-  rate.per_second = 1'000.0 * static_cast<double>(rate.messages) / static_cast<double>(elapsed);
-  return rate;
+  return Rate{amount.count, amount.bytes, seconds_since(all.since, now)};
 }
 
-std::uint64_t Traffic::total(Direction direction) const {
+Rate Traffic::total(Measure measure) const {
+  const TimeMs now = host_.steady_ms();
   const std::scoped_lock lock{mutex_};
-  return whole(direction).flow.messages;
+  const Flow& flow = whole(measure).flow;
+  return {flow.messages, flow.body_bytes, seconds_since(started_, now)};
+}
+
+double Traffic::seconds_since(TimeMs since, TimeMs now) const {
+  return std::max(static_cast<double>(now - std::max(since, started_)) / 1'000, 1.0);
 }
 
 }  // namespace keel::broker

@@ -8,6 +8,8 @@
 #include "broker/hosting/compiled_filter.hpp"
 #include "broker/log/broker_log.hpp"
 #include "broker/metrics/rate_history.hpp"
+#include "broker/metrics/traffic_events.hpp"
+#include "broker/metrics/traffic_times.hpp"
 #include "broker/state/message_type.hpp"
 
 namespace keel::broker {
@@ -32,6 +34,12 @@ class Traffic {
     TopicId topic_id = 0;
     MessageType type = MessageType::normal;
     Amount amount = {};
+    Histogram sizes = TrafficEvents::histogram_for(Event::stored_normal);
+
+    void add(const Message& message) {
+      amount.add(message);
+      sizes.add(static_cast<double>(message.body.size()));
+    }
   };
 
   struct Read {
@@ -62,10 +70,14 @@ class Traffic {
     Epoch epoch = 0;
   };
 
-  Traffic(const BrokerLog& log, Host host) : log_(log), host_(host) {}
+  Traffic(const BrokerLog& log, Host host) : events(log), times(host), log_(log), host_(host) {}
+
+  TrafficEvents events;
+  TrafficTimes times;
 
   void add(std::span<const Sent> sends);
   void add(const Read& read);
+  void add_sent_back(GroupId group, TopicId topic, Amount amount);
   std::optional<LastPull> last_pull(GroupQueue reader) const;
 
   /// The filter with which the group last pulled or popped the topic.
@@ -75,9 +87,9 @@ class Traffic {
   TimeMs prune(TimeMs now);
 
   std::vector<Flow> flows(std::string_view group = {}) const;
-  std::optional<Rate> rate(Direction direction, std::string_view topic, std::string_view group,
+  std::optional<Rate> rate(Measure measure, std::string_view topic, std::string_view group,
                            TimeMs since) const;
-  std::uint64_t total(Direction direction) const;
+  Rate total(Measure measure) const;
 
  private:
   struct Series {
@@ -97,9 +109,11 @@ class Traffic {
   /// locks. `visit` may erase its entry.
   void for_each_entry(auto& map, const auto& visit) const;
 
-  const Series& whole(Direction direction) const {
-    return direction == Direction::in ? all_sent_ : all_read_;
+  Series& whole(Measure measure) { return wholes_.at(static_cast<std::size_t>(measure)); }
+  const Series& whole(Measure measure) const {
+    return wholes_.at(static_cast<std::size_t>(measure));
   }
+  double seconds_since(TimeMs since, TimeMs now) const;
 
   const BrokerLog& log_;
   Host host_;
@@ -110,8 +124,9 @@ class Traffic {
   std::map<std::pair<GroupId, TopicId>, Reader> read_;
   /// The keys of `read_`, by topic.
   std::set<std::pair<TopicId, GroupId>> readers_;
-  Series all_sent_;
-  Series all_read_;
+  std::map<std::pair<GroupId, TopicId>, Series> sent_back_;
+  /// For the whole broker, by Measure.
+  std::array<Series, 5> wholes_;
   TimeMs next_prune_ = 0;
 };
 

@@ -235,6 +235,7 @@ void PopRound::deliver(GroupQueue reader, Message message, std::int32_t deliveri
     const std::size_t size = ReadBudget::size_of(message);
     plan.reply.reserve(size + std::min(size * budget.messages, budget.bytes));
   }
+  if (deliveries > 1) ++redelivered;
   const Lease lease{.deliveries = deliveries,
                     .attempt = attempt(),
                     .order_key = key,

@@ -42,6 +42,8 @@ struct PopRound {
   ReadBudget budget =
       ReadBudget::for_reply(request.max_messages, std::numeric_limits<std::size_t>::max());
   std::int32_t delivered = 0;
+  /// How many of those had been delivered before.
+  std::int32_t redelivered = 0;
   std::int64_t backlog = 0;
   /// When the first of the leases that it saw runs out.
   TimeMs alarm = never;

@@ -56,11 +56,7 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
     return compiling.error();
   }
   if (*compiling) return PopResult{.wait_point = **compiling, .is_deferred = true};
-  const Status begun =
-      start_rule_.begin({request.queue.topic, request.group}, access->group.config.start,
-                        access->reader(access->queues - 1));
-  if (!begun) return begun.error();
-  const Result<FiltersInUse> in_use = pop_filters_.use(request, access->reader(0));
+  const Result<FiltersInUse> in_use = join(request, *access);
   if (!in_use) {
     done.outcome = in_use.error();
     traffic_.add(done);
@@ -93,13 +89,15 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   const std::int32_t first = takes_any ? scattered % access->queues : request.queue.id;
   round.run(access->topic, access->queues, by_priority ? access->queues - 1 : first, by_priority);
 
-  const Result<std::optional<TimeMs>> taken_at = store(request, round.plan);
+  const Result<std::optional<TimeMs>> taken_at =
+      request.only_looks ? std::optional<TimeMs>{0} : store(request, round.plan);
   claims.reset();
   if (!taken_at) return taken_at.error();
   if (!*taken_at) return PopResult{.wait_point = LongPolls::no_wait(), .is_deferred = true};
 
   // The next waiter takes what is left, or learns when the new leases run out.
-  const bool concerns_others = in_use->has_others() && !round.plan.changes.empty();
+  const bool concerns_others =
+      !request.only_looks && in_use->has_others() && !round.plan.changes.empty();
   if (round.delivered > 0 || round.left_some || concerns_others)
     long_polls_.pass_turn(subject, access->group.id);
   round.plan.reply.for_each([&](const Message& message) {
@@ -108,16 +106,34 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
     return true;
   });
   done.outcome = round.fault;
-  traffic_.add(done);
+  if (!request.only_looks) traffic_.add(done);
+  if (!request.only_looks && round.redelivered > 0)
+    traffic_.events.add({Event::popped_again, access->topic, access->group.id}, 0,
+                        round.redelivered);
   if (round.delivered == 0 && !round.fault) return round.fault.error();
 
   result.delivered = round.delivered;
   result.taken_at = **taken_at;
   result.backlog = round.backlog;
+  result.has_more = round.left_some || (request.only_looks && !round.plan.changes.empty());
   result.is_deferred = round.delivered == 0 && round.deferred;
   if (result.is_deferred) result.wait_point = *round.deferred;
   if (result.wait_point.subject == subject) result.wait_point.alarm = round.alarm;
   return result;
+}
+
+Result<FiltersInUse> Popper::join(const PopRequest& request, const ReadAccess& access) {
+  if (request.only_looks && request.filter == nullptr) {
+    return FiltersInUse{.reader = topic_reader(access.reader(0)),
+                        .expressions = {{FilterKind::tag, "*"}},
+                        .all_bits = FiltersInUse::bit(0),
+                        .own_selects_all = true};
+  }
+  const Status begun =
+      start_rule_.begin({request.queue.topic, request.group}, access.group.config.start,
+                        access.reader(access.queues - 1));
+  if (!begun) return begun.error();
+  return pop_filters_.use(request, access.reader(0));
 }
 
 RetryQueues Popper::retry_queues_for(const PopRequest& request) const {

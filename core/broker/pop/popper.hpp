@@ -38,6 +38,8 @@ class Popper {
   }
 
  private:
+  /// Records that the group reads the topic, and with which filter.
+  Result<FiltersInUse> join(const PopRequest& request, const ReadAccess& access);
   RetryQueues retry_queues_for(const PopRequest& request) const;
   Result<PopResult> try_pop(const PopRequest& request, MessageSink sink);
 

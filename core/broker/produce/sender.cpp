@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "broker/log/subscriptions.hpp"
+#include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 
@@ -17,6 +18,17 @@ std::size_t end_of_batch(std::span<const Outgoing> messages, std::size_t first) 
   std::size_t end = first + 1;
   while (end < messages.size() && messages[end].continues_batch) ++end;
   return end;
+}
+
+/// Each queue is one level of priority. A batch stays together, so it has a level only if all its
+/// messages agree, and only on a topic that is made for priorities.
+bool has_one_level(std::span<const PreparedMessage> batch, const Topic& topic) {
+  const auto agrees = [&](const PreparedMessage& one) {
+    return one.mode.type == MessageType::priority &&
+           one.mode.priority == batch.front().mode.priority;
+  };
+  return std::ranges::all_of(batch, agrees) &&
+         (batch.size() == 1 || has_type(topic.config, "PRIORITY"));
 }
 
 void refuse(std::span<Result<Receipt>> outcomes, const Error& error) {
@@ -69,7 +81,7 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
             std::vector<Result<Receipt>>(messages.size(), Receipt{})};
 
   const TimeMs now = host_.now_ms();
-
+  const TimeMs started = host_.steady_ms();
   for (std::size_t first = 0, end = 0; first < messages.size(); first = end) {
     end = end_of_batch(messages, first);
     const Status prepared = preparer_.prepare(messages.subspan(first, end - first), now,
@@ -79,11 +91,12 @@ void Sender::send(std::span<const Outgoing> messages, SendDone done) {
 
   const Status admitted = log_.write([&](Writer& writer) { return sequence(writer, call); });
   if (!admitted) refuse(call.outcomes, admitted.error());
-  finish_receipts(call);
+  const std::size_t stored = finish_receipts(call, now);
   trim(buffers, messages.size());
 
-  commits_.when_confirmed(call.stored, [outcomes = std::move(call.outcomes),
+  commits_.when_confirmed(call.stored, [this, started, stored, outcomes = std::move(call.outcomes),
                                         done = std::move(done)](const Status& confirmed) mutable {
+    traffic_.times.add_sends(started, stored);
     answer(std::move(outcomes), confirmed, done);
   });
 }
@@ -108,9 +121,8 @@ Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::s
   if (call.prepared[first].is_dead_letter) flush(writer, call, first);
   if (Status found = find_topic(writer, call, first); !found) return found;
   const Topic& topic = *call.topic;
-  // Each queue is one level of priority. A batch stays together, so it is not sorted into them.
   const DeliveryMode& mode = call.prepared[first].mode;
-  const bool has_level = mode.type == MessageType::priority && end == first + 1;
+  const bool has_level = has_one_level(call.prepared.subspan(first, end - first), topic);
   const Result<std::int32_t> id = has_level ? std::min(mode.priority, topic.queues_to_choose() - 1)
                                             : choose_queue(topic, call.messages[first].message,
                                                            call.prepared[first].message_group);
@@ -209,7 +221,8 @@ void Sender::flush(Writer& writer, Call& call, std::size_t end) {
 }
 
 /// Adds the recall handles, and counts what was stored.
-void Sender::finish_receipts(Call& call) {
+std::size_t Sender::finish_receipts(Call& call, TimeMs now) {
+  std::size_t stored = 0;
   absl::InlinedVector<Traffic::Sent, 4> sent;
   for (std::size_t i = 0; i < call.messages.size(); ++i) {
     const PreparedMessage& message = call.prepared[i];
@@ -218,13 +231,19 @@ void Sender::finish_receipts(Call& call) {
     if (type == MessageType::delay && message.mode.due) {
       call.outcomes[i]->recall_handle =
           timers_.recall_handle(message.encoded.topic(), message.unique_key, message.timer);
+      const TimeMs skew = log_.clock().skew_ms();
+      const TimeMs delay_ms = wall_time_of(message.timer.due, skew) - skew - now;
+      traffic_.events.add({Event::timer_started, message.topic},
+                          static_cast<double>(delay_ms) / 1'000);
     }
     if (sent.empty() || sent.back().topic_id != message.topic || sent.back().type != type) {
       sent.push_back({message.encoded.topic(), message.topic, type});
     }
-    sent.back().amount.add(call.messages[i].message);
+    sent.back().add(call.messages[i].message);
+    ++stored;
   }
   if (!sent.empty()) traffic_.add({sent.data(), sent.size()});
+  return stored;
 }
 
 }  // namespace keel::broker

@@ -50,7 +50,7 @@ class Sender {
   /// Appends what is staged, which are the accepted messages before `end`.
   static void flush(Writer& writer, Call& call, std::size_t end);
 
-  void finish_receipts(Call& call);
+  std::size_t finish_receipts(Call& call, TimeMs now);
 
   BrokerLog& log_;
   Commits& commits_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <tuple>
 
+#include "broker/state/account_rows.hpp"
 #include "broker/state/indexes.hpp"
 #include "broker/state/pop_rows.hpp"
 #include "broker/state/reader_rows.hpp"
@@ -74,6 +75,8 @@ struct State {
   Table<36, GroupQueue, OffsetHistory> histories;
   /// The expressions that the histories refer to. A message was selected if any of them matches.
   Table<37, FiltersKey, std::vector<FilterExpression>, FilterBytes> past_filters;
+
+  Table<38, std::string, Account, AccountBytes> accounts;
 
   /// False once the group or the topic has been deleted.
   bool has(GroupQueue reader) const {
@@ -159,7 +162,7 @@ struct State {
                     s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
                     s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
-                    s.past_filters);
+                    s.past_filters, s.accounts);
   }
 };
 

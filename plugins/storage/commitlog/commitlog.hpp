@@ -34,6 +34,7 @@ class CommitLog final : public LogStorage {
   void sync(Position end, std::function<void(Status)> done) override;
   Position retention_goal() override;
   std::optional<RetentionLeeway> retention_leeway(TimeMs extra_ms) override;
+  std::uint64_t unsynced_bytes() const override { return syncer_.unsynced_bytes(); }
   void expire(Position floor) override;
   Status truncate(Position end) override;
   Status restart_at(Position start) override;

@@ -1,6 +1,7 @@
 // Group commit: one thread that does nothing but sync the log, for all who wait at that moment.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -46,6 +47,11 @@ class Syncer {
   /// Makes every later sync fail, because the file can no longer be trusted.
   void fail(const Error& error);
   Status health() const;
+
+  std::uint64_t unsynced_bytes() const {
+    const std::scoped_lock lock{mutex_};
+    return written_ - std::min(written_, synced_);
+  }
 
  private:
   struct Waiter {

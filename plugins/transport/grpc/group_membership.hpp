@@ -2,6 +2,7 @@
 
 #include <keel/services/membership.hpp>
 
+#include "common/silent_link.hpp"
 #include "fields.hpp"
 
 namespace keel::rpc {
@@ -26,19 +27,6 @@ class GroupMembership {
   void renew() const { std::ignore = membership_.heartbeat(caller_, session_, heartbeat_); }
 
  private:
-  struct SilentLink final : ClientLink {
-    explicit SilentLink(ClientInfo given) : client(std::move(given)) {}
-
-    ClientInfo info() const override { return client; }
-    void rebalance(std::string_view /*group*/) override {}
-    void reset_offsets(std::string_view /*group*/, std::string_view /*topic*/,
-                       const OffsetsByQueue& /*offsets*/) override {}
-    void check_transaction(const Message& /*half*/) override {}
-    void reply(const Message& /*message*/) override {}
-
-    const ClientInfo client;
-  };
-
   Membership& membership_;
   const Caller caller_;
   const SessionId session_;

@@ -1,82 +1,28 @@
 #include "http/metrics.hpp"
 
 #include <absl/strings/ascii.h>
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
+#include <fmt/core.h>
 
 #include <chrono>
-#include <future>
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
 #include <keel/services/membership.hpp>
-#include <keel/services/metering.hpp>
 #include <keel/services/routing.hpp>
-#include <sstream>
+#include <set>
 
 #include "common/system_topics.hpp"
+#include "http/traffic_metrics.hpp"
 
 namespace keel::http {
 namespace {
 
-using Labels = std::vector<prometheus::ClientMetric::Label>;
-
 constexpr std::size_t every_entry = std::numeric_limits<std::size_t>::max();
-
-/// Waits for the answer of a service call, which is fine on a connection's own thread.
-template <typename T>
-Result<T> await(FunctionRef<void(Done<Result<T>>)> call) {
-  const auto promise = std::make_shared<std::promise<Result<T>>>();
-  std::future<Result<T>> answer = promise->get_future();
-  call([promise](Result<T> outcome) { promise->set_value(std::move(outcome)); });
-  return answer.get();
-}
 
 /// For a name or a label that a plugin or a client chose.
 std::string plain(std::string text) {
   std::ranges::replace_if(text, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   return text;
 }
-
-class Exposition {
- public:
-  /// On every sample.
-  Labels common;
-
-  /// A name that ends in "_total" is a counter's. Samples with the same labels add up.
-  void add(const std::string& name, std::string_view help, Labels labels, auto value) {
-    Family& family = families_[name];
-    family.help = help;
-    family.samples[std::move(labels)] += static_cast<double>(value);
-  }
-
-  /// It takes one family at a time, because the library's samples are many times their text.
-  std::string text() const {
-    std::ostringstream out;
-    for (const auto& [name, family] : families_) {
-      const bool counts = name.ends_with("_total");
-      std::vector<prometheus::MetricFamily> one{
-          {name, family.help,
-           counts ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge}};
-      one.front().metric.reserve(family.samples.size());
-      for (const auto& [labels, value] : family.samples) {
-        Labels all = labels;
-        all.insert(all.end(), common.begin(), common.end());
-        one.front().metric.push_back(
-            {.label = std::move(all), .counter = {value}, .gauge = {value}});
-      }
-      prometheus::TextSerializer{}.Serialize(out, one);
-    }
-    return std::move(out).str();
-  }
-
- private:
-  struct Family {
-    std::string help;
-    std::map<Labels, double> samples;
-  };
-
-  std::map<std::string, Family> families_;
-};
 
 void add_counters(Exposition& out, const std::vector<Count>& counts) {
   for (const Count& count : counts) {
@@ -94,31 +40,6 @@ void add_counters(Exposition& out, const std::vector<Count>& counts) {
   }
 }
 
-Labels topic_labels(const BrokerServices& broker, const std::string& topic,
-                    const std::string& group = {}) {
-  Labels labels{
-      {"topic", topic},
-      {"is_system", is_system_topic(topic, broker.catalog.identity()) ? "true" : "false"}};
-  if (group.empty()) return labels;
-  labels.insert(labels.end(), {{"consumer_group", group},
-                               {"is_retry", topic.starts_with(retry_prefix) ? "true" : "false"}});
-  return labels;
-}
-
-void add_flows(Exposition& out, const BrokerServices& broker, const std::vector<Flow>& flows) {
-  for (const Flow& flow : flows) {
-    Labels labels = topic_labels(broker, flow.topic, flow.group);
-    if (flow.group.empty()) {
-      labels.push_back({"message_type", std::string{flow.type}});
-      out.add("rocketmq_messages_in_total", "Messages stored.", labels, flow.messages);
-      out.add("rocketmq_throughput_in_total", "Bytes of their bodies.", labels, flow.body_bytes);
-    } else {
-      out.add("rocketmq_messages_out_total", "Messages delivered.", labels, flow.messages);
-      out.add("rocketmq_throughput_out_total", "Bytes of their bodies.", labels, flow.body_bytes);
-    }
-  }
-}
-
 void add_lag(Exposition& out, const BrokerServices& broker, const Lag& lag) {
   const TimeMs now =
       std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
@@ -127,7 +48,7 @@ void add_lag(Exposition& out, const BrokerServices& broker, const Lag& lag) {
   const auto age = [now](std::optional<TimeMs> time) {
     return now - std::min(now, time.value_or(now));
   };
-  const Labels labels = topic_labels(broker, topic, group);
+  const Labels labels = topic_labels(broker.catalog.identity(), topic, group);
   out.add("rocketmq_consumer_lag_messages", "Messages that the group has yet to finish.", labels,
           in_flight + ready);
   out.add("rocketmq_consumer_inflight_messages", "Those that have been delivered.", labels,
@@ -139,25 +60,61 @@ void add_lag(Exposition& out, const BrokerServices& broker, const Lag& lag) {
           labels, age(oldest_ready));
 }
 
-Status add_group(Exposition& out, const BrokerServices& broker, const Caller& caller,
-                 const std::string& group, bool is_master) {
-  const std::string dead_letters = dead_letter_topic(group);
-  const Result<QueueBounds> dead = broker.offsets.bounds(caller, {dead_letters, 0});
-  if (!dead) return dead.error();
+Labels client_labels(const ClientInfo& client) {
+  // From 4.0.0 to 5.9.9, RocketMQ gives every possible release two numbers: a snapshot's, and then
+  // its own.
+  constexpr std::int32_t first_of_4 = 212;
+  constexpr std::int32_t last_of_5 = 611;
+  const bool is_known = client.version >= first_of_4 && client.version <= last_of_5;
+  const std::int32_t digits = is_known ? 400 + ((client.version - first_of_4) / 2) : 0;
+  return {
+      {"language", absl::AsciiStrToLower(plain(client.language))},
+      {"version",
+       is_known ? fmt::format("v{}_{}_{}", digits / 100, digits / 10 % 10, digits % 10) : "other"},
+      {"protocol_type", client.protocol}};
+}
+
+Status add_members(Exposition& out, const BrokerServices& broker, const Caller& caller,
+                   const std::string& group) {
   const Result<std::vector<Member>> members = broker.membership.describe(caller, group);
   if (!members) return members.error();
-
-  if (is_master) {
-    out.add("rocketmq_send_to_dlq_messages_total", "Dead letters.", {{"consumer_group", group}},
-            dead->end);
-  }
   for (const Member& member : *members) {
     constexpr std::array modes{"push", "pull", "pop"};
-    out.add("rocketmq_consumer_connections", "Members of a group.",
-            {{"consumer_group", group},
-             {"consume_mode", modes.at(static_cast<std::size_t>(member.role.style))},
-             {"language", absl::AsciiStrToLower(plain(member.client.language))}},
-            1);
+    Labels labels = client_labels(member.client);
+    labels.insert(labels.end(),
+                  {{"consumer_group", group},
+                   {"consume_mode", modes.at(static_cast<std::size_t>(member.role.style))},
+                   {"is_system", is_system_group(group) ? "true" : "false"}});
+    out.add("rocketmq_consumer_connections", "Members of a group.", labels, 1);
+  }
+  return {};
+}
+
+Status add_producers(Exposition& out, const BrokerServices& broker, const Caller& caller) {
+  const Result<std::vector<Member>> producers = broker.membership.describe_producers(caller, {});
+  if (!producers) return producers.error();
+  std::set<std::string_view> addresses;
+  for (const Member& producer : *producers) {
+    if (addresses.insert(producer.client.address).second)
+      out.add("rocketmq_producer_connections", "Connections that have a producer.",
+              client_labels(producer.client), 1);
+  }
+  return {};
+}
+
+Status add_contents(Exposition& out, const BrokerServices& broker, const Caller& caller,
+                    bool is_master) {
+  const auto contents =
+      await<StoreContents>([&](auto done) { broker.inspecting.contents(caller, std::move(done)); });
+  if (!contents) return contents.error();
+  if (const std::optional<TimeMs> age = contents->log_age_ms)
+    out.add("rocketmq_storage_message_reserve_time_milliseconds", "Age of the log's start.",
+            on_store(), *age);
+  if (!is_master) return {};
+  for (const auto& [topic, timers, open_transactions] : contents->pending) {
+    out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.",
+            on_store({{"topic", topic}}), timers);
+    out.add("rocketmq_half_messages", "Open transactions.", {{"topic", topic}}, open_transactions);
   }
   return {};
 }
@@ -175,11 +132,12 @@ Status add_losses(Exposition& out, const BrokerServices& broker, const Caller& c
 }
 
 void add_vitals(Exposition& out, const Vitals& vitals) {
-  out.add("rocketmq_storage_size_bytes", "Bytes of log.",
-          {{"storage_type", "local"}, {"storage_medium", "disk"}},
+  out.add("rocketmq_storage_size_bytes", "Bytes of log.", on_store(),
           vitals.log.end - vitals.log.start);
-  out.add("rocketmq_timing_messages", "Delayed messages and retries that wait.", {}, vitals.timers);
-  out.add("rocketmq_half_messages", "Open transactions.", {}, vitals.open_transactions);
+  out.add("rocketmq_storage_flush_behind_bytes", "Those that are not synced yet.", on_store(),
+          vitals.unsynced_bytes);
+  out.add("rocketmq_timer_dequeue_latency_milliseconds", "For how long a timer has been overdue.",
+          on_store(), vitals.timer_delay_ms);
   out.add("keel_refusing_sends", "1 while too few replicas are in sync.", {}, !vitals.admission);
   if (vitals.space)
     out.add("keel_disk_free_bytes", "Free space on the log's disk.", {}, vitals.space->free);
@@ -194,9 +152,6 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
   const auto groups = await<Page<GroupConfig>>(
       [&](auto done) { broker.inspecting.groups(caller, 0, every_entry, std::move(done)); });
   if (!groups) return groups.error();
-  const auto flows =
-      await<std::vector<Flow>>([&](auto done) { broker.metering.flows(caller, std::move(done)); });
-  if (!flows) return flows.error();
   const Result<std::int32_t> permissions = broker.catalog.permissions(caller);
   if (!permissions) return permissions.error();
   const Result<Vitals> vitals = broker.inspecting.vitals(caller);
@@ -207,12 +162,13 @@ Status add_broker(Exposition& out, const BrokerServices& broker, const Caller& c
   out.add("rocketmq_broker_permission", "6, unless an operator has changed brokerPermission.", {},
           *permissions);
   add_vitals(out, *vitals);
-  add_flows(out, broker, *flows);
+  Status added = add_traffic(out, broker, caller);
+  if (added) added = add_contents(out, broker, caller, is_master);
+  if (added) added = add_producers(out, broker, caller);
   for (const auto& [name, config] : groups->entries) {
-    if (name == tools_group) continue;
-    if (Status added = add_group(out, broker, caller, name, is_master); !added) return added;
+    if (added && name != tools_group) added = add_members(out, broker, caller, name);
   }
-  if (!is_master) return {};
+  if (!added || !is_master) return added;
   const auto lags =
       await<std::vector<Lag>>([&](auto done) { broker.inspecting.lag(caller, std::move(done)); });
   if (!lags) return lags.error();

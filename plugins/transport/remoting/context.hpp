@@ -10,6 +10,8 @@
 
 namespace keel::remoting {
 
+struct Proxy;
+
 /// What all parts of the transport share. It is constant while the transport runs.
 struct RemotingContext {
   Host host;
@@ -17,6 +19,8 @@ struct RemotingContext {
   Registering& registering;
   const Inventory& inventory;
   const Guard& guard;
+  AccountCopies& account_copies;
+  const std::string cluster;
   /// Null on a node that is only a name server, which is sent no broker's requests.
   const BrokerServices* broker;
   MemoryBudget& memory;
@@ -29,6 +33,8 @@ struct RemotingContext {
   TimeMs started = host.now_ms();
   /// Goes into message ids, and clients dial it to look a message up.
   IpEndpoint store_host = {};
+  /// Null without `proxy_listen`.
+  Proxy* proxy = nullptr;
 };
 
 }  // namespace keel::remoting

@@ -52,6 +52,7 @@ void Call::end_wait(const Responder& to, std::size_t weight, const Status& answe
 Dispatcher Dispatcher::for_broker() {
   Dispatcher dispatcher;
   dispatcher.is_for_broker_ = true;
+  add_account_handlers(dispatcher);
   add_ack_handlers(dispatcher);
   add_assignment_handlers(dispatcher);
   add_client_handlers(dispatcher);
@@ -81,6 +82,13 @@ Dispatcher Dispatcher::for_name_server() {
   return dispatcher;
 }
 
+Dispatcher Dispatcher::for_proxy() {
+  Dispatcher dispatcher;
+  dispatcher.is_for_proxy_ = true;
+  add_proxy_handlers(dispatcher);
+  return dispatcher;
+}
+
 void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
                           const Command& request) const {
   const auto handler = handlers_.find(request.request_code());
@@ -93,9 +101,9 @@ void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
   const Guard& guard = context.guard;
   const bool lacks_tls = context.requires_tls && !peer.is_encrypted();
   Status identified;
-  if (guard.has_users() || lacks_tls || (!is_for_broker_ && guard.has_cluster_secret())) {
-    identified = identify(context, peer, request);
-  }
+  // A proxy passes the signature on, and the broker judges it.
+  const bool asks_who = guard.has_users() || (!is_for_broker_ && guard.has_cluster_secret());
+  if (lacks_tls || (asks_who && !is_for_proxy_)) identified = identify(context, peer, request);
   // Nodes do not speak TLS to each other, so theirs are the only requests that need none.
   if (lacks_tls && peer.caller->user != guard.node().user) {
     return peer.refuse(request,

@@ -104,6 +104,7 @@ class Dispatcher {
  public:
   static Dispatcher for_broker();
   static Dispatcher for_name_server();
+  static Dispatcher for_proxy();
 
   void on(RequestCode code, Handler handler) { handlers_.emplace(code, handler); }
   /// For a function that takes the call and a struct of remoting/requests.
@@ -116,9 +117,11 @@ class Dispatcher {
  private:
   std::unordered_map<RequestCode, Handler> handlers_;
   bool is_for_broker_ = false;
+  bool is_for_proxy_ = false;
 };
 
 // Each file in handlers/ adds its own.
+void add_account_handlers(Dispatcher& dispatcher);
 void add_ack_handlers(Dispatcher& dispatcher);
 void add_assignment_handlers(Dispatcher& dispatcher);
 void add_broker_handlers(Dispatcher& dispatcher);
@@ -135,6 +138,7 @@ void add_node_handlers(Dispatcher& dispatcher);
 void add_offset_handlers(Dispatcher& dispatcher);
 void add_pop_handlers(Dispatcher& dispatcher);
 void add_progress_handlers(Dispatcher& dispatcher);
+void add_proxy_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
 void add_stats_handlers(Dispatcher& dispatcher);

@@ -48,7 +48,7 @@ void Peer::refuse(const Header& request, ResponseCode code, std::string_view rea
   // A message may quote the request, which can be as large as a whole header.
   constexpr std::size_t max_remark_bytes = 2'048;
   const std::string_view remark = reason.substr(0, max_remark_bytes);
-  FrameWriter{output_for(request), reply_header(request, code), remark}.finish();
+  FrameWriter{output_for(request), answering(request, code), remark}.finish();
 }
 
 }  // namespace keel::remoting

@@ -11,13 +11,16 @@
 #include <string>
 
 #include "common/call_meter.hpp"
+#include "listed_members.hpp"
 #include "relays.hpp"
 #include "remoting/frame_writer.hpp"
 #include "remoting/header.hpp"
+#include "request_timers.hpp"
 
 namespace keel::remoting {
 
 class AckBatch;
+class ProxySession;
 class SendBatch;
 
 /// What a held request may still wait for.
@@ -40,12 +43,14 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// as far as MayWait allows.
   using Attempt = std::function<std::optional<WaitPoint>(Peer&, MayWait)>;
 
-  explicit Peer(const CallMeter& meter) : meter_(meter) {}
+  Peer(const CallMeter& meter, RequestTimers& timers) : meter_(meter), timers_(timers) {}
   virtual ~Peer() = default;
 
   virtual std::uint64_t id() const = 0;
   virtual const IpEndpoint& address() const = 0;
   virtual bool is_encrypted() const = 0;
+  /// For a proxy's connection: the two calls above speak of its client from now on.
+  virtual void stand_for(const IpEndpoint& client, bool is_encrypted) = 0;
 
   /// Frames appended here are sent at the end of the turn.
   virtual std::string& output() = 0;
@@ -53,8 +58,14 @@ class Peer : public std::enable_shared_from_this<Peer> {
   /// Where the answer to `request` goes: nowhere, if it is one-way.
   virtual std::string& output_for(const Header& request) = 0;
 
+  /// Gives the header of the answer to `request`, and counts the time that it has taken.
+  Header answering(const Header& request, ResponseCode code, bool is_long_poll = false) {
+    timers_.add(request, code, is_long_poll);
+    return reply_header(request, code);
+  }
+
   FrameWriter reply(const Header& request, ResponseCode code = ResponseCode::success) {
-    return {output_for(request), reply_header(request, code)};
+    return {output_for(request), answering(request, code)};
   }
   void refuse(const Header& request, const Error& error);
   void refuse(const Header& request, ResponseCode code, std::string_view reason);
@@ -91,9 +102,13 @@ class Peer : public std::enable_shared_from_this<Peer> {
   std::size_t unanswered_calls = 0;
   bool has_registered_broker = false;
   Relays relays;
+  ListedMembers listed_members;
+  /// Null unless its requests are being passed on to brokers. Closing the connection closes it.
+  std::shared_ptr<ProxySession> proxy_session;
 
  private:
   const CallMeter& meter_;
+  RequestTimers& timers_;
 };
 
 }  // namespace keel::remoting

@@ -11,14 +11,15 @@
 #include <keel/transport.hpp>
 #include <list>
 #include <map>
+#include <mutex>
 #include <thread>
 
-#include <mutex>
 #include "advertised.hpp"
 #include "common/address.hpp"
 #include "net/ip.hpp"
 #include "net/listener.hpp"
 #include "net/worker.hpp"
+#include "proxy/proxy.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -31,6 +32,12 @@ constexpr auto settings = std::to_array<keel_setting>({
      "A second broker address. Clients with the VIP channel on dial the routed port minus 2."},
     {"nameserver_listen", KEEL_SETTING_ADDRESS, nullptr,
      "The built-in name server's address. Unset: there is none."},
+    {"proxy_listen", KEEL_SETTING_ADDRESS, nullptr,
+     "One address through which clients reach the whole cluster. They take it for their name "
+     "server. Unset: there is none."},
+    {"proxy_advertise", KEEL_SETTING_TEXT, nullptr,
+     "The host:port that the proxy's clients dial, such as a load balancer's. Unset: that of "
+     "proxy_listen."},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
      "For clients that use TLS: a PEM file with the certificate and its chain. Unset: a "
      "self-signed one is made."},
@@ -60,6 +67,7 @@ class RemotingTransport final : public Transport {
 
   ~RemotingTransport() override {
     stop();
+    proxy_.reset();
     listeners_.clear();
     // The first worker's pending accepts hold sockets of the others' loops, so it goes first.
     for (auto& worker : workers_) worker.reset();
@@ -68,7 +76,7 @@ class RemotingTransport final : public Transport {
   Result<std::vector<Endpoint>> start(const TransportContext& node) override {
     context_ = std::make_unique<RemotingContext>(
         RemotingContext{host_, node.routing, node.registering, node.inventory, node.guard,
-                        node.broker, node.memory});
+                        node.account_copies, node.cluster, node.broker, node.memory});
     offer_tls();
     const std::int64_t threads =
         host_.find_number("threads").value_or(std::clamp(node.cpus / 2, 1U, 4U));
@@ -85,6 +93,7 @@ class RemotingTransport final : public Transport {
       worker->start(
           node.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
     }
+    if (proxy_) proxy_->loop.start_thread();
     start_uplinks(name_servers);
     local_ports_ = &node.local_ports;
     local_ports_->serve([this](std::string_view address) {
@@ -101,6 +110,7 @@ class RemotingTransport final : public Transport {
     uplinks_.clear();
     // The first worker accepts, so once it has stopped the others get no new connections.
     for (const auto& worker : workers_) worker->stop();
+    if (proxy_) proxy_->loop.stop_thread();
     for (Listener& listener : listeners_) listener.close();
   }
 
@@ -120,6 +130,9 @@ class RemotingTransport final : public Transport {
 
   void start_uplinks(const std::vector<std::string>& addresses) {
     const RemotingContext& context = *context_;
+    if (context.broker == nullptr && context.guard.has_users() &&
+        context.guard.has_cluster_secret())
+      uplinks_.emplace_back(keep_accounts_copied, std::cref(context));
     for (std::size_t server = 0; server < addresses.size(); ++server) {
       uplinks_.emplace_back(keep_routes_fresh, std::cref(context), server, addresses[server]);
       if (context.broker == nullptr) continue;
@@ -138,7 +151,25 @@ class RemotingTransport final : public Transport {
                    "nameserver_listen to make a name server, or set nameservers under [broker] to "
                    "make a proxy."};
     }
-    return node.broker == nullptr ? Status{} : open_broker_ports(node.advertise);
+    Status opened = node.broker == nullptr ? Status{} : open_broker_ports(node.advertise);
+    return opened && host_.find_text("proxy_listen") ? open_proxy_port(node) : opened;
+  }
+
+  Status open_proxy_port(const TransportContext& node) {
+    proxy_ = std::make_unique<Proxy>(node.local_ports);
+    context_->proxy = proxy_.get();
+    const Result<IpEndpoint> bound = open("proxy", "proxy_listen", Dispatcher::for_proxy());
+    if (!bound) return bound.error();
+    const std::optional<std::string_view> given = host_.find_text("proxy_advertise");
+    if (!given && bound->ip == IpEndpoint{}.ip) {
+      return Error{Cause::invalid_argument,
+                   "proxy_listen names no single machine. Set proxy_advertise under "
+                   "[transport.remoting] to the host:port that clients dial."};
+    }
+    const std::string own = to_string(*bound);
+    const AddressParts parts = split_address(given.value_or(own));
+    proxy_->address = join_address(parts.host, parts.port_number().value_or(bound->port));
+    return {};
   }
 
   Status open_broker_ports(std::string_view advertise) {
@@ -180,6 +211,7 @@ class RemotingTransport final : public Transport {
   std::once_flag tls_made_;
   std::unique_ptr<RemotingContext> context_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::unique_ptr<Proxy> proxy_;
   std::list<Listener> listeners_;
   /// By the addresses under which the node's own parts know them.
   std::map<std::string, Listener*, std::less<>> listeners_by_address_;

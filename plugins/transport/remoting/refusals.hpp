@@ -21,6 +21,7 @@ inline std::string_view why_refused(std::int32_t code) {
   constexpr std::string_view own_replication =
       "Keel's replication is its own. See `keel cluster status`.";
   static constexpr auto refusals = std::to_array<Refusal>({
+      {50, 54, "Keel's users are in its file, or are made by the ACL 2.0 commands of mqadmin 5."},
       {306, 306, cleans_itself},
       {316, 316, cleans_itself},
       {318, 319, "The name server's settings are in its file."},
@@ -33,7 +34,6 @@ inline std::string_view why_refused(std::int32_t code) {
       {1'001, 1'011, "Keel has no controller. Its failover runs on etcd."},
       {2'001, 2'004,
        "Keel reads cold data on threads of its own, and has no limits to set on that."},
-      {3'001, 3'010, "Users and their rights are in the broker's file, under [users.NAME]."},
       {5'001, 5'001, "Keel has only one engine for timers."},
       {200'056, 200'056, no_rocksdb},
       {200'070, 200'079, "Keel has no lite topics."},

@@ -101,8 +101,9 @@ void check_group(Cluster& cluster, const Survey& survey, const std::string& name
     movement.sent += position.end - old->second.end;
     movement.read += position.offset - old->second.offset;
 
-    // An unacknowledged message holds up no other pop, unless the order does.
-    const bool pops_on = position.pops && (position.delivered == position.end ||
+    // An unacknowledged message holds up no other pop, and one alone may only be backing off.
+    const bool awaits_one = position.delivered == position.end && position.lag() == 1;
+    const bool pops_on = position.pops && (awaits_one || position.lag() < old->second.lag() ||
                                            position.delivered > old->second.delivered);
     if (old->second.lag() > 0 && position.offset == old->second.offset && !pops_on &&
         position.fault.empty() && is_being_read(before, queue.topic) &&

@@ -211,16 +211,22 @@ QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
     const bool is_unlocked = code == RequestCode::unlock_queues && read_status(reply);
     return is_unlocked ? JsonDocument::parse("{}") : read_body(reply);
   };
-  std::map<std::string, std::future<Result<JsonDocument>>> answers;
+  // A broker takes only so many at a time, and holds its write lock for all of them.
+  constexpr std::size_t queues_per_request = 1'024;
+  std::vector<std::pair<std::span<const Queue>, std::future<Result<JsonDocument>>>> answers;
   for (const auto& [address, queues_there] : by_address) {
-    requests::LockQueues request{
-        .group = options_.group, .client_id = session_.client_id(), .code = code};
-    std::ranges::transform(queues_there, std::back_inserter(request.queues), to_wire);
-    answers[address] = session_.begin(address, request, read);
+    for (std::span<const Queue> rest = queues_there; !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), queues_per_request));
+      rest = rest.subspan(some.size());
+      requests::LockQueues request{
+          .group = options_.group, .client_id = session_.client_id(), .code = code};
+      std::ranges::transform(some, std::back_inserter(request.queues), to_wire);
+      answers.emplace_back(some, session_.begin(address, request, read));
+    }
   }
 
   Locks locks;
-  for (auto& [address, future] : answers) {
+  for (auto& [asked, future] : answers) {
     const Result<JsonDocument> answer = future.get();
     if (!answer) {
       session_.report(answer.error());
@@ -229,7 +235,7 @@ QueueOwnership::Locks QueueOwnership::ask_for_locks(RequestCode code,
     const auto reply = remoting::from_json<requests::LockQueues::Reply>(answer->root());
     for (const requests::MessageQueue& queue : reply.granted)
       locks.granted.insert(from_wire(queue));
-    for (const Queue& queue : by_address[address]) {
+    for (const Queue& queue : asked) {
       if (!locks.granted.contains(queue)) locks.refused.insert(queue);
     }
   }

@@ -236,6 +236,9 @@ class Storage {
   virtual std::optional<RetentionLeeway> retention_leeway(TimeMs /*extra_ms*/) {
     return std::nullopt;
   }
+
+  /// How much of the log a power cut could still take, for the metrics.
+  virtual std::uint64_t unsynced_bytes() const { return 0; }
 };
 
 enum class CheckMode : std::uint8_t { verify, repair };

@@ -11,6 +11,8 @@ namespace keel {
 
 // The headers in keel/services declare these. A transport calls them directly on its own threads,
 // and names its client in each call; see <keel/services/caller.hpp>.
+class AccountCopies;
+class Accounts;
 class Assigning;
 class Catalog;
 class Deferring;
@@ -37,6 +39,7 @@ class TestControls;
 class Waiting;
 
 struct BrokerServices {
+  Accounts& accounts;
   Assigning& assigning;
   Catalog& catalog;
   Deferring& deferring;
@@ -59,10 +62,13 @@ struct BrokerServices {
 struct TransportContext {
   /// The host, or host:port, that clients are told to dial. Empty: the listening address.
   std::string advertise;
+  /// The name in `broker.cluster`. A topic of that name is routed to each of its broker groups.
+  std::string cluster;
   Routing& routing;
   Registering& registering;
   const Inventory& inventory;
   const Guard& guard;
+  AccountCopies& account_copies;
   /// For a transport whose clients talk to one node about the topics of the whole cluster.
   Gateways& gateways;
   LocalPorts& local_ports;

@@ -80,6 +80,37 @@ struct Pop {
   };
 };
 
+/// Shows what a pop would give.
+struct Peek {
+  static constexpr RequestCode code = RequestCode::peek;
+  QueueFields queue;
+  Required<"consumerGroup"> group;
+  Required<"maxMsgNums", std::int32_t> max_messages;
+
+  struct Reply {
+    /// With the messages that it shows.
+    WriteOnly<"restNum", std::int64_t> backlog;
+    LeaseTimes none = {};
+  };
+};
+
+/// A long poll that asks whether a pop would find something.
+struct Notification {
+  static constexpr RequestCode code = RequestCode::notification;
+  QueueFields queue;
+  Required<"consumerGroup"> group;
+  Optional<"pollTime", TimeMs> hold_ms;
+  Optional<"order", bool> is_ordered;
+  Optional<"attemptId"> attempt_id;
+  Optional<"expType"> filter_type = "TAG";
+  Optional<"exp"> filter;
+
+  struct Reply {
+    WriteOnly<"hasMsg", bool> has_messages;
+    WriteOnly<"pollingFull", bool> is_full = false;
+  };
+};
+
 /// Keel's own, with which a proxy passes on one of a consumer's subscriptions.
 struct Subscribe {
   static constexpr RequestCode code = RequestCode::keel_subscribe;
@@ -143,7 +174,8 @@ struct Redrive {
     Required<"next", QueueOffset> next;
     Required<"redriven", std::int64_t> redriven;
     Required<"refused", std::int64_t> refused;
-    std::string_view refusal;
+    /// Why the first of those was refused.
+    std::string_view body;
   };
 };
 

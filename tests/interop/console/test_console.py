@@ -1,11 +1,14 @@
-"""The console in a real browser, and /metrics before promtool. Screenshots go to INTEROP_DIR."""
+"""The console in a real browser, and /metrics in Prometheus. Screenshots go to INTEROP_DIR."""
 
 import json
 import os
+import re
 import socket
 import struct
 import subprocess
 import unittest
+from pathlib import Path
+from urllib.parse import quote
 
 from browser import OPENER, Browser, eventually
 
@@ -121,4 +124,35 @@ class ConsoleTest(unittest.TestCase):
         checked = subprocess.run(
             ["promtool", "check", "metrics"], input=metrics, capture_output=True
         )
-        self.assertEqual((checked.returncode, checked.stderr), (0, b""))
+        # RocketMQ's names, which its dashboards need, have milliseconds where promtool wants seconds.
+        faults = [line for line in checked.stderr.decode().splitlines()
+                  if not re.match(r'rocketmq_\w+ use base unit "seconds"', line)]
+        self.assertEqual(faults, [])
+
+    def test_prometheus_answers_the_queries_of_rocketmqs_dashboard(self):
+        keel("send", "scraped", lines="one\ntwo\n")
+        folder = Path(os.environ["INTEROP_DIR"])
+        target = {"job_name": "keel", "scrape_interval": "1s",
+                  "static_configs": [{"targets": [os.environ["INTEROP_HTTP"]]}]}
+        (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [target]}))
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = "127.0.0.1:%d" % probe.getsockname()[1]
+        server = subprocess.Popen(["prometheus", "--config.file=prometheus.yml",
+                                   "--storage.tsdb.path=samples", f"--web.listen-address={address}"],
+                                  cwd=folder, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.terminate)
+
+        def values(query):
+            try:
+                with OPENER.open(f"http://{address}/api/v1/query?query={quote(query)}") as reply:
+                    return [float(one["value"][1]) for one in json.load(reply)["data"]["result"]]
+            except OSError:
+                return []
+
+        eventually(lambda: values('sum(rocketmq_messages_in_total{topic="scraped"})') == [2])
+        self.assertEqual(
+            values('histogram_quantile(1, rocketmq_message_size_bucket{topic="scraped"})'), [1024])
+        [latency] = values("histogram_quantile(0.5, sum by (le) "
+                           "(rocketmq_rpc_latency_milliseconds_bucket))")
+        self.assertGreater(latency, 0)

@@ -33,7 +33,8 @@ TEST_F(NameServer, ARouteIsCompactAndFollowsTheTopic) {
   client.create_topic("new", 3);
   EXPECT_EQ(names.call_ok(route("new")).body,
             R"({"brokerDatas":[{"brokerAddrs":{"0":")" + broker.address("remoting") +
-                R"("},"brokerName":"broker-a","cluster":"DefaultCluster"}],"filterServerTable":{},)"
+                R"("},"brokerName":"broker-a","cluster":"DefaultCluster",)"
+                R"("enableActingMaster":false}],"filterServerTable":{},)"
                 R"("queueDatas":[{"brokerName":"broker-a","perm":6,"readQueueNums":3,)"
                 R"("topicSysFlag":0,"writeQueueNums":3}]})");
 }

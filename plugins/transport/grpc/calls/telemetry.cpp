@@ -1,3 +1,4 @@
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <set>
@@ -9,6 +10,15 @@
 #include "remoting/codes.hpp"
 
 namespace keel::rpc {
+
+namespace {
+
+std::uint64_t next_member_key() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
 
 /// One client's Telemetry stream. A producer can be asked about a transaction only while it has
 /// one.
@@ -25,7 +35,7 @@ class TelemetryStream final
         client_id_(header(call_context, "x-mq-client-id")),
         client_{call_context.peer().substr(call_context.peer().find(':') + 1),
                 header(call_context, "x-mq-language").substr(0, max_language_bytes),
-                remoting::protocol_version} {}
+                remoting::protocol_version, /*receives_by_hand=*/false, "grpc_v2"} {}
 
   void start() {
     self_ = shared_from_this();
@@ -50,6 +60,7 @@ class TelemetryStream final
     // This tells every master again that the consumer's filters are in use.
     std::ignore = context_.gateway->describe_group(
         *caller_, to_role(settings_.settings().subscription()), [](const Result<GroupRules>&) {});
+    list_member();
   }
 
   void add_topic(const std::string& topic) {
@@ -129,16 +140,28 @@ class TelemetryStream final
     }
     if (!completed) return refuse(completed);
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
-    if (context_.broker != nullptr && received_.settings().has_subscription()) {
-      ClientInfo client = client_;
-      client.receives_by_hand = received_.settings().client_type() == v2::SIMPLE_CONSUMER;
-      membership_.emplace(context_.broker->membership, *caller_, std::move(client),
-                          received_.settings().subscription());
-    }
     RpcStatus{}.write_to(received_.mutable_status());
     settings_ = received_;
+    if (settings_.settings().has_subscription()) {
+      if (context_.broker != nullptr)
+        membership_.emplace(context_.broker->membership, *caller_, client(),
+                            settings_.settings().subscription());
+      list_member();
+    }
     write(settings_);
     StartRead(&received_);
+  }
+
+  ClientInfo client() const {
+    ClientInfo info = client_;
+    info.receives_by_hand = settings_.settings().client_type() == v2::SIMPLE_CONSUMER;
+    return info;
+  }
+
+  void list_member() const {
+    context_.gateway->list_member(
+        *caller_, member_key_,
+        {client_id_, client(), to_role(settings_.settings().subscription())});
   }
 
   void refuse(const RpcStatus& outcome) {
@@ -172,6 +195,7 @@ class TelemetryStream final
     repeat_.reset();
     retry_.reset();
     membership_.reset();
+    if (settings_.settings().has_subscription()) context_.gateway->unlist_member(member_key_);
     context_.streams.erase(listed_);
     for (const std::string& topic : topics_) context_.gateway->remove_producer(topic, *this);
     if (unsent_.empty()) Finish(status);
@@ -182,6 +206,7 @@ class TelemetryStream final
   const Result<Caller> caller_;
   const std::string client_id_;
   const ClientInfo client_;
+  const std::uint64_t member_key_ = next_member_key();
   const TimeMs opened_ = context_.host.steady_ms();
   TimeMs announced_ = opened_;
   /// Until gRPC has done with it.

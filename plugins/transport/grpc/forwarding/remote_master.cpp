@@ -8,6 +8,7 @@
 #include "remoting/replies.hpp"
 #include "remoting/requests/admin.hpp"
 #include "remoting/requests/membership.hpp"
+#include "remoting/requests/nodes.hpp"
 #include "remoting/requests/producing.hpp"
 
 namespace keel::rpc {
@@ -94,6 +95,21 @@ void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRul
 void RemoteMaster::subscribe(const std::string& group, const Subscription& subscription,
                              bool is_fifo, const Done<Status>& done) {
   pass_on(group, subscription.topic, subscription.filter, is_fifo, done);
+}
+
+void RemoteMaster::list_member(std::uint64_t key, const Member& member) {
+  if (!takes_subscriptions_) return;
+  requests::ConsumerData consumer{.group = member.role.group, .start = member.role.start};
+  for (const auto& [topic, filter, version] : member.role.subscriptions)
+    consumer.subscriptions.push_back({topic, version, type_name(filter), filter.text});
+  const ClientInfo& client = member.client;
+  ask(requests::ListMember{key, member.client_id, client.address, client.language,
+                           client.receives_by_hand, consumer},
+      read_status, ignore_outcome);
+}
+
+void RemoteMaster::unlist_member(std::uint64_t key) {
+  if (takes_subscriptions_) ask(requests::ListMember{key}, read_status, ignore_outcome);
 }
 
 void RemoteMaster::pass_on(std::string_view group, std::string_view topic,

@@ -27,6 +27,8 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
                     Done<Status> done) override;
   void subscribe(const std::string& group, const Subscription& subscription, bool is_fifo,
                  const Done<Status>& done) override;
+  void list_member(std::uint64_t key, const Member& member) override;
+  void unlist_member(std::uint64_t key) override;
   void send(std::span<const Outgoing> messages, SendDone done) override;
   void decide(const SendPermit& permit, const TransactionId& id, Decision decision,
               Done<Status> done) override;

@@ -36,6 +36,14 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
   if (!master->address.empty()) {
     reply.field("masterAddr", master->address).field("haServerAddr", master->replication_address);
   }
+  // Apache's brokers mark their ordered topics by this.
+  const auto ordered = call.context.routing.settings().list("ORDER_TOPIC_CONFIG");
+  if (!ordered.empty()) {
+    JsonWriter json{reply.body()};
+    json.begin_object().key("table").begin_object();
+    for (const auto& [topic, queues] : ordered) json.member(topic, queues);
+    json.end_object().end_object();
+  }
   reply.finish();
   return {};
 }

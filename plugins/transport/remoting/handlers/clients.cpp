@@ -1,9 +1,13 @@
 // An operator's questions about the clients that are connected.
 
-#include <map>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
+#include <keel/message_group.hpp>
 #include <keel/services/assigning.hpp>
 #include <keel/services/finding.hpp>
+#include <map>
+
 #include "client_link.hpp"
 #include "handlers/common.hpp"
 #include "remoting/replies.hpp"
@@ -25,6 +29,22 @@ JsonWriter& write_subscription(JsonWriter& json, const Subscription& subscriptio
       .member("subVersion", subscription.version);
 }
 
+/// `mqadmin` tells by these whether a message was filtered out.
+JsonWriter& write_tags(JsonWriter& json, const FilterExpression& filter) {
+  std::vector<std::string_view> tags;
+  if (filter.kind == FilterKind::tag && filter.text != "*") {
+    for (const auto tag : absl::StrSplit(filter.text, "||", absl::SkipWhitespace{})) {
+      const auto bare = absl::StripAsciiWhitespace(tag);
+      tags.emplace_back(bare.data(), bare.size());
+    }
+  }
+  json.key("tagsSet").begin_array();
+  for (const std::string_view tag : tags) json.value(tag);
+  json.end_array().key("codeSet").begin_array();
+  for (const std::string_view tag : tags) json.value(keel::detail::java_hash(tag));
+  return json.end_array();
+}
+
 void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
   std::map<std::string_view, const Subscription*> newest;
   for (const Member& member : members) {
@@ -35,7 +55,8 @@ void write_subscriptions(JsonWriter& json, const std::vector<Member>& members) {
   }
   json.key("subscriptionTable").begin_object();
   for (const auto& [topic, subscription] : newest) {
-    write_subscription(json.key(topic).begin_object(), *subscription).end_object();
+    write_subscription(json.key(topic).begin_object(), *subscription);
+    write_tags(json, subscription->filter).member("classFilterMode", false).end_object();
   }
   json.end_object();
 }
@@ -54,7 +75,8 @@ Status consumer_connections(Call& call, const requests::ConsumerConnections& req
     json.key("connectionSet").begin_array();
     for (const Member& member : members) {
       write_connection(json.begin_object(), member)
-          .member("keelAsksForQueues", member.asks_for_queues);
+          .member("keelAsksForQueues", member.asks_for_queues)
+          .member("keelProtocol", member.client.protocol);
       json.key("keelSubscriptions").begin_array();
       for (const Subscription& one : member.role.subscriptions) {
         const auto mode = call.broker().assigning.mode(call.caller(), group, one.topic);

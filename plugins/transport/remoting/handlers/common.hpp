@@ -16,6 +16,13 @@
 
 namespace keel::remoting {
 
+/// For the requests that one node makes of another on behalf of its clients.
+inline Status check_is_node(const Call& call) {
+  const Guard& guard = call.context.guard;
+  if (!guard.has_users() || call.caller().user == guard.node().user) return {};
+  return Error{Cause::forbidden, "only a node that knows the cluster's secret may ask this."};
+}
+
 inline QueueName name_of(const requests::QueueFields& queue) { return {queue.topic, queue.id}; }
 
 /// Old clients send a limit that they do not mean.

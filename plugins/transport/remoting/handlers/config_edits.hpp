@@ -6,6 +6,7 @@
 #include <string>
 
 #include "handlers/common.hpp"
+#include "remoting/inert_settings.hpp"
 
 namespace keel::remoting {
 
@@ -32,7 +33,9 @@ inline Status apply_attribute_edits(Attributes& attributes, JsonValue edits) {
 
 inline void write_attributes(JsonWriter& json, const Attributes& attributes) {
   json.key("attributes").begin_object();
-  for (const auto& [key, value] : attributes) json.member(key, value);
+  for (const auto& [key, value] : attributes) {
+    if (!key.starts_with(inert_prefix)) json.member(key, value);
+  }
   json.end_object();
 }
 

@@ -62,6 +62,8 @@ Result<GroupConfig> edited_group(const Call& call, JsonValue entry) {
     if (valid) valid = read_setting(entry, key, setting);
   });
   if (!valid) return valid.error();
+  keep_inert_settings(inert_group_settings, config.attributes,
+                      [&](std::string_view key) { return entry[key].text(); });
   if (entry["groupRetryPolicy"].is_null()) return config;
   const Result<RetryPolicy> policy = read_retry_policy(entry["groupRetryPolicy"]);
   if (!policy) return policy.error();
@@ -88,6 +90,7 @@ Status update_groups(Call& call, JsonValue body) {
 void write_group(JsonWriter& json, std::string_view name, const GroupConfig& group) {
   json.member("groupName", name);
   for_each_group_setting(group, [&](std::string_view key, auto value) { json.member(key, value); });
+  write_inert_settings(json, inert_group_settings, group.attributes);
   write_attributes(json, all_attributes(group));
   write_retry_policy(json.key("groupRetryPolicy"), group.retry_policy);
 }

@@ -2,6 +2,7 @@
 
 #include "client_link.hpp"
 #include "handlers/common.hpp"
+#include "remoting/requests/nodes.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -39,6 +40,25 @@ Status heartbeat(Call& call, const requests::Heartbeat& request) {
   return call.acknowledge(std::move(joined));
 }
 
+Status list_member(Call& call, const requests::ListMember& request) {
+  constexpr std::size_t max_text_bytes = 128;
+  if (Status allowed = check_is_node(call); !allowed) return allowed;
+  Membership& membership = call.broker().membership;
+  if (request.client_id.empty()) {
+    call.peer.listed_members.remove(membership, request.key);
+    return call.acknowledge();
+  }
+  Result<ConsumerRole> role = to_role(request.consumer);
+  if (!role) return role.error();
+  role->style = ConsumerStyle::pop;
+  const ClientInfo client{std::string{request.address.substr(0, max_text_bytes)},
+                          std::string{request.language.substr(0, max_text_bytes)}, protocol_version,
+                          request.receives_by_hand, "grpc_v2"};
+  return call.acknowledge(call.peer.listed_members.renew(
+      membership, call.caller(), request.key,
+      {std::string{request.client_id}, client, std::move(*role)}, call.context.host.steady_ms()));
+}
+
 Status unregister_client(Call& call, const requests::UnregisterClient& request) {
   return call.acknowledge(call.broker().membership.leave(
       call.caller(), call.peer.session, request.consumer_group, request.producer_group));
@@ -67,6 +87,7 @@ Status check_client_config(Call& call, const requests::CheckFilter& request) {
 
 void add_membership_handlers(Dispatcher& dispatcher) {
   dispatcher.on<heartbeat>();
+  dispatcher.on<list_member>();
   dispatcher.on<unregister_client>();
   dispatcher.on<consumer_list>();
   dispatcher.on<check_client_config>();

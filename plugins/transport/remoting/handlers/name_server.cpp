@@ -4,28 +4,13 @@
 #include <map>
 
 #include "handlers/common.hpp"
+#include "handlers/route_reply.hpp"
 
 namespace keel::remoting {
 namespace {
 
-/// From this version on, Java clients expect quoted keys in a route.
-constexpr std::int32_t first_version_with_standard_json = 401;
-
-void write_brokers(JsonWriter& json, const BrokerSet& brokers, bool quote_ids) {
-  json.begin_object().key("brokerAddrs").begin_object();
-  for (const auto& [id, address] : brokers.addresses) {
-    (quote_ids ? json.key(ScalarText{id}.view()) : json.key(id)).value(address);
-  }
-  json.end_object()
-      .member("brokerName", brokers.identity.name)
-      .member("cluster", brokers.identity.cluster)
-      .end_object();
-}
-
 Status route(Call& call, const requests::GetRoute& request) {
   const std::string_view topic = request.topic;
-  const bool quote_ids =
-      request.needs_standard_json || call.request.version >= first_version_with_standard_json;
   const std::vector<RoutePart> parts = call.context.routing.route(topic);
   if (parts.empty()) {
     return Error{Cause::no_such_topic,
@@ -35,23 +20,7 @@ Status route(Call& call, const requests::GetRoute& request) {
   // down.
   const std::optional<std::string> order =
       call.context.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
-  return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("brokerDatas").begin_array();
-    for (const RoutePart& part : parts) write_brokers(json, part.brokers, quote_ids);
-    json.end_array().key("filterServerTable").begin_object().end_object();
-    if (order) json.member("orderTopicConf", *order);
-    json.key("queueDatas").begin_array();
-    for (const RoutePart& part : parts) {
-      json.begin_object()
-          .member("brokerName", part.brokers.identity.name)
-          .member("perm", part.permissions)
-          .member("readQueueNums", part.read_queues)
-          .member("topicSysFlag", 0)
-          .member("writeQueueNums", part.write_queues)
-          .end_object();
-    }
-    json.end_array();
-  });
+  return reply_with_route(call, parts, order, request.needs_standard_json);
 }
 
 Status cluster_info(Call& call) {
@@ -60,7 +29,9 @@ Status cluster_info(Call& call) {
     std::map<std::string_view, std::vector<std::string_view>> clusters;
     json.key("brokerAddrTable").begin_object();
     for (const BrokerSet& brokers : all) {
-      write_brokers(json.key(brokers.identity.name), brokers, /*quote_ids=*/false);
+      write_brokers(json.key(brokers.identity.name), brokers, /*quote_ids=*/false)
+          .member("enableActingMaster", false)
+          .end_object();
       clusters[brokers.identity.cluster].push_back(brokers.identity.name);
     }
     json.end_object().key("clusterAddrTable").begin_object();
@@ -116,7 +87,7 @@ Status broker_members(Call& call) {
     if (brokers.identity.name == members.identity.name) members.addresses = brokers.addresses;
   }
   return reply_with_object(call, [&](JsonWriter& json) {
-    write_brokers(json.key("brokerMemberGroup"), members, /*quote_ids=*/false);
+    write_brokers(json.key("brokerMemberGroup"), members, /*quote_ids=*/false).end_object();
   });
 }
 

@@ -1,7 +1,9 @@
-// The node's settings and plugins.
+// The node's settings and plugins, and the proxies in front of it.
 
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <cstring>
 #include <keel/names.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/services/deferring.hpp>
@@ -13,6 +15,7 @@
 #include "common/java_properties.hpp"
 #include "common/system_topics.hpp"
 #include "handlers/common.hpp"
+#include "remoting/requests/nodes.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -144,6 +147,20 @@ Status list_plugins(Call& call) {
   });
 }
 
+Status proxy_for(Call& call, const requests::ProxyFor& request) {
+  if (Status allowed = check_is_node(call); !allowed) return allowed;
+  std::string ip;
+  absl::Base64Unescape(std::string{request.ip}, &ip);
+  IpEndpoint client;
+  client.port = request.port;
+  client.is_v6 = ip.size() == client.ip.size();
+  if (ip.size() != client.ip_bytes().size())
+    return Error{Cause::invalid_argument, "ip must be 4 or 16 bytes in Base64."};
+  std::memcpy(client.ip.data(), ip.data(), ip.size());
+  call.peer.stand_for(client, request.is_encrypted);
+  return call.acknowledge();
+}
+
 }  // namespace
 
 void add_node_handlers(Dispatcher& dispatcher) {
@@ -151,6 +168,7 @@ void add_node_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::update_broker_config, update_broker_config);
   dispatcher.on(RequestCode::broker_system_topics, broker_system_topics);
   dispatcher.on(RequestCode::keel_plugins, list_plugins);
+  dispatcher.on<proxy_for>();
 }
 
 }  // namespace keel::remoting

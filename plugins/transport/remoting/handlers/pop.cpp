@@ -1,4 +1,4 @@
-// Pops, with long polling.
+// Pops, with long polling, and the two requests that only look at what a pop would give.
 
 #include <keel/services/popping.hpp>
 #include <optional>
@@ -31,7 +31,8 @@ struct OffsetLists {
   }
 };
 
-/// A pop that owns its texts, so that it can be held. It is a Peer::Attempt.
+/// A pop, a peek or a notification that owns its texts, so that it can be held. It is a
+/// Peer::Attempt.
 struct Pop {
   const RemotingContext* context;
   std::shared_ptr<const Caller> caller;
@@ -39,20 +40,23 @@ struct Pop {
   std::string group;
   std::string topic;
   std::string attempt_id;
-  FilterExpression filter;
+  std::optional<FilterExpression> filter;
   PopRequest request;
+  bool was_held = false;
 
   std::optional<WaitPoint> operator()(Peer& peer, MayWait may_wait) {
     request.group = group;
     request.queue.topic = topic;
     request.attempt_id = attempt_id;
-    request.filter = &filter;
+    request.filter = filter ? &*filter : nullptr;
+    const bool is_notification = header.request_code() == RequestCode::notification;
 
     std::string& out = peer.output_for(header);
     BodyFirst body{out};
     OffsetLists lists;
     const Result<PopResult> result =
         context->broker->popping.pop(*caller, request, [&](const Message& message) {
+          if (is_notification) return;
           append_record(out, message, context->store_host);
           lists.add(message);
         });
@@ -61,28 +65,63 @@ struct Pop {
       peer.refuse(header, result.error());
       return std::nullopt;
     }
-    if (result->delivered == 0) {
-      body.discard();
-      if (may_wait == MayWait::for_messages ||
-          (may_wait == MayWait::for_worker && result->is_deferred))
-        return result->wait_point;
-      BodyFirst empty{out};
-      answer(empty, *result, {});
-    } else {
-      answer(body, *result, lists);
+    if (result->delivered > 0 || (is_notification && result->has_more)) {
+      answer(peer, body, *result, lists);
+      return std::nullopt;
     }
+    body.discard();
+    was_held |= may_wait == MayWait::for_messages;
+    if (may_wait == MayWait::for_messages ||
+        (may_wait == MayWait::for_worker && result->is_deferred))
+      return result->wait_point;
+    BodyFirst empty{out};
+    answer(peer, empty, *result, {});
     return std::nullopt;
   }
 
-  void answer(BodyFirst& body, const PopResult& result, const OffsetLists& lists) const {
+  void answer(Peer& peer, BodyFirst& body, const PopResult& result,
+              const OffsetLists& lists) const {
     constexpr std::int32_t ordered_revive_queue = 999;
-    const auto code = result.delivered > 0 ? ResponseCode::success : ResponseCode::poll_timeout;
+    const bool has_messages = result.delivered > 0;
+    const auto frame = [&](ResponseCode if_empty) {
+      return FrameWriter{
+          body, peer.answering(header, has_messages ? ResponseCode::success : if_empty, was_held)};
+    };
+    if (header.request_code() == RequestCode::notification) {
+      return write_frame(frame(ResponseCode::success),
+                         requests::Notification::Reply{has_messages || result.has_more});
+    }
+    if (header.request_code() == RequestCode::peek) {
+      return write_frame(frame(ResponseCode::pull_nothing_new),
+                         requests::Peek::Reply{result.backlog + result.delivered});
+    }
     const requests::LeaseTimes lease{result.taken_at, request.invisible_ms,
                                      request.order == Order::by_queue ? ordered_revive_queue : 0};
-    write_frame({body, reply_header(header, code)},
+    write_frame(frame(ResponseCode::poll_timeout),
                 requests::Pop::Reply{lease, result.backlog, lists.starts, lists.offsets});
   }
 };
+
+Status start(Call& call, std::optional<FilterExpression> filter, const PopRequest& request,
+             TimeMs hold_ms) {
+  Pop attempt{.context = &call.context,
+              .caller = call.peer.caller,
+              .header = call.request,
+              .group = std::string{request.group},
+              .topic = std::string{request.queue.topic},
+              .attempt_id = std::string{request.attempt_id},
+              .filter = std::move(filter),
+              .request = request};
+  // The client's earlier acknowledgements must count, or the pop could deliver those messages
+  // again.
+  if (call.peer.acks().has_any_from(call.peer)) call.peer.acks().submit();
+  const std::optional<WaitPoint> point =
+      attempt(call.peer, hold_ms > 0 ? MayWait::for_messages : MayWait::for_worker);
+  if (!point) return {};
+  const std::size_t bytes =
+      (attempt.filter ? attempt.filter->text.size() : 0) + attempt.attempt_id.size();
+  return call.peer.hold(*point, std::chrono::milliseconds{hold_ms}, bytes, std::move(attempt));
+}
 
 Order order_of(const requests::Pop& request) {
   if (!request.is_ordered) return Order::none;
@@ -96,30 +135,38 @@ Order order_of(const requests::Pop& request) {
 Status pop(Call& call, const requests::Pop& request) {
   Result<FilterExpression> filter = to_filter(request.filter_type, request.filter);
   if (!filter) return filter.error();
+  return start(call, std::move(*filter),
+               {.group = request.group,
+                .queue = name_of(request.queue),
+                .max_messages = std::min<std::int32_t>(request.max_messages, max_popped_messages),
+                .invisible_ms = request.invisible_ms,
+                .from_first = request.start == requests::Pop::from_first,
+                .order = order_of(request),
+                .attempt_id = request.attempt_id,
+                .client_gives_up = !request.takes_all_retries},
+               request.hold_ms);
+}
 
-  Pop attempt{
-      .context = &call.context,
-      .caller = call.peer.caller,
-      .header = call.request,
-      .group = std::string{request.group},
-      .topic = std::string{request.queue.topic},
-      .attempt_id = std::string{request.attempt_id},
-      .filter = std::move(*filter),
-      .request = {.queue = name_of(request.queue),
-                  .max_messages = std::min<std::int32_t>(request.max_messages, max_popped_messages),
-                  .invisible_ms = request.invisible_ms,
-                  .from_first = request.start == requests::Pop::from_first,
-                  .order = order_of(request),
-                  .client_gives_up = !request.takes_all_retries}};
-  const std::chrono::milliseconds time{TimeMs{request.hold_ms}};
+Status peek(Call& call, const requests::Peek& request) {
+  return start(call, std::nullopt,
+               {.group = request.group,
+                .queue = name_of(request.queue),
+                .max_messages = std::min<std::int32_t>(request.max_messages, max_popped_messages),
+                .only_looks = true},
+               0);
+}
 
-  // The client's earlier acknowledgements must count, or the pop could deliver those messages
-  // again.
-  if (call.peer.acks().has_any_from(call.peer)) call.peer.acks().submit();
-  const std::optional<WaitPoint> point =
-      attempt(call.peer, time.count() > 0 ? MayWait::for_messages : MayWait::for_worker);
-  const std::size_t bytes = attempt.filter.text.size() + attempt.attempt_id.size();
-  return point ? call.peer.hold(*point, time, bytes, std::move(attempt)) : Status{};
+Status notification(Call& call, const requests::Notification& request) {
+  const Result<FilterExpression> filter = to_filter(request.filter_type, request.filter);
+  if (!filter) return filter.error();
+  return start(call, request.filter.empty() ? std::nullopt : std::optional{*filter},
+               {.group = request.group,
+                .queue = name_of(request.queue),
+                .max_messages = 1,
+                .order = request.is_ordered ? Order::by_queue : Order::none,
+                .attempt_id = request.attempt_id,
+                .only_looks = true},
+               request.hold_ms);
 }
 
 Status subscribe(Call& call, const requests::Subscribe& request) {
@@ -137,6 +184,8 @@ Status subscribe(Call& call, const requests::Subscribe& request) {
 
 void add_pop_handlers(Dispatcher& dispatcher) {
   dispatcher.on<pop>();
+  dispatcher.on<peek>();
+  dispatcher.on<notification>();
   dispatcher.on<subscribe>();
 }
 

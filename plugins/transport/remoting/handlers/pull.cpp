@@ -56,7 +56,7 @@ struct Pull {
       body.discard();
       if (may_wait != MayWait::no) return result->wait_point;
       BodyFirst empty{out};
-      answer(empty, {PullOutcome::fetching, request.offset, result->bounds});
+      answer(peer, empty, {PullOutcome::fetching, request.offset, result->bounds});
       return std::nullopt;
     }
     if (may_wait == MayWait::for_messages && keeps_waiting(*result)) {
@@ -65,12 +65,12 @@ struct Pull {
       request.offset = result->next;
       return result->wait_point;
     }
-    answer(body, *result);
+    answer(peer, body, *result);
     return std::nullopt;
   }
 
-  void answer(BodyFirst& body, const PullResult& result) const {
-    write_frame({body, reply_header(header, code_for(result.outcome))},
+  void answer(Peer& peer, BodyFirst& body, const PullResult& result) const {
+    write_frame({body, peer.answering(header, code_for(result.outcome), was_held)},
                 requests::Pull::Reply{result.next, result.bounds.start, result.bounds.end, 0,
                                       group == tools_group ? result.topic_id : 0});
   }

@@ -41,6 +41,8 @@ Status update_topic(Call& call, const requests::UpdateTopic& request) {
   if (Status edited = edit_attributes(config.attributes, request.attributes); !edited) {
     return edited;
   }
+  keep_inert_settings(inert_topic_settings, config.attributes,
+                      [&](std::string_view key) { return call.read.text_or(key, ""); });
   if (request.has_strict_type) config.attributes[strict_type_attribute] = "true";
   if (request.only_if_absent) {
     catalog.create_topic(call.caller(), name, config, call.acknowledge_later());
@@ -61,6 +63,8 @@ Result<TopicConfig> edited_topic(const Call& call, JsonValue entry) {
                              apply_attribute_edits(config.attributes, entry["attributes"])}) {
     if (!read) return read.error();
   }
+  keep_inert_settings(inert_topic_settings, config.attributes,
+                      [&](std::string_view key) { return entry[key].text(); });
   return config;
 }
 
@@ -77,6 +81,7 @@ void write_topic(JsonWriter& json, std::string_view name, const TopicConfig& top
       .member("writeQueueNums", topic.write_queues)
       .member("perm", topic.permissions)
       .member("order", topic.ordered);
+  write_inert_settings(json, inert_topic_settings, topic.attributes);
   write_attributes(json, topic.attributes);
 }
 

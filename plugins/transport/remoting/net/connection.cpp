@@ -8,6 +8,7 @@
 
 #include "net/ip.hpp"
 #include "net/worker.hpp"
+#include "proxy/session.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -32,7 +33,7 @@ std::uint64_t next_connection_id() {
 }  // namespace
 
 ClientConnection::ClientConnection(Worker& worker, const Dispatcher& dispatcher, Socket socket)
-    : Peer(worker.context().meter),
+    : Peer(worker.context().meter, worker.request_timers()),
       worker_(worker),
       dispatcher_(dispatcher),
       socket_(std::move(socket)),
@@ -51,12 +52,21 @@ void ClientConnection::start() {
   read_when_ready();
 }
 
+void ClientConnection::stand_for(const IpEndpoint& client, bool is_encrypted) {
+  address_ = client;
+  is_client_encrypted_ = is_encrypted;
+  caller = std::make_shared<Caller>(Caller{.address = address_});
+}
+
 void ClientConnection::close() {
   if (!socket_.is_open()) return;
   held_.clear();
   relays.fail_all();
+  if (proxy_session) proxy_session->close();
   const RemotingContext& context = worker_.context();
   if (session != 0) context.broker->membership.close_session(session);
+  if (!listed_members.empty())
+    listed_members.remove_older(context.broker->membership, std::numeric_limits<TimeMs>::max());
   if (has_registered_broker) context.routing.disconnected(id_);
   boost::system::error_code ignored;
   socket_.close(ignored);
@@ -71,6 +81,11 @@ void ClientConnection::drop(std::string_view reason) {
 }
 
 void ClientConnection::sweep() {
+  if (const RemotingContext& context = worker_.context(); !listed_members.empty()) {
+    listed_members.remove_older(
+        context.broker->membership,
+        context.host.steady_ms() - std::chrono::milliseconds{longest_silence}.count());
+  }
   if (++silent_sweeps_ * sweep_interval > longest_silence && held_.empty()) {
     close();
   } else if (silent_sweeps_ > 1) {
@@ -207,7 +222,10 @@ std::size_t ClientConnection::serve(std::span<char> received) {
     }
     rest = rest.subspan(*size);
     ++frames;
-    if (command.is_reply()) {
+    command.received_at = start;
+    if (command.is_reply() && proxy_session) {
+      proxy_session->pass_reply(command);
+    } else if (command.is_reply()) {
       relays.pass_on(command);
     } else {
       dispatcher_.dispatch(worker_.context(), *this, command);

@@ -44,7 +44,8 @@ class ClientConnection final : public Peer {
 
   std::uint64_t id() const override { return id_; }
   const IpEndpoint& address() const override { return address_; }
-  bool is_encrypted() const override { return tls_.has_value(); }
+  bool is_encrypted() const override { return is_client_encrypted_.value_or(tls_.has_value()); }
+  void stand_for(const IpEndpoint& client, bool is_encrypted) override;
   std::string& output() override;
   std::string& output_for(const Header& request) override;
   bool is_congested() const override;
@@ -80,6 +81,8 @@ class ClientConnection final : public Peer {
   const std::uint64_t id_;
   IpEndpoint address_;
   std::optional<security::TlsStream> tls_;
+  /// Set on a proxy's connection.
+  std::optional<bool> is_client_encrypted_;
   bool has_sent_bytes_ = false;
   HeldRequests held_;
   std::map<std::string, Task> waiting_tasks_;

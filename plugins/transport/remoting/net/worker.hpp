@@ -53,6 +53,7 @@ class Worker {
   const RemotingContext& context() const { return context_; }
   SendBatch& sends() { return sends_; }
   AckBatch& acks() { return acks_; }
+  RequestTimers& request_timers() { return request_timers_; }
   Command& command() { return command_; }
 
   void forget(const std::shared_ptr<ClientConnection>& connection);
@@ -103,6 +104,7 @@ class Worker {
   std::size_t arena_used_ = 0;
   std::uint64_t turn_ = 0;
   Command command_;
+  RequestTimers request_timers_{context_.broker == nullptr ? nullptr : &context_.broker->metering};
   SendBatch sends_;
   AckBatch acks_{context_};
   std::vector<Task> tasks_;

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "remoting/requests/name_server.hpp"
-#include "uplink/name_server_client.hpp"
+#include "uplink/node_client.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -125,7 +125,7 @@ class Registrar {
   }
 
   Routing& routing_;
-  NameServerClient client_;
+  NodeClient client_;
   const TimeMs started_;
 
   // What was sent last.

@@ -1,7 +1,7 @@
 #include <chrono>
 #include <keel/services/uplinks.hpp>
 
-#include "uplink/name_server_client.hpp"
+#include "uplink/node_client.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -10,7 +10,7 @@ namespace {
 constexpr std::chrono::milliseconds refresh_period{500};
 
 /// Once a call is lost the rest fail unasked, so a stalled name server costs one timeout a round.
-Status ask_for_routes(NameServerClient& client, Uplinks& uplinks, std::size_t server,
+Status ask_for_routes(NodeClient& client, Uplinks& uplinks, std::size_t server,
                       const std::vector<std::string>& topics) {
   Result<std::vector<RoutePart>> route{std::vector<RoutePart>{}};
   for (const std::string& topic : topics) {
@@ -26,7 +26,7 @@ void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& conte
                        std::size_t server, const std::string& address) {
   using Clock = std::chrono::steady_clock;
   Uplinks& uplinks = context.routing.uplinks();
-  NameServerClient client{context.guard, address, stop};
+  NodeClient client{context.guard, address, stop};
   FailureLog failures{context.host, "get routes from the name server " + address};
   const auto ask = [&](const std::vector<std::string>& topics) {
     if (topics.empty()) return;

@@ -18,4 +18,7 @@ void keep_registered(const std::stop_token& stop, const RemotingContext& context
 void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& context,
                        std::size_t server, const std::string& address);
 
+/// For a node with no storage: copies the accounts of the cluster's masters, until `stop`.
+void keep_accounts_copied(const std::stop_token& stop, const RemotingContext& context);
+
 }  // namespace keel::remoting

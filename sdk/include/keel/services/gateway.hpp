@@ -120,6 +120,12 @@ class Gateway {
   virtual Status describe_group(const Caller& caller, const ConsumerRole& role,
                                 Done<Result<GroupRules>> done) = 0;
 
+  /// Shows a consumer among its group's members on the other nodes' masters of its topics, so that
+  /// operators see it there. Call it after `describe_group`, and again within two minutes. `key` is
+  /// a number of the transport's choice for this consumer.
+  virtual void list_member(const Caller& caller, std::uint64_t key, const Member& member) = 0;
+  virtual void unlist_member(std::uint64_t key) = 0;
+
   /// Chooses a queue of `route` for each message, of which there is at least one, and gives a
   /// receipt for each. A message group keeps its queue even while that is down.
   virtual void send(const SendPermit& permit, const TopicRoute& route,

@@ -39,6 +39,9 @@ struct Need {
   Action action = Action::manage;
   std::optional<std::string_view> topic = {};
   std::optional<std::string_view> group = {};
+  /// For a user from the log: the bits of `verb`, any of which will do. Zero means the one that is
+  /// nearest to the action.
+  std::uint8_t verbs = 0;
 };
 
 /// Every refusal has the cause `forbidden`.

@@ -31,6 +31,24 @@ struct Vitals {
   std::size_t open_transactions = 0;
   /// Why a master refuses sends, if its replication plugin makes it.
   Status admission;
+  std::uint64_t unsynced_bytes = 0;
+  /// For how long the most overdue timer has been due.
+  TimeMs timer_delay_ms = 0;
+};
+
+/// The messages that wait to enter one topic.
+struct PendingMessages {
+  std::string topic;
+  std::int64_t timers = 0;
+  std::int64_t open_transactions = 0;
+};
+
+/// What a broker holds, where finding out takes longer than for Vitals.
+struct StoreContents {
+  /// For the topics that have any. The name is empty for messages that Keel 0.1.0 parked.
+  std::vector<PendingMessages> pending = {};
+  /// The age of the log's first record, unless that is of a topic that has been deleted.
+  std::optional<TimeMs> log_age_ms = {};
 };
 
 struct QueueStats {
@@ -67,9 +85,14 @@ struct TopicProgress {
   std::int64_t stranded = 0;
   /// For a retry topic: the retries that are not due yet, and so are in no queue.
   std::int64_t waiting_retries = 0;
+  /// Messages delivered per second, over the last minute.
+  double rate = 0;
+  /// As in TopicConfig.
+  bool is_ordered = false;
 };
 
 struct GroupProgress {
+  std::string group;
   /// Messages delivered per second, over the last minute.
   double rate = 0;
   /// Sorted by name.
@@ -119,6 +142,10 @@ class Inspecting {
   virtual void progress(const Caller& caller, std::string_view group, std::string_view topic,
                         Done<Result<GroupProgress>> done) = 0;
 
+  /// The same for every consumer group, sorted by name.
+  virtual void all_progress(const Caller& caller,
+                            Done<Result<std::vector<GroupProgress>>> done) = 0;
+
   /// An entry for each consumer group and each topic that it reads.
   virtual void lag(const Caller& caller, Done<Result<std::vector<Lag>>> done) = 0;
 
@@ -126,6 +153,7 @@ class Inspecting {
   virtual void oldest_time(const Caller& caller, Done<Result<std::optional<TimeMs>>> done) = 0;
 
   virtual Result<Vitals> vitals(const Caller& caller) const = 0;
+  virtual void contents(const Caller& caller, Done<Result<StoreContents>> done) = 0;
 
   /// An entry for each topic that the group reads, its retry and dead-letter topics included. With
   /// no group named, it covers them all.

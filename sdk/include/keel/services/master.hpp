@@ -7,6 +7,7 @@
 #include <keel/services/catalog.hpp>
 #include <keel/services/deferring.hpp>
 #include <keel/services/lease.hpp>
+#include <keel/services/membership.hpp>
 #include <keel/services/permits.hpp>
 #include <keel/services/producing.hpp>
 #include <stop_token>
@@ -135,6 +136,11 @@ class Master {
                          bool /*is_fifo*/, const Done<Status>& done) {
     done({});
   }
+
+  /// For a master on another node: shows a consumer of this node among its group's members there,
+  /// for two minutes. `key` names it in this gateway.
+  virtual void list_member(std::uint64_t /*key*/, const Member& /*member*/) {}
+  virtual void unlist_member(std::uint64_t /*key*/) {}
 
  private:
   MasterAddress origin_;

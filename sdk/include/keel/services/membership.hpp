@@ -24,6 +24,8 @@ struct ClientInfo {
   std::int32_t version = 0;
   /// It pops when its application asks, as a simple consumer does.
   bool receives_by_hand = false;
+  /// As RocketMQ's metrics name it.
+  std::string protocol = "remoting";
 };
 
 /// How the broker reaches a client.

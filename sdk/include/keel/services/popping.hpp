@@ -50,6 +50,9 @@ struct PopRequest {
   /// The client acknowledges a message that fails with a retry count of 16, as Apache's Java POP
   /// consumer does. So it is never shown that count.
   bool client_gives_up = false;
+  /// The pop shows what it would take, and takes nothing. With no filter, it then does not count
+  /// as a use of the filter that selects everything.
+  bool only_looks = false;
 };
 
 struct PopResult {
@@ -62,6 +65,8 @@ struct PopResult {
   /// A worker is reading or filtering for this pop, which took nothing. Pop again after
   /// `wait_point`, even if the request is no long poll.
   bool is_deferred = false;
+  /// Another pop has work to do: this one stopped early, or only looked.
+  bool has_more = false;
 };
 
 /// One delivery of one message. Delivering it again, or changing its invisible time, makes it

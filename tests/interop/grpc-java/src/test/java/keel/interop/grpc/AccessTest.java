@@ -3,15 +3,19 @@ package keel.interop.grpc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static keel.interop.grpc.fixture.Messages.message;
 import static keel.interop.grpc.fixture.Refusals.assertRefused;
+import static keel.interop.grpc.fixture.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import apache.rocketmq.v2.Code;
 import apache.rocketmq.v2.MessagingServiceGrpc;
 import apache.rocketmq.v2.Resource;
 import apache.rocketmq.v2.Status;
+import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -50,6 +54,9 @@ class AccessTest {
           secret = "outsider-secret"
           subscribe = ["other"]
           groups = ["other"]
+          [users.root]
+          secret = "root-secret"
+          admin = true
           [users.far]
           secret = "far-secret"
           admin = true
@@ -73,6 +80,41 @@ class AccessTest {
     assertThat(openRpcs("outsider", "outsider-secret"))
         .containsExactly("Heartbeat", "NotifyClientTermination");
     assertThat(openRpcs("clerk", "clerk-secret")).hasSize(12);
+  }
+
+  @Test
+  void userFromTheLogHasTheRightsOfItsRulesUntilItIsDeleted() throws Exception {
+    Map<String, String> user = Map.of("username", "temp", "subject", "User:temp");
+    askAsRoot(3001, user, "{'password': 'temp-secret'}");
+    eventually(
+        () ->
+            assertThat(openRpcs("temp", "temp-secret"))
+                .containsExactly("Heartbeat", "NotifyClientTermination"));
+
+    askAsRoot(
+        3006,
+        user,
+        "{'policies': [{'entries': [{'resource': '*', 'actions': ['Pub', 'Sub'], 'decision': 'Allow'}]}]}");
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(12));
+    clientsOf("temp").producer("orders").send(message("orders", "paid").build());
+
+    askAsRoot(3003, user, "");
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).isEmpty());
+  }
+
+  private void askAsRoot(int code, Map<String, String> fields, String quoted) throws Exception {
+    String body = quoted.replace('\'', '"');
+    Map<String, String> signed = new TreeMap<>(fields);
+    signed.put("AccessKey", "root");
+    byte[] signature = sign("root-secret", String.join("", signed.values()) + body);
+    signed.put("Signature", Base64.getEncoder().encodeToString(signature));
+    assertThat(sandbox.askBroker(code, signed, body).getCode()).isZero();
+  }
+
+  private static byte[] sign(String secret, String text) throws Exception {
+    Mac mac = Mac.getInstance("HmacSHA1");
+    mac.init(new SecretKeySpec(secret.getBytes(UTF_8), "HmacSHA1"));
+    return mac.doFinal(text.getBytes(UTF_8));
   }
 
   private Clients clientsOf(String user) {
@@ -103,12 +145,10 @@ class AccessTest {
     headers.put(key("x-mq-client-id"), "walker");
     headers.put(key("x-mq-date-time"), TIME);
     if (user != null) {
-      Mac mac = Mac.getInstance("HmacSHA1");
-      mac.init(new SecretKeySpec(secret.getBytes(UTF_8), "HmacSHA1"));
       headers.put(
           key("authorization"),
           "MQv2-HMAC-SHA1 Credential=%s//Rocketmq, SignedHeaders=x-mq-date-time, Signature=%s"
-              .formatted(user, HexFormat.of().formatHex(mac.doFinal(TIME.getBytes(UTF_8)))));
+              .formatted(user, HexFormat.of().formatHex(sign(secret, TIME))));
     }
     return headers;
   }

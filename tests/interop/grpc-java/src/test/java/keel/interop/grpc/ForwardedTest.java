@@ -23,6 +23,10 @@ class ForwardedTest {
 
   @Nested
   @ThroughProxy
+  class Members extends MemberListTest {}
+
+  @Nested
+  @ThroughProxy
   class Priorities extends PriorityTest {}
 
   @Nested

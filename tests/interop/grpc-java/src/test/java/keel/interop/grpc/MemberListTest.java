@@ -1,6 +1,7 @@
 package keel.interop.grpc;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static keel.interop.grpc.fixture.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Map;
@@ -17,11 +18,29 @@ class MemberListTest {
     sandbox.clients().receiver("simple", "jobs");
     sandbox.clients().pushConsumer("push", "jobs");
 
-    assertThat(membersOf("simple")).contains("CONSUME_ACTIVELY", "\"version\":479");
-    assertThat(membersOf("push")).contains("CONSUME_PASSIVELY", "\"version\":479");
+    awaitMembers("simple", "CONSUME_ACTIVELY", "\"version\":479");
+    awaitMembers("push", "CONSUME_PASSIVELY", "\"version\":479");
   }
 
-  private String membersOf(String group) throws Exception {
-    return new String(sandbox.askBroker(203, Map.of("consumerGroup", group), "").getBody(), UTF_8);
+  @Test
+  void groupWithAMemberIsNotDeletedUntilThatHasLeft() throws Exception {
+    var consumer = sandbox.clients().receiver("workers", "jobs").consumer();
+
+    awaitMembers("workers", "clientId");
+    assertThat(sandbox.keel("group", "delete", "workers")).contains("--force");
+    assertThat(sandbox.keel("group", "describe", "workers")).doesNotContain("does not say");
+
+    consumer.close();
+    eventually(
+        () -> assertThat(sandbox.keel("group", "delete", "workers")).doesNotContain("--force"));
+  }
+
+  private void awaitMembers(String group, String... expected) {
+    eventually(
+        () -> {
+          var reply = sandbox.askBroker(203, Map.of("consumerGroup", group), "");
+          assertThat(reply.getCode()).isZero();
+          assertThat(new String(reply.getBody(), UTF_8)).contains(expected);
+        });
   }
 }

@@ -64,7 +64,8 @@ class ConvertedRightsTest {
       List<Boolean> verdicts = new ArrayList<>();
       for (String user : USERS) {
         for (RemotingCommand request : requests()) {
-          new AclClientRPCHook(new SessionCredentials(user, "1234567")).doBeforeRequest("", request);
+          new AclClientRPCHook(new SessionCredentials(user, "1234567"))
+              .doBeforeRequest("", request);
           boolean allowed = allows(validator, request);
           assertThat(wire.ask(request).getCode() != 16).as("%s", request).isEqualTo(allowed);
           verdicts.add(allowed);
@@ -82,7 +83,19 @@ class ConvertedRightsTest {
       all.add(Wire.send(topic));
       for (String group : List.of("billing", "audit", "strangers")) {
         RemotingCommand pull = RemotingCommand.createRequestCommand(11, null);
-        Map.of("topic", topic, "consumerGroup", group, "queueId", "0", "queueOffset", "0", "maxMsgNums", "1", "sysFlag", "4")
+        Map.of(
+                "topic",
+                topic,
+                "consumerGroup",
+                group,
+                "queueId",
+                "0",
+                "queueOffset",
+                "0",
+                "maxMsgNums",
+                "1",
+                "sysFlag",
+                "4")
             .forEach(pull::addExtField);
         all.add(pull);
       }

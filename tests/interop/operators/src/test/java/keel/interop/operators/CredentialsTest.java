@@ -55,7 +55,8 @@ class CredentialsTest {
   }
 
   /** Java writes the fields of such a header twice once it has signed them. */
-  private static RemotingCommand sendWithBinaryHeader(Server keel, RPCHook signer) throws Exception {
+  private static RemotingCommand sendWithBinaryHeader(Server keel, RPCHook signer)
+      throws Exception {
     RemotingCommand request = Wire.send("orders");
     request.setSerializeTypeCurrentRPC(SerializeType.ROCKETMQ);
     try (Wire wire = new Wire(keel)) {

@@ -123,7 +123,23 @@ class ImportTest {
   private void createTypedTopics() throws Exception {
     for (String type : NEW_TYPES) {
       RemotingCommand request = RemotingCommand.createRequestCommand(17, null);
-      Map.of("topic", type, "defaultTopic", "TBW102", "readQueueNums", "1", "writeQueueNums", "1", "perm", "6", "topicFilterType", "SINGLE_TAG", "order", "false", "attributes", "+message.type=" + type)
+      Map.of(
+              "topic",
+              type,
+              "defaultTopic",
+              "TBW102",
+              "readQueueNums",
+              "1",
+              "writeQueueNums",
+              "1",
+              "perm",
+              "6",
+              "topicFilterType",
+              "SINGLE_TAG",
+              "order",
+              "false",
+              "attributes",
+              "+message.type=" + type)
           .forEach(request::addExtField);
       try (Wire wire = new Wire(server)) {
         assertThat(wire.ask(request).getCode()).isZero();

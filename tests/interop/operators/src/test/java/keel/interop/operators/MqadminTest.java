@@ -1,14 +1,11 @@
 package keel.interop.operators;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static keel.interop.operators.Application.message;
 import static keel.interop.operators.Server.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -22,7 +19,6 @@ import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.common.TopicConfig;
 import org.apache.rocketmq.tools.admin.DefaultMQAdminExt;
-import org.apache.rocketmq.tools.command.MQAdminStartup;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -38,11 +34,6 @@ class MqadminTest {
 
   @BeforeAll
   static void start() throws Exception {
-    // Release 4.9 does not start without this file, which is not in its jars.
-    Files.createDirectories(Path.of("conf"));
-    Files.writeString(Path.of("conf/logback_tools.xml"), "<configuration/>");
-    System.setProperty("rocketmq.home.dir", Path.of("").toAbsolutePath().toString());
-
     int port = freePortWithVip();
     String ports = "listen = '127.0.0.1:%d'\nvip_listen = '127.0.0.1:%d'\n";
     String file =
@@ -81,33 +72,8 @@ class MqadminTest {
     }
   }
 
-  /** A command object works once, and the tool would use that of an earlier call. */
-  private static void forgetCommands() {
-    String name = Server.RELEASE.equals("5") ? "SUB_COMMANDS" : "subCommandList";
-    try {
-      var commands = MQAdminStartup.class.getDeclaredField(name);
-      commands.setAccessible(true);
-      ((List<?>) commands.get(null)).clear();
-    } catch (ReflectiveOperationException missing) {
-      throw new IllegalStateException(missing);
-    }
-  }
-
-  /** What the command prints to both streams, with each run of spaces as one. */
   private static String mqadmin(String line) {
-    forgetCommands();
-    PrintStream out = System.out;
-    PrintStream err = System.err;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    System.setErr(System.out);
-    try {
-      MQAdminStartup.main0((line + " -n " + keel.address("nameserver")).split(" "), null);
-    } finally {
-      System.setOut(out);
-      System.setErr(err);
-    }
-    return printed.toString(UTF_8).replaceAll("[ \t]+", " ");
+    return Mqadmin.run(keel, line, null);
   }
 
   @Test
@@ -193,7 +159,8 @@ class MqadminTest {
          {"topicName": "listed", "readQueueNums": 3, "writeQueueNums": 3,
           "attributes": {"+message.type": "FIFO"}}]
         """);
-    Files.writeString(Path.of("groups.json"), "[{\"groupName\": \"listers\", \"retryMaxTimes\": 5}]");
+    Files.writeString(
+        Path.of("groups.json"), "[{\"groupName\": \"listers\", \"retryMaxTimes\": 5}]");
 
     assertThat(mqadmin("updateTopicList -c DefaultCluster -f topics.json")).contains("success");
     assertThat(mqadmin("updateSubGroupList -c DefaultCluster -f groups.json")).contains("success");
@@ -205,10 +172,12 @@ class MqadminTest {
   }
 
   @Test
-  void offsetsAreClonedToAnotherGroup() {
+  void offsetsAreClonedToAnotherGroup() throws Exception {
     assertThat(mqadmin("cloneGroupOffset -s billing -d cloned -t orders")).contains("success");
-    assertThat(mqadmin("consumerProgress -g cloned")).contains("orders broker-a 0 3 3 ");
+    String described =
+        Server.keel("group", "describe", "cloned", "--json", "-n", keel.address("nameserver"));
     mqadmin("deleteSubGroup -c DefaultCluster -g cloned");
+    assertThat(described).contains("\"offset\":3");
   }
 
   @Test
@@ -266,6 +235,7 @@ class MqadminTest {
   }
 
   @Test
+  @SuppressWarnings("deprecation") // Only this call makes a push consumer commit at once.
   void topicThatIsMadeAgainIsReadWholeAndShowsNoNegativeLag() throws Exception {
     String create = "updateTopic -c DefaultCluster -t invoices -r 1 -w 1";
     mqadmin(create);

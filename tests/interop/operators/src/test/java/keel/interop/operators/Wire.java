@@ -31,7 +31,8 @@ final class Wire implements AutoCloseable {
       field.setAccessible(true);
       field.set(header, value.getValue());
     }
-    RemotingCommand request = RemotingCommand.createRequestCommand(310, (CommandCustomHeader) header);
+    RemotingCommand request =
+        RemotingCommand.createRequestCommand(310, (CommandCustomHeader) header);
     request.setBody(new byte[] {1});
     return request;
   }

@@ -16,16 +16,16 @@
 
 namespace keel::remoting {
 
-/// Blocking calls to one name server. It connects when it has to, and disconnects when a call is
-/// lost.
+/// Blocking calls to one name server or master. It connects when it has to, and disconnects when a
+/// call is lost.
 ///
 /// Threading: one thread, which runs the connection while it waits. `stop` ends a wait.
-class NameServerClient {
+class NodeClient {
  public:
-  NameServerClient(const Guard& guard, std::string address, std::stop_token stop)
+  NodeClient(const Guard& guard, std::string address, std::stop_token stop)
       : guard_(guard), address_(std::move(address)), stop_(std::move(stop)) {}
 
-  ~NameServerClient() { disconnect(); }
+  ~NodeClient() { disconnect(); }
 
   Status connect();
   void disconnect();

@@ -1,4 +1,4 @@
-#include "uplink/name_server_client.hpp"
+#include "uplink/node_client.hpp"
 
 #include <fmt/core.h>
 
@@ -16,17 +16,17 @@ constexpr std::chrono::seconds reply_timeout{3};
 
 }  // namespace
 
-Status NameServerClient::connect() {
+Status NodeClient::connect() {
   return await([&](client::Channel::OnReply done) { channel_->connect(std::move(done)); },
                [](const Command& /*never*/) { return Status{}; });
 }
 
-void NameServerClient::disconnect() {
+void NodeClient::disconnect() {
   if (channel_) std::exchange(channel_, nullptr)->close();
   loop_.run_ready();
 }
 
-Status NameServerClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read read) {
+Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read read) {
   if (!channel_) {
     channel_ = client::Channel::open(
         loop_,
@@ -50,7 +50,7 @@ Status NameServerClient::await(FunctionRef<void(client::Channel::OnReply)> start
   return *outcome;
 }
 
-Result<std::vector<RoutePart>> NameServerClient::route(std::string_view topic) {
+Result<std::vector<RoutePart>> NodeClient::route(std::string_view topic) {
   std::vector<RoutePart> parts;
   const Status answered = call(requests::GetRoute{topic}, [&](const Command& reply) -> Status {
     if (reply.response_code() == ResponseCode::no_such_topic) return {};
@@ -71,7 +71,7 @@ Result<std::vector<RoutePart>> NameServerClient::route(std::string_view topic) {
                                                  address_, queues, max_queues)};
 }
 
-Status NameServerClient::check_success(const Command& reply) const {
+Status NodeClient::check_success(const Command& reply) const {
   if (reply.response_code() == ResponseCode::success) return {};
   constexpr std::size_t max_quoted_bytes = 1'024;
   return Error{Cause::forbidden, fmt::format("{} answered with code {}: {}", address_, reply.code,

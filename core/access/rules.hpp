@@ -1,0 +1,15 @@
+// Decides what a user from the log may do, in the way of RocketMQ's ACL 2.0.
+#pragma once
+
+#include <keel/services/accounts.hpp>
+#include <keel/services/guarding.hpp>
+
+namespace keel::access {
+
+Status check_rule(const AccessRule& rule);
+
+/// Each resource that the need names must pass. With none, the cluster is the resource.
+Status authorize_by_rules(const Account& account, const IpEndpoint& from, const Need& need,
+                          std::string_view cluster);
+
+}  // namespace keel::access
