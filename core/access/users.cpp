@@ -7,6 +7,7 @@
 #include <keel/names.hpp>
 
 #include "access/rules.hpp"
+#include "common/forwarding.hpp"
 #include "common/system_topics.hpp"
 #include "security/signing.hpp"
 
@@ -74,7 +75,8 @@ bool may_on_topic(const User& user, Action action, std::string_view topic) {
 }
 
 bool is_usable_name(std::string_view name) {
-  return name != node_name && !name.empty() && name.find_first_of(":/, ") == std::string::npos;
+  return name != node_name && name != open_node_name && !name.empty() &&
+         name.find_first_of(":/, ") == std::string::npos;
 }
 
 Error no_credentials() {
@@ -156,10 +158,11 @@ Status Users::check_account_name(std::string_view name) const {
   constexpr std::size_t max_bytes = 128;
   const auto is_control = [](unsigned char c) { return c < ' '; };
   if (!is_usable_name(name) || name.size() > max_bytes || std::ranges::any_of(name, is_control)) {
-    return Error{Cause::forbidden,
-                 fmt::format("a user needs a name of 1 to {} bytes, other than {}, with no space "
-                             "and none of : / ,",
-                             max_bytes, node_name)};
+    return Error{
+        Cause::forbidden,
+        fmt::format("a user needs a name of 1 to {} bytes, other than {} and {}, with no space "
+                    "and none of : / ,",
+                    max_bytes, node_name, open_node_name)};
   }
   if (!users_.contains(name)) return {};
   return Error{
@@ -198,16 +201,23 @@ Status Users::authorize_account(const Caller& caller, const Need& need) const {
 
 Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) const {
   if (proof.user.empty()) return no_credentials();
+  const bool is_open_node = proof.user == open_node_name;
+  if (is_open_node && has_users()) {
+    return Error{Cause::forbidden,
+                 "this call came through a node that has no users, and so checks nobody. Give that "
+                 "node the same [users] as this one."};
+  }
+  const std::string_view name = is_open_node ? node_name : proof.user;
   // An unknown user takes the same time, and gets the same answer, as a wrong secret.
-  std::shared_ptr<const User> shared = find(proof.user);
+  std::shared_ptr<const User> shared = find(name);
   const User& user = *shared;
   const std::string expected = proof.signed_parts.empty()
                                    ? user.secret
                                    : security::hmac_sha1(user.secret, proof.signed_parts);
-  if (!security::same_secret(proof.evidence, expected) || user.name != proof.user) {
+  if (!security::same_secret(proof.evidence, expected) || user.name != name) {
     return Error{
         Cause::forbidden,
-        proof.user == node_name
+        name == node_name
             ? "the nodes do not share a secret. Set the same secret under [broker] on all."
             : fmt::format(R"(user "{:.200}" is unknown or disabled, or its secret is wrong.)",
                           proof.user)};

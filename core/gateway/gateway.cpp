@@ -184,12 +184,13 @@ class NodeGateway final : public Gateway {
   void receive(ReceiveRequest request, ReceivePlan plan, std::stop_token stop,
                Done<Result<Deliveries>> done) override {
     const ReadPermit permit = request.permit;
-    if (plan.renews_leases) {
-      done = [this, permit, answer = std::move(done)](Result<Deliveries> found) {
-        if (found && !found->messages.empty()) renew_from_now(permit, *found);
-        answer(std::move(found));
-      };
-    }
+    done = [this, permit, renews = plan.renews_leases,
+            answer = std::move(done)](Result<Deliveries> found) {
+      if (found && !found->messages.empty()) {
+        if (Status kept = keep(permit, *found, renews); !kept) return answer(kept.error());
+      }
+      answer(std::move(found));
+    };
     cluster_.find(permit.topic(),
                   [request = std::move(request), plan = std::move(plan), stop = std::move(stop),
                    done = std::move(done)](const Result<RouteQueues>& route) mutable {
@@ -281,11 +282,18 @@ class NodeGateway final : public Gateway {
         });
   }
 
-  void renew_from_now(const ReadPermit& permit, const Deliveries& found) {
+  /// Another node's master knows only this node, so it cannot see that the client lost its right
+  /// while the receive waited.
+  Status keep(const ReadPermit& permit, const Deliveries& found, bool renews_leases) {
+    Status allowed =
+        guard_.authorize(permit.caller(), {Action::consume, permit.topic(), permit.group()});
+    if (allowed && !renews_leases) return {};
     std::vector<Lease> leases;
     leases.reserve(found.messages.size());
     for (const Delivery& one : found.messages) leases.push_back(one.lease);
-    renewals_.hold(source_of(permit, found.origin.broker), leases);
+    const Renewals::Source source = source_of(permit, found.origin.broker);
+    allowed ? renewals_.hold(source, leases) : renewals_.give_back(source, leases);
+    return allowed;
   }
 
   /// Gives the lease that holds the message now.

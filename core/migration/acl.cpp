@@ -22,7 +22,7 @@ struct Rights {
 
 /// RocketMQ takes any other word as DENY.
 std::string known_word(const std::string& given, const std::string& user, Conversion& out) {
-  const std::string word{absl::StripAsciiWhitespace(given)};
+  std::string word{absl::StripAsciiWhitespace(given)};
   if (word == "PUB" || word == "SUB" || word == "PUB|SUB" || word == "SUB|PUB") return word;
   if (word != "DENY") {
     out.warn(fmt::format(

@@ -119,6 +119,11 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
          : asio::async_write(socket_, asio::buffer(output_), next);
   }
 
+  void pause_reading(bool is_paused) override {
+    is_paused_ = is_paused;
+    if (!is_closed_ && std::exchange(has_put_off_read_, false)) read();
+  }
+
   void close() override {
     is_closed_ = true;
     is_writable_ = false;
@@ -174,6 +179,8 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
   }
 
   void read() {
+    has_put_off_read_ = is_paused_;
+    if (is_paused_) return;
     // The buffer grows with the bytes that arrive, not with those that a frame announces.
     if (input_.size() < received_ + least_read_bytes)
       input_.resize(received_ + 2 * least_read_bytes);
@@ -227,6 +234,8 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
   bool is_connected_ = false;
   bool is_writable_ = false;
   bool is_closed_ = false;
+  bool is_paused_ = false;
+  bool has_put_off_read_ = false;
   std::string output_;
   std::vector<char> input_;
   std::size_t received_ = 0;

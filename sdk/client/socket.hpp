@@ -86,6 +86,8 @@ class FrameSocket {
   virtual bool is_writable() const = 0;
   /// Takes the bytes, and leaves an empty buffer in their place. The socket must be writable.
   virtual void write(std::string& bytes) = 0;
+  /// While it is paused, only the frames that have been read already are handed over.
+  virtual void pause_reading(bool is_paused) = 0;
   virtual void close() = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <absl/strings/escaping.h>
 
-#include <algorithm>
+#include <map>
 
 #include "remoting/frame_writer.hpp"
 #include "security/signing.hpp"
@@ -11,17 +11,15 @@ namespace keel::remoting {
 
 std::vector<std::string_view> signed_parts(const Command& request) {
   constexpr std::int32_t last_version_that_signs_too_early = 399;
-  std::vector<Field> fields{request.fields.begin(), request.fields.end()};
-  std::erase_if(fields, [&](const Field& field) {
-    return field.name == signature_field || (field.name == "_UNIQUE_KEY_QUERY" &&
-                                             request.version <= last_version_that_signs_too_early);
-  });
   // Java's binary header repeats some fields, and signs each once. The later one is what counts.
-  std::ranges::reverse(fields);
-  std::ranges::stable_sort(fields, {}, &Field::name);
-  fields.erase(std::ranges::unique(fields, {}, &Field::name).begin(), fields.end());
-  std::vector<std::string_view> parts(fields.size() + 1, request.body);
-  std::ranges::transform(fields, parts.begin(), &Field::value);
+  std::map<std::string_view, std::string_view> sorted;
+  for (const auto& [name, value] : request.fields) sorted[name] = value;
+  sorted.erase(signature_field);
+  if (request.version <= last_version_that_signs_too_early) sorted.erase("_UNIQUE_KEY_QUERY");
+  std::vector<std::string_view> parts;
+  parts.reserve(sorted.size() + 1);
+  for (const auto& [name, value] : sorted) parts.push_back(value);
+  parts.push_back(request.body);
   return parts;
 }
 

@@ -180,6 +180,31 @@ TEST_F(LogUsers, RulesHoldThroughAProxyAndTheApiOfANodeWithNoStorage) {
   EXPECT_TRUE(becomes([&] { return status_at(proxy); }, 401));
 }
 
+TEST_F(LogUsers, ANodeWithTheSecretButNoUsersIsNoWayAroundThem) {
+  const BrokerProcess open{fmt::format(R"(
+      broker = {{secret = "shared", nameservers = ["{}"]}}
+      transport.remoting = {{}}
+      transport.http.listen = "127.0.0.1:0")",
+                                       broker.address("nameserver"))};
+  root.call_ok(requests::send("salaries", 0, "confidential"));
+  const auto answer = fetch("http://" + open.address("http") + "/api/messages?topic=salaries");
+  EXPECT_EQ(answer.status, 403);
+  EXPECT_THAT(answer.text, HasSubstr("Give that node the same [users]"));
+}
+
+TEST_F(LogUsers, GetIsEnoughToLookMessagesUpOverHttp) {
+  root.call_ok(requests::send("orders", 0, "paid", "KEYS\1first\2"));
+  const auto status_of = [&](const std::string& query) {
+    return fetch("http://" + broker.address("http") + "/api/messages?topic=orders" + query,
+                 {"--user", "shop:shop-secret"})
+        .status;
+  };
+  EXPECT_EQ(status_of("&key=first"), 403);
+  root.call_ok(put_rules("shop", {rule("Topic:orders", "Get")}));
+  EXPECT_EQ(status_of("&key=first"), 200);
+  EXPECT_EQ(status_of(""), 403) << "reading a topic from its start takes Sub";
+}
+
 TEST_F(LogUsers, AnAddressRuleIsAboutTheProxysClient) {
   json near = rule("Topic:orders", "Pub");
   near["sourceIps"] = {"10.1.0.0/16"};

@@ -70,8 +70,12 @@ Result<std::vector<Explainer::Copy>> Explainer::parked_copies(std::string_view i
   for (const auto& [place, copy] : by_place) {
     if (!log_.read()->is_orphan(copy.topic, place)) copies.push_back(copy);
   }
-  std::ranges::stable_partition(copies, &Copy::is_pending);
-  return copies;
+  std::vector<Copy> pending_first;
+  for (const bool is_pending : {true, false}) {
+    std::ranges::copy_if(copies, std::back_inserter(pending_first),
+                         [&](const Copy& copy) { return copy.is_pending == is_pending; });
+  }
+  return pending_first;
 }
 
 /// A delivery comes later in the log than the parked copy, so retention cannot have taken it alone.

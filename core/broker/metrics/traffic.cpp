@@ -177,25 +177,27 @@ std::optional<Rate> Traffic::rate(Measure measure, std::string_view topic, std::
   const auto state = log_.read();
   const Topic* known_topic = state->topics.find(topic);
   const Group* known_group = state->groups.find(group);
-  if ((!topic.empty() && known_topic == nullptr) || (!group.empty() && known_group == nullptr)) {
-    return std::nullopt;
-  }
+  if (!topic.empty() && known_topic == nullptr) return std::nullopt;
+  if (!group.empty() && known_group == nullptr) return std::nullopt;
   const TimeMs now = host_.steady_ms();
   // The caller's time is on the wall clock.
   since += now - log_.clock().to_wall(host_.now_ms());
   const std::scoped_lock lock{mutex_};
   const RateHistory::Sum all = whole(measure).history.sum(since, now);
-  RateHistory::Amount amount = topic.empty() && group.empty() ? all.amount : RateHistory::Amount{};
+  if (topic.empty() && group.empty())
+    return Rate{all.amount.count, all.amount.bytes, seconds_since(all.since, now)};
+  RateHistory::Amount amount;
   const auto add = [&](const Series& series) { amount += series.history.sum(since, now).amount; };
   if (measure == Measure::sent && known_topic != nullptr) {
     for (const auto& [key, series] : starting_with(sent_, known_topic->id)) add(series);
-  } else if (measure == Measure::sent_back && known_topic != nullptr && known_group != nullptr) {
-    const auto found = sent_back_.find({known_group->id, known_topic->id});
-    if (found != sent_back_.end()) add(found->second);
+  } else if (known_topic != nullptr && known_group != nullptr) {
+    const auto add_from = [&](const auto& table) {
+      const auto found = table.find({known_group->id, known_topic->id});
+      if (found != table.end()) add(found->second);
+    };
+    measure == Measure::sent_back ? add_from(sent_back_) : add_from(read_);
   } else if (measure == Measure::delivered && known_group != nullptr) {
-    for (const auto& [key, reader] : starting_with(read_, known_group->id)) {
-      if (known_topic == nullptr || key.second == known_topic->id) add(reader);
-    }
+    for (const auto& [key, reader] : starting_with(read_, known_group->id)) add(reader);
   } else if (measure == Measure::delivered && known_topic != nullptr) {
     for (const auto& [topic_id, group_id] : starting_with(readers_, known_topic->id))
       add(read_.at({group_id, topic_id}));

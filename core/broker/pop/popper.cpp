@@ -106,10 +106,7 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
     return true;
   });
   done.outcome = round.fault;
-  if (!request.only_looks) traffic_.add(done);
-  if (!request.only_looks && round.redelivered > 0)
-    traffic_.events.add({Event::popped_again, access->topic, access->group.id}, 0,
-                        round.redelivered);
+  if (!request.only_looks) count(done, *access, round.redelivered);
   if (round.delivered == 0 && !round.fault) return round.fault.error();
 
   result.delivered = round.delivered;
@@ -120,6 +117,12 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   if (result.is_deferred) result.wait_point = *round.deferred;
   if (result.wait_point.subject == subject) result.wait_point.alarm = round.alarm;
   return result;
+}
+
+void Popper::count(const Traffic::Read& done, const ReadAccess& access, std::int64_t redelivered) {
+  traffic_.add(done);
+  if (redelivered > 0)
+    traffic_.events.add({Event::popped_again, access.topic, access.group.id}, 0, redelivered);
 }
 
 Result<FiltersInUse> Popper::join(const PopRequest& request, const ReadAccess& access) {

@@ -42,6 +42,7 @@ class Popper {
   Result<FiltersInUse> join(const PopRequest& request, const ReadAccess& access);
   RetryQueues retry_queues_for(const PopRequest& request) const;
   Result<PopResult> try_pop(const PopRequest& request, MessageSink sink);
+  void count(const Traffic::Read& done, const ReadAccess& access, std::int64_t redelivered);
 
   /// Gives the time that names the new leases, or nothing if the plan was outdated.
   Result<std::optional<TimeMs>> store(const PopRequest& request, PopPlan& plan);

@@ -37,9 +37,10 @@ keel_add_plugin(transport grpc
     outbound.cpp
     plugin.cpp
     rpc_status.cpp
+    streamless_consumers.cpp
     net/tls_detecting_listener.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_forwarding keel_compression keel_security absl::strings
+  LIBRARIES grpc_messages grpc_forwarding keel_compression keel_security absl::hash absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
-set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)

@@ -12,7 +12,9 @@
 #include "common/call_meter.hpp"
 #include "common/memory_share.hpp"
 #include "net/loop.hpp"
+#include "remoting/codes.hpp"
 #include "rpc_status.hpp"
+#include "streamless_consumers.hpp"
 
 namespace keel::rpc {
 
@@ -43,6 +45,7 @@ struct GrpcContext {
   std::atomic<std::size_t> waiting_receives = 0;
   /// By client id. Only the loop's thread uses it.
   std::multimap<std::string, TelemetryStream*> streams = {};
+  StreamlessConsumers streamless{*this};
 };
 
 /// Empty if the call has none.
@@ -50,6 +53,14 @@ inline std::string header(const grpc::CallbackServerContext& context, const char
   const auto found = context.client_metadata().find(name);
   if (found == context.client_metadata().end()) return {};
   return {found->second.data(), found->second.size()};
+}
+
+inline ClientInfo describe_client(const grpc::CallbackServerContext& context) {
+  constexpr std::size_t max_language_bytes = 32;
+  const std::string peer = context.peer();
+  return {peer.substr(peer.find(':') + 1),
+          header(context, "x-mq-language").substr(0, max_language_bytes),
+          remoting::protocol_version, /*receives_by_hand=*/false, "grpc_v2"};
 }
 
 inline RpcStatus check_client_id(const std::string& client_id) {

@@ -34,10 +34,12 @@ inline FilterExpression to_filter(const v2::FilterExpression& filter) {
   return {filter.type() == v2::SQL ? FilterKind::sql92 : FilterKind::tag, filter.expression()};
 }
 
+inline ConsumerRole popping_role(const std::string& group) {
+  return {.group = group, .style = ConsumerStyle::pop, .start = "CONSUME_FROM_LAST_OFFSET"};
+}
+
 inline ConsumerRole to_role(const v2::Subscription& subscription) {
-  ConsumerRole role{.group = subscription.group().name(),
-                    .style = ConsumerStyle::pop,
-                    .start = "CONSUME_FROM_LAST_OFFSET"};
+  ConsumerRole role = popping_role(subscription.group().name());
   for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
     role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
   }

@@ -14,6 +14,7 @@
 #include <limits>
 
 #include "common/address.hpp"
+#include "common/forwarding.hpp"
 #include "common/limits.hpp"
 #include "forwarding/remote_master.hpp"
 #include "net/tls_detecting_listener.hpp"
@@ -91,7 +92,7 @@ class GrpcTransport final : public Transport {
             "Create it, or set auto_create_topics = true under [transport.grpc].",
         .connect = std::bind_front(
             &GrpcTransport::connect, this,
-            node.guard.has_cluster_secret() ? node.guard.node_credentials() : Credentials{})};
+            node.guard.has_cluster_secret() ? forwarding_credentials(node.guard) : Credentials{})};
     context_ = std::make_unique<GrpcContext>(host_, loop_, node.guard, node.broker, node.memory,
                                              node.gateways.open(options), own);
     // gRPC does not tell how much of its quota it uses, so all of that is set aside.
@@ -102,6 +103,7 @@ class GrpcTransport final : public Transport {
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
       listener_->start(std::bind_front(&GrpcTransport::admit, this));
+      context_->streamless.sweep_later();
       beat();
     });
     return std::vector<Endpoint>{{"grpc", address}};
@@ -113,6 +115,7 @@ class GrpcTransport final : public Transport {
     // Every call is cancelled at once, and this returns when each has finished, on the loop.
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
     loop_.stop();
+    if (context_) context_->streamless.close();
     next_beat_.reset();
     heartbeat_ = nullptr;
     listener_.reset();

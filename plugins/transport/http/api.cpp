@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <keel/names.hpp>
 
+#include <keel/services/accounts.hpp>
 #include "admin/dead_letters.hpp"
 #include "admin/doctor.hpp"
 #include "admin/groups.hpp"
@@ -36,7 +37,11 @@ Needs observing_topic(const Arguments& given) { return {{Action::observe, if_giv
 Needs observing_group(const Arguments& given) {
   return {{Action::observe, {}, if_given(given.group)}};
 }
-Needs reading_topic(const Arguments& given) { return {{Action::consume, if_given(given.topic)}}; }
+Needs reading_topic(const Arguments& given) {
+  const bool looks_up = !given.id.empty() || !given.key.empty();
+  const std::uint8_t verbs = looks_up ? verb::subscribe | verb::get : verb::subscribe;
+  return {{Action::consume, if_given(given.topic), {}, verbs}};
+}
 Needs managing_group(const Arguments& given) { return {{Action::manage, {}, given.group}}; }
 
 Needs reading_dead_letters(const Arguments& given) {

@@ -11,6 +11,7 @@
 #include <keel/services/liveness.hpp>
 #include <keel/services/local_ports.hpp>
 
+#include "common/forwarding.hpp"
 #include "common/text.hpp"
 #include "http/api.hpp"
 #include "http/metrics.hpp"
@@ -176,7 +177,7 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
       return refusal(allowed.error());
   }
 
-  const Credentials& node = context_.guard.node_credentials();
+  const Credentials node = forwarding_credentials(context_.guard);
   const client::Connection connection{
       .nameservers = context_.inventory.name_servers(),
       .client_id = "keel-console",

@@ -124,7 +124,7 @@ class ConsoleTest(unittest.TestCase):
         checked = subprocess.run(
             ["promtool", "check", "metrics"], input=metrics, capture_output=True
         )
-        # RocketMQ's names, which its dashboards need, have milliseconds where promtool wants seconds.
+        # RocketMQ's dashboards need names with milliseconds, where promtool wants seconds.
         faults = [line for line in checked.stderr.decode().splitlines()
                   if not re.match(r'rocketmq_\w+ use base unit "seconds"', line)]
         self.assertEqual(faults, [])
@@ -137,9 +137,9 @@ class ConsoleTest(unittest.TestCase):
         (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [target]}))
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = "127.0.0.1:%d" % probe.getsockname()[1]
-        server = subprocess.Popen(["prometheus", "--config.file=prometheus.yml",
-                                   "--storage.tsdb.path=samples", f"--web.listen-address={address}"],
-                                  cwd=folder, stderr=subprocess.DEVNULL)
+        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=samples",
+                 f"--web.listen-address={address}"]
+        server = subprocess.Popen(["prometheus", *flags], cwd=folder, stderr=subprocess.DEVNULL)
         self.addCleanup(server.wait)
         self.addCleanup(server.terminate)
 

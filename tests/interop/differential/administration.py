@@ -24,7 +24,8 @@ def topics(session):
     other = {"topicName": session.name("listed"), "readQueueNums": 2, "writeQueueNums": 1,
              "perm": 4, "order": True, "topicFilterType": "MULTI_TAG", "topicSysFlag": 1}
     broker.ask(18, "write back",
-               body={"topicConfigList": [config | {"readQueueNums": 4, "attributes": signed}, other]})
+               body={"topicConfigList": [config | {"readQueueNums": 4, "attributes": signed},
+                                         other]})
     broker.ask(351, "written back", {"topic": topic, "lo": True})
     broker.ask(351, "every setting", {"topic": other["topicName"], "lo": True})
     broker.ask(18, "bad topic name", body={"topicConfigList": [other | {"topicName": "no spaces"}]})

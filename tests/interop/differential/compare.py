@@ -9,7 +9,7 @@ from servers import REPOSITORY
 
 MANUAL = REPOSITORY / "docs/compatibility.md"
 
-# Their values depend on the machine, on the moment or on the store's layout. Only their types count.
+# Their values depend on the machine, the moment or the store's layout. Only their types count.
 _VARYING = re.compile(r"""
     commitLogOffset | indexLastUpdatePhyoffset | msgId | offsetMsgId | ORIGIN_MESSAGE_ID | UNIQ_KEY
     | transactionId | recallHandle | POP_CK | reviveQid | tranStateTableOffset | counter
@@ -92,4 +92,5 @@ def explains(entry, difference):
     requests, name = entry
     is_meant = requests == "any" or difference.request in requests.split(", ")
     case, _, name = name.rpartition(": ")
-    return is_meant and fnmatchcase(difference.case, case or "*") and fnmatchcase(difference.name, name)
+    return (is_meant and fnmatchcase(difference.case, case or "*")
+            and fnmatchcase(difference.name, name))

@@ -11,7 +11,8 @@ def members(session):
     broker, topic, group = session.broker, session.create_topic("news", 2), session.name("members")
     producers = session.name("authors")
     member = session.connect("remoting", session.credentials)
-    member.ask(34, "join", body=heartbeat("one", [producers], {group: [subscription(topic, "a||b")]}))
+    member.ask(34, "join",
+               body=heartbeat("one", [producers], {group: [subscription(topic, "a||b")]}))
     broker.call(34, body=heartbeat("two", consumers={group: [subscription(topic, "a||b")]}))
     member.expect(40, "another joins")
     broker.ask(38, "list", {"consumerGroup": group})
@@ -41,7 +42,8 @@ def members(session):
               "messageModel": "CLUSTERING"}
 
     def by_queue(body):
-        return sorted(body["messageQueueAssignments"], key=lambda one: one["messageQueue"]["queueId"])
+        return sorted(body["messageQueueAssignments"],
+                      key=lambda one: one["messageQueue"]["queueId"])
 
     broker.ask(400, "pull mode", body=asking, part=by_queue, settled=lambda answer: answer.body)
     broker.ask(400, "unknown strategy", body=asking | {"strategyName": "absent"})
@@ -58,7 +60,8 @@ def members(session):
 
 
 def offsets(session):
-    broker, topic, group = session.broker, session.create_topic("marks"), session.create_group("ink")
+    broker = session.broker
+    topic, group = session.create_topic("marks"), session.create_group("ink")
     queue = {"topic": topic, "queueId": 0}
     mine = queue | {"consumerGroup": group}
     broker.ask(14, "empty queue", mine)
@@ -73,7 +76,8 @@ def offsets(session):
     broker.ask(14, "no default", mine | {"setZeroIfNotFound": False})
     broker.ask(15, "commit", mine | {"commitOffset": 2})
     broker.ask(15, "unknown topic", mine | {"commitOffset": 2, "topic": "absent"})
-    broker.ask(15, "unknown group", mine | {"commitOffset": 2, "consumerGroup": session.name("new")})
+    broker.ask(15, "unknown group",
+               mine | {"commitOffset": 2, "consumerGroup": session.name("new")})
     broker.ask(14, "committed", mine)
     reset = {"topic": topic, "group": group, "timestamp": 0, "isForce": True, "queueId": -1}
     broker.ask(222, "to a time", reset)
@@ -103,7 +107,8 @@ def pulls(session):
 
 
 def retries(session):
-    broker, topic, group = session.broker, session.create_topic("jobs"), session.create_group("crew")
+    broker = session.broker
+    topic, group = session.create_topic("jobs"), session.create_group("crew")
     fill(session, topic, 1, {"TAGS": "a"})
     failed = broker.call(11, pull_fields(group, topic)).body[0]
     back = {"offset": failed["commitLogOffset"], "group": group, "delayLevel": 0, "unitMode": False,
@@ -118,7 +123,8 @@ def retries(session):
 
 
 def pops(session):
-    broker, topic, group = session.broker, session.create_topic("tasks"), session.create_group("pop")
+    broker = session.broker
+    topic, group = session.create_topic("tasks"), session.create_group("pop")
     mine = {"consumerGroup": group, "topic": topic, "queueId": 0}
 
     def asking(**changes):

@@ -161,7 +161,8 @@ def receives(session):
         client.ask(change, "long invisible time", lease | {"invisible_duration": "50000s"})
         client.ask(change, "bad handle", lease | {"receipt_handle": "nonsense"})
         renewed = client.ask(change, "change", lease | {"invisible_duration": "40s"})
-        for case, handle in (("replaced handle", lease["receipt_handle"]), ("bad handle", "nonsense"),
+        for case, handle in (("replaced handle", lease["receipt_handle"]),
+                             ("bad handle", "nonsense"),
                              ("acknowledge", renewed["receipt_handle"])):
             client.ask("AckMessage", case,
                        names | {"entries": [{"message_id": "C1", "receipt_handle": handle}]})

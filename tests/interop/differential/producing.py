@@ -35,7 +35,8 @@ def sends(session):
     broker.ask(33, "unknown position", {"topic": topic, "offset": 2**40})
     search = {"topic": topic, "maxNum": 32, "beginTimestamp": 0, "endTimestamp": 2**62}
     broker.ask(12, "find", search | {"key": "k2"}, settled=succeeds)
-    broker.ask(12, "unique key", search | {"key": "A2", "_UNIQUE_KEY_QUERY": True, "indexType": "U"})
+    broker.ask(12, "unique key",
+               search | {"key": "A2", "_UNIQUE_KEY_QUERY": True, "indexType": "U"})
     broker.ask(12, "unknown key", search | {"key": "absent"})
 
 

@@ -89,6 +89,37 @@ TEST_F(ProxyPort, PipelinedSendsKeepTheirOrderHoweverLarge) {
   }
 }
 
+TEST_F(ProxyPort, RepliesWaitAtTheMasterWhileTheClientDoesNotRead) {
+  const std::string body(1 << 20, 'x');
+  through.call_ok(send_to("broker-a", body));
+  std::vector<std::int32_t> pulls(150);
+  for (std::int32_t& opaque : pulls)
+    opaque = through.start(requests::pull("billing", "orders", 0, 0).with("bname", "broker-a"));
+  // The proxy meanwhile carries as much for a client that does read.
+  RemotingClient other{proxy.address("proxy")};
+  for (int i = 0; i < 150; ++i)
+    other.call_ok(requests::pull("audit", "orders", 0, 0).with("bname", "broker-a"));
+  const Frame served = RemotingClient{broker.address("remoting")}.call_ok(
+      {RequestCode::traffic_stats,
+       {{"statsName", "GROUP_GET_NUMS"}, {"statsKey", "orders@billing"}}});
+  EXPECT_LT(json::parse(served.body)["statsHour"]["sum"], 100);
+  for (const std::int32_t opaque : pulls)
+    EXPECT_GT(through.await_reply(opaque).body.size(), body.size());
+}
+
+TEST_F(ProxyPort, KeelSendsAndConsumesThroughIt) {
+  const BrokerProcess near{
+      fmt::format("broker.nameservers = ['{}']\ntransport.remoting.proxy_listen = '127.0.0.1:0'",
+                  broker.address("nameserver"))};
+  const auto run = [&](std::vector<std::string> arguments, std::string_view input = {}) {
+    arguments.insert(arguments.end(), {"--nameserver", near.address("proxy")});
+    const Finished finished = run_keel(arguments, ".", {}, input);
+    return finished.output + finished.errors;
+  };
+  EXPECT_THAT(run({"send", "notes"}, "remember\n"), testing::Not(HasSubstr("not supported")));
+  EXPECT_THAT(run({"consume", "notes", "--from", "first", "--until-end"}), HasSubstr("remember"));
+}
+
 TEST_F(ProxyPort, AClientIsAMemberEverywhereAndIsReachedUntilItGoes) {
   RemotingClient on_second{second->address("remoting")};
   {

@@ -58,6 +58,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
       return reply({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
     }
     memory_ = context_.memory.hold(bytes);
+    if (context_.streamless.is_news(*permit_)) note_consumer();
     // A push consumer has a receive at each broker group. A simple consumer goes round the route,
     // and would wait at an empty one, so the queue that it names is only where the search starts.
     const ReceivePlan plan{.broker = request_.message_queue().broker().name(),
@@ -91,6 +92,15 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   TimeMs wanted_wait_ms() const {
     if (!request_.has_long_polling_timeout()) return longest_wait_ms;
     return std::clamp(to_ms(request_.long_polling_timeout()), shortest_wait_ms, longest_wait_ms);
+  }
+
+  void note_consumer() const {
+    ClientInfo client = describe_client(call_context_);
+    client.receives_by_hand = !request_.auto_renew();
+    context_.loop.post([&context = context_, permit = *permit_, client,
+                        filter = to_filter(request_.filter_expression())] {
+      context.streamless.add(permit, client, filter);
+    });
   }
 
   /// Sets `permit_`, and checks the request.

@@ -1,4 +1,3 @@
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <set>
@@ -7,18 +6,8 @@
 #include "fields.hpp"
 #include "group_membership.hpp"
 #include "outbound.hpp"
-#include "remoting/codes.hpp"
 
 namespace keel::rpc {
-
-namespace {
-
-std::uint64_t next_member_key() {
-  static std::atomic<std::uint64_t> last = 0;
-  return ++last;
-}
-
-}  // namespace
 
 /// One client's Telemetry stream. A producer can be asked about a transaction only while it has
 /// one.
@@ -33,9 +22,7 @@ class TelemetryStream final
       : context_(context),
         caller_(authenticate(context.guard, call_context)),
         client_id_(header(call_context, "x-mq-client-id")),
-        client_{call_context.peer().substr(call_context.peer().find(':') + 1),
-                header(call_context, "x-mq-language").substr(0, max_language_bytes),
-                remoting::protocol_version, /*receives_by_hand=*/false, "grpc_v2"} {}
+        client_(describe_client(call_context)) {}
 
   void start() {
     self_ = shared_from_this();
@@ -48,6 +35,7 @@ class TelemetryStream final
         return refuse({v2::TOO_MANY_REQUESTS, "{}", room.error().message});
       }
       memory_ = context_.memory.hold(bytes_per_open_call);
+      context_.streamless.forget(client_id_);
       StartRead(&received_);
     });
   }
@@ -108,7 +96,6 @@ class TelemetryStream final
   static constexpr TimeMs announce_interval_ms = 30'000;
   static constexpr std::chrono::milliseconds repeat_delay{200};
   static constexpr std::chrono::milliseconds retry_delay{500};
-  static constexpr std::size_t max_language_bytes = 32;
   static constexpr std::size_t max_topics = 4'096;
   static constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
 
@@ -145,7 +132,7 @@ class TelemetryStream final
     if (settings_.settings().has_subscription()) {
       if (context_.broker != nullptr)
         membership_.emplace(context_.broker->membership, *caller_, client(),
-                            settings_.settings().subscription());
+                            to_role(settings_.settings().subscription()));
       list_member();
     }
     write(settings_);
@@ -248,12 +235,16 @@ grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
 void heartbeat(const Call& call, const Caller& caller, const v2::HeartbeatRequest& /*request*/,
                v2::HeartbeatResponse& /*response*/) {
   for_each_stream(call, caller, &TelemetryStream::renew_membership);
+  call.context.loop.post(
+      [&context = call.context, id = caller.client_id] { context.streamless.heard_from(id); });
   call.finish(call.gateway().heartbeat(caller));
 }
 
 void notify_termination(const Call& call, const Caller& caller,
                         const v2::NotifyClientTerminationRequest& /*request*/,
                         v2::NotifyClientTerminationResponse& /*response*/) {
+  call.context.loop.post(
+      [&context = call.context, id = caller.client_id] { context.streamless.forget(id); });
   call.finish(call.gateway().client_left(caller));
 }
 

@@ -1,7 +1,6 @@
 // The name server: routes, clusters and topics.
 
 #include <keel/services/routing.hpp>
-#include <map>
 
 #include "handlers/common.hpp"
 #include "handlers/route_reply.hpp"
@@ -23,26 +22,7 @@ Status route(Call& call, const requests::GetRoute& request) {
   return reply_with_route(call, parts, order, request.needs_standard_json);
 }
 
-Status cluster_info(Call& call) {
-  const std::vector<BrokerSet> all = call.context.routing.brokers();
-  return reply_with_object(call, [&](JsonWriter& json) {
-    std::map<std::string_view, std::vector<std::string_view>> clusters;
-    json.key("brokerAddrTable").begin_object();
-    for (const BrokerSet& brokers : all) {
-      write_brokers(json.key(brokers.identity.name), brokers, /*quote_ids=*/false)
-          .member("enableActingMaster", false)
-          .end_object();
-      clusters[brokers.identity.cluster].push_back(brokers.identity.name);
-    }
-    json.end_object().key("clusterAddrTable").begin_object();
-    for (const auto& [cluster, names] : clusters) {
-      json.key(cluster).begin_array();
-      for (const std::string_view name : names) json.value(name);
-      json.end_array();
-    }
-    json.end_object();
-  });
-}
+Status cluster_info(Call& call) { return reply_with_brokers(call, call.context.routing.brokers()); }
 
 Status all_topics(Call& call) {
   return reply_with_object(call, [&](JsonWriter& json) {

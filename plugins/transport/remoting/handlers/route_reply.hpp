@@ -3,6 +3,7 @@
 
 #include <keel/services/routing.hpp>
 
+#include <map>
 #include "handlers/common.hpp"
 
 namespace keel::remoting {
@@ -16,6 +17,26 @@ inline JsonWriter& write_brokers(JsonWriter& json, const BrokerSet& brokers, boo
   return json.end_object()
       .member("brokerName", brokers.identity.name)
       .member("cluster", brokers.identity.cluster);
+}
+
+inline Status reply_with_brokers(const Responder& to, const std::vector<BrokerSet>& all) {
+  return reply_with_object(to, [&](JsonWriter& json) {
+    std::map<std::string_view, std::vector<std::string_view>> clusters;
+    json.key("brokerAddrTable").begin_object();
+    for (const BrokerSet& brokers : all) {
+      write_brokers(json.key(brokers.identity.name), brokers, /*quote_ids=*/false)
+          .member("enableActingMaster", false)
+          .end_object();
+      clusters[brokers.identity.cluster].push_back(brokers.identity.name);
+    }
+    json.end_object().key("clusterAddrTable").begin_object();
+    for (const auto& [cluster, names] : clusters) {
+      json.key(cluster).begin_array();
+      for (const std::string_view name : names) json.value(name);
+      json.end_array();
+    }
+    json.end_object();
+  });
 }
 
 inline Status reply_with_route(const Responder& to, const std::vector<RoutePart>& parts,

@@ -65,8 +65,11 @@ Result<std::vector<MasterAddress>> choose_masters(const Route& route, const Dest
   if (!masters.empty()) return masters;
   return Error{
       Cause::unavailable,
-      fmt::format(R"(cluster "{}" has no master for this request now. Try again, or check cluster )"
-                  "under [broker] on the proxy.",
+      fmt::format(R"({} of cluster "{}" has a master now. Try again, or check cluster under )"
+                  "[broker] on the proxy.",
+                  wanted.broker.empty()
+                      ? "no broker group"
+                      : fmt::format(R"(no broker group "{:.200}")", wanted.broker),
                   cluster)};
 }
 
@@ -123,11 +126,23 @@ Status proxied_route(Call& call, const requests::GetRoute& request) {
   return {};
 }
 
+Status proxied_brokers(Call& call) {
+  const auto answer = [](const Responder& to, const Route& route) {
+    std::vector<BrokerSet> all;
+    for (const RoutePart& part : route)
+      all.push_back({part.brokers.identity, {{master_id, to.context.proxy->address}}});
+    return reply_with_brokers(to, all);
+  };
+  call.context.routing.find_route(call.context.cluster, call.on_value(answer, Ordering::none));
+  return {};
+}
+
 }  // namespace
 
 void add_proxy_handlers(Dispatcher& dispatcher) {
   using enum RequestCode;
   dispatcher.on<proxied_route>();
+  dispatcher.on(cluster_info, proxied_brokers);
   for (const RequestCode code : {send,
                                  send_v2,
                                  send_batch,

@@ -67,12 +67,13 @@ Upstream& ProxySession::upstream_to(const MasterAddress& master, const OwnedFram
   upstream = std::make_shared<Upstream>(context_, master.address,
                                         std::bind_front(&ProxySession::pass_request, this));
   upstream->open(master.broker, identity_);
+  upstream->pause_reading(is_paused_);
   if (last_heartbeat_ && next_request.request_code() != RequestCode::heartbeat)
     upstream->send(*last_heartbeat_, nullptr);
   return *upstream;
 }
 
-Upstream::OnReply ProxySession::answer_once(const Header& request, std::size_t masters) const {
+Upstream::OnReply ProxySession::answer_once(const Header& request, std::size_t masters) {
   if (request.is_one_way()) return nullptr;
   return [this, request,
           left = std::make_shared<std::size_t>(masters)](const Result<const Command*>& reply) {
@@ -96,12 +97,30 @@ void ProxySession::pass_request(const std::shared_ptr<Upstream>& master, const C
   write_to_client(request, last_opaque_);
 }
 
-void ProxySession::write_to_client(const Command& frame, std::int32_t opaque) const {
+void ProxySession::write_to_client(const Command& frame, std::int32_t opaque) {
   const std::shared_ptr<Peer> client = client_.lock();
   if (!client) return;
   std::string bytes;
   append_as(bytes, frame, opaque);
+  written_bytes_ += bytes.size();
   client->post([bytes = std::move(bytes)](Peer& peer) { peer.output() += bytes; });
+
+  // A client that reads slowly would otherwise make the proxy hold all that it has asked for.
+  constexpr std::size_t bytes_between_checks = std::size_t{2} << 20;
+  if (written_bytes_ < bytes_between_checks || is_paused_) return;
+  pause_reading(true);
+  const auto resume = [&loop = context_.proxy->loop, weak = weak_from_this()](Peer& /*client*/) {
+    loop.post([weak] {
+      if (const auto self = weak.lock()) self->pause_reading(false);
+    });
+  };
+  client->post([resume](Peer& peer) { peer.when_clear("proxy", resume); });
+}
+
+void ProxySession::pause_reading(bool is_paused) {
+  is_paused_ = is_paused;
+  written_bytes_ = 0;
+  for (const auto& [broker, upstream] : upstreams_) upstream->pause_reading(is_paused);
 }
 
 }  // namespace keel::remoting

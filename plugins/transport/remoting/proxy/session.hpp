@@ -38,9 +38,10 @@ class ProxySession : public std::enable_shared_from_this<ProxySession> {
 
   // These run on the loop.
   Upstream& upstream_to(const MasterAddress& master, const OwnedFrame& next_request);
-  Upstream::OnReply answer_once(const Header& request, std::size_t masters) const;
+  Upstream::OnReply answer_once(const Header& request, std::size_t masters);
   void pass_request(const std::shared_ptr<Upstream>& master, const Command& request);
-  void write_to_client(const Command& frame, std::int32_t opaque) const;
+  void write_to_client(const Command& frame, std::int32_t opaque);
+  void pause_reading(bool is_paused);
 
   const RemotingContext& context_;
   const std::weak_ptr<Peer> client_;
@@ -54,6 +55,9 @@ class ProxySession : public std::enable_shared_from_this<ProxySession> {
   /// By the opaque that the client was given.
   std::map<std::int32_t, Asker> askers_;
   std::int32_t last_opaque_ = 0;
+  /// Since the client was last known to keep up.
+  std::size_t written_bytes_ = 0;
+  bool is_paused_ = false;
 };
 
 }  // namespace keel::remoting

@@ -50,6 +50,11 @@ void Upstream::close(const Error& reason) {
   for (const auto& [opaque, on_reply] : std::exchange(waiting_, {})) on_reply(reason);
 }
 
+void Upstream::pause_reading(bool is_paused) {
+  is_paused_ = is_paused;
+  if (is_open()) socket_->pause_reading(is_paused);
+}
+
 std::int32_t Upstream::expect(OnReply on_reply) {
   last_opaque_ = (last_opaque_ % std::numeric_limits<std::int32_t>::max()) + 1;
   if (on_reply) waiting_[last_opaque_] = std::move(on_reply);
@@ -96,7 +101,7 @@ void Upstream::watch_for_stall() {
     const auto self = weak.lock();
     if (!self) return;
     self->is_watched_ = false;
-    if (self->finished_writes_ != writes) return self->watch_for_stall();
+    if (self->finished_writes_ != writes || self->is_paused_) return self->watch_for_stall();
     self->close({Cause::unavailable, self->address_ + " takes no requests. Try again."});
   });
 }

@@ -36,6 +36,9 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   const std::string& address() const { return address_; }
   bool is_open() const { return socket_ != nullptr; }
 
+  /// While it is paused, replies wait at the master.
+  void pause_reading(bool is_paused);
+
   /// `on_reply` is empty for a frame that gets none. `kept` is dropped once the frame is written.
   void send(const OwnedFrame& frame, OnReply on_reply, std::shared_ptr<void> kept = {});
 
@@ -66,6 +69,7 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   std::vector<std::shared_ptr<void>> writing_;
   std::uint64_t finished_writes_ = 0;
   bool is_watched_ = false;
+  bool is_paused_ = false;
 };
 
 }  // namespace keel::remoting

@@ -12,8 +12,6 @@
 namespace keel::remoting {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr std::chrono::milliseconds period{250};
 /// It outlasts a failover. After that, a user who may have been deleted must not be let in.
 constexpr std::chrono::seconds lifetime{15};
@@ -36,7 +34,7 @@ class Copy {
     if (!stop.stop_requested()) failures_.note(copied);
   }
 
-  bool has_lapsed() const { return Clock::now() - confirmed_at_ > lifetime; }
+  bool has_lapsed() const { return std::chrono::steady_clock::now() - confirmed_at_ > lifetime; }
 
  private:
   Status take(const Command& answer) {
@@ -50,7 +48,7 @@ class Copy {
       context_.account_copies.replace(broker_, std::move(*accounts));
     }
     version_ = reply.version;
-    confirmed_at_ = Clock::now();
+    confirmed_at_ = std::chrono::steady_clock::now();
     return {};
   }
 
@@ -60,7 +58,7 @@ class Copy {
   std::string address_;
   std::unique_ptr<NodeClient> client_;
   std::string version_;
-  Clock::time_point confirmed_at_ = Clock::now();
+  std::chrono::steady_clock::time_point confirmed_at_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace

@@ -5,11 +5,13 @@ import static keel.interop.grpc.fixture.Messages.message;
 import static keel.interop.grpc.fixture.Refusals.assertRefused;
 import static keel.interop.grpc.fixture.Waiting.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import apache.rocketmq.v2.Code;
 import apache.rocketmq.v2.MessagingServiceGrpc;
 import apache.rocketmq.v2.Resource;
 import apache.rocketmq.v2.Status;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
@@ -100,6 +102,25 @@ class AccessTest {
 
     askAsRoot(3003, user, "");
     eventually(() -> assertThat(openRpcs("temp", "temp-secret")).isEmpty());
+  }
+
+  @Test
+  void waitingReceiveOfADeletedUserGetsNothing() throws Exception {
+    Map<String, String> user = Map.of("username", "temp");
+    askAsRoot(3001, user, "{'password': 'temp-secret', 'userType': 'Super'}");
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(12));
+    var waiting =
+        clientsOf("temp")
+            .receiver("billing", "orders")
+            .consumer()
+            .receiveAsync(1, Duration.ofSeconds(10));
+
+    askAsRoot(3003, user, "");
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).isEmpty());
+    Clients clerk = clientsOf("clerk");
+    clerk.producer("orders").send(message("orders", "paid").build());
+    assertThatThrownBy(waiting::get).hasMessageContaining("user \"temp\"");
+    assertThat(clerk.pushConsumer("billing", "orders").await("paid")).hasSize(1);
   }
 
   private void askAsRoot(int code, Map<String, String> fields, String quoted) throws Exception {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Map;
 import keel.interop.grpc.fixture.Sandbox;
+import keel.interop.grpc.fixture.Wire;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -31,6 +32,18 @@ class MemberListTest {
     assertThat(sandbox.keel("group", "describe", "workers")).doesNotContain("does not say");
 
     consumer.close();
+    eventually(
+        () -> assertThat(sandbox.keel("group", "delete", "workers")).doesNotContain("--force"));
+  }
+
+  @Test
+  void consumerWithNoTelemetryStreamIsAMemberUntilItLeaves() throws Exception {
+    var wire = sandbox.wire();
+    wire.send("jobs", Wire.properties(), new byte[1]);
+    assertThat(wire.receive("workers", "jobs")).hasSize(1);
+
+    awaitMembers("workers", "\"clientId\":\"wire\"");
+    wire.leave();
     eventually(
         () -> assertThat(sandbox.keel("group", "delete", "workers")).doesNotContain("--force"));
   }
