@@ -139,7 +139,9 @@ def pops(session):
     broker.ask(200052, "peek", mine | {"maxMsgNums": 2})
     broker.ask(200052, "unknown topic", mine | {"maxMsgNums": 2, "topic": "absent"})
     taken = broker.ask(200050, "pop", asking()).fields
-    broker.ask(200052, "after a pop", mine | {"maxMsgNums": 32, "queueId": -1})
+    # RocketMQ moves the offset past popped messages a moment after it has answered.
+    broker.ask(200052, "after a pop", mine | {"maxMsgNums": 32, "queueId": -1},
+               settled=lambda answer: answer.fields.get("restNum") == "2")
     broker.ask(200050, "more than 32", asking(maxMsgNums=33, consumerGroup=session.name("greedy")))
     broker.ask(200050, "unknown topic", asking(topic="absent"))
     broker.ask(200050, "queue out of range", asking(queueId=1))

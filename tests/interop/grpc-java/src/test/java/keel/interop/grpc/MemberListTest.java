@@ -28,12 +28,14 @@ class MemberListTest {
     var consumer = sandbox.clients().receiver("workers", "jobs").consumer();
 
     awaitMembers("workers", "clientId");
-    assertThat(sandbox.keel("group", "delete", "workers")).contains("--force");
+    assertThat(sandbox.keel("group", "delete", "workers")).contains("running members");
     assertThat(sandbox.keel("group", "describe", "workers")).doesNotContain("does not say");
 
     consumer.close();
     eventually(
-        () -> assertThat(sandbox.keel("group", "delete", "workers")).doesNotContain("--force"));
+        () ->
+            assertThat(sandbox.keel("group", "delete", "workers"))
+                .doesNotContain("running members"));
   }
 
   @Test
@@ -45,7 +47,9 @@ class MemberListTest {
     awaitMembers("workers", "\"clientId\":\"wire\"");
     wire.leave();
     eventually(
-        () -> assertThat(sandbox.keel("group", "delete", "workers")).doesNotContain("--force"));
+        () ->
+            assertThat(sandbox.keel("group", "delete", "workers"))
+                .doesNotContain("running members"));
   }
 
   private void awaitMembers(String group, String... expected) {

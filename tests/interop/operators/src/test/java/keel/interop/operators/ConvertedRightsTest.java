@@ -19,11 +19,11 @@ import org.junit.jupiter.api.Test;
 
 /** A converted user may do just what Apache's ACL library lets it do. */
 class ConvertedRightsTest {
-  private static final List<String> USERS = List.of("narrow", "broader", "mistyped");
+  private static final List<String> USERS = List.of("narrower", "broader", "mistyped");
   private static final String ACCOUNTS =
       """
       accounts:
-        - accessKey: narrow
+        - accessKey: narrower
           secretKey: 1234567
           defaultTopicPerm: DENY
           defaultGroupPerm: DENY
