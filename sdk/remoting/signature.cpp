@@ -2,7 +2,9 @@
 
 #include <absl/strings/escaping.h>
 
-#include <map>
+#include <algorithm>
+#include <iterator>
+#include <tuple>
 
 #include "remoting/frame_writer.hpp"
 #include "security/signing.hpp"
@@ -11,14 +13,21 @@ namespace keel::remoting {
 
 std::vector<std::string_view> signed_parts(const Command& request) {
   constexpr std::int32_t last_version_that_signs_too_early = 399;
+  std::vector<const Field*> fields;
+  fields.reserve(std::ranges::distance(request.fields));
+  for (const Field& field : request.fields) {
+    const bool is_added_later =
+        field.name == "_UNIQUE_KEY_QUERY" && request.version <= last_version_that_signs_too_early;
+    if (field.name != signature_field && !is_added_later) fields.push_back(&field);
+  }
   // Java's binary header repeats some fields, and signs each once. The later one is what counts.
-  std::map<std::string_view, std::string_view> sorted;
-  for (const auto& [name, value] : request.fields) sorted[name] = value;
-  sorted.erase(signature_field);
-  if (request.version <= last_version_that_signs_too_early) sorted.erase("_UNIQUE_KEY_QUERY");
+  std::ranges::sort(fields, [](const Field* a, const Field* b) {
+    return std::tie(a->name, b) < std::tie(b->name, a);
+  });
+  fields.erase(std::ranges::unique(fields, {}, &Field::name).begin(), fields.end());
   std::vector<std::string_view> parts;
-  parts.reserve(sorted.size() + 1);
-  for (const auto& [name, value] : sorted) parts.push_back(value);
+  parts.reserve(fields.size() + 1);
+  std::ranges::transform(fields, std::back_inserter(parts), &Field::value);
   parts.push_back(request.body);
   return parts;
 }

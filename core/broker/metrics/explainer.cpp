@@ -67,15 +67,13 @@ Result<std::vector<Explainer::Copy>> Explainer::parked_copies(std::string_view i
                     [&](const State&, ParkedId key, const HalfMessage& half) {
                       return mark_pending(key, half.place, 0);
                     });
-  for (const auto& [place, copy] : by_place) {
-    if (!log_.read()->is_orphan(copy.topic, place)) copies.push_back(copy);
-  }
-  std::vector<Copy> pending_first;
   for (const bool is_pending : {true, false}) {
-    std::ranges::copy_if(copies, std::back_inserter(pending_first),
-                         [&](const Copy& copy) { return copy.is_pending == is_pending; });
+    for (const auto& [place, copy] : by_place) {
+      if (copy.is_pending == is_pending && !log_.read()->is_orphan(copy.topic, place))
+        copies.push_back(copy);
+    }
   }
-  return pending_first;
+  return copies;
 }
 
 /// A delivery comes later in the log than the parked copy, so retention cannot have taken it alone.

@@ -4,6 +4,7 @@
 
 #include "common/java_crc.hpp"
 #include "handlers/common.hpp"
+#include "handlers/route_reply.hpp"
 #include "registration.hpp"
 #include "remoting/replies.hpp"
 
@@ -37,7 +38,7 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
     reply.field("masterAddr", master->address).field("haServerAddr", master->replication_address);
   }
   // Apache's brokers mark their ordered topics by this.
-  const auto ordered = call.context.routing.settings().list("ORDER_TOPIC_CONFIG");
+  const auto ordered = call.context.routing.settings().list(ordered_topics_section);
   if (!ordered.empty()) {
     JsonWriter json{reply.body()};
     json.begin_object().key("table").begin_object();

@@ -17,9 +17,7 @@ Status route(Call& call, const requests::GetRoute& request) {
   }
   // This setting pins the producers' list of queues, so a key keeps its queue while a broker is
   // down.
-  const std::optional<std::string> order =
-      call.context.routing.settings().find("ORDER_TOPIC_CONFIG", topic);
-  return reply_with_route(call, parts, order, request.needs_standard_json);
+  return reply_with_route(call, parts, topic, request.needs_standard_json);
 }
 
 Status cluster_info(Call& call) { return reply_with_brokers(call, call.context.routing.brokers()); }

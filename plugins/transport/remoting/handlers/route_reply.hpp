@@ -8,6 +8,9 @@
 
 namespace keel::remoting {
 
+/// The name server's settings that give each ordered topic its queues.
+inline constexpr std::string_view ordered_topics_section = "ORDER_TOPIC_CONFIG";
+
 /// It leaves the object open.
 inline JsonWriter& write_brokers(JsonWriter& json, const BrokerSet& brokers, bool quote_ids) {
   json.begin_object().key("brokerAddrs").begin_object();
@@ -40,11 +43,13 @@ inline Status reply_with_brokers(const Responder& to, const std::vector<BrokerSe
 }
 
 inline Status reply_with_route(const Responder& to, const std::vector<RoutePart>& parts,
-                               const std::optional<std::string>& order, bool needs_standard_json) {
+                               std::string_view topic, bool needs_standard_json) {
   // From this version on, Java clients expect quoted keys.
   constexpr std::int32_t first_version_with_standard_json = 401;
   const bool quote_ids =
       needs_standard_json || to.header.version >= first_version_with_standard_json;
+  const std::optional<std::string> order =
+      to.context.routing.settings().find(ordered_topics_section, topic);
   return reply_with_object(to, [&](JsonWriter& json) {
     json.key("brokerDatas").begin_array();
     for (const RoutePart& part : parts)

@@ -118,9 +118,7 @@ Status proxied_route(Call& call, const requests::GetRoute& request) {
                                to.context.cluster, topic)};
     }
     for (RoutePart& part : parts) part.brokers.addresses = {{master_id, to.context.proxy->address}};
-    return reply_with_route(to, parts,
-                            to.context.routing.settings().find("ORDER_TOPIC_CONFIG", topic),
-                            needs_standard_json);
+    return reply_with_route(to, parts, topic, needs_standard_json);
   };
   call.context.routing.find_route(request.topic, call.on_value(answer, Ordering::none));
   return {};
