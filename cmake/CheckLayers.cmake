@@ -21,7 +21,8 @@ set(broker_layers
     "deferred: state log catalog groups metrics/traffic metrics/traffic_events"
     "produce: state log catalog groups deferred metrics/traffic"
     "consume: state log hosting catalog groups metrics/traffic"
-    "pop: state log hosting catalog groups deferred consume metrics/traffic"
+    "lite: state log catalog groups consume"
+    "pop: state log hosting catalog groups deferred consume lite metrics/traffic"
     "metrics: state log hosting groups consume"
     "control: state log retention catalog groups deferred consume engine_config settings")
 

@@ -31,16 +31,23 @@ add_library(keel_broker STATIC
   hosting/filters.cpp
   hosting/plugin_watchdog.cpp
   hosting/plugin_workers.cpp
+  lite/lite_inboxes.cpp
+  lite/lite_subscriptions.cpp
+  lite/lite_sweeper.cpp
+  lite/subscription_edit.cpp
   log/broker_log.cpp
   log/commits.cpp
   log/confirmations.cpp
   log/encoded_message.cpp
   log/leases.cpp
+  log/lite_indexer.cpp
+  log/lite_moves.cpp
   log/log_clock.cpp
   log/long_polls.cpp
   log/message_reader.cpp
   log/passages.cpp
   log/pending_relocator.cpp
+  log/queue_view.cpp
   log/reader_ledger.cpp
   log/recovery.cpp
   log/redriven.cpp
@@ -55,6 +62,7 @@ add_library(keel_broker STATIC
   log/writer.cpp
   metrics/explainer.cpp
   metrics/inspector.cpp
+  metrics/lite_inspector.cpp
   metrics/progress_meter.cpp
   metrics/traffic.cpp
   metrics/traffic_events.cpp
@@ -78,6 +86,7 @@ add_library(keel_broker STATIC
   retention/retention_reporter.cpp
   retention/sweeper.cpp
   settings.cpp
+  state/lite_index.cpp
   state/message_type.cpp
   state/names.cpp
   state/state.cpp)

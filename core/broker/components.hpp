@@ -13,10 +13,12 @@
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
+#include "broker/lite/lite_subscriptions.hpp"
 #include "broker/log/confirmations.hpp"
 #include "broker/log/worker_pool.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
+#include "broker/metrics/lite_inspector.hpp"
 #include "broker/metrics/progress_meter.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
@@ -38,6 +40,8 @@ struct Components {
   Inspector& inspecting;
   KnownReaders& known_readers;
   LeaseKeeper& leases;
+  const LiteInspector& lite_inspector;
+  LiteSubscriptions& lite_subscriptions;
   QueueLocks& locking;
   Members& membership;
   Traffic& metering;

@@ -19,6 +19,7 @@
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
 #include "broker/hosting/hosted_plugin.hpp"
+#include "broker/lite/lite_sweeper.hpp"
 #include "broker/log/snapshots.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
@@ -101,6 +102,7 @@ struct Engine::Parts {
         replication(given_replication),
         routes(given_routes) {
     routes.add_own_broker(catalog.identity());
+    log.watch_lite_topics(std::bind_front(&LiteInboxes::notice, &lite_inboxes));
     scheduler.add(std::bind_front(&BrokerLog::watch_wall_clock, &log));
     scheduler.add(std::bind_front(&Timers::run, &timers));
     scheduler.add(std::bind_front(&LongPolls::wake_due, &long_polls));
@@ -116,6 +118,9 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&Sweeper::run, &sweeper));
     scheduler.add(std::bind_front(&KnownReaders::expire, &known_readers));
     scheduler.add(std::bind_front(&OrphanSweeper::run, &orphan_sweeper));
+    scheduler.add(std::bind_front(&LiteSubscriptions::expire, &lite_subscriptions));
+    scheduler.add(std::bind_front(&LiteInboxes::prune, &lite_inboxes));
+    scheduler.add(std::bind_front(&LiteSweeper::run, &lite_sweeper));
     scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
   }
 
@@ -186,10 +191,25 @@ struct Engine::Parts {
                 long_polls, scanner, known_readers, traffic};
   LeaseKeeper leases{log, messages, catalog, retries, long_polls};
   PopFilters pop_filters{log, filters, members, long_polls};
-  Popper popper{log,     messages,   catalog, filters, pop_filters,           members, start_rule,
-                retries, long_polls, scanner, traffic, *engine_config.memory, host};
-
+  LiteInboxes lite_inboxes{log, long_polls};
+  LiteSubscriptions lite_subscriptions{log, messages, catalog, start_rule, members};
+  LiteSweeper lite_sweeper{storage, log};
+  Popper popper{log,
+                messages,
+                catalog,
+                filters,
+                pop_filters,
+                members,
+                start_rule,
+                retries,
+                long_polls,
+                scanner,
+                lite_inboxes,
+                traffic,
+                *engine_config.memory,
+                host};
   ProgressMeter progress_meter{log, messages, start_rule, members, traffic, host};
+  LiteInspector lite_inspector{log, messages, progress_meter, *engine_config.memory};
   Inspector inspector{storage, log, commits, messages};
   Explainer explainer{log,     messages, scanner, filters, inspector, progress_meter,
                       members, traffic,  host};
@@ -218,6 +238,8 @@ struct Engine::Parts {
                               .inspecting = inspector,
                               .known_readers = known_readers,
                               .leases = leases,
+                              .lite_inspector = lite_inspector,
+                              .lite_subscriptions = lite_subscriptions,
                               .locking = locks,
                               .membership = members,
                               .metering = traffic,

@@ -6,6 +6,7 @@
 
 #include "broker/deferred/delay_levels.hpp"
 #include "common/limits.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -60,7 +61,11 @@ constexpr auto topic_table = std::to_array<keel_setting>({
      "read_write|read|write|none"},
     {"message_type", KEEL_SETTING_TEXT, nullptr,
      "The only type of message that it takes. Unset: any, but only normal ones over gRPC.",
-     "normal|fifo|delay|transaction|priority|mixed"},
+     "normal|fifo|delay|transaction|priority|lite|mixed"},
+    {"lite_expiration", KEEL_SETTING_DURATION, nullptr,
+     "A lite topic that has been read to its end is deleted so long after its last message. Unset: "
+     "once retention has taken all its messages.",
+     nullptr, 60'000, 30 * TimeMs{86'400'000}},
 });
 
 constexpr auto group_table = std::to_array<keel_setting>({
@@ -77,6 +82,12 @@ constexpr auto group_table = std::to_array<keel_setting>({
      "rocketmq|first|last"},
     {"allocator", KEEL_SETTING_TEXT, nullptr,
      "The allocator for members that ask the broker for queues. Unset: the one that they name."},
+    {"lite_parent", KEEL_SETTING_TEXT, nullptr,
+     "Makes it a FIFO group that reads the lite topics of this topic."},
+    {"lite_model", KEEL_SETTING_TEXT, R"("shared")",
+     "With lite_parent: whether a lite topic's subscribers take turns, the newest has it alone, or "
+     "the members share all lite topics without subscribing.",
+     "shared|exclusive|wildcard"},
 });
 
 }  // namespace
@@ -97,6 +108,9 @@ TopicConfig read_topic_config(Host table) {
     config.attributes[message_type_attribute] += static_cast<char>(std::toupper(letter));
     config.attributes[strict_type_attribute] = "true";
   }
+  if (const std::optional<TimeMs> time = table.find_number("lite_expiration")) {
+    config.attributes[lite_attribute::expiration] = std::to_string((*time + 59'999) / 60'000);
+  }
   return config;
 }
 
@@ -108,6 +122,13 @@ GroupConfig read_group_config(Host table) {
                      .allocator = std::string{table.find_text("allocator").value_or("")}};
   if (table.text("start") == "first") config.start = GroupStart::first;
   if (table.text("start") == "last") config.start = GroupStart::last;
+  if (const std::optional<std::string_view> parent = table.find_text("lite_parent")) {
+    const std::string_view model = table.text("lite_model");
+    config.ordered = true;
+    config.attributes[lite_attribute::parent] = *parent;
+    config.attributes[lite_attribute::model] = model == "exclusive" ? "Exclusive" : "Shared";
+    if (model == "wildcard") config.attributes[lite_attribute::wildcard] = "true";
+  }
   return config;
 }
 

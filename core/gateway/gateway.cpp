@@ -62,7 +62,7 @@ class NodeGateway final : public Gateway {
         executor_(options.executor),
         cluster_(routing, broker, guard.node(), options,
                  std::bind_front(&NodeGateway::on_check, this)),
-        renewals_(std::bind_front(&NodeGateway::extend, this), options.host) {
+        renewals_(std::bind_front(&NodeGateway::hide, this), options.host) {
     sweep_later();
   }
 
@@ -127,8 +127,10 @@ class NodeGateway final : public Gateway {
     const auto receipts = std::make_shared<std::vector<RoutedReceipt>>();
     std::map<const BrokerQueues*, Subset<Outgoing>> by_broker;
     for (const Message& message : messages) {
-      const Placement place = place_message(
-          route.brokers, find_property(message.properties, property::message_group), turn);
+      const std::string_view order_key = find_property(
+          message.properties,
+          has_type(route.config, "LITE") ? property::lite_topic : property::message_group);
+      const Placement place = place_message(route.brokers, order_key, turn);
       if (place.part == nullptr) {
         return done(Error{
             Cause::forbidden,
@@ -230,10 +232,10 @@ class NodeGateway final : public Gateway {
   }
 
   void change_invisible(const ReadPermit& permit, const ClientLease& lease, TimeMs invisible_ms,
-                        Done<Result<Lease>> done) override {
+                        LeaseChange change, Done<Result<Lease>> done) override {
     at_master(permit, lease.broker, done,
               [=, current = end_renewal(permit, lease)](Master& master) {
-                master.hide(permit, current, invisible_ms, LeaseChange::replace, done);
+                master.hide(permit, current, invisible_ms, change, done);
               });
   }
 
@@ -242,6 +244,10 @@ class NodeGateway final : public Gateway {
               [=, current = end_renewal(permit, lease)](Master& master) {
                 master.dead_letter(permit, current, done);
               });
+  }
+
+  void change_lite(const ReadPermit& permit, LiteChange change, Done<Status> done) override {
+    change_lite_on_masters(cluster_, permit, std::move(change), std::move(done));
   }
 
   Status heartbeat(const Caller& caller) override {
@@ -290,7 +296,9 @@ class NodeGateway final : public Gateway {
     if (allowed && !renews_leases) return {};
     std::vector<Lease> leases;
     leases.reserve(found.messages.size());
-    for (const Delivery& one : found.messages) leases.push_back(one.lease);
+    for (const Delivery& one : found.messages) {
+      leases.emplace_back(one.lease).retries = std::max(one.message.numbers.reconsume_times, 0);
+    }
     const Renewals::Source source = source_of(permit, found.origin.broker);
     allowed ? renewals_.hold(source, leases) : renewals_.give_back(source, leases);
     return allowed;
@@ -302,11 +310,17 @@ class NodeGateway final : public Gateway {
                            : held.lease;
   }
 
-  void extend(const Renewals::Source& source, const Lease& lease, TimeMs invisible_ms,
-              const Done<Result<Lease>>& done) {
+  void hide(const Renewals::Source& source, const Lease& lease, std::optional<TimeMs> invisible_ms,
+            LeaseChange change, const Done<Result<Lease>>& done) {
     const auto permit = grant<ReadPermit>(guard_.node(), source.topic, source.group);
-    at_master(permit, source.broker, done, [=](Master& master) {
-      master.hide(permit, lease, invisible_ms, LeaseChange::extend, done);
+    cluster_.find_master(source.topic, source.broker, [=](const FoundMaster& master) {
+      if (!master) return done(master.error());
+      if (invisible_ms) return (*master)->hide(permit, lease, *invisible_ms, change, done);
+      (*master)->describe_group(permit.group(), [=](const Result<GroupRules>& rules) {
+        if (!rules) return done(rules.error());
+        const TimeMs delay = std::min(rules->delay_after(lease.retries), max_invisible_ms);
+        (*master)->hide(permit, lease, delay, change, done);
+      });
     });
   }
 

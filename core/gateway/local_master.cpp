@@ -1,6 +1,7 @@
 #include "gateway/local_master.hpp"
 
 #include <optional>
+#include "common/lite_rules.hpp"
 
 namespace keel::gateway {
 namespace {
@@ -30,7 +31,8 @@ Result<std::vector<Delivery>> pop_now(const BrokerServices& broker, const Receiv
   if (!group) return group.error();
   std::vector<Delivery> taken;
   const Result<PopResult> result = broker.popping.pop(
-      request.permit.caller(), request.to_pop(group->ordered), [&](const Message& message) {
+      request.permit.caller(), request.to_pop(group->ordered, !lite_parent(*group).empty()),
+      [&](const Message& message) {
         taken.push_back(
             {OwnedMessage{message}, {{message.queue_id, message.offset}, message.position}});
       });
@@ -134,6 +136,8 @@ void LocalMaster::describe_group(const std::string& group, Done<Result<GroupRule
   const std::span<const TimeMs> levels = broker_.deferring.delay_levels_ms();
   GroupRules rules{config->ordered, config->max_retries, {levels.begin(), levels.end()}};
   rules.follow(config->retry_policy);
+  rules.lite_parent = lite_parent(*config);
+  rules.lite_quota = lite_quota(attribute_of(*config, lite_attribute::quota));
   done(std::move(rules));
 }
 
@@ -152,7 +156,7 @@ void LocalMaster::check_filter(const std::string& /*group*/, const Subscription&
 }
 
 void LocalMaster::subscribe(const std::string& group, const Subscription& subscription,
-                            bool is_fifo, const Done<Status>& done) {
+                            std::optional<bool> is_fifo, const Done<Status>& done) {
   const auto config = broker_.popping.provide_group(node_, group, subscription.topic, is_fifo);
   done(config ? broker_.popping.subscribe(node_, group, subscription) : config.error());
 }
@@ -207,17 +211,21 @@ void LocalMaster::ack(const ReadPermit& permit, std::span<const Lease> leases,
 
 void LocalMaster::hide(const ReadPermit& permit, const Lease& lease, TimeMs invisible_ms,
                        LeaseChange change, Done<Result<Lease>> done) {
-  Popping& popping = broker_.popping;
-  if (change == LeaseChange::replace) {
-    const auto id = popping.change_invisible(permit.caller(), permit.group(), permit.topic(),
-                                             lease.id, invisible_ms);
-    if (!id) return done(id.error());
-    return done(Lease{*id, lease.position});
-  }
-  const Status extended =
-      popping.extend(permit.caller(), permit.group(), permit.topic(), lease.id, invisible_ms);
-  if (!extended) return done(extended.error());
-  done(lease);
+  const Result<LeaseId> id = broker_.popping.hide(permit.caller(), permit.group(), permit.topic(),
+                                                  lease.id, invisible_ms, change);
+  if (!id) return done(id.error());
+  Lease next = lease;
+  next.id = *id;
+  done(next);
+}
+
+void LocalMaster::change_lite(const ReadPermit& permit, const LiteChange& change,
+                              const Done<Status>& done) {
+  // The answer may come under the broker's write lock.
+  broker_.lite_topics.change(permit.caller(), change,
+                             [&executor = executor_, done](const Status& changed) {
+                               executor.post([done, changed] { done(changed); });
+                             });
 }
 
 void LocalMaster::dead_letter(const ReadPermit& permit, const Lease& lease, Done<Status> done) {

@@ -22,8 +22,10 @@ class LocalMaster final : public Master {
                     Done<Status> done) override;
   void check_filter(const std::string& group, const Subscription& subscription,
                     Done<Status> done) override;
-  void subscribe(const std::string& group, const Subscription& subscription, bool is_fifo,
-                 const Done<Status>& done) override;
+  void subscribe(const std::string& group, const Subscription& subscription,
+                 std::optional<bool> is_fifo, const Done<Status>& done) override;
+  void change_lite(const ReadPermit& permit, const LiteChange& change,
+                   const Done<Status>& done) override;
   void send(std::span<const Outgoing> messages, SendDone done) override;
   void decide(const SendPermit& permit, const TransactionId& id, Decision decision,
               Done<Status> done) override;

@@ -8,6 +8,9 @@ constexpr TimeMs longest_silence_ms = 120'000;
 constexpr TimeMs longest_hold_ms = 3 * 3'600'000;
 constexpr TimeMs give_back_ms = 1'000;
 
+// A failure is not reported: the lease then runs out, which loses nothing.
+void ignore_outcome(const Result<Lease>& /*outcome*/) {}
+
 auto key_of(const Lease& lease) { return std::pair{lease.position, lease.id.taken_at}; }
 
 }  // namespace
@@ -29,7 +32,9 @@ Lease Renewals::forget(const Source& source, const Lease& first) {
 }
 
 void Renewals::give_back(const Source& source, std::span<const Lease> leases) {
-  for (const Lease& lease : leases) release(source, forget(source, lease));
+  for (const Lease& lease : leases) {
+    hide_(source, forget(source, lease), give_back_ms, LeaseChange::give_back, ignore_outcome);
+  }
 }
 
 void Renewals::heard_from(const std::string& client_id) {
@@ -52,19 +57,17 @@ void Renewals::client_left(const std::string& client_id) {
   release(left);
 }
 
-// A failure is not reported: the lease then runs out, which loses nothing.
-void Renewals::release(const Source& source, const Lease& lease) {
-  extend_(source, lease, give_back_ms, [](const Result<Lease>& /*outcome*/) {});
-}
-
 void Renewals::release(const LeasesBySource& sources) {
   for (const auto& [source, tracked] : sources) {
-    for (const auto& [key, held] : tracked.leases) release(source, held.current);
+    for (const auto& [key, held] : tracked.leases) {
+      hide_(source, held.current, give_back_ms, LeaseChange::extend, ignore_outcome);
+    }
   }
 }
 
 void Renewals::sweep() {
   LeasesBySource silent;
+  std::vector<std::pair<Source, Lease>> stuck;
   std::vector<std::tuple<Source, LeaseKey, Lease>> due;
   {
     const std::scoped_lock lock{mutex_};
@@ -72,8 +75,11 @@ void Renewals::sweep() {
     for (auto next = by_source_.begin(); next != by_source_.end();) {
       const auto entry = next++;
       auto& [source, tracked] = *entry;
-      std::erase_if(tracked.leases,
-                    [now](const auto& held) { return now - held.second.since >= longest_hold_ms; });
+      std::erase_if(tracked.leases, [&, &source = source](const auto& held) {
+        const bool is_stuck = now - held.second.since >= longest_hold_ms;
+        if (is_stuck) stuck.emplace_back(source, held.second.current);
+        return is_stuck;
+      });
       if (tracked.leases.empty() || now - tracked.heard >= longest_silence_ms) {
         silent.insert(by_source_.extract(entry));
         continue;
@@ -84,23 +90,26 @@ void Renewals::sweep() {
     }
   }
   release(silent);
+  for (const auto& [source, lease] : stuck)
+    hide_(source, lease, std::nullopt, LeaseChange::extend, ignore_outcome);
   for (const auto& [source, key, lease] : due) renew(source, key, lease);
 }
 
 // After any failure but a stale lease, the next sweep tries again, perhaps at a new master.
 void Renewals::renew(const Source& source, LeaseKey key, const Lease& lease) {
-  extend_(source, lease, renewed_lease_ms, [this, source, key](const Result<Lease>& renewed) {
-    const std::scoped_lock lock{mutex_};
-    const auto tracked = by_source_.find(source);
-    if (tracked == by_source_.end()) return;
-    const auto held = tracked->second.leases.find(key);
-    if (held == tracked->second.leases.end()) return;
-    if (renewed) {
-      held->second = {*renewed, held->second.since, host_.steady_ms()};
-    } else if (renewed.error().cause == Cause::too_late) {
-      tracked->second.leases.erase(held);
-    }
-  });
+  hide_(source, lease, renewed_lease_ms, LeaseChange::extend,
+        [this, source, key](const Result<Lease>& renewed) {
+          const std::scoped_lock lock{mutex_};
+          const auto tracked = by_source_.find(source);
+          if (tracked == by_source_.end()) return;
+          const auto held = tracked->second.leases.find(key);
+          if (held == tracked->second.leases.end()) return;
+          if (renewed) {
+            held->second = {*renewed, held->second.since, host_.steady_ms()};
+          } else if (renewed.error().cause == Cause::too_late) {
+            tracked->second.leases.erase(held);
+          }
+        });
 }
 
 }  // namespace keel::gateway

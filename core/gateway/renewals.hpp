@@ -30,10 +30,11 @@ class Renewals {
     auto operator<=>(const Source&) const = default;
   };
 
-  /// As Master::hide, under the same lease, at the source's master.
-  using Extend = std::function<void(const Source&, const Lease&, TimeMs, Done<Result<Lease>>)>;
+  /// As Master::hide, at the source's master. With no time, the group's retry policy gives one.
+  using Hide = std::function<void(const Source&, const Lease&, std::optional<TimeMs>, LeaseChange,
+                                  Done<Result<Lease>>)>;
 
-  Renewals(Extend extend, Host host) : extend_(std::move(extend)), host_(host) {}
+  Renewals(Hide hide, Host host) : hide_(std::move(hide)), host_(host) {}
 
   void hold(const Source& source, std::span<const Lease> leases);
   /// Stops renewing the lease that the client knows, and returns the one that holds the message
@@ -64,12 +65,11 @@ class Renewals {
   };
   using LeasesBySource = std::map<Source, SourceLeases>;
 
-  void release(const Source& source, const Lease& lease);
   void release(const LeasesBySource& sources);
   void renew(const Source& source, LeaseKey key, const Lease& lease);
 
   /// Never called with the mutex held, because it may answer at once.
-  Extend extend_;
+  Hide hide_;
   Host host_;
   std::mutex mutex_;
   LeasesBySource by_source_;

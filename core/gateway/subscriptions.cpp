@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/countdown.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::gateway {
 namespace {
@@ -31,10 +32,13 @@ void tell_masters(const ConsumerRole& role, const TopicRoutes& routes,
   }
   if (calls.empty()) return done();
   // This node lists the consumer as a member, which would create the group with no order.
-  if (own) calls.emplace_back(own, &role.subscriptions.front());
+  if (own && role.is_lite != true) calls.emplace_back(own, &role.subscriptions.front());
 
   const Countdown answered{calls.size(), done};
-  const bool is_fifo = are_all_fifo(routes);
+  std::optional<bool> is_fifo = are_all_fifo(routes);
+  // The master then goes by the topic's type, and gives a parent of lite topics a lite group.
+  if (role.is_lite != false && routes.front() && is_lite_parent(routes.front()->config))
+    is_fifo.reset();
   for (const auto& [master, subscription] : calls) {
     master->subscribe(role.group, *subscription, is_fifo,
                       [answered](const Status&) { answered(); });
@@ -57,6 +61,30 @@ void announce_subscriptions(Cluster& cluster, const ConsumerRole& role,
       described();
     });
   }
+}
+
+void change_lite_on_masters(Cluster& cluster, const ReadPermit& permit, LiteChange change,
+                            Done<Status> done) {
+  change.group = permit.group();
+  change.parent = permit.topic();
+  change.client_id = permit.caller().client_id;
+  cluster.find(permit.topic(), [permit, change = std::move(change),
+                                done = std::move(done)](const Result<RouteQueues>& route) {
+    if (!route) return done(route.error());
+    const auto outcomes = std::make_shared<std::vector<Status>>(route->size());
+    const Countdown answered{route->size(), [outcomes, done] {
+                               const auto failure =
+                                   std::ranges::find_if_not(*outcomes, &Status::ok);
+                               done(failure == outcomes->end() ? Status{} : *failure);
+                             }};
+    for (std::size_t i = 0; const BrokerQueues& part : *route) {
+      const Done<Status> note = [outcomes, index = i++, answered](Status outcome) {
+        (*outcomes)[index] = std::move(outcome);
+        answered();
+      };
+      part.master ? (*part.master)->change_lite(permit, change, note) : note(part.master.error());
+    }
+  });
 }
 
 void list_on_masters(Cluster& cluster, std::uint64_t key, const Member& member) {

@@ -2,6 +2,7 @@
 
 #include <keel/services/assigning.hpp>
 
+#include "broker/control/import_writer.hpp"
 #include "common/system_topics.hpp"
 #include "common/text.hpp"
 #include "migration/job.hpp"
@@ -74,6 +75,14 @@ void copy_offsets(Job& job) {
     std::string_view group = key;
     const std::string_view topic = take_until(group, '@');
     if (is_hidden_topic(topic) || group.starts_with(system_group_prefix)) continue;
+    // A lite topic's offsets are those of the queue "%LMQ%$parent$name".
+    if (constexpr std::string_view prefix = "%LMQ%$";
+        topic.starts_with(prefix) && queues.contains(0)) {
+      std::string_view name = topic.substr(prefix.size());
+      const std::string_view parent = take_until(name, '$');
+      job.count(job.import_writer.set_lite_offset(group, parent, name, queues.at(0)), "offsets");
+      continue;
+    }
     if (!job.topics.contains(topic)) {
       job.report.left_out["offsets on topics that are gone"] += std::ssize(queues);
       continue;

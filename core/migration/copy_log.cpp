@@ -1,6 +1,7 @@
 // Messages, at the offsets that they had.
 
 #include "broker/control/import_writer.hpp"
+#include "common/lite_rules.hpp"
 #include "migration/job.hpp"
 
 namespace keel::migration {
@@ -78,9 +79,20 @@ class LogCopier {
           !started)
         return started;
     }
+    if (Status started = start_lite_topic(message, topic->second); !started) return started;
     batch_.push_back(message);
     batch_bytes_ += message.body.size() + message.properties.size() + 256;
     return {};
+  }
+
+  /// Its earlier messages may have expired, and the groups' offsets count them.
+  Status start_lite_topic(const Message& message, const TopicConfig& topic) {
+    if (!is_lite_parent(topic)) return {};
+    const std::string_view name = find_property(message.properties, property::lite_topic);
+    const auto offset =
+        parse_number<QueueOffset>(find_property(message.properties, "INNER_MULTI_QUEUE_OFFSET"));
+    if (!is_lite_topic_name(name) || !offset || *offset < 0) return {};
+    return job_.import_writer.start_lite_topic(message.topic, name, *offset);
   }
 
   Status flush() {

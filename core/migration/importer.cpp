@@ -60,6 +60,7 @@ Result<ImportReport> copy_all(Job job, const OnProgress& on_progress) {
   copy_parked(job, pending);
   copy_unacknowledged(job, pending);
   list_other_data(job);
+  if (job.outcome) job.outcome = job.import_writer.check_retention();
   if (!job.outcome) return job.outcome.error();
   return job.report;
 }

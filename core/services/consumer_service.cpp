@@ -30,21 +30,11 @@ std::vector<Result<LeaseState>> ConsumerService::ack(std::span<const Acknowledge
   return with_refusals(broker.leases.ack(only_allowed(acks, checks)), checks);
 }
 
-Status ConsumerService::extend(const Caller& caller, std::string_view group, std::string_view topic,
-                               const LeaseId& lease, std::int64_t invisible_ms) {
-  if (Status allowed = check(caller, Action::consume, topic, group); !allowed) return allowed;
-  const auto states = broker.leases.extend(group, topic, {&lease, 1}, invisible_ms);
-  if (!states) return states.error();
-  if (states->front() == LeaseState::current) return {};
-  return Error{Cause::too_late, "the receipt handle is stale. Pop the message again."};
-}
-
-Result<LeaseId> ConsumerService::change_invisible(const Caller& caller, std::string_view group,
-                                                  std::string_view topic, const LeaseId& lease,
-                                                  std::int64_t invisible_ms) {
-  return if_allowed(check(caller, Action::consume, topic, group), [&] {
-    return broker.leases.change_invisible(group, topic, lease, invisible_ms);
-  });
+Result<LeaseId> ConsumerService::hide(const Caller& caller, std::string_view group,
+                                      std::string_view topic, const LeaseId& lease,
+                                      std::int64_t invisible_ms, LeaseChange change) {
+  return if_allowed(check(caller, Action::consume, topic, group),
+                    [&] { return broker.leases.hide(group, topic, lease, invisible_ms, change); });
 }
 
 void ConsumerService::dead_letter(const Caller& caller, std::string_view group,

@@ -19,11 +19,9 @@ class ConsumerService final : private Service,
   Result<PullResult> pull(const Caller& caller, PullRequest request, MessageSink sink) override;
   Result<PopResult> pop(const Caller& caller, PopRequest request, MessageSink sink) override;
   std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks) override;
-  Status extend(const Caller& caller, std::string_view group, std::string_view topic,
-                const LeaseId& lease, std::int64_t invisible_ms) override;
-  Result<LeaseId> change_invisible(const Caller& caller, std::string_view group,
-                                   std::string_view topic, const LeaseId& lease,
-                                   std::int64_t invisible_ms) override;
+  Result<LeaseId> hide(const Caller& caller, std::string_view group, std::string_view topic,
+                       const LeaseId& lease, std::int64_t invisible_ms,
+                       LeaseChange change) override;
   void dead_letter(const Caller& caller, std::string_view group, std::string_view topic,
                    const LeaseId& lease, Done<Status> done) override;
   Result<GroupConfig> provide_group(const Caller& caller, std::string_view group,

@@ -22,6 +22,7 @@ class CheckedLink final : public ClientLink {
   }
   void check_transaction(const Message& half) override { inner_->check_transaction(half); }
   void reply(const Message& message) override { inner_->reply(message); }
+  void unsubscribe_lite(std::string_view name) override { inner_->unsubscribe_lite(name); }
 
  private:
   const access::Users& users_;

@@ -4,6 +4,7 @@
 #include "services/admin_service.hpp"
 #include "services/consumer_service.hpp"
 #include "services/group_service.hpp"
+#include "services/lite_service.hpp"
 #include "services/lookup_service.hpp"
 #include "services/producer_service.hpp"
 #include "services/stats_service.hpp"
@@ -18,6 +19,7 @@ struct AllServices {
         admin(parts, users),
         consumers(parts, users),
         groups(parts, users, routing),
+        lite_topics(parts, users),
         lookups(parts, users),
         producers(parts, users),
         stats(parts, users, host) {}
@@ -26,6 +28,7 @@ struct AllServices {
   AdminService admin;
   ConsumerService consumers;
   GroupService groups;
+  LiteService lite_topics;
   LookupService lookups;
   ProducerService producers;
   StatsService stats;
@@ -37,6 +40,7 @@ struct AllServices {
                              .explaining = lookups,
                              .finding = lookups,
                              .inspecting = stats,
+                             .lite_topics = lite_topics,
                              .locking = groups,
                              .membership = groups,
                              .metering = stats,

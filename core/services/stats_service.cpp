@@ -10,10 +10,6 @@
 namespace keel::services {
 namespace {
 
-std::int32_t read_queues_of(const broker::Components& parts, std::string_view topic) {
-  return parts.catalog.find_topic(topic).value_or(TopicConfig{0, 0}).read_queues;
-}
-
 GroupProgress progress_of(const broker::Components& parts, const std::string& group,
                           const std::string& only_topic, TimeMs now) {
   std::map<std::string, std::string> faults_by_topic;
@@ -38,8 +34,9 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
   GroupProgress all{group, rate_on(only_topic)};
   for (const auto& [topic, fault] : faults_by_topic) {
     TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
-    for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-      QueueProgress& queue = one.queues.emplace_back(parts.progress.measure(group, {topic, id}));
+    for (const QueueProgress& measured : parts.progress.measure_topic(group, topic)) {
+      const auto id = static_cast<std::int32_t>(one.queues.size());
+      QueueProgress& queue = one.queues.emplace_back(measured);
       queue.last_finished =
           parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
     }
@@ -55,8 +52,9 @@ GroupProgress progress_of(const broker::Components& parts, const std::string& gr
 
 Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
   Lag lag{std::string{group}, topic};
-  for (std::int32_t id = 0, count = read_queues_of(parts, topic); id < count; ++id) {
-    const auto queue = parts.progress.measure(group, {topic, id});
+  const auto queues = parts.progress.measure_topic(group, topic);
+  for (std::int32_t id = 0; id < std::ssize(queues); ++id) {
+    const auto& queue = queues[id];
     if (queue.lag == 0) continue;
     lag.in_flight += queue.in_flight;
     lag.ready += queue.lag - queue.in_flight;

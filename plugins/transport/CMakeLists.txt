@@ -12,6 +12,7 @@ keel_add_plugin(transport remoting
     remoting/handlers/explain.cpp
     remoting/handlers/find.cpp
     remoting/handlers/groups.cpp
+    remoting/handlers/lite.cpp
     remoting/handlers/locks.cpp
     remoting/handlers/membership.cpp
     remoting/handlers/name_server.cpp

@@ -79,9 +79,10 @@ Result<client::RoutePtr> prepare_target(Cluster& cluster, const Copy& copy) {
   if (copy.queues) {
     const Result<Json> type = message_type_of(cluster, copy.source);
     if (!type) return type.error();
-    // Copies keep their message groups and priorities, but are neither delayed nor half messages
-    // any more.
-    const bool keeps_type = *type == "fifo" || *type == "priority" || *type == "mixed";
+    // Copies keep their message groups, priorities and lite topics, but are neither delayed nor
+    // half messages any more.
+    const bool keeps_type =
+        *type == "fifo" || *type == "priority" || *type == "lite" || *type == "mixed";
     const Result<Json> created =
         create_topic(cluster, {.name = copy.target,
                                .queues = copy.queues,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <keel/names.hpp>
+#include <keel/services/lite_topics.hpp>
 
 #include "admin/dead_letters.hpp"
 #include "admin/progress.hpp"
@@ -84,13 +85,19 @@ std::map<Queue, Json> owners_of(Cluster& cluster, const MemberList& member_list,
 
 Json settings_json(const Broker& broker, const Json& settings) {
   const Json attributes = settings.value("attributes", Json::object());
-  return {{"broker", broker.name},
-          {"enabled", settings.value("consumeEnable", true)},
-          {"broadcast", settings.value("consumeBroadcastEnable", true)},
-          {"fifo", settings.value("consumeMessageOrderly", false)},
-          {"max_retries", settings.value("retryMaxTimes", 0)},
-          {"allocator", attributes.value("keel.allocator", Json{})},
-          {"start", attributes.value("keel.start", "rocketmq")}};
+  Json row{{"broker", broker.name},
+           {"enabled", settings.value("consumeEnable", true)},
+           {"broadcast", settings.value("consumeBroadcastEnable", true)},
+           {"fifo", settings.value("consumeMessageOrderly", false)},
+           {"max_retries", settings.value("retryMaxTimes", 0)},
+           {"allocator", attributes.value("keel.allocator", Json{})},
+           {"start", attributes.value("keel.start", "rocketmq")}};
+  if (!attributes.contains(lite_attribute::parent)) return row;
+  const bool is_exclusive = attributes.value(lite_attribute::model, "") == "Exclusive";
+  row["lite_parent"] = attributes[lite_attribute::parent];
+  row["lite_model"] = is_exclusive ? "exclusive" : "shared";
+  if (attributes.contains(lite_attribute::wildcard)) row["lite_model"] = "wildcard";
+  return row;
 }
 
 /// Apache's brokers replace all settings, so the unchanged ones are sent too. Attributes are edits.
@@ -100,11 +107,25 @@ Json changed_settings(Json settings, const GroupChange& change) {
   if (change.broadcast) settings["consumeBroadcastEnable"] = *change.broadcast;
   if (change.fifo) settings["consumeMessageOrderly"] = *change.fifo;
   if (change.max_retries) settings["retryMaxTimes"] = *change.max_retries;
+  const Json known = settings.value("attributes", Json::object());
   Json edits = Json::object();
   if (change.allocator) {
     edits[change.allocator->empty() ? "-keel.allocator" : "+keel.allocator"] = *change.allocator;
   }
   if (change.start) edits["+keel.start"] = *change.start;
+  const auto edit = [&](const char* attribute, const std::string& value) {
+    if (!value.empty()) edits[fmt::format("+{}", attribute)] = value;
+    if (value.empty() && known.contains(attribute)) edits[fmt::format("-{}", attribute)] = "";
+  };
+  if (change.lite_parent) {
+    edit(lite_attribute::parent, *change.lite_parent);
+    if (!change.lite_parent->empty())
+      settings["consumeMessageOrderly"] = change.fifo.value_or(true);
+  }
+  if (change.lite_model) {
+    edit(lite_attribute::model, change.lite_model == "exclusive" ? "Exclusive" : "Shared");
+    edit(lite_attribute::wildcard, change.lite_model == "wildcard" ? "true" : "");
+  }
   settings["attributes"] = edits;
   return settings;
 }

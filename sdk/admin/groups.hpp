@@ -29,6 +29,9 @@ struct GroupChange {
   /// Keel's alone. An empty allocator unbinds the group; a start is "rocketmq", "first" or "last".
   std::optional<std::string> allocator = {};
   std::optional<std::string> start = {};
+  /// An empty parent makes it an ordinary group. A model is "shared", "exclusive" or "wildcard".
+  std::optional<std::string> lite_parent = {};
+  std::optional<std::string> lite_model = {};
 };
 
 /// On every broker group, creating it where it is missing.

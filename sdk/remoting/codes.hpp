@@ -52,6 +52,7 @@ enum class RequestCode : std::int32_t {
   consumer_running_info = 307,
   consume_directly = 309,
   push_reply = 326,
+  unsubscribe_lite = 200073,
 
   // The name server.
   put_kv = 100,
@@ -98,6 +99,12 @@ enum class RequestCode : std::int32_t {
   topics_of_group = 343,
   topic_config = 351,
   group_config = 352,
+  lite_overview = 200074,
+  lite_parent = 200075,
+  lite_topic = 200076,
+  lite_member = 200077,
+  lite_group = 200078,
+  dispatch_lite = 200079,
 
   // The users in the log, and their rules.
   create_user = 3001,
@@ -123,6 +130,7 @@ enum class RequestCode : std::int32_t {
   keel_redriven = 555022,
   keel_dead_letter = 555023,
   keel_list_member = 555024,
+  keel_change_lite = 555025,
   keel_copy_accounts = 555030,
   keel_proxy_for = 555031,
 };
@@ -156,6 +164,10 @@ enum class ResponseCode : std::int32_t {
   flow_control = 215,
   illegal_operation = 604,
   go_away = 1500,
+  over_lite_quota = 2018,
+  // Keel's own, which only its proxies get.
+  keel_not_a_lite_group = 5550,
+  keel_other_parent_topic = 5551,
 };
 
 enum class Language : std::uint8_t {

@@ -30,6 +30,12 @@ Cause cause_of(ResponseCode code) {
       return Cause::too_late;
     case ResponseCode::unknown_request:
       return Cause::unsupported;
+    case ResponseCode::over_lite_quota:
+      return Cause::over_lite_quota;
+    case ResponseCode::keel_not_a_lite_group:
+      return Cause::not_a_lite_group;
+    case ResponseCode::keel_other_parent_topic:
+      return Cause::other_parent_topic;
     case ResponseCode::busy:
     case ResponseCode::too_many_polls:
     case ResponseCode::flow_control:

@@ -31,14 +31,14 @@ class Broker:
     start_seconds: float  # From the start of its process to its first acknowledged send.
     # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
     idles_busily: bool = False
-    slave_pid: int | None = None
+    second_pid: int | None = None  # Of its slave, or of its separate proxy.
     is_empty_handler: bool = False
     is_apache: bool = False
 
     @property
     def pids(self) -> list[int]:
         """The processes whose CPU time counts."""
-        return [self.pid] if self.slave_pid is None else [self.pid, self.slave_pid]
+        return [self.pid] if self.second_pid is None else [self.pid, self.second_pid]
 
 
 @contextmanager
@@ -125,6 +125,16 @@ def apache(
 
 
 @contextmanager
+def apache_for_lite_topics(options: Options, folder: Path) -> Iterator[Broker]:
+    command = _apache_command(options, folder, "enableLmq=true", "enableMultiDispatch=true")
+    with _serving([*command, "--separate-proxy"], folder / "log") as (_, ready):
+        pid = int(ready["broker_pid"])
+        yield Broker(f"Apache {ready['version']} and its proxy", pid, ready,
+                     procfs.age_seconds(pid), idles_busily=True,
+                     second_pid=int(ready["proxy_pid"]), is_apache=True)
+
+
+@contextmanager
 def keel_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
     table = '[replication.master_slave]\nmode = "sync"\n'
     command = _keel_command(options, folder / "master", f'{table}id = 0\nlisten = "127.0.0.1:0"')
@@ -134,7 +144,7 @@ def keel_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
         with _serving(command, folder / "slave/log") as (slave_pid, _):
             _await_slave(ready["remoting"])
             yield Broker(options.keel_name, pid, ready, procfs.age_seconds(pid),
-                         slave_pid=slave_pid)
+                         second_pid=slave_pid)
 
 
 @contextmanager
@@ -149,7 +159,7 @@ def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
             _await_slave(ready["remoting"])
             pid = int(ready["broker_pid"])
             yield Broker(f"Apache {ready['version']}", pid, ready, procfs.age_seconds(pid),
-                         slave_pid=int(slave["broker_pid"]), is_apache=True)
+                         second_pid=int(slave["broker_pid"]), is_apache=True)
 
 
 def other(options: Options, folder: Path, grpc: bool = False,

@@ -14,6 +14,7 @@ import grpc_generator
 import grpc_wait
 import isolation
 import lifecycle
+import many_lite_topics
 import procfs
 import scale
 import write_lock
@@ -121,6 +122,22 @@ def _compare_grpc(options: Options, running: list[Broker]) -> None:
         _compare(title, loads, options.rounds, GrpcLoad.receive_turn)
 
 
+def _compare_lite(options: Options, scratch: Path) -> None:
+    lite_topics = 1_000
+    with ExitStack() as stack:
+        running = [stack.enter_context(brokers.keel(options, scratch / "keel-lite"))]
+        if not options.keel_only and not options.baseline:
+            progress("starting the other broker and its proxy")
+            running.append(
+                stack.enter_context(brokers.apache_for_lite_topics(options, scratch / "lite")))
+        loads = [GrpcLoad(options, broker, lite_topics) for broker in running]
+        _warm_up(options, loads)
+        _compare(f"gRPC send {options.size} B to {lite_topics:,} lite topics", loads,
+                 options.rounds, GrpcLoad.send_turn)
+        _compare("Receive from them, 32 per call, and ack each", loads, options.rounds,
+                 GrpcLoad.receive_turn)
+
+
 def _compare_with_empty_handler(options: Options, scratch: Path) -> None:
     with (
         brokers.keel(options, scratch / "keel-floor") as broker,
@@ -187,11 +204,10 @@ def _run(options: Options) -> None:
         if options.wants("grpc-send", "grpc-receive"):
             with _both_brokers(options, scratch, grpc=True) as running:
                 _compare_grpc(options, running)
-        if options.wants("grpc-floor"):
-            _compare_with_empty_handler(options, scratch)
-        if options.wants("grpc-wait"):
-            _measure_waiting(options, scratch)
-        for name, measure in (("wide", scale.compare_widths), ("large", scale.compare_sizes),
+        for name, measure in (("lite", _compare_lite), ("grpc-floor", _compare_with_empty_handler),
+                              ("grpc-wait", _measure_waiting),
+                              ("wide", scale.compare_widths), ("large", scale.compare_sizes),
+                              ("many-lite", many_lite_topics.measure),
                               ("cold", scale.measure_cold_reads),
                               ("lock", write_lock.measure), ("isolation", isolation.measure)):
             if options.wants(name):

@@ -26,11 +26,11 @@ def build() -> None:
         )
 
 
-def prepare(broker: Broker, topics: list[str]) -> None:
+def prepare(broker: Broker, topics: list[str], is_lite: bool = False) -> None:
     """Creates what the generator cannot create for itself."""
-    create_group(broker.addresses["remoting"], _GROUP)
+    create_group(broker.addresses["remoting"], _GROUP, topics[0] if is_lite else "")
     for topic in topics:
-        create_topic(broker.addresses["remoting"], topic)
+        create_topic(broker.addresses["remoting"], topic, is_lite)
 
 
 def command(

@@ -18,14 +18,15 @@ _WARM_UP_MESSAGES = 20_000
 class GrpcLoad:
     """All on one topic, so that the turns of sends leave the backlog for the turns of receives."""
 
-    def __init__(self, options: Options, broker: Broker) -> None:
+    def __init__(self, options: Options, broker: Broker, lite_topics: int = 0) -> None:
         self._options = options
+        self._lite_topics = lite_topics
         self.broker = broker
         self._unread = 0
         # Left unread, so that no receive runs dry and adds a long poll to the time taken.
         self._reserve = 4 * options.connections * max(options.in_flight, 32)
         if not broker.is_empty_handler:
-            grpc_generator.prepare(broker, [_TOPIC])
+            grpc_generator.prepare(broker, [_TOPIC], is_lite=lite_topics > 0)
 
     def warm_up(self, seconds: int) -> None:
         """Alternates sends and receives, so that a JIT compiler sees both before it settles."""
@@ -44,7 +45,7 @@ class GrpcLoad:
         return self._turn(self._receive)
 
     def _turn(self, load: Callable[[int, float], Run]) -> Turn:
-        before = procfs.cpu_seconds(self.broker.pid)
+        before = sum(map(procfs.cpu_seconds, self.broker.pids))
         run = load(self._options.grpc_messages, self._options.grpc_seconds)
         return Turn([run], settle(self.broker) - before)
 
@@ -68,5 +69,6 @@ class GrpcLoad:
         return run
 
     def _generate(self, mode: str, count: int, seconds: float) -> Run:
-        command = grpc_generator.command(self._options, self.broker, mode, [_TOPIC], count, seconds)
+        command = grpc_generator.command(self._options, self.broker, mode, [_TOPIC], count, seconds,
+                                         f"-lite-topics={self._lite_topics}")
         return run_generator(command, self.broker)

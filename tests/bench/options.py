@@ -7,8 +7,8 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop")
-GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait")
-SCALE_WORKLOADS = ("wide", "large", "cold", "lock", "isolation")
+GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait", "lite")
+SCALE_WORKLOADS = ("wide", "large", "many-lite", "cold", "lock", "isolation")
 NEIGHBOURS = ("pull", "pop", "grpc", "terms", "stuck", "metrics", "heartbeats", "delete", "reset",
               "key", "cold")
 WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "timers", "sync-send", "replicated-send",

@@ -20,6 +20,7 @@ _DELETE_GROUP = 207
 _RESET_OFFSET = 222
 _SEND = 310
 _POP = 200050
+_LITE_PARENT = 200075
 POLL_TIMEOUT = 210
 ZLIB_FLAG = 0x301
 
@@ -135,11 +136,11 @@ def commit_frame(group: str, topic: str, queue: int, offset: int) -> bytes:
     })
 
 
-def create_topic_frame(topic: str) -> bytes:
+def create_topic_frame(topic: str, attributes: str = "") -> bytes:
     """With 8 queues, as `keel bench` makes them."""
     return _frame(_UPDATE_TOPIC, {
         "topic": topic, "defaultTopic": "TBW102", "readQueueNums": 8, "writeQueueNums": 8,
-        "perm": 6, "topicFilterType": "SINGLE_TAG", "order": "false",
+        "perm": 6, "topicFilterType": "SINGLE_TAG", "order": "false", "attributes": attributes,
     })
 
 
@@ -171,12 +172,20 @@ def send_one(address: str) -> None:
     call_all(address, "the first send", [send_frame("keel-bench-first", b"first")])
 
 
-def create_topic(address: str, topic: str) -> None:
+def create_topic(address: str, topic: str, is_lite: bool = False) -> None:
     """gRPC has no call for this."""
-    call_all(address, f"the creation of {topic}", [create_topic_frame(topic)])
+    frame = create_topic_frame(topic, "+message.type=LITE" if is_lite else "")
+    call_all(address, f"the creation of {topic}", [frame])
 
 
-def create_group(address: str, group: str) -> None:
+def create_group(address: str, group: str, lite_parent: str = "") -> None:
     """Apache's proxy refuses the Settings of a consumer whose group does not exist."""
-    body = json.dumps({"groupName": group}).encode()
+    attributes = {"+lite.bind.topic": lite_parent} if lite_parent else {}
+    body = json.dumps({"groupName": group, "attributes": attributes}).encode()
     call_all(address, f"the creation of {group}", [_frame(_UPDATE_GROUP, {}, body)])
+
+
+def count_lite_topics(address: str, parent: str) -> int:
+    with closing(Connection(address)) as connection:
+        reply = connection.call("a count of lite topics", _frame(_LITE_PARENT, {"topic": parent}))
+    return int(json.loads(reply.body)["liteTopicCount"])

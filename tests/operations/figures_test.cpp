@@ -55,7 +55,8 @@ TEST_F(Figures, TimersAndTransactionsAreCountedByTopic) {
   const Frame half =
       client.call_ok(requests::send("orders", 0, "maybe", "TRAN_MSG\1true\2PGROUP\1shop\2"));
   expect_samples({R"(timing_messages\{topic="orders"[^}]*\} 1)",
-                  R"(half_messages\{topic="orders"[^}]*\} 1)",
+                  R"(timer_message_snapshot\{[^}]*timer_bound_s="300"[^}]*\} 1)",
+                  R"(timer_dequeue_lag\{[^}]*\} 0)", R"(half_messages\{topic="orders"[^}]*\} 1)",
                   R"(timer_enqueue_total\{topic="orders"[^}]*\} 1)",
                   R"(delay_message_latency_seconds_bucket\{[^}]*le="60"\} 0)",
                   R"(delay_message_latency_seconds_bucket\{[^}]*le="600"\} 1)"});

@@ -213,7 +213,7 @@ class ModelTrial {
     const std::optional<LeaseId> id = some_lease(queue);
     if (!id) return;
     const TimeMs time = 1 + dice_.below(minutes);
-    const auto renewed = broker_->leases.change_invisible("poppers", queue.name.topic, *id, time);
+    const auto renewed = broker_->leases.hide("poppers", queue.name.topic, *id, time);
     ASSERT_EQ(renewed.ok(), state_of(queue, *id) == LeaseState::current);
     if (!renewed) return;
     EXPECT_NE(renewed->taken_at, id->taken_at);

@@ -7,6 +7,7 @@
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -300,12 +301,19 @@ Result<Group> CatalogManager::use_group(std::string_view name, const GroupConfig
 }
 
 Result<ReadAccess> CatalogManager::read_access(std::string_view group, std::string_view topic,
-                                               std::int32_t queue_id) {
+                                               std::int32_t queue_id, bool takes_lite_topics) {
   Result<Group> reader = use_group(group);
   if (!reader) return reader.error();
   if (!reader->config.may_consume) {
     return fail(Cause::forbidden,
                 "group \"{0}\" may not consume. Run `keel group set {0} --enabled true`.", group);
+  }
+  if (const std::string_view parent = lite_parent(reader->config);
+      !parent.empty() && (!takes_lite_topics || parent != topic)) {
+    return fail(
+        Cause::forbidden,
+        "group \"{}\" reads only the lite topics of \"{}\". Use a lite consumer, or another group.",
+        group, parent);
   }
   const auto state = log_.read();
   const Topic* found = state->topics.find(topic);

@@ -52,8 +52,9 @@ class CatalogManager {
   Result<Group> use_group(std::string_view name, const GroupConfig& if_new = {});
 
   /// As `use_group`, and checks that the group may read the topic and that the queue is there.
+  /// A lite group may read only its parent, and only for a caller that `takes_lite_topics`.
   Result<ReadAccess> read_access(std::string_view group, std::string_view topic,
-                                 std::int32_t queue_id);
+                                 std::int32_t queue_id, bool takes_lite_topics = false);
 
   /// Makes sure that the group's retry topic exists, with as many queues as the group asks for.
   Status provide_retry_topic(std::string_view group, const GroupConfig& config);

@@ -6,6 +6,8 @@
 #include "broker/state/message_type.hpp"
 #include "broker/state/names.hpp"
 #include "broker/state/rows.hpp"
+#include "common/lite_rules.hpp"
+#include "common/system_topics.hpp"
 #include "common/text.hpp"
 
 namespace keel::broker {
@@ -43,6 +45,36 @@ Status check_retry_policy(std::string_view group, const RetryPolicy& policy) {
       group, max_multiplier);
 }
 
+/// An attribute that is not set passes.
+bool is_number_up_to(std::string_view attribute, std::int64_t most) {
+  const std::int64_t number = parse_number<std::int64_t>(attribute).value_or(-2);
+  return attribute.empty() || (number >= -1 && number <= most);
+}
+
+Status check_lite_attributes(std::string_view group, const GroupConfig& config) {
+  const auto refuse = [&](const char* attribute, std::string_view rule) {
+    return fail(Cause::invalid_argument, "the {} of group \"{}\" must be {}.", attribute, group,
+                rule);
+  };
+  const auto is_one_of = [&](const char* attribute, std::string_view one, std::string_view other) {
+    const std::string_view value = attribute_of(config, attribute);
+    return value.empty() || value == one || value == other;
+  };
+  const std::string_view parent = lite_parent(config);
+  if (!parent.empty() && (!check_topic_name(parent) || group_of_topic(parent))) {
+    return refuse(lite_attribute::parent, "the name of an ordinary topic");
+  }
+  if (!is_one_of(lite_attribute::model, "Shared", "Exclusive")) {
+    return refuse(lite_attribute::model, "Shared or Exclusive");
+  }
+  for (const char* flag :
+       {lite_attribute::rewinds_on_eviction, lite_attribute::rewinds_on_unsubscribe}) {
+    if (!is_one_of(flag, "true", "false")) return refuse(flag, "true or false");
+  }
+  if (is_number_up_to(attribute_of(config, lite_attribute::quota), INT64_MAX)) return {};
+  return refuse(lite_attribute::quota, "a whole number from -1 on");
+}
+
 }  // namespace
 
 Status check_topic(std::string_view name, const TopicConfig& config) {
@@ -62,6 +94,12 @@ Status check_topic(std::string_view name, const TopicConfig& config) {
                 name, config.permissions);
   }
   if (Status typed = check_declared_type(name, config); !typed) return typed;
+  if (constexpr int most = 43'200;
+      !is_number_up_to(attribute_of(config, lite_attribute::expiration), most)) {
+    return fail(Cause::invalid_argument,
+                "the {} of topic \"{}\" must be a number of minutes up to {}, or -1 for never.",
+                lite_attribute::expiration, name, most);
+  }
   return check_attributes("topic", name, config.attributes);
 }
 
@@ -79,6 +117,7 @@ Status check_group(std::string_view name, const GroupConfig& config) {
                 priority_factor_attribute, name);
   }
   if (Status valid = check_retry_policy(name, config.retry_policy); !valid) return valid;
+  if (Status valid = check_lite_attributes(name, config); !valid) return valid;
   return check_attributes("group", name, config.attributes);
 }
 

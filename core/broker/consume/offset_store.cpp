@@ -22,14 +22,15 @@ struct Commit {
 void stage_unread_range(Writer& writer, const Commit& commit) {
   const State& state = writer.state();
   const std::optional<QueueOffset> pulled = commit.pull ? commit.pull->furthest : std::nullopt;
-  // A consumer may have had the messages from an earlier leader, or before a restart.
-  if (commit.is_from_consumer && !pulled) return;
   const QueueOffset given =
       std::max(state.next_offset(commit.reader).value_or(0), pulled.value_or(0));
   const OffsetHistory* history = state.histories.find(commit.reader);
   if (history == nullptr || commit.next <= given) return;
   OffsetHistory changed = *history;
-  changed.assign(given, commit.next, {Passage::Reason::skipped});
+  // A consumer may have had the messages from an earlier leader, or before a restart.
+  const bool is_unknown = commit.is_from_consumer && !pulled;
+  changed.assign(given, commit.next,
+                 {is_unknown ? Passage::Reason::unrecorded : Passage::Reason::skipped});
   writer.put(state.histories, commit.reader, changed);
 }
 

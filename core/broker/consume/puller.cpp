@@ -97,11 +97,14 @@ void Puller::record_passage(const PullRequest& request, GroupQueue reader,
   const bool continues = last && last->session == request.session && request.session != 0;
 
   QueueOffset skipped_from = request.offset;
+  const bool is_first_of_epoch = !last || !last->furthest;
   {
     const auto state = log_.read();
     const QueueOffset next = state->offsets.get(reader);
     if (last && last->furthest) {
       skipped_from = std::max(continues ? last->next : *last->furthest, next);
+    } else if (state->histories.find(reader) != nullptr) {
+      skipped_from = state->next_offset(reader).value_or(skipped_from);
     }
     if (request.offset < next) {
       // It looks at messages that the group has passed, which matters only if it had not read them.
@@ -121,7 +124,7 @@ void Puller::record_passage(const PullRequest& request, GroupQueue reader,
   // If this fails, the next pull tries again.
   std::ignore = log_.write([&](Writer& writer) {
     if (!writer.state().has(reader)) return Status{};
-    stage_reading(writer, reader, {skipped_from, request.offset, end},
+    stage_reading(writer, reader, {skipped_from, request.offset, end, {}, is_first_of_epoch},
                   stage_filters(writer, reader, filters));
     return Status{};
   });

@@ -6,9 +6,11 @@
 #include "broker/consume/redirects.hpp"
 #include "broker/consume/running_consumers.hpp"
 #include "broker/log/leases.hpp"
+#include "broker/log/lite_moves.hpp"
 #include "broker/log/passages.hpp"
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/lite_index.hpp"
 
 namespace keel::broker {
 namespace {
@@ -42,6 +44,18 @@ OffsetsByQueue stage_moves(Writer& writer, std::span<const Move> moves, bool may
   return offsets;
 }
 
+/// Nothing if none of the lite topic's messages is in a queue that is being reset.
+std::optional<QueueOffset> lite_target(const State& state, QueueKey queue,
+                                       const OffsetsByQueue& targets) {
+  bool is_concerned = false;
+  const QueueOffset target = first_lite_offset_from(state, queue, [&](QueueKey parent) {
+    const auto found = targets.find(queue_id_of(parent));
+    is_concerned |= found != targets.end();
+    return found == targets.end() ? max_offset : found->second;
+  });
+  return is_concerned ? std::optional{target} : std::nullopt;
+}
+
 /// The client ids of the broadcasting members that have read the topic, connected or not.
 std::vector<std::string> known_broadcasters(const BrokerLog& log, const ResetRequest& request) {
   std::vector<std::string> ids;
@@ -62,10 +76,7 @@ Result<std::vector<Move>> find_queues(const State& state, const ResetRequest& re
   const Topic* topic = state.topics.find(request.topic);
   const Group* group = state.groups.find(request.group);
   if (topic == nullptr) return no_such_topic(request.topic);
-  if (group == nullptr) {
-    return fail(Cause::no_such_group, "group \"{:.200}\" does not exist. Create it first.",
-                request.group);
-  }
+  if (group == nullptr) return no_such_group(request.group);
   const std::int32_t first = request.queue_id.value_or(0);
   const std::int32_t queues = topic->config.read_queues;
   if (first < 0 || first >= queues) return no_such_queue(request.topic, first, queues);
@@ -93,6 +104,7 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
   if (!moves) return moves.error();
   const GroupQueue any_reader = moves->front().reader;
   std::vector<LongPolls::Subject> moved{topic_reader(any_reader).queue};
+  OffsetsByQueue targets;
   for (auto& [reader, redirect] : *moves) {
     const Result<QueueOffset> next = target(request, reader.queue);
     if (!next) return next.error();
@@ -101,6 +113,7 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
         .was_running = has_running_consumer(members_, request.group, traffic_.last_pull(reader)),
         .stale_end = messages_.stored_end(reader.queue)};
     moved.push_back(reader.queue);
+    targets[queue_id_of(reader.queue)] = *next;
   }
   const bool may_broadcast =
       !members_.shares_offsets(request.group) &&
@@ -113,11 +126,40 @@ Result<OffsetsByQueue> Resetter::reset(const ResetRequest& request) {
     offsets = stage_moves(writer, *moves, request.may_skip, may_broadcast);
     return {};
   });
+  if (written) written = move_lite_topics(any_reader, targets, request.may_skip);
   if (written) written = redirect_broadcasters(request, any_reader, offsets);
   if (!written) return written.error();
   members_.reset_broadcasters(request.group, request.topic, offsets);
   long_polls_.changed(moved);
   return offsets;
+}
+
+/// The lite topics in which the group has no offset follow the parent's offsets by themselves.
+Status Resetter::move_lite_topics(GroupQueue reader, const OffsetsByQueue& targets, bool may_skip) {
+  constexpr int lite_topics_per_step = 256;
+  if (lite_reading(*log_.read(), reader.group, topic_of(reader.queue)) == LiteReading::none)
+    return {};
+  const GroupQueue end = topic_reader(reader);
+  for (GroupQueue next{reader.group, first_lite_key(topic_of(reader.queue))}; next < end;) {
+    Status written = log_.write_step([&](Writer& writer) {
+      const State& state = writer.state();
+      int rows_left = rows_per_step;
+      for (int left = lite_topics_per_step;
+           const auto& [lite, offset] : state.offsets.between(next, end)) {
+        next = lite;
+        if (left-- == 0) return Status{};
+        const std::optional<QueueOffset> target = lite_target(state, lite.queue, targets);
+        if (target && (may_skip || *target <= first_leased(state, lite).value_or(offset))) {
+          stage_lite_move(writer, lite, *target, rows_left);
+        }
+      }
+      next = end;
+      return Status{};
+    });
+    if (!written) return written;
+  }
+  log_.notice_lite_topics(end);
+  return {};
 }
 
 /// Some kinds of client ignore being told, and some are not connected.

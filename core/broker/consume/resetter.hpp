@@ -23,6 +23,8 @@ class Resetter {
 
  private:
   Result<QueueOffset> target(const ResetRequest& request, QueueKey queue) const;
+  /// `targets` are those of the parent's queues.
+  Status move_lite_topics(GroupQueue reader, const OffsetsByQueue& targets, bool may_skip);
   Status redirect_broadcasters(const ResetRequest& request, GroupQueue reader,
                                const OffsetsByQueue& offsets);
 

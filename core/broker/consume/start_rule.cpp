@@ -4,6 +4,7 @@
 
 #include "broker/log/passages.hpp"
 #include "broker/log/subscriptions.hpp"
+#include "broker/state/lite_index.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
@@ -21,10 +22,11 @@ StartRule::StartRule(BrokerLog& log, const MessageReader& messages, KnownReaders
       known_readers_(known_readers),
       young_bytes_(physical_memory_bytes() / 100 * 40) {}
 
-Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue reader) const {
+Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue reader,
+                        bool is_lite) const {
   Status recorded = known_readers_.enter(name, reader, nullptr);
   if (recorded) recorded = record_subscription(log_, reader);
-  if (!recorded || start != GroupStart::last) return recorded;
+  if (!recorded || (start != GroupStart::last && !is_lite)) return recorded;
 
   const GroupQueue first{reader.group, queue_key(topic_of(reader.queue), 0)};
   const auto needs_offsets = [&](const State& state) {
@@ -39,9 +41,10 @@ Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue
     for (std::int32_t id = 0; id < topic.widest; ++id) {
       const GroupQueue queue{reader.group, queue_key(topic.id, id)};
       if (state.is_added(queue)) continue;
-      const QueueOffset end = messages_.bounds(queue.queue).end;
-      writer.put(state.offsets, queue, end);
-      if (end > 0) stage_reading(writer, queue, {end, end}, {Passage::Reason::read});
+      const QueueBounds bounds = messages_.bounds(queue.queue);
+      const QueueOffset next = start == GroupStart::last ? bounds.end : bounds.start;
+      writer.put(state.offsets, queue, next);
+      if (next > 0) stage_reading(writer, queue, {next, next}, {Passage::Reason::read});
     }
     return Status{};
   });
@@ -49,6 +52,8 @@ Status StartRule::begin(const ReaderNameView& name, GroupStart start, GroupQueue
 
 std::optional<QueueOffset> StartRule::choose(GroupStart start, GroupQueue reader) const {
   const QueueBounds bounds = messages_.bounds(reader.queue);
+  if (is_lite_queue(reader.queue))
+    return std::max(lite_position(*log_.read(), reader), bounds.start);
   if (start == GroupStart::first || log_.read()->is_added(reader)) return bounds.start;
   if (start == GroupStart::last) return bounds.end;
   // RocketMQ starts at the first message if that is recent enough to be in memory, whatever the

@@ -15,8 +15,10 @@ class StartRule {
   StartRule(BrokerLog& log, const MessageReader& messages, KnownReaders& known_readers);
 
   /// Records that the group reads the topic. One that starts at the last message gets its offsets
-  /// for the whole topic at once. `reader` names the highest queue that it is about to read.
-  Status begin(const ReaderNameView& name, GroupStart start, GroupQueue reader) const;
+  /// for the whole topic at once, and so does a lite group. `reader` names the highest queue that
+  /// it is about to read.
+  Status begin(const ReaderNameView& name, GroupStart start, GroupQueue reader,
+               bool is_lite = false) const;
 
   /// Nothing leaves the choice to the client.
   std::optional<QueueOffset> choose(GroupStart start, GroupQueue reader) const;

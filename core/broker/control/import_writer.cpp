@@ -1,8 +1,12 @@
 #include "broker/control/import_writer.hpp"
 
 #include "broker/log/leases.hpp"
+#include "broker/log/subscriptions.hpp"
+#include "broker/log/unfinished.hpp"
+#include "broker/retention/retention.hpp"
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/lite_index.hpp"
 
 namespace keel::broker {
 
@@ -14,6 +18,62 @@ Status ImportWriter::start_queue(QueueName queue, QueueOffset start) {
     writer.put(writer.state().queue_ends, *key, start);
     return {};
   });
+}
+
+Status ImportWriter::start_lite_topic(std::string_view parent, std::string_view name,
+                                      QueueOffset start) {
+  return log_.write([&](Writer& writer) -> Status {
+    const Topic* topic = writer.state().topics.find(parent);
+    if (topic == nullptr) return no_such_topic(parent);
+    if (find_lite_queue(writer.state(), topic->id, name)) return {};
+    writer.put(writer.state().lite_places, {LiteIndexer::create(writer, topic->id, name), start},
+               {});
+    return {};
+  });
+}
+
+Status ImportWriter::set_lite_offset(std::string_view group, std::string_view parent,
+                                     std::string_view name, QueueOffset next) {
+  return log_.write([&](Writer& writer) -> Status {
+    const State& state = writer.state();
+    const std::optional<GroupQueue> reader = state.find_reader(group, {parent, 0});
+    if (!reader) return Error{Cause::not_found, "its group or its parent topic was deleted"};
+    const std::optional<QueueKey> queue = find_lite_queue(state, topic_of(reader->queue), name);
+    if (!queue) return Error{Cause::not_found, "its lite topic has no messages left"};
+    stage_subscription(writer, *reader);
+    writer.put(state.offsets, {reader->group, *queue}, next);
+    return {};
+  });
+}
+
+Status ImportWriter::check_retention() const {
+  // The groups need some time to catch up once the broker has started.
+  constexpr TimeMs day_ms = 86'400'000;
+  const std::optional<RetentionLeeway> leeway = storage_.retention_leeway(longest_hold_ms);
+  if (!leeway) return {};
+  const TimeMs now = log_.clock().now_ms();
+  TimeMs oldest = now;
+  GroupQueue owner;
+  for (ReaderWalk walk; !walk.is_finished();) {
+    for (const GroupQueue reader : walk.step(log_)) {
+      const QueueOffset start = messages_.bounds(reader.queue).start;
+      const std::optional<QueueOffset> first = first_unfinished(*log_.read(), reader, start);
+      if (!first) continue;
+      std::ignore = messages_.read_one(reader.queue, *first, [&](const Message& message) {
+        if (message.store_time < oldest)
+          std::tie(oldest, owner) = std::pair{message.store_time, reader};
+      });
+    }
+  }
+  if (now - oldest < leeway->retention_ms + longest_hold_ms - day_ms) return {};
+  const auto state = log_.read();
+  return fail(
+      Cause::invalid_argument,
+      "group \"{}\" has not read a message of topic \"{}\" that is {} days old, and the default "
+      "retention would delete it. Set retention under [storage.commitlog]: to \"{}d\" or more to "
+      "keep it, or to less to let it go. Then delete the new store, and import again.",
+      *state->groups.index().find(owner.group), *state->topics.index().find(topic_of(owner.queue)),
+      (now - oldest) / day_ms, ((now - oldest) / day_ms) + 4);
 }
 
 Status ImportWriter::add_messages(std::span<const Message> messages) {

@@ -25,6 +25,14 @@ class ImportWriter {
   /// Makes a queue that has never had a message start at this offset.
   Status start_queue(QueueName queue, QueueOffset start);
 
+  /// The same for a lite topic. It leaves one that exists as it is.
+  Status start_lite_topic(std::string_view parent, std::string_view name, QueueOffset start);
+  Status set_lite_offset(std::string_view group, std::string_view parent, std::string_view name,
+                         QueueOffset next);
+
+  /// Fails if the default retention would soon delete a message that a group has not finished.
+  Status check_retention() const;
+
   /// Each must have the next offset of its queue.
   Status add_messages(std::span<const Message> messages);
 

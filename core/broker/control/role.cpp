@@ -9,6 +9,7 @@
 #include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -63,10 +64,11 @@ Status Role::apply_declarations() {
   }
   for (const auto& [name, table] : engine_config_.groups) {
     GroupConfig config = read_group_config(table);
-    // The file has no keys for these two, so what an operator has set stays.
-    if (const std::optional<GroupConfig> known = catalog_.find_group(name)) {
+    // What an operator has set stays, unless the file has set it too.
+    if (std::optional<GroupConfig> known = catalog_.find_group(name)) {
       config.retry_policy = known->retry_policy;
-      config.attributes = known->attributes;
+      if (!lite_parent(config).empty()) known->attributes.erase(lite_attribute::wildcard);
+      config.attributes.merge(known->attributes);
     }
     if (Status put = catalog_.put_group(name, config); !put) return put;
   }

@@ -12,6 +12,7 @@
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
 #include "common/broker_properties.hpp"
+#include "common/lite_rules.hpp"
 #include "common/text.hpp"
 
 namespace keel::broker {
@@ -100,6 +101,17 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
 }
 
 void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies) const {
+  const GroupConfig config = catalog_.find_group(group).value_or(GroupConfig{});
+  if (const std::string_view parent = lite_parent(config); !parent.empty()) {
+    for (Copy& copy : copies) {
+      if (copy.origin == parent && is_lite_topic_name(copy.message.lite_topic())) continue;
+      copy.allowed = fail(
+          Cause::forbidden,
+          "group \"{}\" reads only the lite topics of \"{}\". Redrive the rest with --to-topic.",
+          group, parent);
+    }
+    return;
+  }
   if (!members_.subscribers(group, retry_topic(group)).empty()) return;
   const std::optional<ConsumerRole> role = members_.any_role(group);
   for (Copy& copy : copies) {
@@ -121,7 +133,9 @@ void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies
 
 Redriver::Copy Redriver::copy_of(Message message, const RedriveRequest& request) {
   const std::string origin{find_property(message.properties, property::retry_topic)};
-  const std::string message_group{find_property(message.properties, property::message_group)};
+  std::string message_group{find_property(message.properties, property::lite_topic)};
+  if (message_group.empty())
+    message_group = find_property(message.properties, property::message_group);
   const std::string topic = request.to_topic ? origin : retry_topic(request.group);
   const std::string properties = without_retry_marks(message.properties, !request.to_topic);
   // A longer name has no room in a record, and no topic has it.

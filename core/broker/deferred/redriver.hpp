@@ -32,6 +32,7 @@ class Redriver {
     QueueOffset offset = 0;
     /// The topic that it was first sent to.
     std::string origin;
+    /// Or its lite topic.
     std::string message_group;
     EncodedMessage message;
     Status allowed = {};

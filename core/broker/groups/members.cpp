@@ -9,6 +9,7 @@
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -116,7 +117,9 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
       !catalog_.find_group(role.group)) {
     return {};
   }
-  const Result<Group> known = catalog_.use_group(role.group);
+  const bool is_lite = role.is_lite == true && !role.subscriptions.empty();
+  const Result<Group> known = catalog_.use_group(
+      role.group, is_lite ? new_lite_group(role.subscriptions.front().topic) : GroupConfig{});
   if (!known) return known.error();
   if (Status ready = catalog_.provide_retry_topic(role.group, known->config); !ready) {
     return ready;

@@ -108,6 +108,8 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   const bool has_stepped = step != 0 && recorded_skew(writer_.state_) == skew;
   std::vector<QueueKey> grown = writer_.grown_;
   writer_.grown_.clear();
+  const std::vector<QueueKey> grown_lite_topics = std::exchange(writer_.grown_lite_topics_, {});
+  const std::vector<GroupQueue> lite_readers = writer_.ledger_.take_lite_readers();
   const ReaderLedger::Losses losses = writer_.ledger_.take_losses();
   TimeMs due = std::exchange(writer_.scheduler_due_, never);
   // Under the lock, so that no word of this append can arrive after a truncation has removed it.
@@ -119,6 +121,8 @@ Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {
   lock.unlock();
 
   if (end != start) wake_when_committed(end, std::move(grown));
+  if (!grown_lite_topics.empty()) notice_when_committed(end, grown_lite_topics);
+  if (!lite_readers.empty()) lite_observer_(lite_readers);
   if (end / housekeeping_step != start / housekeeping_step) due = 0;
   if (due != never) scheduler_.run_by(due);
   log_losses(host_, losses);
@@ -150,6 +154,15 @@ Status BrokerLog::write_step(FunctionRef<Status(Writer&)> work) {
   Status outcome = write(work);
   write_mutex_.yield_to_waiters();
   return outcome;
+}
+
+void BrokerLog::notice_when_committed(Position end, std::span<const QueueKey> lite_topics) {
+  std::vector<GroupQueue> readers;
+  readers.reserve(lite_topics.size());
+  for (const QueueKey queue : lite_topics) readers.push_back({0, queue});
+  commits_.when_committed(end, [this, readers = std::move(readers)](const Status& committed) {
+    if (committed) lite_observer_(readers);
+  });
 }
 
 void BrokerLog::wake_when_committed(Position end, std::vector<QueueKey> grown) {

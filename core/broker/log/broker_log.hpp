@@ -59,6 +59,13 @@ class BrokerLog {
   Status replay(std::string_view changes);
   void wake_when_committed(Position end, std::vector<QueueKey> grown);
 
+  /// Hears that a group's rows for a lite topic have changed or, with group 0, that a lite topic's
+  /// new messages are committed. A key for the whole topic stands for all of its lite topics.
+  using LiteObserver = std::function<void(std::span<const GroupQueue>)>;
+  /// Call it before anything is written.
+  void watch_lite_topics(LiteObserver observer) { lite_observer_ = std::move(observer); }
+  void notice_lite_topics(GroupQueue reader) const { lite_observer_({&reader, 1}); }
+
   Reader read() const { return {writer_.state_, writer_.state_mutex_}; }
   Epoch epoch() const { return commits_.epoch(); }
   /// Why sends and confirmed changes are refused now, if they are.
@@ -99,12 +106,15 @@ class BrokerLog {
   std::chrono::nanoseconds write_lock_held_for() const;
 
  private:
+  void notice_when_committed(Position end, std::span<const QueueKey> lite_topics);
+
   Storage& storage_;
   Commits& commits_;
   LongPolls& long_polls_;
   Scheduler& scheduler_;
   LogClock& clock_;
   Host host_;
+  LiteObserver lite_observer_;
   Counter lock_nanoseconds_;
   Counter long_holds_;
 

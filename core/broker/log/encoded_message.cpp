@@ -29,6 +29,7 @@ void EncodedMessage::encode(Message message, const MessageKeys& keys, bool copie
   topic_bytes_ = message.topic.size();
   content_bytes_ = message.body.size() + message.properties.size();
   queue_id_ = message.queue_id;
+  has_lite_topic_ = !keys.lite_topic.empty();
   tag_hash_ = tag_hash(keys.tag);
   key_hashes_.clear();
   keys.for_each_key([&](std::string_view key) { key_hashes_.push_back(key_hash(0, key)); });

@@ -29,6 +29,10 @@ class EncodedMessage {
   std::string_view properties() const {
     return std::string_view{text_}.substr(tail_start_ + 1 + topic_bytes_ + sizeof(std::uint16_t));
   }
+  /// Empty if it names none.
+  std::string_view lite_topic() const {
+    return has_lite_topic_ ? find_property(properties(), property::lite_topic) : std::string_view{};
+  }
   std::int32_t queue_id() const { return queue_id_; }
   std::size_t size() const { return text_.size() + borrowed_body_.size(); }
   /// The memory that it keeps for reuse.
@@ -57,6 +61,7 @@ class EncodedMessage {
   std::vector<std::uint64_t> key_hashes_;
   std::int32_t tag_hash_ = 0;
   std::int32_t queue_id_ = 0;
+  bool has_lite_topic_ = false;
   /// Covers the body and the tail.
   std::uint32_t crc_ = 0;
 };

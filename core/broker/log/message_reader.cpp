@@ -19,6 +19,7 @@ Visit visit_as_message(const Record& record, MessageVisitor visit, Status& decod
     return Visit::stop;
   }
   message->offset = record.offset;
+  if (is_lite_queue(record.queue)) message->queue_id = queue_id_of(record.queue);
   if (record.queue != parked_queue || message->position == 0) message->position = record.position;
   return visit(*message);
 }
@@ -28,7 +29,7 @@ Visit visit_as_message(const Record& record, MessageVisitor visit, Status& decod
 Result<QueueOffset> MessageReader::read(QueueRead read, MessageVisitor visit) const {
   read.before = commits_.end();
   Status decoded;
-  Result<QueueOffset> next = storage_.read_queue(
+  Result<QueueOffset> next = queues_.read_queue(
       read, [&](const Record& record) { return visit_as_message(record, visit, decoded); });
   if (!decoded) return decoded.error();
   return next;
@@ -42,7 +43,7 @@ Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink v
     visit(message);
     return Visit::stop;
   };
-  const Result<QueueOffset> next = storage_.read_queue(
+  const Result<QueueOffset> next = queues_.read_queue(
       {.queue = queue, .from = offset, .max_scanned = 1},
       [&](const Record& record) { return visit_as_message(record, visit_one, decoded); });
   if (!next) return next.error();
@@ -51,7 +52,7 @@ Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink v
 }
 
 bool MessageReader::is_in_memory(QueueKey queue, QueueOffset offset) const {
-  const Result<QueueOffset> next = storage_.read_queue(
+  const Result<QueueOffset> next = queues_.read_queue(
       {.queue = queue, .from = offset, .max_scanned = 1, .only_from_memory = true},
       [](const Record&) { return Visit::stop; });
   return next && *next > offset;

@@ -5,6 +5,7 @@
 
 #include "broker/log/broker_log.hpp"
 #include "broker/log/commits.hpp"
+#include "broker/log/queue_view.hpp"
 
 namespace keel::broker {
 
@@ -13,17 +14,17 @@ using MessageVisitor = FunctionRef<Visit(const Message&)>;
 
 /// Reads the committed part of the log as messages.
 ///
-/// Threading: any thread.
+/// Threading: any thread. The calls on a lite topic take the state's read lock.
 class MessageReader {
  public:
   MessageReader(const Storage& storage, const Commits& commits, const BrokerLog& log)
       : storage_(storage), commits_(commits), log_(log) {}
 
-  QueueBounds bounds(QueueKey queue) const { return storage_.queue_bounds(queue, commits_.end()); }
+  QueueBounds bounds(QueueKey queue) const { return queues_.queue_bounds(queue, commits_.end()); }
 
   /// With what is not known to be committed. An earlier leader may have delivered some of that.
   QueueOffset stored_end(QueueKey queue) const {
-    return storage_.queue_bounds(queue, end_of_log).end;
+    return queues_.queue_bounds(queue, end_of_log).end;
   }
 
   /// As Storage::read_queue.
@@ -60,6 +61,7 @@ class MessageReader {
   const Storage& storage_;
   const Commits& commits_;
   const BrokerLog& log_;
+  const QueueView queues_{storage_, log_};
 };
 
 }  // namespace keel::broker

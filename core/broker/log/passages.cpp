@@ -54,7 +54,9 @@ void stage_reading(Writer& writer, GroupQueue reader, const ReadRange& range, Pa
       !state.subscriptions.get(topic_reader(reader)).has_inherited_offsets) {
     history.assign(0, range.first, {Passage::Reason::before_start});
   }
-  history.assign(range.skipped_from, range.first, {Passage::Reason::skipped});
+  history.assign(
+      range.skipped_from, range.first,
+      {range.may_have_read_skipped ? Passage::Reason::unrecorded : Passage::Reason::skipped});
   history.assign(range.first, range.end, passage);
   for (const auto [first, end] : range.judged_again) history.assign(first, end, passage);
   writer.put(state.histories, reader, history);

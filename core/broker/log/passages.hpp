@@ -26,6 +26,8 @@ struct ReadRange {
   QueueOffset end = OffsetHistory::no_end;
   /// Earlier messages that had been kept, and that other filters have now settled.
   std::vector<QueueBounds> judged_again = {};
+  /// Whether it may have had the messages that it jumps over, before a restart or a failover.
+  bool may_have_read_skipped = false;
 };
 
 /// If the group has not read this queue before, the earlier messages came before its start.

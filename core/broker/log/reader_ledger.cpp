@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/log/queue_view.hpp"
 #include "broker/log/unfinished.hpp"
 #include "broker/log/writer.hpp"
 
@@ -27,6 +28,8 @@ ReaderLedger::Entry& ReaderLedger::entry(GroupQueue reader) {
 void ReaderLedger::note_offset(const State& state, GroupQueue reader, QueueOffset next) {
   Entry& noted = entry(reader);
   noted.placed_at = std::min(noted.placed_at, next);
+  // A producer's message can give a group its offset in a new lite topic.
+  if (is_lite_queue(reader.queue)) return;
   const QueueOffset* before = state.offsets.find(reader);
   if (before == nullptr || *before != next) noted.is_active = true;
 }
@@ -55,7 +58,7 @@ void ReaderLedger::stage(Writer& writer) {
 void ReaderLedger::stage_losses(Writer& writer, const Entry& noted) {
   const State& state = writer.state();
   const GroupQueue reader = noted.reader;
-  const QueueOffset start = storage_.queue_bounds(reader.queue, end_of_log).start;
+  const QueueOffset start = queue_start(storage_, state, reader.queue);
   if (start == 0) return;
   ExpiredUnread row = state.expired_unread.get(reader);
   if (start <= row.counted_to || !state.has(reader)) return;
@@ -75,6 +78,9 @@ void ReaderLedger::stage_losses(Writer& writer, const Entry& noted) {
 
 void ReaderLedger::confirm() {
   for (const auto& [names, lost] : staged_) confirmed_[names] += lost;
+  for (const Entry& noted : entries_) {
+    if (is_lite_queue(noted.reader.queue)) lite_readers_.push_back(noted.reader);
+  }
 }
 
 void ReaderLedger::discard() {

@@ -64,6 +64,8 @@ class ReaderLedger {
 
   /// What has been confirmed since the last call.
   Losses take_losses() { return std::exchange(confirmed_, {}); }
+  /// The readers of lite topics whose rows have changed since the last call.
+  std::vector<GroupQueue> take_lite_readers() { return std::exchange(lite_readers_, {}); }
 
  private:
   struct Entry {
@@ -83,6 +85,7 @@ class ReaderLedger {
   std::vector<Entry> entries_;
   Losses staged_;
   Losses confirmed_;
+  std::vector<GroupQueue> lite_readers_;
 };
 
 }  // namespace keel::broker

@@ -4,6 +4,7 @@
 
 #include "broker/log/leases.hpp"
 #include "broker/log/redriven.hpp"
+#include "broker/state/lite_index.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
@@ -14,6 +15,15 @@ std::optional<QueueOffset> first_unread(const State& state, GroupQueue reader) {
   const std::string* group = state.groups.index().find(reader.group);
   const std::string* topic = state.topics.index().find(topic_of(reader.queue));
   if (group == nullptr || topic == nullptr || *group == tools_group) return std::nullopt;
+  // A lite group owes the parent's messages only through their lite topics.
+  const LiteReading reading = lite_reading(state, reader.group, topic_of(reader.queue));
+  if (is_lite_queue(reader.queue) != (reading != LiteReading::none)) return std::nullopt;
+  if (reading != LiteReading::none) {
+    const bool is_owed = reading == LiteReading::all
+                             ? state.subscriptions.find(topic_reader(reader)) != nullptr
+                             : state.offsets.find(reader) != nullptr;
+    return is_owed ? std::optional{lite_position(state, reader)} : std::nullopt;
+  }
   if (const std::optional<QueueOffset> next = state.next_offset(reader)) return next;
   if (group_of_topic(*topic) == *group) return 0;
   if (state.subscriptions.find(topic_reader(reader)) == nullptr) return std::nullopt;

@@ -21,6 +21,9 @@ void Writer::add_message(QueueKey queue, EncodedMessage& message) {
   message.set_queue_id(queue_id_of(queue));
   message.set_store_time(store_time_);
   may_use_reserve_ = false;
+  if (const std::string_view name = message.lite_topic(); !name.empty()) {
+    lite_indexer_.note(drafts_.size(), name);
+  }
   stage(queue, message);
 }
 
@@ -49,10 +52,11 @@ ParkedId Writer::next_parked_id() const {
 Status Writer::check_memory(std::string_view what) const {
   // The other half is left to the transports, or no client could get through to free any state.
   if (charged_bytes_ < memory_.limit() / 2) return {};
-  return fail(Cause::limit_reached,
-              "cannot {}: topics, groups, timers and leases take half of the broker's memory "
-              "budget of {} MiB. Remove some, or give the broker more memory.",
-              what, memory_.limit() >> 20);
+  return fail(
+      Cause::limit_reached,
+      "cannot {}: topics, lite topics, groups, timers and leases take half of the broker's memory "
+      "budget of {} MiB. Remove some, or give the broker more memory.",
+      what, memory_.limit() >> 20);
 }
 
 void Writer::charge_state() {
@@ -63,6 +67,7 @@ void Writer::charge_state() {
 }
 
 Status Writer::flush() {
+  lite_indexer_.stage(*this, drafts_, grown_lite_topics_);
   ledger_.stage(*this);
   for (const auto& [counter, value] : counters_) put(state_.counters, counter, value);
   if (!changes_.empty()) add_record(changes_queue, changes_);
@@ -99,6 +104,7 @@ void Writer::discard() {
   counters_.clear();
   counts_.clear();
   ledger_.discard();
+  lite_indexer_.discard();
   parked_ = 0;
   may_use_reserve_ = true;
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "broker/log/encoded_message.hpp"
+#include "broker/log/lite_indexer.hpp"
 #include "broker/log/reader_ledger.hpp"
 #include "broker/log/scheduler.hpp"
 #include "broker/log/state_mutex.hpp"
@@ -127,11 +128,13 @@ class Writer {
   std::map<StateCounter, std::int64_t> counters_;
   std::vector<std::function<void()>> counts_;
   ReaderLedger ledger_{storage_};
+  LiteIndexer lite_indexer_{storage_};
   QueueOffset parked_ = 0;
   bool may_use_reserve_ = true;
   std::vector<Placement> placements_;
   /// The queues given messages since BrokerLog::write began.
   std::vector<QueueKey> grown_;
+  std::vector<QueueKey> grown_lite_topics_;
   TimeMs scheduler_due_ = never;
 };
 

@@ -7,6 +7,8 @@
 #include "broker/log/leases.hpp"
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/lite_index.hpp"
+#include "common/lite_rules.hpp"
 #include "common/system_topics.hpp"
 
 namespace keel::broker {
@@ -119,6 +121,10 @@ Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy
 }
 
 Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Copy& copy) const {
+  const GroupId id = log_.read()->groups.get(std::string{group}).id;
+  if (lite_reading(*log_.read(), id, topic_of(copy.queue)) != LiteReading::none) {
+    return judge_in_lite_topic(group, id, copy);
+  }
   Result<Explanation> explanation = judge_in_queue(group, copy);
   if (!explanation || (explanation->fate != Fate::waiting && explanation->fate != Fate::retrying))
     return explanation;
@@ -129,6 +135,38 @@ Result<Explainer::Explanation> Explainer::judge(std::string_view group, const Co
   return Explanation{Fate::waiting, fmt::format("its queue has been removed. Nobody can read it "
                                                 "until `keel topic update {}` raises --queues",
                                                 *name)};
+}
+
+Result<Explainer::Explanation> Explainer::judge_in_lite_topic(std::string_view group, GroupId id,
+                                                              Copy copy) const {
+  std::string name;
+  const Status read = messages_.read_one(copy.queue, copy.offset, [&](const Message& message) {
+    name = find_property(message.properties, property::lite_topic);
+  });
+  if (!read) return read.error();
+  if (!is_lite_topic_name(name)) return Explanation{Fate::filtered_out, "it is in no lite topic"};
+
+  bool has_subscriber = false;
+  {
+    const auto state = log_.read();
+    const QueueKey queue = find_lite_queue(*state, topic_of(copy.queue), name).value_or(0);
+    const std::optional<QueueOffset> offset =
+        lite_offset_of(*state, queue, copy.queue, copy.offset);
+    if (!offset) {
+      return Explanation{Fate::passed,
+                         fmt::format("lite topic {} has expired since, or came later", name)};
+    }
+    has_subscriber = is_wildcard(state->groups.get(std::string{group}).config);
+    state->lite_subscriptions.index().for_each(
+        name, id, [&](GroupId, const std::string&) { has_subscriber = true; });
+    copy.queue = queue;
+    copy.offset = *offset;
+  }
+  Result<Explanation> explanation = judge_in_queue(group, copy);
+  if (explanation && explanation->fate == Fate::waiting && !has_subscriber) {
+    explanation->detail = fmt::format("no member subscribes to lite topic {}", name);
+  }
+  return explanation;
 }
 
 Result<Explainer::Explanation> Explainer::judge_in_queue(std::string_view group,
@@ -160,7 +198,9 @@ Result<Explainer::Explanation> Explainer::judge_in_queue(std::string_view group,
     return Explanation{Fate::waiting, "it is kept for a member whose subscription selects it"};
   }
   if (lease) {
-    return Explanation{Fate::waiting, "behind an earlier message of its message group"};
+    return Explanation{Fate::waiting, lease->taken_at != 0
+                                          ? "it did not reach its consumer, and comes again"
+                                          : "behind an earlier message of its message group"};
   }
 
   const QueueOffset next =
@@ -190,7 +230,10 @@ Explainer::Explanation Explainer::judge_passed(GroupQueue reader, const Copy& co
   const Passage passage = history.at(copy.offset);
   if (passage.reason == skipped)
     return {Fate::skipped, "a reset or a seek moved the group past it"};
-  if (passage.reason == before_start || !log_.read()->next_offset(reader)) {
+  const bool has_started = is_lite_queue(reader.queue)
+                               ? log_.read()->offsets.find(reader) != nullptr
+                               : log_.read()->next_offset(reader).has_value();
+  if (passage.reason == before_start || !has_started) {
     return {Fate::before_start, "the group starts at a later message"};
   }
   if (passage.reason == read) {
@@ -228,9 +271,12 @@ Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue
   if (role && copy.offset < progress_.pulled_to(group, reader)) {
     return {Fate::in_flight, "it was pulled, and no offset past it is committed yet"};
   }
+  const std::string queue = is_lite_queue(copy.queue)
+                                ? "its lite topic"
+                                : fmt::format("queue {}", queue_id_of(copy.queue));
   return {Fate::waiting,
-          fmt::format("{} before it in queue {}{}", std::max<QueueOffset>(copy.offset - next, 0),
-                      queue_id_of(copy.queue), role ? "" : "; the group has no members")};
+          fmt::format("{} before it in {}{}", std::max<QueueOffset>(copy.offset - next, 0), queue,
+                      role ? "" : "; the group has no members")};
 }
 
 Result<Explainer::Explanation> Explainer::follow(const std::string& group, const Copy& original,

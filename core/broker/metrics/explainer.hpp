@@ -61,6 +61,7 @@ class Explainer {
   Result<Explanation> follow(const std::string& group, const Copy& original, std::string_view id,
                              std::span<const Copy> parked) const;
   Result<Explanation> judge(std::string_view group, const Copy& copy) const;
+  Result<Explanation> judge_in_lite_topic(std::string_view group, GroupId id, Copy copy) const;
   Result<Explanation> judge_in_queue(std::string_view group, const Copy& copy) const;
   Explanation judge_passed(GroupQueue reader, const Copy& copy) const;
   Explanation judge_ahead(std::string_view group, GroupQueue reader, const Copy& copy,

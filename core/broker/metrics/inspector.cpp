@@ -116,6 +116,17 @@ StoreContents Inspector::contents() const {
                       add(state, name, topic.id);
                       return Visit::proceed;
                     });
+  const TimeMs skew = log_.clock().skew_ms();
+  const TimeMs wall_time = log_.clock().now_ms() + skew;
+  log_.for_each_row(&State::timers, [&](const State& state, const DueKey& key, const Timer& timer) {
+    const auto& bounds = StoreContents::timer_bounds_s;
+    const auto* bound =
+        std::ranges::lower_bound(bounds, wall_time_of(key.due, skew) - wall_time, {},
+                                 [](TimeMs seconds) { return seconds * 1'000; });
+    if (bound != bounds.end() && !state.is_orphan(timer.charge))
+      ++contents.timers_due.at(bound - bounds.begin());
+    return Visit::proceed;
+  });
   std::ignore = storage_.read_at(storage_.bounds().start, [&](const Record& record) {
     contents.log_age_ms = log_.clock().now_ms() - record.time;
   });

@@ -6,6 +6,7 @@
 #include "broker/consume/redirects.hpp"
 #include "broker/consume/running_consumers.hpp"
 #include "broker/log/leases.hpp"
+#include "broker/state/lite_index.hpp"
 
 namespace keel::broker {
 
@@ -35,8 +36,12 @@ ProgressMeter::Progress ProgressMeter::measure(std::string_view group, QueueName
   const std::optional<QueueKey> key = log_.read()->find_queue(queue);
   if (!key) return {};
   const GroupQueue reader{log_.read()->groups.get(std::string{group}).id, *key};
+  return measure(group, reader);
+}
+
+ProgressMeter::Progress ProgressMeter::measure(std::string_view group, GroupQueue reader) const {
   const QueueOffset offset = position(group, reader);
-  const auto [start, end] = messages_.bounds(*key);
+  const auto [start, end] = messages_.bounds(reader.queue);
   // What has expired is no lag, and an offset past the end is no negative one.
   const QueueOffset next = std::clamp(offset, start, end);
   Progress progress{{.end = end, .unfinished = next, .lag = end - next}};
@@ -48,9 +53,56 @@ ProgressMeter::Progress ProgressMeter::measure(std::string_view group, QueueName
   return progress;
 }
 
+void ProgressMeter::for_each_lite_lag(std::string_view group, TopicId parent,
+                                      FunctionRef<void(QueueKey, const Progress&)> visit) const {
+  GroupQueue reader{log_.read()->groups.get(std::string{group}).id, first_lite_key(parent)};
+  for (;; reader = reader.next()) {
+    {
+      const auto state = log_.read();
+      const std::optional<QueueKey> queue = next_lite_reader(*state, reader);
+      if (!queue) return;
+      reader.queue = *queue;
+      if (!first_leased(*state, reader) &&
+          lite_position(*state, reader) >= lite_end(*state, *queue))
+        continue;
+    }
+    if (const Progress progress = measure(group, reader); progress.lag > 0)
+      visit(reader.queue, progress);
+  }
+}
+
+std::vector<ProgressMeter::Progress> ProgressMeter::measure_topic(std::string_view group,
+                                                                  const std::string& topic) const {
+  const Topic found = log_.read()->topics.get(topic);
+  const GroupId group_id = log_.read()->groups.get(std::string{group}).id;
+  const bool is_lite = lite_reading(*log_.read(), group_id, found.id) != LiteReading::none;
+  std::vector<Progress> queues;
+  for (std::int32_t id = 0; found.id != 0 && id < found.config.read_queues; ++id) {
+    const GroupQueue reader{group_id, queue_key(found.id, id)};
+    const QueueOffset end = messages_.bounds(reader.queue).end;
+    queues.push_back(is_lite ? Progress{{end, end, end}, end} : measure(group, reader));
+  }
+  if (!is_lite || queues.empty()) return queues;
+
+  for_each_lite_lag(group, found.id, [&](QueueKey queue, const Progress& lite) {
+    const std::optional<ParentPlace> place = parent_place(*log_.read(), queue, lite.unfinished);
+    if (!place) return;
+    // A lite topic stays readable when the queue that holds it has been removed.
+    const bool is_listed = queue_id_of(place->queue) < std::ssize(queues);
+    Progress& sum = queues[is_listed ? queue_id_of(place->queue) : 0];
+    sum.lag += lite.lag;
+    sum.in_flight += lite.in_flight;
+    if (!is_listed) return;
+    sum.unfinished = sum.delivered = std::min(sum.unfinished, place->offset);
+    if (lite.lag > lite.in_flight) sum.first_ready = std::min(sum.first_ready, place->offset);
+  });
+  return queues;
+}
+
 std::int64_t ProgressMeter::stranded(std::string_view group, const std::string& topic) const {
   const Topic found = log_.read()->topics.get(topic);
   const GroupId group_id = log_.read()->groups.get(std::string{group}).id;
+  if (lite_reading(*log_.read(), group_id, found.id) != LiteReading::none) return 0;
   std::int64_t messages = 0;
   for (std::int32_t id = found.config.read_queues; id < found.widest; ++id) {
     const GroupQueue reader{group_id, queue_key(found.id, id)};
@@ -60,7 +112,7 @@ std::int64_t ProgressMeter::stranded(std::string_view group, const std::string& 
       return !state->is_added(reader) || state->offsets.find(reader) != nullptr ||
              state->histories.find(reader) != nullptr;
     }();
-    if (is_owed) messages += measure(group, {topic, id}).lag;
+    if (is_owed) messages += measure(group, reader).lag;
   }
   return messages;
 }

@@ -31,6 +31,15 @@ class ProgressMeter {
 
   /// It leaves `last_finished` unset.
   Progress measure(std::string_view group, QueueName queue) const;
+  Progress measure(std::string_view group, GroupQueue reader) const;
+
+  /// One entry for each read queue of the topic. For a lite group, each lite topic counts in the
+  /// queue that holds its first unfinished message.
+  std::vector<Progress> measure_topic(std::string_view group, const std::string& topic) const;
+
+  /// Visits the lite topics of a parent in which the group has unfinished messages.
+  void for_each_lite_lag(std::string_view group, TopicId parent,
+                         FunctionRef<void(QueueKey, const Progress&)> visit) const;
 
   /// The group's offset, or else where it would start.
   QueueOffset position(std::string_view group, GroupQueue reader) const;

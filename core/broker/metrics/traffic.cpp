@@ -10,11 +10,12 @@ namespace {
 constexpr TimeMs fault_lifetime_ms = 30'000;
 constexpr TimeMs prune_interval_ms = 60'000;
 
-/// In the order of MessageType. RocketMQ's metrics count a message with a priority as normal.
-constexpr std::array<std::string_view, 5> type_labels{"normal", "fifo", "delay", "transaction",
-                                                      "normal"};
-constexpr std::array type_events{Event::stored_normal, Event::stored_fifo, Event::stored_delayed,
-                                 Event::stored_transactional, Event::stored_normal};
+/// In the order of MessageType. RocketMQ's metrics count the last two types as normal.
+constexpr std::array<std::string_view, 6> type_labels{"normal",      "fifo",   "delay",
+                                                      "transaction", "normal", "normal"};
+constexpr std::array type_events{Event::stored_normal,  Event::stored_fifo,
+                                 Event::stored_delayed, Event::stored_transactional,
+                                 Event::stored_normal,  Event::stored_normal};
 
 bool is_live(const State& state, std::pair<TopicId, MessageType> sent) {
   return state.topics.index().find(sent.first) != nullptr;

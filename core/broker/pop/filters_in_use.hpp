@@ -39,6 +39,15 @@ struct FiltersInUse {
   std::uint8_t own_slot = 0;
   bool own_selects_all = false;
 
+  /// For a pop that takes every message, whatever filters its group has.
+  static FiltersInUse none(GroupQueue reader) {
+    return {.reader = reader,
+            .expressions = {{FilterKind::tag, "*"}},
+            .newest = std::numeric_limits<std::uint32_t>::max(),
+            .all_bits = bit(0),
+            .own_selects_all = true};
+  }
+
   static std::uint16_t bit(int slot) { return static_cast<std::uint16_t>(1U << slot); }
 
   const FilterExpression& own() const {

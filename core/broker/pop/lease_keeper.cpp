@@ -12,7 +12,9 @@
 namespace keel::broker {
 namespace {
 
-bool is_retried(const LeaseId& id) { return id.queue_id >= retry_queue_base; }
+bool is_retried(const LeaseId& id) {
+  return id.queue_id >= first_lite_queue ? id.queue_id % 2 != 0 : id.queue_id >= retry_queue_base;
+}
 
 struct NamedReader {
   GroupId group = 0;
@@ -27,9 +29,9 @@ struct NamedReader {
   }
 
   LeasedMessage message(const LeaseId& id) const {
-    const QueueKey queue = is_retried(id) ? queue_key(retries, id.queue_id - retry_queue_base)
-                                          : queue_key(topic, id.queue_id);
-    return {{group, queue}, id.offset};
+    const bool is_shifted = is_retried(id) && id.queue_id < first_lite_queue;
+    const std::int32_t queue_id = id.queue_id - (is_shifted ? retry_queue_base : 0);
+    return {{group, queue_key(is_retried(id) ? retries : topic, queue_id)}, id.offset};
   }
 
   auto operator<=>(const NamedReader&) const = default;
@@ -56,7 +58,29 @@ LeaseState state_of(const Lease* lease, const LeaseId& id) {
   return is_current ? LeaseState::current : LeaseState::replaced;
 }
 
-std::optional<Lease> end_lease(Lease /*lease*/, TimeMs /*now*/) { return std::nullopt; }
+Lease hidden(Lease lease, TimeMs visible_at, LeaseChange change) {
+  lease.visible_at = visible_at;
+  if (change == LeaseChange::extend) return lease;
+  lease.attempt = 0;
+  // A lease with no deliveries could not be acknowledged.
+  if (change == LeaseChange::suspend) lease.deliveries = std::max(lease.deliveries - 1, 1);
+  if (change == LeaseChange::give_back) {
+    --lease.deliveries;
+    lease.links = {};
+  }
+  return lease;
+}
+
+/// The leases keep their names, so their holder can still settle them.
+void suspend_all(const State& state, GroupQueue reader, TimeMs visible_at, LeaseEdits& edits) {
+  for_each_leased(state, reader, {0, max_offset},
+                  [&](QueueOffset first, QueueOffset end, const Lease& lease) {
+                    for (; first < end && lease.deliveries > 0; ++first) {
+                      edits.set({reader, first}, hidden(lease, visible_at, LeaseChange::suspend));
+                    }
+                    return Visit::proceed;
+                  });
+}
 
 }  // namespace
 
@@ -66,8 +90,7 @@ Status check_invisible_time(std::int64_t invisible_ms) {
               invisible_ms);
 }
 
-std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledgement> named,
-                                                     Replace change) {
+std::vector<Result<LeaseState>> LeaseKeeper::ack(std::span<const Acknowledgement> named) {
   std::vector<NamedReader> readers = find_readers(log_, named);
   std::vector<Result<LeaseState>> outcomes(named.size(), LeaseState::ended);
   LeaseEdits edits;
@@ -79,9 +102,7 @@ std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledge
         const LeasedMessage message = readers[i].message(named[i].lease);
         const Lease* lease = leases.find(message);
         *outcomes[i] = state_of(lease, named[i].lease);
-        if (*outcomes[i] != LeaseState::current) continue;
-        const std::optional<Lease> next = change(*lease, writer.now());
-        next ? edits.set(message, *next) : leases.acknowledge(message, *lease);
+        if (*outcomes[i] == LeaseState::current) leases.acknowledge(message, *lease);
       }
       edits.stage(writer);
       return Status{};
@@ -93,62 +114,58 @@ std::vector<Result<LeaseState>> LeaseKeeper::replace(std::span<const Acknowledge
     }
   }
 
-  // An ordered queue may be free now, or a message visible sooner.
+  // An ordered queue may be free now.
   readers.erase(std::ranges::unique(readers).begin(), readers.end());
   for (const NamedReader& one : readers) long_polls_.pass_turn(whole_topic(one.topic), one.group);
   return outcomes;
 }
 
-Result<std::vector<LeaseState>> LeaseKeeper::replace(std::string_view group, std::string_view topic,
-                                                     std::span<const LeaseId> leases,
-                                                     Replace change) {
+Result<std::vector<LeaseState>> LeaseKeeper::ack(std::string_view group, std::string_view topic,
+                                                 std::span<const LeaseId> leases) {
   std::vector<Acknowledgement> named;
   named.reserve(leases.size());
   for (const LeaseId& lease : leases) named.push_back({group, topic, lease});
   std::vector<LeaseState> states;
   states.reserve(leases.size());
-  for (const Result<LeaseState>& outcome : replace(named, change)) {
+  for (const Result<LeaseState>& outcome : ack(named)) {
     if (!outcome) return outcome.error();
     states.push_back(*outcome);
   }
   return states;
 }
 
-std::vector<Result<LeaseState>> LeaseKeeper::ack(std::span<const Acknowledgement> acks) {
-  return replace(acks, &end_lease);
-}
-
-Result<std::vector<LeaseState>> LeaseKeeper::ack(std::string_view group, std::string_view topic,
-                                                 std::span<const LeaseId> leases) {
-  return replace(group, topic, leases, &end_lease);
-}
-
-Result<std::vector<LeaseState>> LeaseKeeper::extend(std::string_view group, std::string_view topic,
-                                                    std::span<const LeaseId> leases,
-                                                    std::int64_t invisible_ms) {
+Result<LeaseId> LeaseKeeper::hide(std::string_view group, std::string_view topic,
+                                  const LeaseId& lease, std::int64_t invisible_ms,
+                                  LeaseChange change) {
   if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
-  return replace(group, topic, leases, [&](Lease lease, TimeMs now) {
-    lease.visible_at = now + invisible_ms;
-    return std::optional{lease};
-  });
-}
-
-Result<LeaseId> LeaseKeeper::change_invisible(std::string_view group, std::string_view topic,
-                                              const LeaseId& lease, std::int64_t invisible_ms) {
-  if (Status valid = check_invisible_time(invisible_ms); !valid) return valid.error();
+  const NamedReader reader = NamedReader::find(*log_.read(), {group, topic, lease});
+  if (reader.topic == 0) return no_such_topic(topic);
+  const LeasedMessage message = reader.message(lease);
   LeaseId renewed = lease;
-  const auto states = replace(group, topic, {&lease, 1}, [&](Lease changed, TimeMs now) {
-    changed.taken_at = renewed.taken_at = lease_name(log_.clock().to_wall(now), changed.taken_at);
-    changed.visible_at = now + std::max<std::int64_t>(invisible_ms, 1);
-    changed.attempt = 0;  // Its reply did arrive.
-    return std::optional{changed};
+  const Status written = log_.write([&](Writer& writer) -> Status {
+    const Lease* current = find_lease(writer.state(), message);
+    if (state_of(current, lease) != LeaseState::current) {
+      return fail(Cause::too_late,
+                  "the lease on offset {} of queue {} is stale: the message has been acknowledged, "
+                  "delivered again or given a newer lease.",
+                  lease.offset, lease.queue_id);
+    }
+    const TimeMs visible_at = writer.now() + std::max<std::int64_t>(invisible_ms, 1);
+    LeaseEdits edits;
+    if (change == LeaseChange::suspend && is_lite_queue(message.reader.queue)) {
+      suspend_all(writer.state(), message.reader, visible_at, edits);
+    }
+    Lease next = hidden(*current, visible_at, change);
+    if (change == LeaseChange::replace || change == LeaseChange::suspend) {
+      next.taken_at = renewed.taken_at = lease_name(writer.wall_time(), next.taken_at);
+    }
+    edits.set(message, next);
+    edits.stage(writer);
+    return {};
   });
-  if (!states) return states.error();
-  if (states->front() == LeaseState::current) return renewed;
-  return fail(Cause::too_late,
-              "the lease on offset {} of queue {} is stale: the message has been acknowledged, "
-              "delivered again or given a newer lease.",
-              lease.offset, lease.queue_id);
+  if (!written) return written.error();
+  long_polls_.pass_turn(whole_topic(reader.topic), reader.group);
+  return renewed;
 }
 
 Status LeaseKeeper::dead_letter(std::string_view group, std::string_view topic,

@@ -26,24 +26,14 @@ class LeaseKeeper {
         long_polls_(long_polls) {}
 
   /// Makes one append of a turn's acknowledgements, and gives an outcome for each.
-  std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks);
+  std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> named);
   Result<std::vector<LeaseState>> ack(std::string_view group, std::string_view topic,
                                       std::span<const LeaseId> leases);
-  Result<std::vector<LeaseState>> extend(std::string_view group, std::string_view topic,
-                                         std::span<const LeaseId> leases,
-                                         std::int64_t invisible_ms);
+  Result<LeaseId> hide(std::string_view group, std::string_view topic, const LeaseId& lease,
+                       std::int64_t invisible_ms, LeaseChange change = LeaseChange::replace);
   Status dead_letter(std::string_view group, std::string_view topic, const LeaseId& lease);
-  Result<LeaseId> change_invisible(std::string_view group, std::string_view topic,
-                                   const LeaseId& lease, std::int64_t invisible_ms);
 
  private:
-  /// Gives the lease that replaces a current one, or nothing to end it.
-  using Replace = FunctionRef<std::optional<Lease>(Lease, TimeMs now)>;
-
-  std::vector<Result<LeaseState>> replace(std::span<const Acknowledgement> named, Replace change);
-  Result<std::vector<LeaseState>> replace(std::string_view group, std::string_view topic,
-                                          std::span<const LeaseId> leases, Replace change);
-
   BrokerLog& log_;
   const MessageReader& messages_;
   CatalogManager& catalog_;

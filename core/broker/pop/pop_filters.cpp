@@ -7,6 +7,7 @@
 
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -138,8 +139,10 @@ Status PopFilters::subscribe(std::string_view group, const Subscription& subscri
   const auto& [topic, filter, version] = subscription;
   const std::optional<GroupQueue> reader = find_topic_reader(*log_.read(), group, topic);
   if (!reader || !log_.is_open() || !is_usable(filter)) return {};
-  const bool is_fifo = log_.read()->groups.get(std::string{group}).config.ordered;
-  const Result<FiltersInUse> used = record({group, topic, *reader, canonical(&filter), is_fifo});
+  const GroupConfig config = log_.read()->groups.get(std::string{group}).config;
+  if (!lite_parent(config).empty()) return {};
+  const Result<FiltersInUse> used =
+      record({group, topic, *reader, canonical(&filter), config.ordered});
   return used ? record_subscription(log_, *reader) : used.error();
 }
 

@@ -98,6 +98,8 @@ void PopPlan::stage_passages(Writer& writer) const {
   std::optional<Passage> own_passage;
   std::optional<Passage> retry_passage;
   for (const CursorMove& move : cursors) {
+    // A lite topic that is read from its start needs no history.
+    if (is_lite_queue(move.reader.queue) && (move.before || move.from == 0)) continue;
     const ReadRange range{.skipped_from = move.from,
                           .first = move.from,
                           .judged_again = judged_again(writer.state(), move)};

@@ -31,6 +31,14 @@ void PopRound::run(TopicId topic, std::int32_t queues, std::int32_t first, bool 
   if (is_ordered()) plan.link_deliveries(request.order);
 }
 
+void PopRound::run_lite(std::span<const QueueKey> queues, bool takes_one) {
+  for (const QueueKey queue : queues) {
+    if (budget.is_spent() || (takes_one && delivered > 0)) break;
+    serve({group.id, queue});
+  }
+  plan.link_deliveries(request.order);
+}
+
 void PopRound::repeat(GroupQueue reader) {
   const auto held = LeaseSurvey::held_by(*log.read(), reader, attempt(), now);
   if (held.empty() || budget.is_spent() || !claim(reader)) return;

@@ -36,7 +36,7 @@ struct PopRound {
   TimeMs now;
   /// A queue that has leases gives no new messages if all leases take more than this.
   std::size_t max_lease_bytes;
-  RetryQueues retry_queues;
+  RetryQueues retry_queues = {};
 
   PopPlan plan = {.epoch = log.epoch(), .filters = filters};
   ReadBudget budget =
@@ -60,6 +60,9 @@ struct PopRound {
   /// Takes from the group's retry queues, and then from the request's queue, or from all of the
   /// topic's, starting at `first`. It goes through those upwards, unless it `descends`.
   void run(TopicId topic, std::int32_t queues, std::int32_t first, bool descends);
+
+  /// Takes from these lite topics instead, and from only one if `takes_one`.
+  void run_lite(std::span<const QueueKey> queues, bool takes_one);
 
  private:
   /// Apache's Java POP consumer gives up at this count, unless it is told otherwise.

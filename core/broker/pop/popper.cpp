@@ -6,6 +6,7 @@
 #include "broker/catalog/config_checks.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/pop_round.hpp"
+#include "common/lite_rules.hpp"
 #include "common/system_topics.hpp"
 
 namespace keel::broker {
@@ -13,7 +14,8 @@ namespace keel::broker {
 Popper::Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
                Filters& filters, PopFilters& pop_filters, const Members& members,
                const StartRule& start_rule, Retries& retries, LongPolls& long_polls,
-               Scanner& scanner, Traffic& traffic, const MemoryBudget& memory, Host host)
+               Scanner& scanner, LiteInboxes& lite_inboxes, Traffic& traffic,
+               const MemoryBudget& memory, Host host)
     : log_(log),
       messages_(messages),
       catalog_(catalog),
@@ -24,6 +26,7 @@ Popper::Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& ca
       retries_(retries),
       long_polls_(long_polls),
       scanner_(scanner),
+      lite_inboxes_(lite_inboxes),
       traffic_(traffic),
       max_lease_bytes_(memory.limit() / 4),
       host_(host) {}
@@ -41,9 +44,11 @@ Result<PopResult> Popper::pop(const PopRequest& request, MessageSink sink) {
 Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   const bool takes_any = request.queue.id == any_queue;
   const Result<ReadAccess> access =
-      catalog_.read_access(request.group, request.queue.topic, takes_any ? 0 : request.queue.id);
+      catalog_.read_access(request.group, request.queue.topic, takes_any ? 0 : request.queue.id,
+                           !request.client_id.empty());
   if (!access) return access.error();
   if (!log_.is_open()) return Commits::not_leading();
+  if (!lite_parent(access->group.config).empty()) return try_lite_pop(request, *access, sink);
   const Result<SharedFilter> filter =
       request.filter == nullptr ? SharedFilter{} : filters_.find(*request.filter);
   if (!filter) return filter.error();
@@ -64,23 +69,12 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
   }
 
   const LongPolls::Subject subject = whole_topic(access->topic);
-  PopResult result{.wait_point = long_polls_.point(subject, access->group.id, in_use->own_slot,
-                                                   request.queue.id)};
   std::optional<BusyQueues::Claims> claims{std::in_place, busy_queues_};
-  const FilterJudge judge{*in_use, *filter, filters_, messages_, scanner_, request.may_defer};
-  PopRound round{request,
-                 access->group,
-                 *in_use,
-                 judge,
-                 log_,
-                 messages_,
-                 scanner_,
-                 start_rule_,
-                 *claims,
-                 result.wait_point,
-                 host_.now_ms(),
-                 max_lease_bytes_,
-                 retry_queues_for(request)};
+  PopRound round =
+      new_round(request, *access, *in_use, *filter, *claims,
+                long_polls_.point(subject, access->group.id, in_use->own_slot, request.queue.id));
+  round.retry_queues = retry_queues_for(request);
+
   // Multiplying scatters the count, so that groups which pop in step do not always start alike.
   const auto scattered = static_cast<std::int32_t>(pops_++ * 2'654'435'761U >> 8);
   const bool by_priority =
@@ -100,22 +94,75 @@ Result<PopResult> Popper::try_pop(const PopRequest& request, MessageSink sink) {
       !request.only_looks && in_use->has_others() && !round.plan.changes.empty();
   if (round.delivered > 0 || round.left_some || concerns_others)
     long_polls_.pass_turn(subject, access->group.id);
+  return answer(round, *access, **taken_at, sink);
+}
+
+Result<PopResult> Popper::try_lite_pop(PopRequest request, const ReadAccess& access,
+                                       MessageSink sink) {
+  // Other pops of a wildcard group may be busy with some of them.
+  constexpr std::size_t spare_candidates = 4;
+  const Status begun =
+      start_rule_.begin({request.queue.topic, request.group}, access.group.config.start,
+                        access.reader(access.queues - 1), /*is_lite=*/true);
+  if (!begun) return begun.error();
+  const bool takes_one = std::exchange(request.order, Order::by_queue) == Order::one_message_group;
+  request.from_first = false;
+  const std::size_t wanted = takes_one ? 1 : std::clamp(request.max_messages, 1, 32);
+  const LiteInboxes::Turn turn =
+      lite_inboxes_.next_turn(access, request.client_id, wanted + spare_candidates);
+
+  const FiltersInUse in_use = FiltersInUse::none(topic_reader(access.reader(0)));
+  const SharedFilter no_filter;
+  std::optional<BusyQueues::Claims> claims{std::in_place, busy_queues_};
+  PopRound round = new_round(request, access, in_use, no_filter, *claims, turn.wait_point);
+  round.run_lite(turn.queues, takes_one);
+  const Result<std::optional<TimeMs>> taken_at = store(request, round.plan);
+  claims.reset();
+  if (!taken_at) return taken_at.error();
+  if (!*taken_at) return PopResult{.wait_point = LongPolls::no_wait(), .is_deferred = true};
+
+  round.alarm = turn.wait_point.alarm;
+  if (round.delivered > 0) {
+    long_polls_.pass_turn(turn.wait_point.subject, access.group.id);
+  } else if (!round.deferred && (turn.is_incomplete || !round.plan.changes.empty())) {
+    round.deferred = LongPolls::no_wait();
+  } else if (!round.deferred && !turn.queues.empty()) {
+    round.alarm = lite_inboxes_.postpone(access, request.client_id, turn.queues);
+  }
+  return answer(round, access, **taken_at, sink);
+}
+
+PopRound Popper::new_round(const PopRequest& request, const ReadAccess& access,
+                           const FiltersInUse& in_use, const SharedFilter& filter,
+                           BusyQueues::Claims& claims, const WaitPoint& place_in_line) {
+  const FilterJudge judge{in_use, filter, filters_, messages_, scanner_, request.may_defer};
+  return {request,  access.group, in_use, judge,         log_,           messages_,
+          scanner_, start_rule_,  claims, place_in_line, host_.now_ms(), max_lease_bytes_};
+}
+
+Result<PopResult> Popper::answer(const PopRound& round, const ReadAccess& access, TimeMs taken_at,
+                                 MessageSink sink) {
+  const PopRequest& request = round.request;
+  Traffic::Read done{request.group, request.queue.topic, access.reader(0), round.judge.own};
   round.plan.reply.for_each([&](const Message& message) {
     done.amount.add(message);
     sink(message);
     return true;
   });
   done.outcome = round.fault;
-  if (!request.only_looks) count(done, *access, round.redelivered);
+  if (!request.only_looks) count(done, access, round.redelivered);
   if (round.delivered == 0 && !round.fault) return round.fault.error();
 
-  result.delivered = round.delivered;
-  result.taken_at = **taken_at;
-  result.backlog = round.backlog;
-  result.has_more = round.left_some || (request.only_looks && !round.plan.changes.empty());
-  result.is_deferred = round.delivered == 0 && round.deferred;
-  if (result.is_deferred) result.wait_point = *round.deferred;
-  if (result.wait_point.subject == subject) result.wait_point.alarm = round.alarm;
+  PopResult result{
+      .delivered = round.delivered,
+      .taken_at = taken_at,
+      .backlog = round.backlog,
+      .wait_point = round.place_in_line,
+      .is_deferred = round.delivered == 0 && round.deferred,
+      .has_more = round.left_some || (request.only_looks && !round.plan.changes.empty())};
+  if (result.delivered == 0 && round.deferred) result.wait_point = *round.deferred;
+  if (result.wait_point.subject == round.place_in_line.subject)
+    result.wait_point.alarm = round.alarm;
   return result;
 }
 
@@ -127,10 +174,7 @@ void Popper::count(const Traffic::Read& done, const ReadAccess& access, std::int
 
 Result<FiltersInUse> Popper::join(const PopRequest& request, const ReadAccess& access) {
   if (request.only_looks && request.filter == nullptr) {
-    return FiltersInUse{.reader = topic_reader(access.reader(0)),
-                        .expressions = {{FilterKind::tag, "*"}},
-                        .all_bits = FiltersInUse::bit(0),
-                        .own_selects_all = true};
+    return FiltersInUse::none(topic_reader(access.reader(0)));
   }
   const Status begun =
       start_rule_.begin({request.queue.topic, request.group}, access.group.config.start,
@@ -160,8 +204,11 @@ RetryQueues Popper::retry_queues_for(const PopRequest& request) const {
 Result<GroupConfig> Popper::provide_group(std::string_view group, std::string_view topic,
                                           std::optional<bool> is_fifo) {
   if (std::optional<GroupConfig> known = catalog_.find_group(group)) return std::move(*known);
-  if (!is_fifo) is_fifo = is_fifo_topic(catalog_.find_topic(topic).value_or(TopicConfig{}));
-  const Result<Group> created = catalog_.use_group(group, {.ordered = *is_fifo});
+  const TopicConfig read = catalog_.find_topic(topic).value_or(TopicConfig{});
+  const Result<Group> created = catalog_.use_group(
+      group, !is_fifo && is_lite_parent(read)
+                 ? new_lite_group(topic)
+                 : GroupConfig{.ordered = is_fifo.value_or(is_fifo_topic(read))});
   if (!created) return created.error();
   return created->config;
 }

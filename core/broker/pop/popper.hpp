@@ -8,6 +8,7 @@
 #include "broker/consume/start_rule.hpp"
 #include "broker/deferred/retries.hpp"
 #include "broker/hosting/filters.hpp"
+#include "broker/lite/lite_inboxes.hpp"
 #include "broker/metrics/traffic.hpp"
 #include "broker/pop/busy_queues.hpp"
 #include "broker/pop/pop_filters.hpp"
@@ -16,6 +17,7 @@
 namespace keel::broker {
 
 struct PopPlan;
+struct PopRound;
 
 /// Serves pops. It reads and filters with no lock held, and takes the write lock only to check its
 /// plan and store the leases. A pop that finds nothing does not take it at all.
@@ -25,8 +27,8 @@ class Popper {
  public:
   Popper(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog, Filters& filters,
          PopFilters& pop_filters, const Members& members, const StartRule& start_rule,
-         Retries& retries, LongPolls& long_polls, Scanner& scanner, Traffic& traffic,
-         const MemoryBudget& memory, Host host);
+         Retries& retries, LongPolls& long_polls, Scanner& scanner, LiteInboxes& lite_inboxes,
+         Traffic& traffic, const MemoryBudget& memory, Host host);
 
   Result<PopResult> pop(const PopRequest& request, MessageSink sink);
 
@@ -42,6 +44,13 @@ class Popper {
   Result<FiltersInUse> join(const PopRequest& request, const ReadAccess& access);
   RetryQueues retry_queues_for(const PopRequest& request) const;
   Result<PopResult> try_pop(const PopRequest& request, MessageSink sink);
+  Result<PopResult> try_lite_pop(PopRequest request, const ReadAccess& access, MessageSink sink);
+  PopRound new_round(const PopRequest& request, const ReadAccess& access,
+                     const FiltersInUse& in_use, const SharedFilter& filter,
+                     BusyQueues::Claims& claims, const WaitPoint& place_in_line);
+  /// Passes on the messages of a round whose plan has been stored.
+  Result<PopResult> answer(const PopRound& round, const ReadAccess& access, TimeMs taken_at,
+                           MessageSink sink);
   void count(const Traffic::Read& done, const ReadAccess& access, std::int64_t redelivered);
 
   /// Gives the time that names the new leases, or nothing if the plan was outdated.
@@ -57,6 +66,7 @@ class Popper {
   Retries& retries_;
   LongPolls& long_polls_;
   Scanner& scanner_;
+  LiteInboxes& lite_inboxes_;
   Traffic& traffic_;
   const std::size_t max_lease_bytes_;
   Host host_;

@@ -37,7 +37,7 @@ RetryHandover::DueLeases RetryHandover::find_due(const std::string& group,
   const std::optional<GroupQueue> first = state->find_reader(group, {topic, 0});
   if (!first || state->request_modes.get({group, topic}).pop) return {};
   const bool may_be_popped = !pop_filters_of(*state, topic_reader(*first)).empty();
-  const LeasedMessage last{topic_reader(*first)};
+  const LeasedMessage last{{first->group, first_lite_key(topic_of(first->queue))}};
   for (auto row = state->leases.from({*first}); row != state->leases.end() && row->first < last;
        row = state->leases.from({row->first.reader.next()})) {
     DueLeases due{row->first.reader, {}};

@@ -116,7 +116,8 @@ Result<DeliveryMode> read_delivery_mode(const SystemProperties& properties,
   if (is_transaction) return transaction(properties, now);
   if (is_delayed) return delayed;
   if (is_fifo) return DeliveryMode{MessageType::fifo};
-  return properties.priority.empty() ? DeliveryMode{} : prioritized(properties.priority);
+  if (!properties.priority.empty()) return prioritized(properties.priority);
+  return DeliveryMode{properties.keys.lite_topic.empty() ? MessageType::normal : MessageType::lite};
 }
 
 }  // namespace keel::broker

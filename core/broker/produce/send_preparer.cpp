@@ -43,6 +43,7 @@ Status SendPreparer::prepare_one(const Outgoing& outgoing, std::string_view topi
   message.position = 0;
   message.system_flags &= ~system_flag::transaction_mask;
   out.message_group = properties.message_group;
+  out.lite_topic = properties.keys.lite_topic;
 
   // A consumer sends to its own retry topic when sending back has failed, and an orderly one when
   // it gives a message up. Only the delay level is then about this send.

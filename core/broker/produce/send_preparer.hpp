@@ -15,6 +15,7 @@ struct PreparedMessage {
   EncodedMessage encoded;
   DeliveryMode mode;
   std::string_view message_group;
+  std::string_view lite_topic;
   /// A consumer has sent it to its retry topic, but it has no retries left.
   bool is_dead_letter = false;
   /// Only for a delayed message, whose recall handle holds it.

@@ -9,6 +9,7 @@
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -29,6 +30,20 @@ bool has_one_level(std::span<const PreparedMessage> batch, const Topic& topic) {
   };
   return std::ranges::all_of(batch, agrees) &&
          (batch.size() == 1 || has_type(topic.config, "PRIORITY"));
+}
+
+/// Checks a batch for a topic that has attributes.
+Status check_batch(const Writer& writer, std::string_view name, const Topic& topic,
+                   std::span<const PreparedMessage> batch) {
+  for (const PreparedMessage& one : batch) {
+    Status valid = check_type(name, topic.config, one.mode.type);
+    if (valid && !one.lite_topic.empty() && is_lite_parent(topic.config)) {
+      valid = check_lite_topic_name(one.lite_topic);
+      if (valid) valid = writer.check_memory("index a message of a lite topic");
+    }
+    if (!valid) return valid;
+  }
+  return {};
 }
 
 void refuse(std::span<Result<Receipt>> outcomes, const Error& error) {
@@ -121,11 +136,8 @@ Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::s
   if (call.prepared[first].is_dead_letter) flush(writer, call, first);
   if (Status found = find_topic(writer, call, first); !found) return found;
   const Topic& topic = *call.topic;
-  const DeliveryMode& mode = call.prepared[first].mode;
-  const bool has_level = has_one_level(call.prepared.subspan(first, end - first), topic);
-  const Result<std::int32_t> id = has_level ? std::min(mode.priority, topic.queues_to_choose() - 1)
-                                            : choose_queue(topic, call.messages[first].message,
-                                                           call.prepared[first].message_group);
+  const std::span<const PreparedMessage> batch = call.prepared.subspan(first, end - first);
+  const Result<std::int32_t> id = choose_queue(topic, call.messages[first].message, batch);
   if (!id) return id.error();
 
   if (call.prepared[first].is_dead_letter) {
@@ -133,10 +145,7 @@ Status Sender::stage_batch(Writer& writer, Call& call, std::size_t first, std::s
     return retries_.stage_dead_letter(writer, call.prepared[first].encoded);
   }
   if (!topic.config.attributes.empty() && !call.topic_name.starts_with(retry_prefix)) {
-    for (std::size_t i = first; i < end; ++i) {
-      Status typed = check_type(call.topic_name, topic.config, call.prepared[i].mode.type);
-      if (!typed) return typed;
-    }
+    if (Status valid = check_batch(writer, call.topic_name, topic, batch); !valid) return valid;
   }
   // Only a parked message can fail here, and that is never part of a larger batch.
   for (std::size_t i = first; i < end; ++i) {
@@ -176,11 +185,18 @@ Status Sender::find_topic(Writer& writer, Call& call, std::size_t index) {
 }
 
 Result<std::int32_t> Sender::choose_queue(const Topic& topic, const Message& message,
-                                          std::string_view message_group) {
+                                          std::span<const PreparedMessage> batch) {
+  const PreparedMessage& first = batch.front();
+  const std::int32_t queues = topic.queues_to_choose();
+  // A lite topic's index is smallest while its messages stay in one queue.
+  if (!first.lite_topic.empty() && is_lite_parent(topic.config)) {
+    return queue_of_message_group(first.lite_topic, queues);
+  }
+  if (has_one_level(batch, topic)) return std::min(first.mode.priority, queues - 1);
   const std::int32_t id = message.queue_id;
   if (id >= topic.queues()) return no_such_queue(message.topic, id, topic.queues());
   if (id >= 0) return id;
-  const std::int32_t queues = topic.queues_to_choose();
+  const std::string_view message_group = first.message_group;
   return message_group.empty() ? static_cast<std::int32_t>(next_free_choice_++ % queues)
                                : queue_of_message_group(message_group, queues);
 }

@@ -45,7 +45,7 @@ class Sender {
   Status stage_batch(Writer& writer, Call& call, std::size_t first, std::size_t end);
   Status find_topic(Writer& writer, Call& call, std::size_t index);
   Result<std::int32_t> choose_queue(const Topic& topic, const Message& message,
-                                    std::string_view message_group);
+                                    std::span<const PreparedMessage> batch);
   Status stage(Writer& writer, PreparedMessage& message, QueueKey queue);
   /// Appends what is staged, which are the accepted messages before `end`.
   static void flush(Writer& writer, Call& call, std::size_t end);

@@ -1,4 +1,5 @@
 #include "broker/retention/loss_counter.hpp"
+#include "broker/log/queue_view.hpp"
 
 namespace keel::broker {
 
@@ -17,8 +18,8 @@ TimeMs LossCounter::run(TimeMs now) {
   std::vector<GroupQueue> readers = walk_->step(log_);
   if (walk_->is_finished()) walk_.reset();
   std::erase_if(readers, [&](GroupQueue reader) {
-    const QueueOffset start = storage_.queue_bounds(reader.queue, end_of_log).start;
-    return uncounted_losses(*log_.read(), reader, start) == 0;
+    const auto state = log_.read();
+    return uncounted_losses(*state, reader, queue_start(storage_, *state, reader.queue)) == 0;
   });
   if (readers.empty()) return now;
 

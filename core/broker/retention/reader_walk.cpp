@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/state/lite_index.hpp"
 #include "broker/state/names.hpp"
 
 namespace keel::broker {
@@ -34,6 +35,12 @@ std::vector<GroupQueue> ReaderWalk::step(const BrokerLog& log) {
   std::vector<GroupQueue> readers;
   const auto state = log.read();
   for (int left = topics_per_step; left > 0 && readers.size() < enough_readers; --left) {
+    while (lite_reader_ && readers.size() < enough_readers) {
+      const std::optional<QueueKey> queue = next_lite_reader(*state, *lite_reader_);
+      if (queue) readers.push_back({lite_reader_->group, *queue});
+      lite_reader_ = queue ? std::optional{readers.back().next()} : std::nullopt;
+    }
+    if (lite_reader_) break;
     const auto group = state->groups.from(group_);
     is_finished_ = group == state->groups.end() || (is_one_group_ && group->first != group_);
     if (is_finished_) break;
@@ -53,6 +60,7 @@ std::vector<GroupQueue> ReaderWalk::step(const BrokerLog& log) {
     for (std::int32_t id = 0; id < queues; ++id) {
       readers.push_back({group->second.id, queue_key(topic, id)});
     }
+    if (queues > 0) lite_reader_ = {group->second.id, first_lite_key(topic)};
   }
   return readers;
 }

@@ -8,7 +8,8 @@
 namespace keel::broker {
 
 /// Lists each consumer group with each queue that it may have unfinished messages in: those of the
-/// topics that it subscribes to or has offsets on, and of its own retry and dead-letter topics. The
+/// topics that it subscribes to or has offsets on, and of its own retry and dead-letter topics. A
+/// lite group's lite topics follow the queues of their parent. The
 /// cost follows the number of these readers, and not that of groups times topics.
 class ReaderWalk {
  public:
@@ -19,7 +20,7 @@ class ReaderWalk {
   bool is_finished() const { return is_finished_; }
 
   /// Takes the read lock once, for a few hundred look-ups. It may give nothing and not be finished.
-  /// A group's readers come together, and among them those of a topic, in the same step.
+  /// A group's readers come together, and among them those of a topic.
   std::vector<GroupQueue> step(const BrokerLog& log);
 
  private:
@@ -27,6 +28,8 @@ class ReaderWalk {
   /// It goes on with this group, or the next that exists, and from this topic.
   std::string group_;
   TopicId topic_ = 0;
+  /// Set while it is amid the lite topics of the topic before that.
+  std::optional<GroupQueue> lite_reader_;
   bool is_finished_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/log/activity.hpp"
+#include "broker/log/queue_view.hpp"
 #include "broker/log/unfinished.hpp"
 
 namespace keel::broker {
@@ -107,13 +108,14 @@ TimeMs Retention::decide(Position goal, TimeMs now) {
 }
 
 void Retention::lower_to_wanted(GroupQueue reader, Position& oldest_wanted, TimeMs now) {
-  const QueueBounds older = storage_.queue_bounds(reader.queue, oldest_wanted);
+  const QueueView queues{storage_, log_};
+  const QueueBounds older = queues.queue_bounds(reader.queue, oldest_wanted);
   if (older.start >= older.end) return;
   const std::optional<QueueOffset> first = first_unfinished(*log_.read(), reader, older.start);
   if (!first || *first >= older.end || !is_active(reader.group, now)) return;
 
   const Result<QueueOffset> read =
-      storage_.read_queue({.queue = reader.queue, .from = *first}, [&](const Record& record) {
+      queues.read_queue({.queue = reader.queue, .from = *first}, [&](const Record& record) {
         oldest_wanted = std::min(oldest_wanted, record.position);
         return Visit::stop;
       });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/log/queue_view.hpp"
 #include "broker/log/unfinished.hpp"
 
 namespace keel::broker {
@@ -22,6 +23,8 @@ std::vector<RetentionReport> RetentionReporter::report(const std::string& group)
                              *state->topics.index().find(topic_of(reader.queue))});
         }
       }
+      // That row has the losses in lite topics that have been deleted since.
+      if (queue_id_of(reader.queue) == 0) add_losses(topic_reader(reader), reports.back());
       add_losses(reader, reports.back());
       if (leeway) add_held(reader, goal, leeway->retention_ms, reports.back());
     }
@@ -30,8 +33,8 @@ std::vector<RetentionReport> RetentionReporter::report(const std::string& group)
 }
 
 void RetentionReporter::add_losses(GroupQueue reader, RetentionReport& report) const {
-  const QueueOffset start = storage_.queue_bounds(reader.queue, end_of_log).start;
   const auto state = log_.read();
+  const QueueOffset start = queue_start(storage_, *state, reader.queue);
   ExpiredUnread row = state->expired_unread.get(reader);
   if (const std::int64_t uncounted = uncounted_losses(*state, reader, start); uncounted > 0) {
     row.messages += uncounted;
@@ -44,7 +47,8 @@ void RetentionReporter::add_losses(GroupQueue reader, RetentionReport& report) c
 
 void RetentionReporter::add_held(GroupQueue reader, Position goal, TimeMs retention_ms,
                                  RetentionReport& report) const {
-  const QueueBounds overdue = storage_.queue_bounds(reader.queue, goal);
+  const QueueView queues{storage_, log_};
+  const QueueBounds overdue = queues.queue_bounds(reader.queue, goal);
   if (overdue.start >= overdue.end) return;
   const TimeMs now = log_.clock().now_ms();
   TimeMs until = 0;
@@ -57,7 +61,7 @@ void RetentionReporter::add_held(GroupQueue reader, Position goal, TimeMs retent
     report.held += count_unfinished(*state, reader, overdue);
   }
   std::ignore =
-      storage_.read_queue({.queue = reader.queue, .from = first}, [&](const Record& record) {
+      queues.read_queue({.queue = reader.queue, .from = first}, [&](const Record& record) {
         until = std::min(until, record.time + retention_ms + longest_hold_ms);
         return Visit::stop;
       });

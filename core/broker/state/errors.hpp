@@ -17,6 +17,31 @@ inline Error no_such_topic(std::string_view topic) {
   return fail(Cause::no_such_topic, "topic \"{:.200}\" does not exist. Create it first.", topic);
 }
 
+inline Error no_such_group(std::string_view group) {
+  return fail(Cause::no_such_group, "group \"{:.200}\" does not exist. Create it first.", group);
+}
+
+inline Error not_a_lite_group(std::string_view group) {
+  return fail(Cause::not_a_lite_group,
+              "group \"{0}\" is no lite group. Use another, or run `keel group set {0} "
+              "--lite-parent TOPIC`.",
+              group);
+}
+
+inline Error not_a_lite_parent(std::string_view topic) {
+  return fail(Cause::other_parent_topic,
+              "topic \"{0}\" has no lite topics. Use another, or run `keel topic update {0} "
+              "--message-type lite`.",
+              topic);
+}
+
+inline Error over_lite_quota(std::string_view group, std::int32_t quota) {
+  return fail(Cause::over_lite_quota,
+              "a member of group \"{:.200}\" may subscribe to at most {} lite topics. Spread them "
+              "over more members.",
+              group, quota);
+}
+
 inline Error deleted_meanwhile() {
   return {Cause::no_such_topic,
           "the topic or the consumer group was deleted during this request. Create it again."};

@@ -12,6 +12,7 @@ struct MessageKeys {
   std::string_view tag;
   std::string_view keys;  // Separated by spaces.
   std::string_view unique_key;
+  std::string_view lite_topic;
 
   static MessageKeys of(const Message& message) {
     MessageKeys found;
@@ -25,6 +26,7 @@ struct MessageKeys {
     if (seen.name == property::tag) tag = seen.value;
     if (seen.name == property::keys) keys = seen.value;
     if (seen.name == property::unique_key) unique_key = seen.value;
+    if (seen.name == property::lite_topic) lite_topic = seen.value;
   }
 
   /// The unique key too.

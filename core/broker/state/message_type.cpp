@@ -9,8 +9,8 @@ namespace keel::broker {
 namespace {
 
 /// In the order of MessageType.
-constexpr std::array<std::string_view, 5> type_names{"NORMAL", "FIFO", "DELAY", "TRANSACTION",
-                                                     "PRIORITY"};
+constexpr std::array<std::string_view, 6> type_names{"NORMAL",      "FIFO",     "DELAY",
+                                                     "TRANSACTION", "PRIORITY", "LITE"};
 
 /// Null if it takes any.
 const std::string* only_type(const TopicConfig& config) {
@@ -24,10 +24,10 @@ const std::string* only_type(const TopicConfig& config) {
 
 Status check_declared_type(std::string_view topic, const TopicConfig& config) {
   const std::string* only = only_type(config);
-  if (only == nullptr || *only == "LITE" || std::ranges::count(type_names, *only) != 0) return {};
+  if (only == nullptr || std::ranges::count(type_names, *only) != 0) return {};
   return fail(Cause::invalid_argument,
               "topic \"{}\" cannot have message.type \"{:.64}\". Use NORMAL, FIFO, DELAY, "
-              "TRANSACTION, PRIORITY or MIXED.",
+              "TRANSACTION, PRIORITY, LITE or MIXED.",
               topic, *only);
 }
 
@@ -36,11 +36,13 @@ Status check_type(std::string_view topic, const TopicConfig& config, MessageType
   const std::string_view name = type_names.at(static_cast<std::size_t>(type));
   if (only == nullptr || *only == name || !config.attributes.contains(strict_type_attribute))
     return {};
+  std::string_view advice =
+      "Send it as that type, or run `keel topic update` with --message-type mixed.";
+  if (*only == "FIFO")
+    advice = "Give it a message group (--message-group, or the property __SHARDINGKEY).";
+  if (*only == "LITE") advice = "Name its lite topic (the property __LITE_TOPIC).";
   return fail(Cause::invalid_message, "topic \"{}\" takes only {} messages, and this one is {}. {}",
-              topic, *only, name,
-              *only == "FIFO"
-                  ? "Give it a message group (--message-group, or the property __SHARDINGKEY)."
-                  : "Send it as that type, or run `keel topic update` with --message-type mixed.");
+              topic, *only, name, advice);
 }
 
 }  // namespace keel::broker

@@ -8,7 +8,7 @@
 
 namespace keel::broker {
 
-enum class MessageType : std::uint8_t { normal, fifo, delay, transaction, priority };
+enum class MessageType : std::uint8_t { normal, fifo, delay, transaction, priority, lite };
 
 /// Whether the topic's type, if it has one, is one that exists.
 Status check_declared_type(std::string_view topic, const TopicConfig& config);

@@ -1,5 +1,6 @@
 #include "broker/state/names.hpp"
 
+#include <keel/services/lite_topics.hpp>
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -26,6 +27,13 @@ Status check_topic_name(std::string_view name) {
 
 Status check_group_name(std::string_view name) {
   return check_name("group", name, max_group_bytes);
+}
+
+Status check_lite_topic_name(std::string_view name) {
+  if (is_lite_topic_name(name)) return {};
+  return fail(Cause::invalid_argument,
+              "lite topic \"{:.200}\" is not valid. Use 1 to {} ASCII letters, digits, _ and -.",
+              name, max_lite_topic_bytes);
 }
 
 Status check_client_id(std::string_view id) {

@@ -13,6 +13,7 @@ inline constexpr std::string_view trace_topic = "RMQ_SYS_TRACE_TOPIC";
 
 Status check_topic_name(std::string_view name);
 Status check_group_name(std::string_view name);
+Status check_lite_topic_name(std::string_view name);
 Status check_client_id(std::string_view id);
 
 /// Whether RocketMQ keeps the name for itself, so that users may not create or change it.

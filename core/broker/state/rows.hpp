@@ -345,7 +345,8 @@ enum class StateCounter : std::uint8_t {
   locks_extended_until,
   last_pop_filter = 28,
   /// The bits of `permission` that an operator has taken from the whole broker.
-  withheld_permissions
+  withheld_permissions,
+  last_lite_serial,
 };
 
 }  // namespace keel::broker

@@ -10,6 +10,7 @@
 
 #include "broker/state/account_rows.hpp"
 #include "broker/state/indexes.hpp"
+#include "broker/state/lite_rows.hpp"
 #include "broker/state/pop_rows.hpp"
 #include "broker/state/reader_rows.hpp"
 #include "broker/state/rows.hpp"
@@ -77,11 +78,16 @@ struct State {
   Table<37, FiltersKey, std::vector<FilterExpression>, FilterBytes> past_filters;
 
   Table<38, std::string, Account, AccountBytes> accounts;
+  /// The name of each lite topic. state/lite_index.hpp reads these three.
+  Table<39, QueueKey, std::string, LiteNames> lite_topics;
+  Table<40, LiteOffset, LitePlaces> lite_places;
+  Table<41, LiteSubscription, NoValue, LiteSubscribers> lite_subscriptions;
 
-  /// False once the group or the topic has been deleted.
+  /// False once the group, the topic or the lite topic has been deleted.
   bool has(GroupQueue reader) const {
     return groups.index().find(reader.group) != nullptr &&
-           topics.index().find(topic_of(reader.queue)) != nullptr;
+           topics.index().find(topic_of(reader.queue)) != nullptr &&
+           (!is_lite_queue(reader.queue) || lite_topics.find(reader.queue) != nullptr);
   }
 
   /// Whether the group reads the queue from its oldest message, because it came after the group.
@@ -108,6 +114,8 @@ struct State {
     // The counter can fall below zero once a repair has dropped a change.
     return std::max<std::int64_t>(counters.get(StateCounter::pending_bytes), 0);
   }
+
+  static constexpr std::size_t bytes_per_lite_row = 176;
 
   /// About how much memory the leases take, and all of the state.
   std::size_t lease_bytes() const;
@@ -162,7 +170,7 @@ struct State {
                     s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
                     s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
-                    s.past_filters, s.accounts);
+                    s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions);
   }
 };
 

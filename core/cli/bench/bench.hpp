@@ -27,6 +27,7 @@ struct BenchOptions {
   std::optional<std::chrono::milliseconds> delay;
   /// Gives the messages the property n, from 100 to 199 in turn.
   bool is_numbered = false;
+  int lite_topics = 0;
   std::string sql;   ///< Empty selects all.
   int rate = 5'000;  ///< Sends a second, where they are paced.
 };

@@ -37,6 +37,7 @@ std::string java_header(const BenchOptions& options, std::string_view broker,
   std::string properties = fmt::format("UNIQ_KEY\1{}\2WAIT\1true\2TAGS\1TagA\2", key);
   if (options.delay) properties += fmt::format("TIMER_DELAY_MS\1{}\2", options.delay->count());
   if (options.is_numbered) properties += "n\001100\2";
+  if (options.lite_topics > 0) properties += "__LITE_TOPIC\1session-00000000\2";
   const std::string queue(std::to_string(options.queues - 1).size(), '0');
   std::string header;
   remoting::JsonWriter json{header};
@@ -74,6 +75,7 @@ class SendWorkload final : public Workload {
     const auto after = [this](std::string_view text) { return frame_.find(text) + text.size(); };
     queue_end_ = frame_.find('"', after(R"("e":")"));
     if (options.is_numbered) number_end_ = after(R"(\u0002n\u0001100)");
+    if (options.lite_topics > 0) lite_topic_end_ = after("session-00000000");
     counter_at_ = after(key_prefix);
     opaque_at_ = after(R"("opaque":)");
   }
@@ -88,6 +90,8 @@ class SendWorkload final : public Workload {
     overwrite_digits(frame + queue_end_, sent_ % options_.queues, 10);
     if (options_.is_numbered)
       overwrite_digits(frame + number_end_, sent_ / options_.queues % 100, 10);
+    if (options_.lite_topics > 0)
+      overwrite_digits(frame + lite_topic_end_, sent_ % options_.lite_topics, 10);
     std::to_chars(frame + opaque_at_, frame + opaque_at_ + opaque_digits,
                   first_bench_opaque + lane);
     overwrite_digits(frame + counter_at_ + counter_digits, sent_, 16);
@@ -105,6 +109,7 @@ class SendWorkload final : public Workload {
   std::string frame_;
   std::size_t queue_end_ = 0;
   std::size_t number_end_ = 0;
+  std::size_t lite_topic_end_ = 0;
   std::size_t counter_at_ = 0;
   std::size_t opaque_at_ = 0;
   std::uint64_t sent_ = 0;

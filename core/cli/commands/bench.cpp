@@ -59,7 +59,10 @@ Command bench_sending() {
                    {"--delay", "DURATION", "Deliver each message so much later",
                     parsed(options->delay, parse_duration)},
                    {"--numbered", "", "Give the messages a property n, from 100 to 199 in turn",
-                    flag(options->is_numbered)}}},
+                    flag(options->is_numbered)},
+                   {"--lite-topics", "N",
+                    "Send to so many lite topics in turn. The topic must be of type lite",
+                    number(options->lite_topics, 1, 100'000'000)}}},
       options, bench_send);
 }
 

@@ -28,7 +28,7 @@ std::vector<Option> topic_settings(admin::TopicChange& change) {
        number(change.queues, 1, max_queues_per_topic)},
       {"--write-queues", "N", "How many of them producers use. Default: all, unless it was lowered",
        number(change.write_queues, 1, max_queues_per_topic)},
-      choice("--message-type", "mixed|normal|fifo|delay|transaction|priority",
+      choice("--message-type", "mixed|normal|fifo|delay|transaction|priority|lite",
              "The messages that it takes", text(change.type)),
       choice("--access", "read_write|read|write|none", "What clients may do",
              parsed(change.permissions, parse_access)),

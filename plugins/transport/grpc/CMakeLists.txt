@@ -28,11 +28,13 @@ keel_add_plugin(transport grpc
   SOURCES
     authentication.cpp
     calls/leases.cpp
+    calls/lite.cpp
     calls/produce.cpp
     calls/receive.cpp
     calls/routes.cpp
     calls/settings.cpp
     calls/telemetry.cpp
+    group_membership.cpp
     inbound.cpp
     outbound.cpp
     plugin.cpp

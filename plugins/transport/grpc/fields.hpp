@@ -19,8 +19,10 @@ inline TimeMs to_ms(const auto& time) {
 }
 
 /// Clients throw at a time outside the years 1970 to 9999.
+inline constexpr TimeMs latest_time_ms = 253'402'300'799'999;
+
 inline void set_ms(auto* time, TimeMs ms) {
-  ms = std::clamp<TimeMs>(ms, 0, 253'402'300'799'999);
+  ms = std::clamp<TimeMs>(ms, 0, latest_time_ms);
   time->set_seconds(ms / 1'000);
   time->set_nanos(static_cast<std::int32_t>(ms % 1'000 * 1'000'000));
 }
@@ -38,8 +40,21 @@ inline ConsumerRole popping_role(const std::string& group) {
   return {.group = group, .style = ConsumerStyle::pop, .start = "CONSUME_FROM_LAST_OFFSET"};
 }
 
-inline ConsumerRole to_role(const v2::Subscription& subscription) {
+inline bool is_lite_consumer(const v2::Settings& settings) {
+  return settings.client_type() == v2::LITE_PUSH_CONSUMER ||
+         settings.client_type() == v2::LITE_SIMPLE_CONSUMER;
+}
+
+inline RpcStatus illegal_lite_topic(std::string_view name) {
+  return {v2::ILLEGAL_LITE_TOPIC,
+          "lite topic \"{:.200}\" is not valid. Use 1 to {} ASCII letters, digits, _ and -.", name,
+          max_lite_topic_bytes};
+}
+
+inline ConsumerRole to_role(const v2::Settings& settings) {
+  const v2::Subscription& subscription = settings.subscription();
   ConsumerRole role = popping_role(subscription.group().name());
+  role.is_lite = is_lite_consumer(settings);
   for (const v2::SubscriptionEntry& entry : subscription.subscriptions()) {
     role.subscriptions.push_back({entry.topic().name(), to_filter(entry.expression())});
   }
@@ -116,12 +131,20 @@ inline bool is_reserved_property(std::string_view name) {
                                                              "WAIT",
                                                              "_SYS_MSG_PRIORITY_",
                                                              "__BORNHOST",
-                                                             "__CRC32#"});
+                                                             "__CRC32#",
+                                                             "__KEEL_EMPTY",
+                                                             "__KEEL_KEYS",
+                                                             "__LITE_TOPIC"});
   static_assert(std::ranges::is_sorted(reserved));
   return std::ranges::binary_search(reserved, name);
 }
 
 inline constexpr std::string_view born_host_property = "__BORNHOST";
+// Stored properties have no empty values, and spaces separate their keys. So these two list the
+// names of the empty properties, and the keys if one has a space. No entry can hold the separator.
+inline constexpr std::string_view empty_names_property = "__KEEL_EMPTY";
+inline constexpr std::string_view exact_keys_property = "__KEEL_KEYS";
+inline constexpr char list_separator = '\x1F';
 inline constexpr std::string_view trace_context_property = "TRACE_CONTEXT";
 
 }  // namespace keel::rpc

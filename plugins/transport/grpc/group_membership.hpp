@@ -3,7 +3,7 @@
 #include <atomic>
 #include <keel/services/membership.hpp>
 
-#include "common/silent_link.hpp"
+#include "common/listed_link.hpp"
 
 namespace keel::rpc {
 
@@ -13,18 +13,18 @@ inline std::uint64_t next_member_key() {
   return ++last;
 }
 
-/// Shows a consumer among its group's members, for operators. It takes no part in sharing queues.
+struct GrpcContext;
+
+/// [any thread] Tells the client that it has lost a lite topic, if it has a Telemetry stream here.
+void unsubscribe_lite(GrpcContext& context, const std::string& client_id, std::string_view name);
+
+/// Shows a client to the operators of this node's broker: a consumer among its group's members, and
+/// a producer among the connections.
 class GroupMembership {
  public:
-  /// The caller must have been authenticated.
-  GroupMembership(Membership& membership, const Caller& caller, ClientInfo client,
-                  ConsumerRole role)
-      : membership_(membership),
-        caller_(caller),
-        session_(*membership.open_session(caller, std::make_shared<SilentLink>(std::move(client)))),
-        heartbeat_{.client_id = caller.client_id, .consumers = {std::move(role)}} {
-    renew();
-  }
+  /// The caller must have been authenticated. A producer has no role.
+  GroupMembership(GrpcContext& context, const Caller& caller, ClientInfo client,
+                  std::optional<ConsumerRole> role);
   GroupMembership(const GroupMembership&) = delete;
   GroupMembership& operator=(const GroupMembership&) = delete;
   ~GroupMembership() { membership_.close_session(session_); }

@@ -75,9 +75,8 @@ RpcStatus check_properties(const v2::Message& message) {
 
 RpcStatus check_kind(const v2::SystemProperties& system, const TopicConfig& topic,
                      TimeMs latest_delivery) {
-  if (!system.lite_topic().empty() || system.message_type() == v2::LITE) {
-    return {v2::UNSUPPORTED,
-            "lite topics are not supported. Use a message group, or a topic each."};
+  if (!system.lite_topic().empty() && !is_lite_topic_name(system.lite_topic())) {
+    return illegal_lite_topic(system.lite_topic());
   }
   if (to_ms(system.delivery_timestamp()) > latest_delivery) {
     return {v2::ILLEGAL_DELIVERY_TIME,
@@ -99,9 +98,18 @@ std::string stored_properties(const v2::Message& sent) {
   const auto add = [&](std::string_view name, std::string_view value) {
     if (!name.empty() && !value.empty()) append_property(text, name, value);
   };
-  for (const auto& [name, value] : sent.user_properties()) add(name, value);
+  std::string empty_names;
+  for (const auto& [name, value] : sent.user_properties()) {
+    add(name, value);
+    if (value.empty() && !name.empty()) empty_names.append(name).append(1, list_separator);
+  }
+  add(empty_names_property, empty_names);
   std::string keys;
-  for (const std::string& key : system.keys()) keys.append(keys.empty() ? "" : " ").append(key);
+  for (const std::string& key : system.keys())
+    keys.append(keys.empty() ? 0 : 1, list_separator).append(key);
+  if (keys.find(' ') != std::string::npos) add(exact_keys_property, keys);
+  std::ranges::replace(keys, list_separator, ' ');
+  add(property::lite_topic, system.lite_topic());
   add(property::unique_key, system.message_id());
   add(property::tag, system.tag());
   add(property::keys, keys);
@@ -128,7 +136,8 @@ v2::MessageType type_of(const v2::SystemProperties& system) {
   if (system.message_type() == v2::TRANSACTION) return v2::TRANSACTION;
   if (system.has_delivery_timestamp()) return v2::DELAY;
   if (!system.message_group().empty()) return v2::FIFO;
-  return system.has_priority() ? v2::PRIORITY : v2::NORMAL;
+  if (system.has_priority()) return v2::PRIORITY;
+  return system.lite_topic().empty() ? v2::NORMAL : v2::LITE;
 }
 
 RpcStatus check_message(const v2::Message& message, const TopicConfig& topic,

@@ -30,15 +30,20 @@ std::string ip_text(const IpEndpoint& endpoint) {
                    text.size());
 }
 
-void add_keys(std::string_view keys, v2::SystemProperties& system) {
-  while (!keys.empty()) {
-    const std::string_view key = take_until(keys, ' ');
+void add_keys(std::string_view keys, std::string_view properties, v2::SystemProperties& system) {
+  // A Remoting client may have changed the keys, and sent the message on with the old list.
+  const std::string_view exact = find_property(properties, exact_keys_property);
+  const bool is_exact =
+      std::ranges::equal(exact, keys, {}, [](char c) { return c == list_separator ? ' ' : c; });
+  for (std::string_view rest = is_exact ? exact : keys; !rest.empty();) {
+    const std::string_view key = take_until(rest, is_exact ? list_separator : ' ');
     if (!key.empty()) system.add_keys(to_utf8(key));
   }
 }
 
 /// Optional fields are set only if there is a value: Java tests whether they are present.
-void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
+void add_property(const Property& stored, const OwnedMessage& message, v2::Message& out) {
+  const TimeMs store_time = message.numbers.store_time;
   v2::SystemProperties& system = *out.mutable_system_properties();
   const auto& [name, value] = stored;
   if (name == property::unique_key) {
@@ -46,7 +51,13 @@ void add_property(const Property& stored, TimeMs store_time, v2::Message& out) {
   } else if (name == property::tag) {
     system.set_tag(to_utf8(value));
   } else if (name == property::keys) {
-    add_keys(value, system);
+    add_keys(value, message.properties, system);
+  } else if (name == empty_names_property) {
+    for (std::string_view rest = value; !rest.empty();) {
+      out.mutable_user_properties()->insert({to_utf8(take_until(rest, list_separator)), ""});
+    }
+  } else if (name == property::lite_topic) {
+    system.set_lite_topic(to_utf8(value));
   } else if (name == property::message_group) {
     system.set_message_group(to_utf8(value));
   } else if (name == trace_context_property) {
@@ -74,7 +85,7 @@ void convert_outbound(OwnedMessage kept, const std::string& store_host, v2::Mess
   Message& numbers = kept.numbers;
   out.mutable_topic()->set_name(kept.topic);
   for (std::string_view rest = kept.properties; const auto next = next_property(rest);) {
-    add_property(*next, numbers.store_time, out);
+    add_property(*next, kept, out);
   }
   v2::SystemProperties& system = *out.mutable_system_properties();
   system.set_message_type(type_of(system));
@@ -82,7 +93,7 @@ void convert_outbound(OwnedMessage kept, const std::string& store_host, v2::Mess
   set_ms(system.mutable_born_timestamp(), numbers.born_time);
   set_ms(system.mutable_store_timestamp(), numbers.store_time);
   system.set_store_host(store_host);
-  system.set_queue_id(numbers.queue_id);
+  system.set_queue_id(numbers.queue_id >= first_lite_queue ? 0 : numbers.queue_id);
   system.set_queue_offset(numbers.offset);
   system.set_delivery_attempt(
       std::clamp(numbers.reconsume_times, 0, std::numeric_limits<std::int32_t>::max() - 1) + 1);

@@ -160,7 +160,8 @@ class GrpcTransport final : public Transport {
                                   OnCheck on_check) {
     forwarding_.start_thread();
     return std::make_shared<RemoteMaster>(master, forwarding_, host_, credentials,
-                                          std::move(on_check));
+                                          std::move(on_check),
+                                          std::bind_front(unsubscribe_lite, std::ref(*context_)));
   }
 
   Host host_;

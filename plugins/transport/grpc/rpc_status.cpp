@@ -20,6 +20,12 @@ v2::Code code_for(Cause cause) {
       return v2::TOPIC_NOT_FOUND;
     case Cause::no_such_group:
       return v2::CONSUMER_GROUP_NOT_FOUND;
+    case Cause::not_a_lite_group:
+      return v2::ILLEGAL_CONSUMER_GROUP;
+    case Cause::other_parent_topic:
+      return v2::ILLEGAL_TOPIC;
+    case Cause::over_lite_quota:
+      return v2::LITE_SUBSCRIPTION_QUOTA_EXCEEDED;
     case Cause::forbidden:
       return v2::FORBIDDEN;
     case Cause::unsupported:

@@ -67,6 +67,11 @@ class Service final : public v2::MessagingService::CallbackService {
     return answer(*call_context, forward_to_dead_letters, *request, *response);
   }
 
+  Unary* SyncLiteSubscription(Context* call_context, const v2::SyncLiteSubscriptionRequest* request,
+                              v2::SyncLiteSubscriptionResponse* response) override {
+    return answer(*call_context, sync_lite_subscription, *request, *response);
+  }
+
  private:
   template <typename Request, typename Response>
   Unary* answer(Context& call_context,

@@ -81,7 +81,7 @@ void StreamlessConsumers::list(const Key& key) {
   Consumer& consumer = found->second;
   context_.gateway->list_member(consumer.caller, consumer.member_key, consumer.member);
   if (context_.broker == nullptr) return;
-  consumer.membership.emplace(context_.broker->membership, consumer.caller, consumer.member.client,
+  consumer.membership.emplace(context_, consumer.caller, consumer.member.client,
                               consumer.member.role);
 }
 

@@ -116,6 +116,14 @@ Status add_contents(Exposition& out, const BrokerServices& broker, const Caller&
             on_store({{"topic", topic}}), timers);
     out.add("rocketmq_half_messages", "Open transactions.", {{"topic", topic}}, open_transactions);
   }
+  const auto& due = contents->timers_due;
+  out.add("rocketmq_timer_dequeue_lag", "Timers that are overdue.", on_store(), due.front());
+  for (std::size_t i = 1; i < due.size(); ++i) {
+    // As in RocketMQ, each counts from the bound before it.
+    out.add("rocketmq_timer_message_snapshot", "Timers that fall due within so many seconds.",
+            on_store({{"timer_bound_s", std::to_string(StoreContents::timer_bounds_s.at(i))}}),
+            due.at(i));
+  }
   return {};
 }
 

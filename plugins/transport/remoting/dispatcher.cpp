@@ -60,6 +60,7 @@ Dispatcher Dispatcher::for_broker() {
   add_explain_handlers(dispatcher);
   add_find_handlers(dispatcher);
   add_group_handlers(dispatcher);
+  add_lite_handlers(dispatcher);
   add_lock_handlers(dispatcher);
   add_membership_handlers(dispatcher);
   add_node_handlers(dispatcher);

@@ -130,6 +130,7 @@ void add_deferred_handlers(Dispatcher& dispatcher);
 void add_explain_handlers(Dispatcher& dispatcher);
 void add_find_handlers(Dispatcher& dispatcher);
 void add_group_handlers(Dispatcher& dispatcher);
+void add_lite_handlers(Dispatcher& dispatcher);
 void add_lock_handlers(Dispatcher& dispatcher);
 void add_membership_handlers(Dispatcher& dispatcher);
 void add_name_server_handlers(Dispatcher& dispatcher);

@@ -3,7 +3,7 @@
 #include <keel/services/membership.hpp>
 #include <map>
 
-#include "common/silent_link.hpp"
+#include "common/listed_link.hpp"
 
 namespace keel::remoting {
 
@@ -13,7 +13,7 @@ namespace keel::remoting {
 class ListedMembers {
  public:
   Status renew(Membership& membership, const Caller& caller, std::uint64_t key,
-               const Member& member, TimeMs now) {
+               const Member& member, TimeMs now, ListedLink::OnUnsubscribe on_unsubscribe) {
     constexpr std::size_t max_members = 100'000;
     auto known = by_key_.find(key);
     if (known == by_key_.end()) {
@@ -21,8 +21,8 @@ class ListedMembers {
         return Error{Cause::limit_reached,
                      "this access point has listed 100,000 consumers. Spread them over more."};
       }
-      const Result<SessionId> session =
-          membership.open_session(caller, std::make_shared<SilentLink>(member.client));
+      const Result<SessionId> session = membership.open_session(
+          caller, std::make_shared<ListedLink>(member.client, std::move(on_unsubscribe)));
       if (!session) return session.error();
       known = by_key_.emplace(key, Entry{*session}).first;
     }

@@ -25,6 +25,12 @@ ResponseCode code_for(Cause cause) {
       return ResponseCode::illegal_operation;
     case Cause::unconfirmed:
       return ResponseCode::replica_timeout;
+    case Cause::not_a_lite_group:
+      return ResponseCode::keel_not_a_lite_group;
+    case Cause::other_parent_topic:
+      return ResponseCode::keel_other_parent_topic;
+    case Cause::over_lite_quota:
+      return ResponseCode::over_lite_quota;
     case Cause::forbidden:
       return ResponseCode::no_permission;
     case Cause::unavailable:

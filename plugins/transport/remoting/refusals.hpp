@@ -36,7 +36,8 @@ inline std::string_view why_refused(std::int32_t code) {
        "Keel reads cold data on threads of its own, and has no limits to set on that."},
       {5'001, 5'001, "Keel has only one engine for timers."},
       {200'056, 200'056, no_rocksdb},
-      {200'070, 200'079, "Keel has no lite topics."},
+      {200'070, 200'072,
+       "Keel serves lite topics through its own gRPC transport. Use that as the proxy."},
   });
   const auto* found = std::ranges::find_if(
       refusals, [code](const Refusal& one) { return code >= one.first && code <= one.last; });

@@ -8,7 +8,6 @@ namespace keel::client {
 namespace {
 
 constexpr Duration spare_thread_idle_time{60'000};
-constexpr std::int32_t broadcast_retries = 16;
 
 thread_local const ListenerPool* own_pool = nullptr;
 
@@ -93,9 +92,7 @@ std::size_t ListenerPool::consume(std::vector<Received>& messages) {
 
 /// For a failed message. False if this consumer has to try it again itself.
 bool ListenerPool::hand_over_failed(const Received& message) {
-  const bool has_no_retries_left =
-      options_.orderly ? options_.max_retries && message.retries >= *options_.max_retries
-                       : message.retries >= options_.max_retries.value_or(broadcast_retries);
+  const bool has_no_retries_left = options_.max_retries && message.retries >= *options_.max_retries;
   if ((options_.orderly || options_.broadcasting) && !has_no_retries_left) return false;
   if (options_.broadcasting) {
     session_.report({Cause::limit_reached,

@@ -13,6 +13,7 @@ inline constexpr std::string_view tag = "TAGS";
 inline constexpr std::string_view keys = "KEYS";
 inline constexpr std::string_view unique_key = "UNIQ_KEY";
 inline constexpr std::string_view message_group = "__SHARDINGKEY";
+inline constexpr std::string_view lite_topic = "__LITE_TOPIC";
 inline constexpr std::string_view delay_level = "DELAY";
 inline constexpr std::string_view delay_seconds = "TIMER_DELAY_SEC";
 inline constexpr std::string_view delay_ms = "TIMER_DELAY_MS";

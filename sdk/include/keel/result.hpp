@@ -30,6 +30,11 @@ enum class Cause : std::uint8_t {
   damaged,
   /// A change is stored, but its replicas did not confirm it in time, so a failover can undo it.
   unconfirmed,
+  // These three refuse a consumer of lite topics: its group is an ordinary one, or is bound to
+  // another topic, or allows a member fewer subscriptions.
+  not_a_lite_group,
+  other_parent_topic,
+  over_lite_quota,
 };
 
 /// `message` is for a person: what failed, the cause with real values, and the fix.

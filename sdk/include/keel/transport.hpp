@@ -23,6 +23,7 @@ class Gateways;
 class Guard;
 class Inspecting;
 class Inventory;
+class LiteTopics;
 class Liveness;
 class LocalPorts;
 class Locking;
@@ -47,6 +48,7 @@ struct BrokerServices {
   Explaining& explaining;
   Finding& finding;
   Inspecting& inspecting;
+  LiteTopics& lite_topics;
   Locking& locking;
   Membership& membership;
   Metering& metering;

@@ -69,6 +69,7 @@ struct Pop {
   IfSet<"attemptId"> attempt_id;
   /// Keel's own: the client acknowledges no message for having failed too often, as Java's does.
   IfSet<"keelAllRetries", bool> takes_all_retries;
+  IfSet<"keelLiteClient"> lite_client_id;  ///< Keel's own: the member of a lite group that asks.
 
   /// Its body holds the messages. Each list has entries such as "0 queue number", joined by ";".
   struct Reply {
@@ -140,6 +141,8 @@ struct ChangeInvisibleTime {
   Ack message;
   Required<"invisibleTime", TimeMs> invisible_ms;
   IfSet<"keepHandle", bool> keeps_handle;  ///< Keel's own, with which a proxy renews a lease.
+  IfSet<"suspend", bool> suspends;
+  IfSet<"keelUndelivered", bool> is_undelivered;  ///< Keel's own: it never reached its consumer.
 };
 
 /// Keel's own: copies a popped message to the dead letters and ends its lease, in one step.

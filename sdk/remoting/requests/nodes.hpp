@@ -28,6 +28,7 @@ struct ListMember {
   JsonField<"language"> language;
   JsonField<"receivesByHand", bool> receives_by_hand;
   JsonField<"consumer", ConsumerData> consumer;
+  JsonField<"isLite", std::optional<bool>> is_lite;
 };
 
 /// Opens a connection on which a proxy passes on one client's requests.

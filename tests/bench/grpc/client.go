@@ -44,7 +44,7 @@ func connect(o options, settings *pb.Settings) (clients, error) {
 
 	var all clients
 	for range o.connections {
-		c, err := newClient(o.address, settings)
+		c, err := newClient(o, settings)
 		if err == nil {
 			all = append(all, c)
 			if !o.bare {
@@ -70,8 +70,13 @@ func parseEndpoints(address string) (*pb.Endpoints, error) {
 	}, nil
 }
 
-func newClient(address string, settings *pb.Settings) (*client, error) {
-	connection, err := grpc.NewClient("passthrough:///"+address,
+func newClient(o options, settings *pb.Settings) (*client, error) {
+	language := "GO"
+	if o.liteTopics > 0 {
+		// Keel gives Go's lite consumer one message at a time, because it would lose their order.
+		language = "JAVA"
+	}
+	connection, err := grpc.NewClient("passthrough:///"+o.address,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<30)))
 	if err != nil {
@@ -81,7 +86,7 @@ func newClient(address string, settings *pb.Settings) (*client, error) {
 		connection: connection,
 		service:    pb.NewMessagingServiceClient(connection),
 		identity: metadata.AppendToOutgoingContext(context.Background(),
-			"x-mq-client-id", "keel-bench@"+rand.Text(), "x-mq-language", "GO",
+			"x-mq-client-id", "keel-bench@"+rand.Text(), "x-mq-language", language,
 			"x-mq-client-version", clientVersion, "x-mq-protocol", "v2"),
 		settings: settings,
 		queues:   map[string]*pb.MessageQueue{},

@@ -34,6 +34,7 @@ type options struct {
 	inFlight    int
 	bare        bool
 	sql         string
+	liteTopics  int
 }
 
 var modes = map[string]func(options) (report, error){
@@ -52,6 +53,7 @@ func parseArguments() (mode string, o options, err error) {
 	flag.IntVar(&o.inFlight, "in-flight", 64, "sends or acks per connection")
 	flag.BoolVar(&o.bare, "bare", false, "skip the handshake, for a server that only takes sends")
 	flag.StringVar(&o.sql, "sql", "", "receive only what this SQL92 expression selects")
+	flag.IntVar(&o.liteTopics, "lite-topics", 0, "send to, or subscribe to, so many lite topics")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
 		flag.PrintDefaults()

@@ -31,8 +31,12 @@ func connectConsumers(o options) (clients, error) {
 		entry := &pb.SubscriptionEntry{Topic: &pb.Resource{Name: topic}, Expression: o.filter()}
 		subscription.Subscriptions = append(subscription.Subscriptions, entry)
 	}
+	clientType := pb.ClientType_SIMPLE_CONSUMER
+	if o.liteTopics > 0 {
+		clientType = pb.ClientType_LITE_PUSH_CONSUMER // Apache's proxy has no simple one.
+	}
 	return connect(o, &pb.Settings{
-		ClientType: pb.ClientType_SIMPLE_CONSUMER.Enum(),
+		ClientType: &clientType,
 		PubSub:     &pb.Settings_Subscription{Subscription: subscription},
 	})
 }
@@ -99,6 +103,7 @@ func (c *client) ack(message *pb.Message) error {
 		Entries: []*pb.AckMessageEntry{{
 			MessageId:     message.GetSystemProperties().GetMessageId(),
 			ReceiptHandle: message.GetSystemProperties().GetReceiptHandle(),
+			LiteTopic:     message.GetSystemProperties().LiteTopic,
 		}},
 	})
 	return outcome(reply.GetStatus(), err)
@@ -111,6 +116,11 @@ func runReceive(o options) (report, error) {
 		return report{}, err
 	}
 	defer consumers.close()
+	if o.liteTopics > 0 {
+		if err := consumers.shareLiteTopics(o); err != nil {
+			return report{}, err
+		}
+	}
 
 	var received atomic.Int64
 	t := newRunStats()

@@ -38,7 +38,11 @@ func connectProducers(o options) (clients, error) {
 	})
 }
 
-func (c *client) send(topic, id string, body []byte) error {
+func (c *client) send(topic string, liteTopic *string, id string, body []byte) error {
+	messageType := pb.MessageType_NORMAL
+	if liteTopic != nil {
+		messageType = pb.MessageType_LITE
+	}
 	ctx, cancel := context.WithTimeout(c.identity, callTimeout)
 	defer cancel()
 	reply, err := c.service.SendMessage(ctx, &pb.SendMessageRequest{Messages: []*pb.Message{{
@@ -46,7 +50,8 @@ func (c *client) send(topic, id string, body []byte) error {
 		SystemProperties: &pb.SystemProperties{
 			Tag:           proto.String("TagA"),
 			MessageId:     id,
-			MessageType:   pb.MessageType_NORMAL,
+			MessageType:   messageType,
+			LiteTopic:     liteTopic,
 			BodyEncoding:  pb.Encoding_IDENTITY,
 			BornTimestamp: timestamppb.Now(),
 			BornHost:      "keel-bench",
@@ -69,7 +74,8 @@ func sendAll(o options, producers clients) (report, error) {
 				return
 			}
 			began := time.Now()
-			err := producer.send(o.topics[number%len(o.topics)], messageID(number), body)
+			topic := o.topics[number%len(o.topics)]
+			err := producer.send(topic, o.liteTopic(number), messageID(number), body)
 			if err == nil {
 				t.timeCall(began)
 			}

@@ -12,6 +12,9 @@ keel_add_test(broker_test
     durability_test.cpp
     following_test.cpp
     leases_test.cpp
+    lite_model_test.cpp
+    lite_progress_test.cpp
+    lite_topics_test.cpp
     membership_test.cpp
     memory_test.cpp
     metering_test.cpp

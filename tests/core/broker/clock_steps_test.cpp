@@ -75,7 +75,7 @@ TEST_P(ClockStep, AChangedInvisibleTimeCountsFromNow) {
   must(broker.send(orders, "x"));
   const LeaseId first = must(broker.pop(pop_for_a_minute)).at(0);
   broker.step_wall_clock(step);
-  const LeaseId second = must(broker->leases.change_invisible("g", "orders", first, 5 * seconds));
+  const LeaseId second = must(broker->leases.hide("g", "orders", first, 5 * seconds));
   EXPECT_EQ(second.taken_at, broker.now());
   expect_lease_to_last(broker, 5 * seconds);
 }

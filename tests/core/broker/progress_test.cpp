@@ -188,13 +188,13 @@ TEST_F(Progress, ANewMemberThatSeeksSkipsOnlyWhatNobodyWasGiven) {
   EXPECT_THAT(fates(), ElementsAre(consumed, consumed, skipped, skipped, consumed));
 }
 
-TEST_F(Progress, WhatWasPulledBeforeARestartAndCommittedAfterItIsConsumed) {
+TEST_F(Progress, WhatWasPulledBeforeARestartAndCommittedAfterItIsNotCalledSkipped) {
   broker.fill(2);
   const FilterExpression all{FilterKind::tag, "*"};
   must(broker.pull({.group = "g", .queue = orders, .filter = &all}));
   broker.restart();
   must(broker->offsets.commit("g", orders, 2));
-  EXPECT_THAT(fates(), ElementsAre(Fate::consumed, Fate::consumed));
+  EXPECT_THAT(fates(), ElementsAre(Fate::passed, Fate::passed));
 }
 
 TEST_F(Progress, ARetryIsCountedFromTheStartThoughNobodyAskedForTheRetryTopic) {
@@ -246,6 +246,17 @@ TEST_F(Progress, AFailedMessageIsNotCalledConsumedOnceItsCopyIsDeleted) {
   }
   consume(must(broker.send(orders, "x", {{"UNIQ_KEY", "later"}})).offset);
   EXPECT_EQ(fate_of("later"), Fate::consumed);
+}
+
+TEST_F(Progress, WhatAConsumerPassesRightAfterARestartIsNotCalledConsumed) {
+  using enum Fate;
+  const FilterExpression everything;
+  broker.fill(4);
+  must(broker.pull({.group = "g", .queue = orders, .max_messages = 1, .filter = &everything}));
+  must(broker->offsets.commit("g", orders, 1));
+  broker.restart();
+  consume(3);
+  EXPECT_THAT(fates(), ElementsAre(consumed, passed, passed, consumed));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // What the default retention spares, and how losses are counted.
 
+#include "broker/control/import_writer.hpp"
 #include "broker/retention/retention_reporter.hpp"
 #include "replica_pair.hpp"
 
@@ -392,6 +393,19 @@ TEST_F(ExpiredUnread, ItsRowsGoWithTheTopicAndTheGroup) {
   EXPECT_EQ(broker->log.read()->expired_unread.size(), 0U);
   must(broker->deleting.delete_group("g"));
   EXPECT_EQ(broker->log.read()->group_activity.size(), 0U);
+}
+
+TEST(Importing, RefusesUnreadMessagesThatTheDefaultRetentionIsAboutToDelete) {
+  TestBroker broker{{}};
+  must(broker.send(orders, "unread"));
+  must(broker->offsets.commit("g", orders, 0));
+  const auto check = [&] { return broker.engine().import_writer().check_retention(); };
+  keep_a_member_for(broker, 8 * days);
+  must(check());
+  keep_a_member_for(broker, 1 * days);
+  EXPECT_TRUE(fails(check(), Cause::invalid_argument, "9 days old"));
+  must(broker->offsets.commit("g", orders, 1));
+  must(check());
 }
 
 }  // namespace

@@ -67,9 +67,11 @@ struct Client final : ClientLink {
   }
   void check_transaction(const Message& half) override { checks.emplace_back(half); }
   void reply(const Message& message) override { replies.emplace_back(message); }
+  void unsubscribe_lite(std::string_view name) override { lost_lite_topics.emplace_back(name); }
 
   SessionId session = 0;
   Texts rebalances;
+  Texts lost_lite_topics;
   std::vector<OffsetsByQueue> resets;
   std::vector<Received> checks;
   std::vector<Received> replies;

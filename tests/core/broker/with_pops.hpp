@@ -30,7 +30,7 @@ struct WithPops : OnEachStorage {
            LeaseState::current;
   }
   Result<LeaseId> change(const LeaseId& lease, TimeMs invisible) {
-    return broker->leases.change_invisible("g", "orders", lease, invisible);
+    return broker->leases.hide("g", "orders", lease, invisible);
   }
   void send(const Texts& bodies) {
     for (const std::string& body : bodies) must(broker.send(orders, body));

@@ -33,22 +33,23 @@ struct Renewing : testing::Test {
   }
 
   /// Keel's brokers keep the lease, and Apache's replace it.
-  Result<Lease> extend(const Lease& held, TimeMs invisible_ms) {
+  Result<Lease> hide(const Lease& held, std::optional<TimeMs> invisible_ms, LeaseChange change) {
     if (outages-- > 0) return Error{Cause::unavailable, "no master"};
-    if (replaces_leases) {
-      return Lease{must(broker->leases.change_invisible("g", "orders", held.id, invisible_ms))};
-    }
-    const auto states = must(broker->leases.extend("g", "orders", {&held.id, 1}, invisible_ms));
-    if (states.at(0) == LeaseState::current) return held;
-    return Error{Cause::too_late, "stale"};
+    const Result<LeaseId> id = broker->leases.hide(
+        "g", "orders", held.id, invisible_ms.value_or(rules.delay_after(held.retries)),
+        replaces_leases ? LeaseChange::replace : change);
+    if (!id) return id.error();
+    return Lease{*id};
   }
 
+  GroupRules rules;
   bool replaces_leases = false;
   int outages = 0;
   TestBroker broker{{.storage = "memory"}};
-  gateway::Renewals renewals{[this](const auto& /*source*/, const Lease& held, TimeMs invisible_ms,
-                                    const auto& done) { done(extend(held, invisible_ms)); },
-                             broker.rig.host(std::span<const keel_setting>{})};
+  gateway::Renewals renewals{
+      [this](const auto& /*source*/, const Lease& held, auto invisible_ms, LeaseChange change,
+             const auto& done) { done(hide(held, invisible_ms, change)); },
+      broker.rig.host(std::span<const keel_setting>{})};
   const gateway::Renewals::Source source{"client", "broker-a", "g", "orders"};
   LeaseId lease;
 };
@@ -77,8 +78,25 @@ TEST_F(Renewing, ItCarriesOnThroughStepsOfTheWallClock) {
   }
 }
 
-TEST_F(Renewing, ItEndsAfterThreeHours) {
-  EXPECT_EQ(hidden_for(4 * hours, true), 3 * hours + 30 * seconds);
+TEST_F(Renewing, AfterThreeHoursTheRetryPolicySaysWhenTheMessageComesAgain) {
+  rules.follow({.delays_ms = {1, 2, 20 * minutes}});
+  EXPECT_EQ(hidden_for(4 * hours, true), 3 * hours + 20 * minutes);
+  EXPECT_EQ(rules.delay_after(7), 20 * minutes);
+  rules.follow({.delays_ms = {1'000, 60'000}, .multiplier = 3});
+  EXPECT_EQ(rules.delay_after(2), 9'000);
+  EXPECT_EQ(rules.delay_after(1'000'000'000), 60'000);
+}
+
+TEST_F(Renewing, AMessageThatNeverReachedItsClientUsesUpNoRetry) {
+  must(broker->catalog.put_group("g", {.max_retries = 0}));
+  const Lease lost{lease};
+  renewals.give_back(source, {&lost, 1});
+  broker.advance(1 * seconds);
+  std::vector<std::int32_t> retries;
+  must(broker->popping.pop({.group = "g", .queue = orders}, [&](const Message& message) {
+    retries.push_back(message.reconsume_times);
+  }));
+  EXPECT_THAT(retries, testing::ElementsAre(0));
 }
 
 TEST_F(Renewing, ASilentClientLosesItsMessagesAfterTwoMinutes) {
@@ -95,7 +113,7 @@ TEST_F(Renewing, AClientThatLeavesGivesThemBackInASecond) {
 }
 
 TEST_F(Renewing, ALeaseThatTheClientReplacedIsLeftAlone) {
-  must(broker->leases.change_invisible("g", "orders", lease, 40 * seconds));
+  must(broker->leases.hide("g", "orders", lease, 40 * seconds));
   EXPECT_EQ(hidden_for(1 * hours, true), 40 * seconds);
 }
 

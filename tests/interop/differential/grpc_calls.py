@@ -17,7 +17,7 @@ def _as_dict(reply):
     return MessageToDict(reply, preserving_proto_field_name=True)
 
 
-def _named(name):
+def named(name):
     return {"name": name}
 
 
@@ -73,9 +73,9 @@ class Client:
         return reply
 
 
-def _message(topic, body="b25l", user_properties=None, **system):
+def message_request(topic, body="b25l", user_properties=None, **system):
     return {"messages": [{
-        "topic": _named(topic), "body": body, "user_properties": user_properties or {},
+        "topic": named(topic), "body": body, "user_properties": user_properties or {},
         "system_properties": {"message_id": "C1", "message_type": "NORMAL", "born_host": "shop",
                               "body_encoding": "IDENTITY", "born_timestamp": _from_now(0)} | system,
     }]}
@@ -83,7 +83,7 @@ def _message(topic, body="b25l", user_properties=None, **system):
 
 def _producer(client, *topics):
     client.introduce("producer", {"client_type": "PRODUCER",
-                                  "publishing": {"topics": [*map(_named, topics)]}})
+                                  "publishing": {"topics": [*map(named, topics)]}})
 
 
 def sends(session):
@@ -91,37 +91,37 @@ def sends(session):
                                for kind in ("NORMAL", "DELAY", "TRANSACTION"))
     with Client(session, "sender", session.credentials) as client:
         for case, topic in (("route", normal), ("unknown topic", "absent"), ("bad name", "a b")):
-            client.ask("QueryRoute", case, {"topic": _named(topic), "endpoints": client.endpoints})
+            client.ask("QueryRoute", case, {"topic": named(topic), "endpoints": client.endpoints})
         _producer(client, normal, delayed, halves)
         client.ask("Heartbeat", "producer", {"client_type": "PRODUCER"})
         for case, request in {
-            "send": _message(normal),
+            "send": message_request(normal),
             "no messages": {},
-            "unknown topic": _message("absent"),
-            "empty body": _message(normal, body=""),
-            "bad tag": _message(normal, tag="a|b"),
-            "bad key": _message(normal, keys=[" "]),
-            "no id": _message(normal, message_id=""),
-            "reserved property": _message(normal, user_properties={"TAGS": "a"}),
-            "many properties": _message(normal, user_properties={f"p{i}": "v" for i in range(129)}),
-            "wrong type": _message(normal, message_group="g", message_type="FIFO"),
-            "long message group": _message(normal, message_group="g" * 64),
-            "too late": _message(delayed, delivery_timestamp=_from_now(90_000)),
+            "unknown topic": message_request("absent"),
+            "empty body": message_request(normal, body=""),
+            "bad tag": message_request(normal, tag="a|b"),
+            "bad key": message_request(normal, keys=[" "]),
+            "no id": message_request(normal, message_id=""),
+            "reserved property": message_request(normal, user_properties={"TAGS": "a"}),
+            "many properties": message_request(normal, user_properties={f"p{i}": "v" for i in range(129)}),
+            "wrong type": message_request(normal, message_group="g", message_type="FIFO"),
+            "long message group": message_request(normal, message_group="g" * 64),
+            "too late": message_request(delayed, delivery_timestamp=_from_now(90_000)),
         }.items():
             client.ask("SendMessage", case, request)
 
-        late = client.ask("SendMessage", "delay", _message(
+        late = client.ask("SendMessage", "delay", message_request(
             delayed, delivery_timestamp=_from_now(600), message_type="DELAY"))["entries"][0]
         for case, topic, handle in (("recall", delayed, late["recall_handle"]),
                                     ("bad handle", delayed, "nonsense"),
                                     ("wrong type", normal, late["recall_handle"])):
-            client.ask("RecallMessage", case, {"topic": _named(topic), "recall_handle": handle})
+            client.ask("RecallMessage", case, {"topic": named(topic), "recall_handle": handle})
 
         half = client.ask("SendMessage", "transaction",
-                          _message(halves, message_type="TRANSACTION"))["entries"][0]
+                          message_request(halves, message_type="TRANSACTION"))["entries"][0]
         for case, known_as in (("commit", half["transaction_id"]), ("blank id", ""),
                                ("unknown id", "nonsense")):
-            client.ask("EndTransaction", case, {"topic": _named(halves), "message_id": "C1",
+            client.ask("EndTransaction", case, {"topic": named(halves), "message_id": "C1",
                                                 "transaction_id": known_as, "resolution": "COMMIT"})
         client.ask("NotifyClientTermination", "producer", {})
 
@@ -129,10 +129,10 @@ def sends(session):
 def receives(session):
     topic = session.create_topic("grpc-read", 1, "+message.type=MIXED")
     group = session.create_group("grpc-readers")
-    names = {"topic": _named(topic), "group": _named(group)}
+    names = {"topic": named(topic), "group": named(group)}
     everything = {"type": "TAG", "expression": "*"}
     receive = {"group": names["group"], "filter_expression": everything, "batch_size": 1,
-               "message_queue": {"topic": names["topic"], "broker": _named("broker-a")},
+               "message_queue": {"topic": names["topic"], "broker": named("broker-a")},
                "invisible_duration": "30s", "long_polling_timeout": "5s"}
     with Client(session, "receiver", session.credentials) as client:
         client.introduce("consumer", {"client_type": "SIMPLE_CONSUMER", "subscription": {
@@ -146,7 +146,7 @@ def receives(session):
             "short invisible time": {"invisible_duration": "1s"},
             "long invisible time": {"invisible_duration": "50000s"},
             "bad filter": {"filter_expression": {"type": "SQL", "expression": "a >"}},
-            "bad name": {"group": _named("a b")},
+            "bad name": {"group": named("a b")},
         }.items():
             client.ask("ReceiveMessage", case, receive | changes)
 
@@ -155,7 +155,7 @@ def receives(session):
             [message] = client.ask("ReceiveMessage", case, receive)["messages"]
             return names | {"receipt_handle": message["system_properties"]["receipt_handle"]}
 
-        lease = take("all fields", _message(topic, user_properties={"colour": "red"}, tag="a",
+        lease = take("all fields", message_request(topic, user_properties={"colour": "red"}, tag="a",
                                             keys=["k1", "k2"], trace_context="trace"))
         change = "ChangeInvisibleDuration"
         client.ask(change, "long invisible time", lease | {"invisible_duration": "50000s"})
@@ -166,7 +166,7 @@ def receives(session):
                              ("acknowledge", renewed["receipt_handle"])):
             client.ask("AckMessage", case,
                        names | {"entries": [{"message_id": "C1", "receipt_handle": handle}]})
-        lease = take("message group", _message(topic, message_group="g", message_type="FIFO"))
+        lease = take("message group", message_request(topic, message_group="g", message_type="FIFO"))
         client.ask("ForwardMessageToDeadLetterQueue", "forward", lease | {"message_id": "C1"})
         client.ask("NotifyClientTermination", "consumer", {"group": names["group"]})
 
@@ -178,7 +178,7 @@ def strangers(session):
     topic = session.create_topic("grpc-guarded")
     for case, credentials in (("no credentials", None), ("wrong secret", (user, secret + "!"))):
         with Client(session, "stranger", credentials) as client:
-            client.ask("QueryRoute", case, {"topic": _named(topic), "endpoints": client.endpoints})
+            client.ask("QueryRoute", case, {"topic": named(topic), "endpoints": client.endpoints})
 
 
 SCENARIOS = (sends, receives, strangers)

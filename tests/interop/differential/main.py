@@ -11,6 +11,7 @@ import accounts
 import administration
 import consuming
 import grpc_calls
+import lite_topics
 import name_server
 import producing
 from compare import MANUAL, compare, explains, listed_differences, served_requests
@@ -19,6 +20,7 @@ from session import Session
 
 REMOTING = (*administration.SCENARIOS, *producing.SCENARIOS, *consuming.SCENARIOS,
             *name_server.SCENARIOS, *accounts.SCENARIOS)
+GRPC = (*grpc_calls.SCENARIOS, *lite_topics.SCENARIOS)
 
 
 def take_notes(server, has_users):
@@ -27,7 +29,7 @@ def take_notes(server, has_users):
     notes = []
     for is_binary in (False, True):
         session = Session(server, is_binary, ADMIN if has_users else None)
-        for scenario in REMOTING + (() if is_binary else grpc_calls.SCENARIOS):
+        for scenario in REMOTING + (() if is_binary else GRPC):
             scenario(session)
         session.close()
         notes.append(session.notes)

@@ -34,6 +34,8 @@ _APACHE = {
     "recallMessageEnable": "true",
     "traceTopicEnable": "true",
     "enableMixedMessageType": "true",
+    "enableLmq": "true",
+    "enableMultiDispatch": "true",
     # A cold JVM on a busy machine would otherwise refuse sends as "system busy".
     "brokerFastFailureEnable": "false",
     "osPageCacheBusyTimeOutMills": 30000,
@@ -76,8 +78,8 @@ class Server:
 
     def stop(self):
         # An orderly stop takes Apache's broker 15 s, to save a store that nobody will read.
-        if "broker_pid" in self.addresses:
-            os.kill(int(self.addresses["broker_pid"]), signal.SIGKILL)
+        for name in self.addresses.keys() & {"broker_pid", "proxy_pid"}:
+            os.kill(int(self.addresses[name]), signal.SIGKILL)
         self._process.terminate()
         self._process.communicate()
 
@@ -91,8 +93,8 @@ def start_keel(folder, has_users):
 
 def start_apache(folder, has_users):
     folder.mkdir(parents=True)
-    command = [REPOSITORY / "tests/apache/serve", "--dir", ".", "--max-heap", "1g", "--proxy",
-               "--ordered-topics"]
+    command = [REPOSITORY / "tests/apache/serve", "--dir", ".", "--max-heap", "1g",
+               "--separate-proxy", "--ordered-topics"]
     for key, value in (_APACHE | (_APACHE_WITH_USERS if has_users else {})).items():
         command += ["--set", f"{key}={value}"]
     for key, value in (_PROXY_WITH_USERS if has_users else {}).items():

@@ -1,7 +1,13 @@
 // Apache's Node clients, aimed at the broker that ../with-broker started.
 const assert = require('node:assert/strict');
 const { EventEmitter, once } = require('node:events');
-const { ConsumeResult, Producer, PushConsumer, SimpleConsumer } = require('rocketmq-client-nodejs');
+const {
+  ConsumeResult,
+  LitePushConsumerBuilder,
+  Producer,
+  PushConsumer,
+  SimpleConsumer,
+} = require('rocketmq-client-nodejs');
 
 // Only a failing test waits this long.
 const PATIENCE_MS = 30_000;
@@ -115,6 +121,24 @@ class Sandbox {
     });
     await consumer.startup();
     this.#stops.push(() => Promise.all([consumer.shutdown(), this.#endLongPolls()]));
+    return received;
+  }
+
+  /** Starts a lite push consumer that accepts everything. */
+  async listenLite(liteTopic, offsetOption) {
+    const received = new Inbox();
+    const consume = (message) => {
+      received.add(message);
+      return ConsumeResult.SUCCESS;
+    };
+    const consumer = await new LitePushConsumerBuilder()
+      .setClientConfiguration(connection)
+      .setConsumerGroup(this.topic)
+      .bindTopic(this.topic)
+      .setMessageListener({ consume })
+      .build();
+    await consumer.subscribeLite(liteTopic, offsetOption);
+    this.#stops.push(() => Promise.all([consumer.close(), this.send('end', { liteTopic })]));
     return received;
   }
 

@@ -6,8 +6,9 @@ import time
 import unittest
 from collections import namedtuple
 
-from rocketmq import (ClientConfiguration, ConsumeResult, Credentials, FilterExpression, Message,
-                      MessageListener, Producer, PushConsumer, SimpleConsumer)
+from rocketmq import (ClientConfiguration, ConsumeResult, Credentials, FilterExpression,
+                      LitePushConsumer, LiteSimpleConsumer, Message, MessageListener, Producer,
+                      PushConsumer, SimpleConsumer)
 from rocketmq.v5.util import Misc
 
 # The client would find its own address by connecting a socket to a public one.
@@ -103,6 +104,19 @@ class ClientTest(unittest.TestCase):
         listener, subscription = Listener(accept), {self.topic: FilterExpression()}
         self._start(PushConsumer(self._config, group or self.topic, listener, subscription))
         return listener.received
+
+    def listen_lite(self, name):
+        listener = Listener(lambda message: True)
+        consumer = self._start(LitePushConsumer(self._config, self.topic, self.topic, listener))
+        consumer.subscribe_lite(name)
+        return listener.received
+
+    def lite_simple_consumer(self, *names):
+        consumer = self._start(
+            LiteSimpleConsumer(self._config, self.topic, self.topic, SHORTEST_AWAIT_S))
+        for name in names:
+            consumer.subscribe_lite(name)
+        return consumer
 
     def _start(self, client):
         client.startup()

@@ -26,6 +26,8 @@ struct ModelMessage {
   TimeMs hidden_until = 0;
   /// No filter wanted it any more. It is accounted for among the dead letters.
   bool is_given_up = false;
+  /// It was pulled from a broker that has since stopped, and so has forgotten that.
+  bool was_pulled_from_old_leader = false;
 
   bool is_selected_by(std::string_view filter) const { return filter == "*" || filter == tag; }
 };
@@ -99,9 +101,10 @@ struct Ledger {
   void compare_fate(TestBroker& broker, QueueOffset offset) const {
     using enum Fate;
     const Fate told = must(broker->explaining.by_offset(group, name(), offset)).fate;
+    const bool is_unknown = may_be_forgotten || messages[offset].was_pulled_from_old_leader;
     if (!messages[offset].fate) {
       EXPECT_THAT(told, testing::AnyOf(waiting, in_flight, retrying, filtered_out)) << offset;
-    } else if (!messages[offset].is_given_up && (told != passed || !may_be_forgotten)) {
+    } else if (!messages[offset].is_given_up && (told != passed || !is_unknown)) {
       EXPECT_EQ(told, messages[offset].fate) << "offset " << offset << " of " << describe(broker);
     }
   }

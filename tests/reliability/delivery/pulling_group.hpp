@@ -43,7 +43,8 @@ class PullingGroup {
 
     Texts wanted;
     for (QueueOffset offset = from; offset < pulled.next; ++offset) {
-      const ModelMessage& message = ledger.messages.at(offset);
+      ModelMessage& message = ledger.messages.at(offset);
+      if (!message.fate) message.was_pulled_from_old_leader = false;
       const bool is_selected = message.is_selected_by(filter_.text);
       if (is_selected) wanted.push_back(message.id);
       queue.given[offset] = is_selected ? Fate::consumed : Fate::filtered_out;
@@ -82,6 +83,12 @@ class PullingGroup {
   /// A new leader does not know how far the member has pulled, until it pulls again.
   void lose_connection() {
     for (Position& position : positions_) position.is_current = false;
+    for (Queue& queue : queues_) {
+      for (const auto& [offset, fate] : queue.given) {
+        ModelMessage& message = queue.ledger.messages.at(offset);
+        message.was_pulled_from_old_leader |= !message.fate;
+      }
+    }
   }
 
   void compare(TestBroker& broker, Dice& dice) {

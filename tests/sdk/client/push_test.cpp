@@ -125,6 +125,22 @@ TEST_F(Pushing, BroadcastMembersEachGetAllAndKeepTheirOwnOffsets) {
   EXPECT_TRUE(stays.gets(UnorderedElementsAreArray(numbered(0, 20))));
 }
 
+TEST_F(Pushing, ABroadcastMemberDoesNotGiveUpOnAMessage) {
+  create_topic(1);
+  const test::TempDir folder;
+  PushConsumerOptions options = member();
+  options.broadcasting = true;
+  options.offsets_file = folder.path() / "offsets";
+  options.retry_pause = 1ms;
+  Inbox inbox;
+  const PushConsumer consumer =
+      must(PushConsumer::start(options, inbox.listener([](const Received& message) {
+        return message.retries < 20 ? Outcome::retry : Outcome::done;
+      })));
+  send({"stubborn"});
+  EXPECT_TRUE(inbox.gets(SizeIs(21)));
+}
+
 TEST_F(Pushing, OneStuckMessageStopsPullingAtTheSpanAndIsNotCommittedPast) {
   create_topic(1);
   send(numbered(0, 200));

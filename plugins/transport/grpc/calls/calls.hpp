@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 
+#include <optional>
 #include "authentication.hpp"
 
 namespace keel::rpc {
@@ -32,6 +33,18 @@ struct Call {
     };
   }
 };
+
+/// Finishes the call, and gives nothing, unless it may read this topic as this group.
+std::optional<ReadPermit> admit_reader(const Call& call, const Caller& caller,
+                                       const auto& request) {
+  const Result<ReadPermit> permit =
+      call.gateway().permit_read(caller, request.group().name(), request.topic().name());
+  RpcStatus admitted = permit ? check_topic(request.topic()) : unauthorized(permit.error());
+  if (admitted) admitted = check_group(request.group());
+  if (admitted) return *permit;
+  call.finish(admitted);
+  return std::nullopt;
+}
 
 // routes.cpp
 void query_route(const Call& call, const Caller& caller, const v2::QueryRouteRequest& request,
@@ -63,6 +76,11 @@ void change_invisible_duration(const Call& call, const Caller& caller,
 void forward_to_dead_letters(const Call& call, const Caller& caller,
                              const v2::ForwardMessageToDeadLetterQueueRequest& request,
                              v2::ForwardMessageToDeadLetterQueueResponse& response);
+
+// lite.cpp
+void sync_lite_subscription(const Call& call, const Caller& caller,
+                            const v2::SyncLiteSubscriptionRequest& request,
+                            v2::SyncLiteSubscriptionResponse& response);
 
 // settings.cpp
 RpcStatus check_settings(const v2::Settings& settings);

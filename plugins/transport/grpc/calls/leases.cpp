@@ -18,18 +18,6 @@ RpcStatus lease_refusal(const Error& error) {
   return error.cause == Cause::too_late ? stale_handle() : error;
 }
 
-/// Finishes the call, and gives nothing, unless it may read this topic as this group.
-std::optional<ReadPermit> admit_reader(const Call& call, const Caller& caller,
-                                       const auto& request) {
-  const Result<ReadPermit> permit =
-      call.gateway().permit_read(caller, request.group().name(), request.topic().name());
-  RpcStatus admitted = permit ? check_topic(request.topic()) : unauthorized(permit.error());
-  if (admitted) admitted = check_group(request.group());
-  if (admitted) return *permit;
-  call.finish(admitted);
-  return std::nullopt;
-}
-
 }  // namespace
 
 void ack_message(const Call& call, const Caller& caller, const v2::AckMessageRequest& request,
@@ -88,7 +76,9 @@ void change_invisible_duration(const Call& call, const Caller& caller,
     response.set_receipt_handle(ReceiptHandle{broker, *lease, expires}.text());
     call.finish();
   };
-  call.gateway().change_invisible(*permit, handle->client_lease(), invisible_ms, hidden);
+  call.gateway().change_invisible(*permit, handle->client_lease(), invisible_ms,
+                                  request.suspend() ? LeaseChange::suspend : LeaseChange::replace,
+                                  hidden);
 }
 
 // Java repeats this call on any error, so a lease that is gone already counts as success.

@@ -25,16 +25,18 @@ ReceiveRequest to_receive(const ReadPermit& permit, const grpc::CallbackServerCo
                           const v2::ReceiveMessageRequest& request) {
   const bool is_push = request.auto_renew();
   // Go's push consumer goes on through a reply while a failed message waits for its retry.
-  const bool is_go_push = is_push && header(call_context, "x-mq-language").starts_with("GO");
+  // Its lite push consumer does the same, and asks for no renewal.
+  const bool is_go = header(call_context, "x-mq-language").starts_with("GO");
   return {.permit = permit,
           .filter = to_filter(request.filter_expression()),
           .attempt_id = request.attempt_id(),
           .invisible_ms = invisible_ms_of(request),
           .max_messages = std::min(request.batch_size(), max_batch_size),
-          .max_fifo_messages = is_go_push ? 1 : max_batch_size,
+          .max_fifo_messages = is_go && is_push ? 1 : max_batch_size,
           // A push consumer works through a reply in turn, so one message group's retries would
           // hold up the rest.
-          .fifo_order = is_push ? Order::one_message_group : Order::by_message_group};
+          .fifo_order = is_push ? Order::one_message_group : Order::by_message_group,
+          .max_lite_messages = is_go ? 1 : max_batch_size};
 }
 
 /// One ReceiveMessage call.

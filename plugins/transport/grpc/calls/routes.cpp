@@ -19,8 +19,9 @@ v2::MessageQueue queue_pattern(const GrpcContext& context, const auto& request,
   for (const v2::MessageType type : {v2::NORMAL, v2::FIFO, v2::DELAY, v2::TRANSACTION}) {
     if (accepts(topic, type)) queue.add_accept_message_types(type);
   }
-  // As in RocketMQ, a MIXED topic does not announce this one.
+  // As in RocketMQ, a MIXED topic does not announce these two.
   if (has_type(topic, "PRIORITY")) queue.add_accept_message_types(v2::PRIORITY);
+  if (has_type(topic, "LITE")) queue.add_accept_message_types(v2::LITE);
   return queue;
 }
 

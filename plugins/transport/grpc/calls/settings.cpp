@@ -36,10 +36,37 @@ void complete_producer(const GrpcContext& context, v2::Settings& settings) {
   set_exponential(*settings.mutable_backoff_policy(), 10, 1'000);
 }
 
+/// RocketMQ has one code for a lite consumer in an ordinary group, and for the reverse.
+Status check_kind_of_group(const GroupRules& group, const v2::Settings& settings) {
+  const std::string& name = settings.subscription().group().name();
+  if (is_lite_consumer(settings) == group.lite_parent.empty()) {
+    if (settings.subscription().subscriptions().empty() && group.lite_parent.empty()) return {};
+    return Error{
+        Cause::not_a_lite_group,
+        group.lite_parent.empty()
+            ? fmt::format("group \"{}\" is no lite group, or its topic is not of type LITE. Use a "
+                          "new group and such a topic.",
+                          name)
+            : fmt::format(
+                  "group \"{}\" reads only lite topics. Use a lite consumer, or another group.",
+                  name)};
+  }
+  for (const v2::SubscriptionEntry& entry : settings.subscription().subscriptions()) {
+    if (group.lite_parent.empty() || entry.topic().name() == group.lite_parent) continue;
+    return Error{Cause::other_parent_topic,
+                 fmt::format("group \"{}\" reads the lite topics of \"{}\". Bind to that topic, or "
+                             "use another group.",
+                             name, group.lite_parent)};
+  }
+  return {};
+}
+
 void complete_consumer(const GroupRules& group, bool is_node_client, v2::Settings& settings) {
   v2::Subscription& subscription = *settings.mutable_subscription();
   subscription.set_fifo(group.is_fifo);
   subscription.set_receive_batch_size(32);
+  subscription.set_lite_subscription_quota(group.lite_quota);
+  subscription.set_max_lite_topic_size(max_lite_topic_bytes);
   set_ms(subscription.mutable_long_polling_timeout(), 20'000);
 
   v2::RetryPolicy& policy = *settings.mutable_backoff_policy();
@@ -61,10 +88,6 @@ void complete_consumer(const GroupRules& group, bool is_node_client, v2::Setting
 }  // namespace
 
 RpcStatus check_settings(const v2::Settings& settings) {
-  if (settings.client_type() == v2::LITE_PUSH_CONSUMER ||
-      settings.client_type() == v2::LITE_SIMPLE_CONSUMER) {
-    return {v2::UNSUPPORTED, "lite topics are not supported. Use a push or simple consumer."};
-  }
   for (const v2::Resource& topic : settings.publishing().topics()) {
     if (RpcStatus named = check_topic(topic); !named) return named;
   }
@@ -95,9 +118,11 @@ Status complete_settings(GrpcContext& context, const Caller& caller, bool is_nod
     return {};
   }
   return context.gateway->describe_group(
-      caller, to_role(settings.subscription()),
+      caller, to_role(settings),
       [is_node_client, &settings, done = std::move(done)](const Result<GroupRules>& rules) {
         if (!rules) return done(rules.error());
+        if (Status fits = check_kind_of_group(*rules, settings); !fits)
+          return done(std::move(fits));
         complete_consumer(*rules, is_node_client, settings);
         done({});
       });

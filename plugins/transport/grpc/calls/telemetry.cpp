@@ -46,8 +46,8 @@ class TelemetryStream final
     if (!settings_.settings().has_subscription() || now - announced_ < announce_interval_ms) return;
     announced_ = now;
     // This tells every master again that the consumer's filters are in use.
-    std::ignore = context_.gateway->describe_group(
-        *caller_, to_role(settings_.settings().subscription()), [](const Result<GroupRules>&) {});
+    std::ignore = context_.gateway->describe_group(*caller_, to_role(settings_.settings()),
+                                                   [](const Result<GroupRules>&) {});
     list_member();
   }
 
@@ -58,6 +58,23 @@ class TelemetryStream final
     if (permit && topics_.size() < max_topics && topics_.insert(topic).second) {
       context_.gateway->add_producer(*permit, *this);
     }
+  }
+
+  void unsubscribe_lite(const std::string& name) {
+    v2::TelemetryCommand command;
+    command.mutable_notify_unsubscribe_lite_command()->set_lite_topic(name);
+    write(std::move(command));
+  }
+
+  /// No client ends its lite subscriptions when it stops.
+  void leave_lite_topics() const {
+    const ConsumerRole role = to_role(settings_.settings());
+    if (role.is_lite != true || role.subscriptions.empty()) return;
+    const auto permit =
+        context_.gateway->permit_read(*caller_, role.group, role.subscriptions.front().topic);
+    // After a failure they lapse.
+    if (permit)
+      context_.gateway->change_lite(*permit, {LiteChange::Action::replace}, [](const Status&) {});
   }
 
   void repeat_settings_soon() {
@@ -129,26 +146,27 @@ class TelemetryStream final
     for (const auto& topic : received_.settings().publishing().topics()) add_topic(topic.name());
     RpcStatus{}.write_to(received_.mutable_status());
     settings_ = received_;
-    if (settings_.settings().has_subscription()) {
-      if (context_.broker != nullptr)
-        membership_.emplace(context_.broker->membership, *caller_, client(),
-                            to_role(settings_.settings().subscription()));
-      list_member();
+    const bool is_consumer = settings_.settings().has_subscription();
+    if (context_.broker != nullptr) {
+      membership_.emplace(
+          context_, *caller_, client(),
+          is_consumer ? std::optional{to_role(settings_.settings())} : std::nullopt);
     }
+    if (is_consumer) list_member();
     write(settings_);
     StartRead(&received_);
   }
 
   ClientInfo client() const {
     ClientInfo info = client_;
-    info.receives_by_hand = settings_.settings().client_type() == v2::SIMPLE_CONSUMER;
+    info.receives_by_hand = settings_.settings().client_type() == v2::SIMPLE_CONSUMER ||
+                            settings_.settings().client_type() == v2::LITE_SIMPLE_CONSUMER;
     return info;
   }
 
   void list_member() const {
-    context_.gateway->list_member(
-        *caller_, member_key_,
-        {client_id_, client(), to_role(settings_.settings().subscription())});
+    context_.gateway->list_member(*caller_, member_key_,
+                                  {client_id_, client(), to_role(settings_.settings())});
   }
 
   void refuse(const RpcStatus& outcome) {
@@ -215,10 +233,10 @@ class TelemetryStream final
 namespace {
 
 /// A client may have none: after a restart, some work on for minutes before they open another.
-void for_each_stream(const Call& call, const Caller& caller,
+void for_each_stream(GrpcContext& context, const std::string& client_id,
                      std::function<void(TelemetryStream&)> task) {
-  call.context.loop.post([&context = call.context, id = caller.client_id, task = std::move(task)] {
-    const auto [first, last] = context.streams.equal_range(id);
+  context.loop.post([&context, client_id, task = std::move(task)] {
+    const auto [first, last] = context.streams.equal_range(client_id);
     for (auto stream = first; stream != last; ++stream) task(*stream->second);
   });
 }
@@ -234,7 +252,7 @@ grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
 
 void heartbeat(const Call& call, const Caller& caller, const v2::HeartbeatRequest& /*request*/,
                v2::HeartbeatResponse& /*response*/) {
-  for_each_stream(call, caller, &TelemetryStream::renew_membership);
+  for_each_stream(call.context, caller.client_id, &TelemetryStream::renew_membership);
   call.context.loop.post(
       [&context = call.context, id = caller.client_id] { context.streamless.heard_from(id); });
   call.finish(call.gateway().heartbeat(caller));
@@ -243,18 +261,25 @@ void heartbeat(const Call& call, const Caller& caller, const v2::HeartbeatReques
 void notify_termination(const Call& call, const Caller& caller,
                         const v2::NotifyClientTerminationRequest& /*request*/,
                         v2::NotifyClientTerminationResponse& /*response*/) {
+  for_each_stream(call.context, caller.client_id, &TelemetryStream::leave_lite_topics);
   call.context.loop.post(
       [&context = call.context, id = caller.client_id] { context.streamless.forget(id); });
   call.finish(call.gateway().client_left(caller));
 }
 
+void unsubscribe_lite(GrpcContext& context, const std::string& client_id, std::string_view name) {
+  for_each_stream(context, client_id, [name = to_utf8(name)](TelemetryStream& stream) {
+    stream.unsubscribe_lite(name);
+  });
+}
+
 void note_transaction(const Call& call, const SendPermit& permit) {
-  for_each_stream(call, permit.caller(),
+  for_each_stream(call.context, permit.caller().client_id,
                   [topic = permit.topic()](TelemetryStream& stream) { stream.add_topic(topic); });
 }
 
 void repeat_settings_soon(const Call& call, const Caller& caller) {
-  for_each_stream(call, caller, &TelemetryStream::repeat_settings_soon);
+  for_each_stream(call.context, caller.client_id, &TelemetryStream::repeat_settings_soon);
 }
 
 }  // namespace keel::rpc

@@ -7,6 +7,7 @@
 #include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
 #include "remoting/requests/admin.hpp"
+#include "remoting/requests/lite.hpp"
 #include "remoting/requests/membership.hpp"
 #include "remoting/requests/nodes.hpp"
 #include "remoting/requests/producing.hpp"
@@ -46,11 +47,18 @@ void ignore_outcome(const Status& /*outcome*/) {}
 }  // namespace
 
 RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
-                           const Credentials& credentials, OnCheck on_check)
+                           const Credentials& credentials, OnCheck on_check,
+                           OnUnsubscribe on_unsubscribe)
     : Master(origin), host_(host) {
-  const auto on_request = [origin, on_check = std::move(on_check)](const remoting::Command& asked,
-                                                                   std::string& /*out*/) {
+  const auto on_request = [origin, on_check = std::move(on_check),
+                           on_unsubscribe = std::move(on_unsubscribe)](
+                              const remoting::Command& asked, std::string& /*out*/) {
     if (std::optional<OwnedMessage> half = read_check(asked)) on_check({origin, std::move(*half)});
+    requests::UnsubscribeLite lost;
+    if (asked.request_code() == requests::UnsubscribeLite::code && on_unsubscribe &&
+        read_fields(asked, lost)) {
+      on_unsubscribe(std::string{lost.client_id}, lost.name);
+    }
   };
   const std::string name = fmt::format("broker group \"{}\" at {}", origin.broker, origin.address);
   const auto log_change = [host, name](const Status& state) {
@@ -93,8 +101,17 @@ void RemoteMaster::describe_group(const std::string& group, Done<Result<GroupRul
 }
 
 void RemoteMaster::subscribe(const std::string& group, const Subscription& subscription,
-                             bool is_fifo, const Done<Status>& done) {
+                             std::optional<bool> is_fifo, const Done<Status>& done) {
   pass_on(group, subscription.topic, subscription.filter, is_fifo, done);
+}
+
+void RemoteMaster::change_lite(const ReadPermit& /*permit*/, const LiteChange& change,
+                               const Done<Status>& done) {
+  const std::vector<std::string_view> names{change.names.begin(), change.names.end()};
+  ask(requests::ChangeLite{static_cast<std::int32_t>(change.action), change.group, change.parent,
+                           change.client_id, names, static_cast<std::int32_t>(change.seek.to),
+                           change.seek.value},
+      read_status, done);
 }
 
 void RemoteMaster::list_member(std::uint64_t key, const Member& member) {
@@ -104,7 +121,7 @@ void RemoteMaster::list_member(std::uint64_t key, const Member& member) {
     consumer.subscriptions.push_back({topic, version, type_name(filter), filter.text});
   const ClientInfo& client = member.client;
   ask(requests::ListMember{key, member.client_id, client.address, client.language,
-                           client.receives_by_hand, consumer},
+                           client.receives_by_hand, consumer, member.role.is_lite},
       read_status, ignore_outcome);
 }
 
@@ -208,7 +225,7 @@ void RemoteMaster::receive(const ReceiveRequest& receive, TimeMs wait_ms,
 
 void RemoteMaster::pop(const ReceiveRequest& receive, const GroupRules& rules, TimeMs wait_ms,
                        Done<Result<std::vector<Delivery>>> done) {
-  const PopRequest pop = receive.to_pop(rules.is_fifo);
+  const PopRequest pop = receive.to_pop(rules.is_fifo, !rules.lite_parent.empty());
   const requests::Pop request{.queue = {pop.queue.topic, pop.queue.id},
                               .group = pop.group,
                               .max_messages = pop.max_messages,
@@ -222,7 +239,8 @@ void RemoteMaster::pop(const ReceiveRequest& receive, const GroupRules& rules, T
                                               ? requests::Pop::one_message_group
                                               : requests::Pop::by_message_group,
                               .attempt_id = pop.attempt_id,
-                              .takes_all_retries = true};
+                              .takes_all_retries = true,
+                              .lite_client_id = pop.client_id};
   // Apache's brokers retry for ever, and leave dead-lettering to their proxy.
   const auto drop_if_spent = [this, &receive,
                               max_retries = rules.max_retries](const Delivery& one) {
@@ -262,7 +280,9 @@ void RemoteMaster::hide(const ReadPermit& permit, const Lease& lease, TimeMs inv
                         LeaseChange change, Done<Result<Lease>> done) {
   const LeasedMessage message{permit.group(), permit.topic(), origin().broker, lease};
   ask(
-      requests::ChangeInvisibleTime{message.ack(), invisible_ms, change == LeaseChange::extend},
+      requests::ChangeInvisibleTime{message.ack(), invisible_ms, change == LeaseChange::extend,
+                                    change == LeaseChange::suspend,
+                                    change == LeaseChange::give_back},
       [lease](const remoting::Command& reply) { return read_hidden(reply, lease); },
       std::move(done));
 }

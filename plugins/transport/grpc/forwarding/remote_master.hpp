@@ -13,9 +13,12 @@ namespace keel::rpc {
 /// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
 class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
  public:
+  /// [any thread] One of this node's consumers has lost a lite topic.
+  using OnUnsubscribe = std::function<void(const std::string& client_id, std::string_view name)>;
+
   /// Requests are signed unless the credentials' user is empty.
   RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
-               const Credentials& credentials, OnCheck on_check);
+               const Credentials& credentials, OnCheck on_check, OnUnsubscribe on_unsubscribe = {});
 
   bool is_up() const override { return channel_->is_up(); }
   void close() override { channel_->close(); }
@@ -25,8 +28,10 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
                     Done<Status> done) override;
   void check_filter(const std::string& group, const Subscription& subscription,
                     Done<Status> done) override;
-  void subscribe(const std::string& group, const Subscription& subscription, bool is_fifo,
-                 const Done<Status>& done) override;
+  void subscribe(const std::string& group, const Subscription& subscription,
+                 std::optional<bool> is_fifo, const Done<Status>& done) override;
+  void change_lite(const ReadPermit& permit, const LiteChange& change,
+                   const Done<Status>& done) override;
   void list_member(std::uint64_t key, const Member& member) override;
   void unlist_member(std::uint64_t key) override;
   void send(std::span<const Outgoing> messages, SendDone done) override;

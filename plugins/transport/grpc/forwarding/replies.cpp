@@ -1,5 +1,6 @@
 #include "forwarding/replies.hpp"
 
+#include "common/lite_rules.hpp"
 #include "remoting/group_settings.hpp"
 #include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
@@ -35,6 +36,9 @@ Result<GroupRules> read_group(const Command& reply) {
   rules.max_retries = (*body)["retryMaxTimes"].as<std::int32_t>().value_or(rules.max_retries);
   if (const auto policy = remoting::read_retry_policy((*body)["groupRetryPolicy"]))
     rules.follow(*policy);
+  const JsonValue attributes = (*body)["attributes"];
+  rules.lite_parent = attributes[lite_attribute::parent].text();
+  rules.lite_quota = lite_quota(attributes[lite_attribute::quota].text());
   return rules;
 }
 

@@ -79,10 +79,10 @@ Status batch_ack(Call& call, JsonValue body) {
   return {};
 }
 
-Result<LeaseId> extend(const Call& call, const Acknowledgement& acked, std::int64_t invisible_ms) {
-  const Status extended = call.broker().popping.extend(call.caller(), acked.group, acked.topic,
-                                                       acked.lease, invisible_ms);
-  return extended ? Result<LeaseId>{acked.lease} : extended.error();
+LeaseChange change_of(const requests::ChangeInvisibleTime& request) {
+  if (request.is_undelivered) return LeaseChange::give_back;
+  if (request.keeps_handle) return LeaseChange::extend;
+  return request.suspends ? LeaseChange::suspend : LeaseChange::replace;
 }
 
 Status change_invisible_time(Call& call, const requests::ChangeInvisibleTime& request) {
@@ -90,10 +90,8 @@ Status change_invisible_time(Call& call, const requests::ChangeInvisibleTime& re
   if (!acked) return acked.error();
   call.peer.acks().submit();  // An earlier acknowledgement may end this lease.
   const Result<LeaseId> renewed =
-      request.keeps_handle
-          ? extend(call, *acked, request.invisible_ms)
-          : call.broker().popping.change_invisible(call.caller(), acked->group, acked->topic,
-                                                   acked->lease, request.invisible_ms);
+      call.broker().popping.hide(call.caller(), acked->group, acked->topic, acked->lease,
+                                 request.invisible_ms, change_of(request));
   if (!renewed) return renewed.error();
   const auto revive_queue = parse_scalar<std::int32_t>(word(request.message.handle, 3));
   return call.reply_with(

@@ -2,6 +2,7 @@
 
 #include "client_link.hpp"
 #include "handlers/common.hpp"
+#include "remoting/requests/lite.hpp"
 #include "remoting/requests/nodes.hpp"
 
 namespace keel::remoting {
@@ -51,12 +52,24 @@ Status list_member(Call& call, const requests::ListMember& request) {
   Result<ConsumerRole> role = to_role(request.consumer);
   if (!role) return role.error();
   role->style = ConsumerStyle::pop;
+  role->is_lite = request.is_lite;
   const ClientInfo client{std::string{request.address.substr(0, max_text_bytes)},
                           std::string{request.language.substr(0, max_text_bytes)}, protocol_version,
                           request.receives_by_hand, "grpc_v2"};
-  return call.acknowledge(call.peer.listed_members.renew(
-      membership, call.caller(), request.key,
-      {std::string{request.client_id}, client, std::move(*role)}, call.context.host.steady_ms()));
+  // The connection closes its sessions before it goes. A notice that is dropped is repeated.
+  const auto pass_on = [&peer = call.peer,
+                        id = std::string{request.client_id}](std::string_view name) {
+    std::string frame;
+    write_frame({frame, one_way_header(RequestCode::unsubscribe_lite, 0)},
+                requests::UnsubscribeLite{id, name});
+    peer.post([frame](Peer& proxy) {
+      if (!proxy.is_congested()) proxy.output() += frame;
+    });
+  };
+  return call.acknowledge(
+      call.peer.listed_members.renew(membership, call.caller(), request.key,
+                                     {std::string{request.client_id}, client, std::move(*role)},
+                                     call.context.host.steady_ms(), pass_on));
 }
 
 Status unregister_client(Call& call, const requests::UnregisterClient& request) {

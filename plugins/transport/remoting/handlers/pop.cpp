@@ -40,6 +40,7 @@ struct Pop {
   std::string group;
   std::string topic;
   std::string attempt_id;
+  std::string client_id;
   std::optional<FilterExpression> filter;
   PopRequest request;
   bool was_held = false;
@@ -48,6 +49,7 @@ struct Pop {
     request.group = group;
     request.queue.topic = topic;
     request.attempt_id = attempt_id;
+    request.client_id = client_id;
     request.filter = filter ? &*filter : nullptr;
     const bool is_notification = header.request_code() == RequestCode::notification;
 
@@ -110,6 +112,7 @@ Status start(Call& call, std::optional<FilterExpression> filter, const PopReques
               .group = std::string{request.group},
               .topic = std::string{request.queue.topic},
               .attempt_id = std::string{request.attempt_id},
+              .client_id = std::string{request.client_id},
               .filter = std::move(filter),
               .request = request};
   // The client's earlier acknowledgements must count, or the pop could deliver those messages
@@ -118,8 +121,8 @@ Status start(Call& call, std::optional<FilterExpression> filter, const PopReques
   const std::optional<WaitPoint> point =
       attempt(call.peer, hold_ms > 0 ? MayWait::for_messages : MayWait::for_worker);
   if (!point) return {};
-  const std::size_t bytes =
-      (attempt.filter ? attempt.filter->text.size() : 0) + attempt.attempt_id.size();
+  const std::size_t bytes = (attempt.filter ? attempt.filter->text.size() : 0) +
+                            attempt.attempt_id.size() + attempt.client_id.size();
   return call.peer.hold(*point, std::chrono::milliseconds{hold_ms}, bytes, std::move(attempt));
 }
 
@@ -143,7 +146,8 @@ Status pop(Call& call, const requests::Pop& request) {
                 .from_first = request.start == requests::Pop::from_first,
                 .order = order_of(request),
                 .attempt_id = request.attempt_id,
-                .client_gives_up = !request.takes_all_retries},
+                .client_gives_up = !request.takes_all_retries,
+                .client_id = request.lite_client_id},
                request.hold_ms);
 }
 

@@ -144,7 +144,8 @@ class Gateway {
 
   virtual void receive(ReceiveRequest request, ReceivePlan plan, std::stop_token stop,
                        Done<Result<Deliveries>> done) = 0;
-  /// For messages that never reached the client. They are delivered again in a second.
+  /// For messages that never reached the client. They are delivered again in a second, and
+  /// the lost delivery does not count.
   virtual void give_back(const ReadPermit& permit, const std::string& broker,
                          std::span<const Lease> leases) = 0;
 
@@ -152,9 +153,14 @@ class Gateway {
   virtual void ack(const ReadPermit& permit, std::span<const ClientLease> leases,
                    Done<std::vector<Status>> done) = 0;
   virtual void change_invisible(const ReadPermit& permit, const ClientLease& lease,
-                                TimeMs invisible_ms, Done<Result<Lease>> done) = 0;
+                                TimeMs invisible_ms, LeaseChange change,
+                                Done<Result<Lease>> done) = 0;
   virtual void dead_letter(const ReadPermit& permit, const ClientLease& lease,
                            Done<Status> done) = 0;
+
+  /// Changes the client's subscriptions on every master of the parent topic. The permit gives the
+  /// group, the parent and the client id.
+  virtual void change_lite(const ReadPermit& permit, LiteChange change, Done<Status> done) = 0;
 
   /// Leases are renewed for two minutes after their client's last receive or heartbeat.
   virtual Status heartbeat(const Caller& caller) = 0;

@@ -1,6 +1,7 @@
 // What a broker holds, for operators.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <keel/services/caller.hpp>
 #include <keel/services/catalog.hpp>
@@ -49,6 +50,10 @@ struct StoreContents {
   std::vector<PendingMessages> pending = {};
   /// The age of the log's first record, unless that is of a topic that has been deleted.
   std::optional<TimeMs> log_age_ms = {};
+  /// The timers that are overdue, and then those that fall due after one bound and by the next.
+  static constexpr std::array<TimeMs, 9> timer_bounds_s{0,     5,      60,     300,   900,
+                                                        3'600, 14'400, 28'800, 86'400};
+  std::array<std::int64_t, timer_bounds_s.size()> timers_due = {};
 };
 
 struct QueueStats {

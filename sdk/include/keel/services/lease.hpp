@@ -14,6 +14,8 @@ struct Lease {
   TimeMs invisible_ms = 0;
   std::int32_t revive_queue = 0;
   std::int32_t retry_mark = 0;
+  /// How often the message had come before. Only the gateway that renews the lease knows this.
+  std::int32_t retries = 0;
 };
 
 }  // namespace keel

@@ -7,6 +7,7 @@
 #include <keel/services/catalog.hpp>
 #include <keel/services/deferring.hpp>
 #include <keel/services/lease.hpp>
+#include <keel/services/lite_topics.hpp>
 #include <keel/services/membership.hpp>
 #include <keel/services/permits.hpp>
 #include <keel/services/producing.hpp>
@@ -25,15 +26,19 @@ struct ReceiveRequest {
   // These two apply if the consumer group is FIFO.
   std::int32_t max_fifo_messages = 0;
   Order fifo_order = Order::by_message_group;
+  /// This applies instead if it is a lite group.
+  std::int32_t max_lite_messages = max_messages;
 
-  PopRequest to_pop(bool is_fifo) const {
+  PopRequest to_pop(bool is_fifo, bool is_lite) const {
+    const std::int32_t limit = is_fifo ? max_fifo_messages : max_messages;
     return {.group = permit.group(),
             .queue = {permit.topic(), any_queue},
-            .max_messages = is_fifo ? std::min(max_messages, max_fifo_messages) : max_messages,
+            .max_messages = std::min(max_messages, is_lite ? max_lite_messages : limit),
             .invisible_ms = invisible_ms,
             .filter = &filter,
             .order = is_fifo ? fifo_order : Order::none,
-            .attempt_id = attempt_id};
+            .attempt_id = attempt_id,
+            .client_id = is_lite ? std::string_view{permit.caller().client_id} : ""};
   }
 };
 
@@ -52,6 +57,21 @@ struct GroupRules {
                                    540'000, 600'000, 1'200'000, 1'800'000, 3'600'000, 7'200'000};
   /// As in RetryPolicy.
   std::int32_t multiplier = 0;
+  /// Empty unless it is a lite group.
+  std::string lite_parent = {};
+  std::int32_t lite_quota = default_lite_quota;
+
+  /// How long a message waits once it has had so many retries, by the rule of RocketMQ's proxy.
+  TimeMs delay_after(std::int32_t retries) const {
+    if (multiplier == 0) {
+      return delays_ms[std::min(static_cast<std::size_t>(retries) + 2, delays_ms.size() - 1)];
+    }
+    TimeMs delay = delays_ms.front();
+    for (; retries > 0 && multiplier > 1 && delay > 0 && delay < delays_ms.back(); --retries) {
+      delay *= multiplier;
+    }
+    return std::min(delay, delays_ms.back());
+  }
 
   void follow(const RetryPolicy& policy) {
     if (policy.delays_ms.empty()) return;
@@ -74,13 +94,6 @@ struct TransactionCheck {
 
 /// [any thread, with locks held]
 using OnCheck = std::function<void(TransactionCheck)>;
-
-enum class LeaseChange : std::uint8_t {
-  /// Its holder asks, and the old lease goes stale.
-  replace,
-  /// The gateway asks on behalf of its holder. Apache's brokers make a new lease all the same.
-  extend,
-};
 
 /// The master of one broker group. A stale lease is Cause::too_late, and a master that cannot be
 /// reached, or is one no longer, Cause::unavailable. The calls with no permit are the node's own.
@@ -133,8 +146,13 @@ class Master {
 
   /// Does what `Popping::provide_group` and `Popping::subscribe` do, if the master can.
   virtual void subscribe(const std::string& /*group*/, const Subscription& /*subscription*/,
-                         bool /*is_fifo*/, const Done<Status>& done) {
+                         std::optional<bool> /*is_fifo*/, const Done<Status>& done) {
     done({});
+  }
+
+  virtual void change_lite(const ReadPermit& /*permit*/, const LiteChange& /*change*/,
+                           const Done<Status>& done) {
+    done(Error{Cause::unsupported, "this transport does not forward lite subscriptions."});
   }
 
   /// For a master on another node: shows a consumer of this node among its group's members there,

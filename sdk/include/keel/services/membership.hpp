@@ -7,6 +7,7 @@
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,9 @@ class ClientLink {
 
   /// The answer to a request that the client sent as a message.
   virtual void reply(const Message& message) = 0;
+
+  /// Another member of its exclusive group has taken this lite topic from it.
+  virtual void unsubscribe_lite(std::string_view /*name*/) {}
 };
 
 enum class FilterKind : std::uint8_t {
@@ -90,6 +94,8 @@ struct ConsumerRole {
   ConsumerStyle style = ConsumerStyle::push;
   /// Only for operators, under RocketMQ's names, as in "CONSUME_FROM_LAST_OFFSET".
   std::string start = {};
+  /// Whether it reads the lite topics of its one topic. Unset if it has not said.
+  std::optional<bool> is_lite = {};
 };
 
 struct Heartbeat {

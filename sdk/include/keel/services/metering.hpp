@@ -52,8 +52,7 @@ struct Rate {
 
 enum class Event : std::uint8_t {
   // These concern a topic. The value of the first four is the body's bytes, that of a timer its
-  // delay in
-  // seconds, and that of a decision the milliseconds since the send.
+  // delay in seconds, and that of a decision the milliseconds since the send.
   stored_normal,
   stored_fifo,
   stored_delayed,

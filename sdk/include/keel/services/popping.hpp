@@ -53,6 +53,10 @@ struct PopRequest {
   /// The pop shows what it would take, and takes nothing. With no filter, it then does not count
   /// as a use of the filter that selects everything.
   bool only_looks = false;
+  /// For a lite group, whose pops take from the lite topics that this member subscribes to. They
+  /// ignore the filter, and keep each lite topic in order. `Order::one_message_group` then means
+  /// one lite topic in a reply.
+  std::string_view client_id = {};
 };
 
 struct PopResult {
@@ -93,6 +97,18 @@ enum class LeaseState : std::uint8_t {
   ended,
 };
 
+enum class LeaseChange : std::uint8_t {
+  /// Its holder asks, and the old lease goes stale.
+  replace,
+  /// The gateway asks on behalf of its holder. Apache's brokers make a new lease all the same.
+  extend,
+  /// As `replace`, but the next delivery counts as the same attempt, unless this is the first. In a
+  /// lite topic it also hides the other messages that are out.
+  suspend,
+  /// The message never reached its consumer, so this delivery is not counted.
+  give_back,
+};
+
 /// Threading: any thread. What has returned survives the death of the process.
 class Popping {
  public:
@@ -105,15 +121,11 @@ class Popping {
   /// that are at hand: they share one append.
   virtual std::vector<Result<LeaseState>> ack(std::span<const Acknowledgement> acks) = 0;
 
-  /// Hides the message for so long from now, under the same lease. Fails with `too_late` if the
-  /// lease is stale.
-  virtual Status extend(const Caller& caller, std::string_view group, std::string_view topic,
-                        const LeaseId& lease, std::int64_t invisible_ms) = 0;
-
-  /// As `extend`, but returns a lease that replaces this one. It counts no attempt.
-  virtual Result<LeaseId> change_invisible(const Caller& caller, std::string_view group,
-                                           std::string_view topic, const LeaseId& lease,
-                                           std::int64_t invisible_ms) = 0;
+  /// Hides the message for so long from now, and gives the lease that then holds it. Fails with
+  /// `too_late` if the lease is stale.
+  virtual Result<LeaseId> hide(const Caller& caller, std::string_view group, std::string_view topic,
+                               const LeaseId& lease, std::int64_t invisible_ms,
+                               LeaseChange change) = 0;
 
   /// Moves the message to the group's dead-letter topic, if the lease is current.
   virtual void dead_letter(const Caller& caller, std::string_view group, std::string_view topic,
@@ -121,6 +133,7 @@ class Popping {
 
   /// Gives the settings of a group that is about to pop from the topic. A group that is created on
   /// first use is created here, as FIFO if `is_fifo` says so or, without that, if the topic is.
+  /// Without that, a parent of lite topics gets a lite group.
   virtual Result<GroupConfig> provide_group(const Caller& caller, std::string_view group,
                                             std::string_view topic,
                                             std::optional<bool> is_fifo) = 0;

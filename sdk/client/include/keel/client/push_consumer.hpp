@@ -54,8 +54,8 @@ struct PushConsumerOptions {
   /// The name or alias of an allocator plugin that the brokers have loaded. Empty: the one that the
   /// group is bound to, or else even shares.
   std::string allocator = {};
-  /// Before a message is dead-lettered or, when broadcasting, skipped. Unset: no limit if orderly,
-  /// 16 if broadcasting, and otherwise the group's setting.
+  /// Before a message is dead-lettered or, when broadcasting, skipped. Unset: no limit if orderly
+  /// or broadcasting, and otherwise the group's setting.
   std::optional<std::int32_t> max_retries = {};
   /// Before a retry that the consumer makes itself: when orderly or broadcasting, and when the
   /// broker does not take a failed message back.

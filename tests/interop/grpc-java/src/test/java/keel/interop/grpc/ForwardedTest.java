@@ -23,6 +23,10 @@ class ForwardedTest {
 
   @Nested
   @ThroughProxy
+  class Lite extends LiteTopicTest {}
+
+  @Nested
+  @ThroughProxy
   class Members extends MemberListTest {}
 
   @Nested

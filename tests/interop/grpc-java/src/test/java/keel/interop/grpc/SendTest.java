@@ -124,16 +124,16 @@ class SendTest {
   }
 
   @Test
-  void liteTopicsAreRefusedByName() {
+  void keysWithSpacesAndEmptyPropertiesComeBackAsTheyWereSent() {
     Wire wire = sandbox.wire();
+    Map<String, String> properties = Map.of("empty", "", "full", "x");
 
-    Status lite =
-        wire.send(
-            "events",
-            Wire.properties().setMessageType(MessageType.LITE).setLiteTopic("a"),
-            noise(1));
+    Status sent =
+        wire.send("events", Wire.properties().addKeys("New York").addKeys("Rome"), properties, noise(1));
 
-    assertThat(lite.getCode()).isNotEqualTo(Code.OK);
-    assertThat(lite.getMessage()).containsIgnoringCase("lite");
+    assertThat(sent.getCode()).isEqualTo(Code.OK);
+    apache.rocketmq.v2.Message received = wire.receive("readers", "events").get(0);
+    assertThat(received.getSystemProperties().getKeysList()).containsExactly("New York", "Rome");
+    assertThat(received.getUserPropertiesMap()).isEqualTo(properties);
   }
 }

@@ -47,6 +47,7 @@ class ImportTest {
     String settings =
         "--dir apache --heap 512m --set mappedFileSizeCommitLog=262144 --set maxMessageSize=65536"
             + " --set mappedFileSizeConsumeQueue=2000 --set transactionTimeOut=3600000"
+            + " --set enableLmq=true --set enableMultiDispatch=true"
             + " --set brokerFastFailureEnable=false --set diskMaxUsedSpaceRatio=95 --release ";
     start(
         Stream.concat(
@@ -87,6 +88,7 @@ class ImportTest {
     }
     if (HAS_POP_AND_TIMERS) {
       createTypedTopics();
+      readTwoOfThreeLiteMessages();
     }
     producer.send(message("gone", "deleted"));
     eventually(
@@ -147,6 +149,24 @@ class ImportTest {
     }
   }
 
+  private void readTwoOfThreeLiteMessages() throws Exception {
+    RemotingCommand group = RemotingCommand.createRequestCommand(200, null);
+    group.setBody(
+        "{\"groupName\":\"chatters\",\"attributes\":{\"+lite.bind.topic\":\"LITE\"}}".getBytes(UTF_8));
+    try (Wire wire = new Wire(server)) {
+      assertThat(wire.ask(group).getCode()).isZero();
+    }
+    eventually(() -> assertThat(producer.fetchPublishMessageQueues("LITE")).hasSize(1));
+    for (String name : List.of("a", "b", "a", "a")) {
+      Message chat = message("LITE", name);
+      MessageAccessor.putProperty(chat, "__LITE_TOPIC", name);
+      producer.send(chat);
+    }
+    Map<String, String> commit =
+        Map.of("consumerGroup", "chatters", "topic", "%LMQ%$LITE$a", "queueId", "0", "commitOffset", "2");
+    assertThat(ask(15, commit).getCode()).isZero();
+  }
+
   /** One job is acknowledged, one is still out, one is waiting for its retry, and one is new. */
   private void popSome() throws Exception {
     for (String job : List.of("done", "out", "overdue", "new")) {
@@ -166,6 +186,10 @@ class ImportTest {
     for (String type : HAS_POP_AND_TIMERS ? NEW_TYPES : List.<String>of()) {
       assertThat(Server.keel("topic", "describe", type, "-n", server.address("nameserver")))
           .contains(type.toLowerCase(Locale.ROOT));
+    }
+    if (HAS_POP_AND_TIMERS) {
+      byte[] lag = ask(200078, Map.of("group", "chatters", "liteTopic", "a", "topK", "1")).getBody();
+      assertThat(new String(lag, UTF_8)).contains("\"brokerOffset\":3", "\"consumerOffset\":2");
     }
     MessageExt copy =
         producer.queryMessage("orders", "key-7", 1, 0, Long.MAX_VALUE).getMessageList().get(0);
