@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "735d9e7708ab9c13bb118d4f90aad372e6fd2ef5")
+set(known "36d5c55a556569753eb804042facfd07609eb0e8")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -59,6 +59,18 @@ std::vector<std::string> without(std::span<const std::string> all,
   return rest;
 }
 
+/// A change takes several appends, so one that cannot fit is refused before the first.
+Status check_quota(const BrokerLog& log, const LiteChange& change, const ReadAccess& access,
+                   std::span<const std::string> names) {
+  const std::int32_t quota = lite_quota(attribute_of(access.group.config, lite_attribute::quota));
+  const bool keeps_others = change.action == LiteChange::Action::add;
+  if (!keeps_others && change.action != LiteChange::Action::replace) return {};
+  std::size_t total = names.size();
+  if (keeps_others && names.size() > 1)
+    total += without(names_of(log, {access.group.id, change.client_id}), names).size();
+  return std::cmp_greater(total, quota) ? over_lite_quota(change.group, quota) : Status{};
+}
+
 }  // namespace
 
 Result<ReadAccess> LiteSubscriptions::admit(const LiteChange& change) {
@@ -109,6 +121,28 @@ Status LiteSubscriptions::for_each_name(SubscriptionEdit& edit, std::span<const 
   return {};
 }
 
+void LiteSubscriptions::hear(const LiteSubscribers::Member& member, const LiteChange& change) {
+  const std::scoped_lock lock{mutex_};
+  Heard& heard = heard_[member];
+  heard.last = log_.clock().now_ms();
+  if (change.action == LiteChange::Action::replace) return;
+  for (const std::string& name : change.names) heard.changed.emplace_back(heard.last, name);
+  while (std::ssize(heard.changed) > max_lite_quota) heard.changed.pop_front();
+}
+
+std::vector<std::string> LiteSubscriptions::just_changed(const LiteSubscribers::Member& member) {
+  constexpr TimeMs longest_overlap_ms = 5'000;
+  std::vector<std::string> names;
+  const std::scoped_lock lock{mutex_};
+  const auto heard = heard_.find(member);
+  if (heard == heard_.end()) return names;
+  const TimeMs since = log_.clock().now_ms() - longest_overlap_ms;
+  std::erase_if(heard->second.changed, [&](const auto& one) { return one.first < since; });
+  for (const auto& [time, name] : heard->second.changed) names.push_back(name);
+  std::ranges::sort(names);
+  return names;
+}
+
 Status LiteSubscriptions::change(const LiteChange& change) {
   using enum LiteChange::Action;
   if (Status valid = check_names(change); !valid) return valid;
@@ -120,10 +154,8 @@ Status LiteSubscriptions::change(const LiteChange& change) {
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   const LiteSubscribers::Member member{access->group.id, change.client_id};
-  if (!names.empty()) {
-    const std::scoped_lock lock{mutex_};
-    last_heard_[member] = log_.clock().now_ms();
-  }
+  if (Status fits = check_quota(log_, change, *access, names); !fits) return fits;
+  if (!names.empty()) hear(member, change);
 
   SubscriptionEdit edit{change, *access, messages_};
   if (change.seek.to == LiteSeek::To::time) {
@@ -132,12 +164,17 @@ Status LiteSubscriptions::change(const LiteChange& change) {
     edit.offsets_at_time = std::move(*offsets);
   }
   if (change.action == remove) return for_each_name(edit, names, &SubscriptionEdit::remove);
+  if (change.action == remove_all)
+    return for_each_name(edit, names_of(log_, member), &SubscriptionEdit::remove);
   if (change.action == replace) {
     // Clients repeat their whole set every 30 s, and that writes nothing.
     const std::vector<std::string> held = names_of(log_, member);
-    Status removed = for_each_name(edit, without(held, names), &SubscriptionEdit::remove);
+    // A client lists its set on another thread, so the list can be older than its last change.
+    const std::vector<std::string> newer = just_changed(member);
+    Status removed =
+        for_each_name(edit, without(without(held, names), newer), &SubscriptionEdit::remove);
     if (!removed) return removed;
-    names = without(names, held);
+    names = without(without(names, held), newer);
   }
   Status added = for_each_name(edit, names, &SubscriptionEdit::add);
   for (const QueueKey queue : edit.subscribed_queues)
@@ -152,14 +189,14 @@ Result<LiteMember> LiteSubscriptions::member(std::string_view group,
   if (lite_parent(known.config).empty()) return not_a_lite_group(group);
   LiteMember found{names_of(log_, {known.id, client_id})};
   const std::scoped_lock lock{mutex_};
-  const auto heard = last_heard_.find({known.id, client_id});
-  if (heard != last_heard_.end()) found.last_heard = log_.clock().to_wall(heard->second);
+  const auto heard = heard_.find({known.id, client_id});
+  if (heard != heard_.end()) found.last_heard = log_.clock().to_wall(heard->second.last);
   return found;
 }
 
 bool LiteSubscriptions::has_lapsed(const LiteSubscribers::Member& member, TimeMs now) {
   const std::scoped_lock lock{mutex_};
-  return now - last_heard_.try_emplace(member, now).first->second > lite_subscription_ms;
+  return now - heard_.try_emplace(member, Heard{now}).first->second.last > lite_subscription_ms;
 }
 
 TimeMs LiteSubscriptions::expire(TimeMs now) {
@@ -168,7 +205,7 @@ TimeMs LiteSubscriptions::expire(TimeMs now) {
   if (std::exchange(epoch_, log_.epoch()) != log_.epoch()) {
     // No member could be heard while this broker did not lead.
     const std::scoped_lock lock{mutex_};
-    for (auto& [member, time] : last_heard_) time = now;
+    for (auto& [member, heard] : heard_) heard.last = now;
   }
   if (now < next_pass_) return never;
 
@@ -189,8 +226,8 @@ TimeMs LiteSubscriptions::expire(TimeMs now) {
   next_ = {};
   next_pass_ = now + pass_interval_ms;
   const std::scoped_lock lock{mutex_};
-  std::erase_if(last_heard_,
-                [&](const auto& one) { return now - one.second > 2 * lite_subscription_ms; });
+  std::erase_if(heard_,
+                [&](const auto& one) { return now - one.second.last > 2 * lite_subscription_ms; });
   return never;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include <deque>
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/consume/start_rule.hpp"
 #include "broker/groups/members.hpp"
@@ -33,6 +34,15 @@ class LiteSubscriptions {
   TimeMs expire(TimeMs now);
 
  private:
+  struct Heard {
+    TimeMs last = 0;
+    /// The names that the member has just added or removed, oldest first.
+    std::deque<std::pair<TimeMs, std::string>> changed = {};
+  };
+
+  void hear(const LiteSubscribers::Member& member, const LiteChange& change);
+  /// Sorted.
+  std::vector<std::string> just_changed(const LiteSubscribers::Member& member);
   /// Creates the group on its first use, and records that it reads the parent.
   Result<ReadAccess> admit(const LiteChange& change);
   Result<OffsetsByQueue> offsets_at(const std::string& parent, TimeMs time) const;
@@ -50,7 +60,7 @@ class LiteSubscriptions {
 
   mutable std::mutex mutex_;
   /// A member that has subscriptions and no entry counts as just heard from.
-  std::map<LiteSubscribers::Member, TimeMs> last_heard_;
+  std::map<LiteSubscribers::Member, Heard> heard_;
 
   // These belong to the scheduler's thread.
   Epoch epoch_ = 0;

@@ -162,6 +162,7 @@ TEST_P(LiteDelivery, InAnExclusiveGroupTheNewestSubscriberHasALiteTopicAlone) {
   lite.subscribe("two", {"a"});
   EXPECT_THAT(one->lost_lite_topics, ElementsAre("a"));
   // It has missed the notice, and so is told again.
+  broker.advance(30 * seconds);
   must(lite.change(Action::replace, "one", {"a", "b"}));
   EXPECT_THAT(one->lost_lite_topics, ElementsAre("a", "a"));
   lite.send({"a0", "b0"});
@@ -263,6 +264,22 @@ TEST_P(LiteDelivery, ADelayedMessageJoinsItsLiteTopicWhenItFallsDue) {
   EXPECT_THAT(lite.drain("one"), ElementsAre("a0", "late"));
 }
 
+TEST_P(LiteDelivery, AListThatIsOlderThanTheLastChangeDoesNotUndoIt) {
+  const auto names = [&] { return must(broker->lite_subscriptions.member("g", "one")).names; };
+  lite.subscribe("one", {"a", "b"});
+  must(lite.change(Action::remove, "one", {"b"}));
+  must(lite.change(Action::replace, "one", {"b", "c"}));
+  EXPECT_THAT(names(), ElementsAre("a", "c"));
+
+  broker.advance(6 * seconds);
+  must(lite.change(Action::replace, "one", {"b", "c"}));
+  EXPECT_THAT(names(), ElementsAre("b", "c"));
+
+  lite.subscribe("one", {"d"});
+  must(lite.change(Action::remove_all, "one", {}));
+  EXPECT_THAT(names(), IsEmpty());
+}
+
 TEST_P(LiteDelivery, SubscriptionsLapseThreeMinutesAfterTheLastWord) {
   const auto pass_minutes = [&](int count) {
     for (int i = 0; i < count; ++i) broker.advance(1 * minutes);
@@ -304,6 +321,11 @@ TEST_P(LiteDelivery, WhatCannotWorkIsRefusedWithItsCause) {
   lite.set_group({{"lite.sub.client.quota", "2"}});
   EXPECT_TRUE(
       fails(lite.change(Action::add, "one", {"a", "b", "c"}), Cause::over_lite_quota, "at most 2"));
+  lite.set_group({{"lite.sub.client.quota", "200"}});
+  Texts many;
+  for (int i = 0; i < 201; ++i) many.push_back(std::to_string(i));
+  EXPECT_TRUE(fails(lite.change(Action::add, "one", many), Cause::over_lite_quota, "at most 200"));
+  EXPECT_THAT(must(broker->lite_subscriptions.member("g", "one")).names, IsEmpty());
   EXPECT_TRUE(
       fails(broker.pop({.group = "g", .queue = {"chats", 0}}), Cause::forbidden, "lite consumer"));
   must(broker->catalog.put_group("g", {}));

@@ -53,6 +53,7 @@ _APACHE_WITH_USERS = {
 }
 _PROXY_WITH_USERS = {
     "authenticationEnabled": True,
+    "enableAclRpcHookForClusterMode": True,
     "authenticationMetadataProvider":
         "org.apache.rocketmq.proxy.auth.ProxyAuthenticationMetadataProvider",
     "innerClientAuthenticationCredentials":

@@ -109,11 +109,14 @@ class ClientTest(unittest.TestCase):
         listener = Listener(lambda message: True)
         consumer = self._start(LitePushConsumer(self._config, self.topic, self.topic, listener))
         consumer.subscribe_lite(name)
+        consumer.subscribe_lite_all()  # The first call sends each letter as a name of its own.
         return listener.received
 
     def lite_simple_consumer(self, *names):
         consumer = self._start(
-            LiteSimpleConsumer(self._config, self.topic, self.topic, SHORTEST_AWAIT_S))
+            LiteSimpleConsumer(self.topic, self._config, self.topic, SHORTEST_AWAIT_S))
+        # It starts without waiting for the settings that give it a quota.
+        self.assertTrue(consumer._init_settings_event.wait(PATIENCE_S))
         for name in names:
             consumer.subscribe_lite(name)
         return consumer

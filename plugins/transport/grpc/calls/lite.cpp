@@ -6,7 +6,8 @@ namespace {
 
 LiteChange::Action to_action(v2::LiteSubscriptionAction action) {
   if (action == v2::PARTIAL_ADD) return LiteChange::Action::add;
-  return action == v2::PARTIAL_REMOVE ? LiteChange::Action::remove : LiteChange::Action::replace;
+  if (action == v2::PARTIAL_REMOVE) return LiteChange::Action::remove;
+  return action == v2::COMPLETE_ADD ? LiteChange::Action::replace : LiteChange::Action::remove_all;
 }
 
 LiteSeek to_seek(const v2::OffsetOption& option) {
@@ -36,7 +37,6 @@ void sync_lite_subscription(const Call& call, const Caller& caller,
   LiteChange change{.action = to_action(request.action()),
                     .seek = to_seek(request.offset_option())};
   for (const std::string& name : request.lite_topic_set()) {
-    if (request.action() == v2::COMPLETE_REMOVE) break;
     if (is_lite_topic_name(name)) {
       change.names.push_back(name);
     } else if (request.action() == v2::PARTIAL_ADD) {

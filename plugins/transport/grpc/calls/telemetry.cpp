@@ -74,7 +74,8 @@ class TelemetryStream final
         context_.gateway->permit_read(*caller_, role.group, role.subscriptions.front().topic);
     // After a failure they lapse.
     if (permit)
-      context_.gateway->change_lite(*permit, {LiteChange::Action::replace}, [](const Status&) {});
+      context_.gateway->change_lite(*permit, {LiteChange::Action::remove_all},
+                                    [](const Status&) {});
   }
 
   void repeat_settings_soon() {

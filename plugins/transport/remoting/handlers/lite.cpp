@@ -11,7 +11,7 @@ namespace {
 Status change_lite(Call& call, const requests::ChangeLite& request) {
   const auto action = static_cast<unsigned>(request.action);
   const auto seek_to = static_cast<unsigned>(request.seek_to);
-  if (action > static_cast<unsigned>(LiteChange::Action::replace) ||
+  if (action > static_cast<unsigned>(LiteChange::Action::remove_all) ||
       seek_to > static_cast<unsigned>(LiteSeek::To::time)) {
     return Error{Cause::invalid_argument,
                  "the action or the seek is unknown. Upgrade this broker."};
@@ -117,8 +117,11 @@ Status lite_member(Call& call, const requests::LiteMember& request) {
     json.member("lastAccessTime", or_none(member.last_heard)).member("lastConsumeTime", 0);
     json.member("liteTopicCount", or_none(std::ssize(member.names)));
     if (member.names.empty()) return;
-    write_names(json.key("liteTopicSet"),
-                std::span{member.names}.first(std::min<std::size_t>(most, member.names.size())));
+    std::vector<std::string> queues;
+    for (const std::string& name : member.names) {
+      if (std::ssize(queues) < most) queues.push_back(fmt::format("%LMQ%${}${}", parent, name));
+    }
+    write_names(json.key("liteTopicSet"), queues);
   };
   call.broker().lite_topics.member(call.caller(), request.group, request.client_id,
                                    answer_with(call, write));

@@ -61,7 +61,14 @@ struct LiteSeek {
 
 /// A change to one member's subscriptions. They last for 3 minutes after its last change.
 struct LiteChange {
-  enum class Action : std::uint8_t { add, remove, replace };
+  enum class Action : std::uint8_t {
+    add,
+    remove,
+    /// It leaves the names of the last few seconds' `add` and `remove` as they are.
+    replace,
+    /// The member has stopped.
+    remove_all,
+  };
 
   Action action = Action::add;
   std::string group = {};

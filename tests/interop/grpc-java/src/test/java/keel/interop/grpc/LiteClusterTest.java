@@ -1,33 +1,24 @@
 package keel.interop.grpc;
 
+import static keel.interop.grpc.fixture.Cluster.STANDALONE;
 import static keel.interop.grpc.fixture.Messages.bodies;
 import static keel.interop.grpc.fixture.Messages.lite;
-import static keel.interop.grpc.fixture.Messages.text;
 import static keel.interop.grpc.fixture.Waiting.eventually;
 import static keel.interop.grpc.fixture.Waiting.retry;
-import static keel.interop.grpc.fixture.Cluster.STANDALONE;
-import static keel.interop.grpc.fixture.Cluster.WITH_GRPC;
-import static org.apache.rocketmq.client.apis.consumer.ConsumeResult.FAILURE;
 import static org.apache.rocketmq.client.apis.consumer.ConsumeResult.SUCCESS;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import apache.rocketmq.v2.Code;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import keel.interop.grpc.fixture.Broker;
 import keel.interop.grpc.fixture.Clients;
 import keel.interop.grpc.fixture.Cluster;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Receiver;
-import keel.interop.grpc.fixture.Sandbox;
 import keel.interop.grpc.fixture.Wire;
-import org.apache.rocketmq.client.apis.consumer.ConsumeResultSuspend;
 import org.apache.rocketmq.client.apis.consumer.LitePushConsumer;
 import org.apache.rocketmq.client.apis.consumer.LiteSimpleConsumer;
-import org.apache.rocketmq.client.apis.consumer.OffsetOption;
 import org.apache.rocketmq.client.apis.message.MessageView;
 import org.apache.rocketmq.client.apis.producer.Producer;
 import org.junit.jupiter.api.Test;
@@ -35,7 +26,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Lite topics behind a proxy, over several broker groups and across a failover. */
 class LiteClusterTest {
-  @RegisterExtension final Cluster cluster = new Cluster("[topics.probes]\n[topics.chats]\nmessage_type = 'lite'\n");
+  @RegisterExtension
+  final Cluster cluster = new Cluster("[topics.probes]\n[topics.chats]\nmessage_type = 'lite'\n");
 
   @Test
   void subscriberGetsLiteTopicsFromEveryBrokerGroup() throws Exception {
@@ -46,7 +38,8 @@ class LiteClusterTest {
     Clients clients = cluster.clientsOf(proxy);
     Producer producer = clients.producer("chats");
     Inbox inbox = new Inbox();
-    LitePushConsumer consumer = clients.litePushConsumer("readers", "chats", inbox, view -> SUCCESS);
+    LitePushConsumer consumer =
+        clients.litePushConsumer("readers", "chats", inbox, view -> SUCCESS);
 
     String[] names = "abcdefghijkl".split("");
     for (String name : names) {
@@ -59,7 +52,8 @@ class LiteClusterTest {
 
   @Test
   void subscriptionsLocksAndHandlesOutliveAFailover() throws Exception {
-    String replica = "[replication.failover]\nlisten = '127.0.0.1:0'\netcd = ['%s']\n".formatted(cluster.etcd());
+    String replica =
+        "[replication.failover]\nlisten = '127.0.0.1:0'\netcd = ['%s']\n".formatted(cluster.etcd());
     List<Broker> nodes = new ArrayList<>();
     for (int id = 1; id <= 3; id++) {
       nodes.add(cluster.broker("east", replica + "id = " + id + "\n"));
@@ -67,7 +61,9 @@ class LiteClusterTest {
     Broker proxy = cluster.proxy();
     Wire wire = cluster.wireTo(proxy);
     eventually(
-        () -> assertThat(wire.send("probes", Wire.properties(), new byte[1]).getCode()).isEqualTo(Code.OK));
+        () ->
+            assertThat(wire.send("probes", Wire.properties(), new byte[1]).getCode())
+                .isEqualTo(Code.OK));
     String leading = wire.receive("probe", "probes").get(0).getSystemProperties().getStoreHost();
     Clients clients = cluster.clientsOf(proxy);
     Producer producer = clients.producer("chats");

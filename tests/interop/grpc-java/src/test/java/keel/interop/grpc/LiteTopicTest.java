@@ -2,11 +2,7 @@ package keel.interop.grpc;
 
 import static keel.interop.grpc.fixture.Messages.bodies;
 import static keel.interop.grpc.fixture.Messages.lite;
-import static keel.interop.grpc.fixture.Messages.text;
 import static keel.interop.grpc.fixture.Waiting.eventually;
-import static keel.interop.grpc.fixture.Waiting.retry;
-import static keel.interop.grpc.fixture.Cluster.STANDALONE;
-import static keel.interop.grpc.fixture.Cluster.WITH_GRPC;
 import static org.apache.rocketmq.client.apis.consumer.ConsumeResult.FAILURE;
 import static org.apache.rocketmq.client.apis.consumer.ConsumeResult.SUCCESS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,9 +13,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import keel.interop.grpc.fixture.Broker;
-import keel.interop.grpc.fixture.Clients;
-import keel.interop.grpc.fixture.Cluster;
 import keel.interop.grpc.fixture.Inbox;
 import keel.interop.grpc.fixture.Receiver;
 import keel.interop.grpc.fixture.Sandbox;
@@ -60,7 +53,8 @@ class LiteTopicTest {
   @Test
   void pushConsumerGetsItsLiteTopicsInOrderInAGroupThatItCreates() throws Exception {
     Inbox inbox = new Inbox();
-    LitePushConsumer consumer = sandbox.clients().litePushConsumer("new", "chats", inbox, view -> SUCCESS);
+    LitePushConsumer consumer =
+        sandbox.clients().litePushConsumer("new", "chats", inbox, view -> SUCCESS);
     List<String> sent = new ArrayList<>();
     for (int i = 0; i < 40; i++) {
       sent.add("a" + i);
@@ -103,11 +97,15 @@ class LiteTopicTest {
   void newSubscriberTakesALiteTopicFromTheOldOneInAnExclusiveGroup() throws Exception {
     Inbox first = new Inbox();
     Inbox second = new Inbox();
-    LitePushConsumer old = sandbox.clients().litePushConsumer("exclusive", "chats", first, view -> SUCCESS);
+    LitePushConsumer old =
+        sandbox.clients().litePushConsumer("exclusive", "chats", first, view -> SUCCESS);
     old.subscribeLite("a");
     old.subscribeLite("b");
 
-    sandbox.clients().litePushConsumer("exclusive", "chats", second, view -> SUCCESS).subscribeLite("a");
+    sandbox
+        .clients()
+        .litePushConsumer("exclusive", "chats", second, view -> SUCCESS)
+        .subscribeLite("a");
 
     eventually(() -> assertThat(old.getLiteTopicSet()).containsExactly("b"));
     send("a0", "b0");
@@ -131,7 +129,8 @@ class LiteTopicTest {
     AtomicInteger failures = new AtomicInteger(2);
     sandbox
         .clients()
-        .litePushConsumer("strict", "chats", inbox, view -> failures.getAndDecrement() > 0 ? FAILURE : SUCCESS)
+        .litePushConsumer(
+            "strict", "chats", inbox, view -> failures.getAndDecrement() > 0 ? FAILURE : SUCCESS)
         .subscribeLite("a");
     send("a0", "a1");
     assertThat(inbox.await("a1")).containsExactly("a0", "a0", "a1");
@@ -147,12 +146,22 @@ class LiteTopicTest {
     AtomicInteger pauses = new AtomicInteger(4);
     sandbox
         .clients()
-        .litePushConsumer("strict", "chats", inbox,
-            view -> pauses.getAndDecrement() > 0 ? ConsumeResultSuspend.of(Duration.ofMillis(100)) : SUCCESS)
+        .litePushConsumer(
+            "strict",
+            "chats",
+            inbox,
+            view ->
+                pauses.getAndDecrement() > 0
+                    ? ConsumeResultSuspend.of(Duration.ofMillis(100))
+                    : SUCCESS)
         .subscribeLite("a");
     send("a0");
 
-    eventually(() -> assertThat(inbox.deliveries()).extracting(Inbox.Delivery::attempt).containsExactly(1, 2, 2, 2, 2));
+    eventually(
+        () ->
+            assertThat(inbox.deliveries())
+                .extracting(Inbox.Delivery::attempt)
+                .containsExactly(1, 2, 2, 2, 2));
   }
 
   @Test
@@ -161,7 +170,11 @@ class LiteTopicTest {
         .hasStackTraceContaining("no lite group");
     assertThatThrownBy(() -> sandbox.clients().receiver("strict", "chats"))
         .hasStackTraceContaining("only lite topics");
-    assertThat(sandbox.wire().send("chats", Wire.properties().setLiteTopic("a b"), new byte[1]).getCode())
+    assertThat(
+            sandbox
+                .wire()
+                .send("chats", Wire.properties().setLiteTopic("a b"), new byte[1])
+                .getCode())
         .isEqualTo(Code.ILLEGAL_LITE_TOPIC);
   }
 

@@ -7,7 +7,6 @@ import static keel.interop.grpc.fixture.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import apache.rocketmq.v2.Code;
-import apache.rocketmq.v2.MessageType;
 import apache.rocketmq.v2.Status;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -129,7 +128,8 @@ class SendTest {
     Map<String, String> properties = Map.of("empty", "", "full", "x");
 
     Status sent =
-        wire.send("events", Wire.properties().addKeys("New York").addKeys("Rome"), properties, noise(1));
+        wire.send(
+            "events", Wire.properties().addKeys("New York").addKeys("Rome"), properties, noise(1));
 
     assertThat(sent.getCode()).isEqualTo(Code.OK);
     apache.rocketmq.v2.Message received = wire.receive("readers", "events").get(0);

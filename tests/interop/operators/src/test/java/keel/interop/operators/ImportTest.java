@@ -152,7 +152,8 @@ class ImportTest {
   private void readTwoOfThreeLiteMessages() throws Exception {
     RemotingCommand group = RemotingCommand.createRequestCommand(200, null);
     group.setBody(
-        "{\"groupName\":\"chatters\",\"attributes\":{\"+lite.bind.topic\":\"LITE\"}}".getBytes(UTF_8));
+        "{\"groupName\":\"chatters\",\"attributes\":{\"+lite.bind.topic\":\"LITE\"}}"
+            .getBytes(UTF_8));
     try (Wire wire = new Wire(server)) {
       assertThat(wire.ask(group).getCode()).isZero();
     }
@@ -163,7 +164,15 @@ class ImportTest {
       producer.send(chat);
     }
     Map<String, String> commit =
-        Map.of("consumerGroup", "chatters", "topic", "%LMQ%$LITE$a", "queueId", "0", "commitOffset", "2");
+        Map.of(
+            "consumerGroup",
+            "chatters",
+            "topic",
+            "%LMQ%$LITE$a",
+            "queueId",
+            "0",
+            "commitOffset",
+            "2");
     assertThat(ask(15, commit).getCode()).isZero();
   }
 
@@ -188,7 +197,8 @@ class ImportTest {
           .contains(type.toLowerCase(Locale.ROOT));
     }
     if (HAS_POP_AND_TIMERS) {
-      byte[] lag = ask(200078, Map.of("group", "chatters", "liteTopic", "a", "topK", "1")).getBody();
+      byte[] lag =
+          ask(200078, Map.of("group", "chatters", "liteTopic", "a", "topK", "1")).getBody();
       assertThat(new String(lag, UTF_8)).contains("\"brokerOffset\":3", "\"consumerOffset\":2");
     }
     MessageExt copy =
