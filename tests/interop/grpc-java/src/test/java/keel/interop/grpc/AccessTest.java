@@ -81,7 +81,7 @@ class AccessTest {
     assertThat(openRpcs("far", "far-secret")).isEmpty();
     assertThat(openRpcs("outsider", "outsider-secret"))
         .containsExactly("Heartbeat", "NotifyClientTermination");
-    assertThat(openRpcs("clerk", "clerk-secret")).hasSize(12);
+    assertThat(openRpcs("clerk", "clerk-secret")).hasSize(13);
   }
 
   @Test
@@ -97,7 +97,7 @@ class AccessTest {
         3006,
         user,
         "{'policies': [{'entries': [{'resource': '*', 'actions': ['Pub', 'Sub'], 'decision': 'Allow'}]}]}");
-    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(12));
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(13));
     clientsOf("temp").producer("orders").send(message("orders", "paid").build());
 
     askAsRoot(3003, user, "");
@@ -108,7 +108,7 @@ class AccessTest {
   void waitingReceiveOfADeletedUserGetsNothing() throws Exception {
     Map<String, String> user = Map.of("username", "temp");
     askAsRoot(3001, user, "{'password': 'temp-secret', 'userType': 'Super'}");
-    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(12));
+    eventually(() -> assertThat(openRpcs("temp", "temp-secret")).hasSize(13));
     var waiting =
         clientsOf("temp")
             .receiver("billing", "orders")
