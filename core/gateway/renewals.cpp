@@ -75,9 +75,9 @@ void Renewals::sweep() {
     for (auto next = by_source_.begin(); next != by_source_.end();) {
       const auto entry = next++;
       auto& [source, tracked] = *entry;
-      std::erase_if(tracked.leases, [&, &source = source](const auto& held) {
+      std::erase_if(tracked.leases, [&, &from = source](const auto& held) {
         const bool is_stuck = now - held.second.since >= longest_hold_ms;
-        if (is_stuck) stuck.emplace_back(source, held.second.current);
+        if (is_stuck) stuck.emplace_back(from, held.second.current);
         return is_stuck;
       });
       if (tracked.leases.empty() || now - tracked.heard >= longest_silence_ms) {

@@ -29,10 +29,10 @@ class RoundRobinSender {
     for (client::Received& message : messages) {
       Result<client::Message> copy = copy_of(std::move(message), topic_);
       if (!copy) return copy.error();
+      const std::string key = client::order_key(*copy);
       const std::size_t queue =
-          copy->message_group.empty()
-              ? turn_++ % queues_
-              : queue_of_message_group(copy->message_group, static_cast<std::int32_t>(queues_));
+          key.empty() ? turn_++ % queues_
+                      : queue_of_message_group(key, static_cast<std::int32_t>(queues_));
       const auto priority = copy->properties.find(std::string{property::priority});
       batches[{queue, priority == copy->properties.end() ? "" : priority->second}].push_back(
           std::move(*copy));

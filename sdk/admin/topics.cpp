@@ -5,9 +5,11 @@
 
 #include <keel/names.hpp>
 #include <keel/services/catalog.hpp>
+#include <keel/services/lite_topics.hpp>
 #include <set>
 #include <thread>
 
+#include "admin/groups.hpp"
 #include "admin/progress.hpp"
 #include "common/system_topics.hpp"
 #include "remoting/requests/name_server.hpp"
@@ -166,10 +168,22 @@ struct RemovedQueue {
 
 using RemovedQueues = std::map<Queue, RemovedQueue>;
 
+bool reads_lite_topics(Cluster& cluster, const std::string& name, const std::string& topic) {
+  const Result<Group> group = find_group(cluster, name, Replica::master);
+  return group && std::ranges::all_of(group->settings, [&](const Json& settings) {
+           return settings.value("attributes", Json::object()).value(lite_attribute::parent, "") ==
+                  topic;
+         });
+}
+
 Status count_unread(Cluster& cluster, const std::vector<Broker>& brokers, const std::string& topic,
                     RemovedQueues& removed) {
-  const auto groups = names_of_readers(cluster, brokers, topic);
+  auto groups = names_of_readers(cluster, brokers, topic);
   if (!groups) return groups.error();
+  // A lite topic stays readable when the queue that holds it has been removed.
+  const std::size_t lite_groups = std::erase_if(
+      *groups, [&](const std::string& group) { return reads_lite_topics(cluster, group, topic); });
+  if (lite_groups > 0 && groups->empty()) removed.clear();
   for (const std::string& group : *groups) {
     const auto positions = positions_of(cluster, brokers, group, topic);
     // A group that this user may not see counts as having read nothing.

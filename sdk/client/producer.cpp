@@ -27,7 +27,7 @@ Result<Payload> pack(const Message& message, Payload::Kind kind) {
   if (!properties) return properties.error();
   return Payload{.kind = kind,
                  .topic = message.topic,
-                 .message_group = message.message_group,
+                 .order_key = order_key(message),
                  .flag = message.flag,
                  .properties = std::move(*properties),
                  .body = message.body,
@@ -38,12 +38,13 @@ Result<Payload> pack(std::span<const Message> messages, const QueueSelector& sel
   const Status counted =
       check_range("the number of messages in a batch", std::ssize(messages), 1, max_batch_messages);
   if (!counted) return counted.error();
-  Payload payload{Payload::Kind::batch, messages.front().topic, messages.front().message_group};
+  Payload payload{Payload::Kind::batch, messages.front().topic, order_key(messages.front())};
   for (const Message& message : messages) {
     if (message.topic != payload.topic || is_delayed(message) ||
-        (!selector && message.message_group != payload.message_group)) {
+        (!selector && order_key(message) != payload.order_key)) {
       return Error{Cause::invalid_message,
-                   "a batch has one topic, one message group and no delay. Send the others apart."};
+                   "a batch has one topic, one message group or lite topic, and no delay. Send the "
+                   "others apart."};
     }
     const Result<std::string> properties =
         encode_properties(message, payload.ids.emplace_back(id_for(message)));

@@ -213,6 +213,12 @@ Result<std::vector<Received>> decode_records(std::string_view records, std::stri
   return messages;
 }
 
+std::string order_key(const Message& message) {
+  if (!message.message_group.empty()) return message.message_group;
+  const auto lite = message.properties.find(std::string{property::lite_topic});
+  return lite == message.properties.end() ? "" : lite->second;
+}
+
 std::size_t size_of(const Message& message) {
   std::size_t size = sizeof message + message.body.size() + message.tag.size() +
                      message.message_group.size() + message.id.size();

@@ -27,4 +27,8 @@ Result<std::vector<Received>> decode_records(std::string_view records, std::stri
 std::size_t size_of(const Message& message);
 std::size_t size_of(const Received& message);
 
+/// Its message group, or else its lite topic. Messages that share one stay in order only if they go
+/// to one queue. Empty if any queue will do.
+std::string order_key(const Message& message);
+
 }  // namespace keel::client

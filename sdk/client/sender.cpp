@@ -55,10 +55,10 @@ Result<std::vector<Receipt>> read_receipts(const Command& reply, const Payload& 
 /// Nothing if any queue will do.
 Result<std::optional<Queue>> pin(const Payload& payload, const QueueSelector& selector,
                                  const std::vector<Queue>& queues) {
-  if (!selector && payload.message_group.empty()) return std::optional<Queue>{};
+  if (!selector && payload.order_key.empty()) return std::optional<Queue>{};
   const std::size_t index =
       selector ? selector(queues)
-               : queue_of_message_group(payload.message_group, static_cast<int>(queues.size()));
+               : queue_of_message_group(payload.order_key, static_cast<int>(queues.size()));
   if (index < queues.size()) return std::optional{queues[index]};
   return Error{Cause::invalid_argument,
                fmt::format("the selector chose index {}, but topic \"{}\" has {} writable queues",

@@ -15,7 +15,7 @@ struct Payload {
 
   Kind kind = Kind::single;
   std::string topic;
-  std::string message_group = {};
+  std::string order_key = {};
   std::int32_t flag = 0;
   std::string properties = {};
   std::string body = {};

@@ -44,12 +44,13 @@ def measure(options: Options, scratch: Path) -> None:
             for broker, taken in zip(running, turns):
                 taken.append(Load(options, broker).send_turn())
         final_heaps = [[procfs.heap_mib(broker.pid)] for broker in running]
-    print_table(f"{_MESSAGES:,} messages stored; a restart; then sends to another topic",
-                ["in an ordinary topic", f"in {_LITE_TOPICS:,} lite topics"], [
+    rows = [
         Row("heap once stored, MiB", heaps),
         Row("restart, ms", [[broker.start_seconds * 1000] for broker in running]),
         *turn_rows(turns),
         Row("heap at the end, MiB", final_heaps),
-    ], compares=False)
+    ]
+    print_table(f"{_MESSAGES:,} messages stored; a restart; then sends to another topic",
+                ["in an ordinary topic", f"in {_LITE_TOPICS:,} lite topics"], rows, compares=False)
     for folder in folders.values():
         shutil.rmtree(folder)

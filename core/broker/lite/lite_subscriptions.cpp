@@ -115,7 +115,7 @@ Status LiteSubscriptions::for_each_name(SubscriptionEdit& edit, std::span<const 
     if (!written) return written;
     for (const auto& [client_id, name] : std::exchange(edit.notices, {})) {
       members_.reach(edit.change.group, client_id,
-                     [&name = name](ClientLink& link) { link.unsubscribe_lite(name); });
+                     [&lost = name](ClientLink& link) { link.unsubscribe_lite(lost); });
     }
   }
   return {};

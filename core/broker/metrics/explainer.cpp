@@ -147,6 +147,9 @@ Result<Explainer::Explanation> Explainer::judge_in_lite_topic(std::string_view g
   if (!is_lite_topic_name(name)) return Explanation{Fate::filtered_out, "it is in no lite topic"};
 
   bool has_subscriber = false;
+  // A reset moves a lite topic that never had a subscriber only through its parent's offsets.
+  const bool was_skipped = log_.read()->histories.get({id, copy.queue}).at(copy.offset).reason ==
+                           Passage::Reason::skipped;
   {
     const auto state = log_.read();
     const QueueKey queue = find_lite_queue(*state, topic_of(copy.queue), name).value_or(0);
@@ -163,6 +166,8 @@ Result<Explainer::Explanation> Explainer::judge_in_lite_topic(std::string_view g
     copy.offset = *offset;
   }
   Result<Explanation> explanation = judge_in_queue(group, copy);
+  if (explanation && explanation->fate == Fate::before_start && was_skipped)
+    return Explanation{Fate::skipped, "a reset moved the group past it"};
   if (explanation && explanation->fate == Fate::waiting && !has_subscriber) {
     explanation->detail = fmt::format("no member subscribes to lite topic {}", name);
   }

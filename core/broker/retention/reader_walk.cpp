@@ -9,6 +9,7 @@ namespace keel::broker {
 namespace {
 
 constexpr TopicId no_more_topics = std::numeric_limits<TopicId>::max();
+constexpr std::size_t enough_readers = 256;
 
 /// The group's lowest topic from `from` on. It may have been deleted.
 TopicId next_topic_of(const State& state, const std::string& name, GroupId group, TopicId from) {
@@ -27,19 +28,25 @@ TopicId next_topic_of(const State& state, const std::string& name, GroupId group
   return lowest;
 }
 
+/// Returns where to go on, or nothing once the parent has no more lite topics for the group.
+std::optional<GroupQueue> add_lite_readers(const State& state, GroupQueue from,
+                                           std::vector<GroupQueue>& readers) {
+  for (; readers.size() < enough_readers; from = readers.back().next()) {
+    const std::optional<QueueKey> queue = next_lite_reader(state, from);
+    if (!queue) return std::nullopt;
+    readers.push_back({from.group, *queue});
+  }
+  return from;
+}
+
 }  // namespace
 
 std::vector<GroupQueue> ReaderWalk::step(const BrokerLog& log) {
   constexpr int topics_per_step = 64;
-  constexpr std::size_t enough_readers = 256;
   std::vector<GroupQueue> readers;
   const auto state = log.read();
   for (int left = topics_per_step; left > 0 && readers.size() < enough_readers; --left) {
-    while (lite_reader_ && readers.size() < enough_readers) {
-      const std::optional<QueueKey> queue = next_lite_reader(*state, *lite_reader_);
-      if (queue) readers.push_back({lite_reader_->group, *queue});
-      lite_reader_ = queue ? std::optional{readers.back().next()} : std::nullopt;
-    }
+    if (lite_reader_) lite_reader_ = add_lite_readers(*state, *lite_reader_, readers);
     if (lite_reader_) break;
     const auto group = state->groups.from(group_);
     is_finished_ = group == state->groups.end() || (is_one_group_ && group->first != group_);

@@ -40,7 +40,12 @@ Status check_type(std::string_view topic, const TopicConfig& config, MessageType
       "Send it as that type, or run `keel topic update` with --message-type mixed.";
   if (*only == "FIFO")
     advice = "Give it a message group (--message-group, or the property __SHARDINGKEY).";
-  if (*only == "LITE") advice = "Name its lite topic (the property __LITE_TOPIC).";
+  if (*only == "LITE") {
+    advice = type == MessageType::normal
+                 ? "Name its lite topic (the property __LITE_TOPIC)."
+                 : "A lite message has no message group, delay, transaction or priority.";
+  }
+  if (type == MessageType::lite) advice = "Send it to a topic created with --message-type lite.";
   return fail(Cause::invalid_message, "topic \"{}\" takes only {} messages, and this one is {}. {}",
               topic, *only, name, advice);
 }

@@ -46,7 +46,7 @@ class LineSender {
   /// Keeps batches small enough that even a short input is spread over all the queues.
   void count_queues() {
     const Result<client::RoutePtr> route = remote_.cluster.routes().fetch(model_.topic);
-    if (route && model_.message_group.empty())
+    if (route && client::order_key(model_).empty())
       queues_ = std::max<std::size_t>((*route)->writable.size(), 1);
   }
 

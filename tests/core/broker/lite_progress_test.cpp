@@ -76,6 +76,16 @@ TEST_F(LiteProgress, AResetMovesEveryLiteTopicInBothDirections) {
   }
 }
 
+TEST_F(LiteProgress, AResetSkipsALiteTopicThatHasNoSubscriberYet) {
+  lite.subscribe("one", {"a"});
+  lite.send({"b0"});
+  must(broker->resetting.reset({.group = "g", .topic = "chats", .time = broker.now() + 1}));
+  EXPECT_EQ(explain("b0").fate, Fate::skipped);
+  lite.subscribe("one", {"b"});
+  EXPECT_THAT(lite.drain("one"), IsEmpty());
+  EXPECT_EQ(explain("b0").fate, Fate::skipped);
+}
+
 TEST_F(LiteProgress, RetentionSparesAnUnreadLiteTopicAndThenCountsItsLoss) {
   lite.send({"z0"});
   let_pass(1 * days);

@@ -36,6 +36,18 @@ TEST_F(Admin, ATopicIsCreatedChangedAndDeleted) {
   EXPECT_TRUE(exits(1, {"topic", "delete", topic}, "does not exist"));
 }
 
+TEST_F(OwnBrokerAdmin, QueuesThatOnlyLiteGroupsReadAreRemovedWithoutForce) {
+  keel({"topic", "create", topic, "--queues", "8", "--message-type", "lite"});
+  for (const std::string name : {"a", "b", "c"})
+    keel({"send", topic, "--property", "__LITE_TOPIC=" + name}, "x\n");
+  EXPECT_TRUE(exits(1, {"topic", "update", topic, "--queues", "1"}, "nobody could read"));
+
+  keel({"group", "set", group, "--lite-parent", topic, "--lite-model", "wildcard"});
+  keel({"group", "reset", group, "--topic", topic, "--to", "first"});
+  keel({"topic", "update", topic, "--queues", "1"});
+  EXPECT_THAT(column(report({"group", "describe", group})["queues"], "lag"), Contains(3));
+}
+
 TEST_F(Admin, ATopicWithNoTypeIsNotShownAsMixed) {
   keel({"topic", "create", topic});
   const json type = report({"topic", "describe", topic})["settings"][0]["message_type"];

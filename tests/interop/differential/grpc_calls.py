@@ -103,7 +103,8 @@ def sends(session):
             "bad key": message_request(normal, keys=[" "]),
             "no id": message_request(normal, message_id=""),
             "reserved property": message_request(normal, user_properties={"TAGS": "a"}),
-            "many properties": message_request(normal, user_properties={f"p{i}": "v" for i in range(129)}),
+            "many properties": message_request(
+                normal, user_properties={f"p{i}": "v" for i in range(129)}),
             "wrong type": message_request(normal, message_group="g", message_type="FIFO"),
             "long message group": message_request(normal, message_group="g" * 64),
             "too late": message_request(delayed, delivery_timestamp=_from_now(90_000)),
@@ -155,8 +156,9 @@ def receives(session):
             [message] = client.ask("ReceiveMessage", case, receive)["messages"]
             return names | {"receipt_handle": message["system_properties"]["receipt_handle"]}
 
-        lease = take("all fields", message_request(topic, user_properties={"colour": "red"}, tag="a",
-                                            keys=["k1", "k2"], trace_context="trace"))
+        lease = take("all fields", message_request(
+            topic, user_properties={"colour": "red"}, tag="a", keys=["k1", "k2"],
+            trace_context="trace"))
         change = "ChangeInvisibleDuration"
         client.ask(change, "long invisible time", lease | {"invisible_duration": "50000s"})
         client.ask(change, "bad handle", lease | {"receipt_handle": "nonsense"})
@@ -166,7 +168,8 @@ def receives(session):
                              ("acknowledge", renewed["receipt_handle"])):
             client.ask("AckMessage", case,
                        names | {"entries": [{"message_id": "C1", "receipt_handle": handle}]})
-        lease = take("message group", message_request(topic, message_group="g", message_type="FIFO"))
+        lease = take("message group",
+                     message_request(topic, message_group="g", message_type="FIFO"))
         client.ask("ForwardMessageToDeadLetterQueue", "forward", lease | {"message_id": "C1"})
         client.ask("NotifyClientTermination", "consumer", {"group": names["group"]})
 

@@ -73,6 +73,19 @@ TEST_F(Sending, AMessageGroupGoesWhereTheGrpcTransportPutsIt) {
   }
 }
 
+TEST_F(Sending, ALiteTopicGoesWhereTheGrpcTransportPutsIt) {
+  create_topic(8);
+  Producer producer = new_producer();
+  const auto in_lite_topic = [&](const std::string& name) {
+    return Message{.topic = topic, .body = "x", .properties = {{"__LITE_TOPIC", name}}};
+  };
+  for (const std::string& name : numbered(100, 120)) {
+    EXPECT_EQ(must(producer.send(in_lite_topic(name))).queue.id, queue_of_message_group(name, 8));
+  }
+  const std::vector mixed{in_lite_topic("a"), in_lite_topic("b")};
+  EXPECT_TRUE(fails(producer.send_batch(mixed), Cause::invalid_message, "lite topic"));
+}
+
 TEST_F(Sending, ADelayedMessageArrivesAfterALaterOne) {
   create_topic(1);
   Producer producer = new_producer();
