@@ -1,5 +1,6 @@
 #include "migration/importer.hpp"
 
+#include <array>
 #include <future>
 
 #include "migration/job.hpp"
@@ -39,16 +40,35 @@ void list_other_data(Job& job) {
   }
 }
 
+/// With enableLmq, which lite topics need, RocketMQ keeps every group's offsets in another file.
+constexpr std::array offset_files{"consumerOffset", "lmqConsumerOffset"};
+
+Status check_offset_files(const SourceStore& source) {
+  for (const char* name : offset_files) {
+    const auto document = source.config(std::string{name} + ".json");
+    if (!document) return document.error();
+    const auto rows = (*document)["offsetTable"].members();
+    if (rows.begin() == rows.end()) return {};
+  }
+  return Error{Cause::invalid_argument,
+               "config/consumerOffset.json and config/lmqConsumerOffset.json both hold offsets. "
+               "The broker uses the second if enableLmq is set, and the first if not. Move the "
+               "unused one and its .bak file out of the store."};
+}
+
 Result<ImportReport> copy_all(Job job, const OnProgress& on_progress) {
   std::map<std::string, remoting::JsonDocument> files;
-  for (const char* name :
-       {"topics", "subscriptionGroup", "consumerOffset", "delayOffset", "messageRequestMode"}) {
+  for (const char* name : {"topics", "subscriptionGroup", "consumerOffset", "lmqConsumerOffset",
+                           "delayOffset", "messageRequestMode"}) {
     auto document = job.source.config(std::string{name} + ".json");
     if (!document) return document.error();
     files.emplace(name, std::move(*document));
   }
-  for (const auto& [key, queues] : files.at("consumerOffset")["offsetTable"].members()) {
-    job.offsets.emplace(key.text(), read_offsets(queues));
+  for (const char* name : offset_files) {
+    for (const auto& [key, queues] : files.at(name)["offsetTable"].members())
+      job.offsets.emplace(key.text(), read_offsets(queues));
+    for ([[maybe_unused]] const auto& row : files.at(name)["lmqOffsetTable"].members())
+      ++job.report.left_out["offsets of groups whose names start with %LMQ%"];
   }
   Pending pending{job.source, job.offsets, read_offsets(files.at("delayOffset")["offsetTable"])};
 
@@ -85,6 +105,7 @@ Result<ImportReport> import_rocketmq(const std::filesystem::path& store, const n
                                      const OnProgress& on_progress) {
   const Result<SourceStore> source = SourceStore::open(store);
   if (!source) return source.error();
+  if (const Status one = check_offset_files(*source); !one) return one.error();
   auto log = kernel::open_log(plan.log);
   if (!log) return log.error();
   SetClock clock;

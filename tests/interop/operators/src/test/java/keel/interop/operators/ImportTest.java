@@ -47,7 +47,7 @@ class ImportTest {
     String settings =
         "--dir apache --heap 512m --set mappedFileSizeCommitLog=262144 --set maxMessageSize=65536"
             + " --set mappedFileSizeConsumeQueue=2000 --set transactionTimeOut=3600000"
-            + " --set enableLmq=true --set enableMultiDispatch=true"
+            + (HAS_POP_AND_TIMERS ? " --set enableLmq=true --set enableMultiDispatch=true" : "")
             + " --set brokerFastFailureEnable=false --set diskMaxUsedSpaceRatio=95 --release ";
     start(
         Stream.concat(
@@ -64,6 +64,9 @@ class ImportTest {
       stop();
     }
 
+    if (HAS_POP_AND_TIMERS) {
+      refuseTwoFilesOfOffsets(file);
+    }
     Map<Path, String> before = fingerprint();
     String report = Server.keel("import", "rocketmq", STORE.toString(), "-c", file);
     assertThat(fingerprint()).isEqualTo(before);
@@ -77,6 +80,14 @@ class ImportTest {
     } finally {
       stop();
     }
+  }
+
+  private static void refuseTwoFilesOfOffsets(String file) throws Exception {
+    Path second = STORE.resolve("config/consumerOffset.json");
+    Files.copy(STORE.resolve("config/lmqConsumerOffset.json"), second);
+    assertThat(Server.keel("import", "rocketmq", STORE.toString(), "-c", file))
+        .contains("both hold offsets");
+    Files.delete(second);
   }
 
   private MessageExt leaveWorkUnfinished() throws Exception {
