@@ -43,12 +43,19 @@ void list_other_data(Job& job) {
 /// With enableLmq, which lite topics need, RocketMQ keeps every group's offsets in another file.
 constexpr std::array offset_files{"consumerOffset", "lmqConsumerOffset"};
 
-Status check_offset_files(const SourceStore& source) {
-  for (const char* name : offset_files) {
-    const auto document = source.config(std::string{name} + ".json");
+using ConfigFiles = std::map<std::string, remoting::JsonDocument>;
+
+Result<ConfigFiles> read_config_files(const SourceStore& source) {
+  ConfigFiles files;
+  for (const char* name : {"topics", "subscriptionGroup", offset_files[0], offset_files[1],
+                           "delayOffset", "messageRequestMode"}) {
+    auto document = source.config(std::string{name} + ".json");
     if (!document) return document.error();
-    const auto rows = (*document)["offsetTable"].members();
-    if (rows.begin() == rows.end()) return {};
+    files.emplace(name, std::move(*document));
+  }
+  for (const char* name : offset_files) {
+    const auto rows = files.at(name)["offsetTable"].members();
+    if (rows.begin() == rows.end()) return files;
   }
   return Error{Cause::invalid_argument,
                "config/consumerOffset.json and config/lmqConsumerOffset.json both hold offsets. "
@@ -56,14 +63,7 @@ Status check_offset_files(const SourceStore& source) {
                "unused one and its .bak file out of the store."};
 }
 
-Result<ImportReport> copy_all(Job job, const OnProgress& on_progress) {
-  std::map<std::string, remoting::JsonDocument> files;
-  for (const char* name : {"topics", "subscriptionGroup", "consumerOffset", "lmqConsumerOffset",
-                           "delayOffset", "messageRequestMode"}) {
-    auto document = job.source.config(std::string{name} + ".json");
-    if (!document) return document.error();
-    files.emplace(name, std::move(*document));
-  }
+Result<ImportReport> copy_all(Job job, const ConfigFiles& files, const OnProgress& on_progress) {
   for (const char* name : offset_files) {
     for (const auto& [key, queues] : files.at(name)["offsetTable"].members())
       job.offsets.emplace(key.text(), read_offsets(queues));
@@ -85,8 +85,9 @@ Result<ImportReport> copy_all(Job job, const OnProgress& on_progress) {
   return job.report;
 }
 
-Result<ImportReport> fill(const SourceStore& source, const node::Plan& plan, node::Hosts& hosts,
-                          Storage& storage, SetClock& clock, const OnProgress& on_progress) {
+Result<ImportReport> fill(const SourceStore& source, const ConfigFiles& files,
+                          const node::Plan& plan, node::Hosts& hosts, Storage& storage,
+                          SetClock& clock, const OnProgress& on_progress) {
   const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
   routing::RouteTable routes{engine_config.host};
   auto replication =
@@ -95,7 +96,7 @@ Result<ImportReport> fill(const SourceStore& source, const node::Plan& plan, nod
   const auto engine = broker::Engine::start(engine_config, storage, **replication, routes,
                                             broker::Scheduling::by_hand);
   if (!engine) return engine.error();
-  return copy_all({source, (*engine)->components(), (*engine)->import_writer(), clock},
+  return copy_all({source, (*engine)->components(), (*engine)->import_writer(), clock}, files,
                   on_progress);
 }
 
@@ -105,7 +106,8 @@ Result<ImportReport> import_rocketmq(const std::filesystem::path& store, const n
                                      const OnProgress& on_progress) {
   const Result<SourceStore> source = SourceStore::open(store);
   if (!source) return source.error();
-  if (const Status one = check_offset_files(*source); !one) return one.error();
+  const Result<ConfigFiles> files = read_config_files(*source);
+  if (!files) return files.error();
   auto log = kernel::open_log(plan.log);
   if (!log) return log.error();
   SetClock clock;
@@ -128,7 +130,7 @@ Result<ImportReport> import_rocketmq(const std::filesystem::path& store, const n
   }
   if (const Status noted = storage.keep_note(node::unfinished_import_note); !noted)
     return noted.error();
-  Result<ImportReport> report = fill(*source, plan, hosts, storage, clock, on_progress);
+  Result<ImportReport> report = fill(*source, *files, plan, hosts, storage, clock, on_progress);
   if (!report) return report;
 
   std::promise<Status> synced;
