@@ -2,6 +2,7 @@ add_library(keel_broker STATIC
   catalog/account_keeper.cpp
   catalog/catalog_manager.cpp
   catalog/config_checks.cpp
+    catalog/declaration_checks.cpp
   catalog/deleter.cpp
   consume/finder.cpp
   consume/known_readers.cpp

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "broker/catalog/catalog_manager.hpp"
-#include "broker/catalog/config_checks.hpp"
+#include "broker/catalog/declaration_checks.hpp"
 #include "broker/catalog/deleter.hpp"
 #include "broker/components.hpp"
 #include "broker/consume/finder.hpp"
@@ -52,24 +52,7 @@ Status check_names(const EngineConfig& engine_config) {
   for (const char* setting : {"name", "cluster"}) {
     if (Status valid = check_own_name(engine_config.host, setting); !valid) return valid;
   }
-  for (const auto& [name, table] : engine_config.topics) {
-    const TopicConfig config = read_topic_config(table);
-    if (Status valid = check_topic(name, config); !valid) return valid;
-    if (config.write_queues > config.read_queues) {
-      return fail(Cause::invalid_argument,
-                  "nobody could read {} of the {} write_queues of [topics.{}]. Raise queues too.",
-                  config.write_queues - config.read_queues, config.write_queues, name);
-    }
-  }
-  for (const auto& [name, table] : engine_config.groups) {
-    const GroupConfig config = read_group_config(table);
-    if (Status valid = check_group(name, config); !valid) return valid;
-    if (!config.allocator.empty() &&
-        find_plugin(engine_config.allocators, config.allocator) == nullptr) {
-      return unloaded_allocator(name, config.allocator);
-    }
-  }
-  return {};
+  return check_declarations(engine_config);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <keel/names.hpp>
 #include <keel/services/lite_topics.hpp>
 
+#include "admin/attributes.hpp"
 #include "admin/dead_letters.hpp"
 #include "admin/progress.hpp"
 #include "admin/retention.hpp"
@@ -92,9 +93,9 @@ Json settings_json(const Broker& broker, const Json& settings) {
            {"max_retries", settings.value("retryMaxTimes", 0)},
            {"allocator", attributes.value("keel.allocator", Json{})},
            {"start", attributes.value("keel.start", "rocketmq")}};
-  if (!attributes.contains(lite_attribute::parent)) return row;
+  if (lite_parent_of(settings).empty()) return row;
   const bool is_exclusive = attributes.value(lite_attribute::model, "") == "Exclusive";
-  row["lite_parent"] = attributes[lite_attribute::parent];
+  row["lite_parent"] = lite_parent_of(settings);
   row["lite_model"] = is_exclusive ? "exclusive" : "shared";
   if (attributes.contains(lite_attribute::wildcard)) row["lite_model"] = "wildcard";
   return row;
@@ -128,6 +129,30 @@ Json changed_settings(Json settings, const GroupChange& change) {
   }
   settings["attributes"] = edits;
   return settings;
+}
+
+Status check_lite_parent(Cluster& cluster, const std::vector<Broker>& brokers,
+                         const std::string& parent) {
+  for (const Broker& broker : brokers) {
+    const Result<Listing> topics = cluster.topics_on(broker);
+    if (!topics) return topics.error();
+    if (has_lite_parent(*topics, parent)) return {};
+  }
+  return Error{Cause::invalid_argument,
+               fmt::format("there is no topic \"{0}\" of type lite. Run `keel topic create {0} "
+                           "--message-type lite` first.",
+                           parent)};
+}
+
+Status change_group_on(Cluster& cluster, const Broker& broker, const GroupChange& change) {
+  Result<Listing> groups = cluster.groups_on(broker);
+  if (!groups) return groups.error();
+  Json& settings = (*groups)[change.name];
+  if (change.lite_model && change.lite_parent.value_or(lite_parent_of(settings)).empty()) {
+    return Error{Cause::invalid_argument, "--lite-model needs a parent topic. Add --lite-parent."};
+  }
+  const std::string body = to_text(changed_settings(settings, change));
+  return cluster.change(broker, requests::Plain{RequestCode::update_group, body});
 }
 
 /// Asking for the one group would create it on Apache's brokers, so only a user who may not list
@@ -197,14 +222,12 @@ Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
   if (const Status valid = client::check_name("group", change.name); !valid) return valid.error();
   const auto brokers = cluster.brokers(Replica::master);
   if (!brokers) return brokers.error();
+  if (const std::string parent = change.lite_parent.value_or(""); !parent.empty()) {
+    if (Status found = check_lite_parent(cluster, *brokers, parent); !found) return found.error();
+  }
   Json done = Json::array();
   for (const Broker& broker : *brokers) {
-    Result<Listing> groups = cluster.groups_on(broker);
-    const std::string body =
-        groups ? to_text(changed_settings((*groups)[change.name], change)) : "";
-    const Status put =
-        groups ? cluster.change(broker, requests::Plain{RequestCode::update_group, body})
-               : groups.error();
+    const Status put = change_group_on(cluster, broker, change);
     if (!put && done.empty()) return put.error();
     if (!put) {
       return Error{put.error().cause, fmt::format("{} Only {} have the change, so run this again.",

@@ -8,7 +8,9 @@
 #include <keel/names.hpp>
 #include <limits>
 
+#include <absl/strings/str_join.h>
 #include "client/records.hpp"
+#include "common/text.hpp"
 
 namespace keel::admin {
 namespace {
@@ -33,8 +35,9 @@ Status add_indexed(Cluster& cluster, const Broker& broker, const Search& search,
       search.topic, key, !search.id.empty(), 0, std::numeric_limits<TimeMs>::max(), most_found};
   const auto keep = [&](client::Received& message) {
     // Apache's index holds only hashes.
-    const bool matches = search.id.empty() ? std::ranges::count(message.keys, search.key) > 0
-                                           : message.id == search.id;
+    const bool matches = search.id.empty()
+                             ? includes_key(absl::StrJoin(message.keys, " "), search.key)
+                             : message.id == search.id;
     if (matches && message.queue.topic == search.topic)
       found.emplace_back(std::move(message), search.max_body_bytes);
     return true;

@@ -60,11 +60,13 @@ Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
     if (Status moved = reset_on(cluster, broker, reset, targets); !moved) return moved;
   }
   for (const auto& [queue, position] : *positions) {
-    rows.push_back({{"topic", queue.topic},
-                    {"broker", queue.broker},
-                    {"queue", queue.id},
-                    {"from", position.offset},
-                    {"to", targets.at(queue)}});
+    Json row{{"topic", queue.topic},
+             {"broker", queue.broker},
+             {"queue", queue.id},
+             {"from", position.offset}};
+    if (position.unsubscribed_from) row["unsubscribed_from"] = *position.unsubscribed_from;
+    row["to"] = targets.at(queue);
+    rows.push_back(std::move(row));
   }
   return {};
 }
@@ -105,6 +107,7 @@ Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
       positions[queue].is_out_of_order = !position["keelOutOfOrder"].is_null();
       positions[queue].stranded = whole_number(position["keelStranded"]);
       positions[queue].waiting_retries = whole_number(position["keelWaitingRetries"]);
+      positions[queue].unsubscribed_from = position["keelUnsubscribedFrom"].as<QueueOffset>();
     }
   }
   return positions;

@@ -30,6 +30,8 @@ struct QueuePosition {
   std::int64_t stranded = 0;
   /// Only Keel tells, in queue 0 of a retry topic, how many retries are not due yet.
   std::int64_t waiting_retries = 0;
+  /// Only Keel tells where a lite group starts in the lite topics that it has not subscribed to.
+  std::optional<QueueOffset> unsubscribed_from = {};
 
   std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
 };

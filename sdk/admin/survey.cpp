@@ -5,6 +5,7 @@
 
 #include <keel/names.hpp>
 
+#include "admin/attributes.hpp"
 #include "admin/nodes.hpp"
 
 namespace keel::admin {
@@ -48,8 +49,8 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   if (!groups) return groups.error();
   for (const auto& [name, settings] : *groups) {
     if (name == tools_group) continue;
-    Survey::GroupOnBroker on_broker{
-        broker.name, settings.value("attributes", Json::object()).value("keel.allocator", "")};
+    Survey::GroupOnBroker on_broker{broker.name, listed_attribute(settings, "keel.allocator"),
+                                    lite_parent_of(settings)};
     const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
     if (live) {

@@ -19,6 +19,7 @@ struct Survey {
   struct GroupOnBroker {
     std::string broker;
     std::string allocator;
+    std::string lite_parent;
     /// As the broker lists them. Only Keel gives each its subscriptions.
     Json members = Json::array();
     bool is_broadcasting = false;

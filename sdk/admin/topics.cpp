@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "admin/attributes.hpp"
 #include "admin/groups.hpp"
 #include "admin/progress.hpp"
 #include "common/system_topics.hpp"
@@ -171,8 +172,7 @@ using RemovedQueues = std::map<Queue, RemovedQueue>;
 bool reads_lite_topics(Cluster& cluster, const std::string& name, const std::string& topic) {
   const Result<Group> group = find_group(cluster, name, Replica::master);
   return group && std::ranges::all_of(group->settings, [&](const Json& settings) {
-           return settings.value("attributes", Json::object()).value(lite_attribute::parent, "") ==
-                  topic;
+           return lite_parent_of(settings) == topic;
          });
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <concepts>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace keel {
@@ -40,6 +41,12 @@ bool take_numbers(std::string_view& text, std::integral auto&... numbers) {
     return true;
   };
   return (take(numbers) && ...);
+}
+
+/// `keys` are separated by spaces. A gRPC client's key can hold spaces too, and then spans several.
+inline bool includes_key(std::string_view keys, std::string_view key) {
+  if (key.empty()) return false;
+  return (' ' + std::string{keys} + ' ').find(' ' + std::string{key} + ' ') != std::string::npos;
 }
 
 }  // namespace keel

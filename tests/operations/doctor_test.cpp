@@ -244,5 +244,13 @@ TEST_F(DoctorOfReplicas, NamesAReplicaThatLagsAndAMasterThatIsAloneOrGone) {
   EXPECT_TRUE(has("no master: broker broker-b"));
 }
 
+TEST_F(Doctor, NamesALiteGroupWhoseParentIsGone) {
+  shell.keel({"topic", "create", "chats", "--message-type", "lite"});
+  shell.keel({"group", "set", "billing", "--lite-parent", "chats"});
+  EXPECT_THAT(diagnose(broker), ElementsAre());
+  shell.keel({"topic", "delete", "chats", "--force"});
+  EXPECT_THAT(diagnose(broker), finds("missing lite parent: group billing: .*chats"));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -7,6 +7,7 @@
 #include "broker/log/unfinished.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -88,16 +89,19 @@ Status Deleter::delete_all() {
 
 Status Deleter::remove_topic(std::string_view name) {
   std::vector<LongPolls::Subject> gone;
+  bool was_lite_parent = false;
   Status deleted = log_.write([&](Writer& writer) -> Status {
     const Topic* found = writer.state().topics.find(name);
     if (found == nullptr) return {};
     const Topic topic = *found;
+    was_lite_parent = is_lite_parent(topic.config);
     for (std::int32_t id = 0; id < topic.widest; ++id) gone.push_back(queue_key(topic.id, id));
     gone.push_back(whole_topic(topic.id));
     return erase_topic(writer, name, topic);
   });
   if (!deleted || gone.empty()) return deleted;
   long_polls_.changed(gone);
+  if (was_lite_parent) log_.notice_lite_topics({0, gone.back()});
   sweeper_.request_pass();
   return erase_modes([&](const State& state) { return modes_of_topic(state, name); });
 }

@@ -5,6 +5,7 @@
 #include "broker/consume/read_budget.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/message_keys.hpp"
+#include "common/text.hpp"
 
 namespace keel::broker {
 namespace {
@@ -15,9 +16,7 @@ constexpr std::size_t max_found_bytes = std::size_t{15} << 20;
 bool has_key(const Message& message, const KeyQuery& query) {
   const MessageKeys keys = MessageKeys::of(message);
   if (query.unique_key_only) return keys.unique_key == query.key;
-  bool found = false;
-  keys.for_each_key([&](std::string_view key) { found = found || key == query.key; });
-  return found;
+  return keys.unique_key == query.key || includes_key(keys.keys, query.key);
 }
 
 }  // namespace
@@ -27,8 +26,11 @@ Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
   const TopicId topic = log_.read()->topics.get(std::string{query.topic}).id;
   ReadBudget budget{.messages = std::clamp(query.max_messages, 1, max_found_messages),
                     .bytes = max_found_bytes};
+  // The index has the words of a key with spaces one by one.
+  const std::string_view word =
+      query.unique_key_only ? query.key : query.key.substr(0, query.key.find(' '));
   Status searched = messages_.find(
-      {.key_hash = key_hash(topic, query.key), .earliest = query.earliest, .latest = query.latest},
+      {.key_hash = key_hash(topic, word), .earliest = query.earliest, .latest = query.latest},
       [&](const Message& message) {
         if (topic != 0 && has_key(message, query) && budget.take(message)) sink(message);
         return budget.is_spent() ? Visit::stop : Visit::proceed;

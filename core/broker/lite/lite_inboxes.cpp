@@ -148,6 +148,12 @@ void LiteInboxes::wake(const Owner& owner) {
   long_polls_.changed({&subject, 1});
 }
 
+void LiteInboxes::wake_all_of(TopicId parent) {
+  for (const auto& [owner, inbox] : inboxes_) {
+    if (inbox.parent == parent) wake(owner);
+  }
+}
+
 void LiteInboxes::notice(std::span<const GroupQueue> readers) {
   const auto state = log_.read();
   const std::scoped_lock lock{mutex_};
@@ -166,6 +172,7 @@ void LiteInboxes::notice_one(const State& state, GroupQueue reader, TimeMs now) 
     }
   };
   if (!is_lite_queue(reader.queue)) {
+    if (reader.group == 0) return wake_all_of(topic_of(reader.queue));
     inboxes_.erase({reader.group, {}});
     return wake({reader.group, {}});
   }

@@ -72,6 +72,8 @@ class LiteInboxes {
   static void fill_some(const State& state, const Owner& owner, Inbox& inbox, TimeMs now);
   void notice_one(const State& state, GroupQueue reader, TimeMs now);
   void wake(const Owner& owner);
+  /// For a deleted parent. Its pops would not hear of the messages of a new one of that name.
+  void wake_all_of(TopicId parent);
 
   const BrokerLog& log_;
   LongPolls& long_polls_;

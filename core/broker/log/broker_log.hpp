@@ -60,7 +60,8 @@ class BrokerLog {
   void wake_when_committed(Position end, std::vector<QueueKey> grown);
 
   /// Hears that a group's rows for a lite topic have changed or, with group 0, that a lite topic's
-  /// new messages are committed. A key for the whole topic stands for all of its lite topics.
+  /// new messages are committed. A key for the whole topic stands for all of its lite topics, and
+  /// with group 0 says that the topic has been deleted.
   using LiteObserver = std::function<void(std::span<const GroupQueue>)>;
   /// Call it before anything is written.
   void watch_lite_topics(LiteObserver observer) { lite_observer_ = std::move(observer); }

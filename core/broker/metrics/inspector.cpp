@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "broker/state/due_times.hpp"
+#include "common/lite_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -37,7 +38,7 @@ Page<GroupConfig> Inspector::groups(std::size_t first, std::size_t count) const 
 
 std::vector<std::string> Inspector::topics_read_by(std::string_view group) const {
   std::vector<std::string> names;
-  const GroupId id = log_.read()->groups.get(std::string{group}).id;
+  const auto [id, config] = log_.read()->groups.get(std::string{group});
   for (QueueKey next = 0; id != 0;) {
     const auto state = log_.read();
     const auto row = state->subscriptions.from({id, next});
@@ -45,6 +46,12 @@ std::vector<std::string> Inspector::topics_read_by(std::string_view group) const
     const TopicId topic = topic_of(row->first.queue);
     if (const std::string* name = state->topics.index().find(topic)) names.push_back(*name);
     next = queue_key(topic + 1, 0);
+  }
+  // A wildcard group's settings say what it will read before any member does.
+  const std::string_view parent = lite_parent(config);
+  if (is_wildcard(config) && config.start != GroupStart::last &&
+      std::ranges::count(names, parent) == 0 && log_.read()->topics.find(parent) != nullptr) {
+    names.emplace_back(parent);
   }
   std::ranges::sort(names);
   return names;

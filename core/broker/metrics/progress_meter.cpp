@@ -75,12 +75,15 @@ std::vector<ProgressMeter::Progress> ProgressMeter::measure_topic(std::string_vi
                                                                   const std::string& topic) const {
   const Topic found = log_.read()->topics.get(topic);
   const GroupId group_id = log_.read()->groups.get(std::string{group}).id;
-  const bool is_lite = lite_reading(*log_.read(), group_id, found.id) != LiteReading::none;
+  const LiteReading reading = lite_reading(*log_.read(), group_id, found.id);
+  const bool is_lite = reading != LiteReading::none;
   std::vector<Progress> queues;
   for (std::int32_t id = 0; found.id != 0 && id < found.config.read_queues; ++id) {
     const GroupQueue reader{group_id, queue_key(found.id, id)};
-    const QueueOffset end = messages_.bounds(reader.queue).end;
+    const auto [start, end] = messages_.bounds(reader.queue);
     queues.push_back(is_lite ? Progress{{end, end, end}, end} : measure(group, reader));
+    if (reading == LiteReading::subscribed)
+      queues.back().unsubscribed_from = std::clamp(log_.read()->offsets.get(reader), start, end);
   }
   if (!is_lite || queues.empty()) return queues;
 

@@ -83,8 +83,12 @@ LiteReading lite_reading(const State& state, GroupId group, TopicId topic) {
   const std::string_view parent = lite_parent(config);
   if (parent == *topic_name)
     return is_wildcard(config) ? LiteReading::all : LiteReading::subscribed;
-  const bool is_own_retry_topic = !parent.empty() && *topic_name == retry_topic(*group_name);
-  return is_own_retry_topic ? LiteReading::all : LiteReading::none;
+  if (parent.empty()) return LiteReading::none;
+  if (*topic_name == retry_topic(*group_name)) return LiteReading::all;
+  // In an earlier parent too, only its offsets in the lite topics tell what it has finished.
+  const GroupQueue first{group, first_lite_key(topic)};
+  const bool was_parent = !state.offsets.between(first, topic_reader(first)).empty();
+  return was_parent ? LiteReading::subscribed : LiteReading::none;
 }
 
 std::optional<QueueKey> next_lite_reader(const State& state, GroupQueue from) {

@@ -6,6 +6,7 @@
 #include <keel/names.hpp>
 #include <set>
 
+#include "admin/attributes.hpp"
 #include "admin/findings.hpp"
 
 namespace keel::admin {
@@ -128,6 +129,19 @@ void check_allocator(const Survey& survey, const std::string& name, const Survey
        "In Java 5, call setClientRebalance(false). Other clients cannot use a bound allocator."});
 }
 
+void check_lite_parent(const Survey& survey, const std::string& name, const Survey::Group& group,
+                       Findings& findings) {
+  const std::string& parent = group.on_brokers.front().lite_parent;
+  const auto has_it = [&](const auto& one) { return has_lite_parent(one.second.topics, parent); };
+  if (parent.empty() || std::ranges::any_of(survey.masters, has_it)) return;
+  findings.push_back(
+      {"missing lite parent", "group " + name,
+       fmt::format("It reads the lite topics of {}, but no such topic has type lite.", parent),
+       fmt::format("Run `keel topic create {} --message-type lite`, or `keel group set {} "
+                   "--lite-parent TOPIC`.",
+                   parent, name)});
+}
+
 }  // namespace
 
 void check_members(const Survey& survey, Findings& findings) {
@@ -143,6 +157,7 @@ void check_members(const Survey& survey, Findings& findings) {
     check_ids(subject, group, findings);
     check_shares(survey, subject, summary, findings);
     check_allocator(survey, name, group, summary, findings);
+    check_lite_parent(survey, name, group, findings);
   }
 }
 

@@ -151,5 +151,22 @@ TEST_F(LiteProgress, SendsAreRefusedByNameOnceTheIndexFillsItsShareOfMemory) {
   EXPECT_TRUE(fails(last, Cause::limit_reached, "memory budget"));
 }
 
+TEST_F(LiteProgress, AWildcardGroupHasALagBeforeItsFirstUse) {
+  lite.send({"a0", "b0"});
+  lite.set_group({{"lite.sub.wildcard", "true"}}, {.start = GroupStart::last});
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), IsEmpty());
+  lite.set_group({{"lite.sub.wildcard", "true"}});
+  EXPECT_THAT(broker->inspecting.topics_read_by("g"), ElementsAre("chats"));
+  EXPECT_EQ(lite.counts().first, 2);
+}
+
+TEST_F(LiteProgress, AGroupWithANewParentOwesTheOldOneOnlyWhatItHadNotFinished) {
+  lite.subscribe("one", {"a"});
+  lite.send({"a0", "a1", "a2", "z0"});
+  lite.ack(lite.pop("one", 1).lease());
+  must(broker->catalog.put_group("g", {.attributes = {{"lite.bind.topic", "other"}}}));
+  EXPECT_EQ(lite.counts().first, 2);
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -353,5 +353,30 @@ TEST(LiteFailover, TheNewLeaderGoesOnWithoutAWordFromTheMembers) {
   EXPECT_THAT(lite.drain("one"), ElementsAre("a1"));
 }
 
+TEST_P(LiteDelivery, AWaitingPopEndsWhenItsParentIsDeleted) {
+  lite.subscribe("one", {"a"});
+  const auto wakes = wait("one");
+  must(broker->deleting.delete_topic("chats"));
+  EXPECT_EQ(*wakes, 1);
+}
+
+TEST(LiteDeclarations, SettingsThatWouldHaveNoEffectAreRefused) {
+  const auto refusal = [](const char* topic, const char* group) -> std::string {
+    try {
+      const TestBroker broker{{.topics = {{"chats", topic}}, .groups = {{"g", group}}}};
+    } catch (const std::exception& error) {
+      return error.what();
+    }
+    return "none";
+  };
+  using testing::HasSubstr;
+  EXPECT_THAT(refusal("lite_expiration = '1h'", ""), HasSubstr("under [topics.chats] needs"));
+  EXPECT_THAT(refusal("", "lite_model = 'wildcard'"), HasSubstr("needs lite_parent"));
+  EXPECT_THAT(refusal("", "lite_parent = 'a b'"),
+              HasSubstr(R"(lite_parent "a b" under [groups.g])"));
+  EXPECT_THAT(refusal("", "lite_parent = 'chats'"), HasSubstr("a topic of another type"));
+  EXPECT_EQ(refusal("message_type = 'lite'", "lite_parent = 'chats'"), "none");
+}
+
 }  // namespace
 }  // namespace keel::test

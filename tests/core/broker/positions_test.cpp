@@ -127,6 +127,8 @@ TEST_P(Positions, KeysAreComparedAsTextWithinOneTopicAndTime) {
 
   EXPECT_THAT(find({"orders", "k"}), ElementsAre("2", "1"));
   EXPECT_THAT(find({"orders", "plumless"}), ElementsAre("1"));
+  EXPECT_THAT(find({"orders", "k u"}), ElementsAre("2"));
+  EXPECT_THAT(find({"orders", "buckeroo u"}), IsEmpty());
   EXPECT_THAT(find({"orders", "u", /*unique_key_only=*/true}), ElementsAre("1"));
   EXPECT_THAT(find({.topic = "orders", .key = "k", .latest = broker.now() - 1}), ElementsAre("1"));
   EXPECT_THAT(find({.topic = "orders", .key = "k", .max_messages = 1}), ElementsAre("2"));

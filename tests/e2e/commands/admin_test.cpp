@@ -48,6 +48,27 @@ TEST_F(OwnBrokerAdmin, QueuesThatOnlyLiteGroupsReadAreRemovedWithoutForce) {
   EXPECT_THAT(column(report({"group", "describe", group})["queues"], "lag"), Contains(3));
 }
 
+TEST_F(OwnBrokerAdmin, ALiteGroupNeedsAParentOfTypeLite) {
+  keel({"topic", "create", topic});
+  EXPECT_TRUE(exits(1, {"group", "set", group, "--lite-parent", topic}, "of type lite"));
+  EXPECT_TRUE(exits(1, {"group", "set", group, "--lite-model", "wildcard"}, "Add --lite-parent"));
+}
+
+TEST_F(OwnBrokerAdmin, AResetShowsWhatItSkipsInLiteTopicsWithoutASubscriber) {
+  keel({"topic", "create", topic, "--queues", "1", "--message-type", "lite"});
+  keel({"send", topic, "--property", "__LITE_TOPIC=a"}, "x\ny\n");
+  keel({"group", "set", group, "--lite-parent", topic});
+  const json row =
+      report({"group", "reset", group, "--topic", topic, "--to", "last", "--dry-run"}).at(0);
+  EXPECT_THAT((std::vector{row["unsubscribed_from"], row["to"]}), ElementsAre(0, 2));
+}
+
+TEST_F(Admin, AKeyWithASpaceIsFound) {
+  keel({"topic", "create", topic});
+  keel({"send", topic, "--key", "a", "--key", "b"}, "x\n");
+  EXPECT_THAT(keel({"message", "find", "--topic", topic, "--key", "a b"}), HasSubstr(topic));
+}
+
 TEST_F(Admin, ATopicWithNoTypeIsNotShownAsMixed) {
   keel({"topic", "create", topic});
   const json type = report({"topic", "describe", topic})["settings"][0]["message_type"];

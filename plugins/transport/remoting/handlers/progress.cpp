@@ -47,6 +47,7 @@ void write_progress(JsonWriter& json, std::string_view broker, const TopicProgre
     if (topic.pops) json.member("keelPops", true);
     // Offsets cannot tell of popped messages that were acknowledged out of order.
     if (queue.lag != queue.end - queue.unfinished) json.member("keelLag", queue.lag);
+    if (queue.unsubscribed_from) json.member("keelUnsubscribedFrom", *queue.unsubscribed_from);
     if (!topic.fault.empty()) json.member("keelFault", topic.fault);
     json.end_object();
   }

@@ -75,6 +75,8 @@ struct QueueProgress {
   /// How many messages it has yet to finish, and how many of those a consumer is working on.
   std::int64_t lag = 0;
   std::int64_t in_flight = 0;
+  /// For a lite group: where it starts in the lite topics that it has never subscribed to.
+  std::optional<QueueOffset> unsubscribed_from = {};
 };
 
 struct TopicProgress {

@@ -74,7 +74,7 @@ class __attribute__((visibility("default"))) Producer {
   Status send_one_way(const Message& message, const QueueSelector& selector = {});
 
   /// Stores up to 16,384 messages in one queue, in order. They share one topic, and none is
-  /// delayed. Without a selector they also share one message group.
+  /// delayed. Without a selector they also share one message group, or one lite topic.
   Result<std::vector<Receipt>> send_batch(std::span<const Message> messages,
                                           const QueueSelector& selector = {});
 

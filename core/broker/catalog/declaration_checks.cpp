@@ -1,0 +1,73 @@
+#include "broker/catalog/declaration_checks.hpp"
+
+#include "broker/catalog/config_checks.hpp"
+#include "broker/settings.hpp"
+#include "broker/state/errors.hpp"
+#include "broker/state/names.hpp"
+#include "common/lite_rules.hpp"
+
+namespace keel::broker {
+namespace {
+
+Status check_declared_topic(std::string_view name, Host table) {
+  const TopicConfig config = read_topic_config(table);
+  if (config.write_queues > config.read_queues) {
+    return fail(Cause::invalid_argument,
+                "nobody could read {} of the {} write_queues of [topics.{}]. Raise queues too.",
+                config.write_queues - config.read_queues, config.write_queues, name);
+  }
+  if (table.find_number("lite_expiration") && !is_lite_parent(config)) {
+    return fail(Cause::invalid_argument,
+                "lite_expiration under [topics.{}] needs message_type = \"lite\". Set that too.",
+                name);
+  }
+  return check_topic(name, config);
+}
+
+/// A parent that the file does not declare may be in the store.
+Status check_declared_parent(const EngineConfig& engine_config, std::string_view group,
+                             Host table) {
+  const std::optional<std::string_view> parent = table.find_text("lite_parent");
+  if (!parent) {
+    if (table.text("lite_model") == "shared") return {};
+    return fail(Cause::invalid_argument,
+                "lite_model under [groups.{}] needs lite_parent. Name the topic there.", group);
+  }
+  if (!check_topic_name(*parent) || group_of_topic(*parent)) {
+    return fail(Cause::invalid_argument,
+                "lite_parent \"{:.200}\" under [groups.{}] is not valid. Name an ordinary topic.",
+                *parent, group);
+  }
+  for (const auto& [name, topic] : engine_config.topics) {
+    if (name != *parent || is_lite_parent(read_topic_config(topic))) continue;
+    return fail(Cause::invalid_argument,
+                "lite_parent under [groups.{}] names a topic of another type. Set message_type = "
+                "\"lite\" under [topics.{}].",
+                group, name);
+  }
+  return {};
+}
+
+Status check_declared_group(const EngineConfig& engine_config, std::string_view name, Host table) {
+  if (Status valid = check_declared_parent(engine_config, name, table); !valid) return valid;
+  const GroupConfig config = read_group_config(table);
+  if (!config.allocator.empty() &&
+      find_plugin(engine_config.allocators, config.allocator) == nullptr) {
+    return unloaded_allocator(name, config.allocator);
+  }
+  return check_group(name, config);
+}
+
+}  // namespace
+
+Status check_declarations(const EngineConfig& engine_config) {
+  for (const auto& [name, table] : engine_config.topics) {
+    if (Status valid = check_declared_topic(name, table); !valid) return valid;
+  }
+  for (const auto& [name, table] : engine_config.groups) {
+    if (Status valid = check_declared_group(engine_config, name, table); !valid) return valid;
+  }
+  return {};
+}
+
+}  // namespace keel::broker

@@ -1,0 +1,23 @@
+// Reads the attributes of topics and groups, as brokers list them.
+#pragma once
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+/// Empty if it is not set.
+inline std::string listed_attribute(const Json& settings, const char* name) {
+  return settings.contains("attributes") ? settings["attributes"].value(name, "") : "";
+}
+
+/// Empty for an ordinary group.
+inline std::string lite_parent_of(const Json& group) {
+  return listed_attribute(group, lite_attribute::parent);
+}
+
+inline bool has_lite_parent(const Listing& topics, const std::string& name) {
+  return topics.contains(name) &&
+         listed_attribute(topics.at(name), message_type_attribute) == "LITE";
+}
+
+}  // namespace keel::admin
