@@ -5,3 +5,4 @@ keel_add_plugin(allocator consistent_hash
   LIBRARIES PkgConfig::crypto)
 keel_add_plugin(allocator machine_room SOURCES machine_room/machine_room_allocator.cpp)
 keel_add_plugin(allocator rendezvous SOURCES rendezvous/rendezvous_allocator.cpp)
+keel_add_plugin(allocator sticky SOURCES sticky/sticky_allocator.cpp)
