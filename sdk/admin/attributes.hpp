@@ -1,6 +1,8 @@
 // Reads the attributes of topics and groups, as brokers list them.
 #pragma once
 
+#include <keel/services/catalog.hpp>
+#include <keel/services/lite_topics.hpp>
 #include "admin/cluster.hpp"
 
 namespace keel::admin {
