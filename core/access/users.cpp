@@ -1,13 +1,13 @@
 #include "access/users.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <keel/names.hpp>
 
 #include "access/rules.hpp"
 #include "common/forwarding.hpp"
+#include "common/name_patterns.hpp"
 #include "common/system_topics.hpp"
 #include "security/signing.hpp"
 
@@ -42,16 +42,7 @@ constexpr auto user_table = std::to_array<keel_setting>({
 
 bool covers(const User::Names& patterns, std::string_view name) {
   // Nothing longer can exist, and a zero byte would cut the name short.
-  if (!is_valid_name(name, max_topic_bytes)) return false;
-  const std::string text{name};
-  bool is_covered = false;
-  for (const std::string& pattern : patterns) {
-    const bool is_exception = pattern.starts_with('!');
-    if (fnmatch(&pattern[is_exception ? 1 : 0], text.c_str(), 0) != 0) continue;
-    if (is_exception) return false;
-    is_covered = true;
-  }
-  return is_covered;
+  return is_valid_name(name, max_topic_bytes) && matches_patterns(patterns, std::string{name});
 }
 
 bool may_on_group(const User& user, Action action, std::string_view group) {
@@ -77,6 +68,21 @@ bool may_on_topic(const User& user, Action action, std::string_view topic) {
 bool is_usable_name(std::string_view name) {
   return name != node_name && name != open_node_name && !name.empty() &&
          name.find_first_of(":/, ") == std::string::npos;
+}
+
+constexpr std::size_t max_name_bytes = 128;
+
+/// For the names that do not come from the file.
+bool is_plain_name(std::string_view name) {
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  return is_usable_name(name) && name.size() <= max_name_bytes &&
+         std::ranges::none_of(name, is_control);
+}
+
+Error withdrawn(const User& user) {
+  return {
+      Cause::forbidden,
+      fmt::format(R"(user "{}" has been deleted or disabled, or has a new secret.)", user.name)};
 }
 
 Error no_credentials() {
@@ -155,14 +161,12 @@ Status Users::add(const std::string& name, Host table) {
 }
 
 Status Users::check_account_name(std::string_view name) const {
-  constexpr std::size_t max_bytes = 128;
-  const auto is_control = [](unsigned char c) { return c < ' '; };
-  if (!is_usable_name(name) || name.size() > max_bytes || std::ranges::any_of(name, is_control)) {
+  if (!is_plain_name(name)) {
     return Error{
         Cause::forbidden,
         fmt::format("a user needs a name of 1 to {} bytes, other than {} and {}, with no space "
                     "and none of : / ,",
-                    max_bytes, node_name, open_node_name)};
+                    max_name_bytes, node_name, open_node_name)};
   }
   if (!users_.contains(name)) return {};
   return Error{
@@ -194,9 +198,19 @@ bool Users::is_super(const Caller& caller) const {
 Status Users::authorize_account(const Caller& caller, const Need& need) const {
   if (const AccountTable::Shared account = account_of(*caller.user))
     return authorize_by_rules(*account, caller.address, need, cluster_);
-  return Error{Cause::forbidden,
-               fmt::format(R"(user "{}" has been deleted or disabled, or has a new secret.)",
-                           caller.user->name)};
+  return withdrawn(*caller.user);
+}
+
+bool Users::is_for_plugins(std::string_view name) const {
+  return cache_ != nullptr && is_plain_name(name) && !users_.contains(name) &&
+         !accounts_->find(name);
+}
+
+Status Users::authorize_found(const User& user, const Need& need) const {
+  const Result<std::shared_ptr<const User>> latest = cache_->find(user.name);
+  if (!latest) return latest.error();
+  if (!*latest || (*latest)->secret != user.secret) return withdrawn(user);
+  return authorize_always({*latest}, need);
 }
 
 Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) const {
@@ -210,6 +224,11 @@ Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) cons
   const std::string_view name = is_open_node ? node_name : proof.user;
   // An unknown user takes the same time, and gets the same answer, as a wrong secret.
   std::shared_ptr<const User> shared = find(name);
+  if (is_for_plugins(name)) {
+    const Result<std::shared_ptr<const User>> found = cache_->find(name);
+    if (!found) return found.error();
+    if (*found) shared = *found;
+  }
   const User& user = *shared;
   const std::string expected = proof.signed_parts.empty()
                                    ? user.secret

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "access/networks.hpp"
+#include "access/user_cache.hpp"
 #include "common/account_table.hpp"
 
 namespace keel {
@@ -32,6 +33,8 @@ struct User {
   /// It has only a name and a secret here. Its account is looked up for each decision, so that a
   /// change also reaches the requests and streams that are under way.
   bool is_from_log = false;
+  /// An authenticator has found it. Each decision takes its latest answer, for the same reason.
+  bool is_from_plugin = false;
 };
 
 namespace access {
@@ -46,11 +49,25 @@ class Users final : public Guard {
   /// Only before anything else is called.
   Status add(const std::string& name, Host table);
 
-  bool has_users() const override { return !users_.empty(); }
+  /// Only before anything else is called. The cache outlives this object's use.
+  void use_plugins(UserCache& cache) { cache_ = &cache; }
+
+  bool has_users() const override { return !users_.empty() || cache_ != nullptr; }
   bool has_cluster_secret() const override { return has_cluster_secret_; }
   Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const override;
+  bool must_look_up(std::string_view name) const override {
+    return is_for_plugins(name) && cache_->must_look_up(name);
+  }
+  void look_up(std::string_view name, std::function<void()> done) const override {
+    is_for_plugins(name) ? cache_->look_up(name, std::move(done)) : done();
+  }
+  std::string_view name_of(const Caller& caller) const override {
+    return caller.user ? std::string_view{caller.user->name} : std::string_view{};
+  }
+
   Status authorize(const Caller& caller, const Need& need) const override {
     if (!has_users()) return {};
+    if (caller.user && caller.user->is_from_plugin) return authorize_found(*caller.user, need);
     return caller.user && caller.user->is_from_log ? authorize_account(caller, need)
                                                    : authorize_always(caller, need);
   }
@@ -68,6 +85,9 @@ class Users final : public Guard {
   bool is_super(const Caller& caller) const;
 
  private:
+  /// Whether only an authenticator could know the name.
+  bool is_for_plugins(std::string_view name) const;
+  Status authorize_found(const User& user, const Need& need) const;
   std::shared_ptr<const User> find(std::string_view name) const;
   /// Null once it has been deleted or disabled, or has another secret.
   AccountTable::Shared account_of(const User& user) const;
@@ -79,6 +99,7 @@ class Users final : public Guard {
   const Credentials credentials_;
   const Caller node_;
   std::map<std::string, std::shared_ptr<const User>, std::less<>> users_;
+  UserCache* cache_ = nullptr;
 };
 
 }  // namespace access

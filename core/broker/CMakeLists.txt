@@ -4,6 +4,7 @@ add_library(keel_broker STATIC
   catalog/config_checks.cpp
     catalog/declaration_checks.cpp
   catalog/deleter.cpp
+  catalog/row_keeper.cpp
   consume/finder.cpp
   consume/known_readers.cpp
   consume/lost_tails.cpp
@@ -14,6 +15,7 @@ add_library(keel_broker STATIC
   consume/selection.cpp
   consume/start_rule.cpp
   control/import_writer.cpp
+  control/lost_answers.cpp
   control/role.cpp
   control/test_controller.cpp
   deferred/orphan_sweeper.cpp
@@ -29,9 +31,13 @@ add_library(keel_broker STATIC
   groups/queue_locks.cpp
   hosting/allocators.cpp
   hosting/compiled_filter.cpp
+  hosting/filter_calls.cpp
   hosting/filters.cpp
+  hosting/interceptor.cpp
+  hosting/interceptors.cpp
   hosting/plugin_watchdog.cpp
   hosting/plugin_workers.cpp
+  hosting/previous_owners.cpp
   lite/lite_inboxes.cpp
   lite/lite_subscriptions.cpp
   lite/lite_sweeper.cpp

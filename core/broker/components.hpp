@@ -3,6 +3,7 @@
 #include "broker/catalog/account_keeper.hpp"
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/catalog/deleter.hpp"
+#include "broker/catalog/row_keeper.hpp"
 #include "broker/consume/finder.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/offset_store.hpp"
@@ -13,6 +14,7 @@
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
 #include "broker/groups/queue_locks.hpp"
+#include "broker/hosting/interceptors.hpp"
 #include "broker/lite/lite_subscriptions.hpp"
 #include "broker/log/confirmations.hpp"
 #include "broker/log/worker_pool.hpp"
@@ -36,8 +38,10 @@ struct Components {
   Confirmations& confirming;
   Deleter& deleting;
   Explainer& explaining;
+  const Filters& filters;
   Finder& finding;
   Inspector& inspecting;
+  Interceptors& interceptors;
   KnownReaders& known_readers;
   LeaseKeeper& leases;
   const LiteInspector& lite_inspector;
@@ -55,6 +59,7 @@ struct Components {
   Resetter& resetting;
   const RetentionReporter& retention;
   Retries& retrying;
+  RowKeeper& rows;
   TestController& test_controls;
   Transactions& transacting;
   LongPolls& waiting;

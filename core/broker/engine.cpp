@@ -48,6 +48,35 @@ Status check_own_name(Host host, const char* setting) {
               max_bytes);
 }
 
+Filters::Bindings filter_bindings(const EngineConfig& engine_config) {
+  Filters::Bindings bindings;
+  for (const auto& [name, table] : engine_config.groups) {
+    if (const std::optional<std::string_view> text = table.find_text("filter"))
+      bindings.emplace(name, *text);
+  }
+  return bindings;
+}
+
+Status check_bound_filters(const EngineConfig& engine_config, PluginWatchdog& watchdog) {
+  FilterSet filters{engine_config.filters, watchdog, engine_config.memory};
+  for (const auto& [name, table] : engine_config.groups) {
+    const std::optional<std::string_view> text = table.find_text("filter");
+    if (!text) continue;
+    if (table.find_text("lite_parent")) {
+      return fail(Cause::invalid_argument,
+                  "[groups.{}] reads lite topics, which have no filters. Remove its filter.", name);
+    }
+    Status compiled = filters.compile_now({FilterKind::sql92, std::string{*text}}, 0);
+    // It is joined to a member's own filter in SQL92.
+    if (compiled) compiled = filters.compile_now({FilterKind::sql92, "TRUE"}, 0);
+    // A plugin that is disabled must not keep the broker from starting.
+    if (compiled || compiled.error().cause == Cause::internal) continue;
+    return fail(Cause::invalid_argument, "cannot use the filter of [groups.{}]: {}", name,
+                compiled.error().message);
+  }
+  return {};
+}
+
 Status check_names(const EngineConfig& engine_config) {
   for (const char* setting : {"name", "cluster"}) {
     if (Status valid = check_own_name(engine_config.host, setting); !valid) return valid;
@@ -74,6 +103,9 @@ Status check(const EngineConfig& engine_config) {
   if (const auto allocators = Allocators::create(engine_config.allocators, watchdog); !allocators) {
     return allocators.error();
   }
+  if (const auto chain = Interceptors::create(engine_config.interceptors, watchdog); !chain)
+    return chain.error();
+  if (Status usable = check_bound_filters(engine_config, watchdog); !usable) return usable;
   return check_names(engine_config);
 }
 
@@ -123,6 +155,17 @@ struct Engine::Parts {
     snapshots.abandon();
   }
 
+  std::string find_busy_group() const {
+    std::vector<std::string> groups;
+    log.for_each_row(&State::groups, [&](const State&, const std::string& name, const Group&) {
+      groups.push_back(name);
+      return Visit::proceed;
+    });
+    const auto busy = std::ranges::find_if(
+        groups, [&](const std::string& group) { return progress_meter.is_at_work(group); });
+    return busy == groups.end() ? "" : *busy;
+  }
+
   const EngineConfig engine_config;
   Storage& storage;
   Replication& replication;
@@ -146,7 +189,8 @@ struct Engine::Parts {
   LossCounter loss_counter{storage, log};
   RetentionReporter retention_reporter{storage, log, retention};
   Traffic traffic{log, host};
-  Filters filters{engine_config.filters, watchdog, engine_config.memory, host};
+  Filters filters{engine_config.filters, filter_bindings(engine_config), watchdog,
+                  engine_config.memory, host};
   CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators),
                          std::bind_front(&routing::RouteTable::withhold_own, &routes)};
@@ -163,6 +207,8 @@ struct Engine::Parts {
   Redriver redriver{log, messages, catalog, members, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
 
+  Interceptors interceptors{std::bind_front(&Sender::send, &sender), engine_config.memory};
+  RowKeeper rows{log};
   KnownReaders known_readers{log, messages, host};
   StartRule start_rule{log, messages, known_readers};
   OffsetStore offsets{log, messages, catalog, start_rule, known_readers, members, traffic};
@@ -206,6 +252,7 @@ struct Engine::Parts {
                                  deleter,
                                  role,
                                  std::bind_front(&Parts::restart_tasks, this),
+                                 std::bind_front(&Parts::find_busy_group, this),
                                  host};
 
   WorkerPool workers{"keel-work"};
@@ -217,8 +264,10 @@ struct Engine::Parts {
                               .confirming = confirmations,
                               .deleting = deleter,
                               .explaining = explainer,
+                              .filters = filters,
                               .finding = finder,
                               .inspecting = inspector,
+                              .interceptors = interceptors,
                               .known_readers = known_readers,
                               .leases = leases,
                               .lite_inspector = lite_inspector,
@@ -236,6 +285,7 @@ struct Engine::Parts {
                               .resetting = resetter,
                               .retention = retention_reporter,
                               .retrying = retries,
+                              .rows = rows,
                               .test_controls = test_controller,
                               .transacting = transactions,
                               .waiting = long_polls,
@@ -258,6 +308,9 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
   const auto allocators = Allocators::create(engine_config.allocators, parts.watchdog);
   if (!allocators) return allocators.error();
   parts.allocators.swap(**allocators);
+  auto interceptors = Interceptors::create(engine_config.interceptors, parts.watchdog);
+  if (!interceptors) return interceptors.error();
+  parts.interceptors.install(std::move(*interceptors));
   engine_config.clock->start_at(storage.bounds().time);
   if (Status loaded = parts.role.load(); !loaded) return loaded.error();
   parts.is_replicating = true;
@@ -297,6 +350,7 @@ std::vector<PluginFault> Engine::plugin_faults() const {
   std::vector<PluginFault> faults;
   parts_->filters.add_faults(faults);
   parts_->allocators.add_faults(faults);
+  parts_->interceptors.add_faults(faults);
   return faults;
 }
 
@@ -310,7 +364,10 @@ std::vector<FilterExpression> Engine::filters_in_use() const {
   return used;
 }
 
-Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators) {
+Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators,
+                      const std::vector<HostedPlugin>& interceptors) {
+  auto chain = Interceptors::create(interceptors, parts_->watchdog);
+  if (!chain) return chain.error();
   const auto created = Allocators::create(std::move(allocators), parts_->watchdog);
   if (!created) return created.error();
   Status kept;
@@ -338,6 +395,7 @@ Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugi
   if (!prepared) return prepared.error();
 
   parts_->allocators.swap(**created);
+  parts_->interceptors.install(std::move(*chain));
   parts_->filters.install(std::move(*prepared));
   parts_->members.renew_subscriptions();
   return {};

@@ -50,9 +50,10 @@ class Engine {
   /// Those of members, and those that requests have lately brought along.
   std::vector<FilterExpression> filters_in_use() const;
 
-  /// Changes to these filters and allocators, unless one cannot start or something in use would be
+  /// Changes to these plugins, unless one cannot start or something in use would be
   /// lost. One caller at a time.
-  Status reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators);
+  Status reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugin> allocators,
+                const std::vector<HostedPlugin>& interceptors = {});
 
   std::vector<PluginFault> plugin_faults() const;
 

@@ -24,6 +24,7 @@ struct EngineConfig {
   Host host;
   std::vector<HostedPlugin> filters = {};
   std::vector<HostedPlugin> allocators = {};
+  std::vector<HostedPlugin> interceptors = {};
   std::vector<Declaration> topics = {};
   std::vector<Declaration> groups = {};
   /// Shared with the transports.

@@ -82,6 +82,8 @@ constexpr auto group_table = std::to_array<keel_setting>({
      "rocketmq|first|last"},
     {"allocator", KEEL_SETTING_TEXT, nullptr,
      "The allocator for members that ask the broker for queues. Unset: the one that they name."},
+    {"filter", KEEL_SETTING_TEXT, nullptr,
+     "An SQL92 expression. The group's members get only what both it and their own filter select."},
     {"lite_parent", KEEL_SETTING_TEXT, nullptr,
      "Makes it a FIFO group that reads the lite topics of this topic."},
     {"lite_model", KEEL_SETTING_TEXT, R"("shared")",

@@ -56,12 +56,6 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
     return Error{Cause::unavailable,
                  fmt::format("broker group \"{}\" has no master now. Try again.", name)};
   }
-  if (!options_.connect) {
-    return Error{
-        Cause::unavailable,
-        fmt::format("this transport does not forward requests. Connect to the master of \"{}\".",
-                    name)};
-  }
   const std::scoped_lock lock{mutex_};
   if (is_closed_) return Error{Cause::unavailable, "this node is stopping. Use another."};
   auto found = remotes_.find({name, address->second});
@@ -74,6 +68,13 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
     }
     const MasterAddress origin{name, address->second};
     const Remote remote{options_.connect(origin, on_check_)};
+    if (!remote.master) {
+      return Error{
+          Cause::unavailable,
+          fmt::format(
+              "this node cannot reach the master of \"{}\". Add [transport.remoting] to it.",
+              name)};
+    }
     found = remotes_.emplace(std::pair{origin.broker, origin.address}, remote).first;
   }
   found->second.last_used = options_.host.steady_ms();

@@ -6,6 +6,7 @@
 #include <keel/names.hpp>
 
 #include "common/countdown.hpp"
+#include "common/ip_text.hpp"
 #include "gateway/cluster.hpp"
 #include "gateway/producers.hpp"
 #include "gateway/receive_search.hpp"
@@ -124,6 +125,8 @@ class NodeGateway final : public Gateway {
   void send(const SendPermit& permit, const TopicRoute& route, std::span<const Message> messages,
             Done<Result<std::vector<RoutedReceipt>>> done) override {
     const std::uint32_t turn = sends_++;
+    const std::string client =
+        ip_text(permit.caller().address).append(1, ' ').append(guard_.name_of(permit.caller()));
     const auto receipts = std::make_shared<std::vector<RoutedReceipt>>();
     std::map<const BrokerQueues*, Subset<Outgoing>> by_broker;
     for (const Message& message : messages) {
@@ -138,7 +141,7 @@ class NodeGateway final : public Gateway {
                 "topic \"{}\" may not be written. Give it write permission and a write queue.",
                 permit.topic())});
       }
-      Outgoing outgoing{.message = message, .caller = &permit.caller()};
+      Outgoing outgoing{.message = message, .caller = &permit.caller(), .forwarded_for = client};
       outgoing.message.topic = permit.topic();
       outgoing.message.queue_id = place.queue_id;
       by_broker[place.part].add(outgoing, receipts->size());
@@ -349,7 +352,18 @@ class NodeGateway final : public Gateway {
 }  // namespace
 
 std::unique_ptr<Gateway> GatewayFactory::open(GatewayOptions options) {
+  if (!options.connect) {
+    options.connect = [this](const MasterAddress& master, OnCheck on_check) {
+      const std::scoped_lock lock{mutex_};
+      return offered_ ? offered_(master, std::move(on_check)) : nullptr;
+    };
+  }
   return std::make_unique<NodeGateway>(routing_, guard_, broker_, options);
+}
+
+void GatewayFactory::offer_connections(ConnectToMaster connect) {
+  const std::scoped_lock lock{mutex_};
+  offered_ = std::move(connect);
 }
 
 }  // namespace keel::gateway

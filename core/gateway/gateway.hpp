@@ -4,6 +4,7 @@
 #include <keel/services/guarding.hpp>
 #include <keel/services/routing.hpp>
 #include <keel/transport.hpp>
+#include <mutex>
 
 namespace keel::gateway {
 
@@ -15,11 +16,14 @@ class GatewayFactory final : public Gateways {
       : routing_(routing), guard_(guard), broker_(broker) {}
 
   std::unique_ptr<Gateway> open(GatewayOptions options) override;
+  void offer_connections(ConnectToMaster connect) override;
 
  private:
   Routing& routing_;
   const Guard& guard_;
   const BrokerServices* broker_;
+  std::mutex mutex_;
+  ConnectToMaster offered_;
 };
 
 }  // namespace keel::gateway

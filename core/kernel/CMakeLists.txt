@@ -1,4 +1,5 @@
 add_library(keel_kernel STATIC
+  bundled_plugins.cpp
   config.cpp
   crash_handler.cpp
   log.cpp

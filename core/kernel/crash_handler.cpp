@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "kernel/plugin_call.hpp"
+#include "kernel/plugin_id.hpp"
 
 namespace keel::kernel {
 namespace {
@@ -55,8 +56,7 @@ void write_crash_line(int descriptor, const PluginCall& call, int signal) {
                                          const Args&... args) {
     end = fmt::format_to_n(end, &line.back() - end, format, args...).out;
   };
-  add("keel: {}.{}", call.plugin->kind == KEEL_PLUGIN_FILTER ? "filter" : "allocator",
-      call.plugin->name);
+  add("keel: {}.{}", name_of_kind(call.plugin->kind), call.plugin->name);
   signal == no_signal ? add(" called exit") : add(" crashed with SIG{}", sigabbrev_np(signal));
   add(" in {}", call.function);
   if (!call.topic.empty()) add(", on topic {}", call.topic);

@@ -1,4 +1,4 @@
-// Names the filter or allocator call in which the process crashes.
+// Names the plugin call in which the process crashes.
 #pragma once
 
 #include <keel/plugin.h>

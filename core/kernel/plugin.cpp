@@ -40,6 +40,20 @@ Table copy_table(const void* source) {
   return table;
 }
 
+/// The setting that Keel adds to each plugin of a kind.
+std::optional<keel_setting> setting_of_kind(keel_plugin_kind kind) {
+  if (kind == KEEL_PLUGIN_INTERCEPTOR) {
+    return keel_setting{"topics", KEEL_SETTING_LIST, nullptr,
+                        "The topics whose sends it sees. * stands for any text, and an entry that "
+                        "starts with ! is an exception. Unset: all."};
+  }
+  if (kind != KEEL_PLUGIN_AUTHENTICATOR) return std::nullopt;
+  return keel_setting{"cache_time", KEEL_SETTING_DURATION,
+                      R"("30s")",   "How long Keel trusts what it has been told about a user.",
+                      nullptr,      1'000,
+                      86'400'000};
+}
+
 struct Required {
   const char* name;
   bool present;
@@ -135,31 +149,42 @@ Status Plugin::adopt_settings() {
     return flaw(fmt::format("its setting_size is {}, but a keel_setting has {} bytes.", stride,
                             sizeof(keel_setting)));
   }
+  const std::optional<keel_setting> added = setting_of_kind(descriptor_.kind);
   const auto* const first = reinterpret_cast<const std::byte*>(descriptor_.settings);
   for (std::size_t i = 0; i < descriptor_.setting_count; ++i) {
     const auto setting = zero_extended<keel_setting>(first + (i * stride), stride);
-    if (setting.name != nullptr && setting.name == library_key) {
-      return flaw(fmt::format("it declares the setting \"{}\", which is Keel's.", library_key));
+    const std::string_view name = setting.name == nullptr ? "" : setting.name;
+    if (name == library_key || (added && name == added->name)) {
+      return flaw(fmt::format("it declares the setting \"{}\", which is Keel's.", name));
     }
     settings_.push_back(setting);
   }
+  if (added) settings_.push_back(*added);
   descriptor_.settings = settings_.data();
+  descriptor_.setting_count = static_cast<std::uint32_t>(settings_.size());
   descriptor_.setting_size = sizeof(keel_setting);
   return check_declarations(settings_);
+}
+
+template <typename Table>
+Status Plugin::adopt_c_table(const char* name, auto Table::* main_entry) {
+  const Table& table = c_table_.emplace<Table>(copy_table<Table>(descriptor_.table));
+  descriptor_.table = &table;
+  return require("table", {{"create", table.create != nullptr},
+                           {name, table.*main_entry != nullptr},
+                           {"destroy", table.destroy != nullptr}});
 }
 
 Status Plugin::adopt_table() {
   switch (descriptor_.kind) {
     case KEEL_PLUGIN_FILTER:
-      filter_ = copy_table<keel_filter>(std::exchange(descriptor_.table, &filter_));
-      return require("table", {{"create", filter_.create != nullptr},
-                               {"match", filter_.match != nullptr},
-                               {"destroy", filter_.destroy != nullptr}});
+      return adopt_c_table("match", &keel_filter::match);
     case KEEL_PLUGIN_ALLOCATOR:
-      allocator_ = copy_table<keel_allocator>(std::exchange(descriptor_.table, &allocator_));
-      return require("table", {{"create", allocator_.create != nullptr},
-                               {"allocate", allocator_.allocate != nullptr},
-                               {"destroy", allocator_.destroy != nullptr}});
+      return adopt_c_table("allocate", &keel_allocator::allocate);
+    case KEEL_PLUGIN_INTERCEPTOR:
+      return adopt_c_table("intercept", &keel_interceptor::intercept);
+    case KEEL_PLUGIN_AUTHENTICATOR:
+      return adopt_c_table("find", &keel_authenticator::find);
     default:
       // Every Factory starts with `create`, whatever that makes.
       using AnyFunction = void (*)();

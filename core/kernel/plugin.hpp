@@ -11,6 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include <keel/authenticator.h>
+#include <keel/interceptor.h>
+#include <variant>
 #include "kernel/plugin_id.hpp"
 #include "kernel/shared_library.hpp"
 
@@ -26,7 +29,7 @@ class Plugin {
   static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library,
                                               Mapping mapping = Mapping::file);
 
-  /// Also checks that the library holds the plugin that was asked for. A filter or an allocator is
+  /// Also checks that the library holds the plugin that was asked for. One with a C table is
   /// loaded from a copy, so that its file can be replaced.
   static Result<std::unique_ptr<Plugin>> load(const std::filesystem::path& library,
                                               const PluginId& expected);
@@ -53,13 +56,14 @@ class Plugin {
 
   Status adopt_settings();
   Status adopt_table();
+  template <typename Table>
+  Status adopt_c_table(const char* name, auto Table::* main_entry);
 
   PluginId id_;
   std::filesystem::path library_;
   keel_plugin descriptor_;
   std::vector<keel_setting> settings_;
-  keel_filter filter_{};
-  keel_allocator allocator_{};
+  std::variant<keel_filter, keel_allocator, keel_interceptor, keel_authenticator> c_table_;
 };
 
 }  // namespace keel::kernel

@@ -1,4 +1,4 @@
-// Records which filter or allocator call a thread is in, so that a crash there can be named.
+// Records which call of a C table a thread is in, so that a crash there can be named.
 #pragma once
 
 #include <keel/plugin.h>

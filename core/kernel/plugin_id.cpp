@@ -9,9 +9,7 @@
 namespace keel::kernel {
 
 const std::vector<std::string>& kind_names() {
-  // In the order of their numbers, from KEEL_PLUGIN_TRANSPORT on.
-  static const std::vector<std::string> names{"transport", "storage", "filter", "allocator",
-                                              "replication"};
+  static const std::vector<std::string> names{plugin_kinds.begin(), plugin_kinds.end()};
   return names;
 }
 
@@ -22,7 +20,7 @@ std::optional<keel_plugin_kind> find_kind(std::string_view name) {
 }
 
 Result<PluginId> PluginId::make(keel_plugin_kind kind, std::string_view name) {
-  if (kind < KEEL_PLUGIN_TRANSPORT || kind > KEEL_PLUGIN_REPLICATION) {
+  if (kind < KEEL_PLUGIN_TRANSPORT || kind > std::ssize(plugin_kinds)) {
     return Error{Cause::invalid_argument, fmt::format("{} is not a kind of plugin.", kind)};
   }
   if (name.empty() ||

@@ -2,6 +2,7 @@
 
 #include <keel/plugin.h>
 
+#include <array>
 #include <keel/result.hpp>
 #include <optional>
 #include <string>
@@ -10,14 +11,22 @@
 
 namespace keel::kernel {
 
-/// "transport", "storage" and so on.
+/// In the order of their numbers, from KEEL_PLUGIN_TRANSPORT on.
+inline constexpr auto plugin_kinds = std::to_array<std::string_view>(
+    {"transport", "storage", "filter", "allocator", "replication", "interceptor", "authenticator"});
+
+constexpr std::string_view name_of_kind(keel_plugin_kind kind) {
+  return plugin_kinds.at(kind - KEEL_PLUGIN_TRANSPORT);
+}
+
 const std::vector<std::string>& kind_names();
 
 std::optional<keel_plugin_kind> find_kind(std::string_view name);
 
 /// These kinds can also be replaced while a node runs.
 inline bool has_c_table(keel_plugin_kind kind) {
-  return kind == KEEL_PLUGIN_FILTER || kind == KEEL_PLUGIN_ALLOCATOR;
+  return kind == KEEL_PLUGIN_FILTER || kind == KEEL_PLUGIN_ALLOCATOR ||
+         kind == KEEL_PLUGIN_INTERCEPTOR || kind == KEEL_PLUGIN_AUTHENTICATOR;
 }
 
 /// Names a plugin. Its name is safe as part of a file name.

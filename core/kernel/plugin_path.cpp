@@ -7,6 +7,7 @@
 #include <string>
 #include <system_error>
 
+#include "kernel/bundled_plugins.hpp"
 #include "kernel/text.hpp"
 
 namespace keel::kernel {
@@ -47,6 +48,10 @@ PluginPath PluginPath::within(const fs::path& prefix, std::vector<fs::path> firs
 }
 
 Result<fs::path> PluginPath::find(const PluginId& id) const {
+  const Result<BundledPlugins>& bundled = bundled_plugins();
+  if (!bundled) return bundled.error();
+  if (bundled->contains(id.title())) return bundled->at(id.title());
+
   const std::string prefix = id.kind_name() + "_";
   const std::string file = prefix + id.name() + ".so";
   std::vector<std::string> searched;
@@ -54,6 +59,14 @@ Result<fs::path> PluginPath::find(const PluginId& id) const {
     std::error_code unreadable;
     if (fs::exists(folder / file, unreadable)) return folder / file;
     searched.push_back(folder);
+  }
+  if (!bundled->empty()) {
+    std::vector<std::string> titles;
+    for (const auto& [title, path] : *bundled) titles.push_back(title);
+    return Error{Cause::not_found,
+                 fmt::format("this executable holds only {}. Add {} to its keel_add_broker, or set "
+                             "library in the plugin's table.",
+                             join(titles, ", "), id.title())};
   }
   return Error{Cause::not_found,
                fmt::format("there is no {} in {}. {} For a plugin kept elsewhere, set library in "

@@ -12,7 +12,8 @@ namespace keel::kernel {
 /// The folder above the one that holds this executable.
 std::filesystem::path installation_prefix();
 
-/// The folders in which plugins are found, as <kind>_<name>.so. The first that has one wins.
+/// The folders in which plugins are found, as <kind>_<name>.so. The first that has one wins,
+/// unless the executable holds that plugin itself.
 class PluginPath {
  public:
   explicit PluginPath(std::vector<std::filesystem::path> folders) : folders_(std::move(folders)) {}

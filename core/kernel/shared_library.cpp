@@ -21,31 +21,34 @@ constexpr const char* entry_symbol = "keel_plugin_entry";
 constexpr auto load_mode =
     static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 
-/// The path of a file in memory with the library's content. Each content is copied once.
+Error copy_failure(const std::filesystem::path& library) {
+  return {Cause::io, fmt::format("cannot copy {}: {}.", library.string(),
+                                 std::generic_category().message(errno))};
+}
+
 Result<std::filesystem::path> copy_in_memory(const std::filesystem::path& library) {
-  static std::mutex mutex;
-  static std::map<std::pair<std::size_t, std::size_t>, std::filesystem::path> copies;
-
   std::string content(std::filesystem::file_size(library), '\0');
-  const auto failure = [&] {
-    return Error{Cause::io, fmt::format("cannot copy {}: {}.", library.string(),
-                                        std::generic_category().message(errno))};
-  };
   if (!std::ifstream{library, std::ios::binary}.read(content.data(), std::ssize(content)))
-    return failure();
-
-  const std::scoped_lock lock{mutex};
-  std::filesystem::path& copy = copies[{content.size(), std::hash<std::string>{}(content)}];
-  if (!copy.empty()) return copy;
-  // It stays open, so that no later copy gets the same path.
-  const int file = memfd_create(library.filename().c_str(), MFD_CLOEXEC);
-  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content))
-    return failure();
-  // Not /proc/self, which a debugger would take to be its own.
-  return copy = std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
+    return copy_failure(library);
+  return file_in_memory(library, content);
 }
 
 }  // namespace
+
+Result<std::filesystem::path> file_in_memory(const std::filesystem::path& name,
+                                             std::string_view content) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::size_t, std::size_t>, std::filesystem::path> copies;
+  const std::scoped_lock lock{mutex};
+  std::filesystem::path& copy = copies[{content.size(), std::hash<std::string_view>{}(content)}];
+  if (!copy.empty()) return copy;
+  // It stays open, so that no later copy gets the same path.
+  const int file = memfd_create(name.filename().c_str(), MFD_CLOEXEC);
+  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content))
+    return copy_failure(name);
+  // Not /proc/self, which a debugger would take to be its own.
+  return copy = std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
+}
 
 Result<const keel_plugin*> open_shared_library(const std::filesystem::path& library,
                                                Mapping mapping) {

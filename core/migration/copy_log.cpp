@@ -81,7 +81,7 @@ class LogCopier {
     }
     if (Status started = start_lite_topic(message, topic->second); !started) return started;
     batch_.push_back(message);
-    batch_bytes_ += message.body.size() + message.properties.size() + 256;
+    batch_bytes_ += max_wrapper_bytes + message.body.size() + message.properties.size() + 256;
     return {};
   }
 

@@ -1,4 +1,4 @@
-add_library(keel_node STATIC assembly.cpp changes.cpp closed_store.cpp crash_record.cpp
+add_library(keel_node STATIC assembly.cpp authenticator.cpp authenticators.cpp changes.cpp closed_store.cpp crash_record.cpp
             node.cpp plan.cpp
             storages.cpp)
 target_compile_definitions(keel_node PRIVATE KEEL_VERSION="${PROJECT_VERSION}")

@@ -22,6 +22,7 @@ broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
   broker::EngineConfig engine_config{.host = hosts.add("broker", plan.broker),
                                      .filters = host_all(plan, KEEL_PLUGIN_FILTER, hosts),
                                      .allocators = host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts),
+                                     .interceptors = host_all(plan, KEEL_PLUGIN_INTERCEPTOR, hosts),
                                      .clock = hosts.log_clock()};
   for (const auto& [name, settings] : plan.topics) {
     engine_config.topics.push_back({name, hosts.add("topics." + name, settings)});
@@ -52,6 +53,12 @@ Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts) {
   }
   const Result<std::string> note = outermost->note();
   if (!note) return note.error();
+  // A wrapper that changes the records marks the store so, and hides the mark from those above it.
+  if (note->starts_with("written through [")) {
+    return Error{Cause::invalid_argument,
+                 "the store was " + note->substr(0, note->find('\n')) +
+                     ", which this configuration lacks. Add that table again."};
+  }
   if (*note != unfinished_import_note) return outermost;
   return Error{Cause::damaged,
                "the store holds an import that did not finish. Delete it, and import again."};

@@ -6,6 +6,7 @@
 #include <keel/function_ref.hpp>
 
 #include "broker/components.hpp"
+#include "common/until_idle.hpp"
 #include "node/node.hpp"
 
 namespace keel {
@@ -70,6 +71,12 @@ Result<std::vector<std::string>> Broker::reload(std::string_view toml,
 Status Broker::advance_clock(std::chrono::milliseconds time) {
   return parts_->control(
       [&](broker::TestController& controls) { return controls.advance_clock(time.count()); });
+}
+
+Status Broker::advance_until_idle() {
+  return parts_->control([](broker::TestController& controls) {
+    return repeat_until_idle([&] { return controls.advance_a_step(); });
+  });
 }
 
 Status Broker::reset() {

@@ -12,7 +12,7 @@
 
 namespace keel::node {
 
-/// The file `crashes` in a store's folder, which says in which filters and allocators the last runs
+/// The file `crashes` in a store's folder, which says in which plugins the last runs
 /// died. Each line holds a plugin's title, a hash of its library, and how many runs in a row died
 /// there. A node whose storage has no `path` keeps no record.
 ///

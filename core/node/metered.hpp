@@ -3,8 +3,8 @@
 
 #include <keel/replication.hpp>
 
+#include <keel/forwarding_storage.hpp>
 #include "common/call_meter.hpp"
-#include "common/forwarding_storage.hpp"
 
 namespace keel::node {
 

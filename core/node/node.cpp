@@ -24,6 +24,7 @@
 #include "kernel/text.hpp"
 #include "kernel/watchdog.hpp"
 #include "node/assembly.hpp"
+#include "node/authenticators.hpp"
 #include "node/changes.hpp"
 #include "node/crash_record.hpp"
 #include "node/metered.hpp"
@@ -71,6 +72,7 @@ class Node::Parts final : private Inventory, private Liveness {
   ~Parts() {
     if (is_ready_) host_.info("stopping");
     routes_.close();
+    authenticators_.stop();
     for (const auto& transport : transports_ | std::views::reverse) transport->stop();
   }
 
@@ -79,6 +81,7 @@ class Node::Parts final : private Inventory, private Liveness {
                            limits_.cpus, limits_.memory_bytes >> 20,
                            engine_config_.memory->limit() >> 20));
     if (Status added = add_users(plan_, hosts_, users_); !added) return added;
+    if (Status started = start_authenticators(); !started) return started;
     if (plan_.is_broker()) {
       if (Status started = start_broker(); !started) return started;
     }
@@ -117,7 +120,7 @@ class Node::Parts final : private Inventory, private Liveness {
     }
     std::vector<std::string> left = changes_needing_restart(plan_, reloads_.back());
     if (!left.empty()) host_.warn("these changes need a restart: " + kernel::join(left, ", "));
-    host_.info("reloaded the filters and allocators");
+    host_.info("reloaded the filters, allocators, interceptors and authenticators");
     return left;
   }
 
@@ -126,10 +129,9 @@ class Node::Parts final : private Inventory, private Liveness {
     if (Status allowed = users_.authorize(caller, {Action::observe}); !allowed)
       return allowed.error();
     std::map<std::string, std::string> faults;
-    for (auto& [plugin, reason] :
-         engine_ ? engine_->plugin_faults() : std::vector<broker::PluginFault>{}) {
-      faults.emplace(plugin, std::move(reason));
-    }
+    auto all_faults = engine_ ? engine_->plugin_faults() : std::vector<broker::PluginFault>{};
+    authenticators_.add_faults(all_faults);
+    for (auto& [plugin, reason] : all_faults) faults.emplace(plugin, std::move(reason));
     std::vector<LoadedPlugin> loaded;
     const auto list = [&](const PlannedPlugin& planned) {
       const kernel::Plugin& plugin = *planned.plugin;
@@ -194,12 +196,20 @@ class Node::Parts final : private Inventory, private Liveness {
       return Error{Cause::invalid_argument,
                    "a storage was added or removed, which needs a restart."};
     }
+    if (!users_.has_users() && !wanted->plugins_of(KEEL_PLUGIN_AUTHENTICATOR).empty()) {
+      return Error{Cause::invalid_argument, "turning authentication on needs a restart."};
+    }
     if (Status sound = Node::check(*wanted); !sound) return sound;
     const Plan& plan = reloads_.emplace_back(std::move(*wanted));
-    if (!engine_) return {};
-    Status changed = engine_->reload(host_all(plan, KEEL_PLUGIN_FILTER, hosts_),
-                                     host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts_));
-    if (!changed) return changed;
+    auto authenticators = authenticators_.create(host_all(plan, KEEL_PLUGIN_AUTHENTICATOR, hosts_));
+    if (!authenticators) return authenticators.error();
+    if (engine_) {
+      Status changed = engine_->reload(host_all(plan, KEEL_PLUGIN_FILTER, hosts_),
+                                       host_all(plan, KEEL_PLUGIN_ALLOCATOR, hosts_),
+                                       host_all(plan, KEEL_PLUGIN_INTERCEPTOR, hosts_));
+      if (!changed) return changed;
+    }
+    authenticators_.install(std::move(*authenticators));
     latest_ = &plan;
     if (crashes_ != nullptr) crashes_->reloaded(plan);
     return {};
@@ -213,7 +223,19 @@ class Node::Parts final : private Inventory, private Liveness {
     }
   }
 
+  Status start_authenticators() {
+    std::vector<broker::HostedPlugin> plugins = host_all(plan_, KEEL_PLUGIN_AUTHENTICATOR, hosts_);
+    disable_if_crashed(plugins);
+    auto created = authenticators_.create(plugins);
+    if (!created) return created.error();
+    authenticators_.install(std::move(*created));
+    // A reload may add the first of them.
+    if (users_.has_users() || !plugins.empty()) users_.use_plugins(authenticators_.cache());
+    return {};
+  }
+
   Status start_broker() {
+    disable_if_crashed(engine_config_.interceptors);
     disable_if_crashed(engine_config_.filters);
     disable_if_crashed(engine_config_.allocators);
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
@@ -273,7 +295,7 @@ class Node::Parts final : private Inventory, private Liveness {
   CrashRecord* const crashes_;
   std::mutex reload_mutex_;
   std::deque<Plan> reloads_;
-  /// Whose filters and allocators are in force.
+  /// Whose plugins with C tables are in force.
   std::atomic<const Plan*> latest_ = &plan_;
   const kernel::ResourceLimits limits_ = limits_of(plan_);
   kernel::Watchdog watchdog_;
@@ -281,6 +303,7 @@ class Node::Parts final : private Inventory, private Liveness {
   Host host_;
   broker::EngineConfig engine_config_;
   routing::RouteTable routes_;
+  Authenticators authenticators_{host_};
   access::Users users_{plan_.broker.text("secret"), engine_config_.host.text("cluster"),
                        engine_config_.accounts};
   services::NameService name_service_{routes_, users_};
@@ -313,7 +336,12 @@ Status Node::check(const Plan& plan, std::span<const FilterExpression> expressio
   const kernel::SystemClock clock;
   Hosts hosts{std::make_unique<DiscardingLog>(), clock};
   access::Users users{plan.broker.text("secret")};
-  if (Status added = add_users(plan, hosts, users); !added || !plan.is_broker()) return added;
+  if (Status added = add_users(plan, hosts, users); !added) return added;
+  Authenticators authenticators{hosts.add("keel")};
+  if (const auto created = authenticators.create(host_all(plan, KEEL_PLUGIN_AUTHENTICATOR, hosts));
+      !created)
+    return created.error();
+  if (!plan.is_broker()) return {};
   const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
   broker::try_filters(engine_config, expressions);
   return broker::check(engine_config);

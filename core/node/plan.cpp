@@ -197,7 +197,8 @@ Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::strin
 Status check_name_server(const ConfigValue& config) {
   for (const ConfigValue& family : config.entries) {
     const bool is_allowed = family.key == "transport" || family.key == "broker" ||
-                            family.key == "log" || family.key == "users";
+                            family.key == "log" || family.key == "users" ||
+                            family.key == "authenticator";
     if (is_allowed || family.entries.empty()) continue;
     const ConfigValue& table = family.entries.front();
     return table.error(

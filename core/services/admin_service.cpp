@@ -107,6 +107,11 @@ void AdminService::reset(const Caller& caller, const ResetRequest& request,
       });
 }
 
+void AdminService::advance_a_step(const Caller& caller, Done<Status> done) {
+  confirmed_on_worker(check(caller, Action::manage), done,
+                      [this] { return broker.test_controls.advance_a_step(); });
+}
+
 void AdminService::advance_clock(const Caller& caller, TimeMs time, Done<Status> done) {
   confirmed_on_worker(check(caller, Action::manage), done,
                       [this, time] { return broker.test_controls.advance_clock(time); });

@@ -1,6 +1,6 @@
 #include "services/consumer_service.hpp"
 
-#include "services/partial_batch.hpp"
+#include "common/partial_batch.hpp"
 
 namespace keel::services {
 
@@ -18,6 +18,10 @@ Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request,
     return allowed.error();
   request.may_defer = true;
   const auto timed = broker.metering.times.time_read();
+  static const FilterExpression everything;
+  const auto bound = broker.filters.bind(request.group, request.queue.topic,
+                                         request.filter == nullptr ? everything : *request.filter);
+  if (bound) request.filter = &*bound;
   return broker.popping.pop(request, sink);
 }
 
@@ -54,8 +58,11 @@ Result<GroupConfig> ConsumerService::provide_group(const Caller& caller, std::st
 
 Status ConsumerService::subscribe(const Caller& caller, std::string_view group,
                                   const Subscription& subscription) {
-  return if_allowed(check(caller, Action::consume, subscription.topic, group),
-                    [&] { return broker.popping.subscribe(group, subscription); });
+  return if_allowed(check(caller, Action::consume, subscription.topic, group), [&] {
+    Subscription bound = subscription;
+    bound.filter = broker.filters.bind(group, bound.topic, bound.filter).value_or(bound.filter);
+    return broker.popping.subscribe(group, bound);
+  });
 }
 
 Result<QueueBounds> ConsumerService::bounds(const Caller& caller, QueueName queue) const {

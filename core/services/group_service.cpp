@@ -50,7 +50,14 @@ Status GroupService::heartbeat(const Caller& caller, SessionId session,
       if (allowed) allowed = check(caller, Action::consume, subscription.topic);
     }
   }
-  return allowed ? broker.membership.heartbeat(session, heartbeat) : allowed;
+  if (!allowed) return allowed;
+  Heartbeat bound = heartbeat;
+  for (ConsumerRole& role : bound.consumers) {
+    for (auto& [topic, filter, version] : role.subscriptions) {
+      if (auto joined = broker.filters.bind(role.group, topic, filter)) filter = std::move(*joined);
+    }
+  }
+  return broker.membership.heartbeat(session, bound);
 }
 
 Status GroupService::join_producer_group(const Caller& caller, SessionId session,
@@ -114,8 +121,10 @@ void GroupService::assign(const Caller& caller, const AssignmentRequest& request
       request.topic,
       [this, group = std::string{request.group}, topic = std::string{request.topic},
        client_id = std::string{request.client_id}, allocator = std::string{request.allocator},
-       broadcasting = request.broadcasting, done = std::move(done)](const auto& /*route*/) {
-        broker.assigning.assign({group, topic, client_id, allocator, broadcasting}, done);
+       broadcasting = request.broadcasting, elsewhere = request.ask_elsewhere,
+       done = std::move(done)](const auto& /*route*/) {
+        broker.assigning.assign({group, topic, client_id, allocator, broadcasting, elsewhere},
+                                done);
       });
 }
 

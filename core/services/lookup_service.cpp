@@ -2,6 +2,14 @@
 
 namespace keel::services {
 
+void LookupService::read(const Caller& caller, QueueName queue, QueueOffset from,
+                         std::int32_t count, Done<Result<QueueStretch>> done) {
+  on_worker(check(caller, Action::consume, queue.topic), done,
+            [this, owned = OwnedQueue{queue}, from, count] {
+              return broker.finding.read(owned.view(), from, count);
+            });
+}
+
 void LookupService::by_key(const Caller& caller, const KeyQuery& query,
                            Done<Result<std::vector<OwnedMessage>>> done) {
   on_worker(check(caller, Action::consume, query.topic, {}, subscribe_or_get), done,

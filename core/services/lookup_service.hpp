@@ -12,6 +12,8 @@ class LookupService final : private Service, public Finding, public Explaining {
  public:
   using Service::Service;
 
+  void read(const Caller& caller, QueueName queue, QueueOffset from, std::int32_t count,
+            Done<Result<QueueStretch>> done) override;
   void by_key(const Caller& caller, const KeyQuery& query,
               Done<Result<std::vector<OwnedMessage>>> done) override;
   void by_position(const Caller& caller, Position position,

@@ -3,22 +3,41 @@
 #include <algorithm>
 #include <keel/names.hpp>
 
-#include "services/partial_batch.hpp"
+#include "common/partial_batch.hpp"
+#include "common/text.hpp"
 
 namespace keel::services {
 
 void ProducerService::send(std::span<const Outgoing> messages, SendDone done) {
-  if (!users.has_users()) return broker.producing.send(messages, std::move(done));
+  if (!users.has_users()) return intercept_and_store(messages, std::move(done));
   std::vector<Status> checks = check_sends(messages);
   if (std::ranges::all_of(checks, &Status::ok))
-    return broker.producing.send(messages, std::move(done));
+    return intercept_and_store(messages, std::move(done));
 
   const std::vector<Outgoing> allowed = only_allowed(messages, checks);
   if (allowed.empty()) return done(with_refusals<Receipt>({}, checks));
-  broker.producing.send(allowed, [checks = std::move(checks),
-                                  done = std::move(done)](std::vector<Result<Receipt>> receipts) {
+  intercept_and_store(allowed, [checks = std::move(checks),
+                                done = std::move(done)](std::vector<Result<Receipt>> receipts) {
     done(with_refusals(std::move(receipts), checks));
   });
+}
+
+void ProducerService::intercept_and_store(std::span<const Outgoing> messages, SendDone done) {
+  if (keel::broker::LostAnswers& lost = broker.test_controls.lost_answers; lost.is_on()) {
+    done = lost.wrap(messages, std::move(done));
+  }
+  if (broker.interceptors.is_empty()) return broker.producing.send(messages, std::move(done));
+  std::vector<keel::broker::SendOrigin> origins(messages.size());
+  for (std::size_t i = 0; i < messages.size(); ++i) {
+    const Caller* caller = messages[i].caller;
+    if (caller == nullptr) continue;
+    origins[i] = {users.name_of(*caller), &caller->address};
+    std::string_view forwarded = messages[i].forwarded_for;
+    if (forwarded.empty() || (users.has_users() && caller->user != users.node().user)) continue;
+    origins[i].forwarded_address = take_until(forwarded, ' ');
+    origins[i].user = forwarded;
+  }
+  broker.interceptors.send(messages, origins, std::move(done));
 }
 
 std::vector<Status> ProducerService::check_sends(std::span<const Outgoing> messages) const {

@@ -26,6 +26,8 @@ class ProducerService final : private Service, public Producing, public Deferrin
                 Done<Result<std::vector<RedrivenRange>>> done) override;
 
  private:
+  /// For messages whose callers have the right.
+  void intercept_and_store(std::span<const Outgoing> messages, SendDone done);
   std::vector<Status> check_sends(std::span<const Outgoing> messages) const;
   Status check_transaction(const Caller& caller, QueueOffset offset) const;
   Status check_message(const Caller& caller, Position position) const;

@@ -7,6 +7,7 @@
 #include "services/lite_service.hpp"
 #include "services/lookup_service.hpp"
 #include "services/producer_service.hpp"
+#include "services/row_service.hpp"
 #include "services/stats_service.hpp"
 
 namespace keel::services {
@@ -22,6 +23,7 @@ struct AllServices {
         lite_topics(parts, users),
         lookups(parts, users),
         producers(parts, users),
+        rows(parts, users),
         stats(parts, users, host) {}
 
   AccountService accounts;
@@ -31,6 +33,7 @@ struct AllServices {
   LiteService lite_topics;
   LookupService lookups;
   ProducerService producers;
+  RowService rows;
   StatsService stats;
   const BrokerServices table{.accounts = accounts,
                              .assigning = groups,
@@ -49,6 +52,7 @@ struct AllServices {
                              .producing = producers,
                              .pulling = consumers,
                              .resetting = admin,
+                             .rows = rows,
                              .test_controls = admin,
                              .waiting = consumers};
 };

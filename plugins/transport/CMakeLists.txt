@@ -1,3 +1,7 @@
+add_library(keel_forwarding STATIC common/forwarding/remote_master.cpp common/forwarding/replies.cpp)
+target_include_directories(keel_forwarding PUBLIC .)
+target_link_libraries(keel_forwarding PUBLIC keel_channel PRIVATE fmt::fmt)
+
 add_subdirectory(grpc)
 add_subdirectory(http)
 
@@ -35,6 +39,7 @@ keel_add_plugin(transport remoting
     remoting/proxy/session.cpp
     remoting/proxy/upstream.cpp
     remoting/uplink/account_copier.cpp
+    remoting/uplink/master_links.cpp
     remoting/uplink/node_client.cpp
     remoting/uplink/registrar.cpp
     remoting/uplink/route_refresher.cpp
@@ -49,6 +54,6 @@ keel_add_plugin(transport remoting
     remoting/registration.cpp
     remoting/request_timers.cpp
     remoting/send_batch.cpp
-  LIBRARIES keel_channel keel_compression keel_security absl::strings Boost::headers fmt::fmt
+  LIBRARIES keel_channel keel_compression keel_forwarding keel_security absl::strings Boost::headers fmt::fmt
             PkgConfig::deflate Threads::Threads)
 target_include_directories(transport_remoting PRIVATE remoting)

@@ -1,6 +1,7 @@
 add_library(keel_admin STATIC
   checks/brokers.cpp
   checks/members.cpp
+  checks/owners.cpp
   checks/progress.cpp
   checks/retention.cpp
   cluster.cpp

@@ -16,6 +16,7 @@ Findings visible_at_once(const Survey& survey) {
 bool is_worth_watching(const Survey& survey) {
   Findings findings = visible_at_once(survey);
   check_replicas(survey, survey, findings);
+  check_owners(survey, survey, findings);
   return !findings.empty() || std::ranges::any_of(survey.groups, [](const auto& group) {
     return std::ranges::any_of(group.second.positions, [](const auto& entry) {
       const QueuePosition& position = entry.second;
@@ -37,6 +38,7 @@ Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
 
   Findings findings = visible_at_once(*after);
   check_replicas(*before, *after, findings);
+  check_owners(*before, *after, findings);
   check_progress(cluster, *before, *after, findings);
   for (const auto& [problem, subject, evidence, fix] : findings) {
     rows.push_back(

@@ -21,6 +21,7 @@ void check_retention(const Survey& survey, Findings& findings);
 
 /// These checks compare two surveys, taken some time apart.
 void check_replicas(const Survey& before, const Survey& after, Findings& findings);
+void check_owners(const Survey& before, const Survey& after, Findings& findings);
 void check_progress(Cluster& cluster, const Survey& before, const Survey& after,
                     Findings& findings);
 

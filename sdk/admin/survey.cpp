@@ -7,6 +7,7 @@
 
 #include "admin/attributes.hpp"
 #include "admin/nodes.hpp"
+#include "client/queue_json.hpp"
 
 namespace keel::admin {
 namespace {
@@ -65,6 +66,49 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   return {};
 }
 
+using MemberAnswers = std::map<std::string, std::future<Result<JsonDocument>>>;
+
+/// Nobody is asked in a group whose members broadcast or use gRPC, since those own no queues.
+MemberAnswers ask_members(Cluster& cluster, const Survey& survey, const std::string& name) {
+  MemberAnswers answers;
+  for (const Survey::GroupOnBroker& on_broker : survey.groups.at(name).on_brokers) {
+    for (const Json& member : on_broker.members) {
+      if (on_broker.is_broadcasting || member.value("keelProtocol", "").starts_with("grpc"))
+        return {};
+      const std::string id = member.value("clientId", "");
+      if (answers.contains(id)) continue;
+      answers[id] = cluster.session().begin(survey.masters.at(on_broker.broker).broker.address,
+                                            requests::AskMember{name, id}, remoting::read_body);
+    }
+  }
+  return answers;
+}
+
+std::set<Queue> owned_queues(MemberAnswers& answers,
+                             std::chrono::steady_clock::time_point deadline) {
+  std::set<Queue> owned;
+  for (auto& [id, answer] : answers) {
+    if (answer.wait_until(deadline) != std::future_status::ready) return {};
+    const Result<JsonDocument> info = answer.get();
+    if (!info) return {};
+    for (const char* table : {"mqTable", "mqPopTable"}) {
+      for (const auto& [queue, state] : (*info)[table].members()) {
+        if (state["droped"].as<bool>() != true) owned.insert(client::queue_from_json(queue));
+      }
+    }
+  }
+  return owned;
+}
+
+void survey_owners(Cluster& cluster, Survey& survey) {
+  std::map<std::string, MemberAnswers> answers;
+  for (const auto& [name, group] : survey.groups)
+    answers[name] = ask_members(cluster, survey, name);
+  // A member that is frozen must not hold up the other checks.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{1};
+  for (auto& [name, group] : survey.groups) group.owned = owned_queues(answers[name], deadline);
+}
+
 }  // namespace
 
 Result<Survey> take_survey(Cluster& cluster) {
@@ -84,6 +128,7 @@ Result<Survey> take_survey(Cluster& cluster) {
     if (!retention) return retention.error();
     survey.retention.insert(survey.retention.end(), retention->begin(), retention->end());
   }
+  survey_owners(cluster, survey);
   return survey;
 }
 

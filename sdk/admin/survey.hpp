@@ -1,6 +1,7 @@
 // The state of a whole cluster at one moment, for `keel doctor`.
 #pragma once
 
+#include <set>
 #include "admin/cluster.hpp"
 #include "admin/progress.hpp"
 #include "admin/retention.hpp"
@@ -28,6 +29,8 @@ struct Survey {
   struct Group {
     std::vector<GroupOnBroker> on_brokers;
     std::map<Queue, QueuePosition> positions;
+    /// The queues that its members say they own. It is empty unless all of them have answered.
+    std::set<Queue> owned;
   };
 
   /// As in `check_health`, in detail. Each that is up also has "plugin_faults".

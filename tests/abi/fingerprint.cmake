@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "36d5c55a556569753eb804042facfd07609eb0e8")
+set(known "4db4823c197d10cbf7a056f48d78ffe067432a85")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -21,6 +21,26 @@ bool has_key(const Message& message, const KeyQuery& query) {
 
 }  // namespace
 
+Result<QueueStretch> Finder::read(QueueName queue, QueueOffset from, std::int32_t count) const {
+  const std::optional<QueueKey> key = log_.read()->find_queue(queue);
+  if (!key)
+    return fail(Cause::no_such_topic, "there is no queue {} of topic \"{:.200}\" here.", queue.id,
+                queue.topic);
+  ReadBudget budget{.messages = std::clamp(count, 1, max_found_messages), .bytes = max_found_bytes};
+  QueueStretch stretch;
+  std::optional<QueueOffset> left_out;
+  const Result<QueueOffset> next =
+      messages_.read({.queue = *key, .from = std::max(from, messages_.bounds(*key).start)},
+                     [&](const Message& message) {
+                       budget.take(message) ? void(stretch.messages.emplace_back(message))
+                                            : void(left_out = message.offset);
+                       return left_out || budget.is_spent() ? Visit::stop : Visit::proceed;
+                     });
+  if (!next) return next.error();
+  stretch.next = left_out.value_or(*next);
+  return stretch;
+}
+
 Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
   // An unknown topic has id 0, under which only parked messages are indexed.
   const TopicId topic = log_.read()->topics.get(std::string{query.topic}).id;

@@ -11,6 +11,7 @@ class Finder {
  public:
   Finder(const BrokerLog& log, const MessageReader& messages) : log_(log), messages_(messages) {}
 
+  Result<QueueStretch> read(QueueName queue, QueueOffset from, std::int32_t count) const;
   Status by_key(const KeyQuery& query, MessageSink sink) const;
   Status by_position(Position position, MessageSink sink) const;
 

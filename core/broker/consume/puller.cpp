@@ -24,7 +24,8 @@ Puller::Puller(BrokerLog& log, CatalogManager& catalog, const Members& members, 
 Result<EffectiveSubscription> Puller::subscription_for(const PullRequest& request,
                                                        const GroupConfig& group) {
   if (request.filter != nullptr) {
-    Result<SharedFilter> selector = filters_.find(*request.filter);
+    const auto bound = filters_.bind(request.group, request.queue.topic, *request.filter);
+    Result<SharedFilter> selector = filters_.find(bound ? *bound : *request.filter);
     if (!selector) return selector.error();
     return EffectiveSubscription{std::move(*selector)};
   }
@@ -34,6 +35,13 @@ Result<EffectiveSubscription> Puller::subscription_for(const PullRequest& reques
                 "group \"{0}\" may not broadcast. Use clustering, or run `keel group set {0} "
                 "--broadcast true`.",
                 request.group);
+  }
+  if (!subscription || !subscription->is_left_to_client) return subscription;
+  // The client applies only its own filter.
+  if (const auto bound = filters_.bind(request.group, request.queue.topic, {})) {
+    Result<SharedFilter> selector = filters_.find(*bound);
+    if (!selector) return selector.error();
+    subscription->selector = std::move(*selector);
   }
   return subscription;
 }

@@ -89,7 +89,7 @@ Result<ScanResult> Scanner::scan_blocking(const ScanRequest& request, ReadBudget
     return result_of(request, deliver(request, *selection, budget, take));
   }
   std::optional<CompiledFilter::Matcher> matcher;
-  if (request.filter) matcher.emplace(*request.filter);
+  if (request.filter) matcher.emplace(*request.filter, messages_.group_name(request.reader.group));
   return result_of(request, read_matching(messages_, read_for(request),
                                           matcher ? &*matcher : nullptr, nullptr, budget, take));
 }
@@ -100,7 +100,9 @@ Result<ScanResult> Scanner::scan_inline(const ScanRequest& request, bool was_fet
   std::optional<CompiledFilter::Matcher> matcher;
   std::optional<TimeSlice> slice;
   if (request.filter) {
-    if (!matcher.emplace(*request.filter, std::try_to_lock).is_usable()) {
+    if (!matcher
+             .emplace(*request.filter, messages_.group_name(request.reader.group), std::try_to_lock)
+             .is_usable()) {
       return defer_to_plugin(request, budget);
     }
     slice.emplace(inline_filter_time);
@@ -199,8 +201,8 @@ void Scanner::select_on_worker(const ScanRequest& request, const ReadBudget& bud
   const auto selection = std::make_shared<Selection>();
   request.filter->run_on_worker(
       [this, request, budget, selection] {
-        *selection = select(messages_, read_for(request), *request.filter, budget,
-                            request.may_defer ? worker_filter_time : blocking_filter_time);
+        *selection = select(messages_, read_for(request), request.reader.group, *request.filter,
+                            budget, request.may_defer ? worker_filter_time : blocking_filter_time);
       },
       [selection, from = request.from, done = std::move(done)](const Status& ran) {
         done(ran ? selection : std::make_shared<Selection>(Selection{{}, {from, ran}}));

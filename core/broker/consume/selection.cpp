@@ -83,8 +83,8 @@ ReadEnd read_matching(const MessageReader& messages, const QueueRead& read,
   return judge.has_stopped ? judge.end : ReadEnd{*next};
 }
 
-Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& filter,
-                 ReadBudget budget, TimeSlice::Clock::duration time) {
+Selection select(const MessageReader& messages, QueueRead read, GroupId group,
+                 CompiledFilter& filter, ReadBudget budget, TimeSlice::Clock::duration time) {
   Selection selection;
   const auto note = [&](const Message& message) {
     const bool fits = budget.take(message);
@@ -92,7 +92,7 @@ Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& 
     return fits;
   };
   read.tag_hashes = filter.tag_hashes();
-  CompiledFilter::Matcher matcher{filter};
+  CompiledFilter::Matcher matcher{filter, messages.group_name(group)};
   const auto start = TimeSlice::Clock::now();
   TimeSlice slice{time};
   selection.end = filter.has_bounded_cost()

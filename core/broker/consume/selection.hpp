@@ -58,7 +58,7 @@ struct Selection {
 
 /// For a plugin's thread: finds as many matches as fit the budget, or as it can within `time`. A
 /// filter whose cost is not bounded sees copies, so it never holds up the storage.
-Selection select(const MessageReader& messages, QueueRead read, CompiledFilter& filter,
-                 ReadBudget budget, TimeSlice::Clock::duration time);
+Selection select(const MessageReader& messages, QueueRead read, GroupId group,
+                 CompiledFilter& filter, ReadBudget budget, TimeSlice::Clock::duration time);
 
 }  // namespace keel::broker

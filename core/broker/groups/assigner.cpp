@@ -64,7 +64,10 @@ Assigner::Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocato
 
 void Assigner::assign(const AssignmentRequest& request,
                       std::function<void(Result<Assignment>)> done) {
-  members_.note_asking(request.group, request.client_id);
+  const std::string bound = catalog_.find_group(request.group).value_or(GroupConfig{}).allocator;
+  // The others may have been waiting to learn whether this member allocates for itself.
+  if (members_.note_asking(request.group, request.client_id) && !bound.empty())
+    members_.rebalance(request.group);
   // Sharing out only this broker's queues would have members drop those of the others.
   const std::optional<std::vector<RoutePart>> route = routing_.whole_route(request.topic);
   if (!route || route->empty()) return done(Assignment{});
@@ -83,6 +86,12 @@ void Assigner::assign(const AssignmentRequest& request,
   if (mode.pop && (shared == 0 || shared + 1 >= members))
     return done(pop_from_every_broker(queues));
 
+  if (request.ask_elsewhere && (!bound.empty() || allocators_.remembers(request.allocator))) {
+    if (const std::optional<std::string> address = other_decider(*route)) {
+      return address->empty() ? done(Assignment{}) : request.ask_elsewhere(*address);
+    }
+  }
+
   const std::size_t self =
       std::ranges::find(input->members, request.client_id) - input->members.begin();
   // Its heartbeat has not come yet, as after a restart. Joining will make it ask again.
@@ -92,9 +101,10 @@ void Assigner::assign(const AssignmentRequest& request,
         choose_queues(queues, true, [&](std::size_t i) { return i == self % queues.size(); }));
   }
 
-  const std::string bound = catalog_.find_group(request.group).value_or(GroupConfig{}).allocator;
+  const std::optional<std::string> allocator = choose_allocator(request, bound);
+  if (!allocator) return done(Assignment{});
   allocators_.allocate(
-      bound.empty() ? request.allocator : bound, input,
+      *allocator, input,
       [input, mode, members, shared, self, done = std::move(done)](const Result<Owners>& owners) {
         if (!owners) return done(owners.error());
         if (!*owners) return done(Assignment{});
@@ -102,6 +112,27 @@ void Assigner::assign(const AssignmentRequest& request,
           return ((**owners)[i] + members - self) % members <= shared;
         }));
       });
+}
+
+std::optional<std::string> Assigner::other_decider(const std::vector<RoutePart>& route) const {
+  // A request only ever moves to a lower name, or to a master, so it cannot go round in a circle.
+  const BrokerSet& first = route.front().brokers;
+  const std::string& own = catalog_.identity().name;
+  if (own < first.identity.name || (own == first.identity.name && log_.is_open()))
+    return std::nullopt;
+  const auto master = first.addresses.find(master_id);
+  return master == first.addresses.end() ? "" : master->second;
+}
+
+std::optional<std::string> Assigner::choose_allocator(const AssignmentRequest& request,
+                                                      const std::string& bound) const {
+  using enum Members::Allocating;
+  const Members::Allocating who =
+      bound.empty() ? by_some_members : members_.who_allocates(request.group, request.topic);
+  if (who == not_known_yet) return std::nullopt;
+  // Those that allocate for themselves use the strategy that this one names, so only that one
+  // leaves no queue without an owner.
+  return who == by_broker ? bound : std::string{request.allocator};
 }
 
 RequestMode Assigner::mode(std::string_view group, std::string_view topic) const {

@@ -20,6 +20,12 @@ class Assigner {
   RequestMode mode(std::string_view group, std::string_view topic) const;
 
  private:
+  /// The address of the broker that decides, if that is not this one. Empty if it has no master.
+  std::optional<std::string> other_decider(const std::vector<RoutePart>& route) const;
+  /// The name of the allocator to call. Nothing if the member should keep its queues for now.
+  std::optional<std::string> choose_allocator(const AssignmentRequest& request,
+                                              const std::string& bound) const;
+
   BrokerLog& log_;
   CatalogManager& catalog_;
   Allocators& allocators_;

@@ -105,8 +105,10 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
                 max_bytes_per_session >> 20);
   }
   found->second.bytes = total;
-  entries[std::string{group}] = {host_.now_ms() + membership_ms, bytes,
-                                 !is_new && entry->second.asks_for_queues};
+  GroupEntry& renewed =
+      is_new ? entries[std::string{group}] = {.joined = host_.now_ms()} : entry->second;
+  renewed.lapses = host_.now_ms() + membership_ms;
+  renewed.bytes = bytes;
   if (is_new && role == &Session::produces) by_producer_group_.emplace(group, session);
   return {};
 }
@@ -267,12 +269,30 @@ std::vector<Member> Members::describe_producers(std::string_view group) const {
   return members;
 }
 
-void Members::note_asking(std::string_view group, std::string_view client_id) {
+bool Members::note_asking(std::string_view group, std::string_view client_id) {
+  bool is_news = false;
   const std::scoped_lock lock{mutex_};
   for (const auto& [session, consumer] : groups_.consumers(group)) {
     if (consumer.client_id != client_id) continue;
-    sessions_.at(session).consumes.find(group)->second.asks_for_queues = true;
+    is_news |=
+        !std::exchange(sessions_.at(session).consumes.find(group)->second.asks_for_queues, true);
   }
+  return is_news;
+}
+
+Members::Allocating Members::who_allocates(std::string_view group, std::string_view topic) const {
+  constexpr TimeMs time_to_ask_ms = 3'000;
+  Allocating found = Allocating::by_broker;
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [session, consumer] : groups_.consumers(group)) {
+    const GroupEntry& entry = sessions_.at(session).consumes.find(group)->second;
+    if (entry.asks_for_queues || consumer.style == ConsumerStyle::pop ||
+        !consumer.topics.contains(topic))
+      continue;
+    if (host_.now_ms() - entry.joined >= time_to_ask_ms) return Allocating::by_some_members;
+    found = Allocating::not_known_yet;
+  }
+  return found;
 }
 
 std::vector<std::string> Members::subscribed_groups(std::string_view topic) const {

@@ -30,8 +30,12 @@ class Members {
   std::vector<std::string> subscribers(std::string_view group, std::string_view topic) const;
   void topic_changed(std::string_view topic);
 
-  /// The client has asked which queues are its own.
-  void note_asking(std::string_view group, std::string_view client_id);
+  /// The client has asked which queues are its own. Returns whether that is news.
+  bool note_asking(std::string_view group, std::string_view client_id);
+
+  enum class Allocating : std::uint8_t { by_broker, not_known_yet, by_some_members };
+  /// A member that pulls the topic, and has not asked soon after joining, allocates for itself.
+  Allocating who_allocates(std::string_view group, std::string_view topic) const;
 
   /// Tells the group's members to ask for their queues again.
   void rebalance(std::string_view group);
@@ -75,6 +79,7 @@ class Members {
   struct GroupEntry {
     TimeMs lapses = 0;
     std::size_t bytes = 0;
+    TimeMs joined = 0;
     bool asks_for_queues = false;
   };
   struct Session {

@@ -4,24 +4,19 @@
 #include <limits>
 #include <utility>
 
+#include "broker/hosting/plugin_instance.hpp"
 #include "broker/state/errors.hpp"
 #include "common/call_meter.hpp"
 
 namespace keel::broker {
 namespace {
 
-Result<std::shared_ptr<void>> create_instance(const HostedPlugin& plugin) {
-  if (!plugin.disabled.empty()) return std::shared_ptr<void>{};
-  const auto& table = table_of<keel_allocator>(plugin);
-  keel_error error{};
-  const WatchedCall call{{plugin.descriptor, "create"}};
-  if (void* instance = table.create(&plugin.host.table(), &error)) {
-    return std::shared_ptr<void>{instance, table.destroy};
-  }
-  return fail(Cause::invalid_argument, "cannot start [{}]: {}", title_of(plugin), reason_in(error));
+bool wants_previous_owners(const HostedPlugin& plugin) {
+  return table_of<keel_allocator>(plugin).wants_previous_owners != 0;
 }
 
-Owners call_allocator(const HostedPlugin& plugin, void* instance, const AllocationInput& input) {
+Owners call_allocator(const HostedPlugin& plugin, void* instance, const AllocationInput& input,
+                      std::span<const std::uint32_t> previous) {
   std::vector<keel_queue> queues;
   std::vector<keel_bytes> members;
   queues.reserve(input.queues.size());
@@ -33,7 +28,8 @@ Owners call_allocator(const HostedPlugin& plugin, void* instance, const Allocati
                                    .queues = queues.data(),
                                    .queue_count = queues.size(),
                                    .members = members.data(),
-                                   .member_count = members.size()};
+                                   .member_count = members.size(),
+                                   .previous_owners = previous.empty() ? nullptr : previous.data()};
   // A queue that the plugin forgets must not pass as the first member's.
   std::vector<std::uint32_t> owners(queues.size(), std::numeric_limits<std::uint32_t>::max());
   keel_error error{};
@@ -65,7 +61,7 @@ Result<std::unique_ptr<Allocators>> Allocators::create(std::vector<HostedPlugin>
                                                        PluginWatchdog& watchdog) {
   auto allocators = std::make_unique<Allocators>();
   for (const HostedPlugin& plugin : plugins) {
-    Result<std::shared_ptr<void>> instance = create_instance(plugin);
+    Result<std::shared_ptr<void>> instance = create_instance<keel_allocator>(plugin);
     if (!instance) return instance.error();
     allocators->instances_.push_back(std::move(*instance));
     allocators->workers_.push_back(watchdog.add(plugin));
@@ -77,6 +73,12 @@ Result<std::unique_ptr<Allocators>> Allocators::create(std::vector<HostedPlugin>
 bool Allocators::has(std::string_view name) {
   const std::scoped_lock lock{mutex_};
   return find_plugin(plugins_, name) != nullptr;
+}
+
+bool Allocators::remembers(std::string_view name) {
+  const std::scoped_lock lock{mutex_};
+  const HostedPlugin* plugin = find_plugin(plugins_, name);
+  return plugin != nullptr && wants_previous_owners(*plugin);
 }
 
 void Allocators::add_faults(std::vector<PluginFault>& faults) {
@@ -109,8 +111,14 @@ void Allocators::allocate(std::string_view name, std::shared_ptr<const Allocatio
   const auto owners = std::make_shared<Owners>();
   std::string subject = fmt::format(R"(group "{}" on topic "{}")", input->group, input->topic);
   workers->run({instance.get(), std::move(subject),
-                [workers, instance, owners, input = std::move(input)] {
-                  *owners = call_allocator(workers->plugin(), instance.get(), *input);
+                [this, workers, instance, owners, input = std::move(input)] {
+                  const HostedPlugin& called = workers->plugin();
+                  const bool remembers = wants_previous_owners(called);
+                  *owners = call_allocator(
+                      called, instance.get(), *input,
+                      remembers ? previous_.find(*input) : std::vector<std::uint32_t>{});
+                  if (remembers && *owners)
+                    previous_.keep(*input, **owners, called.host.steady_ms());
                 },
                 [owners, done = std::move(done)](const Status& ran) {
                   done(ran ? Result<Owners>{std::move(*owners)} : ran.error());

@@ -11,21 +11,9 @@
 #include <vector>
 
 #include "broker/hosting/plugin_watchdog.hpp"
+#include "broker/hosting/previous_owners.hpp"
 
 namespace keel::broker {
-
-/// A keel_allocation that owns its texts, so that it can go to another thread.
-struct AllocationInput {
-  struct Queue {
-    std::string broker;
-    std::int32_t id = 0;
-  };
-
-  std::string group;
-  std::string topic;
-  std::vector<Queue> queues;
-  std::vector<std::string> members;
-};
 
 /// The index of each queue's owner. Nothing if the plugin failed, or its answer was not valid.
 using Owners = std::optional<std::vector<std::uint32_t>>;
@@ -39,6 +27,8 @@ class Allocators {
                                                     PluginWatchdog& watchdog);
 
   bool has(std::string_view name);
+  /// Whether its answers depend on its earlier ones.
+  bool remembers(std::string_view name);
   void add_faults(std::vector<PluginFault>& faults);
 
   /// Takes over the plugins of `other`, which nobody else uses.
@@ -55,6 +45,8 @@ class Allocators {
   std::vector<HostedPlugin> plugins_;
   std::vector<SharedWorkers> workers_;
   std::vector<std::shared_ptr<void>> instances_;
+  /// It outlasts a reload.
+  PreviousOwners previous_;
 };
 
 }  // namespace keel::broker

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "broker/hosting/filter_calls.hpp"
 #include "broker/hosting/hosted_plugin.hpp"
+#include "broker/hosting/message_access.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/queue_keys.hpp"
-#include "compression/decompress.hpp"
 
 namespace keel::broker {
 namespace {
@@ -20,9 +21,10 @@ constexpr std::size_t estimated_fixed_bytes = 2'048;
 constexpr std::size_t estimated_bytes_per_byte = 32;
 
 /// What stands behind a keel_message.
-struct MessageView {
-  [[gnu::flatten]] explicit MessageView(const Message& examined) : message(examined) {
-    for (std::string_view rest = message.properties; const auto next = next_property(rest);) {
+struct MessageView : MessageAccess {
+  [[gnu::flatten]] MessageView(const Message& examined, std::size_t calls)
+      : MessageAccess{examined}, verdicts(calls) {
+    for (std::string_view rest = message.properties; const auto next = keel::next_property(rest);) {
       properties.emplace_back() = *next;  // Unlike push_back, this keeps it in registers.
       if (next->name == property::tag) tag = next->value;
       if (next->name == property::keys) keys = next->value;
@@ -36,40 +38,46 @@ struct MessageView {
     return to_bytes(last == properties.rend() ? std::string_view{} : last->value);
   }
 
-  static int property(void* self, keel_bytes name, keel_bytes* value) noexcept {
-    *value = static_cast<MessageView*>(self)->find(to_view(name));
+  /// Empty, with `wanted_call` set, until that call has been made.
+  keel_bytes verdict_of(std::string_view index_text) {
+    const auto index = parse_number<std::size_t>(index_text);
+    if (!index || *index >= verdicts.size()) return {};
+    if (verdicts[*index].empty() && !wanted_call) wanted_call = index;
+    return to_bytes(verdicts[*index]);
+  }
+
+  static int property(void* self, keel_bytes given, keel_bytes* value) noexcept {
+    auto& view = *static_cast<MessageView*>(static_cast<MessageAccess*>(self));
+    const std::string_view name = to_view(given);
+    const bool is_call = !view.verdicts.empty() && name.starts_with(call_property_prefix);
+    *value = is_call ? view.verdict_of(name.substr(call_property_prefix.size())) : view.find(name);
     return value->size == 0 ? 0 : 1;
   }
 
-  static int body(void* self, keel_bytes* body) noexcept {
-    const Message& message = static_cast<MessageView*>(self)->message;
-    auto& decompressed = static_cast<MessageView*>(self)->decompressed;
-    if ((message.system_flags & system_flag::compressed) == 0) {
-      *body = to_bytes(message.body);
-      return 1;
-    }
-    if (!decompressed) decompressed = compression::decompress(message);
-    if (!decompressed) return 0;
-    *body = to_bytes(*decompressed);
-    return 1;
-  }
-
-  const Message& message;
   std::string_view tag;
   std::string_view keys;
   absl::InlinedVector<Property, 16> properties;
-  std::optional<std::string> decompressed;
+  /// For each call of another filter: "true", "false", or empty.
+  std::vector<std::string_view> verdicts;
+  std::optional<std::size_t> wanted_call;
 };
 
 }  // namespace
 
 CompiledFilter::CompiledFilter(SharedWorkers workers, FilterExpression source,
-                               std::size_t prefix_bytes, std::shared_ptr<FilterMemory> memory)
+                               std::size_t prefix_bytes, std::shared_ptr<FilterMemory> memory,
+                               Calls calls)
     : workers_(std::move(workers)),
       source_(std::move(source)),
       expression_(std::string_view{source_.text}.substr(prefix_bytes)),
       subject_(fmt::format("the expression \"{:.200}\"", expression_)),
-      memory_(std::move(memory)) {
+      memory_(std::move(memory)),
+      called_(std::move(calls)) {
+  for (const SharedFilter& one : called_.filters) {
+    if (one->has_bounded_cost()) continue;
+    has_bounded_cost_ = false;
+    runner_ = one->runner();
+  }
   set_charged_bytes(estimated_fixed_bytes + (estimated_bytes_per_byte * expression_.size()));
 }
 
@@ -80,7 +88,7 @@ CompiledFilter::~CompiledFilter() {
     const WatchedCall call{{workers->plugin().descriptor, "destroy"}};
     table_of<keel_filter>(workers->plugin()).destroy(compiled);
   };
-  has_bounded_cost() ? destroy() : workers_->dispose({compiled_, subject_, destroy});
+  table_.has_bounded_cost != 0 ? destroy() : workers_->dispose({compiled_, subject_, destroy});
 }
 
 void CompiledFilter::set_charged_bytes(std::size_t bytes) {
@@ -96,6 +104,13 @@ Status CompiledFilter::compile() {
   const std::scoped_lock lock{mutex_};
   if (is_compiled()) return outcome_;
 
+  for (const SharedFilter& one : called_.filters) {
+    outcome_ = one->compile();
+    if (outcome_) continue;
+    is_compiled_.store(true);
+    return outcome_;
+  }
+
   keel_error error{};
   std::span<const keel_bytes> tags;
   std::size_t bytes = charged_bytes_;
@@ -103,7 +118,8 @@ Status CompiledFilter::compile() {
     std::optional<WatchedInlineWork> watched;
     if (may_run_inline()) watched.emplace(*workers_, "create", subject_);
     const WatchedCall call{{plugin_.descriptor, "create"}};
-    compiled_ = table_.create(&plugin_.host.table(), to_bytes(expression_), &error);
+    const std::string_view text = called_.filters.empty() ? expression_ : called_.text;
+    compiled_ = table_.create(&plugin_.host.table(), to_bytes(text), &error);
     if (compiled_ != nullptr && table_.tags != nullptr) {
       const keel_bytes* first = nullptr;
       const std::size_t count = table_.tags(compiled_, &first);
@@ -132,10 +148,10 @@ void CompiledFilter::when_compiled(std::function<void(Status)> done) {
       [self, done = std::move(done)](const Status& ran) { done(ran ? self->status() : ran); });
 }
 
-Status CompiledFilter::status() const { return was_refused() ? outcome_ : workers_->health(); }
+Status CompiledFilter::status() const { return was_refused() ? outcome_ : runner_->health(); }
 
 void CompiledFilter::run_on_worker(std::function<void()> run, std::function<void(Status)> done) {
-  workers_->run({this, subject_, std::move(run), std::move(done)});
+  runner_->run({this, subject_, std::move(run), std::move(done)});
 }
 
 CompiledFilter::Matcher::~Matcher() {
@@ -143,14 +159,34 @@ CompiledFilter::Matcher::~Matcher() {
 }
 
 Result<bool> CompiledFilter::Matcher::matches(const Message& message) {
-  MessageView view{message};
+  MessageView view{message, filter_.called_.filters.size()};
   const keel_message candidate{.struct_size = sizeof(keel_message),
-                               .self = &view,
+                               .self = static_cast<MessageAccess*>(&view),
                                .topic = to_bytes(message.topic),
                                .tag = to_bytes(view.tag),
                                .keys = to_bytes(view.keys),
                                .property = MessageView::property,
-                               .body = MessageView::body};
+                               .body = MessageView::body,
+                               .group = to_bytes(group_),
+                               .queue_id = message.queue_id,
+                               .attempt = std::clamp(message.reconsume_times, 0, INT32_MAX - 1) + 1,
+                               .offset = message.offset,
+                               .born_ms = message.born_time,
+                               .stored_ms = message.store_time,
+                               .next_property = MessageView::next_property};
+  // A call is made only once the expression has come to it, and never inside another plugin's call.
+  while (true) {
+    Result<bool> verdict = ask_plugin(candidate, message);
+    const std::optional<std::size_t> call = std::exchange(view.wanted_call, std::nullopt);
+    if (!verdict || !call) return verdict;
+    verdict = Matcher{*filter_.called_.filters[*call], group_}.matches(message);
+    if (!verdict) return verdict;
+    view.verdicts[*call] = *verdict ? "true" : "false";
+  }
+}
+
+Result<bool> CompiledFilter::Matcher::ask_plugin(const keel_message& candidate,
+                                                 const Message& message) {
   keel_error error;
   error.text[0] = '\0';
 

@@ -32,9 +32,16 @@ struct FilterMemory {
 /// Threading: any thread.
 class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
  public:
+  /// For an SQL92 expression that calls other filters. They belong to it alone.
+  struct Calls {
+    /// What the plugin is given in place of the expression.
+    std::string text = {};
+    std::vector<std::shared_ptr<CompiledFilter>> filters = {};
+  };
+
   /// The plugin is given the text that follows the prefix, which names the plugin.
   CompiledFilter(SharedWorkers workers, FilterExpression source, std::size_t prefix_bytes,
-                 std::shared_ptr<FilterMemory> memory);
+                 std::shared_ptr<FilterMemory> memory, Calls calls);
   CompiledFilter(const CompiledFilter&) = delete;
   CompiledFilter& operator=(const CompiledFilter&) = delete;
   ~CompiledFilter();
@@ -51,8 +58,10 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   /// Fails if the plugin refused the expression, or is stuck or disabled.
   Status status() const;
 
-  /// Whether the plugin has promised that its calls return soon.
-  bool has_bounded_cost() const { return table_.has_bounded_cost != 0; }
+  /// Whether its plugin, and each that it calls, has promised to return soon.
+  bool has_bounded_cost() const { return has_bounded_cost_; }
+  /// Whose threads it runs on: those of the plugin that has made no such promise, if there is one.
+  const SharedWorkers& runner() const { return runner_; }
 
   /// Whether it is so short and quick that a network thread may compile and run it.
   bool may_run_inline() const {
@@ -73,10 +82,12 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   /// The sole use of a compiled filter, for the length of one scan.
   class Matcher {
    public:
-    explicit Matcher(CompiledFilter& filter) : filter_(filter), lock_(filter.mutex_) {}
+    Matcher(CompiledFilter& filter, std::string group)
+        : filter_(filter), group_(std::move(group)), lock_(filter.mutex_) {}
     /// For a network thread.
-    Matcher(CompiledFilter& filter, std::try_to_lock_t tag)
+    Matcher(CompiledFilter& filter, std::string group, std::try_to_lock_t tag)
         : filter_(filter),
+          group_(std::move(group)),
           lock_(filter.mutex_, tag),
           watched_(std::in_place, *filter.workers_, "match", filter.subject_) {}
     ~Matcher();
@@ -88,7 +99,10 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
     Result<bool> matches(const Message& message);
 
    private:
+    Result<bool> ask_plugin(const keel_message& candidate, const Message& message);
+
     CompiledFilter& filter_;
+    std::string group_;
     std::unique_lock<std::mutex> lock_;
     std::optional<WatchedInlineWork> watched_;
     std::uint64_t calls_ = 0;
@@ -108,6 +122,9 @@ class CompiledFilter : public std::enable_shared_from_this<CompiledFilter> {
   /// Names it in the report of a stuck call.
   const std::string subject_;
   const std::shared_ptr<FilterMemory> memory_;
+  const Calls called_;
+  SharedWorkers runner_ = workers_;
+  bool has_bounded_cost_ = table_.has_bounded_cost != 0;
   std::atomic<bool> is_slow_ = false;
 
   // These are constant once `is_compiled_` is set.

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdlib>
 
+#include <keel/names.hpp>
+#include "broker/hosting/filter_calls.hpp"
 #include "broker/hosting/hosted_plugin.hpp"
 #include "broker/state/errors.hpp"
 
@@ -21,6 +23,10 @@ struct Routed {
   std::string_view plugin;
   std::string_view expression;
 };
+
+bool selects_everything(const FilterExpression& filter) {
+  return filter.kind == FilterKind::tag && (filter.text.empty() || filter.text == "*");
+}
 
 Routed route(const FilterExpression& filter) {
   std::string_view text = filter.text;
@@ -81,6 +87,23 @@ Result<SharedFilter> FilterSet::find_or_add(const FilterExpression& filter, Time
     return fail(Cause::invalid_filter, "the filter has {} bytes. Shorten it to {}.",
                 filter.text.size(), max_expression_bytes);
   }
+  evicted = evict_unused(now);
+  if (evicted.empty() && !memory_->share.has_room_for(filter.text.size())) {
+    return fail(Cause::limit_reached,
+                "compiled filters take all of their {} MiB, an eighth of the broker's memory "
+                "budget. Use fewer different expressions, or give the broker more memory.",
+                memory_->share.limit() >> 20);
+  }
+  std::size_t calls_left = max_filter_calls;
+  Result<SharedFilter> added = make(filter, calls_left);
+  if (!added) return added;
+  cache.insert_or_assign(filter.text, CacheEntry{*added, now, now});
+  is_new = true;
+  return added;
+}
+
+Result<SharedFilter> FilterSet::make(const FilterExpression& filter,
+                                     std::size_t& calls_left) const {
   const Routed routed = route(filter);
   const HostedPlugin* plugin = find_plugin(plugins_, routed.plugin);
   if (plugin == nullptr) {
@@ -91,19 +114,31 @@ Result<SharedFilter> FilterSet::find_or_add(const FilterExpression& filter, Time
   }
   if (!plugin->disabled.empty()) return Error{Cause::internal, plugin->disabled};
 
-  evicted = evict_unused(now);
-  if (evicted.empty() && !memory_->share.has_room_for(filter.text.size())) {
-    return fail(Cause::limit_reached,
-                "compiled filters take all of their {} MiB, an eighth of the broker's memory "
-                "budget. Use fewer different expressions, or give the broker more memory.",
-                memory_->share.limit() >> 20);
+  SplitSql split = routed.plugin == "sql92" ? split_calls(routed.expression) : SplitSql{};
+  if (split.calls.size() > calls_left) {
+    return fail(Cause::invalid_filter, "the expression calls more than {} filters. Use fewer.",
+                max_filter_calls);
   }
-  const auto added =
-      std::make_shared<CompiledFilter>(workers_[plugin - plugins_.data()], filter,
-                                       filter.text.size() - routed.expression.size(), memory_);
-  cache.insert_or_assign(filter.text, CacheEntry{added, now, now});
-  is_new = true;
-  return added;
+  calls_left -= split.calls.size();
+  CompiledFilter::Calls calls{split.calls.empty() ? "" : std::move(split.text)};
+  SharedWorkers runner;
+  for (const std::string& call : split.calls) {
+    const Result<SharedFilter> called = make({FilterKind::sql92, call}, calls_left);
+    if (!called) return called.error();
+    calls.filters.push_back(*called);
+    if ((*called)->has_bounded_cost()) continue;
+    // On one plugin's threads, another that hangs would stop the first one's users.
+    if (runner && runner != (*called)->runner()) {
+      return fail(Cause::invalid_filter,
+                  "the expression calls [{}] and [{}], but may call only one plugin whose cost is "
+                  "not bounded. Let one declare has_bounded_cost.",
+                  title_of(runner->plugin()), title_of((*called)->runner()->plugin()));
+    }
+    runner = (*called)->runner();
+  }
+  return std::make_shared<CompiledFilter>(workers_[plugin - plugins_.data()], filter,
+                                          filter.text.size() - routed.expression.size(), memory_,
+                                          std::move(calls));
 }
 
 std::vector<SharedFilter> FilterSet::evict_unused(TimeMs now) {
@@ -138,22 +173,38 @@ std::vector<FilterExpression> FilterSet::used_since(TimeMs time) {
   return used;
 }
 
-Filters::Filters(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+Filters::Filters(std::vector<HostedPlugin> plugins, Bindings bindings, PluginWatchdog& watchdog,
                  std::shared_ptr<MemoryBudget> memory, Host host)
-    : watchdog_(watchdog),
+    : bindings_(std::move(bindings)),
+      watchdog_(watchdog),
       memory_(std::move(memory)),
       host_(host),
       current_(std::make_shared<FilterSet>(std::move(plugins), watchdog, memory_)) {}
 
+std::optional<FilterExpression> Filters::bind(std::string_view group, std::string_view topic,
+                                              const FilterExpression& own) const {
+  const auto bound = bindings_.find(group);
+  // What is being retried has passed the filter already.
+  if (bound == bindings_.end() || topic.starts_with(retry_prefix)) return std::nullopt;
+  const FilterExpression of_group{FilterKind::sql92, bound->second};
+  if (selects_everything(own)) return of_group;
+  const Routed first = route(own);
+  const Routed second = route(of_group);
+  return FilterExpression{FilterKind::sql92, as_call(first.plugin, first.expression) + " AND " +
+                                                 as_call(second.plugin, second.expression)};
+}
+
 Result<SharedFilter> Filters::find(const FilterExpression& filter) const {
-  const bool selects_all = filter.text.empty() || filter.text == "*";
-  if (filter.kind == FilterKind::tag && selects_all) return SharedFilter{};
+  if (selects_everything(filter)) return SharedFilter{};
   return current_.load()->find(filter, host_.now_ms());
 }
 
 std::vector<FilterExpression> Filters::used_lately() const {
   constexpr TimeMs longest_poll_ms = 120'000;
-  return current_.load()->used_since(host_.now_ms() - longest_poll_ms);
+  std::vector<FilterExpression> used =
+      current_.load()->used_since(host_.now_ms() - longest_poll_ms);
+  for (const auto& [group, text] : bindings_) used.push_back({FilterKind::sql92, text});
+  return used;
 }
 
 void Filters::add_faults(std::vector<PluginFault>& faults) const {

@@ -46,6 +46,8 @@ class FilterSet {
   /// Sets `is_new` if it was not in the cache.
   Result<SharedFilter> find_or_add(const FilterExpression& filter, TimeMs now, bool& is_new);
 
+  /// It takes one of `calls_left` for each filter that the expression calls.
+  Result<SharedFilter> make(const FilterExpression& filter, std::size_t& calls_left) const;
   /// Needs the lock. Returns the filters, to be destroyed without it.
   std::vector<SharedFilter> evict_unused(TimeMs now);
 
@@ -65,8 +67,16 @@ class FilterSet {
 /// Threading: any thread, but one reload at a time.
 class Filters {
  public:
-  Filters(std::vector<HostedPlugin> plugins, PluginWatchdog& watchdog,
+  /// The SQL92 expression of each group that the file binds to one.
+  using Bindings = std::map<std::string, std::string, std::less<>>;
+
+  Filters(std::vector<HostedPlugin> plugins, Bindings bindings, PluginWatchdog& watchdog,
           std::shared_ptr<MemoryBudget> memory, Host host);
+
+  /// What selects only what both the member's own filter and its group's select. Nothing if the
+  /// group has none for this topic.
+  std::optional<FilterExpression> bind(std::string_view group, std::string_view topic,
+                                       const FilterExpression& own) const;
 
   /// As FilterSet::find.
   Result<SharedFilter> find(const FilterExpression& filter) const;
@@ -74,6 +84,7 @@ class Filters {
   /// Goes up when what `find` gave before is outdated.
   std::uint64_t generation() const { return generation_.load(); }
 
+  /// With those that groups are bound to.
   std::vector<FilterExpression> used_lately() const;
   void add_faults(std::vector<PluginFault>& faults) const;
 
@@ -83,6 +94,7 @@ class Filters {
   void install(std::shared_ptr<FilterSet> prepared);
 
  private:
+  const Bindings bindings_;
   PluginWatchdog& watchdog_;
   const std::shared_ptr<MemoryBudget> memory_;
   Host host_;

@@ -1,4 +1,4 @@
-// Filters and allocators, whose tables are plain C, and small helpers for calling them.
+// The plugins whose tables are plain C, and small helpers for calling them.
 #pragma once
 
 #include <cstring>
@@ -9,10 +9,11 @@
 
 #include "common/call_meter.hpp"
 #include "common/text.hpp"
+#include "kernel/plugin_id.hpp"
 
 namespace keel::broker {
 
-/// A loaded filter or allocator whose table the kernel has checked.
+/// A loaded plugin whose table the kernel has checked.
 struct HostedPlugin {
   const keel_plugin* descriptor;
   Host host;
@@ -22,7 +23,7 @@ struct HostedPlugin {
   std::shared_ptr<const void> owner = {};
 };
 
-/// A filter or allocator that fails its calls now, because it is stuck or disabled.
+/// A plugin that fails its calls now, because it is stuck or disabled.
 struct PluginFault {
   /// As in "filter.geo".
   std::string plugin;
@@ -32,8 +33,7 @@ struct PluginFault {
 
 /// As in "filter.geo".
 inline std::string title_of(const HostedPlugin& plugin) {
-  const bool is_filter = plugin.descriptor->kind == KEEL_PLUGIN_FILTER;
-  return std::string{is_filter ? "filter." : "allocator."} + plugin.descriptor->name;
+  return std::string{kernel::name_of_kind(plugin.descriptor->kind)} + "." + plugin.descriptor->name;
 }
 
 template <typename Table>
@@ -41,12 +41,10 @@ const Table& table_of(const HostedPlugin& plugin) {
   return *static_cast<const Table*>(plugin.descriptor->table);
 }
 
-/// The counter of a filter's or an allocator's failures.
+/// As in "filter_failures".
 inline Counter failures_of(const HostedPlugin& plugin) {
-  return plugin.descriptor->kind == KEEL_PLUGIN_FILTER
-             ? plugin.host.counter("filter_failures", "Messages on which a filter failed.")
-             : plugin.host.counter("allocator_failures",
-                                   "Allocations that failed or were not valid.");
+  const std::string name = std::string{kernel::name_of_kind(plugin.descriptor->kind)} + "_failures";
+  return plugin.host.counter(name.c_str(), "Calls that failed, or whose answer was not valid.");
 }
 
 /// An alert misses the first failure if its counter appears only then.

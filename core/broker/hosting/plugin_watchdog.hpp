@@ -11,7 +11,7 @@ namespace keel::broker {
 
 using SharedWorkers = std::shared_ptr<PluginWorkers>;
 
-/// Gives each filter and allocator its workers, and notices when one of their calls is stuck.
+/// Gives each plugin its workers, and notices when one of their calls is stuck.
 /// Destroying it stops them all.
 ///
 /// Threading: any thread.

@@ -16,7 +16,7 @@
 
 namespace keel::broker {
 
-/// The threads of one filter or allocator plugin. A call that is slow, or never returns, holds no
+/// The threads of one plugin that has a C table. A call that is slow, or never returns, holds no
 /// lock and no other thread, so it affects only that plugin's users.
 ///
 /// Threading: any thread.
@@ -100,7 +100,7 @@ class PluginWorkers : public std::enable_shared_from_this<PluginWorkers> {
   /// Those of `dispose` that wait for the plugin to recover.
   std::deque<Job> disposals_;
   std::list<Thread> threads_;
-  /// Other threads, while they are inside a filter whose cost is bounded.
+  /// Other threads, while they are inside a plugin whose cost is bounded.
   std::list<Thread> inline_threads_;
   Status health_;
   bool is_stopped_ = false;
@@ -120,7 +120,7 @@ class WatchedInlineWork {
   std::list<PluginWorkers::Thread>::iterator thread_;
 };
 
-/// Surrounds one call into a filter or allocator, so that a crash or a hang there can be named.
+/// Surrounds one call into a plugin, so that a crash or a hang there can be named.
 class WatchedCall {
  public:
   /// `call.function` must be a literal.

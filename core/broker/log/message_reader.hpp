@@ -55,6 +55,13 @@ class MessageReader {
     return storage_.queue_bounds(queue, end - std::min(end, bytes)).end == 0;
   }
 
+  /// For a filter. It takes the state's read lock.
+  std::string group_name(GroupId group) const {
+    const auto state = log_.read();
+    const std::string* name = state->groups.index().find(group);
+    return name == nullptr ? "" : *name;
+  }
+
   std::uint64_t truncations() const { return commits_.truncations(); }
 
  private:

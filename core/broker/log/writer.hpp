@@ -71,10 +71,14 @@ class Writer {
   void run_scheduler_by(TimeMs due) { scheduler_due_ = std::min(scheduler_due_, due); }
 
   std::size_t staged_bytes() const { return draft_bytes_ + changes_.size(); }
+  /// It counts what a wrapping storage may add to each record.
+  bool is_full() const {
+    return staged_bytes() + (drafts_.size() * max_wrapper_bytes) >= enough_bytes;
+  }
 
   /// Appends what is staged, and applies its changes. An error drops it all.
   Status flush();
-  Status flush_if_full() { return staged_bytes() < enough_bytes ? Status{} : flush(); }
+  Status flush_if_full() { return is_full() ? flush() : Status{}; }
 
   /// Calls `change(key, value)` for each of the rows as they stand now, in as many appends as that
   /// takes. It holds the lock for all of them, so it is only for the test controls.

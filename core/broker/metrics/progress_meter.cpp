@@ -151,4 +151,14 @@ void ProgressMeter::count_leases(GroupQueue reader, QueueOffset start, Progress&
   }
 }
 
+bool ProgressMeter::is_at_work(std::string_view group) const {
+  const auto has_lag = [&](const Subscription& one) {
+    return std::ranges::any_of(measure_topic(group, one.topic),
+                               [](const Progress& queue) { return queue.lag > 0; });
+  };
+  return std::ranges::any_of(members_.describe(group), [&](const Member& member) {
+    return !member.role.broadcasting && std::ranges::any_of(member.role.subscriptions, has_lag);
+  });
+}
+
 }  // namespace keel::broker

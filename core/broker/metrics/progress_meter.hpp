@@ -41,6 +41,9 @@ class ProgressMeter {
   void for_each_lite_lag(std::string_view group, TopicId parent,
                          FunctionRef<void(QueueKey, const Progress&)> visit) const;
 
+  /// Whether it has running members, and they have messages to finish.
+  bool is_at_work(std::string_view group) const;
+
   /// The group's offset, or else where it would start.
   QueueOffset position(std::string_view group, GroupQueue reader) const;
 

@@ -47,7 +47,8 @@ Judgement FilterJudge::by_other(const FilterExpression& expression,
   if (*found == nullptr) return {.end = end, .selects_all = true};
   CompiledFilter& filter = **found;
   if (!filter.may_run_inline() || !filter.is_compiled() || !filter.status()) return {};
-  CompiledFilter::Matcher matcher{filter, std::try_to_lock};
+  CompiledFilter::Matcher matcher{filter, messages.group_name(in_use.reader.group),
+                                  std::try_to_lock};
   if (!matcher.is_usable()) return {};
 
   QueueRead read = stretch;

@@ -125,7 +125,7 @@ Status Sender::sequence(Writer& writer, Call& call) {
     if (const Status staged = stage_batch(writer, call, first, end); !staged) {
       refuse(std::span{call.outcomes}.subspan(first, end - first), staged.error());
     }
-    if (writer.staged_bytes() >= Writer::enough_bytes) flush(writer, call, end);
+    if (writer.is_full()) flush(writer, call, end);
   }
   flush(writer, call, call.messages.size());
   return {};

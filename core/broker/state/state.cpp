@@ -14,7 +14,8 @@ Status State::apply(std::string_view changes) {
     if (!in.ok() || !std::apply(apply_to_its_table, tables(*this))) {
       return fail(Cause::damaged,
                   "the log holds a change to table {} that this version cannot read. Open the "
-                  "store with the version of Keel that wrote it, or a later one.",
+                  "store with the version of Keel that wrote it, or a later one. If a replica "
+                  "wrote it through [storage.encrypted], add that table here too.",
                   change.table);
     }
   }
@@ -31,7 +32,7 @@ std::size_t State::bytes() const {
          (80 * (offsets.size() + expired_unread.size() + resets.size() + subscriptions.size())) +
          (256 * (known_readers.size() + member_redirects.size() + histories.size())) +
          past_filters.index().bytes + accounts.index().total + (64 * timers.size()) +
-         (48 * queue_ends.size()) + lite_subscriptions.index().bytes +
+         (48 * queue_ends.size()) + lite_subscriptions.index().bytes + plugin_rows.index().total +
          (bytes_per_lite_row * (lite_topics.size() + lite_places.size()));
 }
 

@@ -18,6 +18,20 @@
 
 namespace keel::broker {
 
+/// Adds up what rows of texts take in memory.
+struct TextBytes {
+  static std::size_t of(const NamePair& key, const std::string& value) {
+    return 256 + key.first.size() + key.second.size() + value.size();
+  }
+  void add(const NamePair& key, const std::string& value) { total += of(key, value); }
+  void remove(const NamePair& key, const std::string& value) { total -= of(key, value); }
+  void replace(const NamePair& /*key*/, const std::string& before, const std::string& after) {
+    total += after.size() - before.size();
+  }
+
+  std::size_t total = 0;
+};
+
 struct State {
   Table<1, StateCounter, std::int64_t> counters;
   Table<2, std::string, Topic, NamesById> topics;
@@ -82,6 +96,8 @@ struct State {
   Table<39, QueueKey, std::string, LiteNames> lite_topics;
   Table<40, LiteOffset, LitePlaces> lite_places;
   Table<41, LiteSubscription, NoValue, LiteSubscribers> lite_subscriptions;
+  /// What transports keep, by table and key.
+  Table<42, NamePair, std::string, TextBytes> plugin_rows;
 
   /// False once the group, the topic or the lite topic has been deleted.
   bool has(GroupQueue reader) const {
@@ -170,7 +186,8 @@ struct State {
                     s.memo, s.deleted_topics, s.cancelled_leases, s.format, s.orphaning_topics,
                     s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
-                    s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions);
+                    s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions,
+                    s.plugin_rows);
   }
 };
 

@@ -2,21 +2,37 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
+#include "common/until_idle.hpp"
 
 namespace keel::cli {
 
 Command clock_command() {
-  const auto time = std::make_shared<client::Duration>();
+  struct Advance {
+    std::optional<client::Duration> time;
+    bool until_idle = false;
+  };
+  const auto wanted = std::make_shared<Advance>();
   const Command advance = on_cluster(
       {.name = "advance",
        .summary = "Bring every pending timer, retry, lease and check so much nearer",
        .notes = needs_test_controls,
-       .examples = {"keel clock advance 2h"},
-       .options = {{"time", "DURATION", "As in 30s or 2h", parsed(*time, parse_duration),
-                    Times::once}}},
-      [time](const Remote& remote) {
-        const remoting::requests::AdvanceClock request{time->count()};
-        return remote.confirm(on_every_master(remote.cluster, request), "advanced {brokers}");
+       .examples = {"keel clock advance 2h", "keel clock advance --until-idle"},
+       .options = {{"time", "DURATION", "As in 30s or 2h", parsed(wanted->time, parse_duration)},
+                   {"--until-idle", "",
+                    "Advance again and again, until no timer, retry or lease is left",
+                    flag(wanted->until_idle)}},
+       .check =
+           [wanted] {
+             return wanted->time.has_value() == wanted->until_idle
+                        ? misuse("give either a time or --until-idle.")
+                        : Status{};
+           }},
+      [wanted](const Remote& remote) {
+        const remoting::requests::AdvanceClock request{
+            wanted->time.value_or(client::Duration{}).count(), wanted->until_idle};
+        const auto step = [&] { return on_every_master(remote.cluster, request); };
+        return remote.confirm(wanted->until_idle ? repeat_until_idle(step) : step(),
+                              "advanced {brokers}");
       });
   return {.name = "clock", .summary = "For tests: skip waiting", .subcommands = {advance}};
 }

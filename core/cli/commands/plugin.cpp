@@ -9,6 +9,7 @@
 #include "admin/nodes.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/child_process.hpp"
+#include "cli/framework/installed_file.hpp"
 #include "cli/framework/remote.hpp"
 #include "cli/framework/terminal.hpp"
 #include "kernel/plugin.hpp"
@@ -69,6 +70,7 @@ struct PluginCheck {
   client::Duration step_limit = std::chrono::seconds{20};
   std::vector<std::string> settings;
   std::vector<std::string> expressions;
+  std::string user;
 };
 
 Status check_plugin(const PluginCheck& check) {
@@ -80,7 +82,9 @@ Status check_plugin(const PluginCheck& check) {
     arguments.insert(arguments.end(), {"--set", setting});
   for (const std::string& one : check.expressions)
     arguments.insert(arguments.end(), {"--expression", one});
-  return exec_program(kernel::installation_prefix() / "libexec/keel/check-plugin", arguments);
+  if (!check.user.empty()) arguments.insert(arguments.end(), {"--user", check.user});
+  const auto program = installed_file("libexec/keel/check-plugin");
+  return program ? exec_program(*program, arguments) : program.error();
 }
 
 Command plugin_check() {
@@ -93,6 +97,7 @@ Command plugin_check() {
                        text(check->named), Times::once},
                       {"--expression", "TEXT", "One that the filter accepts; may be repeated",
                        each_text(check->expressions), Times::any},
+                      {"--user", "NAME", "One that the authenticator knows", text(check->user)},
                       {"--set", "KEY=VALUE", "One of its settings; may be repeated",
                        each_text(check->settings), Times::any},
                       {"--timeout", "DURATION", "For each rule. Default: 20s",

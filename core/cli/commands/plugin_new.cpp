@@ -8,6 +8,7 @@
 #include <iterator>
 
 #include "cli/commands/commands.hpp"
+#include "cli/framework/installed_file.hpp"
 #include "cli/framework/terminal.hpp"
 #include "kernel/plugin_path.hpp"
 
@@ -26,11 +27,19 @@ std::string cmake_quoted(const std::string& text) {
   return absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"$", "\\$"}, {";", "\\;"}});
 }
 
+std::filesystem::path template_folder(const std::string& kind, const std::string& language) {
+  return kernel::installation_prefix() / "share/keel/templates" / (kind + "-" + language);
+}
+
 Status check_scaffold(const Scaffold& scaffold) {
-  if (scaffold.kind == "storage" && scaffold.language == "c") {
-    return misuse("a storage is a C++ class. Leave --language out.");
+  if (const auto templates = installed_file("share/keel/templates"); !templates)
+    return templates.error();
+  if (scaffold.language != "cpp" && !exists(template_folder(scaffold.kind, scaffold.language))) {
+    return misuse(fmt::format("there is no {} template in {}. Leave --language out to get C++.",
+                              scaffold.kind, scaffold.language));
   }
-  const auto id = kernel::PluginId::make(kernel::find_kind(scaffold.kind).value(), scaffold.name);
+  // A broker's name follows the same rule as a plugin's.
+  const auto id = kernel::PluginId::make(KEEL_PLUGIN_FILTER, scaffold.name);
   return id ? Status{} : id.error();
 }
 
@@ -44,8 +53,7 @@ Status write_project(const Scaffold& scaffold) {
         fmt::format("{} exists, and is not an empty folder. Give --out another.", folder.string())};
   }
   const fs::path prefix = kernel::installation_prefix();
-  const fs::directory_iterator models{prefix / "share/keel/templates" /
-                                      (scaffold.kind + "-" + scaffold.language)};
+  const fs::directory_iterator models{template_folder(scaffold.kind, scaffold.language)};
   fs::create_directories(folder);
   for (const fs::path& model : models) {
     std::ifstream in{model};
@@ -57,8 +65,11 @@ Status write_project(const Scaffold& scaffold) {
         {{"my_plugin", scaffold.name}, {"@KEEL_PREFIX@", cmake_quoted(prefix)}});
     out.close();
   }
-  print_line(fmt::format("created {}. In that folder, build and test {}_{}.so with:",
-                         folder.string(), scaffold.kind, scaffold.name));
+  const std::string product = scaffold.kind == "broker"
+                                  ? scaffold.name
+                                  : fmt::format("{}_{}.so", scaffold.kind, scaffold.name);
+  print_line(
+      fmt::format("created {}. In that folder, build and test {} with:", folder.string(), product));
   print_line("  cmake -B build && cmake --build build && ctest --test-dir build");
   return {};
 }
@@ -67,17 +78,22 @@ Status write_project(const Scaffold& scaffold) {
 
 Command plugin_new() {
   const auto scaffold = std::make_shared<Scaffold>();
-  Option kind = choice("kind", "filter|allocator|storage", "What it does", text(scaffold->kind));
+  Option kind =
+      choice("kind", "filter|allocator|interceptor|authenticator|storage|transport|broker",
+             "What it does", text(scaffold->kind));
   kind.times = Times::once;
   return {
       .name = "new",
-      .summary = "Start a plugin: a CMake project that builds, with a test",
+      .summary = "Start a plugin or a custom broker: a CMake project that builds, with a test",
       .examples = {"keel plugin new filter geo --out geo",
                    "keel plugin new allocator canary --language c --out canary"},
       .options = {kind,
                   {"name", "NAME", "Lower-case letters, digits and underscores",
                    text(scaffold->name), Times::once},
-                  choice("--language", "cpp|c", "Default: cpp", text(scaffold->language)),
+                  choice(
+                      "--language", "cpp|c|rust|go",
+                      "Default: cpp. c is for filters and allocators, and the others for filters",
+                      text(scaffold->language)),
                   {"--out", "FOLDER", "New or empty. Default: KIND_NAME", text(scaffold->folder)}},
       .check = [scaffold] { return check_scaffold(*scaffold); },
       .run = [scaffold] { return write_project(*scaffold); }};

@@ -1,80 +1,24 @@
 // [storage.faulty]: passes every call on to another storage, except those that it is set to fail.
 
 #include <array>
-#include <chrono>
-#include <keel/storage.hpp>
-#include <mutex>
-#include <random>
-#include <thread>
+#include <keel/forwarding_storage.hpp>
 
-#include "common/forwarding_storage.hpp"
+#include "faulty/fault_injector.hpp"
 
 namespace keel::storage {
 namespace {
-
-/// Decides which calls fail. Sends and reads have separate generators, so that with one seed the
-/// same sends fail however many reads come between them.
-class FaultInjector {
- public:
-  explicit FaultInjector(Host host) : host_(host) {}
-
-  void start(const std::optional<Faults>& faults) {
-    const auto setting = [&](const char* name) {
-      return static_cast<std::int32_t>(host_.number(name));
-    };
-    const std::scoped_lock lock{mutex_};
-    faults_ =
-        faults.value_or(Faults{setting("send_errors"), setting("full_disk"), setting("read_errors"),
-                               setting("send_delay"), setting("read_delay")});
-    send_random_.seed(host_.number("seed"));
-    read_random_.seed(~host_.number("seed"));
-  }
-
-  Status before_send() {
-    std::unique_lock lock{mutex_};
-    const bool is_full = happens(send_random_, faults_.full_disk);
-    const bool fails = happens(send_random_, faults_.send_errors);
-    delay(lock, faults_.send_delay_ms);
-    if (is_full) return injected(Cause::no_space, "the disk is full");
-    return fails ? injected(Cause::io, "cannot write") : Status{};
-  }
-
-  Status before_read() {
-    std::unique_lock lock{mutex_};
-    const bool fails = happens(read_random_, faults_.read_errors);
-    delay(lock, faults_.read_delay_ms);
-    return fails ? injected(Cause::io, "cannot read") : Status{};
-  }
-
- private:
-  static bool happens(std::mt19937_64& random, std::int32_t percent) {
-    return static_cast<std::int32_t>(random() % 100) < percent;
-  }
-
-  /// It holds up its caller, as a slow disk does.
-  static void delay(std::unique_lock<std::mutex>& lock, std::int32_t ms) {
-    lock.unlock();
-    std::this_thread::sleep_for(std::chrono::milliseconds{ms});
-  }
-
-  Error injected(Cause cause, const std::string& what) const {
-    injected_.add();
-    return {cause, what + ", because [storage.faulty] says so"};
-  }
-
-  const Host host_;
-  const Counter injected_ =
-      host_.counter("injected_faults", "Storage calls that failed on purpose.");
-  std::mutex mutex_;
-  Faults faults_;
-  std::mt19937_64 send_random_;
-  std::mt19937_64 read_random_;
-};
 
 class FaultyStorage final : public ForwardingStorage {
  public:
   FaultyStorage(Host host, std::unique_ptr<Storage> inner)
       : ForwardingStorage(std::move(inner)), injector_(host) {}
+
+  StorageTraits traits() const override {
+    StorageTraits traits = ForwardingStorage::traits();
+    // A storage with no disk is never synced, so no sync of it could be made to fail.
+    traits.needs_sync |= !space().has_value();
+    return traits;
+  }
 
   Status inject(const std::optional<Faults>& faults) override {
     injector_.start(faults);
@@ -82,23 +26,46 @@ class FaultyStorage final : public ForwardingStorage {
   }
 
   Result<Position> append(const Append& append, std::span<Placement> placements) override {
-    const Status outcome = append.may_use_reserve ? Status{} : injector_.before_send();
+    const Status outcome = injector_.before_append(append);
     return outcome ? ForwardingStorage::append(append, placements) : outcome.error();
   }
+  void sync(Position end, std::function<void(Status)> done) override {
+    const Status outcome = injector_.before_sync();
+    outcome ? ForwardingStorage::sync(end, std::move(done)) : done(outcome);
+  }
   Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const override {
-    const Status outcome = injector_.before_read();
-    return outcome ? ForwardingStorage::read_queue(read, visit) : outcome.error();
+    return read_or_fail(
+        visit, [&](RecordVisitor each) { return ForwardingStorage::read_queue(read, each); });
   }
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const override {
-    const Status outcome = injector_.before_read();
-    return outcome ? ForwardingStorage::read_at(position, visit) : outcome;
+    const auto visit_one = [&](const Record& record) {
+      visit(record);
+      return Visit::stop;
+    };
+    return read_or_fail(visit_one, [&](RecordVisitor each) {
+      return ForwardingStorage::read_at(position, [&](const Record& record) { each(record); });
+    });
   }
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
-    const Status outcome = injector_.before_read();
-    return outcome ? ForwardingStorage::find_by_key(search, visit) : outcome;
+    return read_or_fail(
+        visit, [&](RecordVisitor each) { return ForwardingStorage::find_by_key(search, each); });
   }
 
  private:
+  template <typename Read>
+  std::invoke_result_t<Read, RecordVisitor> read_or_fail(RecordVisitor visit,
+                                                         const Read& read) const {
+    std::optional<Status> fate;
+    if (!injector_.aims_at_a_topic()) fate = injector_.before_read();
+    if (fate && !*fate) return fate->error();
+    const auto outcome = read([&](const Record& record) {
+      if (!fate) fate = injector_.before_read(record.payload);
+      return *fate ? visit(record) : Visit::stop;
+    });
+    if (fate && !*fate) return fate->error();
+    return outcome;
+  }
+
   mutable FaultInjector injector_;
 };
 

@@ -19,11 +19,6 @@ target_link_libraries(grpc_messages PUBLIC PkgConfig::grpc)
 target_compile_options(grpc_messages PRIVATE -w)
 add_dependencies(grpc_messages keel_generated)
 
-# What needs nothing of gRPC, so that tests can link it.
-add_library(grpc_forwarding STATIC forwarding/remote_master.cpp forwarding/replies.cpp)
-target_include_directories(grpc_forwarding PUBLIC .)
-target_link_libraries(grpc_forwarding PUBLIC keel_channel PRIVATE fmt::fmt)
-
 keel_add_plugin(transport grpc
   SOURCES
     authentication.cpp
@@ -42,7 +37,8 @@ keel_add_plugin(transport grpc
     streamless_consumers.cpp
     net/tls_detecting_listener.cpp
     net/loop.cpp
-  LIBRARIES grpc_messages grpc_forwarding keel_compression keel_security absl::hash absl::strings
+  LIBRARIES grpc_messages keel_forwarding keel_compression keel_security absl::hash absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.
 set_target_properties(transport_grpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_include_directories(transport_grpc PRIVATE .)

@@ -30,6 +30,10 @@ std::string_view parameter(std::string_view authorization, std::string_view name
 
 }  // namespace
 
+std::string claimed_user(const grpc::CallbackServerContext& call_context) {
+  return std::string{parameter(header(call_context, "authorization"), "Credential=")};
+}
+
 Result<Caller> authenticate(const Guard& guard, const grpc::CallbackServerContext& call_context) {
   Caller caller{.address = endpoint_of(call_context.peer()),
                 .client_id = header(call_context, "x-mq-client-id")};

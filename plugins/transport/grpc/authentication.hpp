@@ -4,6 +4,18 @@
 
 namespace keel::rpc {
 
+/// The name that the caller claims.
+std::string claimed_user(const grpc::CallbackServerContext& call_context);
+
+/// Runs `go_on` at once, or else on the loop, once an authenticator has been asked about the
+/// caller.
+void once_user_is_known(GrpcContext& context, const grpc::CallbackServerContext& call_context,
+                        auto go_on) {
+  const std::string name = context.guard.has_users() ? claimed_user(call_context) : "";
+  if (name.empty() || !context.guard.must_look_up(name)) return go_on();
+  context.guard.look_up(name, [&context, go_on = std::move(go_on)] { context.loop.post(go_on); });
+}
+
 /// Finds out who makes the call, from its headers and its address.
 Result<Caller> authenticate(const Guard& guard, const grpc::CallbackServerContext& call_context);
 

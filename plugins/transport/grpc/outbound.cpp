@@ -1,10 +1,10 @@
 #include "outbound.hpp"
 
-#include <arpa/inet.h>
 #include <openssl/evp.h>
 
 #include <limits>
 
+#include "common/ip_text.hpp"
 #include "common/text.hpp"
 #include "compression/decompress.hpp"
 #include "fields.hpp"
@@ -22,12 +22,6 @@ std::string md5_in_hex(std::string_view body) {
   const char* const bytes = reinterpret_cast<const char*>(digest.data());
   return fmt::format("{:016X}{:016X}", load_big_endian<std::uint64_t>(bytes),
                      load_big_endian<std::uint64_t>(bytes + 8));
-}
-
-std::string ip_text(const IpEndpoint& endpoint) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  return inet_ntop(endpoint.is_v6 ? AF_INET6 : AF_INET, endpoint.ip.data(), text.data(),
-                   text.size());
 }
 
 void add_keys(std::string_view keys, std::string_view properties, v2::SystemProperties& system) {

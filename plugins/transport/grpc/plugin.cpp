@@ -15,8 +15,8 @@
 
 #include "common/address.hpp"
 #include "common/forwarding.hpp"
+#include "common/forwarding/remote_master.hpp"
 #include "common/limits.hpp"
-#include "forwarding/remote_master.hpp"
 #include "net/tls_detecting_listener.hpp"
 #include "security/certificate.hpp"
 #include "security/tls.hpp"
@@ -159,9 +159,9 @@ class GrpcTransport final : public Transport {
   std::shared_ptr<Master> connect(const Credentials& credentials, const MasterAddress& master,
                                   OnCheck on_check) {
     forwarding_.start_thread();
-    return std::make_shared<RemoteMaster>(master, forwarding_, host_, credentials,
-                                          std::move(on_check),
-                                          std::bind_front(unsubscribe_lite, std::ref(*context_)));
+    return std::make_shared<transport::RemoteMaster>(
+        master, forwarding_, host_, client::Duration{host_.number("broker_timeout")}, credentials,
+        std::move(on_check), std::bind_front(unsubscribe_lite, std::ref(*context_)));
   }
 
   Host host_;

@@ -31,6 +31,7 @@ v2::Code code_for(Cause cause) {
     case Cause::unsupported:
       return v2::UNSUPPORTED;
     case Cause::limit_reached:
+    case Cause::busy:
       return v2::TOO_MANY_REQUESTS;
     case Cause::unconfirmed:
       return v2::SLAVE_PERSISTENCE_TIMEOUT;

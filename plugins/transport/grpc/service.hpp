@@ -78,16 +78,19 @@ class Service final : public v2::MessagingService::CallbackService {
                 void (*handle)(const Call&, const Caller&, const Request&, Response&),
                 const Request& request, Response& response) {
     Unary* const reactor = call_context.DefaultReactor();
-    const auto start = CallMeter::Clock::now();
-    const Call call{context_, *reactor, *response.mutable_status()};
-    if (const Result<Caller> caller = authenticate(context_.guard, call_context); !caller) {
-      call.finish(unauthorized(caller.error()));
-    } else if (const RpcStatus named = check_client_id(caller->client_id); !named) {
-      call.finish(named);
-    } else {
-      handle(call, *caller, request, response);
-    }
-    context_.meter.add(1, CallMeter::Clock::now() - start);
+    once_user_is_known(
+        context_, call_context, [this, &call_context, reactor, handle, &request, &response] {
+          const auto start = CallMeter::Clock::now();
+          const Call call{context_, *reactor, *response.mutable_status()};
+          if (const Result<Caller> caller = authenticate(context_.guard, call_context); !caller) {
+            call.finish(unauthorized(caller.error()));
+          } else if (const RpcStatus named = check_client_id(caller->client_id); !named) {
+            call.finish(named);
+          } else {
+            handle(call, *caller, request, response);
+          }
+          context_.meter.add(1, CallMeter::Clock::now() - start);
+        });
     return reactor;
   }
 

@@ -28,6 +28,7 @@ struct Asset {
 
 constexpr auto assets = std::to_array<Asset>({
 #include <assets.inc>
+#include <future>
 });
 
 unsigned status_for(Cause cause) {
@@ -132,6 +133,12 @@ Result<Caller> Router::authenticate(const Request& request) const {
     absl::Base64Unescape(given.substr(scheme.size()), &pair);
   std::string_view secret = pair;
   const std::string_view name = take_until(secret, ':');
+  if (context_.guard.must_look_up(name)) {
+    const auto known = std::make_shared<std::promise<void>>();
+    const std::future<void> ready = known->get_future();
+    context_.guard.look_up(name, [known] { known->set_value(); });
+    ready.wait();
+  }
   const auto user = context_.guard.authenticate({name, request.from, secret});
   if (!user) return user.error();
   return Caller{*user, request.from};

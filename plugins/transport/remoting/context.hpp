@@ -10,6 +10,7 @@
 
 namespace keel::remoting {
 
+class MasterLinks;
 struct Proxy;
 
 /// What all parts of the transport share. It is constant while the transport runs.
@@ -24,6 +25,7 @@ struct RemotingContext {
   /// Null on a node that is only a name server, which is sent no broker's requests.
   const BrokerServices* broker;
   MemoryBudget& memory;
+  MasterLinks& master_links;
   const bool requires_tls = host.flag("require_tls");
   const std::int32_t max_pull_messages =
       static_cast<std::int32_t>(host.number("max_pull_messages"));

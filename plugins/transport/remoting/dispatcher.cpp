@@ -90,6 +90,20 @@ Dispatcher Dispatcher::for_proxy() {
   return dispatcher;
 }
 
+bool Dispatcher::awaits_user(const RemotingContext& context, Peer& peer,
+                             const Command& request) const {
+  const std::string_view name = request.fields.find(user_field).value_or("");
+  if (is_for_proxy_ || request.is_reply() || !context.guard.must_look_up(name)) return false;
+  peer.unanswered_calls += Peer::max_unanswered_calls;
+  context.guard.look_up(name, [waiting = peer.shared_from_this()] {
+    waiting->post([](Peer& client) {
+      client.unanswered_calls -= Peer::max_unanswered_calls;
+      client.output();  // Even with nothing to write, the flush ends the pause.
+    });
+  });
+  return true;
+}
+
 void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
                           const Command& request) const {
   const auto handler = handlers_.find(request.request_code());

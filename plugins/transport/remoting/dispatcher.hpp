@@ -112,6 +112,10 @@ class Dispatcher {
   void on(RequestCode code = code_handled_by(handle)) {
     on(code, [](Call& call) { return read_and_handle(call, handle); });
   }
+  /// If an authenticator must first be asked about the request's user, this pauses the peer until
+  /// that is done, and returns true. The request must then be offered again.
+  bool awaits_user(const RemotingContext& context, Peer& peer, const Command& request) const;
+
   void dispatch(const RemotingContext& context, Peer& peer, const Command& request) const;
 
  private:

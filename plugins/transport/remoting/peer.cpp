@@ -31,6 +31,8 @@ ResponseCode code_for(Cause cause) {
       return ResponseCode::keel_other_parent_topic;
     case Cause::over_lite_quota:
       return ResponseCode::over_lite_quota;
+    case Cause::busy:
+      return ResponseCode::busy;
     case Cause::forbidden:
       return ResponseCode::no_permission;
     case Cause::unavailable:

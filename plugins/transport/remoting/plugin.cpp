@@ -14,12 +14,14 @@
 #include <mutex>
 #include <thread>
 
+#include <keel/services/gateway.hpp>
 #include "advertised.hpp"
 #include "common/address.hpp"
 #include "net/ip.hpp"
 #include "net/listener.hpp"
 #include "net/worker.hpp"
 #include "proxy/proxy.hpp"
+#include "uplink/master_links.hpp"
 #include "uplink/uplink.hpp"
 
 namespace keel::remoting {
@@ -74,9 +76,10 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& node) override {
-    context_ = std::make_unique<RemotingContext>(
-        RemotingContext{host_, node.routing, node.registering, node.inventory, node.guard,
-                        node.account_copies, node.cluster, node.broker, node.memory});
+    master_links_.emplace(host_, node.guard);
+    context_ = std::make_unique<RemotingContext>(RemotingContext{
+        host_, node.routing, node.registering, node.inventory, node.guard, node.account_copies,
+        node.cluster, node.broker, node.memory, *master_links_});
     offer_tls();
     const std::int64_t threads =
         host_.find_number("threads").value_or(std::clamp(node.cpus / 2, 1U, 4U));
@@ -95,6 +98,8 @@ class RemotingTransport final : public Transport {
     }
     if (proxy_) proxy_->loop.start_thread();
     start_uplinks(name_servers);
+    gateways_ = &node.gateways;
+    gateways_->offer_connections(std::bind_front(&MasterLinks::connect, &*master_links_));
     local_ports_ = &node.local_ports;
     local_ports_->serve([this](std::string_view address) {
       const auto own = listeners_by_address_.find(address);
@@ -105,6 +110,8 @@ class RemotingTransport final : public Transport {
 
   void stop() override {
     if (local_ports_ != nullptr) std::exchange(local_ports_, nullptr)->serve(nullptr);
+    if (gateways_ != nullptr) std::exchange(gateways_, nullptr)->offer_connections(nullptr);
+    if (master_links_) master_links_->stop();
     // The broker leaves the routes first. Each uplink may take a second, so they take it together.
     for (std::jthread& uplink : uplinks_) uplink.request_stop();
     uplinks_.clear();
@@ -209,6 +216,8 @@ class RemotingTransport final : public Transport {
   Host host_;
   std::optional<security::TlsContext> tls_;
   std::once_flag tls_made_;
+  std::optional<MasterLinks> master_links_;
+  Gateways* gateways_ = nullptr;
   std::unique_ptr<RemotingContext> context_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unique_ptr<Proxy> proxy_;

@@ -8,6 +8,8 @@
 extern "C" {
 #endif
 
+#define KEEL_NO_OWNER UINT32_MAX
+
 typedef struct keel_queue {
   keel_bytes broker;
   int32_t id;
@@ -22,6 +24,9 @@ typedef struct keel_allocation {
   size_t queue_count;
   const keel_bytes* members; /* Client ids: distinct, and sorted as Java sorts strings. */
   size_t member_count;
+  /* Since 1.1. NULL unless the table `wants_previous_owners`. For each queue, the index of the
+   * member that this allocator last gave it to, or KEEL_NO_OWNER. */
+  const uint32_t* previous_owners;
 } keel_allocation;
 
 /* Owned by the plugin; constant while it is loaded. */
@@ -39,6 +44,11 @@ typedef struct keel_allocator {
 
   /* [any thread] Frees `self`, after its last call has returned. */
   void (*destroy)(void* self);
+
+  /* Since 1.1. If it is nonzero, one broker decides for the whole cluster, and remembers its
+   * answers. An answer that comes back as `previous_owners`, with nothing else changed, must be
+   * given again. */
+  uint32_t wants_previous_owners;
 } keel_allocator;
 
 #ifdef __cplusplus

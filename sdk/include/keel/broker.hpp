@@ -37,12 +37,14 @@ class __attribute__((visibility("default"))) Broker {
   /// "host:port" by the names of the `ready` line, such as "nameserver" and "grpc".
   std::map<std::string, std::string> addresses() const;
 
-  /// Takes over the filters and allocators of this configuration, all or none, and returns the
+  /// Takes over this configuration's plugins that have C tables, all or none, and returns the
   /// other settings that differ, which need a restart.
   Result<std::vector<std::string>> reload(std::string_view toml, const BrokerOptions& options = {});
 
   /// As in <keel/services/testing.hpp>.
   Status advance_clock(std::chrono::milliseconds time);
+  /// Repeats `advance_a_step` until the broker is idle. It fails after a minute.
+  Status advance_until_idle();
   Status reset();
   Status inject(const Faults& faults);
 

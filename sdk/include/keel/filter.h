@@ -22,6 +22,19 @@ typedef struct keel_message {
 
   /* Returns 1 and fills `body`, decompressed, or returns 0 if it cannot be decompressed. */
   int (*body)(void* self, keel_bytes* body);
+
+  /* The rest are since 1.1. */
+  keel_bytes group; /* The consumer group that reads it. */
+  int32_t queue_id;
+  /* 1, plus the retries that it had had when it was stored. A filter judges a popped message only
+   * before its first delivery. */
+  int32_t attempt;
+  int64_t offset;
+  /* Milliseconds since the Unix epoch, by the producer's clock and by the broker's. */
+  int64_t born_ms;
+  int64_t stored_ms;
+  /* Lists the properties. Start with `cursor` at 0. Returns 0 after the last. */
+  int (*next_property)(void* self, size_t* cursor, keel_bytes* name, keel_bytes* value);
 } keel_message;
 
 typedef int32_t keel_verdict; /* Keel reads unknown values as FAILED. */

@@ -29,6 +29,15 @@ class Candidate {
   std::string_view tag() const { return to_view(message_->tag); }
   std::string_view keys() const { return to_view(message_->keys); }
 
+  std::string_view group() const { return to_view(message_->group); }
+  std::int32_t queue_id() const { return message_->queue_id; }
+  QueueOffset offset() const { return message_->offset; }
+  std::int32_t attempt() const { return message_->attempt; }
+  TimeMs born_ms() const { return message_->born_ms; }
+  TimeMs stored_ms() const { return message_->stored_ms; }
+
+  std::vector<Property> properties() const { return detail::list_properties(*message_); }
+
   std::optional<std::string_view> property(std::string_view name) const {
     keel_bytes value{};
     if (message_->property(message_->self, to_bytes(name), &value) == 0) return std::nullopt;
@@ -47,9 +56,6 @@ class Candidate {
 };
 
 namespace detail {
-
-template <typename F>
-concept declares_bounded_cost = F::has_bounded_cost;
 
 template <typename F>
 KEEL_HIDDEN constexpr decltype(keel_filter::memory_bytes) memory_bytes_of() {

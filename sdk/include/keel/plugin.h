@@ -13,8 +13,8 @@
 extern "C" {
 #endif
 
-/* The major version stays 1. Keel loads a filter or allocator whose minor version is not newer than
- * its own. For the kinds whose table is C++, it must be equal. */
+/* The major version stays 1. Keel loads a plugin with a C table if its minor version is not newer
+ * than Keel's own. For the kinds whose table is C++, it must be equal. */
 #define KEEL_SDK_MAJOR 1
 #define KEEL_SDK_MINOR 1
 
@@ -93,11 +93,13 @@ typedef struct keel_host {
 
 typedef int32_t keel_plugin_kind;
 enum {
-  KEEL_PLUGIN_TRANSPORT = 1,  /* table: keel::Factory<keel::Transport>, transport.hpp */
-  KEEL_PLUGIN_STORAGE = 2,    /* table: keel::Factory<keel::Storage>, storage.hpp */
-  KEEL_PLUGIN_FILTER = 3,     /* table: keel_filter, filter.h */
-  KEEL_PLUGIN_ALLOCATOR = 4,  /* table: keel_allocator, allocator.h */
-  KEEL_PLUGIN_REPLICATION = 5 /* table: keel::Factory<keel::Replication>, replication.hpp */
+  KEEL_PLUGIN_TRANSPORT = 1,    /* table: keel::Factory<keel::Transport>, transport.hpp */
+  KEEL_PLUGIN_STORAGE = 2,      /* table: keel::Factory<keel::Storage>, storage.hpp */
+  KEEL_PLUGIN_FILTER = 3,       /* table: keel_filter, filter.h */
+  KEEL_PLUGIN_ALLOCATOR = 4,    /* table: keel_allocator, allocator.h */
+  KEEL_PLUGIN_REPLICATION = 5,  /* table: keel::Factory<keel::Replication>, replication.hpp */
+  KEEL_PLUGIN_INTERCEPTOR = 6,  /* table: keel_interceptor, interceptor.h */
+  KEEL_PLUGIN_AUTHENTICATOR = 7 /* table: keel_authenticator, authenticator.h */
 };
 
 /* Owned by the plugin; constant while it is loaded. */

@@ -5,10 +5,12 @@
 
 #include <exception>
 #include <keel/host.hpp>
+#include <keel/properties.hpp>
 #include <keel/result.hpp>
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 /// Names the standard library's binary interface. Both sides of a C++ table must agree on it.
 #if defined(_LIBCPP_VERSION)
@@ -65,6 +67,20 @@ KEEL_HIDDEN const keel_plugin* describe_factory(keel_plugin_kind kind, const Abo
   static const Factory<Interface> factory{create};
   static const keel_plugin plugin = describe(kind, about, &factory, KEEL_CXX_ABI);
   return &plugin;
+}
+
+template <typename T>
+concept declares_bounded_cost = T::has_bounded_cost;
+
+/// Of a keel_message or a keel_send.
+std::vector<Property> list_properties(const auto& message) {
+  std::vector<Property> all;
+  keel_bytes name{};
+  keel_bytes value{};
+  for (std::size_t cursor = 0; message.next_property(message.self, &cursor, &name, &value) != 0;) {
+    all.push_back({to_view(name), to_view(value)});
+  }
+  return all;
 }
 
 inline void report(std::string_view reason, keel_error* error) {

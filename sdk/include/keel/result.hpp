@@ -35,6 +35,8 @@ enum class Cause : std::uint8_t {
   not_a_lite_group,
   other_parent_topic,
   over_lite_quota,
+  /// The client should slow down, and then ask again.
+  busy,
 };
 
 /// `message` is for a person: what failed, the cause with real values, and the fix.

@@ -28,6 +28,8 @@ inline constexpr Position end_of_log = std::numeric_limits<Position>::max();
 /// Every storage accepts appends up to these limits.
 inline constexpr std::size_t max_append_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t max_keys_per_record = 16'384;
+/// A storage that wraps another may add so much to each record, and its limit is lower by that.
+inline constexpr std::size_t max_wrapper_bytes = 1'024;
 /// Leaves a log all the room to grow that it could ever use.
 inline constexpr Position max_restart_position = Position{1} << 62;
 

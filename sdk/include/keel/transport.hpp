@@ -36,6 +36,7 @@ class Pulling;
 class Registering;
 class Resetting;
 class Routing;
+class Rows;
 class TestControls;
 class Waiting;
 
@@ -57,6 +58,7 @@ struct BrokerServices {
   Producing& producing;
   Pulling& pulling;
   Resetting& resetting;
+  Rows& rows;
   TestControls& test_controls;
   Waiting& waiting;
 };

@@ -131,6 +131,8 @@ struct RetentionReports {
 struct AdvanceClock {
   static constexpr RequestCode code = RequestCode::keel_advance_clock;
   Required<"millis", TimeMs> time_ms;
+  /// In place of the time. The answer is "busy" until the broker is idle.
+  IfSet<"step", bool> takes_a_step;
 };
 
 struct InjectFaults {
@@ -140,6 +142,10 @@ struct InjectFaults {
   Optional<"readErrors", std::int32_t> read_errors;
   Optional<"sendDelay", std::int32_t> send_delay_ms;
   Optional<"readDelay", std::int32_t> read_delay_ms;
+  Optional<"syncErrors", std::int32_t> sync_errors;
+  Optional<"lostAnswers", std::int32_t> lost_answers;
+  IfSet<"topic"> topic;
+  Optional<"nth", std::int32_t> nth;
 };
 
 }  // namespace keel::remoting::requests

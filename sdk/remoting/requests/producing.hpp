@@ -36,6 +36,7 @@ struct BasicSend {
   IfSet<is_long ? "maxReconsumeTimes" : "l", std::optional<std::int32_t>> max_retries;
   IfSet<is_long ? "batch" : "m", bool> is_batch;
   WriteOnlyIfSet<is_long ? "bname" : "n"> broker;
+  IfSet<"keelFor"> forwarded_for;  ///< As in Outgoing.
   std::string_view body;
 };
 using Send = BasicSend<false>;

@@ -29,6 +29,7 @@ keel_add_test(broker_test
     removing_test.cpp
     retention_test.cpp
     sweeping_test.cpp
+    transport_rows_test.cpp
     yielding_mutex_test.cpp
   LIBRARIES keel_test_broker PkgConfig::deflate PkgConfig::lz4 PkgConfig::zstd
   NEEDS keel_plugins)

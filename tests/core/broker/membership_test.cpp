@@ -201,6 +201,28 @@ TEST_F(Groups, ABoundAllocatorOverridesTheClientsAndMustBeLoaded) {
               testing::ThrowsMessage<std::exception>(HasSubstr("[allocator.magic]")));
 }
 
+TEST_F(Groups, ABindingWaitsWhileAMemberStillAllocatesForItself) {
+  broker.setup.topics["orders"] = "queues = 4";
+  broker.setup.groups["g"] = "allocator = 'circle'";
+  broker.restart();
+  const auto queues_of_a = [&] {
+    std::vector<int> ids;
+    for (const AssignedQueue& queue : must(assign("a")).value_or(std::vector<AssignedQueue>{}))
+      ids.push_back(queue.id);
+    return ids;
+  };
+  broker.connect(consumer("a"));
+  const auto old = broker.connect(consumer("b"));
+  EXPECT_EQ(must(assign("a")), std::nullopt);
+  broker.advance(3 * seconds);
+  EXPECT_THAT(queues_of_a(), ElementsAre(0, 1));
+
+  broker->membership.close_session(old->session);
+  broker.connect(consumer("b"));
+  must(assign("b"));
+  EXPECT_THAT(queues_of_a(), ElementsAre(0, 2));
+}
+
 TEST_F(Groups, AReplyReachesTheClientThatItNames) {
   const auto requester = broker.connect({"asks"});
   const std::string properties = to_properties({{"REPLY_TO_CLIENT", "asks"}});

@@ -4,8 +4,8 @@
 
 #include <future>
 
+#include <keel/forwarding_storage.hpp>
 #include "broker/settings.hpp"
-#include "common/forwarding_storage.hpp"
 
 namespace keel::test {
 namespace {

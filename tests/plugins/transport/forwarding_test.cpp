@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "forwarding/remote_master.hpp"
+#include "common/forwarding/remote_master.hpp"
 #include "served_broker.hpp"
 #include "support/plugin_rig.hpp"
 
@@ -37,9 +37,9 @@ struct Forwarding : ServedBroker {
 
   PluginRig rig;
   keel::client::EventLoop loop;
-  const std::shared_ptr<Master> master = std::make_shared<rpc::RemoteMaster>(
+  const std::shared_ptr<Master> master = std::make_shared<transport::RemoteMaster>(
       MasterAddress{"broker-a", broker.address("remoting")}, loop,
-      rig.host(PluginRig::load("transport.grpc"), "broker_timeout = '60s'"), Credentials{},
+      rig.host(PluginRig::load("transport.grpc"), ""), std::chrono::minutes{1}, Credentials{},
       [](const TransactionCheck&) {});
 };
 

@@ -46,7 +46,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
           const v2::ReceiveMessageRequest& request)
       : context_(context), call_context_(call_context), request_(request) {}
 
-  void start(std::unique_ptr<Receive> self, TimeMs time_left_ms) {
+  void start(std::shared_ptr<Receive> self, TimeMs time_left_ms) {
     self_ = std::move(self);
     const bool has_room = ++context_.waiting_receives <= max_waiting_receives;
     if (const RpcStatus checked = admit(time_left_ms); !checked) return reply(checked);
@@ -87,7 +87,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
       for (const Delivery& one : found_.messages) leases.push_back(one.lease);
       context_.gateway->give_back(*permit_, found_.origin.broker, leases);
     }
-    const std::unique_ptr<Receive> last = std::move(self_);
+    const std::shared_ptr<Receive> last = std::move(self_);
   }
 
  private:
@@ -169,7 +169,7 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
   const v2::ReceiveMessageRequest& request_;
   Result<ReadPermit> permit_ = Error{};
   /// Until gRPC has done with it.
-  std::unique_ptr<Receive> self_;
+  std::shared_ptr<Receive> self_;
   std::shared_ptr<void> memory_;
   std::stop_source cancelled_;
 
@@ -185,10 +185,12 @@ class Receive final : public grpc::ServerWriteReactor<v2::ReceiveMessageResponse
 grpc::ServerWriteReactor<v2::ReceiveMessageResponse>* receive_message(
     GrpcContext& context, const grpc::CallbackServerContext& call_context,
     const v2::ReceiveMessageRequest& request) {
-  const auto time_left = call_context.deadline() - std::chrono::system_clock::now();
-  auto owner = std::make_unique<Receive>(context, call_context, request);
+  const auto owner = std::make_shared<Receive>(context, call_context, request);
   Receive* const receive = owner.get();
-  receive->start(std::move(owner), std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
+  once_user_is_known(context, call_context, [owner, deadline = call_context.deadline()] {
+    const auto time_left = deadline - std::chrono::system_clock::now();
+    owner->start(owner, std::chrono::ceil<std::chrono::milliseconds>(time_left).count());
+  });
   return receive;
 }
 

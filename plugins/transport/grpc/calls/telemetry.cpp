@@ -20,13 +20,18 @@ class TelemetryStream final
  public:
   TelemetryStream(GrpcContext& context, const grpc::CallbackServerContext& call_context)
       : context_(context),
-        caller_(authenticate(context.guard, call_context)),
         client_id_(header(call_context, "x-mq-client-id")),
         client_(describe_client(call_context)) {}
 
-  void start() {
+  void start(const grpc::CallbackServerContext& call_context) {
     self_ = shared_from_this();
-    on_loop([this] {
+    once_user_is_known(context_, call_context,
+                       [self = self_, &call_context] { self->admit(call_context); });
+  }
+
+  void admit(const grpc::CallbackServerContext& call_context) {
+    on_loop([this, &call_context] {
+      caller_ = authenticate(context_.guard, call_context);
       listed_ = context_.streams.emplace(client_id_, this);
       if (!caller_) return refuse(unauthorized(caller_.error()));
       if (const RpcStatus known = check_client_id(client_id_); !known) return refuse(known);
@@ -202,14 +207,14 @@ class TelemetryStream final
     retry_.reset();
     membership_.reset();
     if (settings_.settings().has_subscription()) context_.gateway->unlist_member(member_key_);
-    context_.streams.erase(listed_);
+    if (listed_) context_.streams.erase(*listed_);
     for (const std::string& topic : topics_) context_.gateway->remove_producer(topic, *this);
     if (unsent_.empty()) Finish(status);
   }
 
   GrpcContext& context_;
   /// If this is an error, the stream ends at once.
-  const Result<Caller> caller_;
+  Result<Caller> caller_ = Error{};
   const std::string client_id_;
   const ClientInfo client_;
   const std::uint64_t member_key_ = next_member_key();
@@ -218,7 +223,7 @@ class TelemetryStream final
   /// Until gRPC has done with it.
   std::shared_ptr<TelemetryStream> self_;
   std::shared_ptr<void> memory_;
-  decltype(GrpcContext::streams)::iterator listed_;
+  std::optional<decltype(GrpcContext::streams)::iterator> listed_;
   std::set<std::string> topics_;
   std::optional<GroupMembership> membership_;
 
@@ -247,7 +252,7 @@ void for_each_stream(GrpcContext& context, const std::string& client_id,
 grpc::ServerBidiReactor<v2::TelemetryCommand, v2::TelemetryCommand>* telemetry(
     GrpcContext& context, const grpc::CallbackServerContext& call_context) {
   const auto stream = std::make_shared<TelemetryStream>(context, call_context);
-  stream->start();
+  stream->start(call_context);
   return stream.get();
 }
 

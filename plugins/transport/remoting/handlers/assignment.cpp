@@ -3,6 +3,8 @@
 #include <keel/services/assigning.hpp>
 
 #include "handlers/common.hpp"
+#include "remoting/replies.hpp"
+#include "uplink/master_links.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -18,6 +20,22 @@ Status answer_assignment(const Responder& to, std::string_view topic, const Assi
   return to.reply_with(reply);
 }
 
+/// If the other broker gives no answer, the member keeps its queues.
+Result<Assignment> read_assignment(const Result<const Command*>& reply) {
+  if (!reply) return Assignment{};
+  const Result<JsonDocument> body = read_body(**reply);
+  if (!body)
+    return body.error().cause == Cause::unavailable ? Result<Assignment>{Assignment{}}
+                                                    : body.error();
+  const auto answer = from_json<requests::QueryAssignment::Reply>(body->root());
+  if (!answer.queues) return Assignment{};
+  std::vector<AssignedQueue> queues;
+  for (const auto& [queue, mode] : *answer.queues) {
+    queues.push_back({std::string{queue.broker}, queue.id, mode == "POP"});
+  }
+  return Assignment{std::move(queues)};
+}
+
 Status query_assignment(Call& call, const requests::QueryAssignment& request) {
   constexpr std::size_t max_query_bytes = 4'096;
   if (call.request.body.size() > max_query_bytes) {
@@ -26,17 +44,26 @@ Status query_assignment(Call& call, const requests::QueryAssignment& request) {
                              "the client's id.",
                              max_query_bytes, call.request.body.size())};
   }
-  const AssignmentRequest asked{.group = request.group,
-                                .topic = request.topic,
-                                .client_id = request.client_id,
-                                .allocator = request.allocator,
-                                .broadcasting = is_broadcasting(request.message_model)};
+  AssignmentRequest asked{.group = request.group,
+                          .topic = request.topic,
+                          .client_id = request.client_id,
+                          .allocator = request.allocator,
+                          .broadcasting = is_broadcasting(request.message_model)};
   const auto answer = [topic = std::string{request.topic}](const Responder& to,
                                                            const Assignment& queues) {
     return answer_assignment(to, topic, queues);
   };
   // An allocator may be slow, which must not hold up the client's other requests.
-  call.broker().assigning.assign(call.caller(), asked, call.on_value(answer, Ordering::none));
+  const Done<Result<Assignment>> done = call.on_value(answer, Ordering::none);
+  asked.ask_elsewhere = [&links = call.context.master_links, done, group = std::string{asked.group},
+                         topic = std::string{asked.topic}, id = std::string{asked.client_id},
+                         allocator = std::string{asked.allocator}](const std::string& address) {
+    const std::shared_ptr<client::Channel> channel = links.channel_to(address);
+    if (!channel) return done(Assignment{});
+    channel->ask(requests::QueryAssignment{topic, group, id, allocator, "CLUSTERING"},
+                 [done](const Result<const Command*>& reply) { done(read_assignment(reply)); });
+  };
+  call.broker().assigning.assign(call.caller(), asked, done);
   return {};
 }
 

@@ -52,7 +52,8 @@ Outgoing to_outgoing(const Call& call, const auto& request) {
                       .properties = request.properties},
           .model_topic = request.model_topic,
           .model_queues = request.model_queues,
-          .max_retries = max_retries_of(call, request.max_retries)};
+          .max_retries = max_retries_of(call, request.max_retries),
+          .forwarded_for = request.forwarded_for};
 }
 
 template <typename Request>

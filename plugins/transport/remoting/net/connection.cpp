@@ -25,6 +25,15 @@ constexpr std::size_t max_unsent_bytes_when_short = std::size_t{16} << 10;
 constexpr std::size_t max_unanswered_sends = 32'768;
 constexpr std::chrono::seconds longest_silence{120};
 
+/// Where the header of a whole frame ends.
+std::size_t header_end(std::string_view frame) {
+  constexpr std::uint32_t size_mask = 0xFF'FFFF;
+  ByteReader in{frame};
+  in.number<std::uint32_t>();
+  const std::size_t size = in.number<std::uint32_t>() & size_mask;
+  return std::min(frame.size(), (2 * sizeof(std::uint32_t)) + size);
+}
+
 std::uint64_t next_connection_id() {
   static std::atomic<std::uint64_t> last = 0;
   return ++last;
@@ -210,15 +219,23 @@ std::size_t ClientConnection::serve(std::span<char> received) {
   std::span<char> rest = received;
   const auto start = CallMeter::Clock::now();
   std::uint64_t frames = 0;
+  const bool has_users = worker_.context().guard.has_users();
+  std::string intact_header;
   while (socket_.is_open()) {
     is_paused_ = must_pause();
     if (is_paused_) break;
     const Result<std::size_t> size = frame_size({rest.data(), rest.size()});
     if (size && *size > rest.size()) break;
+    // Decoding changes the header in place, and a request that waits for its user is read again.
+    if (has_users && size) intact_header.assign(rest.data(), header_end({rest.data(), *size}));
     const Status decoded = size ? decode_frame(rest.first(*size), command) : size.error();
     if (!decoded) {
       drop(decoded.error().message);
       break;
+    }
+    if (has_users && dispatcher_.awaits_user(worker_.context(), *this, command)) {
+      intact_header.copy(rest.data(), intact_header.size());
+      continue;
     }
     rest = rest.subspan(*size);
     ++frames;

@@ -18,6 +18,9 @@ struct AssignmentRequest {
   /// An allocator plugin's name or alias.
   std::string_view allocator;
   bool broadcasting = false;
+  /// One broker decides for a group that is bound to an allocator, or whose allocator remembers.
+  /// If that is another one, this is called in place of `done`, with the address to ask there.
+  std::function<void(const std::string& address)> ask_elsewhere = {};
 };
 
 struct AssignedQueue {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <keel/message.hpp>
+#include <keel/names.hpp>
 #include <keel/owned_message.hpp>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
@@ -24,11 +25,22 @@ struct KeyQuery {
   std::int32_t max_messages = 64;
 };
 
-/// Each fails with `not_found` if there is nothing.
+struct QueueStretch {
+  std::vector<OwnedMessage> messages;
+  /// Where to go on.
+  QueueOffset next = 0;
+};
+
+/// The look-ups fail with `not_found` if there is nothing.
 ///
 /// Threading: any thread.
 class Finding {
  public:
+  /// Reads a queue without a consumer group, so the broker records nothing. It starts at `from` or
+  /// at the oldest message, and gives at most `count`, 1,024, or about 15 MiB.
+  virtual void read(const Caller& caller, QueueName queue, QueueOffset from, std::int32_t count,
+                    Done<Result<QueueStretch>> done) = 0;
+
   /// Newest first.
   virtual void by_key(const Caller& caller, const KeyQuery& query,
                       Done<Result<std::vector<OwnedMessage>>> done) = 0;

@@ -178,6 +178,10 @@ class Gateway {
   }
 };
 
+/// Makes the connection to a master on another node, without waiting for it. Null if it cannot.
+/// A gateway calls it on one thread at a time, and not after `close`.
+using ConnectToMaster = std::function<std::shared_ptr<Master>(const MasterAddress&, OnCheck)>;
+
 struct GatewayOptions {
   Host host;
   Executor& executor;
@@ -185,16 +189,17 @@ struct GatewayOptions {
   std::string own_address = {};
   /// Ends the error for a topic that does not exist.
   std::string missing_topic_advice = "Create it first.";
-  /// Makes the connection to a master on another node, without waiting for it. It is
-  /// called by one thread at a time, and not after `close`. If it is unset, such
-  /// masters count as unavailable.
-  std::function<std::shared_ptr<Master>(const MasterAddress&, OnCheck)> connect = {};
+  /// If it is unset, the gateway uses the connections of [transport.remoting].
+  ConnectToMaster connect = {};
 };
 
 class Gateways {
  public:
   /// Gives a transport a gateway of its own.
   virtual std::unique_ptr<Gateway> open(GatewayOptions options) = 0;
+
+  /// Serves the gateways that have no `connect` of their own. An empty function withdraws it.
+  virtual void offer_connections(ConnectToMaster connect) = 0;
 
  protected:
   ~Gateways() = default;

@@ -54,7 +54,16 @@ class Guard {
   /// Whether nodes must prove themselves to each other.
   virtual bool has_cluster_secret() const = 0;
 
+  /// It never waits. If `must_look_up` says so, call `look_up` first, or else the user is denied.
   virtual Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const = 0;
+
+  /// Whether an authenticator plugin has yet to be asked about this name.
+  virtual bool must_look_up(std::string_view name) const = 0;
+  /// `done` runs once, on any thread, perhaps inside this call, and must not block.
+  virtual void look_up(std::string_view name, std::function<void()> done) const = 0;
+
+  /// Empty for a caller with no user.
+  virtual std::string_view name_of(const Caller& caller) const = 0;
 
   /// Every service checks its own caller. Ask this only before work that the node does for a client
   /// in its own name, as when it gathers an answer from other nodes.

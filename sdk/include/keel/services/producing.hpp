@@ -28,6 +28,9 @@ struct Outgoing {
   std::optional<std::int32_t> max_retries = {};
   /// Messages of many clients share one call, so each names its own caller.
   const Caller* caller = nullptr;
+  /// A gateway puts its client's address and user here, for the master's interceptors. Pass it on
+  /// unchanged. It is believed only if the caller is a node.
+  std::string_view forwarded_for = {};
 };
 
 /// A delayed or half message is not yet in its queue, so its offset only names it.

@@ -18,6 +18,10 @@ class TestControls {
   /// left alone.
   virtual void advance_clock(const Caller& caller, TimeMs time, Done<Status> done) = 0;
 
+  /// Advances to the next timer, retry or end of a lease. It fails with `busy` until none is left
+  /// and every running consumer has finished its messages, so repeat it.
+  virtual void advance_a_step(const Caller& caller, Done<Status> done) = 0;
+
   /// Deletes every message, topic and group, and then sets up what the configuration declares, its
   /// faults too.
   virtual void reset(const Caller& caller, Done<Status> done) = 0;

@@ -62,6 +62,7 @@ class TestBroker {
 
   /// As in <keel/services/testing.hpp>.
   void advance_clock(std::chrono::milliseconds time) { require(broker_.advance_clock(time)); }
+  void advance_until_idle() { require(broker_.advance_until_idle()); }
   void inject(const Faults& faults) { require(broker_.inject(faults)); }
   void reset() {
     producer_.reset();
@@ -75,8 +76,8 @@ class TestBroker {
       transport.remoting = { listen = "127.0.0.1:0", nameserver_listen = "127.0.0.1:0" }
       storage.faulty.wraps = "memory"
       replication.standalone = {}
-      filter = { tag = {}, sql92 = {} }
-      allocator = { average = {}, circle = {}, consistent_hash = {} })";
+      filter = { tag = {}, sql92 = {}, regex = {} }
+      allocator = { average = {}, circle = {}, consistent_hash = {}, rendezvous = {}, sticky = {} })";
 
   template <typename T>
   static T value_of(Result<T> result) {

@@ -1,9 +1,9 @@
-#include "forwarding/remote_master.hpp"
+#include "common/forwarding/remote_master.hpp"
 
 #include <fmt/core.h>
 
 #include "common/countdown.hpp"
-#include "forwarding/replies.hpp"
+#include "common/forwarding/replies.hpp"
 #include "remoting/leases.hpp"
 #include "remoting/replies.hpp"
 #include "remoting/requests/admin.hpp"
@@ -12,7 +12,7 @@
 #include "remoting/requests/nodes.hpp"
 #include "remoting/requests/producing.hpp"
 
-namespace keel::rpc {
+namespace keel::transport {
 namespace {
 
 namespace requests = remoting::requests;
@@ -30,7 +30,8 @@ std::string_view type_name(const FilterExpression& filter) {
 }
 
 /// It names no model topic, so that a send creates no topic.
-requests::Send to_send_request(const Message& message) {
+requests::Send to_send_request(const Outgoing& outgoing) {
+  const Message& message = outgoing.message;
   const bool is_half = !find_property(message.properties, property::transactional).empty();
   return {.producer_group = message.topic,
           .topic = message.topic,
@@ -39,6 +40,7 @@ requests::Send to_send_request(const Message& message) {
           .born_time = message.born_time,
           .flag = message.flag,
           .properties = message.properties,
+          .forwarded_for = outgoing.forwarded_for,
           .body = message.body};
 }
 
@@ -47,8 +49,8 @@ void ignore_outcome(const Status& /*outcome*/) {}
 }  // namespace
 
 RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
-                           const Credentials& credentials, OnCheck on_check,
-                           OnUnsubscribe on_unsubscribe)
+                           client::Duration longest_silence, const Credentials& credentials,
+                           OnCheck on_check, OnUnsubscribe on_unsubscribe)
     : Master(origin), host_(host) {
   const auto on_request = [origin, on_check = std::move(on_check),
                            on_unsubscribe = std::move(on_unsubscribe)](
@@ -64,7 +66,6 @@ RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop,
   const auto log_change = [host, name](const Status& state) {
     state ? host.info(name + " answers again") : host.warn(state.error().message);
   };
-  const client::Duration longest_silence{host.number("broker_timeout")};
   channel_ =
       client::Channel::open(loop, {.peer = {origin.address, name},
                                    .timeout = time_to_answer,
@@ -171,7 +172,7 @@ void RemoteMaster::send(std::span<const Outgoing> messages, SendDone done) {
   const Countdown answered{messages.size(),
                            [receipts, done = std::move(done)] { done(std::move(*receipts)); }};
   for (std::size_t i = 0; i < messages.size(); ++i) {
-    ask(to_send_request(messages[i].message), read_receipt,
+    ask(to_send_request(messages[i]), read_receipt,
         [receipts, i, answered](Result<Receipt> receipt) {
           (*receipts)[i] = std::move(receipt);
           answered();
@@ -313,4 +314,4 @@ void RemoteMaster::copy_and_ack(const ReadPermit& permit, const Lease& lease, Do
        });
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::transport

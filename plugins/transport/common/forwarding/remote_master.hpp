@@ -6,9 +6,9 @@
 
 #include <keel/services/master.hpp>
 #include "client/channel.hpp"
-#include "forwarding/expiring_cache.hpp"
+#include "common/forwarding/expiring_cache.hpp"
 
-namespace keel::rpc {
+namespace keel::transport {
 
 /// A master on another node, reached over Remoting: Keel's, or Apache's from 5.0 on.
 class RemoteMaster final : public Master, public std::enable_shared_from_this<RemoteMaster> {
@@ -18,7 +18,8 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
 
   /// Requests are signed unless the credentials' user is empty.
   RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
-               const Credentials& credentials, OnCheck on_check, OnUnsubscribe on_unsubscribe = {});
+               client::Duration longest_silence, const Credentials& credentials, OnCheck on_check,
+               OnUnsubscribe on_unsubscribe = {});
 
   bool is_up() const override { return channel_->is_up(); }
   void close() override { channel_->close(); }
@@ -69,4 +70,4 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
   std::atomic<bool> takes_subscriptions_ = true;
 };
 
-}  // namespace keel::rpc
+}  // namespace keel::transport

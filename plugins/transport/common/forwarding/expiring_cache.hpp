@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace keel::rpc {
+namespace keel::transport {
 
 /// Recent answers of a broker, by name.
 ///
@@ -49,4 +49,4 @@ class ExpiringCache {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace keel::rpc
+}  // namespace keel::transport

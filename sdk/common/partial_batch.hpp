@@ -1,12 +1,12 @@
-// For a batch from many callers, of whom only some have the right. `checks` has one entry for each
-// item of the whole batch.
+// For a batch from many callers, of which only some items are allowed. `checks` has one entry for
+// each item of the whole batch.
 #pragma once
 
 #include <keel/result.hpp>
 #include <span>
 #include <vector>
 
-namespace keel::services {
+namespace keel {
 
 template <typename Item>
 std::vector<Item> only_allowed(std::span<const Item> items, const std::vector<Status>& checks) {
@@ -29,4 +29,4 @@ std::vector<Result<T>> with_refusals(std::vector<Result<T>> outcomes,
   return all;
 }
 
-}  // namespace keel::services
+}  // namespace keel

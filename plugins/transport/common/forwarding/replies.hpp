@@ -4,7 +4,7 @@
 #include <keel/services/master.hpp>
 #include "remoting/command.hpp"
 
-namespace keel::rpc {
+namespace keel::transport {
 
 // Each of these gives a refusal as its error.
 Result<TopicConfig> read_topic(const remoting::Command& reply);
@@ -16,4 +16,4 @@ Result<std::vector<Delivery>> read_taken(const remoting::Command& reply);
 /// Nothing unless the request is a transaction's check.
 std::optional<OwnedMessage> read_check(const remoting::Command& request);
 
-}  // namespace keel::rpc
+}  // namespace keel::transport

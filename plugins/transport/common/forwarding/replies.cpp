@@ -1,4 +1,4 @@
-#include "forwarding/replies.hpp"
+#include "common/forwarding/replies.hpp"
 
 #include "common/lite_rules.hpp"
 #include "remoting/group_settings.hpp"
@@ -6,7 +6,7 @@
 #include "remoting/replies.hpp"
 #include "remoting/requests/producing.hpp"
 
-namespace keel::rpc {
+namespace keel::transport {
 namespace {
 
 using remoting::Command;
@@ -84,4 +84,4 @@ std::optional<OwnedMessage> read_check(const Command& request) {
   return OwnedMessage{*half};
 }
 
-}  // namespace keel::rpc
+}  // namespace keel::transport
