@@ -53,6 +53,21 @@ void print_costs(const conformance::AllocatorDriver& allocator) {
   }
 }
 
+void print_costs(const conformance::InterceptorDriver& interceptor) {
+  const conformance::SampleSend send{.message = {.body = std::string(100, 'x')}};
+  print_cost("intercept", any_number,
+             [&](std::size_t) { std::ignore = interceptor.intercept(send); });
+}
+
+void print_costs(const conformance::AuthenticatorSubject& authenticator) {
+  const conformance::AuthenticatorDriver created = value_of(authenticator.create());
+  const std::string name =
+      authenticator.user.empty() ? "keel-check-unknown-user" : authenticator.user;
+  // It may be asking a directory that others depend on.
+  constexpr std::size_t few = 100;
+  print_cost("find", few, [&](std::size_t) { value_of(created.find(name)); });
+}
+
 void print_costs(conformance::StorageRig& rig) {
   conformance::StorageDriver driver{.storage = value_of(rig.open()), .time = rig.now_ms()};
   const std::vector<conformance::Draft> one{{1, std::string(1'024, 'x')}};

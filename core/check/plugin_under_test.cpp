@@ -13,13 +13,17 @@ const keel_setting* PluginUnderTest::setting(std::string_view name) const {
   return found == declared.end() ? nullptr : &*found;
 }
 
-Result<Host> PluginUnderTest::host(std::vector<std::string> imposed) {
+Result<kernel::Settings> PluginUnderTest::read_settings(std::vector<std::string> imposed) const {
   imposed.insert(imposed.begin(), settings_.begin(), settings_.end());
   kernel::ConfigValue table;
   for (const std::string& assignment : imposed) {
     if (const Status set = kernel::override_config(table, assignment); !set) return set.error();
   }
-  auto settings = kernel::Settings::read(plugin_->settings(), table, plugin_->id().title());
+  return kernel::Settings::read(plugin_->settings(), table, plugin_->id().title());
+}
+
+Result<Host> PluginUnderTest::host(std::vector<std::string> imposed) {
+  auto settings = read_settings(std::move(imposed));
   if (!settings) return settings.error();
   return hosts_
       .emplace_back(plugin_->id().title(), std::move(*settings),

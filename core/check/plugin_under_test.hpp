@@ -20,13 +20,16 @@ class PluginUnderTest final : private kernel::Log {
       : plugin_(std::move(plugin)), settings_(std::move(settings)) {}
 
   const kernel::Plugin& plugin() const { return *plugin_; }
+  const std::shared_ptr<const kernel::Plugin>& shared_plugin() const { return plugin_; }
   TimeMs now_ms() const { return clock_.now_ms(); }
 
   /// Null if it declares none of that name.
   const keel_setting* setting(std::string_view name) const;
 
-  /// Makes a host whose settings are the user's, overridden by `imposed`. It lives as long as this
-  /// object.
+  /// The user's settings, overridden by `imposed`.
+  Result<kernel::Settings> read_settings(std::vector<std::string> imposed = {}) const;
+
+  /// Makes a host with such settings. It lives as long as this object.
   Result<Host> host(std::vector<std::string> imposed = {});
 
   /// With no `expressions`, it finds a common one that the filter accepts.
@@ -36,7 +39,7 @@ class PluginUnderTest final : private kernel::Log {
  private:
   void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
 
-  std::unique_ptr<kernel::Plugin> plugin_;
+  std::shared_ptr<const kernel::Plugin> plugin_;
   std::vector<std::string> settings_;
   kernel::SystemClock clock_;
   kernel::Counters counters_;

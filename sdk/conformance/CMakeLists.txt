@@ -8,5 +8,7 @@ function(keel_add_suite kind)
 endfunction()
 
 keel_add_suite(allocator allocator_contract.cpp)
+keel_add_suite(authenticator authenticator_contract.cpp)
 keel_add_suite(filter filter_contract.cpp)
+keel_add_suite(interceptor interceptor_contract.cpp)
 keel_add_suite(storage storage_contract.cpp storage_replication.cpp storage_workloads.cpp)

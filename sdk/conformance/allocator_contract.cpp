@@ -47,9 +47,25 @@ Owners answer_of(const AllocatorDriver& allocator, const Group& group) {
                            owners.error().message);
 }
 
+/// For an allocator that wants previous owners, each group comes a second time with some. They are
+/// uneven, and a few are missing, as after members have joined and left.
+std::vector<Group> groups_for(const AllocatorDriver& allocator) {
+  std::vector<Group> groups = sample_groups();
+  if (!allocator.wants_previous_owners()) return groups;
+  std::mt19937 random{9876};
+  for (Group group : sample_groups()) {
+    const std::size_t old_members = 1 + random() % group.members.size();
+    group.previous_owners.resize(group.brokers.size() * group.queues_per_broker);
+    for (std::uint32_t& owner : group.previous_owners)
+      owner = random() % 4 == 0 ? nobody : static_cast<std::uint32_t>(random() % old_members);
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
 TEST_P(AllocatorConformance, EveryQueueGetsAnOwner) {
   const AllocatorDriver allocator = value_of(GetParam()());
-  for (const Group& group : sample_groups()) {
+  for (const Group& group : groups_for(allocator)) {
     const Owners owners = answer_of(allocator, group);
     const auto worst = std::ranges::max_element(owners);
     if (*worst < group.members.size()) continue;
@@ -63,7 +79,7 @@ TEST_P(AllocatorConformance, EveryQueueGetsAnOwner) {
 // Each broker and each member works alone, so answers that differ give a queue two owners.
 TEST_P(AllocatorConformance, NoQueueGetsTwoOwners) {
   const AllocatorDriver veteran = value_of(GetParam()());
-  for (Group group : sample_groups()) {
+  for (Group group : groups_for(veteran)) {
     // A member leaves between the calls: the change that tempts an allocator to remember.
     for (int call = 0; call < 2 && !group.members.empty(); ++call) {
       const Owners first = answer_of(veteran, group);
@@ -74,6 +90,24 @@ TEST_P(AllocatorConformance, NoQueueGetsTwoOwners) {
                << ". The answer may depend only on the allocation and the settings.";
       }
       group.members.erase(group.members.begin());
+      for (std::uint32_t& owner : group.previous_owners)
+        owner = owner == 0 || owner == nobody ? nobody : owner - 1;
+    }
+  }
+}
+
+// Otherwise the queues would move at each rebalance, though nothing has changed.
+TEST_P(AllocatorConformance, RepeatsAnAnswerThatComesBackAsPreviousOwners) {
+  const AllocatorDriver allocator = value_of(GetParam()());
+  if (!allocator.wants_previous_owners()) GTEST_SKIP() << "it does not want previous owners";
+  for (Group group : groups_for(allocator)) {
+    group.previous_owners = answer_of(allocator, group);
+    const Owners again = answer_of(allocator, group);
+    if (const auto [now, before] = std::ranges::mismatch(again, group.previous_owners);
+        now != again.end()) {
+      FAIL() << "with " << describe(group) << ", queue " << now - again.begin()
+             << " moves from member " << *before << " to member " << *now
+             << ", though nothing has changed";
     }
   }
 }

@@ -1,41 +1,15 @@
 // What every filter promises.
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <future>
 #include <keel/conformance/filter.hpp>
 #include <set>
 #include <tuple>
 
+#include "fenced_text.hpp"
+
 namespace keel::conformance {
 namespace {
-
-/// A text placed just before an unreadable page, so that reading past its end, or after it is
-/// freed, crashes.
-class FencedText {
- public:
-  explicit FencedText(std::string_view text) {
-    const auto page = static_cast<std::size_t>(getpagesize());
-    size_ = (text.size() / page + 1) * page;
-    start_ = static_cast<char*>(
-        mmap(nullptr, size_ + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    mprotect(start_, size_, PROT_READ | PROT_WRITE);
-    char* const first = start_ + size_ - text.size();
-    view_ = {first, text.copy(first, text.size())};
-  }
-  FencedText(const FencedText&) = delete;
-  FencedText& operator=(const FencedText&) = delete;
-  ~FencedText() { mprotect(start_, size_, PROT_NONE); }
-
-  std::string_view view() const { return view_; }
-
- private:
-  char* start_;
-  std::size_t size_;
-  std::string_view view_;
-};
 
 std::string describe(const Sample& sample) {
   return "a message with the properties " +
@@ -141,6 +115,9 @@ std::vector<Sample> samples_for(std::string_view expression) {
   values.insert({"0", "-1.5", "1e999", "true", "欧洲", "\xff", std::string(1'500, 'x')});
   std::vector<Sample> samples{{},
                               {{{"TAGS", "paid"}, {"KEYS", "a b"}}, std::string(1 << 16, '\0')}};
+  // A late retry from far into a queue, by a producer whose clock is not set.
+  samples.push_back(
+      {.queue_id = 1'023, .attempt = 17, .offset = QueueOffset{1} << 40, .born_ms = 0});
   for (const std::string& value : values) {
     Sample sample{.body = value};
     for (const std::string& name : names) sample.properties[name] = value;

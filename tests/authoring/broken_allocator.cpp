@@ -4,9 +4,15 @@
 #include <csignal>
 #include <keel/allocator.hpp>
 
+#ifndef WANTS_PREVIOUS_OWNERS
+#define WANTS_PREVIOUS_OWNERS false
+#endif
+
 namespace {
 
 struct Broken {
+  static constexpr bool wants_previous_owners = WANTS_PREVIOUS_OWNERS;
+
   static keel::Result<Broken> create(keel::Host host) {
     static std::atomic<std::size_t> instances = 0;
     const std::string_view flaw = host.text("flaw");
@@ -16,7 +22,8 @@ struct Broken {
   }
 
   keel::Status allocate(const keel::Allocation& allocation, std::span<std::uint32_t> owners) const {
-    const std::size_t shift = flaw == "two_owners" ? instance : 0;
+    std::size_t shift = flaw == "two_owners" ? instance : 0;
+    if (flaw == "keeps_moving") shift = allocation.previous_owners.front() + 1;
     for (std::size_t queue = flaw == "no_owner" ? 1 : 0; queue < owners.size(); ++queue) {
       owners[queue] = static_cast<std::uint32_t>((queue + shift) % allocation.members.size());
     }

@@ -4,16 +4,20 @@
 #include <keel/allocator.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <keel/conformance/calls.hpp>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
-#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace keel::conformance {
+
+/// For each queue, an index into the members.
+using Owners = std::vector<std::uint32_t>;
+inline constexpr std::uint32_t nobody = KEEL_NO_OWNER;
 
 /// What there is to share, and among whom. Both lists must be sorted.
 struct Group {
@@ -21,11 +25,9 @@ struct Group {
   std::int32_t queues_per_broker;
   std::vector<std::string> members;
   std::string topic = "orders";
+  /// For an allocator that wants them. If it is empty, no queue has had an owner.
+  Owners previous_owners = {};
 };
-
-/// For each queue, an index into the members.
-using Owners = std::vector<std::uint32_t>;
-inline constexpr std::uint32_t nobody = std::numeric_limits<std::uint32_t>::max();
 
 /// Ownership: it owns one instance of the allocator. The host must outlive it.
 class AllocatorDriver {
@@ -38,6 +40,11 @@ class AllocatorDriver {
     return AllocatorDriver{table, instance};
   }
 
+  bool wants_previous_owners() const {
+    return table_->struct_size > offsetof(keel_allocator, wants_previous_owners) &&
+           table_->wants_previous_owners != 0;
+  }
+
   /// A queue that the allocator forgets belongs to `nobody`.
   Result<Owners> allocate(const Group& group) const {
     std::vector<keel_queue> queues;
@@ -48,13 +55,19 @@ class AllocatorDriver {
     }
     std::vector<keel_bytes> members(group.members.size());
     std::ranges::transform(group.members, members.begin(), to_bytes);
-    const keel_allocation allocation{.struct_size = sizeof(keel_allocation),
-                                     .group = to_bytes("billing"),
-                                     .topic = to_bytes(group.topic),
-                                     .queues = queues.data(),
-                                     .queue_count = queues.size(),
-                                     .members = members.data(),
-                                     .member_count = members.size()};
+    Owners previous = group.previous_owners;
+    if (previous.empty() && wants_previous_owners()) previous.assign(queues.size(), nobody);
+    if (!previous.empty() && previous.size() != queues.size())
+      throw std::invalid_argument("previous_owners must be empty, or have an entry for each queue");
+    const keel_allocation allocation{
+        .struct_size = sizeof(keel_allocation),
+        .group = to_bytes("billing"),
+        .topic = to_bytes(group.topic),
+        .queues = queues.data(),
+        .queue_count = queues.size(),
+        .members = members.data(),
+        .member_count = members.size(),
+        .previous_owners = wants_previous_owners() ? previous.data() : nullptr};
     Owners owners(queues.size() + 1, nobody);
     keel_error error{};
     if (call_entry("allocate", table_->allocate, instance_.get(), &allocation, owners.data(),

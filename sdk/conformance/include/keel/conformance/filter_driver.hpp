@@ -4,27 +4,14 @@
 #include <keel/filter.h>
 
 #include <keel/conformance/calls.hpp>
+#include <keel/conformance/sample.hpp>
 #include <keel/host.hpp>
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace keel::conformance {
-
-struct Sample {
-  /// The tag is TAGS, and the keys are KEYS.
-  std::map<std::string, std::string, std::less<>> properties = {};
-  /// Unset: it cannot be decompressed.
-  std::optional<std::string> body = "";
-
-  std::string_view property(std::string_view name) const {
-    const auto found = properties.find(name);
-    return found == properties.end() ? std::string_view{""} : found->second;
-  }
-};
 
 /// Ownership: it owns one compiled expression. The host must outlive it.
 class FilterDriver {
@@ -42,11 +29,18 @@ class FilterDriver {
   Result<bool> matches(const Sample& sample) const {
     const keel_message message{.struct_size = sizeof(keel_message),
                                .self = const_cast<Sample*>(&sample),
-                               .topic = to_bytes("orders"),
+                               .topic = to_bytes(sample.topic),
                                .tag = to_bytes(sample.property("TAGS")),
                                .keys = to_bytes(sample.property("KEYS")),
-                               .property = find_property,
-                               .body = find_body};
+                               .property = SampleAccess::property,
+                               .body = SampleAccess::body,
+                               .group = to_bytes(sample.group),
+                               .queue_id = sample.queue_id,
+                               .attempt = sample.attempt,
+                               .offset = sample.offset,
+                               .born_ms = sample.born_ms,
+                               .stored_ms = sample.stored_ms,
+                               .next_property = SampleAccess::next_property};
     keel_error error;
     error.text[0] = '\0';
     const keel_verdict verdict = call_entry("match", table_->match, self_.get(), &message, &error);
@@ -66,18 +60,6 @@ class FilterDriver {
     const std::size_t count =
         table.tags == nullptr ? 0 : call_entry("tags", table.tags, self, &first);
     for (const keel_bytes tag : std::span{first, count}) tags_.push_back(to_view(tag));
-  }
-
-  static int find_property(void* self, keel_bytes name, keel_bytes* value) {
-    const Sample& sample = *static_cast<const Sample*>(self);
-    *value = to_bytes(sample.property(to_view(name)));
-    return sample.properties.contains(to_view(name)) ? 1 : 0;
-  }
-
-  static int find_body(void* self, keel_bytes* body) {
-    const Sample& sample = *static_cast<const Sample*>(self);
-    if (sample.body) *body = to_bytes(*sample.body);
-    return sample.body ? 1 : 0;
   }
 
   const keel_filter* table_;
