@@ -48,8 +48,8 @@ std::vector<std::size_t> shares_of(const Allocation& allocation,
 std::vector<std::size_t> queues_by_id(const Allocation& allocation) {
   std::vector<std::size_t> queues(allocation.queues.size());
   std::iota(queues.begin(), queues.end(), 0);
-  std::ranges::sort(queues, {},
-                    [&](std::size_t queue) { return std::pair{allocation.queues[queue].id, queue}; });
+  std::ranges::sort(
+      queues, {}, [&](std::size_t queue) { return std::pair{allocation.queues[queue].id, queue}; });
   return queues;
 }
 

@@ -21,8 +21,8 @@ namespace {
 using test::fails;
 using test::must;
 
-const std::vector<std::string> shipped{"average", "circle", "consistent_hash", "machine_room",
-                                       "rendezvous"};
+const std::vector<std::string> shipped{"average",      "circle",     "consistent_hash",
+                                       "machine_room", "rendezvous", "sticky"};
 
 Result<AllocatorDriver> create(const std::string& name, std::string_view toml = {}) {
   static test::PluginRig rig;
@@ -160,6 +160,111 @@ TEST(Rendezvous, SharesDifferByAtMostOneQueue) {
   }
 }
 
+/// Gives `after` the owners that the queues had in `before`, as a broker does.
+void carry_over(const Group& before, const Owners& owners, Group& after) {
+  after.previous_owners.clear();
+  for (const std::uint32_t owner : owners) {
+    const auto found = std::ranges::find(after.members, before.members.at(owner));
+    after.previous_owners.push_back(
+        found == after.members.end() ? nobody
+                                     : static_cast<std::uint32_t>(found - after.members.begin()));
+  }
+  after.previous_owners.resize(after.brokers.size() * after.queues_per_broker, nobody);
+}
+
+std::size_t count_moves(const Owners& previous, const Owners& owners) {
+  std::size_t moves = 0;
+  for (std::size_t queue = 0; queue < owners.size(); ++queue) {
+    if (owners[queue] != previous.at(queue)) ++moves;
+  }
+  return moves;
+}
+
+/// Tries every way to give the queues out.
+std::size_t fewest_moves_by_search(const Owners& previous, std::uint32_t member_count) {
+  std::size_t fewest = previous.size();
+  Owners owners(previous.size(), 0);
+  for (auto digit = owners.begin(); digit != owners.end();) {
+    if (gap(owners, member_count) <= 1) fewest = std::min(fewest, count_moves(previous, owners));
+    for (digit = owners.begin(); digit != owners.end() && ++*digit == member_count; ++digit)
+      *digit = 0;
+  }
+  return fewest;
+}
+
+TEST(Sticky, NoEvenAllocationMovesFewerQueues) {
+  const AllocatorDriver allocator = must(create("sticky"));
+  std::mt19937 random{10911};
+  for (int trial = 0; trial < 400; ++trial) {
+    const auto members = static_cast<std::uint32_t>(1 + (random() % 4));
+    Group group{{"broker-0"},
+                static_cast<std::int32_t>(1 + (random() % 6)),
+                random_members(random, members),
+                "topic-" + std::to_string(trial)};
+    while (std::ssize(group.previous_owners) < group.queues_per_broker) {
+      group.previous_owners.push_back(
+          random() % 5 == 0 ? nobody : static_cast<std::uint32_t>(random() % members));
+    }
+    const Owners owners = must(allocator.allocate(group));
+    ASSERT_LE(gap(owners, members), 1U) << "trial " << trial;
+    ASSERT_EQ(count_moves(group.previous_owners, owners),
+              fewest_moves_by_search(group.previous_owners, members))
+        << "trial " << trial;
+  }
+}
+
+/// The members that hold most get the larger shares, and each keeps what fits its share.
+std::size_t fewest_moves_by_counting(const Owners& previous, std::size_t member_count) {
+  std::vector<std::size_t> held(member_count);
+  for (const std::uint32_t owner : previous) {
+    if (owner != nobody) ++held[owner];
+  }
+  std::ranges::sort(held, std::greater{});
+  std::size_t moves = previous.size();
+  for (std::size_t rank = 0; rank < member_count; ++rank) {
+    moves -= std::min(held[rank], (previous.size() + member_count - 1 - rank) / member_count);
+  }
+  return moves;
+}
+
+TEST(Sticky, StaysEvenAndMovesTheLeastWhileMembersAndQueuesComeAndGo) {
+  const AllocatorDriver allocator = must(create("sticky"));
+  std::mt19937 random{10911};
+  const std::vector<std::string> candidates = random_members(random, 40);
+  Group group{{"broker-0"}, 64, {candidates.front()}};
+  Owners owners = must(allocator.allocate(group));
+  for (int step = 0; step < 2000; ++step) {
+    Group next{group.brokers, group.queues_per_broker, {}};
+    if (random() % 10 == 0)
+      next.queues_per_broker = static_cast<std::int32_t>(1 + (random() % 200));
+    std::ranges::copy_if(candidates, std::back_inserter(next.members), [&](const std::string& one) {
+      return std::ranges::binary_search(group.members, one) != (random() % 15 == 0);
+    });
+    if (next.members.empty()) continue;
+    carry_over(group, owners, next);
+    group = next;
+    owners = must(allocator.allocate(group));
+
+    ASSERT_LE(gap(owners, group.members.size()), 1U) << "step " << step;
+    ASSERT_EQ(count_moves(group.previous_owners, owners),
+              fewest_moves_by_counting(group.previous_owners, group.members.size()))
+        << "step " << step;
+  }
+}
+
+TEST(Sticky, ANewMemberGetsQueuesOfEveryBroker) {
+  const Group group{{"a", "b"}, 2, {"new", "old"}, "orders", {1, 1, 1, 1}};
+  EXPECT_EQ(answer(group, "sticky"), "1010");
+}
+
+TEST(Sticky, TopicsOfOneQueueGoToDifferentMembers) {
+  std::set<std::string> owners;
+  for (const char* topic : {"topic-a", "topic-b", "topic-c"}) {
+    owners.insert(answer({{"a"}, 1, {"x", "y", "z"}, topic}, "sticky"));
+  }
+  EXPECT_EQ(owners.size(), 3U);
+}
+
 struct Change {
   std::int32_t queues;
   std::size_t members_before;
@@ -181,12 +286,15 @@ Effect measure(const std::string& name, const Change& change) {
   std::size_t moved = 0;
   std::size_t widest_gap = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    const Group larger{
-        {"broker-0", "broker-1", "broker-2", "broker-3"},
-        change.queues / 4,
-        random_members(random, std::max(change.members_before, change.members_after))};
+    Group larger{{"broker-0", "broker-1", "broker-2", "broker-3"},
+                 change.queues / 4,
+                 random_members(random, std::max(change.members_before, change.members_after))};
     Group smaller = larger;
     smaller.members.erase(smaller.members.begin() + random() % smaller.members.size());
+
+    const bool joins = change.members_after > change.members_before;
+    const Group& before = joins ? smaller : larger;
+    carry_over(before, must(allocator.allocate(before)), joins ? larger : smaller);
 
     const Owners with = must(allocator.allocate(larger));
     const Owners without = must(allocator.allocate(smaller));
