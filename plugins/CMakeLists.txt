@@ -1,5 +1,7 @@
 add_subdirectory(allocator)
+add_subdirectory(authenticator)
 add_subdirectory(filter)
+add_subdirectory(interceptor)
 add_subdirectory(replication)
 add_subdirectory(storage)
 add_subdirectory(transport)
