@@ -55,7 +55,7 @@ TEST_P(StorageConformance, RecordComesBackJoinedWithItsPlaceEpochAndTime) {
 
 TEST_P(StorageConformance, AcceptsAnAppendAtTheLimits) {
   append({1, "before"});
-  Draft largest{1, std::string(max_append_bytes, 'x')};
+  Draft largest{1, std::string(max_append_bytes - (rig->wrappers() * max_wrapper_bytes), 'x')};
   largest.key_hashes.resize(max_keys_per_record);
   std::iota(largest.key_hashes.begin(), largest.key_hashes.end(), 1);
   append(largest);

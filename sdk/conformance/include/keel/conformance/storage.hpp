@@ -24,10 +24,13 @@ class StorageRig {
   virtual Result<std::unique_ptr<Storage>> open() = 0;
   /// Whether `open` finds what the storage before it held.
   virtual bool persistent() const = 0;
+  /// How many storages wrap the one that keeps the data. Each may add `max_wrapper_bytes` to a
+  /// record.
+  virtual std::size_t wrappers() const { return 0; }
   /// The time on the storage's clock.
   virtual TimeMs now_ms() const = 0;
   /// Changes the stored payload of a record that is being visited, behind the storage's back.
-  /// False if it cannot be reached.
+  /// False if it cannot be reached. Under a wrapper, the stored payload may differ from this one.
   virtual bool damage(const Record& record) = 0;
 };
 
