@@ -31,4 +31,13 @@ keel_add_plugin(storage commitlog
 
 keel_add_plugin(storage memory SOURCES memory/memory_storage.cpp LIBRARIES keel_storage_common)
 
-keel_add_plugin(storage faulty SOURCES faulty/faulty_storage.cpp)
+keel_add_plugin(storage faulty SOURCES faulty/fault_injector.cpp faulty/faulty_storage.cpp)
+target_include_directories(storage_faulty PRIVATE .)
+
+keel_add_plugin(storage encrypted
+  SOURCES
+    encrypted/encrypted_storage.cpp
+    encrypted/key_ring.cpp
+    encrypted/key_usage.cpp
+    encrypted/record_cipher.cpp
+  LIBRARIES PkgConfig::crypto)

@@ -1,4 +1,10 @@
 keel_add_test(storage_test
-  SOURCES commitlog_test.cpp conformance_test.cpp cutting_test.cpp recovery_test.cpp
+  SOURCES commitlog_test.cpp conformance_test.cpp cutting_test.cpp encrypted_test.cpp
+          recovery_test.cpp
   LIBRARIES keel::storage_conformance keel_plugin_rig PkgConfig::deflate
-  NEEDS storage_commitlog storage_memory)
+  NEEDS storage_commitlog storage_encrypted storage_memory)
+
+keel_add_test(encrypted_broker_test
+  SOURCES encrypted_broker_test.cpp ../replication/replica_process.cpp
+  LIBRARIES keel_test_client fmt::fmt
+  NEEDS keel keel_check keel_plugins)

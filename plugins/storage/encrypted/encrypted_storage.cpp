@@ -1,0 +1,225 @@
+// [storage.encrypted]: encrypts each record's payload before another storage keeps it.
+//
+// It uses only the installed headers and OpenSSL, so it is also a model for a wrapper of your own.
+
+#include <algorithm>
+#include <array>
+#include <keel/forwarding_storage.hpp>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "key_ring.hpp"
+#include "key_usage.hpp"
+#include "record_cipher.hpp"
+
+namespace keel::encrypted {
+namespace {
+
+constexpr TimeMs reload_interval_ms = 1'000;
+
+std::string names_of(const auto& ids) {
+  std::string names;
+  for (const KeyId id : ids) names += (names.empty() ? "" : ", ") + key_name(id);
+  return names.empty() ? "none" : names;
+}
+
+class EncryptedStorage final : public ForwardingStorage {
+ public:
+  using Cipher = std::unique_ptr<EVP_CIPHER, decltype(&EVP_CIPHER_free)>;
+
+  /// `inner` is what `owned` points to.
+  EncryptedStorage(Host host, Storage& inner, std::unique_ptr<Storage> owned, Cipher cipher)
+      : ForwardingStorage(std::move(owned)),
+        host_(host),
+        cipher_(std::move(cipher)),
+        usage_(inner) {}
+
+  Status open() {
+    if (Status read = keys_.reload(); !read) return read;
+    if (Status loaded = usage_.load(); !loaded) return loaded;
+    for (const KeyId id : usage_.needed()) {
+      if (!keys_.has(id)) return keys_.lacks(id);
+    }
+    report_keys();
+    return {};
+  }
+
+  bool wants_payload_crc() const override { return false; }
+
+  Result<Position> append(const Append& append, std::span<Placement> placements) override {
+    if (!halted_) return halted_.error();
+    reload_if_due();
+    const auto records = encryptor_.encrypt(append, keys_.newest());
+    if (!records) return records.error();
+    if (const Status noted = usage_.use({keys_.newest()}); !noted) return noted.error();
+    Append encrypted = append;
+    encrypted.records = *records;
+    return ForwardingStorage::append(encrypted, placements);
+  }
+
+  Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const override {
+    return decrypting(
+        visit, [&](RecordVisitor stored) { return ForwardingStorage::read_queue(read, stored); });
+  }
+
+  Status read_at(Position position, FunctionRef<void(const Record&)> visit) const override {
+    const auto visit_one = [&](const Record& record) {
+      visit(record);
+      return Visit::stop;
+    };
+    return decrypting(visit_one, [&](RecordVisitor stored) {
+      return ForwardingStorage::read_at(position, [&](const Record& record) { stored(record); });
+    });
+  }
+
+  Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
+    return decrypting(visit, [&](RecordVisitor stored) {
+      return ForwardingStorage::find_by_key(search, stored);
+    });
+  }
+
+  Result<Position> append_raw(std::string_view appends,
+                              FunctionRef<void(const Record&)> visit) override {
+    if (!halted_) return halted_.error();
+    if (const Status admitted = admit_copy(appends); !admitted) return admitted.error();
+    Decryptor decryptor{keys_, *cipher_};
+    Result<Position> end = ForwardingStorage::append_raw(appends, [&](const Record& stored) {
+      if (!halted_) return;
+      const Result<Record> record = decryptor.decrypt(stored);
+      record ? visit(*record) : halt(record.error());
+    });
+    return halted_ ? end : halted_.error();
+  }
+
+  Status restart_at(Position start) override {
+    const Status emptied = ForwardingStorage::restart_at(start);
+    return emptied ? usage_.clear() : emptied;
+  }
+
+  Result<std::string> note() const override { return usage_.outer_note(); }
+  Status keep_note(std::string_view note) override { return usage_.keep_outer_note(note); }
+
+ private:
+  /// Runs `read` with a visitor that decrypts for `visit`. A record that does not decrypt ends the
+  /// read, and fails it.
+  template <typename Read>
+  auto decrypting(RecordVisitor visit, const Read& read) const -> decltype(read(visit)) {
+    Decryptor decryptor{keys_, *cipher_};
+    Status decrypted;
+    auto outcome = read([&](const Record& stored) {
+      const Result<Record> record = decryptor.decrypt(stored);
+      if (record) return visit(*record);
+      decrypted = record.error();
+      return Visit::stop;
+    });
+    if (!decrypted) return decrypted.error();
+    return outcome;
+  }
+
+  /// Refuses another replica's records before they are stored, if they could not be decrypted.
+  Status admit_copy(std::string_view appends) {
+    if (appends.empty()) return {};
+    reload_if_due();
+    const KeyIds ids = keys_named_in(appends);
+    if (ids.empty()) {
+      // Later in a log, these bytes can be what a repair has put in the place of records.
+      if (const LogBounds log = bounds(); log.start != log.end) return {};
+      return Error{Cause::damaged,
+                   "the other replica's log is not encrypted. Give all replicas of a broker group "
+                   "[storage.encrypted], or none."};
+    }
+    for (const KeyId id : ids) {
+      if (keys_.has(id)) continue;
+      reload();
+      if (!keys_.has(id)) return keys_.lacks(id);
+    }
+    return usage_.use(ids);
+  }
+
+  /// A copied record is in the log, but the broker has not seen it. The broker's state would be
+  /// wrong from here on, so the log must not grow.
+  void halt(const Error& reason) {
+    halted_ = Error{reason.cause,
+                    "nothing more is stored until a restart, because a record from "
+                    "another replica cannot be decrypted: " +
+                        reason.message};
+    host_.error(halted_.error().message);
+  }
+
+  void reload_if_due() {
+    if (host_.steady_ms() >= next_reload_) reload();
+  }
+
+  void reload() {
+    next_reload_ = host_.steady_ms() + reload_interval_ms;
+    const Status read = keys_.reload();
+    if (read) return report_keys();
+    report(read.error().message + " The keys that were read before stay in use.", true);
+  }
+
+  void report_keys() {
+    KeyIds lacking = usage_.needed();
+    const std::string needed = names_of(lacking);
+    for (const KeyId id : keys_.in_file()) lacking.erase(id);
+    if (!lacking.empty()) {
+      return report(keys_.lacks(*lacking.begin()).message + " Otherwise the next start fails.",
+                    true);
+    }
+    report("the key file holds " + names_of(keys_.in_file()) + ", of which the last encrypts. " +
+               "The log needs " + needed + '.',
+           false);
+  }
+
+  /// Logs a line unless it is the same as the one before.
+  void report(const std::string& line, bool is_error) {
+    if (std::exchange(last_report_, line) == line) return;
+    is_error ? host_.error(line) : host_.info(line);
+  }
+
+  const Host host_;
+  const Cipher cipher_;
+  KeyRing keys_{host_.text("key_file")};
+  KeyUsage usage_;
+
+  // Only the one caller that appends uses these.
+  Encryptor encryptor_{keys_, *cipher_};
+  Status halted_;
+  TimeMs next_reload_ = host_.steady_ms() + reload_interval_ms;
+  std::string last_report_;
+};
+
+Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner) {
+  if (!host.find_text("key_file")) {
+    return Error{Cause::invalid_argument,
+                 "it has no key. Run `openssl rand -hex 32 > keel.keys`, and set key_file = "
+                 "\"keel.keys\"."};
+  }
+  EncryptedStorage::Cipher cipher{EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr),
+                                  EVP_CIPHER_free};
+  if (!cipher)
+    return Error{Cause::unsupported, "OpenSSL has no AES-256-GCM. Check its configuration."};
+  Storage& wrapped = *inner;
+  auto storage =
+      std::make_unique<EncryptedStorage>(host, wrapped, std::move(inner), std::move(cipher));
+  if (const Status opened = storage->open(); !opened) return opened.error();
+  return {std::move(storage)};
+}
+
+constexpr auto settings = std::to_array<keel_setting>({
+    {"wraps", KEEL_SETTING_TEXT, R"("commitlog")",
+     "The storage that keeps the data. Its own table, if it has one, holds its settings."},
+    {"key_file", KEEL_SETTING_TEXT, nullptr,
+     "A file with one key of 64 hex digits on each line. The last key encrypts. Required."},
+});
+
+}  // namespace
+}  // namespace keel::encrypted
+
+const keel_plugin* keel_plugin_entry() {
+  return keel::wrapping_storage_plugin<keel::encrypted::wrap>(
+      {.name = "encrypted",
+       .version = KEEL_VERSION,
+       .summary = "Encrypts the records of another storage with AES-256-GCM.",
+       .settings = keel::encrypted::settings});
+}
