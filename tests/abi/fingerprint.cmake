@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "4db4823c197d10cbf7a056f48d78ffe067432a85")
+set(known "bf3e178651ebdbbee4bdb772b62507f6e1563b4d")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

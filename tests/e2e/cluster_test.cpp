@@ -223,5 +223,21 @@ TEST_F(Cluster, NameServersNeedATransportThatCallsThem) {
               testing::ThrowsMessage<std::exception>(HasSubstr("Add [transport.remoting]")));
 }
 
+TEST_F(Cluster, KeelSendKeepsALiteTopicInOneQueueOfOneBroker) {
+  const std::string chats = "[topics.chats]\nmessage_type = 'lite'";
+  const BrokerProcess a{broker_toml("a", list_of(names), chats)};
+  const BrokerProcess b{broker_toml("b", list_of(names), chats)};
+  ASSERT_TRUE(becomes(route_on(names, "chats"), AllOf(has_master(a), has_master(b))));
+  const auto keel = [&](std::vector<std::string> arguments, std::string_view input = {}) {
+    return run_keel(std::move(arguments), "/", {"NAMESRV_ADDR=" + names.address("nameserver")},
+                    input)
+        .output;
+  };
+  for (int run = 0; run < 6; ++run)
+    keel({"send", "chats", "--property", "__LITE_TOPIC=a"}, "1\n2\n");
+  EXPECT_THAT(keel({"topic", "describe", "chats", "--json"}),
+              testing::ContainsRegex(R"("end": ?12)"));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -248,7 +248,7 @@ TEST_F(Doctor, NamesALiteGroupWhoseParentIsGone) {
   shell.keel({"topic", "create", "chats", "--message-type", "lite"});
   shell.keel({"group", "set", "billing", "--lite-parent", "chats"});
   EXPECT_THAT(diagnose(broker), ElementsAre());
-  shell.keel({"topic", "delete", "chats", "--force"});
+  shell.keel({"topic", "delete", "chats"});
   EXPECT_THAT(diagnose(broker), finds("missing lite parent: group billing: .*chats"));
 }
 

@@ -203,12 +203,13 @@ TEST_F(Groups, ABoundAllocatorOverridesTheClientsAndMustBeLoaded) {
 
 TEST_F(Groups, ABindingWaitsWhileAMemberStillAllocatesForItself) {
   broker.setup.topics["orders"] = "queues = 4";
+  broker.setup.plugins = {&PluginRig::load("allocator.circle")};
   broker.setup.groups["g"] = "allocator = 'circle'";
   broker.restart();
   const auto queues_of_a = [&] {
     std::vector<int> ids;
     for (const AssignedQueue& queue : must(assign("a")).value_or(std::vector<AssignedQueue>{}))
-      ids.push_back(queue.id);
+      ids.push_back(queue.queue_id);
     return ids;
   };
   broker.connect(consumer("a"));

@@ -66,7 +66,7 @@ TEST_F(OwnBrokerAdmin, AResetShowsWhatItSkipsInLiteTopicsWithoutASubscriber) {
 TEST_F(Admin, AKeyWithASpaceIsFound) {
   keel({"topic", "create", topic});
   keel({"send", topic, "--key", "a", "--key", "b"}, "x\n");
-  EXPECT_THAT(keel({"message", "find", "--topic", topic, "--key", "a b"}), HasSubstr(topic));
+  EXPECT_THAT(keel({"message", "find", topic, "--key", "a b"}), HasSubstr(topic));
 }
 
 TEST_F(Admin, ATopicWithNoTypeIsNotShownAsMixed) {

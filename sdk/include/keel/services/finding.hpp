@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <keel/message.hpp>
-#include <keel/names.hpp>
 #include <keel/owned_message.hpp>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/services/offsets.hpp>
 #include <limits>
 #include <string_view>
 #include <vector>

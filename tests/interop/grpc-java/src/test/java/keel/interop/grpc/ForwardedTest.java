@@ -31,6 +31,10 @@ class ForwardedTest {
 
   @Nested
   @ThroughProxy
+  class PluginKinds extends PluginKindsTest {}
+
+  @Nested
+  @ThroughProxy
   class Priorities extends PriorityTest {}
 
   @Nested
