@@ -2,12 +2,15 @@
 include(CMakePackageConfigHelpers)
 
 set(tree ${PROJECT_BINARY_DIR})
-set(header_folders include client/include testing/include)
+set(header_folders include client/include conformance/include testing/include)
 list(TRANSFORM header_folders REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/sdk/\\1/keel")
 
 # The build folder gets the same layout, so that a plugin can be built against it.
 configure_file(${PROJECT_SOURCE_DIR}/conf/keel.toml ${tree}/etc/keel/keel.toml COPYONLY)
-configure_file(KeelConfig.cmake ${tree}/lib/cmake/Keel/KeelConfig.cmake COPYONLY)
+foreach(script KeelConfig KeelBroker BundlePlugins)
+  configure_file(${script}.cmake ${tree}/lib/cmake/Keel/${script}.cmake COPYONLY)
+endforeach()
+set_property(TARGET keel_compression PROPERTY ARCHIVE_OUTPUT_DIRECTORY ${tree}/lib)
 configure_file(${PROJECT_SOURCE_DIR}/cmake/plugin.map ${tree}/lib/cmake/Keel/plugin.map COPYONLY)
 write_basic_package_version_file(${tree}/lib/cmake/Keel/KeelConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion)
@@ -24,6 +27,8 @@ function(keel_add_pkg_config name description libraries)
   configure_file(keel.pc.in ${tree}/lib/pkgconfig/${name}.pc @ONLY)
 endfunction()
 keel_add_pkg_config(keel-sdk "Headers for Keel plugins" "")
+keel_add_pkg_config(keel-compression "Decompresses messages in a Keel plugin"
+                    "-lkeel_compression -l:libdeflate.so.0 -l:liblz4.so.1 -l:libzstd.so.1")
 keel_add_pkg_config(keel-client "A C++ client for Keel and RocketMQ" "-lkeel_client")
 keel_add_pkg_config(keel-broker "Keel as a library" "-lkeel")
 keel_add_pkg_config(keel-testing "A Keel broker for each test" "-lkeel -lkeel_client")
@@ -31,7 +36,8 @@ keel_add_pkg_config(keel-testing "A Keel broker for each test" "-lkeel -lkeel_cl
 add_custom_command(OUTPUT ${tree}/share/man/man1/keel.1 DEPENDS keel
                    COMMAND keel manual > ${tree}/share/man/man1/keel.1)
 add_custom_target(keel_installable ALL DEPENDS ${tree}/share/man/man1/keel.1)
-add_dependencies(keel_installable keel keel_plugins keel_check keel_embedded keel_client_shared)
+add_dependencies(keel_installable keel keel_plugins keel_check keel_embedded keel_client_shared
+                 keel_compression)
 
 get_property(plugins GLOBAL PROPERTY keel_plugin_targets)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
@@ -53,5 +59,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION share/doc/keel)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)
 
-install(DIRECTORY ${header_folders} DESTINATION include COMPONENT dev)
+install(TARGETS keel_compression ARCHIVE DESTINATION lib COMPONENT dev)
+# The drivers are whole in their headers, but each kind's suite is linked only into check-plugin.
+install(DIRECTORY ${header_folders} DESTINATION include COMPONENT dev
+        REGEX "/conformance/(filter|allocator|interceptor|authenticator|storage|transport|replication)\\.hpp$" EXCLUDE)
 install(DIRECTORY ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTINATION lib COMPONENT dev)
