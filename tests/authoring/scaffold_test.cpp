@@ -5,13 +5,23 @@
 namespace keel::test {
 namespace {
 
-TEST(PluginNew, PutsTheNameInEveryFile) {
+TEST(PluginNew, WritesEachTemplateWithItsNameAndTheInstallation) {
   const TempDir folder;
-  ASSERT_EQ(run_keel({"plugin", "new", "filter", "geo"}, folder.path()).exit_code, 0);
-  for (const char* file : {"CMakeLists.txt", "filter.cpp", "test.cpp"}) {
-    const std::string text = read_file(folder.path() / "filter_geo" / file);
-    EXPECT_THAT(text, HasSubstr("geo"));
-    EXPECT_THAT(text, ::testing::Not(::testing::ContainsRegex("my_plugin|@KEEL")));
+  const std::vector<std::pair<std::string, std::string>> templates{
+      {"filter", "cpp"},    {"filter", "c"},      {"filter", "rust"},     {"filter", "go"},
+      {"allocator", "cpp"}, {"allocator", "c"},   {"interceptor", "cpp"}, {"authenticator", "cpp"},
+      {"storage", "cpp"},   {"transport", "cpp"}, {"broker", "cpp"}};
+  for (const auto& [kind, language] : templates) {
+    const std::string name = "geo_" + language;
+    const std::filesystem::path project = folder.path() / (kind + "_" + name);
+    SCOPED_TRACE(project.string());
+    ASSERT_EQ(
+        run_keel({"plugin", "new", kind, name, "--language", language}, folder.path()).exit_code,
+        0);
+    EXPECT_THAT(read_file(project / "CMakeLists.txt"), HasSubstr(name));
+    for (const std::filesystem::path& file : std::filesystem::directory_iterator{project}) {
+      EXPECT_THAT(read_file(file), ::testing::Not(::testing::ContainsRegex("my_plugin|@KEEL")));
+    }
   }
 }
 
@@ -23,6 +33,7 @@ TEST(PluginNew, RefusesWhatItCannotMakeAndOverwritesNothing) {
   EXPECT_EQ(read_file(folder.path() / "filter.cpp"), "mine");
   EXPECT_TRUE(shell.exits(2, {"plugin", "new", "filter", "../Geo"}, "lower-case"));
   EXPECT_TRUE(shell.exits(2, {"plugin", "new", "storage", "s3", "--language", "c"}, "C++"));
+  EXPECT_TRUE(shell.exits(2, {"plugin", "new", "interceptor", "audit", "--language", "go"}, "C++"));
 }
 
 }  // namespace

@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(authenticator_my_plugin LANGUAGES CXX)
+
+find_package(Keel REQUIRED HINTS "@KEEL_PREFIX@")
+keel_add_plugin(authenticator my_plugin SOURCES authenticator.cpp)
+
+enable_testing()
+file(WRITE ${PROJECT_BINARY_DIR}/test_secrets/shop "only for this test\n")
+add_test(NAME conformance
+         COMMAND keel::keel plugin check $<TARGET_FILE:authenticator_my_plugin> --user shop
+                 --set folder=${PROJECT_BINARY_DIR}/test_secrets)
+
+find_package(GTest REQUIRED)
+add_executable(broker_test test.cpp)
+target_link_libraries(broker_test PRIVATE keel::testing GTest::gtest_main)
+target_compile_definitions(broker_test PRIVATE
+                           PLUGIN_LIBRARY="$<TARGET_FILE:authenticator_my_plugin>")
+add_dependencies(broker_test authenticator_my_plugin)
+add_test(NAME in_a_broker COMMAND broker_test)

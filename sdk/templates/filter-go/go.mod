@@ -1,0 +1,3 @@
+module filter_my_plugin
+
+go 1.19
