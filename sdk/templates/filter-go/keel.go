@@ -8,9 +8,9 @@ package main
 typedef struct { keel_bytes bytes; int found; } lookup;
 
 // Go cannot call a C function pointer by itself.
-static inline lookup find_property(const keel_message* message, _GoString_ name) {
+static inline lookup find_property(const keel_message* message, const char* name, size_t size) {
   lookup result = {0};
-  const keel_bytes wanted = {_GoStringPtr(name), _GoStringLen(name)};
+  const keel_bytes wanted = {name, size};
   result.found = message->property(message->self, wanted, &result.bytes);
   return result;
 }
@@ -42,7 +42,10 @@ func (m message) offset() int64   { return int64(m.c.offset) }
 func (m message) bornMs() int64   { return int64(m.c.born_ms) }
 func (m message) storedMs() int64 { return int64(m.c.stored_ms) }
 
-func (m message) property(name string) (string, bool) { return found(C.find_property(m.c, name)) }
+func (m message) property(name string) (string, bool) {
+	bytes := append([]byte(name), 0) // So that even an empty name has an address.
+	return found(C.find_property(m.c, (*C.char)(unsafe.Pointer(&bytes[0])), C.size_t(len(name))))
+}
 
 // body is decompressed. It gives false if that fails.
 func (m message) body() (string, bool) { return found(C.find_body(m.c)) }

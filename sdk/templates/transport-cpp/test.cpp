@@ -6,6 +6,8 @@
 
 namespace {
 
+constexpr const char* library = "transport.my_plugin.library=" PLUGIN_LIBRARY;
+
 class LineClient {
  public:
   explicit LineClient(const std::string& address) {
@@ -30,9 +32,8 @@ class LineClient {
 };
 
 TEST(Transport, SendsReceivesAndAcknowledges) {
-  keel::testing::TestBroker broker{{"transport.my_plugin.library=" PLUGIN_LIBRARY,
-                                    "transport.my_plugin.listen=127.0.0.1:0",
-                                    "topics.orders.queues=1"}};
+  keel::testing::TestBroker broker{
+      {library, "transport.my_plugin.listen=127.0.0.1:0", "topics.orders.queues=1"}};
   const LineClient client{broker.address("my_plugin")};
 
   EXPECT_EQ(client.ask("SEND orders paid in full"), "OK broker-a");
@@ -45,9 +46,9 @@ TEST(Transport, SendsReceivesAndAcknowledges) {
 }
 
 TEST(Transport, KeepsToTheRightsOfUsers) {
-  const keel::testing::TestBroker broker{
-      {"transport.my_plugin.library=" PLUGIN_LIBRARY, "transport.my_plugin.listen=127.0.0.1:0",
-       "topics.orders.queues=1", "users.shop.secret=sesame", R"(users.shop.publish=["orders"])"}};
+  const keel::testing::TestBroker broker{{library, "transport.my_plugin.listen=127.0.0.1:0",
+                                          "topics.orders.queues=1", "users.shop.secret=sesame",
+                                          R"(users.shop.publish=["orders"])"}};
   const LineClient client{broker.address("my_plugin")};
 
   EXPECT_TRUE(client.ask("SEND orders paid").starts_with("ERR"));

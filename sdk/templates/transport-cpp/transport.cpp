@@ -69,23 +69,23 @@ struct Session {
   void authenticate() {
     if (login.user.empty()) throw std::runtime_error{"write LOGIN USER SECRET first."};
     if (guard.must_look_up(login.user))
-      await<bool>([&](auto done) { guard.look_up(login.user, [done] { done(true); }); });
+      await<bool>([&](auto& done) { guard.look_up(login.user, [done] { done(true); }); });
     caller.user = value_of(guard.authenticate({login.user, caller.address, login.secret}));
   }
 
   std::string send(const SendPermit& permit, std::string_view body) const {
     const auto route =
-        await<Result<TopicRoute>>([&](auto done) { gateway.describe(permit, done); });
+        await<Result<TopicRoute>>([&](auto& done) { gateway.describe(permit, done); });
     const Message message{.born_time = host.now_ms(), .born_host = caller.address, .body = body};
     const auto sent = value_of(await<Result<std::vector<RoutedReceipt>>>(
-        [&](auto done) { gateway.send(permit, value_of(route), {&message, 1}, done); }))[0];
+        [&](auto& done) { gateway.send(permit, value_of(route), {&message, 1}, done); }))[0];
     return value_of(sent.receipt).is_confirmed ? "OK " + sent.broker : "ERR no replica confirmed.";
   }
 
   std::string take(const ReadPermit& permit) {
     ReceiveRequest request{.permit = permit, .invisible_ms = 30'000, .max_messages = 1};
     request.max_fifo_messages = 1;
-    const auto found = value_of(await<Result<Deliveries>>([&](auto done) {
+    const auto found = value_of(await<Result<Deliveries>>([&](auto& done) {
       gateway.receive(request, {.broker = "", .wait_ms = 1'000}, stop, done);
     }));
     if (found.messages.empty()) return "NONE";
@@ -99,7 +99,7 @@ struct Session {
     const auto last = *std::exchange(held, std::nullopt);
     const auto permit = gateway.permit_read(caller, last.first.group(), last.first.topic());
     const auto acked = await<std::vector<Status>>(
-        [&](auto done) { gateway.ack(value_of(permit), {&last.second, 1}, done); });
+        [&](auto& done) { gateway.ack(value_of(permit), {&last.second, 1}, done); });
     return acked[0] ? "OK" : "ERR " + acked[0].error().message;
   }
 
@@ -108,7 +108,8 @@ struct Session {
   T await(const auto& call) const {
     const auto promise = std::make_shared<std::promise<T>>();
     std::future<T> future = promise->get_future();
-    call([promise](T value) { promise->set_value(std::move(value)); });
+    const Done<T> done = [promise](T value) { promise->set_value(std::move(value)); };
+    call(done);
     while (future.wait_for(100ms) != std::future_status::ready)
       if (stop.stop_requested()) throw std::runtime_error{"this node is stopping."};
     return future.get();
