@@ -27,7 +27,10 @@ void ProducerService::intercept_and_store(std::span<const Outgoing> messages, Se
     done = lost.wrap(messages, std::move(done));
   }
   if (broker.interceptors.is_empty()) return broker.producing.send(messages, std::move(done));
-  std::vector<keel::broker::SendOrigin> origins(messages.size());
+  // A single message needs no allocation.
+  keel::broker::SendOrigin single;
+  std::vector<keel::broker::SendOrigin> several(messages.size() == 1 ? 0 : messages.size());
+  const std::span origins = messages.size() == 1 ? std::span{&single, 1} : std::span{several};
   for (std::size_t i = 0; i < messages.size(); ++i) {
     const Caller* caller = messages[i].caller;
     if (caller == nullptr) continue;

@@ -78,6 +78,7 @@ Interceptor::Interceptor(SharedWorkers workers, std::shared_ptr<void> instance)
   for (const std::string_view pattern : plugin_.host.texts("topics")) topics_.emplace_back(pattern);
   const auto is_exception = [](const std::string& pattern) { return pattern.starts_with('!'); };
   if (!topics_.empty() && std::ranges::all_of(topics_, is_exception)) topics_.emplace_back("*");
+  if (has_bounded_cost()) watch_.emplace(*workers_, "intercept", "a send").pause();
 }
 
 bool Interceptor::covers(std::string_view topic) const {
@@ -86,18 +87,36 @@ bool Interceptor::covers(std::string_view topic) const {
   return topics_.empty() || matches_patterns(topics_, std::string{topic});
 }
 
-Status Interceptor::lock(std::unique_lock<std::mutex>& lock) const {
-  Status health = workers_->health();
-  for (; health && !lock.try_lock(); health = workers_->health()) std::this_thread::yield();
-  return health;
-}
+/// One thread's right to call the plugin. It is no mutex, because a network thread must not wait
+/// for a call that is stuck.
+class Interceptor::Turn {
+ public:
+  explicit Turn(Interceptor& owner) : owner_(owner), health_(owner.workers_->health()) {
+    while (health_ && owner_.is_in_use_.exchange(true, std::memory_order_acquire)) {
+      std::this_thread::yield();
+      health_ = owner_.workers_->health();
+    }
+    if (health_ && owner_.watch_) owner_.watch_->resume();
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (!health_) return;
+    if (owner_.watch_) owner_.watch_->pause();
+    owner_.is_in_use_.store(false, std::memory_order_release);
+  }
+
+  /// With an error, the turn was not granted.
+  const Status& health() const { return health_; }
+
+ private:
+  Interceptor& owner_;
+  Status health_;
+};
 
 void Interceptor::apply(InterceptedSends& sends) {
-  static const std::string subject = "a send";
-  std::unique_lock held{mutex_, std::defer_lock};
-  const Status usable = lock(held);
-  std::optional<WatchedInlineWork> watched;
-  if (usable && has_bounded_cost()) watched.emplace(*workers_, "intercept", subject);
+  const Turn turn{*this};
+  const Status& usable = turn.health();
   // Reading the clock costs more than most calls, so one turn stands for several.
   constexpr std::uint32_t turns_per_sample = 16;
   const bool is_timed = usable && turns_++ % turns_per_sample == 0;
@@ -124,10 +143,14 @@ void Interceptor::apply(InterceptedSends& sends) {
                         : std::chrono::nanoseconds{});
 }
 
-Status Interceptor::call(InterceptedSends& sends, std::size_t index, std::uint32_t batch_index) {
+// Flattened, since each further function call shows in the cost of a send.
+[[gnu::flatten]] Status Interceptor::call(InterceptedSends& sends, std::size_t index,
+                                          std::uint32_t batch_index) {
   const Message& sent = sends.messages[index].message;
-  std::optional<Message> edited;
-  if (!sends.edited_properties.empty()) edited = sends.message(index);
+  // This is no std::optional, because GCC would clear all of that for each message.
+  std::unique_ptr<const Message> edited;
+  if (!sends.edited_properties.empty() && sends.edited_properties[index])
+    edited = std::make_unique<const Message>(sends.message(index));
   SendView view{{edited ? *edited : sent}, sends.origins[index]};
   const keel_send send{.struct_size = sizeof(keel_send),
                        .self = static_cast<MessageAccess*>(&view),
@@ -154,7 +177,7 @@ Status Interceptor::call(InterceptedSends& sends, std::size_t index, std::uint32
   return {};
 }
 
-Error Interceptor::refusal(keel_admission admission, const keel_error& error) {
+[[gnu::noinline]] Error Interceptor::refusal(keel_admission admission, const keel_error& error) {
   constexpr TimeMs log_interval_ms = 10'000;
   if (admission == KEEL_ADMISSION_REFUSE || admission == KEEL_ADMISSION_SLOW_DOWN) {
     refusals_.add();

@@ -2,8 +2,9 @@
 
 #include <keel/interceptor.h>
 
+#include <atomic>
 #include <keel/services/producing.hpp>
-#include <mutex>
+#include <optional>
 
 #include "broker/hosting/plugin_watchdog.hpp"
 
@@ -44,8 +45,8 @@ class Interceptor {
   void apply(InterceptedSends& sends);
 
  private:
-  /// For a network thread, which must not wait for a call that is stuck.
-  Status lock(std::unique_lock<std::mutex>& lock) const;
+  class Turn;
+
   Status call(InterceptedSends& sends, std::size_t index, std::uint32_t batch_index);
   Error refusal(keel_admission admission, const keel_error& error);
 
@@ -58,8 +59,10 @@ class Interceptor {
   const Counter refusals_ = plugin_.host.counter("refused_sends", "Sends that it has refused.");
   std::vector<std::string> topics_;
 
-  /// Held for each call. It guards the rest.
-  std::mutex mutex_;
+  /// Set during each Turn. It guards the rest.
+  std::atomic<bool> is_in_use_ = false;
+  /// Only if its cost is bounded. It is paused between turns.
+  std::optional<WatchedInlineWork> watch_;
   std::uint32_t turns_ = 0;
   TimeMs quiet_until_ = 0;
 };

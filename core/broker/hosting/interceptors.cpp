@@ -8,6 +8,29 @@
 #include "common/partial_batch.hpp"
 
 namespace keel::broker {
+namespace {
+
+/// Counts the chains that the brokers of this process have installed.
+std::atomic<std::uint64_t> installed_chains = 0;
+
+/// As `chain.load()`, which takes a lock. This takes it only after a change.
+std::shared_ptr<const Interceptors::Chain> load_chain(
+    const std::atomic<std::shared_ptr<const Interceptors::Chain>>& chain) {
+  thread_local struct {
+    const void* source = nullptr;
+    std::uint64_t installed = 0;
+    std::weak_ptr<const Interceptors::Chain> chain;
+  } last;
+  const std::uint64_t installed = installed_chains.load();
+  if (last.source == &chain && last.installed == installed) {
+    if (auto same = last.chain.lock()) return same;
+  }
+  auto loaded = chain.load();
+  last = {&chain, installed, loaded};
+  return loaded;
+}
+
+}  // namespace
 
 /// Copies of sends that all pass the same interceptors.
 struct Interceptors::Waiting {
@@ -70,6 +93,7 @@ Result<Interceptors::Chain> Interceptors::create(const std::vector<HostedPlugin>
 void Interceptors::install(Chain chain) {
   const bool is_empty = chain.empty();
   chain_.store(std::make_shared<const Chain>(std::move(chain)));
+  ++installed_chains;
   is_empty_.store(is_empty);
 }
 
@@ -78,9 +102,10 @@ void Interceptors::add_faults(std::vector<PluginFault>& faults) const {
   for (const auto& one : *chain) broker::add_faults({&one->workers(), 1}, faults);
 }
 
-void Interceptors::send(std::span<const Outgoing> messages, std::span<const SendOrigin> origins,
-                        SendDone done) {
-  const std::shared_ptr<const Chain> chain = chain_.load();
+// Flattened, since each further function call shows in the cost of a send.
+[[gnu::flatten]] void Interceptors::send(std::span<const Outgoing> messages,
+                                         std::span<const SendOrigin> origins, SendDone done) {
+  const std::shared_ptr<const Chain> chain = load_chain(chain_);
   InterceptedSends sends{messages, origins};
   if (!std::ranges::all_of(*chain, &Interceptor::has_bounded_cost)) {
     return send_by_topic(*chain, sends, std::move(done));
@@ -89,7 +114,8 @@ void Interceptors::send(std::span<const Outgoing> messages, std::span<const Send
   store(sends, std::move(done));
 }
 
-void Interceptors::send_by_topic(const Chain& chain, const InterceptedSends& sends, SendDone done) {
+[[gnu::noinline]] void Interceptors::send_by_topic(const Chain& chain,
+                                                   const InterceptedSends& sends, SendDone done) {
   if (sends.messages.empty()) return done({});
   // A send waits only for the plugins that cover its topic.
   std::map<Chain, std::vector<std::size_t>> indexes_by_chain;

@@ -115,7 +115,16 @@ class WatchedInlineWork {
   WatchedInlineWork& operator=(const WatchedInlineWork&) = delete;
   ~WatchedInlineWork();
 
+  /// These two take turns, and no lock. So one object can watch many stretches, one at a time.
+  void pause() { count_step(); }
+  void resume() { count_step(); }
+
  private:
+  void count_step() {
+    const std::uint64_t number = thread_->call_number.load(std::memory_order_relaxed);
+    thread_->call_number.store(number + 1, std::memory_order_release);
+  }
+
   PluginWorkers& workers_;
   std::list<PluginWorkers::Thread>::iterator thread_;
 };
