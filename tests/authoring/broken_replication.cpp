@@ -15,11 +15,6 @@ class Broken final : public keel::Replication {
     if (flaw_ == "never_leads") return std::string{};
     const keel::Epoch epoch = flaw_ == "reuses_its_epoch" ? 1 : storage_->bounds().epoch + 1;
     if (const keel::Status led = broker_->lead({.epoch = epoch}); !led) return led.error();
-    if (flaw_ == "goes_on") {
-      thread_ = std::jthread{[this](const std::stop_token& stop) {
-        for (; !stop.stop_requested(); std::this_thread::yield()) broker_->log_time();
-      }};
-    }
     return std::string{};
   }
 
@@ -32,7 +27,15 @@ class Broken final : public keel::Replication {
     if (flaw_ == "commits_early") broker_->committed(storage_->bounds().end);
   }
 
-  void stop() override {}
+  void stop() override {
+    if (flaw_ != "goes_on") return;
+    thread_ = std::jthread{[this](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{10});
+        broker_->log_time();
+      }
+    }};
+  }
 
  private:
   std::string_view flaw_;

@@ -53,7 +53,7 @@ INSTANTIATE_TEST_SUITE_P(PluginCheck, SoundPlugin,
                                            "storage-cpp", "filter_v1", "allocator_v1",
                                            "filter.sql92", "storage.faulty", "allocator.sticky",
                                            "interceptor-cpp", "interceptor_broken",
-                                           "authenticator_broken"));
+                                           "interceptor_broken_bounded", "authenticator_broken"));
 
 TEST(PluginCheck, LeavesAStoreAloneThatSetNames) {
   const TempDir store;
