@@ -2,7 +2,6 @@ add_library(keel_broker STATIC
   catalog/account_keeper.cpp
   catalog/catalog_manager.cpp
   catalog/config_checks.cpp
-    catalog/declaration_checks.cpp
   catalog/deleter.cpp
   catalog/row_keeper.cpp
   consume/finder.cpp
@@ -18,6 +17,7 @@ add_library(keel_broker STATIC
   control/lost_answers.cpp
   control/role.cpp
   control/test_controller.cpp
+  declaration_checks.cpp
   deferred/orphan_sweeper.cpp
   deferred/parked_messages.cpp
   deferred/redriver.cpp

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "broker/catalog/catalog_manager.hpp"
-#include "broker/catalog/declaration_checks.hpp"
 #include "broker/catalog/deleter.hpp"
 #include "broker/components.hpp"
 #include "broker/consume/finder.hpp"
@@ -14,6 +13,7 @@
 #include "broker/control/import_writer.hpp"
 #include "broker/control/role.hpp"
 #include "broker/control/test_controller.hpp"
+#include "broker/declaration_checks.hpp"
 #include "broker/deferred/orphan_sweeper.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
@@ -57,26 +57,6 @@ Filters::Bindings filter_bindings(const EngineConfig& engine_config) {
   return bindings;
 }
 
-Status check_bound_filters(const EngineConfig& engine_config, PluginWatchdog& watchdog) {
-  FilterSet filters{engine_config.filters, watchdog, engine_config.memory};
-  for (const auto& [name, table] : engine_config.groups) {
-    const std::optional<std::string_view> text = table.find_text("filter");
-    if (!text) continue;
-    if (table.find_text("lite_parent")) {
-      return fail(Cause::invalid_argument,
-                  "[groups.{}] reads lite topics, which have no filters. Remove its filter.", name);
-    }
-    Status compiled = filters.compile_now({FilterKind::sql92, std::string{*text}}, 0);
-    // It is joined to a member's own filter in SQL92.
-    if (compiled) compiled = filters.compile_now({FilterKind::sql92, "TRUE"}, 0);
-    // A plugin that is disabled must not keep the broker from starting.
-    if (compiled || compiled.error().cause == Cause::internal) continue;
-    return fail(Cause::invalid_argument, "cannot use the filter of [groups.{}]: {}", name,
-                compiled.error().message);
-  }
-  return {};
-}
-
 Status check_names(const EngineConfig& engine_config) {
   for (const char* setting : {"name", "cluster"}) {
     if (Status valid = check_own_name(engine_config.host, setting); !valid) return valid;
@@ -105,7 +85,6 @@ Status check(const EngineConfig& engine_config) {
   }
   if (const auto chain = Interceptors::create(engine_config.interceptors, watchdog); !chain)
     return chain.error();
-  if (Status usable = check_bound_filters(engine_config, watchdog); !usable) return usable;
   return check_names(engine_config);
 }
 

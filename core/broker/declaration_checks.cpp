@@ -1,6 +1,7 @@
-#include "broker/catalog/declaration_checks.hpp"
+#include "broker/declaration_checks.hpp"
 
 #include "broker/catalog/config_checks.hpp"
+#include "broker/hosting/filters.hpp"
 #include "broker/settings.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -58,6 +59,27 @@ Status check_declared_group(const EngineConfig& engine_config, std::string_view 
   return check_group(name, config);
 }
 
+Status check_bound_filters(const EngineConfig& engine_config) {
+  PluginWatchdog watchdog;
+  FilterSet filters{engine_config.filters, watchdog, engine_config.memory};
+  for (const auto& [name, table] : engine_config.groups) {
+    const std::optional<std::string_view> text = table.find_text("filter");
+    if (!text) continue;
+    if (table.find_text("lite_parent")) {
+      return fail(Cause::invalid_argument,
+                  "[groups.{}] reads lite topics, which have no filters. Remove its filter.", name);
+    }
+    Status compiled = filters.compile_now({FilterKind::sql92, std::string{*text}}, 0);
+    // It is joined to a member's own filter in SQL92.
+    if (compiled) compiled = filters.compile_now({FilterKind::sql92, "TRUE"}, 0);
+    // A plugin that is disabled must not keep the broker from starting.
+    if (compiled || compiled.error().cause == Cause::internal) continue;
+    return fail(Cause::invalid_argument, "cannot use the filter of [groups.{}]: {}", name,
+                compiled.error().message);
+  }
+  return {};
+}
+
 }  // namespace
 
 Status check_declarations(const EngineConfig& engine_config) {
@@ -67,7 +89,7 @@ Status check_declarations(const EngineConfig& engine_config) {
   for (const auto& [name, table] : engine_config.groups) {
     if (Status valid = check_declared_group(engine_config, name, table); !valid) return valid;
   }
-  return {};
+  return check_bound_filters(engine_config);
 }
 
 }  // namespace keel::broker
