@@ -56,6 +56,11 @@ void hand_leases_to_pulls(Writer& writer, std::string_view group, std::string_vi
   }
 }
 
+/// How many other members' queues each member pops too.
+std::size_t neighbours_in(RequestMode mode) {
+  return mode.pop ? std::max(mode.shared_members, 0) : 0;
+}
+
 }  // namespace
 
 Assigner::Assigner(BrokerLog& log, CatalogManager& catalog, Allocators& allocators,
@@ -81,17 +86,25 @@ void Assigner::assign(const AssignmentRequest& request,
   }
 
   const RequestMode mode = this->mode(request.group, request.topic);
-  const std::size_t members = input->members.size();
-  const std::size_t shared = mode.pop ? std::max(mode.shared_members, 0) : 0;
-  if (mode.pop && (shared == 0 || shared + 1 >= members))
+  const std::size_t shared = neighbours_in(mode);
+  if (mode.pop && (shared == 0 || shared + 1 >= input->members.size()))
     return done(pop_from_every_broker(queues));
 
-  if (request.ask_elsewhere && (!bound.empty() || allocators_.remembers(request.allocator))) {
-    if (const std::optional<std::string> address = other_decider(*route)) {
-      return address->empty() ? done(Assignment{}) : request.ask_elsewhere(*address);
-    }
+  const bool has_one_decider = !bound.empty() || allocators_.remembers(request.allocator);
+  if (request.ask_elsewhere && has_one_decider && !decides(route->front().brokers)) {
+    const auto& addresses = route->front().brokers.addresses;
+    if (!addresses.contains(master_id)) return done(Assignment{});
+    return request.ask_elsewhere(addresses.at(master_id));
   }
 
+  share_out(request, bound, input, mode, std::move(done));
+}
+
+void Assigner::share_out(const AssignmentRequest& request, const std::string& bound,
+                         const std::shared_ptr<const AllocationInput>& input, RequestMode mode,
+                         std::function<void(Result<Assignment>)> done) {
+  const Queues& queues = input->queues;
+  const std::size_t members = input->members.size();
   const std::size_t self =
       std::ranges::find(input->members, request.client_id) - input->members.begin();
   // Its heartbeat has not come yet, as after a restart. Joining will make it ask again.
@@ -105,23 +118,19 @@ void Assigner::assign(const AssignmentRequest& request,
   if (!allocator) return done(Assignment{});
   allocators_.allocate(
       *allocator, input,
-      [input, mode, members, shared, self, done = std::move(done)](const Result<Owners>& owners) {
+      [input, mode, members, self, done = std::move(done)](const Result<Owners>& owners) {
         if (!owners) return done(owners.error());
         if (!*owners) return done(Assignment{});
         done(choose_queues(input->queues, mode.pop, [&](std::size_t i) {
-          return ((**owners)[i] + members - self) % members <= shared;
+          return ((**owners)[i] + members - self) % members <= neighbours_in(mode);
         }));
       });
 }
 
-std::optional<std::string> Assigner::other_decider(const std::vector<RoutePart>& route) const {
+bool Assigner::decides(const BrokerSet& first) const {
   // A request only ever moves to a lower name, or to a master, so it cannot go round in a circle.
-  const BrokerSet& first = route.front().brokers;
   const std::string& own = catalog_.identity().name;
-  if (own < first.identity.name || (own == first.identity.name && log_.is_open()))
-    return std::nullopt;
-  const auto master = first.addresses.find(master_id);
-  return master == first.addresses.end() ? "" : master->second;
+  return own < first.identity.name || (own == first.identity.name && log_.is_open());
 }
 
 std::optional<std::string> Assigner::choose_allocator(const AssignmentRequest& request,

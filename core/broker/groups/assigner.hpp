@@ -20,8 +20,12 @@ class Assigner {
   RequestMode mode(std::string_view group, std::string_view topic) const;
 
  private:
-  /// The address of the broker that decides, if that is not this one. Empty if it has no master.
-  std::optional<std::string> other_decider(const std::vector<RoutePart>& route) const;
+  /// Whether this broker decides for a route that starts with that broker group.
+  bool decides(const BrokerSet& first) const;
+  /// Answers with the member's share of the queues.
+  void share_out(const AssignmentRequest& request, const std::string& bound,
+                 const std::shared_ptr<const AllocationInput>& input, RequestMode mode,
+                 std::function<void(Result<Assignment>)> done);
   /// The name of the allocator to call. Nothing if the member should keep its queues for now.
   std::optional<std::string> choose_allocator(const AssignmentRequest& request,
                                               const std::string& bound) const;

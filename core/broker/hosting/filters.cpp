@@ -186,7 +186,7 @@ std::optional<FilterExpression> Filters::bind(std::string_view group, std::strin
   const auto bound = bindings_.find(group);
   // What is being retried has passed the filter already.
   if (bound == bindings_.end() || topic.starts_with(retry_prefix)) return std::nullopt;
-  const FilterExpression of_group{FilterKind::sql92, bound->second};
+  FilterExpression of_group{FilterKind::sql92, bound->second};
   if (selects_everything(own)) return of_group;
   const Routed first = route(own);
   const Routed second = route(of_group);

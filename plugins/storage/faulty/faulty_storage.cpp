@@ -58,7 +58,7 @@ class FaultyStorage final : public ForwardingStorage {
     std::optional<Status> fate;
     if (!injector_.aims_at_a_topic()) fate = injector_.before_read();
     if (fate && !*fate) return fate->error();
-    const auto outcome = read([&](const Record& record) {
+    auto outcome = read([&](const Record& record) {
       if (!fate) fate = injector_.before_read(record.payload);
       return *fate ? visit(record) : Visit::stop;
     });
