@@ -69,6 +69,7 @@ Status Role::apply_declarations() {
       config.retry_policy = known->retry_policy;
       if (!lite_parent(config).empty()) known->attributes.erase(lite_attribute::wildcard);
       config.attributes.merge(known->attributes);
+      if (!lite_parent(config).empty()) config.ordered |= known->ordered;
     }
     if (Status put = catalog_.put_group(name, config); !put) return put;
   }

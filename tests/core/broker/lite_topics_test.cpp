@@ -378,5 +378,13 @@ TEST(LiteDeclarations, SettingsThatWouldHaveNoEffectAreRefused) {
   EXPECT_EQ(refusal("message_type = 'lite'", "lite_parent = 'chats'"), "none");
 }
 
+TEST(LiteDeclarations, ADeclaredGroupThatWasMadeALiteGroupKeepsItsOrderAfterARestart) {
+  TestBroker broker{{.groups = {{"g", ""}}}};
+  must(broker->catalog.put_group("g",
+                                 {.ordered = true, .attributes = {{"lite.bind.topic", "chats"}}}));
+  broker.restart();
+  EXPECT_TRUE(broker->catalog.find_group("g").value_or(GroupConfig{}).ordered);
+}
+
 }  // namespace
 }  // namespace keel::test
