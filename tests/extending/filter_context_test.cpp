@@ -100,6 +100,14 @@ TEST_F(FilterContext, APushConsumerOfABoundGroupFinishesAndExplainSaysWhy) {
                       ::testing::ContainsRegex("europe.*filtered out")));
 }
 
+TEST_F(FilterContext, ExplainTellsAFilterWhichGroupItJudgesFor) {
+  pulled("second", requests::pull("", "orders", 0, 0));
+  RemotingClient{broker.address("remoting")}.commit("second", "orders", 0, 4);
+  EXPECT_THAT(Shell{broker.address("nameserver")}.keel(
+                  {"message", "explain", broker.read("orders").at(1).id}),
+              ::testing::ContainsRegex("second +consumed"));
+}
+
 TEST(BoundFilter, OneThatDoesNotCompileStopsTheStart) {
   EXPECT_THAT([] { const TestBroker broker{{"groups.g.filter=\"geo('1')\""}}; },
               ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("filter of [groups.g]")));

@@ -138,6 +138,16 @@ void Puller::record_passage(const PullRequest& request, GroupQueue reader,
   });
 }
 
+/// Otherwise the first pull with a known filter would pass for the group's start.
+void Puller::record_start(GroupQueue reader, QueueOffset first) {
+  if (log_.read()->histories.find(reader) != nullptr) return;
+  std::ignore = log_.write([&](Writer& writer) {
+    if (writer.state().has(reader) && writer.state().histories.find(reader) == nullptr)
+      stage_reading(writer, reader, {first, first}, {Passage::Reason::unrecorded});
+    return Status{};
+  });
+}
+
 Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
                                 const IpEndpoint& connection) {
   const Result<ReadAccess> access =
@@ -166,9 +176,9 @@ Result<PullResult> Puller::pull(const PullRequest& request, MessageSink sink,
   if (result && result->outcome != PullOutcome::moved) done.pulled_from = request.offset;
   if (!result) done.outcome = result.error();
   if (!result || result->outcome == PullOutcome::fetching) done.amount = {};
-  if (done.pulled_from && holder.client_id.empty() && !subscription->is_left_to_client &&
-      log_.is_open()) {
-    record_passage(request, reader, selector, result->next);
+  if (done.pulled_from && holder.client_id.empty() && log_.is_open()) {
+    subscription->is_left_to_client ? record_start(reader, request.offset)
+                                    : record_passage(request, reader, selector, result->next);
   }
   traffic_.add(done);
   if (result) result->topic_id = topic_of(reader.queue);

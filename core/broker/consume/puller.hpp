@@ -36,6 +36,8 @@ class Puller {
   bool has_followed(const OffsetHolder& holder, const Redirect& redirect);
   Result<PullResult> read(const PullRequest& request, const Reader& holder,
                           const SharedFilter& selector, MessageSink sink);
+  /// For a pull whose filter only the client knows.
+  void record_start(GroupQueue reader, QueueOffset first);
   void record_passage(const PullRequest& request, GroupQueue reader, const SharedFilter& selector,
                       QueueOffset end);
 

@@ -105,7 +105,8 @@ std::vector<std::string> Explainer::groups_of(const std::string& topic) const {
   return {groups.begin(), groups.end()};
 }
 
-Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy) const {
+Result<bool> Explainer::is_wanted(GroupId group, const SharedFilter& selector,
+                                  const Copy& copy) const {
   if (!selector) return true;
   // The scanner sees only what is committed, and the same goes for the group.
   if (copy.offset >= messages_.bounds(copy.queue).end) return true;
@@ -114,7 +115,7 @@ Result<bool> Explainer::is_wanted(const SharedFilter& selector, const Copy& copy
   }
   bool is_selected = false;
   ReadBudget budget = ReadBudget::for_reply(1, 0);
-  const auto scanned = scanner_.scan({{0, copy.queue}, copy.offset, selector, false, 1}, budget,
+  const auto scanned = scanner_.scan({{group, copy.queue}, copy.offset, selector, false, 1}, budget,
                                      [&](const Message&) { return is_selected = true; });
   if (!scanned) return scanned.error();
   return is_selected;
@@ -223,7 +224,7 @@ Result<bool> Explainer::was_wanted(GroupQueue reader, Passage passage, const Cop
     return Error{Cause::not_found, "its filter of that time is no longer recorded"};
   for (const FilterExpression& filter : filters) {
     const Result<SharedFilter> selector = filters_.find(filter);
-    Result<bool> wanted = selector ? is_wanted(*selector, copy) : selector.error();
+    Result<bool> wanted = selector ? is_wanted(reader.group, *selector, copy) : selector.error();
     if (!wanted || *wanted) return wanted;
   }
   return false;
@@ -261,8 +262,8 @@ Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue
   const std::optional<SharedFilter> latest = traffic_.last_filter(reader);
   // Only broadcasting members pull and leave no record.
   const bool is_recorded = passage.reason == Passage::Reason::read;
-  const Result<bool> wanted =
-      is_recorded ? was_wanted(reader, passage, copy) : is_wanted(latest.value_or(nullptr), copy);
+  const Result<bool> wanted = is_recorded ? was_wanted(reader, passage, copy)
+                                          : is_wanted(reader.group, latest.value_or(nullptr), copy);
   if (!wanted) return {Fate::waiting, wanted.error().message};
   if (!*wanted) return {Fate::filtered_out, "the group's latest filter does not match it"};
 

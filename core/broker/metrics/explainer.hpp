@@ -68,7 +68,7 @@ class Explainer {
                           QueueOffset next) const;
   /// Whether any of the recorded filters selects the message.
   Result<bool> was_wanted(GroupQueue reader, Passage passage, const Copy& copy) const;
-  Result<bool> is_wanted(const SharedFilter& selector, const Copy& copy) const;
+  Result<bool> is_wanted(GroupId group, const SharedFilter& selector, const Copy& copy) const;
   std::vector<std::string> groups_of(const std::string& topic) const;
 
   const BrokerLog& log_;

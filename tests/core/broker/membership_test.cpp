@@ -125,6 +125,14 @@ TEST_F(Groups, AClientWhoseHeartbeatNeverComesIsServedUnfilteredIfItChecksTags) 
   EXPECT_THAT(must(broker.pull(request)).bodies(), ElementsAre("x"));
   request.client_checks_tags = false;
   EXPECT_TRUE(fails(broker.pull(request), Cause::stale_subscription));
+
+  must(broker->offsets.commit("g", orders, 1));
+  broker.restart();
+  must(broker.pull({.session = broker.connect(consumer("a", "A", 2))->session,
+                    .group = "g",
+                    .queue = orders,
+                    .offset = 1}));
+  EXPECT_EQ(must(broker->explaining.by_offset("g", orders, 0)).fate, Fate::passed);
 }
 
 TEST_F(Groups, RetryTopicsMakeNoConflict) {
