@@ -37,6 +37,8 @@ TEST_F(AimedFaults, HitTheNthCall) {
 TEST_F(AimedFaults, AfterAFailedSyncNothingMoreIsAcknowledged) {
   broker.inject({.sync_errors = 100, .topic = "b"});
   EXPECT_EQ(send({"a", "b", "a"}), ".xx");
+  EXPECT_THAT(Shell{broker.address("nameserver")}.run({"doctor", "--watch", "1ms"}).output,
+              HasSubstr("until a restart"));
 }
 
 TEST_F(AimedFaults, ALostAnswerMakesAProducerSendTwice) {
@@ -70,6 +72,21 @@ TEST(UntilIdle, FiresEveryTimer) {
   for (const auto delay : {1h, 30h}) broker.send({.topic = "orders", .delay = delay});
   broker.advance_until_idle();
   EXPECT_EQ(broker.read("orders").size(), 2U);
+}
+
+TEST(UntilIdle, FailsAtOnceIfATimerCannotBeStored) {
+  TestBroker broker;
+  broker.send({.topic = "orders", .delay = 1h});
+  broker.inject({.send_errors = 100});
+  EXPECT_THAT([&] { broker.advance_until_idle(); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("cannot be delivered")));
+}
+
+TEST(SyncErrors, AreRefusedUnderAsyncFlush) {
+  const TempDir store;
+  TestBroker broker{{"storage.faulty.wraps=commitlog", "storage.commitlog.flush=async",
+                     "storage.commitlog.path=" + store.path().string()}};
+  EXPECT_THROW(broker.inject({.sync_errors = 100}), std::runtime_error);
 }
 
 }  // namespace

@@ -132,6 +132,9 @@ Status TestController::advance_a_step() {
             advance_clock(std::clamp<TimeMs>(std::min(to_timer, to_lease), 0, max_delay_ms));
         !advanced)
       return advanced;
+    if (to_timer <= 0 && storage_.bounds().end == end && time_to_next_timer(log_) <= 0)
+      return Error{Cause::io,
+                   "a timer is due, but cannot be delivered. The broker's log says why."};
   }
   return Error{Cause::busy, "timers, retries or leases keep coming. Stop what makes them."};
 }

@@ -26,7 +26,7 @@ Error Commits::not_leading() {
 Status Commits::admission() const {
   if (admits_.load()) return {};
   const std::scoped_lock lock{mutex_};
-  return admission_;
+  return storage_health_ ? admission_ : storage_health_;
 }
 
 void Commits::appended(Position end, bool awaited) {
@@ -131,7 +131,7 @@ void Commits::admit(const Status& admission) {
   {
     const std::scoped_lock lock{mutex_};
     admission_ = admission;
-    admits_.store(admission.ok());
+    admits_.store(admission.ok() && storage_health_.ok());
   }
   if (!admission) dismiss(clients_, 0, unconfirmed(admission.error()));
 }
@@ -148,6 +148,7 @@ void Commits::fail_for_good(const Error& failure) {
   {
     const std::scoped_lock lock{mutex_};
     storage_health_ = failure;
+    admits_.store(false);
   }
   dismiss(clients_, 0, failure);
   dismiss(others_, 0, failure);

@@ -61,7 +61,8 @@ Status FaultInjector::before_sync() {
   const std::scoped_lock lock{mutex_};
   if (sync_health_ && std::exchange(has_unsynced_send_, false) && is_chosen(syncs_) &&
       syncs_.happens(faults_.sync_errors)) {
-    sync_health_ = injected(Cause::io, "cannot sync");
+    sync_health_ = injected(Cause::io, "cannot sync, and stores nothing until a restart");
+    host_.error(sync_health_.error().message);
   }
   return sync_health_;
 }

@@ -21,6 +21,10 @@ class FaultyStorage final : public ForwardingStorage {
   }
 
   Status inject(const std::optional<Faults>& faults) override {
+    if (faults && faults->sync_errors > 0 && !traits().needs_sync) {
+      return Error{Cause::invalid_argument,
+                   R"(no send waits for a sync of this storage. Set flush = "sync" for it.)"};
+    }
     injector_.start(faults);
     return {};
   }
