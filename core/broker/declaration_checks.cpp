@@ -65,10 +65,7 @@ Status check_bound_filters(const EngineConfig& engine_config) {
   for (const auto& [name, table] : engine_config.groups) {
     const std::optional<std::string_view> text = table.find_text("filter");
     if (!text) continue;
-    if (table.find_text("lite_parent")) {
-      return fail(Cause::invalid_argument,
-                  "[groups.{}] reads lite topics, which have no filters. Remove its filter.", name);
-    }
+    if (table.find_text("lite_parent")) return filter_on_lite_group(name);
     Status compiled = filters.compile_now({FilterKind::sql92, std::string{*text}}, 0);
     // It is joined to a member's own filter in SQL92.
     if (compiled) compiled = filters.compile_now({FilterKind::sql92, "TRUE"}, 0);

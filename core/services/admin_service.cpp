@@ -1,4 +1,5 @@
 #include "services/admin_service.hpp"
+#include "services/shown_filters.hpp"
 
 namespace keel::services {
 namespace {
@@ -20,8 +21,11 @@ Result<TopicConfig> AdminService::find_topic(const Caller& caller, std::string_v
 }
 
 Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_view name) const {
-  return if_allowed(check(caller, Action::observe, {}, name, get_or_change | verb::subscribe),
-                    [&] { return broker.catalog.find_group(name).value_or(GroupConfig{}); });
+  return if_allowed(check(caller, Action::observe, {}, name, get_or_change | verb::subscribe), [&] {
+    GroupConfig config = broker.catalog.find_group(name).value_or(GroupConfig{});
+    show_filter(broker.filters, name, config);
+    return config;
+  });
 }
 
 void AdminService::put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
@@ -33,7 +37,11 @@ void AdminService::put_topic(const Caller& caller, std::string_view name, const 
 void AdminService::put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                              Done<Status> done) {
   confirmed(check(caller, Action::manage, {}, name, verb::create | verb::update), std::move(done),
-            [&] { return broker.catalog.put_group(name, config); });
+            [&] {
+              GroupConfig stored = config;
+              const Status valid = take_out_filter(broker.filters, name, stored);
+              return valid ? broker.catalog.put_group(name, stored) : valid;
+            });
 }
 
 void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
@@ -50,8 +58,9 @@ void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> to
 void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> groups,
                               Done<Status> done) {
   Status allowed = check(caller, Action::connect);
-  for (const auto& [name, config] : groups) {
+  for (auto& [name, config] : groups) {
     if (allowed) allowed = check(caller, Action::manage, {}, name, verb::create | verb::update);
+    if (allowed) allowed = take_out_filter(broker.filters, name, config);
   }
   confirmed_on_worker(allowed, done, [this, groups = std::move(groups)] {
     return broker.catalog.put_groups(groups);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "broker/metrics/order_check.hpp"
+#include "services/shown_filters.hpp"
 
 namespace keel::services {
 namespace {
@@ -78,8 +79,11 @@ void StatsService::topics(const Caller& caller, std::size_t first, std::size_t c
 
 void StatsService::groups(const Caller& caller, std::size_t first, std::size_t count,
                           Done<Result<Page<GroupConfig>>> done) {
-  on_worker(check(caller, Action::observe), done,
-            [this, first, count] { return broker.inspecting.groups(first, count); });
+  on_worker(check(caller, Action::observe), done, [this, first, count] {
+    Page<GroupConfig> page = broker.inspecting.groups(first, count);
+    for (auto& [name, config] : page.entries) show_filter(broker.filters, name, config);
+    return page;
+  });
 }
 
 void StatsService::groups_reading(const Caller& caller, std::string_view topic,

@@ -93,6 +93,7 @@ Json settings_json(const Broker& broker, const Json& settings) {
            {"max_retries", settings.value("retryMaxTimes", 0)},
            {"allocator", attributes.value("keel.allocator", Json{})},
            {"start", attributes.value("keel.start", "rocketmq")}};
+  if (attributes.contains("keel.filter")) row["filter"] = attributes["keel.filter"];
   if (lite_parent_of(settings).empty()) return row;
   const bool is_exclusive = attributes.value(lite_attribute::model, "") == "Exclusive";
   row["lite_parent"] = lite_parent_of(settings);

@@ -51,7 +51,8 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   for (const auto& [name, settings] : *groups) {
     if (name == tools_group) continue;
     Survey::GroupOnBroker on_broker{broker.name, listed_attribute(settings, "keel.allocator"),
-                                    lite_parent_of(settings)};
+                                    lite_parent_of(settings),
+                                    listed_attribute(settings, "keel.filter")};
     const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
     if (live) {

@@ -21,6 +21,7 @@ struct Survey {
     std::string broker;
     std::string allocator;
     std::string lite_parent;
+    std::string filter;
     /// As the broker lists them. Only Keel gives each its subscriptions.
     Json members = Json::array();
     bool is_broadcasting = false;

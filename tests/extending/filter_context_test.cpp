@@ -108,6 +108,15 @@ TEST_F(FilterContext, ExplainTellsAFilterWhichGroupItJudgesFor) {
               ::testing::ContainsRegex("second +consumed"));
 }
 
+TEST_F(FilterContext, ABoundGroupShowsItsFilterAndCannotBeMadeALiteGroup) {
+  const Shell shell{broker.address("nameserver")};
+  shell.keel({"group", "set", "europe", "--max-retries", "3"});
+  EXPECT_EQ(shell.report({"group", "describe", "europe"})["settings"][0]["filter"], "r = 'eu'");
+  shell.keel({"topic", "create", "chats", "--message-type", "lite"});
+  EXPECT_TRUE(
+      shell.exits(1, {"group", "set", "europe", "--lite-parent", "chats"}, "both a filter"));
+}
+
 TEST(BoundFilter, OneThatDoesNotCompileStopsTheStart) {
   EXPECT_THAT([] { const TestBroker broker{{"groups.g.filter=\"geo('1')\""}}; },
               ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("filter of [groups.g]")));

@@ -252,5 +252,13 @@ TEST_F(Doctor, NamesALiteGroupWhoseParentIsGone) {
   EXPECT_THAT(diagnose(broker), finds("missing lite parent: group billing: .*chats"));
 }
 
+TEST_F(Doctor, NamesBrokersThatDisagreeOnAGroupsFilter) {
+  const BrokerProcess second{neighbour("", "[filter.sql92]\n[groups.billing]\nfilter = 'a = 1'")};
+  await_replicas(2);
+  shell.keel({"group", "set", "billing", "--max-retries", "3"});
+  EXPECT_THAT(diagnose(broker),
+              finds("disagree on the filter: group billing: broker-b: a = 1; broker-a: none"));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -101,6 +101,8 @@ Result<PopResult> Popper::try_lite_pop(PopRequest request, const ReadAccess& acc
                                        MessageSink sink) {
   // Other pops of a wildcard group may be busy with some of them.
   constexpr std::size_t spare_candidates = 4;
+  if (filters_.bind(request.group, request.queue.topic, {}))
+    return filter_on_lite_group(request.group);
   const Status begun =
       start_rule_.begin({request.queue.topic, request.group}, access.group.config.start,
                         access.reader(access.queues - 1), /*is_lite=*/true);

@@ -28,6 +28,13 @@ inline Error not_a_lite_group(std::string_view group) {
               group);
 }
 
+inline Error filter_on_lite_group(std::string_view group) {
+  return fail(Cause::invalid_argument,
+              "group \"{0:.200}\" cannot have both a filter and a lite parent. Remove the filter "
+              "under [groups.{0:.200}], or use another group.",
+              group);
+}
+
 inline Error not_a_lite_parent(std::string_view topic) {
   return fail(Cause::other_parent_topic,
               "topic \"{0}\" has no lite topics. Use another, or run `keel topic update {0} "

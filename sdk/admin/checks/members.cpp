@@ -129,6 +129,17 @@ void check_allocator(const Survey& survey, const std::string& name, const Survey
        "In Java 5, call setClientRebalance(false). Other clients cannot use a bound allocator."});
 }
 
+void check_filter(const std::string& name, const Survey::Group& group, Findings& findings) {
+  std::map<std::string, Names> brokers_by_filter;
+  for (const Survey::GroupOnBroker& on_broker : group.on_brokers)
+    brokers_by_filter[on_broker.filter.empty() ? "none" : on_broker.filter].insert(
+        on_broker.broker);
+  if (brokers_by_filter.size() < 2) return;
+  findings.push_back(
+      {"brokers disagree on the filter", "group " + name, contrasted(brokers_by_filter),
+       fmt::format("Give each the same filter under [groups.{}], and restart it.", name)});
+}
+
 void check_lite_parent(const Survey& survey, const std::string& name, const Survey::Group& group,
                        Findings& findings) {
   const std::string& parent = group.on_brokers.front().lite_parent;
@@ -157,6 +168,7 @@ void check_members(const Survey& survey, Findings& findings) {
     check_ids(subject, group, findings);
     check_shares(survey, subject, summary, findings);
     check_allocator(survey, name, group, summary, findings);
+    check_filter(name, group, findings);
     check_lite_parent(survey, name, group, findings);
   }
 }
