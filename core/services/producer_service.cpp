@@ -124,8 +124,12 @@ void ProducerService::redrive(const Caller& caller, const RedriveRequest& reques
   confirmed_on_worker(allowed, done, [this, caller, request, group = std::string{request.group}] {
     RedriveRequest owned = request;
     owned.group = group;
+    // With neither users nor interceptors, any client could send the same to the topic itself.
+    using Trust = keel::broker::Redriver::Trust;
+    const bool is_open = !users.has_users() && broker.interceptors.is_empty();
     return broker.redriving.redrive(
-        owned, [&](std::string_view topic) { return check(caller, Action::publish, topic); });
+        owned, [&](std::string_view topic) { return check(caller, Action::publish, topic); },
+        is_open ? Trust::any_client : Trust::only_the_broker);
   });
 }
 

@@ -137,5 +137,26 @@ TEST(Interceptors, TestBrokerTakesOne) {
   EXPECT_EQ(broker.read("orders").at(0).properties.at("trail"), "quick.");
 }
 
+TEST(Interceptors, ARedriveToTheTopicPublishesNothingThatAClientHasWrittenAsARetry) {
+  const BrokerProcess broker{node_toml("", sample_table("interceptor.quick") + "[groups.g]")};
+  const Shell shell{broker.address("nameserver")};
+  RemotingClient client{broker.address("remoting")};
+  client.call_ok(heartbeat("member", "g"));
+  client.send("orders", 0, "true", "UNIQ_KEY\1real\2");
+  for (const char* id : {"real", "made-up"}) {
+    client.send("%RETRY%g", 0, "forged",
+                fmt::format("UNIQ_KEY\1{}\2RETRY_TOPIC\1orders\2trail\1mine\2", id));
+  }
+  const Frame retries = client.pull("g", "%RETRY%g", 0, 0);
+  for (const Message& retry : retries.messages())
+    client.call_ok(send_back("g", retry.position, -1));
+
+  EXPECT_TRUE(
+      shell.exits(1, {"dlq", "redrive", "g", "--to-topic"}, "holds no message with its id"));
+  EXPECT_THAT(client.pull("reader", "orders", 0, 0).bodies(), ElementsAre("true", "true"));
+  EXPECT_THAT(stored(client, "trail"), ElementsAre("quick.", "quick."));
+  EXPECT_EQ(shell.report({"dlq", "list", "g"}).size(), 1U);
+}
+
 }  // namespace
 }  // namespace keel::test

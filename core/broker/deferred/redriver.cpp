@@ -29,7 +29,8 @@ std::string without_retry_marks(std::string_view properties, bool keeps_origin) 
   std::string kept;
   while (const auto next = next_property(properties)) {
     const bool is_mark = std::ranges::count(marks, next->name) != 0 ||
-                         (!keeps_origin && next->name == property::retry_topic);
+                         (!keeps_origin && (next->name == property::retry_topic ||
+                                            next->name == property::unverified));
     if (!is_mark) append_property(kept, next->name, next->value);
   }
   return kept;
@@ -45,7 +46,8 @@ Redriver::Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager
       members_(members),
       redriven_(host.counter("dead_letters_redriven", "Dead letters that were delivered again.")) {}
 
-Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicCheck may_send) {
+Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicCheck may_send,
+                                        Trust trust) {
   std::optional<GroupConfig> group = catalog_.find_group(request.group);
   const std::optional<GroupQueue> reader =
       log_.read()->find_reader(request.group, {dead_letter_topic(request.group), request.queue_id});
@@ -66,13 +68,18 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
   const auto count = static_cast<std::size_t>(std::min<QueueOffset>(end - from, rows_per_step));
   const Result<QueueOffset> next = messages_.read(
       {.queue = reader->queue, .from = from, .max_scanned = count}, [&](const Message& message) {
-        bytes += copies.emplace_back(copy_of(message, request)).message.size();
+        const std::string origin{find_property(message.properties, property::retry_topic)};
+        bytes += copies.emplace_back(copy_of(message, origin, request)).message.size();
         return bytes < max_redriven_bytes_per_step ? Visit::proceed : Visit::stop;
       });
   if (!next) return next.error();
 
   if (request.to_topic) {
-    for (Copy& copy : copies) copy.allowed = may_send(copy.origin);
+    for (Copy& copy : copies) {
+      copy.allowed = may_send(copy.origin);
+      if (copy.allowed && copy.is_unverified && trust == Trust::only_the_broker)
+        copy.allowed = replace_by_original(copy, request);
+    }
   } else {
     check_receivers(request.group, copies);
     group->retry_queues = std::max(group->retry_queues, 1);
@@ -131,8 +138,29 @@ void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies
   }
 }
 
-Redriver::Copy Redriver::copy_of(Message message, const RedriveRequest& request) {
-  const std::string origin{find_property(message.properties, property::retry_topic)};
+Status Redriver::replace_by_original(Copy& copy, const RedriveRequest& request) const {
+  const std::string id{find_property(copy.message.properties(), property::unique_key)};
+  const TopicId topic = log_.read()->topics.get(copy.origin).id;
+  if (topic == 0) return no_such_topic(copy.origin);
+  Status searched = messages_.find_stored({.key_hash = key_hash(topic, id)}, [&](Message original) {
+    if (original.topic != copy.origin ||
+        find_property(original.properties, property::unique_key) != id)
+      return Visit::proceed;
+    original.offset = copy.offset;
+    copy = copy_of(original, std::string{original.topic}, request);
+    copy.is_unverified = false;
+    return Visit::stop;
+  });
+  if (!searched || !copy.is_unverified) return searched;
+  return fail(Cause::forbidden,
+              "a client wrote this dead letter, and topic \"{}\" holds no message with its id. "
+              "Redrive it without --to-topic.",
+              copy.origin);
+}
+
+Redriver::Copy Redriver::copy_of(Message message, const std::string& origin,
+                                 const RedriveRequest& request) {
+  const bool is_unverified = !find_property(message.properties, property::unverified).empty();
   std::string message_group{find_property(message.properties, property::lite_topic)};
   if (message_group.empty())
     message_group = find_property(message.properties, property::message_group);
@@ -142,7 +170,7 @@ Redriver::Copy Redriver::copy_of(Message message, const RedriveRequest& request)
   message.topic = topic.size() <= max_topic_bytes ? std::string_view{topic} : std::string_view{};
   message.properties = properties;
   message.reconsume_times = 0;
-  return {message.offset, origin, message_group, EncodedMessage{message}};
+  return {message.offset, origin, message_group, EncodedMessage{message}, is_unverified};
 }
 
 Result<QueueKey> Redriver::choose_queue(const State& state, const Copy& copy) {

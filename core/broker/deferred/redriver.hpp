@@ -23,8 +23,12 @@ class Redriver {
   Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager& catalog,
            const Members& members, Host host);
 
+  /// Whose word on a dead letter's origin and content counts, when it is put back into that topic.
+  enum class Trust : std::uint8_t { any_client, only_the_broker };
+
   /// As `Deferring::redrive`. `may_send` is asked about each topic that would get a copy.
-  Result<RedriveResult> redrive(const RedriveRequest& request, TopicCheck may_send);
+  Result<RedriveResult> redrive(const RedriveRequest& request, TopicCheck may_send,
+                                Trust trust = Trust::only_the_broker);
   std::vector<RedrivenRange> redriven(std::string_view group, std::int32_t queue_id) const;
 
  private:
@@ -35,10 +39,14 @@ class Redriver {
     /// Or its lite topic.
     std::string message_group;
     EncodedMessage message;
+    /// A client wrote it, and not the broker.
+    bool is_unverified = false;
     Status allowed = {};
   };
 
-  static Copy copy_of(Message message, const RedriveRequest& request);
+  static Copy copy_of(Message message, const std::string& origin, const RedriveRequest& request);
+  /// Makes it a copy of the message that has its id in its topic. It fails if there is none.
+  Status replace_by_original(Copy& copy, const RedriveRequest& request) const;
   /// Refuses the copies that nobody would take from the retry topic.
   void check_receivers(std::string_view group, std::vector<Copy>& copies) const;
   static Result<QueueKey> choose_queue(const State& state, const Copy& copy);

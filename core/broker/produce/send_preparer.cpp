@@ -5,6 +5,7 @@
 #include "broker/state/edited_properties.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/broker_properties.hpp"
 
 namespace keel::broker {
 
@@ -40,6 +41,9 @@ Status SendPreparer::prepare_one(const Outgoing& outgoing, std::string_view topi
   Message message = outgoing.message;
   message.topic = topic;
   message.properties = stamped;
+  std::optional<EditedProperties> marked;
+  if (group_of_topic(topic))
+    message.properties = marked.emplace(stamped).add(property::unverified, "true").text();
   message.position = 0;
   message.system_flags &= ~system_flag::transaction_mask;
   out.message_group = properties.message_group;
@@ -68,7 +72,7 @@ Status SendPreparer::prepare_one(const Outgoing& outgoing, std::string_view topi
   // As in RocketMQ, a priority that has no effect is not delivered.
   std::optional<EditedProperties> edited;
   if (!properties.priority.empty() && mode->type != MessageType::priority && !is_retry) {
-    message.properties = edited.emplace(stamped, property::priority).text();
+    message.properties = edited.emplace(message.properties, property::priority).text();
   }
   out.encoded.assign(message, properties.keys);
   return {};

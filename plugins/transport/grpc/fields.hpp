@@ -134,7 +134,8 @@ inline bool is_reserved_property(std::string_view name) {
                                                              "__CRC32#",
                                                              "__KEEL_EMPTY",
                                                              "__KEEL_KEYS",
-                                                             "__LITE_TOPIC"});
+                                                             "__LITE_TOPIC",
+                                                             "keelUnverified"});
   static_assert(std::ranges::is_sorted(reserved));
   return std::ranges::binary_search(reserved, name);
 }
