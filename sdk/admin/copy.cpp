@@ -46,8 +46,10 @@ class RoundRobinSender {
  private:
   Status send(std::size_t queue, std::span<const client::Message> rest) {
     while (!rest.empty()) {
-      const auto receipts = producer_.send_batch(rest.first(first_batch(rest)),
-                                                 [=](auto /*queues*/) { return queue; });
+      const auto receipts = send_patiently([&] {
+        return producer_.send_batch(rest.first(first_batch(rest)),
+                                    [=](auto /*queues*/) { return queue; });
+      });
       if (!receipts) return receipts.error();
       sent_ += std::ssize(*receipts);
       rest = rest.subspan(receipts->size());

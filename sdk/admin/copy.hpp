@@ -3,6 +3,7 @@
 
 #include <keel/client/producer.hpp>
 
+#include <thread>
 #include "admin/cluster.hpp"
 
 namespace keel::admin {
@@ -23,6 +24,15 @@ struct Copy {
   /// Moves that group past what has been copied, so that a copy which was cut short can go on.
   bool commits = false;
 };
+
+/// Repeats a send for as long as the broker answers "slow down". Such a send has stored nothing.
+auto send_patiently(const auto& send) {
+  while (true) {
+    auto outcome = send();
+    if (outcome || outcome.error().cause != Cause::limit_reached) return outcome;
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  }
+}
 
 /// Copies the source topic's current messages to the target topic, spread evenly over its queues. A
 /// message group stays in order.

@@ -158,5 +158,13 @@ TEST(Interceptors, ARedriveToTheTopicPublishesNothingThatAClientHasWrittenAsARet
   EXPECT_EQ(shell.report({"dlq", "list", "g"}).size(), 1U);
 }
 
+TEST(Interceptors, TheCommandLineWaitsWhenItIsToldToSlowDown) {
+  const BrokerProcess broker{node_toml("", "[interceptor.quota]\nmessages = 2000")};
+  const Shell shell{broker.address("nameserver")};
+  shell.keel({"send", "orders"}, numbered_lines(0, 3'500));
+  shell.keel({"topic", "copy", "orders", "copies", "--queues", "1"});
+  EXPECT_TRUE(shell.keel({"consume", "copies", "--until-end"}) == numbered_lines(0, 3'500));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -53,11 +53,12 @@ class LineSender {
  private:
   Status store(std::span<const client::Message> messages) {
     if (messages.size() == 1) {
-      const Result<client::Receipt> receipt = producer_.send(messages.front());
+      const Result<client::Receipt> receipt =
+          admin::send_patiently([&] { return producer_.send(messages.front()); });
       if (receipt) note(*receipt);
       return receipt ? Status{} : receipt.error();
     }
-    const auto receipts = producer_.send_batch(messages);
+    const auto receipts = admin::send_patiently([&] { return producer_.send_batch(messages); });
     if (!receipts) return receipts.error();
     for (const client::Receipt& receipt : *receipts) note(receipt);
     return {};
