@@ -91,10 +91,14 @@ Error no_credentials() {
           "KEEL_USER and KEEL_SECRET."};
 }
 
+/// Where the user's rights are set.
+std::string place_of(const User& user) {
+  return user.is_from_plugin ? "in its authenticator" : fmt::format("under [users.{}]", user.name);
+}
+
 Error refuse(const User& user, std::string_view deed, std::string_view name, std::string_view key) {
-  return {Cause::forbidden,
-          fmt::format(R"(user "{0}" may not {1} "{2:.200}". Add it to {3} under [users.{0}].)",
-                      user.name, deed, name, key)};
+  return {Cause::forbidden, fmt::format(R"(user "{0}" may not {1} "{2:.200}". Add it to {3} {4}.)",
+                                        user.name, deed, name, key, place_of(user))};
 }
 
 Error refuse_group(const User& user, Action action, std::string_view group) {
@@ -243,10 +247,10 @@ Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) cons
   }
   const auto is_there = [&](const Network& network) { return network.contains(proof.from); };
   if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return shared;
-  return Error{Cause::forbidden,
-               fmt::format(R"(user "{0}" may not connect from this address. Add it to addresses )"
-                           "under [users.{0}].",
-                           user.name)};
+  return Error{
+      Cause::forbidden,
+      fmt::format(R"(user "{0}" may not connect from this address. Add it to addresses {1}.)",
+                  user.name, place_of(user))};
 }
 
 Status Users::authorize_always(const Caller& caller, const Need& need) {
@@ -256,10 +260,9 @@ Status Users::authorize_always(const Caller& caller, const Need& need) {
   if (user.is_admin || action == Action::connect) return {};
   if (action == Action::observe && user.is_observer) return {};
   if (!topic && !group) {
-    return Error{
-        Cause::forbidden,
-        fmt::format(R"(user "{0}" may not do this. It takes {1} = true under [users.{0}].)",
-                    user.name, action == Action::observe ? "observe" : "admin")};
+    return Error{Cause::forbidden,
+                 fmt::format(R"(user "{0}" may not do this. It takes {1} = true {2}.)", user.name,
+                             action == Action::observe ? "observe" : "admin", place_of(user))};
   }
   if (topic && !may_on_topic(user, action, *topic)) return refuse_topic(user, action, *topic);
   if (!group || may_on_group(user, action, *group)) return {};

@@ -49,8 +49,11 @@ Status LogReceiver::copy(Link& link, const ReplicaStatus& source, Position until
   }
 
   if (Status asked = link.send(Kind::fetch, log.end); !asked) return asked;
-  context_.host.info(fmt::format("copying the log of replica {} in epoch {}, from position {}",
-                                 source.member.id, source.log.epoch, log.end));
+  const std::string news =
+      fmt::format("copying the log of replica {} in epoch {}, from position {}", source.member.id,
+                  source.log.epoch, log.end);
+  // A copy that keeps failing at one place must not bury the line that says why.
+  if (std::exchange(last_news_, news) != news) context_.host.info(news);
   attach(&link);
   Status outcome = receive(link, until);
   attach(nullptr);

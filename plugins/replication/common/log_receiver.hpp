@@ -57,6 +57,7 @@ class LogReceiver {
   /// note.
   std::optional<Memo> filling_;
   std::atomic<bool> is_filling_ = false;
+  std::string last_news_;
 
   std::mutex mutex_;
   Link* link_ = nullptr;
