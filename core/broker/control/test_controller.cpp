@@ -128,11 +128,13 @@ Status TestController::advance_a_step() {
                 "group \"{}\" has not finished its messages. Let it, or stop its members.", group);
   }
   if (to_timer < to_lease || host_.steady_ms() - quiet_since_ >= time_to_settle_ms) {
+    const std::size_t timers = log_.read()->timers.size();
     if (Status advanced =
             advance_clock(std::clamp<TimeMs>(std::min(to_timer, to_lease), 0, max_delay_ms));
         !advanced)
       return advanced;
-    if (to_timer <= 0 && storage_.bounds().end == end && time_to_next_timer(log_) <= 0)
+    const bool has_fired_none = log_.read()->timers.size() == timers;
+    if (to_timer <= 0 && has_fired_none && time_to_next_timer(log_) <= 0)
       return Error{Cause::io,
                    "a timer is due, but cannot be delivered. The broker's log says why."};
   }
