@@ -67,6 +67,7 @@ def _keel_command(options: Options, folder: Path, replication: str = "") -> list
     """The default configuration, on free ports."""
     folder.mkdir(parents=True, exist_ok=True)
     text = re.sub(r'"127\.0\.0\.1:\d+"', '"127.0.0.1:0"', _DEFAULT_CONFIGURATION.read_text())
+    text = text.replace("[allocator.sticky]", "")  # A baseline build may lack it.
     configuration = folder / "keel.toml"
     configuration.write_text(text.replace(_STANDALONE, replication or _STANDALONE))
     return [str(options.server), "serve", "-c", str(configuration),
