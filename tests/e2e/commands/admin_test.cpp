@@ -63,7 +63,7 @@ TEST_F(OwnBrokerAdmin, AResetShowsWhatItSkipsInLiteTopicsWithoutASubscriber) {
   EXPECT_THAT((std::vector{row["unsubscribed_from"], row["to"]}), ElementsAre(0, 2));
 }
 
-TEST_F(Admin, AKeyWithASpaceIsFound) {
+TEST_F(OwnBrokerAdmin, AKeyWithASpaceIsFound) {
   keel({"topic", "create", topic});
   keel({"send", topic, "--key", "a", "--key", "b"}, "x\n");
   EXPECT_THAT(keel({"message", "find", topic, "--key", "a b"}), HasSubstr(topic));

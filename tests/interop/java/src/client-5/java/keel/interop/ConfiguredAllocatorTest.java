@@ -64,7 +64,7 @@ class ConfiguredAllocatorTest {
   void bindingOverridesWhatTheClientAsksFor() throws Exception {
     Assignments group = new Assignments(sandbox, "circling", sandbox.newTopic(7)).join("a", "b");
 
-    assertThat(group.byBroker("AVG"))
+    assertThat(group.letAllAsk().byBroker("AVG"))
         .isEqualTo(group.byJava(new AllocateMessageQueueAveragelyByCircle()));
   }
 
@@ -73,11 +73,11 @@ class ConfiguredAllocatorTest {
     // Fixed names give fixed hashes, and so the same count on every run.
     Topic topic = sandbox.admin().putTopic("meeting-place", 64);
     Assignments group = new Assignments(sandbox, "meeting", topic).join("a", "b", "c", "d");
-    Map<String, Set<MessageQueue>> before = group.byBroker("AVG");
+    Map<String, Set<MessageQueue>> before = group.letAllAsk().byBroker("AVG");
     Map<String, Set<MessageQueue>> averageBefore =
         group.byJava(new AllocateMessageQueueAveragely());
 
-    Map<String, Set<MessageQueue>> after = group.join("e").byBroker("AVG");
+    Map<String, Set<MessageQueue>> after = group.join("e").letAllAsk().byBroker("AVG");
 
     assertBalanced(topic, before);
     assertBalanced(topic, after);
