@@ -58,9 +58,15 @@ Result<std::string> Etcd::post(std::string_view path, std::string body) {
   c.run([&](auto done) { http::async_read(c.stream, c.buffer, response, done); });
   if (!c.failure && response.result() == http::status::ok) return std::move(response.body());
 
-  const std::string reason =
+  std::string reason =
       c.failure ? c.failure.message()
                 : fmt::format("status {}, {:.200}", response.result_int(), response.body());
+  // The gateway's own "not found", as for a lease, is JSON.
+  if (!c.failure && response.result() == http::status::not_found &&
+      !response.body().starts_with('{'))
+    reason =
+        "it has no JSON gateway. Start etcd with --enable-grpc-gateway=true, or set "
+        "enable-grpc-gateway: true in its file";
   connection_.reset();
   std::ranges::rotate(members_, members_.begin() + 1);
   return Error{Cause::unavailable, fmt::format("etcd at {} fails: {}", member.text(), reason)};

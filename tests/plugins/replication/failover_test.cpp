@@ -18,7 +18,8 @@ struct Failover : testing::Test {
                                           "--advertise-client-urls=" + clients,
                                           "--listen-peer-urls=" + peers,
                                           "--initial-advertise-peer-urls=" + peers,
-                                          "--initial-cluster=default=" + peers},
+                                          "--initial-cluster=default=" + peers,
+                                          fmt::format("--enable-grpc-gateway={}", has_gateway)},
                  directory.path(), std::vector<std::string>{}, "etcd");
   }
 
@@ -57,6 +58,7 @@ struct Failover : testing::Test {
     for (ReplicaProcess& replica : replicas) EXPECT_TRUE(replica.comes_to_hold(acknowledged));
   }
 
+  bool has_gateway = true;
   TempDir directory;
   std::optional<KeelProcess> etcd;
   std::deque<ReplicaProcess> replicas;
@@ -140,6 +142,12 @@ TEST_F(Failover, OutlastsTheLossOfEtcdAndOfItsData) {
   ASSERT_TRUE(leader.has_logged("no longer leading"));
   deliver("with a new etcd");
   expect_all_to_hold_what_was_acknowledged();
+}
+
+TEST_F(Failover, AnEtcdWithoutItsJsonGatewayIsNamedAsTheCause) {
+  has_gateway = false;
+  start_all();
+  EXPECT_TRUE(replicas.front().has_logged("--enable-grpc-gateway=true"));
 }
 
 }  // namespace
