@@ -3,6 +3,7 @@ add_library(keel_kernel STATIC
   config.cpp
   crash_handler.cpp
   log.cpp
+  outside_secret.cpp
   plugin.cpp
   plugin_host.cpp
   plugin_id.cpp
@@ -18,4 +19,5 @@ target_include_directories(keel_kernel PUBLIC ..)
 target_compile_definitions(keel_kernel PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(keel_kernel
   PUBLIC keel::sdk fmt::fmt
-  PRIVATE keel_common Boost::headers spdlog::spdlog tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+  PRIVATE keel_common Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog
+          tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})

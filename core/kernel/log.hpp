@@ -16,8 +16,11 @@ class Log {
  public:
   virtual ~Log() = default;
 
-  /// `level` is a known one, and `line` holds no control character.
+  /// `level` is a known one. `line` is "source: message", and holds no control character.
   virtual void write(keel_log_level level, std::string_view line) = 0;
+
+  /// Takes over the settings of [log], and opens its file again. An error changes nothing.
+  virtual Status reopen(const Settings& /*settings*/) { return {}; }
 };
 
 /// The settings of [log].

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/address.hpp"
+#include "kernel/outside_secret.hpp"
 #include "kernel/text.hpp"
 #include "kernel/units.hpp"
 
@@ -75,6 +76,16 @@ Result<SettingValue> read_text(const keel_setting& setting, const ConfigValue& v
   return SettingValue{.texts = {*text}};
 }
 
+Result<SettingValue> read_secret(const keel_setting& setting, const ConfigValue& value) {
+  if (value.type != Type::table) {
+    return as_text(value).value_or("").empty() ? refuse("Put it in quotes.")
+                                               : read_text(setting, value);
+  }
+  const Result<std::string> secret = read_outside_secret(value);
+  if (!secret) return secret.error();
+  return SettingValue{.texts = {*secret}};
+}
+
 Result<SettingValue> read_address(const ConfigValue& value) {
   const auto address = parse_address(as_text(value).value_or(""));
   if (!address) return address.error();
@@ -123,8 +134,7 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
     case KEEL_SETTING_TEXT:
       return read_text(setting, value);
     case KEEL_SETTING_SECRET:
-      return as_text(value).value_or("").empty() ? refuse("Put it in quotes.")
-                                                 : read_text(setting, value);
+      return read_secret(setting, value);
     case KEEL_SETTING_ADDRESS:
       return read_address(value);
     case KEEL_SETTING_LIST:

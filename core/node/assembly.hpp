@@ -35,6 +35,7 @@ class Hosts {
 
   /// The broker and its storages share it.
   const std::shared_ptr<broker::LogClock>& log_clock() const { return shared_->log_clock; }
+  kernel::Log& log() const { return *shared_->log; }
   const kernel::Counters& counters() const { return shared_->counters; }
 
   /// Keeps the hosts valid after this object is gone, for a plugin's call that has not returned.

@@ -12,7 +12,7 @@ struct FixedTable {
 };
 
 std::map<std::string, FixedTable> fixed_tables(const Plan& plan) {
-  std::map<std::string, FixedTable> tables{{"log", {&plan.log}}, {"broker", {&plan.broker}}};
+  std::map<std::string, FixedTable> tables{{"broker", {&plan.broker}}};
   for (const auto& [name, settings] : plan.topics)
     tables.emplace("topics." + name, FixedTable{&settings});
   for (const auto& [name, settings] : plan.groups)

@@ -114,13 +114,17 @@ class Node::Parts final : private Inventory, private Liveness {
 
   Result<std::vector<std::string>> reload(Result<Plan> wanted) {
     const std::scoped_lock lock{reload_mutex_};
-    if (const Status changed = change_plugins(std::move(wanted)); !changed) {
+    const Status changed = change_plugins(std::move(wanted));
+    // Even with a mistake in the configuration, the log's file may have been rotated away.
+    if (const Status opened = hosts_.log().reopen(latest_.load()->log); !opened)
+      host_.error("cannot reopen the log: " + opened.error().message);
+    if (!changed) {
       host_.error("cannot reload, so nothing has changed: " + changed.error().message);
       return changed.error();
     }
     std::vector<std::string> left = changes_needing_restart(plan_, reloads_.back());
     if (!left.empty()) host_.warn("these changes need a restart: " + kernel::join(left, ", "));
-    host_.info("reloaded the filters, allocators, interceptors and authenticators");
+    host_.info("reloaded the log's settings, filters, allocators, interceptors and authenticators");
     return left;
   }
 

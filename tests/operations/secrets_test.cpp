@@ -103,5 +103,40 @@ TEST(OpenDoors, AreWarnedOfBeyondLoopbackUntilThereAreUsers) {
   EXPECT_THAT(BrokerProcess{node_toml()}.log(), Not(HasSubstr("warning")));
 }
 
+std::string user_with_secret(const std::string& source) {
+  return node_toml("", "[users.root]\nadmin = true\nsecret = " + source);
+}
+
+TEST(OutsideSecret, ComesFromAFileAsEditorsSaveItOrFromTheEnvironment) {
+  const TempDir folder;
+  write_file(folder.path() / "secret", "\xEF\xBB\xBF two words \r\n\r\n");
+  for (const std::string& source : {fmt::format("{{ file = '{}/secret' }}", folder.path().c_str()),
+                                    std::string{"{ env = 'ROOT' }"}}) {
+    const BrokerProcess broker{user_with_secret(source), {"ROOT=two words"}};
+    const std::string page = "http://" + broker.address("http") + "/metrics";
+    EXPECT_EQ(fetch(page, {"--user", "root:two words"}).status, 200) << source;
+    EXPECT_EQ(fetch(page, {"--user", "root:two"}).status, 401) << source;
+  }
+}
+
+TEST(OutsideSecret, OneThatCannotBeReadStopsTheStartAndIsNotQuoted) {
+  const TempDir folder;
+  write_file(folder.path() / "two", "hunter2\nhunter3\n");
+  write_file(folder.path() / "empty", "\n");
+  const auto in_file = [&](const char* name) {
+    return fmt::format("{{ file = '{}/{}' }}", folder.path().c_str(), name);
+  };
+  const std::map<std::string, std::string> causes{{in_file("two"), "on one line"},
+                                                  {in_file("empty"), "on one line"},
+                                                  {in_file("none"), "No such file"},
+                                                  {"{ env = 'UNSET' }", "UNSET is unset"},
+                                                  {"{ text = 'hunter2' }", "{ file = "}};
+  for (const auto& one : causes) {
+    EXPECT_THAT([&] { const BrokerProcess broker{user_with_secret(one.first)}; },
+                ::testing::ThrowsMessage<std::runtime_error>(
+                    ::testing::AllOf(HasSubstr(one.second), Not(HasSubstr("hunter")))));
+  }
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -144,7 +144,8 @@ Command serve_command() {
           .summary = "Run a broker, a name server or a proxy",
           .notes =
               "Prints one line that starts with \"ready\" once it answers requests.\n"
-              "SIGHUP reloads its filters, allocators, interceptors and authenticators. SIGTERM or "
+              "SIGHUP reopens the log, and reloads its filters, allocators, interceptors and "
+              "authenticators. SIGTERM or "
               "Ctrl-C stops it cleanly.",
           .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
                        "keel serve --set storage.commitlog.flush=async --set log.level=debug",
