@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/time/time.h>
+#include <fmt/core.h>
 
 namespace keel::admin {
 namespace {
@@ -12,6 +13,32 @@ bool is_utf8(const std::string& text) {
   } catch (const Json::type_error&) {
     return false;
   }
+}
+
+bool read_member(const std::string& name, const nlohmann::json& value,
+                 client::Message& message) try {
+  constexpr auto of_its_place = std::to_array<std::string_view>(
+      {"topic", "broker", "queue", "offset", "stored_at", "retries"});
+  if (name == "body") {
+    value.get_to(message.body);
+  } else if (name == "body_base64") {
+    return absl::Base64Unescape(value.get<std::string>(), &message.body);
+  } else if (name == "id") {
+    value.get_to(message.id);
+  } else if (name == "tag") {
+    value.get_to(message.tag);
+  } else if (name == "keys") {
+    value.get_to(message.keys);
+  } else if (name == "message_group") {
+    value.get_to(message.message_group);
+  } else if (name == "properties") {
+    value.get_to(message.properties);
+  } else {
+    return std::ranges::count(of_its_place, name) > 0;
+  }
+  return true;
+} catch (const nlohmann::json::type_error&) {
+  return false;
 }
 
 }  // namespace
@@ -55,6 +82,27 @@ Json message_json(const client::Received& message) {
     json["body_base64"] = absl::Base64Escape(message.body);
   }
   return json;
+}
+
+Result<client::Message> message_from_json(std::string_view line) {
+  const auto refuse = [](const std::string& why) {
+    return Error{Cause::invalid_message, why + " Write it as `keel consume --json` does."};
+  };
+  // The limit on depth keeps a hostile line from overflowing the stack.
+  bool is_flat = true;
+  const auto is_shallow = [&](int depth, auto /*event*/, const auto& /*value*/) {
+    return is_flat = is_flat && depth <= 2;
+  };
+  const auto json = nlohmann::json::parse(line, is_shallow, /*allow_exceptions=*/false);
+  if (!is_flat || !json.is_object()) return refuse("it is not a message in JSON.");
+  if (json.contains("body") == json.contains("body_base64"))
+    return refuse("it needs either a body or a body_base64.");
+  client::Message message;
+  for (const auto& [name, value] : json.items()) {
+    if (!read_member(name, value, message))
+      return refuse(fmt::format("its member \"{:.200}\" is unknown, or of the wrong type.", name));
+  }
+  return message;
 }
 
 std::string to_text(const Json& json) {

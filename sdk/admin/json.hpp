@@ -19,6 +19,9 @@ Json time_json(client::Time time);
 /// A body that is not UTF-8 is given as "body_base64".
 Json message_json(const client::Received& message);
 
+/// Reads what `message_json` has written. It leaves out where and when the message was stored.
+Result<client::Message> message_from_json(std::string_view line);
+
 /// On one line, and ASCII alone, so that it is safe on a terminal.
 std::string to_text(const Json& json);
 

@@ -21,6 +21,7 @@ struct SendOptions {
   /// All but the body.
   client::Message model;
   bool is_raw = false;
+  bool is_json = false;
 };
 
 /// One request at a time, so that the lines keep their order and a failure has one place.
@@ -31,16 +32,34 @@ class LineSender {
 
   std::int64_t sent() const { return sent_; }
 
-  Status send(std::vector<std::string> lines) {
+  std::int64_t next_line() const { return sent_ + blank_lines_ + 1; }
+
+  Status send_bodies(std::vector<std::string> lines) {
     std::vector<client::Message> messages(lines.size(), model_);
     for (std::size_t i = 0; i < lines.size(); ++i) messages[i].body = std::move(lines[i]);
-    const std::size_t share = model_.delay ? 1 : (messages.size() + queues_ - 1) / queues_;
-    for (std::span<const client::Message> rest = messages; !rest.empty();) {
-      const std::size_t count = std::min(share, admin::first_batch(rest));
-      if (Status stored = store(rest.first(count)); !stored) return stored;
-      rest = rest.subspan(count);
+    return send(messages);
+  }
+
+  /// The lines before a bad one are sent, so that the failure has one place.
+  Status send_json(const std::vector<std::string>& lines) {
+    std::vector<client::Message> messages;
+    for (const std::string& line : lines) {
+      const bool is_blank = line.find_first_not_of(" \t") == std::string::npos;
+      Result<client::Message> message = read_message(line);
+      const bool fits_batch =
+          message &&
+          (messages.empty() || client::order_key(*message) == client::order_key(messages.front()));
+      if (Status stored = fits_batch ? Status{} : send(std::exchange(messages, {})); !stored)
+        return stored;
+      if (message) {
+        messages.push_back(std::move(*message));
+      } else if (is_blank) {
+        ++blank_lines_;
+      } else {
+        return message.error();
+      }
     }
-    return {};
+    return send(messages);
   }
 
   /// Keeps batches small enough that even a short input is spread over all the queues.
@@ -51,6 +70,25 @@ class LineSender {
   }
 
  private:
+  Result<client::Message> read_message(const std::string& line) const {
+    Result<client::Message> message = admin::message_from_json(line);
+    if (!message) return message;
+    message->topic = model_.topic;
+    message->delay = model_.delay;
+    const auto properties = client::encode_properties(*message, message->id);
+    return properties ? std::move(message) : properties.error();
+  }
+
+  Status send(std::span<const client::Message> rest) {
+    const std::size_t share = model_.delay ? 1 : (rest.size() + queues_ - 1) / queues_;
+    while (!rest.empty()) {
+      const std::size_t count = std::min(share, admin::first_batch(rest));
+      if (Status stored = store(rest.first(count)); !stored) return stored;
+      rest = rest.subspan(count);
+    }
+    return {};
+  }
+
   Status store(std::span<const client::Message> messages) {
     if (messages.size() == 1) {
       const Result<client::Receipt> receipt =
@@ -79,18 +117,21 @@ class LineSender {
   const client::Message& model_;
   std::size_t queues_ = 1;
   std::int64_t sent_ = 0;
+  std::int64_t blank_lines_ = 0;
 };
 
 Status send_input(LineSender& sender, const SendOptions& options) {
-  InputLines input{largest_message_bytes, options.is_raw};
+  // JSON takes up to six bytes for one.
+  InputLines input{largest_message_bytes * (options.is_json ? 7 : 1), options.is_raw};
   const bool is_typed = isatty(STDIN_FILENO) != 0;
   if (is_typed) print_error("each line is sent as a message. End with Ctrl-D.");
   Progress progress{"sent"};
   while (true) {
     Result<std::vector<std::string>> lines = input.next();
     if (!lines || lines->empty()) return lines ? Status{} : lines.error();
-    if (Status sent = client::all_of({sender.send(std::move(*lines)), flush_output()}); !sent)
-      return sent;
+    const Status stored =
+        options.is_json ? sender.send_json(*lines) : sender.send_bodies(std::move(*lines));
+    if (Status sent = client::all_of({stored, flush_output()}); !sent) return sent;
     if (!is_typed) progress(sender.sent(), 0);
   }
 }
@@ -107,7 +148,7 @@ Status send_lines(const Remote& remote, const SendOptions& options) {
   sender.count_queues();
   if (const Status sent = send_input(sender, options); !sent) {
     return Error{sent.error().cause,
-                 fmt::format("stopped at line {}: {}", sender.sent() + 1, sent.error().message)};
+                 fmt::format("stopped at line {}: {}", sender.next_line(), sent.error().message)};
   }
   if (!remote.wants_json) {
     print_line(fmt::format("sent {} message{} to {}", sender.sent(), sender.sent() == 1 ? "" : "s",
@@ -139,7 +180,8 @@ Command send_command() {
                 "or with --message-group. With --json it prints a line for each message.",
        .examples = {"echo hello | keel send greetings",
                     "keel send orders --tag paid --key order-7 --property region=eu < orders.txt",
-                    "echo wake up | keel send alarms --delay 30s"},
+                    "echo wake up | keel send alarms --delay 30s",
+                    "keel consume orders --until-end --json | keel send archive --json-input"},
        .options = {{"topic", "TOPIC", "It is created if the broker allows that",
                     topic_name(model.topic), Times::once},
                    {"--tag", "TAG", "For consumers to filter by", text(model.tag)},
@@ -152,10 +194,19 @@ Command send_command() {
                    {"--message-group", "NAME", "Send to this group's queue, in order",
                     text(model.message_group)},
                    {"--raw", "", "Keep carriage returns and a byte order mark",
-                    flag(options->is_raw)}},
+                    flag(options->is_raw)},
+                   {"--json-input", "",
+                    "Each line is a whole message, as `keel consume --json` prints it",
+                    flag(options->is_json)}},
        .check =
            [options] {
-             const auto properties = client::encode_properties(options->model, {});
+             client::Message described = options->model;
+             described.delay.reset();
+             const auto properties = client::encode_properties(described, {});
+             if (options->is_json && (options->is_raw || (properties && !properties->empty())))
+               return Status{
+                   misuse("with --json-input the lines describe the messages. Give no other option "
+                          "but --delay.")};
              return properties ? Status{} : properties.error();
            }},
       [options](const Remote& remote) { return send_lines(remote, *options); });

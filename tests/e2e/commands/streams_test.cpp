@@ -1,6 +1,8 @@
 // `keel send` and `keel consume`.
 
 #include <keel/client/pull_consumer.hpp>
+#include <set>
+#include <sstream>
 #include "e2e/commands/fixture.hpp"
 #include "support/files.hpp"
 
@@ -186,6 +188,51 @@ TEST_F(OwnBrokerStreams, ALineThatIsTooLongIsNamedAndThoseBeforeItAreKept) {
                     "a\nb\n" + std::string(5 << 20, 'x') + "\nd\n"));
   EXPECT_TRUE(exits(1, {"send", topic}, "longer than 15MiB", std::string(17 << 20, 'x')));
   EXPECT_EQ(keel({"consume", topic, "--until-end"}), "a\nb\n");
+}
+
+struct JsonInput : WithShell {
+  /// Without where and when they were stored.
+  std::set<json> messages_of(const std::string& name) const {
+    std::istringstream lines{keel({"consume", name, "--until-end", "--json"})};
+    std::set<json> messages;
+    for (std::string line; std::getline(lines, line);) {
+      json message = json::parse(line);
+      for (const char* member : {"topic", "broker", "queue", "offset", "stored_at"})
+        message.erase(member);
+      messages.insert(message);
+    }
+    return messages;
+  }
+};
+
+TEST_F(JsonInput, MovesWholeMessages) {
+  const std::string target = topic + "-moved";
+  for (const std::string& name : {topic, target}) keel({"topic", "create", name, "--queues", "4"});
+  keel({"send", topic, "--tag", "paid", "--key", "a", "--key", "b", "--property", "region=eu"},
+       "one\n\xff\xfe\n");
+  for (const char* name : {"x", "y"})
+    keel({"send", topic, "--message-group", name}, numbered_lines(0, 20));
+  await_messages(topic, 42);
+  keel({"send", target, "--json-input"}, keel({"consume", topic, "--until-end", "--json"}));
+  await_messages(target, 42);
+  EXPECT_EQ(messages_of(target), messages_of(topic));
+}
+
+TEST_F(JsonInput, StopsAtTheFirstLineThatIsNoMessage) {
+  keel({"topic", "create", topic});
+  const std::string good = "\xEF\xBB\xBF{\"body\": \"a\"}\r\n\r\n";
+  const Arguments bad_lines{
+      "text",
+      R"({"tag": "t"})",
+      R"({"body": 1})",
+      R"({"body": "", "Tag": "t"})",
+      R"({"body": "", "properties": {"a": "\u0001"}})",
+      R"({"body":)" + std::string(200'000, '[') + std::string(200'000, ']') + "}"};
+  for (const std::string& bad : bad_lines)
+    EXPECT_TRUE(exits(1, {"send", topic, "--json-input"}, "stopped at line 3", good + bad))
+        << bad.substr(0, 50);
+  await_messages(topic, static_cast<int>(bad_lines.size()));
+  EXPECT_TRUE(exits(2, {"send", topic, "--json-input", "--tag", "t"}, "no other option"));
 }
 
 }  // namespace
