@@ -43,6 +43,8 @@ struct GrpcContext {
   MemoryShare memory{budget, budget.limit() / 16};
   const CallMeter meter{host};
   std::atomic<std::size_t> waiting_receives = 0;
+  /// When a missing topic may next be logged.
+  std::atomic<TimeMs> next_missing_topic_line = 0;
   /// By client id. Only the loop's thread uses it.
   std::multimap<std::string, TelemetryStream*> streams = {};
   StreamlessConsumers streamless{*this};

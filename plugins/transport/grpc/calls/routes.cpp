@@ -60,6 +60,21 @@ void list_assignments(const Call& call, const v2::QueryAssignmentRequest& reques
   call.finish(response.assignments().empty() ? unreadable_topic(request.topic()) : RpcStatus{});
 }
 
+/// It is logged too, because some clients hide the reason why they fail to start.
+Error report_missing(GrpcContext& context, std::string_view topic) {
+  constexpr TimeMs log_interval_ms = 10'000;
+  Error missing{
+      Cause::no_such_topic,
+      fmt::format("topic \"{0}\" does not exist. Create it with `keel topic create '{0}' "
+                  "--message-type mixed`, or set auto_create_topics = true under [transport.grpc].",
+                  topic)};
+  if (const TimeMs now = context.host.steady_ms(); now >= context.next_missing_topic_line) {
+    context.next_missing_topic_line = now + log_interval_ms;
+    context.host.warn("a client is refused: " + missing.message);
+  }
+  return missing;
+}
+
 }  // namespace
 
 void query_route(const Call& call, const Caller& caller, const v2::QueryRouteRequest& request,
@@ -70,9 +85,9 @@ void query_route(const Call& call, const Caller& caller, const v2::QueryRouteReq
   const auto list = call.then(
       std::bind_front(list_queues, call, *permit, std::cref(request), std::ref(response)));
   call.gateway().describe(*permit, [call, permit = *permit, list](Result<TopicRoute> topic) {
-    if (topic || topic.error().cause != Cause::no_such_topic || !call.context.auto_create_topics) {
-      return list(std::move(topic));
-    }
+    if (topic || topic.error().cause != Cause::no_such_topic) return list(std::move(topic));
+    if (!call.context.auto_create_topics)
+      return call.finish(report_missing(call.context, permit.topic()));
     // A route query does not say what the topic is for.
     const TopicConfig mixed{.attributes = {{message_type_attribute, "MIXED"}}};
     call.gateway().create(permit, mixed, [call, permit, list](const Status& created) {

@@ -3,6 +3,7 @@ package keel.interop.grpc;
 import static keel.interop.grpc.fixture.Messages.message;
 import static keel.interop.grpc.fixture.Refusals.assertRefused;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import apache.rocketmq.v2.Code;
 import java.util.List;
@@ -62,5 +63,16 @@ class ConnectionTest {
 
     assertThat(sandbox.wire().route("unknown").getStatus().getCode())
         .isEqualTo(Code.TOPIC_NOT_FOUND);
+  }
+
+  @Test
+  void missingTopicIsReportedWithTheCommandThatCreatesIt() throws Exception {
+    String command = "keel topic create 'fresh' --message-type mixed";
+    assertThatThrownBy(() -> sandbox.clients().producer("fresh")).hasStackTraceContaining(command);
+    assertThat(sandbox.broker().log()).contains(command);
+
+    sandbox.keel("topic", "create", "fresh", "--message-type", "mixed");
+
+    sandbox.clients().producer("fresh").send(message("fresh", "first").build());
   }
 }
