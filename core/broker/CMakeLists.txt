@@ -20,6 +20,8 @@ add_library(keel_broker STATIC
   declaration_checks.cpp
   deferred/orphan_sweeper.cpp
   deferred/parked_messages.cpp
+  deferred/pending_messages.cpp
+  deferred/purger.cpp
   deferred/redriver.cpp
   deferred/retries.cpp
   deferred/timers.cpp
@@ -67,6 +69,7 @@ add_library(keel_broker STATIC
   log/wall_times.cpp
   log/worker_pool.cpp
   log/writer.cpp
+  metrics/backlog_meter.cpp
   metrics/explainer.cpp
   metrics/inspector.cpp
   metrics/lite_inspector.cpp

@@ -10,6 +10,8 @@
 #include "broker/consume/puller.hpp"
 #include "broker/consume/resetter.hpp"
 #include "broker/control/test_controller.hpp"
+#include "broker/deferred/pending_messages.hpp"
+#include "broker/deferred/purger.hpp"
 #include "broker/deferred/redriver.hpp"
 #include "broker/groups/assigner.hpp"
 #include "broker/groups/members.hpp"
@@ -18,6 +20,7 @@
 #include "broker/lite/lite_subscriptions.hpp"
 #include "broker/log/confirmations.hpp"
 #include "broker/log/worker_pool.hpp"
+#include "broker/metrics/backlog_meter.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
 #include "broker/metrics/lite_inspector.hpp"
@@ -34,6 +37,7 @@ namespace keel::broker {
 struct Components {
   AccountKeeper& accounts;
   Assigner& assigning;
+  const BacklogMeter& backlog;
   CatalogManager& catalog;
   Confirmations& confirming;
   Deleter& deleting;
@@ -50,10 +54,12 @@ struct Components {
   Members& membership;
   Traffic& metering;
   OffsetStore& offsets;
+  PendingMessages& pending;
   Popper& popping;
   Sender& producing;
   const ProgressMeter& progress;
   Puller& pulling;
+  Purger& purging;
   Timers& recalling;
   Redriver& redriving;
   Resetter& resetting;

@@ -182,6 +182,8 @@ struct Engine::Parts {
   Timers timers{log, parked_messages, traffic.events, host};
   Transactions transactions{log, parked_messages, members, traffic.events, host};
   OrphanSweeper orphan_sweeper{log, parked_messages};
+  PendingMessages pending_messages{log, messages, parked_messages, transactions};
+  Purger purger{storage, log, long_polls, orphan_sweeper};
   Retries retries{log, commits, messages, catalog, timers, traffic, host};
   Redriver redriver{log, messages, catalog, members, host};
   Sender sender{log, commits, catalog, timers, transactions, retries, traffic, host};
@@ -221,6 +223,7 @@ struct Engine::Parts {
   Inspector inspector{storage, log, commits, messages};
   Explainer explainer{log,     messages, scanner, filters, inspector, progress_meter,
                       members, traffic,  host};
+  BacklogMeter backlog_meter{log, messages, inspector, progress_meter};
   ImportWriter import_writer{storage, log, messages, timers, transactions};
   Sweeper sweeper{log, messages, long_polls, scheduler};
   Deleter deleter{storage, log, catalog, long_polls, sweeper};
@@ -239,6 +242,7 @@ struct Engine::Parts {
 
   const Components components{.accounts = accounts,
                               .assigning = assigner,
+                              .backlog = backlog_meter,
                               .catalog = catalog,
                               .confirming = confirmations,
                               .deleting = deleter,
@@ -255,10 +259,12 @@ struct Engine::Parts {
                               .membership = members,
                               .metering = traffic,
                               .offsets = offsets,
+                              .pending = pending_messages,
                               .popping = popper,
                               .producing = sender,
                               .progress = progress_meter,
                               .pulling = puller,
+                              .purging = purger,
                               .recalling = timers,
                               .redriving = redriver,
                               .resetting = resetter,
@@ -294,13 +300,15 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
   if (Status loaded = parts.role.load(); !loaded) return loaded.error();
   parts.is_replicating = true;
   const BrokerIdentity& identity = parts.catalog.identity();
-  const Result<std::string> address =
-      replication.start({.storage = storage,
-                         .broker = parts.role,
-                         .cluster = identity.cluster,
-                         .name = identity.name,
-                         .advertise = std::string{parts.host.find_text("advertise").value_or("")},
-                         .secret = std::string{parts.host.find_text("secret").value_or("")}});
+  const Result<std::string> address = replication.start(
+      {.storage = storage,
+       .broker = parts.role,
+       .cluster = identity.cluster,
+       .name = identity.name,
+       .advertise = std::string{parts.host.find_text("advertise").value_or("")},
+       .secret = std::string{parts.host.find_text("secret").value_or("")},
+       .second_secret = std::string{parts.host.find_text("second_secret").value_or("")},
+       .tls = engine_config.tls});
   if (!address) return address.error();
   parts.replication_address = *address;
   if (scheduling == Scheduling::own_thread) {

@@ -1,6 +1,7 @@
-// Looking messages up.
+// Looking messages up, and sending them.
 #pragma once
 
+#include <keel/client/producer.hpp>
 #include <limits>
 
 #include "admin/cluster.hpp"
@@ -35,5 +36,13 @@ Result<std::vector<Preview>> find_messages(Cluster& cluster, const Search& searc
 
 /// A row for each group of its topic, with the message's state there. It needs Keel.
 Result<Json> explain_message(Cluster& cluster, const Search& search);
+
+/// Where a sent message is. A delayed one has no offset yet.
+Json receipt_json(const client::Receipt& receipt, bool is_delayed);
+
+/// Sends an array of what `message_from_json` reads, in order, and gives their receipts. It sends
+/// none if one is malformed.
+Result<Json> send_messages(Cluster& cluster, const std::string& topic, const Json& messages,
+                           std::optional<client::Duration> delay);
 
 }  // namespace keel::admin

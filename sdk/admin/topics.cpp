@@ -13,6 +13,7 @@
 #include "admin/groups.hpp"
 #include "admin/progress.hpp"
 #include "common/system_topics.hpp"
+#include "remoting/requests/backlogs.hpp"
 #include "remoting/requests/name_server.hpp"
 
 namespace keel::admin {
@@ -318,6 +319,35 @@ Result<Json> delete_topic(Cluster& cluster, const std::string& name) {
   return Error{forgotten.error().cause,
                fmt::format("topic \"{}\" is deleted, but a name server may still list it: {}", name,
                            forgotten.error().message)};
+}
+
+Result<Json> purge_topic(Cluster& cluster, const std::string& name,
+                         const std::string& only_broker) {
+  const auto brokers = narrow(cluster.brokers_of(name, Replica::master), {name, only_broker});
+  if (!brokers) return brokers.error();
+  std::int64_t messages = 0;
+  std::int64_t timers = 0;
+  std::int64_t transactions = 0;
+  std::string finished;
+  for (const Broker& broker : *brokers) {
+    const auto gone = cluster.session().call(broker.address, requests::PurgeTopic{name},
+                                             remoting::read_reply<requests::PurgeTopic::Reply>);
+    if (!gone && finished.empty()) return gone.error();
+    if (!gone) {
+      return Error{gone.error().cause,
+                   fmt::format("topic \"{}\" is purged on {}, and stopped at {}: {}", name,
+                               finished, broker.name, gone.error().message)};
+    }
+    finished += (finished.empty() ? "" : ",") + broker.name;
+    messages += gone->messages;
+    timers += gone->timers;
+    transactions += gone->transactions;
+  }
+  return Json{{"topic", name},
+              {"messages", messages},
+              {"timers", timers},
+              {"transactions", transactions},
+              {"brokers", names_json(*brokers)}};
 }
 
 Result<Json> message_type_of(Cluster& cluster, const std::string& name) {

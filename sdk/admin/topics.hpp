@@ -31,6 +31,10 @@ Result<Json> create_topic(Cluster& cluster, const TopicChange& change);
 Result<Json> update_topic(Cluster& cluster, const TopicChange& change);
 Result<Json> delete_topic(Cluster& cluster, const std::string& name);
 
+/// On every broker group that has it, or on the one named. It says how many messages, timers and
+/// transactions went. It needs Keel.
+Result<Json> purge_topic(Cluster& cluster, const std::string& name, const std::string& only_broker);
+
 /// As TopicChange::type, or null if it has none.
 Result<Json> message_type_of(Cluster& cluster, const std::string& name);
 

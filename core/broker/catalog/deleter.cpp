@@ -3,6 +3,7 @@
 #include <ranges>
 #include <vector>
 
+#include "broker/log/queue_view.hpp"
 #include "broker/log/recovery.hpp"
 #include "broker/log/unfinished.hpp"
 #include "broker/state/errors.hpp"
@@ -56,7 +57,8 @@ GroupId unfinished_owner(const State& state, const Storage& storage, std::string
   bool is_unfinished = state.has_parked_for(topic.id);
   for (std::int32_t id = 0; id < topic.widest && !is_unfinished; ++id) {
     const GroupQueue reader{group->id, queue_key(topic.id, id)};
-    const auto [start, end] = storage.queue_bounds(reader.queue, end_of_log);
+    const QueueOffset start = queue_start(storage, state, reader.queue);
+    const QueueOffset end = storage.queue_bounds(reader.queue, end_of_log).end;
     is_unfinished = first_unfinished(state, reader, start).value_or(end) < end;
   }
   return is_unfinished ? group->id : 0;
@@ -121,9 +123,12 @@ Status Deleter::erase_modes(FunctionRef<std::vector<NamePair>(const State&)> lis
 Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& topic) {
   const State& state = writer.state();
   writer.erase(state.topics, std::string{name});
-  for (const auto& row : state.queue_ends.between(queue_key(topic.id, 0), whole_topic(topic.id))) {
-    writer.erase(state.queue_ends, row.first);
-  }
+  const auto erase_queues_from = [&](const auto& table) {
+    for (const auto& row : table.between(queue_key(topic.id, 0), whole_topic(topic.id)))
+      writer.erase(table, row.first);
+  };
+  erase_queues_from(state.queue_ends);
+  erase_queues_from(state.queue_starts);
   for (const auto& row :
        state.lost_tails.between({queue_key(topic.id, 0)}, {whole_topic(topic.id)})) {
     writer.erase(state.lost_tails, row.first);

@@ -96,7 +96,7 @@ std::optional<Redirect> KnownReaders::redirect_for(const State& state, const Dou
       doubts.is_topic_made_again || queue_id_of(queue) >= doubts.first_unguarded_queue;
   const std::optional<QueueOffset> end =
       is_all_new ? 0
-                 : recovered_end(state, queue, doubts.since, messages_.bounds(queue).start,
+                 : recovered_end(state, queue, doubts.since, messages_.stored_start(queue),
                                  host_.now_ms());
   if (!end) return std::nullopt;
   return Redirect{.target = *end, .allows_earlier = true, .stale_end = *end};

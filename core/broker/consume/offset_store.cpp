@@ -99,15 +99,17 @@ Result<std::optional<TimeMs>> OffsetStore::oldest_time(QueueName queue) const {
 }
 
 std::optional<QueueOffset> OffsetStore::committed(std::string_view group, QueueName queue) const {
-  const auto state = log_.read();
-  const std::optional<GroupQueue> reader = state->find_reader(group, queue);
-  if (!reader) return std::nullopt;
-  if (const QueueOffset* next = state->offsets.find(*reader)) return *next;
-  // A client that is told of no offset may choose the end, so these must count as having one.
-  const bool is_all_new =
-      state->is_added(*reader) || read_earlier_topic(*state, {queue.topic, group});
-  if (!is_all_new || queue.topic.starts_with(retry_prefix)) return std::nullopt;
-  return messages_.bounds(reader->queue).start;
+  {
+    const auto state = log_.read();
+    const std::optional<GroupQueue> reader = state->find_reader(group, queue);
+    if (!reader) return std::nullopt;
+    if (const QueueOffset* next = state->offsets.find(*reader)) return *next;
+    // A client that is told of no offset may choose the end, so these must count as having one.
+    const bool is_all_new =
+        state->is_added(*reader) || read_earlier_topic(*state, {queue.topic, group});
+    if (!is_all_new || queue.topic.starts_with(retry_prefix)) return std::nullopt;
+  }
+  return bounds(queue).start;
 }
 
 std::optional<QueueOffset> OffsetStore::starting_point(std::string_view group, QueueName queue) {

@@ -53,11 +53,14 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
     return ready.error();
   }
   Result<Copy> copy = read_copy(request, group->config);
-  if (!copy) return copy.error();
+  // A client whose request fails sends the retry itself, which would bring a purged message back.
+  if (!copy && !was_removed(request.position)) return copy.error();
 
   Commits::Point point;
   const Status stored = log_.write([&](Writer& writer) {
     Status staged;
+    point = {writer.epoch(), writer.end()};
+    if (!copy) return staged;
     if (copy->delay_ms) {
       const auto timer = timers_.start(writer, copy->message, writer.now() + *copy->delay_ms);
       if (!timer) staged = timer.error();
@@ -70,7 +73,7 @@ Result<Commits::Point> Retries::store(const RetryRequest& request) {
     return staged;
   });
   if (!stored) return stored.error();
-  count(group->id, *copy);
+  if (copy) count(group->id, *copy);
   return point;
 }
 

@@ -23,6 +23,9 @@ class Retries {
   /// If it has to create that topic, it flushes first.
   Status stage_dead_letter(Writer& writer, EncodedMessage& dead_letter);
 
+  /// A retry of such a message succeeds, and stores nothing.
+  bool was_removed(Position position) const { return messages_.was_removed(position); }
+
  private:
   struct Copy {
     EncodedMessage message;

@@ -4,6 +4,7 @@
 
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/purges.hpp"
 #include "common/text.hpp"
 
 namespace keel::broker {
@@ -48,6 +49,8 @@ struct DueTimer {
   DueKey key;
   std::optional<EncodedMessage> copy = {};
   std::int64_t quota = 0;
+  /// Where it was first parked.
+  Position position = 0;
   bool is_postponed = false;
   /// Zero unless it was delivered.
   TopicId topic = 0;
@@ -63,11 +66,14 @@ void stage_firing(Writer& writer, DueTimer& timer) {
     return;
   }
   ParkedMessages::release(writer, row->charge, timer.quota);
+  if (!timer.copy || state.is_orphan(timer.copy->topic(), timer.key.parked_id)) return;
+  const Message parked{.topic = timer.copy->topic(),
+                       .properties = timer.copy->properties(),
+                       .position = timer.position};
+  if (is_purged(state, parked)) return;
   // A topic that exists takes any copy.
-  if (timer.copy && !state.is_orphan(timer.copy->topic(), timer.key.parked_id)) {
-    std::ignore = deliver_copy(writer, *timer.copy);
-    timer.topic = row->charge.topic;
-  }
+  std::ignore = deliver_copy(writer, *timer.copy);
+  timer.topic = row->charge.topic;
 }
 
 }  // namespace
@@ -125,6 +131,7 @@ Status Timers::fire(std::span<const DueKey> due) {
     const Result<bool> read = parked_.read(&State::timers, key, [&](const Message& message) {
       bytes += timer.copy.emplace(message).size();
       timer.quota = ParkedMessages::quota_of(message);
+      timer.position = message.position;
     });
     timer.is_postponed = !read && due_rows_.can_retry(read.error());
     if (bytes >= DueRows::bytes_per_round) break;
@@ -170,7 +177,8 @@ Result<std::string> Timers::recall(std::string_view topic, std::string_view hand
   std::int64_t quota = 0;
   const Result<bool> read = parked_.read(&State::timers, *key, [&](const Message& message) {
     const std::string_view found = find_property(message.properties, property::unique_key);
-    if (message.topic != topic || write_handle(topic, broker_name_, found, *named) != handle)
+    if (message.topic != topic || write_handle(topic, broker_name_, found, *named) != handle ||
+        is_purged(*log_.read(), message))
       return;
     unique_key = found;
     quota = ParkedMessages::quota_of(message);

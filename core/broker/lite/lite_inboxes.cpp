@@ -4,6 +4,7 @@
 
 #include "broker/log/leases.hpp"
 #include "broker/state/lite_index.hpp"
+#include "broker/state/purges.hpp"
 #include "common/lite_rules.hpp"
 
 namespace keel::broker {
@@ -27,7 +28,10 @@ TopicId retry_topic_of(const State& state, GroupId group) {
 TimeMs ready_time(const State& state, GroupQueue reader) {
   if (state.cancelled_leases.find(reader) != nullptr) return never;
   const auto ends = lease_ends_of(state, reader);
-  if (!ends.empty()) return std::prev(ends.end())->first.visible_at;
+  if (!ends.empty()) {
+    const LeaseEnd& last = std::prev(ends.end())->first;
+    return last.offset < purged_to(state, reader.queue) ? 0 : last.visible_at;
+  }
   return lite_position(state, reader) < lite_end(state, reader.queue) ? 0 : never;
 }
 

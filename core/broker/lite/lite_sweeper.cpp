@@ -92,7 +92,8 @@ TimeMs LiteSweeper::run(TimeMs now) {
 
 bool LiteSweeper::may_have_work(const State& state, TopicId parent) const {
   return has_lost_messages_ || state.topics.index().find(parent) == nullptr ||
-         expiration_ms(state, parent) != 0;
+         expiration_ms(state, parent) != 0 ||
+         !state.queue_starts.between(queue_key(parent, 0), whole_topic(parent)).empty();
 }
 
 std::vector<QueueKey> LiteSweeper::find_some(TimeMs now) {

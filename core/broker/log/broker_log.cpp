@@ -49,6 +49,7 @@ Status BrokerLog::open(Epoch epoch, FunctionRef<Status(Writer&)> first) {
     clock_.lead(bounds.time, recorded_skew(writer_.state_));
     writer_.now_ = bounds.time;
     writer_.end_ = bounds.end;
+    writer_.last_message_at_.store(clock_.now_ms());
     commits_.lead(epoch);
   }
   Status marked = write([&](Writer& writer) {

@@ -103,6 +103,9 @@ class BrokerLog {
   /// For one step of long work: writes, and then lets those who have waited go first.
   Status write_step(FunctionRef<Status(Writer&)> work);
 
+  /// When a new message was last stored or parked, or else when it was opened. On the log clock.
+  TimeMs last_message_at() const { return writer_.last_message_at_.load(); }
+
   /// Zero while nobody holds it.
   std::chrono::nanoseconds write_lock_held_for() const;
 

@@ -4,6 +4,7 @@
 
 #include "broker/log/wall_times.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/purges.hpp"
 #include "broker/state/queue_keys.hpp"
 
 namespace keel::broker {
@@ -29,8 +30,13 @@ Visit visit_as_message(const Record& record, MessageVisitor visit, Status& decod
 Result<QueueOffset> MessageReader::read(QueueRead read, MessageVisitor visit) const {
   read.before = commits_.end();
   Status decoded;
+  const auto visit_if_kept = [&](const Message& message) {
+    const bool is_gone =
+        message.topic.starts_with(retry_prefix) && is_purged(*log_.read(), message);
+    return is_gone ? Visit::proceed : visit(message);
+  };
   Result<QueueOffset> next = queues_.read_queue(
-      read, [&](const Record& record) { return visit_as_message(record, visit, decoded); });
+      read, [&](const Record& record) { return visit_as_message(record, visit_if_kept, decoded); });
   if (!decoded) return decoded.error();
   return next;
 }
@@ -61,8 +67,8 @@ bool MessageReader::is_in_memory(QueueKey queue, QueueOffset offset) const {
 Status MessageReader::read_at(Position position,
                               FunctionRef<void(QueueKey, const Message&)> visit) const {
   const Error absent = fail(Cause::not_found,
-                            "no message is at position {}. It may have expired, or the id may be "
-                            "another broker's.",
+                            "no message is at position {}. It may have expired or been purged, or "
+                            "the id may be another broker's.",
                             position);
   if (position >= commits_.end()) return absent;
   Status decoded;
@@ -72,7 +78,11 @@ Status MessageReader::read_at(Position position,
       return;
     }
     const auto visit_one = [&](const Message& message) {
-      visit(record.queue, message);
+      if (is_removed(record.queue, message)) {
+        decoded = absent;
+      } else {
+        visit(record.queue, message);
+      }
       return Visit::stop;
     };
     visit_as_message(record, visit_one, decoded);
@@ -81,16 +91,37 @@ Status MessageReader::read_at(Position position,
   return decoded;
 }
 
+bool MessageReader::is_removed(QueueKey queue, const Message& message) const {
+  const auto state = log_.read();
+  return state->queue_starts.size() > 0 &&
+         (message.offset < state->queue_starts.get(queue).start || is_purged(*state, message));
+}
+
+bool MessageReader::was_removed(Position position) const {
+  bool is_gone = false;
+  std::ignore = storage_.read_at(position, [&](const Record& record) {
+    if (topic_of(record.queue) == 0) return;
+    const auto judge = [&](const Message& message) {
+      is_gone = is_removed(record.queue, message);
+      return Visit::stop;
+    };
+    Status decoded;
+    visit_as_message(record, judge, decoded);
+  });
+  return is_gone;
+}
+
 Status MessageReader::find_stored(KeySearch search, MessageVisitor visit) const {
   const TimeRange wall{search.earliest, search.latest};
   const TimeRange range = log_range_of(*log_.read(), wall);
   search = {search.key_hash, range.earliest, range.latest, search.before};
-  const auto visit_if_within = [&](const Message& message) {
-    const bool is_within = message.store_time >= wall.earliest && message.store_time <= wall.latest;
-    return is_within ? visit(message) : Visit::proceed;
-  };
   Status decoded;
   const Status found = storage_.find_by_key(search, [&](const Record& record) {
+    const auto visit_if_within = [&](const Message& message) {
+      const bool is_within =
+          message.store_time >= wall.earliest && message.store_time <= wall.latest;
+      return is_within && !is_removed(record.queue, message) ? visit(message) : Visit::proceed;
+    };
     return visit_as_message(record, visit_if_within, decoded);
   });
   return found ? decoded : found;
@@ -105,7 +136,7 @@ Result<QueueOffset> MessageReader::offset_at(QueueKey queue, TimeMs time) const 
   for (const TimeMs log_time : times) {
     const Result<QueueOffset> found = storage_.find_by_time(queue, log_time);
     if (!found) return found.error();
-    offset = std::min(*found, held.end);
+    offset = std::clamp(*found, held.start, held.end);
     if (offset > held.start || times.size() == 1) break;
     const Result<QueueOffset> next = storage_.find_by_time(queue, log_time + 1);
     if (!next) return next.error();

@@ -14,7 +14,7 @@ using MessageVisitor = FunctionRef<Visit(const Message&)>;
 
 /// Reads the committed part of the log as messages.
 ///
-/// Threading: any thread. The calls on a lite topic take the state's read lock.
+/// Threading: any thread that does not hold the state's read lock.
 class MessageReader {
  public:
   MessageReader(const Storage& storage, const Commits& commits, const BrokerLog& log)
@@ -27,7 +27,13 @@ class MessageReader {
     return queues_.queue_bounds(queue, end_of_log).end;
   }
 
-  /// As Storage::read_queue.
+  /// Where the storage's own queue starts, whatever a purge has hidden. It takes no lock of the
+  /// state.
+  QueueOffset stored_start(QueueKey queue) const {
+    return storage_.queue_bounds(queue, end_of_log).start;
+  }
+
+  /// As Storage::read_queue. It passes the retries of purged messages, and visits nothing for them.
   Result<QueueOffset> read(QueueRead read, MessageVisitor visit) const;
 
   /// One message, committed or not. Fails with `not_found` if retention has passed it.
@@ -39,7 +45,10 @@ class MessageReader {
   /// Parked messages too. `position` may come from a client.
   Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
 
-  /// These three take wall times, and the state's read lock. The first two are as
+  /// Whether `read_at` fails only because the broker has removed the message.
+  bool was_removed(Position position) const;
+
+  /// These three take wall times. The first two are as
   /// Storage::find_by_key, and the second also finds what is not committed.
   Status find(KeySearch search, MessageVisitor visit) const {
     search.before = commits_.end();
@@ -65,6 +74,9 @@ class MessageReader {
   std::uint64_t truncations() const { return commits_.truncations(); }
 
  private:
+  /// Whether the storage still holds a message that nobody may see any more.
+  bool is_removed(QueueKey queue, const Message& message) const;
+
   const Storage& storage_;
   const Commits& commits_;
   const BrokerLog& log_;

@@ -52,7 +52,9 @@ Result<std::size_t> PendingRelocator::relocate_rows(Table State::* table,
     for (auto& [key, copy] : copies) {
       const auto* row = (writer.state().*table).find(key);
       if (row == nullptr) continue;  // It was recalled or decided while it was being read.
-      if (writer.state().is_orphan(row->charge)) continue;
+      if (writer.state().is_orphan(row->charge) ||
+          writer.state().is_purged(row->charge, parked_id_of(key)))
+        continue;
       auto moved = *row;
       moved.place = writer.add_relocated(copy);
       writer.put(writer.state().*table, key, moved);

@@ -1,15 +1,36 @@
 #include "broker/log/queue_view.hpp"
 
 #include "broker/log/broker_log.hpp"
+#include "broker/state/errors.hpp"
 #include "broker/state/lite_index.hpp"
 
 namespace keel::broker {
 
 QueueOffset queue_start(const Storage& storage, const State& state, QueueKey queue) {
   const auto start_of = [&](QueueKey stored) {
-    return storage.queue_bounds(stored, end_of_log).start;
+    return std::max(storage.queue_bounds(stored, end_of_log).start,
+                    state.queue_starts.get(stored).start);
   };
   return is_lite_queue(queue) ? first_lite_offset_from(state, queue, start_of) : start_of(queue);
+}
+
+QueueOffset QueueView::recorded_start(QueueKey queue) const {
+  return topic_of(queue) == 0 ? 0 : log_.read()->queue_starts.get(queue).start;
+}
+
+QueueBounds QueueView::stored_bounds(QueueKey queue, Position before) const {
+  const auto [start, end] = storage_.queue_bounds(queue, before);
+  // No reader is sent past what is committed, since a failover may use those offsets again.
+  return {std::max(start, std::min(recorded_start(queue), end)), end};
+}
+
+Result<QueueOffset> QueueView::read_stored(const QueueRead& read, RecordVisitor visit) const {
+  if (const QueueOffset start = recorded_start(read.queue); start > 0 && read.from < start) {
+    return fail(Cause::not_found,
+                "offset {} is below the start of its queue. Read from {} or later.", read.from,
+                start);
+  }
+  return storage_.read_queue(read, visit);
 }
 
 QueueBounds QueueView::lite_bounds(QueueKey queue, Position before) const {
@@ -50,7 +71,7 @@ Result<QueueOffset> QueueView::read_lite(const QueueRead& read, RecordVisitor vi
                         .before = read.before,
                         .max_scanned = 1,
                         .only_from_memory = read.only_from_memory};
-    const Result<QueueOffset> end = storage_.read_queue(one, [&](Record record) {
+    const Result<QueueOffset> end = read_stored(one, [&](Record record) {
       record.queue = read.queue;
       record.offset = next;
       return wish = visit(record);

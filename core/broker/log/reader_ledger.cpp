@@ -5,6 +5,7 @@
 #include "broker/log/queue_view.hpp"
 #include "broker/log/unfinished.hpp"
 #include "broker/log/writer.hpp"
+#include "broker/state/purges.hpp"
 
 namespace keel::broker {
 
@@ -15,8 +16,9 @@ bool is_activity_stale(const State& state, GroupId group, TimeMs now) {
 
 std::int64_t uncounted_losses(const State& state, GroupQueue reader, QueueOffset queue_start) {
   if (queue_start == 0) return 0;
-  return count_unfinished(state, reader,
-                          {state.expired_unread.get(reader).counted_to, queue_start});
+  const QueueOffset from =
+      std::max(state.expired_unread.get(reader).counted_to, purged_to(state, reader.queue));
+  return count_unfinished(state, reader, {from, queue_start});
 }
 
 ReaderLedger::Entry& ReaderLedger::entry(GroupQueue reader) {

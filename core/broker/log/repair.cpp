@@ -35,6 +35,11 @@ class StateRepair {
   }
 
   void repair_readers() {
+    // A start past the queue's end would hide its next messages.
+    for (const auto& [queue, row] : state_.queue_starts) {
+      if (const QueueOffset end = end_of(queue); row.start > end)
+        writer_.put(state_.queue_starts, queue, {end, std::min(row.purged_to, end)});
+    }
     for (const auto& [reader, offset] : state_.offsets) {
       if (offset > end_of(reader.queue)) writer_.put(state_.offsets, reader, end_of(reader.queue));
     }

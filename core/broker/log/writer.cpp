@@ -85,6 +85,8 @@ Status Writer::flush() {
     outcome = end.error();
   } else {
     end_ = *end;
+    // Only a new message may not use the reserve.
+    if (!may_use_reserve_) last_message_at_.store(now_, std::memory_order_relaxed);
     ledger_.confirm();
     for (const auto& count : counts_) count();
     if (!changes_.empty()) {

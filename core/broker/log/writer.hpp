@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <keel/host.hpp>
 #include <keel/memory.hpp>
@@ -125,6 +126,7 @@ class Writer {
   TimeMs now_ = 0;
   TimeMs store_time_ = 0;
   Position end_ = 0;
+  std::atomic<TimeMs> last_message_at_ = 0;
 
   std::vector<RecordDraft> drafts_;
   std::size_t draft_bytes_ = 0;

@@ -8,6 +8,7 @@
 #include "broker/pop/retry_queues.hpp"
 #include "broker/state/attempts.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/purges.hpp"
 
 namespace keel::broker {
 namespace {
@@ -184,6 +185,7 @@ Status LeaseKeeper::dead_letter(std::string_view group, std::string_view topic,
 
   std::optional<EncodedMessage> copy;
   Status read = messages_.read_one(leased.reader.queue, leased.offset, [&](Message message) {
+    if (is_purged(*log_.read(), message)) return;
     message.reconsume_times = add_attempts(message.reconsume_times, deliveries);
     copy = Retries::encode_dead_letter(group, message);
   });

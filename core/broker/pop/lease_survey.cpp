@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/log/leases.hpp"
+#include "broker/state/purges.hpp"
 
 namespace keel::broker {
 namespace {
@@ -65,7 +66,10 @@ void survey_unordered(const State& state, const LeaseSurvey::Query& query, Lease
 
 void survey_ordered(const State& state, const LeaseSurvey::Query& query, LeaseSurvey& survey) {
   const LeaseRows runs = first_runs(state, query.reader);
+  const QueueOffset first_kept = purged_to(state, query.reader.queue);
   for (const auto& [first, run] : runs) {
+    // A purged message holds up no other. Its lease is listed as due, which ends it.
+    if (first.offset + run.count <= first_kept) continue;
     const Standing standing = query.standing(run.lease);
     if (run.lease.visible_at <= query.now) {
       if (is_for_others(standing)) {

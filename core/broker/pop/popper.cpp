@@ -6,6 +6,7 @@
 #include "broker/catalog/config_checks.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/pop_round.hpp"
+#include "broker/state/errors.hpp"
 #include "common/lite_rules.hpp"
 #include "common/system_topics.hpp"
 

@@ -52,8 +52,10 @@ struct Topic {
   /// The most queues that it ever had. Those past its present count keep their messages.
   std::int32_t widest = 0;
   TopicConfig config = {};
-  /// Messages that were parked before this were for an earlier topic of the same name.
+  /// Messages that were parked before this were purged, or were for an earlier topic of this name.
   ParkedId first_parked_id = 0;
+  /// Where the log ended at its last purge. Zero if it has had none.
+  Position purged_at = 0;
 
   std::int32_t queues() const { return std::max(config.read_queues, config.write_queues); }
   /// How many queues, from the first, the broker may put a message in by its own choice. They are
@@ -65,7 +67,20 @@ struct Topic {
     return is_queue_count(widest) && is_queue_count(config.read_queues) &&
            is_queue_count(config.write_queues);
   }
-  static auto fields(auto& t) { return std::tie(t.id, t.widest, t.config, t.first_parked_id); }
+  std::size_t needed_fields() const { return purged_at == 0 ? 4 : 5; }
+  static auto fields(auto& t) {
+    return std::tie(t.id, t.widest, t.config, t.first_parked_id, t.purged_at);
+  }
+};
+
+/// Where the broker has made a queue start, although the storage may hold earlier messages.
+struct QueueStart {
+  QueueOffset start = 0;
+  /// The messages below this were removed on purpose, so no consumer group counts them as lost.
+  QueueOffset purged_to = 0;
+
+  bool is_sound() const { return purged_to >= 0 && purged_to <= start && start <= max_offset; }
+  static auto fields(auto& s) { return std::tie(s.start, s.purged_to); }
 };
 
 /// It is remembered for as long as the log may hold its messages.
@@ -146,6 +161,10 @@ struct PendingCharge {
 
   static auto fields(auto& c) { return std::tie(c.topic, c.bytes); }
 };
+
+/// For code that serves the tables of both timers and half messages.
+constexpr ParkedId parked_id_of(DueKey key) { return key.parked_id; }
+constexpr ParkedId parked_id_of(ParkedId key) { return key; }
 
 struct Timer {
   /// Where the message is now, in the parked queue.
@@ -285,8 +304,10 @@ struct QueueLock {
   TimeMs expires = 0;
   /// Where the append that gave this client the lock starts. Renewals keep it.
   Position granted_at = 0;
+  /// To whom the client id belongs. Empty if there were no users.
+  std::string user = {};
 
-  static auto fields(auto& l) { return std::tie(l.client_id, l.expires, l.granted_at); }
+  static auto fields(auto& l) { return std::tie(l.client_id, l.expires, l.granted_at, l.user); }
 };
 
 struct NamePair {
@@ -347,6 +368,8 @@ enum class StateCounter : std::uint8_t {
   /// The bits of `permission` that an operator has taken from the whole broker.
   withheld_permissions,
   last_lite_serial,
+  /// When `withheld_permissions` last changed, on the log clock.
+  permissions_changed_at,
 };
 
 }  // namespace keel::broker

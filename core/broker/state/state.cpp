@@ -32,7 +32,8 @@ std::size_t State::bytes() const {
          (80 * (offsets.size() + expired_unread.size() + resets.size() + subscriptions.size())) +
          (256 * (known_readers.size() + member_redirects.size() + histories.size())) +
          past_filters.index().bytes + accounts.index().total + (64 * timers.size()) +
-         (48 * queue_ends.size()) + lite_subscriptions.index().bytes + plugin_rows.index().total +
+         (48 * (queue_ends.size() + queue_starts.size())) + lite_subscriptions.index().bytes +
+         plugin_rows.index().total +
          (bytes_per_lite_row * (lite_topics.size() + lite_places.size()));
 }
 

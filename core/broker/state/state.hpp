@@ -65,7 +65,7 @@ struct State {
   /// One row. A release that does not know this format then refuses the log instead of misreading
   /// it, whichever storage holds it and whichever replica wrote it.
   Table<20, std::uint8_t, FormatVersion> format;
-  /// Deleted topics whose timers and half messages have yet to be erased.
+  /// Deleted or purged topics whose timers and half messages have yet to be erased.
   Table<21, TopicId, NoValue> orphaning_topics;
   /// By log time. There are at most `max_clock_steps`.
   Table<24, TimeMs, ClockStep> clock_steps;
@@ -98,6 +98,8 @@ struct State {
   Table<41, LiteSubscription, NoValue, LiteSubscribers> lite_subscriptions;
   /// What transports keep, by table and key.
   Table<42, NamePair, std::string, TextBytes> plugin_rows;
+  /// Only for the queues whose start the broker has moved. log/queue_view.hpp applies it.
+  Table<43, QueueKey, QueueStart> queue_starts;
 
   /// False once the group, the topic or the lite topic has been deleted.
   bool has(GroupQueue reader) const {
@@ -151,7 +153,7 @@ struct State {
     return GroupQueue{group->id, *key};
   }
 
-  /// Whether the topic that a parked message was sent to has been deleted since.
+  /// Whether the topic that a parked message was sent to has been deleted or purged since.
   bool is_orphan(std::string_view topic_name, ParkedId parked_id) const {
     const Topic* topic = topics.find(topic_name);
     return topic == nullptr || parked_id < topic->first_parked_id;
@@ -160,6 +162,11 @@ struct State {
   /// The same from its row, which is false for one of format 1. Its bytes no longer count.
   bool is_orphan(PendingCharge charge) const {
     return charge.topic != 0 && topics.index().find(charge.topic) == nullptr;
+  }
+  /// Whether a parked message's topic has been purged since. Its bytes count until its row goes.
+  bool is_purged(PendingCharge charge, ParkedId parked_id) const {
+    const std::string* name = topics.index().find(charge.topic);
+    return name != nullptr && is_orphan(*name, parked_id);
   }
   bool has_parked_for(TopicId topic) const {
     return timers.index().has_rows_of(topic) || half_messages.index().has_rows_of(topic);
@@ -187,7 +194,7 @@ struct State {
                     s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
                     s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions,
-                    s.plugin_rows);
+                    s.plugin_rows, s.queue_starts);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <keel/client/producer.hpp>
 
 #include "admin/copy.hpp"
+#include "admin/messages.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/input_lines.hpp"
 #include "cli/framework/remote.hpp"
@@ -105,11 +106,7 @@ class LineSender {
   void note(const client::Receipt& receipt) {
     ++sent_;
     if (!remote_.wants_json) return;
-    print_line(admin::to_text({{"id", receipt.id},
-                               {"topic", receipt.queue.topic},
-                               {"broker", receipt.queue.broker},
-                               {"queue", receipt.queue.id},
-                               {"offset", model_.delay ? Json{} : Json(receipt.offset)}}));
+    print_line(admin::to_text(admin::receipt_json(receipt, model_.delay.has_value())));
   }
 
   const Remote& remote_;

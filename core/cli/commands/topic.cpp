@@ -114,6 +114,25 @@ Command topic_delete() {
                     });
 }
 
+Command topic_purge() {
+  const auto which = std::make_shared<admin::TopicChange>();
+  return on_cluster(
+      {.name = "purge",
+       .summary = "Remove all of a topic's messages, and keep the topic",
+       .notes = "Its timers, its open transactions and the retries of its messages go too. Dead "
+                "letters stay.\n"
+                "Offsets go on from where they were. It cannot be undone.",
+       .examples = {"keel topic purge orders", "keel topic purge %DLQ%billing --broker broker-a"},
+       .options = {topic_argument(which->name),
+                   {"--broker", "NAME", "Only on this broker group", text(which->broker)}}},
+      [which](const Remote& remote) {
+        return remote.confirm(
+            purge_topic(remote.cluster, which->name, which->broker),
+            "purged {messages} message{messages:s}, {timers} timer{timers:s} and {transactions} "
+            "transaction{transactions:s} of topic {topic} on {brokers}");
+      });
+}
+
 Command topic_copy() {
   const auto copy = std::make_shared<admin::Copy>();
   return on_cluster(
@@ -153,7 +172,7 @@ Command topic_command() {
   return {.name = "topic",
           .summary = "Work with topics",
           .subcommands = {topic_create(), topic_list(), topic_describe(), topic_update(),
-                          topic_delete(), topic_copy()}};
+                          topic_purge(), topic_delete(), topic_copy()}};
 }
 
 }  // namespace keel::cli

@@ -10,12 +10,15 @@
 #include <keel/services/accounts.hpp>
 #include "admin/dead_letters.hpp"
 #include "admin/doctor.hpp"
+#include "admin/drain.hpp"
 #include "admin/groups.hpp"
 #include "admin/messages.hpp"
 #include "admin/nodes.hpp"
+#include "admin/pending.hpp"
 #include "admin/progress.hpp"
 #include "admin/scan.hpp"
 #include "admin/topics.hpp"
+#include "common/system_topics.hpp"
 #include "common/text.hpp"
 
 namespace keel::http {
@@ -53,6 +56,28 @@ Needs reading_dead_letters(const Arguments& given) {
 /// Dead letters may go back to any topic, so sending them there takes an administrator.
 Needs redriving(const Arguments& given) {
   return given.to_topic ? Needs{{Action::manage}} : managing_group(given);
+}
+
+Needs managing_all(const Arguments& /*arguments*/) { return {{Action::manage}}; }
+Needs publishing(const Arguments& given) { return {{Action::publish, given.topic}}; }
+Needs purging(const Arguments& given) { return {{Action::manage, given.topic, {}, verb::remove}}; }
+Needs ending_pending(const Arguments& given) {
+  return {{Action::manage, given.topic, {}, verb::update}};
+}
+
+Needs reading_pending(const Arguments& given) {
+  if (given.topic.empty()) return managing_all(given);
+  return {{Action::consume, given.topic, {}, verb::subscribe | verb::get}};
+}
+
+/// Nothing if it is not given.
+template <typename Number>
+Result<std::optional<Number>> number_in(std::string_view name, const std::string& text,
+                                        Number least, Number most) {
+  const std::optional<Number> number = parse_number<Number>(text);
+  if (text.empty() || (number && *number >= least && *number <= most)) return number;
+  return Error{Cause::invalid_argument,
+               fmt::format("\"{}\" must be a number from {} to {}.", name, least, most)};
 }
 
 Result<client::Start> start_at(std::string_view name, const std::string& at) {
@@ -151,6 +176,65 @@ Result<Json> post_redrive(Cluster& cluster, const Arguments& given) {
   return admin::redrive(cluster, {given.group, given.id, given.to_topic}, {});
 }
 
+template <PendingKind kind>
+Result<Json> get_pending(Cluster& cluster, const Arguments& given) {
+  const auto count = number_in("count", given.count, 1, PendingQuery::max_count);
+  if (!count) return count.error();
+  admin::PendingList list{.kind = kind, .topic = given.topic, .after = given.after};
+  list.count = count->value_or(list.count);
+  return admin::list_pending(cluster, list);
+}
+
+template <PendingChange::Action action>
+Result<Json> post_pending(Cluster& cluster, const Arguments& given) {
+  return admin::change_pending(cluster, {action, given.topic, given.id});
+}
+
+Result<Json> post_purge(Cluster& cluster, const Arguments& given) {
+  return admin::purge_topic(cluster, given.topic, given.broker);
+}
+
+Result<Json> post_send(Cluster& cluster, const Arguments& given) {
+  if (!given.messages.is_array() || given.messages.empty() ||
+      given.messages.size() > most_messages) {
+    return Error{Cause::invalid_argument,
+                 fmt::format("\"messages\" must be an array of 1 to {} messages.", most_messages)};
+  }
+  // They are sent in this node's name, so the broker could not tell that a client wrote them.
+  if (group_of_topic(given.topic)) {
+    return Error{Cause::forbidden,
+                 "the API does not send to retry or dead-letter topics. Use `keel send`."};
+  }
+  constexpr TimeMs longest_delay_ms = TimeMs{366} * 86'400'000;
+  const auto delay = number_in<TimeMs>("delay_ms", given.delay_ms, 1, longest_delay_ms);
+  if (!delay) return delay.error();
+  Result<Json> sent = admin::send_messages(cluster, given.topic, given.messages,
+                                           std::optional<client::Duration>{*delay});
+  // A bad message is the client's mistake, as a bad argument is.
+  if (sent || sent.error().cause != Cause::invalid_message) return sent;
+  return Error{Cause::invalid_argument, sent.error().message};
+}
+
+Result<Json> get_backlog(Cluster& cluster, const Arguments& given) {
+  return admin::drain_report(cluster, given.broker);
+}
+
+Result<Json> post_drain(Cluster& cluster, const Arguments& given) {
+  const Status changed = given.undo ? admin::undo_drain(cluster, given.broker)
+                                    : admin::start_drain(cluster, given.broker, given.force);
+  return changed ? get_backlog(cluster, given) : changed.error();
+}
+
+Result<Json> post_transfer(Cluster& cluster, const Arguments& given) {
+  const auto to = number_in<std::uint32_t>("to", given.to, 0, UINT32_MAX);
+  return to ? admin::transfer_leadership(cluster, given.broker, *to) : to.error();
+}
+
+Result<Json> post_forget(Cluster& cluster, const Arguments& given) {
+  const auto replica = number_in<std::uint32_t>("replica", given.replica, 0, UINT32_MAX);
+  return replica ? admin::forget_member(cluster, given.broker, *replica) : replica.error();
+}
+
 bool is_among(std::string_view word, std::string_view words) {
   while (!words.empty()) {
     if (take_until(words, ' ') == word) return true;
@@ -169,28 +253,62 @@ constexpr auto operations = std::to_array<Operation>({
     {"GET", "/api/dead-letters", "group", reading_dead_letters, get_dead_letters, true},
     {"POST", "/api/reset", "group topic to", managing_group, post_reset},
     {"POST", "/api/redrive", "group id to_topic", redriving, post_redrive},
+    {"POST", "/api/send", "topic messages delay_ms", publishing, post_send},
+    {"POST", "/api/purge", "topic broker", purging, post_purge},
+    {"GET", "/api/timers", "topic count after", reading_pending, get_pending<PendingKind::timer>},
+    {"POST", "/api/timers/cancel", "topic id", ending_pending,
+     post_pending<PendingChange::Action::cancel_timer>},
+    {"GET", "/api/transactions", "topic count after", reading_pending,
+     get_pending<PendingKind::transaction>},
+    {"POST", "/api/transactions/commit", "topic id", ending_pending,
+     post_pending<PendingChange::Action::commit>},
+    {"POST", "/api/transactions/rollback", "topic id", ending_pending,
+     post_pending<PendingChange::Action::roll_back>},
+    {"GET", "/api/backlog", "broker", observing_all, get_backlog},
+    {"POST", "/api/drain", "broker force undo", managing_all, post_drain},
+    {"POST", "/api/transfer", "broker to", managing_all, post_transfer},
+    {"POST", "/api/forget", "broker replica", managing_all, post_forget},
 });
 
 }  // namespace
 
 Result<Arguments> Arguments::of(const Request& request, std::string_view names) {
-  const auto shallow = [](int depth, Json::parse_event_t, const Json&) { return depth <= 1; };
+  // A property of one of the "messages" lies deepest.
+  bool is_flat = true;
+  const auto shallow = [&](int depth, Json::parse_event_t, const Json&) {
+    return is_flat = is_flat && depth <= 4;
+  };
   const Json given = request.method == "GET"
                          ? Json(request.query)
                          : Json::parse(request.body, shallow, /*allow_exceptions=*/false);
+  if (!is_flat)
+    return Error{Cause::invalid_argument,
+                 "the body is nested too deeply. Give only the arguments."};
   if (!given.is_object()) return Error{Cause::invalid_argument, "the body must be a JSON object."};
   Arguments arguments{.stop = request.stop};
-  const std::map<std::string, std::string*> texts{
-      {"topic", &arguments.topic}, {"group", &arguments.group}, {"id", &arguments.id},
-      {"key", &arguments.key},     {"from", &arguments.from},   {"to", &arguments.to}};
+  const std::map<std::string, std::string*> texts{{"topic", &arguments.topic},
+                                                  {"group", &arguments.group},
+                                                  {"id", &arguments.id},
+                                                  {"key", &arguments.key},
+                                                  {"from", &arguments.from},
+                                                  {"to", &arguments.to},
+                                                  {"broker", &arguments.broker},
+                                                  {"after", &arguments.after},
+                                                  {"count", &arguments.count},
+                                                  {"replica", &arguments.replica},
+                                                  {"delay_ms", &arguments.delay_ms}};
+  const std::map<std::string, bool*> flags{
+      {"to_topic", &arguments.to_topic}, {"force", &arguments.force}, {"undo", &arguments.undo}};
   for (const auto& [name, value] : given.items()) {
     if (!is_among(name, names)) {
       return Error{Cause::invalid_argument,
                    fmt::format("{} has no argument \"{:.64}\". It takes: {}.", request.path, name,
                                names.empty() ? "none" : names)};
     }
-    if (name == "to_topic" && value.is_boolean()) {
-      arguments.to_topic = value;
+    if (name == "messages") {
+      arguments.messages = value;
+    } else if (flags.contains(name) && value.is_boolean()) {
+      *flags.at(name) = value;
     } else if (texts.contains(name) && (value.is_string() || value.is_number_integer())) {
       *texts.at(name) = value.is_string() ? value.get<std::string>() : value.dump();
     } else {

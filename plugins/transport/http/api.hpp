@@ -17,10 +17,19 @@ struct Arguments {
   std::string group;
   std::string id;
   std::string key;
-  /// Each is "first", "last", or milliseconds since 1970.
+  /// Each is "first", "last", or milliseconds since 1970. For a transfer, `to` is a replica's id.
   std::string from;
   std::string to;
+  std::string broker;
+  std::string after;
+  /// These three are numbers.
+  std::string count;
+  std::string replica;
+  std::string delay_ms;
   bool to_topic = false;
+  bool force = false;
+  bool undo = false;
+  admin::Json messages;
   std::stop_token stop;
 };
 

@@ -1,0 +1,143 @@
+#include "admin/drain.hpp"
+
+#include <fmt/core.h>
+
+#include <keel/services/catalog.hpp>
+#include <thread>
+
+#include "common/system_topics.hpp"
+#include "remoting/requests/backlogs.hpp"
+
+namespace keel::admin {
+namespace {
+
+/// Only this broker group needs to have one.
+Result<Broker> master_named(Cluster& cluster, const std::string& name) {
+  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+  if (!sets) return sets.error();
+  for (const BrokerSet& set : *sets) {
+    if (set.identity.name != name) continue;
+    const Result<std::string> address = client::address_of(set, Replica::master);
+    if (!address) return address.error();
+    return Broker{name, set.identity.cluster, *address};
+  }
+  return Error{
+      Cause::not_found,
+      fmt::format("the name server lists no broker group \"{:.200}\". See `keel cluster status`.",
+                  name)};
+}
+
+Result<JsonDocument> read_backlog(Cluster& cluster, const Broker& master) {
+  return cluster.read(master, requests::Plain{RequestCode::keel_backlog});
+}
+
+/// The users' topics that it takes sends for, by their own settings.
+Result<std::vector<std::string>> writable_topics(Cluster& cluster, const Broker& master) {
+  const Result<Listing> topics = cluster.topics_on(master);
+  if (!topics) return topics.error();
+  std::vector<std::string> names;
+  for (const auto& [name, settings] : *topics) {
+    if (is_system_topic(name, {master.name, master.cluster}) || group_of_topic(name)) continue;
+    if ((settings.value("perm", 0) & permission::write) != 0 &&
+        settings.value("writeQueueNums", 0) > 0)
+      names.push_back(name);
+  }
+  return names;
+}
+
+Status check_other_writers(Cluster& cluster, const Broker& master,
+                           const std::vector<std::string>& topics) {
+  constexpr int most_named = 10;
+  int count = 0;
+  std::string names;
+  for (const std::string& topic : topics) {
+    const Result<client::RoutePtr> route = cluster.routes().fetch(topic);
+    if (!route) return route.error();
+    const auto is_elsewhere = [&](const Queue& queue) { return queue.broker != master.name; };
+    if (std::ranges::any_of((*route)->writable, is_elsewhere)) continue;
+    if (++count <= most_named) names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", topic);
+  }
+  if (count == 0) return {};
+  if (count > most_named) names += fmt::format(" and {} more", count - most_named);
+  return Error{Cause::forbidden,
+               fmt::format("{} is the last broker group that takes sends for topic{} {}. Run `keel "
+                           "topic create` to add another, or add --force to let those sends fail.",
+                           master.name, count == 1 ? "" : "s", names)};
+}
+
+/// A broker tells its name servers after it has answered. A drain of the next broker group must not
+/// count on this one.
+Status await_writability(Cluster& cluster, const Broker& master, const std::string& topic,
+                         bool is_writable) {
+  const auto deadline = client::Clock::now() + cluster.connection().timeout;
+  const auto is_here = [&](const Queue& queue) { return queue.broker == master.name; };
+  while (client::Clock::now() < deadline) {
+    const Result<client::RoutePtr> route = cluster.routes().fetch(topic);
+    if (route && std::ranges::any_of((*route)->writable, is_here) == is_writable) return {};
+    std::this_thread::sleep_for(client::Duration{20});
+  }
+  return Error{Cause::unavailable, fmt::format("{} has stored the change, but the name server at "
+                                               "{} does not show it yet. Run the command again.",
+                                               master.name, cluster.connection().nameservers)};
+}
+
+Status set_writability(Cluster& cluster, const std::string& broker, bool is_writable,
+                       bool is_forced) {
+  const Result<Broker> master = master_named(cluster, broker);
+  if (!master) return master.error();
+  const Result<JsonDocument> backlog = read_backlog(cluster, *master);
+  if (!backlog) return backlog.error();
+  const auto topics = writable_topics(cluster, *master);
+  if (!topics) return topics.error();
+
+  const std::int32_t before =
+      remoting::from_json<requests::BacklogReply>(backlog->root()).permissions;
+  const std::int32_t after = is_writable ? before | permission::write : before & ~permission::write;
+  if (!is_writable && !is_forced && after != before) {
+    if (Status safe = check_other_writers(cluster, *master, *topics); !safe) return safe;
+  }
+  // A repeat is sent too, since its answer waits until the replicas have the first attempt.
+  const std::string setting = fmt::format("brokerPermission={}", after);
+  Status changed =
+      cluster.change(*master, requests::Plain{RequestCode::update_broker_config, setting});
+  if (!changed || topics->empty()) return changed;
+  return await_writability(cluster, *master, topics->front(), is_writable);
+}
+
+}  // namespace
+
+Status start_drain(Cluster& cluster, const std::string& broker, bool is_forced) {
+  return set_writability(cluster, broker, /*is_writable=*/false, is_forced);
+}
+
+Status undo_drain(Cluster& cluster, const std::string& broker) {
+  return set_writability(cluster, broker, /*is_writable=*/true, /*is_forced=*/false);
+}
+
+Result<Json> drain_report(Cluster& cluster, const std::string& broker,
+                          client::Duration quiet_time) {
+  const Result<Broker> master = master_named(cluster, broker);
+  if (!master) return master.error();
+  const Result<JsonDocument> document = read_backlog(cluster, *master);
+  if (!document) return document.error();
+  const auto backlog = remoting::from_json<requests::BacklogReply>(document->root());
+  Json left = Json::array();
+  for (const auto& entry : backlog.entries) {
+    left.push_back({{"topic", std::string{entry.topic}},
+                    {"group", entry.group.empty() ? Json{} : Json(std::string{entry.group})},
+                    {"messages", std::int64_t{entry.messages}},
+                    {"timers", std::int64_t{entry.timers}},
+                    {"transactions", std::int64_t{entry.transactions}}});
+  }
+  const bool is_draining = (backlog.permissions & permission::write) == 0;
+  const TimeMs quiet_ms = backlog.quiet_ms;
+  const bool has_more = backlog.has_more;
+  return Json{{"broker", broker},
+              {"draining", is_draining},
+              {"removable", is_draining && left.empty() && quiet_ms >= quiet_time.count()},
+              {"quiet_ms", quiet_ms},
+              {"left", left},
+              {"more_left", has_more}};
+}
+
+}  // namespace keel::admin
