@@ -7,9 +7,11 @@
 #include <limits>
 #include <tuple>
 
-#include "access/networks.hpp"
+#include "access/rights.hpp"
+#include "common/networks.hpp"
 #include "common/rule_words.hpp"
 #include "common/system_topics.hpp"
+#include "common/user_rules.hpp"
 
 namespace keel::access {
 namespace {
@@ -34,13 +36,6 @@ std::optional<std::size_t> closeness(const RuleScope& scope, const Request& requ
   return request.name.starts_with(pattern) ? std::optional{1 + pattern.size()} : std::nullopt;
 }
 
-bool covers_address(const AccessRule& rule, const IpEndpoint& from) {
-  return rule.addresses.empty() || std::ranges::any_of(rule.addresses, [&](const auto& text) {
-           const std::optional<Network> network = Network::parse(text);
-           return network && network->contains(from);
-         });
-}
-
 /// Nothing if no rule matches.
 std::optional<bool> decide(const Account& account, const Request& request) {
   // A custom rule beats a default one, then the more specific wins, and then a denial.
@@ -48,7 +43,7 @@ std::optional<bool> decide(const Account& account, const Request& request) {
   for (const AccessRule& rule : account.rules) {
     if ((rule.verbs & (request.verbs | verb::all)) == 0) continue;
     const std::optional<std::size_t> close = closeness(rule.scope, request);
-    if (!close || !covers_address(rule, request.from)) continue;
+    if (!close || !covers_address(rule.addresses, request.from)) continue;
     best = std::max(best, {{!rule.scope.is_default, *close, !rule.allows}});
   }
   return best ? std::optional{!std::get<2>(*best)} : std::nullopt;
@@ -78,15 +73,39 @@ std::uint8_t usual_verbs(const Need& need) {
   }
 }
 
-Status check_topic(const Account& account, Request request) {
+Status check_topic(const Account& account, Request request, bool by_default) {
   const bool is_send = request.verbs == verb::publish;
   // A retry topic counts as its group, whose consumers are the ones that send to it.
   if (request.name.starts_with(retry_prefix)) {
-    return check(account, {ResourceKind::group, request.name.substr(retry_prefix.size()),
-                           is_send ? verb::subscribe : request.verbs, request.from});
+    return check(account,
+                 {ResourceKind::group, request.name.substr(retry_prefix.size()),
+                  is_send ? verb::subscribe : request.verbs, request.from},
+                 by_default);
   }
   // RocketMQ lets every user answer a request.
-  return check(account, request, is_send && request.name.ends_with(reply_topic_suffix));
+  return check(account, request,
+               by_default || (is_send && request.name.ends_with(reply_topic_suffix)));
+}
+
+/// `by_default` is the answer where no rule matches.
+Status check_need(const Account& account, const IpEndpoint& from, const Need& need,
+                  std::string_view cluster, bool by_default) {
+  const std::uint8_t verbs = need.verbs != 0 ? need.verbs : usual_verbs(need);
+  if (verbs == 0) return {};
+  if (!need.topic && !need.group)
+    return check(account, {ResourceKind::cluster, cluster, verbs, from}, by_default);
+  Status allowed;
+  if (need.topic)
+    allowed = check_topic(account, {ResourceKind::topic, *need.topic, verbs, from}, by_default);
+  if (allowed && need.group)
+    allowed = check(account, {ResourceKind::group, *need.group, verbs, from}, by_default);
+  return allowed;
+}
+
+bool grants_anything(const UserRights& rights) {
+  return rights.observe || std::ranges::any_of(rights_lists, [&](const RightsList& list) {
+           return list.member != &UserRights::addresses && !(rights.*list.member).empty();
+         });
 }
 
 }  // namespace
@@ -123,15 +142,11 @@ Status check_rule(const AccessRule& rule) {
 
 Status authorize_by_rules(const Account& account, const IpEndpoint& from, const Need& need,
                           std::string_view cluster) {
-  const std::uint8_t verbs = need.verbs != 0 ? need.verbs : usual_verbs(need);
-  if (account.is_super || verbs == 0) return {};
-  if (!need.topic && !need.group)
-    return check(account, {ResourceKind::cluster, cluster, verbs, from});
-  Status allowed;
-  if (need.topic) allowed = check_topic(account, {ResourceKind::topic, *need.topic, verbs, from});
-  if (allowed && need.group)
-    allowed = check(account, {ResourceKind::group, *need.group, verbs, from});
-  return allowed;
+  if (account.is_super) return {};
+  if (!grants_anything(account.rights)) return check_need(account, from, need, cluster, false);
+  Status by_rights = authorize_by_rights({account.name, UserSource::log, account.rights}, need);
+  Status by_rules = check_need(account, from, need, cluster, by_rights.ok());
+  return by_rules || by_rights ? by_rules : by_rights;
 }
 
 }  // namespace keel::access

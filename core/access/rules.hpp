@@ -8,7 +8,8 @@ namespace keel::access {
 
 Status check_rule(const AccessRule& rule);
 
-/// Each resource that the need names must pass. With none, the cluster is the resource.
+/// Each resource that the need names must pass. With none, the cluster is the resource. What
+/// the account's rights allow passes, unless a rule denies it.
 Status authorize_by_rules(const Account& account, const IpEndpoint& from, const Need& need,
                           std::string_view cluster);
 

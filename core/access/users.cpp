@@ -3,22 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <keel/names.hpp>
+#include <array>
 
 #include "access/rules.hpp"
-#include "common/forwarding.hpp"
-#include "common/name_patterns.hpp"
-#include "common/system_topics.hpp"
+#include "common/ip_text.hpp"
+#include "common/networks.hpp"
+#include "common/text.hpp"
+#include "common/user_rules.hpp"
 #include "security/signing.hpp"
 
 namespace keel::access {
 namespace {
 
-constexpr const char* node_name = "keel-node";
-
 constexpr auto user_table = std::to_array<keel_setting>({
     {"secret", KEEL_SETTING_SECRET, nullptr,
      "RocketMQ's secret key, and the password for HTTP. Required."},
+    {"second_secret", KEEL_SETTING_SECRET, nullptr,
+     "It is accepted as secret is, so that clients can change from one to the other."},
     {"publish", KEEL_SETTING_LIST, nullptr,
      "The topics that it may send to. In each list, * stands for any text, and an entry that "
      "starts with ! is an exception."},
@@ -40,45 +41,6 @@ constexpr auto user_table = std::to_array<keel_setting>({
      "Where it may connect from, as in 10.0.0.0/8 or ::1. Unset: anywhere."},
 });
 
-bool covers(const User::Names& patterns, std::string_view name) {
-  // Nothing longer can exist, and a zero byte would cut the name short.
-  return is_valid_name(name, max_topic_bytes) && matches_patterns(patterns, std::string{name});
-}
-
-bool may_on_group(const User& user, Action action, std::string_view group) {
-  if (covers(user.managed_groups, group)) return true;
-  return action != Action::manage && (group == tools_group || covers(user.groups, group));
-}
-
-bool may_on_topic(const User& user, Action action, std::string_view topic) {
-  if (const auto group = group_of_topic(topic)) {
-    return group != tools_group && may_on_group(user, action, *group);
-  }
-  // It holds messages of every topic, so no pattern with an exception may reach it.
-  if (topic == undecided_topic) {
-    return action != Action::publish && action != Action::manage &&
-           std::ranges::find(user.subscribe, topic) != user.subscribe.end();
-  }
-  if (covers(user.managed_topics, topic)) return true;
-  const bool observes = action == Action::observe;
-  return ((observes || action == Action::publish) && covers(user.publish, topic)) ||
-         ((observes || action == Action::consume) && covers(user.subscribe, topic));
-}
-
-bool is_usable_name(std::string_view name) {
-  return name != node_name && name != open_node_name && !name.empty() &&
-         name.find_first_of(":/, ") == std::string::npos;
-}
-
-constexpr std::size_t max_name_bytes = 128;
-
-/// For the names that do not come from the file.
-bool is_plain_name(std::string_view name) {
-  const auto is_control = [](unsigned char c) { return c < ' '; };
-  return is_usable_name(name) && name.size() <= max_name_bytes &&
-         std::ranges::none_of(name, is_control);
-}
-
 Error withdrawn(const User& user) {
   return {
       Cause::forbidden,
@@ -91,31 +53,65 @@ Error no_credentials() {
           "KEEL_USER and KEEL_SECRET."};
 }
 
-/// Where the user's rights are set.
-std::string place_of(const User& user) {
-  return user.is_from_plugin ? "in its authenticator" : fmt::format("under [users.{}]", user.name);
+bool proves(const Proof& proof, const std::string& secret) {
+  const std::string expected =
+      proof.signed_parts.empty() ? secret : security::hmac_sha1(secret, proof.signed_parts);
+  return security::same_secret(proof.evidence, expected) && !secret.empty();
 }
 
-Error refuse(const User& user, std::string_view deed, std::string_view name, std::string_view key) {
-  return {Cause::forbidden, fmt::format(R"(user "{0}" may not {1} "{2:.200}". Add it to {3} {4}.)",
-                                        user.name, deed, name, key, place_of(user))};
+/// `latest` is a User or an Account.
+bool still_accepts(const auto& latest, const User& login) {
+  return login.secret.empty() || login.secret == latest.secret ||
+         login.secret == latest.second_secret;
 }
 
-Error refuse_group(const User& user, Action action, std::string_view group) {
-  return action == Action::manage ? refuse(user, "change group", group, "manage_groups")
-                                  : refuse(user, "use group", group, "groups");
+std::shared_ptr<const User> login_of(const User& user, std::string secret) {
+  return std::make_shared<User>(
+      User{.name = user.name, .secret = std::move(secret), .source = user.source});
 }
 
-Error refuse_topic(const User& user, Action action, std::string_view topic) {
-  if (const auto group = group_of_topic(topic)) return refuse_group(user, action, *group);
-  if (action == Action::manage) return refuse(user, "change topic", topic, "manage_topics");
-  if (action == Action::publish) return refuse(user, "send to topic", topic, "publish");
-  return refuse(user, "read topic", topic, "subscribe");
+Status decide_by_rights(const User& latest, const Caller& caller, const Need& need) {
+  const RightsHolder holder{latest.name, latest.source, latest.rights};
+  if (&latest != caller.user.get()) {
+    if (Status there = check_address(holder, caller.address); !there) return there;
+  }
+  return latest.is_admin ? Status{} : authorize_by_rights(holder, need);
+}
+
+std::string subject_of(const Need& need) {
+  std::string text = need.topic ? fmt::format("topic {:.200}", *need.topic) : "";
+  if (need.group) text += fmt::format("{}group {:.200}", text.empty() ? "" : ", ", *need.group);
+  return text;
 }
 
 }  // namespace
 
 std::span<const keel_setting> user_settings() { return user_table; }
+
+Result<std::shared_ptr<const User>> read_user(const std::string& name, Host table) {
+  const auto mistake = [&](std::string_view what) {
+    return Error{Cause::invalid_argument, fmt::format("[users.{}] {}", name, what)};
+  };
+  if (!is_usable_user_name(name)) {
+    return mistake("has a name that is reserved, or holds a space or one of : / , Choose another.");
+  }
+  if (table.find_text("secret").value_or("").empty()) return mistake("has no secret. Give it one.");
+  User user{.name = name,
+            .secret = std::string{table.text("secret")},
+            .second_secret = std::string{table.find_text("second_secret").value_or("")},
+            .is_admin = table.flag("admin"),
+            .reads_secrets = table.flag("read_secrets"),
+            .rights = {.observe = table.flag("observe")}};
+  for (const auto& [key, member] : rights_lists) {
+    const std::vector<std::string_view> texts = table.texts(key);
+    (user.rights.*member).assign(texts.begin(), texts.end());
+  }
+  for (const std::string& text : user.rights.addresses) {
+    if (Network::parse(text)) continue;
+    return mistake(fmt::format(R"(lists the address "{}". Write it as in 10.0.0.0/8.)", text));
+  }
+  return std::make_shared<const User>(std::move(user));
+}
 
 // Without a cluster secret, a node can still prove itself to itself.
 Users::Users(std::optional<std::string_view> cluster_secret, std::string_view cluster,
@@ -123,150 +119,203 @@ Users::Users(std::optional<std::string_view> cluster_secret, std::string_view cl
     : cluster_(cluster),
       accounts_(std::move(accounts)),
       has_cluster_secret_(cluster_secret.has_value()),
-      credentials_{node_name,
+      credentials_{std::string{node_user_name},
                    cluster_secret ? std::string{*cluster_secret} : security::random_bytes(32)},
-      node_{std::make_shared<User>(User{.name = node_name,
-                                        .secret = credentials_.secret,
-                                        .is_admin = true,
-                                        .reads_secrets = true})} {}
+      node_{std::make_shared<User>(User{.name = credentials_.user})} {}
 
 Status Users::add(const std::string& name, Host table) {
-  const auto mistake = [&](std::string_view what) {
-    return Error{Cause::invalid_argument, fmt::format("[users.{}] {}", name, what)};
-  };
-  if (!is_usable_name(name)) {
-    return mistake("has a name that is reserved, or holds a space or one of : / , Choose another.");
-  }
-  if (!table.find_text("secret")) return mistake("has no secret. Give it one.");
-  const auto names = [&](const char* key) {
-    const std::vector<std::string_view> texts = table.texts(key);
-    return User::Names{texts.begin(), texts.end()};
-  };
-  User user{.name = name,
-            .secret = std::string{table.text("secret")},
-            .is_admin = table.flag("admin"),
-            .publish = names("publish"),
-            .subscribe = names("subscribe"),
-            .groups = names("groups"),
-            .managed_topics = names("manage_topics"),
-            .managed_groups = names("manage_groups"),
-            .reads_secrets = table.flag("read_secrets")};
-  user.is_observer =
-      table.flag("observe") || !user.managed_topics.empty() || !user.managed_groups.empty();
-  for (const std::string_view text : table.texts("addresses")) {
-    const std::optional<Network> network = Network::parse(text);
-    if (!network) {
-      return mistake(fmt::format(R"(lists the address "{}". Write it as in 10.0.0.0/8.)", text));
-    }
-    user.networks.push_back(*network);
-  }
-  users_.emplace(name, std::make_shared<User>(std::move(user)));
+  Found user = read_user(name, table);
+  if (!user) return user.error();
+  all_file_users_.front().emplace(name, std::move(*user));
+  has_users_ = true;
   return {};
 }
 
+Status Users::accept_second_cluster_secret(std::string_view secret) {
+  second_cluster_secret_ = secret;
+  if (has_cluster_secret_) return {};
+  return Error{Cause::invalid_argument,
+               "[broker] has a second_secret but no secret. Set secret to the one that this node "
+               "should sign with."};
+}
+
+void Users::use_plugins(UserCache& cache) {
+  cache_ = &cache;
+  has_users_ = true;
+}
+
+void Users::replace(FileUsers users) {
+  file_users_ = &all_file_users_.emplace_back(std::move(users));
+}
+
 Status Users::check_account_name(std::string_view name) const {
-  if (!is_plain_name(name)) {
-    return Error{
-        Cause::forbidden,
-        fmt::format("a user needs a name of 1 to {} bytes, other than {} and {}, with no space "
-                    "and none of : / ,",
-                    max_name_bytes, node_name, open_node_name)};
-  }
-  if (!users_.contains(name)) return {};
+  if (!is_plain_user_name(name)) return Error{Cause::forbidden, std::string{user_name_rule}};
+  if (!file_users_.load()->contains(name)) return {};
   return Error{
       Cause::forbidden,
       fmt::format(R"(user "{0}" is in the broker's file. Change [users.{0}] there.)", name)};
 }
 
-/// Gives the node's own user for a name that is unknown.
-std::shared_ptr<const User> Users::find(std::string_view name) const {
-  if (const auto found = users_.find(name); found != users_.end()) return found->second;
-  const AccountTable::Shared account = has_users() ? accounts_->find(name) : nullptr;
-  if (!account || !account->is_enabled || account->secret.empty() || name == node_name)
-    return node_.user;
-  return std::make_shared<User>(
-      User{.name = account->name, .secret = account->secret, .is_from_log = true});
+bool Users::is_for_plugins(std::string_view name) const {
+  return cache_ != nullptr && is_plain_user_name(name) && !file_users_.load()->contains(name) &&
+         !accounts_->find(name);
 }
 
-AccountTable::Shared Users::account_of(const User& user) const {
-  AccountTable::Shared account = user.is_from_log ? accounts_->find(user.name) : nullptr;
-  return account && account->is_enabled && account->secret == user.secret ? account : nullptr;
+Users::Found Users::find(std::string_view name) const {
+  const FileUsers& in_file = *file_users_.load();
+  if (const auto found = in_file.find(name); found != in_file.end()) return found->second;
+  if (is_for_plugins(name)) return cache_->find(name);
+  const AccountTable::Shared account =
+      has_users() && is_plain_user_name(name) ? accounts_->find(name) : nullptr;
+  if (!account || !account->is_enabled || account->secret.empty())
+    return std::shared_ptr<const User>{};
+  return std::make_shared<const User>(User{.name = account->name,
+                                           .secret = account->secret,
+                                           .second_secret = account->second_secret,
+                                           .source = UserSource::log,
+                                           .rights = {.addresses = account->rights.addresses}});
+}
+
+// A name that no user has is left out, because it may be a secret that was put in the wrong field.
+Error Users::refuse_login(const User* known, const Proof& proof, std::string_view reason,
+                          Error answer) const {
+  if (!proof.is_audited) return answer;
+  const std::string_view name = known == nullptr ? std::string_view{} : known->name;
+  audit_log_.record({name, ip_text(proof.from), "log in", {}},
+                    Error{Cause::forbidden, std::string{reason}});
+  return answer;
+}
+
+Users::Found Users::admit(std::shared_ptr<const User> login, const User& known,
+                          const Proof& proof) const {
+  const Status there = check_address({known.name, known.source, known.rights}, proof.from);
+  if (there) return login;
+  return refuse_login(&known, proof, "the address is not allowed", there.error());
+}
+
+Users::Found Users::authenticate_node(const Proof& proof) const {
+  const auto refuse = [&](const char* reason) {
+    return refuse_login(node_.user.get(), proof, reason, {Cause::forbidden, reason});
+  };
+  if (proof.user == open_node_name && has_users()) {
+    return refuse(
+        "this call came through a node that has no users, and so checks nobody. Give that node the "
+        "same [users] as this one.");
+  }
+  if (proves(proof, credentials_.secret) || proves(proof, second_cluster_secret_))
+    return node_.user;
+  return refuse("the nodes do not share a secret. Set the same secret under [broker] on all.");
+}
+
+Users::Found Users::authenticate(const Proof& proof) const {
+  if (proof.user.empty()) return no_credentials();
+  if (proof.user == open_node_name || proof.user.substr(0, proof.user.find('/')) == node_user_name)
+    return authenticate_node(proof);
+  const Found found = find(proof.user);
+  if (!found) return refuse_login(nullptr, proof, found.error().message, found.error());
+  // An unknown user takes the same time, and gets the same answer, as a wrong secret. It is checked
+  // against the node's user, whose secrets are empty and so match nothing.
+  const User& user = *found ? **found : *node_.user;
+  if (proves(proof, user.secret)) return admit(*found, user, proof);
+  if (proves(proof, user.second_secret))
+    return admit(login_of(user, user.second_secret), user, proof);
+  return refuse_login(
+      found->get(), proof, *found ? "the secret is wrong" : "the user is unknown or disabled",
+      {Cause::forbidden,
+       fmt::format(R"(user "{:.200}" is unknown or disabled, or its secret is wrong.)",
+                   proof.user)});
+}
+
+Users::Found Users::authenticate_certificate(std::string_view name, const IpEndpoint& from) const {
+  if (name.empty()) return no_credentials();
+  const Proof proof{name, from, {}};
+  const Found found = find(name);
+  if (found && *found) return admit(login_of(**found, ""), **found, proof);
+  const Error unknown{
+      Cause::forbidden,
+      fmt::format(R"(the client's certificate names "{:.200}", which is no user or )"
+                  "is disabled. Add a user of that name.",
+                  name)};
+  const Error& error = found ? unknown : found.error();
+  return refuse_login(nullptr, proof, error.message, error);
+}
+
+const User* Users::file_user_of(const User& login) const {
+  if (login.source != UserSource::file) return nullptr;
+  const FileUsers& in_file = *file_users_.load();
+  const auto found = in_file.find(login.name);
+  if (found == in_file.end()) return nullptr;
+  const User* const latest = found->second.get();
+  return latest == &login || still_accepts(*latest, login) ? latest : nullptr;
+}
+
+AccountTable::Shared Users::account_of(const User& login) const {
+  if (login.source != UserSource::log || file_users_.load()->contains(login.name)) return nullptr;
+  AccountTable::Shared account = accounts_->find(login.name);
+  return account && account->is_enabled && still_accepts(*account, login) ? account : nullptr;
 }
 
 bool Users::is_super(const Caller& caller) const {
   if (!caller.user) return false;
+  // Only an admin passes this check by its lists.
+  if (caller.user->source != UserSource::log) return decide_for_user(caller, {}).ok();
   const AccountTable::Shared account = account_of(*caller.user);
-  return caller.user->is_admin || (account && account->is_super);
+  return account && account->is_super;
 }
 
-Status Users::authorize_account(const Caller& caller, const Need& need) const {
-  if (const AccountTable::Shared account = account_of(*caller.user))
-    return authorize_by_rules(*account, caller.address, need, cluster_);
-  return withdrawn(*caller.user);
+bool Users::reads_secrets(const Caller& caller) const {
+  if (caller.user == node_.user) return true;
+  const User* const latest = caller.user ? file_user_of(*caller.user) : nullptr;
+  return latest != nullptr && latest->reads_secrets;
 }
 
-bool Users::is_for_plugins(std::string_view name) const {
-  return cache_ != nullptr && is_plain_name(name) && !users_.contains(name) &&
-         !accounts_->find(name);
+Status Users::decide(const Caller& caller, const Need& need) const {
+  return has_users() ? decide_for_user(caller, need) : Status{};
 }
 
-Status Users::authorize_found(const User& user, const Need& need) const {
-  const Result<std::shared_ptr<const User>> latest = cache_->find(user.name);
-  if (!latest) return latest.error();
-  if (!*latest || (*latest)->secret != user.secret) return withdrawn(user);
-  return authorize_always({*latest}, need);
-}
-
-Result<std::shared_ptr<const User>> Users::authenticate(const Proof& proof) const {
-  if (proof.user.empty()) return no_credentials();
-  const bool is_open_node = proof.user == open_node_name;
-  if (is_open_node && has_users()) {
-    return Error{Cause::forbidden,
-                 "this call came through a node that has no users, and so checks nobody. Give that "
-                 "node the same [users] as this one."};
-  }
-  const std::string_view name = is_open_node ? node_name : proof.user;
-  // An unknown user takes the same time, and gets the same answer, as a wrong secret.
-  std::shared_ptr<const User> shared = find(name);
-  if (is_for_plugins(name)) {
-    const Result<std::shared_ptr<const User>> found = cache_->find(name);
-    if (!found) return found.error();
-    if (*found) shared = *found;
-  }
-  const User& user = *shared;
-  const std::string expected = proof.signed_parts.empty()
-                                   ? user.secret
-                                   : security::hmac_sha1(user.secret, proof.signed_parts);
-  if (!security::same_secret(proof.evidence, expected) || user.name != name) {
-    return Error{
-        Cause::forbidden,
-        name == node_name
-            ? "the nodes do not share a secret. Set the same secret under [broker] on all."
-            : fmt::format(R"(user "{:.200}" is unknown or disabled, or its secret is wrong.)",
-                          proof.user)};
-  }
-  const auto is_there = [&](const Network& network) { return network.contains(proof.from); };
-  if (user.networks.empty() || std::ranges::any_of(user.networks, is_there)) return shared;
-  return Error{
-      Cause::forbidden,
-      fmt::format(R"(user "{0}" may not connect from this address. Add it to addresses {1}.)",
-                  user.name, place_of(user))};
-}
-
-Status Users::authorize_always(const Caller& caller, const Need& need) {
+Status Users::decide_for_user(const Caller& caller, const Need& need) const {
   if (!caller.user) return no_credentials();
-  const User& user = *caller.user;
-  const auto& [action, topic, group, verbs] = need;
-  if (user.is_admin || action == Action::connect) return {};
-  if (action == Action::observe && user.is_observer) return {};
-  if (!topic && !group) {
-    return Error{Cause::forbidden,
-                 fmt::format(R"(user "{0}" may not do this. It takes {1} = true {2}.)", user.name,
-                             action == Action::observe ? "observe" : "admin", place_of(user))};
+  if (caller.user == node_.user) return {};
+  const User& login = *caller.user;
+  if (const User* latest = file_user_of(login)) return decide_by_rights(*latest, caller, need);
+  if (const AccountTable::Shared account = account_of(login)) {
+    const Status there =
+        check_address({account->name, UserSource::log, account->rights}, caller.address);
+    return there ? authorize_by_rules(*account, caller.address, need, cluster_) : there;
   }
-  if (topic && !may_on_topic(user, action, *topic)) return refuse_topic(user, action, *topic);
-  if (!group || may_on_group(user, action, *group)) return {};
-  return refuse_group(user, action, *group);
+  if (login.source != UserSource::plugin || !is_for_plugins(login.name)) return withdrawn(login);
+  const Found latest = cache_->find(login.name);
+  if (!latest) return latest.error();
+  if (!*latest || !still_accepts(**latest, login)) return withdrawn(login);
+  return decide_by_rights(**latest, caller, need);
+}
+
+Status Users::authorize_always(const Caller& caller, const Need& need) const {
+  if (!caller.user || caller.user->source != UserSource::log)
+    return with_refusal_audited(caller, need, decide_for_user(caller, need));
+  const UserRights none;
+  return with_refusal_audited(
+      caller, need, authorize_by_rights({caller.user->name, UserSource::file, none}, need));
+}
+
+Status Users::with_refusal_audited(const Caller& caller, const Need& need, Status allowed) const {
+  static constexpr auto action_words =
+      std::to_array<std::string_view>({"connect", "observe", "publish", "consume", "manage"});
+  if (!allowed)
+    audit(caller, action_words.at(static_cast<std::size_t>(need.action)), subject_of(need),
+          allowed);
+  return allowed;
+}
+
+void Users::audit(const Caller& caller, std::string_view action, std::string_view subject,
+                  const Status& outcome) const {
+  // The node's own calls come from no address.
+  const std::string address = caller.address.ip == IpEndpoint{}.ip ? "" : ip_text(caller.address);
+  if (caller.user != node_.user || caller.forwarded_for.empty())
+    return audit_log_.record({name_of(caller), address, action, subject}, outcome);
+  std::string_view user = caller.forwarded_for;
+  const std::string_view origin = take_until(user, ' ');
+  audit_log_.record({user, origin, action, subject, address}, outcome);
 }
 
 }  // namespace keel::access

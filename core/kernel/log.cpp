@@ -32,6 +32,14 @@ constexpr std::array log_table{
                  .default_value = R"("text")",
                  .help = "With json, each line is an object with time, level, source and message.",
                  .choices = "text|json"},
+    keel_setting{.name = "audit",
+                 .type = KEEL_SETTING_BOOLEAN,
+                 .default_value = "true",
+                 .help = "Whether to log who changed what, and who was refused, at any level."},
+    keel_setting{
+        .name = "audit_file",
+        .type = KEEL_SETTING_TEXT,
+        .help = "A file for the audit log alone. Without it, its lines go with the others."},
 };
 
 static_assert(int{KEEL_LOG_DEBUG} == spdlog::level::debug &&
@@ -39,26 +47,43 @@ static_assert(int{KEEL_LOG_DEBUG} == spdlog::level::debug &&
               int{KEEL_LOG_WARNING} == spdlog::level::warn &&
               int{KEEL_LOG_ERROR} == spdlog::level::err);
 
-spdlog::sink_ptr open_sink(const Settings& settings) {
-  const auto file = settings.text("file");
+spdlog::sink_ptr open_sink(std::optional<std::string_view> file) {
   if (!file) return std::make_shared<spdlog::sinks::stderr_sink_mt>();
   return std::make_shared<spdlog::sinks::basic_file_sink_mt>(std::string{*file});
 }
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+std::string json_string(std::string_view text, bool as_ascii = false) {
+  return nlohmann::json(text).dump(-1, ' ', as_ascii, nlohmann::json::error_handler_t::replace);
 }
 
 /// It stays out of spdlog's global registry, so that each node in a process has its own.
 class Output {
  public:
   explicit Output(const Settings& settings)
-      : is_json_(settings.text("format") == "json"), logger_("keel", open_sink(settings)) {
-    logger_.set_pattern(is_json_ ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
-                                 : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v",
-                        spdlog::pattern_time_type::utc);
+      : is_json_(settings.text("format") == "json"),
+        logger_("keel", open_sink(settings.text("file"))),
+        audit_logger_("audit", settings.text("audit_file") ? open_sink(settings.text("audit_file"))
+                                                           : logger_.sinks().front()) {
+    for (spdlog::logger* const one : {&logger_, &audit_logger_}) {
+      one->set_pattern(is_json_ ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
+                                : "%Y-%m-%dT%H:%M:%S.%eZ %-7l %v",
+                       spdlog::pattern_time_type::utc);
+      one->flush_on(spdlog::level::debug);
+    }
     logger_.set_level(spdlog::level::from_str(std::string{settings.text("level").value()}));
-    logger_.flush_on(spdlog::level::debug);
+    audit_logger_.set_level(settings.number("audit") == 0 ? spdlog::level::off
+                                                          : spdlog::level::info);
+  }
+
+  /// Values are quoted in both formats, so that no client's text can pass for another field.
+  void audit(Log::Fields fields) {
+    std::string line = is_json_ ? R"("source":"audit")" : "audit:";
+    for (const auto& [name, value] : fields) {
+      const std::string quoted = json_string(value, /*as_ascii=*/true);
+      line +=
+          is_json_ ? fmt::format(R"(,"{}":{})", name, quoted) : fmt::format(" {}={}", name, quoted);
+    }
+    audit_logger_.info("{}", line);
   }
 
   void write(spdlog::level::level_enum level, std::string_view line) {
@@ -71,6 +96,7 @@ class Output {
  private:
   const bool is_json_;
   spdlog::logger logger_;
+  spdlog::logger audit_logger_;
 };
 
 class SpdLog final : public Log {
@@ -79,13 +105,17 @@ class SpdLog final : public Log {
     output_.load()->write(static_cast<spdlog::level::level_enum>(level), line);
   }
 
+  void audit(Fields fields) override { output_.load()->audit(fields); }
+
   Status reopen(const Settings& settings) override {
     try {
       output_.store(std::make_shared<Output>(settings));
       return {};
     } catch (const spdlog::spdlog_ex& error) {
-      return Error{Cause::io, fmt::format("{}. Set log.file to a file that this user may write.",
-                                          error.what())};
+      return Error{
+          Cause::io,
+          fmt::format("{}. Set log.file{} to a file that this user may write.", error.what(),
+                      settings.text("audit_file") ? ", and log.audit_file," : "")};
     }
   }
 

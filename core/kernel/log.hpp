@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace keel::kernel {
 
@@ -19,7 +20,11 @@ class Log {
   /// `level` is a known one. `line` is "source: message", and holds no control character.
   virtual void write(keel_log_level level, std::string_view line) = 0;
 
-  /// Takes over the settings of [log], and opens its file again. An error changes nothing.
+  /// One line of the audit log, as the names and values of its fields. A value may hold any bytes.
+  using Fields = std::span<const std::pair<std::string_view, std::string_view>>;
+  virtual void audit(Fields /*fields*/) {}
+
+  /// Takes over the settings of [log], and opens its files again. An error changes nothing.
   virtual Status reopen(const Settings& /*settings*/) { return {}; }
 };
 

@@ -1,6 +1,7 @@
 #include "node/assembly.hpp"
 
 #include <array>
+#include <functional>
 
 #include "node/metered.hpp"
 #include "node/storages.hpp"
@@ -34,18 +35,40 @@ broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
 }
 
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users) {
+  users.audit_log().open(hosts.add("audit"), std::bind_front(&kernel::Log::audit, &hosts.log()));
+  if (const auto second = plan.broker.text("second_secret")) {
+    if (Status accepted = users.accept_second_cluster_secret(*second); !accepted) return accepted;
+  }
   for (const auto& [name, settings] : plan.users) {
     if (Status added = users.add(name, hosts.add("users." + name, settings)); !added) return added;
   }
   return {};
 }
 
-Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts) {
+Result<access::FileUsers> read_users(const Plan& plan, Hosts& hosts, const access::Users& running) {
+  const bool wants_users =
+      !plan.users.empty() || !plan.plugins_of(KEEL_PLUGIN_AUTHENTICATOR).empty();
+  if (wants_users != running.has_users()) {
+    return Error{Cause::invalid_argument, fmt::format("turning authentication {} needs a restart.",
+                                                      wants_users ? "on" : "off")};
+  }
+  access::FileUsers users;
+  for (const auto& [name, settings] : plan.users) {
+    auto user = access::read_user(name, hosts.add("users." + name, settings));
+    if (!user) return user.error();
+    users.emplace(name, std::move(*user));
+  }
+  return users;
+}
+
+Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts,
+                                              std::unique_ptr<Storage> innermost) {
   std::unique_ptr<Storage> outermost;
   for (const PlannedPlugin* planned : *storage_chain(plan)) {
     const auto& factory = planned->plugin->table<Factory<Storage>>();
     const Host host = hosts.log_clock()->attach(hosts.add(*planned));
-    auto storage = start_step(*planned, [&] {
+    auto storage = start_step(*planned, [&]() -> Result<std::unique_ptr<Storage>> {
+      if (innermost) return std::move(innermost);
       return outermost ? factory.wrap(host, std::move(outermost)) : factory.create(host);
     });
     if (!storage) return storage.error();

@@ -58,10 +58,14 @@ class Hosts {
 
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts);
 broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts);
+/// It also gives them the cluster's second secret and the audit log.
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users);
+/// For a reload, which must not turn authentication on or off.
+Result<access::FileUsers> read_users(const Plan& plan, Hosts& hosts, const access::Users& running);
 
-/// The outermost of the plan's storages.
-Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts);
+/// The outermost of the plan's storages. A restore gives the innermost, which it has opened.
+Result<std::unique_ptr<Storage>> open_storage(const Plan& plan, Hosts& hosts,
+                                              std::unique_ptr<Storage> innermost = nullptr);
 
 /// A store has this note from the start of an import to its end.
 inline constexpr std::string_view unfinished_import_note = "importing";

@@ -1,57 +1,43 @@
 #include "node/authenticator.hpp"
 
 #include <fmt/core.h>
-#include <keel/authenticator.h>
+
+#include <keel/authenticator.hpp>
 
 #include "broker/hosting/plugin_workers.hpp"
+#include "common/networks.hpp"
 
 namespace keel::node {
 namespace {
 
-/// What stands behind a keel_user.
-struct UserDraft {
-  static void add(void* self, keel_user_key key, keel_bytes value) noexcept {
-    static_cast<UserDraft*>(self)->take(key, to_view(value));
+Result<std::shared_ptr<const User>> to_user(const std::string& name,
+                                            detail::UserDescription description) {
+  UserRecord& record = description.user;
+  if (description.unknown_key)
+    return Error{Cause::internal, fmt::format("{} is no keel_user_key", *description.unknown_key)};
+  if (record.secret.empty()) return Error{Cause::internal, "the user has no secret"};
+  for (const std::string& address : record.addresses) {
+    if (Network::parse(address)) continue;
+    return Error{Cause::internal,
+                 fmt::format("\"{:.200}\" is no address. Write it as in 10.0.0.0/8", address)};
   }
-
-  void take(keel_user_key key, std::string_view value) {
-    switch (key) {
-      case KEEL_USER_SECRET:
-        return void(user.secret = value);
-      case KEEL_USER_PUBLISH:
-        return void(user.publish.emplace_back(value));
-      case KEEL_USER_SUBSCRIBE:
-        return void(user.subscribe.emplace_back(value));
-      case KEEL_USER_GROUPS:
-        return void(user.groups.emplace_back(value));
-      case KEEL_USER_MANAGE_TOPICS:
-        return void(user.managed_topics.emplace_back(value));
-      case KEEL_USER_MANAGE_GROUPS:
-        return void(user.managed_groups.emplace_back(value));
-      case KEEL_USER_OBSERVE:
-        return void(user.is_observer = true);
-      case KEEL_USER_ADMIN:
-        return void(user.is_admin = true);
-      case KEEL_USER_ADDRESSES:
-        if (const auto network = access::Network::parse(value))
-          return user.networks.push_back(*network);
-        return void(flaw =
-                        fmt::format("\"{:.200}\" is no address. Write it as in 10.0.0.0/8", value));
-      default:
-        flaw = fmt::format("{} is no keel_user_key", key);
-    }
-  }
-
-  User user;
-  std::string flaw = {};
-};
+  return std::make_shared<const User>(User{
+      .name = name,
+      .secret = std::move(record.secret),
+      .second_secret = std::move(record.second_secret),
+      .source = access::UserSource::plugin,
+      .is_admin = record.admin,
+      .rights = {std::move(record.publish), std::move(record.subscribe), std::move(record.groups),
+                 std::move(record.manage_topics), std::move(record.manage_groups),
+                 std::move(record.addresses), record.observe}});
+}
 
 }  // namespace
 
 Result<std::shared_ptr<const User>> ask_authenticator(const broker::HostedPlugin& plugin,
                                                       void* instance, const std::string& name) {
-  UserDraft draft{{.name = name, .is_from_plugin = true}};
-  const keel_user table{sizeof(keel_user), &draft, UserDraft::add};
+  detail::UserDescription description;
+  const keel_user table = description.table();
   keel_error error{};
   keel_lookup lookup = KEEL_LOOKUP_FAILED;
   {
@@ -62,11 +48,7 @@ Result<std::shared_ptr<const User>> ask_authenticator(const broker::HostedPlugin
   if (lookup == KEEL_LOOKUP_UNKNOWN) return std::shared_ptr<const User>{};
   if (lookup != KEEL_LOOKUP_FOUND)
     return Error{Cause::internal, std::string{broker::reason_in(error)}};
-  if (draft.user.secret.empty()) draft.flaw = "the user has no secret";
-  if (!draft.flaw.empty()) return Error{Cause::internal, draft.flaw};
-  User& user = draft.user;
-  user.is_observer |= !user.managed_topics.empty() || !user.managed_groups.empty();
-  return std::make_shared<const User>(std::move(user));
+  return to_user(name, std::move(description));
 }
 
 }  // namespace keel::node

@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "kernel/text.hpp"
+
 namespace keel::node {
 namespace {
 
@@ -12,13 +14,11 @@ struct FixedTable {
 };
 
 std::map<std::string, FixedTable> fixed_tables(const Plan& plan) {
-  std::map<std::string, FixedTable> tables{{"broker", {&plan.broker}}};
+  std::map<std::string, FixedTable> tables{{"broker", {&plan.broker}}, {"tls", {&plan.tls}}};
   for (const auto& [name, settings] : plan.topics)
     tables.emplace("topics." + name, FixedTable{&settings});
   for (const auto& [name, settings] : plan.groups)
     tables.emplace("groups." + name, FixedTable{&settings});
-  for (const auto& [name, settings] : plan.users)
-    tables.emplace("users." + name, FixedTable{&settings});
   for (const PlannedPlugin& planned : plan.plugins) {
     if (is_reloadable(planned)) continue;
     tables.emplace(planned.plugin->id().title(),
@@ -48,6 +48,20 @@ std::vector<std::string> changes_needing_restart(const Plan& running, const Plan
     }
   }
   return {changes.begin(), changes.end()};
+}
+
+void audit_user_changes(const Plan& running, const Plan& wanted, const Guard& guard) {
+  std::map<std::string, const kernel::Settings*> before;
+  for (const auto& [name, settings] : running.users) before.emplace(name, &settings);
+  for (const auto& [name, settings] : wanted.users) {
+    const auto old = before.extract(name);
+    if (!old) {
+      guard.audit(guard.node(), "create user", name, {});
+    } else if (const auto keys = settings.differences(*old.mapped()); !keys.empty()) {
+      guard.audit(guard.node(), "change user", name + ": " + kernel::join(keys, ", "), {});
+    }
+  }
+  for (const auto& [name, settings] : before) guard.audit(guard.node(), "delete user", name, {});
 }
 
 }  // namespace keel::node

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <keel/services/guarding.hpp>
 #include <string>
 #include <vector>
 
@@ -15,5 +16,8 @@ inline bool is_reloadable(const PlannedPlugin& planned) {
 /// whole tables, as
 /// "[transport.grpc]".
 std::vector<std::string> changes_needing_restart(const Plan& running, const Plan& wanted);
+
+/// Writes a line for each [users.NAME] that a reload has added, changed or removed.
+void audit_user_changes(const Plan& running, const Plan& wanted, const Guard& guard);
 
 }  // namespace keel::node

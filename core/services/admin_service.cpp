@@ -7,6 +7,45 @@ namespace {
 /// A change starts from the present settings, so whoever may make one may see them.
 constexpr std::uint8_t get_or_change = verb::get | verb::create | verb::update;
 
+std::string with_attributes(std::string text,
+                            const std::map<std::string, std::string>& attributes) {
+  for (const auto& [name, value] : attributes) text += fmt::format(" {}={}", name, value);
+  return text;
+}
+
+std::string audit_subject(std::string_view name, const TopicConfig& config) {
+  return with_attributes(fmt::format("{}: read_queues={} write_queues={} permissions={}", name,
+                                     config.read_queues, config.write_queues, config.permissions),
+                         config.attributes);
+}
+
+std::string audit_subject(std::string_view name, const GroupConfig& config) {
+  return with_attributes(fmt::format("{}: max_retries={}", name, config.max_retries),
+                         config.attributes);
+}
+
+/// A request with many names gets a line for each, or one line if it fails.
+template <typename Config>
+Done<Status> audited_each(const Guard& guard, const Caller& caller, const char* action,
+                          const NamedConfigs<Config>& all, Done<Status> done) {
+  std::vector<std::string> subjects;
+  for (const auto& [name, config] : all) subjects.push_back(audit_subject(name, config));
+  return [&guard, caller, action, subjects = std::move(subjects),
+          done = std::move(done)](const Status& outcome) {
+    for (const std::string& subject : subjects) {
+      guard.audit(caller, action, subject, outcome);
+      if (!outcome && outcome.error().cause != Cause::unconfirmed) break;
+    }
+    done(outcome);
+  };
+}
+
+std::string audit_subject(const ResetRequest& reset) {
+  return fmt::format("{}: topic={}{} {}={}", reset.group, reset.topic,
+                     reset.queue_id ? fmt::format(" queue={}", *reset.queue_id) : "",
+                     reset.offset ? "offset" : "time", reset.offset.value_or(reset.time));
+}
+
 }  // namespace
 
 const BrokerIdentity& AdminService::identity() const { return broker.catalog.identity(); }
@@ -30,13 +69,15 @@ Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_v
 
 void AdminService::put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                              Done<Status> done) {
-  confirmed(check(caller, Action::manage, name, {}, verb::create), std::move(done),
+  done = audited(caller, "set topic", audit_subject(name, config), std::move(done));
+  confirmed(may(caller, Action::manage, name, {}, verb::create), std::move(done),
             [&] { return broker.catalog.put_topic(name, config); });
 }
 
 void AdminService::put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                              Done<Status> done) {
-  confirmed(check(caller, Action::manage, {}, name, verb::create | verb::update), std::move(done),
+  done = audited(caller, "set group", audit_subject(name, config), std::move(done));
+  confirmed(may(caller, Action::manage, {}, name, verb::create | verb::update), std::move(done),
             [&] {
               GroupConfig stored = config;
               const Status valid = take_out_filter(broker.filters, name, stored);
@@ -46,9 +87,10 @@ void AdminService::put_group(const Caller& caller, std::string_view name, const 
 
 void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
                               Done<Status> done) {
-  Status allowed = check(caller, Action::connect);
+  done = audited_each(users, caller, "set topic", topics, std::move(done));
+  Status allowed = may(caller, Action::connect);
   for (const auto& [name, config] : topics) {
-    if (allowed) allowed = check(caller, Action::manage, name, {}, verb::create);
+    if (allowed) allowed = may(caller, Action::manage, name, {}, verb::create);
   }
   confirmed_on_worker(allowed, done, [this, topics = std::move(topics)] {
     return broker.catalog.put_topics(topics);
@@ -57,9 +99,10 @@ void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> to
 
 void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> groups,
                               Done<Status> done) {
-  Status allowed = check(caller, Action::connect);
+  done = audited_each(users, caller, "set group", groups, std::move(done));
+  Status allowed = may(caller, Action::connect);
   for (auto& [name, config] : groups) {
-    if (allowed) allowed = check(caller, Action::manage, {}, name, verb::create | verb::update);
+    if (allowed) allowed = may(caller, Action::manage, {}, name, verb::create | verb::update);
     if (allowed) allowed = take_out_filter(broker.filters, name, config);
   }
   confirmed_on_worker(allowed, done, [this, groups = std::move(groups)] {
@@ -69,7 +112,8 @@ void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> gr
 
 void AdminService::create_topic(const Caller& caller, std::string_view name,
                                 const TopicConfig& config, Done<Status> done) {
-  confirmed(check(caller, Action::manage, name, {}, verb::create), std::move(done),
+  done = audited(caller, "create topic", audit_subject(name, config), std::move(done));
+  confirmed(may(caller, Action::manage, name, {}, verb::create), std::move(done),
             [&] { return broker.catalog.create_topic(name, config); });
 }
 
@@ -79,7 +123,11 @@ Result<AutoCreation> AdminService::auto_creation(const Caller& caller) const {
 }
 
 void AdminService::set_auto_creation(const Caller& caller, AutoCreation wanted, Done<Status> done) {
-  confirmed(check(caller, Action::manage), std::move(done),
+  done = audited(
+      caller, "change settings",
+      fmt::format("auto_create_topics={} auto_create_groups={}", wanted.topics, wanted.groups),
+      std::move(done));
+  confirmed(may(caller, Action::manage), std::move(done),
             [&] { return broker.catalog.set_auto_creation(wanted); });
 }
 
@@ -88,26 +136,30 @@ Result<std::int32_t> AdminService::permissions(const Caller& caller) const {
 }
 
 void AdminService::set_permissions(const Caller& caller, std::int32_t wanted, Done<Status> done) {
-  confirmed(check(caller, Action::manage), std::move(done),
+  done = audited(caller, "change settings", fmt::format("permissions={}", wanted), std::move(done));
+  confirmed(may(caller, Action::manage), std::move(done),
             [&] { return broker.catalog.set_permissions(wanted); });
 }
 
 void AdminService::delete_topic(const Caller& caller, std::string_view name, Done<Status> done) {
+  done = audited(caller, "delete topic", name, std::move(done));
   confirmed_on_worker(
-      check(caller, Action::manage, name, {}, verb::remove), done,
+      may(caller, Action::manage, name, {}, verb::remove), done,
       [this, topic = std::string{name}] { return broker.deleting.delete_topic(topic); });
 }
 
 void AdminService::delete_group(const Caller& caller, std::string_view name, Done<Status> done) {
+  done = audited(caller, "delete group", name, std::move(done));
   confirmed_on_worker(
-      check(caller, Action::manage, {}, name, verb::remove), done,
+      may(caller, Action::manage, {}, name, verb::remove), done,
       [this, group = std::string{name}] { return broker.deleting.delete_group(group); });
 }
 
 void AdminService::reset(const Caller& caller, const ResetRequest& request,
                          Done<Result<OffsetsByQueue>> done) {
+  done = audited(caller, "reset group", audit_subject(request), std::move(done));
   confirmed_on_worker(
-      check_on_topic(caller, Action::manage, request.group, request.topic, verb::update), done,
+      may_on_topic(caller, Action::manage, request.group, request.topic, verb::update), done,
       [this, request, group = std::string{request.group}, topic = std::string{request.topic}] {
         ResetRequest owned = request;
         owned.group = group;
@@ -122,17 +174,20 @@ void AdminService::advance_a_step(const Caller& caller, Done<Status> done) {
 }
 
 void AdminService::advance_clock(const Caller& caller, TimeMs time, Done<Status> done) {
-  confirmed_on_worker(check(caller, Action::manage), done,
+  done = audited(caller, "advance clock", fmt::format("{}ms", time), std::move(done));
+  confirmed_on_worker(may(caller, Action::manage), done,
                       [this, time] { return broker.test_controls.advance_clock(time); });
 }
 
 void AdminService::reset(const Caller& caller, Done<Status> done) {
-  confirmed_on_worker(check(caller, Action::manage), done,
+  done = audited(caller, "empty broker", {}, std::move(done));
+  confirmed_on_worker(may(caller, Action::manage), done,
                       [this] { return broker.test_controls.reset(); });
 }
 
 void AdminService::inject(const Caller& caller, const Faults& faults, Done<Status> done) {
-  on_worker(check(caller, Action::manage), done,
+  done = audited(caller, "inject faults", {}, std::move(done));
+  on_worker(may(caller, Action::manage), done,
             [this, faults] { return broker.test_controls.inject(faults); });
 }
 

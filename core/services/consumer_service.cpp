@@ -1,5 +1,6 @@
 #include "services/consumer_service.hpp"
 
+#include "common/client_ids.hpp"
 #include "common/partial_batch.hpp"
 
 namespace keel::services {
@@ -18,6 +19,8 @@ Result<PopResult> ConsumerService::pop(const Caller& caller, PopRequest request,
     return allowed.error();
   request.may_defer = true;
   const auto timed = broker.metering.times.time_read();
+  const std::string owned_id = owned_client_id(client_id_owner(users, caller), request.client_id);
+  request.client_id = owned_id;
   static const FilterExpression everything;
   const auto bound = broker.filters.bind(request.group, request.queue.topic,
                                          request.filter == nullptr ? everything : *request.filter);

@@ -1,9 +1,12 @@
 #include "services/group_service.hpp"
 
+#include "common/client_ids.hpp"
+
 namespace keel::services {
 namespace {
 
-/// A transport's link, which is asked only about transactions that its caller may decide.
+/// A transport's link, which is asked only about transactions that its caller may decide, and gets
+/// no replies once its user has been removed.
 class CheckedLink final : public ClientLink {
  public:
   CheckedLink(const access::Users& users, Caller caller, std::shared_ptr<ClientLink> inner)
@@ -11,8 +14,13 @@ class CheckedLink final : public ClientLink {
 
   ClientLink& inner() const { return *inner_; }
 
+  /// A client may change to its user's other secret without connecting again.
+  void renew(const Caller& caller) {
+    if (users_.name_of(caller) == users_.name_of(caller_) || !is_logged_in()) caller_ = caller;
+  }
+
   bool may_decide(std::string_view topic) const override {
-    return users_.authorize(caller_, {Action::publish, topic}) && inner_->may_decide(topic);
+    return users_.decide(caller_, {Action::publish, topic}) && inner_->may_decide(topic);
   }
   ClientInfo info() const override { return inner_->info(); }
   void rebalance(std::string_view group) override { inner_->rebalance(group); }
@@ -21,12 +29,17 @@ class CheckedLink final : public ClientLink {
     inner_->reset_offsets(group, topic, offsets);
   }
   void check_transaction(const Message& half) override { inner_->check_transaction(half); }
-  void reply(const Message& message) override { inner_->reply(message); }
+  void reply(const Message& message) override {
+    if (is_logged_in()) inner_->reply(message);
+  }
   void unsubscribe_lite(std::string_view name) override { inner_->unsubscribe_lite(name); }
 
  private:
+  bool is_logged_in() const { return users_.decide(caller_, {Action::connect}).ok(); }
+
   const access::Users& users_;
-  const Caller caller_;
+  /// The lock of the broker's members guards it.
+  Caller caller_;
   const std::shared_ptr<ClientLink> inner_;
 };
 
@@ -57,7 +70,11 @@ Status GroupService::heartbeat(const Caller& caller, SessionId session,
       if (auto joined = broker.filters.bind(role.group, topic, filter)) filter = std::move(*joined);
     }
   }
-  return broker.membership.heartbeat(session, bound);
+  if (users.has_users()) {
+    broker.membership.use_link(
+        session, [&](ClientLink& link) { dynamic_cast<CheckedLink&>(link).renew(caller); });
+  }
+  return broker.membership.heartbeat(session, bound, client_id_owner(users, caller));
 }
 
 Status GroupService::join_producer_group(const Caller& caller, SessionId session,
@@ -96,14 +113,17 @@ Status GroupService::reach(const Caller& caller, Contact purpose, std::string_vi
                            std::string_view client_id, FunctionRef<void(ClientLink&)> use) {
   const Action action = purpose == Contact::to_inspect ? Action::observe : Action::manage;
   if (Status allowed = check(caller, action, {}, group); !allowed) return allowed;
+  if (purpose == Contact::to_command)
+    users.audit(caller, "command member", fmt::format("{}: client={}", group, client_id), {});
   broker.membership.reach(group, client_id,
                           [&](ClientLink& link) { use(dynamic_cast<CheckedLink&>(link).inner()); });
   return {};
 }
 
 Status GroupService::pass_reply(const Caller& caller, const Message& reply) {
-  return if_allowed(check(caller, Action::publish, reply.topic),
-                    [&] { return broker.membership.pass_reply(reply); });
+  return if_allowed(check(caller, Action::publish, reply.topic), [&] {
+    return broker.membership.pass_reply(reply, client_id_owner(users, caller));
+  });
 }
 
 void GroupService::check_filter(const Caller& caller, const FilterExpression& filter,
@@ -130,7 +150,10 @@ void GroupService::assign(const Caller& caller, const AssignmentRequest& request
 
 void GroupService::set_mode(const Caller& caller, std::string_view group, std::string_view topic,
                             RequestMode mode, Done<Status> done) {
-  confirmed(check(caller, Action::manage, {}, group), std::move(done),
+  done = audited(caller, "set request mode",
+                 fmt::format("{}: topic={} mode={}", group, topic, mode.pop ? "pop" : "pull"),
+                 std::move(done));
+  confirmed(may(caller, Action::manage, {}, group), std::move(done),
             [&] { return broker.assigning.set_mode(group, topic, mode); });
 }
 
@@ -143,13 +166,15 @@ Result<RequestMode> GroupService::mode(const Caller& caller, std::string_view gr
 void GroupService::lock(const Caller& caller, std::string_view group, std::string_view client_id,
                         std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done) {
   if (Status allowed = check_queues(caller, group, queues); !allowed) return done(allowed.error());
-  broker.locking.lock_confirmed(group, client_id, queues, std::move(done));
+  broker.locking.lock_confirmed(group, client_id, queues, std::move(done),
+                                client_id_owner(users, caller));
 }
 
 void GroupService::unlock(const Caller& caller, std::string_view group, std::string_view client_id,
                           std::span<const QueueName> queues, Done<Status> done) {
-  confirmed(check_queues(caller, group, queues), std::move(done),
-            [&] { return broker.locking.unlock(group, client_id, queues); });
+  confirmed(check_queues(caller, group, queues), std::move(done), [&] {
+    return broker.locking.unlock(group, client_id, queues, client_id_owner(users, caller));
+  });
 }
 
 Status GroupService::check_queues(const Caller& caller, std::string_view group,

@@ -1,9 +1,12 @@
 #include "services/lite_service.hpp"
 
+#include "common/client_ids.hpp"
+
 namespace keel::services {
 
 void LiteService::change(const Caller& caller, LiteChange change, Done<Status> done) {
   const Status allowed = check(caller, Action::consume, change.parent, change.group);
+  change.client_id = owned_client_id(client_id_owner(users, caller), change.client_id);
   // A member repeats the other two by itself, and must go on working while replicas are missing.
   const bool must_last =
       change.action == LiteChange::Action::add || change.action == LiteChange::Action::remove;

@@ -1,15 +1,60 @@
 #include "services/producer_service.hpp"
 
 #include <algorithm>
+#include <forward_list>
 #include <keel/names.hpp>
 
+#include "broker/state/edited_properties.hpp"
+#include "common/client_ids.hpp"
 #include "common/partial_batch.hpp"
 #include "common/text.hpp"
 
 namespace keel::services {
+namespace {
+
+/// A copy of messages in which each request names the user of the client that awaits its reply. The
+/// replier copies that property, so the reply finds that user's client through any broker.
+class OwnedRequests {
+ public:
+  OwnedRequests(const Guard& guard, std::span<const Outgoing> messages) {
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      const std::string id = reply_address(guard, messages[i]);
+      if (id.empty()) continue;
+      if (copies_.empty()) copies_.assign(messages.begin(), messages.end());
+      std::string_view& properties = copies_[i].message.properties;
+      properties = properties_.emplace_front(properties, reply_to).add(reply_to, id).text();
+    }
+  }
+
+  /// Empty if there was no request.
+  std::span<const Outgoing> messages() const { return copies_; }
+
+ private:
+  static constexpr std::string_view reply_to = "REPLY_TO_CLIENT";
+
+  /// Empty if the message can stay as it is.
+  static std::string reply_address(const Guard& guard, const Outgoing& outgoing) {
+    const std::string_view properties = outgoing.message.properties;
+    if (properties.find(reply_to) == std::string_view::npos || outgoing.caller == nullptr)
+      return {};
+    const std::string_view id = find_property(properties, reply_to);
+    // A reply, or a request that is sent on, names its user already.
+    if (id.find('/') != std::string_view::npos && id != outgoing.caller->client_id) return {};
+    std::string_view user = client_id_owner(guard, *outgoing.caller);
+    if (user.empty()) take_until(user = outgoing.forwarded_for, ' ');
+    return owned_client_id(user, id);
+  }
+
+  std::vector<Outgoing> copies_;
+  std::forward_list<keel::broker::EditedProperties> properties_;
+};
+
+}  // namespace
 
 void ProducerService::send(std::span<const Outgoing> messages, SendDone done) {
   if (!users.has_users()) return intercept_and_store(messages, std::move(done));
+  const OwnedRequests requests{users, messages};
+  if (!requests.messages().empty()) messages = requests.messages();
   std::vector<Status> checks = check_sends(messages);
   if (std::ranges::all_of(checks, &Status::ok))
     return intercept_and_store(messages, std::move(done));
@@ -114,13 +159,18 @@ Status ProducerService::check_message(const Caller& caller, Position position) c
   const Status found = broker.finding.by_position(position, [&](const Message& message) {
     allowed = check(caller, Action::consume, message.topic);
   });
+  if (!found && broker.retrying.was_removed(position)) return allowed;
   return found ? allowed : Error{Cause::internal, found.error().message};
 }
 
 void ProducerService::redrive(const Caller& caller, const RedriveRequest& request,
                               Done<Result<RedriveResult>> done) {
+  done = audited(caller, "redrive dead letters",
+                 fmt::format("{}: queue={} from={} end={} to_topic={}", request.group,
+                             request.queue_id, request.from, request.end, request.to_topic),
+                 std::move(done));
   const Status allowed =
-      check(caller, Action::consume, dead_letter_topic(request.group), request.group);
+      may(caller, Action::consume, dead_letter_topic(request.group), request.group);
   confirmed_on_worker(allowed, done, [this, caller, request, group = std::string{request.group}] {
     RedriveRequest owned = request;
     owned.group = group;
@@ -128,7 +178,7 @@ void ProducerService::redrive(const Caller& caller, const RedriveRequest& reques
     using Trust = keel::broker::Redriver::Trust;
     const bool is_open = !users.has_users() && broker.interceptors.is_empty();
     return broker.redriving.redrive(
-        owned, [&](std::string_view topic) { return check(caller, Action::publish, topic); },
+        owned, [&](std::string_view topic) { return may(caller, Action::publish, topic); },
         is_open ? Trust::any_client : Trust::only_the_broker);
   });
 }

@@ -43,12 +43,34 @@ class Service {
     return users.authorize(caller, {action, topic, group, verbs});
   }
 
+  /// As `check`, but a refusal is left to `audited`, which names the change.
+  Status may(const Caller& caller, Action action, Name topic = {}, Name group = {},
+             std::uint8_t verbs = 0) const {
+    return users.decide(caller, {action, topic, group, verbs});
+  }
+
+  /// Wraps `done`, so that the outcome of a change is also written to the audit log.
+  template <typename Outcome>
+  Done<Outcome> audited(const Caller& caller, std::string_view action, std::string_view subject,
+                        Done<Outcome> done) const {
+    return access::audited(users, caller, action, subject, std::move(done));
+  }
+
   /// For a change or a look that concerns a group on a topic. A user from the file needs the right
   /// on the group alone, and one from the log on both.
+  Status may_on_topic(const Caller& caller, Action action, std::string_view group,
+                      std::string_view topic, std::uint8_t verbs) const {
+    Status allowed = may(caller, action, {}, group, verbs);
+    return allowed && !topic.empty() ? may(caller, Action::connect, topic, {}, verbs) : allowed;
+  }
+
+  /// As `may_on_topic`, for a look.
   Status check_on_topic(const Caller& caller, Action action, std::string_view group,
                         std::string_view topic, std::uint8_t verbs) const {
-    Status allowed = check(caller, action, {}, group, verbs);
-    return allowed && !topic.empty() ? check(caller, Action::connect, topic, {}, verbs) : allowed;
+    Status allowed = may_on_topic(caller, action, group, topic, verbs);
+    if (!allowed)
+      users.audit(caller, "observe", fmt::format("topic {}, group {}", topic, group), allowed);
+    return allowed;
   }
 
   /// For an entry of a batch. One that names no caller counts as unauthenticated.

@@ -94,6 +94,7 @@ class Access : public ::testing::Test {
                              "e",
                              "endTimestamp",
                              "g",
+                             "id",
                              "invisibleTime",
                              "key",
                              "liteTopic",

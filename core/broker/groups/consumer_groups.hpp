@@ -27,6 +27,8 @@ struct Subscribed {
 struct Consumer {
   ClientLink* link = nullptr;
   std::string client_id = {};
+  /// See `owned_client_id`.
+  std::string owned_id = {};
   bool broadcasting = false;
   ByName<Subscribed> topics = {};
   ConsumerStyle style = ConsumerStyle::push;

@@ -9,6 +9,7 @@
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/client_ids.hpp"
 #include "common/lite_rules.hpp"
 
 namespace keel::broker {
@@ -52,13 +53,20 @@ void Members::close_session(SessionId session) {
   const auto found = sessions_.find(session);
   if (found == sessions_.end()) return;
   leave_lapsed(session, never);
-  by_client_id_.erase({found->second.client_id, session});
+  for (const std::string& id : found->second.owned_ids) by_client_id_.erase({id, session});
   sessions_.erase(found);
 }
 
-Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
+void Members::use_link(SessionId session, FunctionRef<void(ClientLink&)> use) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = sessions_.find(session); found != sessions_.end())
+    use(*found->second.link);
+}
+
+Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat, std::string_view user) {
   if (Status valid = check_client_id(heartbeat.client_id); !valid) return valid;
-  identify(session, heartbeat.client_id);
+  const std::string owned_id = owned_client_id(user, heartbeat.client_id);
+  identify(session, heartbeat.client_id, owned_id);
   for (const std::string& group : heartbeat.producer_groups) {
     if (Status entered = join_producer_group(session, group); !entered) return entered;
   }
@@ -69,7 +77,7 @@ Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
         !entered) {
       return entered;
     }
-    Status joined = join(session, heartbeat.client_id, role);
+    Status joined = join(session, heartbeat.client_id, owned_id, role);
     if (joined) observer_(role);
     // As in RocketMQ, it is the pulls of an unknown group that are refused.
     if (!joined && joined.error().cause != Cause::no_such_group) outcome = std::move(joined);
@@ -77,12 +85,20 @@ Status Members::heartbeat(SessionId session, const Heartbeat& heartbeat) {
   return outcome;
 }
 
-void Members::identify(SessionId session, const std::string& client_id) {
+void Members::identify(SessionId session, const std::string& client_id,
+                       const std::string& owned_id) {
+  constexpr std::size_t max_users_per_session = 16;
   const std::scoped_lock lock{mutex_};
   const auto found = sessions_.find(session);
-  if (found == sessions_.end() || found->second.client_id == client_id) return;
-  by_client_id_.erase({std::exchange(found->second.client_id, client_id), session});
-  by_client_id_.emplace(client_id, session);
+  if (found == sessions_.end()) return;
+  std::vector<std::string>& owned_ids = found->second.owned_ids;
+  const bool has_new_id = std::exchange(found->second.client_id, client_id) != client_id;
+  if (!has_new_id && std::ranges::count(owned_ids, owned_id) > 0) return;
+  while (owned_ids.size() > (has_new_id ? 0 : max_users_per_session - 1)) {
+    by_client_id_.erase({owned_ids.front(), session});
+    owned_ids.erase(owned_ids.begin());
+  }
+  by_client_id_.emplace(owned_ids.emplace_back(owned_id), session);
 }
 
 Status Members::join_producer_group(SessionId session, std::string_view group) {
@@ -113,7 +129,8 @@ Status Members::renew(SessionId session, Role role, std::string_view group, std:
   return {};
 }
 
-Status Members::join(SessionId session, const std::string& client_id, const ConsumerRole& role) {
+Status Members::join(SessionId session, const std::string& client_id, const std::string& owned_id,
+                     const ConsumerRole& role) {
   // Only its first topic will show whether the group of such a consumer is FIFO.
   if (role.style == ConsumerStyle::pop && role.subscriptions.empty() &&
       !catalog_.find_group(role.group)) {
@@ -130,6 +147,7 @@ Status Members::join(SessionId session, const std::string& client_id, const Cons
   if (!role.broadcasting) std::ignore = record_activity(log_, known->id);
   const std::uint64_t generation = filters_.generation();
   Consumer consumer{.client_id = client_id,
+                    .owned_id = owned_id,
                     .broadcasting = role.broadcasting,
                     .style = role.style,
                     .start = role.start.substr(0, max_start_bytes)};
@@ -210,7 +228,7 @@ bool Members::ask_a_producer(const Message& half, std::int32_t turn) {
   return true;
 }
 
-Status Members::pass_reply(const Message& reply) {
+Status Members::pass_reply(const Message& reply, std::string_view user) {
   if (reply.properties.size() > max_properties_bytes || reply.body.size() > max_reply_bytes_) {
     return fail(Cause::invalid_message,
                 "the reply is too large. Keep its body to {} bytes, and its properties to {}.",
@@ -218,7 +236,8 @@ Status Members::pass_reply(const Message& reply) {
   }
   const std::string_view client_id = find_property(reply.properties, "REPLY_TO_CLIENT");
   const std::scoped_lock lock{mutex_};
-  const std::vector<ClientLink*> requesters = links(by_client_id_, client_id);
+  std::vector<ClientLink*> requesters = links(by_client_id_, client_id);
+  if (requesters.empty()) requesters = links(by_client_id_, owned_client_id(user, client_id));
   if (requesters.empty()) {
     return fail(Cause::internal, "cannot pass the reply on: client \"{:.200}\" is not connected",
                 client_id);
@@ -303,13 +322,19 @@ std::vector<std::string> Members::subscribed_groups(std::string_view topic) cons
 bool Members::reach(std::string_view group, std::string_view client_id,
                     FunctionRef<void(ClientLink&)> use) {
   const std::scoped_lock lock{mutex_};
+  const auto consumers = groups_.consumers(group) | std::views::values;
+  auto named = std::ranges::find(consumers, client_id, &Consumer::owned_id);
+  // An id with no user stands for the client of the user that has been a member longest.
+  if (named == consumers.end())
+    named = std::ranges::find(consumers, client_id, &Consumer::client_id);
+  if (named == consumers.end()) return false;
   // Newest first, because an older session may be a dead connection.
-  for (const auto& [session, consumer] : groups_.consumers(group) | std::views::reverse) {
-    if (consumer.client_id != client_id) continue;
+  for (const Consumer& consumer : consumers | std::views::reverse) {
+    if (consumer.owned_id != (*named).owned_id) continue;
     use(*consumer.link);
-    return true;
+    break;
   }
-  return false;
+  return true;
 }
 
 Result<EffectiveSubscription> Members::subscription_for(const PullRequest& pull) const {
@@ -341,7 +366,7 @@ std::string Members::broadcaster_id(SessionId session, std::string_view group) c
   const std::scoped_lock lock{mutex_};
   const auto& consumers = groups_.consumers(group);
   const auto own = consumers.find(session);
-  return own != consumers.end() && own->second.broadcasting ? own->second.client_id : std::string{};
+  return own != consumers.end() && own->second.broadcasting ? own->second.owned_id : std::string{};
 }
 
 std::optional<ConsumerRole> Members::any_role(std::string_view group) const {

@@ -40,7 +40,7 @@ class Members {
   /// Tells the group's members to ask for their queues again.
   void rebalance(std::string_view group);
 
-  /// The client's id if it is a broadcasting member of the group; otherwise empty.
+  /// The client's owned id if it is a broadcasting member of the group; otherwise empty.
   std::string broadcaster_id(SessionId session, std::string_view group) const;
 
   /// The role of one of the group's members, without its subscriptions.
@@ -61,7 +61,10 @@ class Members {
 
   SessionId open_session(std::shared_ptr<ClientLink> link);
   void close_session(SessionId session);
-  Status heartbeat(SessionId session, const Heartbeat& heartbeat);
+  /// Lends the session's link, with the lock held under which it is called.
+  void use_link(SessionId session, FunctionRef<void(ClientLink&)> use);
+  /// The client id belongs to `user`, as in `owned_client_id`.
+  Status heartbeat(SessionId session, const Heartbeat& heartbeat, std::string_view user = {});
   Status join_producer_group(SessionId session, std::string_view group);
   void leave_consumer_group(SessionId session, std::string_view group);
   void leave_producer_group(SessionId session, std::string_view group);
@@ -71,7 +74,8 @@ class Members {
   std::vector<std::string> subscribed_groups(std::string_view topic) const;
   bool reach(std::string_view group, std::string_view client_id,
              FunctionRef<void(ClientLink&)> use);
-  Status pass_reply(const Message& reply);
+  /// A reply that names no user goes to a client of `user`, who sends it.
+  Status pass_reply(const Message& reply, std::string_view user = {});
   /// `done` runs once, on any thread, perhaps inside this call.
   void check_filter(const FilterExpression& filter, std::function<void(Status)> done);
 
@@ -85,6 +89,9 @@ class Members {
   struct Session {
     std::shared_ptr<ClientLink> link;
     std::string client_id = {};
+    /// Its keys in `by_client_id_`, oldest first. Clients of one process may share a connection and
+    /// an id, and still have different users.
+    std::vector<std::string> owned_ids = {};
     ByName<GroupEntry> consumes = {};
     ByName<GroupEntry> produces = {};
     /// What its entries take of the broker's memory, roughly.
@@ -93,9 +100,10 @@ class Members {
   using Role = ByName<GroupEntry> Session::*;
   using SessionsByName = std::set<std::pair<std::string, SessionId>>;
 
-  void identify(SessionId session, const std::string& client_id);
+  void identify(SessionId session, const std::string& client_id, const std::string& owned_id);
   Status renew(SessionId session, Role role, std::string_view group, std::size_t bytes);
-  Status join(SessionId session, const std::string& client_id, const ConsumerRole& role);
+  Status join(SessionId session, const std::string& client_id, const std::string& owned_id,
+              const ConsumerRole& role);
   // These need the lock.
   void leave(SessionId session, Role role, std::string_view group);
   void leave_lapsed(SessionId session, TimeMs now);

@@ -27,6 +27,12 @@ Status write_in_steps(BrokerLog& log, std::span<const QueueName> queues,
   }
 }
 
+/// A lock that was taken with no user, as by an earlier release, goes by its client id alone.
+bool is_lock_of(const QueueLock* lock, std::string_view client_id, std::string_view user) {
+  return lock != nullptr && lock->client_id == client_id &&
+         (lock->user == user || lock->user.empty() || user.empty());
+}
+
 }  // namespace
 
 void QueueLocks::extend_all(Writer& writer) {
@@ -46,7 +52,8 @@ bool QueueLocks::holds_any(const State& state, GroupId group, TimeMs now) {
 }
 
 Result<QueueLocks::Taken> QueueLocks::take(std::string_view group, std::string_view client_id,
-                                           std::span<const QueueName> queues) {
+                                           std::span<const QueueName> queues,
+                                           std::string_view user) {
   if (Status valid = check_client_id(client_id); !valid) return valid.error();
   if (queues.size() > max_queues_per_request) {
     return fail(Cause::limit_reached, "the request names {} queues. Lock at most {} at a time.",
@@ -62,7 +69,7 @@ Result<QueueLocks::Taken> QueueLocks::take(std::string_view group, std::string_v
     const State& state = writer.state();
     const GroupQueue row{owner->id, state.find_queue(queue).value_or(0)};
     const QueueLock* lock = state.locks.find(row);
-    const bool is_own = lock != nullptr && lock->client_id == client_id;
+    const bool is_own = is_lock_of(lock, client_id, user);
     const bool is_free =
         state.has(row) && (lock == nullptr || is_own || !is_held(state, *lock, writer.now()));
     // A commit never ends inside an append, so one that has passed its start includes the grant.
@@ -73,7 +80,9 @@ Result<QueueLocks::Taken> QueueLocks::take(std::string_view group, std::string_v
     taken.held.push_back(holds);
     taken.renewed.push_back(is_renewal);
     if (!holds) return;
-    writer.put(state.locks, row, {std::string{client_id}, writer.now() + lock_ms, granted_at});
+    const std::string holder{is_own && user.empty() ? std::string_view{lock->user} : user};
+    writer.put(state.locks, row,
+               {std::string{client_id}, writer.now() + lock_ms, granted_at, holder});
   });
   if (!written) return written.error();
   if (has_refused && std::ranges::count(taken.held, true) == 0) return admission.error();
@@ -81,17 +90,18 @@ Result<QueueLocks::Taken> QueueLocks::take(std::string_view group, std::string_v
 }
 
 Result<std::vector<bool>> QueueLocks::lock(std::string_view group, std::string_view client_id,
-                                           std::span<const QueueName> queues) {
-  Result<Taken> taken = take(group, client_id, queues);
+                                           std::span<const QueueName> queues,
+                                           std::string_view user) {
+  Result<Taken> taken = take(group, client_id, queues, user);
   if (!taken) return taken.error();
   return std::move(taken->held);
 }
 
 void QueueLocks::lock_confirmed(std::string_view group, std::string_view client_id,
                                 std::span<const QueueName> queues,
-                                Done<Result<std::vector<bool>>> done) {
+                                Done<Result<std::vector<bool>>> done, std::string_view user) {
   const Epoch epoch = commits_.epoch();
-  Result<Taken> taken = take(group, client_id, queues);
+  Result<Taken> taken = take(group, client_id, queues, user);
   if (!taken) return done(taken.error());
   if (taken->held == taken->renewed) return done(std::move(taken->held));
   confirmations_.await(epoch, [this, epoch, locks = *std::move(taken),
@@ -104,12 +114,12 @@ void QueueLocks::lock_confirmed(std::string_view group, std::string_view client_
 }
 
 Status QueueLocks::unlock(std::string_view group, std::string_view client_id,
-                          std::span<const QueueName> queues) {
+                          std::span<const QueueName> queues, std::string_view user) {
   return write_in_steps(log_, queues, [&](Writer& writer, QueueName queue) {
     const State& state = writer.state();
     const std::optional<GroupQueue> row = state.find_reader(group, queue);
     const QueueLock* lock = row ? state.locks.find(*row) : nullptr;
-    if (lock != nullptr && lock->client_id == client_id) writer.erase(state.locks, *row);
+    if (row && is_lock_of(lock, client_id, user)) writer.erase(state.locks, *row);
   });
 }
 

@@ -12,6 +12,8 @@ namespace keel::broker {
 ///
 /// A grant is answered once it is confirmed. A renewal is answered at once, so a failover can lose
 /// it. Each new leader therefore extends every lock by its full term.
+///
+/// A lock belongs to a client id of one `user`, which is empty for a node or where there are none.
 class QueueLocks {
  public:
   QueueLocks(BrokerLog& log, const Commits& commits, Confirmations& confirmations,
@@ -26,13 +28,14 @@ class QueueLocks {
 
   /// Stores the grants and renewals, and does not wait. With too few replicas it only renews.
   Result<std::vector<bool>> lock(std::string_view group, std::string_view client_id,
-                                 std::span<const QueueName> queues);
+                                 std::span<const QueueName> queues, std::string_view user = {});
   /// As `lock`, but it answers once the grants are confirmed. If they cannot be, it still reports
   /// the renewals.
   void lock_confirmed(std::string_view group, std::string_view client_id,
-                      std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done);
+                      std::span<const QueueName> queues, Done<Result<std::vector<bool>>> done,
+                      std::string_view user = {});
   Status unlock(std::string_view group, std::string_view client_id,
-                std::span<const QueueName> queues);
+                std::span<const QueueName> queues, std::string_view user = {});
 
  private:
   /// Each list has an entry for each queue of the request.
@@ -43,7 +46,7 @@ class QueueLocks {
   };
 
   Result<Taken> take(std::string_view group, std::string_view client_id,
-                     std::span<const QueueName> queues);
+                     std::span<const QueueName> queues, std::string_view user);
 
   BrokerLog& log_;
   const Commits& commits_;

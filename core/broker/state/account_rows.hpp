@@ -5,6 +5,7 @@
 #include <keel/services/accounts.hpp>
 
 #include "broker/state/table.hpp"
+#include "common/user_rules.hpp"
 
 namespace keel::broker {
 
@@ -17,9 +18,18 @@ struct Stored<AccessRule> {
 };
 
 template <>
+struct Stored<UserRights> {
+  static auto fields(auto& r) {
+    return std::tie(r.publish, r.subscribe, r.groups, r.manage_topics, r.manage_groups, r.addresses,
+                    r.observe);
+  }
+};
+
+template <>
 struct Stored<Account> {
   static auto fields(auto& a) {
-    return std::tie(a.name, a.secret, a.is_super, a.is_enabled, a.rules);
+    return std::tie(a.name, a.secret, a.is_super, a.is_enabled, a.rules, a.second_secret,
+                    a.secret_set_at, a.second_secret_set_at, a.rights);
   }
 };
 
@@ -29,7 +39,12 @@ struct AccountBytes {
     constexpr std::size_t per_row = 256;
     constexpr std::size_t per_address = 80;
     constexpr std::size_t longest_escape = 6;
-    std::size_t bytes = per_row + (longest_escape * (account.name.size() + account.secret.size()));
+    std::size_t bytes = per_row + (longest_escape * (account.name.size() + account.secret.size() +
+                                                     account.second_secret.size()));
+    for (const RightsList& list : rights_lists) {
+      for (const std::string& entry : account.rights.*list.member)
+        bytes += per_address + entry.size();
+    }
     for (const AccessRule& rule : account.rules)
       bytes += per_row + rule.scope.pattern.size() + (per_address * rule.addresses.size());
     return bytes;

@@ -1,6 +1,5 @@
 #include "file/users_file.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
@@ -11,8 +10,9 @@
 #include <fstream>
 #include <system_error>
 
-#include "common/forwarding.hpp"
+#include "common/networks.hpp"
 #include "common/text.hpp"
+#include "common/user_rules.hpp"
 
 namespace keel::authenticator {
 namespace {
@@ -20,7 +20,6 @@ namespace {
 // The limits of the main configuration. The one on lines bounds the parser's stack.
 constexpr std::size_t max_file_bytes = std::size_t{4} << 20;
 constexpr std::size_t max_line_bytes = std::size_t{16} << 10;
-constexpr std::size_t max_name_bytes = 128;
 
 using List = std::vector<std::string> UserRecord::*;
 
@@ -42,24 +41,6 @@ Error mistake_in(const toml::node& node, std::string_view what) {
   return mistake_at(place.path ? *place.path : "", place.begin.line, what);
 }
 
-bool is_network(std::string_view text) {
-  const bool has_prefix = text.find('/') != std::string_view::npos;
-  const std::string address{take_until(text, '/')};
-  const bool is_v6 = address.find(':') != std::string::npos;
-  const std::optional<unsigned> bits = has_prefix ? parse_number<unsigned>(text) : 0U;
-  in6_addr parsed{};
-  return inet_pton(is_v6 ? AF_INET6 : AF_INET, address.c_str(), &parsed) == 1 && bits &&
-         *bits <= (is_v6 ? 128U : 32U);
-}
-
-/// Keel asks authenticators about no other name.
-bool is_user_name(std::string_view name) {
-  const auto is_control = [](unsigned char c) { return c < ' '; };
-  return !name.empty() && name.size() <= max_name_bytes && name != "keel-node" &&
-         name != open_node_name && name.find_first_of(":/, ") == std::string_view::npos &&
-         std::ranges::none_of(name, is_control);
-}
-
 Status read_list(std::string_view key, const toml::node& value, std::vector<std::string>& out) {
   const toml::array* const list = value.as_array();
   const auto expected = [&] { return fmt::format(R"({} must be a list, as in ["a", "b"].)", key); };
@@ -67,7 +48,7 @@ Status read_list(std::string_view key, const toml::node& value, std::vector<std:
   for (const toml::node& entry : *list) {
     const std::optional<std::string> text = entry.value_exact<std::string>();
     if (!text) return mistake_in(entry, expected());
-    if (key == "addresses" && !is_network(*text)) {
+    if (key == "addresses" && !Network::parse(*text)) {
       return mistake_in(entry, "this is no address. Write it as in 10.0.0.0/8 or ::1.");
     }
     out.push_back(*text);
@@ -95,26 +76,22 @@ Status read_key(std::string_view key, const toml::node& value, UserRecord& user)
   }
   if (key == "observe" || key == "admin" || key == "read_secrets")
     return read_flag(key, value, user);
-  if (key != "secret") {
+  if (key != "secret" && key != "second_secret") {
     return mistake_in(value,
-                      "a user has no such key. Use secret, publish, subscribe, groups, "
-                      "manage_topics, manage_groups, addresses, observe or admin.");
+                      "a user has no such key. Use secret, second_secret, publish, subscribe, "
+                      "groups, manage_topics, manage_groups, addresses, observe or admin.");
   }
-  user.secret = value.value_exact<std::string>().value_or("");
-  if (user.secret.empty())
-    return mistake_in(value, "secret must be a text in quotes, and not empty.");
+  std::string& secret = key == "secret" ? user.secret : user.second_secret;
+  secret = value.value_exact<std::string>().value_or("");
+  if (secret.empty())
+    return mistake_in(value, fmt::format("{} must be a text in quotes, and not empty.", key));
   return {};
 }
 
 Result<UserRecord> read_user(std::string_view name, const toml::node& node) {
   const toml::table* const table = node.as_table();
   if (table == nullptr) return mistake_in(node, "put this below a line like [users.NAME].");
-  if (!is_user_name(name)) {
-    return mistake_in(node,
-                      fmt::format("a user needs a name of 1 to {} bytes, other than keel-node "
-                                  "and {}, with no space and none of : / ,",
-                                  max_name_bytes, open_node_name));
-  }
+  if (!is_plain_user_name(name)) return mistake_in(node, user_name_rule);
   UserRecord user;
   for (const auto& [key, value] : *table) {
     if (value.is_table()) {

@@ -4,7 +4,9 @@
 #include <absl/strings/str_replace.h>
 #include <arpa/inet.h>
 
+#include "common/client_ids.hpp"
 #include "common/text.hpp"
+#include "net/client_certificate.hpp"
 
 namespace keel::rpc {
 namespace {
@@ -28,30 +30,42 @@ std::string_view parameter(std::string_view authorization, std::string_view name
   return authorization.substr(0, authorization.find_first_of(",/ "));
 }
 
+Result<std::shared_ptr<const User>> find_user(const Guard& guard,
+                                              const grpc::CallbackServerContext& call_context,
+                                              const IpEndpoint& from) {
+  const std::string authorization = header(call_context, "authorization");
+  const std::string_view name = parameter(authorization, "Credential=");
+  if (name.empty()) return guard.authenticate_certificate(certificate_name(call_context), from);
+  const std::string time = header(call_context, "x-mq-date-time");
+  const std::string_view signed_part = time;
+  return guard.authenticate(
+      {name,
+       from,
+       absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
+       {&signed_part, 1}});
+}
+
 }  // namespace
 
 std::string claimed_user(const grpc::CallbackServerContext& call_context) {
-  return std::string{parameter(header(call_context, "authorization"), "Credential=")};
+  std::string name{parameter(header(call_context, "authorization"), "Credential=")};
+  if (name.empty()) name = certificate_name(call_context);
+  return name;
 }
 
 Result<Caller> authenticate(const Guard& guard, const grpc::CallbackServerContext& call_context) {
   Caller caller{.address = endpoint_of(call_context.peer()),
                 .client_id = header(call_context, "x-mq-client-id")};
   if (!guard.has_users()) return caller;
-  const std::string authorization = header(call_context, "authorization");
-  const std::string time = header(call_context, "x-mq-date-time");
-  const std::string_view signed_part = time;
-  const auto user = guard.authenticate(
-      {parameter(authorization, "Credential="),
-       caller.address,
-       absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
-       {&signed_part, 1}});
+  const auto user = find_user(guard, call_context, caller.address);
+  if (!user && claimed_user(call_context).empty()) guard.audit(caller, "log in", {}, user.error());
   if (!user) return user.error();
   // Nodes do not call each other here, so this could only be a signature taken from elsewhere.
-  if (*user == guard.node().user)
-    return Error{Cause::forbidden, "this needs a user's credentials."};
   caller.user = *user;
-  return caller;
+  if (*user != guard.node().user) return with_owned_client_id(guard, std::move(caller));
+  const Error refusal{Cause::forbidden, "this needs a user's credentials."};
+  guard.audit(caller, "log in", {}, refusal);
+  return refusal;
 }
 
 }  // namespace keel::rpc

@@ -5,6 +5,7 @@
 #include <absl/strings/match.h>
 #include <fmt/core.h>
 
+#include <future>
 #include <keel/services/catalog.hpp>
 #include <keel/services/inspecting.hpp>
 #include <keel/services/inventory.hpp>
@@ -28,7 +29,7 @@ struct Asset {
 
 constexpr auto assets = std::to_array<Asset>({
 #include <assets.inc>
-#include <future>
+#include <keel/services/clustering.hpp>
 });
 
 unsigned status_for(Cause cause) {
@@ -117,12 +118,7 @@ Response Router::metrics(const Caller& caller) const {
   return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = std::move(*text)};
 }
 
-Response Router::readiness() const {
-  Status ready;
-  if (context_.broker != nullptr) ready = context_.broker->catalog.availability();
-  // A master that refuses sends is still ready: the replicas that it waits for must reach it.
-  return probe_response(ready);
-}
+Response Router::readiness() const { return probe_response(context_.clustering.readiness()); }
 
 Result<Caller> Router::authenticate(const Request& request) const {
   if (!context_.guard.has_users()) return Caller{.address = request.from};
@@ -132,14 +128,18 @@ Result<Caller> Router::authenticate(const Request& request) const {
   if (absl::StartsWithIgnoreCase(given, scheme.data()))
     absl::Base64Unescape(given.substr(scheme.size()), &pair);
   std::string_view secret = pair;
-  const std::string_view name = take_until(secret, ':');
+  const std::string_view claimed = take_until(secret, ':');
+  const std::string_view name = claimed.empty() ? request.certificate_name : claimed;
   if (context_.guard.must_look_up(name)) {
     const auto known = std::make_shared<std::promise<void>>();
     const std::future<void> ready = known->get_future();
     context_.guard.look_up(name, [known] { known->set_value(); });
     ready.wait();
   }
-  const auto user = context_.guard.authenticate({name, request.from, secret});
+  const auto user = claimed.empty() ? context_.guard.authenticate_certificate(name, request.from)
+                                    : context_.guard.authenticate({name, request.from, secret});
+  if (!user && name.empty())
+    context_.guard.audit({.address = request.from}, "log in", {}, user.error());
   if (!user) return user.error();
   return Caller{*user, request.from};
 }
@@ -184,7 +184,9 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
       return refusal(allowed.error());
   }
 
-  const Credentials node = forwarding_credentials(context_.guard);
+  const bool is_change = request.method != "GET";
+  const Credentials node = is_change ? forwarding_credentials(context_.guard, caller)
+                                     : forwarding_credentials(context_.guard);
   const client::Connection connection{
       .nameservers = context_.inventory.name_servers(),
       .client_id = "keel-console",
@@ -199,8 +201,10 @@ Response Router::call_api(const Request& request, const Caller& caller) const {
   }
   std::unique_lock turn{previews_mutex_, std::defer_lock};
   if (operation->previews_bodies) turn.lock();
-  admin::Cluster cluster{connection};
+  admin::Cluster cluster{connection, node_tls_};
   const Result<admin::Json> answer = operation->run(cluster, *arguments);
+  if (is_change)
+    context_.guard.audit(caller, "call API", request.path, answer ? Status{} : answer.error());
   if (!answer) return refusal(answer.error());
   return {.type = json_type, .body = admin::to_text(*answer) + "\n"};
 }

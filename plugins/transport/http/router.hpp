@@ -8,6 +8,7 @@
 #include "common/call_meter.hpp"
 #include "common/memory_share.hpp"
 #include "http/exchange.hpp"
+#include "security/tls_settings.hpp"
 
 namespace keel::http {
 
@@ -34,6 +35,7 @@ class Router {
 
   Host host_;
   const TransportContext context_;
+  const security::TlsProvider node_tls_ = security::node_dialler(context_.tls);
   const CallMeter meter_{host_};
   mutable MemoryShare memory_{context_.memory, 2 * bytes_per_response};
   mutable std::mutex previews_mutex_;

@@ -7,6 +7,7 @@
 
 #include "common/rule_words.hpp"
 #include "common/text.hpp"
+#include "common/user_rules.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -63,7 +64,50 @@ void write_rule(JsonWriter& json, const AccessRule& rule) {
   json.end_object();
 }
 
+std::vector<std::string> read_texts(JsonValue list) {
+  std::vector<std::string> texts;
+  for (const JsonValue entry : list.items()) texts.emplace_back(entry.text());
+  return texts;
+}
+
+/// RocketMQ's tools are not given these members.
+void write_keel_members(JsonWriter& json, const Account& account) {
+  if (!account.second_secret.empty()) json.member("second_secret", account.second_secret);
+  json.member("secret_set_at", account.secret_set_at)
+      .member("second_secret_set_at", account.second_secret_set_at)
+      .member("observe", account.rights.observe);
+  for (const auto& [key, member] : rights_lists) {
+    if ((account.rights.*member).empty()) continue;
+    json.key(key).begin_array();
+    for (const std::string& entry : account.rights.*member) json.value(entry);
+    json.end_array();
+  }
+}
+
+void read_keel_members(JsonValue user, Account& account) {
+  account.second_secret = user["second_secret"].text();
+  account.secret_set_at = user["secret_set_at"].as<TimeMs>().value_or(0);
+  account.second_secret_set_at = user["second_secret_set_at"].as<TimeMs>().value_or(0);
+  account.rights.observe = user["observe"].as<bool>().value_or(false);
+  for (const auto& [key, member] : rights_lists) account.rights.*member = read_texts(user[key]);
+}
+
 }  // namespace
+
+Result<AccountChange> read_keel_user(JsonValue user, std::string_view name) {
+  Result<AccountChange> change = read_user(user, name);
+  if (!change) return change;
+  if (const JsonValue second = user["second_secret"]; !second.is_null())
+    change->second_secret = second.text();
+  for (const RightsList& list : rights_lists) {
+    if (!user[list.key].is_null()) change->lists[list.key] = read_texts(user[list.key]);
+  }
+  change->observe = user["observe"].as<bool>();
+  // A list shows a second secret by its time alone, so that is never zero.
+  change->changed_at = std::max<TimeMs>(user["changed_at"].as<TimeMs>().value_or(0), 1);
+  change->may_repeat = true;
+  return change;
+}
 
 Result<AccountChange> read_user(JsonValue user, std::string_view name) {
   const auto is_super = read_choice(user["userType"].text(), {"Normal", "Super"}, "user type");
@@ -133,6 +177,7 @@ std::string write_accounts(std::span<const Account> accounts) {
   for (const Account& account : accounts) {
     write_user(json.begin_object(), account);
     write_rules(json, account.rules);
+    write_keel_members(json, account);
     json.end_object();
   }
   json.end_array();
@@ -149,6 +194,7 @@ Result<std::vector<Account>> read_accounts(std::string_view text) {
     if (!user || !rules) return user ? rules.error() : user.error();
     accounts.push_back({user->name, user->secret.value_or(""), user->is_super.value_or(false),
                         user->is_enabled.value_or(false), std::move(*rules)});
+    read_keel_members(entry, accounts.back());
   }
   return accounts;
 }

@@ -10,6 +10,8 @@
 namespace keel::remoting {
 
 Result<AccountChange> read_user(JsonValue user, std::string_view name);
+/// For requests::PutUser.
+Result<AccountChange> read_keel_user(JsonValue user, std::string_view name);
 Result<RuleScope> read_scope(std::string_view resource, std::string_view policy_type);
 /// From the member "policies".
 Result<std::vector<AccessRule>> read_rules(JsonValue acl);
@@ -18,7 +20,7 @@ Result<std::vector<AccessRule>> read_rules(JsonValue acl);
 void write_user(JsonWriter& json, const Account& account);
 void write_rules(JsonWriter& json, std::span<const AccessRule> rules);
 
-/// For nodes: an array of users, each with its rules.
+/// For nodes and `keel user`: an array of users, each with its rules and rights.
 std::string write_accounts(std::span<const Account> accounts);
 Result<std::vector<Account>> read_accounts(std::string_view text);
 

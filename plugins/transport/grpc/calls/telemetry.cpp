@@ -32,8 +32,9 @@ class TelemetryStream final
   void admit(const grpc::CallbackServerContext& call_context) {
     on_loop([this, &call_context] {
       caller_ = authenticate(context_.guard, call_context);
-      listed_ = context_.streams.emplace(client_id_, this);
       if (!caller_) return refuse(unauthorized(caller_.error()));
+      client_id_ = caller_->client_id;
+      listed_ = context_.streams.emplace(client_id_, this);
       if (const RpcStatus known = check_client_id(client_id_); !known) return refuse(known);
       if (const Status room = context_.memory.check_room(bytes_per_open_call, "another client");
           !room) {
@@ -41,6 +42,7 @@ class TelemetryStream final
       }
       memory_ = context_.memory.hold(bytes_per_open_call);
       context_.streamless.forget(client_id_);
+      if (context_.guard.has_users()) check_login_later();
       StartRead(&received_);
     });
   }
@@ -57,7 +59,6 @@ class TelemetryStream final
   }
 
   void add_topic(const std::string& topic) {
-    // Anyone can give this stream's client id, so its own user decides.
     const Result<SendPermit> permit = context_.gateway->permit_send(*caller_, topic);
     // Beyond the limit, other producers are asked instead.
     if (permit && topics_.size() < max_topics && topics_.insert(topic).second) {
@@ -119,6 +120,7 @@ class TelemetryStream final
   static constexpr TimeMs announce_interval_ms = 30'000;
   static constexpr std::chrono::milliseconds repeat_delay{200};
   static constexpr std::chrono::milliseconds retry_delay{500};
+  static constexpr std::chrono::milliseconds login_check_interval{5'000};
   static constexpr std::size_t max_topics = 4'096;
   static constexpr std::size_t max_unsent_bytes = std::size_t{4} << 20;
 
@@ -126,6 +128,17 @@ class TelemetryStream final
   void on_loop(Loop::Task task) {
     context_.loop.post([self = shared_from_this(), task = std::move(task)] {
       if (!self->ending_) task();
+    });
+  }
+
+  /// Once its user or its secret has gone, the stream is of no use, and the client should open
+  /// another with the credentials that it has by then.
+  void check_login_later() {
+    login_check_ = context_.loop.after(login_check_interval, [this] {
+      on_loop([this] {
+        const Status valid = context_.guard.authorize(*caller_, {Action::connect});
+        valid ? check_login_later() : refuse(unauthorized(valid.error()));
+      });
     });
   }
 
@@ -205,6 +218,7 @@ class TelemetryStream final
     ending_ = status;
     repeat_.reset();
     retry_.reset();
+    login_check_.reset();
     membership_.reset();
     if (settings_.settings().has_subscription()) context_.gateway->unlist_member(member_key_);
     if (listed_) context_.streams.erase(*listed_);
@@ -215,7 +229,8 @@ class TelemetryStream final
   GrpcContext& context_;
   /// If this is an error, the stream ends at once.
   Result<Caller> caller_ = Error{};
-  const std::string client_id_;
+  /// It names the user too, once that is known.
+  std::string client_id_;
   const ClientInfo client_;
   const std::uint64_t member_key_ = next_member_key();
   const TimeMs opened_ = context_.host.steady_ms();
@@ -231,6 +246,7 @@ class TelemetryStream final
   v2::TelemetryCommand settings_;
   Loop::Timer repeat_;
   Loop::Timer retry_;
+  Loop::Timer login_check_;
   std::deque<v2::TelemetryCommand> unsent_;
   std::size_t unsent_bytes_ = 0;
   std::optional<grpc::Status> ending_;

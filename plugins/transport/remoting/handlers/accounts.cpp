@@ -6,6 +6,7 @@
 #include "common/rule_words.hpp"
 #include "handlers/common.hpp"
 #include "remoting/requests/nodes.hpp"
+#include "remoting/requests/users.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -26,6 +27,16 @@ template <void (Accounts::*put)(const Caller&, const AccountChange&, Done<Status
 Status put_user(Call& call, JsonValue body) {
   const Result<AccountChange> change = read_user(body, call.read.text_or("username", ""));
   if (!change) return change.error();
+  (call.broker().accounts.*put)(call.caller(), *change, call.acknowledge_later());
+  return {};
+}
+
+Status put_keel_user(Call& call, const requests::PutUser& request) {
+  const Result<JsonDocument> body = JsonDocument::parse(request.body);
+  if (!body) return body.error();
+  const Result<AccountChange> change = read_keel_user(body->root(), request.name);
+  if (!change) return change.error();
+  const auto put = request.is_new ? &Accounts::create : &Accounts::update;
   (call.broker().accounts.*put)(call.caller(), *change, call.acknowledge_later());
   return {};
 }
@@ -146,6 +157,7 @@ void add_account_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::get_acl, get_acl);
   dispatcher.on(RequestCode::list_acls, list_acls);
   dispatcher.on<copy_accounts>();
+  dispatcher.on<put_keel_user>();
 }
 
 }  // namespace keel::remoting

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/types.hpp>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +48,19 @@ struct AccessRule {
   bool operator==(const AccessRule&) const = default;
 };
 
+/// Each member is the key of the same name in a [users.NAME] table.
+struct UserRights {
+  std::vector<std::string> publish = {};
+  std::vector<std::string> subscribe = {};
+  std::vector<std::string> groups = {};
+  std::vector<std::string> manage_topics = {};
+  std::vector<std::string> manage_groups = {};
+  std::vector<std::string> addresses = {};
+  bool observe = false;
+
+  bool operator==(const UserRights&) const = default;
+};
+
 struct Account {
   std::string name = {};
   /// Empty for a caller who may not read it.
@@ -54,6 +69,13 @@ struct Account {
   bool is_super = false;
   bool is_enabled = true;
   std::vector<AccessRule> rules = {};
+  /// It is accepted as `secret` is. Empty if there is none, or for a caller who may not read it.
+  std::string second_secret = {};
+  /// What `AccountChange::changed_at` was when each secret was set.
+  TimeMs secret_set_at = 0;
+  TimeMs second_secret_set_at = 0;
+  /// They count besides the rules, except where a rule denies.
+  UserRights rights = {};
 
   bool operator==(const Account&) const = default;
 };
@@ -64,6 +86,16 @@ struct AccountChange {
   std::optional<std::string> secret = {};
   std::optional<bool> is_super = {};
   std::optional<bool> is_enabled = {};
+  /// An empty one removes it.
+  std::optional<std::string> second_secret = {};
+  /// Each replaces the list of that name in UserRights.
+  std::map<std::string, std::vector<std::string>> lists = {};
+  std::optional<bool> observe = {};
+  /// The operator gives every broker group the same time, so that their secrets can be compared
+  /// without being shown. Zero if it is unknown.
+  TimeMs changed_at = 0;
+  /// For `create`: it is no mistake if the user exists with exactly these settings.
+  bool may_repeat = false;
 };
 
 /// Every call is refused on a node whose file has no users, since only the file turns

@@ -18,6 +18,9 @@ struct Caller {
   IpEndpoint address = {};
   /// Empty until the client has given one.
   std::string client_id = {};
+  /// For the audit log: "ADDRESS USER" of the client in whose name a node makes this call. It is
+  /// believed only if the caller is a node.
+  std::string forwarded_for = {};
 };
 
 /// Receives the answer of a call that may have to wait. It runs once, on any thread, perhaps inside

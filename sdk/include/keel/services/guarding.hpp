@@ -23,6 +23,8 @@ struct Proof {
   /// itself.
   std::string_view evidence;
   std::span<const std::string_view> signed_parts = {};
+  /// Whether a failure goes to the audit log. Turn it off where the request may be served anyway.
+  bool is_audited = true;
 };
 
 enum class Action : std::uint8_t {
@@ -57,6 +59,11 @@ class Guard {
   /// It never waits. If `must_look_up` says so, call `look_up` first, or else the user is denied.
   virtual Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const = 0;
 
+  /// As `authenticate`, for the common name of a client certificate that the transport has
+  /// verified.
+  virtual Result<std::shared_ptr<const User>> authenticate_certificate(
+      std::string_view name, const IpEndpoint& from) const = 0;
+
   /// Whether an authenticator plugin has yet to be asked about this name.
   virtual bool must_look_up(std::string_view name) const = 0;
   /// `done` runs once, on any thread, perhaps inside this call, and must not block.
@@ -66,8 +73,16 @@ class Guard {
   virtual std::string_view name_of(const Caller& caller) const = 0;
 
   /// Every service checks its own caller. Ask this only before work that the node does for a client
-  /// in its own name, as when it gathers an answer from other nodes.
+  /// in its own name, as when it gathers an answer from other nodes. A refusal goes to the audit
+  /// log.
   virtual Status authorize(const Caller& caller, const Need& need) const = 0;
+  /// As `authorize`, but it leaves the audit log alone.
+  virtual Status decide(const Caller& caller, const Need& need) const = 0;
+
+  /// Writes a line to the audit log. The services do so for their own changes, and `authenticate`
+  /// for each failed login that names a user. `subject` must hold no secret.
+  virtual void audit(const Caller& caller, std::string_view action, std::string_view subject,
+                     const Status& outcome) const = 0;
 
   /// The node's own user, who may do everything, and what it signs its requests with.
   virtual const Caller& node() const = 0;

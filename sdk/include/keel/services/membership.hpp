@@ -118,6 +118,9 @@ struct Member {
 /// Why an operator contacts a member. The second takes the right to manage its group.
 enum class Contact : std::uint8_t { to_inspect, to_command };
 
+/// A client id belongs to the user of the heartbeat that gives it. Two users who give the same id
+/// are two clients. Where they must be told apart, the id is written "USER/ID".
+///
 /// Threading: any thread.
 class Membership {
  public:
@@ -154,7 +157,8 @@ class Membership {
   virtual Status reach(const Caller& caller, Contact purpose, std::string_view group,
                        std::string_view client_id, FunctionRef<void(ClientLink&)> use) = 0;
 
-  /// Hands a reply to the client that its REPLY_TO_CLIENT property names. Stores nothing.
+  /// Hands a reply to the client that its REPLY_TO_CLIENT property names. Stores nothing. The
+  /// core has put the user into that property when it stored the request.
   virtual Status pass_reply(const Caller& caller, const Message& reply) = 0;
 
   /// Whether a subscription with this filter could be served.

@@ -1,0 +1,21 @@
+// Decides what the lists of a [users.NAME] table allow.
+#pragma once
+
+#include <keel/services/accounts.hpp>
+#include <keel/services/guarding.hpp>
+
+namespace keel::access {
+
+/// Where a user's rights are set.
+enum class UserSource : std::uint8_t { file, log, plugin };
+
+struct RightsHolder {
+  std::string_view name;
+  UserSource source;
+  const UserRights& rights;
+};
+
+Status authorize_by_rights(const RightsHolder& user, const Need& need);
+Status check_address(const RightsHolder& user, const IpEndpoint& from);
+
+}  // namespace keel::access

@@ -1,0 +1,25 @@
+// The users that live in the log. Each broker group has its own, so these go to all of them.
+#pragma once
+
+#include <keel/services/accounts.hpp>
+
+#include "admin/cluster.hpp"
+
+namespace keel::admin {
+
+struct UserListing {
+  /// One for each user, or one for each version of it where broker groups disagree.
+  Json rows = Json::array();
+  /// Names the broker groups that could not be asked, and the users on which they disagree.
+  Status problem = {};
+};
+
+Result<UserListing> list_users(Cluster& cluster);
+
+// Each changes every broker group that it can. Its error names the others, and the same call can
+// then be made again.
+Result<Json> add_user(Cluster& cluster, const AccountChange& user);
+Result<Json> set_user(Cluster& cluster, const AccountChange& change);
+Result<Json> delete_user(Cluster& cluster, const std::string& name);
+
+}  // namespace keel::admin
