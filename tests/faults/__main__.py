@@ -18,10 +18,11 @@ from statistics import median
 
 from . import checker_test, network
 from .checker import Violation
-from .cluster import Storage
+from .configuration import Setup, Storage
 from .nemesis import KINDS, Blow, Fault, plan
 from .options import MAX_FAULTS_PER_SEED, Options, parse
 from .order import Order, Outcome
+from .upgrade import plan_upgrade
 
 _EXAMPLES_PER_RULE = 3
 _RULES_FOR_PLANTED_BUG = {"lost", "uncommitted", "unrecalled", "undecided", "locked twice",
@@ -30,15 +31,14 @@ _RULES_FOR_PLANTED_BUG = {"lost", "uncommitted", "unrecalled", "undecided", "loc
 
 def _order(options: Options, seed: int, count: int) -> Order:
     dice = random.Random(seed)
-    storage = Storage.draw(dice)
+    setup = Setup(options.build / "bin/keel", Storage.draw(dice), has_tls=seed % 4 != 0)
     faults = list(itertools.islice(plan(dice, options.kinds), count))
     folder = Path(tempfile.mkdtemp(prefix=f"seed-{seed}-", dir=options.dir))
-    return Order(seed, storage, faults, options.build / "bin/keel", folder)
+    return Order(seed, setup, faults, folder)
 
 
 async def _try(order: Order) -> Outcome:
-    settings = ", ".join(f"{name} {value}" for name, value in vars(order.storage).items())
-    print(f"seed {order.seed}: {settings}", file=sys.stderr)
+    print(f"seed {order.seed}: {order.setup}", file=sys.stderr)
     trial = await asyncio.create_subprocess_exec(
         *network.PRIVATE, sys.executable, "-B", "-m", "faults.trial",
         stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE,
@@ -65,18 +65,30 @@ def _print_violations(violations: list[Violation]) -> None:
         print(f"  {rule} ({len(details)}):", *details[:_EXAMPLES_PER_RULE], sep="\n    ")
 
 
-async def _run_seed(options: Options, seed: int, count: int, jobs: asyncio.Semaphore) -> Outcome:
-    async with jobs:
-        order = _order(options, seed, count)
-        outcome = await _try(order)
+async def _try_and_report(order: Order, command: str) -> Outcome:
+    outcome = await _try(order)
     if outcome.violations:
-        kinds = "" if options.kinds == list(KINDS) else f" --kinds {','.join(options.kinds)}"
-        print(f"seed {seed} FAILED. Its logs, stores and history are in {order.folder}")
+        print(f"seed {order.seed} FAILED. Its logs, stores and history are in {order.folder}")
         _print_violations(outcome.violations)
-        print(f"  Again: ./dev faults --seed {seed} --faults {count}{kinds}", flush=True)
+        print(f"  Again: {command}", flush=True)
     else:
         shutil.rmtree(order.folder)
     return outcome
+
+
+def _totals(outcomes: list[Outcome]) -> str:
+    return (f"{sum(each.acknowledged for each in outcomes):,} messages acknowledged, "
+            f"{sum(each.forwarded for each in outcomes):,} of them forwarded, "
+            f"{sum(each.delivered for each in outcomes):,} delivered, "
+            f"{sum(each.changes for each in outcomes):,} other changes acknowledged, "
+            f"{sum(each.backups for each in outcomes)} backups restored")
+
+
+async def _run_seed(options: Options, seed: int, count: int, jobs: asyncio.Semaphore) -> Outcome:
+    kinds = "" if options.kinds == list(KINDS) else f" --kinds {','.join(options.kinds)}"
+    async with jobs:
+        return await _try_and_report(_order(options, seed, count),
+                                     f"./dev faults --seed {seed} --faults {count}{kinds}")
 
 
 async def _run_all(options: Options) -> bool:
@@ -91,15 +103,28 @@ async def _run_all(options: Options) -> bool:
     outcomes = [task.result() for task in tasks]
 
     print(f"{sum(each.faults for each in outcomes)} faults in {time.monotonic() - began:.0f} s: "
-          f"{sum(each.acknowledged for each in outcomes):,} messages acknowledged, "
-          f"{sum(each.delivered for each in outcomes):,} delivered, "
-          f"{sum(each.changes for each in outcomes):,} other changes acknowledged")
+          + _totals(outcomes))
     if times := [seconds for each in outcomes for seconds in each.failover_seconds]:
         print(f"From a leader's kill to a routed one that takes a send, {len(times)} times: "
               f"median {median(times):.2f} s ({min(times):.2f} - {max(times):.2f})")
     failed = sum(bool(each.violations) for each in outcomes)
     print(f"Seeds {options.seed} to {options.seed + seeds - 1}: "
           + (f"{failed} FAILED" if failed else "no violation"))
+    return not failed
+
+
+async def _upgrade(options: Options, old_build: Path) -> bool:
+    outcomes = []
+    for has_failover in (True, False):
+        order = _order(options, options.seed, 0)
+        setup = replace(order.setup, has_tls=False, has_failover=has_failover,
+                        old_keel=old_build / "bin/keel")
+        outcomes.append(await _try_and_report(
+            replace(order, setup=setup, faults=plan_upgrade(setup)),
+            f"./dev upgrade --seed {options.seed}"))
+    failed = sum(bool(each.violations) for each in outcomes)
+    print(_totals(outcomes))
+    print("Two upgrades:", f"{failed} FAILED" if failed else "no violation")
     return not failed
 
 
@@ -110,8 +135,9 @@ async def _self_test(options: Options) -> bool:
 
     # A leader that is cut off acknowledges and delivers what its successor never gets.
     fault = Fault([Blow("depose", rank=0, chance=0, seconds=0)], list(network.HOSTS))
-    order = replace(_order(options, options.seed, 0), faults=[fault],
-                    library=str(options.build / "tests/lib/early_ack.so"))
+    order = _order(options, options.seed, 0)
+    setup = replace(order.setup, library=str(options.build / "tests/lib/early_ack.so"))
+    order = replace(order, setup=setup, faults=[fault])
     violations = (await _try(order)).violations
     _print_violations(violations)
     if silent := _RULES_FOR_PLANTED_BUG - {violation.rule for violation in violations}:
@@ -134,6 +160,8 @@ async def _main(options: Options) -> bool:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, interrupt)
     options.dir.mkdir(parents=True, exist_ok=True)
+    if options.upgrade_from:
+        return await _upgrade(options, options.upgrade_from)
     return await (_self_test if options.self_test else _run_all)(options)
 
 

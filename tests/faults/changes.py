@@ -9,14 +9,13 @@ import itertools
 import random
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from .clients import body_of, links_to_nodes
 from .history import Decided, History, Locked, Recalled, Sent, TopicChanged, TopicChanging
-from .network import NODES
 from .remoting import PRODUCER_GROUP, QUEUES, CallError, Link, Receipt
 
 RECALLABLE_SECONDS = 3
@@ -38,7 +37,7 @@ class _Planned(NamedTuple):
 
 
 class Changes:
-    def __init__(self, history: History, tasks: asyncio.TaskGroup,
+    def __init__(self, history: History, tasks: asyncio.TaskGroup, nodes: Sequence[str],
                  leader: Callable[[], str | None]) -> None:
         self._history = history
         self._tasks = tasks
@@ -50,7 +49,7 @@ class Changes:
 
         for begin in (self._send_delayed, self._send_half, self._lock, self._create_topic):
             self._spawn(self._keep_beginning(begin, leader))
-        for node in NODES:
+        for node in nodes:
             for planned in (self._second_steps, self._challenges):
                 self._spawn(self._keep_taking(node, planned))
 
@@ -103,7 +102,7 @@ class Changes:
         self._challenges.append(_Planned(time.monotonic() + _RIVAL_GAP_SECONDS, step))
 
     async def _send(self, node: str, link: Link, value: str, properties: dict[str, str]) -> Receipt:
-        self._history.record(Sent(node, value))
+        self._history.record(Sent(node, value, is_delayed="TIMER_DELAY_SEC" in properties))
         return await link.send(QUEUES[0], body_of(value), properties)
 
     async def _send_delayed(self, node: str, link: Link) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .history import (Acknowledged, Decided, Delivered, Healed, History, Inflicted, Locked,
+from .history import (Acknowledged, Backup, Decided, Delivered, Healed, History, Inflicted, Locked,
                       Recalled, Sent, Slot, TopicChanged, TopicChanging)
 
 
@@ -117,6 +117,33 @@ def _reverted(history: History) -> Iterator[str]:
                 yield f"on {node}, {topic} has {topics.get(topic, 0)} queues, not {sorted(counts)}"
 
 
+def missing_from_backup(history: History, backup: Backup) -> Iterator[str]:
+    values = set(backup.log.values())
+    for event in history.events[:backup.events_before]:
+        match event:
+            case Acknowledged(value=value) | Decided(value=value, commits=True):
+                if value not in values:
+                    yield f"the backup of {backup.node} lacks {value}, which is older"
+
+
+def _bad_backup(history: History) -> Iterator[str]:
+    """A backup is a prefix of the log, with all that was acknowledged before it began."""
+    delayed = {event.value for event in history.events
+               if isinstance(event, Sent) and event.is_delayed}
+    for backup in history.backups:
+        yield from missing_from_backup(history, backup)
+        final = history.final_logs.get(backup.node)
+        if final is None:
+            continue
+        # The restored broker goes on to deliver the timers that were pending, at its own offsets.
+        ends = {slot.queue: slot.offset + 1
+                for slot, value in sorted(backup.log.items()) if value not in delayed}
+        for slot in (Slot(queue, offset) for queue, end in ends.items() for offset in range(end)):
+            restored, kept = backup.log.get(slot, "nothing"), final.get(slot, "nothing")
+            if restored != kept:
+                yield f"at {slot}, {backup.node} has {kept}, and its backup has {restored}"
+
+
 class Recovery:
     """Follows the events after a healing, until the cluster has shown that it works."""
 
@@ -167,6 +194,7 @@ _RULES: dict[str, Callable[[History], Iterator[str]]] = {
     "undecided": _undecided,
     "locked twice": _locked_twice,
     "reverted": _reverted,
+    "bad backup": _bad_backup,
     "stalled": _stalled,
 }
 

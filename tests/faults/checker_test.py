@@ -3,8 +3,8 @@
 import unittest
 
 from .checker import check
-from .history import (Acknowledged, Decided, Delivered, Event, Failed, Healed, History, Inflicted,
-                      Locked, Recalled, Sent, Slot, TopicChanged, TopicChanging)
+from .history import (Acknowledged, Backup, Decided, Delivered, Event, Failed, Healed, History,
+                      Inflicted, Locked, Recalled, Sent, Slot, TopicChanged, TopicChanging)
 
 _FIRST, _SECOND, _THIRD, _FOURTH = (Slot(0, offset) for offset in range(4))
 
@@ -63,6 +63,41 @@ class CheckerTest(unittest.TestCase):
         self.store(_THIRD, "z", nodes="a")
         self.store(_THIRD, "w", nodes="bc")
         self.expect("forked")
+
+    def back_up(self, *values: str) -> None:
+        log = {Slot(0, offset): value for offset, value in enumerate(values) if value}
+        self.history.backups = [Backup("a", len(self.history.events), log)]
+
+    def test_a_backup_holds_what_was_acknowledged_before_it_began(self) -> None:
+        self.back_up("x")
+        self.expect("bad backup")
+        self.back_up("x", "y")
+        self.add(Sent("b", "z"), Acknowledged("b", "z", _THIRD))
+        self.store(_THIRD, "z")
+        self.expect()
+
+    def test_a_backup_holds_the_transactions_that_were_committed(self) -> None:
+        self.add(Sent("b", "z"), Decided("b", "z", commits=True))
+        self.store(_THIRD, "z")
+        self.back_up("x", "y")
+        self.expect("bad backup")
+
+    def test_a_backup_is_a_prefix_of_the_log(self) -> None:
+        self.add(Sent("b", "z"), Sent("b", "w"))
+        self.store(_THIRD, "z")
+        self.store(_FOURTH, "w")
+        for values in (("y", "x"), ("x", "y", "w"), ("x", "y", "", "w")):
+            self.back_up(*values)
+            self.expect("bad backup")
+
+    def test_a_restored_timer_must_come_but_may_get_another_offset(self) -> None:
+        self.add(Sent("b", "z"), Sent("b", "w", is_delayed=True), Acknowledged("b", "w", None))
+        self.store(_THIRD, "z")
+        self.store(_FOURTH, "w")
+        self.back_up("x", "y")
+        self.expect("bad backup")
+        self.back_up("x", "y", "w")
+        self.expect()
 
     def test_a_message_is_stored_once(self) -> None:
         self.store(_THIRD, "x")

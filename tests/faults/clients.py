@@ -5,7 +5,7 @@ import itertools
 import random
 import time
 import zlib
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,8 +13,6 @@ from .history import Acknowledged, Delivered, Failed, History, Log, Sent, Slot
 from .network import NAMESERVERS, NODES
 from .remoting import PULL_SIZE, QUEUES, CallError, Link
 
-# Those named after a node never leave it, so deposed leaders and followers get requests too.
-CONSUMERS = [f"via-{host}" for host in NAMESERVERS] + [f"at-{node}" for node in NODES] + ["roaming"]
 AUDITOR = "auditor"
 DELAY_SECONDS = 1
 
@@ -26,6 +24,11 @@ _READ_TIMEOUT_SECONDS = 1.5
 _HOLD_MS = 500
 
 _Choice = Callable[[], str | None]
+
+
+def consumers_of(nodes: Sequence[str]) -> list[str]:
+    """Those named after a node never leave it, so deposed leaders and followers get pulls too."""
+    return [*(f"via-{host}" for host in NAMESERVERS), *(f"at-{node}" for node in nodes), "roaming"]
 
 
 def body_of(value: str) -> bytes:
@@ -43,7 +46,7 @@ def links_to_nodes(timeout_seconds: float) -> dict[str, Link]:
 
 
 class Clients:
-    def __init__(self, history: History, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, history: History, tasks: asyncio.TaskGroup, nodes: Sequence[str]) -> None:
         self._history = history
         self._tasks = tasks
         self._running: set[asyncio.Task[None]] = set()
@@ -51,14 +54,14 @@ class Clients:
         self._leaders: dict[str, str | None] = dict.fromkeys(NAMESERVERS)
 
         routed = [partial(self._leaders.get, host) for host in NAMESERVERS]
-        choices: list[_Choice] = [*routed, *(partial(str, node) for node in NODES)]
+        choices: list[_Choice] = [*routed, *(partial(str, node) for node in nodes)]
         for host in NAMESERVERS:
             self._spawn(self._watch_route(host))
         for choose in choices:
             self._spawn(self._produce(choose, _SEND_PAUSE_SECONDS, is_delayed=False))
         self._spawn(self._produce(routed[0], _PAUSE_SECONDS, is_delayed=True))
-        choices.append(lambda: NODES[int(time.monotonic() * 2) % len(NODES)])
-        for consumer, choose in zip(CONSUMERS, choices, strict=True):
+        choices.append(lambda: nodes[int(time.monotonic() * 2) % len(nodes)])
+        for consumer, choose in zip(consumers_of(nodes), choices, strict=True):
             for queue in QUEUES:
                 self._spawn(self._consume(consumer, choose, queue))
 
@@ -98,10 +101,11 @@ class Clients:
         properties = {"KEYS": value}
         if is_delayed:
             properties["TIMER_DELAY_SEC"] = str(DELAY_SECONDS)
-        self._history.record(Sent(node, value))
+        self._history.record(Sent(node, value, is_delayed))
         try:
-            slot = Slot(queue, (await link.send(queue, body_of(value), properties)).offset)
-            self._history.record(Acknowledged(node, value, None if is_delayed else slot))
+            receipt = await link.send(queue, body_of(value), properties)
+            slot = None if is_delayed else Slot(queue, receipt.offset)
+            self._history.record(Acknowledged(receipt.node, value, slot))
         except CallError as error:
             self._history.record(Failed(node, value, str(error)))
 

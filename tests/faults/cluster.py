@@ -1,82 +1,65 @@
-"""Three failover nodes, two name servers and etcd, each in its own namespace."""
+"""The nodes of one broker group, two name servers and etcd, each in its own namespace."""
 
 import asyncio
-import json
-import random
+import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from datetime import datetime
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from . import etcd
+from .certificates import make_certificates
+from .configuration import (HTTP_PORT, NAMESERVER_ADDRESSES, Setup, nameserver_file, node_file,
+                            replica_id)
 from .errors import TrialError
-from .network import ADDRESSES, ETCD, NAMESERVERS, NODES, Network
-from .remoting import BROKER_PORT, NAMESERVER_PORT, QUEUES, TOPIC
+from .network import ADDRESSES, ETCD, NAMESERVERS, Network
+from .remoting import BROKER
 from .server import Server
 
 # Far longer than anything should take, so that a busy machine fails nothing.
 PATIENCE_SECONDS = 40
 
-
-@dataclass(frozen=True)
-class Storage:
-    """Settings of [storage.commitlog]. Files are small, so that truncation crosses them."""
-
-    flush: str
-    flush_interval: str
-    segment_size: str
-    checkpoint_size: str
-
-    @staticmethod
-    def draw(dice: random.Random) -> "Storage":
-        return Storage(
-            flush=dice.choice(["async", "async", "sync"]),
-            flush_interval=dice.choice(["500ms", "5s"]),
-            segment_size=dice.choice(["64KiB", "128KiB", "1MiB"]),
-            checkpoint_size=dice.choice(["16KiB", "64KiB", "1MiB"]),
-        )
+_POLL_SECONDS = 0.1
 
 
-def _node_file(node: str, storage: Storage, groups: list[str], library: str | None) -> str:
-    address = ADDRESSES[node]
-    nameservers = [f"{ADDRESSES[host]}:{NAMESERVER_PORT}" for host in NAMESERVERS]
-    return "\n".join([
-        "[broker]",
-        f"nameservers = {json.dumps(nameservers)}",
-        "[transport.remoting]",
-        f'listen = "{address}:{BROKER_PORT}"',
-        "[storage.commitlog]",
-        f'path = "{node}"',
-        *(f'{name} = "{value}"' for name, value in vars(storage).items()),
-        "[replication.failover]",
-        f"id = {NODES.index(node) + 1}",
-        f'listen = "{address}:{BROKER_PORT + 1}"',
-        f'etcd = ["{etcd.ADDRESS}"]',
-        f"library = {json.dumps(library, ensure_ascii=False)}" if library else "",
-        "[filter.tag]",
-        f"[topics.{TOPIC}]",
-        f"queues = {len(QUEUES)}",
-        *(f"[groups.{group}]" for group in groups),
-    ])
+class CommandError(TrialError):
+    """A `keel` command has failed."""
 
 
-def _nameserver_file(host: str) -> str:
-    return f'[transport.remoting]\nnameserver_listen = "{ADDRESSES[host]}:{NAMESERVER_PORT}"'
+def _ask_if_ready(node: str) -> None:
+    try:
+        with closing(HTTPConnection(ADDRESSES[node], HTTP_PORT, timeout=1)) as connection:
+            connection.request("GET", "/readyz")
+            response = connection.getresponse()
+            if response.status != 200:
+                raise TrialError(f"{response.status} {response.read().decode().strip()}")
+    except (OSError, HTTPException) as error:
+        raise TrialError(str(error)) from error
 
 
 class Cluster:
-    def __init__(self, folder: Path, keel: str, storage: Storage, groups: list[str],
-                 library: str | None) -> None:
-        """Starts no server. `library` replaces the failover plugin."""
+    def __init__(self, folder: Path, setup: Setup, groups: list[str]) -> None:
+        """Starts no server."""
+        self.folder = folder
+        self.setup = setup
         self.network = Network()
-        command = ["etcd", "--data-dir", ETCD, "--listen-client-urls", f"http://{etcd.ADDRESS}",
-                   "--advertise-client-urls", f"http://{etcd.ADDRESS}"]
-        self.servers = {ETCD: Server(ETCD, command, folder)}
-        files = {host: _nameserver_file(host) for host in NAMESERVERS}
-        files |= {node: _node_file(node, storage, groups, library) for node in NODES}
-        for host, text in files.items():
-            (folder / f"{host}.toml").write_text(text + "\n")
-            self.servers[host] = Server(host, [keel, "serve", "-c", f"{host}.toml"], folder)
+        self._groups = groups
+        if setup.has_tls:
+            make_certificates(folder)
+        self._etcd_tls = etcd.tls_context(folder) if setup.has_tls else None
+
+        keel_hosts = (*NAMESERVERS, *setup.nodes)
+        self.not_upgraded = set(keel_hosts if setup.old_keel else ())
+        self.servers = {host: Server(host, self._install(host), folder) for host in keel_hosts}
+        if setup.has_failover:
+            self.servers[ETCD] = Server(ETCD, etcd.command(setup.has_tls), folder)
+
+    def upgrade(self, host: str) -> None:
+        """Takes effect when the server next starts."""
+        self.not_upgraded.remove(host)
+        self.servers[host].command = self._install(host)
 
     async def heal(self, hosts: list[str]) -> None:
         """Undoes all that was done to these, in this order."""
@@ -90,6 +73,26 @@ class Cluster:
         for server in self.servers.values():
             server.check()
 
+    async def keel(self, *arguments: str) -> None:
+        """Runs a command as an operator would, and adds its output to commands.log."""
+        line = f"keel {' '.join(arguments)}"
+        began = datetime.now()
+        process = await asyncio.create_subprocess_exec(
+            self.setup.keel, *arguments, cwd=self.folder,
+            env={"PATH": os.environ["PATH"], "NAMESRV_ADDR": ";".join(NAMESERVER_ADDRESSES)},
+            stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT)
+        output = (await process.communicate())[0].decode(errors="replace")
+        with (self.folder / "commands.log").open("a") as log:
+            log.write(f"{began.isoformat()} {line}\n{output}exit {process.returncode}\n")
+        if process.returncode != 0:
+            failure = CommandError if process.returncode == 1 else TrialError
+            raise failure(f"`{line}` exited with {process.returncode}: {output.strip()}")
+
+    async def transfer(self, to: str | None) -> None:
+        await self.keel("cluster", "transfer", BROKER,
+                        *(["--to", str(replica_id(to))] if to else []))
+
     async def reaches(self, condition: Callable[[], object]) -> bool:
         """Whether it comes true in time."""
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -101,11 +104,51 @@ class Cluster:
                 return False
             await asyncio.sleep(0.02)
 
-    async def expect_all_in_sync(self) -> None:
-        waiting = asyncio.create_task(etcd.await_all_in_sync())
-        await self.expect("etcd to list all replicas as in sync", waiting.done)
-        waiting.result()
-
     async def expect(self, what: str, condition: Callable[[], object]) -> None:
         if not await self.reaches(condition):
             raise TrialError(f"waited {PATIENCE_SECONDS} s in vain for {what}")
+
+    async def expect_success(self, what: str, attempt: Callable[[], Awaitable[object]]) -> None:
+        """Repeats the attempt for as long as it raises TrialError."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            self.check()
+            try:
+                await attempt()
+                return
+            except TrialError as error:
+                if time.monotonic() > deadline:
+                    raise TrialError(
+                        f"waited {PATIENCE_SECONDS} s in vain for {what}: {error}") from error
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def expect_in_sync(self, count: int) -> None:
+        """A master that is not elected keeps no such list in etcd, so then it does nothing."""
+
+        def ask() -> None:
+            if (listed := etcd.count_in_sync(self._etcd_tls)) != count:
+                raise TrialError(f"it lists {listed}")
+
+        if self.setup.has_failover:
+            await self.expect_success(f"etcd to list {count} replicas as in sync",
+                                      lambda: asyncio.to_thread(ask))
+
+    async def expect_ready(self, node: str) -> None:
+        await self.expect_success(f"/readyz of {node}",
+                                  lambda: asyncio.to_thread(_ask_if_ready, node))
+
+    async def expect_healthy(self) -> None:
+        """What the runbook waits for before it stops the next replica."""
+        for node in self.setup.nodes:
+            if node not in self.not_upgraded:
+                await self.expect_ready(node)
+        await self.expect_success("a healthy cluster", lambda: self.keel("cluster", "status"))
+
+    def _install(self, host: str) -> list[str]:
+        """Writes its configuration, and returns its command."""
+        is_old = host in self.not_upgraded
+        lines = (nameserver_file(self.setup, host) if host in NAMESERVERS
+                 else node_file(self.setup, host, self._groups, is_old))
+        (self.folder / f"{host}.toml").write_text("\n".join([*lines, ""]))
+        keel = self.setup.old_keel if is_old else self.setup.keel
+        return [str(keel), "serve", "-c", f"{host}.toml"]

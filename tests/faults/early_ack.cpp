@@ -24,7 +24,10 @@ class EarlyAck final : public Replication, private ReplicationListener {
                          .broker = *this,
                          .cluster = context.cluster,
                          .name = context.name,
-                         .advertise = context.advertise});
+                         .advertise = context.advertise,
+                         .secret = context.secret,
+                         .second_secret = context.second_secret,
+                         .tls = context.tls});
   }
 
   void stored(Position end) override {
@@ -34,6 +37,7 @@ class EarlyAck final : public Replication, private ReplicationListener {
 
   void appended() override { real_->appended(); }
   void stop() override { real_->stop(); }
+  ReplicaState state() const override { return real_->state(); }
 
  private:
   Status lead(const Leadership& leadership) override {
@@ -56,6 +60,8 @@ class EarlyAck final : public Replication, private ReplicationListener {
   Status copy(std::string_view appends) override { return broker_->copy(appends); }
   Status truncate(Position end) override { return broker_->truncate(end); }
   Status restart_at(Position start) override { return broker_->restart_at(start); }
+  std::optional<std::string> client_address() const override { return broker_->client_address(); }
+  void forward_to(std::string_view leader_address) override { broker_->forward_to(leader_address); }
 
   std::unique_ptr<Replication> real_;
   ReplicationListener* broker_ = nullptr;

@@ -21,11 +21,12 @@ class Sent:
 
     node: str
     value: str
+    is_delayed: bool = False
 
 
 @dataclass(frozen=True)
 class Acknowledged:
-    node: str
+    node: str  # The leader that stored it, whichever node it was sent to.
     value: str
     slot: Slot | None  # A delayed message gets its slot when it is due.
 
@@ -102,11 +103,19 @@ Log = dict[Slot, str]
 
 
 @dataclass
+class Backup:
+    node: str
+    events_before: int  # How many the history had when the backup began.
+    log: Log = field(default_factory=dict)  # What a broker served once it was restored.
+
+
+@dataclass
 class History:
     consumers: list[str]
     events: list[Event] = field(default_factory=list)
     final_logs: dict[str, Log] = field(default_factory=dict)  # By node.
     final_topics: dict[str, dict[str, int]] = field(default_factory=dict)  # Their queues, by node.
+    backups: list[Backup] = field(default_factory=list)
     # Only for finding an event in the servers' logs: the checker goes by order.
     _times: list[datetime] = field(default_factory=list)
 
@@ -114,11 +123,18 @@ class History:
         self.events.append(event)
         self._times.append(datetime.now())
 
+    def count_forwarded(self) -> int:
+        """The sends that one node was given, and another has acknowledged."""
+        asked = {event.value: event.node for event in self.events if isinstance(event, Sent)}
+        return sum(isinstance(event, Acknowledged) and event.node != asked[event.value]
+                   for event in self.events)
+
     def save(self, folder: Path) -> None:
         with (folder / "history.jsonl").open("w") as out:
             for time, event in zip(self._times, self.events):
                 line = {"time": time.isoformat(), "event": type(event).__name__, **vars(event)}
                 print(json.dumps(line), file=out)
-        for node, log in self.final_logs.items():
+        restored = {f"backup{number}": each.log for number, each in enumerate(self.backups, 1)}
+        for name, log in (self.final_logs | restored).items():
             lines = (f"{slot}: {value}\n" for slot, value in sorted(log.items()))
-            (folder / f"{node}.messages").write_text("".join(lines))
+            (folder / f"{name}.messages").write_text("".join(lines))

@@ -5,19 +5,24 @@ A fault only breaks things. Whatever is broken, Cluster.heal undoes it.
 
 import asyncio
 import random
+import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from . import disk
+from .backups import back_up_and_restore
 from .clients import Clients
-from .cluster import Cluster
+from .cluster import Cluster, CommandError
+from .errors import TrialError
 from .history import Acknowledged, History, Inflicted
 from .network import CLIENTS, ETCD, HOSTS, NAMESERVERS, NODES
 
 # Around the plugin's lease of 3 s: some faults end before it runs out, and most after.
 _HOLD_SECONDS = (0.1, 1.5, 3.0, 4.0, 4.5, 5.0)
 _GAP_SECONDS = (0, 0, 0.5, 2.0, 3.2)
+_HANDOVER_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,18 +52,23 @@ class Nemesis:
         self._clients = clients
         self._history = history
         self._leader = NODES[0]
+        self._early_etcd = cluster.folder / "etcd.early"
         self.failover_seconds: list[float] = []
+
+    def keep_early_copy_of_etcd(self) -> None:
+        self._servers[ETCD].copy_data(self._early_etcd)
 
     async def inflict(self, fault: Fault) -> str:
         """Returns what it did, once it is time to heal."""
-        done = []
+        done, nodes = [], self._cluster.setup.nodes
         for blow in fault.blows:
             self._leader = self._clients.leader() or self._leader
-            node = NODES[(NODES.index(self._leader) + blow.rank) % len(NODES)]
+            node = nodes[(nodes.index(self._leader) + blow.rank) % len(nodes)]
             role = "leader" if node == self._leader else "follower"
-            done.append(f"{blow.kind} {role} {node}" if KINDS[blow.kind].has_target else blow.kind)
+            kind = (KINDS | _UPGRADE_KINDS)[blow.kind]
+            done.append(f"{blow.kind} {role} {node}" if kind.has_target else blow.kind)
             self._history.record(Inflicted(" + ".join(done)))
-            await KINDS[blow.kind].strike(self, node, blow.chance)
+            await kind.strike(self, node, blow.chance)
             await asyncio.sleep(blow.seconds)
         return " + ".join(done)
 
@@ -110,6 +120,31 @@ class Nemesis:
         self._servers[ETCD].wipe()
         await self._servers[ETCD].revive()
 
+    async def rewind_etcd(self, _: str, __: float) -> None:
+        """The replicas keep running, and etcd is as it was before the first fault."""
+        self._servers[ETCD].restore_data(self._early_etcd)
+        await self._servers[ETCD].revive()
+
+    async def restore_etcd(self, _: str, chance: float) -> None:
+        """The restored etcd lists a stale replica as in sync, and that one starts first."""
+        copy = self._cluster.folder / "etcd.copy"
+        self._servers[ETCD].copy_data(copy)
+        dice = random.Random(chance)
+        stale, other = dice.sample(_others(self._leader, NODES), 2)
+        self._servers[stale].kill()
+        await self._cluster.expect_in_sync(len(NODES) - 1)
+        await self._await_send(self._leader)
+        if dice.random() < 0.4:  # Then etcd's epoch is old too.
+            await self._transfer_to(other)
+
+        for node in _others(stale, NODES):
+            await dice.choice([self.kill, self.terminate])(node, chance)
+        for node in NODES:
+            await self._servers[node].await_end()
+        self._servers[ETCD].restore_data(copy)
+        shutil.rmtree(copy)
+        await self._cluster.heal([ETCD, stale])
+
     async def kill_nameserver(self, _: str, chance: float) -> None:
         self._servers[NAMESERVERS[chance < 0.5]].kill()
 
@@ -132,6 +167,47 @@ class Nemesis:
         await self._servers[self._leader].revive()
         await asyncio.sleep(chance / 10)
         self._servers[second].kill()
+
+    async def transfer(self, node: str, _: float) -> None:
+        """When the target is the leader, it chooses its successor."""
+        await self._transfer_to(None if node == self._leader else node)
+
+    async def break_transfer(self, node: str, chance: float) -> None:
+        """Kills the old or the new leader while the one hands over to the other."""
+        successor = _others(self._leader, NODES)[0] if node == self._leader else node
+        with self._servers[self._leader].log.open(errors="replace") as log:
+            log.read()
+            command = asyncio.create_task(self._cluster.transfer(successor))
+            while not command.done() and "handing over" not in log.read():
+                await asyncio.sleep(0.001)
+        await asyncio.sleep(chance * _HANDOVER_SECONDS)
+        self._servers[node].kill()
+        with suppress(CommandError):
+            await command
+
+    async def back_up(self, node: str, _: float) -> None:
+        await back_up_and_restore(self._cluster, node, self._history)
+
+    async def upgrade(self, host: str, _: float) -> None:
+        if host not in self._cluster.not_upgraded:
+            raise TrialError("the leader changed before its turn to be upgraded")
+        self._servers[host].terminate()
+        await self._servers[host].await_end()
+        self._cluster.upgrade(host)
+
+    async def upgrade_nameserver(self, _: str, chance: float) -> None:
+        await self.upgrade(min(self._cluster.not_upgraded.intersection(NAMESERVERS)), chance)
+
+    async def _transfer_to(self, node: str | None) -> None:
+        await self._cluster.transfer(node)
+        await self._await_successor()
+        if node not in (None, self._clients.leader()):
+            raise TrialError(f"a transfer to {node} made {self._clients.leader()} the leader")
+
+    async def _await_send(self, node: str) -> None:
+        events, seen = self._history.events, len(self._history.events)
+        await self._cluster.expect(f"{node} to take a send", lambda: any(
+            isinstance(event, Acknowledged) and event.node == node for event in events[seen:]))
 
     async def _await_successor(self) -> None:
         """Until all name servers route to a new leader, and it has taken a send."""
@@ -156,7 +232,7 @@ class Kind:
     has_target: bool = True
     # With min_replicas = 2 a group survives the loss of one store, so no pair has two of these.
     destroys: bool = False
-    # It waits for an election, which another blow could rule out.
+    # It waits for an election or a command, which another blow could rule out.
     is_alone: bool = False
     hold_seconds: tuple[float, ...] = _HOLD_SECONDS
 
@@ -177,10 +253,22 @@ KINDS = {
     "kill-etcd": Kind(Nemesis.kill_etcd, has_target=False),
     "freeze-etcd": Kind(Nemesis.freeze_etcd, has_target=False),
     "wipe-etcd": Kind(Nemesis.wipe_etcd, has_target=False, destroys=True),
+    "rewind-etcd": Kind(Nemesis.rewind_etcd, has_target=False, destroys=True),
+    "restore-etcd": Kind(Nemesis.restore_etcd, has_target=False, is_alone=True,
+                         hold_seconds=(0.5, 6.0, 6.0)),
     "kill-nameserver": Kind(Nemesis.kill_nameserver, has_target=False),
     "depose": Kind(Nemesis.depose, has_target=False, is_alone=True, hold_seconds=(0, 1.0)),
     "failover": Kind(Nemesis.fail_over, has_target=False, is_alone=True, hold_seconds=(0.5,)),
     "two-failovers": Kind(Nemesis.fail_over_twice, has_target=False, is_alone=True),
+    "transfer": Kind(Nemesis.transfer, is_alone=True, hold_seconds=(0, 0.5)),
+    "broken-transfer": Kind(Nemesis.break_transfer),
+    "backup": Kind(Nemesis.back_up, is_alone=True, hold_seconds=(0,)),
+}
+
+# No seed draws these.
+_UPGRADE_KINDS = {
+    "upgrade": Kind(Nemesis.upgrade),
+    "upgrade-nameserver": Kind(Nemesis.upgrade_nameserver, has_target=False),
 }
 
 

@@ -26,7 +26,7 @@ def on(host: str) -> list[str]:
     return [] if host == CLIENTS else ["ip", "netns", "exec", host]
 
 
-def _run(command: list[str], script: str = "") -> None:
+def run(command: list[str], script: str = "") -> None:
     finished = subprocess.run(command, input=script, capture_output=True, text=True)
     if finished.returncode != 0:
         raise TrialError(f"{' '.join(command)} failed: {finished.stderr.strip()}")
@@ -37,21 +37,21 @@ class Network:
 
     def __init__(self) -> None:
         self._unheard: dict[str, set[str]] = defaultdict(set)
-        _run(["mount", "-t", "tmpfs", "tmpfs", "/run"])  # `ip netns` keeps its names there.
-        _run(["ip", "link", "add", "eth0", "type", "bridge"])
+        run(["mount", "-t", "tmpfs", "tmpfs", "/run"])  # `ip netns` keeps its names there.
+        run(["ip", "link", "add", "eth0", "type", "bridge"])
         for host in HOSTS:
             if host != CLIENTS:
-                _run(["ip", "-batch", "-"], f"""netns add {host}
+                run(["ip", "-batch", "-"], f"""netns add {host}
                     link add {host} type veth peer name eth0 netns {host}
                     link set {host} master eth0 up""")
-            _run([*on(host), "ip", "-batch", "-"], f"""link set lo up
+            run([*on(host), "ip", "-batch", "-"], f"""link set lo up
                 address add {ADDRESSES[host]}/24 dev eth0
                 link set eth0 up""")
 
     def drop(self, senders: Iterable[str], receiver: str) -> None:
         """Packets are dropped as they arrive, since a sender would be told of its own filter."""
         self._unheard[receiver].update(ADDRESSES[sender] for sender in senders)
-        _run([*on(receiver), "nft", "-f", "-"], f"""flush ruleset
+        run([*on(receiver), "nft", "-f", "-"], f"""flush ruleset
             table ip faults {{
               chain input {{
                 type filter hook input priority 0
@@ -61,4 +61,4 @@ class Network:
 
     def heal(self, receiver: str) -> None:
         if self._unheard.pop(receiver, None):
-            _run([*on(receiver), "nft", "flush", "ruleset"])
+            run([*on(receiver), "nft", "flush", "ruleset"])

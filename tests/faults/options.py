@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .nemesis import KINDS
 
-_BUILD = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(__file__).resolve().parents[2] / "build"
 MAX_FAULTS_PER_SEED = 2 * len(KINDS)
 
 
@@ -18,6 +18,7 @@ class Options:
     jobs: int
     kinds: list[str]
     self_test: bool
+    upgrade_from: Path | None
     build: Path
     dir: Path
 
@@ -56,8 +57,10 @@ def parse() -> Options:
     add("--kinds", type=_kinds, default=list(KINDS), help="only these, separated by commas")
     add("--self-test", action="store_true",
         help="test the checker instead: on written histories, and on a planted bug")
-    add("--build", type=_path, default=_BUILD / "release",
+    add("--upgrade-from", type=_path, metavar="FOLDER",
+        help="upgrade clusters from this build of release 0.1.0 instead, as ./dev upgrade does")
+    add("--build", type=_path, default=BUILD / "release",
         help="the build to test (default: build/release)")
-    add("--dir", type=_path, default=_BUILD / "faults",
+    add("--dir", type=_path, default=BUILD / "faults",
         help="holds stores and logs, which only a failure leaves behind (default: build/faults)")
     return Options(**vars(parser.parse_args()))

@@ -6,11 +6,13 @@ import json
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from ipaddress import IPv4Address
 
 from .network import ADDRESSES, NAMESERVERS
 
 BROKER_PORT = 10911
 NAMESERVER_PORT = 9876
+BROKER = "broker-a"
 TOPIC = "faults"
 QUEUES = (0, 1)
 PULL_SIZE = 32
@@ -26,6 +28,7 @@ _IS_REPLY = 1
 # Of a stored message with IPv4 hosts: its size, its queue offset and its body's size.
 _RECORD = struct.Struct(">I16xq56xI")
 _CONNECT_TIMEOUT_SECONDS = 0.5
+_HOSTS = {address: host for host, address in ADDRESSES.items()}
 
 
 class CallError(Exception):
@@ -42,6 +45,7 @@ class _Reply:
 
 @dataclass(frozen=True)
 class Receipt:
+    node: str  # That which stored it: the one that was asked may have forwarded it.
     offset: int
     position: int
     recall_handle: str
@@ -98,8 +102,7 @@ class Link:
     async def route(self) -> dict[int, str]:
         """Hosts by broker id."""
         brokers = json.loads((await self._call(_ROUTE, {"topic": TOPIC})).body)["brokerDatas"]
-        hosts = {f"{address}:{BROKER_PORT}": host for host, address in ADDRESSES.items()}
-        return {int(number): hosts[address]
+        return {int(number): _HOSTS[address.removesuffix(f":{BROKER_PORT}")]
                 for broker in brokers for number, address in broker["brokerAddrs"].items()}
 
     async def send(self, queue: int, body: bytes, properties: dict[str, str]) -> Receipt:
@@ -108,7 +111,9 @@ class Link:
             "a": PRODUCER_GROUP, "b": TOPIC, "c": "TBW102", "d": 4, "e": queue, "f": 0, "g": 0,
             "h": 0, "i": "".join(f"{name}\1{value}\2" for name, value in properties.items()),
         }, body)
-        return Receipt(int(reply.fields["queueOffset"]), int(reply.fields["msgId"][-16:], 16),
+        message_id = reply.fields["msgId"]
+        return Receipt(_HOSTS[str(IPv4Address(int(message_id[:8], 16)))],
+                       int(reply.fields["queueOffset"]), int(message_id[-16:], 16),
                        reply.fields.get("recallHandle", ""))
 
     async def recall(self, sent: Receipt) -> bool:
@@ -127,7 +132,7 @@ class Link:
         return reply.code == _SUCCESS
 
     async def lock(self, group: str, client: str) -> bool:
-        queues = [{"topic": TOPIC, "brokerName": "broker-a", "queueId": QUEUES[0]}]
+        queues = [{"topic": TOPIC, "brokerName": BROKER, "queueId": QUEUES[0]}]
         request = {"consumerGroup": group, "clientId": client, "mqSet": queues}
         reply = await self._call(_LOCK, {}, json.dumps(request).encode())
         return bool(json.loads(reply.body)["lockOKMQSet"])

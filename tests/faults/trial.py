@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from .changes import RECALLABLE_SECONDS, Changes, read_topics
 from .checker import Recovery, Violation, check
-from .clients import AUDITOR, CONSUMERS, DELAY_SECONDS, Clients, read_log
+from .clients import AUDITOR, DELAY_SECONDS, Clients, consumers_of, read_log
 from .cluster import PATIENCE_SECONDS, Cluster
 from .errors import TrialError
 from .history import (Acknowledged, Decided, Delivered, Healed, History, Locked, Recalled,
@@ -26,10 +26,10 @@ class _Trial:
     def __init__(self, order: Order, history: History, tasks: asyncio.TaskGroup) -> None:
         self._order = order
         self._history = history
-        self._cluster = Cluster(order.folder, str(order.keel), order.storage,
-                                [*CONSUMERS, AUDITOR], order.library)
-        self._clients = Clients(history, tasks)
-        self._changes = Changes(history, tasks, self._clients.leader)
+        self._nodes = order.setup.nodes
+        self._cluster = Cluster(order.folder, order.setup, [*history.consumers, AUDITOR])
+        self._clients = Clients(history, tasks, self._nodes)
+        self._changes = Changes(history, tasks, self._nodes, self._clients.leader)
         self._nemesis = Nemesis(self._cluster, self._clients, history)
 
     async def run(self, outcome: Outcome) -> None:
@@ -48,6 +48,11 @@ class _Trial:
             return
         await self._cluster.expect("each kind of change to succeed",
                                    self._changes.has_made_each_kind)
+        if not self._order.setup.old_keel:
+            await self._cluster.expect("a follower to forward a send",
+                                       self._history.count_forwarded)
+        if self._order.setup.has_failover:
+            self._nemesis.keep_early_copy_of_etcd()
         for number, fault in enumerate(self._order.faults, start=1):
             done = await self._nemesis.inflict(fault)
             outcome.faults += 1
@@ -61,10 +66,10 @@ class _Trial:
         """Each replica has a consumer, so when all have moved on, it is safe to lose a store."""
         await self._cluster.heal(healing_order)
         # A leader carries on for a while after etcd has lost its data, which is no recovery.
-        await self._cluster.expect_all_in_sync()
+        await self._cluster.expect_in_sync(len(self._nodes))
         self._history.record(Healed())
         events, seen = self._history.events, len(self._history.events)
-        recovery = Recovery(CONSUMERS)
+        recovery = Recovery(self._history.consumers)
 
         def has_recovered() -> bool:
             nonlocal seen
@@ -75,7 +80,8 @@ class _Trial:
 
         if not await self._cluster.reaches(has_recovered):
             return False
-        await self._cluster.expect_all_in_sync()  # The first answer may predate an election.
+        await self._cluster.expect_in_sync(len(self._nodes))  # The first may predate an election.
+        await self._cluster.expect_healthy()
         await self._cluster.expect("the name servers to agree on a leader", self._clients.leader)
         return True
 
@@ -90,11 +96,11 @@ class _Trial:
             before = dict(logs)
             await asyncio.sleep(DELAY_SECONDS + 1)
             self._cluster.check()
-            for node in NODES:
+            for node in self._nodes:
                 with suppress(CallError):
                     self._history.final_topics[node] = await read_topics(node)
                     logs[node] = await read_log(node)
-            unread = [node for node in NODES if node not in logs]
+            unread = [node for node in self._nodes if node not in logs]
             if not unread and all(log == before.get(NODES[0]) for log in logs.values()):
                 return
             if time.monotonic() > deadline:
@@ -103,11 +109,13 @@ class _Trial:
 
 
 async def _run(order: Order) -> Outcome:
-    history, outcome = History(CONSUMERS), Outcome()
+    history, outcome = History(consumers_of(order.setup.nodes)), Outcome()
     async with asyncio.TaskGroup() as tasks:
         await _Trial(order, history, tasks).run(outcome)
     outcome.violations += check(history)
     outcome.acknowledged = sum(isinstance(event, Acknowledged) for event in history.events)
+    outcome.forwarded = history.count_forwarded()
+    outcome.backups = len(history.backups)
     outcome.changes = sum(isinstance(event, Recalled | Decided | Locked | TopicChanged)
                           for event in history.events)
     outcome.delivered = sum(isinstance(event, Delivered) for event in history.events)

@@ -1,0 +1,57 @@
+"""Backs up a running node, restores the backup, and reads what a broker then serves from it."""
+
+import shutil
+
+from .checker import missing_from_backup
+from .clients import read_log
+from .cluster import Cluster, CommandError
+from .configuration import restored_file
+from .errors import TrialError
+from .history import Backup, History
+from .network import CLIENTS
+from .remoting import CallError
+from .server import Server
+
+_RESTORED = "restored"
+
+
+async def _back_up(cluster: Cluster, node: str) -> str:
+    """Returns the folder. A node keeps to one, so that later backups copy only what is new."""
+    folder = f"{node}.backup"
+    command = ("store", "backup", "-c", f"{node}.toml", "--to", folder)
+    try:
+        await cluster.keel(*command)
+    except CommandError as error:
+        # A store that has been wiped or has lost its tail may not replace its earlier backup.
+        if "Back up to a new folder" not in str(error):
+            raise
+        shutil.rmtree(cluster.folder / folder)
+        await cluster.keel(*command)
+    return folder
+
+
+async def back_up_and_restore(cluster: Cluster, node: str, history: History) -> None:
+    """Adds the result to the history, for the checker to judge."""
+    backup = Backup(node, events_before=len(history.events))
+    folder = await _back_up(cluster, node)
+
+    file = f"{_RESTORED}.toml"
+    (cluster.folder / file).write_text("\n".join([*restored_file(cluster.setup, _RESTORED), ""]))
+    await cluster.keel("store", "restore", folder, "-c", file)
+    broker = Server(_RESTORED, [str(cluster.setup.keel), "serve", "-c", file], cluster.folder,
+                    host=CLIENTS)
+    await broker.revive()
+
+    async def read() -> None:
+        broker.check()
+        try:
+            backup.log = await read_log(CLIENTS)
+        except CallError as error:
+            raise TrialError(str(error)) from error
+        # The delayed messages come when they are due.
+        if missing := next(missing_from_backup(history, backup), None):
+            raise TrialError(missing)
+
+    history.backups.append(backup)
+    await cluster.expect_success(f"the restored backup of {node} to be whole", read)
+    broker.wipe()
