@@ -15,6 +15,7 @@
 #include "kernel/text.hpp"
 #include "kernel/units.hpp"
 #include "node/storages.hpp"
+#include "node/tls_table.hpp"
 #include "routing/route_cache.hpp"
 
 namespace keel::node {
@@ -24,7 +25,7 @@ using kernel::ConfigValue;
 using kernel::Settings;
 
 Status check_table_names(const ConfigValue& config) {
-  std::vector<std::string> known{"broker", "log", "topics", "groups", "users"};
+  std::vector<std::string> known{"broker", "log", "tls", "topics", "groups", "users"};
   known.insert(known.end(), kernel::kind_names().begin(), kernel::kind_names().end());
 
   for (const ConfigValue& table : config.entries) {
@@ -116,6 +117,18 @@ Status check_advertise(const ConfigValue& config, const Settings& broker) {
                       text));
 }
 
+Result<Settings> read_tls(const ConfigValue& config) {
+  Result<Settings> tls = read_table(config, "tls", tls_settings());
+  const ConfigValue* table = config.find("tls");
+  if (!tls || table == nullptr) return tls;
+  for (const std::string_view name : {"certificate", "private_key", "ca"}) {
+    if (!tls->text(name).value_or("").empty()) continue;
+    return table->error(fmt::format(
+        "[tls] has no {}. Set all of certificate, private_key and ca, or remove the table.", name));
+  }
+  return tls;
+}
+
 Result<std::filesystem::path> locate(const kernel::PluginId& id, const ConfigValue& table,
                                      const kernel::PluginPath& plugin_path) {
   const ConfigValue* library = table.find(kernel::library_key);
@@ -198,7 +211,7 @@ Status check_name_server(const ConfigValue& config) {
   for (const ConfigValue& family : config.entries) {
     const bool is_allowed = family.key == "transport" || family.key == "broker" ||
                             family.key == "log" || family.key == "users" ||
-                            family.key == "authenticator";
+                            family.key == "authenticator" || family.key == "tls";
     if (is_allowed || family.entries.empty()) continue;
     const ConfigValue& table = family.entries.front();
     return table.error(
@@ -257,6 +270,8 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
   if (!groups) return groups.error();
   auto users = read_named(config, "users", access::user_settings());
   if (!users) return users.error();
+  auto tls = read_tls(config);
+  if (!tls) return tls.error();
   auto plugins = plan_plugins(config, plugin_path);
   if (!plugins) return plugins.error();
 
@@ -266,7 +281,8 @@ Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plug
             .plugins = std::move(*plugins),
             .topics = std::move(*topics),
             .groups = std::move(*groups),
-            .users = std::move(*users)};
+            .users = std::move(*users),
+            .tls = std::move(*tls)};
   if (const Status added = add_wrapped_storages(plan, plugin_path); !added) return added.error();
   if (const Status whole = check_composition(config, plan); !whole) return whole.error();
   return plan;

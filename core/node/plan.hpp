@@ -43,6 +43,8 @@ struct Plan {
   std::vector<NamedSettings> topics;
   std::vector<NamedSettings> groups;
   std::vector<NamedSettings> users;
+  /// It names either all of the certificate, the key and the authorities, or none.
+  kernel::Settings tls = {};
 
   /// In the order in which they were written.
   std::vector<const PlannedPlugin*> plugins_of(keel_plugin_kind kind) const;

@@ -3,7 +3,7 @@
 add_library(keel_channel STATIC channel.cpp socket.cpp)
 target_include_directories(keel_channel PUBLIC include)
 target_link_libraries(keel_channel
-  PUBLIC keel_remoting
+  PUBLIC keel_remoting keel_security
   PRIVATE Boost::headers fmt::fmt PkgConfig::ssl Threads::Threads)
 # Asio's headers cost more than the rest together, so they are not read again for each change.
 set_target_properties(keel_channel PROPERTIES UNITY_BUILD OFF)

@@ -20,12 +20,11 @@ Status await_all(std::vector<std::future<Status>>& answers) {
   return outcome;
 }
 
-Session::Session(Connection connection, Events events)
+Session::Session(Connection connection, Events events, security::TlsProvider tls)
     : connection_(std::move(connection)),
       name_servers_(split_addresses(connection_.nameservers)),
       events_(std::move(events)),
-      tls_(connection_.tls_authorities ? load_tls_trust(*connection_.tls_authorities)
-                                       : std::shared_ptr<TlsTrust>{}) {
+      tls_(tls ? std::move(tls) : tls_of(connection_)) {
   loop_.start_thread();
 }
 

@@ -58,8 +58,8 @@ class Session {
   template <typename Read>
   using Answer = std::invoke_result_t<Read, const Command&>;
 
-  /// `connection` is complete.
-  explicit Session(Connection connection, Events events = {});
+  /// `connection` is complete. A node gives its own `tls`, in place of the connection's settings.
+  explicit Session(Connection connection, Events events = {}, security::TlsProvider tls = {});
   ~Session() { close(); }
 
   const std::string& client_id() const { return connection_.client_id; }
@@ -125,7 +125,7 @@ class Session {
   std::atomic<std::size_t> last_good_server_ = 0;
 
   const Events events_;
-  const Result<std::shared_ptr<TlsTrust>> tls_;
+  const security::TlsProvider tls_;
   EventLoop loop_;
 
   std::mutex mutex_;

@@ -8,15 +8,16 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
 #include "common/address.hpp"
+#include "security/tls_failure.hpp"
 
 namespace keel::client {
 
@@ -27,6 +28,7 @@ using boost::system::error_code;
 struct EventLoop::Parts {
   asio::io_context io{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{io.get_executor()};
+  std::mutex start_mutex;
   std::thread thread;
 };
 
@@ -35,6 +37,7 @@ EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
 EventLoop::~EventLoop() { stop_thread(); }
 
 void EventLoop::start_thread() {
+  const std::scoped_lock lock{parts_->start_mutex};
   if (parts_->thread.joinable()) return;
   parts_->thread = std::thread{[&io = parts_->io] { io.run(); }};
 }
@@ -56,24 +59,6 @@ void EventLoop::post(Task task) { asio::post(parts_->io, std::move(task)); }
 void EventLoop::after(Clock::duration delay, Task task) {
   const auto timer = std::make_shared<asio::steady_timer>(parts_->io, delay);
   timer->async_wait([timer, task = std::move(task)](const error_code& /*never*/) { task(); });
-}
-
-struct TlsTrust {
-  asio::ssl::context context{asio::ssl::context::tls_client};
-};
-
-Result<std::shared_ptr<TlsTrust>> load_tls_trust(const std::string& authorities) {
-  auto trust = std::make_shared<TlsTrust>();
-  SSL_CTX_set_min_proto_version(trust->context.native_handle(), TLS1_2_VERSION);
-  trust->context.set_options(SSL_OP_NO_RENEGOTIATION);
-  trust->context.set_verify_mode(asio::ssl::verify_peer);
-  error_code failed;
-  authorities.empty() ? trust->context.set_default_verify_paths(failed)
-                      : trust->context.load_verify_file(authorities, failed);
-  if (!failed) return trust;
-  return Error{
-      Cause::invalid_argument,
-      fmt::format("cannot trust \"{}\". Give a readable PEM file with certificates.", authorities)};
 }
 
 namespace {
@@ -157,13 +142,14 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
   void secure(const tcp::endpoint& /*chosen*/) {
     error_code ignored;  // The first read reports a broken socket.
     socket_.set_option(tcp::no_delay{true}, ignored);
-    if (!peer_.tls) return fail(peer_.tls.error().message);
-    if (!*peer_.tls) return begin();
-    tls_.emplace(socket_, (*peer_.tls)->context);
-    const std::string host{split_at_port(peer_.address).host};
-    if (SSL_set1_host(tls_->native_handle(), host.c_str()) != 1) {
-      return fail(fmt::format("cannot check a certificate for {}", peer_.name));
-    }
+    if (!peer_.tls) return begin();
+    const Result<security::TlsContext> context = peer_.tls();
+    if (!context) return fail(context.error().message);
+    Result<security::TlsSession> session =
+        context->session_to(std::string{split_at_port(peer_.address).host});
+    if (!session) return fail(session.error().message);
+    tls_role_ = context->role();
+    tls_.emplace(socket_, session->release());
     tls_->async_handshake(asio::ssl::stream_base::client, then(&AsioSocket::begin));
   }
 
@@ -211,14 +197,17 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
   }
 
   std::string explain(const error_code& failure) {
-    const long verdict = tls_ ? SSL_get_verify_result(tls_->native_handle()) : X509_V_OK;
     const bool is_end =
         failure == asio::error::eof || failure == asio::ssl::error::stream_truncated;
     std::string why = is_end ? "the peer closed it" : failure.message();
-    if (verdict != X509_V_OK) why = X509_verify_cert_error_string(verdict);
-    return fmt::format("{} {}: {}{}",
-                       is_connected_ ? "lost the connection to" : "cannot connect to", peer_.name,
-                       tls_ && !is_connected_ ? "TLS: " : "", why);
+    if (tls_ && !is_connected_) why.insert(0, "TLS: ");
+    if (tls_ && failure.category() == asio::error::get_ssl_category()) {
+      why = security::explain_tls_refusal(tls_->native_handle(), tls_role_,
+                                          static_cast<unsigned>(failure.value()))
+                .value_or(why);
+    }
+    return fmt::format("{} {}: {}", is_connected_ ? "lost the connection to" : "cannot connect to",
+                       peer_.name, why);
   }
 
   void fail(std::string why) {
@@ -231,6 +220,7 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
   tcp::resolver resolver_;
   tcp::socket socket_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  security::TlsRole tls_role_ = security::TlsRole::client;
   bool is_connected_ = false;
   bool is_writable_ = false;
   bool is_closed_ = false;

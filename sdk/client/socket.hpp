@@ -10,6 +10,7 @@
 #include <string>
 
 #include "remoting/command.hpp"
+#include "security/tls.hpp"
 
 namespace keel::client {
 
@@ -17,7 +18,8 @@ using Clock = std::chrono::steady_clock;
 
 /// Runs tasks and the callbacks of sockets: on a thread of its own, or inside `run_one`.
 ///
-/// Threading: `post`, `after` and `is_own_thread` on any thread, the rest on one at a time.
+/// Threading: `start_thread`, `post`, `after` and `is_own_thread` on any thread, the rest on one at
+/// a time.
 class EventLoop {
  public:
   using Task = std::function<void()>;
@@ -45,12 +47,6 @@ class EventLoop {
   std::unique_ptr<Parts> parts_;
 };
 
-/// The certificate authorities that a client trusts, with its other TLS settings.
-struct TlsTrust;
-
-/// Trusts the certificates in this PEM file, or the system's if the name is empty.
-Result<std::shared_ptr<TlsTrust>> load_tls_trust(const std::string& authorities);
-
 /// One TCP or TLS connection. It does not reconnect.
 ///
 /// Ownership: close it before dropping it, unless it has failed.
@@ -63,7 +59,7 @@ class FrameSocket {
     /// What errors call the peer.
     std::string name = address;
     /// Null for plain text. An error fails the connection.
-    Result<std::shared_ptr<TlsTrust>> tls = std::shared_ptr<TlsTrust>{};
+    security::TlsProvider tls = {};
     /// As in Connection.
     std::function<std::optional<int>(std::string_view address)> open_socket = {};
   };

@@ -13,8 +13,8 @@
 #include <keel/names.hpp>
 #include <random>
 
-#include "client/socket.hpp"
 #include "common/address.hpp"
+#include "security/certificate.hpp"
 
 namespace keel::client {
 namespace {
@@ -30,7 +30,30 @@ std::string make_client_id() {
   return fmt::format("{}@{}#{:08x}", host.data(), getpid(), std::random_device{}());
 }
 
+Result<security::TlsContext> load_tls(const Connection& connection) {
+  const Result<TlsPem> pem =
+      security::read_tls_files({connection.tls_certificate, connection.tls_private_key,
+                                connection.tls_authorities.value_or("")});
+  return pem ? security::TlsContext::make(*pem, security::TlsRole::client) : pem.error();
+}
+
+Status check_tls(const Connection& connection) {
+  if (connection.tls_authorities) {
+    const Result<security::TlsContext> loaded = load_tls(connection);
+    return loaded ? Status{} : loaded.error();
+  }
+  if (connection.tls_certificate.empty() && connection.tls_private_key.empty()) return {};
+  return Error{Cause::invalid_argument,
+               "a client's certificate needs TLS. Also name the authorities to trust, with --tls "
+               "or tls_authorities."};
+}
+
 }  // namespace
+
+security::TlsProvider tls_of(const Connection& connection) {
+  if (!connection.tls_authorities) return nullptr;
+  return [loaded = load_tls(connection)] { return loaded; };
+}
 
 std::vector<std::string> split_addresses(const std::string& list) {
   std::vector<std::string> addresses =
@@ -61,10 +84,7 @@ Result<Connection> complete(Connection connection) {
     return Error{Cause::invalid_argument,
                  "a user needs its secret. Set both KEEL_USER and KEEL_SECRET, or neither."};
   }
-  if (connection.tls_authorities) {
-    const auto trusted = load_tls_trust(*connection.tls_authorities);
-    if (!trusted) return trusted.error();
-  }
+  if (const Status usable = check_tls(connection); !usable) return usable.error();
   if (connection.client_id.empty()) connection.client_id = make_client_id();
   if (!connection.on_error) {
     connection.on_error = [](const Error& error) {

@@ -7,7 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "security/tls.hpp"
+
 namespace keel::client {
+
+/// Reads the connection's files once. Null if it uses plain text.
+security::TlsProvider tls_of(const Connection& connection);
 
 /// They are separated by ; or a comma.
 std::vector<std::string> split_addresses(const std::string& list);

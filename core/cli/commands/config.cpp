@@ -10,6 +10,7 @@
 #include "cli/framework/terminal.hpp"
 #include "kernel/text.hpp"
 #include "migration/conversion.hpp"
+#include "node/certificates.hpp"
 #include "node/node.hpp"
 
 namespace keel::cli {
@@ -20,6 +21,9 @@ Status check_config(const ConfigOptions& options) {
   if (!plan) return plan.error();
   if (Status checked = node::Node::check(*plan); !checked) return checked;
   if (Status checked = node::Node::check_plugins(*plan); !checked) return checked;
+  const auto warnings = node::check_certificates(*plan, kernel::SystemClock{}.now_ms());
+  if (!warnings) return warnings.error();
+  for (const std::string& warning : *warnings) print_error("warning: " + warning);
 
   std::vector<std::string> plugins;
   for (const auto& planned : plan->plugins) plugins.push_back(planned.plugin->id().title());

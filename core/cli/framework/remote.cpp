@@ -64,6 +64,10 @@ Command on_cluster(Command command, std::function<Status(const Remote&)> run) {
                [](const std::string& typed) -> Result<std::string> {
                  return typed == "system" ? std::string{} : parse_text(typed);
                })},
+       {"--tls-certificate", "FILE", "Present this certificate, whose common name is the user",
+        text(target->connection.tls_certificate)},
+       {"--tls-key", "FILE", "That certificate's private key",
+        text(target->connection.tls_private_key)},
        {"--json", "", "Print JSON", flag(target->wants_json)}});
   command.check = [target, own_check = std::move(command.check)]() -> Status {
     Result<client::Connection> complete = client::complete(target->connection);

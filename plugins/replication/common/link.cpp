@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <keel/bytes.hpp>
 #include <string>
 
 #include "security/signing.hpp"
+#include "security/tls_failure.hpp"
 
 namespace keel::replication {
 namespace {
@@ -119,25 +121,109 @@ Result<Packet> Link::await(Kind kind) {
   }
 }
 
-Status Link::exchange_proofs(std::string_view secret, bool has_dialled) {
-  if (secret.empty()) return {};
+Status Link::open_as_dialler(const LinkSecurity& settings, const std::string& dialled_host) {
+  const Status secured =
+      settings.mode >= NodeTlsMode::use ? dial_tls(settings, dialled_host) : Status{};
+  return secured ? exchange_proofs(settings, /*has_dialled=*/true) : secured;
+}
+
+Status Link::open_as_listener(const LinkSecurity& settings) {
+  Status secured = accept_tls(settings);
+  if (secured) return exchange_proofs(settings, /*has_dialled=*/false);
+  if (secured.error().cause == Cause::forbidden) await_close();
+  return secured;
+}
+
+Status Link::dial_tls(const LinkSecurity& settings, const std::string& host) {
+  const Result<security::TlsContext> context = settings.dialler();
+  if (!context) return context.error();
+  Result<security::TlsSession> session = context->session_to(host);
+  if (!session) return session.error();
+  socket_.start_tls(std::move(*session), context->role());
+  return finish_handshake();
+}
+
+Status Link::accept_tls(const LinkSecurity& settings) {
+  const Result<char> first = await_first_byte();
+  if (!first) return first.error();
+  if (*first != security::tls_handshake_byte) {
+    if (settings.mode != NodeTlsMode::require) return {};
+    return refuse({Cause::forbidden, std::string{security::plain_text_refusal}});
+  }
+  if (settings.mode == NodeTlsMode::off) {
+    return refuse({Cause::forbidden, fmt::format("it speaks TLS, and this node does not. {}",
+                                                 security::node_lacks_tls_advice)});
+  }
+  const Result<security::TlsContext> context = settings.listener();
+  if (!context) return context.error();
+  socket_.start_tls(context->session(), context->role());
+  return finish_handshake();
+}
+
+Result<char> Link::await_first_byte() {
+  while (true) {
+    const Result<std::optional<char>> first = socket_.peek();
+    if (!first) return first.error();
+    if (const std::optional<char>& byte = *first) return *byte;
+    if (const Status alive = check(received_at_); !alive) return alive.error();
+    socket_.wait(Socket::Readiness::readable, received_at_ + timeout_, interrupter_);
+  }
+}
+
+Status Link::finish_handshake() {
+  bool is_connected = false;
+  for (const TimePoint start = Clock::now();;) {
+    const Result<std::optional<Socket::Readiness>> next = socket_.handshake();
+    if (!next && is_connected && next.error().cause == Cause::io) {
+      return Error{Cause::io, fmt::format("it closed the connection before TLS had started. If it "
+                                          "runs Keel 0.1.0, upgrade it. {}",
+                                          security::node_lacks_tls_advice)};
+    }
+    if (!next) return next.error();
+    const std::optional<Socket::Readiness>& awaited = *next;
+    if (!awaited) break;
+    is_connected |= *awaited == Socket::Readiness::readable;
+    if (Status alive = check(start); !alive) return alive;
+    socket_.wait(*awaited, start + timeout_, interrupter_);
+  }
+  received_at_ = Clock::now();
+  return {};
+}
+
+/// Closing with unread input resets the connection, and the other side may then miss the refusal.
+void Link::await_close() {
+  socket_.shut_down();
+  std::array<char, 4'096> ignored{};
+  for (const TimePoint start = Clock::now(); check(start) && socket_.read(ignored);)
+    socket_.wait(Socket::Readiness::readable, start + timeout_, interrupter_);
+}
+
+Status Link::exchange_proofs(const LinkSecurity& settings, bool has_dialled) {
+  if (settings.secrets.empty()) return {};
   const std::string own = security::random_bytes(32);
   if (Status sent = send(Kind::challenge, protocol, own); !sent) return sent;
   const Result<Packet> challenge = await(Kind::challenge);
   if (!challenge) return challenge.error();
   const std::string other{challenge->bytes};
   // The two sides sign different texts, so that a proof cannot be sent back.
-  const auto proof = [&](bool by_dialler) {
+  const auto proof = [&](const std::string& secret, bool by_dialler) {
     const std::array<std::string_view, 3> parts{
         by_dialler ? "dial" : "take", has_dialled ? own : other, has_dialled ? other : own};
     return security::hmac_sha256(secret, parts);
   };
   // The listening side signs only after the other side has proved itself.
-  if (Status sent = has_dialled ? send(Kind::proof, 0, proof(true)) : Status{}; !sent) return sent;
+  if (has_dialled) {
+    if (Status sent = send(Kind::proof, 0, proof(settings.secrets.front(), true)); !sent)
+      return sent;
+  }
   const Result<Packet> answer = await(Kind::proof);
   if (!answer) return answer.error();
-  if (!security::same_secret(answer->bytes, proof(!has_dialled))) return refuse(unshared_secret());
-  return has_dialled ? Status{} : send(Kind::proof, 0, proof(false));
+  const auto shared = std::ranges::find_if(settings.secrets, [&](const std::string& secret) {
+    return security::same_secret(answer->bytes, proof(secret, !has_dialled));
+  });
+  if (shared == settings.secrets.end()) return refuse(unshared_secret());
+  // It answers with the secret that the dialler has used, which may be the dialler's only one.
+  return has_dialled ? Status{} : send(Kind::proof, 0, proof(*shared, false));
 }
 
 Status Link::send_hello(const ReplicaStatus& own) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "common/history.hpp"
+#include "common/link_security.hpp"
 #include "common/socket.hpp"
 
 namespace keel::replication {
@@ -57,8 +58,10 @@ class Link {
   Result<std::optional<Packet>> receive(Kind kind, Duration wait);
   Result<Packet> await(Kind kind);
 
-  /// Call this first. If there is a secret, each side proves to the other that it knows it.
-  Status exchange_proofs(std::string_view secret, bool has_dialled);
+  /// Call one of these first. They start TLS as the mode says. If there is a secret, each side then
+  /// proves to the other that it knows it. A mismatch of the settings has the cause `forbidden`.
+  Status open_as_dialler(const LinkSecurity& settings, const std::string& dialled_host);
+  Status open_as_listener(const LinkSecurity& settings);
 
   Status send_hello(const ReplicaStatus& own);
   Result<ReplicaStatus> await_hello();
@@ -71,6 +74,12 @@ class Link {
   void hang_up();
 
  private:
+  Status dial_tls(const LinkSecurity& settings, const std::string& host);
+  Status accept_tls(const LinkSecurity& settings);
+  Result<char> await_first_byte();
+  Status finish_handshake();
+  void await_close();
+  Status exchange_proofs(const LinkSecurity& settings, bool has_dialled);
   Result<std::optional<Packet>> take_buffered(Kind kind);
   Status check(TimePoint last_progress) const;
 

@@ -46,6 +46,11 @@ Result<std::size_t> bytes_moved(ssize_t count) {
   return last_error();
 }
 
+Result<std::size_t> bytes_read(ssize_t count) {
+  if (count == 0) return Error{Cause::io, "the connection was closed"};
+  return bytes_moved(count);
+}
+
 }  // namespace
 
 Result<Address> Address::parse(std::string_view text) {
@@ -117,13 +122,42 @@ Address Socket::local_address() const {
   return {host.data(), static_cast<std::uint16_t>(std::stoi(port.data()))};
 }
 
-Result<std::size_t> Socket::read(std::span<char> into) const {
-  const ssize_t count = recv(descriptor_.number(), into.data(), into.size(), 0);
-  if (count == 0) return Error{Cause::io, "the connection was closed"};
-  return bytes_moved(count);
+Result<std::optional<char>> Socket::peek() const {
+  char next = 0;
+  const Result<std::size_t> size = bytes_read(recv(descriptor_.number(), &next, 1, MSG_PEEK));
+  if (!size) return size.error();
+  return *size == 0 ? std::nullopt : std::optional{next};
 }
 
-Result<std::size_t> Socket::write(std::string_view first, std::string_view second) const {
+void Socket::start_tls(security::TlsSession session, security::TlsRole role) {
+  security::block_sigpipe_in_this_thread();
+  tls_.emplace(std::move(session), role, descriptor_.number());
+}
+
+Result<std::optional<Socket::Readiness>> Socket::handshake() {
+  const Result<bool> is_done = tls_.value().handshake();
+  if (!is_done) return is_done.error();
+  if (*is_done) return std::optional<Readiness>{};
+  return std::optional{tls_->wants_to_write() ? Readiness::writable : Readiness::readable};
+}
+
+void Socket::shut_down() {
+  tls_.reset();
+  shutdown(descriptor_.number(), SHUT_WR);
+}
+
+Result<std::size_t> Socket::read(std::span<char> into) {
+  if (tls_) return tls_->read_some(into);
+  return bytes_read(recv(descriptor_.number(), into.data(), into.size(), 0));
+}
+
+Result<std::size_t> Socket::write(std::string_view first, std::string_view second) {
+  if (tls_ && first.empty()) return tls_->write(second);
+  if (tls_) {
+    // A header shares its record with the start of the body, so a small packet is one write.
+    const std::size_t room = security::TlsStream::record_bytes - first.size();
+    return tls_->write(std::string{first}.append(second.substr(0, room)));
+  }
   const auto part = [](std::string_view bytes) {
     return iovec{const_cast<char*>(bytes.data()), bytes.size()};
   };

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "common/clock.hpp"
+#include "security/tls.hpp"
 
 namespace keel::replication {
 
@@ -49,7 +51,7 @@ class Interrupter {
   Descriptor event_;
 };
 
-/// A TCP socket. Only `wait` blocks, and the look-up of a host's name.
+/// A TCP socket, with or without TLS. Only `wait` blocks, and the look-up of a host's name.
 class Socket {
  public:
   enum class Readiness : std::uint8_t { readable, writable };
@@ -62,9 +64,20 @@ class Socket {
   Result<Socket> accept() const;
   Address local_address() const;
 
-  /// Each returns how many bytes it has moved: zero if it would have to wait.
-  Result<std::size_t> read(std::span<char> into) const;
-  Result<std::size_t> write(std::string_view first, std::string_view second) const;
+  /// The next byte, which stays unread. Nothing if none has come.
+  Result<std::optional<char>> peek() const;
+
+  /// From now on it speaks TLS. Call `handshake` until that gives nothing more to wait for.
+  void start_tls(security::TlsSession session, security::TlsRole role);
+  Result<std::optional<Readiness>> handshake();
+
+  /// Each returns how many bytes it has moved: zero if it would have to wait. What `write` did not
+  /// take must come first in its next call.
+  Result<std::size_t> read(std::span<char> into);
+  Result<std::size_t> write(std::string_view first, std::string_view second);
+
+  /// Ends TLS and all writing. The bytes that still come can be read as they are.
+  void shut_down();
 
   /// Returns when the socket is ready, at the deadline, or on an interruption.
   void wait(Readiness readiness, TimePoint deadline, const Interrupter& interrupter) const;
@@ -73,6 +86,7 @@ class Socket {
   explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
 
   Descriptor descriptor_;
+  std::optional<security::TlsStream> tls_;
 };
 
 }  // namespace keel::replication

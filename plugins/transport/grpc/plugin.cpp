@@ -17,9 +17,9 @@
 #include "common/forwarding.hpp"
 #include "common/forwarding/remote_master.hpp"
 #include "common/limits.hpp"
+#include "net/renewable_credentials.hpp"
 #include "net/tls_detecting_listener.hpp"
-#include "security/certificate.hpp"
-#include "security/tls.hpp"
+#include "security/tls_settings.hpp"
 #include "service.hpp"
 
 namespace keel::rpc {
@@ -39,8 +39,8 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
      "The largest body, on a node with no storage. Set it as the brokers' max_message_size.",
      nullptr, 1, largest_message_bytes},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "A PEM file with the certificate and its chain. Unset: a self-signed one is made at each "
-     "start."},
+     "A PEM file with the certificate and its chain. Unset: that of [tls], or else a self-signed "
+     "one is made at each start."},
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections in plain text."},
     {"max_buffered", KEEL_SETTING_SIZE, R"("1GiB")",
@@ -51,14 +51,11 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
 
 constexpr int max_request_bytes = 130 << 20;
 
-Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host) {
-  const auto configured = security::configured_certificate(host);
-  if (!configured) return configured.error();
-  const auto certificate = *configured ? **configured : security::self_signed_certificate();
-  if (!certificate) return certificate.error();
-  grpc::SslServerCredentialsOptions options;
-  options.pem_key_cert_pairs.push_back({certificate->key, certificate->chain});
-  return grpc::SslServerCredentials(options);
+Result<std::shared_ptr<grpc::ServerCredentials>> tls_credentials(Host host, const NodeTls& node) {
+  Result<TlsSource> source = security::port_source(host, node);
+  if (source && !*source) source = security::self_signed_source();
+  if (!source) return source.error();
+  return renewable_credentials(std::move(*source));
 }
 
 v2::Endpoints endpoints_of(const TlsDetectingListener& listener) {
@@ -76,8 +73,10 @@ class GrpcTransport final : public Transport {
   ~GrpcTransport() override { stop(); }
 
   Result<std::vector<Endpoint>> start(const TransportContext& node) override {
-    const auto tls = tls_credentials(host_);
+    const auto tls = tls_credentials(host_, node.tls);
     if (!tls) return tls.error();
+    credentials_ = *tls;
+    node_tls_ = security::node_dialler(node.tls);
     auto listener = TlsDetectingListener::open(loop_, host_);
     if (!listener) return listener.error();
     listener_ = std::move(*listener);
@@ -99,7 +98,7 @@ class GrpcTransport final : public Transport {
     const auto quota = std::min<std::size_t>(host_.number("max_buffered"), node.memory.limit() / 4);
     reserved_.emplace(node.memory, quota).charge(quota);
     heartbeat_ = node.liveness.watch_thread("the event loop of transport.grpc");
-    if (!start_server(*tls, quota))
+    if (!start_server(quota))
       return Error{Cause::internal, "gRPC did not start. See its lines above."};
     loop_.post([this] {
       listener_->start(std::bind_front(&GrpcTransport::admit, this));
@@ -123,13 +122,13 @@ class GrpcTransport final : public Transport {
   }
 
  private:
-  bool start_server(std::shared_ptr<grpc::ServerCredentials> tls, std::size_t quota_bytes) {
+  bool start_server(std::size_t quota_bytes) {
     // Debian builds Abseil with this debugging aid on, and it takes 7 % of a call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::ServerBuilder builder;
     constexpr auto from_descriptor =
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD;
-    tls_ = builder.experimental().AddExternalConnectionAcceptor(from_descriptor, std::move(tls));
+    tls_ = builder.experimental().AddExternalConnectionAcceptor(from_descriptor, credentials_);
     plaintext_ = builder.experimental().AddExternalConnectionAcceptor(
         from_descriptor, grpc::InsecureServerCredentials());
     builder.SetMaxReceiveMessageSize(max_request_bytes);
@@ -161,10 +160,12 @@ class GrpcTransport final : public Transport {
     forwarding_.start_thread();
     return std::make_shared<transport::RemoteMaster>(
         master, forwarding_, host_, client::Duration{host_.number("broker_timeout")}, credentials,
-        std::move(on_check), std::bind_front(unsubscribe_lite, std::ref(*context_)));
+        std::move(on_check), std::bind_front(unsubscribe_lite, std::ref(*context_)), node_tls_);
   }
 
   Host host_;
+  security::TlsProvider node_tls_;
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   /// Runs the connections to other nodes. Its thread starts with the first.
   client::EventLoop forwarding_;
   Loop loop_;
@@ -180,7 +181,7 @@ class GrpcTransport final : public Transport {
 };
 
 Result<std::unique_ptr<Transport>> create(Host host) {
-  if (const auto usable = security::configured_tls(host); !usable) return usable.error();
+  if (const Status usable = security::check_port_certificate(host); !usable) return usable.error();
   return {std::make_unique<GrpcTransport>(host)};
 }
 

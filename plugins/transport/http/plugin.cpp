@@ -4,6 +4,7 @@
 
 #include "http/router.hpp"
 #include "http/server.hpp"
+#include "security/tls_settings.hpp"
 
 namespace keel::http {
 namespace {
@@ -14,21 +15,28 @@ constexpr auto plugin_settings = std::to_array<keel_setting>({
      "The names under which browsers reach it, besides localhost, IP addresses and "
      "broker.advertise."},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "A PEM file with the certificate and its chain. If it is set, only HTTPS is served."},
+     "A PEM file with the certificate and its chain. If it is set, only HTTPS is served. Unset: "
+     "with [tls], HTTPS is served beside HTTP."},
     security::private_key_setting,
+    {"require_tls", KEEL_SETTING_BOOLEAN, "false",
+     "Serve only HTTPS. With no certificate here or under [tls], a self-signed one is made."},
 });
 
 class HttpTransport final : public Transport {
  public:
-  HttpTransport(Host host, std::optional<security::TlsContext> tls)
-      : host_(host), tls_(std::move(tls)) {}
+  explicit HttpTransport(Host host) : host_(host) {}
 
   Result<std::vector<Endpoint>> start(const TransportContext& context) override {
     router_.emplace(host_, context);
     Server::Options options{.host = std::string{host_.text("listen")},
                             .port = static_cast<std::uint16_t>(host_.number("listen")),
                             .handle = std::bind_front(&Router::handle, &*router_)};
-    options.tls = std::move(tls_);
+    Result<TlsSource> source = security::port_source(host_, context.tls);
+    if (source && !*source && host_.flag("require_tls")) source = security::self_signed_source();
+    if (!source) return source.error();
+    if (*source) options.tls = security::provider_of(*source, security::TlsRole::client_port);
+    // Adding [tls] to a running cluster must not cut off its health checks and scrapers.
+    options.requires_tls = host_.flag("require_tls") || host_.find_text("certificate").has_value();
     auto server = Server::start(host_, std::move(options));
     if (!server) return server.error();
     server_ = std::move(*server);
@@ -39,15 +47,13 @@ class HttpTransport final : public Transport {
 
  private:
   Host host_;
-  std::optional<security::TlsContext> tls_;
   std::optional<Router> router_;
   std::unique_ptr<Server> server_;
 };
 
 Result<std::unique_ptr<Transport>> create(Host host) {
-  auto tls = security::configured_tls(host);
-  if (!tls) return tls.error();
-  return {std::make_unique<HttpTransport>(host, std::move(*tls))};
+  if (const Status usable = security::check_port_certificate(host); !usable) return usable.error();
+  return {std::make_unique<HttpTransport>(host)};
 }
 
 }  // namespace

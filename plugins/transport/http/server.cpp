@@ -178,13 +178,20 @@ class ThreadedServer final : public Server {
 
   void serve(int socket, const Connection& connection, const std::stop_token& stop) const {
     const std::stop_callback hang_up{stop, [socket] { shutdown(socket, SHUT_RDWR); }};
-    Stream stream{socket, options_.tls ? &*options_.tls : nullptr};
+    Stream stream{socket};
+    stream.allow(time_to_ask);
+    if (options_.tls && (options_.requires_tls || stream.starts_with_tls())) {
+      const Result<security::TlsContext> context = options_.tls();
+      if (!context) return;
+      stream.use_tls(*context);
+    }
     for (std::string unread;;) {
       Parser parser;
       if (!read_request(stream, unread, parser)) return;
       Request request = to_request(parser.get());
       request.from = to_endpoint(connection.from);
       request.stop = stop;
+      request.certificate_name = stream.certificate_name();
       const bool is_head = request.method == "HEAD";
       if (is_head) request.method = "GET";
       if (!respond(stream, options_.handle(request), parser.keep_alive(), !is_head)) return;

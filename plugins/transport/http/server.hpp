@@ -17,7 +17,9 @@ class Server {
   struct Options {
     std::string host;
     std::uint16_t port = 0;
-    std::optional<security::TlsContext> tls;
+    /// Null if it serves only plain text.
+    security::TlsProvider tls = {};
+    bool requires_tls = false;
     std::function<Response(const Request&)> handle;
   };
 

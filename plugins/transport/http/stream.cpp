@@ -17,8 +17,10 @@ Result<std::size_t> moved(ssize_t count) {
 
 }  // namespace
 
-Stream::Stream(int socket, const security::TlsContext* tls) : socket_(socket) {
-  if (tls != nullptr) tls_.emplace(*tls, socket);
+bool Stream::starts_with_tls() const {
+  char first = 0;
+  return await(POLLIN) && recv(socket_, &first, 1, MSG_PEEK) == 1 &&
+         first == security::tls_handshake_byte;
 }
 
 bool Stream::await(short event) const {

@@ -12,8 +12,14 @@ namespace keel::http {
 /// Ownership: it does not own the socket.
 class Stream {
  public:
-  /// With a context, it speaks only TLS.
-  Stream(int socket, const security::TlsContext* tls);
+  explicit Stream(int socket) : socket_(socket) {}
+
+  /// Waits for the first byte, and leaves it unread.
+  bool starts_with_tls() const;
+  /// Call it before any read or write.
+  void use_tls(const security::TlsContext& context) { tls_.emplace(context, socket_); }
+  /// As TlsStream::peer_name.
+  std::string certificate_name() const { return tls_ ? tls_->peer_name() : ""; }
 
   void allow(std::chrono::seconds time) { deadline_ = std::chrono::steady_clock::now() + time; }
 

@@ -50,7 +50,8 @@ void ignore_outcome(const Status& /*outcome*/) {}
 
 RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
                            client::Duration longest_silence, const Credentials& credentials,
-                           OnCheck on_check, OnUnsubscribe on_unsubscribe)
+                           OnCheck on_check, OnUnsubscribe on_unsubscribe,
+                           security::TlsProvider tls)
     : Master(origin), host_(host) {
   const auto on_request = [origin, on_check = std::move(on_check),
                            on_unsubscribe = std::move(on_unsubscribe)](
@@ -67,7 +68,7 @@ RemoteMaster::RemoteMaster(const MasterAddress& origin, client::EventLoop& loop,
     state ? host.info(name + " answers again") : host.warn(state.error().message);
   };
   channel_ =
-      client::Channel::open(loop, {.peer = {origin.address, name},
+      client::Channel::open(loop, {.peer = {origin.address, name, std::move(tls)},
                                    .timeout = time_to_answer,
                                    .credentials = credentials,
                                    .encoding = remoting::Encoding::binary,

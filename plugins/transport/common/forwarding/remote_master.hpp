@@ -16,10 +16,10 @@ class RemoteMaster final : public Master, public std::enable_shared_from_this<Re
   /// [any thread] One of this node's consumers has lost a lite topic.
   using OnUnsubscribe = std::function<void(const std::string& client_id, std::string_view name)>;
 
-  /// Requests are signed unless the credentials' user is empty.
+  /// Requests are signed unless the credentials' user is empty. With no `tls`, it uses plain text.
   RemoteMaster(const MasterAddress& origin, client::EventLoop& loop, Host host,
                client::Duration longest_silence, const Credentials& credentials, OnCheck on_check,
-               OnUnsubscribe on_unsubscribe = {});
+               OnUnsubscribe on_unsubscribe = {}, security::TlsProvider tls = {});
 
   bool is_up() const override { return channel_->is_up(); }
   void close() override { channel_->close(); }

@@ -11,16 +11,18 @@ constexpr std::chrono::seconds longest_master_silence{2};
 
 }  // namespace
 
-MasterLinks::MasterLinks(Host host, const Guard& guard)
+MasterLinks::MasterLinks(Host host, const Guard& guard, security::TlsProvider tls)
     : host_(host),
-      credentials_(guard.has_cluster_secret() ? forwarding_credentials(guard) : Credentials{}) {}
+      credentials_(guard.has_cluster_secret() ? forwarding_credentials(guard) : Credentials{}),
+      tls_(std::move(tls)) {}
 
 std::shared_ptr<Master> MasterLinks::connect(const MasterAddress& master, OnCheck on_check) {
   const std::scoped_lock lock{mutex_};
   if (is_stopped_) return nullptr;
   loop_->start_thread();
-  auto connected = std::make_shared<transport::RemoteMaster>(
-      master, *loop_, host_, longest_master_silence, credentials_, std::move(on_check));
+  auto connected =
+      std::make_shared<transport::RemoteMaster>(master, *loop_, host_, longest_master_silence,
+                                                credentials_, std::move(on_check), nullptr, tls_);
   std::erase_if(masters_, [](const auto& old) { return old.expired(); });
   masters_.push_back(connected);
   return {connected.get(),
@@ -37,9 +39,10 @@ std::shared_ptr<client::Channel> MasterLinks::channel_to(const std::string& addr
     return is_unused;
   });
   loop_->start_thread();
-  return channels_[address] = client::Channel::open(
-             *loop_,
-             {.peer = {address}, .timeout = longest_master_silence, .credentials = credentials_});
+  return channels_[address] =
+             client::Channel::open(*loop_, {.peer = {.address = address, .tls = tls_},
+                                            .timeout = longest_master_silence,
+                                            .credentials = credentials_});
 }
 
 void MasterLinks::stop() {

@@ -16,7 +16,7 @@ namespace keel::remoting {
 /// Threading: any thread.
 class MasterLinks {
  public:
-  MasterLinks(Host host, const Guard& guard);
+  MasterLinks(Host host, const Guard& guard, security::TlsProvider tls);
 
   /// For another transport's gateway. Both of these give null after `stop`.
   std::shared_ptr<Master> connect(const MasterAddress& master, OnCheck on_check);
@@ -28,6 +28,7 @@ class MasterLinks {
  private:
   const Host host_;
   const Credentials credentials_;
+  const security::TlsProvider tls_;
   /// The masters share it, since their gateways may outlive this transport.
   const std::shared_ptr<client::EventLoop> loop_ = std::make_shared<client::EventLoop>();
 

@@ -30,7 +30,7 @@ Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read
   if (!channel_) {
     channel_ = client::Channel::open(
         loop_,
-        {.peer = {address_},
+        {.peer = {.address = address_, .tls = tls_},
          .timeout = reply_timeout,
          .credentials = guard_.has_cluster_secret() ? guard_.node_credentials() : Credentials{}});
   }

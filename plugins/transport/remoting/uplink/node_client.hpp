@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include <keel/services/guarding.hpp>
 #include "client/channel.hpp"
+#include "context.hpp"
 
 namespace keel::remoting {
 
@@ -22,8 +22,11 @@ namespace keel::remoting {
 /// Threading: one thread, which runs the connection while it waits. `stop` ends a wait.
 class NodeClient {
  public:
-  NodeClient(const Guard& guard, std::string address, std::stop_token stop)
-      : guard_(guard), address_(std::move(address)), stop_(std::move(stop)) {}
+  NodeClient(const RemotingContext& context, std::string address, std::stop_token stop)
+      : guard_(context.guard),
+        tls_(context.node_tls),
+        address_(std::move(address)),
+        stop_(std::move(stop)) {}
 
   ~NodeClient() { disconnect(); }
 
@@ -49,6 +52,7 @@ class NodeClient {
   Status await(FunctionRef<void(client::Channel::OnReply)> start, Read read);
 
   const Guard& guard_;
+  const security::TlsProvider tls_;
   const std::string address_;
   const std::stop_token stop_;
   client::EventLoop loop_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/types.hpp>
 #include <map>
 #include <string>
 #include <vector>
@@ -34,6 +35,13 @@ struct Count {
   std::uint64_t value = 0;
 };
 
+/// Of the certificates that a node has taken from one file, the one that expires first.
+struct CertificateExpiry {
+  std::string file;
+  std::string subject;
+  TimeMs expires = 0;
+};
+
 /// Threading: any thread.
 class Inventory {
  public:
@@ -41,6 +49,8 @@ class Inventory {
   virtual Result<std::vector<Count>> counts(const Caller& caller) const = 0;
   /// The cluster's, or else the node's own, joined by semicolons. Empty if there is none.
   virtual std::string name_servers() const = 0;
+  /// Those in use, which may be older than the files.
+  virtual Result<std::vector<CertificateExpiry>> certificates(const Caller& caller) const = 0;
 
  protected:
   ~Inventory() = default;

@@ -34,6 +34,10 @@ struct Connection {
   /// socket that is already connected to that server, which the client then owns and uses without
   /// TLS.
   std::function<std::optional<int>(std::string_view address)> open_socket = {};
+  /// PEM files with a certificate to present, and its key. They need `tls_authorities`. Without a
+  /// `user`, Keel takes the certificate's common name as the user.
+  std::string tls_certificate = {};
+  std::string tls_private_key = {};
 };
 
 /// Which of a topic's messages a consumer wants.

@@ -1,0 +1,55 @@
+// The certificates, keys and authorities that a node and its plugins use.
+#pragma once
+
+#include <deque>
+#include <keel/host.hpp>
+#include <keel/services/inventory.hpp>
+#include <keel/tls.hpp>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "node/plan.hpp"
+
+namespace keel::node {
+
+/// Reads the files for every port and link, so that all of them take over a renewal together.
+///
+/// Ownership: it outlives the plugins.
+/// Threading: any thread, with one `reload` at a time.
+class Certificates {
+ public:
+  explicit Certificates(Host host) : host_(host) {}
+
+  /// Reads what the [tls] table names. Call it first, and once.
+  Result<NodeTls> load(const kernel::Settings& table);
+
+  /// Reads all files again. It logs each change, and why it keeps what it had.
+  void reload();
+
+  /// One entry for each file.
+  std::vector<CertificateExpiry> expiries() const;
+
+ private:
+  struct Watched {
+    const TlsFiles files;
+    /// These are the files under [tls] that other nodes verify.
+    const bool is_of_node;
+    std::shared_ptr<const TlsPem> pem;
+  };
+
+  Result<TlsSource> watch(const TlsFiles& files, bool is_of_node);
+  Status renew(Watched& watched);
+
+  Host host_;
+  /// It is never held while a file is read, because network threads take it.
+  mutable std::mutex mutex_;
+  std::deque<Watched> watched_;
+};
+
+/// For `keel config check`. It fails if [tls] is unusable, or if a certificate that the plan names
+/// has expired. Otherwise it gives a warning for each that will expire soon.
+Result<std::vector<std::string>> check_certificates(const Plan& plan, TimeMs now);
+
+}  // namespace keel::node
