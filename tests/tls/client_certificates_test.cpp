@@ -79,8 +79,9 @@ TEST_F(ClientCertificates, ASlaveThatForwardsPassesTheNameOn) {
   const Request send = requests::send("orders", 0, "forwarded");
   const std::string header = json{{"code", send.code}, {"extFields", send.fields}}.dump();
   std::string frame;
-  append_big_endian<std::uint32_t>(frame, 4 + header.size() + send.body.size());
-  append_big_endian<std::uint32_t>(frame, header.size());
+  append_big_endian<std::uint32_t>(
+      frame, static_cast<std::uint32_t>(4 + header.size() + send.body.size()));
+  append_big_endian<std::uint32_t>(frame, static_cast<std::uint32_t>(header.size()));
   const KeelProcess sender{{"s_client", "-quiet", "-connect", slave.address("remoting"), "-cert",
                             alice.certificate, "-key", alice.key},
                            "/",
