@@ -7,6 +7,7 @@
 
 #include "broker/log/recovery.hpp"
 #include "broker/log/repair.hpp"
+#include "common/followed_note.hpp"
 #include "node/storages.hpp"
 
 namespace keel::node {
@@ -29,16 +30,70 @@ std::string describe_loss(const LostRecords& lost, const TopicNames& names) {
                      name == names.end() ? "an unknown topic" : "topic " + name->second);
 }
 
+/// Any other note of the store's own says that it is being filled. Each wrapper puts a paragraph
+/// before that.
+Status check_is_filled(std::string_view note) {
+  while (note.starts_with("written through [") && note.find("\n\n") != std::string_view::npos) {
+    note.remove_prefix(note.find("\n\n") + 2);
+  }
+  if (note.empty() || note == followed_note) return {};
+  return Error{Cause::forbidden,
+               note == unfinished_import_note
+                   ? "the store holds an import that has not finished. Back it up after the import."
+                   : "this replica is still being filled from its leader, so its log is not whole. "
+                     "Back it up once it has caught up, or back up another replica."};
+}
+
+Error has_no_backups(const PlannedPlugin& storage) {
+  return {Cause::unsupported,
+          storage.label() +
+              " has no store that can be backed up or restored. Use [storage.commitlog]."};
+}
+
 }  // namespace
 
-Result<Checkup> ClosedStore::check(CheckMode mode) {
+Result<const PlannedPlugin*> ClosedStore::innermost() const {
   const auto chain = storage_chain(plan_);
   if (!chain) return chain.error();
   if (chain->empty()) {
     return Error{Cause::invalid_argument,
                  "this configuration has no storage. Name the broker's with -c."};
   }
-  const PlannedPlugin& keeper = *chain->front();
+  return chain->front();
+}
+
+Result<BackupReport> ClosedStore::back_up(const std::string& folder) {
+  const auto keeper = innermost();
+  if (!keeper) return keeper.error();
+  const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
+  if (factory.back_up == nullptr) return has_no_backups(**keeper);
+  return factory.back_up(hosts_.add(**keeper), folder,
+                         [](std::string_view note) { return check_is_filled(note); });
+}
+
+Result<TimeMs> ClosedStore::restore(const std::string& folder, RestoreTimeChooser choose) {
+  const auto keeper = innermost();
+  if (!keeper) return keeper.error();
+  const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
+  if (factory.restore == nullptr) return has_no_backups(**keeper);
+  TimeMs wall_time = 0;
+  const auto choose_end = [&](std::unique_ptr<Storage> restored) -> Result<TimeMs> {
+    const auto wrapped = open_storage(plan_, hosts_, std::move(restored));
+    const Result<RestoreEnd> end =
+        wrapped ? choose_restore_end(**wrapped, choose) : wrapped.error();
+    if (!end) return end.error();
+    wall_time = end->wall_time;
+    return end->log_time;
+  };
+  const Status restored = factory.restore(hosts_.add(**keeper), folder, choose_end);
+  if (!restored) return restored.error();
+  return wall_time;
+}
+
+Result<Checkup> ClosedStore::check(CheckMode mode) {
+  const auto found = innermost();
+  if (!found) return found.error();
+  const PlannedPlugin& keeper = **found;
   const auto& factory = keeper.plugin->table<Factory<Storage>>();
   if (factory.check == nullptr) {
     return Error{Cause::unsupported, keeper.label() + " has no store that can be checked."};

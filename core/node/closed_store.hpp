@@ -8,10 +8,11 @@
 
 #include "kernel/clock.hpp"
 #include "node/assembly.hpp"
+#include "node/restore_range.hpp"
 
 namespace keel::node {
 
-/// The store that a configuration names, while no broker has it open.
+/// The store that a configuration names, in a process that runs no broker on it.
 class ClosedStore {
  public:
   ClosedStore(const Plan& plan, std::unique_ptr<kernel::Log> log)
@@ -23,7 +24,15 @@ class ClosedStore {
   Status salvage_state(std::span<const LostRecords> losses,
                        FunctionRef<void(const std::string&)> tell);
 
+  /// The only call that works while a broker has the store open.
+  Result<BackupReport> back_up(const std::string& folder);
+  /// Returns the wall time to which the store was restored.
+  Result<TimeMs> restore(const std::string& folder, RestoreTimeChooser choose);
+
  private:
+  /// The storage that keeps the data, inside any wrappers.
+  Result<const PlannedPlugin*> innermost() const;
+
   const Plan& plan_;
   kernel::SystemClock clock_;
   Hosts hosts_;

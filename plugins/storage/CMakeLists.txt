@@ -14,6 +14,11 @@ target_link_libraries(keel_storage_common PUBLIC keel::sdk PRIVATE fmt::fmt PkgC
 keel_add_plugin(storage commitlog
   SOURCES
     commitlog/active_segment.cpp
+    commitlog/append_reader.cpp
+    commitlog/backup.cpp
+    commitlog/backup_folder.cpp
+    commitlog/pinned_log.cpp
+    commitlog/restore.cpp
     commitlog/store_check.cpp
     commitlog/commitlog.cpp
     commitlog/files.cpp

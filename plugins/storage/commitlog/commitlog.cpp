@@ -19,10 +19,14 @@ constexpr std::size_t max_kept_buffer_bytes = std::size_t{8} << 20;
 }  // namespace
 
 Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
+  Result<StoreFolder> folder = StoreFolder::open(Settings::read(host).path, host);
+  if (!folder) return folder.error();
+  return open_in(host, std::make_shared<const StoreFolder>(std::move(*folder)));
+}
+
+Result<std::unique_ptr<Storage>> CommitLog::open_in(Host host,
+                                                    std::shared_ptr<const StoreFolder> folder) {
   Settings settings = Settings::read(host);
-  Result<StoreFolder> opened = StoreFolder::open(settings.path, host);
-  if (!opened) return opened.error();
-  auto folder = std::make_unique<const StoreFolder>(std::move(*opened));
   Result<SyncMarker> marker = SyncMarker::open(folder->marker_path());
   if (!marker) return marker.error();
   Result<Recovered> recovered =
@@ -47,7 +51,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open(Host host) {
                                                 std::move(*active), std::move(*spare)));
 }
 
-CommitLog::CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
+CommitLog::CommitLog(Host host, Settings settings, std::shared_ptr<const StoreFolder> folder,
                      SyncMarker marker, Recovered recovered, ActiveSegment active, SpareFile spare)
     : LogStorage(std::move(recovered.layout), std::move(recovered.tail)),
       host_(host),

@@ -27,6 +27,9 @@ namespace keel::storage {
 class CommitLog final : public LogStorage {
  public:
   static Result<std::unique_ptr<Storage>> open(Host host);
+  /// For a restore, which holds the folder's lock before and after.
+  static Result<std::unique_ptr<Storage>> open_in(Host host,
+                                                  std::shared_ptr<const StoreFolder> folder);
 
   StorageTraits traits() const override { return traits_; }
   std::optional<Space> space() const override;
@@ -38,11 +41,11 @@ class CommitLog final : public LogStorage {
   void expire(Position floor) override;
   Status truncate(Position end) override;
   Status restart_at(Position start) override;
-  Result<std::string> note() const override { return folder_->read_note(); }
+  Result<std::string> note() const override { return read_note(settings_.path); }
   Status keep_note(std::string_view note) override { return folder_->write_note(note); }
 
  private:
-  CommitLog(Host host, Settings settings, std::unique_ptr<const StoreFolder> folder,
+  CommitLog(Host host, Settings settings, std::shared_ptr<const StoreFolder> folder,
             SyncMarker marker, Recovered recovered, ActiveSegment active, SpareFile spare);
 
   void show_active_segment();
@@ -66,7 +69,7 @@ class CommitLog final : public LogStorage {
   const Host host_;
   const Settings settings_;
   const StorageTraits traits_;
-  const std::unique_ptr<const StoreFolder> folder_;
+  const std::shared_ptr<const StoreFolder> folder_;
 
   /// Keeps `expire` away from a log that is being cut. Taken before `writing_`.
   std::shared_mutex cutting_;

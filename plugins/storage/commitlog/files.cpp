@@ -113,6 +113,20 @@ Result<std::string> File::read_start() const {
   return text;
 }
 
+Result<std::string_view> File::read_at(std::uint64_t offset, std::span<char> buffer) const {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const ssize_t got = uninterrupted([&] {
+      return ::pread(descriptor_, buffer.data() + filled, buffer.size() - filled,
+                     static_cast<off_t>(offset + filled));
+    });
+    if (got < 0) return failure("read", path_);
+    if (got == 0) break;
+    filled += got;
+  }
+  return std::string_view{buffer.data(), filled};
+}
+
 Result<SharedBytes> File::map(std::size_t size) const {
   if (size == 0) return SharedBytes{};
   void* data = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
@@ -160,10 +174,16 @@ Status File::sync() const {
   return result == 0 ? Status() : failure("sync", path_);
 }
 
-Result<bool> File::try_lock() const {
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+Result<bool> File::try_lock(Lock kind) const {
+  if (::flock(descriptor_, (kind == Lock::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) return true;
   if (errno == EWOULDBLOCK) return false;
   return failure("lock", path_);
+}
+
+Error with_fix(const Error& error, std::string_view fix) {
+  // Each fix is one sentence, and comes last.
+  return {error.cause,
+          fmt::format("{}. {}", error.message.substr(0, error.message.rfind(". ")), fix)};
 }
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <keel/result.hpp>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,7 @@ namespace keel::storage {
 class File {
  public:
   enum class Mode : std::uint8_t { read, write_or_create };
+  enum class Lock : std::uint8_t { exclusive, shared };
 
   static Result<File> open(std::string path, Mode mode);
 
@@ -26,6 +28,8 @@ class File {
   Result<std::uint64_t> size() const;
   /// The first few hundred bytes: all of a small file.
   Result<std::string> read_start() const;
+  /// Fills `buffer` from `offset` on, and returns the part that the file had bytes for.
+  Result<std::string_view> read_at(std::uint64_t offset, std::span<char> buffer) const;
   /// A read-only mapping that outlives the descriptor. It may be longer than the file, but
   /// reading that part raises SIGBUS.
   Result<SharedBytes> map(std::size_t size) const;
@@ -40,7 +44,7 @@ class File {
   /// Makes the contents survive a power cut. For the name, sync the folder.
   Status sync() const;
   /// False if another open file holds the lock. It ends with the descriptor.
-  Result<bool> try_lock() const;
+  Result<bool> try_lock(Lock kind = Lock::exclusive) const;
 
  private:
   File(std::string path, int descriptor);
@@ -48,6 +52,9 @@ class File {
   std::string path_;
   int descriptor_;
 };
+
+/// An error of this header with another fix, for a file that is not in the store.
+Error with_fix(const Error& error, std::string_view fix);
 
 bool file_exists(const std::string& path);
 Result<SharedBytes> map_file(const std::string& path);

@@ -10,7 +10,8 @@ namespace keel::storage {
 namespace {
 
 constexpr std::string_view format_name = "keel commitlog ";
-constexpr std::uint64_t format_version = 2;
+/// It stands in the place of the format, so that older releases refuse the store too.
+constexpr std::string_view unfinished_restore = "unfinished restore\n";
 
 /// Zero if the text starts with no number.
 std::uint64_t leading_number(std::string_view text) {
@@ -33,43 +34,94 @@ Result<File> lock_folder(const std::string& folder) {
   return file;
 }
 
-/// A store that is only being checked has no `upgrader`, and keeps its format.
-Status check_or_write_format(const std::string& folder, const Host* upgrader) {
-  const std::string path = folder + "/format";
-  const auto write_format = [&] {
-    const Status written = replace_file(path, fmt::format("{}{}\n", format_name, format_version));
-    return written ? sync_folder(folder) : written;
-  };
-  if (!file_exists(path)) return write_format();
+Result<std::string> read_format_file(const std::string& folder) {
+  const Result<File> file = File::open(folder + "/format", File::Mode::read);
+  return file ? file->read_start() : file.error();
+}
 
-  const Result<File> file = File::open(path, File::Mode::read);
-  if (!file) return file.error();
-  const Result<std::string> text = file->read_start();
+Status write_format_file(const std::string& folder, std::string_view text) {
+  const Status written = replace_file(folder + "/format", text);
+  return written ? sync_folder(folder) : written;
+}
+
+Status write_format(const std::string& folder, std::uint64_t version) {
+  return write_format_file(folder, fmt::format("{}{}\n", format_name, version));
+}
+
+Status write_or_upgrade_format(const std::string& folder, const Host& host) {
+  if (!file_exists(folder + "/format")) return write_format(folder, format_version);
+  const Result<std::uint64_t> version = read_format(folder);
+  if (!version) return version.error();
+  if (*version == format_version) return {};
+  // Each format reads all the older ones, so this is the whole upgrade. It comes before any record
+  // that an older release could misread.
+  host.info(fmt::format(
+      "upgrading the store in {} from format {} to {}. Older releases of Keel will refuse it.",
+      folder, *version, format_version));
+  return write_format(folder, format_version);
+}
+
+Status check_holds_no_records(const std::string& folder) {
+  if (const auto text = read_format_file(folder); text && *text == unfinished_restore) return {};
+  const NumberedFiles segments = segments_in(folder);
+  const auto starts = segments.list();
+  if (!starts) return starts.error();
+  for (const Position start : *starts) {
+    const Result<SharedBytes> bytes = map_file(segments.path(start));
+    if (!bytes) return bytes.error();
+    if (bytes->size == 0) continue;
+    return Error{Cause::forbidden,
+                 fmt::format("the store in {} holds data, which a restore never overwrites. Move "
+                             "that folder away, or set storage.commitlog.path to another.",
+                             folder)};
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::uint64_t> read_format(const std::string& store) {
+  // To a user who may not read the folder, its files would seem to be missing.
+  if (const auto names = list_folder(store); !names && file_exists(store)) {
+    return with_fix(names.error(), "Run this as the user that runs the broker.");
+  }
+  if (!file_exists(store + "/format")) {
+    return Error{Cause::not_found,
+                 fmt::format("there is no store in {}. Give the broker's configuration, and run "
+                             "this in the broker's working directory.",
+                             store)};
+  }
+  const Result<std::string> text = read_format_file(store);
   if (!text) return text.error();
+  if (*text == unfinished_restore) {
+    return Error{Cause::forbidden,
+                 fmt::format("the store in {} holds a restore that has not finished. Run `keel "
+                             "store restore` again, or delete that folder to start with no data.",
+                             store)};
+  }
   const std::uint64_t version =
       text->starts_with(format_name) ? leading_number(text->substr(format_name.size())) : 0;
   if (version == 0) {
     return Error{Cause::damaged,
-                 fmt::format("{} is damaged, or is not Keel's: it should read \"{}{}\". Restore "
-                             "it, or set storage.commitlog.path to another folder.",
-                             path, format_name, format_version)};
+                 fmt::format("{}/format is damaged, or is not Keel's: it should read \"{}{}\". "
+                             "Restore it, or set storage.commitlog.path to another folder.",
+                             store, format_name, format_version)};
   }
   if (version > format_version) {
     return Error{Cause::unsupported,
                  fmt::format("the store in {} has format {}, but this Keel reads formats up to {}. "
                              "Upgrade Keel, or set storage.commitlog.path to another folder.",
-                             folder, version, format_version)};
+                             store, version, format_version)};
   }
-  if (upgrader == nullptr || version == format_version) return {};
-  // Each format reads all the older ones, so this is the whole upgrade. It comes before any record
-  // that an older release could misread.
-  upgrader->info(fmt::format(
-      "upgrading the store in {} from format {} to {}. Older releases of Keel will refuse it.",
-      folder, version, format_version));
-  return write_format();
+  return version;
 }
 
-}  // namespace
+Result<std::string> read_note(const std::string& store) {
+  if (!file_exists(store + "/note")) return std::string();
+  const Result<SharedBytes> bytes = map_file(store + "/note");
+  if (!bytes) return bytes.error();
+  return std::string(bytes->view());
+}
 
 std::string NumberedFiles::path(Position position) const {
   return fmt::format("{}/{:020}{}", folder_, position, suffix_);
@@ -113,7 +165,7 @@ Status NumberedFiles::remove_drafts() const {
 StoreFolder::StoreFolder(const std::string& path, File lock)
     : path_(path),
       lock_(std::move(lock)),
-      segments_(path + "/log", ".log"),
+      segments_(segments_in(path)),
       runs_(path + "/index", ".run") {}
 
 Result<StoreFolder> StoreFolder::open(const std::string& path, Host host) {
@@ -122,7 +174,7 @@ Result<StoreFolder> StoreFolder::open(const std::string& path, Host host) {
   if (!lock) return lock.error();
 
   StoreFolder folder(path, std::move(*lock));
-  Status status = check_or_write_format(path, &host);
+  Status status = write_or_upgrade_format(path, host);
   if (status) status = create_folder(folder.segments_.folder());
   if (status) status = create_folder(folder.runs_.folder());
   if (status) status = folder.runs_.remove_drafts();
@@ -131,16 +183,37 @@ Result<StoreFolder> StoreFolder::open(const std::string& path, Host host) {
 }
 
 Result<StoreFolder> StoreFolder::open_existing(const std::string& path) {
-  if (!file_exists(path + "/format")) {
-    return Error{Cause::not_found,
-                 fmt::format("there is no store in {}. Give the broker's configuration, and run "
-                             "this in the broker's working directory.",
-                             path)};
-  }
+  if (const auto format = read_format(path); !format) return format.error();
   Result<File> lock = lock_folder(path);
   if (!lock) return lock.error();
-  if (const Status known = check_or_write_format(path, nullptr); !known) return known.error();
   return StoreFolder(path, std::move(*lock));
+}
+
+Result<StoreFolder> StoreFolder::begin_restore(const std::string& path) {
+  if (const Status created = create_folder(path); !created) return created.error();
+  Result<File> lock = lock_folder(path);
+  if (!lock) return lock.error();
+
+  StoreFolder folder(path, std::move(*lock));
+  Status status = check_holds_no_records(path);
+  if (status) status = write_format_file(path, unfinished_restore);
+  if (status) status = create_folder(folder.segments_.folder());
+  if (status) status = create_folder(folder.runs_.folder());
+  if (status) status = folder.discard_restored();
+  if (!status) return status.error();
+  return folder;
+}
+
+Status StoreFolder::finish_restore(std::uint64_t format) const {
+  return write_format(path_, format);
+}
+
+Status StoreFolder::discard_restored() const {
+  Status status = runs_.remove_from(0);
+  if (status) status = segments_.remove_from(0);
+  if (status) status = remove_file(marker_path());
+  if (status) status = remove_file(path_ + "/note");
+  return status;
 }
 
 Result<std::vector<Segment>> StoreFolder::map_segments() const {
@@ -162,13 +235,6 @@ Status StoreFolder::keep_dropped(Position position, std::string_view bytes) cons
   Status status = create_folder(dropped.folder());
   if (status) status = replace_file(dropped.path(position), bytes);
   return status ? sync_folder(dropped.folder()) : status;
-}
-
-Result<std::string> StoreFolder::read_note() const {
-  if (!file_exists(path_ + "/note")) return std::string();
-  const Result<SharedBytes> bytes = map_file(path_ + "/note");
-  if (!bytes) return bytes.error();
-  return std::string(bytes->view());
 }
 
 Status StoreFolder::write_note(std::string_view note) const {

@@ -1,6 +1,7 @@
 // The folder of a store, and the names of the files in it.
 #pragma once
 
+#include <cstdint>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
@@ -14,6 +15,9 @@
 #include "common/run.hpp"
 
 namespace keel::storage {
+
+/// The format that this release writes.
+inline constexpr std::uint64_t format_version = 2;
 
 /// A folder of files that are each named by a position.
 class NumberedFiles {
@@ -35,6 +39,13 @@ class NumberedFiles {
   std::string suffix_;
 };
 
+/// These take the path of a store, and need no lock.
+inline std::string marker_path_in(const std::string& store) { return store + "/synced"; }
+inline NumberedFiles segments_in(const std::string& store) { return {store + "/log", ".log"}; }
+/// Refuses a folder that holds no store, a newer format, or a restore that did not finish.
+Result<std::uint64_t> read_format(const std::string& store);
+Result<std::string> read_note(const std::string& store);
+
 /// Holds the store's lock for as long as it lives. Any thread may use it.
 class StoreFolder {
  public:
@@ -43,7 +54,13 @@ class StoreFolder {
   /// Likewise, but it refuses a folder that holds no store, and leaves the files as they are.
   static Result<StoreFolder> open_existing(const std::string& path);
 
-  std::string marker_path() const { return path_ + "/synced"; }
+  /// Refuses a store that is in use or holds records. No broker opens it until `finish_restore`.
+  static Result<StoreFolder> begin_restore(const std::string& path);
+  Status finish_restore(std::uint64_t format) const;
+  /// Deletes the log, its index, the marker and the note.
+  Status discard_restored() const;
+
+  std::string marker_path() const { return marker_path_in(path_); }
   std::string spare_path() const { return path_ + "/spare"; }
   /// Each is named by its start.
   const NumberedFiles& segments() const { return segments_; }
@@ -65,7 +82,6 @@ class StoreFolder {
   /// Saves what a repair is about to overwrite, unless an earlier one did.
   Status keep_dropped(Position position, std::string_view bytes) const;
 
-  Result<std::string> read_note() const;
   Status write_note(std::string_view note) const;
 
  private:

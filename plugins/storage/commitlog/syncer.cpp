@@ -133,7 +133,10 @@ void Syncer::sync_once(std::unique_lock<std::mutex>& lock) {
   const Dirty dirty{std::exchange(dirty_segments_, {}), synced_, target};
   lock.unlock();
   std::unique_lock marking(marking_);
+  const Clock::time_point began = Clock::now();
   if (const Status synced = sync_with_retries(dirty); !synced) fail(synced.error());
+  sync_time_.add((Clock::now() - began) / std::chrono::nanoseconds{1});
+  syncs_.add();
   lock.lock();
 
   const Status status = health_locked();

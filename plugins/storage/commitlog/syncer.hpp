@@ -75,6 +75,8 @@ class Syncer {
   const Host host_;
   const NumberedFiles& segments_;
   const std::chrono::milliseconds interval_;
+  const Counter syncs_ = host_.counter("syncs", "Times that the log was synced to the disk.");
+  const Counter sync_time_ = host_.counter("sync_nanoseconds", "Time that the log's syncs took.");
 
   /// Guards the next two, from the start of a sync until it is marked. Taken before `mutex_`.
   std::mutex marking_;

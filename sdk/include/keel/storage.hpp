@@ -261,6 +261,20 @@ struct Checkup {
   std::vector<LostRecords> losses = {};
 };
 
+/// What a backup holds, and how much of that was copied this time.
+struct BackupReport {
+  Position start = 0;
+  Position end = 0;
+  std::uint64_t copied_bytes = 0;
+};
+
+/// Is given the store's note, and fails if that says that the log is not whole yet.
+using NoteCheck = FunctionRef<Status(std::string_view note)>;
+
+/// Is given a storage that holds all of a backup, only reads it, and destroys it. Returns the log
+/// time after which no append is to be kept.
+using RestoreEndChooser = FunctionRef<Result<TimeMs>(std::unique_ptr<Storage> restored)>;
+
 template <>
 struct Factory<Storage> {
   Result<std::unique_ptr<Storage>> (*create)(Host host);
@@ -272,13 +286,24 @@ struct Factory<Storage> {
   /// If `address` is in one of its mappings, it makes that page readable, sees to it that the read
   /// fails with `damaged`, and returns true. Otherwise the process dies.
   bool (*absorb_bus_error)(void* address) noexcept = nullptr;
+  /// Optional. Makes `folder` hold the log and the note, durably, with every append that had
+  /// returned before this call. Another process may have the store open. After a failure or a
+  /// crash, the folder still holds the backup that it held before.
+  Result<BackupReport> (*back_up)(Host host, const std::string& folder, NoteCheck check) = nullptr;
+  /// Optional. Fills a store that holds no record from such a folder. It then opens with
+  /// `tail_may_be_lost` and a new identity. A store that was left half filled does not open.
+  Status (*restore)(Host host, const std::string& folder, RestoreEndChooser choose_end) = nullptr;
 };
 
 /// The arguments are functions, as in Factory<Storage>.
-template <auto create, auto check = nullptr, auto absorb_bus_error = nullptr>
+template <auto create, auto check = nullptr, auto absorb_bus_error = nullptr,
+          auto back_up = nullptr, auto restore = nullptr>
 KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about) {
-  static const Factory<Storage> factory{
-      .create = create, .check = check, .absorb_bus_error = absorb_bus_error};
+  static const Factory<Storage> factory{.create = create,
+                                        .check = check,
+                                        .absorb_bus_error = absorb_bus_error,
+                                        .back_up = back_up,
+                                        .restore = restore};
   static const keel_plugin plugin =
       detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
   return &plugin;
