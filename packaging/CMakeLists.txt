@@ -53,7 +53,7 @@ install(CODE [[
     file(INSTALL "${example}" DESTINATION "${root}/etc/keel")
   endif()]])
 install(FILES ${tree}/share/man/man1/keel.1 DESTINATION share/man/man1)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/conf ${PROJECT_SOURCE_DIR}/sdk/templates
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/conf ${PROJECT_SOURCE_DIR}/sdk/templates monitoring
         DESTINATION share/keel)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION share/doc/keel)

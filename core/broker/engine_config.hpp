@@ -4,6 +4,7 @@
 
 #include <keel/host.hpp>
 #include <keel/memory.hpp>
+#include <keel/tls.hpp>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ struct EngineConfig {
   std::shared_ptr<AccountTable> accounts = std::make_shared<AccountTable>();
   /// The storage's host must be attached to it.
   std::shared_ptr<LogClock> clock = std::make_shared<LogClock>(host);
+  /// For the replication plugin.
+  NodeTls tls = {};
 };
 
 }  // namespace keel::broker

@@ -21,6 +21,12 @@ constexpr auto broker_table = std::to_array<keel_setting>({
      "in NAMESRV_ADDR."},
     {"secret", KEEL_SETTING_SECRET, nullptr,
      "The same on every node. Replicas, brokers that register, proxies and consoles must know it."},
+    {"second_secret", KEEL_SETTING_SECRET, nullptr,
+     "It is accepted from other nodes as secret is, so that the cluster can change from one to the "
+     "other."},
+    {"drain_time", KEEL_SETTING_DURATION, R"("0s")",
+     "How long the node goes on serving after SIGTERM, while its clients move to other nodes.",
+     nullptr, 0, 3'600'000},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "true",
      "Create a topic when a producer first sends to it."},
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",

@@ -3,21 +3,14 @@
 #include <future>
 
 #include "check/plans.hpp"
+#include "kernel/discarding_log.hpp"
 #include "services/services.hpp"
 
 namespace keel::check {
-namespace {
-
-class DroppedLog final : public kernel::Log {
- public:
-  void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
-};
-
-}  // namespace
 
 node::Hosts silent_hosts() {
   static const kernel::SystemClock clock;
-  return {std::make_unique<DroppedLog>(), clock};
+  return {std::make_unique<kernel::DiscardingLog>(), clock};
 }
 
 EmbeddedBroker::EmbeddedBroker(const node::Plan& plan, node::Hosts& hosts, Storage& storage,

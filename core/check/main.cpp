@@ -6,12 +6,12 @@
 
 #include <keel/conformance/allocator.hpp>
 
-#include "access/networks.hpp"
 #include "check/costs.hpp"
 #include "check/node_suites.hpp"
 #include "check/send_cost.hpp"
 #include "check/storage_rig.hpp"
 #include "check/suite_runner.hpp"
+#include "common/networks.hpp"
 #include "kernel/text.hpp"
 
 namespace keel::check {
@@ -95,9 +95,7 @@ bool check_authenticator(PluginUnderTest& subject, const std::string& user,
   const auto create = [&subject, host = value_of(subject.host())] {
     return conformance::AuthenticatorDriver::create(subject.plugin().descriptor(), host);
   };
-  const auto is_address = [](std::string_view text) {
-    return access::Network::parse(text).has_value();
-  };
+  const auto is_address = [](std::string_view text) { return Network::parse(text).has_value(); };
   authenticators = {{create, user, is_address}};
   if (!run_suite("AuthenticatorConformance", begin)) return false;
   begin(cost_step);

@@ -4,6 +4,7 @@ add_executable(keel
   commands/bench.cpp
   commands/clock.cpp
   commands/cluster.cpp
+  commands/cluster_drain.cpp
   commands/completion.cpp
   commands/config.cpp
   commands/consume.cpp
@@ -15,6 +16,7 @@ add_executable(keel
   commands/keel.cpp
   commands/manual.cpp
   commands/message.cpp
+  commands/pending.cpp
   commands/plugin.cpp
   commands/plugin_new.cpp
   commands/reload_probe.cpp
@@ -24,6 +26,7 @@ add_executable(keel
   commands/serve_signals.cpp
   commands/store.cpp
   commands/topic.cpp
+  commands/user.cpp
   framework/child_process.cpp
   framework/command_line.cpp
   framework/config_options.cpp

@@ -89,7 +89,16 @@ FoundMaster Cluster::best_master(const RouteQueues& route) const {
   return std::ranges::min_element(route, {}, rank)->master;
 }
 
+std::shared_ptr<void> Cluster::admit_sends(const RouteQueues& route) {
+  std::shared_ptr<void> admission = routing_.admit_requests();
+  if (std::ranges::any_of(route, std::bind_front(&Cluster::is_local, this)) && !own_master())
+    admission = nullptr;
+  return admission;
+}
+
 void Cluster::find(const std::string& topic, Done<Result<RouteQueues>> done) {
+  if (!routing_.admit_requests())
+    return routing_.after_hold([this, topic, done = std::move(done)] { find(topic, done); });
   routing_.find_route(topic, [this, topic, own = own_master(),
                               done = std::move(done)](const Result<std::vector<RoutePart>>& parts) {
     if (!parts) return done(parts.error());
@@ -132,7 +141,8 @@ void Cluster::describe_among(const std::string& topic, RouteQueues route,
 
 void Cluster::find_master(const std::string& topic, const std::string& broker,
                           Done<FoundMaster> done) {
-  if (auto own = own_master(); own && own->origin().broker == broker) return done(std::move(own));
+  if (auto own = own_master(); own && own->origin().broker == broker && routing_.admit_requests())
+    return done(std::move(own));
   find(topic, [topic, broker, done = std::move(done)](const Result<RouteQueues>& route) {
     if (!route) return done(route.error());
     const auto part = std::ranges::find(*route, broker, &BrokerQueues::broker);

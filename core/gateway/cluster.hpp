@@ -26,6 +26,13 @@ class Cluster {
   std::shared_ptr<Master> own_master();
   /// Those that it has a connection to.
   std::vector<std::shared_ptr<Master>> remote_masters();
+  bool is_local(const BrokerQueues& part) const { return part.master && *part.master == local_; }
+
+  /// As Routing::admit_requests. It is also null if this node was a master of `route`, and is one
+  /// no longer. Find the route again then.
+  std::shared_ptr<void> admit_sends(const RouteQueues& route);
+
+  /// While this node's broker group changes its master, these wait.
   void find(const std::string& topic, Done<Result<RouteQueues>> done);
   void describe(const std::string& topic, Done<Result<TopicRoute>> done);
   void find_master(const std::string& topic, const std::string& broker, Done<FoundMaster> done);

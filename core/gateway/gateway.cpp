@@ -5,6 +5,7 @@
 #include <atomic>
 #include <keel/names.hpp>
 
+#include "common/client_ids.hpp"
 #include "common/countdown.hpp"
 #include "common/ip_text.hpp"
 #include "gateway/cluster.hpp"
@@ -69,7 +70,7 @@ class NodeGateway final : public Gateway {
 
   // Asking for a route can create the topic, so the right to observe it is not enough.
   Result<TopicPermit> permit_route(const Caller& caller, const std::string& topic) override {
-    Status allowed = guard_.authorize(caller, {Action::publish, topic});
+    Status allowed = guard_.decide(caller, {Action::publish, topic});
     if (!allowed) allowed = guard_.authorize(caller, {Action::consume, topic});
     if (!allowed) return allowed.error();
     return grant<TopicPermit>(caller, topic);
@@ -85,7 +86,7 @@ class NodeGateway final : public Gateway {
                                  const std::string& topic) override {
     if (Status allowed = guard_.authorize(caller, {Action::consume, topic, group}); !allowed)
       return allowed.error();
-    return grant<ReadPermit>(caller, topic, group);
+    return grant<ReadPermit>(with_owned_client_id(guard_, caller), topic, group);
   }
 
   void describe(const TopicPermit& permit, Done<Result<TopicRoute>> done) override {
@@ -93,7 +94,12 @@ class NodeGateway final : public Gateway {
   }
 
   void create(const TopicPermit& permit, const TopicConfig& config, Done<Status> done) override {
-    cluster_.create(permit.topic(), config, std::move(done));
+    // The masters see only this node, so the client is named here.
+    cluster_.create(permit.topic(), config,
+                    [this, permit, done = std::move(done)](const Status& created) {
+                      guard_.audit(permit.caller(), "create topic", permit.topic(), created);
+                      done(created);
+                    });
   }
 
   Status describe_group(const Caller& caller, const ConsumerRole& role,
@@ -114,7 +120,10 @@ class NodeGateway final : public Gateway {
     const auto is_allowed = [&](const Subscription& one) {
       return guard_.authorize(caller, {Action::consume, one.topic, role.group}).ok();
     };
-    if (std::ranges::all_of(role.subscriptions, is_allowed)) list_on_masters(cluster_, key, member);
+    if (!std::ranges::all_of(role.subscriptions, is_allowed)) return;
+    Member owned = member;
+    owned.client_id = owned_client_id(client_id_owner(guard_, caller), member.client_id);
+    list_on_masters(cluster_, key, owned);
   }
 
   void unlist_member(std::uint64_t key) override {
@@ -124,6 +133,8 @@ class NodeGateway final : public Gateway {
 
   void send(const SendPermit& permit, const TopicRoute& route, std::span<const Message> messages,
             Done<Result<std::vector<RoutedReceipt>>> done) override {
+    const std::shared_ptr<void> admission = cluster_.admit_sends(route.brokers);
+    if (!admission) return send_by_new_route(permit, messages, std::move(done));
     const std::uint32_t turn = sends_++;
     const std::string client =
         ip_text(permit.caller().address).append(1, ' ').append(guard_.name_of(permit.caller()));
@@ -152,7 +163,8 @@ class NodeGateway final : public Gateway {
                                done(std::move(*receipts));
                              }};
     for (auto& [part, subset] : by_broker) {
-      SendDone collect = [receipts, answered,
+      // Another node's master may itself be waiting for this node's hold to take effect.
+      SendDone collect = [receipts, answered, kept = cluster_.is_local(*part) ? admission : nullptr,
                           indexes = std::move(subset.indexes)](std::vector<Result<Receipt>> some) {
         for (std::size_t i = 0; i < indexes.size(); ++i)
           (*receipts)[indexes[i]].receipt = std::move(some[i]);
@@ -255,13 +267,13 @@ class NodeGateway final : public Gateway {
 
   Status heartbeat(const Caller& caller) override {
     Status allowed = guard_.authorize(caller, {Action::connect});
-    if (allowed) renewals_.heard_from(caller.client_id);
+    if (allowed) renewals_.heard_from(with_owned_client_id(guard_, caller).client_id);
     return allowed;
   }
 
   Status client_left(const Caller& caller) override {
     Status allowed = guard_.authorize(caller, {Action::connect});
-    if (allowed) renewals_.client_left(caller.client_id);
+    if (allowed) renewals_.client_left(with_owned_client_id(guard_, caller).client_id);
     return allowed;
   }
 
@@ -276,6 +288,20 @@ class NodeGateway final : public Gateway {
                          [done, use = std::move(use)](const FoundMaster& master) {
                            master ? use(**master) : done(master.error());
                          });
+  }
+
+  void send_by_new_route(const SendPermit& permit, std::span<const Message> messages,
+                         Done<Result<std::vector<RoutedReceipt>>> done) {
+    const auto copies =
+        std::make_shared<std::vector<OwnedMessage>>(messages.begin(), messages.end());
+    cluster_.describe(permit.topic(), [this, permit, copies,
+                                       done = std::move(done)](const Result<TopicRoute>& route) {
+      if (!route) return done(route.error());
+      std::vector<Message> views;
+      views.reserve(copies->size());
+      for (const OwnedMessage& copy : *copies) views.push_back(copy.view());
+      send(permit, *route, views, done);
+    });
   }
 
   void consult_any_master(const ConsumerRole& role, const Done<Result<GroupRules>>& done) {

@@ -31,7 +31,7 @@ void Producers::pass_on(TransactionCheck check) {
   std::vector<Producer>& producers = found->second;
   // A Remoting producer can put a message of any topic into this producer group.
   const auto& [permit, listener] = producers.front();
-  if (guard_.authorize(permit.caller(), {Action::publish, check.half.topic}))
+  if (guard_.decide(permit.caller(), {Action::publish, check.half.topic}))
     listener->ask(std::move(check));
   std::ranges::rotate(producers, producers.begin() + 1);
 }

@@ -51,6 +51,11 @@ class MeteredReplication final : public Replication {
   }
   void appended() override { inner_->appended(); }
   void stop() override { inner_->stop(); }
+  ReplicaState state() const override { return inner_->state(); }
+  Result<std::uint32_t> transfer(std::optional<std::uint32_t> to) override {
+    return inner_->transfer(to);
+  }
+  void prepare_to_stop() override { inner_->prepare_to_stop(); }
 
  private:
   const std::unique_ptr<Replication> inner_;

@@ -20,25 +20,23 @@
 #include "broker/log/broker_log.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/local_ports.hpp"
+#include "kernel/discarding_log.hpp"
 #include "kernel/resource_limits.hpp"
 #include "kernel/text.hpp"
 #include "kernel/watchdog.hpp"
 #include "node/assembly.hpp"
 #include "node/authenticators.hpp"
+#include "node/certificates.hpp"
 #include "node/changes.hpp"
 #include "node/crash_record.hpp"
 #include "node/metered.hpp"
 #include "routing/route_table.hpp"
+#include "services/cluster_service.hpp"
 #include "services/name_service.hpp"
 #include "services/services.hpp"
 
 namespace keel::node {
 namespace {
-
-class DiscardingLog final : public kernel::Log {
- public:
-  void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
-};
 
 bool is_on_loopback(const Endpoint& endpoint) {
   return endpoint.address.starts_with("127.") || endpoint.address.starts_with("[::1]:");
@@ -71,12 +69,16 @@ class Node::Parts final : private Inventory, private Liveness {
 
   ~Parts() {
     if (is_ready_) host_.info("stopping");
+    cluster_service_.close();
     routes_.close();
     authenticators_.stop();
     for (const auto& transport : transports_ | std::views::reverse) transport->stop();
   }
 
   Status start() {
+    Result<NodeTls> tls = certificates_.load(plan_.tls);
+    if (!tls) return tls.error();
+    engine_config_.tls = std::move(*tls);
     host_.info(fmt::format("sized for {} CPUs and {} MiB of memory, of which {} MiB are the budget",
                            limits_.cpus, limits_.memory_bytes >> 20,
                            engine_config_.memory->limit() >> 20));
@@ -86,6 +88,11 @@ class Node::Parts final : private Inventory, private Liveness {
       if (Status started = start_broker(); !started) return started;
     }
     gateways_.emplace(routes_, users_, services_.get());
+    // A master that was not elected may have been replaced while it was down, and clients with old
+    // routes still send to it. So it first asks the name servers.
+    const std::optional<OwnRole> role = routes_.own_role();
+    const bool must_ask = role && !role->is_elected && !plan_.name_servers.empty();
+    const std::shared_ptr<void> hold = must_ask ? routes_.gate().hold() : nullptr;
     for (const PlannedPlugin* transport : plan_.plugins_of(KEEL_PLUGIN_TRANSPORT)) {
       if (Status started = start_transport(*transport); !started) return started;
     }
@@ -94,6 +101,8 @@ class Node::Parts final : private Inventory, private Liveness {
                    "name servers are named, by broker.nameservers, -n or NAMESRV_ADDR, but no "
                    "transport can call them. Add [transport.remoting], or set nameservers = []."};
     }
+    routes_.finish_start();
+    if (must_ask) routes_.own_listing().await_answer(std::chrono::seconds{2});
     if (storage_) std::ignore = storage_->inject(std::nullopt);
     if (plan_.broker.number("test_controls") == 1)
       host_.info("test_controls is on, so any client can empty this broker");
@@ -102,6 +111,8 @@ class Node::Parts final : private Inventory, private Liveness {
     host_.info(fmt::format("version {} is running as a {}", KEEL_VERSION, plan_.purpose()));
     return {};
   }
+
+  void prepare_to_stop() { cluster_service_.prepare_to_stop(); }
 
   const std::vector<Endpoint>& endpoints() const { return endpoints_; }
   const broker::Components* components() const {
@@ -114,17 +125,25 @@ class Node::Parts final : private Inventory, private Liveness {
 
   Result<std::vector<std::string>> reload(Result<Plan> wanted) {
     const std::scoped_lock lock{reload_mutex_};
+    // A mistake in the configuration must not hold up a renewal.
+    certificates_.reload();
+    const Plan& before = *latest_.load();
     const Status changed = change_plugins(std::move(wanted));
     // Even with a mistake in the configuration, the log's file may have been rotated away.
     if (const Status opened = hosts_.log().reopen(latest_.load()->log); !opened)
       host_.error("cannot reopen the log: " + opened.error().message);
+    // The reason is left to the other log, because it may quote the configuration.
+    users_.audit(users_.node(), "reload configuration", {},
+                 changed ? Status{} : Error{Cause::invalid_argument, "see the node's log"});
+    audit_user_changes(before, *latest_.load(), users_);
     if (!changed) {
       host_.error("cannot reload, so nothing has changed: " + changed.error().message);
       return changed.error();
     }
     std::vector<std::string> left = changes_needing_restart(plan_, reloads_.back());
     if (!left.empty()) host_.warn("these changes need a restart: " + kernel::join(left, ", "));
-    host_.info("reloaded the log's settings, filters, allocators, interceptors and authenticators");
+    host_.info(
+        "reloaded the log's settings, users, filters, allocators, interceptors and authenticators");
     return left;
   }
 
@@ -164,6 +183,12 @@ class Node::Parts final : private Inventory, private Liveness {
     return all;
   }
 
+  Result<std::vector<CertificateExpiry>> certificates(const Caller& caller) const override {
+    if (Status allowed = users_.authorize(caller, {Action::observe}); !allowed)
+      return allowed.error();
+    return certificates_.expiries();
+  }
+
   std::string name_servers() const override {
     if (!plan_.name_servers.empty() || !is_ready_) return kernel::join(plan_.name_servers, ";");
     const auto own = std::ranges::find(endpoints_, "nameserver", &Endpoint::name);
@@ -200,9 +225,8 @@ class Node::Parts final : private Inventory, private Liveness {
       return Error{Cause::invalid_argument,
                    "a storage was added or removed, which needs a restart."};
     }
-    if (!users_.has_users() && !wanted->plugins_of(KEEL_PLUGIN_AUTHENTICATOR).empty()) {
-      return Error{Cause::invalid_argument, "turning authentication on needs a restart."};
-    }
+    Result<access::FileUsers> users = read_users(*wanted, hosts_, users_);
+    if (!users) return users.error();
     if (Status sound = Node::check(*wanted); !sound) return sound;
     const Plan& plan = reloads_.emplace_back(std::move(*wanted));
     auto authenticators = authenticators_.create(host_all(plan, KEEL_PLUGIN_AUTHENTICATOR, hosts_));
@@ -214,6 +238,7 @@ class Node::Parts final : private Inventory, private Liveness {
       if (!changed) return changed;
     }
     authenticators_.install(std::move(*authenticators));
+    users_.replace(std::move(*users));
     latest_ = &plan;
     if (crashes_ != nullptr) crashes_->reloaded(plan);
     return {};
@@ -261,6 +286,7 @@ class Node::Parts final : private Inventory, private Liveness {
     engine_ = std::move(*engine);
     write_lock_watch_ = watchdog_.watch(
         "the write lock", [this] { return engine_->components().log.write_lock_held_for(); });
+    cluster_service_.watch(engine_->components(), *replication_);
     name_service_.confirm_with(engine_->components().confirming);
     services_ = services::make_services(engine_->components(), users_, routes_, host_);
     if (const std::string& address = engine_->replication_address(); !address.empty()) {
@@ -286,7 +312,9 @@ class Node::Parts final : private Inventory, private Liveness {
         .broker = services_.get(),
         .liveness = *this,
         .memory = *engine_config_.memory,
-        .cpus = limits_.cpus};
+        .cpus = limits_.cpus,
+        .clustering = cluster_service_,
+        .tls = engine_config_.tls};
     const auto endpoints = start_step(planned, [&] { return (*transport)->start(context); });
     if (!endpoints) return endpoints.error();
 
@@ -305,12 +333,14 @@ class Node::Parts final : private Inventory, private Liveness {
   kernel::Watchdog watchdog_;
   Hosts hosts_;
   Host host_;
+  Certificates certificates_{hosts_.add("tls")};
   broker::EngineConfig engine_config_;
   routing::RouteTable routes_;
   Authenticators authenticators_{host_};
   access::Users users_{plan_.broker.text("secret"), engine_config_.host.text("cluster"),
                        engine_config_.accounts};
   services::NameService name_service_{routes_, users_};
+  services::ClusterService cluster_service_{routes_, users_};
   std::shared_ptr<const BrokerServices> services_;
   std::optional<gateway::GatewayFactory> gateways_;
   gateway::LocalPortTable local_ports_;
@@ -338,7 +368,7 @@ Result<std::unique_ptr<Node>> Node::start(Plan plan, const kernel::Clock& clock,
 
 Status Node::check(const Plan& plan, std::span<const FilterExpression> expressions) {
   const kernel::SystemClock clock;
-  Hosts hosts{std::make_unique<DiscardingLog>(), clock};
+  Hosts hosts{std::make_unique<kernel::DiscardingLog>(), clock};
   access::Users users{plan.broker.text("secret")};
   if (Status added = add_users(plan, hosts, users); !added) return added;
   Authenticators authenticators{hosts.add("keel")};
@@ -353,7 +383,7 @@ Status Node::check(const Plan& plan, std::span<const FilterExpression> expressio
 
 Status Node::check_plugins(const Plan& plan) {
   const kernel::SystemClock clock;
-  Hosts hosts{std::make_unique<DiscardingLog>(), clock};
+  Hosts hosts{std::make_unique<kernel::DiscardingLog>(), clock};
   for (const PlannedPlugin* planned : plan.plugins_of(KEEL_PLUGIN_REPLICATION)) {
     if (const auto made = create<Replication>(*planned, hosts); !made) return made.error();
   }
@@ -365,6 +395,8 @@ Status Node::check_plugins(const Plan& plan) {
 
 Node::Node(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Node::~Node() = default;
+
+void Node::prepare_to_stop() { parts_->prepare_to_stop(); }
 
 const std::vector<Endpoint>& Node::endpoints() const { return parts_->endpoints(); }
 

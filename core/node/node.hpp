@@ -34,6 +34,10 @@ class Node {
 
   ~Node();
 
+  /// Hands any leadership to another replica, and tells clients to move on. The node goes on
+  /// serving those that have not yet done so.
+  void prepare_to_stop();
+
   const std::vector<Endpoint>& endpoints() const;
 
   /// For the program that embeds the node, whose rights are not checked. Null if it has no storage.

@@ -1,6 +1,7 @@
 #include "routing/name_settings.hpp"
 
 #include <fmt/core.h>
+#include <charconv>
 
 namespace keel::routing {
 namespace {
@@ -10,6 +11,8 @@ constexpr std::size_t max_sections = 16;
 constexpr std::size_t max_section_bytes = std::size_t{2} << 20;
 constexpr std::size_t max_value_bytes = std::size_t{64} << 10;
 constexpr std::size_t bytes_per_entry = 16;
+/// When each ordered topic's setting was last changed or deleted.
+constexpr std::string_view order_times_section = "KEEL_ORDER_TIMES";
 
 }  // namespace
 
@@ -32,6 +35,26 @@ std::map<std::string, std::string> NameSettingsTable::list(std::string_view sect
   const std::scoped_lock lock{mutex_};
   const auto entries = sections_.find(section);
   return entries == sections_.end() ? Sections::mapped_type{} : entries->second;
+}
+
+std::optional<OrderSetting> NameSettingsTable::order_of(std::string_view topic) const {
+  // The time is read first and written last, so that no old value gets a new time.
+  const std::optional<std::string> time = find(order_times_section, topic);
+  const std::optional<std::string> queues = find(ordered_topics_section, topic);
+  if (!time && !queues) return std::nullopt;
+  OrderSetting setting{std::string{topic}, queues.value_or("")};
+  if (time) std::from_chars(time->data(), time->data() + time->size(), setting.changed_at);
+  return setting;
+}
+
+Result<bool> NameSettingsTable::merge(const OrderSetting& setting) {
+  const std::scoped_lock lock{merge_mutex_};
+  const std::optional<OrderSetting> known = order_of(setting.topic);
+  if (known && known->changed_at >= setting.changed_at) return false;
+  Status kept = put(ordered_topics_section, setting.topic, setting.queues);
+  if (kept) kept = put(order_times_section, setting.topic, std::to_string(setting.changed_at));
+  if (!kept) return kept.error();
+  return true;
 }
 
 Status NameSettingsTable::put(std::string_view section, std::string_view key,

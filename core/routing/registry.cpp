@@ -18,6 +18,21 @@ Error no_room_for(std::string_view name) {
 
 }  // namespace
 
+Error superseded_by(std::string_view name, std::string_view address) {
+  return {Cause::too_late,
+          fmt::format("the broker at {1} was promoted to master of \"{0}\", and clients have "
+                      "written to its log since. Start this broker as its slave. If that log is "
+                      "lost for good, run `keel cluster forget {0}`, and start this broker again.",
+                      name, address)};
+}
+
+Error name_taken_by(std::string_view name, std::string_view address) {
+  return {Cause::busy,
+          fmt::format("the master of \"{}\" is at {}. Unless this broker was just deposed, or "
+                      "replaces that one, give it another name under [broker].",
+                      name, address)};
+}
+
 const Registry::Sets& Registry::live_sets() {
   drop_expired();
   return sets_;
@@ -36,16 +51,19 @@ Status Registry::admit(const Registration& registration) {
   if (name.empty() || broker.address.empty()) {
     return Error{Cause::invalid_argument, "a broker must register with a name and an address"};
   }
-  // Only a listed master keeps others out. One whose epochs restart can register once that is gone.
-  const Member* master = master_of(name);
-  // Two masters in one epoch are unrelated brokers with one name. Apache's brokers have no epoch.
-  if (broker.id == master_id && master != nullptr && master->address != broker.address &&
-      master->epoch != 0 && master->epoch >= registration.epoch) {
-    return Error{
-        Cause::forbidden,
-        fmt::format("the master of \"{}\" is at {}, in epoch {}, and the broker at {} is "
-                    "in epoch {}. Unless it was just deposed, give it another name under [broker].",
-                    name, master->address, master->epoch, broker.address, registration.epoch)};
+  if (broker.id == master_id) {
+    if (const auto last = last_masters_.find(name); last != last_masters_.end() &&
+                                                    last->second.lineage == registration.lineage &&
+                                                    last->second.epoch > registration.epoch) {
+      return superseded_by(name, last->second.address);
+    }
+    // A master with an unrelated log can register once the listed one is gone. Apache's brokers
+    // have no epoch.
+    const Member* master = master_of(name);
+    if (master != nullptr && master->address != broker.address && master->epoch != 0 &&
+        master->epoch >= registration.epoch) {
+      return name_taken_by(name, master->address);
+    }
   }
   const auto known = sets_.find(name);
   const bool full = known == sets_.end()
@@ -82,6 +100,11 @@ Result<MasterAddresses> Registry::add(const Registration& registration) {
                             .renewed = host_.steady_ms(),
                             .connection = registration.connection};
 
+  if (broker.id == master_id && registration.lineage != 0) {
+    if (last_masters_.size() > max_broker_sets) last_masters_.erase(last_masters_.begin());
+    last_masters_[broker.identity.name] = {broker.address, registration.epoch,
+                                           registration.lineage};
+  }
   if (const auto master = set.members.find(master_id);
       broker.id != master_id && master != set.members.end()) {
     return MasterAddresses{master->second.address, master->second.replication_address};
@@ -121,6 +144,12 @@ bool Registry::renew(const RemoteBroker& broker, std::string_view version) {
     return id == broker.id && member.version == version;
   }
   return false;
+}
+
+void Registry::outdate_all() {
+  for (auto& [name, set] : sets_) {
+    for (auto& [id, member] : set.members) member.version.clear();
+  }
 }
 
 void Registry::drop_expired() {

@@ -22,6 +22,10 @@ struct Queues {
 
 using TopicQueues = std::map<std::string, Queues, std::less<>>;
 
+/// The two reasons to refuse a master, as in Registering::register_broker.
+Error superseded_by(std::string_view name, std::string_view address);
+Error name_taken_by(std::string_view name, std::string_view address);
+
 /// The brokers that have registered from other processes. Its methods are described in Routing.
 ///
 /// Threading: one caller at a time.
@@ -57,13 +61,25 @@ class Registry {
   void drop_topic(std::string_view topic, std::string_view cluster);
   bool renew(const RemoteBroker& broker, std::string_view version);
   void drop(const MemberPredicate& should_drop, std::string_view reason);
+  bool forget_master(std::string_view name) { return last_masters_.erase(std::string{name}) > 0; }
+
+  /// Makes every broker register in full at its next renewal.
+  void outdate_all();
 
  private:
+  struct LastMaster {
+    std::string address;
+    Epoch epoch = 0;
+    std::uint64_t lineage = 0;
+  };
+
   Status admit(const Registration& registration);
   void drop_expired();
 
   Host host_;
   Sets sets_;
+  /// By broker name, for those that gave a lineage. They stay after the master has left.
+  std::map<std::string, LastMaster> last_masters_;
 };
 
 }  // namespace keel::routing

@@ -64,10 +64,10 @@ RouteCache::Entry* RouteCache::use(std::string_view topic) {
 
 std::optional<Result<Route>> RouteCache::answer_or_enqueue(std::string_view topic, Done& done) {
   const std::scoped_lock lock{mutex_};
-  if (is_closed_) return stopping();
   if (topic.size() > max_topic_bytes) return Route{};
   Entry* entry = use(topic);
   if (entry != nullptr && !entry->sets.empty()) return entry->route();
+  if (is_closed_) return stopping();
   if (entry != nullptr && entry->failure) return *entry->failure;
   if (entry == nullptr || waiting_ >= max_waiting) {
     return Error{
@@ -93,11 +93,12 @@ std::optional<Route> RouteCache::peek(std::string_view topic) {
 void RouteCache::close() {
   std::unique_lock lock{mutex_};
   is_closed_ = true;
-  const auto entries = std::exchange(entries_, {});
+  std::vector<Done> waiting;
+  for (auto& [topic, entry] : entries_)
+    std::ranges::move(std::exchange(entry.waiting, {}), std::back_inserter(waiting));
+  waiting_ = 0;
   lock.unlock();
-  for (const auto& [topic, entry] : entries) {
-    for (const Done& done : entry.waiting) done(stopping());
-  }
+  for (const Done& done : waiting) done(stopping());
 }
 
 std::vector<std::string> RouteCache::watched_topics() {

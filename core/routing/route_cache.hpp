@@ -41,7 +41,7 @@ class RouteCache {
   void find(std::string_view topic, Done done);
   /// Nothing until a name server has given a route. It starts the asking.
   std::optional<Route> peek(std::string_view topic);
-  /// Fails the look-ups that wait, and all later ones.
+  /// Fails the look-ups that wait, and all later ones that would. Known routes are still given.
   void close();
 
   // These are described in Uplinks.

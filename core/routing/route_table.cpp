@@ -34,10 +34,16 @@ void complete(RoutePart& local, const RoutePart& outside) {
 }  // namespace
 
 RouteTable::RouteTable(Host host, std::vector<std::string> name_servers)
-    : has_name_servers_(!name_servers.empty()),
-      cache_(host, name_servers.size()),
-      unclaimed_(std::move(name_servers)),
+    : host_(host),
+      name_servers_(std::move(name_servers)),
+      own_listing_(host, name_servers_.size()),
+      cache_(host, name_servers_.size()),
       registry_(host) {}
+
+void RouteTable::close() {
+  cache_.close();
+  gate_.open_for_good();
+}
 
 void RouteTable::note_own_change() {
   ++own_changes_;
@@ -48,6 +54,7 @@ void RouteTable::add_own_broker(const BrokerIdentity& identity) {
   const std::scoped_lock lock{mutex_};
   own_ = identity;
   own_role_ = OwnRole{};
+  has_master_role_.store(true);
   note_own_change();
 }
 
@@ -78,6 +85,7 @@ void RouteTable::set_own_role(std::optional<OwnRole> role) {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(own_role_, role) == role) return;
   note_own_change();
+  has_master_role_.store(role && role->id == master_id);
   if (!role || role->id != master_id) return;
   registry_.drop(
       [&](const std::string& name, std::int64_t id, const Registry::Member& member) {
@@ -92,9 +100,45 @@ void RouteTable::announce(std::string_view address) {
   note_own_change();
 }
 
+void RouteTable::set_followed_master(std::string_view address) {
+  const std::scoped_lock lock{mutex_};
+  followed_master_ = address;
+}
+
+void RouteTable::finish_start() {
+  const std::scoped_lock lock{mutex_};
+  has_started_ = true;
+}
+
+std::optional<std::string> RouteTable::own_address() {
+  const std::scoped_lock lock{mutex_};
+  if (!has_started_ && own_address_.empty()) return std::nullopt;
+  return own_address_;
+}
+
+void RouteTable::withdraw_unless_master() {
+  const std::scoped_lock lock{mutex_};
+  is_withdrawn_ = true;
+  note_own_change();
+}
+
 std::optional<OwnRole> RouteTable::own_role() {
   const std::scoped_lock lock{mutex_};
-  return own_role_;
+  return own_listing_.may_serve() ? own_role_ : std::nullopt;
+}
+
+std::optional<OtherMaster> RouteTable::other_master() {
+  if (has_master_role_.load()) return std::nullopt;
+  std::unique_lock lock{mutex_};
+  if (!followed_master_.empty()) return OtherMaster{followed_master_, /*is_followed=*/true};
+  const BrokerIdentity own = own_;
+  lock.unlock();
+  for (const RoutePart& part : whole_route(own.cluster).value_or(Route{})) {
+    const auto master = part.brokers.addresses.find(master_id);
+    if (name_of(part) == own.name && master != part.brokers.addresses.end())
+      return OtherMaster{master->second};
+  }
+  return std::nullopt;
 }
 
 bool RouteTable::is_own(const RemoteBroker& broker) const {
@@ -107,11 +151,26 @@ bool RouteTable::own_is_master() {
   return own_role_ && own_role_->id == master_id && registry_.master_of(own_.name) == nullptr;
 }
 
+bool RouteTable::own_is_named_master() const {
+  return own_role_ && own_role_->id == master_id && !own_role_->is_elected;
+}
+
+bool RouteTable::own_is_listed() {
+  return own_role_ && !own_address_.empty() && (own_role_->id == master_id || !is_withdrawn_);
+}
+
 BrokerSet RouteTable::own_set() {
   const Registry::Sets& sets = registry_.live_sets();
   const auto others = sets.find(own_.name);
   BrokerSet set = others == sets.end() ? BrokerSet{own_} : describe(own_.name, others->second);
-  if (own_role_ && !own_address_.empty()) set.addresses.emplace(own_role_->id, own_address_);
+  if (!followed_master_.empty()) {
+    // The replication link learns of a new master before any registration arrives.
+    std::erase_if(set.addresses,
+                  [&](const auto& entry) { return entry.second == followed_master_; });
+    set.addresses[master_id] = followed_master_;
+  }
+  if (own_role_ && own_is_listed() && own_listing_.may_serve())
+    set.addresses.emplace(own_role_->id, own_address_);
   return set;
 }
 
@@ -189,7 +248,7 @@ Route RouteTable::join(std::string_view topic, Route outside) {
 
 void RouteTable::find_route(std::string_view topic,
                             std::function<void(Result<std::vector<RoutePart>>)> done) {
-  if (!has_name_servers_) return done(route(topic));
+  if (name_servers_.empty()) return done(route(topic));
   cache_.find(topic, [this, name = std::string{topic},
                       done = std::move(done)](const Result<Route>& outside) {
     // The own part alone would send a message group to another queue than the whole route does.
@@ -198,25 +257,33 @@ void RouteTable::find_route(std::string_view topic,
 }
 
 std::optional<std::vector<RoutePart>> RouteTable::whole_route(std::string_view topic) {
-  if (!has_name_servers_) return route(topic);
+  if (name_servers_.empty()) return route(topic);
   std::optional<Route> outside = cache_.peek(topic);
   if (!outside) return std::nullopt;
   return join(topic, std::move(*outside));
 }
 
 Result<MasterAddresses> RouteTable::register_broker(const Registration& registration) {
+  // These come first, so that no route is served without its setting.
+  for (const OrderSetting& setting : registration.order_settings) {
+    if (Status merged = merge(setting); !merged) return merged.error();
+  }
   const std::scoped_lock lock{mutex_};
   const RemoteBroker& broker = registration.broker;
   // The nodes of a cluster can then share one list of name servers, each node's own among them.
   if (is_own(broker)) return MasterAddresses{};
 
   const bool leads_it = broker.identity.name == own_.name && own_is_master();
-  const Epoch own_epoch = own_role_.value_or(OwnRole{}).epoch;
-  if (leads_it && broker.id == master_id && registration.epoch <= own_epoch) {
-    return Error{Cause::forbidden,
-                 fmt::format("the master of \"{}\" is this name server's own broker, in epoch {}. "
-                             "Unless the broker at {} was just deposed, give it another name.",
-                             own_.name, own_epoch, broker.address)};
+  if (const OwnRole own = own_role_.value_or(OwnRole{}); leads_it && broker.id == master_id) {
+    const bool is_related = own.lineage != 0 && own.lineage == registration.lineage;
+    if (is_related && registration.epoch < own.epoch) return superseded_by(own_.name, own_address_);
+    if (registration.epoch <= own.epoch && own_listing_.may_serve())
+      return name_taken_by(own_.name, own_address_);
+    if (!own.is_elected) {
+      const auto reason = is_related ? superseded_by : name_taken_by;
+      own_listing_.supersede(reason(own_.name, broker.address).message);
+      note_own_change();
+    }
   }
   const bool returns =
       broker.id == master_id && registry_.master_of(broker.identity.name) == nullptr;
@@ -266,6 +333,30 @@ std::size_t RouteTable::set_writable(std::string_view broker, bool is_writable) 
   return topics;
 }
 
+bool RouteTable::forget_master(std::string_view broker) {
+  const std::scoped_lock lock{mutex_};
+  return registry_.forget_master(broker);
+}
+
+Status RouteTable::put_setting(std::string_view section, std::string_view key,
+                               std::string_view value) {
+  if (section != ordered_topics_section) return settings_.put(section, key, value);
+  const TimeMs last = settings_.order_of(key).value_or(OrderSetting{}).changed_at;
+  return merge({std::string{key}, std::string{value}, std::max(host_.now_ms(), last + 1)});
+}
+
+/// A change reaches the registered brokers in the replies to their next registrations, and the
+/// outside name servers in the own broker's.
+Status RouteTable::merge(const OrderSetting& setting) {
+  const Result<bool> is_new = settings_.merge(setting);
+  if (!is_new) return is_new.error();
+  if (!*is_new) return {};
+  const std::scoped_lock lock{mutex_};
+  registry_.outdate_all();
+  note_own_change();
+  return {};
+}
+
 void RouteTable::disconnected(std::uint64_t connection) {
   const std::scoped_lock lock{mutex_};
   registry_.drop([&](const std::string&, std::int64_t,
@@ -275,25 +366,42 @@ void RouteTable::disconnected(std::uint64_t connection) {
 
 bool RouteTable::has_unclaimed_name_servers() {
   const std::scoped_lock lock{mutex_};
-  return !unclaimed_.empty();
+  return !name_servers_.empty() && !are_name_servers_claimed_;
 }
 
 std::vector<std::string> RouteTable::claim() {
   const std::scoped_lock lock{mutex_};
-  return std::exchange(unclaimed_, {});
+  if (std::exchange(are_name_servers_claimed_, true)) return {};
+  return name_servers_;
 }
 
 std::optional<Registration> RouteTable::own_registration() {
   const std::scoped_lock lock{mutex_};
-  if (!own_role_ || own_address_.empty()) return std::nullopt;
+  if (!own_role_ || !own_is_listed() || own_listing_.is_superseded()) return std::nullopt;
   Registration registration{.broker = {own_, own_role_->id, own_address_},
-                            .epoch = own_role_->epoch};
+                            .epoch = own_role_->epoch,
+                            .lineage = own_role_->lineage};
   registration.topics.reserve(own_topics_.size());
   for (const auto& [name, queues] : own_topics_) {
     registration.topics.emplace_back(
         name, TopicConfig{queues.read, queues.write, queues.permissions & ~own_withheld_});
   }
   return registration;
+}
+
+void RouteTable::report_registration(std::size_t server, const Status& outcome) {
+  const std::scoped_lock lock{mutex_};
+  if (own_listing_.report(name_servers_.at(server), outcome, own_is_named_master()))
+    note_own_change();
+}
+
+void RouteTable::report_order_settings(const std::vector<OrderSetting>& settings) {
+  for (const OrderSetting& setting : settings) {
+    if (const Status merged = merge(setting); !merged) {
+      host_.warn(fmt::format("cannot keep the order setting of topic \"{}\": {}", setting.topic,
+                             merged.error().message));
+    }
+  }
 }
 
 std::uint64_t RouteTable::await_own_change(std::uint64_t seen, Deadline deadline,

@@ -1,5 +1,6 @@
 #include "services/name_service.hpp"
 
+#include <fmt/format.h>
 #include "broker/log/confirmations.hpp"
 
 namespace keel::services {
@@ -7,7 +8,7 @@ namespace keel::services {
 // Nodes send signed requests to whatever is registered, so either users or a secret restrict this.
 Status NameService::may_register(const Caller& caller) const {
   if (!users_.has_cluster_secret() && !users_.has_users()) return {};
-  return access::Users::authorize_always(caller, {Action::manage});
+  return users_.authorize_always(caller, {Action::manage});
 }
 
 Result<MasterAddresses> NameService::register_broker(const Caller& caller,
@@ -27,8 +28,9 @@ Status NameService::register_topic(const Caller& caller, std::string_view topic,
 
 Status NameService::unregister_topic(const Caller& caller, std::string_view topic,
                                      std::string_view cluster) {
-  Status allowed = users_.authorize(caller, {Action::manage, topic, {}, verb::remove});
+  Status allowed = users_.decide(caller, {Action::manage, topic, {}, verb::remove});
   if (allowed) routes_.unregister_topic(topic, cluster);
+  users_.audit(caller, "delete route", topic, allowed);
   return allowed;
 }
 
@@ -44,17 +46,29 @@ Status NameService::unregister_broker(const Caller& caller, const RemoteBroker& 
   return allowed;
 }
 
+Result<bool> NameService::forget_master(const Caller& caller, std::string_view broker) {
+  const Status allowed = users_.decide(caller, {Action::manage});
+  users_.audit(caller, "forget master", broker, allowed);
+  if (!allowed) return allowed.error();
+  return routes_.forget_master(broker);
+}
+
 Result<std::size_t> NameService::set_writable(const Caller& caller, std::string_view broker,
                                               bool is_writable) {
-  if (Status allowed = users_.authorize(caller, {Action::manage}); !allowed) return allowed.error();
+  const Status allowed = users_.decide(caller, {Action::manage});
+  users_.audit(caller, is_writable ? "add write permission" : "wipe write permission", broker,
+               allowed);
+  if (!allowed) return allowed.error();
   return routes_.set_writable(broker, is_writable);
 }
 
 void NameService::put_setting(const Caller& caller, std::string_view section, std::string_view key,
                               std::string_view value, Done<Status> done) {
-  if (Status allowed = users_.authorize(caller, {Action::manage}); !allowed)
+  done = access::audited(users_, caller, value.empty() ? "delete setting" : "put setting",
+                         fmt::format("{} {}", section, key), std::move(done));
+  if (Status allowed = users_.decide(caller, {Action::manage}); !allowed)
     return done(std::move(allowed));
-  const auto put = [&] { return routes_.settings().put(section, key, value); };
+  const auto put = [&] { return routes_.put_setting(section, key, value); };
   // Only a leader writes its settings to the log. Any other name server has them in memory alone.
   if (confirmations_ == nullptr || !confirmations_->leads()) return done(put());
   confirmations_->run(put, std::move(done));

@@ -30,6 +30,7 @@ class NameService final : public Registering {
   Result<bool> renew(const Caller& caller, const RemoteBroker& broker,
                      std::string_view version) override;
   Status unregister_broker(const Caller& caller, const RemoteBroker& broker) override;
+  Result<bool> forget_master(const Caller& caller, std::string_view broker) override;
   Result<std::size_t> set_writable(const Caller& caller, std::string_view broker,
                                    bool is_writable) override;
   void put_setting(const Caller& caller, std::string_view section, std::string_view key,

@@ -2,6 +2,7 @@
 
 #include "services/account_service.hpp"
 #include "services/admin_service.hpp"
+#include "services/backlog_service.hpp"
 #include "services/consumer_service.hpp"
 #include "services/group_service.hpp"
 #include "services/lite_service.hpp"
@@ -18,6 +19,7 @@ struct AllServices {
               Host host)
       : accounts(parts, users),
         admin(parts, users),
+        backlogs(parts, users),
         consumers(parts, users),
         groups(parts, users, routing),
         lite_topics(parts, users),
@@ -28,6 +30,7 @@ struct AllServices {
 
   AccountService accounts;
   AdminService admin;
+  BacklogService backlogs;
   ConsumerService consumers;
   GroupService groups;
   LiteService lite_topics;
@@ -54,7 +57,8 @@ struct AllServices {
                              .resetting = admin,
                              .rows = rows,
                              .test_controls = admin,
-                             .waiting = consumers};
+                             .waiting = consumers,
+                             .backlogs = backlogs};
 };
 
 }  // namespace

@@ -21,7 +21,9 @@ keel_add_plugin(replication failover
   SOURCES
     failover/election.cpp
     failover/etcd.cpp
+    failover/etcd_options.cpp
+    failover/http_connection.cpp
     failover/failover.cpp
     failover/election_store.cpp
     failover/election_loop.cpp
-  LIBRARIES keel_replication_common absl::strings Boost::headers nlohmann_json::nlohmann_json)
+  LIBRARIES keel_replication_common absl::strings PkgConfig::curl nlohmann_json::nlohmann_json)

@@ -10,8 +10,11 @@ keel_add_plugin(transport remoting
     remoting/handlers/accounts.cpp
     remoting/handlers/ack.cpp
     remoting/handlers/assignment.cpp
+    remoting/handlers/backlogs.cpp
     remoting/handlers/brokers.cpp
+    remoting/handlers/certificates.cpp
     remoting/handlers/clients.cpp
+    remoting/handlers/clustering.cpp
     remoting/handlers/deferred.cpp
     remoting/handlers/explain.cpp
     remoting/handlers/find.cpp
@@ -35,6 +38,7 @@ keel_add_plugin(transport remoting
     remoting/net/ip.cpp
     remoting/net/listener.cpp
     remoting/net/worker.cpp
+    remoting/proxy/forwarding.cpp
     remoting/proxy/handlers.cpp
     remoting/proxy/session.cpp
     remoting/proxy/upstream.cpp

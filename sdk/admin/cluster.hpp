@@ -36,9 +36,9 @@ using OnProgress = std::function<void(std::int64_t done, std::int64_t total)>;
 /// Threading: any thread. Every call waits for its answers.
 class Cluster {
  public:
-  /// `connection` must have been through `client::complete`.
-  explicit Cluster(const client::Connection& connection)
-      : connection_(connection), session_(connection) {}
+  /// `connection` must have been through `client::complete`. `tls` is as in Session.
+  explicit Cluster(const client::Connection& connection, security::TlsProvider tls = {})
+      : connection_(connection), session_(connection, {}, std::move(tls)) {}
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster() { session_.close(); }

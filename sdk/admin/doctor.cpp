@@ -31,7 +31,9 @@ Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
   Json rows = Json::array();
   const Result<Survey> before = take_survey(cluster);
   if (!before) return before.error();
-  if (!is_worth_watching(*before)) return rows;
+  Findings expiring;
+  check_certificates(cluster, *before, expiring);
+  if (expiring.empty() && !is_worth_watching(*before)) return rows;
   watch();
   const Result<Survey> after = take_survey(cluster);
   if (!after) return after.error();
@@ -40,6 +42,7 @@ Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
   check_replicas(*before, *after, findings);
   check_owners(*before, *after, findings);
   check_progress(cluster, *before, *after, findings);
+  findings.insert(findings.end(), expiring.begin(), expiring.end());
   for (const auto& [problem, subject, evidence, fix] : findings) {
     rows.push_back(
         {{"problem", problem}, {"subject", subject}, {"evidence", evidence}, {"fix", fix}});

@@ -1,22 +1,15 @@
 // The doctor's checks.
 #pragma once
 
+#include "admin/finding.hpp"
 #include "admin/survey.hpp"
 
 namespace keel::admin {
 
-struct Finding {
-  std::string_view problem;
-  std::string subject;
-  std::string evidence;
-  std::string fix;
-};
-
-using Findings = std::vector<Finding>;
-
 /// These checks need one survey.
 void check_brokers(const Survey& survey, Findings& findings);
 void check_members(const Survey& survey, Findings& findings);
+void check_certificates(Cluster& cluster, const Survey& survey, Findings& findings);
 void check_retention(const Survey& survey, Findings& findings);
 
 /// These checks compare two surveys, taken some time apart.

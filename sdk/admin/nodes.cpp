@@ -1,6 +1,7 @@
 #include "admin/nodes.hpp"
 
 #include <fmt/core.h>
+#include "admin/missing_members.hpp"
 
 namespace keel::admin {
 namespace {
@@ -45,7 +46,7 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
   std::vector<std::future<Result<JsonDocument>>> answers;
   for (const BrokerSet& set : *sets) {
     if (const auto master = client::address_of(set, Replica::master); !master) {
-      health.problem = client::all_of({health.problem, master.error()});
+      health.problems.push_back(master.error().message);
     }
     for (const auto& [id, address] : set.addresses) {
       health.replicas.push_back({{"cluster", set.identity.cluster},
@@ -66,8 +67,12 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
       return info.error();
     } else {
       if (detail == Detail::full) health.replicas[i]["error"] = info.error().message;
-      health.problem = client::all_of({health.problem, info.error()});
+      health.problems.push_back(info.error().message);
     }
+  }
+  add_missing_members(cluster, health);
+  if (detail == Detail::brief) {
+    for (Json& row : health.replicas) row.erase("problems");
   }
   return health;
 }

@@ -2,20 +2,29 @@
 #pragma once
 
 #include "admin/cluster.hpp"
+#include "admin/finding.hpp"
 
 namespace keel::admin {
 
 struct Health {
-  /// One for each replica that the name server lists.
+  /// One for each replica that the name server lists, and for each member that is missing.
   Json replicas;
-  /// The first that cannot be reached, or the first broker group without a master.
-  Status problem;
+  /// Empty if every member is there, answers and is in sync.
+  std::vector<std::string> problems;
+  /// About the members that are missing, and those that miss etcd, a name server or their master.
+  Findings findings = {};
 };
 
 /// Whether a row has more than fits in a table.
 enum class Detail : std::uint8_t { brief, full };
 
 Result<Health> check_health(Cluster& cluster, Detail detail = Detail::brief);
+
+/// Each is as in <keel/services/clustering.hpp>, and asks every node that it concerns.
+Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
+                                 std::optional<std::uint32_t> to);
+Result<Json> forget_member(Cluster& cluster, std::string_view broker,
+                           std::optional<std::uint32_t> replica);
 
 /// Those of every replica of every broker group, or of the one named.
 Result<Json> list_plugins(Cluster& cluster, const std::string& broker,

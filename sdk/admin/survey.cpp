@@ -115,7 +115,11 @@ void survey_owners(Cluster& cluster, Survey& survey) {
 Result<Survey> take_survey(Cluster& cluster) {
   Result<Health> health = check_health(cluster, Detail::full);
   if (!health) return health.error();
-  Survey survey{std::move(health->replicas)};
+  Survey survey{.replicas = std::move(health->replicas),
+                .member_findings = std::move(health->findings)};
+  // The members that the name server does not list have their findings already.
+  std::erase_if(survey.replicas.get_ref<Json::array_t&>(),
+                [](const Json& row) { return row["address"].is_null(); });
   for (Json& replica : survey.replicas) {
     if (replica["state"] != "up") continue;
     const Broker broker{replica["broker"], replica["cluster"], replica["address"]};

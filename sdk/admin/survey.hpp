@@ -3,6 +3,7 @@
 
 #include <set>
 #include "admin/cluster.hpp"
+#include "admin/finding.hpp"
 #include "admin/progress.hpp"
 #include "admin/retention.hpp"
 
@@ -40,6 +41,8 @@ struct Survey {
   std::map<std::string, Master> masters;
   std::map<std::string, Group> groups;
   std::vector<RetentionEntry> retention;
+  /// As in Health.
+  Findings member_findings;
 };
 
 Result<Survey> take_survey(Cluster& cluster);

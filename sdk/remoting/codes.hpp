@@ -133,6 +133,18 @@ enum class RequestCode : std::int32_t {
   keel_change_lite = 555025,
   keel_copy_accounts = 555030,
   keel_proxy_for = 555031,
+  keel_list_timers = 555040,
+  keel_cancel_timer = 555041,
+  keel_list_transactions = 555042,
+  keel_commit_transaction = 555043,
+  keel_roll_back_transaction = 555044,
+  keel_purge_topic = 555045,
+  keel_backlog = 555046,
+  keel_put_user = 555060,
+  keel_cluster_view = 555032,
+  keel_transfer = 555033,
+  keel_forget = 555034,
+  keel_certificates = 555070,
 };
 
 enum class ResponseCode : std::int32_t {

@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "bf3e178651ebdbbee4bdb772b62507f6e1563b4d")
+set(known "b7304fdd424db0b61b2dd41b5fdc6549fac999f9")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

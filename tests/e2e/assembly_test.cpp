@@ -14,6 +14,7 @@
 #include "kernel/log.hpp"
 #include "kernel/plugin.hpp"
 #include "node/node.hpp"
+#include "node/tls_table.hpp"
 #include "support/files.hpp"
 #include "support/results.hpp"
 #include "support/temp_dir.hpp"
@@ -84,6 +85,8 @@ std::string settings_reference() {
               "Declares a consumer group. This overwrites `keel group set` likewise.",
               broker::group_settings()) +
       section("users.NAME", "Declares a [user](security.md).", access::user_settings()) +
+      section("tls", "This node's [certificate](tls.md), and whom it trusts.",
+              node::tls_settings()) +
       section("log", "Keel's own log lines.", kernel::log_settings());
   const std::filesystem::directory_iterator listing{KEEL_PLUGIN_DIRECTORY};
   for (const auto& library : std::set<std::filesystem::path>{begin(listing), end(listing)}) {

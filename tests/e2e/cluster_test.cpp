@@ -131,7 +131,7 @@ TEST_F(Cluster, AMasterWithAnOlderEpochWaitsUntilTheNewerHasGone) {
                    {"brokerId", "0"}},
                   R"({"topicConfigSerializeWrapper":{"dataVersion":{"stateVersion":99}}})"});
   const BrokerProcess a{broker_toml("a", list_of(names))};
-  EXPECT_TRUE(becomes(log_of(a), HasSubstr("is at 127.0.0.1:1, in epoch 99")));
+  EXPECT_TRUE(becomes(log_of(a), HasSubstr("is at 127.0.0.1:1")));
 
   newer.reset();
   EXPECT_TRUE(becomes(route_on(names), has_master(a)));

@@ -2,6 +2,7 @@
 
 #include "authoring/fixture.hpp"
 #include "operations/fixture.hpp"
+#include "operations/reloadable_broker.hpp"
 
 namespace keel::test {
 
@@ -11,35 +12,5 @@ inline std::string sample_table(std::string title, std::string_view settings = {
   std::ranges::replace(title, '.', '_');
   return fmt::format("[{}]\nlibrary = '{}'\n{}\n", table, sample(title), settings);
 }
-
-/// A broker whose configuration can be changed and reloaded.
-class ReloadableBroker {
- public:
-  explicit ReloadableBroker(const std::string& toml) {
-    write_file(folder_.path() / "keel.toml", toml);
-    process_.emplace(Arguments{"serve", "-c", "keel.toml", "--ready-file", "ready"},
-                     folder_.path());
-    if (process_->read_line().empty()) throw std::runtime_error(process_->errors());
-  }
-
-  std::string address(const std::string& name) const {
-    return json::parse(read_file(folder_.path() / "ready")).at(name);
-  }
-  std::string log() const { return process_.value().errors(); }
-
-  /// What the broker then logs.
-  std::string reload(const std::string& toml) {
-    write_file(folder_.path() / "keel.toml", toml);
-    const std::size_t before = log().size();
-    kill(process_.value().pid(), SIGHUP);
-    const auto news = [&] { return log().substr(before); };
-    EXPECT_TRUE(becomes(news, ::testing::ContainsRegex("reloaded|cannot reload.*\n")));
-    return news();
-  }
-
- private:
-  TempDir folder_;
-  std::optional<KeelProcess> process_;
-};
 
 }  // namespace keel::test

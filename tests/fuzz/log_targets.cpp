@@ -111,7 +111,7 @@ void run_replication(std::string_view input) {
 }
 
 Inputs sample_streams() {
-  const replication::Socket in = socket_after([](replication::Socket out) {
+  replication::Socket in = socket_after([](replication::Socket out) {
     replication::Link link{std::move(out), std::chrono::seconds{30}};
     const replication::History history{1, {{1, 0, 1}, {3, 200, 3}}};
     must(link.send_hello({"c/b", {1, 9}, true, true, {0, 900, 3}, history}));

@@ -150,6 +150,24 @@ TEST_F(TwoBrokerGroups, APurgeSaysWhatWentAndOutlivesAKill) {
   EXPECT_NE(post("purge", json::object()).status, 200);
 }
 
+TEST_F(TwoBrokerGroups, ARunningConsumerThatIsBehindGoesOnAfterAPurge) {
+  store(first, "read");
+  KeelProcess consumer = shell.start({"consume", "orders", "--group", "billing"});
+  ASSERT_EQ(consumer.read_line(), "read\n");
+  freeze(consumer.pid());
+  // A pull that is waiting takes the first of them, or as many as fit in its reply.
+  for (int i = 0; i < 200; ++i) store(first, "old");
+  EXPECT_EQ(shell.report({"topic", "purge", "orders"})["messages"], 201);
+  store(first, "new");
+  ::kill(consumer.pid(), SIGCONT);
+  int old_ones = 0;
+  std::string line = consumer.read_line();
+  for (; line == "old\n"; line = consumer.read_line()) ++old_ones;
+  EXPECT_EQ(line, "new\n");
+  EXPECT_LT(old_ones, 200);
+  EXPECT_THAT(shell.run({"doctor"}).output, Not(HasSubstr("expired")));
+}
+
 TEST_F(TwoBrokerGroups, TheApiSendsWhatConsumePrints) {
   shell.keel({"send", "orders", "--tag", "paid", "--key", "k", "--property", "region=eu"},
              "\xFF\x01 text\n");
@@ -235,6 +253,9 @@ TEST_F(TwoBrokerGroups, TheApiForgetsAStoppedMemberAndRefusesATransferWithNoFoll
               HasSubstr(json::parse(transfer.text).at("error").get<std::string>()));
   EXPECT_EQ(post("transfer", {{"broker", "broker-a"}, {"to", -1}}).status, 400);
 
+  // It can miss the other broker group only once it has seen it.
+  ASSERT_TRUE(becomes([&] { return fetch(first.address("http") + "/metrics").text; },
+                      HasSubstr(R"(broker_group="broker-b")")));
   second->terminate();
   ASSERT_TRUE(becomes([&] { return shell.run({"cluster", "status"}).exit_code; }, 1));
   EXPECT_TRUE(becomes([&] { return post("forget", {{"broker", "broker-b"}}).status; }, 200));

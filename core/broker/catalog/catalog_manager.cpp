@@ -38,7 +38,7 @@ CatalogManager::CatalogManager(BrokerLog& log, Host host, TopicObserver observer
       auto_create_groups_(host.flag("auto_create_groups")) {}
 
 Status CatalogManager::availability() const {
-  if (is_available_.load()) return {};
+  if (is_available_.load()) return condition_();
   return Error{Cause::unavailable,
                "this replica serves nothing until it has copied its master's log. Ask another."};
 }
@@ -94,6 +94,8 @@ Status CatalogManager::set_permissions(std::int32_t wanted) {
   }
   const std::int32_t withheld = read_and_write & ~wanted;
   return log_.write([&](Writer& writer) {
+    if (withheld != withheld_permissions(writer.state()))
+      writer.put(writer.state().counters, StateCounter::permissions_changed_at, writer.now());
     writer.add_to(StateCounter::withheld_permissions,
                   withheld - withheld_permissions(writer.state()));
     Status flushed = writer.flush();

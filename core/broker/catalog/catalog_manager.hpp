@@ -47,6 +47,9 @@ class CatalogManager {
 
   void set_available(bool available) { is_available_.store(available); }
 
+  /// Before any request: adds a condition to `availability`.
+  void require(std::function<Status()> condition) { condition_ = std::move(condition); }
+
   /// Creates the group if it is unknown and the settings allow that. A follower cannot, and gives
   /// the default settings under an id that no group has.
   Result<Group> use_group(std::string_view name, const GroupConfig& if_new = {});
@@ -100,6 +103,7 @@ class CatalogManager {
   std::atomic<bool> auto_create_topics_;
   std::atomic<bool> auto_create_groups_;
   std::atomic<bool> is_available_ = false;
+  std::function<Status()> condition_ = [] { return Status{}; };
 };
 
 }  // namespace keel::broker

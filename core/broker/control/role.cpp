@@ -30,7 +30,9 @@ Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, 
       accounts_(accounts),
       routes_(routes),
       replayer_(storage, log, commits, snapshots, std::bind_front(&Role::notice, this),
-                std::bind_front(&Role::loaded, this)) {}
+                std::bind_front(&Role::loaded, this)) {
+  catalog.require([&routes] { return routes.own_listing().may_serve(); });
+}
 
 Status Role::lead(const Leadership& leadership) {
   if (const Status whole = completeness(); !whole)
@@ -52,7 +54,8 @@ Status Role::lead(const Leadership& leadership) {
     return status;
   }
   restore_from_log(routes_.settings(), log_);
-  serve_as(OwnRole{0, leadership.epoch});
+  serve_as(OwnRole{master_id, leadership.rank.value_or(leadership.epoch), !leadership.rank,
+                   leadership.lineage});
   return {};
 }
 

@@ -42,6 +42,9 @@ class Role final : public ReplicationListener {
   void set_followers_have_spare_space(bool all_have) override {
     retention_.set_followers_have_spare_space(all_have);
   }
+  std::optional<std::string> client_address() const override { return routes_.own_address(); }
+  void forward_to(std::string_view address) override { routes_.set_followed_master(address); }
+  std::shared_ptr<void> hold_requests() override { return routes_.gate().hold(); }
 
  private:
   Status completeness() const;

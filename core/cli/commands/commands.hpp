@@ -11,6 +11,7 @@ Command keel_command();
 Command bench_command();
 Command clock_command();
 Command cluster_command();
+Command cluster_drain_command();
 Command completion_command();
 Command config_command();
 Command consume_command();
@@ -27,6 +28,9 @@ Command reset_command();
 Command send_command();
 Command serve_command();
 Command store_command();
+Command timer_command();
 Command topic_command();
+Command user_command();
+Command transaction_command();
 
 }  // namespace keel::cli

@@ -10,11 +10,12 @@ Command keel_command() {
           .examples = {"keel serve", "echo hello | keel send greetings", "keel consume greetings",
                        "keel group describe billing"},
           .subcommands = {
-              serve_command(),  send_command(),       consume_command(), topic_command(),
-              group_command(),  message_command(),    dlq_command(),     cluster_command(),
-              doctor_command(), config_command(),     store_command(),   import_command(),
-              plugin_command(), clock_command(),      reset_command(),   fault_command(),
-              bench_command(),  completion_command(), manual_command(),  reload_probe_command()}};
+              serve_command(),       send_command(),    consume_command(),     topic_command(),
+              group_command(),       message_command(), dlq_command(),         timer_command(),
+              transaction_command(), cluster_command(), user_command(),        doctor_command(),
+              config_command(),      store_command(),   import_command(),      plugin_command(),
+              clock_command(),       reset_command(),   fault_command(),       bench_command(),
+              completion_command(),  manual_command(),  reload_probe_command()}};
 }
 
 }  // namespace keel::cli

@@ -17,6 +17,7 @@
 #include "cli/commands/reload_probe.hpp"
 #include "cli/commands/serve_signals.hpp"
 #include "cli/framework/config_options.hpp"
+#include "cli/framework/descriptors.hpp"
 #include "kernel/clock.hpp"
 #include "kernel/crash_handler.hpp"
 #include "node/crash_record.hpp"
@@ -85,14 +86,6 @@ Result<node::Plan> reread_plan(const ConfigOptions& options, const node::Node& n
   return completed ? read_plan(options) : completed.error();
 }
 
-/// The usual soft limit of 1,024 is there for programs that use select(), which Keel does not.
-void allow_all_descriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 node::CrashRecord& record_crashes(const node::Plan& plan) {
   // These are never freed, because a plugin's thread can still crash while the process exits.
   static auto* const record = new node::CrashRecord{plan};
@@ -110,7 +103,7 @@ node::CrashRecord& record_crashes(const node::Plan& plan) {
 }
 
 Status serve(const ServeOptions& options) {
-  allow_all_descriptors();
+  raise_descriptor_limit();
   // A closed socket, or a file at its size limit, is an error for whoever writes to it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -121,15 +114,19 @@ Status serve(const ServeOptions& options) {
   auto plan = read_plan(options.config);
   if (!plan) return plan.error();
   node::CrashRecord& crashes = record_crashes(*plan);
+  const std::chrono::milliseconds drain_time{plan->broker.number("drain_time").value_or(0)};
   static const kernel::SystemClock clock;  // A stuck plugin's thread can outlast the node.
   const auto node = node::Node::start(std::move(*plan), clock, &crashes);
   if (!node) return node.error();
   if (Status written = ready_file.write(**node); !written) return written;
+  ServeSignals::set_drain_time(drain_time);
   print_ready_line(**node);
 
   // The node logs how each reload went.
   while (signals.wait_for_reload())
     std::ignore = (*node)->reload(reread_plan(options.config, **node));
+  (*node)->prepare_to_stop();
+  signals.wait_for_drain_time();
   return {};
 }
 
@@ -144,9 +141,10 @@ Command serve_command() {
           .summary = "Run a broker, a name server or a proxy",
           .notes =
               "Prints one line that starts with \"ready\" once it answers requests.\n"
-              "SIGHUP reopens the log, and reloads its filters, allocators, interceptors and "
-              "authenticators. SIGTERM or "
-              "Ctrl-C stops it cleanly.",
+              "SIGHUP reopens the log, and reloads its users, certificates, filters, allocators, "
+              "interceptors and authenticators.\n"
+              "SIGTERM hands over any leadership, serves for broker.drain_time, and stops cleanly. "
+              "Ctrl-C, or a second SIGTERM, does not wait for that time.",
           .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
                        "keel serve --set storage.commitlog.flush=async --set log.level=debug",
                        "keel serve -c conf/testing.toml --ready-file ready.json"},

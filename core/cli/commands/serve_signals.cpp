@@ -11,12 +11,17 @@ namespace keel::cli {
 namespace {
 
 constinit std::atomic<bool> is_stop_requested = false;
+constinit std::atomic<bool> is_drained = false;
+constinit std::atomic<std::chrono::milliseconds> drain_time{};
 
 /// Runs on a thread of its own, because the main thread may be stuck in a start or a reload.
 void stop_on_signal(const HeldSignals& signals, pthread_t main_thread) {
   pthread_setname_np(pthread_self(), "keel-signals");
-  signals.wait();
+  const int received = signals.wait();
   is_stop_requested = true;
+  pthread_kill(main_thread, SIGHUP);
+  if (received == SIGTERM) signals.wait_for(drain_time.load());
+  is_drained = true;
   pthread_kill(main_thread, SIGHUP);
 
   std::this_thread::sleep_for(std::chrono::seconds{8});
@@ -33,6 +38,12 @@ void stop_on_signal(const HeldSignals& signals, pthread_t main_thread) {
 
 ServeSignals::ServeSignals() {
   std::thread{stop_on_signal, HeldSignals{SIGTERM, SIGINT}, pthread_self()}.detach();
+}
+
+void ServeSignals::set_drain_time(std::chrono::milliseconds time) { drain_time = time; }
+
+void ServeSignals::wait_for_drain_time() const {
+  while (!is_drained) reload_.wait();
 }
 
 bool ServeSignals::wait_for_reload() const {

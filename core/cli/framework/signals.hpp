@@ -25,9 +25,10 @@ class HeldSignals {
     return received;
   }
 
-  /// Whether one comes within `time`, which is under a second.
+  /// Whether one comes within `time`.
   bool wait_for(std::chrono::nanoseconds time) const {
-    const timespec timeout{.tv_sec = 0, .tv_nsec = time.count()};
+    constexpr std::chrono::seconds second{1};
+    const timespec timeout{.tv_sec = time / second, .tv_nsec = (time % second).count()};
     return sigtimedwait(&held_, nullptr, &timeout) > 0;
   }
 

@@ -11,7 +11,10 @@
 namespace keel::replication {
 namespace {
 
-constexpr Duration redial_pause{100};
+/// The first pauses are short, because a replica that has just won an election is about to lead.
+constexpr Duration first_redial_pause{5};
+constexpr Duration longest_redial_pause{100};
+constexpr Duration quiet_time{250};
 
 }  // namespace
 
@@ -24,12 +27,20 @@ Follower::Follower(ReplicaContext& context, LogReceiver& receiver, LeaderAddress
 
 void Follower::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "keel-follow");
-  for (WakeSignal sleeper; !stop.stop_requested(); sleeper.wait_for(stop, redial_pause)) {
+  Duration pause = first_redial_pause;
+  for (WakeSignal sleeper; !stop.stop_requested(); sleeper.wait_for(stop, pause)) {
     const Status ended = follow(stop);
+    context_.broker.forward_to({});
+    pause = std::min(pause * 2, longest_redial_pause);
     if (is_linked_.exchange(false)) context_.role_check.notify();
     if (!ended && !stop.stop_requested()) {
-      retry_log_.add(fmt::format("cannot follow the master at {}: {}", leader_.address.text(),
-                                 ended.error().message));
+      const std::string line = fmt::format("cannot follow the master at {}: {}",
+                                           leader_.address.text(), ended.error().message);
+      context_.problem.set(line);
+      // A planned change of leader closes and refuses links for a moment, which is no news.
+      const Cause cause = ended.error().cause;
+      const bool may_be_planned = cause == Cause::io || cause == Cause::forbidden;
+      if (!may_be_planned || Clock::now() - healthy_at_ > quiet_time) retry_log_.add(line);
     }
   }
 }
@@ -42,7 +53,7 @@ Status Follower::follow(const std::stop_token& stop) {
   Link link{std::move(*socket), context_.rules.ack_timeout};
   const std::stop_callback on_stop{stop, [&] { link.hang_up(); }};
 
-  if (Status proved = link.exchange_proofs(context_.secret, /*has_dialled=*/true); !proved)
+  if (Status proved = link.open_as_dialler(context_.link_security, leader_.address.host); !proved)
     return proved;
   if (Status sent_hello = link.send_hello(*own); !sent_hello) return sent_hello;
   const Result<ReplicaStatus> other = link.await_hello();
@@ -53,9 +64,13 @@ Status Follower::follow(const std::stop_token& stop) {
                                                       other->log.epoch, *leader_.epoch)});
   }
 
+  context_.broker.forward_to(other->client_address);
   is_linked_.store(true);
   Status ended = receiver_.copy(link, *other, end_of_log);
-  if (context_.storage.bounds().end != own->log.end) retry_log_.clear();
+  if (context_.storage.bounds().end != own->log.end) {
+    retry_log_.clear();
+    healthy_at_ = Clock::now();
+  }
   return ended;
 }
 

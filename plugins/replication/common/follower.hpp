@@ -36,6 +36,8 @@ class Follower {
   LogReceiver& receiver_;
   const LeaderAddress leader_;
   RetryLog retry_log_;
+  /// When it was made, or last copied anything.
+  TimePoint healthy_at_ = Clock::now();
   std::atomic<bool> is_linked_ = false;
   std::jthread thread_;
 };

@@ -127,6 +127,8 @@ std::string ReplicaStatus::encode() const {
   append_big_endian<Epoch>(out, log.epoch);
   write(out, history);
   append_big_endian<TimeMs>(out, log_time);
+  append_sized<std::uint16_t>(out, client_address);
+  append_big_endian<Position>(out, committed);
   return out;
 }
 
@@ -138,7 +140,12 @@ Result<ReplicaStatus> ReplicaStatus::decode(std::string_view bytes) {
                        .is_whole = read_flag(in),
                        .log = {in.number<Position>(), in.number<Position>(), in.number<Epoch>()},
                        .history = read_history(in)};
-  if (in.ok() && !in.at_end()) status.log_time = in.number<TimeMs>();
+  // Release 0.1.0 ends its greeting here.
+  if (in.ok() && !in.at_end()) {
+    status.log_time = in.number<TimeMs>();
+    status.client_address = in.sized<std::uint16_t>();
+    status.committed = in.number<Position>();
+  }
   if (in.ok()) return status;
   return Error{Cause::invalid_argument, "its greeting is cut short"};
 }
@@ -188,6 +195,16 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
   }
   const bool can_continue = is_related && fork >= source.log.start && fork > own.log.start;
   return can_continue ? Fork{fork} : std::nullopt;
+}
+
+bool was_elected_from_old_state(const ReplicaStatus& leader, Position fork,
+                                const Members& in_sync) {
+  if (leader.history.terms.empty()) return false;
+  // Before its term the leader's log must be a part of this one, or it may hold commits that this
+  // one lacks. A term that follows a loss has gone to the best log already.
+  const Term& term = leader.history.terms.back();
+  return term.start == fork && leader.committed <= fork && !term.follows_loss && !in_sync.empty() &&
+         !in_sync.contains(leader.member);
 }
 
 }  // namespace keel::replication

@@ -74,6 +74,10 @@ struct ReplicaStatus {
   History history = {};
   /// A leader's log clock. Zero from any other replica, and from a release that has none.
   TimeMs log_time = 0;
+  /// Where clients reach a leader. It may be empty.
+  std::string client_address = {};
+  /// How much a leader knows to be committed.
+  Position committed = end_of_log;
 
   std::string encode() const;
   static Result<ReplicaStatus> decode(std::string_view bytes);
@@ -84,5 +88,10 @@ struct ReplicaStatus {
 /// be the only good copy. `committed` is how far `own` knows its log to be committed.
 Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position committed,
                                           const ReplicaStatus& source);
+
+/// Whether an elected leader won only because etcd's state was old: the records past `fork`, which
+/// it lacks, end with an in-sync set that does not have it. They may then be committed without this
+/// log saying so yet. Once the leader has committed past `fork`, it is too late to ask.
+bool was_elected_from_old_state(const ReplicaStatus& leader, Position fork, const Members& in_sync);
 
 }  // namespace keel::replication

@@ -68,7 +68,8 @@ Status Leader::serve(Link& link, Member follower) {
   if (const Status entered = enter(link, follower); !entered) return link.refuse(entered.error());
   Status ended = stream(link, follower);
   leave(follower);
-  return ended;
+  const std::scoped_lock lock{mutex_};
+  return has_ended_ ? Status{} : ended;
 }
 
 Status Leader::enter(Link& link, Member follower) {
@@ -103,14 +104,25 @@ void Leader::leave(Member follower) {
   changed_.notify_all();
 }
 
+/// A broker leads before its transports have started, so the address may be a moment away.
+std::string Leader::client_address() const {
+  const TimePoint deadline = Clock::now() + (context_.rules.ack_timeout / 2);
+  while (!context_.broker.client_address() && Clock::now() < deadline)
+    std::this_thread::sleep_for(Duration{2});
+  return context_.broker.client_address().value_or("");
+}
+
 Status Leader::stream(Link& link, Member follower) {
+  std::string address = client_address();
   // The history is constant for the term, so it needs no lock.
   const ReplicaStatus own{.group = context_.group,
                           .member = context_.self,
                           .leads = true,
                           .log = context_.storage.bounds(),
                           .history = memo_.history,
-                          .log_time = context_.broker.log_time()};
+                          .log_time = context_.broker.log_time(),
+                          .client_address = std::move(address),
+                          .committed = context_.committed.load()};
   if (Status sent_hello = link.send_hello(own); !sent_hello) return sent_hello;
   const Result<Packet> fetch = link.await(Kind::fetch);
   if (!fetch) return fetch.error();
@@ -144,6 +156,22 @@ Status Leader::stream(Link& link, Member follower) {
 Health Leader::health() const {
   const std::scoped_lock lock{mutex_};
   return quorum_.health();
+}
+
+std::vector<FollowerState> Leader::followers() const {
+  const Position end = context_.storage.bounds().end;
+  const std::scoped_lock lock{mutex_};
+  return quorum_.followers(end);
+}
+
+Members Leader::in_sync() const {
+  const std::scoped_lock lock{mutex_};
+  return quorum_.in_sync();
+}
+
+bool Leader::has_committed() const {
+  const std::scoped_lock lock{mutex_};
+  return quorum_.has_committed();
 }
 
 Status Leader::record(FunctionRef<Status(const Members&)> keep) {

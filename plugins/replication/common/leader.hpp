@@ -32,7 +32,11 @@ class Leader {
   /// Returns when the link fails, or the term is over.
   Status serve(Link& link, Member follower);
 
+  /// These are as in Quorum.
   Health health() const;
+  std::vector<FollowerState> followers() const;
+  Members in_sync() const;
+  bool has_committed() const;
 
   /// If the in-sync set should change, puts the new one into the memo and calls `keep` to store it
   /// durably.
@@ -54,6 +58,7 @@ class Leader {
   void leave(Member follower);
   void note_space(Member follower, bool has_spare_space);
   Status stream(Link& link, Member follower);
+  std::string client_address() const;
   /// Returns how much is committed, for the caller to tell the broker with no lock held.
   Position update(FunctionRef<void(Quorum&)> change);
   void run_ticks(const std::stop_token& stop);

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "common/followed_note.hpp"
 
 namespace keel::replication {
 
 Status LogReceiver::open() {
   const Result<std::string> note = context_.storage.note();
   if (!note) return note.error();
-  if (note->empty()) return {};
+  has_followed_ = !note->empty();
+  if (note->empty() || *note == followed_note) return {};
   const Result<Memo> filling = Memo::decode(*note);
   if (!filling) return filling.error();
   filling_ = *filling;
@@ -48,6 +50,11 @@ Status LogReceiver::copy(Link& link, const ReplicaStatus& source, Position until
     if (!noted) return noted;
   }
 
+  if (source.leads && context_.leaders == Leaders::named && !std::exchange(has_followed_, true)) {
+    if (Status noted = note_filling(filling_); !noted) return noted;
+  }
+  leader_end_ = source.leads ? source.log.end : end_of_log;
+  context_.problem.set({});
   if (Status asked = link.send(Kind::fetch, log.end); !asked) return asked;
   const std::string news =
       fmt::format("copying the log of replica {} in epoch {}, from position {}", source.member.id,
@@ -63,7 +70,17 @@ Status LogReceiver::copy(Link& link, const ReplicaStatus& source, Position until
 Status LogReceiver::align(const ReplicaStatus& source) {
   const Result<ReplicaStatus> own = status();
   if (!own) return own.error();
-  const auto found = find_fork(*own, context_.committed.load(), source);
+  const Result<Memo> memo = context_.memo();
+  if (!memo) return memo.error();
+  auto found = find_fork(*own, context_.committed.load(), source);
+  const Position shared = found ? found->value_or(own->log.end) : own->log.end;
+  if (context_.leaders == Leaders::elected && shared < own->log.end &&
+      was_elected_from_old_state(source, shared, memo->in_sync)) {
+    found = Error{Cause::forbidden,
+                  "the master was not in sync when this log ended, so it must step down"};
+  }
+  const bool is_related = own->history.lineage == source.history.lineage && own->is_whole;
+  refused_epoch_.store(!found && is_related ? source.log.epoch : 0);
   if (!found) return found.error();
   const std::optional<Position> fork = *found;
   if (!fork) return restart_at(source.log.start);
@@ -89,12 +106,21 @@ Status LogReceiver::restart_at(Position start) {
   return context_.broker.restart_at(start);
 }
 
+/// Under a leader that waits for its followers, this one must also have joined the in-sync set.
+/// Until then the broker group cannot spare another replica.
+bool LogReceiver::is_level() const {
+  if (filling_ || context_.stored.load() < leader_end_) return false;
+  const Result<Memo> memo = context_.memo();
+  return memo && (memo->committed == end_of_log || memo->in_sync.contains(context_.self));
+}
+
 Status LogReceiver::confirm(Link& link, std::optional<Position>& confirmed) {
   const Position stored = context_.stored.load();
   context_.broker.committed(std::min(context_.committed.load(), stored));
   if (filling_ && filling_->committed <= stored) {
     if (Status ended = end_filling(); !ended) return ended;
   }
+  if (!context_.has_caught_up.load() && is_level()) context_.has_caught_up.store(true);
   // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
   const Position vouched = filling_ ? 0 : stored;
   if (vouched == confirmed && !link.is_heartbeat_due()) return {};
@@ -122,12 +148,17 @@ Status LogReceiver::receive(Link& link, Position until) {
 }
 
 Status LogReceiver::note_filling(std::optional<Memo> filling) {
-  if (Status kept = context_.storage.keep_note(filling ? filling->encode() : ""); !kept)
-    return kept;
+  const std::string note =
+      filling ? filling->encode() : std::string{has_followed_ ? followed_note : ""};
+  if (Status kept = context_.storage.keep_note(note); !kept) return kept;
   filling_ = std::move(filling);
   is_filling_.store(filling_.has_value());
   serve_reads();
   return {};
+}
+
+Status LogReceiver::forget_following() {
+  return std::exchange(has_followed_, false) ? context_.storage.keep_note("") : Status{};
 }
 
 Status LogReceiver::end_filling() {

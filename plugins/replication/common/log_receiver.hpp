@@ -35,6 +35,15 @@ class LogReceiver {
   /// Returns once the log reaches `until`, or the link fails.
   Status copy(Link& link, const ReplicaStatus& source, Position until);
 
+  /// Whether this store has copied a named master's log since it last led.
+  bool has_followed() const { return has_followed_; }
+
+  /// Call it once this store has led.
+  Status forget_following();
+
+  /// The epoch of the last leader that it refused although their logs are related, or zero.
+  Epoch refused_epoch() const { return refused_epoch_.load(); }
+
   /// The log counts as complete from now on.
   Status end_filling();
 
@@ -48,6 +57,7 @@ class LogReceiver {
   /// Tells the leader how much is stored, if that is not `confirmed` or a heartbeat is due.
   Status confirm(Link& link, std::optional<Position>& confirmed);
   Status receive(Link& link, Position until);
+  bool is_level() const;
   void attach(Link* link);
 
   ReplicaContext& context_;
@@ -57,6 +67,11 @@ class LogReceiver {
   /// note.
   std::optional<Memo> filling_;
   std::atomic<bool> is_filling_ = false;
+  /// It is saved as the storage's note while the store is not being filled.
+  bool has_followed_ = false;
+  std::atomic<Epoch> refused_epoch_ = 0;
+  /// Where the leader's log ended when this link began.
+  Position leader_end_ = end_of_log;
   std::string last_news_;
 
   std::mutex mutex_;

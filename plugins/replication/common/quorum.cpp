@@ -99,6 +99,24 @@ bool Quorum::all_confirmed(Position end) const {
   });
 }
 
+std::vector<FollowerState> Quorum::followers(Position end) const {
+  std::vector<FollowerState> all;
+  for (const auto& [member, peer] : peers_) {
+    const FollowerState one{
+        .id = member.id,
+        .is_connected = peer.is_connected,
+        .is_in_sync = keeps_up(peer) && (!rules_.is_synchronous || recorded_.contains(member)),
+        .lag_bytes = peer.is_connected ? end - std::min(end, peer.confirmed) : 0};
+    // A replica with a new store is here twice, until its old store has left the set.
+    if (all.empty() || all.back().id != member.id) {
+      all.push_back(one);
+    } else if (peer.is_connected) {
+      all.back() = one;
+    }
+  }
+  return all;
+}
+
 Members Quorum::wanted() const {
   Members members{self_};
   for (const auto& [member, peer] : peers_) {

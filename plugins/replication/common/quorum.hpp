@@ -13,6 +13,8 @@
 #include <map>
 #include <optional>
 
+#include <keel/replica_state.hpp>
+#include <vector>
 #include "common/clock.hpp"
 #include "common/history.hpp"
 
@@ -50,6 +52,12 @@ class Quorum {
   Health health() const;
   /// Whether every connected replica has confirmed this much.
   bool all_confirmed(Position end) const;
+
+  /// The replicas that are connected or waited for. The leader's log ends at `end`.
+  std::vector<FollowerState> followers(Position end) const;
+
+  const Members& in_sync() const { return recorded_; }
+  bool has_committed() const { return committed_ >= opened_; }
 
   bool wants_change() const { return wanted() != recorded_ || bound_ != recorded_; }
   /// The set to record. A failed attempt may yet take effect, so its members are all waited for

@@ -7,7 +7,7 @@
 
 namespace keel::replication {
 
-Replica::Replica(Host host, const ReplicationContext& context, bool is_synchronous,
+Replica::Replica(Host host, const ReplicationContext& context, Leaders leaders, bool is_synchronous,
                  std::optional<std::int64_t> slave_id)
     : context_{.host = host,
                .storage = context.storage,
@@ -17,7 +17,8 @@ Replica::Replica(Host host, const ReplicationContext& context, bool is_synchrono
                         context.storage.traits().identity},
                .rules = {is_synchronous, static_cast<std::size_t>(host.number("min_replicas")),
                          Duration{host.number("ack_timeout")}},
-               .secret = context.secret},
+               .leaders = leaders,
+               .link_security = LinkSecurity{context}},
       needs_sync_(context.storage.traits().needs_sync),
       receiver_(context_, slave_id),
       retry_log_(host) {}
@@ -51,7 +52,11 @@ Result<Address> Replica::listen(const Address& address, PeerHandler peer_handler
 }
 
 void Replica::handle_link(Link& link) {
-  if (!link.exchange_proofs(context_.secret, /*has_dialled=*/false)) return;
+  if (const Status opened = link.open_as_listener(context_.link_security); !opened) {
+    if (opened.error().cause == Cause::forbidden)
+      retry_log_.add("cannot link with a replica that dials this one: " + opened.error().message);
+    return;
+  }
   const Result<ReplicaStatus> other = link.await_hello();
   if (!other) return;
   const std::shared_ptr<Leader> leading = leader();
@@ -79,8 +84,9 @@ bool Replica::is_unbroken(const Memo& memo) const {
                               : has_store(memo.in_sync, context_.self.store);
 }
 
-Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
+Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss, std::optional<Epoch> rank) {
   stand_by();
+  retry_log_.clear();
   if (Status filled = receiver_.end_filling(); !filled) return filled;
   Result<Memo> memo = context_.memo();
   if (!memo) return memo.error();
@@ -91,11 +97,13 @@ Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
   if (context_.rules.is_synchronous && context_.rules.min_replicas > 1) {
     context_.broker.admit(Leader::admission(Health::too_few_replicas, context_.rules));
   }
-  Status led = context_.broker.lead({epoch, memo->encode(), follows_loss});
+  Status led = context_.broker.lead(
+      {epoch, memo->encode(), follows_loss, rank, rank ? memo->history.lineage : 0});
   // Sync the term's first append before any follower sees it. If a power cut lost it here, the
   // epoch could be used twice.
   const Position opened = context_.storage.bounds().end;
   if (led) led = context_.sync(opened);
+  if (led) led = receiver_.forget_following();
   if (!led) {
     receiver_.serve_reads();
     context_.broker.admit({});
@@ -111,7 +119,30 @@ Status Replica::lead(Epoch epoch, Members in_sync, bool follows_loss) {
     leader_ = leading;
   }
   leading->update_commit();
+  context_.has_caught_up.store(true);
   return {};
+}
+
+void Replica::finish_writing() {
+  const std::shared_ptr<Leader> leading = leader();
+  // The requests that wait for the followers are answered first, since the next step fails them.
+  leading->drain();
+  leading->mark_commits();
+  receiver_.serve_reads();
+  leading->drain();
+}
+
+Status Replica::undo_term() {
+  const std::shared_ptr<Leader> leading = leader();
+  stand_by();
+  const Result<Memo> memo = context_.memo();
+  if (!memo) return memo.error();
+  if (leading->has_committed()) return Error{Cause::too_late, "its term has committed records"};
+  Status cut = context_.broker.truncate(memo->history.terms.back().start);
+  context_.stored.store(std::min(context_.stored.load(), context_.storage.bounds().end));
+  context_.has_caught_up.store(false);
+  receiver_.serve_reads();
+  return cut;
 }
 
 void Replica::follow(const LeaderAddress& target) {
@@ -122,6 +153,7 @@ void Replica::follow(const LeaderAddress& target) {
 
 void Replica::stand_by() {
   follower_.reset();
+  context_.problem.set({});
   const std::shared_ptr<Leader> leading = leader();
   if (!leading) return;
   receiver_.serve_reads();
@@ -145,6 +177,15 @@ void Replica::close() {
 std::shared_ptr<Leader> Replica::leader() const {
   const std::scoped_lock lock{mutex_};
   return leader_;
+}
+
+ReplicaState Replica::state() const {
+  const std::shared_ptr<Leader> leading = leader();
+  return {.id = context_.self.id,
+          .has_caught_up = context_.has_caught_up.load(),
+          .min_replicas = context_.rules.is_synchronous ? context_.rules.min_replicas : 1,
+          .followers = leading ? leading->followers() : std::vector<FollowerState>{},
+          .problem = context_.problem.get()};
 }
 
 void Replica::stored(Position end) {

@@ -38,7 +38,7 @@ class Replica {
   using PeerHandler = std::function<Status(Link&, const ReplicaStatus&)>;
 
   /// `slave_id` names it in routes while it follows. With none, it serves only while it leads.
-  Replica(Host host, const ReplicationContext& context, bool is_synchronous,
+  Replica(Host host, const ReplicationContext& context, Leaders leaders, bool is_synchronous,
           std::optional<std::int64_t> slave_id);
 
   /// Stands by, serving what its log shows to be committed.
@@ -46,7 +46,13 @@ class Replica {
   Result<Address> listen(const Address& address, PeerHandler peer_handler = nullptr);
 
   /// Becomes the leader. `in_sync` must already be stored in etcd or in the log.
-  Status lead(Epoch epoch, Members in_sync, bool follows_loss);
+  Status lead(Epoch epoch, Members in_sync, bool follows_loss, std::optional<Epoch> rank = {});
+
+  /// For a leader: writes nothing more, and waits a moment for the followers to have it all.
+  void finish_writing();
+
+  /// For a leader that has committed nothing: stands by, and takes its term out of the log again.
+  Status undo_term();
   /// Does nothing if it follows that leader already.
   void follow(const LeaderAddress& target);
   /// Neither leads nor follows: the log stays as it is.
@@ -64,6 +70,7 @@ class Replica {
   LogReceiver& receiver() { return receiver_; }
 
   /// [any thread] See Replication.
+  ReplicaState state() const;
   void stored(Position end);
   void appended() const;
 

@@ -12,7 +12,10 @@
 #include <string>
 #include <utility>
 
+#include <algorithm>
+#include <deque>
 #include "common/call_meter.hpp"
+#include "common/link_security.hpp"
 #include "common/quorum.hpp"
 
 namespace keel::replication {
@@ -37,8 +40,8 @@ class WakeSignal {
   bool is_notified_ = false;
 };
 
-/// Logs and counts the failures of an operation that is retried. The same line is not logged twice
-/// in a row.
+/// Logs and counts the failures of an operation that is retried. A line that is among the last
+/// few is not logged again.
 ///
 /// Threading: any thread.
 class RetryLog {
@@ -48,20 +51,47 @@ class RetryLog {
   void add(const std::string& line) {
     meter_.add_error();
     const std::scoped_lock lock{mutex_};
-    if (std::exchange(last_, line) != line) host_.warn(line);
+    if (std::ranges::count(recent_, line) > 0) return;
+    host_.warn(line);
+    recent_.push_back(line);
+    if (recent_.size() > max_recent) recent_.pop_front();
   }
 
   void clear() {
     const std::scoped_lock lock{mutex_};
-    last_.clear();
+    recent_.clear();
   }
 
  private:
+  static constexpr std::size_t max_recent = 8;
+
   Host host_;
   const CallMeter meter_{host_};
   std::mutex mutex_;
-  std::string last_;
+  std::deque<std::string> recent_;
 };
+
+/// A value that one thread sets and others read.
+template <typename T>
+class Latest {
+ public:
+  void set(T value) {
+    const std::scoped_lock lock{mutex_};
+    value_ = std::move(value);
+  }
+
+  T get() const {
+    const std::scoped_lock lock{mutex_};
+    return value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  T value_;
+};
+
+/// How a replica comes to lead.
+enum class Leaders : std::uint8_t { named, elected };
 
 struct ReplicaContext {
   Host host;
@@ -70,7 +100,8 @@ struct ReplicaContext {
   const std::string group;
   const Member self;
   const QuorumRules rules;
-  const std::string secret;
+  const Leaders leaders;
+  const LinkSecurity link_security;
 
   /// Below this position, this replica's log is as durable as its flush mode requires.
   std::atomic<Position> stored = 0;
@@ -78,6 +109,9 @@ struct ReplicaContext {
   std::atomic<Position> committed = 0;
   /// Wakes the plugin's own thread when the in-sync set should change, or the leader has gone.
   WakeSignal role_check = {};
+  /// As in ReplicaState.
+  std::atomic<bool> has_caught_up = false;
+  Latest<std::string> problem = {};
 
   Status sync(Position end) const {
     const auto outcome = std::make_shared<std::promise<Status>>();

@@ -1,5 +1,6 @@
 #include "failover/election.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <tuple>
 
@@ -64,6 +65,26 @@ std::optional<Claim> try_claim(Member self, const ElectionState& election,
   return Claim{highest + 1,
                {self},
                election.revision != 0 || !candidates.at(self.id).in_sync.contains(self)};
+}
+
+Result<std::uint32_t> choose_successor(std::optional<std::uint32_t> wanted,
+                                       std::span<const FollowerState> followers,
+                                       const Candidates& candidates) {
+  const FollowerState* best = nullptr;
+  for (const FollowerState& follower : followers) {
+    const auto candidate = candidates.find(follower.id);
+    const bool is_fit =
+        follower.is_in_sync && candidate != candidates.end() && !candidate->second.is_leaving;
+    if (is_fit && wanted.value_or(follower.id) == follower.id &&
+        (best == nullptr || follower.lag_bytes < best->lag_bytes)) {
+      best = &follower;
+    }
+  }
+  if (best != nullptr) return best->id;
+  return Error{
+      Cause::unavailable,
+      fmt::format("{} in sync and staying, so the master is unchanged. See `keel cluster status`.",
+                  wanted ? fmt::format("replica {} is not", *wanted) : "no other replica is")};
 }
 
 }  // namespace keel::replication

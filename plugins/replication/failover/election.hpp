@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 
+#include <keel/replica_state.hpp>
+#include <span>
 #include "common/history.hpp"
 
 namespace keel::replication {
@@ -18,6 +20,8 @@ struct ElectionState {
   std::int64_t revision = 0;
   /// The id of every replica that has ever been in sync, and so may hold something.
   std::set<std::uint32_t> known = {};
+  /// The replica to which the leader of this epoch has handed over.
+  std::optional<std::uint32_t> successor = {};
 };
 
 /// What a running replica publishes about itself in etcd.
@@ -31,6 +35,10 @@ struct Candidate {
   Position end = 0;
   /// The last in-sync set that its log tells of.
   Members in_sync = {};
+  /// It will stop soon.
+  bool is_leaving = false;
+  /// The epoch of a leader whose log is behind this replica's, or zero.
+  Epoch refused_epoch = 0;
 
   bool operator==(const Candidate&) const = default;
 };
@@ -47,5 +55,10 @@ struct Claim {
 /// The claim that `self` may make while nobody leads, if any. `candidates` includes its own.
 std::optional<Claim> try_claim(Member self, const ElectionState& election,
                                const Candidates& candidates, std::size_t min_replicas);
+
+/// The follower to which a leader can hand over: `wanted`, or else the one that lags least.
+Result<std::uint32_t> choose_successor(std::optional<std::uint32_t> wanted,
+                                       std::span<const FollowerState> followers,
+                                       const Candidates& candidates);
 
 }  // namespace keel::replication

@@ -5,6 +5,7 @@
 
 #include "common/replica.hpp"
 #include "failover/election_store.hpp"
+#include "failover/transfer_requests.hpp"
 
 namespace keel::replication {
 
@@ -18,17 +19,38 @@ namespace keel::replication {
 class ElectionLoop {
  public:
   /// Other replicas reach this one at `address`.
-  ElectionLoop(Replica& replica, std::vector<Address> etcd, Address address, Duration lease);
+  ElectionLoop(Replica& replica, Etcd& etcd, Address address, Duration lease);
   ~ElectionLoop();
 
+  /// [any thread] These are as in Replication.
+  Result<std::uint32_t> transfer(std::optional<std::uint32_t> to);
+  void prepare_to_stop();
+
+  /// [any thread] How the last calls to etcd went.
+  Status etcd_status() const { return etcd_status_.get(); }
+
  private:
+  /// A planned change of leader, during which this replica's clients wait.
+  struct Handover {
+    /// That of the leader which hands over.
+    Epoch epoch = 0;
+    TimePoint started_at;
+    std::shared_ptr<void> hold;
+    /// Only the leader which hands over has one.
+    std::optional<TransferRequests::Request> request = {};
+  };
+
   void run(const std::stop_token& stop);
+  Duration poll_interval(bool is_routine) const;
   Status step();
   Status act_as_leader(const ElectionSnapshot& view, Epoch epoch);
   Status act_as_follower(const ElectionSnapshot& view, const LeaderRecord& leader);
   Status run_election(ElectionSnapshot view);
   Status publish(const ElectionSnapshot& view, const Candidate& candidate);
   Status resign(std::string_view reason);
+  Status yield_to_better_log(const ElectionSnapshot& view, const Candidate& better);
+  Status hand_over(const ElectionSnapshot& view, TransferRequests::Request request);
+  void end_handover_if_done();
   bool can_lead() const;
   /// How long this leader has been refusing sends.
   Clock::duration time_unhealthy();
@@ -41,6 +63,15 @@ class ElectionLoop {
 
   /// A claim that was sent to etcd and not yet acted on. Its outcome may be unknown.
   std::optional<Claim> claim_;
+  TransferRequests transfers_;
+  /// The last one that this replica has seen. It is over once `hold` is null.
+  Handover handover_;
+  /// As etcd showed it last.
+  std::optional<LeaderRecord> leader_;
+  std::atomic<bool> is_leaving_ = false;
+  Latest<Status> etcd_status_;
+  const Counter elections_ =
+      context_.host.counter("elections", "Elections that this replica has won.");
   TimePoint renewed_at_;
   TimePoint healthy_at_;
   /// Whether it has accepted sends at any time in this term.

@@ -12,9 +12,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// The timeout of one call to etcd. A few calls in a row must fit into a lease.
-constexpr Duration etcd_timeout{1'000};
-
 std::string to_base64(const std::string& bytes) { return absl::Base64Escape(bytes); }
 
 /// Empty if it is malformed.
@@ -97,7 +94,9 @@ Json json_of(const Candidate& candidate) {
   json.update({{"fit", candidate.can_lead},
                {"epoch", candidate.epoch},
                {"end", candidate.end},
-               {"in_sync", json_of(candidate.in_sync)}});
+               {"in_sync", json_of(candidate.in_sync)},
+               {"leaving", candidate.is_leaving},
+               {"refused_epoch", candidate.refused_epoch}});
   if (candidate.idle_since) json["still_since"] = *candidate.idle_since;
   return json;
 }
@@ -107,7 +106,9 @@ Candidate candidate_in(const Json& json) {
                       .can_lead = json.at("fit"),
                       .epoch = json.at("epoch"),
                       .end = json.at("end"),
-                      .in_sync = members_in(json.at("in_sync"))};
+                      .in_sync = members_in(json.at("in_sync")),
+                      .is_leaving = json.value("leaving", false),
+                      .refused_epoch = json.value("refused_epoch", Epoch{0})};
   if (json.contains("still_since"))
     candidate.idle_since = json.at("still_since").get<std::int64_t>();
   return candidate;
@@ -115,12 +116,8 @@ Candidate candidate_in(const Json& json) {
 
 }  // namespace
 
-ElectionStore::ElectionStore(std::vector<Address> etcd, const std::string& group, std::uint32_t id,
-                             Duration lease)
-    : etcd_(std::move(etcd), etcd_timeout),
-      prefix_("/keel/" + group + '/'),
-      id_(id),
-      lease_time_(lease) {}
+ElectionStore::ElectionStore(Etcd& etcd, const std::string& group, std::uint32_t id, Duration lease)
+    : etcd_(etcd), prefix_("/keel/" + group + '/'), id_(id), lease_time_(lease) {}
 
 Status ElectionStore::renew() {
   if (lease_ != 0) {
@@ -159,6 +156,8 @@ Result<ElectionSnapshot> ElectionStore::read() {
         view.election = {election.at("epoch"), members_in(election.at("in_sync")),
                          number_in(entry, "mod_revision"),
                          election.at("known").get<std::set<std::uint32_t>>()};
+        if (election.contains("successor"))
+          view.election.successor = election.at("successor").get<std::uint32_t>();
       } else if (key == prefix_ + "leader") {
         const Json leader = value();
         view.leader = {
@@ -195,6 +194,17 @@ Status ElectionStore::record(const ElectionSnapshot& view, const Members& in_syn
                  {has_lease(prefix_ + "leader", lease_),
                   has_revision(prefix_ + "state", view.election.revision)},
                  {put(prefix_ + "state", next_state(view.election, view.election.epoch, in_sync))});
+}
+
+Status ElectionStore::step_down(const ElectionSnapshot& view, const Members& in_sync,
+                                std::optional<std::uint32_t> successor) {
+  Json state = next_state(view.election, view.election.epoch, in_sync);
+  if (successor) state["successor"] = *successor;
+  const Json erase_leader{{"request_delete_range", {{"key", to_base64(prefix_ + "leader")}}}};
+  return swap_if(etcd_,
+                 {has_lease(prefix_ + "leader", lease_),
+                  has_revision(prefix_ + "state", view.election.revision)},
+                 {erase_leader, put(prefix_ + "state", state)});
 }
 
 }  // namespace keel::replication

@@ -37,8 +37,7 @@ struct ElectionSnapshot {
 /// Threading: one caller at a time.
 class ElectionStore {
  public:
-  ElectionStore(std::vector<Address> etcd, const std::string& group, std::uint32_t id,
-                Duration lease);
+  ElectionStore(Etcd& etcd, const std::string& group, std::uint32_t id, Duration lease);
 
   /// Keeps the lease alive, or takes a new one if it has run out.
   Status renew();
@@ -52,10 +51,14 @@ class ElectionStore {
   Status claim(const ElectionSnapshot& view, const Claim& claim, const Address& address);
   Status record(const ElectionSnapshot& view, const Members& in_sync);
 
+  /// Ends the leadership, and leaves this state for the election that follows.
+  Status step_down(const ElectionSnapshot& view, const Members& in_sync,
+                   std::optional<std::uint32_t> successor);
+
  private:
   std::string candidate_key() const { return prefix_ + "nodes/" + std::to_string(id_); }
 
-  Etcd etcd_;
+  Etcd& etcd_;
   const std::string prefix_;
   const std::uint32_t id_;
   const Duration lease_time_;

@@ -19,7 +19,12 @@ constexpr auto settings = std::to_array<keel_setting>({
     {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10912")",
      "Where the other replicas reach this one. For 0.0.0.0, they dial the host of "
      "broker.advertise."},
-    {"etcd", KEEL_SETTING_LIST, R"(["127.0.0.1:2379"])", "The host:port of each etcd member."},
+    etcd_members_setting,
+    etcd_ca_setting,
+    etcd_certificate_setting,
+    etcd_private_key_setting,
+    etcd_user_setting,
+    etcd_password_setting,
     min_replicas_setting,
     ack_timeout_setting,
     {"lease", KEEL_SETTING_DURATION, R"("3s")",
@@ -38,12 +43,15 @@ Result<Address> address_for_others(Address listening, const std::string& adverti
 
 class Failover final : public Replication {
  public:
-  Failover(Host host, std::vector<Address> etcd) : host_(host), etcd_(std::move(etcd)) {}
+  explicit Failover(Host host) : host_(host) {}
 
   Result<std::string> start(const ReplicationContext& context) override {
+    Result<EtcdOptions> options = read_etcd_options(host_, context.tls);
+    if (!options) return options.error();
+    Etcd& etcd = etcd_.emplace(std::move(*options));
     // In routes, id 0 always means the leader, so replica 0 follows under another id.
     const std::int64_t id = host_.number("id");
-    replica_ = std::make_unique<Replica>(host_, context, /*is_synchronous=*/true,
+    replica_ = std::make_unique<Replica>(host_, context, Leaders::elected, /*is_synchronous=*/true,
                                          id == 0 ? max_replica_id + 1 : id);
     if (const Status opened = replica_->open(); !opened) return opened.error();
     const Result<Address> listening = replica_->listen(Address::of_setting(host_, "listen"));
@@ -51,21 +59,33 @@ class Failover final : public Replication {
     const Result<Address> address = address_for_others(*listening, context.advertise);
     if (!address) return address.error();
     election_loop_ =
-        std::make_unique<ElectionLoop>(*replica_, etcd_, *address, Duration{host_.number("lease")});
+        std::make_unique<ElectionLoop>(*replica_, etcd, *address, Duration{host_.number("lease")});
     return listening->text();
   }
 
   void stored(Position end) override { replica_->stored(end); }
   void appended() override { replica_->appended(); }
 
+  ReplicaState state() const override {
+    ReplicaState state = replica_->state();
+    state.elections = election_loop_->etcd_status();
+    return state;
+  }
+
+  Result<std::uint32_t> transfer(std::optional<std::uint32_t> to) override {
+    return election_loop_->transfer(to);
+  }
+
+  void prepare_to_stop() override { election_loop_->prepare_to_stop(); }
+
   void stop() override {
     election_loop_.reset();
-    replica_->close();
+    if (replica_) replica_->close();
   }
 
  private:
   Host host_;
-  std::vector<Address> etcd_;
+  std::optional<Etcd> etcd_;
   std::unique_ptr<Replica> replica_;
   std::unique_ptr<ElectionLoop> election_loop_;
 };
@@ -75,17 +95,8 @@ Result<std::unique_ptr<Replication>> create(Host host) {
     return Error{Cause::invalid_argument,
                  "id is missing. Give each replica its own, as in id = 1."};
   }
-  std::vector<Address> etcd;
-  for (const std::string_view text : host.texts("etcd")) {
-    Result<Address> member = Address::parse(text);
-    if (!member) return Error{Cause::invalid_argument, "etcd: " + member.error().message};
-    etcd.push_back(std::move(*member));
-  }
-  if (etcd.empty()) {
-    return Error{Cause::invalid_argument,
-                 R"(etcd is empty. List its members, as in ["10.0.0.5:2379"].)"};
-  }
-  return std::unique_ptr<Replication>{std::make_unique<Failover>(host, std::move(etcd))};
+  if (const Status usable = check_etcd_settings(host); !usable) return usable.error();
+  return std::unique_ptr<Replication>{std::make_unique<Failover>(host)};
 }
 
 }  // namespace

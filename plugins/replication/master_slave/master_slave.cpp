@@ -9,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include <limits>
 #include "common/replica.hpp"
 #include "master_slave/tail_recovery.hpp"
 
@@ -32,14 +33,19 @@ constexpr auto settings = std::to_array<keel_setting>({
 constexpr Duration slave_report_time{500};
 constexpr Duration retry_pause{1'000};
 
+/// A restart raises the epoch by one, and a promotion to the next multiple of this. So an old
+/// master stays below the slave that has replaced it, however often it restarts.
+constexpr Epoch epochs_per_promotion = 1'000'000;
+
 class MasterSlave final : public Replication {
  public:
   explicit MasterSlave(Host host) : host_(host) {}
 
   Result<std::string> start(const ReplicationContext& context) override {
     const std::int64_t id = host_.number("id");
-    replica_ = std::make_unique<Replica>(host_, context, host_.text("mode") == "sync",
-                                         id == 0 ? std::nullopt : std::optional{id});
+    replica_ =
+        std::make_unique<Replica>(host_, context, Leaders::named, host_.text("mode") == "sync",
+                                  id == 0 ? std::nullopt : std::optional{id});
     if (const Status opened = replica_->open(); !opened) return opened.error();
     if (id == 0) return start_master();
     replica_->follow({Address::of_setting(host_, "master")});
@@ -48,6 +54,7 @@ class MasterSlave final : public Replication {
 
   void stored(Position end) override { replica_->stored(end); }
   void appended() override { replica_->appended(); }
+  ReplicaState state() const override { return replica_->state(); }
 
   void stop() override {
     thread_ = {};
@@ -93,8 +100,17 @@ class MasterSlave final : public Replication {
     if (!memo) return memo.error();
     Members in_sync = slaves_in(*memo);
     in_sync.insert(shared.self);
-    return replica_->lead(shared.storage.bounds().epoch + 1, std::move(in_sync),
-                          !is_unbroken_ && !is_confirmed_complete);
+    const Epoch last = shared.storage.bounds().epoch;
+    const std::uint64_t promotions =
+        (last / epochs_per_promotion) + (replica_->receiver().has_followed() ? 1 : 0);
+    if (promotions >= std::numeric_limits<Epoch>::max() / epochs_per_promotion) {
+      return Error{
+          Cause::limit_reached,
+          fmt::format("a log can have {} promotions. Use [replication.failover].", promotions - 1)};
+    }
+    const auto rank = static_cast<Epoch>((promotions * epochs_per_promotion) + 1);
+    return replica_->lead(std::max(last + 1, rank), std::move(in_sync),
+                          !is_unbroken_ && !is_confirmed_complete, rank);
   }
 
   void run(const std::stop_token& stop) {

@@ -12,7 +12,8 @@ class Standalone final : public Replication {
   Result<std::string> start(const ReplicationContext& context) override {
     broker_ = &context.broker;
     const Status led = broker_->lead({.epoch = context.storage.bounds().epoch + 1,
-                                      .follows_loss = context.storage.traits().tail_may_be_lost});
+                                      .follows_loss = context.storage.traits().tail_may_be_lost,
+                                      .rank = 1});
     if (!led) return led.error();
     return std::string{};
   }

@@ -48,6 +48,12 @@ class Acceptor {
     accept();
   }
 
+  /// [the thread of `io`] New connections are refused from now on.
+  void close() {
+    ErrorCode ignored;
+    acceptor_.close(ignored);
+  }
+
  private:
   using ErrorCode = boost::system::error_code;
 
@@ -62,6 +68,7 @@ class Acceptor {
   }
 
   void accept() {
+    if (!acceptor_.is_open()) return;
     boost::asio::io_context& home = handlers_.next_home ? handlers_.next_home() : io_;
     acceptor_.async_accept(home, [this](const ErrorCode& failed, Socket socket) {
       if (failed == boost::asio::error::operation_aborted) return;

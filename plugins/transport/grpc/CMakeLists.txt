@@ -37,6 +37,7 @@ keel_add_plugin(transport grpc
     streamless_consumers.cpp
     net/tls_detecting_listener.cpp
     net/loop.cpp
+    net/renewable_credentials.cpp
   LIBRARIES grpc_messages keel_forwarding keel_compression keel_security absl::hash absl::strings
             absl::synchronization Boost::headers fmt::fmt PkgConfig::crypto Threads::Threads)
 # Each of these would spend most of its time in gRPC's headers.

@@ -13,6 +13,7 @@
 #include <keel/transport.hpp>
 #include <limits>
 
+#include <future>
 #include "common/address.hpp"
 #include "common/forwarding.hpp"
 #include "common/forwarding/remote_master.hpp"
@@ -109,10 +110,10 @@ class GrpcTransport final : public Transport {
   }
 
   void stop() override {
+    std::future<void> shut_down = server_ ? shut_down_server() : std::future<void>{};
     if (context_) context_->gateway->close();
     forwarding_.stop_thread();
-    // Every call is cancelled at once, and this returns when each has finished, on the loop.
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    if (shut_down.valid()) shut_down.get();
     loop_.stop();
     if (context_) context_->streamless.close();
     next_beat_.reset();
@@ -122,6 +123,18 @@ class GrpcTransport final : public Transport {
   }
 
  private:
+  /// Tells clients to dial their other endpoints, and gives their sends a moment to finish. Then
+  /// all calls are cancelled, and the result is ready once each has finished, on the loop.
+  std::future<void> shut_down_server() {
+    constexpr std::chrono::milliseconds grace{200};
+    loop_.post([this] { listener_->close(); });
+    std::future<void> done = std::async(std::launch::async, [this, grace] {
+      server_->Shutdown(std::chrono::system_clock::now() + grace);
+    });
+    done.wait_for(grace);
+    return done;
+  }
+
   bool start_server(std::size_t quota_bytes) {
     // Debian builds Abseil with this debugging aid on, and it takes 7 % of a call.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);

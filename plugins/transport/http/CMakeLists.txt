@@ -8,7 +8,7 @@ endforeach()
 file(CONFIGURE OUTPUT assets.inc CONTENT "@assets@" @ONLY)
 
 keel_add_plugin(transport http
-  SOURCES api.cpp exposition.cpp metrics.cpp plugin.cpp router.cpp server.cpp stream.cpp
+  SOURCES api.cpp cluster_metrics.cpp exposition.cpp metrics.cpp plugin.cpp router.cpp server.cpp stream.cpp
           traffic_metrics.cpp
   LIBRARIES keel_admin keel_security absl::strings Boost::headers fmt::fmt PkgConfig::prometheus
             Threads::Threads)

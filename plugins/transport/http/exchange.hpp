@@ -17,6 +17,8 @@ struct Request {
   std::map<std::string, std::string> headers = {};
   std::string body = {};
   IpEndpoint from = {};
+  /// The common name in the client's verified certificate. Empty if it has none.
+  std::string certificate_name = {};
   /// The server is stopping.
   std::stop_token stop = {};
 

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "common/system_topics.hpp"
+#include "http/cluster_metrics.hpp"
 #include "http/traffic_metrics.hpp"
 
 namespace keel::http {
@@ -197,8 +198,20 @@ Result<std::string> metrics_text(const TransportContext& context, const Caller& 
     const std::optional<OwnRole> role = context.routing.own_role();
     const bool is_master = role && role->id == master_id;
     out.add("keel_master", "1 while this replica is the master.", {}, is_master);
+    out.add("keel_ready", "1 while /readyz answers with 200.", {},
+            context.clustering.readiness().ok());
+    const Result<ClusterView> view = context.clustering.view(caller);
+    if (!view) return view.error();
+    add_cluster(out, *view, is_master);
     if (Status added = add_broker(out, *context.broker, caller, is_master); !added)
       return added.error();
+  }
+  const auto certificates = context.inventory.certificates(caller);
+  if (!certificates) return certificates.error();
+  for (const CertificateExpiry& certificate : *certificates) {
+    out.add("keel_certificate_expiry_timestamp_seconds",
+            "When the first of the certificates in use from this file expires.",
+            {{"file", certificate.file}}, certificate.expires / 1'000);
   }
   out.add("keel_memory_budget_bytes", "The node's memory budget.", {}, context.memory.limit());
   out.add("keel_memory_used_bytes", "How much of it is taken.", {}, context.memory.used());

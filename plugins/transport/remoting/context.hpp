@@ -6,7 +6,7 @@
 #include <keel/services/guarding.hpp>
 #include <keel/transport.hpp>
 #include "common/call_meter.hpp"
-#include "security/tls.hpp"
+#include "net/port_tls.hpp"
 
 namespace keel::remoting {
 
@@ -26,16 +26,18 @@ struct RemotingContext {
   const BrokerServices* broker;
   MemoryBudget& memory;
   MasterLinks& master_links;
+  Clustering& clustering;
+  PortTls& port_tls;
+  /// For dialling other nodes. Null while that is done in plain text.
+  const security::TlsProvider node_tls;
+  const bool requires_tls_of_nodes;
   const bool requires_tls = host.flag("require_tls");
   const std::int32_t max_pull_messages =
       static_cast<std::int32_t>(host.number("max_pull_messages"));
   const CallMeter meter{host};
-  /// It may be made when it is first asked for. Null if that fails.
-  std::function<const security::TlsContext*()> tls = {};
   TimeMs started = host.now_ms();
   /// Goes into message ids, and clients dial it to look a message up.
   IpEndpoint store_host = {};
-  /// Null without `proxy_listen`.
   Proxy* proxy = nullptr;
 };
 

@@ -5,25 +5,59 @@
 
 #include <keel/services/catalog.hpp>
 
+#include <keel/services/routing.hpp>
 #include "ack_batch.hpp"
+#include "common/forwarding.hpp"
+#include "node_requests.hpp"
+#include "proxy/forwarding.hpp"
 #include "refusals.hpp"
 #include "remoting/signature.hpp"
+#include "security/tls_failure.hpp"
 #include "send_batch.hpp"
 
 namespace keel::remoting {
 namespace {
 
-/// Sets the peer's caller from the request's signature. After a failure the caller has no user.
-Status identify(const RemotingContext& context, Peer& peer, const Command& request) {
+/// A client's certificate counts only for requests that name no user.
+bool relies_on_certificate(const Peer& peer, const Command& request) {
+  return !peer.certificate_name.empty() && request.fields.find(user_field).value_or("").empty();
+}
+
+/// Sets the peer's caller from the request's signature or the connection's certificate. After a
+/// failure the caller has no user.
+Status identify(const RemotingContext& context, Peer& peer, const Command& request,
+                bool is_audited) {
   std::string signature;
   absl::Base64Unescape(std::string{request.fields.find(signature_field).value_or("")}, &signature);
-  const auto user = context.guard.authenticate({request.fields.find(user_field).value_or(""),
-                                                peer.address(), signature, signed_parts(request)});
+  const auto user =
+      relies_on_certificate(peer, request)
+          ? context.guard.authenticate_certificate(peer.certificate_name, peer.address())
+          : context.guard.authenticate({request.fields.find(user_field).value_or(""),
+                                        peer.address(), signature, signed_parts(request),
+                                        is_audited});
   if (const User* known = user ? user->get() : nullptr; known != peer.caller->user.get()) {
     peer.caller = std::make_shared<Caller>(
-        Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id});
+        Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id,
+               forwarded_client(request.fields.find(user_field).value_or(""))});
   }
   return user ? Status{} : user.error();
+}
+
+Status serve_on_broker(Call& call, Handler handle) {
+  if (std::optional<Status> forwarded = forward_to_master(call)) return std::move(*forwarded);
+  const Status available = call.broker().catalog.availability();
+  return available ? handle(call) : available;
+}
+
+/// Stops reading from the peer until the returned function is called, on any thread.
+std::function<void()> pause_peer(Peer& peer) {
+  peer.unanswered_calls += Peer::max_unanswered_calls;
+  return [waiting = peer.shared_from_this()] {
+    waiting->post([](Peer& client) {
+      client.unanswered_calls -= Peer::max_unanswered_calls;
+      client.output();  // Even with nothing to write, the flush ends the pause.
+    });
+  };
 }
 
 }  // namespace
@@ -55,7 +89,10 @@ Dispatcher Dispatcher::for_broker() {
   add_account_handlers(dispatcher);
   add_ack_handlers(dispatcher);
   add_assignment_handlers(dispatcher);
+  add_backlog_handlers(dispatcher);
+  add_certificate_handlers(dispatcher);
   add_client_handlers(dispatcher);
+  add_cluster_handlers(dispatcher);
   add_deferred_handlers(dispatcher);
   add_explain_handlers(dispatcher);
   add_find_handlers(dispatcher);
@@ -80,6 +117,8 @@ Dispatcher Dispatcher::for_name_server() {
   add_name_server_handlers(dispatcher);
   add_broker_handlers(dispatcher);
   add_name_setting_handlers(dispatcher);
+  add_certificate_handlers(dispatcher);
+  add_name_server_cluster_handlers(dispatcher);
   return dispatcher;
 }
 
@@ -92,15 +131,17 @@ Dispatcher Dispatcher::for_proxy() {
 
 bool Dispatcher::awaits_user(const RemotingContext& context, Peer& peer,
                              const Command& request) const {
-  const std::string_view name = request.fields.find(user_field).value_or("");
+  const std::string_view name = relies_on_certificate(peer, request)
+                                    ? std::string_view{peer.certificate_name}
+                                    : request.fields.find(user_field).value_or("");
   if (is_for_proxy_ || request.is_reply() || !context.guard.must_look_up(name)) return false;
-  peer.unanswered_calls += Peer::max_unanswered_calls;
-  context.guard.look_up(name, [waiting = peer.shared_from_this()] {
-    waiting->post([](Peer& client) {
-      client.unanswered_calls -= Peer::max_unanswered_calls;
-      client.output();  // Even with nothing to write, the flush ends the pause.
-    });
-  });
+  context.guard.look_up(name, pause_peer(peer));
+  return true;
+}
+
+bool Dispatcher::awaits_master(const RemotingContext& context, Peer& peer) const {
+  if (!is_for_broker_ || peer.sends().admit_requests()) return false;
+  context.routing.after_hold(pause_peer(peer));
   return true;
 }
 
@@ -113,24 +154,32 @@ void Dispatcher::dispatch(const RemotingContext& context, Peer& peer,
                        fmt::format("request code {} is not supported{}{}", request.code,
                                    reason.empty() ? " on this port" : ". ", reason));
   }
+  if (context.requires_tls_of_nodes && !peer.is_encrypted() && claims_to_be_from_node(request))
+    return peer.refuse(request, {Cause::forbidden, std::string{security::plain_text_refusal}});
   const Guard& guard = context.guard;
   const bool lacks_tls = context.requires_tls && !peer.is_encrypted();
   Status identified;
   // A proxy passes the signature on, and the broker judges it.
   const bool asks_who = guard.has_users() || (!is_for_broker_ && guard.has_cluster_secret());
-  if (lacks_tls || (asks_who && !is_for_proxy_)) identified = identify(context, peer, request);
-  // Nodes do not speak TLS to each other, so theirs are the only requests that need none.
+  if (lacks_tls || (asks_who && !is_for_proxy_))
+    identified =
+        identify(context, peer, request, is_for_broker_ || claims_to_be_from_node(request));
+  // For nodes, between_nodes under [tls] has decided this above.
   if (lacks_tls && peer.caller->user != guard.node().user) {
     return peer.refuse(request,
                        {Cause::forbidden, "this port requires TLS. Turn it on in the client."});
   }
   // A name server's look-ups are open to all, so there a failed login counts only for a change.
   Status handled = is_for_broker_ ? identified : Status{};
-  if (handled && is_for_broker_) handled = context.broker->catalog.availability();
   Call call{{context, peer, request}, request};
-  if (handled) handled = handler->second(call);
+  if (handled)
+    handled = is_for_broker_ ? serve_on_broker(call, handler->second) : handler->second(call);
   if (handled) return;
   const bool lacks_login = !identified && handled.error().cause == Cause::forbidden;
+  // The guard has audited a login that names a user, and a name server's service its own refusal.
+  if (lacks_login && is_for_broker_ && !request.fields.find(user_field) &&
+      peer.certificate_name.empty())
+    guard.audit(*peer.caller, "log in", {}, identified);
   peer.refuse(request, lacks_login ? identified.error() : handled.error());
 }
 

@@ -116,6 +116,9 @@ class Dispatcher {
   /// that is done, and returns true. The request must then be offered again.
   bool awaits_user(const RemotingContext& context, Peer& peer, const Command& request) const;
 
+  /// The same while the broker group changes its master.
+  bool awaits_master(const RemotingContext& context, Peer& peer) const;
+
   void dispatch(const RemotingContext& context, Peer& peer, const Command& request) const;
 
  private:
@@ -129,7 +132,10 @@ void add_account_handlers(Dispatcher& dispatcher);
 void add_ack_handlers(Dispatcher& dispatcher);
 void add_assignment_handlers(Dispatcher& dispatcher);
 void add_broker_handlers(Dispatcher& dispatcher);
+void add_certificate_handlers(Dispatcher& dispatcher);
 void add_client_handlers(Dispatcher& dispatcher);
+void add_cluster_handlers(Dispatcher& dispatcher);
+void add_backlog_handlers(Dispatcher& dispatcher);
 void add_deferred_handlers(Dispatcher& dispatcher);
 void add_explain_handlers(Dispatcher& dispatcher);
 void add_find_handlers(Dispatcher& dispatcher);
@@ -137,6 +143,7 @@ void add_group_handlers(Dispatcher& dispatcher);
 void add_lite_handlers(Dispatcher& dispatcher);
 void add_lock_handlers(Dispatcher& dispatcher);
 void add_membership_handlers(Dispatcher& dispatcher);
+void add_name_server_cluster_handlers(Dispatcher& dispatcher);
 void add_name_server_handlers(Dispatcher& dispatcher);
 void add_name_setting_handlers(Dispatcher& dispatcher);
 void add_node_handlers(Dispatcher& dispatcher);

@@ -101,6 +101,10 @@ class Peer : public std::enable_shared_from_this<Peer> {
   static constexpr std::size_t max_unanswered_calls = 4'096;
   std::size_t unanswered_calls = 0;
   bool has_registered_broker = false;
+  /// The other end is a node that passes on a client's requests.
+  bool is_proxied = false;
+  /// The common name in the client's verified certificate. Empty if it has none.
+  std::string certificate_name;
   Relays relays;
   ListedMembers listed_members;
   /// Null unless its requests are being passed on to brokers. Closing the connection closes it.

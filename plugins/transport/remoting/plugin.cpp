@@ -41,8 +41,8 @@ constexpr auto settings = std::to_array<keel_setting>({
      "The host:port that the proxy's clients dial, such as a load balancer's. Unset: that of "
      "proxy_listen."},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "For clients that use TLS: a PEM file with the certificate and its chain. Unset: a "
-     "self-signed one is made."},
+     "For clients that use TLS: a PEM file with the certificate and its chain. Unset: that "
+     "of [tls], or else a self-signed one is made."},
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false",
      "Refuse requests in plain text, except from nodes that know the cluster's secret."},
@@ -64,8 +64,7 @@ constexpr auto settings = std::to_array<keel_setting>({
 
 class RemotingTransport final : public Transport {
  public:
-  RemotingTransport(Host host, std::optional<security::TlsContext> tls)
-      : host_(host), tls_(std::move(tls)) {}
+  explicit RemotingTransport(Host host) : host_(host) {}
 
   ~RemotingTransport() override {
     stop();
@@ -76,11 +75,17 @@ class RemotingTransport final : public Transport {
   }
 
   Result<std::vector<Endpoint>> start(const TransportContext& node) override {
-    master_links_.emplace(host_, node.guard);
+    const Result<TlsSource> certificate = security::port_source(host_, node.tls);
+    if (!certificate) return certificate.error();
+    port_tls_.emplace(*certificate, node.tls);
+    const security::TlsProvider node_tls = security::node_dialler(node.tls);
+    master_links_.emplace(host_, node.guard, node_tls);
     context_ = std::make_unique<RemotingContext>(RemotingContext{
         host_, node.routing, node.registering, node.inventory, node.guard, node.account_copies,
-        node.cluster, node.broker, node.memory, *master_links_});
-    offer_tls();
+        node.cluster, node.broker, node.memory, *master_links_, node.clustering, *port_tls_,
+        node_tls, node.tls.mode == NodeTlsMode::require});
+    proxy_ = std::make_unique<Proxy>(node.local_ports);
+    context_->proxy = proxy_.get();
     const std::int64_t threads =
         host_.find_number("threads").value_or(std::clamp(node.cpus / 2, 1U, 4U));
     for (std::int64_t i = 0; i < threads; ++i) {
@@ -96,7 +101,6 @@ class RemotingTransport final : public Transport {
       worker->start(
           node.liveness.watch_thread(fmt::format("thread {} of transport.remoting", ++number)));
     }
-    if (proxy_) proxy_->loop.start_thread();
     start_uplinks(name_servers);
     gateways_ = &node.gateways;
     gateways_->offer_connections(std::bind_front(&MasterLinks::connect, &*master_links_));
@@ -122,19 +126,6 @@ class RemotingTransport final : public Transport {
   }
 
  private:
-  void offer_tls() {
-    // Most brokers never meet a TLS client, and need not pay for a key at each start.
-    context_->tls = [this] {
-      std::call_once(tls_made_, [&] {
-        if (tls_) return;
-        const auto own = security::self_signed_certificate();
-        auto made = own ? security::TlsContext::for_server(*own) : own.error();
-        made ? void(tls_ = std::move(*made)) : host_.error(made.error().message);
-      });
-      return tls_ ? &*tls_ : nullptr;
-    };
-  }
-
   void start_uplinks(const std::vector<std::string>& addresses) {
     const RemotingContext& context = *context_;
     if (context.broker == nullptr && context.guard.has_users() &&
@@ -143,7 +134,7 @@ class RemotingTransport final : public Transport {
     for (std::size_t server = 0; server < addresses.size(); ++server) {
       uplinks_.emplace_back(keep_routes_fresh, std::cref(context), server, addresses[server]);
       if (context.broker == nullptr) continue;
-      uplinks_.emplace_back(keep_registered, std::cref(context), addresses[server]);
+      uplinks_.emplace_back(keep_registered, std::cref(context), server, addresses[server]);
     }
   }
 
@@ -159,12 +150,10 @@ class RemotingTransport final : public Transport {
                    "make a proxy."};
     }
     Status opened = node.broker == nullptr ? Status{} : open_broker_ports(node.advertise);
-    return opened && host_.find_text("proxy_listen") ? open_proxy_port(node) : opened;
+    return opened && host_.find_text("proxy_listen") ? open_proxy_port() : opened;
   }
 
-  Status open_proxy_port(const TransportContext& node) {
-    proxy_ = std::make_unique<Proxy>(node.local_ports);
-    context_->proxy = proxy_.get();
+  Status open_proxy_port() {
     const Result<IpEndpoint> bound = open("proxy", "proxy_listen", Dispatcher::for_proxy());
     if (!bound) return bound.error();
     const std::optional<std::string_view> given = host_.find_text("proxy_advertise");
@@ -214,8 +203,7 @@ class RemotingTransport final : public Transport {
   }
 
   Host host_;
-  std::optional<security::TlsContext> tls_;
-  std::once_flag tls_made_;
+  std::optional<PortTls> port_tls_;
   std::optional<MasterLinks> master_links_;
   Gateways* gateways_ = nullptr;
   std::unique_ptr<RemotingContext> context_;
@@ -230,9 +218,8 @@ class RemotingTransport final : public Transport {
 };
 
 Result<std::unique_ptr<Transport>> create(Host host) {
-  auto tls = security::configured_tls(host);
-  if (!tls) return tls.error();
-  return {std::make_unique<RemotingTransport>(host, std::move(*tls))};
+  if (const Status usable = security::check_port_certificate(host); !usable) return usable.error();
+  return {std::make_unique<RemotingTransport>(host)};
 }
 
 }  // namespace

@@ -55,10 +55,35 @@ std::string read_version(JsonValue version) {
                      version["stateVersion"].text());
 }
 
+void write_order_settings(JsonWriter& json, const NameSettings& settings,
+                          std::span<const std::pair<std::string, TopicConfig>> topics) {
+  json.key("keelOrderSettings").begin_array();
+  for (const auto& [topic, config] : topics) {
+    const std::optional<OrderSetting> setting = settings.order_of(topic);
+    if (!setting) continue;
+    json.begin_object()
+        .member("topic", topic)
+        .member("queues", setting->queues)
+        .member("changedAt", setting->changed_at)
+        .end_object();
+  }
+  json.end_array();
+}
+
+std::vector<OrderSetting> read_order_settings(JsonValue body) {
+  std::vector<OrderSetting> settings;
+  for (const JsonValue one : body["keelOrderSettings"].items()) {
+    settings.push_back({std::string{one["topic"].text()}, std::string{one["queues"].text()},
+                        one["changedAt"].as<TimeMs>().value_or(0)});
+  }
+  return settings;
+}
+
 Status read_registration(std::string_view body, bool is_compressed, Registration& registration) {
   if (is_compressed) return read_compressed(body, registration);
   const Result<JsonDocument> document = JsonDocument::parse(body);
   if (!document) return document.error();
+  registration.order_settings = read_order_settings(document->root());
   const JsonValue contents = (*document)["topicConfigSerializeWrapper"];
   take_version(contents["dataVersion"], registration);
   for (const auto& [name, topic] : contents["topicConfigTable"].members()) {

@@ -7,13 +7,19 @@
 #include <string_view>
 
 #include "remoting/json_reader.hpp"
+#include "remoting/json_writer.hpp"
 
 namespace keel::remoting {
 
 /// A data version, as a text to compare.
 std::string read_version(JsonValue version);
 
-/// Fills in the version, the epoch and the topics.
+/// Adds a member with these topics' order settings to the body of a registration or of its reply.
+void write_order_settings(JsonWriter& json, const NameSettings& settings,
+                          std::span<const std::pair<std::string, TopicConfig>> topics);
+std::vector<OrderSetting> read_order_settings(JsonValue body);
+
+/// Fills in the version, the epoch, the topics and their order settings.
 Status read_registration(std::string_view body, bool is_compressed, Registration& registration);
 
 }  // namespace keel::remoting

@@ -1,6 +1,5 @@
 #include "relays.hpp"
 
-#include <limits>
 #include <string>
 #include <utility>
 
@@ -12,7 +11,7 @@ std::int32_t Relays::add(std::weak_ptr<Peer> requester, const Header& request) {
   constexpr std::size_t max_unanswered = 64;
   if (pending_.size() == max_unanswered) fail_oldest();
   // Zero is skipped: the broker's one-way notices use it, and the Go client replies even to those.
-  last_opaque_ = last_opaque_ % std::numeric_limits<std::int32_t>::max() + 1;
+  last_opaque_ = (last_opaque_ % max_opaque) + 1;
   pending_[last_opaque_] = {std::move(requester), request};
   return last_opaque_;
 }

@@ -16,6 +16,9 @@ class Peer;
 /// Threading: the client's connection's thread.
 class Relays {
  public:
+  /// The opaques above this are for the requests that a ProxySession passes to the same client.
+  static constexpr std::int32_t max_opaque = 1'000'000'000;
+
   /// Returns the opaque to ask the client with.
   std::int32_t add(std::weak_ptr<Peer> requester, const Header& request);
 

@@ -18,20 +18,23 @@ void SendBatch::add(Peer& peer, const Header& request, std::span<const Outgoing>
 }
 
 void SendBatch::submit() {
+  std::shared_ptr<void> admission = std::move(admission_);
   if (requests_.empty()) return;
   std::vector<Request> requests = std::exchange(requests_, {});
   requests_.reserve(requests.size());
 
-  context_.broker->producing.send(messages_, [this, requests = std::move(requests)](
-                                                 std::vector<Result<Receipt>> outcomes) mutable {
-    post_([this, requests = std::move(requests), outcomes = std::move(outcomes)] {
-      std::span rest{outcomes};
-      for (const Request& request : requests) {
-        answer(request, rest.first(request.messages));
-        rest = rest.subspan(request.messages);
-      }
-    });
-  });
+  context_.broker->producing.send(
+      messages_, [this, admission = std::move(admission),
+                  requests = std::move(requests)](std::vector<Result<Receipt>> outcomes) mutable {
+        admission = nullptr;
+        post_([this, requests = std::move(requests), outcomes = std::move(outcomes)] {
+          std::span rest{outcomes};
+          for (const Request& request : requests) {
+            answer(request, rest.first(request.messages));
+            rest = rest.subspan(request.messages);
+          }
+        });
+      });
   messages_.clear();
   callers_.clear();
 }

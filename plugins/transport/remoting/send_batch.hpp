@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include <keel/services/routing.hpp>
 #include "context.hpp"
 #include "peer.hpp"
 
@@ -21,6 +22,12 @@ class SendBatch {
 
   SendBatch(const RemotingContext& context, Post post)
       : context_(context), post_(std::move(post)) {}
+
+  /// Call it before each request. False while requests must wait for a new master.
+  bool admit_requests() {
+    if (!admission_) admission_ = context_.routing.admit_requests();
+    return admission_ != nullptr;
+  }
 
   /// One request's messages. What they point to must last until `submit`.
   void add(Peer& peer, const Header& request, std::span<const Outgoing> messages);
@@ -40,6 +47,7 @@ class SendBatch {
 
   const RemotingContext& context_;
   Post post_;
+  std::shared_ptr<void> admission_;
   std::vector<Outgoing> messages_;
   /// Keeps alive the callers that `messages_` point to.
   std::vector<std::shared_ptr<const Caller>> callers_;

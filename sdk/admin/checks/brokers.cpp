@@ -12,7 +12,8 @@ namespace keel::admin {
 namespace {
 
 std::string replica_title(const Json& replica) {
-  return fmt::format("replica {} of broker {}", replica["id"].get<std::int64_t>(),
+  return fmt::format("replica {} of broker {}",
+                     replica.value("replica", replica["id"].get<std::int64_t>()),
                      replica["broker"].get<std::string>());
 }
 
@@ -66,6 +67,7 @@ std::int64_t log_end_of(const Survey& survey, const Json& broker, const Json& id
 }  // namespace
 
 void check_brokers(const Survey& survey, Findings& findings) {
+  findings.insert(findings.end(), survey.member_findings.begin(), survey.member_findings.end());
   std::set<std::string> leaderless;
   for (const Json& replica : survey.replicas)
     leaderless.insert(replica["broker"].get<std::string>());

@@ -20,7 +20,8 @@ enum {
   KEEL_USER_MANAGE_GROUPS = 6,
   KEEL_USER_ADDRESSES = 7,
   KEEL_USER_OBSERVE = 8, /* These two take no value. */
-  KEEL_USER_ADMIN = 9
+  KEEL_USER_ADMIN = 9,
+  KEEL_USER_SECOND_SECRET = 10
 };
 
 /* Takes the description of one user. It is valid during one call. */

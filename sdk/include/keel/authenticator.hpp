@@ -30,6 +30,7 @@ struct UserRecord {
   std::vector<std::string> addresses = {};
   bool observe = false;
   bool admin = false;
+  std::string second_secret = {};
 };
 
 namespace detail {
@@ -47,7 +48,48 @@ inline void describe_user(const UserRecord& record, const keel_user& user) {
   add_all(KEEL_USER_ADDRESSES, record.addresses);
   if (record.observe) user.add(user.self, KEEL_USER_OBSERVE, {});
   if (record.admin) user.add(user.self, KEEL_USER_ADMIN, {});
+  if (!record.second_secret.empty())
+    user.add(user.self, KEEL_USER_SECOND_SECRET, to_bytes(record.second_secret));
 }
+
+/// What stands behind a keel_user, for whoever calls an authenticator.
+struct UserDescription {
+  keel_user table() {
+    return {sizeof(keel_user), this, [](void* self, keel_user_key key, keel_bytes value) noexcept {
+              static_cast<UserDescription*>(self)->add(key, to_view(value));
+            }};
+  }
+
+  void add(keel_user_key key, std::string_view value) {
+    switch (key) {
+      case KEEL_USER_SECRET:
+        return void(user.secret = value);
+      case KEEL_USER_SECOND_SECRET:
+        return void(user.second_secret = value);
+      case KEEL_USER_PUBLISH:
+        return void(user.publish.emplace_back(value));
+      case KEEL_USER_SUBSCRIBE:
+        return void(user.subscribe.emplace_back(value));
+      case KEEL_USER_GROUPS:
+        return void(user.groups.emplace_back(value));
+      case KEEL_USER_MANAGE_TOPICS:
+        return void(user.manage_topics.emplace_back(value));
+      case KEEL_USER_MANAGE_GROUPS:
+        return void(user.manage_groups.emplace_back(value));
+      case KEEL_USER_ADDRESSES:
+        return void(user.addresses.emplace_back(value));
+      case KEEL_USER_OBSERVE:
+        return void(user.observe = true);
+      case KEEL_USER_ADMIN:
+        return void(user.admin = true);
+      default:
+        unknown_key = key;
+    }
+  }
+
+  UserRecord user;
+  std::optional<keel_user_key> unknown_key;
+};
 
 }  // namespace detail
 

@@ -3,9 +3,12 @@
 
 #include <cstdint>
 #include <keel/plugin.hpp>
+#include <keel/replica_state.hpp>
 #include <keel/result.hpp>
 #include <keel/storage.hpp>
+#include <keel/tls.hpp>
 #include <keel/types.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +22,11 @@ struct Leadership {
   std::string_view memo = {};
   /// Consumers may have been given messages that this log lacks.
   bool follows_loss = false;
+  /// For a leader that was named and not elected. Name servers compare this in place of the epoch,
+  /// which grows with each restart and so says nothing about who should lead.
+  std::optional<Epoch> rank = {};
+  /// Goes with `rank`. Logs that descend from one first log share it. Zero if that is not known.
+  std::uint64_t lineage = 0;
 };
 
 /// A stretch of the log.
@@ -71,6 +79,16 @@ class ReplicationListener {
   virtual bool has_spare_space() const { return true; }
   virtual void set_followers_have_spare_space(bool /*all_have*/) {}
 
+  /// Where clients reach this broker over Remoting. It is unset while the node is starting, and
+  /// empty if the node has no such port. A leader sends it to its followers, which pass it to
+  /// `forward_to`, and pass an empty one when they lose that leader.
+  virtual std::optional<std::string> client_address() const { return ""; }
+  virtual void forward_to(std::string_view /*leader_address*/) {}
+
+  /// Makes new requests wait for as long as the result lives, so that a planned change of leader
+  /// fails none. It first waits up to half a second for the sends that are under way.
+  [[nodiscard]] virtual std::shared_ptr<void> hold_requests() { return nullptr; }
+
  protected:
   ~ReplicationListener() = default;
 };
@@ -85,6 +103,9 @@ struct ReplicationContext {
   std::string advertise;
   /// If it is not empty, only those who know it are replicas.
   std::string secret = {};
+  /// While the secret is being changed, those who know this one are replicas too.
+  std::string second_secret = {};
+  NodeTls tls = {};
 };
 
 /// Ownership: the storage and the broker outlive `stop`, after which it must call neither.
@@ -105,6 +126,22 @@ class Replication {
   virtual void appended() = 0;
 
   virtual void stop() = 0;
+
+  // These three are called on any thread, after `start` has succeeded and before `stop`.
+
+  /// Must not block.
+  virtual ReplicaState state() const { return {}; }
+
+  /// Hands the leadership to another replica, or to any that is fit. Waits for the outcome, and
+  /// gives the new leader's id.
+  virtual Result<std::uint32_t> transfer(std::optional<std::uint32_t> /*to*/) {
+    return Error{
+        Cause::unsupported,
+        "this broker's replication does not elect its master. Use [replication.failover]."};
+  }
+
+  /// The node will stop soon. A leader hands over if it can, and the replica does not lead again.
+  virtual void prepare_to_stop() {}
 };
 
 /// `create` is a function: Result<std::unique_ptr<Replication>>(Host). It checks the settings,

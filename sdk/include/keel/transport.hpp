@@ -4,6 +4,7 @@
 #include <keel/memory.hpp>
 #include <keel/plugin.hpp>
 #include <keel/result.hpp>
+#include <keel/tls.hpp>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ namespace keel {
 class AccountCopies;
 class Accounts;
 class Assigning;
+class Backlogs;
 class Catalog;
+class Clustering;
 class Deferring;
 class Deleting;
 class Explaining;
@@ -61,6 +64,7 @@ struct BrokerServices {
   Rows& rows;
   TestControls& test_controls;
   Waiting& waiting;
+  Backlogs& backlogs;
 };
 
 struct TransportContext {
@@ -83,6 +87,8 @@ struct TransportContext {
   MemoryBudget& memory;
   /// How many CPUs the node may use, by its cgroup's quota and its affinity.
   unsigned cpus;
+  Clustering& clustering;
+  NodeTls tls = {};
 };
 
 /// One entry of the `ready` line, such as {"remoting", "127.0.0.1:10911"}.

@@ -36,6 +36,7 @@ struct RegisterBroker {
   Optional<"compressed", bool> is_compressed;
   IfSet<"heartbeatTimeoutMillis", std::optional<TimeMs>> lifetime_ms;
   IfSet<"bodyCrc32", std::uint32_t> body_crc;
+  IfSet<"keelLineage", std::uint64_t> lineage;
   /// Without this field, Apache's 5.x takes no slave's topics while there is no master.
   WriteOnly<"enableActingMaster", bool> may_act_as_master;
   std::string_view body;

@@ -38,6 +38,8 @@ struct ProxyFor {
   Optional<"ip"> ip;
   Optional<"port", std::uint16_t> port;
   Optional<"encrypted", bool> is_encrypted;
+  /// The common name in the certificate that the proxy has verified.
+  Optional<"certificateName"> certificate_name;
 };
 
 }  // namespace keel::remoting::requests

@@ -76,6 +76,28 @@ TEST_F(Rights, EachMessageOfOneSendIsJudgedByItsOwnCallerAndABatchAsAWhole) {
   EXPECT_EQ(broker.bodies(orders), (Texts{"first", "second"}));
 }
 
+TEST_F(Rights, AnotherUserWithTheSameClientIdCannotEndItsLeases) {
+  must(users.add("other", broker.rig.host(access::user_settings(), "secret = 's'")));
+  clerk.client_id = "id";
+  must(broker.send(orders, "paid"));
+  const ReadPermit reader = must(gateway->permit_read(clerk, "billing", "orders"));
+  const auto received_soon = [&] {
+    broker.advance(5'000);
+    return must(answer_of<Result<Deliveries>>([&](const auto& done) {
+             gateway->receive(
+                 {.permit = reader, .invisible_ms = renewed_lease_ms, .max_messages = 1},
+                 {.renews_leases = true}, {}, done);
+           }))
+        .messages.size();
+  };
+  ASSERT_EQ(received_soon(), 1U);
+  for (const char* id : {"id", "clerk/id"})
+    must(gateway->client_left({must(users.authenticate({"other", {}, "s"})), {}, id}));
+  EXPECT_EQ(received_soon(), 0U);
+  must(gateway->client_left(clerk));
+  EXPECT_EQ(received_soon(), 1U);
+}
+
 TEST_F(Rights, APermitCarriesItsCallerFromASendToItsAck) {
   EXPECT_FALSE(gateway->permit_send(clerk, "salaries"));
   EXPECT_FALSE(gateway->permit_read(clerk, "audit", "orders"));

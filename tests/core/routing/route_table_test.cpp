@@ -104,7 +104,7 @@ TEST_F(Routes, TheOwnBrokerCannotBeReplacedRemovedOrExpired) {
   table.put_own_topic("orders", {});
   table.announce("own:1");
 
-  EXPECT_TRUE(fails(table.register_broker(broker(0, "other:1")), Cause::forbidden, "another name"));
+  EXPECT_TRUE(fails(table.register_broker(broker(0, "other:1")), Cause::busy, "another name"));
   table.unregister_broker(broker(0, "own:1").broker);
   table.disconnected(0);
   rig.advance(1'000'000);
@@ -118,7 +118,7 @@ TEST_F(Routes, APromotedFollowerReplacesAMasterThatIsStillConnected) {
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "new:1")));
 
   EXPECT_FALSE(table.renew(master("old:1", 4).broker, "1"));
-  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::forbidden, "in epoch 5"));
+  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::busy, "is at new:1"));
   table.unregister_broker(master("old:1", 4).broker);
   table.disconnected(1);
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "new:1")));
@@ -126,7 +126,7 @@ TEST_F(Routes, APromotedFollowerReplacesAMasterThatIsStillConnected) {
 
 TEST_F(Routes, TwoNewBrokersWithOneNameDoNotTakeTurns) {
   must(table.register_broker(master("first:1", 1, 1)));
-  EXPECT_TRUE(fails(table.register_broker(master("second:1", 1, 2)), Cause::forbidden, "name"));
+  EXPECT_TRUE(fails(table.register_broker(master("second:1", 1, 2)), Cause::busy, "name"));
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "first:1")));
 }
 
@@ -134,7 +134,7 @@ TEST_F(Routes, AWipedMasterIsNotLockedOut) {
   must(table.register_broker(master("same:1", 9)));
   must(table.register_broker(master("same:1", 2)));
 
-  EXPECT_TRUE(fails(table.register_broker(master("moved:1", 1)), Cause::forbidden));
+  EXPECT_TRUE(fails(table.register_broker(master("moved:1", 1)), Cause::busy));
   rig.advance(120'001);
   must(table.register_broker(master("moved:1", 1)));
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "moved:1")));
@@ -163,7 +163,7 @@ TEST_F(Routes, AFollowerListsItsMasterUntilItIsPromoted) {
   table.set_own_role(OwnRole{0, 5});
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "own:1")));
   EXPECT_EQ(table.route("orders").at(0).read_queues, 8);
-  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::forbidden));
+  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::busy));
 }
 
 TEST_F(Routes, TheOwnBrokerYieldsToAHigherEpoch) {

@@ -7,6 +7,7 @@ keel_add_test(replication_rules_test
   LIBRARIES keel_replication_common)
 
 keel_add_test(replication_test
-  SOURCES failover_test.cpp master_slave_test.cpp replica_process.cpp wall_clock_test.cpp
-  LIBRARIES keel_test_client fmt::fmt
+  SOURCES failover_test.cpp master_slave_test.cpp operating_test.cpp replica_process.cpp registrations_test.cpp
+          wall_clock_test.cpp
+  LIBRARIES keel::client keel_test_client fmt::fmt nlohmann_json::nlohmann_json
   NEEDS keel keel_plugins)

@@ -102,5 +102,16 @@ TEST_F(Elections, WhenEtcdHasLostItsDataAStaleLogWaitsForItsLastLeader) {
   EXPECT_EQ(claim_of(member(1)).value_or(Claim{}).epoch, 6);
 }
 
+TEST_F(Elections, TheSuccessorIsInSyncAndStayingAndLagsLeast) {
+  const std::vector<FollowerState> followers{
+      {1, true, true, 9}, {2, true, true, 5}, {3, true, false, 0}};
+  for (const FollowerState& follower : followers) cast(member(follower.id), 5, 0);
+  EXPECT_EQ(*choose_successor(std::nullopt, followers, candidates), 2);
+  EXPECT_EQ(*choose_successor(1, followers, candidates), 1);
+  EXPECT_FALSE(choose_successor(3, followers, candidates));
+  candidates[2].is_leaving = true;
+  EXPECT_EQ(*choose_successor(std::nullopt, followers, candidates), 1);
+}
+
 }  // namespace
 }  // namespace keel::replication

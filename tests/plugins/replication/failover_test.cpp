@@ -1,69 +1,13 @@
-// Three replicas and a real etcd. `./dev faults` does the same with partitions, under load.
+// Elections. `./dev faults` does the same with partitions, under load.
 
 #include <fmt/core.h>
 
 #include <csignal>
-#include <deque>
 
-#include "replica_process.hpp"
+#include "failover_fixture.hpp"
 
 namespace keel::test {
 namespace {
-
-struct Failover : testing::Test {
-  void start_etcd() {
-    const std::string clients = "http://" + own_address(22379);
-    const std::string peers = "http://" + own_address(22380);
-    etcd.emplace(std::vector<std::string>{"--data-dir=etcd", "--listen-client-urls=" + clients,
-                                          "--advertise-client-urls=" + clients,
-                                          "--listen-peer-urls=" + peers,
-                                          "--initial-advertise-peer-urls=" + peers,
-                                          "--initial-cluster=default=" + peers,
-                                          fmt::format("--enable-grpc-gateway={}", has_gateway)},
-                 directory.path(), std::vector<std::string>{}, "etcd");
-  }
-
-  /// The first address in the list is dead.
-  void start_all(std::string_view lease = "2s") {
-    start_etcd();
-    for (int id = 0; id < 3; ++id) {
-      replicas.emplace_back(
-          fmt::format("[replication.failover]\nid = {}\nlisten = '127.0.0.1:0'\netcd = ['{}', "
-                      "'{}']\nlease = '{}'",
-                      id, own_address(22378), own_address(22379), lease));
-    }
-  }
-
-  /// Offers it to all but `absent` until one acknowledges it, and returns that one.
-  ReplicaProcess& deliver(const std::string& body, const ReplicaProcess* absent = nullptr) {
-    ReplicaProcess* leader = nullptr;
-    const bool taken = eventually([&] {
-      for (ReplicaProcess& replica : replicas) {
-        if (&replica != absent && replica.send(body) == ResponseCode::success) leader = &replica;
-      }
-      return leader != nullptr;
-    });
-    if (!taken) throw std::runtime_error("no replica takes " + body);
-    acknowledged.push_back(body);
-    return *leader;
-  }
-
-  ReplicaProcess& full_set_leader() {
-    ReplicaProcess& leader = deliver("first");
-    EXPECT_TRUE(leader.has_logged("in sync are: 0, 1, 2"));
-    return leader;
-  }
-
-  void expect_all_to_hold_what_was_acknowledged() {
-    for (ReplicaProcess& replica : replicas) EXPECT_TRUE(replica.comes_to_hold(acknowledged));
-  }
-
-  bool has_gateway = true;
-  TempDir directory;
-  std::optional<KeelProcess> etcd;
-  std::deque<ReplicaProcess> replicas;
-  Bodies acknowledged;
-};
 
 TEST_F(Failover, AReturningLeaderLosesOnlyWhatItNeverCommitted) {
   start_all();
@@ -93,7 +37,8 @@ TEST_F(Failover, ALeaderThatWakesDeposedAcknowledgesNothing) {
   old.freeze();
   deliver("second", &old);
   old.thaw();
-  EXPECT_NE(old.send("stale"), ResponseCode::success);
+  // Once it knows that it is deposed, it forwards the send instead.
+  if (old.send("stale") == ResponseCode::success) acknowledged.emplace_back("stale");
   expect_all_to_hold_what_was_acknowledged();
 }
 
@@ -148,6 +93,44 @@ TEST_F(Failover, AnEtcdWithoutItsJsonGatewayIsNamedAsTheCause) {
   has_gateway = false;
   start_all();
   EXPECT_TRUE(replicas.front().has_logged("--enable-grpc-gateway=true"));
+}
+
+TEST_F(Failover, AfterEtcdIsRestoredFromAnOldCopyTheBestLogLeads) {
+  start_all();
+  ReplicaProcess& leader = full_set_leader();
+  const std::filesystem::path data = directory.path() / "etcd";
+  std::filesystem::copy(data, directory.path() / "copy", std::filesystem::copy_options::recursive);
+  ReplicaProcess& stale = &leader == &replicas[0] ? replicas[1] : replicas[0];
+  stale.kill();
+  deliver("second");
+  etcd.reset();
+  for (ReplicaProcess& replica : replicas) replica.kill();
+  std::filesystem::remove_all(data);
+  std::filesystem::rename(directory.path() / "copy", data);
+
+  start_etcd();
+  stale.start();
+  ASSERT_TRUE(stale.has_logged("leading in epoch"));
+  for (ReplicaProcess& replica : replicas) {
+    if (&replica != &stale) replica.start();
+  }
+  EXPECT_TRUE(stale.has_logged("etcd's state is older than the logs"));
+  deliver("third");
+  expect_all_to_hold_what_was_acknowledged();
+}
+
+TEST_F(Failover, AFollowerForwardsSendsAndCommitsToItsLeader) {
+  start_all();
+  ReplicaProcess& leader = full_set_leader();
+  for (ReplicaProcess& replica : replicas) {
+    EXPECT_EQ(replica.send("forwarded"), ResponseCode::success);
+    acknowledged.emplace_back("forwarded");
+    const auto offset = std::ssize(acknowledged);
+    EXPECT_EQ(replica.call(requests::commit("g", "orders", 0, offset)).response_code(),
+              ResponseCode::success);
+    EXPECT_EQ(leader.call(requests::query_offset("g", "orders", 0)).number("offset"), offset);
+  }
+  expect_all_to_hold_what_was_acknowledged();
 }
 
 }  // namespace

@@ -100,5 +100,17 @@ TEST(Memos, SurviveTheirEncodingAndRefuseAnyPartOfIt) {
   }
 }
 
+TEST(Forks, ALeaderThatTheLongerLogLeavesOutOfSyncWasElectedFromAnOldState) {
+  ReplicaStatus leader = log_of({first, by_one}, 600);
+  leader.member = {1, 1};
+  leader.committed = 450;
+  const Members others{{2, 2}, {3, 3}};
+  EXPECT_TRUE(was_elected_from_old_state(leader, 500, others));
+  EXPECT_FALSE(was_elected_from_old_state(leader, 500, {{1, 1}, {2, 2}}));
+  EXPECT_FALSE(was_elected_from_old_state(leader, 480, others)) << "it has records of its own";
+  leader.committed = 550;
+  EXPECT_FALSE(was_elected_from_old_state(leader, 500, others));
+}
+
 }  // namespace
 }  // namespace keel::replication

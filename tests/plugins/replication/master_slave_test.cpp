@@ -299,7 +299,7 @@ TEST(ReplicationSettings, MistakesNameTheirFix) {
            {"[replication.master_slave]\nmaster = '127.0.0.1:1'", "an id of 1 or more"},
            {"[replication.failover]", "id is missing"},
            {"[replication.failover]\nid = 1\netcd = []", "etcd is empty"},
-           {"[replication.failover]\nid = 1\netcd = ['http://127.0.0.1:2379']", "Write host:port"},
+           {"[replication.failover]\nid = 1\netcd = ['127.0.0.1']", "Write host:port"},
        }) {
     EXPECT_THAT([&] { ReplicaProcess{mistake.first}; },
                 testing::ThrowsMessage<std::runtime_error>(HasSubstr(mistake.second)));

@@ -83,6 +83,11 @@ Frame ReplicaProcess::call(const Request& request) {
   return RemotingClient{running().address("remoting")}.call(request);
 }
 
+bool ReplicaProcess::is_master() {
+  const Frame config = call({remoting::RequestCode::broker_config});
+  return config.body.find("brokerId=0\n") != std::string::npos;
+}
+
 ResponseCode ReplicaProcess::send(std::string_view body) {
   return call(requests::send("orders", 0, body, "KEYS\1k\2")).response_code();
 }

@@ -30,6 +30,7 @@ class ReplicaProcess {
   ReplicaProcess(std::string replication, std::string storage = {});
 
   void start();
+  bool is_running() const { return process_.has_value(); }
   void kill() { process_.reset(); }
   int terminate() { return running().terminate(); }
   void freeze();
@@ -44,6 +45,11 @@ class ReplicaProcess {
   std::uintmax_t log_bytes() const;
   bool has_logged(std::string_view text);
 
+  const std::string& address(const std::string& endpoint) { return running().address(endpoint); }
+  pid_t pid() { return running().pid(); }
+
+  /// The others forward their sends to it.
+  bool is_master();
   Frame call(const Request& request);
   ResponseCode send(std::string_view body);
   /// Sends it until it is not refused, and expects a success.

@@ -26,6 +26,11 @@ class AsioListener final : public TlsDetectingListener {
       return Status{};
     }});
   }
+  void close() override {
+    acceptor_.close();
+    admit_ = nullptr;
+  }
+
   std::string ip() const override { return acceptor_.address().address().to_string(); }
   std::uint16_t port() const override { return acceptor_.address().port(); }
 
@@ -53,7 +58,7 @@ class AsioListener final : public TlsDetectingListener {
     error_code failed;
     connection.socket.native_non_blocking(true, failed);
     if (!failed) connection.socket.set_option(tcp::no_delay{true}, failed);
-    if (failed) return;
+    if (failed || !admit_) return;
     admit_(connection.socket.release(), connection.first_byte == security::tls_handshake_byte);
   }
 

@@ -26,6 +26,7 @@ class TlsDetectingListener {
 
   /// [the loop's thread]
   virtual void start(Admit admit) = 0;
+  virtual void close() = 0;
 
   virtual std::string ip() const = 0;
   virtual std::uint16_t port() const = 0;

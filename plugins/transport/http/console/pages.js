@@ -36,13 +36,25 @@ function record(replicas, lag) {
   lastTotals = totals;
 }
 
+function replicaState({ state, refusal, in_sync: isInSync }) {
+  if (refusal) return badge('refusing sends', 'warn');
+  if (isInSync === false) return badge('out of sync', 'warn');
+  return badge(state, state === 'up' ? 'good' : 'bad');
+}
+
+function clusterProblems(replicas) {
+  const problems = [...new Set(replicas.flatMap((one) => one.problems ?? []))];
+  return problems.length ? [card('Problems', table(problems, { Problem: (text) => text }))] : [];
+}
+
 function replicaTable(replicas) {
   const masterOf = ({ broker }) => replicas.find((one) => one.broker === broker && one.role === 'master');
   return table(replicas, {
     Broker: 'broker',
-    Role: ({ role, id }) => badge(role === 'master' ? role : `${role} ${id}`, role === 'master' ? 'accent' : ''),
-    State: ({ state, refusal }) => (refusal ? badge('refusing sends', 'warn') : badge(state, state === 'up' ? 'good' : 'bad')),
-    Address: 'address',
+    Replica: ({ replica }) => replica ?? '–',
+    Role: ({ role }) => (role ? badge(role, role === 'master' ? 'accent' : '') : '–'),
+    State: replicaState,
+    Address: ({ address }) => address ?? '–',
     Version: 'version',
     Log: (one) => size(one.log_bytes),
     Behind: (one) => (masterOf(one)?.log_end > one.log_end ? size(masterOf(one).log_end - one.log_end) : '–'),
@@ -55,6 +67,7 @@ async function overview() {
   record(replicas, sum(groups, 'lag'));
   const now = samples.at(-1) ?? { sent: '…', delivered: '…' };
   return [
+    ...clusterProblems(replicas),
     row(figure('Sent per second', now.sent), figure('Delivered per second', now.delivered),
       figure('Lag', sum(groups, 'lag')),
       figure('Scheduled', sum(replicas.filter(({ role }) => role === 'master'), 'timers'))),

@@ -23,7 +23,8 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
   }
   Registration registration{.broker = to_broker(request.broker),
                             .replication_address = std::string{request.replication_address},
-                            .connection = call.peer.id()};
+                            .connection = call.peer.id(),
+                            .lineage = request.lineage};
   registration.lifetime_ms = request.lifetime_ms.value_or(registration.lifetime_ms);
   if (Status read = read_registration(request.body, request.is_compressed, registration); !read) {
     return read;
@@ -38,13 +39,13 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
     reply.field("masterAddr", master->address).field("haServerAddr", master->replication_address);
   }
   // Apache's brokers mark their ordered topics by this.
-  const auto ordered = call.context.routing.settings().list(ordered_topics_section);
-  if (!ordered.empty()) {
-    JsonWriter json{reply.body()};
-    json.begin_object().key("table").begin_object();
-    for (const auto& [topic, queues] : ordered) json.member(topic, queues);
-    json.end_object().end_object();
-  }
+  const NameSettings& settings = call.context.routing.settings();
+  JsonWriter json{reply.body()};
+  json.begin_object().key("table").begin_object();
+  for (const auto& [topic, queues] : settings.list(ordered_topics_section))
+    json.member(topic, queues);
+  write_order_settings(json.end_object(), settings, registration.topics);
+  json.end_object();
   reply.finish();
   return {};
 }

@@ -157,6 +157,8 @@ Status proxy_for(Call& call, const requests::ProxyFor& request) {
   if (ip.size() != client.ip_bytes().size())
     return Error{Cause::invalid_argument, "ip must be 4 or 16 bytes in Base64."};
   std::memcpy(client.ip.data(), ip.data(), ip.size());
+  call.peer.is_proxied = true;
+  call.peer.certificate_name = std::string{request.certificate_name};
   call.peer.stand_for(client, request.is_encrypted);
   return call.acknowledge();
 }

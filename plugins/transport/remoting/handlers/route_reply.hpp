@@ -8,9 +8,6 @@
 
 namespace keel::remoting {
 
-/// The name server's settings that give each ordered topic its queues.
-inline constexpr std::string_view ordered_topics_section = "ORDER_TOPIC_CONFIG";
-
 /// It leaves the object open.
 inline JsonWriter& write_brokers(JsonWriter& json, const BrokerSet& brokers, bool quote_ids) {
   json.begin_object().key("brokerAddrs").begin_object();

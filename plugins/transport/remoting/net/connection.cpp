@@ -53,10 +53,10 @@ void ClientConnection::start() {
   boost::system::error_code failed;
   const auto remote = socket_.remote_endpoint(failed);
   if (!failed) socket_.non_blocking(true, failed);
-  const bool is_local = remote.data()->sa_family == AF_UNIX;
-  if (!failed && !is_local) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
+  is_local_ = remote.data()->sa_family == AF_UNIX;
+  if (!failed && !is_local_) socket_.set_option(asio::ip::tcp::no_delay{true}, failed);
   if (failed) return close();  // The client has gone already.
-  address_ = is_local ? IpEndpoint{.ip = {127, 0, 0, 1}} : to_endpoint(*remote.data());
+  address_ = is_local_ ? IpEndpoint{.ip = {127, 0, 0, 1}} : to_endpoint(*remote.data());
   caller = std::make_shared<Caller>(Caller{.address = address_});
   read_when_ready();
 }
@@ -176,7 +176,9 @@ void ClientConnection::choose_encryption() {
   boost::system::error_code ignored;
   has_sent_bytes_ = socket_.receive(asio::buffer(&first, 1), Socket::message_peek, ignored) == 1;
   if (first != security::tls_handshake_byte) return;
-  if (const auto* tls = worker_.context().tls()) tls_.emplace(*tls, socket_.native_handle());
+  Result<security::TlsStream> stream = worker_.context().port_tls.accept(socket_.native_handle());
+  if (!stream) return drop(stream.error().message);
+  tls_.emplace(std::move(*stream));
 }
 
 std::size_t ClientConnection::receive(std::span<char> into) {
@@ -184,8 +186,16 @@ std::size_t ClientConnection::receive(std::span<char> into) {
   if (!has_sent_bytes_) choose_encryption();
   if (tls_) {
     const Result<std::size_t> size = tls_->read(into);
-    if (!size) close();
-    return size ? *size : 0;
+    if (!size) {
+      // Anyone can cause this line, and the client is told the reason by TLS itself.
+      worker_.context().host.debug(fmt::format("the connection from {} has ended: {}",
+                                               to_string(address_), size.error().message));
+      close();
+      return 0;
+    }
+    if (*size > 0 && !std::exchange(has_finished_handshake_, true))
+      certificate_name = tls_->peer_name();
+    return *size;
   }
   boost::system::error_code failed;
   const std::size_t size = socket_.read_some(asio::buffer(into.data(), into.size()), failed);
@@ -226,6 +236,7 @@ std::size_t ClientConnection::serve(std::span<char> received) {
     if (is_paused_) break;
     const Result<std::size_t> size = frame_size({rest.data(), rest.size()});
     if (size && *size > rest.size()) break;
+    if (dispatcher_.awaits_master(worker_.context(), *this)) continue;
     // Decoding changes the header in place, and a request that waits for its user is read again.
     if (has_users && size) intact_header.assign(rest.data(), header_end({rest.data(), *size}));
     const Status decoded = size ? decode_frame(rest.first(*size), command) : size.error();
@@ -240,7 +251,7 @@ std::size_t ClientConnection::serve(std::span<char> received) {
     rest = rest.subspan(*size);
     ++frames;
     command.received_at = start;
-    if (command.is_reply() && proxy_session) {
+    if (command.is_reply() && proxy_session && command.opaque > Relays::max_opaque) {
       proxy_session->pass_reply(command);
     } else if (command.is_reply()) {
       relays.pass_on(command);

@@ -44,7 +44,7 @@ class ClientConnection final : public Peer {
 
   std::uint64_t id() const override { return id_; }
   const IpEndpoint& address() const override { return address_; }
-  bool is_encrypted() const override { return is_client_encrypted_.value_or(tls_.has_value()); }
+  bool is_encrypted() const override { return is_client_encrypted_.value_or(tls_ || is_local_); }
   void stand_for(const IpEndpoint& client, bool is_encrypted) override;
   std::string& output() override;
   std::string& output_for(const Header& request) override;
@@ -83,7 +83,10 @@ class ClientConnection final : public Peer {
   std::optional<security::TlsStream> tls_;
   /// Set on a proxy's connection.
   std::optional<bool> is_client_encrypted_;
+  /// It comes from this process, so nobody can listen.
+  bool is_local_ = false;
   bool has_sent_bytes_ = false;
+  bool has_finished_handshake_ = false;
   HeldRequests held_;
   std::map<std::string, Task> waiting_tasks_;
 

@@ -77,9 +77,8 @@ Status pass_on(const Responder& to, std::shared_ptr<const OwnedFrame> request, c
                const Destination& wanted, Reach reach) {
   auto masters = choose_masters(route, wanted, reach, to.context.cluster);
   if (!masters) return masters.error();
-  if (!to.peer.proxy_session)
-    to.peer.proxy_session = std::make_shared<ProxySession>(to.context, to.peer);
-  return to.peer.proxy_session->forward(to.peer, std::move(request), std::move(*masters));
+  return ProxySession::of(to.context, to.peer)
+      .forward(to.peer, std::move(request), std::move(*masters));
 }
 
 template <Reach reach>

@@ -6,6 +6,7 @@
 #include <keel/services/local_ports.hpp>
 #include <string>
 
+#include <mutex>
 #include "client/socket.hpp"
 
 namespace keel::remoting {
@@ -15,10 +16,11 @@ struct Proxy {
   explicit Proxy(LocalPorts& ports) : local_ports(ports) {}
 
   LocalPorts& local_ports;
-  /// What clients dial.
+  /// What clients dial. Empty without `proxy_listen`.
   std::string address;
   /// It runs every connection to a master.
   client::EventLoop loop;
+  std::once_flag loop_started;
 };
 
 }  // namespace keel::remoting

@@ -4,6 +4,15 @@
 
 namespace keel::remoting {
 
+ProxySession& ProxySession::of(const RemotingContext& context, Peer& client) {
+  if (!client.proxy_session) {
+    Proxy& proxy = *context.proxy;
+    std::call_once(proxy.loop_started, [&] { proxy.loop.start_thread(); });
+    client.proxy_session = std::make_shared<ProxySession>(context, client);
+  }
+  return *client.proxy_session;
+}
+
 Status ProxySession::forward(Peer& client, std::shared_ptr<const OwnedFrame> request,
                              std::vector<MasterAddress> masters) {
   const std::size_t bytes = request->bytes * (1 + masters.size());
@@ -92,9 +101,10 @@ void ProxySession::pass_request(const std::shared_ptr<Upstream>& master, const C
   // Zero is for one-way notices, to which the Go client replies all the same.
   if (request.is_one_way()) return write_to_client(request, 0);
   if (askers_.size() == max_unanswered) askers_.erase(askers_.begin());
-  last_opaque_ = (last_opaque_ % std::numeric_limits<std::int32_t>::max()) + 1;
-  askers_[last_opaque_] = {master, request.opaque};
-  write_to_client(request, last_opaque_);
+  last_opaque_ = (last_opaque_ % Relays::max_opaque) + 1;
+  const std::int32_t opaque = Relays::max_opaque + last_opaque_;
+  askers_[opaque] = {master, request.opaque};
+  write_to_client(request, opaque);
 }
 
 void ProxySession::write_to_client(const Command& frame, std::int32_t opaque) {

@@ -18,7 +18,10 @@ class ProxySession : public std::enable_shared_from_this<ProxySession> {
   ProxySession(const RemotingContext& context, Peer& client)
       : context_(context),
         client_(client.weak_from_this()),
-        identity_{client.address(), client.is_encrypted()} {}
+        identity_{client.address(), client.is_encrypted(), client.certificate_name} {}
+
+  /// The client's session, which is made at its first use.
+  static ProxySession& of(const RemotingContext& context, Peer& client);
 
   /// Of several masters, the client gets the first success, or else the last refusal.
   Status forward(Peer& client, std::shared_ptr<const OwnedFrame> request,

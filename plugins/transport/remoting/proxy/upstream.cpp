@@ -22,8 +22,9 @@ void Upstream::open(const std::string& broker, const Client& client) {
            fmt::format("{} refuses this proxy: {:.500}", name, (*reply)->remark)});
   });
   const std::string ip = absl::Base64Escape(std::string{client.address.ip_bytes()});
-  write_frame({introduction_.bytes, request_header(RequestCode::keel_proxy_for, opaque)},
-              requests::ProxyFor{ip, client.address.port, client.is_encrypted});
+  write_frame(
+      {introduction_.bytes, request_header(RequestCode::keel_proxy_for, opaque)},
+      requests::ProxyFor{ip, client.address.port, client.is_encrypted, client.certificate_name});
   sign_frame(introduction_.bytes, 0, context_.guard.node_credentials());
 
   Proxy& proxy = *context_.proxy;
@@ -33,6 +34,7 @@ void Upstream::open(const std::string& broker, const Client& client) {
       proxy.loop,
       {.address = address_,
        .name = name,
+       .tls = context_.node_tls,
        .open_socket = std::bind_front(&LocalPorts::connect, &proxy.local_ports)},
       {.on_writable = std::bind_front(&Upstream::finish_write, self),
        .on_input = [] {},

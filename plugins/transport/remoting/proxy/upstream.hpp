@@ -24,6 +24,7 @@ class Upstream : public std::enable_shared_from_this<Upstream> {
   struct Client {
     IpEndpoint address;
     bool is_encrypted = false;
+    std::string certificate_name;
   };
 
   Upstream(const RemotingContext& context, std::string address, OnRequest on_request)

@@ -26,7 +26,7 @@ class Copy {
 
   void refresh(const std::string& master, const std::stop_token& stop) {
     if (std::exchange(address_, master) != master || !client_) {
-      client_ = std::make_unique<NodeClient>(context_.guard, master, stop);
+      client_ = std::make_unique<NodeClient>(context_, master, stop);
       version_.clear();
     }
     const Status copied =

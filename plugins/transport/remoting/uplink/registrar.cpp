@@ -7,6 +7,7 @@
 #include <span>
 #include <thread>
 
+#include "registration.hpp"
 #include "remoting/requests/name_server.hpp"
 #include "uplink/node_client.hpp"
 #include "uplink/uplink.hpp"
@@ -21,12 +22,17 @@ constexpr std::chrono::milliseconds registration_gap{20};
 /// Under 4 MiB with the longest names, so well within a frame.
 constexpr std::size_t topics_per_request = 5'000;
 
+constexpr std::size_t max_remark_bytes = 1'024;
+
 class Registrar {
  public:
   Registrar(const RemotingContext& context, const std::string& address, const std::stop_token& stop)
       : routing_(context.routing),
-        client_(context.guard, address, stop),
+        client_(context, address, stop),
         started_(context.host.now_ms()) {}
+
+  /// Whether the last update had a broker to register.
+  bool has_broker() const { return has_broker_; }
 
   Status update(bool has_changed) {
     if (has_changed || !is_registered_) return register_all();
@@ -39,16 +45,19 @@ class Registrar {
 
   Status register_all() {
     is_registered_ = false;
+    has_broker_ = true;
     // It connects first, so that the topics are not copied for a name server that is down.
     if (Status connected = routing_.own_role() ? client_.connect() : Status{}; !connected)
       return connected;
     const std::optional<Registration> own = routing_.uplinks().own_registration();
     if (!own) {
+      has_broker_ = false;
       client_.disconnect();
       return {};
     }
     broker_ = own->broker;
     epoch_ = own->epoch;
+    lineage_ = own->lineage;
     sample_topic_ = own->topics.empty() ? "" : own->topics.back().first;
 
     Topics rest = own->topics;
@@ -82,11 +91,26 @@ class Registrar {
           .member("writeQueueNums", config.write_queues)
           .end_object();
     }
-    json.end_object().end_object().end_object();
-    const requests::RegisterBroker request{
-        .broker = broker_fields(), .lifetime_ms = registration_lifetime.count(), .body = body};
-    return client_.call(request,
-                        [&](const Command& reply) { return client_.check_success(reply); });
+    write_order_settings(json.end_object().end_object(), routing_.settings(), topics);
+    json.end_object();
+    const requests::RegisterBroker request{.broker = broker_fields(),
+                                           .lifetime_ms = registration_lifetime.count(),
+                                           .lineage = lineage_,
+                                           .body = body};
+    return client_.call(request, [this](const Command& reply) { return take_reply(reply); });
+  }
+
+  Status take_reply(const Command& reply) {
+    const std::string remark{reply.remark.substr(0, max_remark_bytes)};
+    if (reply.response_code() == ResponseCode::illegal_operation)
+      return Error{Cause::too_late, remark};
+    // Apache's name servers are `busy` under load, and then name no master.
+    if (reply.response_code() == ResponseCode::busy && remark.starts_with("the master of"))
+      return Error{Cause::busy, remark};
+    if (Status accepted = client_.check_success(reply); !accepted) return accepted;
+    if (const Result<JsonDocument> body = JsonDocument::parse(reply.body))
+      routing_.uplinks().report_order_settings(read_order_settings(body->root()));
+    return {};
   }
 
   /// Also renews the registration.
@@ -132,14 +156,16 @@ class Registrar {
   std::int64_t counter_ = 0;
   RemoteBroker broker_;
   Epoch epoch_ = 0;
+  std::uint64_t lineage_ = 0;
   std::string sample_topic_;
   bool is_registered_ = false;
+  bool has_broker_ = false;
 };
 
 }  // namespace
 
 void keep_registered(const std::stop_token& stop, const RemotingContext& context,
-                     const std::string& address) {
+                     std::size_t server, const std::string& address) {
   Registrar registrar{context, address, stop};
   FailureLog failures{context.host, "register with the name server " + address};
   std::uint64_t seen = 0;
@@ -148,7 +174,9 @@ void keep_registered(const std::stop_token& stop, const RemotingContext& context
         seen, std::chrono::steady_clock::now() + renewal_period, stop);
     const Status updated = registrar.update(std::exchange(seen, changes) != changes);
     if (stop.stop_requested()) return;
+    if (!registrar.has_broker()) continue;
     failures.note(updated);
+    context.routing.uplinks().report_registration(server, updated);
     std::this_thread::sleep_for(registration_gap);
   }
 }

@@ -26,7 +26,7 @@ void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& conte
                        std::size_t server, const std::string& address) {
   using Clock = std::chrono::steady_clock;
   Uplinks& uplinks = context.routing.uplinks();
-  NodeClient client{context.guard, address, stop};
+  NodeClient client{context, address, stop};
   FailureLog failures{context.host, "get routes from the name server " + address};
   const auto ask = [&](const std::vector<std::string>& topics) {
     if (topics.empty()) return;

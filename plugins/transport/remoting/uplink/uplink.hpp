@@ -12,7 +12,7 @@ namespace keel::remoting {
 
 /// Keeps the own broker listed on one name server, until `stop`.
 void keep_registered(const std::stop_token& stop, const RemotingContext& context,
-                     const std::string& address);
+                     std::size_t server, const std::string& address);
 
 /// Asks one name server for the routes that are in use, until `stop`.
 void keep_routes_fresh(const std::stop_token& stop, const RemotingContext& context,

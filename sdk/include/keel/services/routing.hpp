@@ -8,6 +8,7 @@
 #include <keel/services/catalog.hpp>
 #include <keel/types.hpp>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,7 +40,10 @@ struct RoutePart {
 struct OwnRole {
   /// 0 is the master.
   std::int64_t id = 0;
+  /// The epoch, or else the rank, of Leadership.
   Epoch epoch = 0;
+  bool is_elected = true;
+  std::uint64_t lineage = 0;
 
   bool operator==(const OwnRole&) const = default;
 };
@@ -49,6 +53,18 @@ struct RemoteBroker {
   std::int64_t id = 0;
   std::string address;
 };
+
+/// The name server's setting that gives an ordered topic its queues. Brokers keep a copy, so that a
+/// name server with no storage gets it back. Of two copies the later one counts.
+struct OrderSetting {
+  std::string topic;
+  /// Empty if it has been deleted.
+  std::string queues;
+  TimeMs changed_at = 0;
+};
+
+/// The section of NameSettings that holds them.
+inline constexpr std::string_view ordered_topics_section = "ORDER_TOPIC_CONFIG";
 
 struct Registration {
   RemoteBroker broker;
@@ -62,6 +78,18 @@ struct Registration {
   std::int64_t lifetime_ms = 120'000;
   /// The transport's number for the connection that it came on.
   std::uint64_t connection = 0;
+  /// As in Leadership. A master is also refused after one with this lineage and a higher epoch has
+  /// left, since clients have written to that one.
+  std::uint64_t lineage = 0;
+  std::vector<OrderSetting> order_settings = {};
+};
+
+/// Where a replica that is not the master forwards what it cannot serve.
+struct OtherMaster {
+  std::string address;
+  /// This replica is copying that master's log. If not, the address is from a route, and may be
+  /// old.
+  bool is_followed = false;
 };
 
 /// Where a slave finds its master. Both are empty for a master, and while there is none.
@@ -78,6 +106,9 @@ class NameSettings {
  public:
   virtual std::optional<std::string> find(std::string_view section, std::string_view key) const = 0;
   virtual std::map<std::string, std::string> list(std::string_view section) const = 0;
+
+  /// Nothing if the topic has never had one.
+  virtual std::optional<OrderSetting> order_of(std::string_view topic) const = 0;
 
  protected:
   ~NameSettings() = default;
@@ -108,6 +139,16 @@ class Routing {
   /// Nothing if the node has no broker, or one that has nothing to serve.
   virtual std::optional<OwnRole> own_role() = 0;
 
+  /// Nothing if the node's own broker is the master, or if its broker group has none.
+  virtual std::optional<OtherMaster> other_master() = 0;
+
+  /// Gives null while requests wait for a new master. Otherwise, keep the result until the sends
+  /// that are begun with it have been answered: a planned change of master waits for that.
+  [[nodiscard]] virtual std::shared_ptr<void> admit_requests() = 0;
+
+  /// Runs `go_on` once, when requests need wait no longer: on any thread, perhaps inside this call.
+  virtual void after_hold(std::function<void()> go_on) = 0;
+
   virtual const NameSettings& settings() = 0;
   virtual Uplinks& uplinks() = 0;
 
@@ -129,6 +170,8 @@ class Registering {
   /// Whether the caller may register brokers. Ask before unpacking a registration, which is costly.
   virtual Status may_register(const Caller& caller) const = 0;
 
+  /// A master is refused with `too_late` if its log has been superseded, and with `busy` if another
+  /// master has its name.
   virtual Result<MasterAddresses> register_broker(const Caller& caller,
                                                   const Registration& registration) = 0;
 
@@ -146,6 +189,9 @@ class Registering {
                              std::string_view version) = 0;
 
   virtual Status unregister_broker(const Caller& caller, const RemoteBroker& broker) = 0;
+
+  /// Lets any master register under this name again. Gives whether an earlier one was remembered.
+  virtual Result<bool> forget_master(const Caller& caller, std::string_view broker) = 0;
 
   /// Takes the write permission out of a broker group's routes, or puts it back. It also comes back
   /// when the group's master has left the routes and registers again. Gives the number of topics.

@@ -31,6 +31,13 @@ class Uplinks {
   virtual std::uint64_t await_own_change(std::uint64_t seen, Deadline deadline,
                                          std::stop_token stop) = 0;
 
+  /// Gives the outcome of each registration and renewal, with the causes of
+  /// `Registering::register_broker`.
+  virtual void report_registration(std::size_t server, const Status& outcome) = 0;
+
+  /// Gives the settings that a name server holds for the own broker's topics.
+  virtual void report_order_settings(const std::vector<OrderSetting>& settings) = 0;
+
   /// The topics whose routes are in use. Ask for them again about twice a second.
   virtual std::vector<std::string> watched_topics() = 0;
 

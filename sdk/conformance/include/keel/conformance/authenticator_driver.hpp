@@ -22,8 +22,8 @@ class AuthenticatorDriver {
 
   /// Nothing if it does not know the name. An error means that the authenticator has failed.
   Result<std::optional<UserRecord>> find(std::string_view name) const {
-    Description description;
-    const keel_user user{sizeof(keel_user), &description, Description::add};
+    keel::detail::UserDescription description;
+    const keel_user user = description.table();
     keel_error error{};
     const keel_lookup lookup =
         call_entry("find", table_->find, instance_.get(), to_bytes(name), &user, &error);
@@ -42,41 +42,6 @@ class AuthenticatorDriver {
   }
 
  private:
-  /// What stands behind a keel_user.
-  struct Description {
-    static void add(void* self, keel_user_key key, keel_bytes value) {
-      static_cast<Description*>(self)->take(key, to_view(value));
-    }
-
-    void take(keel_user_key key, std::string_view value) {
-      switch (key) {
-        case KEEL_USER_SECRET:
-          return void(user.secret = value);
-        case KEEL_USER_PUBLISH:
-          return void(user.publish.emplace_back(value));
-        case KEEL_USER_SUBSCRIBE:
-          return void(user.subscribe.emplace_back(value));
-        case KEEL_USER_GROUPS:
-          return void(user.groups.emplace_back(value));
-        case KEEL_USER_MANAGE_TOPICS:
-          return void(user.manage_topics.emplace_back(value));
-        case KEEL_USER_MANAGE_GROUPS:
-          return void(user.manage_groups.emplace_back(value));
-        case KEEL_USER_ADDRESSES:
-          return void(user.addresses.emplace_back(value));
-        case KEEL_USER_OBSERVE:
-          return void(user.observe = true);
-        case KEEL_USER_ADMIN:
-          return void(user.admin = true);
-        default:
-          unknown_key = key;
-      }
-    }
-
-    UserRecord user;
-    std::optional<keel_user_key> unknown_key;
-  };
-
   AuthenticatorDriver(const keel_authenticator& table, void* instance)
       : table_(&table), instance_(instance, table.destroy) {}
 

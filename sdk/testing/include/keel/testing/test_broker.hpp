@@ -73,6 +73,7 @@ class TestBroker {
   static constexpr const char* configuration = R"(
       broker.test_controls = true
       log.level = "warning"
+      log.audit = false
       transport.remoting = { listen = "127.0.0.1:0", nameserver_listen = "127.0.0.1:0" }
       storage.faulty.wraps = "memory"
       replication.standalone = {}

@@ -1,0 +1,82 @@
+#include "routing/own_listing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace keel::routing {
+namespace {
+
+bool is_verdict(const Status& outcome) {
+  return outcome || outcome.error().cause == Cause::busy ||
+         outcome.error().cause == Cause::too_late;
+}
+
+}  // namespace
+
+bool OwnListing::report(const std::string& name_server, const Status& outcome,
+                        bool is_named_master) {
+  const std::scoped_lock lock{mutex_};
+  if (is_superseded_) return false;
+  outcomes_[name_server] = outcome;
+  reported_.notify_all();
+  if (!is_named_master) return false;
+  if (!outcome && outcome.error().cause == Cause::too_late) {
+    refuse(outcome.error().message, /*is_final=*/true);
+    return true;
+  }
+
+  // Name servers may list different masters. Both masters go by the first that answers.
+  const auto all = outcomes_ | std::views::values;
+  const auto verdict = std::ranges::find_if(all, is_verdict);
+  if (verdict == all.end()) return false;
+  if (const Status& decisive = *verdict; !decisive) {
+    const TimeMs now = host_.steady_ms();
+    if (!contested_since_) contested_since_ = now;
+    refuse(decisive.error().message, now - *contested_since_ > longest_contest_ms);
+  } else if (std::exchange(contested_since_, std::nullopt)) {
+    is_refused_.store(false);
+    host_.info("the other master has left the routes, so this one serves");
+  }
+  return is_superseded_;
+}
+
+void OwnListing::supersede(const std::string& reason) {
+  const std::scoped_lock lock{mutex_};
+  if (!is_superseded_) refuse(reason, /*is_final=*/true);
+}
+
+void OwnListing::refuse(const std::string& reason, bool is_final) {
+  is_superseded_ = is_final;
+  refusal_ = fmt::format("this master serves nothing {}: {}",
+                         is_final ? "until it is restarted" : "for now", reason);
+  if (!is_refused_.exchange(true) || is_final) host_.error(refusal_);
+}
+
+void OwnListing::await_answer(std::chrono::milliseconds time) {
+  std::unique_lock lock{mutex_};
+  reported_.wait_for(lock, time, [&] {
+    return outcomes_.size() == name_servers_ ||
+           std::ranges::any_of(outcomes_ | std::views::values, is_verdict);
+  });
+}
+
+Status OwnListing::may_serve() const {
+  if (!is_refused_.load()) return {};
+  const std::scoped_lock lock{mutex_};
+  return Error{Cause::unavailable, refusal_};
+}
+
+bool OwnListing::is_superseded() const {
+  const std::scoped_lock lock{mutex_};
+  return is_superseded_;
+}
+
+std::map<std::string, Status> OwnListing::outcomes() const {
+  const std::scoped_lock lock{mutex_};
+  return outcomes_;
+}
+
+}  // namespace keel::routing

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <keel/host.hpp>
+#include <keel/result.hpp>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace keel::routing {
+
+/// What the name servers have answered to the own broker's registrations, and so whether a master
+/// that was not elected may serve. Two such masters with one name would each take messages that the
+/// other's consumers never see.
+///
+/// Threading: any thread.
+class OwnListing {
+ public:
+  /// A master that has frozen leaves the routes within 11 s, so one that stays longer is running.
+  static constexpr TimeMs longest_contest_ms = 15'000;
+
+  OwnListing(Host host, std::size_t name_servers) : host_(host), name_servers_(name_servers) {}
+
+  /// Returns whether the broker has just lost its place until its next start.
+  bool report(const std::string& name_server, const Status& outcome, bool is_named_master);
+
+  /// Makes the broker lose its place until its next start.
+  void supersede(const std::string& reason);
+
+  /// Waits until a name server has listed or refused the broker, or all have failed to answer.
+  void await_answer(std::chrono::milliseconds time);
+
+  /// Fails while another master has the broker's place.
+  Status may_serve() const;
+  bool is_superseded() const;
+  std::map<std::string, Status> outcomes() const;
+
+ private:
+  void refuse(const std::string& reason, bool is_final);
+
+  const Host host_;
+  const std::size_t name_servers_;
+  std::atomic<bool> is_refused_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable reported_;
+  std::map<std::string, Status> outcomes_;
+  std::optional<TimeMs> contested_since_;
+  std::string refusal_;
+  bool is_superseded_ = false;
+};
+
+}  // namespace keel::routing

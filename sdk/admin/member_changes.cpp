@@ -1,0 +1,108 @@
+// Planned changes to a cluster's members.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "admin/nodes.hpp"
+#include "remoting/requests/clustering.hpp"
+
+namespace keel::admin {
+namespace {
+
+/// Name servers and masters learn of a change within about 3 s, so this asks until `is_settled`.
+template <typename Outcome>
+Outcome ask_until(const std::function<Outcome()>& ask, const auto& is_settled) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{4};
+  while (true) {
+    Outcome outcome = ask();
+    if (is_settled(outcome) || std::chrono::steady_clock::now() > deadline) return outcome;
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  }
+}
+
+Result<std::string> master_of(Cluster& cluster, std::string_view broker) {
+  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+  if (!sets) return sets.error();
+  for (const BrokerSet& set : *sets) {
+    if (set.identity.name == broker) return client::address_of(set, Replica::master);
+  }
+  return Error{
+      Cause::not_found,
+      fmt::format("the name server lists no broker group \"{}\". See `keel cluster status`.",
+                  broker)};
+}
+
+/// The nodes that may remember the member.
+Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_view broker,
+                                               bool is_replica) {
+  const Result<std::string> own_master = master_of(cluster, broker);
+  if (is_replica) return own_master ? Result{std::vector{*own_master}} : own_master.error();
+
+  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+  if (!sets) return sets.error();
+  std::vector<std::string> nodes;
+  for (const BrokerSet& set : *sets) {
+    const Result<std::string> master = client::address_of(set, Replica::master);
+    if (set.identity.name != broker) {
+      if (!master) return master.error();
+      nodes.push_back(*master);
+    } else if (master) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("broker group \"{}\" is running. Stop it first, or name one of its "
+                               "replicas with --replica.",
+                               broker)};
+    }
+  }
+  // They go first, because a superseded master is waiting for them and for nothing else.
+  const std::vector<std::string>& name_servers = cluster.session().name_servers();
+  nodes.insert(nodes.begin(), name_servers.begin(), name_servers.end());
+  return nodes;
+}
+
+}  // namespace
+
+Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
+                                 std::optional<std::uint32_t> to) {
+  const Result<std::string> master = master_of(cluster, broker);
+  if (!master) return master.error();
+  constexpr client::Duration longest_transfer{8'000};
+  const Result<JsonDocument> done = cluster.session().call(*master, requests::Transfer{to},
+                                                           remoting::read_body, longest_transfer);
+  if (!done) return done.error();
+  const auto leader = (*done)["leader"].as<std::int64_t>().value_or(0);
+
+  // The next command should find the new master.
+  std::ignore = ask_until<bool>(
+      [&] {
+        const Result<std::string> listed = master_of(cluster, broker);
+        if (!listed) return false;
+        const auto view =
+            cluster.read({.address = *listed}, requests::Plain{RequestCode::keel_cluster_view});
+        return view && (*view)["id"].as<std::int64_t>() == leader;
+      },
+      std::identity{});
+  return Json{{"broker", broker}, {"replica", leader}};
+}
+
+Result<Json> forget_member(Cluster& cluster, std::string_view broker,
+                           std::optional<std::uint32_t> replica) {
+  const Result<std::vector<std::string>> nodes =
+      nodes_to_tell(cluster, broker, replica.has_value());
+  if (!nodes) return nodes.error();
+  bool was_known = false;
+  for (const std::string& address : *nodes) {
+    const auto told = ask_until<Result<JsonDocument>>(
+        [&] { return cluster.read({.address = address}, requests::Forget{broker, replica}); },
+        [](const auto& answer) { return answer || answer.error().cause != Cause::limit_reached; });
+    if (!told && told.error().cause != Cause::unsupported) return told.error();
+    was_known = was_known || (told && (*told)["known"].as<bool>() == true);
+  }
+  const std::string member = replica ? fmt::format("replica {} of {}", *replica, broker)
+                                     : fmt::format("broker group {}", broker);
+  if (was_known) return Json{{"forgotten", member}};
+  return Error{Cause::not_found,
+               fmt::format("the cluster remembers no {}. See `keel cluster status`.", member)};
+}
+
+}  // namespace keel::admin

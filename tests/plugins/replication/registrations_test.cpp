@@ -1,0 +1,117 @@
+// What name servers and masters keep of each other while one of them is away.
+#include "operations/fixture.hpp"
+#include "replica_process.hpp"
+
+namespace keel::test {
+namespace {
+
+struct Registrations : testing::Test {
+  void start_name_server() {
+    name_server.emplace(fmt::format("[transport.remoting]\nnameserver_listen = '{}'", address));
+  }
+
+  void SetUp() override { start_name_server(); }
+
+  std::string registered(std::string_view replication, std::string_view name = "broker-a") const {
+    return fmt::format("[replication.{}\n[broker]\nname = '{}'\nnameservers = ['{}']", replication,
+                       name, address);
+  }
+
+  std::string master_on(int port) const {
+    return registered(
+        fmt::format("master_slave]\nmode = 'async'\nlisten = '{}'", own_address(port)));
+  }
+
+  std::string route() const {
+    return RemotingClient{address}.call({RequestCode::route, {{"topic", "orders"}}}).body;
+  }
+
+  testing::AssertionResult lists(ReplicaProcess& replica) const {
+    return becomes([&] { return route(); }, HasSubstr(replica.address("remoting")));
+  }
+
+  const std::string address = own_address(29876);
+  std::optional<BrokerProcess> name_server;
+  const Shell shell{address};
+};
+
+TEST_F(Registrations, AnOldMasterNeverTakesTheRoutesBackFromThePromotedSlave) {
+  ReplicaProcess old{master_on(20912)};
+  ReplicaProcess promoted{
+      registered(fmt::format("master_slave]\nid = 1\nmaster = '{}'", own_address(20912)))};
+  old.deliver("before");
+  ASSERT_TRUE(promoted.comes_to_hold({"before"}));
+  old.kill();
+  promoted.replication = master_on(20913);
+  promoted.start();
+  promoted.deliver("after");
+
+  const auto expect_old_to_stay_out = [&] {
+    old.start();
+    const Frame refusal = old.call(requests::send("orders", 0, "stranded"));
+    EXPECT_EQ(refusal.response_code(), ResponseCode::unavailable);
+    EXPECT_THAT(refusal.remark, HasSubstr("was promoted to master"));
+    EXPECT_THAT(route(), Not(HasSubstr(old.address("remoting"))));
+  };
+  for (int restart = 0; restart < 3; ++restart) expect_old_to_stay_out();
+  promoted.kill();
+  expect_old_to_stay_out();
+  promoted.start();
+  EXPECT_TRUE(lists(promoted));
+
+  promoted.kill();
+  ASSERT_TRUE(becomes([&] { return route(); }, ""));
+  shell.keel({"cluster", "forget", "broker-a"});
+  old.start();
+  EXPECT_TRUE(lists(old));
+}
+
+TEST_F(Registrations, OfTwoMastersWithOneNameTheSecondSaysWhyItDoesNotServe) {
+  ReplicaProcess first{registered("standalone]")};
+  ReplicaProcess second{registered("standalone]")};
+  second.start();
+  second.start();
+  EXPECT_THAT(second.call(requests::send("orders", 0, "stranded")).remark,
+              HasSubstr("is at " + first.address("remoting")));
+  EXPECT_TRUE(lists(first));
+
+  first.kill();
+  EXPECT_TRUE(lists(second)) << "it may be the replacement of one that had frozen";
+  second.deliver("served");
+}
+
+TEST_F(Registrations, AStoppedBrokerGroupIsMissedUntilItIsForgotten) {
+  ReplicaProcess stays{"[transport.http]\nlisten = '127.0.0.1:0'\n" + registered("standalone]")};
+  ReplicaProcess goes{registered("standalone]", "broker-b")};
+  const auto metrics = [&] { return fetch("http://" + stays.address("http") + "/metrics").text; };
+  ASSERT_TRUE(becomes(metrics, HasSubstr("broker_group=\"broker-b\"")));
+  goes.kill();
+  ASSERT_TRUE(becomes(metrics, testing::ContainsRegex("keel_broker_group_up[{][^}]*[}] 0")));
+  stays.start();
+
+  EXPECT_TRUE(shell.exits(1, {"cluster", "status"}, "broker broker-b: missing broker group"));
+  EXPECT_THAT(shell.run({"doctor", "--watch", "1ms"}).output, HasSubstr("missing broker group"));
+  shell.keel({"cluster", "forget", "broker-b"});
+  EXPECT_TRUE(shell.exits(0, {"cluster", "status"}, ""));
+}
+
+TEST_F(Registrations, ANameServerWithNoStorageGetsItsOrderSettingsBackWithTheRoutes) {
+  ReplicaProcess broker{registered("standalone]")};
+  const auto change_then_restart = [&](RequestCode code) {
+    const std::uintmax_t before = broker.log_bytes();
+    RemotingClient{address}.call_ok(
+        {code, {{"namespace", "ORDER_TOPIC_CONFIG"}, {"key", "orders"}, {"value", "broker-a:1"}}});
+    EXPECT_TRUE(eventually([&] { return broker.log_bytes() > before; }));
+    broker.terminate();
+    start_name_server();
+    broker.start();
+    std::string first_route;
+    EXPECT_TRUE(eventually([&] { return !(first_route = route()).empty(); }));
+    return first_route;
+  };
+  EXPECT_THAT(change_then_restart(RequestCode::put_kv), HasSubstr("broker-a:1"));
+  EXPECT_THAT(change_then_restart(RequestCode::delete_kv), Not(HasSubstr("orderTopicConf")));
+}
+
+}  // namespace
+}  // namespace keel::test
