@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <utility>
 
 namespace keel::routing {
 namespace {
@@ -23,21 +22,14 @@ bool OwnListing::report(const std::string& name_server, const Status& outcome,
   outcomes_[name_server] = outcome;
   reported_.notify_all();
   if (!is_named_master) return false;
-  if (!outcome && outcome.error().cause == Cause::too_late) {
-    refuse(outcome.error().message, /*is_final=*/true);
-    return true;
-  }
 
   // Name servers may list different masters. Both masters go by the first that answers.
   const auto all = outcomes_ | std::views::values;
   const auto verdict = std::ranges::find_if(all, is_verdict);
   if (verdict == all.end()) return false;
   if (const Status& decisive = *verdict; !decisive) {
-    const TimeMs now = host_.steady_ms();
-    if (!contested_since_) contested_since_ = now;
-    refuse(decisive.error().message, now - *contested_since_ > longest_contest_ms);
-  } else if (std::exchange(contested_since_, std::nullopt)) {
-    is_refused_.store(false);
+    refuse(decisive.error().message, decisive.error().cause == Cause::too_late);
+  } else if (is_refused_.exchange(false)) {
     host_.info("the other master has left the routes, so this one serves");
   }
   return is_superseded_;

@@ -7,7 +7,6 @@
 #include <keel/result.hpp>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 
 namespace keel::routing {
@@ -19,9 +18,6 @@ namespace keel::routing {
 /// Threading: any thread.
 class OwnListing {
  public:
-  /// A master that has frozen leaves the routes within 11 s, so one that stays longer is running.
-  static constexpr TimeMs longest_contest_ms = 15'000;
-
   OwnListing(Host host, std::size_t name_servers) : host_(host), name_servers_(name_servers) {}
 
   /// Returns whether the broker has just lost its place until its next start.
@@ -48,7 +44,6 @@ class OwnListing {
   mutable std::mutex mutex_;
   std::condition_variable reported_;
   std::map<std::string, Status> outcomes_;
-  std::optional<TimeMs> contested_since_;
   std::string refusal_;
   bool is_superseded_ = false;
 };

@@ -26,8 +26,8 @@ Error superseded_by(std::string_view name, std::string_view address) {
                       name, address)};
 }
 
-Error name_taken_by(std::string_view name, std::string_view address) {
-  return {Cause::busy,
+Error name_taken_by(std::string_view name, std::string_view address, bool is_running) {
+  return {is_running ? Cause::too_late : Cause::busy,
           fmt::format("the master of \"{}\" is at {}. Unless this broker was just deposed, or "
                       "replaces that one, give it another name under [broker].",
                       name, address)};
@@ -45,26 +45,36 @@ const Registry::Member* Registry::master_of(std::string_view name) {
   return master == set->second.members.end() ? nullptr : &master->second;
 }
 
+Status Registry::admit_master(const Registration& registration) {
+  const std::string& name = registration.broker.identity.name;
+  const auto last = last_masters_.find(name);
+  if (last != last_masters_.end() && last->second.lineage == registration.lineage &&
+      last->second.epoch > registration.epoch) {
+    return superseded_by(name, last->second.address);
+  }
+  if (master_of(name) == nullptr) return {};
+  Member& listed = sets_.at(name).members.at(master_id);
+  // Apache's brokers have no epoch.
+  if (listed.address == registration.broker.address || listed.epoch == 0 ||
+      listed.epoch < registration.epoch)
+    return {};
+
+  // The newcomer may be the replacement of a master that has frozen. A renewal shows that it is
+  // not.
+  const TimeMs now = host_.steady_ms();
+  if (!listed.contested_at || now - *listed.contested_at > listed.lifetime_ms * 2)
+    listed.contested_at = now;
+  return name_taken_by(name, listed.address, listed.renewed > listed.contested_at);
+}
+
 Status Registry::admit(const Registration& registration) {
   const RemoteBroker& broker = registration.broker;
   const std::string& name = broker.identity.name;
   if (name.empty() || broker.address.empty()) {
     return Error{Cause::invalid_argument, "a broker must register with a name and an address"};
   }
-  if (broker.id == master_id) {
-    if (const auto last = last_masters_.find(name); last != last_masters_.end() &&
-                                                    last->second.lineage == registration.lineage &&
-                                                    last->second.epoch > registration.epoch) {
-      return superseded_by(name, last->second.address);
-    }
-    // A master with an unrelated log can register once the listed one is gone. Apache's brokers
-    // have no epoch.
-    const Member* master = master_of(name);
-    if (master != nullptr && master->address != broker.address && master->epoch != 0 &&
-        master->epoch >= registration.epoch) {
-      return name_taken_by(name, master->address);
-    }
-  }
+  if (Status may_lead = broker.id == master_id ? admit_master(registration) : Status{}; !may_lead)
+    return may_lead;
   const auto known = sets_.find(name);
   const bool full = known == sets_.end()
                         ? sets_.size() >= max_broker_sets

@@ -24,7 +24,7 @@ using TopicQueues = std::map<std::string, Queues, std::less<>>;
 
 /// The two reasons to refuse a master, as in Registering::register_broker.
 Error superseded_by(std::string_view name, std::string_view address);
-Error name_taken_by(std::string_view name, std::string_view address);
+Error name_taken_by(std::string_view name, std::string_view address, bool is_running);
 
 /// The brokers that have registered from other processes. Its methods are described in Routing.
 ///
@@ -39,6 +39,8 @@ class Registry {
     std::int64_t lifetime_ms = 0;
     TimeMs renewed = 0;
     std::uint64_t connection = 0;
+    /// When a rival for its name was first refused.
+    std::optional<TimeMs> contested_at = {};
   };
   struct Set {
     std::string cluster;
@@ -74,6 +76,7 @@ class Registry {
   };
 
   Status admit(const Registration& registration);
+  Status admit_master(const Registration& registration);
   void drop_expired();
 
   Host host_;

@@ -278,10 +278,12 @@ Result<MasterAddresses> RouteTable::register_broker(const Registration& registra
     const bool is_related = own.lineage != 0 && own.lineage == registration.lineage;
     if (is_related && registration.epoch < own.epoch) return superseded_by(own_.name, own_address_);
     if (registration.epoch <= own.epoch && own_listing_.may_serve())
-      return name_taken_by(own_.name, own_address_);
+      return name_taken_by(own_.name, own_address_, /*is_running=*/true);
     if (!own.is_elected) {
-      const auto reason = is_related ? superseded_by : name_taken_by;
-      own_listing_.supersede(reason(own_.name, broker.address).message);
+      const Error reason = is_related
+                               ? superseded_by(own_.name, broker.address)
+                               : name_taken_by(own_.name, broker.address, /*is_running=*/true);
+      own_listing_.supersede(reason.message);
       note_own_change();
     }
   }

@@ -51,6 +51,21 @@ Result<std::vector<Broker>> Cluster::brokers_of(const std::string& topic, Replic
   return choose_replicas(sets, replica);
 }
 
+std::set<std::string> Cluster::absent_broker_groups() {
+  std::set<std::string> absent;
+  const Result<std::vector<BrokerSet>> sets = session_.brokers();
+  if (!sets) return absent;
+  for (const BrokerSet& set : *sets) {
+    const Result<std::string> master = client::address_of(set, Replica::master);
+    if (!master) continue;
+    const auto view = read({.address = *master}, requests::Plain{RequestCode::keel_cluster_view});
+    if (!view) continue;
+    for (const JsonValue name : (*view)["knownBrokerGroups"].items()) absent.emplace(name.text());
+  }
+  for (const BrokerSet& set : *sets) absent.erase(set.identity.name);
+  return absent;
+}
+
 Result<Listing> Cluster::topics_on(const Broker& broker) {
   return read_listing<requests::ListTopics>(*this, broker);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "admin/json.hpp"
 #include "client/routes.hpp"
 #include "remoting/requests/admin.hpp"
@@ -50,6 +51,10 @@ class Cluster {
   /// Each fails if a broker group lacks that replica, so that no change starts which cannot end.
   Result<std::vector<Broker>> brokers(Replica replica);
   Result<std::vector<Broker>> brokers_of(const std::string& topic, Replica replica);
+
+  /// The broker groups that a master remembers and the name server does not list. Whatever they
+  /// hold comes back with them. A master that does not answer is left out.
+  std::set<std::string> absent_broker_groups();
 
   Result<JsonDocument> read(const Broker& broker, const auto& request) {
     return session_.call(broker.address, request, remoting::read_body);

@@ -5,6 +5,8 @@
 #include <keel/services/catalog.hpp>
 #include <thread>
 
+#include <set>
+#include "client/validation.hpp"
 #include "common/system_topics.hpp"
 #include "remoting/requests/backlogs.hpp"
 
@@ -101,7 +103,63 @@ Status set_writability(Cluster& cluster, const std::string& broker, bool is_writ
   Status changed =
       cluster.change(*master, requests::Plain{RequestCode::update_broker_config, setting});
   if (!changed || topics->empty()) return changed;
-  return await_writability(cluster, *master, topics->front(), is_writable);
+  Status shown = await_writability(cluster, *master, topics->front(), is_writable);
+  if (!shown || is_writable || is_forced || after == before) return shown;
+  // Another drain may have begun at the same moment, and have counted on this broker group.
+  Status safe = check_other_writers(cluster, *master, *topics);
+  if (safe) return safe;
+  const std::string undo = fmt::format("brokerPermission={}", before);
+  return client::all_of(
+      {cluster.change(*master, requests::Plain{RequestCode::update_broker_config, undo}), safe});
+}
+
+Result<std::set<std::string>> readers_on(Cluster& cluster, const std::vector<Broker>& masters,
+                                         const std::string& topic) {
+  std::set<std::string> names;
+  for (const Broker& master : masters) {
+    const auto list = cluster.read(master, requests::GroupsOfTopic{topic});
+    if (!list && list.error().cause == Cause::no_such_topic) continue;
+    if (!list) return list.error();
+    for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
+  }
+  return names;
+}
+
+Result<std::int64_t> messages_on(Cluster& cluster, const Broker& master, const std::string& topic) {
+  const auto stats = cluster.read(master, requests::TopicStats{topic});
+  if (!stats) return stats.error();
+  std::int64_t count = 0;
+  for (const auto& [queue, range] : (*stats)["offsetTable"].members()) {
+    count += range["maxOffset"].as<std::int64_t>().value_or(0) -
+             range["minOffset"].as<std::int64_t>().value_or(0);
+  }
+  return count;
+}
+
+/// A consumer group that has been away since this broker group got the topic is known only to the
+/// others, and has read nothing here.
+Status add_readers_known_elsewhere(Cluster& cluster, const Broker& master, Json& left) {
+  const Result<Listing> topics = cluster.topics_on(master);
+  if (!topics) return topics.error();
+  for (const auto& [topic, settings] : *topics) {
+    if (is_system_topic(topic, {master.name, master.cluster}) || group_of_topic(topic)) continue;
+    const Result<std::int64_t> messages = messages_on(cluster, master, topic);
+    if (!messages) return messages.error();
+    if (*messages == 0) continue;
+    const auto all = cluster.brokers_of(topic, Replica::master_or_slave);
+    const auto anywhere = all ? readers_on(cluster, *all, topic) : all.error();
+    const auto here = anywhere ? readers_on(cluster, {master}, topic) : anywhere;
+    if (!here) return here.error();
+    for (const std::string& group : *anywhere) {
+      if (here->contains(group) || is_system_group(group)) continue;
+      left.push_back({{"topic", topic},
+                      {"group", group},
+                      {"messages", *messages},
+                      {"timers", 0},
+                      {"transactions", 0}});
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -128,6 +186,11 @@ Result<Json> drain_report(Cluster& cluster, const std::string& broker,
                     {"messages", std::int64_t{entry.messages}},
                     {"timers", std::int64_t{entry.timers}},
                     {"transactions", std::int64_t{entry.transactions}}});
+  }
+  // It asks every broker group about every topic, so it waits until nothing else is left.
+  if (left.empty()) {
+    if (Status added = add_readers_known_elsewhere(cluster, *master, left); !added)
+      return added.error();
   }
   const bool is_draining = (backlog.permissions & permission::write) == 0;
   const TimeMs quiet_ms = backlog.quiet_ms;

@@ -41,6 +41,10 @@ Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_vie
 
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
+  // While the name server lists its slaves, only its last master can be forgotten.
+  const auto is_this = [&](const BrokerSet& set) { return set.identity.name == broker; };
+  if (!own_master && std::ranges::any_of(*sets, is_this)) return cluster.session().name_servers();
+
   std::vector<std::string> nodes;
   for (const BrokerSet& set : *sets) {
     const Result<std::string> master = client::address_of(set, Replica::master);
@@ -54,9 +58,9 @@ Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_vie
                                broker)};
     }
   }
-  // They go first, because a superseded master is waiting for them and for nothing else.
+  // They go last, so that a refusal leaves a superseded master locked out.
   const std::vector<std::string>& name_servers = cluster.session().name_servers();
-  nodes.insert(nodes.begin(), name_servers.begin(), name_servers.end());
+  nodes.insert(nodes.end(), name_servers.begin(), name_servers.end());
   return nodes;
 }
 

@@ -17,6 +17,11 @@ Json details_json(JsonValue table) {
                                   {"disk_reserve_bytes", "keelDiskReserve"}}) {
     if (const auto number = table[key].as<std::int64_t>()) details[name] = *number;
   }
+  if (!table["keelIsDraining"].is_null()) {
+    details["refusal"] =
+        "it is being drained, so routes show none of its queues as writable. `keel cluster drain "
+        "--undo` ends that.";
+  }
   if (!table["keelRefusal"].is_null()) details["refusal"] = table["keelRefusal"].text();
   return details;
 }
@@ -62,6 +67,11 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
   for (std::size_t i = 0; i < answers.size(); ++i) {
     if (const Result<JsonDocument> info = answers[i].get()) {
       health.replicas[i].update(runtime_json((*info)["table"]));
+      if (const JsonValue refusal = (*info)["table"]["keelRefusal"]; !refusal.is_null()) {
+        health.problems.push_back(fmt::format("broker {} refuses sends: {}",
+                                              health.replicas[i]["broker"].get<std::string>(),
+                                              refusal.text()));
+      }
       if (detail == Detail::full) health.replicas[i].update(details_json((*info)["table"]));
     } else if (info.error().cause == Cause::forbidden) {
       return info.error();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include <fmt/ranges.h>
+#include "client/validation.hpp"
 #include "common/text.hpp"
 #include "remoting/requests/backlogs.hpp"
 
@@ -100,27 +102,46 @@ Result<Json> list_pending(Cluster& cluster, const PendingList& list) {
     next = fmt::format("{}:{}:{}", mark.time, mark.number, mark.broker);
   }
   if (!has_more && shown.size() == rows.size()) next = nullptr;
-  return Json{{"total", total}, {lists_timers ? "timers" : "transactions", shown}, {"next", next}};
+  return Json{{"total", total},
+              {lists_timers ? "timers" : "transactions", shown},
+              {"next", next},
+              {"absent_brokers", cluster.absent_broker_groups()}};
 }
 
 Result<Json> change_pending(Cluster& cluster, const PendingChange& change) {
   if (change.topic.empty() || change.id.empty())
     return Error{Cause::invalid_argument, "give the message's topic and its id."};
-  const auto brokers = cluster.brokers_of(change.topic, Replica::master);
-  if (!brokers) return brokers.error();
+  const Result<client::RoutePtr> route = cluster.routes().fetch(change.topic);
+  if (!route) return route.error();
   std::int64_t count = 0;
   Json names = Json::array();
-  for (const Broker& broker : *brokers) {
-    const auto reply = cluster.session().call(
-        broker.address,
-        requests::ChangePending{request_code_of(change.action), change.topic, change.id},
-        remoting::read_reply<requests::ChangePending::Reply>);
-    if (!reply) return reply.error();
-    count += reply->changed;
-    if (reply->changed > 0) names.push_back(broker.name);
+  // A broker group that fails must not keep another from ending a message that it holds.
+  Status asked_all;
+  for (const RoutePart& part : (*route)->parts) {
+    const Result<std::string> master = client::address_of(part.brokers, Replica::master);
+    const auto reply =
+        master ? cluster.session().call(*master,
+                                        requests::ChangePending{request_code_of(change.action),
+                                                                change.topic, change.id},
+                                        remoting::read_reply<requests::ChangePending::Reply>)
+               : master.error();
+    if (!reply) {
+      asked_all = client::all_of({asked_all, reply.error()});
+    } else if (reply->changed > 0) {
+      count += reply->changed;
+      names.push_back(part.brokers.identity.name);
+    }
   }
   if (count > 0)
     return Json{{"topic", change.topic}, {"id", change.id}, {"count", count}, {"brokers", names}};
+  if (!asked_all) return asked_all.error();
+  if (const std::set<std::string> absent = cluster.absent_broker_groups(); !absent.empty()) {
+    return Error{
+        Cause::unavailable,
+        fmt::format(
+            "no running broker group has id \"{:.200}\", but {} may. Start that, and try again.",
+            change.id, fmt::join(absent, " or "))};
+  }
   const bool is_timer = change.action == PendingChange::Action::cancel_timer;
   return Error{Cause::not_found,
                fmt::format("topic \"{0}\" has no {1} with id \"{2:.200}\". It may have been {3} "

@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include <fmt/ranges.h>
 #include "admin/attributes.hpp"
 #include "admin/groups.hpp"
 #include "admin/progress.hpp"
@@ -325,6 +326,14 @@ Result<Json> purge_topic(Cluster& cluster, const std::string& name,
                          const std::string& only_broker) {
   const auto brokers = narrow(cluster.brokers_of(name, Replica::master), {name, only_broker});
   if (!brokers) return brokers.error();
+  if (const auto absent =
+          only_broker.empty() ? cluster.absent_broker_groups() : std::set<std::string>{};
+      !absent.empty()) {
+    return Error{Cause::unavailable,
+                 fmt::format("nothing is purged, because {} would come back with its messages. "
+                             "Start or forget it, or name a broker group with --broker.",
+                             fmt::join(absent, " and "))};
+  }
   std::int64_t messages = 0;
   std::int64_t timers = 0;
   std::int64_t transactions = 0;

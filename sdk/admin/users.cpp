@@ -20,21 +20,13 @@ Result<std::map<std::string, Result<std::string>>> all_masters(Cluster& cluster)
   if (sets->empty())
     return Error{Cause::unavailable, "no broker has registered with the name server. Start one."};
   std::map<std::string, Result<std::string>> masters;
-  for (const BrokerSet& set : *sets) {
-    const Result<std::string> address = client::address_of(set, Replica::master);
-    masters.insert_or_assign(set.identity.name, address);
-    if (!address) continue;
-    // A master that is down is reported by the request that follows.
-    const auto view =
-        cluster.read({.address = *address}, requests::Plain{RequestCode::keel_cluster_view});
-    if (!view) continue;
-    for (const JsonValue name : (*view)["knownBrokerGroups"].items()) {
-      masters.try_emplace(
-          std::string{name.text()},
-          Error{Cause::unavailable,
-                fmt::format("it is not running. Start it, or run `keel cluster forget {}`.",
-                            name.text())});
-    }
+  for (const BrokerSet& set : *sets)
+    masters.emplace(set.identity.name, client::address_of(set, Replica::master));
+  for (const std::string& name : cluster.absent_broker_groups()) {
+    masters.emplace(
+        name,
+        Error{Cause::unavailable,
+              fmt::format("it is not running. Start it, or run `keel cluster forget {}`.", name)});
   }
   return masters;
 }

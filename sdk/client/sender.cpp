@@ -99,7 +99,7 @@ Status Sender::send(Payload payload, const QueueSelector& selector, Done done) {
     routes_.renew(payload.topic);
     return Error{Cause::forbidden,
                  fmt::format("topic \"{}\" has no writable queue. Give it queues and write "
-                             "permission.",
+                             "permission, or end the drain of its broker group.",
                              payload.topic)};
   }
   const Result<std::optional<Queue>> pinned = pin(payload, selector, queues);

@@ -318,5 +318,27 @@ TEST(BacklogRights, EachCallNeedsItsRightAndEachChangeIsAudited) {
     EXPECT_TRUE(becomes([&] { return broker.log(); }, HasSubstr(action)));
 }
 
+TEST_F(TwoBrokerGroups, ADrainWaitsForAConsumerGroupThatOnlyAnotherBrokerGroupKnows) {
+  RemotingClient{first.address("remoting")}.commit("away", "orders", 0, 0);
+  store(*second, "read by one");
+  RemotingClient{second->address("remoting")}.commit("billing", "orders", 0, 1);
+  EXPECT_EQ(get("backlog?broker=broker-b")["left"], json::parse(R"([
+      {"topic": "orders", "group": "away", "messages": 1, "timers": 0, "transactions": 0}])"));
+}
+
+TEST_F(TwoBrokerGroups, AnswersNameABrokerGroupThatIsAwayWithItsMessages) {
+  store(first, "here", delayed);
+  store(*second, "there", delayed);
+  ASSERT_TRUE(becomes([&] { return fetch(first.address("http") + "/metrics").text; },
+                      HasSubstr(R"(broker_group="broker-b")")));
+  second->terminate();
+  ASSERT_TRUE(becomes([&] { return shell.run({"cluster", "status"}).errors; },
+                      HasSubstr("missing broker group")));
+  EXPECT_TRUE(shell.exits(1, {"timer", "list"}, "lacks what is on broker-b"));
+  EXPECT_TRUE(shell.exits(1, {"timer", "cancel", "orders", "there"}, "but broker-b may"));
+  EXPECT_TRUE(shell.exits(1, {"topic", "purge", "orders"}, "broker-b would come back"));
+  shell.keel({"timer", "cancel", "orders", "here"});
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cassert>
 #include <shared_mutex>
 
 namespace keel::broker {
@@ -22,13 +23,26 @@ class StateMutex {
   void unlock() { mutex_.unlock(); }
 
   void lock_shared() {
+    note_shared(true);
     if (has_waiting_writer_.load()) has_waiting_writer_.wait(true);
     mutex_.lock_shared();
   }
 
-  void unlock_shared() { mutex_.unlock_shared(); }
+  void unlock_shared() {
+    note_shared(false);
+    mutex_.unlock_shared();
+  }
 
  private:
+  /// Taking it twice deadlocks only if a writer comes in between, so the sanitized build checks.
+  static void note_shared([[maybe_unused]] bool is_held) {
+#ifdef _GLIBCXX_ASSERTIONS
+    thread_local bool was_held = false;
+    assert(was_held != is_held);
+    was_held = is_held;
+#endif
+  }
+
   std::shared_mutex mutex_;
   std::atomic<bool> has_waiting_writer_ = false;
 };

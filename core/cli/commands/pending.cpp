@@ -13,16 +13,23 @@ namespace {
 
 Status show_pending(const Remote& remote, const admin::PendingList& list) {
   const Result<Json> page = list_pending(remote.cluster, list);
-  if (!page || remote.wants_json) return remote.show(page);
+  if (!page) return page.error();
+  Status whole;
+  if (const Json& absent = page->at("absent_brokers"); !absent.empty()) {
+    whole = Error{
+        Cause::unavailable,
+        fmt::format("the list lacks what is on {}. See `keel cluster status`.", cell_of(absent))};
+  }
+  if (remote.wants_json) return client::all_of({remote.show(page), whole});
   const bool lists_timers = list.kind == PendingKind::timer;
   const Json& rows = page->at(lists_timers ? "timers" : "transactions");
-  Status shown = remote.show(
+  const Status shown = remote.show(
       rows, lists_timers ? "there are no pending timers" : "there are no open transactions");
   if (const Json& next = page->at("next"); !next.is_null()) {
     print_error(fmt::format("these are {} of {}. For the next ones, add --after {}", rows.size(),
                             cell_of(page->at("total")), cell_of(next)));
   }
-  return shown;
+  return client::all_of({shown, whole});
 }
 
 Command pending_list(PendingKind kind, Command command) {

@@ -54,11 +54,11 @@ History read_history(ByteReader& in) {
 }
 
 Error keeping_own_log(std::string_view reason) {
-  return {Cause::forbidden,
-          fmt::format("{}, so this replica keeps its own log and copies nothing. Bring back the "
-                      "master's store, or make this replica the master. To give up its data "
-                      "instead, empty its store.",
-                      reason)};
+  return {
+      Cause::forbidden,
+      fmt::format("{}, so this replica keeps its own log and copies nothing. To give up its data, "
+                  "empty its store. To give up the master's instead, make this replica the master.",
+                  reason)};
 }
 
 }  // namespace
@@ -190,7 +190,8 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
     if (kept < committed &&
         std::none_of(their_next, theirs.end(), std::mem_fn(&Term::follows_loss))) {
       return keeping_own_log(
-          "the master lacks messages that were acknowledged, as if it was restored from a backup");
+          "the master lacks messages that were acknowledged here, as when it was restored from a "
+          "copy, or when both have run as masters");
     }
   }
   const bool can_continue = is_related && fork >= source.log.start && fork > own.log.start;

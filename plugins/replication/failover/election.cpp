@@ -83,7 +83,7 @@ Result<std::uint32_t> choose_successor(std::optional<std::uint32_t> wanted,
   if (best != nullptr) return best->id;
   return Error{
       Cause::unavailable,
-      fmt::format("{} in sync and staying, so the master is unchanged. See `keel cluster status`.",
+      fmt::format("{} running and in sync, so the master is unchanged. See `keel cluster status`.",
                   wanted ? fmt::format("replica {} is not", *wanted) : "no other replica is")};
 }
 

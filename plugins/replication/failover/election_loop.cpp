@@ -17,6 +17,17 @@ constexpr Duration claim_backoff{1'000};
 /// Clients give a send 3 s.
 constexpr Duration longest_handover{2'000};
 
+Error no_election_yet(const ElectionState& election) {
+  if (election.in_sync.empty()) {
+    return {Cause::unavailable,
+            "no master can be elected yet. Start min_replicas replicas, and every one that the "
+            "best log has in sync."};
+  }
+  return {Cause::unavailable, fmt::format("no master can be elected yet. Start the replicas that "
+                                          "were in sync last ({}), and any other that has data.",
+                                          list_ids(election.in_sync))};
+}
+
 }  // namespace
 
 ElectionLoop::ElectionLoop(Replica& replica, Etcd& etcd, Address address, Duration lease)
@@ -87,6 +98,7 @@ Status ElectionLoop::step() {
   }
   renewed_at_ = asked_at;
   leader_ = view->leader;
+  if (leader_) leader_seen_at_ = asked_at;
   if (request) return hand_over(*view, std::move(*request));
 
   const std::optional<LeaderRecord>& leader = view->leader;
@@ -225,7 +237,8 @@ Status ElectionLoop::run_election(ElectionSnapshot view) {
 
   const std::optional<Claim> claim =
       try_claim(context_.self, view.election, view.candidates, context_.rules.min_replicas);
-  if (!claim) return {};
+  if (!claim)
+    return Clock::now() - leader_seen_at_ > lease_ ? no_election_yet(view.election) : Status{};
   claim_ = claim;
   context_.role_check.notify();
   return store_.claim(view, *claim, address_);

@@ -72,6 +72,7 @@ class ElectionLoop {
   Latest<Status> etcd_status_;
   const Counter elections_ =
       context_.host.counter("elections", "Elections that this replica has won.");
+  TimePoint leader_seen_at_ = Clock::now();
   TimePoint renewed_at_;
   TimePoint healthy_at_;
   /// Whether it has accepted sends at any time in this term.

@@ -140,7 +140,7 @@ bool Dispatcher::awaits_user(const RemotingContext& context, Peer& peer,
 }
 
 bool Dispatcher::awaits_master(const RemotingContext& context, Peer& peer) const {
-  if (!is_for_broker_ || peer.sends().admit_requests()) return false;
+  if (!(is_for_broker_ || is_for_proxy_) || peer.sends().admit_requests()) return false;
   context.routing.after_hold(pause_peer(peer));
   return true;
 }

@@ -12,7 +12,7 @@ inline bool claims_to_be_from_node(const Command& request) {
   const RequestCode code = request.request_code();
   const std::string_view user = request.fields.find(user_field).value_or("");
   return code == register_broker || code == unregister_broker || code == keel_proxy_for ||
-         code == keel_copy_accounts || code == keel_list_member || user == open_node_name ||
+         code == keel_list_member || user == open_node_name ||
          user.substr(0, user.find('/')) == node_user_name;
 }
 

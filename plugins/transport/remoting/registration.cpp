@@ -55,11 +55,11 @@ std::string read_version(JsonValue version) {
                      version["stateVersion"].text());
 }
 
-void write_order_settings(JsonWriter& json, const NameSettings& settings,
+void write_order_settings(JsonWriter& json, const NameSettings& known,
                           std::span<const std::pair<std::string, TopicConfig>> topics) {
   json.key("keelOrderSettings").begin_array();
   for (const auto& [topic, config] : topics) {
-    const std::optional<OrderSetting> setting = settings.order_of(topic);
+    const std::optional<OrderSetting> setting = known.order_of(topic);
     if (!setting) continue;
     json.begin_object()
         .member("topic", topic)
@@ -71,12 +71,12 @@ void write_order_settings(JsonWriter& json, const NameSettings& settings,
 }
 
 std::vector<OrderSetting> read_order_settings(JsonValue body) {
-  std::vector<OrderSetting> settings;
+  std::vector<OrderSetting> all;
   for (const JsonValue one : body["keelOrderSettings"].items()) {
-    settings.push_back({std::string{one["topic"].text()}, std::string{one["queues"].text()},
-                        one["changedAt"].as<TimeMs>().value_or(0)});
+    all.push_back({std::string{one["topic"].text()}, std::string{one["queues"].text()},
+                   one["changedAt"].as<TimeMs>().value_or(0)});
   }
-  return settings;
+  return all;
 }
 
 Status read_registration(std::string_view body, bool is_compressed, Registration& registration) {

@@ -15,7 +15,7 @@ namespace keel::remoting {
 std::string read_version(JsonValue version);
 
 /// Adds a member with these topics' order settings to the body of a registration or of its reply.
-void write_order_settings(JsonWriter& json, const NameSettings& settings,
+void write_order_settings(JsonWriter& json, const NameSettings& known,
                           std::span<const std::pair<std::string, TopicConfig>> topics);
 std::vector<OrderSetting> read_order_settings(JsonValue body);
 

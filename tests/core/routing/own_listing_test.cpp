@@ -31,8 +31,7 @@ TEST_F(Listing, TheFirstNameServerThatAnswersDecides) {
 
 TEST_F(Listing, AMasterThatHasMetALivingOneStaysOutWhenThatRestarts) {
   report("a:1", taken);
-  rig.advance(routing::OwnListing::longest_contest_ms + 1);
-  report("a:1", taken);
+  report("a:1", Error{Cause::too_late, "another master is running"});
   report("a:1", {});
   EXPECT_TRUE(listing.is_superseded());
   EXPECT_THAT(listing.may_serve().error().message, testing::HasSubstr("until it is restarted"));

@@ -104,7 +104,7 @@ TEST_F(Routes, TheOwnBrokerCannotBeReplacedRemovedOrExpired) {
   table.put_own_topic("orders", {});
   table.announce("own:1");
 
-  EXPECT_TRUE(fails(table.register_broker(broker(0, "other:1")), Cause::busy, "another name"));
+  EXPECT_TRUE(fails(table.register_broker(broker(0, "other:1")), Cause::too_late, "another name"));
   table.unregister_broker(broker(0, "own:1").broker);
   table.disconnected(0);
   rig.advance(1'000'000);
@@ -163,7 +163,7 @@ TEST_F(Routes, AFollowerListsItsMasterUntilItIsPromoted) {
   table.set_own_role(OwnRole{0, 5});
   EXPECT_THAT(addresses(), ElementsAre(Pair(0, "own:1")));
   EXPECT_EQ(table.route("orders").at(0).read_queues, 8);
-  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::busy));
+  EXPECT_TRUE(fails(table.register_broker(master("old:1", 4)), Cause::too_late));
 }
 
 TEST_F(Routes, TheOwnBrokerYieldsToAHigherEpoch) {

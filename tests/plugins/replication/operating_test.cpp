@@ -122,6 +122,15 @@ TEST_F(OperatedGroup, TransfersFailNoSendAndRepeatNone) {
   start();
   std::deque<SteadySender> senders;
   for (ReplicaProcess& replica : replicas) senders.emplace_back(replica.address("remoting"));
+  std::atomic<int> routes_without_master = 0;
+  std::jthread watcher{[&](const std::stop_token& stop) {
+    for (RemotingClient client{name_server.address("nameserver")}; !stop.stop_requested();) {
+      const Frame route = client.call(
+          {RequestCode::route, {{"topic", "orders"}, {"acceptStandardJsonOnly", "true"}}});
+      if (route.body.find(R"("0":)") == std::string::npos) ++routes_without_master;
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+  }};
   for (int round = 0; round < 4; ++round) {
     const std::size_t next = (leader_id() + 1) % 3;
     EXPECT_EQ(
@@ -130,6 +139,7 @@ TEST_F(OperatedGroup, TransfersFailNoSendAndRepeatNone) {
     EXPECT_EQ(leader_id(), next);
     ASSERT_TRUE(is_healthy());
   }
+  EXPECT_EQ(routes_without_master, 0);
   for (SteadySender& sender : senders) {
     EXPECT_THAT(sender.stop(), testing::IsEmpty());
     acknowledged.insert(acknowledged.end(), sender.sent(), "steady");

@@ -75,9 +75,18 @@ TEST_F(Registrations, OfTwoMastersWithOneNameTheSecondSaysWhyItDoesNotServe) {
               HasSubstr("is at " + first.address("remoting")));
   EXPECT_TRUE(lists(first));
 
-  first.kill();
-  EXPECT_TRUE(lists(second)) << "it may be the replacement of one that had frozen";
-  second.deliver("served");
+  ASSERT_TRUE(second.has_logged("until it is restarted"));
+  first.start();
+  EXPECT_TRUE(lists(first));
+  first.deliver("served");
+}
+
+TEST_F(Registrations, TheReplacementOfAFrozenMasterServesOnceThatHasLeftTheRoutes) {
+  ReplicaProcess frozen{registered("standalone]")};
+  frozen.freeze();
+  ReplicaProcess replacement{registered("standalone]")};
+  EXPECT_TRUE(lists(replacement));
+  replacement.deliver("served");
 }
 
 TEST_F(Registrations, AStoppedBrokerGroupIsMissedUntilItIsForgotten) {

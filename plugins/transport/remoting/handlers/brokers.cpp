@@ -39,12 +39,11 @@ Status register_broker(Call& call, const requests::RegisterBroker& request) {
     reply.field("masterAddr", master->address).field("haServerAddr", master->replication_address);
   }
   // Apache's brokers mark their ordered topics by this.
-  const NameSettings& settings = call.context.routing.settings();
+  const NameSettings& known = call.context.routing.settings();
   JsonWriter json{reply.body()};
   json.begin_object().key("table").begin_object();
-  for (const auto& [topic, queues] : settings.list(ordered_topics_section))
-    json.member(topic, queues);
-  write_order_settings(json.end_object(), settings, registration.topics);
+  for (const auto& [topic, queues] : known.list(ordered_topics_section)) json.member(topic, queues);
+  write_order_settings(json.end_object(), known, registration.topics);
   json.end_object();
   reply.finish();
   return {};

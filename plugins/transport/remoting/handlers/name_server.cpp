@@ -8,16 +8,29 @@
 namespace keel::remoting {
 namespace {
 
-Status route(Call& call, const requests::GetRoute& request) {
-  const std::string_view topic = request.topic;
-  const std::vector<RoutePart> parts = call.context.routing.route(topic);
+Status reply_with_local_route(const Responder& to, std::string_view topic,
+                              bool needs_standard_json) {
+  const std::vector<RoutePart> parts = to.context.routing.route(topic);
   if (parts.empty()) {
     return Error{Cause::no_such_topic,
                  fmt::format("no broker has topic \"{}\". Create it first.", topic)};
   }
-  // This setting pins the producers' list of queues, so a key keeps its queue while a broker is
-  // down.
-  return reply_with_route(call, parts, topic, request.needs_standard_json);
+  return reply_with_route(to, parts, topic, needs_standard_json);
+}
+
+Status route(Call& call, const requests::GetRoute& request) {
+  Routing& routing = call.context.routing;
+  if (routing.admit_requests())
+    return reply_with_local_route(call, request.topic, request.needs_standard_json);
+  // The node's own broker group is changing its master, and the route would show none.
+  const auto answer = call.on_outcome(
+      [topic = std::string{request.topic}, is_standard = bool{request.needs_standard_json}](
+          const Responder& to, const Status& /*held*/) {
+        return reply_with_local_route(to, topic, is_standard);
+      },
+      Ordering::none);
+  routing.after_hold([answer] { answer(Status{}); });
+  return {};
 }
 
 Status cluster_info(Call& call) { return reply_with_brokers(call, call.context.routing.brokers()); }

@@ -132,11 +132,8 @@ Status runtime_info(Call& call, const requests::RuntimeInfo& request) {
   add_traffic(table, call.caller(), broker.metering, now);
   add_timings(table, *timings);
   const Result<std::int32_t> permissions = broker.catalog.permissions(call.caller());
-  if (permissions && (*permissions & permission::write) == 0) {
-    table["keelRefusal"] =
-        "it is being drained, so routes show none of its queues as writable. To end that, set its "
-        "brokerPermission to 6 with `mqadmin updateBrokerConfig`.";
-  }
+  if (permissions && (*permissions & permission::write) == 0 && role && role->id == master_id)
+    table["keelIsDraining"] = "true";
   add_vitals(table, *vitals);
   const auto answer = [table](const Responder& to, std::optional<TimeMs> oldest) {
     return reply_with_object(to, [&](JsonWriter& json) {

@@ -43,7 +43,20 @@ class Registrar {
  private:
   using Topics = std::span<const std::pair<std::string, TopicConfig>>;
 
+  /// A master that has stepped down stays listed until its successor has taken its place, for up to
+  /// a second. It forwards meanwhile, and a client that got a route with no master would fail.
+  void await_successor() {
+    const auto deadline = std::chrono::steady_clock::now() + renewal_period;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (const Result<bool> listed = is_in_route_as_master(); !listed || !*listed) return;
+      std::this_thread::sleep_for(registration_gap);
+    }
+  }
+
   Status register_all() {
+    const std::optional<OwnRole> role = routing_.own_role();
+    if (is_registered_ && broker_.id == master_id && role && role->id != master_id)
+      await_successor();
     is_registered_ = false;
     has_broker_ = true;
     // It connects first, so that the topics are not copied for a name server that is down.
@@ -128,6 +141,10 @@ class Registrar {
 
     // Apache's name servers say the same to a master that another has displaced, as a deposed one
     // can on 4.9. Only a route tells.
+    return is_in_route_as_master();
+  }
+
+  Result<bool> is_in_route_as_master() {
     const auto route = client_.route(sample_topic_);
     if (!route) return route.error();
     return std::ranges::any_of(*route, [&](const RoutePart& part) {
