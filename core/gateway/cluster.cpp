@@ -49,6 +49,22 @@ std::vector<std::shared_ptr<Master>> Cluster::remote_masters() {
   return masters;
 }
 
+// Such a connection refuses calls until its next probe, which would fail them if that replica
+// restarts and leads again before then.
+void Cluster::drop_former_masters_that_are_down(const BrokerSet& brokers) {
+  const auto present = brokers.addresses.find(master_id);
+  if (present == brokers.addresses.end()) return;
+  const std::string& name = brokers.identity.name;
+  const std::scoped_lock lock{mutex_};
+  for (auto entry = remotes_.lower_bound({name, ""});
+       entry != remotes_.end() && entry->first.first == name;) {
+    const bool is_dropped =
+        entry->first.second != present->second && !entry->second.master->is_up();
+    if (is_dropped) entry->second.master->close();
+    entry = is_dropped ? remotes_.erase(entry) : std::next(entry);
+  }
+}
+
 FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
   const std::string& name = brokers.identity.name;
   const auto address = brokers.addresses.find(master_id);
@@ -108,6 +124,7 @@ void Cluster::find(const std::string& topic, Done<Result<RouteQueues>> done) {
     RouteQueues route;
     route.reserve(parts->size());
     for (const RoutePart& part : *parts) {
+      drop_former_masters_that_are_down(part.brokers);
       const bool is_own = own && part.brokers.identity.name == own->origin().broker;
       route.push_back(to_queues(part, is_own ? own : remote_master(part.brokers)));
     }

@@ -56,6 +56,7 @@ class Cluster {
     TimeMs last_used = 0;
   };
 
+  void drop_former_masters_that_are_down(const BrokerSet& brokers);
   FoundMaster remote_master(const BrokerSet& brokers);
   FoundMaster best_master(const RouteQueues& route) const;
   void describe_among(const std::string& topic, RouteQueues route, Done<Result<TopicRoute>> done);

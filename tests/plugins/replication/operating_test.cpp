@@ -93,8 +93,8 @@ TEST_F(OperatedGroup, AStoppedEtcdIsNamed) {
   start();
   etcd.reset();
   EXPECT_TRUE(complains_of("etcd unreachable"));
-  EXPECT_THAT(page(replicas[0], "/metrics").text,
-              testing::ContainsRegex("keel_etcd_up[{][^}]*[}] 0"));
+  EXPECT_TRUE(becomes([&] { return page(replicas[0], "/metrics").text; },
+                      testing::ContainsRegex("keel_etcd_up[{][^}]*[}] 0")));
   EXPECT_TRUE(shell.exits(1, {"cluster", "transfer", "broker-a"}, "etcd"));
   start_etcd();
   EXPECT_TRUE(is_healthy());
