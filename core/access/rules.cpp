@@ -51,11 +51,12 @@ std::optional<bool> decide(const Account& account, const Request& request) {
 
 Status check(const Account& account, const Request& request, bool by_default = false) {
   if (decide(account, request).value_or(by_default)) return {};
-  return Error{Cause::forbidden,
-               fmt::format(R"(user "{}" lacks the action {} on "{:.200}". Allow it with `mqadmin )"
-                           "createAcl`.",
-                           account.name, verb_words(request.verbs).front(),
-                           resource_text({request.kind, std::string{request.name}}))};
+  return Error{
+      Cause::forbidden,
+      fmt::format(R"(user "{}" lacks the action {} on "{:.200}". Allow it with `keel user )"
+                  "set` or `mqadmin createAcl`.",
+                  account.name, verb_words(request.verbs).front(),
+                  resource_text({request.kind, std::string{request.name}}))};
 }
 
 std::uint8_t usual_verbs(const Need& need) {

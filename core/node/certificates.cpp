@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "security/certificate.hpp"
 #include "security/tls_settings.hpp"
 
@@ -99,10 +100,19 @@ Result<TlsSource> Certificates::watch(const TlsFiles& files, bool is_of_node) {
   }};
 }
 
-Status Certificates::renew(Watched& watched) {
+Status Certificates::renew(Watched& watched, const std::vector<std::string>& own_hosts) {
   Result<TlsPem> pem = read_checked(watched.files, watched.is_of_node);
   if (!pem) return pem.error();
   if (*pem == *watched.pem) return {};
+  for (const std::string& host : own_hosts) {
+    if (watched.is_of_node && security::names_host(*watched.pem, host) &&
+        !security::names_host(*pem, host)) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("{} no longer names {}, so other nodes would refuse it. Add that to "
+                               "its subjectAltName.",
+                               watched.files.certificate, host)};
+    }
+  }
   const TimeMs now = host_.now_ms();
   const TlsPem changed = changed_parts(*watched.pem, *pem);
   if (Status valid = security::check_valid_yet(watched.files, changed, now); !valid) return valid;
@@ -114,7 +124,7 @@ Status Certificates::renew(Watched& watched) {
   return {};
 }
 
-void Certificates::reload() {
+void Certificates::reload(const std::vector<std::string>& own_hosts) {
   std::vector<Watched*> all;
   {
     const std::scoped_lock lock{mutex_};
@@ -128,7 +138,7 @@ void Certificates::reload() {
     const TlsFiles& files = watched->files;
     if (refused_files.contains(files.certificate) || refused_files.contains(files.ca)) continue;
     const std::shared_ptr<const TlsPem> old = watched->pem;
-    if (const Status renewed = renew(*watched); !renewed) {
+    if (const Status renewed = renew(*watched, own_hosts); !renewed) {
       refusals.insert(renewed.error().message);
       if (watched->is_of_node) refused_files = {files.certificate, files.ca};
     }

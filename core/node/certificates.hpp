@@ -25,8 +25,9 @@ class Certificates {
   /// Reads what the [tls] table names. Call it first, and once.
   Result<NodeTls> load(const kernel::Settings& table);
 
-  /// Reads all files again. It logs each change, and why it keeps what it had.
-  void reload();
+  /// Reads all files again. It logs each change, and why it keeps what it had. Other nodes dial
+  /// this one at `own_hosts`, so its certificate must go on naming those.
+  void reload(const std::vector<std::string>& own_hosts);
 
   /// One entry for each file.
   std::vector<CertificateExpiry> expiries() const;
@@ -40,7 +41,7 @@ class Certificates {
   };
 
   Result<TlsSource> watch(const TlsFiles& files, bool is_of_node);
-  Status renew(Watched& watched);
+  Status renew(Watched& watched, const std::vector<std::string>& own_hosts);
 
   Host host_;
   /// It is never held while a file is read, because network threads take it.

@@ -18,6 +18,7 @@
 #include "broker/components.hpp"
 #include "broker/engine.hpp"
 #include "broker/log/broker_log.hpp"
+#include "common/address.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/local_ports.hpp"
 #include "kernel/discarding_log.hpp"
@@ -126,7 +127,7 @@ class Node::Parts final : private Inventory, private Liveness {
   Result<std::vector<std::string>> reload(Result<Plan> wanted) {
     const std::scoped_lock lock{reload_mutex_};
     // A mistake in the configuration must not hold up a renewal.
-    certificates_.reload();
+    certificates_.reload(own_hosts());
     const Plan& before = *latest_.load();
     const Status changed = change_plugins(std::move(wanted));
     // Even with a mistake in the configuration, the log's file may have been rotated away.
@@ -200,6 +201,18 @@ class Node::Parts final : private Inventory, private Liveness {
   }
 
   Status check() const override { return watchdog_.check(); }
+
+  /// The hosts by which other nodes are told to dial this one.
+  std::vector<std::string> own_hosts() {
+    const std::string advertised = routes_.own_address().value_or("");
+    std::vector<std::string> hosts;
+    if (!advertised.empty()) hosts.emplace_back(split_address(advertised).host);
+    for (const auto& [name, address] : endpoints_) {
+      if (name == "replication" || name == "nameserver")
+        hosts.emplace_back(split_address(address).host);
+    }
+    return hosts;
+  }
 
   void warn_of_open_ports() const {
     for (const Endpoint& endpoint : endpoints_) {

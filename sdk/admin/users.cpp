@@ -61,10 +61,12 @@ Result<Json> report_of(const Result<Visits>& visits, const std::string& user) {
     return Error{visits->cause,
                  fmt::format("no broker group has changed user \"{}\".{}", user, visits->failures)};
   }
-  return Error{visits->cause,
-               fmt::format("user \"{}\" is changed on {}, but not everywhere. Remove "
-                           "the cause, and run the same command again.{}",
-                           user, fmt::join(visits->done, ", "), visits->failures)};
+  return Error{
+      visits->cause,
+      fmt::format("user \"{}\" is changed on {}, but not everywhere. Remove "
+                  "the cause, and run the same command again. If another command ran at the same "
+                  "time, see `keel user list`, and correct it with `keel user set`.{}",
+                  user, fmt::join(visits->done, ", "), visits->failures)};
 }
 
 Result<Json> users_on(Cluster& cluster, const Broker& broker) {

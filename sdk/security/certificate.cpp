@@ -125,6 +125,13 @@ Status check_node_certificate(const TlsFiles& files, const TlsPem& pem) {
                   X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get())))};
 }
 
+bool names_host(const TlsPem& pem, const std::string& host) {
+  const std::vector<X509Ptr> chain = certificates_in(pem.chain);
+  return !chain.empty() &&
+         (X509_check_ip_asc(chain.front().get(), host.c_str(), 0) == 1 ||
+          X509_check_host(chain.front().get(), host.data(), host.size(), 0, nullptr) == 1);
+}
+
 std::vector<CertificateExpiry> expiries_of(const TlsFiles& files, const TlsPem& pem) {
   const auto end_of = [](const X509Ptr& one) { return time_of(X509_get0_notAfter(one.get())); };
   std::vector<CertificateExpiry> expiries;

@@ -19,6 +19,9 @@ Result<TlsPem> read_tls_files(const TlsFiles& files);
 /// It does not look at dates.
 Status check_node_certificate(const TlsFiles& files, const TlsPem& pem);
 
+/// Whether the first certificate of the chain is for this host name or IP address.
+bool names_host(const TlsPem& pem, const std::string& host);
+
 /// For each of the chain and the authorities, the certificate that expires first.
 std::vector<CertificateExpiry> expiries_of(const TlsFiles& files, const TlsPem& pem);
 

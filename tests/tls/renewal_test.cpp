@@ -68,7 +68,8 @@ TEST_F(Renewal, ABadFileKeepsTheOldCertificate) {
   expect_refusal({good.certificate, cut.key}, "is not the key of the first certificate");
   expect_refusal(cut, "or a damaged one");
   expect_refusal(authority.issue({.days = -1}), "expired on");
-  expect_refusal(stranger.issue(), "would refuse");
+  expect_refusal(authority.issue({.names = "DNS:elsewhere"}), "no longer names 127.0.0.1");
+  expect_refusal(stranger.issue(), "nodes that trust");
   EXPECT_THAT(node.log(), AllOf(HasSubstr("keeping the old"), Not(HasSubstr("took over"))));
 }
 
