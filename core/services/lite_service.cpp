@@ -28,7 +28,10 @@ void LiteService::stats(const Caller& caller, std::string_view parent, std::stri
                         Done<Result<LiteTopicStats>> done) {
   on_worker(check(caller, Action::observe, parent), done,
             [this, parent = std::string{parent}, name = std::string{name}] {
-              return broker.lite_inspector.stats(parent, name);
+              Result<LiteTopicStats> found = broker.lite_inspector.stats(parent, name);
+              if (!found || !users.has_users()) return found;
+              for (auto& [group, id] : found->subscribers) id = std::string{without_owner(id)};
+              return found;
             });
 }
 

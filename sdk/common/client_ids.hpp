@@ -15,6 +15,11 @@ inline std::string owned_client_id(std::string_view user, std::string_view id) {
   return std::string{user}.append(1, '/').append(id);
 }
 
+/// The id as its client has given it.
+inline std::string_view without_owner(std::string_view owned_id) {
+  return owned_id.substr(owned_id.find('/') + 1);
+}
+
 /// The user to whom the caller's client ids belong. It is empty for a node, which passes on ids
 /// that name their users already.
 inline std::string_view client_id_owner(const Guard& guard, const Caller& caller) {

@@ -4,6 +4,7 @@
 #include "broker/log/activity.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
+#include "common/client_ids.hpp"
 #include "common/lite_rules.hpp"
 
 namespace keel::broker {
@@ -182,14 +183,27 @@ Status LiteSubscriptions::change(const LiteChange& change) {
   return added;
 }
 
+/// An operator may leave out the user to whom the id belongs.
+std::string LiteSubscriptions::full_id_of(GroupId group, const std::string& client_id) const {
+  const auto state = log_.read();
+  const auto& members = state->lite_subscriptions.index().counts;
+  if (members.contains({group, client_id})) return client_id;
+  for (auto entry = members.lower_bound({group, ""});
+       entry != members.end() && entry->first.first == group; ++entry) {
+    if (without_owner(entry->first.second) == client_id) return entry->first.second;
+  }
+  return client_id;
+}
+
 Result<LiteMember> LiteSubscriptions::member(std::string_view group,
                                              const std::string& client_id) const {
   const Group known = log_.read()->groups.get(std::string{group});
   if (known.id == 0) return no_such_group(group);
   if (lite_parent(known.config).empty()) return not_a_lite_group(group);
-  LiteMember found{names_of(log_, {known.id, client_id})};
+  const std::string id = full_id_of(known.id, client_id);
+  LiteMember found{names_of(log_, {known.id, id})};
   const std::scoped_lock lock{mutex_};
-  const auto heard = heard_.find({known.id, client_id});
+  const auto heard = heard_.find({known.id, id});
   if (heard != heard_.end()) found.last_heard = log_.clock().to_wall(heard->second.last);
   return found;
 }

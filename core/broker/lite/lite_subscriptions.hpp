@@ -49,6 +49,7 @@ class LiteSubscriptions {
   /// Calls `stage` for each of the names, in as many appends as that takes.
   Status for_each_name(SubscriptionEdit& edit, std::span<const std::string> names,
                        Status (SubscriptionEdit::*stage)(Writer&, const std::string&));
+  std::string full_id_of(GroupId group, const std::string& client_id) const;
   bool has_lapsed(const LiteSubscribers::Member& member, TimeMs now);
   Status end_some(const LiteSubscribers::Member& member, TimeMs now);
 
