@@ -39,6 +39,15 @@ Json runtime_json(JsonValue table) {
           {"log_bytes", number("commitLogMaxOffset") - number("commitLogMinOffset")}};
 }
 
+void add_runtime_info(Health& health, Json& row, JsonValue table, Detail detail) {
+  row.update(runtime_json(table));
+  if (detail == Detail::full) row.update(details_json(table));
+  if (const JsonValue refusal = table["keelRefusal"]; !refusal.is_null()) {
+    health.problems.push_back(fmt::format("broker {} refuses sends: {}",
+                                          row["broker"].get<std::string>(), refusal.text()));
+  }
+}
+
 }  // namespace
 
 Result<Health> check_health(Cluster& cluster, Detail detail) {
@@ -66,13 +75,7 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
   }
   for (std::size_t i = 0; i < answers.size(); ++i) {
     if (const Result<JsonDocument> info = answers[i].get()) {
-      health.replicas[i].update(runtime_json((*info)["table"]));
-      if (const JsonValue refusal = (*info)["table"]["keelRefusal"]; !refusal.is_null()) {
-        health.problems.push_back(fmt::format("broker {} refuses sends: {}",
-                                              health.replicas[i]["broker"].get<std::string>(),
-                                              refusal.text()));
-      }
-      if (detail == Detail::full) health.replicas[i].update(details_json((*info)["table"]));
+      add_runtime_info(health, health.replicas[i], (*info)["table"], detail);
     } else if (info.error().cause == Cause::forbidden) {
       return info.error();
     } else {
