@@ -16,6 +16,7 @@ add_library(keel_broker STATIC
   control/import_writer.cpp
   control/lost_answers.cpp
   control/role.cpp
+  control/succession.cpp
   control/test_controller.cpp
   declaration_checks.cpp
   deferred/orphan_sweeper.cpp

@@ -51,18 +51,22 @@ std::vector<std::shared_ptr<Master>> Cluster::remote_masters() {
 
 // Such a connection refuses calls until its next probe, which would fail them if that replica
 // restarts and leads again before then.
-void Cluster::drop_former_masters_that_are_down(const BrokerSet& brokers) {
-  const auto present = brokers.addresses.find(master_id);
-  if (present == brokers.addresses.end()) return;
-  const std::string& name = brokers.identity.name;
-  const std::scoped_lock lock{mutex_};
+bool Cluster::drop_former_masters_that_are_down(const std::string& name, std::string_view present) {
+  bool has_kept_any = false;
   for (auto entry = remotes_.lower_bound({name, ""});
        entry != remotes_.end() && entry->first.first == name;) {
-    const bool is_dropped =
-        entry->first.second != present->second && !entry->second.master->is_up();
+    const bool is_dropped = entry->first.second != present && !entry->second.master->is_up();
     if (is_dropped) entry->second.master->close();
+    has_kept_any = has_kept_any || !is_dropped;
     entry = is_dropped ? remotes_.erase(entry) : std::next(entry);
   }
+  return has_kept_any;
+}
+
+void Cluster::drop_own_former_masters() {
+  if (!has_own_former_masters_.load()) return;
+  const std::scoped_lock lock{mutex_};
+  has_own_former_masters_.store(drop_former_masters_that_are_down(local_->origin().broker, ""));
 }
 
 FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
@@ -74,6 +78,8 @@ FoundMaster Cluster::remote_master(const BrokerSet& brokers) {
   }
   const std::scoped_lock lock{mutex_};
   if (is_closed_) return Error{Cause::unavailable, "this node is stopping. Use another."};
+  drop_former_masters_that_are_down(name, address->second);
+  if (local_ && name == local_->origin().broker) has_own_former_masters_.store(true);
   auto found = remotes_.find({name, address->second});
   if (found == remotes_.end()) {
     if (remotes_.size() >= max_remote_masters) {
@@ -124,8 +130,8 @@ void Cluster::find(const std::string& topic, Done<Result<RouteQueues>> done) {
     RouteQueues route;
     route.reserve(parts->size());
     for (const RoutePart& part : *parts) {
-      drop_former_masters_that_are_down(part.brokers);
       const bool is_own = own && part.brokers.identity.name == own->origin().broker;
+      if (is_own) drop_own_former_masters();
       route.push_back(to_queues(part, is_own ? own : remote_master(part.brokers)));
     }
     done(std::move(route));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <keel/services/guarding.hpp>
 #include <keel/services/routing.hpp>
 #include <keel/transport.hpp>
@@ -56,7 +57,9 @@ class Cluster {
     TimeMs last_used = 0;
   };
 
-  void drop_former_masters_that_are_down(const BrokerSet& brokers);
+  /// It needs the lock. Returns whether any connection to that broker group is left.
+  bool drop_former_masters_that_are_down(const std::string& name, std::string_view present);
+  void drop_own_former_masters();
   FoundMaster remote_master(const BrokerSet& brokers);
   FoundMaster best_master(const RouteQueues& route) const;
   void describe_among(const std::string& topic, RouteQueues route, Done<Result<TopicRoute>> done);
@@ -72,6 +75,9 @@ class Cluster {
   std::mutex mutex_;
   /// By broker name and address, since two topics' routes may disagree for a moment.
   std::map<std::pair<std::string, std::string>, Remote> remotes_;
+  /// Whether `remotes_` may hold a replica of the own broker group. If not, a master's look-up of
+  /// itself needs no lock.
+  std::atomic<bool> has_own_former_masters_ = false;
   bool is_closed_ = false;
 };
 

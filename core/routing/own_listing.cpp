@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
+
+#include "routing/promotions.hpp"
 
 namespace keel::routing {
 namespace {
@@ -42,9 +45,30 @@ void OwnListing::supersede(const std::string& reason) {
 
 void OwnListing::refuse(const std::string& reason, bool is_final) {
   is_superseded_ = is_final;
-  refusal_ = fmt::format("this master serves nothing {}: {}",
-                         is_final ? "until it is restarted" : "for now", reason);
+  if (is_final && tells_of_promotion(reason)) {
+    displacement_ = reason;
+    refusal_ = "this master serves nothing: " + reason;
+  } else {
+    refusal_ = fmt::format("this master serves nothing {}: {}",
+                           is_final ? "until it is restarted" : "for now", reason);
+  }
   if (!is_refused_.exchange(true) || is_final) host_.error(refusal_);
+}
+
+std::optional<std::string> OwnListing::displacement() const {
+  const std::scoped_lock lock{mutex_};
+  return displacement_;
+}
+
+void OwnListing::count_stranded() {
+  const std::string reason = displacement().value_or("");
+  const std::optional<Position> position = promotion_position_in(reason);
+  const std::string stranded = position ? describe_(*position) : "";
+  if (stranded.empty()) return;
+  const std::string refusal =
+      fmt::format("this master serves nothing: {} But first: {}", reason, stranded);
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(refusal_, refusal) != refusal) host_.error(refusal);
 }
 
 void OwnListing::await_answer(std::chrono::milliseconds time) {

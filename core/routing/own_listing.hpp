@@ -3,10 +3,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <keel/host.hpp>
 #include <keel/result.hpp>
+#include <keel/types.hpp>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 namespace keel::routing {
@@ -26,6 +29,18 @@ class OwnListing {
   /// Makes the broker lose its place until its next start.
   void supersede(const std::string& reason);
 
+  /// The reason for which the broker has lost its place, if that is the promotion of a slave.
+  std::optional<std::string> displacement() const;
+
+  /// Describes the messages that the own log holds from a position on. Empty if there are none.
+  using DescribeStranded = std::function<std::string(Position)>;
+  /// Call it before the broker starts.
+  void describe_stranded_with(DescribeStranded describe) { describe_ = std::move(describe); }
+
+  /// For a displaced master: adds to its refusal what the promoted one lacks, and logs any change.
+  /// It reads the broker's state, so call it with no lock held, and only while the broker runs.
+  void count_stranded();
+
   /// Waits until a name server has listed or refused the broker, or all have failed to answer.
   void await_answer(std::chrono::milliseconds time);
 
@@ -40,11 +55,13 @@ class OwnListing {
   const Host host_;
   const std::size_t name_servers_;
   std::atomic<bool> is_refused_ = false;
+  DescribeStranded describe_;
 
   mutable std::mutex mutex_;
   std::condition_variable reported_;
   std::map<std::string, Status> outcomes_;
   std::string refusal_;
+  std::optional<std::string> displacement_;
   bool is_superseded_ = false;
 };
 

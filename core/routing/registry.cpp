@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "routing/promotions.hpp"
+
 namespace keel::routing {
 namespace {
 
@@ -17,14 +19,6 @@ Error no_room_for(std::string_view name) {
 }
 
 }  // namespace
-
-Error superseded_by(std::string_view name, std::string_view address) {
-  return {Cause::too_late,
-          fmt::format("the broker at {1} was promoted to master of \"{0}\", and clients have "
-                      "written to its log since. Start this broker as its slave. If that log is "
-                      "lost for good, run `keel cluster forget {0}`, and start this broker again.",
-                      name, address)};
-}
 
 Error name_taken_by(std::string_view name, std::string_view address, bool is_running) {
   return {is_running ? Cause::too_late : Cause::busy,
@@ -50,7 +44,7 @@ Status Registry::admit_master(const Registration& registration) {
   const auto last = last_masters_.find(name);
   if (last != last_masters_.end() && last->second.lineage == registration.lineage &&
       last->second.epoch > registration.epoch) {
-    return superseded_by(name, last->second.address);
+    return superseded_by(name, last->second.address, registration.epoch, last->second.promotions);
   }
   if (master_of(name) == nullptr) return {};
   Member& listed = sets_.at(name).members.at(master_id);
@@ -112,8 +106,8 @@ Result<MasterAddresses> Registry::add(const Registration& registration) {
 
   if (broker.id == master_id && registration.lineage != 0) {
     if (last_masters_.size() > max_broker_sets) last_masters_.erase(last_masters_.begin());
-    last_masters_[broker.identity.name] = {broker.address, registration.epoch,
-                                           registration.lineage};
+    last_masters_[broker.identity.name] = {broker.address, registration.epoch, registration.lineage,
+                                           std::string{promotions_in(registration.version)}};
   }
   if (const auto master = set.members.find(master_id);
       broker.id != master_id && master != set.members.end()) {

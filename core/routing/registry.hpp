@@ -22,8 +22,7 @@ struct Queues {
 
 using TopicQueues = std::map<std::string, Queues, std::less<>>;
 
-/// The two reasons to refuse a master, as in Registering::register_broker.
-Error superseded_by(std::string_view name, std::string_view address);
+/// Refuses a master, as in Registering::register_broker.
 Error name_taken_by(std::string_view name, std::string_view address, bool is_running);
 
 /// The brokers that have registered from other processes. Its methods are described in Routing.
@@ -73,6 +72,7 @@ class Registry {
     std::string address;
     Epoch epoch = 0;
     std::uint64_t lineage = 0;
+    std::string promotions = {};
   };
 
   Status admit(const Registration& registration);

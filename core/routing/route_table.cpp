@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "routing/promotions.hpp"
+
 namespace keel::routing {
 namespace {
 
@@ -92,6 +94,11 @@ void RouteTable::set_own_role(std::optional<OwnRole> role) {
         return name == own_.name && id == master_id && member.epoch <= role->epoch;
       },
       "this node has become the master");
+}
+
+void RouteTable::set_own_promotions(std::string promotions) {
+  const std::scoped_lock lock{mutex_};
+  own_promotions_ = std::move(promotions);
 }
 
 void RouteTable::announce(std::string_view address) {
@@ -276,12 +283,14 @@ Result<MasterAddresses> RouteTable::register_broker(const Registration& registra
   const bool leads_it = broker.identity.name == own_.name && own_is_master();
   if (const OwnRole own = own_role_.value_or(OwnRole{}); leads_it && broker.id == master_id) {
     const bool is_related = own.lineage != 0 && own.lineage == registration.lineage;
-    if (is_related && registration.epoch < own.epoch) return superseded_by(own_.name, own_address_);
+    if (is_related && registration.epoch < own.epoch)
+      return superseded_by(own_.name, own_address_, registration.epoch, own_promotions_);
     if (registration.epoch <= own.epoch && own_listing_.may_serve())
       return name_taken_by(own_.name, own_address_, /*is_running=*/true);
     if (!own.is_elected) {
       const Error reason = is_related
-                               ? superseded_by(own_.name, broker.address)
+                               ? superseded_by(own_.name, broker.address, own.epoch,
+                                               promotions_in(registration.version))
                                : name_taken_by(own_.name, broker.address, /*is_running=*/true);
       own_listing_.supersede(reason.message);
       note_own_change();
@@ -381,6 +390,7 @@ std::optional<Registration> RouteTable::own_registration() {
   const std::scoped_lock lock{mutex_};
   if (!own_role_ || !own_is_listed() || own_listing_.is_superseded()) return std::nullopt;
   Registration registration{.broker = {own_, own_role_->id, own_address_},
+                            .version = own_role_->lineage == 0 ? "" : own_promotions_,
                             .epoch = own_role_->epoch,
                             .lineage = own_role_->lineage};
   registration.topics.reserve(own_topics_.size());

@@ -35,6 +35,9 @@ class RouteTable final : public Routing, private Uplinks {
   void withhold_own(std::int32_t permissions);
   /// Nothing unlists it, here and on every name server. It starts as the master, in epoch 0.
   void set_own_role(std::optional<OwnRole> role);
+  /// Before it becomes the master: its log's list, as in promotions.hpp. That is the `version` of
+  /// its own registration.
+  void set_own_promotions(std::string promotions);
 
   /// The Remoting address of the master that the own broker follows. Empty if there is none.
   void set_followed_master(std::string_view address);
@@ -123,6 +126,7 @@ class RouteTable final : public Routing, private Uplinks {
   std::optional<OwnRole> own_role_;
   /// Follows `own_role_`, so that a master's requests need no lock to learn it.
   std::atomic<bool> has_master_role_ = false;
+  std::string own_promotions_;
   std::string followed_master_;
   bool has_started_ = false;
   bool is_withdrawn_ = false;

@@ -21,9 +21,11 @@ void ClusterService::watch(const broker::Components& broker, Replication& replic
     std::mutex mutex;
     std::condition_variable_any sleeper;
     for (std::unique_lock lock{mutex}; !stop.stop_requested();) {
+      own_->members.record_displacement();
       own_->members.record_present();
       sleeper.wait_for(lock, stop, std::chrono::milliseconds{250}, [] { return false; });
     }
+    own_->members.record_displacement();
   }};
 }
 
@@ -54,6 +56,9 @@ Result<ClusterView> ClusterService::view(const Caller& caller) const {
 Status ClusterService::readiness() const {
   if (is_stopping_.load()) return node_is_stopping();
   if (!own_) return {};
+  // By this cause the transport knows to tell the name servers, which show it to operators.
+  if (const Status listed = routes_.own_listing().may_serve(); !listed)
+    return Error{Cause::too_late, listed.error().message};
   if (Status serves = own_->parts.catalog.availability(); !serves) return serves;
   const ReplicaState replica = own_->replication.state();
   if (replica.has_caught_up) return {};
@@ -88,6 +93,12 @@ void ClusterService::forget(const Caller& caller, std::string_view broker,
       std::move(done));
   if (const Status allowed = users_.decide(caller, {Action::manage}); !allowed)
     return done(allowed.error());
+  // A displaced master has no slaves that could confirm this.
+  if (!replica && broker == own_->parts.catalog.identity().name &&
+      !routes_.own_listing().may_serve())
+    return done(own_->members.forget_displacement());
+  if (const Status serves = own_->parts.catalog.availability(); !serves)
+    return done(serves.error());
   own_->parts.confirming.run(
       [&]() -> Result<bool> {
         if (!replica) return own_->members.forget_broker_group(std::string{broker});

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "broker/control/succession.hpp"
+
 namespace keel::services {
 namespace {
 
@@ -43,7 +45,7 @@ void KnownMembers::record_present() {
   const std::scoped_lock lock{mutex_};
   // Every replica asks, so that it has the route at hand when it must forward a request.
   const auto listed = listed_broker_groups().value_or(std::map<std::string, bool>{});
-  if (!broker_.confirming.leads()) return;
+  if (!broker_.confirming.leads() || !routes_.own_listing().may_serve()) return;
   const auto record = [&](std::string_view table, const std::string& key) {
     // A row that cannot be written now is written at a later look.
     if (!has_row(table, key)) std::ignore = broker_.rows.put(table, {key, "known"});
@@ -54,6 +56,26 @@ void KnownMembers::record_present() {
   for (const FollowerState& follower : replica.followers) {
     if (follower.is_connected) record(replicas_table, std::to_string(follower.id));
   }
+}
+
+void KnownMembers::record_displacement() {
+  const std::optional<std::string> reason = routes_.own_listing().displacement();
+  if (!reason) return;
+  const std::scoped_lock lock{mutex_};
+  const std::string& name = broker_.catalog.identity().name;
+  // A row that cannot be written now is written at a later look.
+  if (!is_displacement_forgotten_ && !has_row(broker::displaced_table, name))
+    std::ignore = broker_.rows.put(broker::displaced_table, {name, *reason});
+  routes_.own_listing().count_stranded();
+}
+
+Result<bool> KnownMembers::forget_displacement() {
+  if (!routes_.own_listing().displacement()) return false;
+  const std::scoped_lock lock{mutex_};
+  Result<bool> erased = erase_row(broker::displaced_table, broker_.catalog.identity().name);
+  if (!erased) return erased;
+  is_displacement_forgotten_ = true;
+  return true;
 }
 
 void KnownMembers::describe(ClusterView& view) {

@@ -25,6 +25,12 @@ class KnownMembers {
   /// On a master, adds the members that are there now.
   void record_present();
 
+  /// On a master that a promoted slave has displaced: records that, so that it still knows after
+  /// the name servers have forgotten, and counts what is stranded.
+  void record_displacement();
+  /// Lets such a master serve from its next start on.
+  Result<bool> forget_displacement();
+
   /// Fills in the known replicas and broker groups.
   void describe(ClusterView& view);
 
@@ -44,6 +50,7 @@ class KnownMembers {
   routing::RouteTable& routes_;
   /// Keeps a member that is being forgotten from being recorded again by an earlier look.
   std::mutex mutex_;
+  bool is_displacement_forgotten_ = false;
 };
 
 }  // namespace keel::services

@@ -51,6 +51,32 @@ Result<std::vector<Broker>> Cluster::brokers_of(const std::string& topic, Replic
   return choose_replicas(sets, replica);
 }
 
+Result<Broker> Cluster::master_of(std::string_view broker) {
+  const Result<std::vector<BrokerSet>> sets = session_.brokers();
+  if (!sets) return sets.error();
+  for (const BrokerSet& set : *sets) {
+    if (set.identity.name != broker) continue;
+    const Result<std::string> address = client::address_of(set, Replica::master);
+    if (!address) return address.error();
+    return Broker{set.identity.name, set.identity.cluster, *address};
+  }
+  return Error{
+      Cause::not_found,
+      fmt::format("the name server lists no broker group \"{:.200}\". See `keel cluster status`.",
+                  broker)};
+}
+
+Result<std::vector<RefusedMaster>> Cluster::refused_masters() {
+  const Result<JsonDocument> listed = session_.call_name_server(RequestCode::cluster_info);
+  if (!listed) return listed.error();
+  std::vector<RefusedMaster> refused;
+  for (const JsonValue master : (*listed)["keelRefusedMasters"].items()) {
+    const auto text = [&](std::string_view key) { return std::string{master[key].text()}; };
+    refused.push_back({{text("brokerName"), text("cluster"), text("address")}, text("reason")});
+  }
+  return refused;
+}
+
 std::set<std::string> Cluster::absent_broker_groups() {
   std::set<std::string> absent;
   const Result<std::vector<BrokerSet>> sets = session_.brokers();

@@ -28,6 +28,12 @@ struct Broker {
   std::string address;
 };
 
+/// A master that runs and serves nothing, because another has its name.
+struct RefusedMaster {
+  Broker broker;
+  std::string reason;
+};
+
 /// A broker's topics or groups, by name, with their settings under RocketMQ's names.
 using Listing = std::map<std::string, Json>;
 
@@ -51,6 +57,12 @@ class Cluster {
   /// Each fails if a broker group lacks that replica, so that no change starts which cannot end.
   Result<std::vector<Broker>> brokers(Replica replica);
   Result<std::vector<Broker>> brokers_of(const std::string& topic, Replica replica);
+
+  /// Only this broker group needs to have a master.
+  Result<Broker> master_of(std::string_view broker);
+
+  /// Those that have reported to the name server. Apache's lists none.
+  Result<std::vector<RefusedMaster>> refused_masters();
 
   /// The broker groups that a master remembers and the name server does not list. Whatever they
   /// hold comes back with them. A master that does not answer is left out.

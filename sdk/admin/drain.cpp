@@ -6,28 +6,13 @@
 #include <thread>
 
 #include <set>
+#include "admin/progress.hpp"
 #include "client/validation.hpp"
 #include "common/system_topics.hpp"
 #include "remoting/requests/backlogs.hpp"
 
 namespace keel::admin {
 namespace {
-
-/// Only this broker group needs to have one.
-Result<Broker> master_named(Cluster& cluster, const std::string& name) {
-  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
-  if (!sets) return sets.error();
-  for (const BrokerSet& set : *sets) {
-    if (set.identity.name != name) continue;
-    const Result<std::string> address = client::address_of(set, Replica::master);
-    if (!address) return address.error();
-    return Broker{name, set.identity.cluster, *address};
-  }
-  return Error{
-      Cause::not_found,
-      fmt::format("the name server lists no broker group \"{:.200}\". See `keel cluster status`.",
-                  name)};
-}
 
 Result<JsonDocument> read_backlog(Cluster& cluster, const Broker& master) {
   return cluster.read(master, requests::Plain{RequestCode::keel_backlog});
@@ -85,7 +70,7 @@ Status await_writability(Cluster& cluster, const Broker& master, const std::stri
 
 Status set_writability(Cluster& cluster, const std::string& broker, bool is_writable,
                        bool is_forced) {
-  const Result<Broker> master = master_named(cluster, broker);
+  const Result<Broker> master = cluster.master_of(broker);
   if (!master) return master.error();
   const Result<JsonDocument> backlog = read_backlog(cluster, *master);
   if (!backlog) return backlog.error();
@@ -113,29 +98,6 @@ Status set_writability(Cluster& cluster, const std::string& broker, bool is_writ
       {cluster.change(*master, requests::Plain{RequestCode::update_broker_config, undo}), safe});
 }
 
-Result<std::set<std::string>> readers_on(Cluster& cluster, const std::vector<Broker>& masters,
-                                         const std::string& topic) {
-  std::set<std::string> names;
-  for (const Broker& master : masters) {
-    const auto list = cluster.read(master, requests::GroupsOfTopic{topic});
-    if (!list && list.error().cause == Cause::no_such_topic) continue;
-    if (!list) return list.error();
-    for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
-  }
-  return names;
-}
-
-Result<std::int64_t> messages_on(Cluster& cluster, const Broker& master, const std::string& topic) {
-  const auto stats = cluster.read(master, requests::TopicStats{topic});
-  if (!stats) return stats.error();
-  std::int64_t count = 0;
-  for (const auto& [queue, range] : (*stats)["offsetTable"].members()) {
-    count += range["maxOffset"].as<std::int64_t>().value_or(0) -
-             range["minOffset"].as<std::int64_t>().value_or(0);
-  }
-  return count;
-}
-
 /// A consumer group that has been away since this broker group got the topic is known only to the
 /// others, and has read nothing here.
 Status add_readers_known_elsewhere(Cluster& cluster, const Broker& master, Json& left) {
@@ -143,18 +105,20 @@ Status add_readers_known_elsewhere(Cluster& cluster, const Broker& master, Json&
   if (!topics) return topics.error();
   for (const auto& [topic, settings] : *topics) {
     if (is_system_topic(topic, {master.name, master.cluster}) || group_of_topic(topic)) continue;
-    const Result<std::int64_t> messages = messages_on(cluster, master, topic);
-    if (!messages) return messages.error();
-    if (*messages == 0) continue;
+    const auto ranges = queue_ranges_of(cluster, {master}, topic);
+    if (!ranges) return ranges.error();
+    std::int64_t messages = 0;
+    for (const auto& [queue, range] : *ranges) messages += range.end - range.start;
+    if (messages == 0) continue;
     const auto all = cluster.brokers_of(topic, Replica::master_or_slave);
-    const auto anywhere = all ? readers_on(cluster, *all, topic) : all.error();
-    const auto here = anywhere ? readers_on(cluster, {master}, topic) : anywhere;
+    const auto anywhere = all ? readers_of(cluster, *all, topic) : all.error();
+    const auto here = anywhere ? readers_of(cluster, {master}, topic) : anywhere;
     if (!here) return here.error();
     for (const std::string& group : *anywhere) {
       if (here->contains(group) || is_system_group(group)) continue;
       left.push_back({{"topic", topic},
                       {"group", group},
-                      {"messages", *messages},
+                      {"messages", messages},
                       {"timers", 0},
                       {"transactions", 0}});
     }
@@ -174,7 +138,7 @@ Status undo_drain(Cluster& cluster, const std::string& broker) {
 
 Result<Json> drain_report(Cluster& cluster, const std::string& broker,
                           client::Duration quiet_time) {
-  const Result<Broker> master = master_named(cluster, broker);
+  const Result<Broker> master = cluster.master_of(broker);
   if (!master) return master.error();
   const Result<JsonDocument> document = read_backlog(cluster, *master);
   if (!document) return document.error();

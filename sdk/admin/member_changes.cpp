@@ -21,29 +21,32 @@ Outcome ask_until(const std::function<Outcome()>& ask, const auto& is_settled) {
   }
 }
 
-Result<std::string> master_of(Cluster& cluster, std::string_view broker) {
-  const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
-  if (!sets) return sets.error();
-  for (const BrokerSet& set : *sets) {
-    if (set.identity.name == broker) return client::address_of(set, Replica::master);
+/// The name servers, after the masters that they have refused this name.
+Result<std::vector<std::string>> nodes_that_know_last_master(Cluster& cluster,
+                                                             std::string_view broker) {
+  const auto refused = cluster.refused_masters();
+  if (!refused) return refused.error();
+  std::vector<std::string> nodes;
+  for (const RefusedMaster& master : *refused) {
+    if (master.broker.name == broker) nodes.push_back(master.broker.address);
   }
-  return Error{
-      Cause::not_found,
-      fmt::format("the name server lists no broker group \"{}\". See `keel cluster status`.",
-                  broker)};
+  const std::vector<std::string>& name_servers = cluster.session().name_servers();
+  nodes.insert(nodes.end(), name_servers.begin(), name_servers.end());
+  return nodes;
 }
 
 /// The nodes that may remember the member.
 Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_view broker,
                                                bool is_replica) {
-  const Result<std::string> own_master = master_of(cluster, broker);
-  if (is_replica) return own_master ? Result{std::vector{*own_master}} : own_master.error();
+  const Result<Broker> own_master = cluster.master_of(broker);
+  if (is_replica) return own_master ? Result{std::vector{own_master->address}} : own_master.error();
 
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
   // While the name server lists its slaves, only its last master can be forgotten.
   const auto is_this = [&](const BrokerSet& set) { return set.identity.name == broker; };
-  if (!own_master && std::ranges::any_of(*sets, is_this)) return cluster.session().name_servers();
+  if (!own_master && std::ranges::any_of(*sets, is_this))
+    return nodes_that_know_last_master(cluster, broker);
 
   std::vector<std::string> nodes;
   for (const BrokerSet& set : *sets) {
@@ -59,8 +62,9 @@ Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_vie
     }
   }
   // They go last, so that a refusal leaves a superseded master locked out.
-  const std::vector<std::string>& name_servers = cluster.session().name_servers();
-  nodes.insert(nodes.end(), name_servers.begin(), name_servers.end());
+  const auto last = nodes_that_know_last_master(cluster, broker);
+  if (!last) return last.error();
+  nodes.insert(nodes.end(), last->begin(), last->end());
   return nodes;
 }
 
@@ -68,10 +72,10 @@ Result<std::vector<std::string>> nodes_to_tell(Cluster& cluster, std::string_vie
 
 Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
                                  std::optional<std::uint32_t> to) {
-  const Result<std::string> master = master_of(cluster, broker);
+  const Result<Broker> master = cluster.master_of(broker);
   if (!master) return master.error();
   constexpr client::Duration longest_transfer{8'000};
-  const Result<JsonDocument> done = cluster.session().call(*master, requests::Transfer{to},
+  const Result<JsonDocument> done = cluster.session().call(master->address, requests::Transfer{to},
                                                            remoting::read_body, longest_transfer);
   if (!done) return done.error();
   const auto leader = (*done)["leader"].as<std::int64_t>().value_or(0);
@@ -79,10 +83,9 @@ Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
   // The next command should find the new master.
   std::ignore = ask_until<bool>(
       [&] {
-        const Result<std::string> listed = master_of(cluster, broker);
+        const Result<Broker> listed = cluster.master_of(broker);
         if (!listed) return false;
-        const auto view =
-            cluster.read({.address = *listed}, requests::Plain{RequestCode::keel_cluster_view});
+        const auto view = cluster.read(*listed, requests::Plain{RequestCode::keel_cluster_view});
         return view && (*view)["id"].as<std::int64_t>() == leader;
       },
       std::identity{});

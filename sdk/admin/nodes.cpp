@@ -48,10 +48,30 @@ void add_runtime_info(Health& health, Json& row, JsonValue table, Detail detail)
   }
 }
 
+void add_refused_master(Health& health, const RefusedMaster& master) {
+  const Broker& broker = master.broker;
+  const std::string subject = fmt::format("broker {} at {}", broker.name, broker.address);
+  const std::string problem =
+      fmt::format("{}: refused master. It says: {}", subject, master.reason);
+  health.replicas.push_back({{"cluster", broker.cluster},
+                             {"broker", broker.name},
+                             {"id", nullptr},
+                             {"role", nullptr},
+                             {"address", broker.address},
+                             {"state", "refused"},
+                             {"problems", Json::array({problem})}});
+  health.problems.push_back(problem);
+  health.findings.push_back({"refused master", subject, "It says: " + master.reason,
+                             "Do as it says. Until then it is in no route."});
+}
+
 }  // namespace
 
 Result<Health> check_health(Cluster& cluster, Detail detail) {
-  if (const auto any = cluster.brokers(Replica::master_or_slave); !any) return any.error();
+  const auto refused = cluster.refused_masters();
+  if (!refused) return refused.error();
+  if (const auto any = cluster.brokers(Replica::master_or_slave); !any && refused->empty())
+    return any.error();
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
 
@@ -84,6 +104,7 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
     }
   }
   add_missing_members(cluster, health);
+  for (const RefusedMaster& master : *refused) add_refused_master(health, master);
   if (detail == Detail::brief) {
     for (Json& row : health.replicas) row.erase("problems");
   }

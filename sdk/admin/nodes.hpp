@@ -7,7 +7,7 @@
 namespace keel::admin {
 
 struct Health {
-  /// One for each replica that the name server lists, and for each member that is missing.
+  /// One for each replica that the name server lists, each missing member and each refused master.
   Json replicas;
   /// Empty if every member is there, answers and is in sync.
   std::vector<std::string> problems;

@@ -76,8 +76,14 @@ Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
 Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic) {
   const auto brokers = cluster.brokers_of(topic, Replica::master_or_slave);
   if (!brokers) return brokers.error();
+  return queue_ranges_of(cluster, *brokers, topic);
+}
+
+Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster,
+                                                    const std::vector<Broker>& brokers,
+                                                    const std::string& topic) {
   std::map<Queue, QueueRange> ranges;
-  for (const Broker& broker : *brokers) {
+  for (const Broker& broker : brokers) {
     const auto stats = cluster.read(broker, requests::TopicStats{topic});
     if (!stats) return stats.error();
     for (const auto& [queue, range] : (*stats)["offsetTable"].members()) {
@@ -87,6 +93,18 @@ Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std:
     }
   }
   return ranges;
+}
+
+Result<std::set<std::string>> readers_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                                         const std::string& topic) {
+  std::set<std::string> names;
+  for (const Broker& broker : brokers) {
+    const auto list = cluster.read(broker, requests::GroupsOfTopic{topic});
+    if (!list && list.error().cause == Cause::no_such_topic) continue;
+    if (!list) return list.error();
+    for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
+  }
+  return names;
 }
 
 Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,

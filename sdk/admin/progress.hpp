@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include "admin/cluster.hpp"
 
 namespace keel::admin {
@@ -37,6 +38,14 @@ struct QueuePosition {
 };
 
 Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic);
+Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster,
+                                                    const std::vector<Broker>& brokers,
+                                                    const std::string& topic);
+
+/// The consumer groups that these brokers know to read the topic. A name server goes on listing a
+/// broker that has lost the topic, and that one is left out.
+Result<std::set<std::string>> readers_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                                         const std::string& topic);
 
 /// On one topic, or with none named, on all that it reads. That includes its retry topic, but not
 /// its dead letters.

@@ -119,7 +119,7 @@ Result<Survey> take_survey(Cluster& cluster) {
                 .member_findings = std::move(health->findings)};
   // The members that the name server does not list have their findings already.
   std::erase_if(survey.replicas.get_ref<Json::array_t&>(),
-                [](const Json& row) { return row["address"].is_null(); });
+                [](const Json& row) { return row["id"].is_null(); });
   for (Json& replica : survey.replicas) {
     if (replica["state"] != "up") continue;
     const Broker broker{replica["broker"], replica["cluster"], replica["address"]};

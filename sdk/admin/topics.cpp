@@ -150,17 +150,6 @@ Status confirm_existing(Cluster& cluster, const Broker& broker, const std::strin
   return !confirmed && confirmed.error().cause == Cause::forbidden ? Status{} : confirmed;
 }
 
-Result<std::set<std::string>> names_of_readers(Cluster& cluster, const std::vector<Broker>& brokers,
-                                               const std::string& topic) {
-  std::set<std::string> names;
-  for (const Broker& broker : brokers) {
-    const auto list = cluster.read(broker, requests::GroupsOfTopic{topic});
-    if (!list) return list.error();
-    for (const JsonValue name : (*list)["groupList"].items()) names.emplace(name.text());
-  }
-  return names;
-}
-
 /// A queue that a change would remove, and that holds messages or may still be sent some.
 struct RemovedQueue {
   std::int64_t messages = 0;
@@ -180,7 +169,7 @@ bool reads_lite_topics(Cluster& cluster, const std::string& name, const std::str
 
 Status count_unread(Cluster& cluster, const std::vector<Broker>& brokers, const std::string& topic,
                     RemovedQueues& removed) {
-  auto groups = names_of_readers(cluster, brokers, topic);
+  auto groups = readers_of(cluster, brokers, topic);
   if (!groups) return groups.error();
   // A lite topic stays readable when the queue that holds it has been removed.
   const std::size_t lite_groups = std::erase_if(
@@ -250,7 +239,7 @@ Error refuse_removal(const RemovedQueues& removed) {
 
 Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers,
                             const std::string& topic) {
-  const auto names = names_of_readers(cluster, brokers, topic);
+  const auto names = readers_of(cluster, brokers, topic);
   if (!names) return names.error();
   Json rows = Json::array();
   for (const std::string& name : *names) {

@@ -2,6 +2,7 @@
 // cluster of two broker groups.
 
 #include <keel/properties.hpp>
+#include <thread>
 
 #include "operations/fixture.hpp"
 
@@ -244,6 +245,24 @@ TEST_F(TwoBrokerGroups, TheLastWritableOneIsDrainedOnlyByForceAndADrainCanBeUndo
   EXPECT_EQ(waiting.wait(), 1);
   EXPECT_THAT(waiting.errors(), HasSubstr("undone"));
   EXPECT_TRUE(shell.exits(1, {"cluster", "drain", "broker-x"}, "lists no broker group"));
+}
+
+TEST_F(TwoBrokerGroups, OfTwoDrainsAtOnceAtLeastOneIsRefusedAndUndone) {
+  for (int round = 0; round < 5; ++round) {
+    // Both commands wait for the frozen name server, and so go on at the same moment.
+    freeze(names.pid());
+    KeelProcess one = shell.start({"cluster", "drain", "broker-a", "--no-wait"});
+    KeelProcess other = shell.start({"cluster", "drain", "broker-b", "--no-wait"});
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    ::kill(names.pid(), SIGCONT);
+    const bool is_first_drained = one.wait() == 0;
+    const bool is_second_drained = other.wait() == 0;
+    ASSERT_FALSE(is_first_drained && is_second_drained);
+    EXPECT_EQ(get("backlog?broker=broker-a")["draining"], is_first_drained);
+    EXPECT_EQ(get("backlog?broker=broker-b")["draining"], is_second_drained);
+    for (const char* broker : {"broker-a", "broker-b"})
+      post("drain", {{"broker", broker}, {"undo", true}});
+  }
 }
 
 TEST_F(TwoBrokerGroups, TheApiForgetsAStoppedMemberAndRefusesATransferWithNoFollower) {

@@ -5,6 +5,7 @@
 #include "broker/catalog/stored_name_settings.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/lost_tails.hpp"
+#include "broker/control/succession.hpp"
 #include "broker/deferred/timers.hpp"
 #include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
@@ -32,13 +33,20 @@ Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, 
       replayer_(storage, log, commits, snapshots, std::bind_front(&Role::notice, this),
                 std::bind_front(&Role::loaded, this)) {
   catalog.require([&routes] { return routes.own_listing().may_serve(); });
+  routes.own_listing().describe_stranded_with([this](Position promoted_at) {
+    return describe_stranded(*log_.read(), storage_, {promoted_at, storage_.bounds().end},
+                             catalog_.identity().name);
+  });
 }
 
 Status Role::lead(const Leadership& leadership) {
   if (const Status whole = completeness(); !whole)
     return Error{Cause::damaged, whole.error().message};
+  const std::string& name = catalog_.identity().name;
+  const Position start = storage_.bounds().end;
   Status status = log_.open(leadership.epoch, [&](Writer& writer) {
     writer.put(writer.state().memo, memo_row, std::string{leadership.memo});
+    record_succession(writer, leadership, name, start);
     const bool is_format_1 = writer.state().format.size() == 0;
     QueueLocks::extend_all(writer);
     Status adopted = KnownReaders::adopt_old_readers(writer);
@@ -54,6 +62,10 @@ Status Role::lead(const Leadership& leadership) {
     return status;
   }
   restore_from_log(routes_.settings(), log_);
+  std::string promotions = promotions_of(*log_.read());
+  routes_.set_own_promotions(std::move(promotions));
+  const std::string displacement = displacement_of(*log_.read(), name);
+  if (!displacement.empty()) routes_.own_listing().supersede(displacement);
   serve_as(OwnRole{master_id, leadership.rank.value_or(leadership.epoch), !leadership.rank,
                    leadership.lineage});
   return {};
@@ -83,6 +95,19 @@ void Role::follow(std::optional<std::int64_t> slave_id) {
   log_.close();
   restore_from_log(routes_.settings(), log_);
   serve_as(slave_id ? std::optional{OwnRole{*slave_id, storage_.bounds().epoch}} : std::nullopt);
+}
+
+// A named master that has become a slave must not drop what it acknowledged, since no other replica
+// has that. Its store gets a note only once it has begun to copy.
+Status Role::truncate(Position end) {
+  const Result<std::string> note = storage_.note();
+  if (!note) return note.error();
+  if (note->empty() && !promotions_of(*log_.read()).empty()) {
+    std::string stranded =
+        describe_stranded(*log_.read(), storage_, {end, commits_.end()}, catalog_.identity().name);
+    if (!stranded.empty()) return Error{Cause::forbidden, std::move(stranded)};
+  }
+  return replayer_.truncate(end);
 }
 
 std::optional<std::string> Role::memo() const {

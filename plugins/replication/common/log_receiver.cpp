@@ -83,19 +83,32 @@ Status LogReceiver::align(const ReplicaStatus& source) {
   refused_epoch_.store(!found && is_related ? source.log.epoch : 0);
   if (!found) return found.error();
   const std::optional<Position> fork = *found;
-  if (!fork) return restart_at(source.log.start);
+  if (!fork) {
+    const Status cut = cut_own_terms(*own, source);
+    return cut ? restart_at(source.log.start) : cut;
+  }
 
   if (*fork < own->log.end) {
+    if (Status cut = context_.broker.truncate(*fork); !cut) return cut;
     context_.host.warn(
         fmt::format("cutting the log back from position {} to {}, where the leader's "
                     "takes another course",
                     own->log.end, *fork));
     context_.committed.store(std::min(context_.committed.load(), *fork));
-    if (Status cut = context_.broker.truncate(*fork); !cut) return cut;
   }
   // The copy is only certain to hold a complete snapshot once it is as long as the source's log.
   const bool stays_partial = !context_.broker.memo() && own->log.start > source.log.start;
   return stays_partial ? restart_at(source.log.start) : Status{};
+}
+
+/// Before a former master's log is emptied, this cuts it where the next master took over. The
+/// broker refuses that if it would drop messages which only this log has.
+Status LogReceiver::cut_own_terms(const ReplicaStatus& own, const ReplicaStatus& source) {
+  if (context_.leaders != Leaders::named || has_followed_) return {};
+  const std::vector<Term>& terms = source.history.terms;
+  const auto next = std::ranges::upper_bound(terms, own.log.epoch, {}, &Term::epoch);
+  if (next == terms.end() || next->start <= own.log.start || next->start >= own.log.end) return {};
+  return context_.broker.truncate(next->start);
 }
 
 Status LogReceiver::restart_at(Position start) {

@@ -52,6 +52,7 @@ class LogReceiver {
 
  private:
   Status align(const ReplicaStatus& source);
+  Status cut_own_terms(const ReplicaStatus& own, const ReplicaStatus& source);
   Status restart_at(Position start);
   Status note_filling(std::optional<Memo> filling);
   /// Tells the leader how much is stored, if that is not `confirmed` or a heartbeat is due.

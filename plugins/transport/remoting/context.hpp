@@ -7,6 +7,7 @@
 #include <keel/transport.hpp>
 #include "common/call_meter.hpp"
 #include "net/port_tls.hpp"
+#include "refused_masters.hpp"
 
 namespace keel::remoting {
 
@@ -38,7 +39,10 @@ struct RemotingContext {
   TimeMs started = host.now_ms();
   /// Goes into message ids, and clients dial it to look a message up.
   IpEndpoint store_host = {};
+  /// As routes give it.
+  std::string own_address = {};
   Proxy* proxy = nullptr;
+  const std::shared_ptr<RefusedMasters> refused_masters = std::make_shared<RefusedMasters>();
 };
 
 }  // namespace keel::remoting

@@ -179,6 +179,7 @@ class RemotingTransport final : public Transport {
     const Result<Advertised> advertised = choose_advertised(advertise, *main, host_);
     if (!advertised) return advertised.error();
     context_->store_host = advertised->endpoint;
+    context_->own_address = advertised->address;
     context_->routing.announce(advertised->address);
     listeners_by_address_[advertised->address] = &main_listener;
     return {};

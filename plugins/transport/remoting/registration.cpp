@@ -51,8 +51,9 @@ Status read_compressed(std::string_view body, Registration& registration) {
 }  // namespace
 
 std::string read_version(JsonValue version) {
-  return fmt::format("{}/{}/{}", version["timestamp"].text(), version["counter"].text(),
-                     version["stateVersion"].text());
+  const std::string_view promotions = version["keelPromotions"].text();
+  return fmt::format("{}/{}/{}{}{}", version["timestamp"].text(), version["counter"].text(),
+                     version["stateVersion"].text(), promotions.empty() ? "" : "#", promotions);
 }
 
 void write_order_settings(JsonWriter& json, const NameSettings& known,

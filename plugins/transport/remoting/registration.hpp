@@ -11,7 +11,7 @@
 
 namespace keel::remoting {
 
-/// A data version, as a text to compare.
+/// A data version, as a text to compare. A promoted master's ends with "#" and its promotions.
 std::string read_version(JsonValue version);
 
 /// Adds a member with these topics' order settings to the body of a registration or of its reply.

@@ -21,4 +21,14 @@ struct Forget {
   IfSet<"replica", std::optional<std::uint32_t>> replica;
 };
 
+/// For a name server. A master that is refused its name sends it with the reason, in place of a
+/// registration. Apache's name servers ignore that field.
+struct BrokerHeartbeat {
+  static constexpr RequestCode code = RequestCode::broker_heartbeat;
+  Required<"brokerName"> broker;
+  Required<"brokerAddr"> address;
+  Optional<"clusterName"> cluster;
+  IfSet<"keelRefusal"> refusal;
+};
+
 }  // namespace keel::remoting::requests

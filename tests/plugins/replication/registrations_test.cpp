@@ -30,6 +30,31 @@ struct Registrations : testing::Test {
     return becomes([&] { return route(); }, HasSubstr(replica.address("remoting")));
   }
 
+  std::string slave_of(int port, int id = 1) const {
+    return registered(fmt::format("master_slave]\nid = {}\nmaster = '{}'", id, own_address(port)));
+  }
+
+  /// In the end, `keel cluster status` and `keel doctor` both say this and exit with 1.
+  testing::AssertionResult reports(const std::string& text) const {
+    const auto status = [&] { return shell.run({"cluster", "status"}).errors; };
+    if (auto said = becomes(status, HasSubstr(text)); !said) return said;
+    if (auto exited = shell.exits(1, {"cluster", "status"}, text); !exited) return exited;
+    const Finished doctor = shell.run({"doctor", "--watch", "1ms", "--json"});
+    return testing::AssertionResult(doctor.exit_code == 1 &&
+                                    doctor.output.find(text) != std::string::npos)
+           << doctor.output << doctor.errors;
+  }
+
+  /// Leaves the old master stopped, and the promoted one running.
+  void promote(ReplicaProcess& old, ReplicaProcess& promoted) const {
+    old.deliver("before");
+    ASSERT_TRUE(promoted.comes_to_hold({"before"}));
+    old.kill();
+    promoted.replication = master_on(20913);
+    promoted.start();
+    promoted.deliver("after");
+  }
+
   const std::string address = own_address(29876);
   std::optional<BrokerProcess> name_server;
   const Shell shell{address};
@@ -37,14 +62,8 @@ struct Registrations : testing::Test {
 
 TEST_F(Registrations, AnOldMasterNeverTakesTheRoutesBackFromThePromotedSlave) {
   ReplicaProcess old{master_on(20912)};
-  ReplicaProcess promoted{
-      registered(fmt::format("master_slave]\nid = 1\nmaster = '{}'", own_address(20912)))};
-  old.deliver("before");
-  ASSERT_TRUE(promoted.comes_to_hold({"before"}));
-  old.kill();
-  promoted.replication = master_on(20913);
-  promoted.start();
-  promoted.deliver("after");
+  ReplicaProcess promoted{slave_of(20912)};
+  promote(old, promoted);
 
   const auto expect_old_to_stay_out = [&] {
     old.start();
@@ -61,9 +80,101 @@ TEST_F(Registrations, AnOldMasterNeverTakesTheRoutesBackFromThePromotedSlave) {
 
   promoted.kill();
   ASSERT_TRUE(becomes([&] { return route(); }, ""));
+  ASSERT_TRUE(reports("refused master"));
   shell.keel({"cluster", "forget", "broker-a"});
   old.start();
   EXPECT_TRUE(lists(old));
+}
+
+TEST_F(Registrations, AnOldMasterStaysOutAfterTheNameServersHaveForgottenThePromotion) {
+  ReplicaProcess old{master_on(20912)};
+  ReplicaProcess promoted{slave_of(20912)};
+  promote(old, promoted);
+  old.start();
+  ASSERT_TRUE(old.has_logged("was promoted to master"));
+  old.terminate();
+  promoted.kill();
+  start_name_server();
+
+  old.start();
+  EXPECT_EQ(old.send("stranded"), ResponseCode::unavailable);
+  EXPECT_TRUE(reports("was promoted to master"));
+  EXPECT_EQ(route(), "");
+
+  // It has acknowledged nothing since, so it can become a slave with the store that it has.
+  promoted.start();
+  old.replication = slave_of(20913);
+  old.start();
+  ASSERT_TRUE(old.comes_to_hold({"before", "after"}));
+  promoted.kill();
+  old.replication = master_on(20912);
+  old.start();
+  old.deliver("promoted in its turn");
+}
+
+TEST_F(Registrations, WhatAnOldMasterTookUnawaresIsCountedKeptAndRecovered) {
+  ReplicaProcess old{master_on(20912)};
+  ReplicaProcess promoted{slave_of(20912)};
+  old.call(requests::commit("billing", "orders", 0, 0));
+  promote(old, promoted);
+  promoted.kill();
+  start_name_server();
+  old.start();
+  old.deliver("stranded 1");
+  old.deliver("stranded 2");
+
+  promoted.start();
+  const std::string count = "2 messages are stranded";
+  EXPECT_TRUE(old.has_logged(count));
+  EXPECT_TRUE(reports(count));
+  EXPECT_EQ(old.send("refused"), ResponseCode::unavailable);
+
+  old.replication = slave_of(20913);
+  old.start();
+  EXPECT_TRUE(old.has_logged(count));
+  EXPECT_TRUE(reports(count));
+  EXPECT_EQ(old.bodies(), (Bodies{"before", "stranded 1", "stranded 2"}));
+
+  old.replication =
+      registered(fmt::format("master_slave]\nmode = 'async'\nlisten = '{}'", own_address(20912)),
+                 "broker-a-old");
+  old.start();
+  ASSERT_TRUE(lists(old));
+  KeelProcess drain = shell.start({"cluster", "drain", "broker-a-old", "--quiet-time", "1ms"});
+  EXPECT_THAT(drain.read_line(), HasSubstr("is draining"));
+  EXPECT_THAT(shell.keel({"consume", "orders", "--group", "billing", "--until-end"}),
+              testing::AllOf(HasSubstr("stranded 1"), HasSubstr("stranded 2"), HasSubstr("after")));
+  EXPECT_EQ(drain.wait(), 0);
+  old.kill();
+  EXPECT_TRUE(
+      becomes([&] { return shell.run({"cluster", "forget", "broker-a-old"}).exit_code; }, 0));
+}
+
+TEST_F(Registrations, ForgettingABrokerGroupWhoseSlavesRunForgetsOnlyItsLastMaster) {
+  ReplicaProcess master{master_on(20912)};
+  ReplicaProcess slave{slave_of(20912)};
+  master.deliver("kept");
+  ASSERT_TRUE(lists(slave));
+  EXPECT_TRUE(shell.exits(1, {"cluster", "forget", "broker-a"}, "is running"));
+  const std::string gone = master.address("remoting");
+  master.kill();
+  ASSERT_TRUE(becomes([&] { return route(); }, Not(HasSubstr(gone))));
+
+  // Another master would refuse to forget a broker group that is in the routes.
+  ReplicaProcess other{registered("standalone]", "broker-b")};
+  ASSERT_TRUE(lists(other));
+  EXPECT_TRUE(shell.exits(0, {"cluster", "forget", "broker-a"}, ""));
+  EXPECT_TRUE(shell.exits(1, {"cluster", "forget", "broker-a"}, "remembers no broker group"));
+  EXPECT_TRUE(lists(slave));
+}
+
+TEST_F(Registrations, StatusAndDoctorNameARefusedMasterUntilItStops) {
+  const ReplicaProcess first{registered("standalone]")};
+  ReplicaProcess second{registered("standalone]")};
+  EXPECT_TRUE(reports("broker broker-a at " + second.address("remoting")));
+  EXPECT_TRUE(reports("give it another name"));
+  second.kill();
+  EXPECT_TRUE(becomes([&] { return shell.run({"cluster", "status"}).exit_code; }, 0));
 }
 
 TEST_F(Registrations, OfTwoMastersWithOneNameTheSecondSaysWhyItDoesNotServe) {

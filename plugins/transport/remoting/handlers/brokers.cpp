@@ -7,6 +7,7 @@
 #include "handlers/route_reply.hpp"
 #include "registration.hpp"
 #include "remoting/replies.hpp"
+#include "remoting/requests/clustering.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -78,10 +79,16 @@ Status register_topic(Call& call, JsonValue body) {
       call.context.registering.register_topic(call.caller(), topic, read_route(body)));
 }
 
-Status broker_heartbeat(Call& call) {
-  const RemoteBroker broker{.identity = {std::string{call.read.text("brokerName")}, {}},
-                            .address = std::string{call.read.text("brokerAddr")}};
-  if (!call.read.ok()) return call.read.error();
+Status broker_heartbeat(Call& call, const requests::BrokerHeartbeat& request) {
+  const auto limited = [](std::string_view text) { return std::string{text.substr(0, 2'048)}; };
+  const RemoteBroker broker{.identity = {std::string{request.broker}, {}},
+                            .address = std::string{request.address}};
+  if (const std::string_view refusal = request.refusal; !refusal.empty()) {
+    call.context.refused_masters->put(
+        {limited(request.cluster), limited(request.broker), limited(request.address),
+         limited(refusal), call.context.host.steady_ms(), call.peer.shared_from_this()});
+    return call.acknowledge();
+  }
   const Result<bool> renewed = call.context.registering.renew(call.caller(), broker, {});
   return renewed ? call.acknowledge() : renewed.error();
 }
@@ -97,7 +104,7 @@ void add_broker_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::register_broker, for_brokers_only<described<register_broker>>);
   dispatcher.on(RequestCode::query_data_version, for_brokers_only<described<query_data_version>>);
   dispatcher.on(RequestCode::register_topic, for_brokers_only<with_body<register_topic>>);
-  dispatcher.on(RequestCode::broker_heartbeat, broker_heartbeat);
+  dispatcher.on(RequestCode::broker_heartbeat, for_brokers_only<described<broker_heartbeat>>);
   dispatcher.on<unregister_broker>(RequestCode::unregister_broker);
 }
 

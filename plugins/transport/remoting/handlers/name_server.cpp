@@ -33,7 +33,10 @@ Status route(Call& call, const requests::GetRoute& request) {
   return {};
 }
 
-Status cluster_info(Call& call) { return reply_with_brokers(call, call.context.routing.brokers()); }
+Status cluster_info(Call& call) {
+  return reply_with_brokers(call, call.context.routing.brokers(),
+                            call.context.refused_masters->list(call.context.host.steady_ms()));
+}
 
 Status all_topics(Call& call) {
   return reply_with_object(call, [&](JsonWriter& json) {

@@ -19,7 +19,8 @@ inline JsonWriter& write_brokers(JsonWriter& json, const BrokerSet& brokers, boo
       .member("cluster", brokers.identity.cluster);
 }
 
-inline Status reply_with_brokers(const Responder& to, const std::vector<BrokerSet>& all) {
+inline Status reply_with_brokers(const Responder& to, const std::vector<BrokerSet>& all,
+                                 const std::vector<RefusedMasters::Entry>& refused = {}) {
   return reply_with_object(to, [&](JsonWriter& json) {
     std::map<std::string_view, std::vector<std::string_view>> clusters;
     json.key("brokerAddrTable").begin_object();
@@ -36,6 +37,17 @@ inline Status reply_with_brokers(const Responder& to, const std::vector<BrokerSe
       json.end_array();
     }
     json.end_object();
+    if (refused.empty()) return;
+    json.key("keelRefusedMasters").begin_array();
+    for (const RefusedMasters::Entry& master : refused) {
+      json.begin_object()
+          .member("cluster", master.cluster)
+          .member("brokerName", master.broker)
+          .member("address", master.address)
+          .member("reason", master.reason)
+          .end_object();
+    }
+    json.end_array();
   });
 }
 

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <keel/services/clustering.hpp>
 #include <keel/services/uplinks.hpp>
 #include <span>
 #include <thread>
 
 #include "registration.hpp"
+#include "remoting/requests/clustering.hpp"
 #include "remoting/requests/name_server.hpp"
 #include "uplink/node_client.hpp"
 #include "uplink/uplink.hpp"
@@ -71,6 +73,7 @@ class Registrar {
     broker_ = own->broker;
     epoch_ = own->epoch;
     lineage_ = own->lineage;
+    promotions_ = epoch_ > 1 ? own->version : "";
     sample_topic_ = own->topics.empty() ? "" : own->topics.back().first;
 
     Topics rest = own->topics;
@@ -161,8 +164,9 @@ class Registrar {
     json.begin_object()
         .member("counter", counter_)
         .member("stateVersion", epoch_)
-        .member("timestamp", started_)
-        .end_object();
+        .member("timestamp", started_);
+    if (!promotions_.empty()) json.member("keelPromotions", promotions_);
+    json.end_object();
   }
 
   Routing& routing_;
@@ -174,16 +178,32 @@ class Registrar {
   RemoteBroker broker_;
   Epoch epoch_ = 0;
   std::uint64_t lineage_ = 0;
+  std::string promotions_;
   std::string sample_topic_;
   bool is_registered_ = false;
   bool has_broker_ = false;
 };
+
+/// A refused master is in no route, so it tells the name server, for operators to see. Closing the
+/// connection takes that back.
+void report_refusal(const RemotingContext& context, NodeClient& name_server) {
+  const Status ready = context.clustering.readiness();
+  if (ready || ready.error().cause != Cause::too_late) return name_server.disconnect();
+  const BrokerIdentity own = context.broker->catalog.identity();
+  const requests::BrokerHeartbeat report{.broker = std::string_view{own.name},
+                                         .address = std::string_view{context.own_address},
+                                         .cluster = std::string_view{own.cluster},
+                                         .refusal = std::string_view{ready.error().message}};
+  // The report is repeated every second, and the broker's log has the reason already.
+  std::ignore = name_server.call(report, [](const Command&) { return Status{}; });
+}
 
 }  // namespace
 
 void keep_registered(const std::stop_token& stop, const RemotingContext& context,
                      std::size_t server, const std::string& address) {
   Registrar registrar{context, address, stop};
+  NodeClient refusal_client{context, address, stop};
   FailureLog failures{context.host, "register with the name server " + address};
   std::uint64_t seen = 0;
   while (true) {
@@ -191,9 +211,11 @@ void keep_registered(const std::stop_token& stop, const RemotingContext& context
         seen, std::chrono::steady_clock::now() + renewal_period, stop);
     const Status updated = registrar.update(std::exchange(seen, changes) != changes);
     if (stop.stop_requested()) return;
-    if (!registrar.has_broker()) continue;
-    failures.note(updated);
-    context.routing.uplinks().report_registration(server, updated);
+    if (registrar.has_broker()) {
+      failures.note(updated);
+      context.routing.uplinks().report_registration(server, updated);
+    }
+    report_refusal(context, refusal_client);
     std::this_thread::sleep_for(registration_gap);
   }
 }
