@@ -7,6 +7,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "common/byte_order_mark.hpp"
 #include "common/text.hpp"
 
 namespace keel::kernel {
@@ -29,8 +30,7 @@ Result<std::string> read_secret_file(const std::string& path) {
     return flaw("cannot be read: " + std::generic_category().message(errno));
   if (is_utf16(secret) || secret.find('\0') != std::string::npos)
     return flaw("is not UTF-8 text. Save it as that");
-  if (secret.starts_with("\xEF\xBB\xBF")) secret.erase(0, 3);
-  boost::trim(secret);
+  secret = boost::trim_copy(std::string{without_byte_order_mark(secret)});
   if (secret.empty() || secret.find_first_of("\r\n") != std::string::npos)
     return flaw("must hold the secret alone, on one line");
   return secret;

@@ -173,6 +173,8 @@ Result<SettingValue> read_value(const keel_setting& setting, const ConfigValue& 
   auto read = read_by_type(setting, value);
   if (read) return read;
   const std::string& advice = read.error().message;
+  if (setting.type == KEEL_SETTING_SECRET && value.type == Type::table)
+    return refuse("is unusable. " + advice);
   return refuse(
       fmt::format("must be {}, but is {}.{}{}", describe_accepted(setting),
                   setting.type == KEEL_SETTING_SECRET ? "something else" : value.describe(),

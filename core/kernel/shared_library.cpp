@@ -26,6 +26,13 @@ Error copy_failure(const std::filesystem::path& library) {
                                  std::generic_category().message(errno))};
 }
 
+Error short_copy(const std::filesystem::path& library, ssize_t written, std::size_t size) {
+  return {Cause::no_space,
+          fmt::format("cannot copy {} to a file in memory: only {} of its {} bytes fit. Raise the "
+                      "limit on file sizes (`ulimit -f`), or free some memory.",
+                      library.string(), written, size)};
+}
+
 Result<std::filesystem::path> copy_in_memory(const std::filesystem::path& library) {
   std::string content(std::filesystem::file_size(library), '\0');
   if (!std::ifstream{library, std::ios::binary}.read(content.data(), std::ssize(content)))
@@ -44,8 +51,14 @@ Result<std::filesystem::path> file_in_memory(const std::filesystem::path& name,
   if (!copy.empty()) return copy;
   // It stays open, so that no later copy gets the same path.
   const int file = memfd_create(name.filename().c_str(), MFD_CLOEXEC);
-  if (file < 0 || write(file, content.data(), content.size()) != std::ssize(content))
-    return copy_failure(name);
+  if (file < 0) return copy_failure(name);
+  if (const ssize_t written = write(file, content.data(), content.size());
+      written != std::ssize(content)) {
+    // A short write sets no errno, and writing the rest would raise SIGXFSZ.
+    Error failure = written < 0 ? copy_failure(name) : short_copy(name, written, content.size());
+    close(file);
+    return failure;
+  }
   // Not /proc/self, which a debugger would take to be its own.
   return copy = std::filesystem::canonical("/proc/self") / "fd" / std::to_string(file);
 }

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
+#include "common/byte_order_mark.hpp"
 #include "common/text.hpp"
 
 namespace keel {
@@ -36,7 +37,7 @@ std::string unescaped(std::string_view text) {
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> read_java_properties(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   const std::string lines = absl::StrReplaceAll(std::string{text}, {{"\r\n", "\n"}, {"\r", "\n"}});
   std::vector<std::pair<std::string, std::string>> properties;
   for (std::string_view rest = lines; !rest.empty();) {

@@ -28,5 +28,17 @@ TEST(Liveness, HealthzNamesWhatIsStuckAndSigtermStillEndsTheProcess) {
   EXPECT_THAT(broker.log(), HasSubstr("has not stopped within 8 s"));
 }
 
+TEST(FileSizeLimit, IsNamedWhenAPluginCannotBeCopied) {
+  const TempDir folder;
+  write_file(folder.path() / "keel.toml", node_toml());
+  KeelProcess node{{"-c", "ulimit -f 8 && exec \"$0\" serve -c keel.toml", KEEL_EXECUTABLE},
+                   folder.path(),
+                   {},
+                   "/bin/sh"};
+  ASSERT_EQ(node.read_line(), "");
+  EXPECT_EQ(node.wait(), 1);
+  EXPECT_THAT(node.errors(), HasSubstr("ulimit -f"));
+}
+
 }  // namespace
 }  // namespace keel::test

@@ -7,15 +7,11 @@
 #include <system_error>
 #include <utility>
 
+#include "common/byte_order_mark.hpp"
 #include "common/text.hpp"
 #include "kernel/units.hpp"
 
 namespace keel::cli {
-namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-}  // namespace
 
 /// Whether a line has been completed.
 Result<bool> InputLines::read_more() {
@@ -51,7 +47,7 @@ Result<std::vector<std::string>> InputLines::next() {
       return Error{Cause::invalid_argument,
                    "the input is UTF-16. Save it as UTF-8, or add --raw to send its bytes."};
     }
-    if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+    rest = without_byte_order_mark(rest);
   }
   std::vector<std::string> lines;
   for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;
