@@ -59,6 +59,12 @@ std::optional<std::string_view> Settings::text(std::string_view name, std::size_
   return value->second.texts[index];
 }
 
+Settings Settings::with_text(std::string name, std::string_view text) const {
+  Settings extended = *this;
+  extended.values_[std::move(name)] = SettingValue{.texts = {std::string{text}}};
+  return extended;
+}
+
 std::map<std::string, std::string> Settings::spelled(std::span<const keel_setting> declared) const {
   std::map<std::string, std::string> all;
   for (const keel_setting& setting : declared) {

@@ -29,6 +29,9 @@ class Settings {
   std::optional<std::int64_t> number(std::string_view name, std::size_t index = 0) const;
   std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
 
+  /// A copy with one more text, which the core gives to a plugin and no configuration can set.
+  Settings with_text(std::string name, std::string_view text) const;
+
   /// As TOML, by name, without secrets.
   std::map<std::string, std::string> spelled(std::span<const keel_setting> declared) const;
 

@@ -44,6 +44,13 @@ Status check_is_filled(std::string_view note) {
                      "Back it up once it has caught up, or back up another replica."};
 }
 
+/// It also gives "broker.name", with which a storage tells the backups of broker groups apart.
+Host backup_host(const PlannedPlugin& storage, const Plan& plan, Hosts& hosts) {
+  return hosts.add(
+      storage.plugin->id().title(),
+      storage.settings.with_text("broker.name", plan.broker.text("name").value_or("")));
+}
+
 Error has_no_backups(const PlannedPlugin& storage) {
   return {Cause::unsupported,
           storage.label() +
@@ -67,7 +74,7 @@ Result<BackupReport> ClosedStore::back_up(const std::string& folder) {
   if (!keeper) return keeper.error();
   const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
   if (factory.back_up == nullptr) return has_no_backups(**keeper);
-  return factory.back_up(hosts_.add(**keeper), folder,
+  return factory.back_up(backup_host(**keeper, plan_, hosts_), folder,
                          [](std::string_view note) { return check_is_filled(note); });
 }
 
@@ -85,7 +92,7 @@ Result<TimeMs> ClosedStore::restore(const std::string& folder, RestoreTimeChoose
     wall_time = end->wall_time;
     return end->log_time;
   };
-  const Status restored = factory.restore(hosts_.add(**keeper), folder, choose_end);
+  const Status restored = factory.restore(backup_host(**keeper, plan_, hosts_), folder, choose_end);
   if (!restored) return restored.error();
   return wall_time;
 }

@@ -39,12 +39,13 @@ Status check_is_outside(const std::string& folder, const std::string& store) {
 /// One run of a backup.
 class BackupRun {
  public:
-  BackupRun(std::string store, BackupFolder& folder, NoteCheck check_note)
+  BackupRun(std::string store, std::string broker_name, BackupFolder& folder, NoteCheck check_note)
       : store_(std::move(store)),
         folder_(folder),
         check_note_(check_note),
         next_(folder.manifest()) {
     ++next_.last_run;
+    next_.broker_name = std::move(broker_name);
   }
 
   Result<BackupReport> run() && {
@@ -238,7 +239,17 @@ Result<BackupReport> back_up_store(Host host, const std::string& folder, NoteChe
   if (const Status outside = check_is_outside(folder, store); !outside) return outside.error();
   Result<BackupFolder> opened = BackupFolder::open_to_write(folder);
   if (!opened) return opened.error();
-  return BackupRun{store, *opened, check_note}.run();
+  const std::string broker_name = broker_name_of(host);
+  if (const BackupManifest& last = opened->manifest();
+      !last.parts.empty() && last.broker_name != broker_name) {
+    return Error{
+        Cause::forbidden,
+        fmt::format("{} holds the backup of broker group \"{}\", but this configuration is "
+                    "for \"{}\". Back up to a new folder. To replace that backup on "
+                    "purpose, delete its folder first.",
+                    folder, last.broker_name, broker_name)};
+  }
+  return BackupRun{store, broker_name, *opened, check_note}.run();
 }
 
 }  // namespace keel::storage

@@ -29,6 +29,7 @@ std::string encode_manifest(const BackupManifest& manifest) {
   append_big_endian<std::uint64_t>(out, manifest.last_run);
   append_big_endian<std::uint64_t>(out, manifest.store_format);
   append_big_endian<std::uint64_t>(out, manifest.store_identity);
+  append_sized<std::uint32_t>(out, manifest.broker_name);
   append_sized<std::uint32_t>(out, manifest.note);
   append_big_endian<std::uint64_t>(out, manifest.parts.size());
   for (const BackupPart& part : manifest.parts) {
@@ -49,6 +50,7 @@ std::optional<BackupManifest> decode_manifest(std::string_view bytes) {
   manifest.last_run = in.number<std::uint64_t>();
   manifest.store_format = in.number<std::uint64_t>();
   manifest.store_identity = in.number<std::uint64_t>();
+  manifest.broker_name = in.sized<std::uint32_t>();
   manifest.note = in.sized<std::uint32_t>();
   for (auto left = in.number<std::uint64_t>(); left > 0 && in.ok(); --left) {
     BackupPart part{.start = in.number<Position>(),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <keel/host.hpp>
 #include <keel/result.hpp>
 #include <keel/types.hpp>
 #include <optional>
@@ -29,6 +30,7 @@ struct BackupManifest {
   std::uint64_t last_run = 0;
   std::uint64_t store_format = 0;
   std::uint64_t store_identity = 0;
+  std::string broker_name;
   std::string note;
   /// Oldest first, with no gap. Empty before the first backup.
   std::vector<BackupPart> parts;
@@ -60,6 +62,11 @@ class BackupFolder {
   std::optional<File> lock_;
   BackupManifest manifest_;
 };
+
+/// The name of the broker group for which a backup or a restore runs.
+inline std::string broker_name_of(Host host) {
+  return std::string{host.find_text("broker.name").value_or("")};
+}
 
 /// Gives an error of files.hpp the fix that suits a backup's folder.
 Error backup_file_error(const Error& error);

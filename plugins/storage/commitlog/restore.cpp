@@ -133,6 +133,13 @@ class RestoreRun {
 Status restore_store(Host host, const std::string& folder, RestoreEndChooser choose_end) {
   const Result<BackupFolder> backup = BackupFolder::open_to_read(folder);
   if (!backup) return backup.error();
+  if (const std::string& owner = backup->manifest().broker_name; owner != broker_name_of(host)) {
+    return Error{Cause::forbidden,
+                 fmt::format("{0} holds the backup of broker group \"{1}\", but this configuration "
+                             "is for \"{2}\". Name the backup of \"{2}\". To restore this one on "
+                             "purpose, add --set broker.name={1}",
+                             folder, owner, broker_name_of(host))};
+  }
   Result<StoreFolder> store = StoreFolder::begin_restore(Settings::read(host).path);
   if (!store) return store.error();
   return RestoreRun{host, *backup, std::make_shared<const StoreFolder>(std::move(*store))}.run(

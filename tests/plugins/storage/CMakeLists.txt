@@ -1,6 +1,6 @@
 keel_add_test(storage_test
   SOURCES commitlog_test.cpp conformance_test.cpp cutting_test.cpp encrypted_test.cpp
-          recovery_test.cpp
+          recovery_test.cpp watched_syncs.cpp
   LIBRARIES keel::storage_conformance keel_plugin_rig PkgConfig::deflate
   NEEDS storage_commitlog storage_encrypted storage_memory)
 
@@ -10,7 +10,7 @@ keel_add_test(encrypted_broker_test
   NEEDS keel keel_check keel_plugins)
 
 keel_add_test(backup_test
-  SOURCES backup_test.cpp
+  SOURCES backup_test.cpp watched_syncs.cpp
   LIBRARIES keel_plugin_rig
   NEEDS storage_commitlog)
 # It uses the conformance suite's helpers, but none of its tests.

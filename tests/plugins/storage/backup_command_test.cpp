@@ -214,6 +214,26 @@ TEST_F(BackupCommand, AStoreOfTheFirstFormatIsRestoredInThatFormat) {
   EXPECT_THAT(served.bodies, testing::Contains("paid"));
 }
 
+TEST_F(BackupCommand, AnotherBrokerGroupsBackupIsTakenOnlyOnPurpose) {
+  ASSERT_EQ(BrokerProcess{config_of(store)}.terminate(), 0);
+  store_ok(config_of(store), {"backup", "--to", backup});
+  const std::string manifest = read_file(fs::path{backup} / "keel-backup");
+  const char* const other = "[broker]\nname = 'broker-b'";
+  const auto names_both = testing::ContainsRegex(R"(group "broker-a", but .* for "broker-b")");
+
+  // It has the same log, so only the name can refuse this.
+  EXPECT_THAT(run_store(config_of(store, other), {"backup", "--to", backup}).errors, names_both);
+  EXPECT_TRUE(read_file(fs::path{backup} / "keel-backup") == manifest);
+
+  const fs::path target = directory.path() / "restored";
+  const Finished refused = run_store(config_of(target, other), {"restore", backup});
+  EXPECT_EQ(refused.exit_code, 1);
+  EXPECT_THAT(refused.errors, testing::AllOf(names_both, HasSubstr("--set broker.name=broker-a")));
+  EXPECT_FALSE(fs::exists(target));
+  store_ok(config_of(target, other), {"restore", backup, "--set", "broker.name=broker-a"});
+  EXPECT_EQ(BrokerProcess{config_of(target, other)}.terminate(), 0);
+}
+
 TEST_F(BackupCommand, TheMemoryStorageAndAMissingStoreAreRefused) {
   const std::string memory = "[transport.remoting]\n[replication.standalone]\n[storage.memory]\n";
   const auto is_refused =

@@ -10,33 +10,13 @@
 #include <utility>
 
 #include "plugins/storage/commitlog_store.hpp"
+#include "plugins/storage/watched_syncs.hpp"
 
-namespace {
-
-/// Runs before each sync that this thread makes. If it returns false, the disk is full.
-thread_local std::function<bool()> before_sync;
-
-template <typename... Arguments>
-int watched_sync(long call, Arguments... arguments) {
-  // What the hook itself syncs is not watched.
-  std::function<bool()> hook = std::exchange(before_sync, {});
-  const bool succeeds = !hook || hook();
-  before_sync = std::move(hook);
-  if (succeeds) return static_cast<int>(::syscall(call, arguments...));
-  errno = ENOSPC;
-  return -1;
-}
-
-}  // namespace
-
-// The plugin finds these before the C library's.
-extern "C" [[gnu::visibility("default")]] int fsync(int fd) { return watched_sync(SYS_fsync, fd); }
-extern "C" [[gnu::visibility("default")]] int fdatasync(int fildes) {
-  return watched_sync(SYS_fdatasync, fildes);
-}
+// A backup also learns of a full disk when it writes a part back.
 extern "C" [[gnu::visibility("default")]] int sync_file_range(int fd, off64_t offset, off64_t count,
                                                               unsigned flags) {
-  return watched_sync(SYS_sync_file_range, fd, offset, count, flags);
+  if (!keel::test::passes_sync_watch()) return -1;
+  return static_cast<int>(::syscall(SYS_sync_file_range, fd, offset, count, flags));
 }
 
 namespace keel::test {
@@ -47,12 +27,6 @@ using conformance::Payloads;
 
 constexpr TimeMs whole_backup = std::numeric_limits<TimeMs>::max();
 const std::string small_log = std::string{small_files} + "retention_size = '256KiB'\n";
-
-/// Watches this thread's syncs for as long as it lives.
-struct SyncWatch {
-  explicit SyncWatch(std::function<bool()> hook) { before_sync = std::move(hook); }
-  ~SyncWatch() { before_sync = {}; }
-};
 
 const Factory<Storage>& commitlog() {
   return *static_cast<const Factory<Storage>*>(PluginRig::load("storage.commitlog").table);
@@ -178,13 +152,14 @@ TEST_F(Backup, FinishesWhileRetentionDeletesTheWholeLog) {
   const Payloads written = store.fill(1, 250 * kib);
   const Position end = store.end();
   {
-    const SyncWatch watch{[&] {
-      if (fs::exists(folder) && !parts_in(folder).empty() && store.end() == end) {
-        store.fill(1, 400 * kib);
-        expire();
-      }
-      return true;
-    }};
+    const SyncWatch watch{
+        ENOSPC, [&] {
+          if (fs::exists(folder) && !parts_in(folder).empty() && store.end() == end) {
+            store.fill(1, 400 * kib);
+            expire();
+          }
+          return true;
+        }};
     must(back_up(store, folder));
   }
   ASSERT_GT(store.storage->bounds().start, end);
@@ -202,13 +177,13 @@ struct BackupOfAFollower : Backup {
       const TempDir target;
       syncs = 0;
       {
-        const SyncWatch watch{[&] {
-          if (++syncs != cut_at) return true;
-          must(store.storage->truncate(fork));
-          ++store.epoch;
-          add(static_cast<char>('b' + cut_at), cut_records);
-          return true;
-        }};
+        const SyncWatch watch{ENOSPC, [&] {
+                                if (++syncs != cut_at) return true;
+                                must(store.storage->truncate(fork));
+                                ++store.epoch;
+                                add(static_cast<char>('b' + cut_at), cut_records);
+                                return true;
+                              }};
         must(back_up(store, target.path()));
       }
       const Payloads restored = restored_from(target.path());
@@ -253,10 +228,10 @@ TEST_F(Backup, ACrashOrAFullDiskAtAnySyncLeavesTheOldBackupOrTheNew) {
     copy_folder(folder, full.path());
     int syncs = 0;
     {
-      const SyncWatch watch{[&] {
-        if (++syncs == fail_at) copy_folder(full.path(), crashed.path());
-        return syncs != fail_at;
-      }};
+      const SyncWatch watch{ENOSPC, [&] {
+                              if (++syncs == fail_at) copy_folder(full.path(), crashed.path());
+                              return syncs != fail_at;
+                            }};
       const Result<BackupReport> made = back_up(store, full.path());
       if (syncs < fail_at) break;
       EXPECT_TRUE(fails(made, Cause::no_space, "or back up to another"));
@@ -340,12 +315,13 @@ TEST_F(Backup, ASecondBackupOrARestoreIsRefusedMeanwhile) {
   add('a', 3);
   must(back_up(store, folder));
   int tries = 0;
-  const SyncWatch watch{[&] {
-    CommitLogStore empty;
-    EXPECT_TRUE(fails(back_up(store, folder), Cause::unavailable, "another backup or restore"));
-    EXPECT_TRUE(fails(restore(folder, empty), Cause::unavailable, "another backup or restore"));
-    return ++tries > 0;
-  }};
+  const SyncWatch watch{
+      ENOSPC, [&] {
+        CommitLogStore empty;
+        EXPECT_TRUE(fails(back_up(store, folder), Cause::unavailable, "another backup or restore"));
+        EXPECT_TRUE(fails(restore(folder, empty), Cause::unavailable, "another backup or restore"));
+        return ++tries > 0;
+      }};
   must(back_up(store, folder));
   EXPECT_GT(tries, 0);
 }
@@ -390,19 +366,20 @@ TEST_F(Backup, AnInterruptedRestoreDoesNotOpenAndCanBeRunAgain) {
 
   CommitLogStore restored;
   int refusals = 0;
-  const SyncWatch watch{[&] {
-    if (!fs::exists(restored.path / "format")) return true;
-    CommitLogStore crashed;
-    copy_folder(restored.path, crashed.path);
-    if (fails(crashed.try_open(), Cause::forbidden, "restore that has not finished")) {
-      ++refusals;
-      must(restore(folder, crashed, until));
-    }
-    crashed.open();
-    EXPECT_TRUE(held_by(crashed) == early);
-    EXPECT_TRUE(crashed.storage->traits().tail_may_be_lost);
-    return true;
-  }};
+  const SyncWatch watch{
+      ENOSPC, [&] {
+        if (!fs::exists(restored.path / "format")) return true;
+        CommitLogStore crashed;
+        copy_folder(restored.path, crashed.path);
+        if (fails(crashed.try_open(), Cause::forbidden, "restore that has not finished")) {
+          ++refusals;
+          must(restore(folder, crashed, until));
+        }
+        crashed.open();
+        EXPECT_TRUE(held_by(crashed) == early);
+        EXPECT_TRUE(crashed.storage->traits().tail_may_be_lost);
+        return true;
+      }};
   must(restore(folder, restored, until));
   EXPECT_GE(refusals, 10);
 }

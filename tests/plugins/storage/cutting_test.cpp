@@ -16,29 +16,17 @@
 #include <vector>
 
 #include "plugins/storage/commitlog_store.hpp"
+#include "plugins/storage/watched_syncs.hpp"
 
 namespace {
-
-/// Runs before each sync that this thread makes, and says whether that succeeds.
-thread_local std::function<bool()> before_sync;
 
 std::atomic<bool> write_back_fails = false;
 std::atomic<bool> disk_is_slow = false;
 std::atomic<int> write_backs = 0;
 
-int watched_sync(long call, int descriptor) {
-  if (!before_sync || before_sync()) return static_cast<int>(::syscall(call, descriptor));
-  errno = EIO;
-  return -1;
-}
-
 }  // namespace
 
-// The plugin finds these before the C library's.
-extern "C" [[gnu::visibility("default")]] int fsync(int fd) { return watched_sync(SYS_fsync, fd); }
-extern "C" [[gnu::visibility("default")]] int fdatasync(int fildes) {
-  return watched_sync(SYS_fdatasync, fildes);
-}
+// The plugin finds this before the C library's.
 extern "C" [[gnu::visibility("default")]] int sync_file_range(int fd, off64_t offset, off64_t count,
                                                               unsigned flags) {
   ++write_backs;
@@ -95,14 +83,12 @@ class Cutting : public testing::Test, protected CommitLogStore {
   /// these are all that a kill or a power cut can leave.
   std::vector<fs::path> crashes_in(const std::function<Status()>& change) {
     std::vector<fs::path> copies;
-    before_sync = [&] {
-      copies.push_back(temporary.path() / std::to_string(copies.size()));
-      fs::copy(path, copies.back(), fs::copy_options::recursive);
-      return true;
-    };
-    const Status changed = change();
-    before_sync = nullptr;
-    must(changed);
+    const SyncWatch watch{EIO, [&] {
+                            copies.push_back(temporary.path() / std::to_string(copies.size()));
+                            fs::copy(path, copies.back(), fs::copy_options::recursive);
+                            return true;
+                          }};
+    must(change());
     EXPECT_GT(copies.size(), 10U);
     return copies;
   }
@@ -153,9 +139,10 @@ INSTANTIATE_TEST_SUITE_P(BelowWithinAndAbove, Restarting,
                          testing::Values(1000, 200'000, 9'000'000));
 
 TEST_F(Cutting, DiskThatFailsMidwayStopsAllWritesUntilTheNextStart) {
-  before_sync = [syncs = 0]() mutable { return ++syncs < 4; };
-  EXPECT_TRUE(fails(storage->truncate(cut), Cause::io, "until Keel is restarted"));
-  before_sync = nullptr;
+  {
+    const SyncWatch watch{EIO, [syncs = 0]() mutable { return ++syncs < 4; }};
+    EXPECT_TRUE(fails(storage->truncate(cut), Cause::io, "until Keel is restarted"));
+  }
   EXPECT_TRUE(fails(try_append({{1, "a"}}), Cause::io));
   EXPECT_TRUE(fails(storage->restart_at(0), Cause::io));
   EXPECT_EQ(bounds_of(1).end, kept);
