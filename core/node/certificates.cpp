@@ -124,7 +124,7 @@ Status Certificates::renew(Watched& watched, const std::vector<std::string>& own
   return {};
 }
 
-void Certificates::reload(const std::vector<std::string>& own_hosts) {
+Certificates::Reloaded Certificates::reload(const std::vector<std::string>& own_hosts) {
   std::vector<Watched*> all;
   {
     const std::scoped_lock lock{mutex_};
@@ -132,6 +132,7 @@ void Certificates::reload(const std::vector<std::string>& own_hosts) {
   }
   std::set<std::string> refusals;
   std::set<std::string> renewals;
+  Reloaded outcome;
   // The node's own files come first. If they are refused, no port may take one of them either.
   std::set<std::string> refused_files;
   for (Watched* const watched : all) {
@@ -142,11 +143,15 @@ void Certificates::reload(const std::vector<std::string>& own_hosts) {
       refusals.insert(renewed.error().message);
       if (watched->is_of_node) refused_files = {files.certificate, files.ca};
     }
-    for (const auto& one : security::expiries_of(files, changed_parts(*old, *watched->pem)))
+    for (const auto& one : security::expiries_of(files, changed_parts(*old, *watched->pem))) {
       renewals.insert(security::describe_expiry(one, host_.now_ms()));
+      outcome.renewed_files.insert(one.file);
+    }
   }
   for (const std::string& line : refusals) host_.error("keeping the old certificates: " + line);
   for (const std::string& line : renewals) host_.info("took over a renewed file: " + line);
+  outcome.has_refusal = !refusals.empty();
+  return outcome;
 }
 
 std::vector<CertificateExpiry> Certificates::expiries() const {

@@ -7,6 +7,7 @@
 #include <keel/tls.hpp>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,12 @@ namespace keel::node {
 /// Threading: any thread, with one `reload` at a time.
 class Certificates {
  public:
+  /// What one `reload` has done.
+  struct Reloaded {
+    std::set<std::string> renewed_files;
+    bool has_refusal = false;
+  };
+
   explicit Certificates(Host host) : host_(host) {}
 
   /// Reads what the [tls] table names. Call it first, and once.
@@ -27,7 +34,7 @@ class Certificates {
 
   /// Reads all files again. It logs each change, and why it keeps what it had. Other nodes dial
   /// this one at `own_hosts`, so its certificate must go on naming those.
-  void reload(const std::vector<std::string>& own_hosts);
+  Reloaded reload(const std::vector<std::string>& own_hosts);
 
   /// One entry for each file.
   std::vector<CertificateExpiry> expiries() const;

@@ -51,6 +51,14 @@ kernel::ResourceLimits limits_of(const Plan& plan) {
   return limits;
 }
 
+/// For the audit log. The reason is left to the other log, because it may quote the configuration.
+Status reload_outcome(const Status& configuration, const Certificates::Reloaded& certificates) {
+  if (!configuration) return Error{Cause::invalid_argument, "see the node's log"};
+  if (!certificates.has_refusal) return {};
+  return Error{Cause::invalid_argument,
+               "a certificate was refused, and the rest was taken over; see the node's log"};
+}
+
 }  // namespace
 
 class Node::Parts final : private Inventory, private Liveness {
@@ -127,18 +135,20 @@ class Node::Parts final : private Inventory, private Liveness {
   Result<std::vector<std::string>> reload(Result<Plan> wanted) {
     const std::scoped_lock lock{reload_mutex_};
     // A mistake in the configuration must not hold up a renewal.
-    certificates_.reload(own_hosts());
+    const Certificates::Reloaded certificates = certificates_.reload(own_hosts());
     const Plan& before = *latest_.load();
     const Status changed = change_plugins(std::move(wanted));
     // Even with a mistake in the configuration, the log's file may have been rotated away.
     if (const Status opened = hosts_.log().reopen(latest_.load()->log); !opened)
       host_.error("cannot reopen the log: " + opened.error().message);
-    // The reason is left to the other log, because it may quote the configuration.
-    users_.audit(users_.node(), "reload configuration", {},
-                 changed ? Status{} : Error{Cause::invalid_argument, "see the node's log"});
+    users_.audit(users_.node(), "reload configuration", {}, reload_outcome(changed, certificates));
+    for (const std::string& file : certificates.renewed_files)
+      users_.audit(users_.node(), "renew certificate", file, Status{});
     audit_user_changes(before, *latest_.load(), users_);
     if (!changed) {
-      host_.error("cannot reload, so nothing has changed: " + changed.error().message);
+      host_.error(fmt::format("cannot reload, so nothing {}has changed: {}",
+                              certificates.renewed_files.empty() ? "" : "but the certificates ",
+                              changed.error().message));
       return changed.error();
     }
     std::vector<std::string> left = changes_needing_restart(plan_, reloads_.back());
@@ -397,6 +407,14 @@ Status Node::check(const Plan& plan, std::span<const FilterExpression> expressio
 Status Node::check_plugins(const Plan& plan) {
   const kernel::SystemClock clock;
   Hosts hosts{std::make_unique<kernel::DiscardingLog>(), clock};
+  for (const PlannedPlugin* planned : plan.plugins_of(KEEL_PLUGIN_STORAGE)) {
+    // A wrapper keeps no store, so its check reads only what its settings name.
+    const auto& factory = planned->plugin->table<Factory<Storage>>();
+    if (factory.wrap == nullptr || factory.check == nullptr) continue;
+    const auto checked =
+        start_step(*planned, [&] { return factory.check(hosts.add(*planned), CheckMode::verify); });
+    if (!checked) return checked.error();
+  }
   for (const PlannedPlugin* planned : plan.plugins_of(KEEL_PLUGIN_REPLICATION)) {
     if (const auto made = create<Replication>(*planned, hosts); !made) return made.error();
   }

@@ -10,6 +10,8 @@
 #include <fstream>
 #include <system_error>
 
+#include "common/byte_order_mark.hpp"
+#include "common/text.hpp"
 #include "security/pem.hpp"
 
 namespace keel::security {
@@ -21,6 +23,17 @@ std::string pem_of(const Key& key) {
   return written_by([&](BIO* out) {
     PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
   });
+}
+
+/// OpenSSL reads no indented PEM, which is what a copy from a YAML file gives.
+std::string without_indentation(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
+    plain += line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+    plain += '\n';
+  }
+  return plain;
 }
 
 /// A file, and what errors say of it.
@@ -41,7 +54,13 @@ struct PemFile {
     text.resize(in.read(text.data(), std::ssize(text)).gcount());
     if (in) return unusable("it has 1 MiB or more");
     if (!in.eof()) return unusable(std::generic_category().message(errno));
-    return text;
+    if (is_utf16(text)) return unusable("it is UTF-16, and must be saved as UTF-8");
+    if (text.find("-----BEGIN ") == std::string::npos) {
+      return unusable(
+          "it has no \"-----BEGIN\" line. If it is DER, convert it with `openssl x509 -inform der "
+          "-in FILE`, or a key with `openssl pkey -inform der -in FILE`");
+    }
+    return without_indentation(without_byte_order_mark(text));
   }
 
   /// Writes them anew, so that every TLS library is given the same clean text.

@@ -132,10 +132,29 @@ TEST(OutsideSecret, OneThatCannotBeReadStopsTheStartAndIsNotQuoted) {
                                                   {"{ env = 'UNSET' }", "UNSET is unset"},
                                                   {"{ text = 'hunter2' }", "{ file = "}};
   for (const auto& one : causes) {
-    EXPECT_THAT([&] { const BrokerProcess broker{user_with_secret(one.first)}; },
-                ::testing::ThrowsMessage<std::runtime_error>(
-                    ::testing::AllOf(HasSubstr(one.second), Not(HasSubstr("hunter")))));
+    EXPECT_THAT(
+        [&] { const BrokerProcess broker{user_with_secret(one.first)}; },
+        ::testing::ThrowsMessage<std::runtime_error>(::testing::AllOf(
+            HasSubstr(one.second), Not(HasSubstr("hunter")), Not(HasSubstr("must be a secret")))));
   }
+}
+
+TEST(KeyFile, IsReadByConfigCheckWhichOpensNoStore) {
+  const TempDir folder;
+  write_file(folder.path() / "keel.toml", R"(
+      transport.remoting = {}
+      replication.standalone = {}
+      storage.commitlog.path = "data"
+      storage.encrypted.key_file = "keys")");
+  const auto check = [&] {
+    return run_keel({"config", "check", "-c", "keel.toml"}, folder.path());
+  };
+  EXPECT_THAT(check().errors, HasSubstr("the key file \"keys\" cannot be read: No such file"));
+  write_file(folder.path() / "keys", "abc");
+  EXPECT_THAT(check().errors, HasSubstr("64 hex digits on line 1"));
+  write_file(folder.path() / "keys", std::string(64, '1'));
+  EXPECT_EQ(check().exit_code, 0);
+  EXPECT_FALSE(exists(folder.path() / "data"));
 }
 
 }  // namespace

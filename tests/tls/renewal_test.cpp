@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "operations/reloadable_broker.hpp"
 #include "tls/fixture.hpp"
 
 namespace keel::test {
@@ -71,6 +72,42 @@ TEST_F(Renewal, ABadFileKeepsTheOldCertificate) {
   expect_refusal(authority.issue({.names = "DNS:elsewhere"}), "no longer names 127.0.0.1");
   expect_refusal(stranger.issue(), "nodes that trust");
   EXPECT_THAT(node.log(), AllOf(HasSubstr("keeping the old"), Not(HasSubstr("took over"))));
+}
+
+TEST_F(Renewal, TheLogsSayWhatAReloadDidWithTheCertificates) {
+  const std::string toml = node_toml() + authority.table(own);
+  ReloadableBroker node{toml};
+  own.overwrite_with(authority.issue({.days = -1}));
+  EXPECT_THAT(node.reload(toml), AllOf(HasSubstr(R"("failed" reason="a certificate was refused)"),
+                                       Not(HasSubstr(R"(outcome="done")"))));
+  own.overwrite_with(authority.issue());
+  EXPECT_THAT(node.reload(toml + "mistake"),
+              AllOf(HasSubstr("nothing but the certificates has changed"),
+                    HasSubstr(R"("renew certificate" subject=")" + own.certificate)));
+  EXPECT_THAT(node.reload(toml + "mistake"), HasSubstr("so nothing has changed"));
+}
+
+TEST_F(Renewal, IndentedFilesWorkAndOtherEncodingsAreNamed) {
+  const std::string toml = node_toml() + authority.table(own);
+  for (const auto& [file, tool] : {std::pair{own.certificate, "x509"}, {own.key, "pkey"}}) {
+    std::string utf16 = "\xFF\xFE";
+    std::string indented = "\xEF\xBB\xBF  ";
+    for (const char byte : read_file(file)) {
+      utf16 += {byte, '\0'};
+      indented += byte == '\n' ? "\r\n\t  " : std::string{byte};
+    }
+    const auto openssl = [](Arguments arguments) {
+      return KeelProcess{std::move(arguments), "/", {}, "/usr/bin/openssl"}.read_rest();
+    };
+    write_file(file, openssl({tool, "-in", file, "-outform", "der"}));
+    EXPECT_THAT(check_config(toml).errors, HasSubstr(fmt::format("openssl {} -inform der", tool)));
+    write_file(file, openssl({tool, "-inform", "der", "-in", file}));
+    EXPECT_EQ(check_config(toml).errors, "");
+    write_file(file, utf16);
+    EXPECT_THAT(check_config(toml).errors, HasSubstr("it is UTF-16"));
+    write_file(file, indented);
+    EXPECT_EQ(check_config(toml).errors, "");
+  }
 }
 
 TEST_F(Renewal, LinksAndUplinksTakeOverANewAuthority) {

@@ -189,12 +189,21 @@ class EncryptedStorage final : public ForwardingStorage {
   std::string last_report_;
 };
 
+Error has_no_key_file() {
+  return {Cause::invalid_argument,
+          "it has no key. Run `openssl rand -hex 32 > keel.keys`, and set key_file = "
+          "\"keel.keys\"."};
+}
+
+/// For `keel config check`, which opens no store.
+Result<Checkup> check_key_file(Host host, CheckMode /*mode*/) {
+  if (!host.find_text("key_file")) return has_no_key_file();
+  if (const Status read = KeyRing{host.text("key_file")}.reload(); !read) return read.error();
+  return Checkup{};
+}
+
 Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner) {
-  if (!host.find_text("key_file")) {
-    return Error{Cause::invalid_argument,
-                 "it has no key. Run `openssl rand -hex 32 > keel.keys`, and set key_file = "
-                 "\"keel.keys\"."};
-  }
+  if (!host.find_text("key_file")) return has_no_key_file();
   EncryptedStorage::Cipher cipher{EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr),
                                   EVP_CIPHER_free};
   if (!cipher)
@@ -213,13 +222,22 @@ constexpr auto settings = std::to_array<keel_setting>({
      "A file with one key of 64 hex digits on each line. The last key encrypts. Required."},
 });
 
+keel_plugin describe_plugin() {
+  keel_plugin plugin = *wrapping_storage_plugin<wrap>(
+      {.name = "encrypted",
+       .version = KEEL_VERSION,
+       .summary = "Encrypts the records of another storage with AES-256-GCM.",
+       .settings = settings});
+  static Factory<Storage> factory = *static_cast<const Factory<Storage>*>(plugin.table);
+  factory.check = check_key_file;
+  plugin.table = &factory;
+  return plugin;
+}
+
 }  // namespace
 }  // namespace keel::encrypted
 
 const keel_plugin* keel_plugin_entry() {
-  return keel::wrapping_storage_plugin<keel::encrypted::wrap>(
-      {.name = "encrypted",
-       .version = KEEL_VERSION,
-       .summary = "Encrypts the records of another storage with AES-256-GCM.",
-       .settings = keel::encrypted::settings});
+  static const keel_plugin plugin = keel::encrypted::describe_plugin();
+  return &plugin;
 }
