@@ -174,7 +174,10 @@ void AccountService::create(const Caller& caller, const AccountChange& change, D
   done = audited(caller, "create user", audit_subject(change), std::move(done));
   edit(caller, change.name, std::move(done), [&](std::optional<Account>& account) -> Status {
     if (!account) return apply_change(change, account.emplace(Account{change.name}));
-    if (change.may_repeat && is_repetition(change, *account)) return apply_change(change, *account);
+    if (change.may_repeat && is_repetition(change, *account)) {
+      // The later time stays, so that broker groups agree in whatever order two adds reach them.
+      return change.changed_at < account->secret_set_at ? Status{} : apply_change(change, *account);
+    }
     return Error{Cause::forbidden,
                  fmt::format("user \"{}\" exists already{}", change.name,
                              change.may_repeat ? ", with other settings. Use `keel user set`."

@@ -5,6 +5,7 @@ add_library(keel_admin STATIC
   checks/owners.cpp
   checks/progress.cpp
   checks/retention.cpp
+  checks/users.cpp
   cluster.cpp
   copy.cpp
   dead_letters.cpp

@@ -33,7 +33,9 @@ Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
   if (!before) return before.error();
   Findings expiring;
   check_certificates(cluster, *before, expiring);
-  if (expiring.empty() && !is_worth_watching(*before)) return rows;
+  Findings of_users;
+  check_users(cluster, *before, of_users);
+  if (expiring.empty() && of_users.empty() && !is_worth_watching(*before)) return rows;
   watch();
   const Result<Survey> after = take_survey(cluster);
   if (!after) return after.error();
@@ -42,6 +44,7 @@ Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch) {
   check_replicas(*before, *after, findings);
   check_owners(*before, *after, findings);
   check_progress(cluster, *before, *after, findings);
+  check_users(cluster, *after, findings);
   findings.insert(findings.end(), expiring.begin(), expiring.end());
   for (const auto& [problem, subject, evidence, fix] : findings) {
     rows.push_back(

@@ -10,6 +10,7 @@ namespace keel::admin {
 void check_brokers(const Survey& survey, Findings& findings);
 void check_members(const Survey& survey, Findings& findings);
 void check_certificates(Cluster& cluster, const Survey& survey, Findings& findings);
+void check_users(Cluster& cluster, const Survey& survey, Findings& findings);
 void check_retention(const Survey& survey, Findings& findings);
 
 /// These checks compare two surveys, taken some time apart.

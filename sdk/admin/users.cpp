@@ -38,7 +38,9 @@ struct Visits {
   Cause cause = Cause::internal;
 };
 
-Result<Visits> visit_masters(Cluster& cluster, FunctionRef<Status(const Broker&)> visit) {
+/// Goes in the order of their names. With `first_decides`, it stops if the first one fails.
+Result<Visits> visit_masters(Cluster& cluster, FunctionRef<Status(const Broker&)> visit,
+                             bool first_decides = false) {
   const auto masters = all_masters(cluster);
   if (!masters) return masters.error();
   Visits visits;
@@ -50,6 +52,7 @@ Result<Visits> visit_masters(Cluster& cluster, FunctionRef<Status(const Broker&)
     }
     visits.failures += fmt::format(" {}: {}", name, outcome.error().message);
     visits.cause = outcome.error().cause;
+    if (first_decides && visits.done.empty()) break;
   }
   return visits;
 }
@@ -96,7 +99,7 @@ Result<Json> put_user(Cluster& cluster, const AccountChange& change, bool is_new
   const auto put = [&](const Broker& broker) {
     return cluster.change(broker, requests::PutUser{change.name, is_new, body});
   };
-  return report_of(visit_masters(cluster, put), change.name);
+  return report_of(visit_masters(cluster, put, /*first_decides=*/is_new), change.name);
 }
 
 /// Without the secrets, which a caller with read_secrets has been given.
@@ -132,6 +135,31 @@ void add_version(std::vector<UserVersion>& versions, Json user, const std::strin
       .brokers.push_back(broker);
 }
 
+/// `lacking` starts as all broker groups that have answered.
+void find_differences(const std::string& name, const std::vector<UserVersion>& versions,
+                      std::vector<std::string> lacking, Findings& differences) {
+  std::vector<std::string> sides;
+  for (const UserVersion& version : versions) {
+    sides.push_back(fmt::format("{}", fmt::join(version.brokers, ", ")));
+    for (const std::string& broker : version.brokers) std::erase(lacking, broker);
+  }
+  if (versions.size() > 1) {
+    differences.push_back(
+        {"user differs", name,
+         fmt::format("Broker groups disagree on user \"{}\": one version is on {}.", name,
+                     fmt::join(sides, ", and another on ")),
+         fmt::format("Run `keel user set {} --secret-file FILE`, with the rights that it should "
+                     "have. `keel user list` shows each version.",
+                     name)});
+  }
+  if (lacking.empty()) return;
+  differences.push_back(
+      {"user missing", name,
+       fmt::format("The user \"{}\" is missing on {}.", name, fmt::join(lacking, ", ")),
+       fmt::format("Run `keel user add {0}` with its secret and rights, or `keel user delete {0}`.",
+                   name)});
+}
+
 }  // namespace
 
 Result<UserListing> list_users(Cluster& cluster) {
@@ -152,21 +180,14 @@ Result<UserListing> list_users(Cluster& cluster) {
   if (!visits->failures.empty())
     problems.push_back("some broker groups have not listed their users." + visits->failures);
   for (const auto& [name, versions] : by_name) {
-    std::vector<std::string> lacking = visits->done;
     for (const auto& [user, brokers] : versions) {
       listing.rows.push_back(user_row(user));
       listing.rows.back()["brokers"] = brokers;
-      for (const std::string& broker : brokers) std::erase(lacking, broker);
     }
-    if (versions.size() > 1) {
-      problems.push_back(fmt::format(
-          "broker groups disagree on user \"{0}\". Run `keel user set {0}` with what it should be.",
-          name));
-    }
-    if (lacking.empty()) continue;
-    problems.push_back(fmt::format("user \"{}\" is missing on {}. Add it again, or delete it.",
-                                   name, fmt::join(lacking, ", ")));
+    find_differences(name, versions, visits->done, listing.differences);
   }
+  for (const Finding& difference : listing.differences)
+    problems.push_back(difference.evidence + ' ' + difference.fix);
   if (!problems.empty())
     listing.problem = Error{Cause::unavailable, fmt::format("{}", fmt::join(problems, " "))};
   return listing;

@@ -4,12 +4,15 @@
 #include <keel/services/accounts.hpp>
 
 #include "admin/cluster.hpp"
+#include "admin/finding.hpp"
 
 namespace keel::admin {
 
 struct UserListing {
   /// One for each user, or one for each version of it where broker groups disagree.
   Json rows = Json::array();
+  /// The users that are not the same on all broker groups that answered.
+  Findings differences = {};
   /// Names the broker groups that could not be asked, and the users on which they disagree.
   Status problem = {};
 };
@@ -17,7 +20,8 @@ struct UserListing {
 Result<UserListing> list_users(Cluster& cluster);
 
 // Each changes every broker group that it can. Its error names the others, and the same call can
-// then be made again.
+// then be made again. An add changes nothing unless the first broker group by name accepts it, so
+// of two different adds at once only one takes effect.
 Result<Json> add_user(Cluster& cluster, const AccountChange& user);
 Result<Json> set_user(Cluster& cluster, const AccountChange& change);
 Result<Json> delete_user(Cluster& cluster, const std::string& name);

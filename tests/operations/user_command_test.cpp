@@ -1,5 +1,7 @@
 // `keel user`, on two broker groups.
 
+#include <future>
+
 #include "operations/users_fixture.hpp"
 
 namespace keel::test {
@@ -122,6 +124,55 @@ TEST_F(UserCommand, ListShowsASecretThatDiffers) {
   EXPECT_THAT(listed.errors, HasSubstr("disagree on user \"shop\""));
   EXPECT_THAT(column(json::parse(listed.output), "brokers"),
               ElementsAre(json::array({"broker-a"}), json::array({"broker-b"})));
+}
+
+TEST_F(UserCommand, AnAddThatTheFirstBrokerGroupRefusesGoesNoFurther) {
+  await_both();
+  // Another add has come this far.
+  logged_in(a(), "root")
+      .call_ok({RequestCode::create_user, {{"username", "shop"}}, R"({"password":"other"})"});
+  EXPECT_THAT(user(add), HasSubstr("no broker group has changed"));
+  EXPECT_FALSE(can_send(b(), "shop"));
+}
+
+TEST_F(UserCommand, OfTwoAddsAtOnceExactlyOneWins) {
+  await_both();
+  for (const char* name : {"ann", "bob", "cy", "di", "ed"}) {
+    const Arguments arguments{"user", "add", name, "--secret-file", "-"};
+    auto one = std::async(std::launch::async, [&] { return run(arguments, "one").exit_code; });
+    const int other = run(arguments, "other").exit_code;
+    EXPECT_EQ(one.get() + other, 1) << name;
+  }
+  EXPECT_THAT(user({"list"}), ::testing::StartsWith("0 "));
+}
+
+TEST_F(UserCommand, TwoEqualAddsAgreeInWhateverOrderTheyArrive) {
+  await_both();
+  for (const auto& [address, time] : {std::pair{a(), 1}, {a(), 2}, {b(), 2}, {b(), 1}}) {
+    logged_in(address, "root")
+        .call_ok({RequestCode::keel_put_user,
+                  {{"username", "shop"}, {"isNew", "true"}},
+                  json{{"password", "same"}, {"changed_at", time}}.dump()});
+  }
+  EXPECT_THAT(user({"list"}), ::testing::StartsWith("0 "));
+}
+
+TEST_F(UserCommand, TheDoctorReportsUsersThatDifferAndItsCommandsMendThem) {
+  await_both();
+  user(add);
+  logged_in(b(), "root")
+      .call_ok({RequestCode::update_user, {{"username", "shop"}}, R"({"password":"other"})"});
+  logged_in(b(), "root")
+      .call_ok({RequestCode::create_user, {{"username", "ann"}}, R"({"password":"hers"})"});
+  const Arguments doctor{"doctor", "--json", "--watch", "1ms"};
+  const json findings = json::parse(run(doctor).output);
+  ASSERT_THAT(column(findings, "problem"), ElementsAre("user missing", "user differs"));
+  EXPECT_THAT(findings[0].dump(), HasSubstr("keel user delete ann"));
+  EXPECT_THAT(findings[1].dump(), HasSubstr("keel user set shop --secret-file"));
+
+  user({"delete", "ann"});
+  user({"set", "shop", "--secret-file", "shop"});
+  EXPECT_EQ(run(doctor).exit_code, 0);
 }
 
 TEST_F(UserCommand, MistakesNameTheirCauseAndChangeNothing) {

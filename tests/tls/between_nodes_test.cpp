@@ -62,6 +62,24 @@ TEST_F(BetweenNodes, RegistrationLookUpsForwardingAndTheApiUseTls) {
       << "clients are shown the other certificate";
 }
 
+// The command makes the request with which nodes copy users, but it is a client.
+TEST_F(BetweenNodes, UserListWorksInPlainTextThoughNodesMustUseTls) {
+  const BrokerProcess node{
+      node_toml("secret = 'shared'", "[users.root]\nsecret = 'root-secret'\nadmin = true") +
+      authority.table(own, "require")};
+  const auto user = [&](Arguments arguments) {
+    arguments.insert(arguments.begin(), "user");
+    const Finished finished = run_keel(arguments, "/",
+                                       {"NAMESRV_ADDR=" + node.address("nameserver"),
+                                        "KEEL_USER=root", "KEEL_SECRET=root-secret"});
+    EXPECT_EQ(finished.exit_code, 0) << finished.errors;
+    return finished.output;
+  };
+  user({"add", "shop", "--secret-env", "KEEL_SECRET"});
+  EXPECT_THAT(user({"list"}), HasSubstr("shop"));
+  EXPECT_THAT(user({"list", "--tls", authority.file()}), HasSubstr("shop"));
+}
+
 TEST_F(BetweenNodes, PlainTextFromANodeIsRefusedWithTheFix) {
   const BrokerProcess name_server{lone_name_server + tls};
   const BrokerProcess plain{broker_of(name_server)};
