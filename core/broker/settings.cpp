@@ -27,6 +27,10 @@ constexpr auto broker_table = std::to_array<keel_setting>({
     {"drain_time", KEEL_SETTING_DURATION, R"("0s")",
      "How long the node goes on serving after SIGTERM, while its clients move to other nodes.",
      nullptr, 0, 3'600'000},
+    {"drop_stranded", KEEL_SETTING_INTEGER, nullptr,
+     "Lets a slave drop the messages that its promoted master lacks. Give the number from the "
+     "slave's report of them, which fits no later messages.",
+     nullptr, 0, std::numeric_limits<std::int64_t>::max()},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "true",
      "Create a topic when a producer first sends to it."},
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",

@@ -1,5 +1,5 @@
 add_library(keel_node STATIC assembly.cpp authenticator.cpp authenticators.cpp certificates.cpp changes.cpp closed_store.cpp crash_record.cpp
-            node.cpp plan.cpp
+            certificate_uses.cpp node.cpp plan.cpp
             restore_range.cpp storages.cpp)
 target_compile_definitions(keel_node PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel_node PUBLIC keel_access keel_kernel

@@ -26,11 +26,12 @@ NodeTlsMode mode_in(const kernel::Settings& table) {
   return name == "use" ? NodeTlsMode::use : NodeTlsMode::require;
 }
 
-Result<TlsPem> read_checked(const TlsFiles& files, bool is_of_node) {
+Result<TlsPem> read_checked(const TlsFiles& files, bool is_of_node, const CertificateUses& uses) {
   Result<TlsPem> pem = security::read_usable(files);
-  if (!pem || !is_of_node) return pem;
-  if (const Status trusted = security::check_node_certificate(files, *pem); !trusted)
-    return trusted.error();
+  if (!pem) return pem;
+  Status fit = is_of_node ? security::check_node_certificate(files, *pem) : Status{};
+  if (fit) fit = uses.check(files, *pem);
+  if (!fit) return fit.error();
   return pem;
 }
 
@@ -65,7 +66,9 @@ std::set<std::string> certificate_files_in(const Plan& plan) {
 
 }  // namespace
 
-Result<NodeTls> Certificates::load(const kernel::Settings& table) {
+Result<NodeTls> Certificates::load(const Plan& plan) {
+  const kernel::Settings& table = plan.tls;
+  uses_ = CertificateUses::of(plan);
   NodeTls tls{.files = node_files_in(table),
               .client_ca = path_in(table, "client_ca"),
               .watch = [this](const TlsFiles& files) { return watch(files, false); }};
@@ -74,11 +77,21 @@ Result<NodeTls> Certificates::load(const kernel::Settings& table) {
   if (!source) return blame_tls_table(source.error());
   tls.source = std::move(*source);
   tls.mode = mode_in(table);
+  for (const std::string& warning : uses_.warnings(*tls.source())) host_.warn(warning);
   return tls;
 }
 
+Status Certificates::check_advertised(std::string_view host) const {
+  const std::scoped_lock lock{mutex_};
+  const auto own = std::ranges::find(watched_, true, &Watched::is_of_node);
+  if (own == watched_.end() || host.empty()) return {};
+  const Status named =
+      CertificateUses{.own = uses_.own, .hosts = {std::string{host}}}.check(own->files, *own->pem);
+  return named ? named : blame_tls_table(named.error());
+}
+
 Result<TlsSource> Certificates::watch(const TlsFiles& files, bool is_of_node) {
-  Result<TlsPem> pem = read_checked(files, is_of_node);
+  Result<TlsPem> pem = read_checked(files, is_of_node, uses_);
   if (!pem) return pem.error();
   // An expired certificate does not stop the node, because many clients verify none.
   const std::vector<CertificateExpiry> known = expiries();
@@ -101,7 +114,7 @@ Result<TlsSource> Certificates::watch(const TlsFiles& files, bool is_of_node) {
 }
 
 Status Certificates::renew(Watched& watched, const std::vector<std::string>& own_hosts) {
-  Result<TlsPem> pem = read_checked(watched.files, watched.is_of_node);
+  Result<TlsPem> pem = read_checked(watched.files, watched.is_of_node, uses_);
   if (!pem) return pem.error();
   if (*pem == *watched.pem) return {};
   for (const std::string& host : own_hosts) {
@@ -173,14 +186,18 @@ std::vector<CertificateExpiry> Certificates::expiries() const {
 }
 
 Result<std::vector<std::string>> check_certificates(const Plan& plan, TimeMs now) {
+  const CertificateUses uses = CertificateUses::of(plan);
+  std::vector<std::string> warnings;
   if (const TlsFiles own = node_files_in(plan.tls); !own.certificate.empty()) {
-    Result<TlsPem> pem = read_checked(own, /*is_of_node=*/true);
+    Result<TlsPem> pem = read_checked(own, /*is_of_node=*/true, uses);
     if (const Status valid = pem ? security::check_valid_yet(own, *pem, now) : pem.error(); !valid)
       return blame_tls_table(valid.error());
+    warnings = uses.warnings(*pem);
     pem = security::read_tls_files({.ca = path_in(plan.tls, "client_ca")});
     if (!pem) return blame_tls_table(pem.error());
   }
-  std::vector<std::string> warnings;
+  if (const auto shown = read_checked(uses.for_etcd, /*is_of_node=*/false, uses); !shown)
+    return shown.error();
   for (const std::string& path : certificate_files_in(plan)) {
     const TlsFiles file{.ca = path};
     // Each plugin has judged its own settings, and one of another author's need not name a file.

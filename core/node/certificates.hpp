@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "node/certificate_uses.hpp"
 #include "node/plan.hpp"
 
 namespace keel::node {
@@ -30,7 +31,10 @@ class Certificates {
   explicit Certificates(Host host) : host_(host) {}
 
   /// Reads what the [tls] table names. Call it first, and once.
-  Result<NodeTls> load(const kernel::Settings& table);
+  Result<NodeTls> load(const Plan& plan);
+
+  /// Fails if the node has a certificate, and that does not name the host which it advertises.
+  Status check_advertised(std::string_view host) const;
 
   /// Reads all files again. It logs each change, and why it keeps what it had. Other nodes dial
   /// this one at `own_hosts`, so its certificate must go on naming those.
@@ -51,13 +55,15 @@ class Certificates {
   Status renew(Watched& watched, const std::vector<std::string>& own_hosts);
 
   Host host_;
+  CertificateUses uses_;
   /// It is never held while a file is read, because network threads take it.
   mutable std::mutex mutex_;
   std::deque<Watched> watched_;
 };
 
 /// For `keel config check`. It fails if [tls] is unusable, or if a certificate that the plan names
-/// has expired. Otherwise it gives a warning for each that will expire soon.
+/// has expired. Otherwise it gives a warning for each that will expire soon, or that may lack a
+/// host.
 Result<std::vector<std::string>> check_certificates(const Plan& plan, TimeMs now);
 
 }  // namespace keel::node

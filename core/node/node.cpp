@@ -85,7 +85,7 @@ class Node::Parts final : private Inventory, private Liveness {
   }
 
   Status start() {
-    Result<NodeTls> tls = certificates_.load(plan_.tls);
+    Result<NodeTls> tls = certificates_.load(plan_);
     if (!tls) return tls.error();
     engine_config_.tls = std::move(*tls);
     host_.info(fmt::format("sized for {} CPUs and {} MiB of memory, of which {} MiB are the budget",
@@ -110,6 +110,10 @@ class Node::Parts final : private Inventory, private Liveness {
                    "name servers are named, by broker.nameservers, -n or NAMESRV_ADDR, but no "
                    "transport can call them. Add [transport.remoting], or set nameservers = []."};
     }
+    // With a wildcard for listen, only the transport knows which address it advertises.
+    const std::string advertised = routes_.own_address().value_or("");
+    if (Status named = certificates_.check_advertised(split_address(advertised).host); !named)
+      return named;
     routes_.finish_start();
     if (must_ask) routes_.own_listing().await_answer(std::chrono::seconds{2});
     if (storage_) std::ignore = storage_->inject(std::nullopt);

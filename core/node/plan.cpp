@@ -249,9 +249,10 @@ std::vector<const PlannedPlugin*> Plan::plugins_of(keel_plugin_kind kind) const 
 
 std::string_view Plan::purpose() const {
   if (is_broker()) return "broker";
-  // Without a storage, a transport beside the one that calls the name servers can only forward.
-  const bool forwards = !name_servers.empty() && plugins_of(KEEL_PLUGIN_TRANSPORT).size() > 1;
-  return forwards ? "proxy" : "name server";
+  const bool serves_routes = std::ranges::any_of(plugins, [](const PlannedPlugin& planned) {
+    return planned.settings.text("nameserver_listen").has_value();
+  });
+  return serves_routes || name_servers.empty() ? "name server" : "proxy";
 }
 
 Result<Plan> make_plan(const ConfigValue& config, const kernel::PluginPath& plugin_path) {

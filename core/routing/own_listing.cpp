@@ -45,6 +45,7 @@ void OwnListing::supersede(const std::string& reason) {
 
 void OwnListing::refuse(const std::string& reason, bool is_final) {
   is_superseded_ = is_final;
+  reason_ = reason;
   if (is_final && tells_of_promotion(reason)) {
     displacement_ = reason;
     refusal_ = "this master serves nothing: " + reason;
@@ -61,13 +62,15 @@ std::optional<std::string> OwnListing::displacement() const {
 }
 
 void OwnListing::count_stranded() {
-  const std::string reason = displacement().value_or("");
+  std::unique_lock lock{mutex_};
+  const std::string reason = is_superseded_ ? reason_ : "";
+  lock.unlock();
   const std::optional<Position> position = promotion_position_in(reason);
   const std::string stranded = position ? describe_(*position) : "";
   if (stranded.empty()) return;
   const std::string refusal =
       fmt::format("this master serves nothing: {} But first: {}", reason, stranded);
-  const std::scoped_lock lock{mutex_};
+  lock.lock();
   if (std::exchange(refusal_, refusal) != refusal) host_.error(refusal);
 }
 

@@ -37,7 +37,7 @@ class OwnListing {
   /// Call it before the broker starts.
   void describe_stranded_with(DescribeStranded describe) { describe_ = std::move(describe); }
 
-  /// For a displaced master: adds to its refusal what the promoted one lacks, and logs any change.
+  /// For a refused master: adds to its refusal what the promoted one lacks, and logs any change.
   /// It reads the broker's state, so call it with no lock held, and only while the broker runs.
   void count_stranded();
 
@@ -60,6 +60,7 @@ class OwnListing {
   mutable std::mutex mutex_;
   std::condition_variable reported_;
   std::map<std::string, Status> outcomes_;
+  std::string reason_;
   std::string refusal_;
   std::optional<std::string> displacement_;
   bool is_superseded_ = false;

@@ -25,6 +25,23 @@ std::string_view text_after(std::string_view text, std::string_view mark) {
   return found == std::string_view::npos ? "" : text.substr(found + mark.size());
 }
 
+/// Of the first promotion to this rank or a higher one.
+std::optional<Position> position_from(std::string_view promotions, std::uint64_t rank) {
+  while (!promotions.empty() && leading_number(promotions).value_or(0) < rank)
+    promotions = text_after(promotions, ",");
+  return leading_number(text_after(promotions, ":"));
+}
+
+/// Says where the two logs part, if that is known.
+std::string parting_words(std::string_view promotions, Epoch rank, std::string_view refused) {
+  std::optional<Position> position = position_from(promotions, std::uint64_t{rank} + 1);
+  const std::optional<Position> theirs = position_from(promotions, rank);
+  const std::optional<Position> own = position_from(refused, rank);
+  if (rank > 1 && theirs && own && (!position || theirs != own)) position = std::min(theirs, own);
+  return position ? fmt::format(", and its log parts from this one{}{}", position_words, *position)
+                  : "";
+}
+
 }  // namespace
 
 std::string with_promotion(std::string_view promotions, Epoch rank, Position position) {
@@ -37,17 +54,21 @@ std::string_view promotions_in(std::string_view version) {
   return text_after(version, "#").substr(0, max_list_bytes);
 }
 
-Error superseded_by(std::string_view name, std::string_view address, Epoch rank,
-                    std::string_view promotions) {
-  while (!promotions.empty() && leading_number(promotions).value_or(0) <= rank)
-    promotions = text_after(promotions, ",");
-  const std::optional<Position> position = leading_number(text_after(promotions, ":"));
+Error superseded_by(std::string_view name, std::string_view address, std::string_view promotions,
+                    Epoch rank, std::string_view refused) {
   return {Cause::too_late,
-          fmt::format("the broker at {1}{2}\"{0}\"{3}, and clients have written to its log since. "
-                      "Start this broker as its slave. If that log is lost for good, run `keel "
-                      "cluster forget {0}` while this broker runs, and then restart this broker.",
-                      name, address, promotion_words,
-                      position ? fmt::format("{}{}", position_words, *position) : "")};
+          fmt::format("the broker at {1}{2}\"{0}\"{3}. Start this broker as its slave. If that log "
+                      "is lost for good, run `keel cluster forget {0}` while this broker runs, and "
+                      "then restart this broker.",
+                      name, address, promotion_words, parting_words(promotions, rank, refused))};
+}
+
+Error rivalled_by(std::string_view name, std::string_view address, std::string_view promotions,
+                  Epoch rank, std::string_view refused) {
+  return {Cause::too_late,
+          fmt::format("the master of \"{}\" is at {}. It was promoted too{}. Start this broker as "
+                      "its slave.",
+                      name, address, parting_words(promotions, rank, refused))};
 }
 
 bool tells_of_promotion(std::string_view refusal) {

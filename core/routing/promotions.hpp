@@ -16,11 +16,17 @@ std::string with_promotion(std::string_view promotions, Epoch rank, Position pos
 /// The list that ends the version of a master's registration. It may be empty.
 std::string_view promotions_in(std::string_view version);
 
-/// Refuses a master of this rank, because the one at `address` has had these promotions.
-Error superseded_by(std::string_view name, std::string_view address, Epoch rank,
-                    std::string_view promotions);
+/// Refuses a master that has had the `refused` promotions, up to `rank`, because the one at
+/// `address` has had more.
+Error superseded_by(std::string_view name, std::string_view address, std::string_view promotions,
+                    Epoch rank, std::string_view refused);
 
-/// These two read the message of `superseded_by`, which is all that a name server sends back.
+/// The same if both have `rank`, since each was promoted without having followed the other.
+Error rivalled_by(std::string_view name, std::string_view address, std::string_view promotions,
+                  Epoch rank, std::string_view refused);
+
+/// These two read those messages, which are all that a name server sends back. The first is true
+/// only for `superseded_by`.
 bool tells_of_promotion(std::string_view refusal);
 std::optional<Position> promotion_position_in(std::string_view refusal);
 

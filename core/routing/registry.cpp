@@ -42,9 +42,12 @@ const Registry::Member* Registry::master_of(std::string_view name) {
 Status Registry::admit_master(const Registration& registration) {
   const std::string& name = registration.broker.identity.name;
   const auto last = last_masters_.find(name);
-  if (last != last_masters_.end() && last->second.lineage == registration.lineage &&
-      last->second.epoch > registration.epoch) {
-    return superseded_by(name, last->second.address, registration.epoch, last->second.promotions);
+  const bool is_related =
+      last != last_masters_.end() && last->second.lineage == registration.lineage;
+  const std::string_view promotions = promotions_in(registration.version);
+  if (is_related && last->second.epoch > registration.epoch) {
+    return superseded_by(name, last->second.address, last->second.promotions, registration.epoch,
+                         promotions);
   }
   if (master_of(name) == nullptr) return {};
   Member& listed = sets_.at(name).members.at(master_id);
@@ -58,7 +61,10 @@ Status Registry::admit_master(const Registration& registration) {
   const TimeMs now = host_.steady_ms();
   if (!listed.contested_at || now - *listed.contested_at > listed.lifetime_ms * 2)
     listed.contested_at = now;
-  return name_taken_by(name, listed.address, listed.renewed > listed.contested_at);
+  const bool is_running = listed.renewed > listed.contested_at;
+  if (is_running && is_related && listed.epoch == registration.epoch && listed.epoch > 1)
+    return rivalled_by(name, listed.address, last->second.promotions, listed.epoch, promotions);
+  return name_taken_by(name, listed.address, is_running);
 }
 
 Status Registry::admit(const Registration& registration) {

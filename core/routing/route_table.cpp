@@ -283,15 +283,20 @@ Result<MasterAddresses> RouteTable::register_broker(const Registration& registra
   const bool leads_it = broker.identity.name == own_.name && own_is_master();
   if (const OwnRole own = own_role_.value_or(OwnRole{}); leads_it && broker.id == master_id) {
     const bool is_related = own.lineage != 0 && own.lineage == registration.lineage;
+    const std::string_view promotions = promotions_in(registration.version);
     if (is_related && registration.epoch < own.epoch)
-      return superseded_by(own_.name, own_address_, registration.epoch, own_promotions_);
-    if (registration.epoch <= own.epoch && own_listing_.may_serve())
-      return name_taken_by(own_.name, own_address_, /*is_running=*/true);
+      return superseded_by(own_.name, own_address_, own_promotions_, registration.epoch,
+                           promotions);
+    if (registration.epoch <= own.epoch && own_listing_.may_serve()) {
+      return is_related && own.epoch > 1
+                 ? rivalled_by(own_.name, own_address_, own_promotions_, own.epoch, promotions)
+                 : name_taken_by(own_.name, own_address_, /*is_running=*/true);
+    }
     if (!own.is_elected) {
-      const Error reason = is_related
-                               ? superseded_by(own_.name, broker.address, own.epoch,
-                                               promotions_in(registration.version))
-                               : name_taken_by(own_.name, broker.address, /*is_running=*/true);
+      const Error reason =
+          is_related
+              ? superseded_by(own_.name, broker.address, promotions, own.epoch, own_promotions_)
+              : name_taken_by(own_.name, broker.address, /*is_running=*/true);
       own_listing_.supersede(reason.message);
       note_own_change();
     }

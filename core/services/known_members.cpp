@@ -59,6 +59,7 @@ void KnownMembers::record_present() {
 }
 
 void KnownMembers::record_displacement() {
+  routes_.own_listing().count_stranded();
   const std::optional<std::string> reason = routes_.own_listing().displacement();
   if (!reason) return;
   const std::scoped_lock lock{mutex_};
@@ -66,7 +67,6 @@ void KnownMembers::record_displacement() {
   // A row that cannot be written now is written at a later look.
   if (!is_displacement_forgotten_ && !has_row(broker::displaced_table, name))
     std::ignore = broker_.rows.put(broker::displaced_table, {name, *reason});
-  routes_.own_listing().count_stranded();
 }
 
 Result<bool> KnownMembers::forget_displacement() {

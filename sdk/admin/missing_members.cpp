@@ -83,7 +83,9 @@ class Comparison {
       if (groups_.contains(name)) continue;
       add(missing_row(cluster, name),
           {"missing broker group", "broker " + name, "The name server lists none of its replicas.",
-           fmt::format("Start it. If it is gone for good, run `keel cluster forget {}`.", name)});
+           fmt::format("Start it. If it runs, its log says why it cannot register. If it is gone "
+                       "for good, run `keel cluster forget {}`.",
+                       name)});
     }
   }
 
@@ -123,10 +125,11 @@ class Comparison {
                        "It is connected to its master, but the name server does not list it.",
                        "Wait, if it is stopping or making its first copy. Otherwise see its log."});
     }
-    add(row,
-        {"missing replica", replica_name(broker, id), "The name server does not list it.",
-         fmt::format("Start it. If it is gone for good, run `keel cluster forget {} --replica {}`.",
-                     broker, id)});
+    add(row, {"missing replica", replica_name(broker, id), "The name server does not list it.",
+              fmt::format(
+                  "Start it. If it runs, its log says why it cannot join, such as a wrong secret. "
+                  "If it is gone for good, run `keel cluster forget {} --replica {}`.",
+                  broker, id)});
   }
 
   Json& missing_row(const std::string& cluster, const std::string& broker) {

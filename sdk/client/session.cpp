@@ -7,12 +7,42 @@
 #include "remoting/requests/name_server.hpp"
 
 namespace keel::client {
+
+/// What a name server's answer is good for, from the worst to the best.
+enum class Worth : std::uint8_t { failure, refusal, nothing_listed, no_master, full };
+
 namespace {
 
 constexpr std::chrono::seconds report_period{30};
 constexpr std::size_t max_reports_per_period = 100;
 
+Worth worth_of(RequestCode code, const Result<JsonDocument>& answer) {
+  if (!answer) {
+    if (answer.error().cause == Cause::no_such_topic) return Worth::nothing_listed;
+    return answer.error().cause == Cause::forbidden ? Worth::refusal : Worth::failure;
+  }
+  if (code == RequestCode::all_topics)
+    return (*answer)["topicList"].items().empty() ? Worth::nothing_listed : Worth::full;
+  std::vector<JsonValue> sets = (*answer)["brokerDatas"].items();
+  for (const auto& [name, set] : (*answer)["brokerAddrTable"].members()) sets.push_back(set);
+  if (sets.empty()) return Worth::nothing_listed;
+  const auto has_master = [](JsonValue set) {
+    return remoting::read_brokers(set).addresses.contains(master_id);
+  };
+  return std::ranges::any_of(sets, has_master) ? Worth::full : Worth::no_master;
+}
+
 }  // namespace
+
+/// One question, on its way from one name server to the next.
+struct Session::Inquiry {
+  RequestCode code;
+  std::string topic;
+  OnDocument done;
+  std::size_t servers_left = 0;
+  Result<JsonDocument> best = Error{};
+  Worth worth = Worth::failure;
+};
 
 Status await_all(std::vector<std::future<Status>>& answers) {
   Status outcome;
@@ -87,29 +117,35 @@ Error Session::from(const std::string& address, const Error& error) {
 }
 
 void Session::ask_name_server(RequestCode code, const std::string& topic, OnDocument done) {
-  try_name_server(code, topic, last_good_server_.load(), name_servers_.size(), std::move(done));
+  try_name_server(
+      std::make_shared<Inquiry>(Inquiry{code, topic, std::move(done), name_servers_.size()}),
+      last_good_server_.load());
 }
 
-void Session::try_name_server(RequestCode code, const std::string& topic, std::size_t index,
-                              std::size_t left, OnDocument done) {
-  const auto on_answer = [=, this, done = std::move(done)](Result<JsonDocument> answer) {
-    if (answer || answer.error().cause == Cause::no_such_topic ||
-        answer.error().cause == Cause::forbidden) {
-      last_good_server_.store(index);
-      return done(std::move(answer));
+void Session::try_name_server(const std::shared_ptr<Inquiry>& inquiry, std::size_t index) {
+  const auto on_answer = [this, inquiry, index](Result<JsonDocument> answer) {
+    const Worth worth = worth_of(inquiry->code, answer);
+    if (worth > inquiry->worth) last_good_server_.store(index);
+    if (worth > inquiry->worth || inquiry->worth == Worth::failure) {
+      inquiry->best = std::move(answer);
+      inquiry->worth = worth;
     }
-    if (left > 1) {
-      return try_name_server(code, topic, (index + 1) % name_servers_.size(), left - 1, done);
-    }
-    done(Error{answer.error().cause,
-               fmt::format("no name server answers ({}). Check that one runs at {}{}.",
-                           answer.error().message, connection_.nameservers,
-                           connection_.tls_authorities ? ", with a certificate that is trusted here"
-                                                       : "")});
+    if (worth == Worth::full || --inquiry->servers_left == 0) return conclude(*inquiry);
+    try_name_server(inquiry, (index + 1) % name_servers_.size());
   };
   const std::string& address = name_servers_[index];
-  topic.empty() ? ask(address, requests::Plain{code}, read_body, on_answer)
-                : ask(address, requests::GetRoute{topic}, read_body, on_answer);
+  inquiry->topic.empty() ? ask(address, requests::Plain{inquiry->code}, read_body, on_answer)
+                         : ask(address, requests::GetRoute{inquiry->topic}, read_body, on_answer);
+}
+
+void Session::conclude(Inquiry& inquiry) const {
+  if (inquiry.worth != Worth::failure) return inquiry.done(std::move(inquiry.best));
+  const Error& error = inquiry.best.error();
+  inquiry.done(Error{
+      error.cause,
+      fmt::format("no name server answers ({}). Check that one runs at {}{}.", error.message,
+                  connection_.nameservers,
+                  connection_.tls_authorities ? ", with a certificate that is trusted here" : "")});
 }
 
 Result<JsonDocument> Session::call_name_server(RequestCode code) {

@@ -108,7 +108,9 @@ class Session {
 
   using OnDocument = std::function<void(Result<JsonDocument>)>;
 
-  /// Asks each name server in turn until one answers. `topic` is the only field, if it is given.
+  /// Asks each name server in turn until one names a master, since one that has just started knows
+  /// nothing yet. Failing that, it gives the best answer. `topic` is the only field, if it is
+  /// given.
   void ask_name_server(RequestCode code, const std::string& topic, OnDocument done);
   Result<JsonDocument> call_name_server(RequestCode code);
 
@@ -117,8 +119,9 @@ class Session {
 
  private:
   static Error from(const std::string& address, const Error& error);
-  void try_name_server(RequestCode code, const std::string& topic, std::size_t index,
-                       std::size_t left, OnDocument done);
+  struct Inquiry;
+  void try_name_server(const std::shared_ptr<Inquiry>& inquiry, std::size_t index);
+  void conclude(Inquiry& inquiry) const;
 
   const Connection connection_;
   const std::vector<std::string> name_servers_;

@@ -151,6 +151,11 @@ bool names_host(const TlsPem& pem, const std::string& host) {
           X509_check_host(chain.front().get(), host.data(), host.size(), 0, nullptr) == 1);
 }
 
+bool is_for_clients(const TlsPem& pem) {
+  const std::vector<X509Ptr> chain = certificates_in(pem.chain);
+  return !chain.empty() && (X509_get_extended_key_usage(chain.front().get()) & XKU_SSL_CLIENT) != 0;
+}
+
 std::vector<CertificateExpiry> expiries_of(const TlsFiles& files, const TlsPem& pem) {
   const auto end_of = [](const X509Ptr& one) { return time_of(X509_get0_notAfter(one.get())); };
   std::vector<CertificateExpiry> expiries;

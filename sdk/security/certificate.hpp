@@ -22,6 +22,9 @@ Status check_node_certificate(const TlsFiles& files, const TlsPem& pem);
 /// Whether the first certificate of the chain is for this host name or IP address.
 bool names_host(const TlsPem& pem, const std::string& host);
 
+/// Whether a server would take the first certificate of the chain from a client.
+bool is_for_clients(const TlsPem& pem);
+
 /// For each of the chain and the authorities, the certificate that expires first.
 std::vector<CertificateExpiry> expiries_of(const TlsFiles& files, const TlsPem& pem);
 

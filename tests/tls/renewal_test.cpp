@@ -69,9 +69,50 @@ TEST_F(Renewal, ABadFileKeepsTheOldCertificate) {
   expect_refusal({good.certificate, cut.key}, "is not the key of the first certificate");
   expect_refusal(cut, "or a damaged one");
   expect_refusal(authority.issue({.days = -1}), "expired on");
-  expect_refusal(authority.issue({.names = "DNS:elsewhere"}), "no longer names 127.0.0.1");
+  expect_refusal(authority.issue({.names = "DNS:elsewhere"}), "does not name 127.0.0.1");
   expect_refusal(stranger.issue(), "nodes that trust");
   EXPECT_THAT(node.log(), AllOf(HasSubstr("keeping the old"), Not(HasSubstr("took over"))));
+}
+
+TEST_F(Renewal, TheCheckTheStartAndSighupRefuseTheSameCertificates) {
+  const EtcdProcess etcd{&own};
+  const TempDir store;
+  const Identity used = authority.issue();
+  const std::string toml = fmt::format(R"(
+      broker.advertise = "localhost"
+      transport.remoting.listen = "127.0.0.1:0"
+      storage.commitlog.path = "{}/store"
+      replication.failover = {{ id = 1, listen = "127.0.0.1:0", etcd = ["{}"] }})",
+                                       store.path().c_str(), etcd.url()) +
+                           authority.table(used);
+  const std::string names = "DNS:localhost,IP:127.0.0.1";
+  used.overwrite_with(authority.issue({.names = names}));
+  EXPECT_EQ(check_config(toml).errors, "");
+  const BrokerProcess node{toml};
+  const std::vector<std::pair<CertificateRequest, std::string>> cases{
+      {{.names = "IP:127.0.0.1"}, "does not name localhost"},
+      {{.names = "DNS:localhost"}, "does not name 127.0.0.1"},
+      {{.names = names, .usage = "serverAuth"}, "is not for clientAuth"}};
+  for (const auto& [request, reason] : cases) {
+    used.overwrite_with(authority.issue(request));
+    const Finished checked = check_config(toml);
+    EXPECT_EQ(checked.exit_code, 1);
+    EXPECT_THAT(checked.errors, HasSubstr(reason));
+    EXPECT_THAT([&] { BrokerProcess{toml}; },
+                testing::ThrowsMessage<std::runtime_error>(HasSubstr(reason)));
+    kill(node.pid(), SIGHUP);
+    EXPECT_TRUE(logs(node, "keeping the old certificates: " + used.certificate + " " + reason));
+  }
+}
+
+TEST_F(Renewal, ANameServerMayBeDialledByANameSoALackingAddressIsAWarning) {
+  const std::string toml =
+      "broker.nameservers = ['127.0.0.1:1']\ntransport.http.listen = '127.0.0.1:0'\n"
+      "transport.remoting.nameserver_listen = '127.0.0.1:0'" +
+      authority.table(authority.issue({.names = "DNS:localhost"}));
+  const Finished checked = check_config(toml);
+  EXPECT_THAT(checked.output, HasSubstr("is valid: a name server"));
+  EXPECT_THAT(checked.errors, AllOf(HasSubstr("warning"), HasSubstr("does not name 127.0.0.1")));
 }
 
 TEST_F(Renewal, TheLogsSayWhatAReloadDidWithTheCertificates) {

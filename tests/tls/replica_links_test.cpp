@@ -70,11 +70,15 @@ TEST_F(ReplicaLinks, AMasterWithoutTlsIsNamedAsTheCause) {
   EXPECT_TRUE(master.has_logged("it speaks TLS, and this node does not"));
 }
 
+TEST_F(ReplicaLinks, NeedNoCertificateForClientAuth) {
+  expect_to_link(authority.table(own), authority.table(authority.issue({.usage = "serverAuth"})));
+}
+
 TEST_F(ReplicaLinks, ASlaveVerifiesItsMaster) {
   Authority stranger{"another CA"};
   const std::vector<std::pair<std::string, std::string>> cases{
       {stranger.table(stranger.issue()), "Add the authority that signed its certificate to ca"},
-      {authority.table(authority.issue({.names = "DNS:elsewhere.test"})), "IP address mismatch"},
+      {authority.table(authority.issue({.names = "IP:127.0.0.1"})), "IP address mismatch"},
       {authority.table(authority.issue({.days = -1})), "certificate has expired. Renew"}};
   for (const auto& [table, complaint] : cases) {
     ReplicaProcess master{master_with(table)};

@@ -10,6 +10,7 @@
 #include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
+#include "common/followed_note.hpp"
 #include "common/lite_rules.hpp"
 
 namespace keel::broker {
@@ -97,15 +98,16 @@ void Role::follow(std::optional<std::int64_t> slave_id) {
   serve_as(slave_id ? std::optional{OwnRole{*slave_id, storage_.bounds().epoch}} : std::nullopt);
 }
 
-// A named master that has become a slave must not drop what it acknowledged, since no other replica
-// has that. Its store gets a note only once it has begun to copy.
+// What a promoted master lacks may have been acknowledged, however little this log shows as
+// committed. A named master's store gets a note only once it has begun to copy.
 Status Role::truncate(Position end) {
   const Result<std::string> note = storage_.note();
   if (!note) return note.error();
-  if (note->empty() && !promotions_of(*log_.read()).empty()) {
-    std::string stranded =
-        describe_stranded(*log_.read(), storage_, {end, commits_.end()}, catalog_.identity().name);
-    if (!stranded.empty()) return Error{Cause::forbidden, std::move(stranded)};
+  if (note->ends_with(promotion_cut_mark) ||
+      (note->empty() && !promotions_of(*log_.read()).empty())) {
+    const std::string name = catalog_.identity().name;
+    Status may = may_drop(*log_.read(), storage_, end, name, engine_config_.host);
+    if (!may) return may;
   }
   return replayer_.truncate(end);
 }

@@ -57,14 +57,28 @@ std::string describe_stranded(const State& state, const Storage& storage, LogSpa
   const std::int64_t parked = records_of(parked_queue);
   if (messages == 0 && parked == 0) return {};
   return fmt::format(
-      "{1} {2}{3} stranded in this store, in {4} bytes of log that the promoted master lacks. To "
-      "recover them, start this broker as an async master with `--set broker.name={0}-old`, and "
-      "run `keel cluster drain {0}-old`. Then stop it, run `keel cluster forget {0}-old`, and "
-      "empty its store.",
+      "{1} {2}{3} stranded in this store, in {4} bytes of log that the promoted master lacks, and "
+      "may have been acknowledged. To recover them, replace [replication.master_slave] and its "
+      "settings in this broker's file with [replication.standalone], start it with `--set "
+      "broker.name={0}-old`, and run `keel cluster drain {0}-old`. Then stop it, run `keel cluster "
+      "forget {0}-old`, empty its store, and make it a slave.",
       name, messages, messages == 1 ? "message" : "messages",
       parked > 0 ? fmt::format(" and {} delayed, half or retried ones are", parked)
                  : std::string{messages == 1 ? " is" : " are"},
       span.end - span.start);
+}
+
+Status may_drop(const State& state, const Storage& storage, Position end, const std::string& name,
+                Host broker) {
+  const Position log_end = storage.bounds().end;
+  // It names the log's end, so that a setting which is left in a file drops no later messages.
+  if (broker.find_number("drop_stranded") == static_cast<std::int64_t>(log_end)) return {};
+  const std::string stranded = describe_stranded(state, storage, {end, log_end}, name);
+  if (stranded.empty()) return {};
+  return Error{Cause::forbidden,
+               fmt::format("{} To give them up instead, start this slave once with `--set "
+                           "broker.drop_stranded={}`.",
+                           stranded, log_end)};
 }
 
 }  // namespace keel::broker

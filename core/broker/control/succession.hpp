@@ -1,6 +1,7 @@
 // What the log of a master that is named, and not elected, says about who has replaced whom.
 #pragma once
 
+#include <keel/host.hpp>
 #include <keel/replication.hpp>
 #include <string>
 #include <string_view>
@@ -27,5 +28,10 @@ std::string displacement_of(const State& state, const std::string& name);
 /// Says how many messages lie in this stretch of the log, and how to recover them. Empty if none.
 std::string describe_stranded(const State& state, const Storage& storage, LogSpan span,
                               const std::string& name);
+
+/// Refuses to cut the log back to `end` if that would drop messages, unless `drop_stranded` in the
+/// broker's settings names this log's end.
+Status may_drop(const State& state, const Storage& storage, Position end, const std::string& name,
+                Host broker);
 
 }  // namespace keel::broker

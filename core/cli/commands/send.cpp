@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <keel/client/producer.hpp>
+#include <thread>
 
 #include "admin/copy.hpp"
 #include "admin/messages.hpp"
@@ -133,11 +134,23 @@ Status send_input(LineSender& sender, const SendOptions& options) {
   }
 }
 
+/// Brokers register every second, so a name server that has just started soon lists them.
+Status await_brokers(admin::Cluster& cluster) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{2};
+  while (std::chrono::steady_clock::now() < deadline) {
+    const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
+    if (!sets) return sets.error();
+    if (!sets->empty()) return {};
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+  }
+  const auto any = cluster.brokers(admin::Replica::master_or_slave);
+  return any ? Status{} : any.error();
+}
+
 Status send_lines(const Remote& remote, const SendOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);  // If standard output closes, report how much was sent.
   // Before anything is read, so that a wrong address is seen at once.
-  if (const auto any = remote.cluster.brokers(admin::Replica::master_or_slave); !any)
-    return any.error();
+  if (Status listed = await_brokers(remote.cluster); !listed) return listed;
   auto producer = client::Producer::create(
       {.connection = remote.cluster.connection(), .max_message_bytes = largest_message_bytes});
   if (!producer) return producer.error();

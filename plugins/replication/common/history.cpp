@@ -198,6 +198,24 @@ Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position com
   return can_continue ? Fork{fork} : std::nullopt;
 }
 
+std::optional<Position> find_fork_at_promotion(const ReplicaStatus& own,
+                                               const ReplicaStatus& source) {
+  const std::vector<Term>& mine = own.history.terms;
+  const std::vector<Term>& theirs = source.history.terms;
+  const auto shared = std::ranges::find_first_of(mine, theirs);
+  if (!own.is_whole || shared == mine.end()) return std::nullopt;
+  const auto [my_next, their_next] =
+      std::mismatch(shared, mine.end(), std::ranges::find(theirs, *shared), theirs.end());
+  const Epoch promotions = source.log.epoch / epochs_per_promotion;
+  if (their_next == theirs.end() || promotions < own.log.epoch / epochs_per_promotion ||
+      promotions == std::prev(their_next)->epoch / epochs_per_promotion)
+    return std::nullopt;
+  const Position fork =
+      std::max(own.log.start,
+               std::min(my_next == mine.end() ? own.log.end : my_next->start, their_next->start));
+  return fork < own.log.end ? std::optional{fork} : std::nullopt;
+}
+
 bool was_elected_from_old_state(const ReplicaStatus& leader, Position fork,
                                 const Members& in_sync) {
   if (leader.history.terms.empty()) return false;

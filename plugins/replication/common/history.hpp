@@ -28,6 +28,10 @@ bool has_store(const Members& members, std::uint64_t store);
 /// Formats the ids as "1, 2, 3".
 std::string list_ids(const Members& members);
 
+/// A named master's restart raises the epoch by one, and a promotion to the next multiple of this.
+/// So an old master stays below the slave that has replaced it, however often it restarts.
+inline constexpr Epoch epochs_per_promotion = 1'000'000;
+
 /// The stretch of the log that one leader wrote. It ends where the next starts.
 struct Term {
   Epoch epoch = 0;
@@ -88,6 +92,11 @@ struct ReplicaStatus {
 /// be the only good copy. `committed` is how far `own` knows its log to be committed.
 Result<std::optional<Position>> find_fork(const ReplicaStatus& own, Position committed,
                                           const ReplicaStatus& source);
+
+/// For named masters. If `source` has been promoted since it parted from `own`, and `own` has had
+/// no more promotions, this returns where the records start that only `own` holds.
+std::optional<Position> find_fork_at_promotion(const ReplicaStatus& own,
+                                               const ReplicaStatus& source);
 
 /// Whether an elected leader won only because etcd's state was old: the records past `fork`, which
 /// it lacks, end with an in-sync set that does not have it. They may then be committed without this

@@ -8,8 +8,12 @@
 namespace keel::replication {
 
 Status LogReceiver::open() {
-  const Result<std::string> note = context_.storage.note();
+  Result<std::string> note = context_.storage.note();
   if (!note) return note.error();
+  if (note->ends_with(promotion_cut_mark)) {
+    note->resize(note->size() - promotion_cut_mark.size());
+    if (Status kept = context_.storage.keep_note(*note); !kept) return kept;
+  }
   has_followed_ = !note->empty();
   if (note->empty() || *note == followed_note) return {};
   const Result<Memo> filling = Memo::decode(*note);
@@ -36,6 +40,7 @@ void LogReceiver::serve_reads() {
 
 Status LogReceiver::copy(Link& link, const ReplicaStatus& source, Position until) {
   const TimePoint greeted_at = Clock::now();
+  if (const Status cut = cut_for_promotion(source); !cut) return link.refuse(cut.error());
   if (const Status aligned = align(source); !aligned) return link.refuse(aligned.error());
   if (source.log_time != 0) {
     context_.broker.follow_log_time(source.log_time + ((Clock::now() - greeted_at) / Duration{1}));
@@ -99,6 +104,32 @@ Status LogReceiver::align(const ReplicaStatus& source) {
   // The copy is only certain to hold a complete snapshot once it is as long as the source's log.
   const bool stays_partial = !context_.broker.memo() && own->log.start > source.log.start;
   return stays_partial ? restart_at(source.log.start) : Status{};
+}
+
+/// An operator may have promoted a slave that was behind, and a log does not say how much of its
+/// tail was acknowledged. So the broker judges this cut, and refuses it if it would drop messages.
+Status LogReceiver::cut_for_promotion(const ReplicaStatus& source) {
+  if (context_.leaders != Leaders::named || !source.leads) return {};
+  const Result<ReplicaStatus> own = status();
+  if (!own) return own.error();
+  const std::optional<Position> fork = find_fork_at_promotion(*own, source);
+  if (!fork) return {};
+  if (refused_cut_ && refused_cut_->first.start == *fork && refused_cut_->first.end == own->log.end)
+    return refused_cut_->second;
+
+  const std::string note{has_followed_ ? followed_note : ""};
+  Status cut = context_.storage.keep_note(note + std::string{promotion_cut_mark});
+  if (cut) cut = context_.broker.truncate(*fork);
+  if (Status kept = context_.storage.keep_note(note); !kept) return kept;
+  if (!cut && cut.error().cause == Cause::forbidden)
+    refused_cut_.emplace(LogSpan{*fork, own->log.end}, cut.error());
+  if (!cut) return cut;
+  context_.host.warn(
+      fmt::format("cutting the log back from position {} to {}, where the promoted master's takes "
+                  "another course",
+                  own->log.end, *fork));
+  context_.committed.store(std::min(context_.committed.load(), *fork));
+  return {};
 }
 
 /// Before a former master's log is emptied, this cuts it where the next master took over. The

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "common/link.hpp"
 #include "common/replica_context.hpp"
@@ -52,6 +53,7 @@ class LogReceiver {
 
  private:
   Status align(const ReplicaStatus& source);
+  Status cut_for_promotion(const ReplicaStatus& source);
   Status cut_own_terms(const ReplicaStatus& own, const ReplicaStatus& source);
   Status restart_at(Position start);
   Status note_filling(std::optional<Memo> filling);
@@ -74,6 +76,8 @@ class LogReceiver {
   /// Where the leader's log ended when this link began.
   Position leader_end_ = end_of_log;
   std::string last_news_;
+  /// The last cut that the broker refused. Asking again at each redial would write the note twice.
+  std::optional<std::pair<LogSpan, Error>> refused_cut_;
 
   std::mutex mutex_;
   Link* link_ = nullptr;

@@ -33,10 +33,6 @@ constexpr auto settings = std::to_array<keel_setting>({
 constexpr Duration slave_report_time{500};
 constexpr Duration retry_pause{1'000};
 
-/// A restart raises the epoch by one, and a promotion to the next multiple of this. So an old
-/// master stays below the slave that has replaced it, however often it restarts.
-constexpr Epoch epochs_per_promotion = 1'000'000;
-
 class MasterSlave final : public Replication {
  public:
   explicit MasterSlave(Host host) : host_(host) {}

@@ -71,6 +71,20 @@ TEST(Forks, WithNoTermInCommonCommitsThatHaveNotExpiredAreKept) {
                     Cause::forbidden, "acknowledged"));
 }
 
+TEST(Forks, AreAtAPromotionOnlyIfTheMasterHasHadOneSinceAndNoFewerThanThisLog) {
+  constexpr Term promoted{1'000'001, 400, 104};
+  constexpr Term rival{1'000'001, 350, 105};
+  constexpr Term restarted{1'000'002, 600, 106};
+  const ReplicaStatus master = log_of({first, promoted, restarted}, 700);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first}, 900), master), 400);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first}, 900, 450), master), 450);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first, rival}, 900), master), 350);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first}, 400), master), std::nullopt);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first, promoted}, 900), master), std::nullopt);
+  EXPECT_EQ(find_fork_at_promotion(log_of({first, rival, {2'000'001, 800, 107}}, 900), master),
+            std::nullopt);
+}
+
 TEST(Histories, ForgetTermsThatHaveExpired) {
   History history{7, {first, by_one}};
   history.open(3, {.start = 499, .end = 700}, false);

@@ -135,9 +135,7 @@ TEST_F(Registrations, WhatAnOldMasterTookUnawaresIsCountedKeptAndRecovered) {
   EXPECT_TRUE(reports(count));
   EXPECT_EQ(old.bodies(), (Bodies{"before", "stranded 1", "stranded 2"}));
 
-  old.replication =
-      registered(fmt::format("master_slave]\nmode = 'async'\nlisten = '{}'", own_address(20912)),
-                 "broker-a-old");
+  old.replication = registered("standalone]", "broker-a-old");
   old.start();
   ASSERT_TRUE(lists(old));
   KeelProcess drain = shell.start({"cluster", "drain", "broker-a-old", "--quiet-time", "1ms"});
@@ -148,6 +146,113 @@ TEST_F(Registrations, WhatAnOldMasterTookUnawaresIsCountedKeptAndRecovered) {
   old.kill();
   EXPECT_TRUE(
       becomes([&] { return shell.run({"cluster", "forget", "broker-a-old"}).exit_code; }, 0));
+}
+
+struct SyncPromotion : Registrations, testing::WithParamInterface<int> {
+  std::string sync_master_on(int port) const {
+    return registered(fmt::format("master_slave]\nlisten = '{}'", own_address(port)));
+  }
+};
+
+TEST_P(SyncPromotion, OfASlaveThatWasBehindDropsNothingUnasked) {
+  ReplicaProcess old{sync_master_on(20912)};
+  ReplicaProcess behind{slave_of(20912, 1)};
+  ReplicaProcess level{slave_of(20912, 2)};
+  ASSERT_TRUE(old.has_logged("in sync are: 0, 1, 2"));
+  old.deliver("before");
+  behind.kill();
+  old.deliver("one");
+  old.deliver("two");
+  GetParam() == SIGKILL ? old.kill() : void(old.terminate());
+  level.kill();
+
+  behind.replication = sync_master_on(20913);
+  behind.start();
+  old.replication = slave_of(20913, 1);
+  level.replication = slave_of(20913, 2);
+  for (ReplicaProcess* replica : {&level, &old}) {
+    replica->start();
+    ASSERT_TRUE(replica->has_logged("2 messages are stranded"));
+  }
+  EXPECT_TRUE(reports("may have been acknowledged"));
+
+  const auto drop = [&](std::uintmax_t end) {
+    level.replication = fmt::format("{}\ndrop_stranded = {}", slave_of(20913, 2), end);
+    level.start();
+  };
+  const std::uintmax_t end = level.log_bytes();
+  drop(end - 1);
+  ASSERT_TRUE(level.has_logged(fmt::format("broker.drop_stranded={}`", end)));
+  drop(end);
+  behind.deliver("after");
+  EXPECT_TRUE(level.comes_to_hold({"before", "after"}));
+
+  old.replication = registered("standalone]", "broker-a-old");
+  old.start();
+  EXPECT_TRUE(old.comes_to_hold({"before", "one", "two"}));
+}
+
+INSTANTIATE_TEST_SUITE_P(AfterSignal, SyncPromotion, testing::Values(SIGKILL, SIGTERM));
+
+TEST_F(Registrations, OfTwoPromotedSlavesTheRefusedOneCountsWhatIsStranded) {
+  ReplicaProcess old{master_on(20912)};
+  ReplicaProcess first{slave_of(20912, 1)};
+  ReplicaProcess second{slave_of(20912, 2)};
+  old.deliver("shared");
+  ASSERT_TRUE(first.comes_to_hold({"shared"}));
+  ASSERT_TRUE(second.comes_to_hold({"shared"}));
+  old.kill();
+  first.replication = master_on(20913);
+  first.start();
+  first.deliver("one");
+  first.deliver("two");
+  first.terminate();
+  second.replication = master_on(20914);
+  second.start();
+  second.deliver("after");
+
+  const std::string count = "2 messages are stranded";
+  first.start();
+  EXPECT_TRUE(reports(count));
+  first.replication = slave_of(20914);
+  first.start();
+  EXPECT_TRUE(first.has_logged(count));
+  EXPECT_TRUE(reports(count));
+  EXPECT_EQ(first.bodies(), (Bodies{"shared", "one", "two"}));
+}
+
+TEST_F(Registrations, ANameServerThatKnowsNothingFailsNoSend) {
+  ReplicaProcess broker{registered("standalone]")};
+  ASSERT_TRUE(lists(broker));
+  const BrokerProcess empty{"transport.remoting.nameserver_listen = '127.0.0.1:0'"};
+  const std::string both = empty.address("nameserver") + ";" + address;
+  const BrokerProcess proxy{
+      fmt::format("broker.nameservers = ['{}', '{}']\ntransport.remoting.proxy_listen = "
+                  "'127.0.0.1:0'",
+                  empty.address("nameserver"), address)};
+  EXPECT_EQ(Shell{both}.run({"send", "orders"}, "direct").exit_code, 0);
+  EXPECT_TRUE(Shell{both}.exits(0, {"cluster", "status"}, ""));
+  EXPECT_TRUE(Shell{both}.exits(1, {"consume", "absent", "--until-end"}, "does not exist"));
+  auto producer = must(client::Producer::create({.connection = {.nameservers = both}}));
+  EXPECT_TRUE(producer.send({.topic = "orders", .body = "library"}).ok());
+  EXPECT_EQ(RemotingClient{proxy.address("proxy")}.call(requests::send("orders", 0, "proxy")).code,
+            0);
+
+  start_name_server();
+  EXPECT_EQ(shell.run({"send", "orders"}, "restarted").exit_code, 0);
+  EXPECT_EQ(broker.bodies(), (Bodies{"direct", "library", "proxy", "restarted"}));
+}
+
+TEST_F(Registrations, StatusSendsTheOperatorToTheLogOfAReplicaWithAWrongSecret) {
+  name_server.emplace(
+      fmt::format("broker.secret = 'right'\ntransport.remoting.nameserver_listen = '{}'", address));
+  ReplicaProcess master{master_on(20912) + "\nsecret = 'right'"};
+  ReplicaProcess slave{slave_of(20912) + "\nsecret = 'right'"};
+  ASSERT_TRUE(becomes([&] { return shell.run({"cluster", "status"}).output; }, HasSubstr("true")));
+  slave.replication = slave_of(20912) + "\nsecret = 'wrong'";
+  slave.start();
+  EXPECT_TRUE(reports("If it runs, its log says why"));
+  EXPECT_TRUE(slave.has_logged("do not share a secret"));
 }
 
 TEST_F(Registrations, ForgettingABrokerGroupWhoseSlavesRunForgetsOnlyItsLastMaster) {
