@@ -13,9 +13,10 @@ file(GLOB plugin_kinds RELATIVE "${ROOT}" "${ROOT}/plugins/*")
 # Each folder of core/broker, and the others that it may include. The traffic files only count.
 set(broker_layers
     "state"
-    "log: state"
+    "archive: state"
+    "log: state archive"
     "hosting: state log"
-    "retention: state log"
+    "retention: state archive log"
     "catalog: state log retention"
     "groups: state log hosting catalog"
     "deferred: state log catalog groups metrics/traffic metrics/traffic_events"

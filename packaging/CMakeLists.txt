@@ -62,5 +62,5 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)
 install(TARGETS keel_compression ARCHIVE DESTINATION lib COMPONENT dev)
 # The drivers are whole in their headers, but each kind's suite is linked only into check-plugin.
 install(DIRECTORY ${header_folders} DESTINATION include COMPONENT dev
-        REGEX "/conformance/(filter|allocator|interceptor|authenticator|storage|transport|replication)\\.hpp$" EXCLUDE)
+        REGEX "/conformance/(filter|allocator|interceptor|authenticator|storage|archive|transport|replication)\\.hpp$" EXCLUDE)
 install(DIRECTORY ${tree}/lib/cmake ${tree}/lib/pkgconfig DESTINATION lib COMPONENT dev)

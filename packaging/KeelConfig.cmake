@@ -46,7 +46,7 @@ endblock()
 # Builds KIND_NAME.so, which exports only its entry.
 function(keel_add_plugin kind name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
-  set(kinds filter allocator interceptor authenticator storage transport replication)
+  set(kinds filter allocator interceptor authenticator storage archive transport replication)
   if(NOT kind IN_LIST kinds)
     list(JOIN kinds ", " kinds)
     message(FATAL_ERROR "keel_add_plugin: \"${kind}\" is no kind of plugin. Choose from: ${kinds}.")

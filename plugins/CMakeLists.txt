@@ -1,4 +1,5 @@
 add_subdirectory(allocator)
+add_subdirectory(archive)
 add_subdirectory(authenticator)
 add_subdirectory(filter)
 add_subdirectory(interceptor)

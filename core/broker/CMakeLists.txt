@@ -1,8 +1,14 @@
 add_library(keel_broker STATIC
+  archive/extent_cache.cpp
+  archive/object_contents.cpp
+  archive/object_reader.cpp
+  archive/object_writer.cpp
+  archive/watched_archive.cpp
   catalog/account_keeper.cpp
   catalog/catalog_manager.cpp
   catalog/config_checks.cpp
   catalog/deleter.cpp
+  catalog/retention_settings.cpp
   catalog/row_keeper.cpp
   consume/finder.cpp
   consume/known_readers.cpp
@@ -45,6 +51,7 @@ add_library(keel_broker STATIC
   lite/lite_subscriptions.cpp
   lite/lite_sweeper.cpp
   lite/subscription_edit.cpp
+  log/archived_queues.cpp
   log/broker_log.cpp
   log/commits.cpp
   log/confirmations.cpp
@@ -91,11 +98,20 @@ add_library(keel_broker STATIC
   produce/message_stamper.cpp
   produce/send_preparer.cpp
   produce/sender.cpp
+  retention/archive_claim.cpp
+  retention/archive_compactor.cpp
+  retention/archive_gate.cpp
+  retention/archive_keeper.cpp
+  retention/archive_sweeper.cpp
+  retention/archive_use.cpp
+  retention/archiver.cpp
   retention/loss_counter.cpp
   retention/reader_walk.cpp
   retention/retention.cpp
   retention/retention_reporter.cpp
   retention/sweeper.cpp
+  retention/topic_expirer.cpp
+  retention/topic_size.cpp
   settings.cpp
   state/lite_index.cpp
   state/message_type.cpp
@@ -104,4 +120,4 @@ add_library(keel_broker STATIC
 target_include_directories(keel_broker PUBLIC ..)
 target_link_libraries(keel_broker
   PUBLIC keel_common keel_routing absl::btree
-  PRIVATE keel_compression absl::inlined_vector absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)
+  PRIVATE keel_compression keel_kernel absl::inlined_vector absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)

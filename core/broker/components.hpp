@@ -28,6 +28,7 @@
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
+#include "broker/retention/archive_keeper.hpp"
 #include "broker/retention/retention_reporter.hpp"
 
 namespace keel::broker {
@@ -36,6 +37,8 @@ namespace keel::broker {
 /// reach them only through core/services.
 struct Components {
   AccountKeeper& accounts;
+  /// Null if no archive is loaded.
+  ArchiveKeeper* archive;
   Assigner& assigning;
   const BacklogMeter& backlog;
   CatalogManager& catalog;

@@ -1,6 +1,7 @@
 #include "broker/declaration_checks.hpp"
 
 #include "broker/catalog/config_checks.hpp"
+#include "broker/catalog/retention_settings.hpp"
 #include "broker/hosting/filters.hpp"
 #include "broker/settings.hpp"
 #include "broker/state/errors.hpp"
@@ -10,7 +11,7 @@
 namespace keel::broker {
 namespace {
 
-Status check_declared_topic(std::string_view name, Host table) {
+Status check_declared_topic(const EngineConfig& engine_config, std::string_view name, Host table) {
   const TopicConfig config = read_topic_config(table);
   if (config.write_queues > config.read_queues) {
     return fail(Cause::invalid_argument,
@@ -22,7 +23,8 @@ Status check_declared_topic(std::string_view name, Host table) {
                 "lite_expiration under [topics.{}] needs message_type = \"lite\". Set that too.",
                 name);
   }
-  return check_topic(name, config);
+  const Status valid = check_topic(name, config);
+  return valid ? check_retention(engine_config.retention_rules(), name, config) : valid;
 }
 
 /// A parent that the file does not declare may be in the store.
@@ -56,7 +58,8 @@ Status check_declared_group(const EngineConfig& engine_config, std::string_view 
       find_plugin(engine_config.allocators, config.allocator) == nullptr) {
     return unloaded_allocator(name, config.allocator);
   }
-  return check_group(name, config);
+  const Status valid = check_group(name, config);
+  return valid ? check_retention(engine_config.retention_rules(), name, config) : valid;
 }
 
 Status check_bound_filters(const EngineConfig& engine_config) {
@@ -81,7 +84,7 @@ Status check_bound_filters(const EngineConfig& engine_config) {
 
 Status check_declarations(const EngineConfig& engine_config) {
   for (const auto& [name, table] : engine_config.topics) {
-    if (Status valid = check_declared_topic(name, table); !valid) return valid;
+    if (Status valid = check_declared_topic(engine_config, name, table); !valid) return valid;
   }
   for (const auto& [name, table] : engine_config.groups) {
     if (Status valid = check_declared_group(engine_config, name, table); !valid) return valid;

@@ -20,6 +20,7 @@
 #include "broker/groups/queue_locks.hpp"
 #include "broker/hosting/hosted_plugin.hpp"
 #include "broker/lite/lite_sweeper.hpp"
+#include "broker/log/archived_queues.hpp"
 #include "broker/log/snapshots.hpp"
 #include "broker/metrics/explainer.hpp"
 #include "broker/metrics/inspector.hpp"
@@ -27,6 +28,7 @@
 #include "broker/pop/retry_handover.hpp"
 #include "broker/produce/sender.hpp"
 #include "broker/retention/loss_counter.hpp"
+#include "broker/retention/topic_expirer.hpp"
 #include "broker/settings.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -116,6 +118,22 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&LiteInboxes::prune, &lite_inboxes));
     scheduler.add(std::bind_front(&LiteSweeper::run, &lite_sweeper));
     scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
+    expiry_scheduler.add(std::bind_front(&TopicExpirer::run, &log_expirer));
+    if (!archive_keeper) return;
+    archive_scheduler.add(std::bind_front(&TopicExpirer::run, &archive_expirer));
+    archive_scheduler.add(std::bind_front(&ArchiveKeeper::run, archive_keeper.get()));
+  }
+
+  template <typename Part, typename... Args>
+  std::unique_ptr<Part> if_archiving(Args&&... args) {
+    if (!engine_config.archive) return nullptr;
+    return std::make_unique<Part>(*objects, std::forward<Args>(args)...);
+  }
+
+  std::unique_ptr<ObjectSource> open_objects() {
+    if (!engine_config.archive) return nullptr;
+    return std::make_unique<ObjectSource>(*engine_config.archive, storage, *engine_config.memory,
+                                          host);
   }
 
   void topic_changed(std::string_view name, const TopicConfig* config) {
@@ -156,25 +174,49 @@ struct Engine::Parts {
   Allocators allocators;
 
   Scheduler scheduler{host};
+  /// For tasks that wait for the disk, and for those that wait for the archive.
+  Scheduler expiry_scheduler{host};
+  Scheduler archive_scheduler{host};
   LongPolls long_polls{scheduler};
   Commits commits{storage, replication};
   BrokerLog log{
       storage, commits, long_polls, scheduler, *engine_config.memory, *engine_config.clock, host};
   Confirmations confirmations{log, commits};
-  MessageReader messages{storage, commits, log};
+  const RetentionRules retention_rules = engine_config.retention_rules();
+  // These two and `archive_keeper` are null if no archive is loaded.
+  const std::unique_ptr<ObjectSource> objects = open_objects();
+  const std::unique_ptr<ArchivedQueues> archived_queues = if_archiving<ArchivedQueues>(log);
+  MessageReader messages{storage, commits, log, archived_queues.get()};
   Snapshots snapshots{storage, log, commits, messages, scheduler, host};
-
-  Retention retention{storage, log, commits, snapshots, scheduler, host};
-  LossCounter loss_counter{storage, log};
+  ArchiveGate archive_gate{storage,
+                           log,
+                           commits,
+                           scheduler,
+                           archive_scheduler,
+                           std::min<std::uint64_t>(host.number("archive_object_size"),
+                                                   engine_config.memory->limit() / 8)};
+  const std::unique_ptr<ArchiveKeeper> archive_keeper = if_archiving<ArchiveKeeper>(
+      storage, log, commits, archive_scheduler, archive_gate, retention_rules, host);
+  ArchiveUse archive_use{storage, log, archive_keeper.get(), retention_rules};
+  Retention retention{storage, log, commits, snapshots, scheduler, archive_gate, host};
+  LossCounter loss_counter{storage, log, scheduler};
+  TopicExpirer log_expirer{TopicExpirer::Scope::log, log, commits, messages, loss_counter,
+                           retention_rules,          host};
+  TopicExpirer archive_expirer{
+      TopicExpirer::Scope::archive, log, commits, messages, loss_counter, retention_rules, host};
   RetentionReporter retention_reporter{storage, log, retention};
   Traffic traffic{log, host};
   Filters filters{engine_config.filters, filter_bindings(engine_config), watchdog,
                   engine_config.memory, host};
-  CatalogManager catalog{log, host, std::bind_front(&Parts::topic_changed, this),
+  CatalogManager catalog{log,
+                         host,
+                         std::bind_front(&Parts::topic_changed, this),
                          std::bind_front(&Allocators::has, &allocators),
-                         std::bind_front(&routing::RouteTable::withhold_own, &routes)};
+                         std::bind_front(&routing::RouteTable::withhold_own, &routes),
+                         retention_rules};
   AccountKeeper accounts{log, *engine_config.accounts};
-  Role role{engine_config, storage, log, commits, snapshots, retention, catalog, accounts, routes};
+  Role role{engine_config, storage,     log,     commits,  snapshots,
+            retention,     archive_use, catalog, accounts, routes};
   Members members{log, catalog, filters, host, std::bind_front(&Parts::member_heard, this)};
   Assigner assigner{log, catalog, allocators, routes, members};
 
@@ -237,10 +279,11 @@ struct Engine::Parts {
                                  std::bind_front(&Parts::find_busy_group, this),
                                  host};
 
-  WorkerPool workers{"keel-work"};
+  WorkerPool workers{"keel-work", WorkerPool::Growth::for_long_waits};
   RetryHandover retry_handover{log, messages, filters, scanner, workers, traffic};
 
   const Components components{.accounts = accounts,
+                              .archive = archive_keeper.get(),
                               .assigning = assigner,
                               .backlog = backlog_meter,
                               .catalog = catalog,
@@ -278,7 +321,7 @@ struct Engine::Parts {
                               .log = log};
   bool is_replicating = false;
   std::string replication_address;
-  std::jthread scheduler_thread;
+  std::vector<std::jthread> scheduler_threads;
 };
 
 Engine::Engine(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
@@ -312,7 +355,12 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
   if (!address) return address.error();
   parts.replication_address = *address;
   if (scheduling == Scheduling::own_thread) {
-    parts.scheduler_thread = std::jthread{std::bind_front(&Scheduler::run, &parts.scheduler)};
+    const auto start_thread = [&](Scheduler& scheduler) {
+      parts.scheduler_threads.emplace_back(std::bind_front(&Scheduler::run, &scheduler));
+    };
+    start_thread(parts.scheduler);
+    start_thread(parts.expiry_scheduler);
+    if (parts.archive_keeper) start_thread(parts.archive_scheduler);
   }
   return engine;
 }
@@ -320,9 +368,12 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineConfig& engine_config,
 Engine::~Engine() {
   // The plugins go first, since a worker may be waiting for one that is stuck.
   parts_->watchdog.stop();
+  for (std::jthread& thread : parts_->scheduler_threads) thread.request_stop();
+  if (parts_->objects) parts_->objects->archive.interrupt();
   parts_->workers.stop();
+  if (parts_->archived_queues) parts_->archived_queues->fetchers().stop();
   parts_->scanner.stop();
-  parts_->scheduler_thread = {};
+  parts_->scheduler_threads.clear();
   parts_->commits.drain();
   if (parts_->is_replicating) parts_->replication.stop();
   parts_->log.close();
@@ -388,7 +439,13 @@ Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugi
   return {};
 }
 
-void Engine::run_due_work() { parts_->scheduler.run_due(); }
+void Engine::run_due_work() {
+  const std::array all{&parts_->scheduler, &parts_->expiry_scheduler, &parts_->archive_scheduler};
+  // Each can give the others work.
+  for (bool is_due = true; is_due; is_due = std::ranges::any_of(all, &Scheduler::is_due)) {
+    for (Scheduler* scheduler : all) scheduler->run_due();
+  }
+}
 
 void Engine::await_syncs() { parts_->commits.drain(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <keel/plugin.h>
+#include <keel/archive.hpp>
 
 #include <keel/host.hpp>
 #include <keel/memory.hpp>
@@ -11,6 +12,7 @@
 #include "broker/hosting/hosted_plugin.hpp"
 #include "broker/log/log_clock.hpp"
 #include "common/account_table.hpp"
+#include "common/retention_rules.hpp"
 
 namespace keel::broker {
 
@@ -36,6 +38,12 @@ struct EngineConfig {
   std::shared_ptr<LogClock> clock = std::make_shared<LogClock>(host);
   /// For the replication plugin.
   NodeTls tls = {};
+  /// Unset if the storage does not delete by age.
+  std::optional<TimeMs> log_retention_ms = {};
+  /// Null if none is loaded.
+  std::shared_ptr<Archive> archive = {};
+
+  RetentionRules retention_rules() const { return {log_retention_ms, archive != nullptr}; }
 };
 
 }  // namespace keel::broker

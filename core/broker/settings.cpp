@@ -7,6 +7,7 @@
 #include "broker/deferred/delay_levels.hpp"
 #include "common/limits.hpp"
 #include "common/lite_rules.hpp"
+#include "common/retention_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -51,6 +52,10 @@ constexpr auto broker_table = std::to_array<keel_setting>({
      "After so many checks it moves to TRANS_CHECK_MAX_TIME_TOPIC.", nullptr, 1, 1'000'000},
     {"max_pending_size", KEEL_SETTING_SIZE, R"("8GiB")",
      "How much may wait as delayed, half and retried messages, which retention never deletes."},
+    {"archive_object_size", KEEL_SETTING_SIZE, R"("64MiB")",
+     "About how many bytes of messages go into one archived object. At most an eighth of the "
+     "memory budget is used.",
+     nullptr, std::int64_t{4} << 10, std::int64_t{256} << 20},
     {"max_memory", KEEL_SETTING_SIZE, nullptr,
      "The memory that the node may use, if that is less than its cgroup or its machine allows. "
      "Half "
@@ -76,6 +81,13 @@ constexpr auto topic_table = std::to_array<keel_setting>({
      "A lite topic that has been read to its end is deleted so long after its last message. Unset: "
      "once retention has taken all its messages.",
      nullptr, 60'000, 30 * TimeMs{86'400'000}},
+    {"retention", KEEL_SETTING_DURATION, nullptr,
+     "How long its messages are kept, read or not. A time longer than the log's needs an archive. "
+     "Unset: what `keel topic update` has set, or else the log's.",
+     "forever", shortest_retention_ms, kept_forever},
+    {"retention_size", KEEL_SETTING_SIZE, nullptr,
+     "Its oldest messages are deleted when it holds more than this on one broker.", nullptr,
+     least_retention_bytes, std::numeric_limits<std::int64_t>::max()},
 });
 
 constexpr auto group_table = std::to_array<keel_setting>({
@@ -100,6 +112,12 @@ constexpr auto group_table = std::to_array<keel_setting>({
      "With lite_parent: whether a lite topic's subscribers take turns, the newest has it alone, or "
      "the members share all lite topics without subscribing.",
      "shared|exclusive|wildcard"},
+    {"dead_letter_retention", KEEL_SETTING_DURATION, nullptr,
+     "How long its dead letters are kept. A time longer than the log's needs an archive.",
+     "forever", shortest_retention_ms, kept_forever},
+    {"dead_letter_retention_size", KEEL_SETTING_SIZE, nullptr,
+     "Its oldest dead letters are deleted when they take more than this on one broker.", nullptr,
+     least_retention_bytes, std::numeric_limits<std::int64_t>::max()},
 });
 
 }  // namespace
@@ -123,6 +141,10 @@ TopicConfig read_topic_config(Host table) {
   if (const std::optional<TimeMs> time = table.find_number("lite_expiration")) {
     config.attributes[lite_attribute::expiration] = std::to_string((*time + 59'999) / 60'000);
   }
+  if (const std::optional<TimeMs> time = table.find_number("retention"))
+    config.attributes[retention_attribute::time] = spell_retention(*time);
+  if (const std::optional<std::int64_t> bytes = table.find_number("retention_size"))
+    config.attributes[retention_attribute::size] = std::to_string(*bytes);
   return config;
 }
 
@@ -141,6 +163,10 @@ GroupConfig read_group_config(Host table) {
     config.attributes[lite_attribute::model] = model == "exclusive" ? "Exclusive" : "Shared";
     if (model == "wildcard") config.attributes[lite_attribute::wildcard] = "true";
   }
+  if (const std::optional<TimeMs> time = table.find_number("dead_letter_retention"))
+    config.attributes[retention_attribute::dead_letter_time] = spell_retention(*time);
+  if (const std::optional<std::int64_t> bytes = table.find_number("dead_letter_retention_size"))
+    config.attributes[retention_attribute::dead_letter_size] = std::to_string(*bytes);
   return config;
 }
 

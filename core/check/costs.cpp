@@ -80,4 +80,19 @@ void print_costs(conformance::StorageRig& rig) {
   });
 }
 
+void print_costs(const conformance::CreateArchive& create) {
+  const conformance::ArchiveScratch scratch{create};
+  const std::string bytes(std::size_t{1} << 20, 'x');
+  // Each request may cost money.
+  constexpr std::size_t few = 20;
+  print_cost("put 1 MiB", few, [&](std::size_t call) {
+    conformance::require(scratch.archive->put(scratch.base + std::to_string(call), bytes));
+  });
+  for (const std::size_t kib : {4, 1'024}) {
+    print_cost(fmt::format("read {} KiB", kib), few, [&](std::size_t) {
+      value_of(scratch.archive->read(scratch.base + "0", 0, kib << 10));
+    });
+  }
+}
+
 }  // namespace keel::check

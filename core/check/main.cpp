@@ -18,6 +18,7 @@ namespace keel::check {
 namespace {
 
 using conformance::AllocatorConformance;
+using conformance::ArchiveConformance;
 using conformance::AuthenticatorConformance;
 using conformance::FilterConformance;
 using conformance::InterceptorConformance;
@@ -40,12 +41,14 @@ std::vector<conformance::CreateAllocator> allocators;
 std::vector<conformance::MakeStorageRig> storages;
 std::vector<conformance::CreateInterceptor> interceptors;
 std::vector<conformance::AuthenticatorSubject> authenticators;
+std::vector<conformance::CreateArchive> archives;
 
 INSTANTIATE_TEST_SUITE_P(Checked, FilterConformance, testing::ValuesIn(filters));
 INSTANTIATE_TEST_SUITE_P(Checked, AllocatorConformance, testing::ValuesIn(allocators));
 INSTANTIATE_TEST_SUITE_P(Checked, StorageConformance, testing::ValuesIn(storages));
 INSTANTIATE_TEST_SUITE_P(Checked, InterceptorConformance, testing::ValuesIn(interceptors));
 INSTANTIATE_TEST_SUITE_P(Checked, AuthenticatorConformance, testing::ValuesIn(authenticators));
+INSTANTIATE_TEST_SUITE_P(Checked, ArchiveConformance, testing::ValuesIn(archives));
 
 constexpr std::string_view cost_step = "RunsUnderLoad";
 
@@ -76,6 +79,24 @@ bool check_storage(PluginUnderTest& subject, const std::filesystem::path& scratc
   begin(cost_step);
   AnyStorageRig rig{subject, scratch, /*is_small=*/false};
   print_costs(rig);
+  return true;
+}
+
+bool check_archive(PluginUnderTest& subject, const std::filesystem::path& scratch,
+                   const BeginStep& begin) {
+  std::vector<std::string> imposed;
+  if (subject.setting("path") != nullptr) imposed.push_back("path=" + scratch.string());
+  archives = {[&subject, host = value_of(subject.host(imposed))] {
+    return subject.plugin().table<Factory<Archive>>().create(host);
+  }};
+  // A wrong setting or a server that is down would otherwise break each rule in turn.
+  constexpr std::string_view first_step = "StartsWithItsSettings";
+  begin(first_step);
+  conformance::require(value_of(archives.front()())->list("keel-check/", [](const auto&) {}));
+  print_result("ok", first_step);
+  if (!run_suite("ArchiveConformance", begin)) return false;
+  begin(cost_step);
+  print_costs(archives.front());
   return true;
 }
 
@@ -137,6 +158,8 @@ bool check_plugin(const Request& request, const std::filesystem::path& scratch,
       return check_authenticator(subject, request.user, begin);
     case KEEL_PLUGIN_STORAGE:
       return check_storage(subject, scratch, begin);
+    case KEEL_PLUGIN_ARCHIVE:
+      return check_archive(subject, scratch, begin);
     case KEEL_PLUGIN_TRANSPORT:
       return check_transport(subject, patience, begin);
     case KEEL_PLUGIN_REPLICATION:

@@ -1,6 +1,7 @@
 add_subdirectory(bench)
 
 add_executable(keel
+  commands/archive.cpp
   commands/bench.cpp
   commands/clock.cpp
   commands/cluster.cpp
@@ -33,6 +34,7 @@ add_executable(keel
   framework/grammar.cpp
   framework/input_lines.cpp
   framework/remote.cpp
+  framework/retention_options.cpp
   framework/tables.cpp
   framework/terminal.cpp
   main.cpp)

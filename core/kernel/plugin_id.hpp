@@ -12,8 +12,9 @@
 namespace keel::kernel {
 
 /// In the order of their numbers, from KEEL_PLUGIN_TRANSPORT on.
-inline constexpr auto plugin_kinds = std::to_array<std::string_view>(
-    {"transport", "storage", "filter", "allocator", "replication", "interceptor", "authenticator"});
+inline constexpr auto plugin_kinds =
+    std::to_array<std::string_view>({"transport", "storage", "filter", "allocator", "replication",
+                                     "interceptor", "authenticator", "archive"});
 
 constexpr std::string_view name_of_kind(keel_plugin_kind kind) {
   return plugin_kinds.at(kind - KEEL_PLUGIN_TRANSPORT);

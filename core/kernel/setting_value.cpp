@@ -61,6 +61,9 @@ Result<SettingValue> read_quantity(const keel_setting& setting, const ConfigValu
   if (setting.type == KEEL_SETTING_SIZE && value.type == Type::integer && value.number >= 0) {
     return within_range(setting, value.number);
   }
+  if (setting.type == KEEL_SETTING_DURATION && setting.choices != nullptr &&
+      as_text(value) == setting.choices)
+    return SettingValue{.numbers = {std::numeric_limits<std::int64_t>::max()}};
   const auto amount = parse_quantity(as_text(value).value_or(value.describe()), units);
   if (!amount) return amount.error();
   return within_range(setting, *amount);
@@ -149,7 +152,12 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
 
 }  // namespace
 
-std::string spell(keel_setting_type type, const SettingValue& value) {
+std::string spell(const keel_setting& setting, const SettingValue& value) {
+  const keel_setting_type type = setting.type;
+  if (type == KEEL_SETTING_DURATION && setting.choices != nullptr &&
+      value.numbers[0] == std::numeric_limits<std::int64_t>::max()) {
+    return to_toml(setting.choices);
+  }
   if (type == KEEL_SETTING_BOOLEAN) return value.numbers[0] != 0 ? "true" : "false";
   if (type == KEEL_SETTING_INTEGER) return std::to_string(value.numbers[0]);
   if (type == KEEL_SETTING_ADDRESS) {
@@ -198,7 +206,8 @@ std::string describe_accepted(const keel_setting& setting) {
     case KEEL_SETTING_SIZE:
       return "a size" + describe_range(setting, size_units);
     case KEEL_SETTING_DURATION:
-      return "a duration" + describe_range(setting, duration_units);
+      return "a duration" + describe_range(setting, duration_units) +
+             (setting.choices == nullptr ? "" : ", or " + describe_choices(setting.choices));
     case KEEL_SETTING_TEXT:
       return setting.choices == nullptr ? "text" : describe_choices(setting.choices);
     case KEEL_SETTING_ADDRESS:

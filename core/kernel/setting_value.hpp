@@ -27,7 +27,7 @@ Result<SettingValue> read_value(const keel_setting& setting, const ConfigValue& 
 Result<SettingValue> read_default(const keel_setting& setting);
 
 /// As TOML that reads back to the same value.
-std::string spell(keel_setting_type type, const SettingValue& value);
+std::string spell(const keel_setting& setting, const SettingValue& value);
 
 /// What the setting accepts, for people: "a size from 1MiB to 1GiB", or `"async" or "sync"`.
 std::string describe_accepted(const keel_setting& setting);

@@ -70,7 +70,7 @@ std::map<std::string, std::string> Settings::spelled(std::span<const keel_settin
   for (const keel_setting& setting : declared) {
     const auto value = values_.find(setting.name);
     if (value == values_.end() || setting.type == KEEL_SETTING_SECRET) continue;
-    all.emplace(setting.name, spell(setting.type, value->second));
+    all.emplace(setting.name, spell(setting, value->second));
   }
   return all;
 }

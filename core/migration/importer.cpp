@@ -88,7 +88,10 @@ Result<ImportReport> copy_all(Job job, const ConfigFiles& files, const OnProgres
 Result<ImportReport> fill(const SourceStore& source, const ConfigFiles& files,
                           const node::Plan& plan, node::Hosts& hosts, Storage& storage,
                           SetClock& clock, const OnProgress& on_progress) {
-  const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  auto archive = open_archive(plan, hosts);
+  if (!archive) return archive.error();
+  engine_config.archive = std::move(*archive);
   routing::RouteTable routes{engine_config.host};
   auto replication =
       node::create<Replication>(*plan.plugins_of(KEEL_PLUGIN_REPLICATION).front(), hosts);

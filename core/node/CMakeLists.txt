@@ -1,6 +1,19 @@
-add_library(keel_node STATIC assembly.cpp authenticator.cpp authenticators.cpp certificates.cpp changes.cpp closed_store.cpp crash_record.cpp
-            certificate_uses.cpp node.cpp plan.cpp
-            restore_range.cpp storages.cpp)
+add_library(keel_node STATIC
+  archive_backup.cpp
+  archive_history.cpp
+  assembly.cpp
+  authenticator.cpp
+  authenticators.cpp
+  backed_up_objects.cpp
+  certificate_uses.cpp
+  certificates.cpp
+  changes.cpp
+  closed_store.cpp
+  crash_record.cpp
+  node.cpp
+  plan.cpp
+  restore_range.cpp
+  storages.cpp)
 target_compile_definitions(keel_node PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(keel_node PUBLIC keel_access keel_kernel
                       PRIVATE keel_broker keel_common keel_gateway keel_routing keel_security keel_services)

@@ -31,7 +31,19 @@ broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
   for (const auto& [name, settings] : plan.groups) {
     engine_config.groups.push_back({name, hosts.add("groups." + name, settings)});
   }
+  for (const PlannedPlugin* planned : plan.plugins_of(KEEL_PLUGIN_STORAGE)) {
+    if (const auto retention_ms = planned->plugin->table<Factory<Storage>>().retention_ms)
+      engine_config.log_retention_ms = retention_ms(hosts.add(*planned));
+  }
   return engine_config;
+}
+
+Result<std::shared_ptr<Archive>> open_archive(const Plan& plan, Hosts& hosts) {
+  const auto planned = plan.plugins_of(KEEL_PLUGIN_ARCHIVE);
+  if (planned.empty()) return std::shared_ptr<Archive>{};
+  auto archive = create<Archive>(*planned.front(), hosts);
+  if (!archive) return archive.error();
+  return std::shared_ptr<Archive>{std::move(*archive)};
 }
 
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users) {

@@ -57,7 +57,11 @@ class Hosts {
 };
 
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts);
+/// Its `archive` is not set yet.
 broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts);
+
+/// Null if the plan has none. It contacts nothing.
+Result<std::shared_ptr<Archive>> open_archive(const Plan& plan, Hosts& hosts);
 /// It also gives them the cluster's second secret and the audit log.
 Status add_users(const Plan& plan, Hosts& hosts, access::Users& users);
 /// For a reload, which must not turn authentication on or off.

@@ -5,6 +5,7 @@
 #include <keel/properties.hpp>
 #include <map>
 
+#include "broker/archive/object_checks.hpp"
 #include "broker/log/recovery.hpp"
 #include "broker/log/repair.hpp"
 #include "common/followed_note.hpp"
@@ -69,32 +70,51 @@ Result<const PlannedPlugin*> ClosedStore::innermost() const {
   return chain->front();
 }
 
-Result<BackupReport> ClosedStore::back_up(const std::string& folder) {
+Result<BackupOutcome> ClosedStore::back_up(const std::string& folder) {
   const auto keeper = innermost();
   if (!keeper) return keeper.error();
   const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
   if (factory.back_up == nullptr) return has_no_backups(**keeper);
-  return factory.back_up(backup_host(**keeper, plan_, hosts_), folder,
-                         [](std::string_view note) { return check_is_filled(note); });
+  const Result<std::shared_ptr<Archive>> archive = open_archive(plan_, hosts_);
+  if (!archive) return archive.error();
+  std::optional<ArchiveBackup> objects;
+  if (*archive && (*archive)->traits().is_folder) {
+    const auto wrap = [this](std::unique_ptr<Storage> log) {
+      return open_storage(plan_, hosts_, std::move(log));
+    };
+    objects.emplace(**archive, folder, wrap, hosts_.add("broker"));
+  }
+  const Result<BackupReport> log = factory.back_up(
+      backup_host(**keeper, plan_, hosts_), folder,
+      [](std::string_view note) { return check_is_filled(note); }, objects ? &*objects : nullptr);
+  if (!log) return log.error();
+  return BackupOutcome{*log, objects ? std::optional{objects->report()} : std::nullopt};
 }
 
-Result<TimeMs> ClosedStore::restore(const std::string& folder, RestoreTimeChooser choose) {
+Result<RestoreOutcome> ClosedStore::restore(const std::string& folder, RestoreTimeChooser choose) {
   const auto keeper = innermost();
   if (!keeper) return keeper.error();
   const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
   if (factory.restore == nullptr) return has_no_backups(**keeper);
-  TimeMs wall_time = 0;
+  const Result<std::shared_ptr<Archive>> archive = open_archive(plan_, hosts_);
+  if (!archive) return archive.error();
+  RestoreOutcome outcome;
   const auto choose_end = [&](std::unique_ptr<Storage> restored) -> Result<TimeMs> {
     const auto wrapped = open_storage(plan_, hosts_, std::move(restored));
-    const Result<RestoreEnd> end =
-        wrapped ? choose_restore_end(**wrapped, choose) : wrapped.error();
+    if (!wrapped) return wrapped.error();
+    const Result<ArchiveHistory> history = ArchiveHistory::read(**wrapped);
+    if (!history) return history.error();
+    const Result<RestoreEnd> end = choose_restore_end(**wrapped, history->gapless_from, choose);
     if (!end) return end.error();
-    wall_time = end->wall_time;
+    const Result<ObjectReport> objects = restore_objects(folder, **wrapped, *history, end->log_time,
+                                                         archive->get(), hosts_.add("broker"));
+    if (!objects) return objects.error();
+    outcome = {end->wall_time, *objects};
     return end->log_time;
   };
   const Status restored = factory.restore(backup_host(**keeper, plan_, hosts_), folder, choose_end);
   if (!restored) return restored.error();
-  return wall_time;
+  return outcome;
 }
 
 Result<Checkup> ClosedStore::check(CheckMode mode) {
@@ -108,11 +128,58 @@ Result<Checkup> ClosedStore::check(CheckMode mode) {
   return factory.check(hosts_.add(keeper), mode);
 }
 
+Result<std::unique_ptr<Storage>> ClosedStore::inspect() {
+  const auto keeper = innermost();
+  if (!keeper) return keeper.error();
+  const auto& factory = (*keeper)->plugin->table<Factory<Storage>>();
+  if (factory.inspect == nullptr) {
+    return Error{Cause::unsupported, (*keeper)->label() + " cannot be opened only for reading."};
+  }
+  Result<std::unique_ptr<Storage>> opened = factory.inspect(hosts_.add(**keeper));
+  if (!opened) return opened;
+  return open_storage(plan_, hosts_, std::move(*opened));
+}
+
+Status ClosedStore::verify_archive(ObjectReport& report) {
+  const Result<std::shared_ptr<Archive>> archive = open_archive(plan_, hosts_);
+  if (!archive) return archive.error();
+  const Result<std::unique_ptr<Storage>> storage = inspect();
+  const Result<broker::State> state = storage ? broker::recover(**storage) : storage.error();
+  if (!*archive) {
+    // A store with no archive is verified without its keys, so its state may be unreadable.
+    if (!state || state->archived_objects.size() == 0) return {};
+    return Error{Cause::invalid_argument,
+                 "the store has some, but this configuration has no archive. Add its table again."};
+  }
+  if (!state) return state.error();
+
+  const Host host = hosts_.add("broker");
+  for (const auto& [key, object] : state->archived_objects) {
+    Status sound = broker::verify_object(**archive, **storage, object, host);
+    if (sound) {
+      ++report.objects;
+      report.bytes += object.bytes;
+    } else if (sound.error().cause == Cause::damaged) {
+      report.flaws.push_back(sound.error().message);
+    } else {
+      return sound;
+    }
+  }
+  return {};
+}
+
 Status ClosedStore::salvage_state(std::span<const LostRecords> losses,
                                   FunctionRef<void(const std::string&)> tell) {
   const auto opened = open_storage(plan_, hosts_);
   if (!opened) return opened.error();
   Storage& storage = **opened;
+  // The salvage appends, after which the broker would take the backed-up broker's objects for its
+  // own.
+  if (storage.traits().was_restored && !plan_.plugins_of(KEEL_PLUGIN_ARCHIVE).empty()) {
+    return Error{Cause::forbidden,
+                 "no broker has run on this store since it was restored, so it has nothing that "
+                 "the backup lacks. Delete its folder, and restore it again."};
+  }
   if (const auto last = broker::last_snapshot(storage);
       last && last->floor < storage.bounds().start) {
     tell("the last snapshot is lost, so topics, groups, offsets and timers may be missing");

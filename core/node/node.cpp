@@ -294,6 +294,9 @@ class Node::Parts final : private Inventory, private Liveness {
     disable_if_crashed(engine_config_.interceptors);
     disable_if_crashed(engine_config_.filters);
     disable_if_crashed(engine_config_.allocators);
+    auto archive = open_archive(plan_, hosts_);
+    if (!archive) return archive.error();
+    engine_config_.archive = std::move(*archive);
     // Before the storage is opened, so that a mistake in the file leaves nothing on the disk.
     if (Status checked = broker::check(engine_config_); !checked) return checked;
 
@@ -403,7 +406,10 @@ Status Node::check(const Plan& plan, std::span<const FilterExpression> expressio
       !created)
     return created.error();
   if (!plan.is_broker()) return {};
-  const broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  broker::EngineConfig engine_config = make_engine_config(plan, hosts);
+  auto archive = open_archive(plan, hosts);
+  if (!archive) return archive.error();
+  engine_config.archive = std::move(*archive);
   broker::try_filters(engine_config, expressions);
   return broker::check(engine_config);
 }

@@ -193,18 +193,22 @@ Status add_wrapped_storages(Plan& plan, const kernel::PluginPath& plugin_path) {
   return {};
 }
 
-Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::string_view kind) {
+Status check_at_most_one(const Plan& plan, std::string_view kind) {
   const auto plugins = plan.plugins_of(kernel::find_kind(kind).value());
-  if (plugins.empty()) {
+  if (plugins.size() <= 1) return {};
+  return Error{Cause::invalid_argument,
+               fmt::format("a broker has one {}, but both {} and {} are named. Remove one.", kind,
+                           plugins[0]->label(), plugins[1]->label())};
+}
+
+Status check_exactly_one(const ConfigValue& config, const Plan& plan, std::string_view kind) {
+  if (plan.plugins_of(kernel::find_kind(kind).value()).empty()) {
     return config.error(
         fmt::format("a broker needs a {0} plugin, but none is named. Add a [{0}.NAME] table, as "
                     "the default keel.toml does.",
                     kind));
   }
-  if (plugins.size() == 1) return {};
-  return Error{Cause::invalid_argument,
-               fmt::format("a broker has one {}, but both {} and {} are named. Remove one.", kind,
-                           plugins[0]->label(), plugins[1]->label())};
+  return check_at_most_one(plan, kind);
 }
 
 Status check_name_server(const ConfigValue& config) {
@@ -230,6 +234,7 @@ Status check_composition(const ConfigValue& config, const Plan& plan) {
   }
   if (!plan.is_broker()) return check_name_server(config);
   if (const auto chain = storage_chain(plan); !chain) return chain.error();
+  if (const Status single = check_at_most_one(plan, "archive"); !single) return single.error();
   return check_exactly_one(config, plan, "replication");
 }
 

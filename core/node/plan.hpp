@@ -33,7 +33,8 @@ struct NamedSettings {
   kernel::Settings settings;
 };
 
-/// It has a transport. If it has storages, they form one chain, and it has one replication.
+/// It has a transport. If it has storages, they form one chain, and it has one replication and at
+/// most one archive.
 struct Plan {
   kernel::Settings log;
   kernel::Settings broker;

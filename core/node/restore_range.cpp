@@ -56,17 +56,19 @@ TimeMs last_time_until(const broker::State& state, TimeMs start, TimeMs wall) {
 
 }  // namespace
 
-Result<RestoreEnd> choose_restore_end(Storage& restored, RestoreTimeChooser choose) {
+Result<RestoreEnd> choose_restore_end(Storage& restored, TimeMs not_before,
+                                      RestoreTimeChooser choose) {
   const Result<broker::State> state = broker::recover(restored);
   if (!state) return state.error();
-  const Result<TimeMs> earliest = first_whole_state(restored);
-  if (!earliest) return earliest.error();
+  const Result<TimeMs> whole_from = first_whole_state(restored);
+  if (!whole_from) return whole_from.error();
   const TimeMs latest = restored.bounds().time;
+  const TimeMs earliest = std::max(*whole_from, std::min(not_before, latest));
 
   const Result<TimeMs> wall =
-      choose({wall_time_at(*state, *earliest), wall_time_at(*state, latest)});
+      choose({wall_time_at(*state, earliest), wall_time_at(*state, latest)});
   if (!wall) return wall.error();
-  const TimeMs end = std::min(last_time_until(*state, *earliest, *wall), latest);
+  const TimeMs end = std::min(last_time_until(*state, earliest, *wall), latest);
   return RestoreEnd{.log_time = end, .wall_time = wall_time_at(*state, end)};
 }
 

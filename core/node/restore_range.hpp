@@ -21,6 +21,8 @@ struct RestoreEnd {
 };
 
 /// Checks that `restored` holds a broker's whole state, and finds the chosen time in its log.
-Result<RestoreEnd> choose_restore_end(Storage& restored, RestoreTimeChooser choose);
+/// No log time before `not_before` can be chosen.
+Result<RestoreEnd> choose_restore_end(Storage& restored, TimeMs not_before,
+                                      RestoreTimeChooser choose);
 
 }  // namespace keel::node

@@ -1,4 +1,5 @@
 #include "services/admin_service.hpp"
+#include "common/retention_changes.hpp"
 #include "services/shown_filters.hpp"
 
 namespace keel::services {
@@ -52,15 +53,42 @@ const BrokerIdentity& AdminService::identity() const { return broker.catalog.ide
 
 Status AdminService::availability() const { return broker.catalog.availability(); }
 
+Status AdminService::may_put(const Caller& caller, std::string_view name,
+                             const TopicConfig& config) const {
+  if (Status allowed = may(caller, Action::manage, name, {}, verb::create); !allowed)
+    return allowed;
+  const std::optional<TopicConfig> known = broker.catalog.find_topic(name);
+  if (!known || known->attributes == config.attributes) return {};
+  const RetentionRules& rules = broker.catalog.retention_rules();
+  if (!shortens(rules, rules.of(*known), rules.of(config))) return {};
+  return may(caller, Action::manage, name, {}, verb::remove);
+}
+
+Status AdminService::may_put(const Caller& caller, std::string_view name,
+                             const GroupConfig& config) const {
+  if (Status allowed = may(caller, Action::manage, {}, name, verb::create | verb::update); !allowed)
+    return allowed;
+  const std::optional<GroupConfig> known = broker.catalog.find_group(name);
+  if (!known || !shortens(broker.catalog.retention_rules(), dead_letter_retention_of(*known),
+                          dead_letter_retention_of(config)))
+    return {};
+  return may(caller, Action::manage, {}, name, verb::remove);
+}
+
 Result<TopicConfig> AdminService::find_topic(const Caller& caller, std::string_view name) const {
-  if (Status allowed = check(caller, Action::observe, name, {}, get_or_change); !allowed)
-    return allowed.error();
+  // A rule that denies only the look must not make a change start from the defaults.
+  if (!may(caller, Action::manage, name, {}, verb::create)) {
+    if (Status allowed = check(caller, Action::observe, name, {}, get_or_change); !allowed)
+      return allowed.error();
+  }
   if (std::optional<TopicConfig> topic = broker.catalog.find_topic(name)) return std::move(*topic);
   return no_such_topic(name);
 }
 
 Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_view name) const {
-  return if_allowed(check(caller, Action::observe, {}, name, get_or_change | verb::subscribe), [&] {
+  Status allowed = may(caller, Action::manage, {}, name, verb::create | verb::update);
+  if (!allowed) allowed = check(caller, Action::observe, {}, name, get_or_change | verb::subscribe);
+  return if_allowed(allowed, [&] {
     GroupConfig config = broker.catalog.find_group(name).value_or(GroupConfig{});
     show_filter(broker.filters, name, config);
     return config;
@@ -70,19 +98,18 @@ Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_v
 void AdminService::put_topic(const Caller& caller, std::string_view name, const TopicConfig& config,
                              Done<Status> done) {
   done = audited(caller, "set topic", audit_subject(name, config), std::move(done));
-  confirmed(may(caller, Action::manage, name, {}, verb::create), std::move(done),
+  confirmed(may_put(caller, name, config), std::move(done),
             [&] { return broker.catalog.put_topic(name, config); });
 }
 
 void AdminService::put_group(const Caller& caller, std::string_view name, const GroupConfig& config,
                              Done<Status> done) {
   done = audited(caller, "set group", audit_subject(name, config), std::move(done));
-  confirmed(may(caller, Action::manage, {}, name, verb::create | verb::update), std::move(done),
-            [&] {
-              GroupConfig stored = config;
-              const Status valid = take_out_filter(broker.filters, name, stored);
-              return valid ? broker.catalog.put_group(name, stored) : valid;
-            });
+  confirmed(may_put(caller, name, config), std::move(done), [&] {
+    GroupConfig stored = config;
+    const Status valid = take_out_filter(broker.filters, name, stored);
+    return valid ? broker.catalog.put_group(name, stored) : valid;
+  });
 }
 
 void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> topics,
@@ -90,7 +117,7 @@ void AdminService::put_topics(const Caller& caller, NamedConfigs<TopicConfig> to
   done = audited_each(users, caller, "set topic", topics, std::move(done));
   Status allowed = may(caller, Action::connect);
   for (const auto& [name, config] : topics) {
-    if (allowed) allowed = may(caller, Action::manage, name, {}, verb::create);
+    if (allowed) allowed = may_put(caller, name, config);
   }
   confirmed_on_worker(allowed, done, [this, topics = std::move(topics)] {
     return broker.catalog.put_topics(topics);
@@ -102,7 +129,7 @@ void AdminService::put_groups(const Caller& caller, NamedConfigs<GroupConfig> gr
   done = audited_each(users, caller, "set group", groups, std::move(done));
   Status allowed = may(caller, Action::connect);
   for (auto& [name, config] : groups) {
-    if (allowed) allowed = may(caller, Action::manage, {}, name, verb::create | verb::update);
+    if (allowed) allowed = may_put(caller, name, config);
     if (allowed) allowed = take_out_filter(broker.filters, name, config);
   }
   confirmed_on_worker(allowed, done, [this, groups = std::move(groups)] {

@@ -44,6 +44,11 @@ class AdminService final : private Service,
   void advance_clock(const Caller& caller, TimeMs time, Done<Status> done) override;
   void reset(const Caller& caller, Done<Status> done) override;
   void inject(const Caller& caller, const Faults& faults, Done<Status> done) override;
+
+ private:
+  /// A change that shortens a retention deletes messages, so it also needs the right to delete.
+  Status may_put(const Caller& caller, std::string_view name, const TopicConfig& config) const;
+  Status may_put(const Caller& caller, std::string_view name, const GroupConfig& config) const;
 };
 
 }  // namespace keel::services

@@ -30,6 +30,16 @@ void BacklogService::purge_topic(const Caller& caller, const std::string& topic,
                       [this, topic] { return broker.purging.purge(topic); });
 }
 
+void BacklogService::adopt_archive(const Caller& caller, Done<Result<std::uint64_t>> done) {
+  done = audited(caller, "adopt archive", {}, std::move(done));
+  confirmed_on_worker(
+      may(caller, Action::manage, {}, {}, verb::remove), done, [this]() -> Result<std::uint64_t> {
+        if (broker.archive != nullptr) return broker.archive->adopt();
+        return Error{Cause::invalid_argument,
+                     "this broker has no archive loaded, so there is none to adopt."};
+      });
+}
+
 void BacklogService::measure(const Caller& caller, Done<Result<Backlog>> done) {
   on_worker(check(caller, Action::observe), done, [this] {
     // This is read first, so that a change meanwhile shows as a short quiet time.

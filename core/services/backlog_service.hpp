@@ -17,6 +17,7 @@ class BacklogService final : private Service, public Backlogs {
                       Done<Result<std::int64_t>> done) override;
   void purge_topic(const Caller& caller, const std::string& topic,
                    Done<Result<PurgeCounts>> done) override;
+  void adopt_archive(const Caller& caller, Done<Result<std::uint64_t>> done) override;
   void measure(const Caller& caller, Done<Result<Backlog>> done) override;
 };
 

@@ -160,7 +160,12 @@ void StatsService::oldest_time(const Caller& caller, Done<Result<std::optional<T
 }
 
 Result<Vitals> StatsService::vitals(const Caller& caller) const {
-  return if_allowed(check(caller, Action::observe), [&] { return broker.inspecting.vitals(); });
+  return if_allowed(check(caller, Action::observe), [&] {
+    Vitals vitals = broker.inspecting.vitals();
+    vitals.log_retention_ms = broker.catalog.retention_rules().log_retention_ms;
+    if (broker.archive != nullptr) vitals.archive = broker.archive->state();
+    return vitals;
+  });
 }
 
 void StatsService::contents(const Caller& caller, Done<Result<StoreContents>> done) {

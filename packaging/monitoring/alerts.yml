@@ -127,6 +127,44 @@ groups:
         annotations:
           summary: The certificate {{ $labels.file }} on {{ $labels.instance }} expires within 14 days, or has expired.
 
+  # Only a broker that has an archive exports these metrics.
+  - name: keel-archive
+    rules:
+      - alert: KeelArchiveDown
+        expr: keel_archive_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The broker at {{ $labels.instance }} cannot use its archive.
+
+      # The range bridges the moments at which a call that timed out has just been started again.
+      - alert: KeelArchiveSlow
+        expr: max_over_time(keel_archive_longest_call_seconds[2m]) >= 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Calls of {{ $labels.instance }} to its archive get no answer for {{ $value | humanizeDuration }}.
+
+      - alert: KeelArchiveBehind
+        expr: max by (cluster, node_id) (keel_archive_waiting_seconds and keel_master == 1) >= 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The log of {{ $labels.node_id }} has waited {{ $value | humanizeDuration }} to be archived.
+
+      - alert: KeelArchiveDamaged
+        expr: max by (cluster, node_id) (keel_archive_damaged_objects) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: An object in the archive of {{ $labels.node_id }} is damaged or missing.
+
+      - alert: KeelArchiveInherited
+        expr: max by (cluster, node_id) (keel_archive_inherited_bytes) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Broker group {{ $labels.node_id }} was restored, and has not adopted its archive.
+
   - name: keel-messages
     rules:
       - alert: KeelConsumerLagging

@@ -26,6 +26,7 @@ keel_add_plugin(storage commitlog
     commitlog/mappings.cpp
     commitlog/sync_marker.cpp
     commitlog/plugin.cpp
+    commitlog/read_only_log.cpp
     commitlog/recovery.cpp
     commitlog/settings.cpp
     commitlog/spare_file.cpp
@@ -41,6 +42,7 @@ target_include_directories(storage_faulty PRIVATE .)
 
 keel_add_plugin(storage encrypted
   SOURCES
+    encrypted/block_cipher.cpp
     encrypted/encrypted_storage.cpp
     encrypted/key_ring.cpp
     encrypted/key_usage.cpp

@@ -9,6 +9,7 @@ keel_add_plugin(transport remoting
   SOURCES
     remoting/handlers/accounts.cpp
     remoting/handlers/ack.cpp
+    remoting/handlers/archive.cpp
     remoting/handlers/assignment.cpp
     remoting/handlers/backlogs.cpp
     remoting/handlers/brokers.cpp

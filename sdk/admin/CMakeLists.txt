@@ -1,4 +1,6 @@
 add_library(keel_admin STATIC
+  archive.cpp
+  checks/archive.cpp
   checks/brokers.cpp
   checks/certificates.cpp
   checks/members.cpp
@@ -17,6 +19,7 @@ add_library(keel_admin STATIC
   messages.cpp
   missing_members.cpp
   nodes.cpp
+  own_retention.cpp
   pending.cpp
   progress.cpp
   retention.cpp

@@ -88,7 +88,8 @@ Result<client::RoutePtr> prepare_target(Cluster& cluster, const Copy& copy) {
     const Result<Json> created =
         create_topic(cluster, {.name = copy.target,
                                .queues = copy.queues,
-                               .type = keeps_type ? type->get<std::string>() : ""});
+                               .type = keeps_type ? type->get<std::string>() : "",
+                               .retention_model = copy.source});
     if (!created) return created.error();
   }
   Result<client::RoutePtr> target = cluster.routes().fetch(copy.target);

@@ -10,6 +10,8 @@ Findings visible_at_once(const Survey& survey) {
   check_brokers(survey, findings);
   check_members(survey, findings);
   check_retention(survey, findings);
+  check_retention_agrees(survey, findings);
+  check_archives(survey, findings);
   return findings;
 }
 

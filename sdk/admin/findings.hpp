@@ -7,6 +7,8 @@
 namespace keel::admin {
 
 /// These checks need one survey.
+void check_archives(const Survey& survey, Findings& findings);
+void check_retention_agrees(const Survey& survey, Findings& findings);
 void check_brokers(const Survey& survey, Findings& findings);
 void check_members(const Survey& survey, Findings& findings);
 void check_certificates(Cluster& cluster, const Survey& survey, Findings& findings);

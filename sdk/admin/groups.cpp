@@ -128,6 +128,10 @@ Json changed_settings(Json settings, const GroupChange& change) {
     edit(lite_attribute::model, change.lite_model == "exclusive" ? "Exclusive" : "Shared");
     edit(lite_attribute::wildcard, change.lite_model == "wildcard" ? "true" : "");
   }
+  if (const auto& time = change.dead_letter_retention.time)
+    edit(retention_attribute::dead_letter_time, *time);
+  if (const auto& size = change.dead_letter_retention.size)
+    edit(retention_attribute::dead_letter_size, *size);
   settings["attributes"] = edits;
   return settings;
 }
@@ -145,15 +149,76 @@ Status check_lite_parent(Cluster& cluster, const std::vector<Broker>& brokers,
                            parent)};
 }
 
-Status change_group_on(Cluster& cluster, const Broker& broker, const GroupChange& change) {
-  Result<Listing> groups = cluster.groups_on(broker);
-  if (!groups) return groups.error();
-  Json& settings = (*groups)[change.name];
-  if (change.lite_model && change.lite_parent.value_or(lite_parent_of(settings)).empty()) {
-    return Error{Cause::invalid_argument, "--lite-model needs a parent topic. Add --lite-parent."};
+/// A change of a group on one broker group.
+struct GroupStep {
+  Broker broker;
+  /// Null if the group is new there.
+  Json settings;
+  GroupChange change;
+};
+
+Attributes attributes_in(const Json& settings) {
+  return settings.is_null() ? Attributes{} : settings.value("attributes", Attributes{});
+}
+
+/// A broker group that gained the group without its retention would delete dead letters early.
+Status inherit_dead_letter_retention(std::vector<GroupStep>& steps, const GroupChange& change) {
+  std::vector<Attributes> holders;
+  for (const GroupStep& step : steps) {
+    if (step.settings.is_null()) continue;
+    holders.push_back(attributes_in(step.settings));
+    change_dead_letter_retention(holders.back(), change.dead_letter_retention);
   }
-  const std::string body = to_text(changed_settings(settings, change));
-  return cluster.change(broker, requests::Plain{RequestCode::update_group, body});
+  for (GroupStep& step : steps) {
+    if (!step.settings.is_null()) continue;
+    Result<Attributes> shared =
+        shared_retention(holders, fmt::format("the dead letters of group \"{}\"", change.name));
+    if (!shared) return shared.error();
+    RetentionChange& own = step.change.dead_letter_retention;
+    if (auto time = shared->extract(retention_attribute::dead_letter_time))
+      own.time = time.mapped();
+    if (auto size = shared->extract(retention_attribute::dead_letter_size))
+      own.size = size.mapped();
+  }
+  return {};
+}
+
+/// What the step does to the group's dead-letter topic.
+TopicStep dead_letter_step(Cluster& cluster, const GroupStep& step) {
+  const TopicConfig before =
+      dead_letter_topic_on(cluster, step.broker, step.change.name).value_or(TopicConfig{});
+  TopicConfig after = before;
+  const auto& [time, size] = step.change.dead_letter_retention;
+  if (time) after.attributes[retention_attribute::time] = *time;
+  if (size) after.attributes[retention_attribute::size] = *size;
+  return {step.broker, before, after};
+}
+
+Result<std::vector<GroupStep>> plan_group_steps(Cluster& cluster,
+                                                const std::vector<Broker>& brokers,
+                                                const GroupChange& change) {
+  std::vector<GroupStep> steps;
+  for (const Broker& broker : brokers) {
+    Result<Listing> groups = cluster.groups_on(broker);
+    if (!groups) return groups.error();
+    const Json& settings = (*groups)[change.name];
+    if (change.lite_model && change.lite_parent.value_or(lite_parent_of(settings)).empty()) {
+      return Error{Cause::invalid_argument,
+                   "--lite-model needs a parent topic. Add --lite-parent."};
+    }
+    steps.push_back({broker, settings, change});
+  }
+  if (Status inherited = inherit_dead_letter_retention(steps, change); !inherited)
+    return inherited.error();
+  if (!change.dead_letter_retention.is_set()) return steps;
+  std::vector<TopicStep> of_dead_letters;
+  of_dead_letters.reserve(steps.size());
+  for (const GroupStep& step : steps) of_dead_letters.push_back(dead_letter_step(cluster, step));
+  const Result<std::size_t> first =
+      check_retention_steps(cluster, dead_letter_topic(change.name), of_dead_letters, change.force);
+  if (!first) return first.error();
+  std::swap(steps.front(), steps.at(*first));
+  return steps;
 }
 
 /// Asking for the one group would create it on Apache's brokers, so only a user who may not list
@@ -226,15 +291,15 @@ Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
   if (const std::string parent = change.lite_parent.value_or(""); !parent.empty()) {
     if (Status found = check_lite_parent(cluster, *brokers, parent); !found) return found.error();
   }
+  const auto steps = plan_group_steps(cluster, *brokers, change);
+  if (!steps) return steps.error();
   Json done = Json::array();
-  for (const Broker& broker : *brokers) {
-    const Status put = change_group_on(cluster, broker, change);
-    if (!put && done.empty()) return put.error();
-    if (!put) {
-      return Error{put.error().cause, fmt::format("{} Only {} have the change, so run this again.",
-                                                  put.error().message, to_text(done))};
-    }
-    done.push_back(broker.name);
+  for (const GroupStep& step : *steps) {
+    const std::string body = to_text(changed_settings(step.settings, step.change));
+    const Status put =
+        cluster.change(step.broker, requests::Plain{RequestCode::update_group, body});
+    if (!put) return steps->size() == 1 ? put.error() : stopped_at(step.broker, put.error(), done);
+    done.push_back(step.broker.name);
   }
   return Json{{"group", change.name}, {"brokers", done}};
 }
@@ -300,6 +365,8 @@ Result<Json> describe_group(Cluster& cluster, const std::string& name) {
   }
   for (std::size_t i = 0; i < group->brokers.size(); ++i) {
     report["settings"].push_back(settings_json(group->brokers[i], group->settings[i]));
+    report["settings"].back().update(dead_letter_retention_json(
+        cluster, group->brokers[i], name, {.attributes = attributes_in(group->settings[i])}));
   }
   for (const auto& [id, member] : member_list->members)
     report["members"].push_back(member.description);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "admin/cluster.hpp"
+#include "admin/own_retention.hpp"
 
 namespace keel::admin {
 
@@ -32,6 +33,10 @@ struct GroupChange {
   /// An empty parent makes it an ordinary group. A model is "shared", "exclusive" or "wildcard".
   std::optional<std::string> lite_parent = {};
   std::optional<std::string> lite_model = {};
+  /// Where it is unset, a group that is new on a broker group takes what it has on the others.
+  RetentionChange dead_letter_retention = {};
+  /// Even if dead letters are past a shorter retention.
+  bool force = false;
 };
 
 /// On every broker group, creating it where it is missing.

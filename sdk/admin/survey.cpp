@@ -7,6 +7,7 @@
 
 #include "admin/attributes.hpp"
 #include "admin/nodes.hpp"
+#include "admin/own_retention.hpp"
 #include "client/queue_json.hpp"
 
 namespace keel::admin {
@@ -45,6 +46,18 @@ Json plugin_faults_of(Cluster& cluster, const Broker& replica) {
   return faults;
 }
 
+/// Gives the replica's retention rules. Apache's brokers tell nothing.
+RetentionRules survey_archive(Cluster& cluster, const Json& replica, Survey& survey) {
+  const Result<Keeping> keeping = keeping_on(cluster, {.address = replica["address"]});
+  if (!keeping) return {};
+  if (keeping->archive) {
+    survey.archives.push_back({replica["broker"].get<std::string>(),
+                               replica.value("replica", replica["id"].get<std::int64_t>()),
+                               replica["role"] == "master", *keeping->archive});
+  }
+  return keeping->rules;
+}
+
 Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   const Result<Listing> groups = cluster.groups_on(broker);
   if (!groups) return groups.error();
@@ -53,6 +66,8 @@ Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
     Survey::GroupOnBroker on_broker{broker.name, listed_attribute(settings, "keel.allocator"),
                                     lite_parent_of(settings),
                                     listed_attribute(settings, "keel.filter")};
+    on_broker.dead_letter_retention =
+        dead_letter_retention_of({.attributes = settings.value("attributes", Attributes{})});
     const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
     if (live) {
@@ -124,9 +139,11 @@ Result<Survey> take_survey(Cluster& cluster) {
     if (replica["state"] != "up") continue;
     const Broker broker{replica["broker"], replica["cluster"], replica["address"]};
     replica["plugin_faults"] = plugin_faults_of(cluster, broker);
+    const RetentionRules rules = survey_archive(cluster, replica, survey);
     if (replica["role"] != "master") continue;
     Result<Survey::Master> master = survey_master(cluster, broker);
     if (!master) return master.error();
+    master->retention_rules = rules;
     survey.masters.emplace(broker.name, std::move(*master));
     if (const Status read = survey_groups(cluster, broker, survey); !read) return read.error();
     const auto retention = retention_on(cluster, {broker});

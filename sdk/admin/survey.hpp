@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include "admin/archive.hpp"
 #include "admin/cluster.hpp"
 #include "admin/finding.hpp"
 #include "admin/progress.hpp"
@@ -15,6 +16,15 @@ struct Survey {
     Listing topics;
     /// Each allocator's version and settings, by name.
     std::map<std::string, Json> allocators;
+    RetentionRules retention_rules = {};
+  };
+
+  /// As one replica sees it.
+  struct Archive {
+    std::string broker;
+    std::int64_t replica = 0;
+    bool is_master = false;
+    ArchiveState state = {};
   };
 
   /// A group on one master.
@@ -26,6 +36,7 @@ struct Survey {
     /// As the broker lists them. Only Keel gives each its subscriptions.
     Json members = Json::array();
     bool is_broadcasting = false;
+    TopicRetention dead_letter_retention = {};
   };
 
   struct Group {
@@ -43,6 +54,7 @@ struct Survey {
   std::vector<RetentionEntry> retention;
   /// As in Health.
   Findings member_findings;
+  std::vector<Archive> archives = {};
 };
 
 Result<Survey> take_survey(Cluster& cluster);

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include <array>
 #include <keel/names.hpp>
 #include <keel/services/catalog.hpp>
 #include <keel/services/lite_topics.hpp>
@@ -40,6 +41,12 @@ std::string_view access_of(const TopicConfig& config) {
   const bool reads = (config.permissions & permission::read) != 0;
   if ((config.permissions & permission::write) != 0) return reads ? "read_write" : "write";
   return reads ? "read" : "none";
+}
+
+/// Adds one broker group's retention to a row that stands for all of them.
+void merge_retention(Json& row, const Json& retention) {
+  for (const auto& [key, value] : retention.items())
+    row[key] = row.value(key, value) == value ? value : Json("differs");
 }
 
 bool is_made_by(const Broker& broker, std::string_view topic) {
@@ -83,7 +90,52 @@ TopicConfig changed(TopicConfig config, const TopicChange& change) {
   if (!change.type.empty() && type_of(config) != change.type) {
     config.attributes[message_type_attribute] = absl::AsciiStrToUpper(change.type);
   }
+  change_topic_retention(config.attributes, change.retention);
   return config;
+}
+
+/// Only what changes is sent, so that it cannot undo another operator's change.
+std::string attribute_edits(const TopicChange& change, const TopicStep& step) {
+  std::vector<std::string> edits;
+  if (!change.type.empty()) {
+    edits.push_back(
+        fmt::format("+{}={}", message_type_attribute, absl::AsciiStrToUpper(change.type)));
+  }
+  for (const auto& [name, value] : retention_attributes(step.before.attributes)) {
+    if (!step.after.attributes.contains(name)) edits.push_back("-" + name);
+  }
+  for (const auto& [name, value] : retention_attributes(step.after.attributes)) {
+    if (attribute_of(step.before, name.c_str()) != value)
+      edits.push_back(fmt::format("+{}={}", name, value));
+  }
+  return fmt::format("{}", fmt::join(edits, ","));
+}
+
+/// The topic's attributes on each broker group that has it.
+Result<std::vector<Attributes>> attributes_everywhere(Cluster& cluster, const std::string& name) {
+  std::vector<Attributes> all;
+  const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
+  if (!brokers && brokers.error().cause == Cause::no_such_topic) return all;
+  if (!brokers) return brokers.error();
+  for (const Broker& broker : *brokers) {
+    const auto config = config_on(cluster, broker, name);
+    if (!config) return config.error();
+    if (config->has_value()) all.push_back((*config)->attributes);
+  }
+  return all;
+}
+
+/// A broker group that gained the topic without its retention would delete its share early.
+Result<TopicConfig> new_config(Cluster& cluster, const TopicChange& change) {
+  auto holders = attributes_everywhere(cluster, change.name);
+  const bool uses_model = holders && holders->empty() && !change.retention_model.empty();
+  if (uses_model) holders = attributes_everywhere(cluster, change.retention_model);
+  if (!holders) return holders.error();
+  for (Attributes& holder : *holders) change_topic_retention(holder, change.retention);
+  Result<Attributes> shared = shared_retention(
+      *holders, fmt::format("topic \"{}\"", uses_model ? change.retention_model : change.name));
+  if (!shared) return shared.error();
+  return changed({.attributes = std::move(*shared)}, change);
 }
 
 bool is_routed(const client::Route& route, const ByBroker& configs) {
@@ -112,7 +164,22 @@ Status await_route(Cluster& cluster, const std::string& name, const ByBroker& co
                            name, cluster.connection().nameservers)};
 }
 
-Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBroker& configs) {
+ByBroker new_configs_of(const std::vector<TopicStep>& steps) {
+  ByBroker configs;
+  for (const TopicStep& step : steps) configs.emplace_back(step.broker, step.after);
+  return configs;
+}
+
+bool changes_keel_retention(const TopicStep& step) {
+  return std::ranges::any_of(
+      std::array{retention_attribute::time, retention_attribute::size}, [&](const char* name) {
+        return attribute_of(step.before, name) != attribute_of(step.after, name);
+      });
+}
+
+Result<Json> put_topic(Cluster& cluster, const TopicChange& change, std::vector<TopicStep> steps,
+                       bool may_shorten) {
+  const ByBroker configs = new_configs_of(steps);
   for (const auto& [broker, config] : configs) {
     if (config.write_queues <= config.read_queues) continue;
     return Error{
@@ -121,17 +188,27 @@ Result<Json> put_topic(Cluster& cluster, const TopicChange& change, const ByBrok
             "nobody could read {} of the {} write queues of topic \"{}\". Raise --queues too.",
             config.write_queues - config.read_queues, config.write_queues, change.name)};
   }
-  const std::string type =
-      fmt::format("+{}={}", message_type_attribute, absl::AsciiStrToUpper(change.type));
+  if (!steps.empty() &&
+      (change.retention.is_set() || std::ranges::any_of(steps, changes_keel_retention))) {
+    const Result<std::size_t> first =
+        check_retention_steps(cluster, change.name, steps, may_shorten);
+    if (!first) return first.error();
+    std::swap(steps.front(), steps.at(*first));
+  }
   Json brokers = Json::array();
-  for (const auto& [broker, config] : configs) {
-    requests::UpdateTopic request{change.name, config.read_queues, config.write_queues,
-                                  config.permissions, config.ordered};
-    if (!change.type.empty()) request.attributes = type;
+  for (const TopicStep& step : steps) {
+    const std::string edits = attribute_edits(change, step);
+    requests::UpdateTopic request{change.name,
+                                  step.after.read_queues,
+                                  step.after.write_queues,
+                                  step.after.permissions,
+                                  step.after.ordered,
+                                  edits};
     request.has_strict_type = !change.type.empty();
-    const Status put = cluster.change(broker, request);
-    if (!put) return put.error();
-    brokers.push_back(broker.name);
+    const Status put = cluster.change(step.broker, request);
+    if (!put)
+      return steps.size() == 1 ? put.error() : stopped_at(step.broker, put.error(), brokers);
+    brokers.push_back(step.broker.name);
   }
   if (const Status routed = await_route(cluster, change.name, configs); !routed)
     return routed.error();
@@ -257,12 +334,12 @@ Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
   if (const Status valid = client::check_name("topic", change.name); !valid) return valid.error();
   const auto brokers = narrow(cluster.brokers(Replica::master), change);
   if (!brokers) return brokers.error();
-  ByBroker missing;
+  std::vector<TopicStep> missing;
   for (const Broker& broker : *brokers) {
     const auto existing = config_on(cluster, broker, change.name);
     if (!existing) return existing.error();
     if (!existing->has_value()) {
-      missing.emplace_back(broker, changed({}, change));
+      missing.push_back({broker, {}, {}});
     } else if (changed(**existing, change) != **existing) {
       return Error{Cause::invalid_argument,
                    fmt::format("topic \"{}\" exists on {} with other settings. Change them with "
@@ -272,23 +349,37 @@ Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
       return safe.error();
     }
   }
-  return put_topic(cluster, change, missing);
+  const Result<TopicConfig> config = missing.empty() ? TopicConfig{} : new_config(cluster, change);
+  if (!config) return config.error();
+  for (TopicStep& step : missing) step.after = *config;
+  return put_topic(cluster, change, std::move(missing), /*may_shorten=*/true);
 }
 
 Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
   const auto brokers = narrow(cluster.brokers_of(change.name, Replica::master), change);
   if (!brokers) return brokers.error();
-  ByBroker configs;
+  if (const auto absent = change.retention.is_set() && change.broker.empty()
+                              ? cluster.absent_broker_groups()
+                              : std::set<std::string>{};
+      !absent.empty()) {
+    return Error{
+        Cause::unavailable,
+        fmt::format("nothing is changed, because {} would come back with the old retention. "
+                    "Start or forget it, or name a broker group with --broker.",
+                    fmt::join(absent, " and "))};
+  }
+  std::vector<TopicStep> steps;
   for (const Broker& broker : *brokers) {
     const auto existing = config_on(cluster, broker, change.name);
     if (!existing) return existing.error();
-    if (existing->has_value()) configs.emplace_back(broker, changed(**existing, change));
+    if (existing->has_value()) steps.push_back({broker, **existing, changed(**existing, change)});
   }
   const Result<RemovedQueues> removed =
-      change.queues ? removed_queues(cluster, *brokers, change.name, configs) : RemovedQueues{};
+      change.queues ? removed_queues(cluster, *brokers, change.name, new_configs_of(steps))
+                    : RemovedQueues{};
   if (!removed) return removed.error();
   if (!removed->empty() && !change.force) return refuse_removal(*removed);
-  Result<Json> updated = put_topic(cluster, change, configs);
+  Result<Json> updated = put_topic(cluster, change, std::move(steps), change.force);
   if (updated && !removed->empty()) (*updated)["unread_removed"] = total_unread(*removed);
   return updated;
 }
@@ -364,6 +455,7 @@ Result<Json> list_topics(Cluster& cluster, bool with_system) {
   for (const Broker& broker : *brokers) {
     const Result<Listing> topics = cluster.topics_on(broker);
     if (!topics) return topics.error();
+    const RetentionRules rules = shown_rules(cluster, broker);
     for (const auto& [name, settings] : *topics) {
       if (!with_system && is_made_by(broker, name)) continue;
       const TopicConfig config = read_config(settings);
@@ -372,6 +464,7 @@ Result<Json> list_topics(Cluster& cluster, bool with_system) {
         row = {{"topic", name}, {"queue_count", 0}, {"message_type", type_of(config)}};
       row["queue_count"] = row["queue_count"].get<std::int64_t>() + config.read_queues;
       row["brokers"].push_back(broker.name);
+      merge_retention(row, topic_retention_json(rules, config));
     }
   }
   Json rows = Json::array();
@@ -393,6 +486,7 @@ Result<Json> describe_topic(Cluster& cluster, const std::string& name) {
                       {"write_queues", (*config)->write_queues},
                       {"access", access_of(**config)},
                       {"message_type", type_of(**config)}});
+    shares.back().update(topic_retention_json(shown_rules(cluster, broker), **config));
   }
   const auto ranges = queue_ranges_of(cluster, name);
   if (!ranges) return ranges.error();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "admin/cluster.hpp"
+#include "admin/own_retention.hpp"
 
 namespace keel::admin {
 
@@ -21,7 +22,11 @@ struct TopicChange {
   std::optional<std::int32_t> permissions = {};
   /// "normal", "fifo", "delay", "transaction" or "mixed".
   std::string type = {};
-  /// Even if messages are left in queues that nobody can read.
+  /// Where it is unset, a topic that is new on a broker group takes the retention that it has on
+  /// the others, or else that of the topic `retention_model`.
+  RetentionChange retention = {};
+  std::string retention_model = {};
+  /// Even if messages are left in queues that nobody can read, or are past a shorter retention.
   bool force = false;
 };
 

@@ -8,6 +8,7 @@ function(keel_add_suite kind)
 endfunction()
 
 keel_add_suite(allocator allocator_contract.cpp)
+keel_add_suite(archive archive_contract.cpp)
 keel_add_suite(authenticator authenticator_contract.cpp)
 keel_add_suite(filter filter_contract.cpp)
 keel_add_suite(interceptor interceptor_contract.cpp)

@@ -145,6 +145,8 @@ enum class RequestCode : std::int32_t {
   keel_transfer = 555033,
   keel_forget = 555034,
   keel_certificates = 555070,
+  keel_archive_state = 555080,
+  keel_adopt_archive = 555081,
 };
 
 enum class ResponseCode : std::int32_t {

@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "b7304fdd424db0b61b2dd41b5fdc6549fac999f9")
+set(known "8396d9e436977e1ff3f634e4b4fd29448affe154")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -3,7 +3,8 @@ set(templates ${PROJECT_SOURCE_DIR}/sdk/templates)
 # Built here as well as from an installation, so that they meet the warnings, sanitizers and lint.
 foreach(source filter-c/filter.c filter-cpp/filter.cpp allocator-c/allocator.c
         allocator-cpp/allocator.cpp storage-cpp/storage.cpp interceptor-cpp/interceptor.cpp
-        authenticator-cpp/authenticator.cpp transport-cpp/transport.cpp broker-cpp/filter.cpp)
+        authenticator-cpp/authenticator.cpp transport-cpp/transport.cpp broker-cpp/filter.cpp
+        archive-cpp/archive.cpp)
   get_filename_component(template ${source} DIRECTORY)
   keel_add_test_plugin(${template} ${templates}/${source})
   if(EXISTS ${templates}/${template}/test.cpp)
@@ -14,7 +15,7 @@ foreach(source filter-c/filter.c filter-cpp/filter.cpp allocator-c/allocator.c
 endforeach()
 target_link_libraries(sample_transport-cpp PRIVATE keel::compression)
 
-foreach(kind allocator authenticator filter interceptor replication storage transport)
+foreach(kind allocator archive authenticator filter interceptor replication storage transport)
   keel_add_test_plugin(${kind}_broken broken_${kind}.cpp)
 endforeach()
 keel_add_test_plugin(allocator_broken_sticky broken_allocator.cpp)

@@ -53,7 +53,8 @@ INSTANTIATE_TEST_SUITE_P(PluginCheck, SoundPlugin,
                                            "storage-cpp", "filter_v1", "allocator_v1",
                                            "filter.sql92", "storage.faulty", "allocator.sticky",
                                            "interceptor-cpp", "interceptor_broken",
-                                           "interceptor_broken_bounded", "authenticator_broken"));
+                                           "interceptor_broken_bounded", "authenticator_broken",
+                                           "archive-cpp", "archive.folder", "archive_broken"));
 
 TEST(PluginCheck, LeavesAStoreAloneThatSetNames) {
   const TempDir store;
@@ -80,6 +81,14 @@ TEST(PluginCheck, NamesHowAndWhereAFilterGoesWrong) {
   Arguments hangs = with("hangs");
   hangs.insert(hangs.end(), {"--timeout", "2s"});
   expect_verdict(hangs, "HANGS" + rule + "no answer within 2000 ms");
+}
+
+TEST(PluginCheck, NamesTheRuleThatAnArchiveBreaks) {
+  expect_flaw_found("archive_broken", "is_down", "BROKEN +StartsWithItsSettings: out of luck");
+  expect_flaw_found("archive_broken", "ignores_the_offset", "BROKEN +ReadsEachRangeOfAnObject");
+  expect_flaw_found("archive_broken", "reads_short", "BROKEN +CallsAnObjectDamaged");
+  expect_flaw_found("archive_broken", "lists_everything", "BROKEN +ListsEachObjectUnderAPrefix");
+  expect_flaw_found("archive_broken", "shares_nothing", "BROKEN +SharesItsObjects");
 }
 
 TEST(PluginCheck, NamesTheRuleThatAnAllocatorBreaks) {

@@ -10,7 +10,7 @@ TEST(PluginNew, WritesEachTemplateWithItsNameAndTheInstallation) {
   const std::vector<std::pair<std::string, std::string>> templates{
       {"filter", "cpp"},    {"filter", "c"},      {"filter", "rust"},     {"filter", "go"},
       {"allocator", "cpp"}, {"allocator", "c"},   {"interceptor", "cpp"}, {"authenticator", "cpp"},
-      {"storage", "cpp"},   {"transport", "cpp"}, {"broker", "cpp"}};
+      {"storage", "cpp"},   {"transport", "cpp"}, {"broker", "cpp"},      {"archive", "cpp"}};
   for (const auto& [kind, language] : templates) {
     const std::string name = "geo_" + language;
     const std::filesystem::path project = folder.path() / (kind + "_" + name);

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import archiving
 import brokers
 import grpc_generator
 import grpc_wait
@@ -22,7 +23,7 @@ from brokers import Broker
 from errors import BenchError
 from grpc_load import GrpcLoad
 from load import Load
-from options import GRPC_WORKLOADS, REMOTING_WORKLOADS, Options, parse
+from options import ARCHIVE_WORKLOADS, GRPC_WORKLOADS, REMOTING_WORKLOADS, Options, parse
 from report import Row, print_table, progress, turn_rows
 from turn import Turn
 
@@ -212,6 +213,8 @@ def _run(options: Options) -> None:
                               ("lock", write_lock.measure), ("isolation", isolation.measure)):
             if options.wants(name):
                 measure(options, scratch)
+        if options.wants(*ARCHIVE_WORKLOADS):
+            archiving.measure(options, scratch)
 
 
 def main() -> int:

@@ -79,6 +79,9 @@ class Load:
         return Turn(turn.runs, turn.cpu_seconds - idle_share * (ended - began),
                     late_seconds=max(0, ended - sent - _DELAY_SECONDS))
 
+    def send(self, topic: str, count: int) -> Run:
+        return self._send(topic, count, _LONGEST_RUN_SECONDS)
+
     def store(self, topic: str, missing: int, *arguments: str) -> None:
         # A busy broker refuses some sends, and both brokers must hold the same.
         for _ in range(10):

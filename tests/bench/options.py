@@ -9,10 +9,11 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop")
 GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait", "lite")
 SCALE_WORKLOADS = ("wide", "large", "many-lite", "cold", "lock", "isolation")
+ARCHIVE_WORKLOADS = ("archive-send", "archive-objects", "archive-size")
 NEIGHBOURS = ("pull", "pop", "grpc", "terms", "stuck", "metrics", "heartbeats", "delete", "reset",
               "key", "cold")
 WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "timers", "sync-send", "replicated-send",
-             *GRPC_WORKLOADS, *SCALE_WORKLOADS)
+             *GRPC_WORKLOADS, *SCALE_WORKLOADS, *ARCHIVE_WORKLOADS)
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,15 @@ class Options:
     warm_up: int
     apache_heap: str
     keel: Path
+    weed: Path
     dir: Path
     baseline: Path | None
     neighbours: list[str]
     beside_seconds: int
     groups: int
     leases: int
+    archived_mib: int
+    log_mib: int
     # The build that is started. The load generator is always `keel`.
     keel_name: str = "Keel"
 
@@ -69,14 +73,19 @@ def _some_of(known: tuple[str, ...], text: str) -> list[str]:
     return names
 
 
+def _workloads(text: str) -> list[str]:
+    names = _some_of((*WORKLOADS, "archive"), text)
+    return names + list(ARCHIVE_WORKLOADS if "archive" in names else ())
+
+
 def parse() -> Options:
     parser = argparse.ArgumentParser(
         description="Measures Keel and Apache RocketMQ in turn and prints them side by side.",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("--workloads", type=partial(_some_of, WORKLOADS), default=",".join(WORKLOADS),
-        help="what to measure")
+    add("--workloads", type=_workloads, default=",".join(WORKLOADS),
+        help="what to measure; archive stands for all that start with it")
     add("--flush", choices=("async", "sync"), default="async", help="for both brokers")
     other = parser.add_mutually_exclusive_group().add_argument
     other("--keel-only", action="store_true", help="leave Apache out, as when profiling")
@@ -93,11 +102,15 @@ def parse() -> Options:
     add("--beside-seconds", type=_positive, default=3, help="for which it measures beside each")
     add("--groups", type=_positive, default=10_000, help="its larger number of consumer groups")
     add("--leases", type=_positive, default=1_000_000, help="its larger number of leases")
+    add("--archived-mib", type=_positive, default=20_480,
+        help="the larger size in archive-size; the smaller is a tenth of it")
+    add("--log-mib", type=_positive, default=256, help="the log's limit in the archive's workloads")
     add("--size", type=_positive, default=1024, help="bytes in a body")
     add("--connections", type=_positive, default=4, help="that send")
     add("--in-flight", type=_positive, default=64, help="sends per connection")
     add("--warm-up", type=_positive, default=40, help="seconds of load for Apache's JVM")
     add("--apache-heap", default="8g", help="of each broker; Apache ships with 8g")
     add("--keel", type=Path, default=REPOSITORY / "build/release/bin/keel", help="the executable")
+    add("--weed", type=Path, default=REPOSITORY / "build/seaweedfs/bin/weed", help="SeaweedFS")
     add("--dir", type=Path, default=REPOSITORY / "build", help="holds the stores during the run")
     return Options(**vars(parser.parse_args()))

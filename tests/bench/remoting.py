@@ -3,6 +3,7 @@
 import json
 import socket
 import struct
+import uuid
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ _IN_FLIGHT = 32
 _PULL = 11
 _COMMIT = 15
 _UPDATE_TOPIC = 17
+_RUNTIME_FIGURES = 28
 _MAX_OFFSET = 30
 _HEARTBEAT = 34
 _UPDATE_GROUP = 200
@@ -98,6 +100,14 @@ def send_frame(topic: str, body: bytes, key: str = "", system_flag: int = 0) -> 
     }, body)
 
 
+def keyed_send_frame(topic: str, queue: int, body: bytes) -> bytes:
+    """With the same properties as a message of `keel bench send`."""
+    return _frame(_SEND, {
+        "a": "keel-bench-producer", "b": topic, "c": "TBW102", "d": 4, "e": queue, "f": 0, "g": 0,
+        "h": 0, "i": f"UNIQ_KEY\x01{uuid.uuid4().hex.upper()}\x02WAIT\x01true\x02TAGS\x01TagA\x02",
+    }, body)
+
+
 def pull_frame(group: str, topic: str, offset: int, sql: str) -> bytes:
     """From queue 0, with a subscription of its own."""
     return _frame(_PULL, {
@@ -165,6 +175,14 @@ def commit_all(address: str, topic: str, commits: list[tuple[str, int, int]]) ->
 def count_messages(address: str, topic: str) -> int:
     frames = [_frame(_MAX_OFFSET, {"topic": topic, "queueId": queue}) for queue in range(8)]
     return sum(int(reply["offset"]) for reply in call_all(address, "an offset query", frames))
+
+
+def log_bounds(address: str) -> tuple[int, int]:
+    """The positions at which the log starts and ends."""
+    with closing(Connection(address)) as connection:
+        reply = connection.call("the runtime figures", _frame(_RUNTIME_FIGURES, {}))
+    table = json.loads(reply.body)["table"]
+    return int(table["commitLogMinOffset"]), int(table["commitLogMaxOffset"])
 
 
 def send_one(address: str) -> None:

@@ -1,5 +1,6 @@
 """Prints the brokers' figures side by side."""
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -68,6 +69,12 @@ def print_table(title: str, names: list[str], rows: list[Row], compares: bool = 
     print(f"\n{title}")
     for line in lines:
         print("  " + "".join(map(str.ljust, line, widths)).rstrip(), flush=True)
+
+
+def print_target(figure: str, ratio: float, at_least: float = 0, at_most: float = math.inf) -> None:
+    limit = f"at least {at_least}" if at_least else f"at most {at_most}"
+    verdict = "met" if at_least <= ratio <= at_most else "MISSED"
+    print(f"  {verdict}: {figure} is {ratio:.3f}; the target is {limit}", flush=True)
 
 
 def progress(text: str) -> None:

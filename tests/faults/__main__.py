@@ -31,7 +31,8 @@ _RULES_FOR_PLANTED_BUG = {"lost", "uncommitted", "unrecalled", "undecided", "loc
 
 def _order(options: Options, seed: int, count: int) -> Order:
     dice = random.Random(seed)
-    setup = Setup(options.build / "bin/keel", Storage.draw(dice), has_tls=seed % 4 != 0)
+    setup = Setup(options.build / "bin/keel", Storage.draw(dice), has_tls=seed % 4 != 0,
+                  has_archive=seed % 3 == 0)
     faults = list(itertools.islice(plan(dice, options.kinds), count))
     folder = Path(tempfile.mkdtemp(prefix=f"seed-{seed}-", dir=options.dir))
     return Order(seed, setup, faults, folder)
@@ -81,6 +82,7 @@ def _totals(outcomes: list[Outcome]) -> str:
             f"{sum(each.forwarded for each in outcomes):,} of them forwarded, "
             f"{sum(each.delivered for each in outcomes):,} delivered, "
             f"{sum(each.changes for each in outcomes):,} other changes acknowledged, "
+            f"{sum(each.archived_objects for each in outcomes):,} objects archived, "
             f"{sum(each.backups for each in outcomes)} backups restored")
 
 
@@ -117,7 +119,7 @@ async def _upgrade(options: Options, old_build: Path) -> bool:
     outcomes = []
     for has_failover in (True, False):
         order = _order(options, options.seed, 0)
-        setup = replace(order.setup, has_tls=False, has_failover=has_failover,
+        setup = replace(order.setup, has_tls=False, has_archive=False, has_failover=has_failover,
                         old_keel=old_build / "bin/keel")
         outcomes.append(await _try_and_report(
             replace(order, setup=setup, faults=plan_upgrade(setup)),
@@ -136,7 +138,8 @@ async def _self_test(options: Options) -> bool:
     # A leader that is cut off acknowledges and delivers what its successor never gets.
     fault = Fault([Blow("depose", rank=0, chance=0, seconds=0)], list(network.HOSTS))
     order = _order(options, options.seed, 0)
-    setup = replace(order.setup, library=str(options.build / "tests/lib/early_ack.so"))
+    setup = replace(order.setup, has_archive=False,
+                    library=str(options.build / "tests/lib/early_ack.so"))
     order = replace(order, setup=setup, faults=[fault])
     violations = (await _try(order)).violations
     _print_violations(violations)

@@ -5,7 +5,7 @@ import shutil
 from .checker import missing_from_backup
 from .clients import read_log
 from .cluster import Cluster, CommandError
-from .configuration import restored_file
+from .configuration import ARCHIVE, restored_file
 from .errors import TrialError
 from .history import Backup, History
 from .network import CLIENTS
@@ -13,6 +13,7 @@ from .remoting import CallError
 from .server import Server
 
 _RESTORED = "restored"
+_RESTORED_ARCHIVE = "restored.archive"
 
 
 async def _back_up(cluster: Cluster, node: str) -> str:
@@ -30,13 +31,19 @@ async def _back_up(cluster: Cluster, node: str) -> str:
     return folder
 
 
-async def back_up_and_restore(cluster: Cluster, node: str, history: History) -> None:
-    """Adds the result to the history, for the checker to judge."""
+async def back_up_and_restore(cluster: Cluster, node: str, history: History,
+                              shares_archive: bool) -> None:
+    """Adds the result to the history, for the checker to judge.
+
+    The restored broker uses the live replicas' archive, or one that only the backup has filled.
+    """
     backup = Backup(node, events_before=len(history.events))
     folder = await _back_up(cluster, node)
 
     file = f"{_RESTORED}.toml"
-    (cluster.folder / file).write_text("\n".join([*restored_file(cluster.setup, _RESTORED), ""]))
+    archive = ARCHIVE if shares_archive else _RESTORED_ARCHIVE
+    lines = restored_file(cluster.setup, _RESTORED, archive)
+    (cluster.folder / file).write_text("\n".join([*lines, ""]))
     await cluster.keel("store", "restore", folder, "-c", file)
     broker = Server(_RESTORED, [str(cluster.setup.keel), "serve", "-c", file], cluster.folder,
                     host=CLIENTS)
@@ -55,3 +62,5 @@ async def back_up_and_restore(cluster: Cluster, node: str, history: History) -> 
     history.backups.append(backup)
     await cluster.expect_success(f"the restored backup of {node} to be whole", read)
     broker.wipe()
+    if cluster.setup.has_archive and not shares_archive:
+        shutil.rmtree(cluster.folder / _RESTORED_ARCHIVE)

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from . import etcd
 from .certificates import make_certificates
-from .configuration import (HTTP_PORT, NAMESERVER_ADDRESSES, Setup, nameserver_file, node_file,
-                            replica_id)
+from .configuration import (ARCHIVE, HTTP_PORT, NAMESERVER_ADDRESSES, Setup, nameserver_file,
+                            node_file, replica_id)
 from .errors import TrialError
 from .network import ADDRESSES, ETCD, NAMESERVERS, Network
 from .remoting import BROKER
@@ -72,6 +72,10 @@ class Cluster:
         """Raises if a server has crashed."""
         for server in self.servers.values():
             server.check()
+
+    def count_archived_objects(self) -> int:
+        """An object's name starts with a position in the log, which leaves out the markers."""
+        return len(list((self.folder / ARCHIVE).glob("*/*/[0-9]*")))
 
     async def keel(self, *arguments: str) -> None:
         """Runs a command as an operator would, and adds its output to commands.log."""

@@ -12,7 +12,11 @@ from .remoting import BROKER, BROKER_PORT, NAMESERVER_PORT, QUEUES, TOPIC
 
 GRPC_PORT = 8081
 HTTP_PORT = 8080
+ARCHIVE = "archive"  # The folder that the replicas share.
 NAMESERVER_ADDRESSES = [f"{ADDRESSES[host]}:{NAMESERVER_PORT}" for host in NAMESERVERS]
+
+# A few seconds of the load, so that most faults strike during an upload or just after one.
+_LOG_SIZE_WITH_ARCHIVE = "512KiB"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Setup:
     drain_seconds: int = 1
     has_tls: bool = False  # Between nodes, and to etcd.
     has_grpc: bool = False
+    has_archive: bool = False  # Then the log is small, and the topic is kept forever.
     has_failover: bool = True  # Or else there is a sync master with one slave.
     library: str | None = None  # In place of the failover plugin.
     old_keel: Path | None = None  # Release 0.1.0, which each server runs until it is upgraded.
@@ -51,7 +56,8 @@ class Setup:
 
     def __str__(self) -> str:
         parts = ["failover" if self.has_failover else "master and slave",
-                 "TLS" if self.has_tls else "no TLS"]
+                 "TLS" if self.has_tls else "no TLS",
+                 "an archive" if self.has_archive else "no archive"]
         if self.storage:
             parts += (f"{name} {value}" for name, value in vars(self.storage).items())
         return ", ".join(parts)
@@ -75,12 +81,14 @@ def _replication(setup: Setup, node: str) -> list[str]:
             f"library = {json.dumps(setup.library, ensure_ascii=False)}" if setup.library else ""]
 
 
-def _broker(setup: Setup, host: str, store: str) -> list[str]:
+def _broker(setup: Setup, host: str, store: str, archive: str) -> list[str]:
     settings = vars(setup.storage) if setup.storage else {}
+    archiving = [f'retention_size = "{_LOG_SIZE_WITH_ARCHIVE}"',
+                 "[archive.folder]", f'path = "{archive}"']
     return ["[transport.remoting]", f'listen = "{ADDRESSES[host]}:{BROKER_PORT}"',
             "[storage.commitlog]", f'path = "{store}"',
             *(f'{name} = "{value}"' for name, value in settings.items()),
-            "[filter.tag]"]
+            *(archiving if setup.has_archive else []), "[filter.tag]"]
 
 
 def replica_id(node: str) -> int:
@@ -96,8 +104,9 @@ def node_file(setup: Setup, node: str, groups: list[str], is_old: bool) -> list[
     if setup.has_grpc:
         lines += ["[transport.grpc]", f'listen = "{ADDRESSES[node]}:{GRPC_PORT}"',
                   "[allocator.average]"]
-    return [*lines, *_broker(setup, node, store=node), *_replication(setup, node), *_tls(setup),
+    return [*lines, *_broker(setup, node, node, ARCHIVE), *_replication(setup, node), *_tls(setup),
             f"[topics.{TOPIC}]", f"queues = {len(QUEUES)}",
+            'retention = "forever"' if setup.has_archive else "",
             *(f"[groups.{group}]" for group in groups)]
 
 
@@ -106,6 +115,6 @@ def nameserver_file(setup: Setup, host: str) -> list[str]:
             *_tls(setup)]
 
 
-def restored_file(setup: Setup, store: str) -> list[str]:
-    """A broker beside the clients that knows only what its store holds."""
-    return [*_broker(setup, CLIENTS, store), "[replication.standalone]"]
+def restored_file(setup: Setup, store: str, archive: str) -> list[str]:
+    """A broker beside the clients that knows only what its store and its archive hold."""
+    return [*_broker(setup, CLIENTS, store, archive), "[replication.standalone]"]

@@ -185,8 +185,8 @@ class Nemesis:
         with suppress(CommandError):
             await command
 
-    async def back_up(self, node: str, _: float) -> None:
-        await back_up_and_restore(self._cluster, node, self._history)
+    async def back_up(self, node: str, chance: float) -> None:
+        await back_up_and_restore(self._cluster, node, self._history, shares_archive=chance < 0.5)
 
     async def upgrade(self, host: str, _: float) -> None:
         if host not in self._cluster.not_upgraded:

@@ -24,5 +24,6 @@ class Outcome:
     delivered: int = 0
     changes: int = 0
     backups: int = 0
+    archived_objects: int = 0
     failover_seconds: list[float] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)

@@ -40,6 +40,7 @@ class _Trial:
             outcome.violations.append(Violation("failed", str(error)))
         self._clients.stop()
         self._changes.stop()
+        outcome.archived_objects = self._cluster.count_archived_objects()
         outcome.failover_seconds = self._nemesis.failover_seconds
 
     async def _suffer(self, outcome: Outcome) -> None:
@@ -51,6 +52,9 @@ class _Trial:
         if not self._order.setup.old_keel:
             await self._cluster.expect("a follower to forward a send",
                                        self._history.count_forwarded)
+        if self._order.setup.has_archive:
+            await self._cluster.expect("an object to be archived",
+                                       self._cluster.count_archived_objects)
         if self._order.setup.has_failover:
             self._nemesis.keep_early_copy_of_etcd()
         for number, fault in enumerate(self._order.faults, start=1):

@@ -1,3 +1,8 @@
+keel_add_test(retention_commands_test
+  SOURCES archive_commands_test.cpp own_retention_test.cpp
+  LIBRARIES keel::client keel_admin keel_test_client fmt::fmt nlohmann_json::nlohmann_json
+  NEEDS keel keel_plugins)
+
 keel_add_test(backlog_commands_test
   SOURCES backlog_commands_test.cpp
   LIBRARIES keel::client keel_test_client fmt::fmt nlohmann_json::nlohmann_json

@@ -4,7 +4,7 @@
 #include <keel/services/offsets.hpp>
 #include <keel/services/popping.hpp>
 
-#include "core/broker/test_broker.hpp"
+#include "core/broker/with_archive.hpp"
 #include "support/becomes.hpp"
 #include "support/keel_process.hpp"
 
@@ -87,6 +87,31 @@ TEST_P(FullDisk, SendsAreRefusedAndNothingIsDeletedUntilRetentionMakesRoom) {
   broker->advance(11 * hours);
   broker->settle();
   EXPECT_TRUE(becomes([&] { return broker->send(orders, sent.back()).ok(); }, true));
+}
+
+TEST_P(FullDisk, WithTheArchiveDownTheLogGrowsToTheReserveAndTheRefusalNamesTheArchive) {
+  const auto archive = std::make_shared<TestArchive>();
+  broker->setup.archive = archive;
+  broker->setup.broker = "archive_object_size = '1MiB'";
+  broker->setup.storage_settings += "\nretention_size = '2MiB'";
+  broker->setup.topics["orders"] = "retention = 'forever'";
+  archive->is_down = true;
+  broker->restart();
+  Result<Receipt> outcome = Receipt{};
+  while (
+      (outcome = broker->send(orders, sent.emplace_back(fmt::format("{:<100000}", sent.size()))))) {
+    broker->settle();
+  }
+  sent.pop_back();
+  EXPECT_TRUE(fails(outcome, Cause::no_space, archive->traits().location));
+  EXPECT_GT(sent.size(), 60);
+  expect_consumers_to_go_on("poppers");
+
+  archive->is_down = false;
+  pass_time(*broker, 1 * minutes);
+  sent.emplace_back(100'000, 'x');
+  EXPECT_TRUE(becomes([&] { return broker->send(orders, sent.back()).ok(); }, true));
+  EXPECT_TRUE(broker->bodies(orders) == sent);
 }
 
 TEST_P(FullDisk, ConsumersGoOnWhenAnotherProgramTakesTheReserveToo) {

@@ -8,7 +8,7 @@
 #include <keel/services/resetting.hpp>
 #include <optional>
 
-#include "core/broker/test_broker.hpp"
+#include "core/broker/with_archive.hpp"
 #include "reliability/seeds.hpp"
 
 namespace keel::test {
@@ -16,23 +16,32 @@ namespace {
 
 class ModelTrial {
  public:
-  ModelTrial(unsigned seed, const std::string& storage)
+  /// With an archive, topics also get retentions of their own.
+  ModelTrial(unsigned seed, const std::string& storage, std::shared_ptr<TestArchive> archive)
       : dice_(seed),
-        broker_(
-            {.storage = storage,
-             .storage_settings = "retention_size = '256KiB'",
-             .broker = "transaction_timeout = '300d'",
-             .topics = {{"a", "queues = 2"}, {"b", "queues = 1"}},
-             .groups = {{"readers", ""}, {"poppers", "start = 'first'\nmax_retries = 99999"}}}) {}
+        archive_(std::move(archive)),
+        log_bytes_(archive_ ? 64 << 10 : 256 << 10),
+        broker_({.storage = storage,
+                 .storage_settings = fmt::format("retention_size = '{}KiB'", log_bytes_ >> 10),
+                 .broker = "transaction_timeout = '300d'",
+                 .topics = {{"a", "queues = 2"}, {"b", "queues = 1"}, {"orders", ""}},
+                 .groups = {{"readers", ""}, {"poppers", "start = 'first'\nmax_retries = 99999"}},
+                 .archive = archive_}) {}
 
   void run() {
     using Action = void (ModelTrial::*)(Queue&);
-    const std::vector<std::pair<int, Action>> weighted{
+    std::vector<std::pair<int, Action>> weighted{
         {20, &ModelTrial::send},        {6, &ModelTrial::send_delayed}, {2, &ModelTrial::recall},
         {4, &ModelTrial::prepare},      {4, &ModelTrial::decide},       {8, &ModelTrial::pull},
         {4, &ModelTrial::commit},       {12, &ModelTrial::pop},         {12, &ModelTrial::ack},
         {3, &ModelTrial::hide},         {2, &ModelTrial::reset},        {10, &ModelTrial::wait},
-        {1, &ModelTrial::delete_topic}, {2, &ModelTrial::restart}};
+        {1, &ModelTrial::delete_topic}, {2, &ModelTrial::restart},      {1, &ModelTrial::purge}};
+    if (archive_) {
+      weighted.insert(weighted.end(), {{4, &ModelTrial::change_retention},
+                                       {2, &ModelTrial::toggle_outage},
+                                       {8, &ModelTrial::crowd_log},
+                                       {5, &ModelTrial::look_up}});
+    }
     std::vector<Action> actions;
     for (const auto& [weight, action] : weighted) actions.insert(actions.end(), weight, action);
 
@@ -41,6 +50,7 @@ class ModelTrial {
       (this->*dice_.pick(actions))(dice_.pick(queues_));
       for (Queue& queue : queues_) compare(queue);
     }
+    if (archive_ && !testing::Test::HasFailure()) expect_archive_to_empty();
   }
 
  private:
@@ -49,6 +59,8 @@ class ModelTrial {
     TimeMs time;
     /// The log's end just before it.
     Position position;
+    /// Only for a plain message, which also has a key.
+    std::optional<Position> sent_to = {};
   };
   struct Pending {
     std::string body;
@@ -65,6 +77,7 @@ class ModelTrial {
     std::string readers = "readers";
     std::vector<Stored> messages = {};
     QueueOffset start = 0;
+    TopicRetention retention = {};
     std::multimap<TimeMs, Pending> timers = {};
     std::vector<Pending> halves = {};
     std::optional<QueueOffset> committed = {};
@@ -78,9 +91,57 @@ class ModelTrial {
   std::string new_body() {
     return std::to_string(++bodies_) + std::string(dice_.below(4'000), '.');
   }
+  static std::string key_of(const Stored& message) {
+    return message.body.substr(0, message.body.find('.'));
+  }
   Position log_end() { return broker_.storage().bounds().end; }
   void expect(Queue& queue, const std::string& body) {
     queue.messages.push_back({body, broker_.now(), log_end()});
+  }
+
+  bool is_down() const { return archive_ && archive_->is_down; }
+
+  /// Only an outage may make a read fail.
+  bool has_failed(const auto& outcome) const {
+    if (outcome.ok()) return false;
+    EXPECT_TRUE(is_down() && fails(outcome, Cause::io)) << outcome.error().message;
+    return true;
+  }
+
+  /// The bodies that the topic has had since this message, which counts too, and so much more for
+  /// each.
+  std::int64_t bytes_since(const Queue& of, const Stored& first, std::int64_t overhead) const {
+    std::int64_t bytes = 0;
+    for (const Queue& queue : queues_) {
+      if (queue.name.topic != of.name.topic) continue;
+      for (const Stored& message : queue.messages) {
+        if (message.position >= first.position) bytes += std::ssize(message.body) + overhead;
+      }
+    }
+    return bytes;
+  }
+
+  bool may_expire(const Queue& queue, const Stored& message) {
+    const auto [time, bytes, only_lengthens] = queue.retention;
+    const TimeMs age = broker_.now() - message.time;
+    if (bytes && bytes_since(queue, message, 500) > *bytes) return true;
+    if (time) return age >= *time;
+    return age > 72 * hours || log_end() - message.position > log_bytes_ / 2;
+  }
+
+  void expect_limits_to_hold(const Queue& queue) {
+    const QueueOffset start = broker_->offsets.bounds(queue.name).start;
+    if (is_down() || start >= queue.end()) return;
+    const Stored& oldest = queue.messages[start];
+    if (queue.retention.time_ms) {
+      EXPECT_LE(broker_.now() - oldest.time - minutes, *queue.retention.time_ms);
+    }
+    if (queue.retention.bytes) {
+      std::int64_t bytes = 0;
+      for (const Stored& kept : std::span{queue.messages}.subspan(start))
+        bytes += std::ssize(kept.body);
+      EXPECT_LE(bytes, *queue.retention.bytes);
+    }
   }
 
   /// Retention has some freedom, so the model checks its choice and then follows it.
@@ -89,8 +150,8 @@ class ModelTrial {
     ASSERT_EQ(bounds.end, queue.end());
     ASSERT_GE(bounds.start, queue.start);
     for (; queue.start < bounds.start; ++queue.start) {
-      const Stored& gone = queue.messages[queue.start];
-      EXPECT_TRUE(broker_.now() - gone.time > 72 * hours || log_end() - gone.position > 128 << 10);
+      EXPECT_TRUE(may_expire(queue, queue.messages[queue.start]))
+          << queue.name.topic << queue.start;
       queue.leases.erase(queue.start);
     }
     queue.next_to_pop = std::max(queue.next_to_pop, queue.start);
@@ -99,7 +160,11 @@ class ModelTrial {
 
   void send(Queue& queue) {
     expect(queue, new_body());
-    EXPECT_EQ(must(broker_.send(queue.name, queue.messages.back().body)).offset, queue.end() - 1);
+    Stored& message = queue.messages.back();
+    const Receipt receipt =
+        must(broker_.send(queue.name, message.body, {{"KEYS", key_of(message)}}));
+    EXPECT_EQ(receipt.offset, queue.end() - 1);
+    message.sent_to = receipt.position;
   }
 
   void send_delayed(Queue& queue) {
@@ -141,13 +206,17 @@ class ModelTrial {
   void pull(Queue& queue) {
     const QueueOffset from = dice_.below(queue.end() + 2);
     const FilterExpression all;
-    const Pulled pulled = must(broker_.pull(
-        {.group = queue.readers, .queue = queue.name, .offset = from, .filter = &all}));
+    const Result<Pulled> outcome =
+        broker_.pull({.group = queue.readers, .queue = queue.name, .offset = from, .filter = &all});
+    if (has_failed(outcome)) return;
+    const Pulled& pulled = *outcome;
     if (from < queue.start || from > queue.end()) {
       EXPECT_EQ(pulled.outcome, PullOutcome::moved);
       return;
     }
-    ASSERT_EQ(pulled.next, std::min(queue.end(), from + 32));
+    const QueueOffset most = std::min(queue.end(), from + 32);
+    ASSERT_TRUE(pulled.next == most || (is_down() && pulled.next > from && pulled.next < most))
+        << pulled.next << " of " << most;
     ASSERT_EQ(pulled.messages.size(), pulled.next - from);
     for (QueueOffset offset = from; offset < pulled.next; ++offset) {
       EXPECT_TRUE(pulled.messages[offset - from].body == queue.messages[offset].body) << offset;
@@ -168,12 +237,14 @@ class ModelTrial {
                              .queue = queue.name,
                              .max_messages = 1 + dice_.below(4),
                              .invisible_ms = 1 + dice_.below(minutes)};
-    std::vector<Received> messages;
-    const PopResult result = must(
-        broker_->popping.pop(request, [&](const Message& taken) { messages.emplace_back(taken); }));
+    const Result<Popped> outcome = pop_from(broker_, request);
+    if (has_failed(outcome)) return;
+    const Popped& result = *outcome;
 
-    ASSERT_EQ(messages.size(), std::min<std::int64_t>(available, request.max_messages));
-    for (const Received& message : messages) {
+    if (!is_down()) {
+      ASSERT_EQ(result.messages.size(), std::min<std::int64_t>(available, request.max_messages));
+    }
+    for (const Received& message : result.messages) {
       const QueueOffset offset = message.numbers.offset;
       if (!queue.leases.contains(offset)) {
         ASSERT_EQ(offset, queue.next_to_pop++);
@@ -223,24 +294,86 @@ class ModelTrial {
   }
 
   void reset(Queue& queue) {
-    const TimeMs time = broker_.now() - dice_.below(5 * minutes);
+    const TimeMs time = broker_.now() - dice_.below(dice_.one_in(3) ? 20 * days : 5 * minutes);
+    const auto moved = broker_->resetting.reset({"poppers", queue.name.topic, queue.name.id, time});
+    if (has_failed(moved)) return;
     queue.next_to_pop = queue.start;
     while (queue.next_to_pop < queue.end() && queue.messages[queue.next_to_pop].time < time) {
       ++queue.next_to_pop;
     }
     queue.leases.clear();
-    EXPECT_EQ(must(broker_->resetting.reset({"poppers", queue.name.topic, queue.name.id, time})),
-              (OffsetsByQueue{{queue.name.id, queue.next_to_pop}}));
+    EXPECT_EQ(*moved, (OffsetsByQueue{{queue.name.id, queue.next_to_pop}}));
   }
 
   void wait(Queue& /*any*/) {
-    broker_.rig.advance(dice_.below(dice_.one_in(25) ? 4 * days : 20 * seconds));
+    broker_.rig.advance(seconds + dice_.below(dice_.one_in(25) ? 4 * days : 20 * seconds));
     for (Queue& queue : queues_) {
       while (!queue.timers.empty() && queue.timers.begin()->first <= broker_.now()) {
         expect(queue, queue.timers.extract(queue.timers.begin()).mapped().body);
       }
     }
     broker_.settle();
+    for (const Queue& queue : queues_) expect_limits_to_hold(queue);
+  }
+
+  void crowd_log(Queue& /*any*/) { send_filler(broker_); }
+
+  void toggle_outage(Queue& any) {
+    archive_->is_down = !archive_->is_down && dice_.one_in(2);
+    wait(any);  // A failure is remembered for a second.
+  }
+
+  void change_retention(Queue& chosen) {
+    constexpr std::array times{30 * seconds, 10 * minutes, 2 * days,
+                               10 * days,    kept_forever, kept_forever};
+    TopicRetention retention;
+    PropertyMap attributes;
+    if (!dice_.one_in(7)) {
+      attributes[retention_attribute::time] =
+          spell_retention(retention.time_ms.emplace(dice_.pick(times)));
+    }
+    if (dice_.one_in(4)) {
+      attributes[retention_attribute::size] =
+          std::to_string(retention.bytes.emplace(10'000 + dice_.below(50'000)));
+    }
+    must(set_attributes(broker_, chosen.name.topic, attributes));
+    for (Queue& queue : queues_) {
+      if (queue.name.topic == chosen.name.topic) queue.retention = retention;
+    }
+  }
+
+  void look_up(Queue& queue) {
+    if (queue.messages.empty()) return;
+    const QueueOffset offset = dice_.below(queue.end());
+    const Stored& message = queue.messages[offset];
+    if (!message.sent_to) return;
+    const Result<Texts> by_key = find_by_key(broker_, {queue.name.topic, key_of(message)});
+    if (has_failed(by_key)) return;
+    const Result<std::string> by_position = find_at(broker_, *message.sent_to);
+    if (offset < queue.start) {
+      EXPECT_TRUE(by_key->empty() && !by_position) << offset;
+    } else if (!has_failed(by_position)) {
+      EXPECT_TRUE(*by_key == Texts{message.body} && *by_position == message.body) << offset;
+    }
+  }
+
+  void purge(Queue& chosen) {
+    must(broker_->purging.purge(std::string{chosen.name.topic}));
+    for (Queue& queue : queues_) {
+      if (queue.name.topic != chosen.name.topic) continue;
+      queue.start = queue.end();
+      queue.timers.clear();
+      queue.halves.clear();
+      queue.leases.clear();
+    }
+  }
+
+  void expect_archive_to_empty() {
+    EXPECT_GT(archive_->uploads, 0);
+    archive_->is_down = false;
+    for (const char* topic : {"a", "b"}) must(broker_->purging.purge(topic));
+    pass_an_hour(broker_);
+    EXPECT_THAT(archive_->objects(), testing::IsEmpty());
   }
 
   void delete_topic(Queue& chosen) {
@@ -249,7 +382,10 @@ class ModelTrial {
     must(broker_->deleting.delete_topic(topic));
     must(broker_->catalog.put_topic(topic, config));
     for (Queue& queue : queues_) {
-      if (queue.name.topic == topic) queue = {queue.name, fmt::format("readers-{}", log_end())};
+      if (queue.name.topic != topic) continue;
+      queue = {.name = queue.name,
+               .readers = fmt::format("readers-{}", log_end()),
+               .retention = queue.retention};
     }
   }
 
@@ -260,20 +396,25 @@ class ModelTrial {
   }
 
   Dice dice_;
+  const std::shared_ptr<TestArchive> archive_;
+  const std::uint64_t log_bytes_;
   TestBroker broker_;
   std::vector<Queue> queues_{{{"a", 0}}, {{"a", 1}}, {{"b", 0}}};
   int bodies_ = 0;
 };
 
-void run_model_trials(const std::string& storage) {
+void run_model_trials(const std::string& storage, bool has_archive = false) {
   for (unsigned seed = 0; seed < seed_count(5) && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    EXPECT_NO_THROW(ModelTrial(seed, storage).run());
+    const auto archive = has_archive ? std::make_shared<TestArchive>() : nullptr;
+    EXPECT_NO_THROW(ModelTrial(seed, storage, archive).run());
   }
 }
 
 TEST(Model, ABrokerOnTheCommitLogAgreesWithIt) { run_model_trials("commitlog"); }
 TEST(Model, ABrokerInMemoryAgreesWithIt) { run_model_trials("memory"); }
+TEST(Model, TopicsWithRetentionsAndAnArchiveAgreeWithIt) { run_model_trials("commitlog", true); }
+TEST(Model, SoDoTheyInMemory) { run_model_trials("memory", true); }
 
 }  // namespace
 }  // namespace keel::test

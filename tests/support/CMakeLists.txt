@@ -10,3 +10,10 @@ add_library(keel_plugin_rig STATIC plugin_rig.cpp)
 target_link_libraries(keel_plugin_rig PUBLIC keel_test_support PRIVATE keel_kernel)
 # In a batch, GCC takes a source for a header, and warns of its file-local types.
 set_target_properties(keel_plugin_rig PROPERTIES UNITY_BUILD OFF)
+
+set(KEEL_WEED ${PROJECT_SOURCE_DIR}/build/seaweedfs/bin/weed CACHE FILEPATH
+    "SeaweedFS, the tests' S3 server. ./dev test installs it.")
+add_library(keel_test_s3 STATIC s3_server.cpp)
+target_compile_definitions(keel_test_s3 PRIVATE KEEL_WEED="${KEEL_WEED}")
+target_link_libraries(keel_test_s3 PUBLIC keel_test_support
+                      PRIVATE fmt::fmt PkgConfig::curl PkgConfig::pugixml)

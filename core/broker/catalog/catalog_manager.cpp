@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "broker/catalog/config_checks.hpp"
+#include "broker/catalog/retention_settings.hpp"
+#include "broker/log/retention_changes.hpp"
 #include "broker/log/subscriptions.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -28,11 +30,13 @@ std::uint32_t take_id(Writer& writer, StateCounter last_id) {
 }  // namespace
 
 CatalogManager::CatalogManager(BrokerLog& log, Host host, TopicObserver observer,
-                               AllocatorCheck is_loaded, PermissionObserver withhold)
+                               AllocatorCheck is_loaded, PermissionObserver withhold,
+                               RetentionRules retention_rules)
     : log_(log),
       observer_(std::move(observer)),
       is_loaded_(std::move(is_loaded)),
       withhold_(std::move(withhold)),
+      retention_rules_(retention_rules),
       identity_{std::string{host.text("name")}, std::string{host.text("cluster")}},
       auto_create_topics_(host.flag("auto_create_topics")),
       auto_create_groups_(host.flag("auto_create_groups")) {}
@@ -104,9 +108,14 @@ Status CatalogManager::set_permissions(std::int32_t wanted) {
   });
 }
 
+Status CatalogManager::check(std::string_view name, const TopicConfig& config) const {
+  const Status valid = check_topic(name, config);
+  return valid ? check_retention(retention_rules_, name, config) : valid;
+}
+
 Status CatalogManager::put_topics(const NamedConfigs<TopicConfig>& topics) {
   for (const auto& [name, config] : topics) {
-    if (Status valid = check_topic(name, config); !valid) return valid;
+    if (Status valid = check(name, config); !valid) return valid;
   }
   for (const auto& topic : topics) {
     Status stored = log_.write_step(
@@ -119,6 +128,7 @@ Status CatalogManager::put_topics(const NamedConfigs<TopicConfig>& topics) {
 Status CatalogManager::put_groups(const NamedConfigs<GroupConfig>& groups) {
   for (const auto& [name, config] : groups) {
     if (Status valid = check_group(name, config); !valid) return valid;
+    if (Status valid = check_retention(retention_rules_, name, config); !valid) return valid;
     if (!config.allocator.empty() && !is_loaded_(config.allocator)) {
       return unloaded_allocator(name, config.allocator);
     }
@@ -171,12 +181,12 @@ std::optional<GroupConfig> CatalogManager::find_group(std::string_view name) con
 }
 
 Status CatalogManager::put_topic(std::string_view name, const TopicConfig& config) {
-  if (Status valid = check_topic(name, config); !valid) return valid;
+  if (Status valid = check(name, config); !valid) return valid;
   return log_.write([&](Writer& writer) { return store_client_topic(writer, name, config); });
 }
 
 Status CatalogManager::create_topic(std::string_view name, const TopicConfig& config) {
-  if (Status valid = check_topic(name, config); !valid) return valid;
+  if (Status valid = check(name, config); !valid) return valid;
   return log_.write([&](Writer& writer) {
     if (writer.state().topics.find(name) != nullptr) return Status{};
     return store_client_topic(writer, name, config);
@@ -214,11 +224,17 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
     topic.id = take_id(writer, StateCounter::last_topic_id);
     topic.first_parked_id = writer.next_parked_id();
   }
+  const TopicRetention earlier = retention_rules_.of(topic.config);
   topic.config = config;
+  if (is_new && name.starts_with(dead_letter_prefix)) {
+    const Group* owner = state.groups.find(name.substr(dead_letter_prefix.size()));
+    if (owner != nullptr) pass_on_retention({}, owner->config, topic.config);
+  }
+  if (retention_rules_.of(topic.config) != earlier) note_retention_change(writer, topic.id);
   topic.widest = std::max(topic.widest, topic.queues());
   writer.put(state.topics, std::string{name}, topic);
   if (Status flushed = writer.flush(); !flushed) return flushed;
-  observer_(name, &config);
+  observer_(name, &topic.config);
   if (is_new) stage_earlier_readers(writer, name);
   return writer.flush();
 }
@@ -233,7 +249,7 @@ Status CatalogManager::create_on_model(Writer& writer, std::string_view name,
   const TopicConfig config{.read_queues = queues,
                            .write_queues = queues,
                            .permissions = found->config.permissions & ~permission::inherit};
-  if (Status valid = check_topic(name, config); !valid) return valid;
+  if (Status valid = check(name, config); !valid) return valid;
   return store_client_topic(writer, name, config);
 }
 
@@ -273,6 +289,13 @@ Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
   const Group group{known != nullptr ? known->id : take_id(writer, StateCounter::last_group_id),
                     config};
   writer.put(state.groups, std::string{name}, group);
+
+  const std::string dead_letters = dead_letter_topic(name);
+  std::optional<TopicConfig> topic = find_topic(dead_letters);
+  if (!topic) return group;
+  pass_on_retention(known != nullptr ? known->config : GroupConfig{}, config, *topic);
+  if (const Status stored = store_topic(writer, dead_letters, *topic); !stored)
+    return stored.error();
   return group;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "broker/log/broker_log.hpp"
+#include "common/retention_rules.hpp"
 
 namespace keel::broker {
 
@@ -31,7 +32,7 @@ class CatalogManager {
   using PermissionObserver = std::function<void(std::int32_t withheld)>;
 
   CatalogManager(BrokerLog& log, Host host, TopicObserver observer, AllocatorCheck is_loaded,
-                 PermissionObserver withhold);
+                 PermissionObserver withhold, RetentionRules retention_rules);
 
   /// After recovery: shows the observer every topic.
   void show_topics();
@@ -71,6 +72,7 @@ class CatalogManager {
                          std::int32_t max_queues);
 
   const BrokerIdentity& identity() const { return identity_; }
+  const RetentionRules& retention_rules() const { return retention_rules_; }
   Status availability() const;
   std::optional<TopicConfig> find_topic(std::string_view name) const;
   std::optional<GroupConfig> find_group(std::string_view name) const;
@@ -90,8 +92,8 @@ class CatalogManager {
   /// As `store_topic`, but within the limits on what clients may create.
   Status store_client_topic(Writer& writer, std::string_view name, const TopicConfig& config);
   Status store_topic(Writer& writer, std::string_view name, const TopicConfig& config);
-  static Result<Group> store_group(Writer& writer, std::string_view name,
-                                   const GroupConfig& config);
+  Status check(std::string_view name, const TopicConfig& config) const;
+  Result<Group> store_group(Writer& writer, std::string_view name, const GroupConfig& config);
   Status provide_model_topic(Writer& writer);
   void show(std::string_view name, const TopicConfig& config);
 
@@ -99,6 +101,7 @@ class CatalogManager {
   TopicObserver observer_;
   AllocatorCheck is_loaded_;
   PermissionObserver withhold_;
+  const RetentionRules retention_rules_;
   const BrokerIdentity identity_;
   std::atomic<bool> auto_create_topics_;
   std::atomic<bool> auto_create_groups_;

@@ -5,6 +5,7 @@
 
 #include "broker/log/queue_view.hpp"
 #include "broker/log/recovery.hpp"
+#include "broker/log/retention_changes.hpp"
 #include "broker/log/unfinished.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/names.hpp"
@@ -129,6 +130,8 @@ Status Deleter::erase_topic(Writer& writer, std::string_view name, const Topic& 
   };
   erase_queues_from(state.queue_ends);
   erase_queues_from(state.queue_starts);
+  note_early_removal(writer, topic.id);
+  if (is_archived(state, topic.id)) writer.erase(state.archived_topics, topic.id);
   for (const auto& row :
        state.lost_tails.between({queue_key(topic.id, 0)}, {whole_topic(topic.id)})) {
     writer.erase(state.lost_tails, row.first);

@@ -49,12 +49,27 @@ Status Finder::by_key(const KeyQuery& query, MessageSink sink) const {
   // The index has the words of a key with spaces one by one.
   const std::string_view word =
       query.unique_key_only ? query.key : query.key.substr(0, query.key.find(' '));
-  Status searched = messages_.find(
-      {.key_hash = key_hash(topic, word), .earliest = query.earliest, .latest = query.latest},
-      [&](const Message& message) {
-        if (topic != 0 && has_key(message, query) && budget.take(message)) sink(message);
-        return budget.is_spent() ? Visit::stop : Visit::proceed;
-      });
+  KeySearch search{key_hash(topic, word), query.earliest, query.latest};
+  Position oldest = end_of_log;
+  bool is_an_id = false;
+  const auto take = [&](const Message& message) {
+    oldest = message.position;
+    if (topic == 0 || !has_key(message, query)) return Visit::proceed;
+    is_an_id |= MessageKeys::of(message).unique_key == query.key;
+    if (budget.take(message)) sink(message);
+    return budget.is_spent() ? Visit::stop : Visit::proceed;
+  };
+  Status searched = messages_.find(search, take, Reach::log);
+  // An id names one message, so finding a recent one does not depend on the archive.
+  if (searched && !is_an_id && !budget.is_spent()) {
+    search.before = oldest;
+    searched = messages_.find(
+        search,
+        [&](const Message& m) {
+          return take(m) == Visit::stop || is_an_id ? Visit::stop : Visit::proceed;
+        },
+        Reach::archive);
+  }
   if (!searched || !budget.reply_is_empty) return searched;
   return fail(Cause::not_found,
               "topic \"{:.200}\" has no message with key \"{:.200}\" in that time", query.topic,

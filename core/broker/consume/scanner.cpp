@@ -4,6 +4,7 @@
 #include <future>
 #include <utility>
 
+#include "broker/log/archived_queues.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -35,6 +36,10 @@ QueueRead read_for(const ScanRequest& request) {
       .queue = request.reader.queue, .from = request.from, .max_scanned = request.max_scanned};
   if (request.filter) read.tag_hashes = request.filter->tag_hashes();
   return read;
+}
+
+std::shared_ptr<Selection> failed_selection(QueueOffset from, const Status& failure) {
+  return std::make_shared<Selection>(Selection{{}, {from, failure}});
 }
 
 Result<ScanResult> result_of(const ScanRequest& request, const ReadEnd& end) {
@@ -120,7 +125,7 @@ Result<ScanResult> Scanner::scan_inline(const ScanRequest& request, bool was_fet
   wanted.only_from_memory = true;
   ReadEnd end = read(wanted);
   if (end.outcome && end.next == request.from && !was_offered) {
-    if (!was_fetched) return defer_to_fetcher(request);
+    if (!was_fetched || is_from_archive(request)) return defer_to_fetcher(request);
     // The kernel has dropped it again already. Reading this one here ensures progress.
     wanted.only_from_memory = false;
     wanted.max_scanned = 1;
@@ -141,7 +146,15 @@ Result<ScanResult> Scanner::scan_inline(const ScanRequest& request, bool was_fet
 Result<ScanResult> Scanner::resume(const ScanRequest& request, const Task& task, ReadBudget& budget,
                                    MessageTaker take) {
   const Selection* selection = task.selection.get();
-  const ReadEnd end = deliver(request, *selection, budget, take);
+  bool was_offered = false;
+  const ReadEnd end = deliver(request, *selection, budget, [&](const Message& message) {
+    was_offered = true;
+    return take(message);
+  });
+  if (end.outcome && end.next == request.from && !was_offered && !budget.is_spent() &&
+      is_from_archive(request)) {
+    return defer_to_plugin(request, budget);  // The cache has dropped the message again already.
+  }
   ScanRequest rest = request;
   rest.from = end.next;
   if (end.outcome && end.next < selection->end.next) {
@@ -162,37 +175,57 @@ ReadEnd Scanner::deliver(const ScanRequest& request, const Selection& selection,
                          MessageTaker take) const {
   const QueueOffset limit = request.from + static_cast<QueueOffset>(request.max_scanned);
   const auto& matches = selection.matches;
+  const bool only_from_memory = is_from_archive(request);
   for (auto match = std::ranges::lower_bound(matches, request.from); match != matches.end();
        ++match) {
     if (*match >= limit) break;
     if (budget.is_spent()) return {*match};
-    const QueueRead one{.queue = request.reader.queue, .from = *match, .max_scanned = 1};
+    const QueueRead one{.queue = request.reader.queue,
+                        .from = *match,
+                        .max_scanned = 1,
+                        .only_from_memory = only_from_memory};
     ReadEnd end = read_matching(messages_, one, nullptr, nullptr, budget, take);
     if (end.next == *match) return end;
   }
   return selection.end.next > limit ? ReadEnd{limit} : selection.end;
 }
 
+bool Scanner::is_from_archive(const ScanRequest& request) const {
+  return request.may_defer && messages_.queues().is_in_archive(request.reader.queue, request.from);
+}
+
+void Scanner::fetch(const ScanRequest& request, std::function<void(const Status&)> done) {
+  cold_reads_.add();
+  WorkerPool& fetchers = is_from_archive(request) ? messages_.archive()->fetchers() : fetchers_;
+  const Status started = fetchers.run([this, request, done] {
+    // This is enough for a few replies, and little enough that the first does not wait long.
+    ReadBudget ahead{.messages = 128, .examined_bytes = std::size_t{1} << 20};
+    const ReadEnd end =
+        read_matching(messages_, read_for(request), nullptr, nullptr, ahead, [&](const Message&) {
+          --ahead.messages;
+          return true;
+        });
+    done(end.next == request.from ? end.outcome : Status{});
+  });
+  if (!started) done(started);
+}
+
 Result<ScanResult> Scanner::defer_to_fetcher(const ScanRequest& request) {
   return start_task(request, [&](const Key& key) {
-    cold_reads_.add();
-    const Status started = fetchers_.run([this, request, key] {
-      // This is enough for a few replies, and little enough that the first does not wait long.
-      ReadBudget ahead{.messages = 128, .examined_bytes = std::size_t{1} << 20};
-      // The request meets any error itself, when it reads again.
-      read_matching(messages_, read_for(request), nullptr, nullptr, ahead, [&](const Message&) {
-        --ahead.messages;
-        return true;
-      });
-      finish_task(key, nullptr);
+    fetch(request, [this, key](const Status& fetched) {
+      finish_task(key, fetched ? nullptr : failed_selection(key.from, fetched));
     });
-    if (!started) finish_task(key, std::make_shared<Selection>(Selection{{}, {key.from, started}}));
   });
 }
 
 Result<ScanResult> Scanner::defer_to_plugin(const ScanRequest& request, const ReadBudget& budget) {
   return start_task(request, [&](const Key& key) {
-    select_on_worker(request, budget, std::bind_front(&Scanner::finish_task, this, key));
+    const auto select = [this, request, budget, key](const Status& fetched) {
+      if (!fetched) return finish_task(key, failed_selection(key.from, fetched));
+      select_on_worker(request, budget, std::bind_front(&Scanner::finish_task, this, key));
+    };
+    // A plugin's thread never waits for the archive, or its other users would too.
+    is_from_archive(request) ? fetch(request, select) : select({});
   });
 }
 
@@ -201,11 +234,13 @@ void Scanner::select_on_worker(const ScanRequest& request, const ReadBudget& bud
   const auto selection = std::make_shared<Selection>();
   request.filter->run_on_worker(
       [this, request, budget, selection] {
-        *selection = select(messages_, read_for(request), request.reader.group, *request.filter,
-                            budget, request.may_defer ? worker_filter_time : blocking_filter_time);
+        QueueRead read = read_for(request);
+        read.only_from_memory = is_from_archive(request);
+        *selection = select(messages_, read, request.reader.group, *request.filter, budget,
+                            request.may_defer ? worker_filter_time : blocking_filter_time);
       },
       [selection, from = request.from, done = std::move(done)](const Status& ran) {
-        done(ran ? selection : std::make_shared<Selection>(Selection{{}, {from, ran}}));
+        done(ran ? selection : failed_selection(from, ran));
       });
 }
 

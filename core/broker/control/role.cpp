@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "broker/catalog/retention_settings.hpp"
 #include "broker/catalog/stored_name_settings.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/lost_tails.hpp"
@@ -21,19 +22,23 @@ constexpr std::uint8_t memo_row = 0;
 }  // namespace
 
 Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-           Snapshots& snapshots, Retention& retention, CatalogManager& catalog,
-           AccountKeeper& accounts, routing::RouteTable& routes)
+           Snapshots& snapshots, Retention& retention, const ArchiveUse& archive,
+           CatalogManager& catalog, AccountKeeper& accounts, routing::RouteTable& routes)
     : engine_config_(engine_config),
       storage_(storage),
       log_(log),
       commits_(commits),
       retention_(retention),
+      archive_(archive),
       catalog_(catalog),
       accounts_(accounts),
       routes_(routes),
       replayer_(storage, log, commits, snapshots, std::bind_front(&Role::notice, this),
                 std::bind_front(&Role::loaded, this)) {
-  catalog.require([&routes] { return routes.own_listing().may_serve(); });
+  catalog.require([this] {
+    const Status listed = routes_.own_listing().may_serve();
+    return listed && !log_.is_open() ? archive_.may_follow() : listed;
+  });
   routes.own_listing().describe_stranded_with([this](Position promoted_at) {
     return describe_stranded(*log_.read(), storage_, {promoted_at, storage_.bounds().end},
                              catalog_.identity().name);
@@ -41,6 +46,7 @@ Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, 
 }
 
 Status Role::lead(const Leadership& leadership) {
+  if (Status readable = archive_.check_objects(); !readable) return readable;
   if (const Status whole = completeness(); !whole)
     return Error{Cause::damaged, whole.error().message};
   const std::string& name = catalog_.identity().name;
@@ -50,6 +56,7 @@ Status Role::lead(const Leadership& leadership) {
     record_succession(writer, leadership, name, start);
     const bool is_format_1 = writer.state().format.size() == 0;
     QueueLocks::extend_all(writer);
+    archive_.stage_epoch(writer);
     Status adopted = KnownReaders::adopt_old_readers(writer);
     if (adopted && is_format_1) adopted = Timers::adopt_old_timers(writer);
     if (!adopted || !leadership.follows_loss) return adopted;
@@ -58,6 +65,7 @@ Status Role::lead(const Leadership& leadership) {
   });
   if (status && leadership.follows_loss) catalog_.show_topics();
   if (status) status = apply_declarations();
+  if (status) status = archive_.check_topics();
   if (!status) {
     log_.close();
     return status;
@@ -76,7 +84,10 @@ Status Role::lead(const Leadership& leadership) {
 Status Role::apply_declarations() {
   if (Status opened = catalog_.open(); !opened) return opened;
   for (const auto& [name, table] : engine_config_.topics) {
-    if (Status put = catalog_.put_topic(name, read_topic_config(table)); !put) return put;
+    TopicConfig config = read_topic_config(table);
+    // Otherwise a restart would delete what an operator has asked to keep.
+    keep_retention(catalog_.find_topic(name).value_or(TopicConfig{}), config);
+    if (Status put = catalog_.put_topic(name, config); !put) return put;
   }
   for (const auto& [name, table] : engine_config_.groups) {
     GroupConfig config = read_group_config(table);

@@ -9,6 +9,7 @@
 #include "broker/catalog/catalog_manager.hpp"
 #include "broker/engine_config.hpp"
 #include "broker/log/state_replayer.hpp"
+#include "broker/retention/archive_use.hpp"
 #include "broker/retention/retention.hpp"
 #include "routing/route_table.hpp"
 
@@ -18,11 +19,14 @@ namespace keel::broker {
 class Role final : public ReplicationListener {
  public:
   Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
-       Snapshots& snapshots, Retention& retention, CatalogManager& catalog, AccountKeeper& accounts,
-       routing::RouteTable& routes);
+       Snapshots& snapshots, Retention& retention, const ArchiveUse& archive,
+       CatalogManager& catalog, AccountKeeper& accounts, routing::RouteTable& routes);
 
   /// Before the plugin starts: recovers the state.
-  Status load() { return replayer_.load(); }
+  Status load() {
+    const Status loaded = replayer_.load();
+    return loaded ? archive_.check_objects() : loaded;
+  }
 
   /// For a leader: adds the topics that clients expect, and what the configuration declares.
   Status apply_declarations();
@@ -45,6 +49,7 @@ class Role final : public ReplicationListener {
   std::optional<std::string> client_address() const override { return routes_.own_address(); }
   void forward_to(std::string_view address) override { routes_.set_followed_master(address); }
   std::shared_ptr<void> hold_requests() override { return routes_.gate().hold(); }
+  Status may_follow() const override { return archive_.may_follow(); }
 
  private:
   Status completeness() const;
@@ -57,6 +62,7 @@ class Role final : public ReplicationListener {
   BrokerLog& log_;
   Commits& commits_;
   Retention& retention_;
+  const ArchiveUse& archive_;
   CatalogManager& catalog_;
   AccountKeeper& accounts_;
   routing::RouteTable& routes_;

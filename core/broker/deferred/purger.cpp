@@ -2,6 +2,7 @@
 
 #include <keel/names.hpp>
 
+#include "broker/log/retention_changes.hpp"
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -31,6 +32,7 @@ Result<PurgeCounts> Purger::purge(const std::string& name) {
     topic.first_parked_id = writer.next_parked_id();
     topic.purged_at = writer.end();
     writer.put(state.topics, name, topic);
+    note_early_removal(writer, topic.id);
     // The timers of other topics may be retries of its messages.
     if (state.timers.size() + state.half_messages.size() > 0) {
       writer.put(state.orphaning_topics, topic.id, {});

@@ -82,11 +82,17 @@ Status BrokerLog::replay(std::string_view changes) {
   return applied;
 }
 
+std::optional<Space> BrokerLog::space() const {
+  std::optional<Space> space = storage_.space();
+  if (space) space->reserve += writer_.archive_backlog_.reserve_bytes;
+  return space;
+}
+
 bool BrokerLog::has_room_for(std::size_t bytes) const {
   constexpr std::size_t rest_of_the_append = std::size_t{1} << 20;
-  const std::optional<Space> space = storage_.space();
-  return !space ||
-         space->free >= space->reserve + read()->pending_bytes() + bytes + rest_of_the_append;
+  const std::optional<Space> disk = space();
+  return !disk ||
+         disk->free >= disk->reserve + read()->pending_bytes() + bytes + rest_of_the_append;
 }
 
 Status BrokerLog::write(FunctionRef<Status(Writer&)> work) {

@@ -72,6 +72,9 @@ class BrokerLog {
   /// Why sends and confirmed changes are refused now, if they are.
   Status admission() const { return commits_.admission(); }
   LogClock& clock() const { return clock_; }
+  ArchiveBacklog& archive_backlog() { return writer_.archive_backlog_; }
+  /// The storage's, with the room that is kept for the archive added to the reserve.
+  std::optional<Space> space() const;
 
   /// A scheduler task: records a step of the wall clock even if nothing else is written.
   TimeMs watch_wall_clock(TimeMs now);

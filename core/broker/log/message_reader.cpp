@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/log/archived_queues.hpp"
 #include "broker/log/wall_times.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/purges.hpp"
@@ -64,6 +65,13 @@ bool MessageReader::is_in_memory(QueueKey queue, QueueOffset offset) const {
   return next && *next > offset;
 }
 
+bool MessageReader::is_at_hand(QueueKey queue, QueueOffset offset) const {
+  if (!queues_.is_in_archive(queue, offset) || is_in_memory(queue, offset)) return true;
+  archive_->fetch_briefly(
+      [this, queue, offset] { std::ignore = read_one(queue, offset, [](const Message&) {}); });
+  return is_in_memory(queue, offset);
+}
+
 Status MessageReader::read_at(Position position,
                               FunctionRef<void(QueueKey, const Message&)> visit) const {
   const Error absent = fail(Cause::not_found,
@@ -72,13 +80,13 @@ Status MessageReader::read_at(Position position,
                             position);
   if (position >= commits_.end()) return absent;
   Status decoded;
-  const Status found = storage_.read_at(position, [&](const Record& record) {
+  const auto visit_record = [&](const Record& record) {
     if (topic_of(record.queue) == 0 && record.queue != parked_queue) {
       decoded = absent;
       return;
     }
     const auto visit_one = [&](const Message& message) {
-      if (is_removed(record.queue, message)) {
+      if (is_removed(record, message)) {
         decoded = absent;
       } else {
         visit(record.queue, message);
@@ -86,15 +94,50 @@ Status MessageReader::read_at(Position position,
       return Visit::stop;
     };
     visit_as_message(record, visit_one, decoded);
-  });
+  };
+  Status found = storage_.read_at(position, visit_record);
+  if (!found && found.error().cause == Cause::not_found && archive_ != nullptr &&
+      position < storage_.bounds().start) {
+    found = archive_->read_at(position, visit_record);
+  }
   if (!found) return found.error().cause == Cause::not_found ? absent : found;
   return decoded;
 }
 
-bool MessageReader::is_removed(QueueKey queue, const Message& message) const {
+bool MessageReader::is_removed(const Record& record, const Message& message) const {
+  const QueueKey queue = record.queue;
+  {
+    const auto state = log_.read();
+    if (state->queue_starts.size() == 0) return false;
+    if (message.offset < state->queue_starts.get(queue).start || is_purged(*state, message))
+      return true;
+  }
+  // A delayed or half message goes with the copy that was delivered.
+  return queue == parked_queue &&
+         has_removed_copy(topic_id_of(message.topic),
+                          find_property(message.properties, property::unique_key), record.position);
+}
+
+TopicId MessageReader::topic_id_of(std::string_view name) const {
   const auto state = log_.read();
-  return state->queue_starts.size() > 0 &&
-         (message.offset < state->queue_starts.get(queue).start || is_purged(*state, message));
+  const Topic* topic = state->topics.find(name);
+  return topic == nullptr ? 0 : topic->id;
+}
+
+bool MessageReader::has_removed_copy(TopicId topic, std::string_view id, Position position) const {
+  bool has_one = false;
+  if (topic == 0 ||
+      log_.read()->queue_starts.between(queue_key(topic, 0), whole_topic(topic)).empty())
+    return has_one;
+  std::ignore = storage_.find_by_key({.key_hash = key_hash(topic, id)}, [&](const Record& record) {
+    if (record.position <= position) return Visit::stop;
+    std::string_view payload = record.payload;
+    const Message message = next_record(payload).value_or(Message{});
+    if (find_property(message.properties, property::unique_key) != id) return Visit::proceed;
+    has_one = record.offset < log_.read()->queue_starts.get(record.queue).start;
+    return Visit::stop;
+  });
+  return has_one;
 }
 
 bool MessageReader::was_removed(Position position) const {
@@ -102,7 +145,7 @@ bool MessageReader::was_removed(Position position) const {
   std::ignore = storage_.read_at(position, [&](const Record& record) {
     if (topic_of(record.queue) == 0) return;
     const auto judge = [&](const Message& message) {
-      is_gone = is_removed(record.queue, message);
+      is_gone = is_removed(record, message);
       return Visit::stop;
     };
     Status decoded;
@@ -111,19 +154,28 @@ bool MessageReader::was_removed(Position position) const {
   return is_gone;
 }
 
-Status MessageReader::find_stored(KeySearch search, MessageVisitor visit) const {
+Status MessageReader::find_stored(KeySearch search, MessageVisitor visit, Reach reach) const {
   const TimeRange wall{search.earliest, search.latest};
   const TimeRange range = log_range_of(*log_.read(), wall);
   search = {search.key_hash, range.earliest, range.latest, search.before};
   Status decoded;
-  const Status found = storage_.find_by_key(search, [&](const Record& record) {
+  Visit wish = Visit::proceed;
+  KeySearch older = search;
+  const auto visit_record = [&](const Record& record) {
     const auto visit_if_within = [&](const Message& message) {
       const bool is_within =
           message.store_time >= wall.earliest && message.store_time <= wall.latest;
-      return is_within && !is_removed(record.queue, message) ? visit(message) : Visit::proceed;
+      return is_within && !is_removed(record, message) ? visit(message) : Visit::proceed;
     };
-    return visit_as_message(record, visit_if_within, decoded);
-  });
+    older.before = record.position;
+    return wish = visit_as_message(record, visit_if_within, decoded);
+  };
+  Status found = reach == Reach::archive ? Status{} : storage_.find_by_key(search, visit_record);
+  if (found && wish == Visit::proceed && reach != Reach::log && archive_ != nullptr) {
+    // The log may still hold what has been archived.
+    search = older;
+    found = archive_->find_by_key(search, visit_record);
+  }
   return found ? decoded : found;
 }
 
@@ -134,11 +186,11 @@ Result<QueueOffset> MessageReader::offset_at(QueueKey queue, TimeMs time) const 
   // If the wall clock showed this time more than once, the first is taken, so that no message is
   // skipped. But a moment before the queue's oldest message does not count.
   for (const TimeMs log_time : times) {
-    const Result<QueueOffset> found = storage_.find_by_time(queue, log_time);
+    const Result<QueueOffset> found = queues_.find_by_time(queue, log_time);
     if (!found) return found.error();
     offset = std::clamp(*found, held.start, held.end);
     if (offset > held.start || times.size() == 1) break;
-    const Result<QueueOffset> next = storage_.find_by_time(queue, log_time + 1);
+    const Result<QueueOffset> next = queues_.find_by_time(queue, log_time + 1);
     if (!next) return next.error();
     if (*next > held.start) break;
   }

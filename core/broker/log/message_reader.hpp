@@ -12,13 +12,21 @@ namespace keel::broker {
 /// The message is valid during the call.
 using MessageVisitor = FunctionRef<Visit(const Message&)>;
 
-/// Reads the committed part of the log as messages.
+/// Where a search by key looks.
+enum class Reach : std::uint8_t { log, archive, both };
+
+/// Reads the committed part of the log, and the archive, as messages.
 ///
 /// Threading: any thread that does not hold the state's read lock.
 class MessageReader {
  public:
-  MessageReader(const Storage& storage, const Commits& commits, const BrokerLog& log)
-      : storage_(storage), commits_(commits), log_(log) {}
+  /// `archive` may be null.
+  MessageReader(const Storage& storage, const Commits& commits, const BrokerLog& log,
+                const ArchivedQueues* archive)
+      : storage_(storage), commits_(commits), log_(log), archive_(archive) {}
+
+  const QueueView& queues() const { return queues_; }
+  const ArchivedQueues* archive() const { return archive_; }
 
   QueueBounds bounds(QueueKey queue) const { return queues_.queue_bounds(queue, commits_.end()); }
 
@@ -42,19 +50,25 @@ class MessageReader {
   /// Whether `read_one` can do without the disk.
   bool is_in_memory(QueueKey queue, QueueOffset offset) const;
 
+  /// For statistics: whether reading the message is sure not to wait for the archive. It waits
+  /// briefly for that to become so.
+  bool is_at_hand(QueueKey queue, QueueOffset offset) const;
+
   /// Parked messages too. `position` may come from a client.
   Status read_at(Position position, FunctionRef<void(QueueKey, const Message&)> visit) const;
 
   /// Whether `read_at` fails only because the broker has removed the message.
   bool was_removed(Position position) const;
+  /// Whether the log holds a removed message with this unique key in the topic, past `position`.
+  bool has_removed_copy(TopicId topic, std::string_view id, Position position) const;
 
   /// These three take wall times. The first two are as
   /// Storage::find_by_key, and the second also finds what is not committed.
-  Status find(KeySearch search, MessageVisitor visit) const {
-    search.before = commits_.end();
-    return find_stored(search, visit);
+  Status find(KeySearch search, MessageVisitor visit, Reach reach) const {
+    search.before = std::min(search.before, commits_.end());
+    return find_stored(search, visit, reach);
   }
-  Status find_stored(KeySearch search, MessageVisitor visit) const;
+  Status find_stored(KeySearch search, MessageVisitor visit, Reach reach = Reach::both) const;
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
 
   /// Whether the queue's very first message lies within so many bytes of the log's end, or has yet
@@ -75,12 +89,14 @@ class MessageReader {
 
  private:
   /// Whether the storage still holds a message that nobody may see any more.
-  bool is_removed(QueueKey queue, const Message& message) const;
+  bool is_removed(const Record& record, const Message& message) const;
+  TopicId topic_id_of(std::string_view name) const;
 
   const Storage& storage_;
   const Commits& commits_;
   const BrokerLog& log_;
-  const QueueView queues_{storage_, log_};
+  const ArchivedQueues* archive_;
+  const QueueView queues_{storage_, log_, archive_};
 };
 
 }  // namespace keel::broker

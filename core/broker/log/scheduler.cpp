@@ -27,6 +27,11 @@ bool Scheduler::run_round() {
   return next_round_ <= host_.now_ms();
 }
 
+bool Scheduler::is_due() {
+  const std::scoped_lock lock{mutex_};
+  return next_round_ <= host_.now_ms();
+}
+
 void Scheduler::run_due() {
   while (run_round()) {
   }

@@ -31,6 +31,7 @@ class Scheduler {
 
   /// [any thread] Runs rounds until nothing is due.
   void run_due();
+  bool is_due();
 
   /// [any thread] Runs `work` between two rounds.
   void between_rounds(const std::function<void()>& work) {

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include <utility>
+
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {
@@ -12,6 +14,10 @@ namespace {
 /// The threads mostly wait for the disk, so their number does not follow that of the CPUs.
 constexpr std::size_t max_pool_threads = 8;
 constexpr std::size_t max_waiting_tasks = 65'536;
+constexpr std::size_t max_long_waits = 56;
+
+/// The pool that this thread works for. It is null during a long wait, so that those can nest.
+thread_local WorkerPool* own_pool = nullptr;
 
 }  // namespace
 
@@ -23,11 +29,38 @@ Status WorkerPool::run(std::function<void()> task) {
                 max_waiting_tasks);
   }
   tasks_.push_back(std::move(task));
-  if (tasks_.size() > idle_threads_ && threads_.size() < max_pool_threads) {
-    threads_.emplace_back(&WorkerPool::work, this);
-  }
+  start_thread_if_needed();
   changed_.notify_one();
   return {};
+}
+
+void WorkerPool::start_thread_if_needed() {
+  if (!is_stopping_ && tasks_.size() > idle_threads_ &&
+      threads_.size() < max_pool_threads + long_waits_) {
+    threads_.emplace_back(&WorkerPool::work, this);
+  }
+}
+
+WorkerPool::LongWait::LongWait() : pool_(std::exchange(own_pool, nullptr)) {
+  if (pool_ == nullptr) return;
+  const std::scoped_lock lock{pool_->mutex_};
+  is_admitted_ = pool_->long_waits_ < max_long_waits;
+  if (!is_admitted_) return;
+  ++pool_->long_waits_;
+  pool_->start_thread_if_needed();
+}
+
+WorkerPool::LongWait::~LongWait() {
+  own_pool = pool_;
+  if (pool_ == nullptr || !is_admitted_) return;
+  const std::scoped_lock lock{pool_->mutex_};
+  --pool_->long_waits_;
+}
+
+Status WorkerPool::LongWait::admission() const {
+  if (is_admitted_) return {};
+  return fail(Cause::limit_reached, "{} requests are waiting for the archive. Try again later.",
+              max_long_waits);
 }
 
 void WorkerPool::stop() {
@@ -40,6 +73,7 @@ void WorkerPool::stop() {
 
 void WorkerPool::work() {
   pthread_setname_np(pthread_self(), name_);
+  if (growth_ == Growth::for_long_waits) own_pool = this;
   std::unique_lock lock{mutex_};
   while (true) {
     ++idle_threads_;

@@ -66,6 +66,17 @@ void Writer::charge_state() {
   memory_.release(std::exchange(charged_bytes_, bytes));
 }
 
+Result<Position> Writer::append() {
+  if (!may_use_reserve_ && archive_backlog_.refuses_sends.load(std::memory_order_relaxed))
+    return Error{Cause::no_space, "the storage takes no more messages."};
+  return storage_.append({.epoch = epoch_,
+                          .time = now_,
+                          .records = drafts_,
+                          .may_use_reserve = may_use_reserve_,
+                          .pending_bytes = state_.pending_bytes() + archive_backlog_.reserve_bytes},
+                         placements_);
+}
+
 Status Writer::flush() {
   lite_indexer_.stage(*this, drafts_, grown_lite_topics_);
   ledger_.stage(*this);
@@ -74,15 +85,10 @@ Status Writer::flush() {
   placements_.resize(drafts_.size());
   if (drafts_.empty()) return {};
 
-  const Result<Position> end = storage_.append({.epoch = epoch_,
-                                                .time = now_,
-                                                .records = drafts_,
-                                                .may_use_reserve = may_use_reserve_,
-                                                .pending_bytes = state_.pending_bytes()},
-                                               placements_);
+  const Result<Position> end = append();
   Status outcome;
   if (!end) {
-    outcome = end.error();
+    outcome = archive_backlog_.explain(end.error());
   } else {
     end_ = *end;
     // Only a new message may not use the reserve.

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/log/archive_backlog.hpp"
 #include "broker/log/encoded_message.hpp"
 #include "broker/log/lite_indexer.hpp"
 #include "broker/log/reader_ledger.hpp"
@@ -112,12 +113,14 @@ class Writer {
   void stage(QueueKey queue, EncodedMessage& message);
   /// Call it with `state_mutex_` held, after the state has changed.
   void charge_state();
+  Result<Position> append();
   void discard();
 
   Storage& storage_;
   const bool passes_crc_ = storage_.wants_payload_crc();
   MemoryBudget& memory_;
   std::size_t charged_bytes_ = 0;
+  ArchiveBacklog archive_backlog_;
   State state_;
   /// Readers share it. A writer needs it only to apply changes, since nobody else makes any.
   mutable StateMutex state_mutex_;

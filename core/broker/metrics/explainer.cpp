@@ -21,16 +21,19 @@ std::string_view id_of(const Message& message) {
 }  // namespace
 
 Result<std::optional<Explainer::Copy>> Explainer::newest_in(const std::string& topic,
-                                                            std::string_view id) const {
+                                                            std::string_view id,
+                                                            Reach reach) const {
   std::optional<Copy> copy;
   const TopicId topic_id = log_.read()->topics.get(topic).id;
   if (topic_id == 0) return copy;
-  const Status found =
-      messages_.find_stored({.key_hash = key_hash(topic_id, id)}, [&](const Message& m) {
+  const Status found = messages_.find_stored(
+      {.key_hash = key_hash(topic_id, id)},
+      [&](const Message& m) {
         if (id_of(m) != id || m.topic != topic) return Visit::proceed;
         copy = {topic, queue_key(topic_id, m.queue_id), m.offset, m.position, m.reconsume_times};
         return Visit::stop;
-      });
+      },
+      reach);
   if (!found) return found.error();
   return copy;
 }
@@ -95,6 +98,19 @@ bool Explainer::may_have_deleted_copy(const std::string& group, const Copy& copy
     return may_have ? Visit::stop : Visit::proceed;
   });
   return may_have;
+}
+
+bool Explainer::may_have_expired_copy(const std::string& group, const Copy& copy,
+                                      std::string_view id) const {
+  const bool is_in_archive = messages_.queues().is_in_archive(copy.queue, copy.offset);
+  for (const std::string& name : {retry_topic(group), dead_letter_topic(group)}) {
+    const Topic topic = log_.read()->topics.get(name);
+    if (messages_.has_removed_copy(topic.id, id, copy.position)) return true;
+    for (std::int32_t queue = 0; is_in_archive && queue < topic.widest; ++queue) {
+      if (messages_.bounds(queue_key(topic.id, queue)).start > 0) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<std::string> Explainer::groups_of(const std::string& topic) const {
@@ -292,8 +308,11 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
   if (group.empty()) return Explanation{Fate::waiting, "no group reads this topic"};
 
   Copy latest = original;
+  // Retries and dead letters come later in the log than their message.
+  const Reach reach =
+      messages_.queues().is_in_archive(original.queue, original.offset) ? Reach::both : Reach::log;
   for (const std::string& topic : {retry_topic(group), dead_letter_topic(group)}) {
-    const Result<std::optional<Copy>> copy = newest_in(topic, id);
+    const Result<std::optional<Copy>> copy = newest_in(topic, id, reach);
     if (!copy) return copy.error();
     if (*copy && (*copy)->position > latest.position) latest = **copy;
   }
@@ -314,6 +333,12 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
     return Explanation{Fate::passed,
                        "the group's offset is past it, but it may have been among the group's "
                        "retries or dead letters when those were deleted"};
+  }
+  if (explanation && explanation->fate == Fate::consumed &&
+      may_have_expired_copy(group, latest, id)) {
+    return Explanation{Fate::passed,
+                       "the group's offset is past it, but it may have been among the group's "
+                       "retries or dead letters that are no longer kept"};
   }
   if (!explanation || latest.position == original.position) return explanation;
   const Fate fate = explanation->fate;
@@ -336,15 +361,25 @@ Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::st
   }
   std::erase_if(topics, [](std::string_view name) { return group_of_topic(name).has_value(); });
 
+  // A recent message is explained without the archive, which may be slow or down.
+  Result<std::vector<Whereabouts>> recent = find_in(topics, id, *parked, Reach::log);
+  if (!recent || !recent->empty() || messages_.archive() == nullptr) return recent;
+  return find_in(topics, id, *parked, Reach::archive);
+}
+
+Result<std::vector<Whereabouts>> Explainer::find_in(std::span<const std::string> topics,
+                                                    std::string_view id,
+                                                    std::span<const Copy> parked,
+                                                    Reach reach) const {
   std::vector<Whereabouts> all;
   for (const std::string& topic : topics) {
-    Result<std::optional<Copy>> original = newest_in(topic, id);
+    Result<std::optional<Copy>> original = newest_in(topic, id, reach);
     if (!original) return original.error();
-    const auto held = std::ranges::find(*parked, topic, &Copy::topic);
-    if (held != parked->end() && (held->is_pending || !*original)) *original = *held;
+    const auto held = std::ranges::find(parked, topic, &Copy::topic);
+    if (held != parked.end() && (held->is_pending || !*original)) *original = *held;
     if (!*original) continue;
     for (const std::string& group : groups_of(topic)) {
-      const Result<Explanation> explanation = follow(group, **original, id, *parked);
+      const Result<Explanation> explanation = follow(group, **original, id, parked);
       if (!explanation) return explanation.error();
       all.push_back({std::string{id}, topic, group, explanation->fate, explanation->detail,
                      explanation->until});

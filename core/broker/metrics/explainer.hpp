@@ -53,7 +53,12 @@ class Explainer {
     TimeMs until = 0;
   };
 
-  Result<std::optional<Copy>> newest_in(const std::string& topic, std::string_view id) const;
+  Result<std::optional<Copy>> newest_in(const std::string& topic, std::string_view id,
+                                        Reach reach) const;
+  Result<std::vector<Whereabouts>> find_in(std::span<const std::string> topics, std::string_view id,
+                                           std::span<const Copy> parked, Reach reach) const;
+  /// Whether the group may have had a retry or a dead letter of it that can no longer be found.
+  bool may_have_expired_copy(const std::string& group, const Copy& copy, std::string_view id) const;
   /// The pending ones come first. It leaves out those whose topic has been deleted since.
   Result<std::vector<Copy>> parked_copies(std::string_view id) const;
   static Explanation judge_parked(const Copy& copy);

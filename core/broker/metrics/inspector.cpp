@@ -75,7 +75,7 @@ std::vector<std::string> Inspector::groups_reading(std::string_view topic) const
 std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset) const {
   std::optional<TimeMs> time;
   const std::optional<QueueKey> key = log_.read()->find_queue(queue);
-  if (!key || offset < 0) return time;
+  if (!key || offset < 0 || !messages_.is_at_hand(*key, offset)) return time;
   std::ignore =
       messages_.read_one(*key, offset, [&](const Message& message) { time = message.store_time; });
   return time;
@@ -84,8 +84,10 @@ std::optional<TimeMs> Inspector::store_time(QueueName queue, QueueOffset offset)
 std::optional<TimeMs> Inspector::time_for_age(QueueName queue, QueueOffset offset) const {
   std::optional<TimeMs> time;
   const std::optional<QueueKey> key = log_.read()->find_queue(queue);
-  if (!key || offset < 0) return time;
-  std::ignore = storage_.read_queue({.queue = *key, .from = offset}, [&](const Record& record) {
+  if (!key || offset < 0 || !messages_.is_at_hand(*key, offset)) return time;
+  QueueRead read{.queue = *key, .from = offset};
+  read.only_from_memory = messages_.queues().is_in_archive(*key, offset);
+  std::ignore = messages_.queues().read_queue(read, [&](const Record& record) {
     time = log_.clock().to_wall(record.time);
     return Visit::stop;
   });
@@ -102,7 +104,7 @@ std::optional<TimeMs> Inspector::oldest_time() const {
   std::optional<TimeMs> oldest;
   for (const QueueKey queue : queues) {
     const QueueBounds bounds = messages_.bounds(queue);
-    if (bounds.start == bounds.end) continue;
+    if (bounds.start == bounds.end || !messages_.is_at_hand(queue, bounds.start)) continue;
     std::ignore = messages_.read_one(queue, bounds.start, [&](const Message& message) {
       oldest = std::min(oldest.value_or(message.store_time), message.store_time);
     });
@@ -141,9 +143,8 @@ StoreContents Inspector::contents() const {
 }
 
 Vitals Inspector::vitals() const {
-  Vitals vitals{.log = storage_.bounds(),
-                .space = storage_.space(),
-                .unsynced_bytes = storage_.unsynced_bytes()};
+  Vitals vitals{
+      .log = storage_.bounds(), .space = log_.space(), .unsynced_bytes = storage_.unsynced_bytes()};
   if (log_.is_open()) vitals.admission = commits_.admission();
   const TimeMs skew = log_.clock().skew_ms();
   const TimeMs wall_time = log_.clock().now_ms() + skew;

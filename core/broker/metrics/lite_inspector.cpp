@@ -42,6 +42,7 @@ std::map<std::string, std::vector<std::string>> LiteInspector::lite_groups() con
 
 TimeMs LiteInspector::store_time(QueueKey queue, QueueOffset offset) const {
   TimeMs time = 0;
+  if (!messages_.is_at_hand(queue, offset)) return time;
   std::ignore =
       messages_.read_one(queue, offset, [&](const Message& message) { time = message.store_time; });
   return time;

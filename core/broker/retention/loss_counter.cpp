@@ -8,10 +8,11 @@ TimeMs LossCounter::run(TimeMs now) {
   if (!log_.is_open()) return never;
   if (!walk_) {
     const std::pair present{log_.epoch(), storage_.bounds().start};
-    if (present.second == 0 || present == covered_) return never;
+    if (!is_requested_.load() && (present.second == 0 || present == covered_)) return never;
     if (now < next_pass_) return next_pass_;
     next_pass_ = now + shortest_interval_ms;
     covered_ = present;
+    is_requested_.store(false);
     walk_.emplace();
   }
 

@@ -12,7 +12,14 @@ namespace keel::broker {
 /// Threading: the scheduler's thread.
 class LossCounter {
  public:
-  LossCounter(const Storage& storage, BrokerLog& log) : storage_(storage), log_(log) {}
+  LossCounter(const Storage& storage, BrokerLog& log, Scheduler& scheduler)
+      : storage_(storage), log_(log), scheduler_(scheduler) {}
+
+  /// [any thread] Asks for a pass, because a topic's own retention has moved its start.
+  void request_pass() {
+    is_requested_.store(true);
+    scheduler_.run_by(0);
+  }
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
@@ -20,6 +27,8 @@ class LossCounter {
  private:
   const Storage& storage_;
   BrokerLog& log_;
+  Scheduler& scheduler_;
+  std::atomic<bool> is_requested_ = false;
 
   std::optional<ReaderWalk> walk_;
   /// The epoch and the log's start when the last pass began.

@@ -5,6 +5,7 @@
 #include "broker/log/activity.hpp"
 #include "broker/log/queue_view.hpp"
 #include "broker/log/unfinished.hpp"
+#include "common/retention_rules.hpp"
 
 namespace keel::broker {
 namespace {
@@ -26,13 +27,20 @@ std::optional<RetentionLeeway> leeway_below(Storage& storage, Position goal) {
   return leeway && leeway->limit < goal ? leeway : std::nullopt;
 }
 
+bool spares_unread(const State& state, TopicId topic) {
+  const std::string* name = state.topics.index().find(topic);
+  return name == nullptr ||
+         attribute_of(state.topics.find(*name)->config, retention_attribute::time).empty();
+}
+
 Retention::Retention(Storage& storage, BrokerLog& log, Commits& commits, Snapshots& snapshots,
-                     Scheduler& scheduler, Host host)
+                     Scheduler& scheduler, ArchiveGate& archive, Host host)
     : storage_(storage),
       log_(log),
       commits_(commits),
       snapshots_(snapshots),
       scheduler_(scheduler),
+      archive_(archive),
       host_(host) {}
 
 TimeMs Retention::run(TimeMs now) {
@@ -47,10 +55,9 @@ TimeMs Retention::run(TimeMs now) {
     released_.store(0);
     was_holding_ = false;
   }
-  if (!is_due) return never;
 
   TimeMs next = never;
-  Position deletable = goal;
+  Position deletable = is_due ? goal : 0;
   if (leeway && log_.is_open()) {
     next = decide(goal, now);
     if (has_spare_space()) deletable = std::max(leeway->limit, released_.load());
@@ -58,7 +65,7 @@ TimeMs Retention::run(TimeMs now) {
     // A follower tells its leader when it is short of space, and acts alone only if that fails.
     deletable = std::max(leeway->limit, log_.read()->released.get(release_row));
   }
-  snapshots_.expire_below(std::min(deletable, goal));
+  snapshots_.expire_below(archive_.admit(std::min(deletable, goal), deletable < goal, now));
   return next;
 }
 
@@ -108,6 +115,7 @@ TimeMs Retention::decide(Position goal, TimeMs now) {
 }
 
 void Retention::lower_to_wanted(GroupQueue reader, Position& oldest_wanted, TimeMs now) {
+  if (!spares_unread(*log_.read(), topic_of(reader.queue))) return;
   const QueueView queues{storage_, log_};
   const QueueBounds older = queues.queue_bounds(reader.queue, oldest_wanted);
   if (older.start >= older.end) return;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "broker/log/snapshots.hpp"
+#include "broker/retention/archive_gate.hpp"
 #include "broker/retention/reader_walk.hpp"
 
 namespace keel::broker {
@@ -17,6 +18,9 @@ TimeMs active_until(const State& state, GroupId group, TimeMs now);
 /// Nothing if the goal is a hard limit at present, as when a size limit has set it.
 std::optional<RetentionLeeway> leeway_below(Storage& storage, Position goal);
 
+/// False for a topic with a time of its own, which is a hard limit.
+bool spares_unread(const State& state, TopicId topic);
+
 /// Decides how much of the log the storage may delete.
 ///
 /// A storage's goal is a hard limit unless it grants leeway. Within that leeway the leader spares
@@ -27,7 +31,7 @@ std::optional<RetentionLeeway> leeway_below(Storage& storage, Position goal);
 class Retention {
  public:
   Retention(Storage& storage, BrokerLog& log, Commits& commits, Snapshots& snapshots,
-            Scheduler& scheduler, Host host);
+            Scheduler& scheduler, ArchiveGate& archive, Host host);
 
   /// A scheduler task.
   TimeMs run(TimeMs now);
@@ -57,6 +61,7 @@ class Retention {
   Commits& commits_;
   Snapshots& snapshots_;
   Scheduler& scheduler_;
+  ArchiveGate& archive_;
   Host host_;
 
   std::optional<TimeMs> measured_at_;

@@ -47,6 +47,7 @@ void RetentionReporter::add_losses(GroupQueue reader, RetentionReport& report) c
 
 void RetentionReporter::add_held(GroupQueue reader, Position goal, TimeMs retention_ms,
                                  RetentionReport& report) const {
+  if (!spares_unread(*log_.read(), topic_of(reader.queue))) return;
   const QueueView queues{storage_, log_};
   const QueueBounds overdue = queues.queue_bounds(reader.queue, goal);
   if (overdue.start >= overdue.end) return;

@@ -370,6 +370,10 @@ enum class StateCounter : std::uint8_t {
   last_lite_serial,
   /// When `withheld_permissions` last changed, on the log clock.
   permissions_changed_at,
+  /// Grows whenever a topic gains, changes or loses a retention of its own.
+  retention_changes,
+  /// Grows whenever archived messages may have gone before their time.
+  archive_removals,
 };
 
 }  // namespace keel::broker

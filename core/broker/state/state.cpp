@@ -33,7 +33,8 @@ std::size_t State::bytes() const {
          (256 * (known_readers.size() + member_redirects.size() + histories.size())) +
          past_filters.index().bytes + accounts.index().total + (64 * timers.size()) +
          (48 * (queue_ends.size() + queue_starts.size())) + lite_subscriptions.index().bytes +
-         plugin_rows.index().total +
+         plugin_rows.index().total + (256 * archived_objects.size()) +
+         (128 * (archived_topics.size() + archive_prefixes.size())) +
          (bytes_per_lite_row * (lite_topics.size() + lite_places.size()));
 }
 

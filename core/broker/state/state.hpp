@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "broker/state/account_rows.hpp"
+#include "broker/state/archive_rows.hpp"
 #include "broker/state/indexes.hpp"
 #include "broker/state/lite_rows.hpp"
 #include "broker/state/pop_rows.hpp"
@@ -100,6 +101,16 @@ struct State {
   Table<42, NamePair, std::string, TextBytes> plugin_rows;
   /// Only for the queues whose start the broker has moved. log/queue_view.hpp applies it.
   Table<43, QueueKey, QueueStart> queue_starts;
+  /// An object counts only once it has a row here.
+  Table<44, ObjectKey, ArchivedObject, ObjectTotals> archived_objects;
+  /// Such a topic's queues start where `queue_starts` says, even below the storage's start.
+  Table<45, TopicId, ArchivedTopic> archived_topics;
+  /// One row, under `only_row`.
+  Table<46, std::uint8_t, ArchiveProgress> archive;
+  /// Writers and lineages, and whether this broker may delete objects whose names start with them.
+  Table<47, std::string, bool> archive_prefixes;
+
+  static constexpr std::uint8_t only_row = 0;
 
   /// False once the group, the topic or the lite topic has been deleted.
   bool has(GroupQueue reader) const {
@@ -194,7 +205,8 @@ struct State {
                     s.clock_steps, s.expired_unread, s.group_activity, s.released, s.pop_filters,
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
                     s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions,
-                    s.plugin_rows, s.queue_starts);
+                    s.plugin_rows, s.queue_starts, s.archived_objects, s.archived_topics, s.archive,
+                    s.archive_prefixes);
   }
 };
 

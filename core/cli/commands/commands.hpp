@@ -8,6 +8,7 @@ namespace keel::cli {
 /// The root of the tree of commands.
 Command keel_command();
 
+Command archive_command();
 Command bench_command();
 Command clock_command();
 Command cluster_command();

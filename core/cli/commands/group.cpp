@@ -4,6 +4,7 @@
 #include "admin/progress.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
+#include "cli/framework/retention_options.hpp"
 
 namespace keel::cli {
 namespace {
@@ -39,7 +40,8 @@ Command group_set() {
       {.name = "set",
        .summary = "Create a group or change its settings, on every broker group",
        .examples = {"keel group set billing --max-retries 3",
-                    "keel group set billing --allocator consistent_hash"},
+                    "keel group set billing --allocator consistent_hash",
+                    "keel group set billing --dead-letter-retention 30d"},
        .options = {group_argument(change->name),
                    {"--max-retries", "N", "Before a message is dead-lettered",
                     number(change->max_retries, 0, 1'000'000'000)},
@@ -59,7 +61,15 @@ Command group_set() {
                    {"--broadcast", "true|false", "Whether its members may use broadcasting",
                     parsed(change->broadcast, parse_boolean)},
                    {"--enabled", "true|false", "Whether it may consume",
-                    parsed(change->enabled, parse_boolean)}}},
+                    parsed(change->enabled, parse_boolean)},
+                   {"--dead-letter-retention", "DURATION",
+                    "How long they are kept; or forever; or default, the log's",
+                    parsed(change->dead_letter_retention.time, parse_retention_time)},
+                   {"--dead-letter-retention-size", "SIZE",
+                    "How much of them each broker group keeps; or default",
+                    parsed(change->dead_letter_retention.size, parse_retention_size)},
+                   {"--force", "", "Shorten that retention even if there are dead letters",
+                    flag(change->force)}}},
       [change](const Remote& remote) {
         return remote.confirm(set_group(remote.cluster, *change), "set group {group} on {brokers}");
       });

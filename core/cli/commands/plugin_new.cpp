@@ -79,7 +79,7 @@ Status write_project(const Scaffold& scaffold) {
 Command plugin_new() {
   const auto scaffold = std::make_shared<Scaffold>();
   Option kind =
-      choice("kind", "filter|allocator|interceptor|authenticator|storage|transport|broker",
+      choice("kind", "filter|allocator|interceptor|authenticator|storage|archive|transport|broker",
              "What it does", text(scaffold->kind));
   kind.times = Times::once;
   return {

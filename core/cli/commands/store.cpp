@@ -29,16 +29,35 @@ struct ErrorsOnly final : kernel::Log {
   }
 };
 
+bool has_archive(const node::Plan& plan) { return !plan.plugins_of(KEEL_PLUGIN_ARCHIVE).empty(); }
+
+Status verify_objects(node::ClosedStore& store, const node::Plan& plan) {
+  node::ObjectReport report;
+  const Status read = store.verify_archive(report);
+  for (const std::string& flaw : report.flaws) print_line(flaw);
+  if (!read) {
+    return Error{read.error().cause, "cannot verify the archived objects: " + read.error().message};
+  }
+  if (has_archive(plan)) print_line(fmt::format("{} archived objects are sound", report.objects));
+  if (report.flaws.empty()) return {};
+  return Error{Cause::damaged,
+               fmt::format("{} of the archived objects are damaged or missing. Put them back from "
+                           "a backup or another copy. `keel store repair` cannot mend them.",
+                           report.flaws.size())};
+}
+
 Status verify_store(const StoreOptions& options) {
   const auto plan = read_plan(options.config);
   if (!plan) return plan.error();
-  const Result<Checkup> found =
-      node::ClosedStore{*plan, std::make_unique<ErrorsOnly>()}.check(CheckMode::verify);
+  node::ClosedStore store{*plan, std::make_unique<ErrorsOnly>()};
+  const Result<Checkup> found = store.check(CheckMode::verify);
   if (!found) return found.error();
 
   for (const std::string& flaw : found->flaws) print_line(flaw);
   print_line(fmt::format("{} records are sound", found->sound_records));
-  if (found->flaws.empty()) return {};
+  Status objects = verify_objects(store, *plan);
+  if (found->flaws.empty()) return objects;
+  if (!objects) print_line(objects.error().message);
   return Error{Cause::damaged,
                "the store is damaged. Restore it from a replica or a backup, or run `keel store "
                "repair`, which drops what cannot be read."};
@@ -69,6 +88,11 @@ Status repair_store(const StoreOptions& options) {
   // The salvage has appended, which must not hide the loss from the next start.
   if (const auto marked = store.check(CheckMode::repair); !marked) return marked.error();
   print_line(fmt::format("kept {} records", found->sound_records));
+  if (has_archive(*plan)) {
+    print_line(
+        "the archive is unchanged: a repair cannot mend archived objects. `keel store verify` "
+        "names those that must be put back from a backup.");
+  }
   return {};
 }
 
@@ -76,13 +100,22 @@ Status back_up_store(const StoreOptions& options) {
   const auto plan = read_plan(options.config);
   if (!plan) return plan.error();
   raise_descriptor_limit();  // A backup opens every segment at once.
-  const Result<BackupReport> report =
+  const Result<node::BackupOutcome> made =
       node::ClosedStore{*plan, std::make_unique<ErrorsOnly>()}.back_up(options.backup_folder);
-  if (!report) return report.error();
+  if (!made) return made.error();
+  const auto& [log, archive] = *made;
   print_line(fmt::format("copied {} bytes. {} now holds {} bytes of log, from position {} to {}",
-                         report->copied_bytes, options.backup_folder, report->end - report->start,
-                         report->start, report->end));
-  return {};
+                         log.copied_bytes, options.backup_folder, log.end - log.start, log.start,
+                         log.end));
+  if (!archive) return {};
+  print_line(
+      fmt::format("copied {} archived objects, with {} bytes", archive->objects, archive->bytes));
+  for (const std::string& flaw : archive->flaws) print_line(flaw);
+  if (archive->flaws.empty()) return {};
+  return Error{Cause::damaged,
+               fmt::format("the backup was made, but without {} of the archived objects, which are "
+                           "damaged or missing. Put them back into the archive, and back up again.",
+                           archive->flaws.size())};
 }
 
 /// With milliseconds, so that it can be given to --until as it is.
@@ -109,12 +142,25 @@ Status restore_store(const StoreOptions& options) {
                            restore_time_text(range.earliest), restore_time_text(range.latest)));
     return restore_time_in(range, options.until);
   };
-  const Result<TimeMs> restored_to =
+  const Result<node::RestoreOutcome> restored =
       node::ClosedStore{*plan, std::make_unique<ErrorsOnly>()}.restore(options.backup_folder,
                                                                        choose);
-  if (!restored_to) return restored_to.error();
-  print_line("restored the store as it was at " + restore_time_text(*restored_to));
-  return {};
+  if (!restored) return restored.error();
+  const node::ObjectReport& archive = restored->archive;
+  if (archive.objects > 0) {
+    print_line(fmt::format("put {} objects into the archive, with {} bytes", archive.objects,
+                           archive.bytes));
+  }
+  for (const std::string& flaw : archive.flaws) print_line(flaw);
+  print_line("restored the store as it was at " + restore_time_text(restored->time));
+  if (archive.flaws.empty()) return {};
+  return Error{
+      Cause::damaged,
+      fmt::format(
+          "the store was restored, but {} of its archived objects are neither in the archive nor "
+          "sound in the backup. Reads of their messages fail until you put them back from another "
+          "copy.",
+          archive.flaws.size())};
 }
 
 }  // namespace
@@ -133,34 +179,36 @@ Command store_command() {
   for_restore.push_back({"--until", "first|last|TIME",
                          "Leave out all that was stored after this. Default: last",
                          parsed(options->until, parse_start)});
-  return {.name = "store",
-          .summary = "Back up, restore, check or repair a broker's store",
-          .subcommands = {
-              {.name = "backup",
-               .summary = "Copy the store of a running or stopped broker to a folder",
-               .notes = "Run it on the broker's machine. The next time it copies only what is new.",
-               .examples = {"keel store backup -c keel.toml --to /backups/broker-a"},
-               .options = for_backup,
-               .run = [options] { return back_up_store(*options); }},
-              {.name = "restore",
-               .summary = "Fill an empty store from a backup",
-               .notes = "It checks every checksum, and never overwrites a store that holds data.",
-               .examples = {"keel store restore /backups/broker-a -c keel.toml",
-                            "keel store restore /backups/broker-a -c keel.toml --until 2h"},
-               .options = for_restore,
-               .run = [options] { return restore_store(*options); }},
-              {.name = "verify",
-               .summary = "Check every record and index of a stopped broker, and change nothing",
-               .notes = "It names each damaged place, and exits with 1 if there is one.",
-               .examples = {"keel store verify -c keel.toml"},
-               .options = store_options_for(options->config),
-               .run = [options] { return verify_store(*options); }},
-              {.name = "repair",
-               .summary = "Drop what is damaged, and keep every sound record where it is",
-               .notes = "It says what it dropped, and commitlog saves those bytes in dropped/.",
-               .examples = {"keel store repair -c keel.toml"},
-               .options = for_repair,
-               .run = [options] { return repair_store(*options); }}}};
+  return {
+      .name = "store",
+      .summary = "Back up, restore, check or repair a broker's store",
+      .subcommands = {
+          {.name = "backup",
+           .summary = "Copy the store of a running or stopped broker to a folder",
+           .notes = "Run it on the broker's machine. The next time it copies only what is new.",
+           .examples = {"keel store backup -c keel.toml --to /backups/broker-a"},
+           .options = for_backup,
+           .run = [options] { return back_up_store(*options); }},
+          {.name = "restore",
+           .summary = "Fill an empty store from a backup",
+           .notes = "It checks every checksum, and never overwrites a store that holds data.",
+           .examples = {"keel store restore /backups/broker-a -c keel.toml",
+                        "keel store restore /backups/broker-a -c keel.toml --until 2h"},
+           .options = for_restore,
+           .run = [options] { return restore_store(*options); }},
+          {.name = "verify",
+           .summary = "Check the log, index and archive of a stopped broker, and change nothing",
+           .notes = "It names each damaged place or object, and exits with 1 if there is one.",
+           .examples = {"keel store verify -c keel.toml"},
+           .options = store_options_for(options->config),
+           .run = [options] { return verify_store(*options); }},
+          {.name = "repair",
+           .summary = "Drop what is damaged, and keep every sound record where it is",
+           .notes = "It says what it dropped, and commitlog saves those bytes in dropped/. It "
+                    "cannot mend archived objects.",
+           .examples = {"keel store repair -c keel.toml"},
+           .options = for_repair,
+           .run = [options] { return repair_store(*options); }}}};
 }
 
 }  // namespace keel::cli

@@ -6,6 +6,7 @@
 #include "admin/topics.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
+#include "cli/framework/retention_options.hpp"
 #include "cli/framework/terminal.hpp"
 #include "common/limits.hpp"
 
@@ -32,6 +33,10 @@ std::vector<Option> topic_settings(admin::TopicChange& change) {
              "The messages that it takes", text(change.type)),
       choice("--access", "read_write|read|write|none", "What clients may do",
              parsed(change.permissions, parse_access)),
+      {"--retention", "DURATION", "How long it keeps messages; or forever; or default, the log's",
+       parsed(change.retention.time, parse_retention_time)},
+      {"--retention-size", "SIZE", "How much it keeps on each broker group; or default, no limit",
+       parsed(change.retention.size, parse_retention_size)},
       {"--broker", "NAME", "Only on this broker group", text(change.broker)},
       {"--cluster", "NAME", "Only in this cluster", text(change.cluster)}};
 }
@@ -41,7 +46,8 @@ Command topic_create() {
   return on_cluster({.name = "create",
                      .summary = "Create a topic on every broker group",
                      .examples = {"keel topic create orders --queues 16",
-                                  "keel topic create ledger --queues 1 --message-type fifo"},
+                                  "keel topic create ledger --queues 1 --message-type fifo",
+                                  "keel topic create audit --retention 365d"},
                      .options = topic_settings(*change)},
                     [change](const Remote& remote) {
                       const Result<Json> created = create_topic(remote.cluster, *change);
@@ -55,19 +61,21 @@ Command topic_create() {
 Command topic_update() {
   const auto change = std::make_shared<admin::TopicChange>();
   std::vector<Option> options = topic_settings(*change);
-  options.push_back(
-      {"--force", "", "Take queues away even if they hold messages", flag(change->force)});
+  options.push_back({"--force", "",
+                     "Take queues away, or shorten the retention, even if messages are lost",
+                     flag(change->force)});
   return on_cluster(
       {.name = "update",
        .summary = "Change a topic's settings",
        .notes = "Changing the number of queues moves some message groups to another queue.",
        .examples = {"keel topic update orders --queues 32",
-                    "keel topic update orders --access read"},
+                    "keel topic update orders --access read",
+                    "keel topic update clicks --retention 1h --force"},
        .options = options,
        .check =
            [change] {
              const bool changes = change->queues || change->write_queues || change->permissions ||
-                                  !change->type.empty();
+                                  !change->type.empty() || change->retention.is_set();
              return changes ? Status{} : misuse("give a setting to change");
            }},
       [change](const Remote& remote) {

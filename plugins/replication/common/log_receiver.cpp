@@ -158,15 +158,31 @@ bool LogReceiver::is_level() const {
   return memo && (memo->committed == end_of_log || memo->in_sync.contains(context_.self));
 }
 
+void LogReceiver::review_bar() {
+  // A master that takes lost records back from a slave follows nobody.
+  const Status allowed = leader_end_ == end_of_log ? Status{} : context_.broker.may_follow();
+  if (allowed) {
+    if (!std::exchange(bar_, std::nullopt)) return;
+    context_.problem.set({});
+    context_.host.info("this replica may join its broker group again");
+    return;
+  }
+  const std::string line =
+      "this replica does not join its broker group: " + allowed.error().message;
+  context_.has_caught_up.store(false);
+  context_.problem.set(line);
+  if (std::exchange(bar_, line) != line) context_.host.warn(line);
+}
+
 Status LogReceiver::confirm(Link& link, std::optional<Position>& confirmed) {
   const Position stored = context_.stored.load();
   context_.broker.committed(std::min(context_.committed.load(), stored));
   if (filling_ && filling_->committed <= stored) {
     if (Status ended = end_filling(); !ended) return ended;
   }
-  if (!context_.has_caught_up.load() && is_level()) context_.has_caught_up.store(true);
+  if (!bar_ && !context_.has_caught_up.load() && is_level()) context_.has_caught_up.store(true);
   // A partial copy cannot lead, so it must not confirm its way into the in-sync set.
-  const Position vouched = filling_ ? 0 : stored;
+  const Position vouched = filling_ || bar_ ? 0 : stored;
   if (vouched == confirmed && !link.is_heartbeat_due()) return {};
   confirmed = vouched;
   return link.send(Kind::confirm, vouched, context_.broker.has_spare_space() ? "" : "!");
@@ -175,6 +191,12 @@ Status LogReceiver::confirm(Link& link, std::optional<Position>& confirmed) {
 Status LogReceiver::receive(Link& link, Position until) {
   std::optional<Position> confirmed;
   while (context_.storage.bounds().end < until) {
+    review_bar();
+    if (bar_ && confirmed.value_or(0) > 0) {
+      // Ending the link takes this replica out of the in-sync set at once. It then dials again.
+      link.refuse({Cause::forbidden, *bar_});
+      return {};
+    }
     if (Status sent = confirm(link, confirmed); !sent) return sent;
 
     const auto packet = link.receive(Kind::data, link.heartbeat());

@@ -61,6 +61,8 @@ class LogReceiver {
   Status confirm(Link& link, std::optional<Position>& confirmed);
   Status receive(Link& link, Position until);
   bool is_level() const;
+  /// Asks the broker whether this replica may follow, and reports a change.
+  void review_bar();
   void attach(Link* link);
 
   ReplicaContext& context_;
@@ -78,6 +80,9 @@ class LogReceiver {
   std::string last_news_;
   /// The last cut that the broker refused. Asking again at each redial would write the note twice.
   std::optional<std::pair<LogSpan, Error>> refused_cut_;
+  /// Why the broker bars this replica from following, if it does. It then confirms nothing, but
+  /// goes on copying, since what lifts the bar may be a later record.
+  std::optional<std::string> bar_;
 
   std::mutex mutex_;
   Link* link_ = nullptr;

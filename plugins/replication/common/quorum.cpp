@@ -95,7 +95,9 @@ Health Quorum::health() const {
 
 bool Quorum::all_confirmed(Position end) const {
   return std::ranges::all_of(peers_, [&](const auto& entry) {
-    return !entry.second.is_connected || entry.second.confirmed >= end;
+    // A follower that vouches for nothing is not about to.
+    const Peer& peer = entry.second;
+    return !peer.is_connected || peer.confirmed == 0 || peer.confirmed >= end;
   });
 }
 

@@ -22,6 +22,16 @@ Members present_members(const ElectionState& election, const Candidates& candida
   return members;
 }
 
+/// Whether a member that is not barred can lead, or has yet to say so.
+bool has_unbarred_member(const ElectionState& election, const Candidates& candidates) {
+  return std::ranges::any_of(election.in_sync, [&](Member member) {
+    if (!is_running(candidates, member)) return false;
+    const Candidate& candidate = candidates.at(member.id);
+    return !candidate.is_barred &&
+           (candidate.can_lead || candidate.idle_since != election.revision);
+  });
+}
+
 /// Whether `self` has the best log that can be had, when no in-sync replica is left.
 bool is_best(Member self, const ElectionState& election, const Candidates& candidates,
              std::size_t min_replicas) {
@@ -30,7 +40,8 @@ bool is_best(Member self, const ElectionState& election, const Candidates& candi
   };
   if (!std::ranges::all_of(candidates, is_idle)) return false;
   const auto rank = [](const auto& entry) {
-    return std::tuple{entry.second.can_lead, entry.second.epoch, entry.second.end};
+    return std::tuple{entry.second.can_lead, entry.second.epoch, entry.second.end,
+                      !entry.second.is_barred};
   };
   const auto best = std::ranges::max_element(candidates, {}, rank);
   if (best->second.member != self) return false;
@@ -59,6 +70,9 @@ std::optional<Claim> try_claim(Member self, const ElectionState& election,
   for (const auto& [id, candidate] : candidates) highest = std::max(highest, candidate.epoch);
 
   if (election.in_sync.contains(self)) {
+    if (candidates.at(self.id).is_barred && has_unbarred_member(election, candidates)) {
+      return std::nullopt;
+    }
     return Claim{highest + 1, present_members(election, candidates, min_replicas)};
   }
   if (!is_best(self, election, candidates, min_replicas)) return std::nullopt;

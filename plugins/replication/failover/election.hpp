@@ -39,6 +39,8 @@ struct Candidate {
   bool is_leaving = false;
   /// The epoch of a leader whose log is behind this replica's, or zero.
   Epoch refused_epoch = 0;
+  /// Its broker bars it from following, so it leads only if no other replica can.
+  bool is_barred = false;
 
   bool operator==(const Candidate&) const = default;
 };

@@ -169,7 +169,7 @@ Status ElectionLoop::act_as_leader(const ElectionSnapshot& view, Epoch epoch) {
   if (const Members in_sync = leader->in_sync(); view.election.in_sync != in_sync)
     return store_.record(view, in_sync);
   const bool has_successor = std::ranges::any_of(view.candidates, [&](const auto& entry) {
-    return entry.second.member != context_.self &&
+    return entry.second.member != context_.self && !entry.second.is_barred &&
            view.election.in_sync.contains(entry.second.member);
   });
   // A leader that was never healthy stays, since the replicas would otherwise take turns for ever.
@@ -187,10 +187,12 @@ Status ElectionLoop::act_as_follower(const ElectionSnapshot& view, const LeaderR
   }
   Candidate own{.member = context_.self,
                 .is_leaving = is_leaving_.load(),
-                .refused_epoch = replica_.receiver().refused_epoch()};
+                .refused_epoch = replica_.receiver().refused_epoch(),
+                .is_barred = !context_.broker.may_follow()};
   if (view.has_own_candidate) {
     const Candidate& published = view.candidates.at(context_.self.id);
-    if (published.is_leaving == own.is_leaving && published.refused_epoch == own.refused_epoch)
+    if (published.is_leaving == own.is_leaving && published.refused_epoch == own.refused_epoch &&
+        published.is_barred == own.is_barred)
       return {};
   }
   const Result<Memo> memo = context_.memo();
@@ -226,7 +228,8 @@ Status ElectionLoop::run_election(ElectionSnapshot view) {
                       .end = log.end,
                       .in_sync = memo->in_sync,
                       .is_leaving = is_leaving_.load(),
-                      .refused_epoch = replica_.receiver().refused_epoch()};
+                      .refused_epoch = replica_.receiver().refused_epoch(),
+                      .is_barred = !context_.broker.may_follow()};
   if (!view.has_own_candidate || view.candidates.at(context_.self.id) != own) {
     if (Status published = publish(view, own); !published) return published;
     view.candidates[context_.self.id] = own;

@@ -96,7 +96,8 @@ Json json_of(const Candidate& candidate) {
                {"end", candidate.end},
                {"in_sync", json_of(candidate.in_sync)},
                {"leaving", candidate.is_leaving},
-               {"refused_epoch", candidate.refused_epoch}});
+               {"refused_epoch", candidate.refused_epoch},
+               {"barred", candidate.is_barred}});
   if (candidate.idle_since) json["still_since"] = *candidate.idle_since;
   return json;
 }
@@ -108,7 +109,8 @@ Candidate candidate_in(const Json& json) {
                       .end = json.at("end"),
                       .in_sync = members_in(json.at("in_sync")),
                       .is_leaving = json.value("leaving", false),
-                      .refused_epoch = json.value("refused_epoch", Epoch{0})};
+                      .refused_epoch = json.value("refused_epoch", Epoch{0}),
+                      .is_barred = json.value("barred", false)};
   if (json.contains("still_since"))
     candidate.idle_since = json.at("still_since").get<std::int64_t>();
   return candidate;

@@ -11,6 +11,7 @@
 #include "commitlog/append_reader.hpp"
 #include "commitlog/backup_folder.hpp"
 #include "commitlog/pinned_log.hpp"
+#include "commitlog/read_only_log.hpp"
 #include "commitlog/settings.hpp"
 #include "commitlog/store_folder.hpp"
 #include "common/frame.hpp"
@@ -39,10 +40,12 @@ Status check_is_outside(const std::string& folder, const std::string& store) {
 /// One run of a backup.
 class BackupRun {
  public:
-  BackupRun(std::string store, std::string broker_name, BackupFolder& folder, NoteCheck check_note)
+  BackupRun(std::string store, std::string broker_name, BackupFolder& folder, NoteCheck check_note,
+            BackupCompanion* companion)
       : store_(std::move(store)),
         folder_(folder),
         check_note_(check_note),
+        companion_(companion),
         next_(folder.manifest()) {
     ++next_.last_run;
     next_.broker_name = std::move(broker_name);
@@ -53,6 +56,7 @@ class BackupRun {
     if (status) status = folder_.commit(next_);
     // After a failure, this gives back the space that the run has taken.
     const Status tidied = folder_.remove_unlisted();
+    if (status && companion_ != nullptr) status = companion_->tidy();
     if (!status) return status.error();
     if (!tidied) return tidied.error();
 
@@ -85,6 +89,8 @@ class BackupRun {
     if (Status whole = check_note_(*note); !whole) return whole;
     Result<PinnedLog> log = PinnedLog::open(store_);
     if (!log) return log.error();
+    // They are taken now, because retention may delete the oldest during the copy.
+    const auto runs = companion_ == nullptr ? std::vector<RunPtr>{} : map_runs_of(store_);
 
     Status status = check_is_same_log(*log);
     if (status) status = keep_shared_parts(*log);
@@ -101,7 +107,24 @@ class BackupRun {
     next_.store_format = *format;
     next_.store_identity = log->identity();
     next_.note = *note;
-    return {};
+    return companion_ == nullptr ? Status{} : show_to_companion(runs);
+  }
+
+  Status show_to_companion(const std::vector<RunPtr>& runs) const {
+    std::vector<Segment> segments;
+    for (const BackupPart& part : next_.parts) {
+      Result<SharedBytes> bytes = map_file(folder_.path_of(part));
+      if (!bytes) return backup_file_error(bytes.error());
+      segments.push_back({part.start, std::move(*bytes), folder_.path_of(part)});
+    }
+    std::unique_ptr<Storage> log = open_read_only(std::move(segments), runs, next_.note);
+    if (const Position end = log->bounds().end; end != next_.parts.back().end) {
+      return Error{
+          Cause::damaged,
+          fmt::format("the backup in {} is damaged at position {}. Back up to a new folder.",
+                      folder_.path(), end)};
+    }
+    return companion_->complete(std::move(log));
   }
 
   /// A store with its old identity lacks only records that retention or a leader has taken. Any
@@ -228,12 +251,14 @@ class BackupRun {
   const std::string store_;
   BackupFolder& folder_;
   const NoteCheck check_note_;
+  BackupCompanion* const companion_;
   BackupManifest next_;
 };
 
 }  // namespace
 
-Result<BackupReport> back_up_store(Host host, const std::string& folder, NoteCheck check_note) {
+Result<BackupReport> back_up_store(Host host, const std::string& folder, NoteCheck check_note,
+                                   BackupCompanion* companion) {
   const std::string store = Settings::read(host).path;
   if (const auto format = read_format(store); !format) return format.error();
   if (const Status outside = check_is_outside(folder, store); !outside) return outside.error();
@@ -249,7 +274,7 @@ Result<BackupReport> back_up_store(Host host, const std::string& folder, NoteChe
                     "purpose, delete its folder first.",
                     folder, last.broker_name, broker_name)};
   }
-  return BackupRun{store, broker_name, *opened, check_note}.run();
+  return BackupRun{store, broker_name, *opened, check_note, companion}.run();
 }
 
 }  // namespace keel::storage

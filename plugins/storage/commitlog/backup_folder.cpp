@@ -70,8 +70,13 @@ std::optional<BackupManifest> decode_manifest(std::string_view bytes) {
 Status check_has_no_other_files(const std::string& path) {
   const auto names = list_folder(path);
   if (!names) return backup_file_error(names.error());
-  const std::set<std::string> expected{
-      ".", "..", "lost+found", backup_lock_name, manifest_name, manifest_name + ".tmp"};
+  const std::set<std::string> expected{".",
+                                       "..",
+                                       "lost+found",
+                                       "keel-archive",
+                                       backup_lock_name,
+                                       manifest_name,
+                                       manifest_name + ".tmp"};
   for (const std::string& name : *names) {
     if (expected.contains(name) || is_part_name(name)) continue;
     return Error{Cause::invalid_argument,

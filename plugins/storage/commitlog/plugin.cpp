@@ -3,14 +3,24 @@
 #include "commitlog/backup.hpp"
 #include "commitlog/commitlog.hpp"
 #include "commitlog/mappings.hpp"
+#include "commitlog/read_only_log.hpp"
 #include "commitlog/restore.hpp"
 #include "commitlog/settings.hpp"
 #include "commitlog/store_check.hpp"
 
+namespace {
+
+keel::TimeMs retention_ms_of(keel::Host host) {
+  return keel::storage::Settings::read(host).retention_ms;
+}
+
+}  // namespace
+
 const keel_plugin* keel_plugin_entry() {
   return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store,
                               keel::storage::absorb_bus_error, keel::storage::back_up_store,
-                              keel::storage::restore_store>(
+                              keel::storage::restore_store, retention_ms_of,
+                              keel::storage::inspect_store>(
       {.name = "commitlog",
        .version = KEEL_VERSION,
        .summary = "Keeps the log in files, with an index by queue and by key.",

@@ -32,6 +32,8 @@ class Recovery {
     if (status) status = check_all_was_read();
     if (status) status = cut_and_sync();
     if (!status) return status.error();
+    const Result<bool> was_restored = folder_.was_restored_to(end());
+    if (!was_restored) return was_restored.error();
     // If the last broker stopped before its first append, it has not yet handled the loss that was
     // reported to it.
     const bool may_be_lost =
@@ -39,7 +41,8 @@ class Recovery {
     return Recovered{.layout = std::move(layout_),
                      .tail = std::move(tail_),
                      .is_new = is_new_,
-                     .tail_may_be_lost = !is_new_ && may_be_lost};
+                     .tail_may_be_lost = !is_new_ && may_be_lost,
+                     .was_restored = *was_restored};
   }
 
  private:

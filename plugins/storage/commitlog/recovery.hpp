@@ -17,6 +17,7 @@ struct Recovered {
   Tail tail;
   bool is_new = false;
   bool tail_may_be_lost = false;
+  bool was_restored = false;
 };
 
 /// Takes the runs as far as they are unbroken, and indexes the log after them again. Cuts off a

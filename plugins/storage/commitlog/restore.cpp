@@ -97,7 +97,8 @@ class RestoreRun {
     const Result<Position> end = first_position_after(*until);
     if (!end) return end.error();
 
-    const Status marked = mark_end(*end);
+    Status marked = mark_end(*end);
+    if (marked) marked = store_->mark_restored(*end);
     const Position last_segment = *std::prev(std::ranges::upper_bound(segments_, *end));
     return marked ? store_->cut_log(last_segment, *end) : marked;
   }

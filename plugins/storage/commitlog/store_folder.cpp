@@ -163,10 +163,7 @@ Status NumberedFiles::remove_drafts() const {
 }
 
 StoreFolder::StoreFolder(const std::string& path, File lock)
-    : path_(path),
-      lock_(std::move(lock)),
-      segments_(segments_in(path)),
-      runs_(path + "/index", ".run") {}
+    : path_(path), lock_(std::move(lock)), segments_(segments_in(path)), runs_(runs_in(path)) {}
 
 Result<StoreFolder> StoreFolder::open(const std::string& path, Host host) {
   if (const Status created = create_folder(path); !created) return created.error();
@@ -206,6 +203,20 @@ Result<StoreFolder> StoreFolder::begin_restore(const std::string& path) {
 
 Status StoreFolder::finish_restore(std::uint64_t format) const {
   return write_format(path_, format);
+}
+
+Status StoreFolder::mark_restored(Position end) const {
+  const Status written = replace_file(path_ + "/restored", fmt::format("{}\n", end));
+  return written ? sync_folder(path_) : written;
+}
+
+// The file stays, since a power cut or a truncation may take the later appends away again.
+Result<bool> StoreFolder::was_restored_to(Position end) const {
+  if (!file_exists(path_ + "/restored")) return false;
+  const Result<File> file = File::open(path_ + "/restored", File::Mode::read);
+  const Result<std::string> text = file ? file->read_start() : file.error();
+  if (!text) return text.error();
+  return end != 0 && leading_number(*text) == end;
 }
 
 Status StoreFolder::discard_restored() const {

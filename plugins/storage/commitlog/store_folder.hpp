@@ -42,6 +42,7 @@ class NumberedFiles {
 /// These take the path of a store, and need no lock.
 inline std::string marker_path_in(const std::string& store) { return store + "/synced"; }
 inline NumberedFiles segments_in(const std::string& store) { return {store + "/log", ".log"}; }
+inline NumberedFiles runs_in(const std::string& store) { return {store + "/index", ".run"}; }
 /// Refuses a folder that holds no store, a newer format, or a restore that did not finish.
 Result<std::uint64_t> read_format(const std::string& store);
 Result<std::string> read_note(const std::string& store);
@@ -57,6 +58,9 @@ class StoreFolder {
   /// Refuses a store that is in use or holds records. No broker opens it until `finish_restore`.
   static Result<StoreFolder> begin_restore(const std::string& path);
   Status finish_restore(std::uint64_t format) const;
+  /// Records where a restored log ends. The next call says whether the log still ends there.
+  Status mark_restored(Position end) const;
+  Result<bool> was_restored_to(Position end) const;
   /// Deletes the log, its index, the marker and the note.
   Status discard_restored() const;
 

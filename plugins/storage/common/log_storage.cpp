@@ -157,6 +157,29 @@ Result<QueueOffset> LogStorage::read_queue(const QueueRead& read, RecordVisitor 
   return next;
 }
 
+/// What a repair has dropped is visited too, since it still takes its room in the log.
+Result<QueueOffset> LogStorage::read_sizes(const QueueRead& read,
+                                           FunctionRef<void(RecordSize)> visit) const {
+  QueueOffset next = read.from;
+  Position before = read.before;
+  std::size_t budget = read.max_scanned;
+  QueueWindow window;
+  window.wanted = std::clamp<std::size_t>(budget, 1, window.wanted);
+  do {
+    if (const Status found = catalog_.look_up(read.queue, next, window); !found) {
+      return end_early(read, next, found.error());
+    }
+    before = std::min(before, window.view.end);
+    for (const QueueEntry& entry : window.entries) {
+      if (budget == 0 || entry.position >= before) return next;
+      --budget;
+      ++next;
+      visit({entry.position, entry.size});
+    }
+  } while (budget != 0 && !window.entries.empty());
+  return next;
+}
+
 Status LogStorage::read_at(Position position, FunctionRef<void(const Record&)> visit) const {
   const LogView view = catalog_.view();
   if (position < view.layout->start()) return no_record_at(position);

@@ -24,6 +24,8 @@ class LogStorage : public Storage {
   bool wants_payload_crc() const final { return true; }
 
   Result<QueueOffset> read_queue(const QueueRead& read, RecordVisitor visit) const final;
+  Result<QueueOffset> read_sizes(const QueueRead& read,
+                                 FunctionRef<void(RecordSize)> visit) const final;
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const final;
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const final;
   Result<QueueOffset> find_by_time(QueueKey queue, TimeMs time) const final;

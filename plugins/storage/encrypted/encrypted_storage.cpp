@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <keel/forwarding_storage.hpp>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
+#include "block_cipher.hpp"
 #include "key_ring.hpp"
 #include "key_usage.hpp"
 #include "record_cipher.hpp"
@@ -17,6 +20,13 @@ namespace keel::encrypted {
 namespace {
 
 constexpr TimeMs reload_interval_ms = 1'000;
+
+/// A SealKey has this storage's key id in its low half, and the inner storage's key above that.
+constexpr int inner_key_shift = 32;
+KeyId own_key_of(SealKey key) { return static_cast<KeyId>(key); }
+Seal inner_seal_of(const Seal& seal) { return {seal.key >> inner_key_shift, seal.label}; }
+/// Stands for two keys that do not fit so. It is not zero, which would mean no encryption.
+constexpr SealKey unusable_seal_key = SealKey{1} << inner_key_shift;
 
 std::string names_of(const auto& ids) {
   std::string names;
@@ -100,6 +110,47 @@ class EncryptedStorage final : public ForwardingStorage {
   Result<std::string> note() const override { return usage_.outer_note(); }
   Status keep_note(std::string_view note) override { return usage_.keep_outer_note(note); }
 
+  SealKey seal_key() const override {
+    const SealKey inner = ForwardingStorage::seal_key();
+    const KeyId own = keys_.newest();
+    const bool fits = own != 0 && inner >> inner_key_shift == 0;
+    return fits ? inner << inner_key_shift | own : unusable_seal_key;
+  }
+
+  Status seal(const Seal& seal, std::string_view block, std::string& out) const override {
+    if (own_key_of(seal.key) == 0) {
+      return Error{Cause::unsupported,
+                   "[storage.encrypted] cannot archive: its newest key has the id 0, or the "
+                   "storage that it wraps names its keys with over 32 bits. Add another key."};
+    }
+    std::string sealed;
+    const Status made = blocks_.seal(own_key_of(seal.key), seal.label, block, sealed);
+    return made ? ForwardingStorage::seal(inner_seal_of(seal), sealed, out) : made;
+  }
+
+  Status unseal(const Seal& seal, std::string_view sealed, std::string& out) const override {
+    std::string own;
+    const Status opened = ForwardingStorage::unseal(inner_seal_of(seal), sealed, own);
+    return opened ? blocks_.unseal(own_key_of(seal.key), seal.label, own, out) : opened;
+  }
+
+  Status require_seal_keys(std::span<const SealKey> keys) override {
+    KeyIds own;
+    std::vector<SealKey> inner;
+    for (const SealKey key : keys) {
+      own.insert(own_key_of(key));
+      if (key >> inner_key_shift != 0) inner.push_back(key >> inner_key_shift);
+    }
+    const auto is_known = [&](KeyId id) { return keys_.has(id); };
+    if (!std::ranges::all_of(own, is_known)) reload();
+    const auto unknown = std::ranges::find_if_not(own, is_known);
+    const std::scoped_lock lock{reloading_};
+    const bool has_changed = std::exchange(archive_needs_, own) != own;
+    if (unknown != own.end()) return keys_.lacks_for_archive(*unknown);
+    if (has_changed) report_keys();
+    return ForwardingStorage::require_seal_keys(inner);
+  }
+
  private:
   /// Runs `read` with a visitor that decrypts for `visit`. A record that does not decrypt ends the
   /// read, and fails it.
@@ -152,6 +203,7 @@ class EncryptedStorage final : public ForwardingStorage {
   }
 
   void reload() {
+    const std::scoped_lock lock{reloading_};
     next_reload_ = host_.steady_ms() + reload_interval_ms;
     const Status read = keys_.reload();
     if (read) return report_keys();
@@ -166,8 +218,14 @@ class EncryptedStorage final : public ForwardingStorage {
       return report(keys_.lacks(*lacking.begin()).message + " Otherwise the next start fails.",
                     true);
     }
+    for (const KeyId id : archive_needs_) {
+      if (std::ranges::count(keys_.in_file(), id) > 0) continue;
+      return report(keys_.lacks_for_archive(id).message + " Otherwise the next start fails.", true);
+    }
+    const std::string archived =
+        archive_needs_.empty() ? "" : " The archive needs " + names_of(archive_needs_) + '.';
     report("the key file holds " + names_of(keys_.in_file()) + ", of which the last encrypts. " +
-               "The log needs " + needed + '.',
+               "The log needs " + needed + '.' + archived,
            false);
   }
 
@@ -181,11 +239,16 @@ class EncryptedStorage final : public ForwardingStorage {
   const Cipher cipher_;
   KeyRing keys_{host_.text("key_file")};
   KeyUsage usage_;
+  const BlockCipher blocks_{keys_, *cipher_};
 
   // Only the one caller that appends uses these.
   Encryptor encryptor_{keys_, *cipher_};
   Status halted_;
-  TimeMs next_reload_ = host_.steady_ms() + reload_interval_ms;
+
+  std::atomic<TimeMs> next_reload_ = host_.steady_ms() + reload_interval_ms;
+  /// Guards the reading of the key file, and the members below.
+  std::mutex reloading_;
+  KeyIds archive_needs_;
   std::string last_report_;
 };
 

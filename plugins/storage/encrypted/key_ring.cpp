@@ -104,6 +104,7 @@ Status KeyRing::reload() {
   in_file_ = std::move(ids);
   const std::scoped_lock lock{mutex_};
   keys_.swap(keys);
+  newest_.store(in_file_.back());
   return {};
 }
 
@@ -127,6 +128,11 @@ Result<Key> KeyRing::derive(KeyId id, std::string_view salt) const {
 // The cause is neither `damaged` nor `not_found`, since the broker gives such records up.
 Error KeyRing::lacks(KeyId id) const {
   return {Cause::io, "the log has records under the key with the id " + key_name(id) +
+                         ", which the key file \"" + path_ + "\" lacks. Add that key to the file."};
+}
+
+Error KeyRing::lacks_for_archive(KeyId id) const {
+  return {Cause::io, "the archive has objects under the key with the id " + key_name(id) +
                          ", which the key file \"" + path_ + "\" lacks. Add that key to the file."};
 }
 

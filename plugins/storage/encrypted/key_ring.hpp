@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <keel/result.hpp>
 #include <map>
@@ -23,7 +24,7 @@ std::string key_name(KeyId id);
 /// The keys of a key file, which has one on each line. It forgets no key while the process runs.
 /// No error quotes the file.
 ///
-/// Threading: `reload` and what it sets have one caller at a time. Any thread may `derive`.
+/// Threading: `reload` and `in_file` have one caller at a time. Any thread may call the rest.
 class KeyRing {
  public:
   explicit KeyRing(std::string_view path) : path_(path) {}
@@ -34,17 +35,19 @@ class KeyRing {
 
   const std::string& path() const { return path_; }
   /// The file's last key, which encrypts.
-  KeyId newest() const { return in_file_.back(); }
+  KeyId newest() const { return newest_.load(); }
   const std::vector<KeyId>& in_file() const { return in_file_; }
 
   bool has(KeyId id) const;
   /// The key that encrypts the records that have this id and salt.
   Result<Key> derive(KeyId id, std::string_view salt) const;
   Error lacks(KeyId id) const;
+  Error lacks_for_archive(KeyId id) const;
 
  private:
   const std::string path_;
   std::vector<KeyId> in_file_;
+  std::atomic<KeyId> newest_ = 0;
   mutable std::mutex mutex_;
   std::map<KeyId, Key> keys_;
   mutable std::map<std::pair<KeyId, std::string>, Key> derived_;

@@ -8,6 +8,7 @@
 #include <keel/names.hpp>
 
 #include <keel/services/accounts.hpp>
+#include "admin/archive.hpp"
 #include "admin/dead_letters.hpp"
 #include "admin/doctor.hpp"
 #include "admin/drain.hpp"
@@ -59,6 +60,7 @@ Needs redriving(const Arguments& given) {
 }
 
 Needs managing_all(const Arguments& /*arguments*/) { return {{Action::manage}}; }
+Needs adopting(const Arguments& /*arguments*/) { return {{Action::manage, {}, {}, verb::remove}}; }
 Needs publishing(const Arguments& given) { return {{Action::publish, given.topic}}; }
 Needs purging(const Arguments& given) { return {{Action::manage, given.topic, {}, verb::remove}}; }
 Needs ending_pending(const Arguments& given) {
@@ -235,6 +237,14 @@ Result<Json> post_forget(Cluster& cluster, const Arguments& given) {
   return replica ? admin::forget_member(cluster, given.broker, *replica) : replica.error();
 }
 
+Result<Json> get_archives(Cluster& cluster, const Arguments& /*given*/) {
+  return admin::archive_status(cluster);
+}
+
+Result<Json> post_adopt(Cluster& cluster, const Arguments& given) {
+  return admin::adopt_archive(cluster, given.broker, given.force);
+}
+
 bool is_among(std::string_view word, std::string_view words) {
   while (!words.empty()) {
     if (take_until(words, ' ') == word) return true;
@@ -268,6 +278,8 @@ constexpr auto operations = std::to_array<Operation>({
     {"POST", "/api/drain", "broker force undo", managing_all, post_drain},
     {"POST", "/api/transfer", "broker to", managing_all, post_transfer},
     {"POST", "/api/forget", "broker replica", managing_all, post_forget},
+    {"GET", "/api/archive", "", observing_all, get_archives},
+    {"POST", "/api/archive/adopt", "broker force", adopting, post_adopt},
 });
 
 }  // namespace

@@ -140,6 +140,27 @@ Status add_losses(Exposition& out, const BrokerServices& broker, const Caller& c
   return {};
 }
 
+void add_archive(Exposition& out, const ArchiveState& archive) {
+  const auto seconds = [](TimeMs time) { return static_cast<double>(time) / 1'000; };
+  out.add("keel_archive_up", "1 while this replica can use its archive.", {},
+          archive.fault.empty());
+  out.add("keel_archive_objects", "Objects in the archive.", {}, archive.objects);
+  out.add("keel_archive_size_bytes", "Their size.", {}, archive.bytes);
+  out.add("keel_archive_inherited_bytes",
+          "Those that belong to the broker whose backup was restored here.", {},
+          archive.inherited_bytes);
+  out.add("keel_archive_waiting_bytes", "Log that is due for deletion, but not archived yet.", {},
+          archive.waiting_bytes);
+  out.add("keel_archive_waiting_seconds", "For how long some of it has waited.", {},
+          seconds(archive.waiting_ms));
+  out.add("keel_archive_longest_call_seconds",
+          "For how long the oldest call to the archive has had no answer.", {},
+          seconds(archive.longest_call_ms));
+  out.add("keel_archive_damaged_objects",
+          "Objects that were found damaged or missing. Only the first few are counted.", {},
+          archive.damage.size());
+}
+
 void add_vitals(Exposition& out, const Vitals& vitals) {
   out.add("rocketmq_storage_size_bytes", "Bytes of log.", on_store(),
           vitals.log.end - vitals.log.start);
@@ -150,6 +171,7 @@ void add_vitals(Exposition& out, const Vitals& vitals) {
   out.add("keel_refusing_sends", "1 while too few replicas are in sync.", {}, !vitals.admission);
   if (vitals.space)
     out.add("keel_disk_free_bytes", "Free space on the log's disk.", {}, vitals.space->free);
+  if (vitals.archive) add_archive(out, *vitals.archive);
 }
 
 /// Only a master reports what each replica knows of a group, so that a sum over nodes is right.

@@ -90,6 +90,7 @@ Dispatcher Dispatcher::for_broker() {
   dispatcher.is_for_broker_ = true;
   add_account_handlers(dispatcher);
   add_ack_handlers(dispatcher);
+  add_archive_handlers(dispatcher);
   add_assignment_handlers(dispatcher);
   add_backlog_handlers(dispatcher);
   add_certificate_handlers(dispatcher);

@@ -135,6 +135,7 @@ void add_broker_handlers(Dispatcher& dispatcher);
 void add_certificate_handlers(Dispatcher& dispatcher);
 void add_client_handlers(Dispatcher& dispatcher);
 void add_cluster_handlers(Dispatcher& dispatcher);
+void add_archive_handlers(Dispatcher& dispatcher);
 void add_backlog_handlers(Dispatcher& dispatcher);
 void add_deferred_handlers(Dispatcher& dispatcher);
 void add_explain_handlers(Dispatcher& dispatcher);

@@ -26,7 +26,8 @@ void check_disk(const Json& replica, Findings& findings) {
       {"low disk", replica_title(replica),
        fmt::format("{} of {} MiB are free, and sends stop at {} MiB.", mebibytes("disk_free_bytes"),
                    total, mebibytes("disk_reserve_bytes")),
-       "Free some space, or lower retention or retention_size in its storage's table."});
+       "Free some space, or lower retention or retention_size in its storage's table. A topic's "
+       "own retention frees none of the log. If the archive is behind, mend that first."});
 }
 
 void check_plugins(const Json& replica, Findings& findings) {

@@ -40,7 +40,8 @@ void check_retention(const Survey& survey, Findings& findings) {
                "Retention has deleted {} messages that it had not finished, the last at {}.",
                entry.expired_unread, time_text(entry.last_expired_at)),
            "They cannot be brought back. To lose no more, keep the group running and redrive its "
-           "dead letters, or raise retention or retention_size in the storage's table."});
+           "dead letters, or raise the retention. `keel topic describe` shows whether that is the "
+           "topic's own, or the log's, which is set in the storage's table."});
     }
   }
 }

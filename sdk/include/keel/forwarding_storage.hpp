@@ -58,6 +58,20 @@ class ForwardingStorage : public Storage {
   Result<std::string> note() const override { return inner_->note(); }
   Status keep_note(std::string_view note) override { return inner_->keep_note(note); }
   Status inject(const std::optional<Faults>& faults) override { return inner_->inject(faults); }
+  Result<QueueOffset> read_sizes(const QueueRead& read,
+                                 FunctionRef<void(RecordSize)> visit) const override {
+    return inner_->read_sizes(read, visit);
+  }
+  SealKey seal_key() const override { return inner_->seal_key(); }
+  Status seal(const Seal& seal, std::string_view block, std::string& out) const override {
+    return inner_->seal(seal, block, out);
+  }
+  Status unseal(const Seal& seal, std::string_view sealed, std::string& out) const override {
+    return inner_->unseal(seal, sealed, out);
+  }
+  Status require_seal_keys(std::span<const SealKey> keys) override {
+    return inner_->require_seal_keys(keys);
+  }
 
  private:
   const std::unique_ptr<Storage> inner_;

@@ -52,7 +52,8 @@ typedef struct keel_setting {
    */
   const char* default_value;
   const char* help;
-  /* For text: the accepted values, as in "async|sync". NULL accepts any. */
+  /* For text: the accepted values, as in "async|sync". NULL accepts any.
+     For a duration: one word, such as "forever", that stands for INT64_MAX. */
   const char* choices;
   /* For integers, sizes and durations: the accepted range. Both zero accepts any. */
   int64_t min;
@@ -93,13 +94,14 @@ typedef struct keel_host {
 
 typedef int32_t keel_plugin_kind;
 enum {
-  KEEL_PLUGIN_TRANSPORT = 1,    /* table: keel::Factory<keel::Transport>, transport.hpp */
-  KEEL_PLUGIN_STORAGE = 2,      /* table: keel::Factory<keel::Storage>, storage.hpp */
-  KEEL_PLUGIN_FILTER = 3,       /* table: keel_filter, filter.h */
-  KEEL_PLUGIN_ALLOCATOR = 4,    /* table: keel_allocator, allocator.h */
-  KEEL_PLUGIN_REPLICATION = 5,  /* table: keel::Factory<keel::Replication>, replication.hpp */
-  KEEL_PLUGIN_INTERCEPTOR = 6,  /* table: keel_interceptor, interceptor.h */
-  KEEL_PLUGIN_AUTHENTICATOR = 7 /* table: keel_authenticator, authenticator.h */
+  KEEL_PLUGIN_TRANSPORT = 1,     /* table: keel::Factory<keel::Transport>, transport.hpp */
+  KEEL_PLUGIN_STORAGE = 2,       /* table: keel::Factory<keel::Storage>, storage.hpp */
+  KEEL_PLUGIN_FILTER = 3,        /* table: keel_filter, filter.h */
+  KEEL_PLUGIN_ALLOCATOR = 4,     /* table: keel_allocator, allocator.h */
+  KEEL_PLUGIN_REPLICATION = 5,   /* table: keel::Factory<keel::Replication>, replication.hpp */
+  KEEL_PLUGIN_INTERCEPTOR = 6,   /* table: keel_interceptor, interceptor.h */
+  KEEL_PLUGIN_AUTHENTICATOR = 7, /* table: keel_authenticator, authenticator.h */
+  KEEL_PLUGIN_ARCHIVE = 8        /* table: keel::Factory<keel::Archive>, archive.hpp */
 };
 
 /* Owned by the plugin; constant while it is loaded. */

@@ -89,6 +89,10 @@ class ReplicationListener {
   /// fails none. It first waits up to half a second for the sends that are under way.
   [[nodiscard]] virtual std::shared_ptr<void> hold_requests() { return nullptr; }
 
+  /// Why this replica must not follow a leader now, as when it sees another archive. The answer
+  /// depends on what it has copied, so ask again and again. It does not block.
+  virtual Status may_follow() const { return {}; }
+
  protected:
   ~ReplicationListener() = default;
 };

@@ -115,6 +115,23 @@ struct StorageTraits {
   /// Random, and never zero. It lasts for as long as the store has kept all that it was given: a
   /// new store has a new one, and so has one whose tail may be lost.
   std::uint64_t identity = 0;
+  /// The log came from a backup. Each opening says so, until something has been appended.
+  bool was_restored = false;
+};
+
+/// Where a record lies, and how much of the log it takes.
+struct RecordSize {
+  Position position = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// Names a key with which a storage encrypts. Zero is none.
+using SealKey = std::uint64_t;
+
+struct Seal {
+  SealKey key = 0;
+  /// Says which block this is. It is not stored, and `unseal` is given the same.
+  std::string_view label = {};
 };
 
 /// Of the medium that holds the log, in bytes.
@@ -241,6 +258,39 @@ class Storage {
 
   /// How much of the log a power cut could still take, for the metrics.
   virtual std::uint64_t unsynced_bytes() const { return 0; }
+
+  /// As `read_queue`, with no tag hashes, but it gives only sizes. A storage should answer from its
+  /// index.
+  virtual Result<QueueOffset> read_sizes(const QueueRead& read,
+                                         FunctionRef<void(RecordSize)> visit) const {
+    return read_queue(read, [&](const Record& record) {
+      visit({record.position, record.payload.size()});
+      return Visit::proceed;
+    });
+  }
+
+  // The rest are for a storage that encrypts. The broker passes all that it archives through them.
+
+  /// The key for a new object.
+  virtual SealKey seal_key() const { return 0; }
+
+  /// Each appends its result to `out`. Blocks of one size must give results of one size.
+  virtual Status seal(const Seal& /*seal*/, std::string_view block, std::string& out) const {
+    out += block;
+    return {};
+  }
+  virtual Status unseal(const Seal& /*seal*/, std::string_view sealed, std::string& out) const {
+    out += sealed;
+    return {};
+  }
+
+  /// Says which keys the archive needs now, none of them zero. Fails if one is missing.
+  virtual Status require_seal_keys(std::span<const SealKey> keys) {
+    if (keys.empty()) return {};
+    return Error{
+        Cause::invalid_argument,
+        "the archive is encrypted, but this storage has no keys. Add [storage.encrypted]."};
+  }
 };
 
 enum class CheckMode : std::uint8_t { verify, repair };
@@ -271,6 +321,20 @@ struct BackupReport {
 /// Is given the store's note, and fails if that says that the log is not whole yet.
 using NoteCheck = FunctionRef<Status(std::string_view note)>;
 
+/// Keeps more than the log in a backup, in the folder `keel-archive`. Both calls are made under the
+/// backup's lock.
+class BackupCompanion {
+ public:
+  /// Is given a storage that holds the new backup's log, only reads it, and destroys it. The new
+  /// backup counts only once this has succeeded. `unavailable` asks for a later copy of the log.
+  virtual Status complete(std::unique_ptr<Storage> log) = 0;
+  /// The new backup has durably replaced the one before.
+  virtual Status tidy() = 0;
+
+ protected:
+  ~BackupCompanion() = default;
+};
+
 /// Is given a storage that holds all of a backup, only reads it, and destroys it. Returns the log
 /// time after which no append is to be kept.
 using RestoreEndChooser = FunctionRef<Result<TimeMs>(std::unique_ptr<Storage> restored)>;
@@ -288,22 +352,30 @@ struct Factory<Storage> {
   bool (*absorb_bus_error)(void* address) noexcept = nullptr;
   /// Optional. Makes `folder` hold the log and the note, durably, with every append that had
   /// returned before this call. Another process may have the store open. After a failure or a
-  /// crash, the folder still holds the backup that it held before.
-  Result<BackupReport> (*back_up)(Host host, const std::string& folder, NoteCheck check) = nullptr;
+  /// crash, the folder still holds the backup that it held before. `companion` may be null.
+  Result<BackupReport> (*back_up)(Host host, const std::string& folder, NoteCheck check,
+                                  BackupCompanion* companion) = nullptr;
   /// Optional. Fills a store that holds no record from such a folder. It then opens with
   /// `tail_may_be_lost` and a new identity. A store that was left half filled does not open.
   Status (*restore)(Host host, const std::string& folder, RestoreEndChooser choose_end) = nullptr;
+  /// Optional, for a storage that deletes by age: the age that these settings give.
+  TimeMs (*retention_ms)(Host host) = nullptr;
+  /// Optional. Opens a closed store only to be read, and changes nothing in it.
+  Result<std::unique_ptr<Storage>> (*inspect)(Host host) = nullptr;
 };
 
 /// The arguments are functions, as in Factory<Storage>.
 template <auto create, auto check = nullptr, auto absorb_bus_error = nullptr,
-          auto back_up = nullptr, auto restore = nullptr>
+          auto back_up = nullptr, auto restore = nullptr, auto retention_ms = nullptr,
+          auto inspect = nullptr>
 KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about) {
   static const Factory<Storage> factory{.create = create,
                                         .check = check,
                                         .absorb_bus_error = absorb_bus_error,
                                         .back_up = back_up,
-                                        .restore = restore};
+                                        .restore = restore,
+                                        .retention_ms = retention_ms,
+                                        .inspect = inspect};
   static const keel_plugin plugin =
       detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
   return &plugin;

@@ -5,6 +5,15 @@ target_compile_options(keel_test_broker PRIVATE -O0)
 keel_add_test(backlog_test SOURCES backlog_test.cpp purge_test.cpp LIBRARIES keel_test_broker
               NEEDS keel_plugins)
 
+keel_add_test(archiving_test
+  SOURCES
+    archive_faults_test.cpp
+    archive_reads_test.cpp
+    archive_removal_test.cpp
+    topic_retention_test.cpp
+  LIBRARIES keel_test_broker
+  NEEDS keel_plugins)
+
 keel_add_test(broker_test
   SOURCES
     catalog_test.cpp

@@ -57,6 +57,8 @@ broker::EngineConfig TestBroker::engine_config() {
   broker::EngineConfig made{rig.host(broker::broker_settings(), setup.broker)};
   made.memory = setup.memory;
   made.clock = clock_;
+  made.log_retention_ms = log_retention_ms_;
+  made.archive = setup.archive;
   std::vector<const keel_plugin*> plugins = setup.plugins;
   for (const char* table : {"filter.tag", "allocator.average"}) {
     plugins.push_back(&PluginRig::load(table));
@@ -85,8 +87,9 @@ void TestBroker::start() {
     }
     const keel_plugin& plugin = PluginRig::load("storage." + setup.storage);
     const auto* factory = static_cast<const Factory<Storage>*>(plugin.table);
-    storage_ = std::make_unique<PartlyFullDisk>(
-        must(factory->create(clock_->attach(rig.host(plugin, settings)))), free_percent);
+    const Host host = clock_->attach(rig.host(plugin, settings));
+    if (factory->retention_ms != nullptr) log_retention_ms_ = factory->retention_ms(host);
+    storage_ = std::make_unique<PartlyFullDisk>(must(factory->create(host)), free_percent);
   }
   const broker::EngineConfig plan = engine_config();
   routes_ = std::make_unique<routing::RouteTable>(plan.host);

@@ -96,6 +96,7 @@ class TestBroker {
     std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
     /// Passes before the first start, as for a store that an earlier broker has written.
     TimeMs starts_after = 0;
+    std::shared_ptr<Archive> archive = {};
   };
 
   explicit TestBroker(Setup given);
@@ -158,6 +159,7 @@ class TestBroker {
       std::make_shared<broker::LogClock>(rig.host(broker::broker_settings()));
   std::unique_ptr<routing::RouteTable> routes_;
   std::unique_ptr<Storage> storage_;
+  std::optional<TimeMs> log_retention_ms_;
   std::unique_ptr<Replication> standalone_;
   std::unique_ptr<broker::Engine> engine_;
 };

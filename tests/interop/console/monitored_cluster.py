@@ -103,6 +103,8 @@ class MonitoredCluster:
         if name not in REPLICAS:
             return transports + broker + "[replication.standalone]\n"
         return transports + broker + f"""
+            [archive.folder]
+            path = "archive"
             [replication.failover]
             id = {name[1]}
             listen = "127.0.0.1:0"

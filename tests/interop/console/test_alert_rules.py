@@ -33,6 +33,11 @@ class Node:
     memory_share: float = 0.3
     sync_time_s: float = 0.005
     certificate_expiry_s: int = 90 * DAY_S
+    reaches_archive: bool = True
+    archive_call_s: float = 0.5
+    archive_waiting_s: float = 20
+    damaged_objects: int = 0
+    inherited_bytes: int = 0
     lag_ms: int = 2000
     expired: int = 5  # An old loss, which must not fire anything.
     elections_now: int = 0
@@ -55,6 +60,12 @@ def gauges(node, nodes):
     yield "keel_memory_budget_bytes", "", GIB
     yield "keel_memory_used_bytes", "", node.memory_share * GIB
     yield "keel_certificate_expiry_timestamp_seconds", 'file="n.pem"', node.certificate_expiry_s
+    if node.broker == "a":
+        yield "keel_archive_up", "", node.reaches_archive
+        yield "keel_archive_longest_call_seconds", "", node.archive_call_s
+        yield "keel_archive_waiting_seconds", "", node.archive_waiting_s
+        yield "keel_archive_damaged_objects", "", node.damaged_objects
+        yield "keel_archive_inherited_bytes", "", node.inherited_bytes
     if len(replicas) > 1:
         yield "keel_etcd_up", "", node.reaches_etcd
     if not node.is_master:
@@ -140,6 +151,15 @@ def filling_disk(nodes, minute):
     nodes["a2"].free_bytes -= minute * GIB / 2
 
 
+def calls_that_time_out(nodes, minute):
+    nodes["a2"].archive_call_s = 30 if minute >= 20 and minute % 1 == 0 else 0
+
+
+def one_slow_call(nodes, minute):
+    nodes["a1"].archive_call_s = 30 if minute == 10 else 0
+    nodes["a1"].reaches_archive = minute != 10.5
+
+
 def loss_at_a_failover(nodes, minute):
     fault("a1", is_master=False)(nodes, minute)
     fault("a2", is_master=True, expired=6)(nodes, minute)
@@ -197,6 +217,15 @@ FAULTS = {
     "a certificate gets old": (
         fault("a2", start=0, certificate_expiry_s=14 * DAY_S + 590), 10,
         [on_node("KeelCertificateExpiring", file="n.pem")]),
+    "one replica loses the archive": (
+        fault("a2", reaches_archive=False), 25, [on_node("KeelArchiveDown", "critical")]),
+    "archive calls keep timing out": (calls_that_time_out, 25, [on_node("KeelArchiveSlow")]),
+    "archiving is behind": (
+        fault("a1", "a2", "a3", archive_waiting_s=400), 25, [on_broker("KeelArchiveBehind")]),
+    "a follower finds a damaged object": (
+        fault("a2", damaged_objects=1), 20, [on_broker("KeelArchiveDamaged", "critical")]),
+    "a restored broker does not adopt": (
+        fault("a1", "a2", "a3", inherited_bytes=GIB), 80, [on_broker("KeelArchiveInherited")]),
     "a consumer is behind": (
         fault("a1", lag_ms=16 * 60_000), 25,
         [firing("KeelConsumerLagging", "warning", cluster="c", consumer_group="billing",
@@ -240,6 +269,9 @@ class AlertRulesTest(unittest.TestCase):
 
     def test_a_long_catch_up_fires_nothing(self):
         self.check(long_catch_up, 90, fired_by(90, []))
+
+    def test_one_slow_archive_call_fires_nothing(self):
+        self.check(one_slow_call, 30, fired_by(30, []))
 
     def test_each_alert_has_a_fault_above(self):
         tested = {one["alertname"] for _, _, alerts in FAULTS.values() for one in alerts}

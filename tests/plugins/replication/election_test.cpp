@@ -34,6 +34,23 @@ struct Elections : testing::Test {
   Candidates candidates;
 };
 
+TEST_F(Elections, ABarredMemberStandsOnlyIfNoOtherMemberCan) {
+  cast(member(1), 5, 800);
+  cast(member(2), 5, 800);
+  cast(member(3), 5, 800);
+  candidates[1].is_barred = true;
+  EXPECT_THAT(claimants(), ElementsAre(2));
+
+  candidates[2] = {.member = member(2)};  // It has not seen the election yet.
+  EXPECT_THAT(claimants(), IsEmpty());
+  candidates[2].idle_since = election.revision;  // It has, and cannot lead.
+  EXPECT_THAT(claimants(), ElementsAre(1));
+
+  cast(member(2), 5, 800);
+  candidates[2].is_barred = true;
+  EXPECT_THAT(claimants(), ElementsAre(1, 2));
+}
+
 TEST_F(Elections, OnlyAMemberStandsHoweverLongAnothersLog) {
   cast(member(3), 5, 900);
   EXPECT_THAT(claimants(), IsEmpty());

@@ -1,6 +1,6 @@
 keel_add_test(storage_test
   SOURCES commitlog_test.cpp conformance_test.cpp cutting_test.cpp encrypted_test.cpp
-          recovery_test.cpp watched_syncs.cpp
+          recovery_test.cpp sizes_test.cpp watched_syncs.cpp
   LIBRARIES keel::storage_conformance keel_plugin_rig PkgConfig::deflate
   NEEDS storage_commitlog storage_encrypted storage_memory)
 

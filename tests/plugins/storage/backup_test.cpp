@@ -38,7 +38,8 @@ Host host_of(CommitLogStore& store) {
 }
 
 Result<BackupReport> back_up(CommitLogStore& store, const fs::path& folder) {
-  return commitlog().back_up(host_of(store), folder, [](std::string_view) { return Status{}; });
+  return commitlog().back_up(
+      host_of(store), folder, [](std::string_view) { return Status{}; }, nullptr);
 }
 
 Status restore(const fs::path& folder, CommitLogStore& store, TimeMs until = whole_backup) {
@@ -95,6 +96,25 @@ struct Backup : testing::Test {
   TempDir outside;
   fs::path folder = outside.path() / "new" / "backup";
 };
+
+TEST_F(Backup, ARestoredStoreSaysSoUntilItsFirstAppend) {
+  add('a', 3);
+  must(back_up(store, folder));
+  EXPECT_FALSE(store.storage->traits().was_restored);
+
+  CommitLogStore restored;
+  must(restore(folder, restored));
+  for (int opening = 0; opening < 3; ++opening) {
+    restored.open();
+    EXPECT_TRUE(restored.storage->traits().was_restored) << opening;
+    if (opening == 1) restored.crash();
+  }
+  restored.time = store.time;
+  restored.append({.queue = 1, .payload = "new"});
+  restored.crash();
+  restored.open();
+  EXPECT_FALSE(restored.storage->traits().was_restored);
+}
 
 TEST_F(Backup, ARestoredStoreHasTheLogAndTheNoteButANewIdentityAndALostTail) {
   const Payloads written = store.fill(1, 200 * kib, 7);

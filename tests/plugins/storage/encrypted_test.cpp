@@ -99,6 +99,60 @@ TEST_F(Encryption, APositionThatIsUsedAgainGetsANewNonce) {
   EXPECT_EQ(salts.size(), 2U) << "one for each start";
 }
 
+TEST_F(Encryption, ASealedBlockOpensOnlyUnchangedAndUnderItsLabel) {
+  const Seal seal{storage->seal_key(), "label"};
+  const std::string block(4'096, 'x');
+  std::set<std::string> all;
+  std::string sealed;
+  for (int round = 0; round < 4; ++round) {
+    sealed.clear();
+    must(storage->seal(seal, block, sealed));
+    EXPECT_EQ(sealed.size(), block.size() + 40);
+    all.insert(sealed.substr(24));
+    if (round == 1) open_with(key_a);
+  }
+  EXPECT_EQ(all.size(), 4U) << "a nonce was used again";
+
+  std::string opened = "before ";
+  EXPECT_TRUE(fails(storage->unseal({seal.key, "other"}, sealed, opened), Cause::damaged));
+  EXPECT_TRUE(fails(storage->unseal(seal, sealed.substr(0, 39), opened), Cause::damaged));
+  for (const std::size_t at : {0, 20, 100, 4'135}) {
+    std::string changed = sealed;
+    changed[at] ^= 1;
+    EXPECT_TRUE(fails(storage->unseal(seal, changed, opened), Cause::damaged)) << at;
+  }
+  must(storage->unseal(seal, sealed, opened));
+  EXPECT_EQ(opened, "before " + block);
+}
+
+TEST_F(Encryption, ABlockOfTheFirstFormatStaysReadable) {
+  // Python's `cryptography` package made it, from the description in block_cipher.hpp.
+  const std::string hex =
+      "000102030405060708090a0b0c0d0e0f0000000000000007eae126a47107d698aa51402d56f9f5b4b4520b70";
+  std::string sealed;
+  for (std::size_t at = 0; at < hex.size(); at += 2) {
+    sealed += static_cast<char>(std::stoi(hex.substr(at, 2), nullptr, 16));
+  }
+  std::string opened;
+  must(storage->unseal({0xaf62aa15, "label"}, sealed, opened));
+  EXPECT_EQ(opened, "paid");
+}
+
+TEST_F(Encryption, AKeyThatTheArchiveNeedsMustStayInTheFile) {
+  const std::vector<SealKey> needed{storage->seal_key()};
+  must(storage->require_seal_keys(needed));
+  change_keys(key_b);
+  append({1, "under b"});
+  EXPECT_NE(storage->seal_key(), needed.front());
+  EXPECT_TRUE(logged("the archive has objects under the key with the id " + id_a));
+
+  open_with(key_b);
+  EXPECT_TRUE(fails(storage->require_seal_keys(needed), Cause::io, id_a));
+  write_file(key_file, key_a + key_b);
+  must(storage->require_seal_keys(needed));
+  EXPECT_TRUE(logged("The log needs " + id_b + ". The archive needs " + id_a + '.'));
+}
+
 TEST_F(Encryption, ARecordOfTheFirstFormatStaysReadable) {
   // Python's `cryptography` package made it, from the description in record_cipher.hpp.
   const std::string hex =

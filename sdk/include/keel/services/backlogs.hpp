@@ -111,6 +111,10 @@ class Backlogs {
   virtual void purge_topic(const Caller& caller, const std::string& topic,
                            Done<Result<PurgeCounts>> done) = 0;
 
+  /// Makes the archive that the master sees its own, with all that it inherited from a backup. It
+  /// then deletes every object of that ancestry which it does not need. Gives the inherited bytes.
+  virtual void adopt_archive(const Caller& caller, Done<Result<std::uint64_t>> done) = 0;
+
   /// Only a master answers.
   virtual void measure(const Caller& caller, Done<Result<Backlog>> done) = 0;
 

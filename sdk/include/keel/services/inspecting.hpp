@@ -24,6 +24,23 @@ struct Page {
   std::size_t total = 0;
 };
 
+struct ArchiveState {
+  std::string location = {};
+  std::uint64_t objects = 0;
+  std::uint64_t bytes = 0;
+  /// What belongs to the broker from whose backup this one was restored, and so is never deleted.
+  std::uint64_t inherited_bytes = 0;
+  /// How much of the log is due for deletion but not archived yet, and for how long some has been.
+  std::uint64_t waiting_bytes = 0;
+  TimeMs waiting_ms = 0;
+  /// For how long the oldest call that is under way has had no answer.
+  TimeMs longest_call_ms = 0;
+  /// Why the archive cannot be used now. Empty if it can.
+  std::string fault = {};
+  /// An error for each of the first few objects that were found damaged or missing.
+  std::vector<std::string> damage = {};
+};
+
 struct Vitals {
   LogBounds log;
   std::optional<Space> space;
@@ -35,6 +52,10 @@ struct Vitals {
   std::uint64_t unsynced_bytes = 0;
   /// For how long the most overdue timer has been due.
   TimeMs timer_delay_ms = 0;
+  /// Unset if the storage does not delete by age.
+  std::optional<TimeMs> log_retention_ms = {};
+  /// Unset if no archive is loaded.
+  std::optional<ArchiveState> archive = {};
 };
 
 /// The messages that wait to enter one topic.

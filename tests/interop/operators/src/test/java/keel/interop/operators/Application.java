@@ -20,12 +20,17 @@ final class Application {
   final DefaultMQPushConsumer consumer;
 
   Application(Server server, String group, String topic, RPCHook signer) throws Exception {
+    this(server, group, topic, "*", signer);
+  }
+
+  Application(Server server, String group, String topic, String tags, RPCHook signer)
+      throws Exception {
     consumer = new DefaultMQPushConsumer(group, signer, new AllocateMessageQueueAveragely());
     connect(consumer, server);
     consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
     consumer.setPersistConsumerOffsetInterval(200);
     consumer.setAwaitTerminationMillisWhenShutdown(5000);
-    consumer.subscribe(topic, "*");
+    consumer.subscribe(topic, tags);
     consumer.registerMessageListener(
         (MessageListenerConcurrently)
             (messages, context) -> {
