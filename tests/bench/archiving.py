@@ -256,9 +256,9 @@ def _grow(node: _Node, messages: int) -> _Footprint:
 
 def _measure_sizes(options: Options, scratch: Path, s3: S3Server) -> None:
     node = _Node(options, scratch, s3, "sizes", (_LARGE,))
-    messages = options.archived_mib * _MIB // options.size
     with node.running() as load:
         record_bytes = _record_bytes(load)
+    messages = options.archived_mib * _MIB // record_bytes
     progress(f"archiving {options.archived_mib // 10:,} MiB")
     small = _grow(node, messages // 10)
     _compare_with_download(node, messages // 10, record_bytes)
