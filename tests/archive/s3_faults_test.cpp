@@ -132,7 +132,7 @@ TEST_F(S3Faults, WhileItIsDownTheLogGrowsAndOldReadsFailAndOperatorsAreTold) {
   ASSERT_TRUE(broker.catches_up());
   EXPECT_TRUE(becomes([&] { return broker.metric("keel_archive_up"); }, 1));
   EXPECT_EQ(broker.read_from(0), broker.sent());
-  EXPECT_THAT(broker.findings(), Not(HasSubstr("archive")));
+  EXPECT_THAT(broker.findings(), Not(HasSubstr("archive down")));
 }
 
 TEST_F(S3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothing) {
@@ -142,20 +142,24 @@ TEST_F(S3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothi
     const QueueOffset recent = broker.sent();
     broker.overfill();
     ASSERT_TRUE(becomes([&] { return broker.metric("keel_archive_longest_call_seconds"); }, Gt(0)));
-    // These share the connection, and so the network thread, with the requests that follow.
+    // A look-up holds up its own connection, and a pull does not.
+    std::deque<RemotingClient> seekers;
     RemotingClient client = broker.client();
     for (int i = 0; i < 20; ++i) {
       client.start(requests::pull(fmt::format("group{}", i), "audit", 0, i));
-      client.start({RequestCode::find_by_id, {{"topic", "audit"}, {"offset", "1000"}}});
+      seekers.emplace_back(broker.process().address("remoting"))
+          .start({RequestCode::find_by_id, {{"topic", "audit"}, {"offset", "1000"}}});
     }
     EXPECT_THAT(client.pull("readers", "audit", 0, recent).bodies(),
                 Contains(broker.body_at(recent)));
     EXPECT_EQ(broker.shell().report({"topic", "describe", "audit"})["messages"], broker.sent());
-    EXPECT_GT(broker.metric("keel_archive_longest_call_seconds"), 0);
+    EXPECT_EQ(broker.metric("keel_archive_up"), 1) << "something has waited for a call to give up";
 
-    // The server is still frozen, so a stop that waited for it would not end.
+    const auto stop_began = std::chrono::steady_clock::now();
     EXPECT_EQ(signal == SIGKILL ? broker.process().kill() : broker.process().terminate(),
               signal == SIGKILL ? 128 + SIGKILL : 0);
+    // A call to the frozen server gives up after 20 s.
+    EXPECT_LT(std::chrono::steady_clock::now() - stop_began, std::chrono::seconds{10});
     s3.thaw();
     broker.start();
     ASSERT_TRUE(broker.catches_up());

@@ -20,7 +20,7 @@ class ModelTrial {
   ModelTrial(unsigned seed, const std::string& storage, std::shared_ptr<TestArchive> archive)
       : dice_(seed),
         archive_(std::move(archive)),
-        log_bytes_(archive_ ? 64 << 10 : 256 << 10),
+        log_bytes_(archive_ ? 160 << 10 : 256 << 10),
         broker_({.storage = storage,
                  .storage_settings = fmt::format("retention_size = '{}KiB'", log_bytes_ >> 10),
                  .broker = "transaction_timeout = '300d'",
@@ -61,6 +61,8 @@ class ModelTrial {
     Position position;
     /// Only for a plain message, which also has a key.
     std::optional<Position> sent_to = {};
+    /// The log was about to delete it when its topic was given a time, which may come too late.
+    bool was_due = false;
   };
   struct Pending {
     std::string body;
@@ -125,8 +127,8 @@ class ModelTrial {
     const auto [time, bytes, only_lengthens] = queue.retention;
     const TimeMs age = broker_.now() - message.time;
     if (bytes && bytes_since(queue, message, 500) > *bytes) return true;
-    if (time) return age >= *time;
-    return age > 72 * hours || log_end() - message.position > log_bytes_ / 2;
+    if (time) return age >= *time || message.was_due;
+    return age > 72 * hours || log_end() - message.position > log_bytes_ - (128 << 10);
   }
 
   void expect_limits_to_hold(const Queue& queue) {
@@ -214,8 +216,9 @@ class ModelTrial {
       EXPECT_EQ(pulled.outcome, PullOutcome::moved);
       return;
     }
+    // A reply ends where an archived object does.
     const QueueOffset most = std::min(queue.end(), from + 32);
-    ASSERT_TRUE(pulled.next == most || (is_down() && pulled.next > from && pulled.next < most))
+    ASSERT_TRUE(pulled.next == most || (archive_ && pulled.next > from && pulled.next < most))
         << pulled.next << " of " << most;
     ASSERT_EQ(pulled.messages.size(), pulled.next - from);
     for (QueueOffset offset = from; offset < pulled.next; ++offset) {
@@ -241,9 +244,10 @@ class ModelTrial {
     if (has_failed(outcome)) return;
     const Popped& result = *outcome;
 
-    if (!is_down()) {
-      ASSERT_EQ(result.messages.size(), std::min<std::int64_t>(available, request.max_messages));
-    }
+    const std::int64_t most = std::min<std::int64_t>(available, request.max_messages);
+    const std::int64_t taken = std::ssize(result.messages);
+    ASSERT_TRUE(taken == most || (archive_ && taken > 0 && taken < most))
+        << taken << " of " << most;
     for (const Received& message : result.messages) {
       const QueueOffset offset = message.numbers.offset;
       if (!queue.leases.contains(offset)) {
@@ -338,7 +342,12 @@ class ModelTrial {
     }
     must(set_attributes(broker_, chosen.name.topic, attributes));
     for (Queue& queue : queues_) {
-      if (queue.name.topic == chosen.name.topic) queue.retention = retention;
+      if (queue.name.topic != chosen.name.topic) continue;
+      for (Stored& message : queue.messages) {
+        message.was_due |=
+            !queue.retention.time_ms && message.position < broker_.storage().retention_goal();
+      }
+      queue.retention = retention;
     }
   }
 

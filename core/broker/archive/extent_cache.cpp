@@ -23,11 +23,25 @@ void ExtentCache::add(std::uint64_t object, SharedExtent extent) {
     if (found->second->second->bytes.size() >= size) return;
     drop(found->second);
   }
-  while (!uses_.empty() && bytes_ + size > capacity_) drop(std::prev(uses_.end()));
+  // A message that fills the cache must leave the index that leads to it, or it is never found
+  // here.
+  while (bytes_ + size > capacity_ && bytes_ > capacity_ / 8) drop(std::prev(uses_.end()));
   uses_.emplace_front(key, std::move(extent));
   by_key_.emplace(key, uses_.begin());
   bytes_ += size;
   memory_.charge(size);
+}
+
+std::shared_ptr<void> ExtentCache::take_turn(std::uint64_t object, std::uint64_t start) {
+  const Key key{object, start};
+  std::unique_lock waiting{mutex_};
+  fetch_ended_.wait(waiting, [&] { return being_fetched_.insert(key).second; });
+  waiting.unlock();
+  return {this, [key](ExtentCache* cache) {
+            const std::scoped_lock lock{cache->mutex_};
+            cache->being_fetched_.erase(key);
+            cache->fetch_ended_.notify_all();
+          }};
 }
 
 void ExtentCache::drop(Uses::iterator use) {

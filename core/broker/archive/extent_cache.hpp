@@ -1,11 +1,13 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <keel/memory.hpp>
 #include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 namespace keel::broker {
@@ -37,6 +39,10 @@ class ExtentCache {
   /// The newest extent is kept even if it alone is larger than the cache.
   void add(std::uint64_t object, SharedExtent extent);
 
+  /// Waits until nobody else fetches from this start, and keeps the others waiting for as long as the
+  /// result lives. They then find in the cache what they would have fetched too.
+  [[nodiscard]] std::shared_ptr<void> take_turn(std::uint64_t object, std::uint64_t start);
+
  private:
   using Key = std::pair<std::uint64_t, std::uint64_t>;
   using Uses = std::list<std::pair<Key, SharedExtent>>;
@@ -51,6 +57,8 @@ class ExtentCache {
   Uses uses_;
   std::map<Key, Uses::iterator> by_key_;
   std::size_t bytes_ = 0;
+  std::set<Key> being_fetched_;
+  std::condition_variable fetch_ended_;
 };
 
 }  // namespace keel::broker

@@ -29,15 +29,19 @@ Result<QueueStretch> Finder::read(QueueName queue, QueueOffset from, std::int32_
   ReadBudget budget{.messages = std::clamp(count, 1, max_found_messages), .bytes = max_found_bytes};
   QueueStretch stretch;
   std::optional<QueueOffset> left_out;
-  const Result<QueueOffset> next =
-      messages_.read({.queue = *key, .from = std::max(from, messages_.bounds(*key).start)},
-                     [&](const Message& message) {
-                       budget.take(message) ? void(stretch.messages.emplace_back(message))
-                                            : void(left_out = message.offset);
-                       return left_out || budget.is_spent() ? Visit::stop : Visit::proceed;
-                     });
-  if (!next) return next.error();
-  stretch.next = left_out.value_or(*next);
+  const auto take = [&](const Message& message) {
+    budget.take(message) ? void(stretch.messages.emplace_back(message))
+                         : void(left_out = message.offset);
+    return left_out || budget.is_spent() ? Visit::stop : Visit::proceed;
+  };
+  // A read ends where an archived object does.
+  for (stretch.next = std::max(from, messages_.bounds(*key).start);
+       !left_out && !budget.is_spent();) {
+    const Result<QueueOffset> next = messages_.read({.queue = *key, .from = stretch.next}, take);
+    if (!next && stretch.messages.empty()) return next.error();
+    if (!next || std::exchange(stretch.next, *next) == *next) break;
+  }
+  stretch.next = left_out.value_or(stretch.next);
   return stretch;
 }
 

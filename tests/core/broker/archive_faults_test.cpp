@@ -295,7 +295,7 @@ Error send_until_refused(TestBroker& broker, Texts& sent) {
     const std::string body = fmt::format("{:<30000}", sent.size());
     if (const Result<Receipt> receipt = broker.send(audit, body); !receipt) return receipt.error();
     sent.push_back(body);
-    broker.settle();
+    pass_time(broker, 1 * seconds);
   }
   return {Cause::internal, "no send was refused"};
 }

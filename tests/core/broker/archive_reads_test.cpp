@@ -95,6 +95,8 @@ TEST_P(ArchivedReads, AMessageMayBeLargerThanAnObjectAndTheCacheOrEndAnywhereInA
   broker.restart();
   Texts bodies;
   for (const std::size_t size : {1, 3'000'000, 2, 4'096, 70'000}) {
+    // This puts the object's index into other blocks than the large message.
+    must(broker.send({"audit", 1}, std::string(20'000, '-')));
     must(broker.send(audit, bodies.emplace_back(size, static_cast<char>('a' + bodies.size()))));
     broker.settle();
   }
@@ -223,7 +225,8 @@ TEST_P(ArchivedReads, KeysIdsAndPositionsFindTheirMessages) {
     EXPECT_EQ(must(find_at(broker, receipts[i].position)), std::to_string(i));
   }
   EXPECT_TRUE(fails(find_at(broker, receipts[0].position + 1), Cause::not_found));
-  EXPECT_THAT(must(broker->finding.read(audit, 0, 10)).messages, SizeIs(3));
+  const QueueStretch stretch = must(broker->finding.read(audit, 0, 10));
+  EXPECT_THAT(stretch.messages, SizeIs(3));
 }
 
 TEST_P(ArchivedReads, AKeyFindsAMessageOnceWhileItIsInBothPlaces) {
@@ -318,7 +321,7 @@ TEST_P(ArchivedReads, ARetentionSavesAllThatCanBeReadWhenItIsGivenDuringAnUpload
   EXPECT_EQ(broker.bodies({"late", 0}), bodies);
 }
 
-TEST_P(ArchivedReads, ARetentionSavesAllThatCanBeReadAtWhateverMomentItIsGiven) {
+TEST_P(ArchivedReads, ARetentionSavesAllThatIsNotDueYetAtWhateverMomentItIsGiven) {
   std::map<std::string, Texts> readable;
   for (int i = 0; i < 16; ++i) must(set_attributes(broker, fmt::format("t{}", i), {}));
   for (int i = 0; i < 16; ++i) {
@@ -327,13 +330,15 @@ TEST_P(ArchivedReads, ARetentionSavesAllThatCanBeReadAtWhateverMomentItIsGiven) 
     broker.advance(0);
     const std::string topic = fmt::format("t{}", i);
     must(keep_for(broker, topic, 30 * days));
-    readable[topic] = broker.bodies({topic, 0});
+    for (const Received& message : broker.read_all({topic, 0})) {
+      if (message.numbers.position >= broker.storage().retention_goal()) {
+        readable[topic].push_back(message.body);
+      }
+    }
   }
   push_out_of_log(broker);
   for (const auto& [topic, bodies] : readable) {
-    Texts now = broker.bodies({topic, 0});
-    now.resize(bodies.size());
-    EXPECT_EQ(now, bodies) << topic;
+    EXPECT_THAT(broker.bodies({topic, 0}), testing::IsSupersetOf(bodies)) << topic;
   }
 }
 

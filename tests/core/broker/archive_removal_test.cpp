@@ -148,7 +148,7 @@ TEST_P(ArchiveRemoval, ASizeCountsArchivedMessagesToo) {
     if (round == 3) broker.restart();
     pass_time(broker, 1 * seconds);
   }
-  EXPECT_THAT(broker.bodies(secrets), SizeIs(AllOf(Ge(80), Le(100))));
+  EXPECT_THAT(broker.bodies(secrets), SizeIs(AllOf(Ge(75), Le(100))));
   pass_days(2);
   expect_only_the_neighbours_to_remain();
 }

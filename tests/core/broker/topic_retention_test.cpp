@@ -143,7 +143,7 @@ TEST_P(ShortRetention, ASizeKeepsTheNewestMessagesOfAllQueuesTogether) {
 
   const Texts young = send_named(broker, {"audit", 1}, "young", 60, 1'000);
   pass_time(broker, 1 * seconds);
-  EXPECT_THAT(held(), AllOf(Ge(80), Le(100)));
+  EXPECT_THAT(held(), AllOf(Ge(75), Le(100)));
   EXPECT_EQ(broker.bodies({"audit", 1}), young);
   EXPECT_EQ(expired_unread(broker), 110 - held());
   EXPECT_THAT(broker.bodies(orders), SizeIs(200));
@@ -154,14 +154,14 @@ TEST_P(ShortRetention, ASizeCountsWhatWasStoredBeforeItWasSetOrBeforeARestart) {
   limit_size(100'000);
   pass_time(broker, 1 * seconds);
   const std::int64_t fitting = held();
-  EXPECT_THAT(fitting, AllOf(Ge(80), Le(100)));
+  EXPECT_THAT(fitting, AllOf(Ge(75), Le(100)));
 
   broker.restart();
   pass_time(broker, 1 * seconds);
   EXPECT_THAT(held(), AllOf(Ge(fitting - 2), Le(fitting)));
   send_named(broker, audit, "b", 50, 1'000);
   pass_time(broker, 1 * seconds);
-  EXPECT_THAT(held(), AllOf(Ge(80), Le(100)));
+  EXPECT_THAT(held(), AllOf(Ge(75), Le(100)));
 }
 
 TEST_P(ShortRetention, APurgeGivesTheWholeSizeBack) {

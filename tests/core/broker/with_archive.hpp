@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "broker/retention/archive_keeper.hpp"
 #include "common/retention_rules.hpp"
 #include "lite_clients.hpp"
 #include "test_archive.hpp"
@@ -124,9 +125,7 @@ inline std::int64_t expired_unread(TestBroker& broker, const std::string& group 
   return count;
 }
 
-inline ArchiveState archive_state(TestBroker& broker) {
-  return broker->inspecting.vitals().archive.value_or(ArchiveState{.fault = "none is loaded"});
-}
+inline ArchiveState archive_state(TestBroker& broker) { return broker->archive->state(); }
 
 inline Texts joined(Texts first, const Texts& second) {
   first.insert(first.end(), second.begin(), second.end());
