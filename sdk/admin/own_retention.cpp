@@ -83,8 +83,8 @@ Status check_keeps_messages(Cluster& cluster, const std::string& topic, const To
   return Error{
       Cause::forbidden,
       fmt::format("nothing is changed. On {}, the retention of topic \"{}\" would go from "
-                  "{} to {}{}, which can delete some of its {} messages at once and for "
-                  "good. Add --force to do that.",
+                  "{} to {}{}, which can delete messages at once and for good. It has {} there. "
+                  "Add --force to do that.",
                   step.broker.name, topic, retention_text(rules, before),
                   after.is_set() ? "" : "the log's, ", retention_text(rules, after), *messages)};
 }

@@ -58,6 +58,16 @@ RetentionRules survey_archive(Cluster& cluster, const Json& replica, Survey& sur
   return keeping->rules;
 }
 
+/// A replica that sees another archive than its broker group refuses the other requests.
+void survey_refusing_archives(Cluster& cluster, Survey& survey) {
+  for (const Json& replica : survey.replicas) {
+    const bool uses_archive = std::ranges::any_of(survey.archives, [&](const Survey::Archive& one) {
+      return replica["broker"] == one.broker;
+    });
+    if (replica["state"] != "up" && uses_archive) survey_archive(cluster, replica, survey);
+  }
+}
+
 Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
   const Result<Listing> groups = cluster.groups_on(broker);
   if (!groups) return groups.error();
@@ -150,6 +160,7 @@ Result<Survey> take_survey(Cluster& cluster) {
     if (!retention) return retention.error();
     survey.retention.insert(survey.retention.end(), retention->begin(), retention->end());
   }
+  survey_refusing_archives(cluster, survey);
   survey_owners(cluster, survey);
   return survey;
 }

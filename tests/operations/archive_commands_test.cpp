@@ -125,6 +125,34 @@ TEST(NoArchive, TheCommandsSaySo) {
   EXPECT_EQ(archive_metric(broker, "up"), -1);
 }
 
+TEST(OtherArchive, ItsReplicaIsNamedWithTheArchiveThatItSees) {
+  const TempDir folder;
+  const auto replica = [&](const std::string& name, const std::string& rest) {
+    return fmt::format(R"(
+        transport.remoting.listen = "127.0.0.1:0"
+        storage.commitlog.path = "data"
+        archive.folder.path = "{}"
+        topics.audit.retention = "forever"
+        {})",
+                       (folder.path() / name).string(), rest);
+  };
+  const BrokerProcess master{
+      replica("right",
+              "transport.remoting.nameserver_listen = '127.0.0.1:0'\n"
+              "replication.master_slave = {mode = 'async', listen = '127.0.0.1:0'}")};
+  const BrokerProcess slave{replica(
+      "wrong",
+      fmt::format(
+          "broker.nameservers = ['{}']\nreplication.master_slave = {{id = 1, master = '{}'}}",
+          master.address("nameserver"), master.address("replication")))};
+  const Shell shell{master.address("nameserver")};
+  ASSERT_TRUE(becomes([&] { return shell.run({"archive", "status"}).output; },
+                      ContainsRegex("1 +slave +[^ ]*/wrong [^\n]*is not this broker group's")));
+  const std::string findings = doctor_findings(shell);
+  EXPECT_THAT(findings, HasSubstr("/wrong of replica 1 of broker broker-a: archive down"));
+  EXPECT_THAT(findings, Not(HasSubstr("unreachable")));
+}
+
 TEST(ArchiveRights, OnlyAnAdministratorAdoptsAndTheAuditLogHasIt) {
   const TempDir folder;
   const BrokerProcess broker{

@@ -77,7 +77,7 @@ TEST_F(OwnRetention, ShorteningItNeedsForceWhileTheTopicHasMessages) {
   shell.keel({"send", "audit"}, "one\ntwo\n");
   for (const auto& [option, value] :
        {std::pair{"--retention", "364d"}, {"--retention", "default"}, {"--retention-size", "1TiB"}})
-    EXPECT_TRUE(shell.exits(1, {"topic", "update", "audit", option, value}, "its 2 messages"))
+    EXPECT_TRUE(shell.exits(1, {"topic", "update", "audit", option, value}, "It has 2 there"))
         << value;
   EXPECT_THAT(of_topic("audit"), ElementsAre("365d - topic"));
 

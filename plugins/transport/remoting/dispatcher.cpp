@@ -47,6 +47,8 @@ Status serve_on_broker(Call& call, Handler handle) {
   if (std::optional<Status> forwarded = forward_to_master(call)) return std::move(*forwarded);
   // A displaced master serves this alone, because it is how an operator lets it in again.
   if (call.header.code == static_cast<std::int32_t>(RequestCode::keel_forget)) return handle(call);
+  // A replica that sees another archive serves nothing else, and this tells which one it sees.
+  if (call.request.request_code() == RequestCode::keel_archive_state) return handle(call);
   const Status available = call.broker().catalog.availability();
   return available ? handle(call) : available;
 }

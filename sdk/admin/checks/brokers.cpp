@@ -56,6 +56,14 @@ void check_topics(const Survey::Master& master, Findings& findings) {
   }
 }
 
+/// Such a replica has answered, and its fault is a finding of its own.
+bool has_archive_fault(const Survey& survey, const Json& replica) {
+  return std::ranges::any_of(survey.archives, [&](const Survey::Archive& archive) {
+    return replica["broker"] == archive.broker && !archive.state.fault.empty() &&
+           replica.value("replica", replica["id"].get<std::int64_t>()) == archive.replica;
+  });
+}
+
 /// -1 if it is not there, or did not answer.
 std::int64_t log_end_of(const Survey& survey, const Json& broker, const Json& id) {
   for (const Json& replica : survey.replicas) {
@@ -74,7 +82,7 @@ void check_brokers(const Survey& survey, Findings& findings) {
     leaderless.insert(replica["broker"].get<std::string>());
   for (const Json& replica : survey.replicas) {
     if (replica["role"] == "master") leaderless.erase(replica["broker"].get<std::string>());
-    if (replica["state"] != "up") {
+    if (replica["state"] != "up" && !has_archive_fault(survey, replica)) {
       findings.push_back(
           {"unreachable address", replica_title(replica),
            fmt::format("Clients are told to dial {}, but from here: {}",
