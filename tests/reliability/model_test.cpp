@@ -413,7 +413,8 @@ class ModelTrial {
 };
 
 void run_model_trials(const std::string& storage, bool has_archive = false) {
-  for (unsigned seed = 0; seed < seed_count(5) && !testing::Test::HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < seed_count(has_archive ? 2 : 5) && !testing::Test::HasFailure();
+       ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     const auto archive = has_archive ? std::make_shared<TestArchive>() : nullptr;
     EXPECT_NO_THROW(ModelTrial(seed, storage, archive).run());

@@ -15,7 +15,8 @@ Result<bool> TopicSize::measure(const QueueView& queues, const Topic& topic, Pos
     for (; !to_refill_.empty(); to_refill_.pop_back()) {
       if (const Status read = refill(queues, to_refill_.back()); !read) return read.error();
     }
-    if (oldest_.empty()) return true;
+    // A merge that an earlier call began has an earlier end.
+    if (oldest_.empty()) return end_ == end;
     const QueueKey key = oldest_.top().second;
     oldest_.pop();
     std::vector<RecordSize>& ahead = queues_[queue_id_of(key)].ahead;
