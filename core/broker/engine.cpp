@@ -150,6 +150,7 @@ struct Engine::Parts {
     timers.resume();
     transactions.resume();
     snapshots.abandon();
+    if (archive_keeper) archive_keeper->make_passes_due();
   }
 
   std::string find_busy_group() const {

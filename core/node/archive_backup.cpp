@@ -57,6 +57,9 @@ Status ArchiveBackup::complete(std::unique_ptr<Storage> log) {
   if (!storage) return storage.error();
   const Result<ArchiveHistory> history = ArchiveHistory::read(**storage);
   if (!history) return history.error();
+  // Without its key, a sound object would seem damaged.
+  Status has_keys = (*storage)->require_seal_keys(history->seal_keys_at((*storage)->bounds().time));
+  if (!has_keys) return has_keys;
 
   const std::size_t failed_before = failed_.size();
   if (Status copied = copy_objects(**storage, *history); !copied) return copied;

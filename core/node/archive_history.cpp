@@ -73,6 +73,15 @@ class HistoryReader {
 
 }  // namespace
 
+std::vector<SealKey> ArchiveHistory::seal_keys_at(TimeMs time) const {
+  std::set<SealKey> keys;
+  for (const Entry& entry : objects) {
+    if (entry.has_row_at(time)) keys.insert(entry.object.layout.seal_key);
+  }
+  keys.erase(0);
+  return {keys.begin(), keys.end()};
+}
+
 Result<ArchiveHistory> ArchiveHistory::read(const Storage& storage) {
   HistoryReader reader{storage.bounds().start};
   bool is_sound = true;

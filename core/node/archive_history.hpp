@@ -27,6 +27,9 @@ struct ArchiveHistory {
   /// Reads every change that the log holds.
   static Result<ArchiveHistory> read(const Storage& storage);
 
+  /// The keys of the objects that have a row at that log time.
+  std::vector<SealKey> seal_keys_at(TimeMs time) const;
+
   std::vector<Entry> objects;
   std::set<std::string> lineages;
   /// From this log time on, the archive and this log leave no gap between them.

@@ -8,6 +8,7 @@
 #include "broker/archive/object_checks.hpp"
 #include "broker/log/recovery.hpp"
 #include "broker/log/repair.hpp"
+#include "broker/retention/archive_keeper.hpp"
 #include "common/followed_note.hpp"
 #include "node/storages.hpp"
 
@@ -82,7 +83,7 @@ Result<BackupOutcome> ClosedStore::back_up(const std::string& folder) {
     const auto wrap = [this](std::unique_ptr<Storage> log) {
       return open_storage(plan_, hosts_, std::move(log));
     };
-    objects.emplace(**archive, folder, wrap, hosts_.add("broker"));
+    objects.emplace(**archive, folder, wrap, silent_hosts_.add("broker"));
   }
   const Result<BackupReport> log = factory.back_up(
       backup_host(**keeper, plan_, hosts_), folder,
@@ -106,8 +107,10 @@ Result<RestoreOutcome> ClosedStore::restore(const std::string& folder, RestoreTi
     if (!history) return history.error();
     const Result<RestoreEnd> end = choose_restore_end(**wrapped, history->gapless_from, choose);
     if (!end) return end.error();
-    const Result<ObjectReport> objects = restore_objects(folder, **wrapped, *history, end->log_time,
-                                                         archive->get(), hosts_.add("broker"));
+    const Status has_keys = (*wrapped)->require_seal_keys(history->seal_keys_at(end->log_time));
+    if (!has_keys) return has_keys.error();
+    const Result<ObjectReport> objects = restore_objects(
+        folder, **wrapped, *history, end->log_time, archive->get(), silent_hosts_.add("broker"));
     if (!objects) return objects.error();
     outcome = {end->wall_time, *objects};
     return end->log_time;
@@ -153,7 +156,11 @@ Status ClosedStore::verify_archive(ObjectReport& report) {
   }
   if (!state) return state.error();
 
-  const Host host = hosts_.add("broker");
+  // Without its key, a sound object would seem damaged.
+  Status has_keys = (*storage)->require_seal_keys(broker::seal_keys_of(*state));
+  if (!has_keys) return has_keys;
+
+  const Host host = silent_hosts_.add("broker");
   for (const auto& [key, object] : state->archived_objects) {
     Status sound = broker::verify_object(**archive, **storage, object, host);
     if (sound) {

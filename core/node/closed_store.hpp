@@ -45,6 +45,10 @@ class ClosedStore {
   Result<RestoreOutcome> restore(const std::string& folder, RestoreTimeChooser choose);
 
  private:
+  struct NoLog final : kernel::Log {
+    void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
+  };
+
   /// The storage that keeps the data, inside any wrappers.
   Result<const PlannedPlugin*> innermost() const;
   /// With its wrappers, and only to be read.
@@ -53,6 +57,8 @@ class ClosedStore {
   const Plan& plan_;
   kernel::SystemClock clock_;
   Hosts hosts_;
+  /// For checking objects. The findings are returned, and some are no faults.
+  Hosts silent_hosts_{std::make_unique<NoLog>(), clock_};
 };
 
 }  // namespace keel::node

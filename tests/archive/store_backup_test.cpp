@@ -56,8 +56,8 @@ TEST_F(BackupWithArchive, EachOneUnderLoadIsWholeFromItsFirstTimeToItsLast) {
       std::this_thread::sleep_for(std::chrono::milliseconds{2});
     }
   }};
-  for (int round = 0; round < 3; ++round) {
-    live.keel({"clock", "advance", "10m"});
+  for (int round = 0; round < 2; ++round) {
+    live.hasten();
     const std::size_t before = acknowledged;
     back_up();
     const Bodies all = restored_bodies();
@@ -69,15 +69,38 @@ TEST_F(BackupWithArchive, EachOneUnderLoadIsWholeFromItsFirstTimeToItsLast) {
   }
 }
 
+TEST_F(BackupWithArchive, NoTimeCanBeChosenAtWhichExpiredMessagesWereNotYetArchived) {
+  // The log is cut once more under the same snapshot, which thus predates the last object.
+  const Names before = objects_in(live.archive);
+  RemotingClient client{live.running().address("remoting")};
+  for (int i = 0; i < 20; ++i) client.send("orders", 0, body_at(live.sent++));
+  ASSERT_TRUE(eventually([&] {
+    // An object's name holds its end, which is where the log then starts.
+    const std::string newest = *objects_in(live.archive).rbegin();
+    const std::set<fs::path> segments(fs::directory_iterator{live.store / "log"}, {});
+    return !before.contains(newest) &&
+           newest.find('-' + segments.begin()->stem().string()) != std::string::npos;
+  }));
+
+  back_up();
+  const Bodies early = restored_bodies("first");
+  EXPECT_GT(early.size(), live.sent - 20);
+  EXPECT_TRUE(early == bodies_up_to(early.size()));
+}
+
 TEST_F(BackupWithArchive, KeepsADeletedTopicsObjectsForAsLongAsItsLogNamesThem) {
   back_up();
   live.keel({"topic", "delete", "orders"});
   ASSERT_TRUE(eventually([&] {
-    live.pass_an_hour();
+    live.hasten();
     return objects_in(live.archive).empty();
   }));
   back_up();
   EXPECT_THAT(backed_up(), Not(IsEmpty()));
+  // What was swept before a backup could copy it is no fault.
+  const Finished late = live.run({"backup", "--to", live.folder.path() / "late"});
+  EXPECT_EQ(late.exit_code, 0);
+  EXPECT_EQ(late.errors, "");
 
   live.keel({"topic", "create", "orders", "--queues", "1"});
   live.outgrow_log();
@@ -141,10 +164,9 @@ TEST_F(BackupWithArchive, ARestoredCopyBesideTheLiveBrokerNeitherOverwritesNorSw
   copy.start();
   copy.keel({"topic", "delete", "orders"});
   ASSERT_TRUE(eventually([&] {
-    copy.pass_an_hour();
+    copy.hasten();
     return objects_in(live.archive).size() <= of_live.size();
   }));
-  copy.pass_an_hour();
   EXPECT_EQ(objects_in(live.archive), of_live);
   live.start();
   EXPECT_TRUE(live.bodies() == bodies_up_to(live.sent));

@@ -91,10 +91,8 @@ class ArchivingBroker {
     }
   }
 
-  /// Lets as much time pass as the broker needs to rewrite and sweep.
-  void pass_an_hour() {
-    for (int i = 0; i < 6; ++i) keel({"clock", "advance", "10m"});
-  }
+  /// Makes it rewrite and sweep now.
+  void hasten() { keel({"clock", "advance", "10m"}); }
 
   Bodies bodies() {
     RemotingClient client{running().address("remoting")};

@@ -102,12 +102,16 @@ TEST(EncryptedArchive, HoldsNoPlainTextAndKeepsItsKeysFromBeingRemoved) {
       HasSubstr("the archive has objects under the key with the id af62aa15");
   EXPECT_THAT([&] { broker.start(); }, ThrowsMessage<std::runtime_error>(names_the_key));
   EXPECT_THAT(broker.run({"verify"}).errors, names_the_key);
+  EXPECT_THAT(broker.run({"backup", "--to", backup}).errors, names_the_key);
+  ArchivingBroker keyless;
+  keyless.more_tables = broker.more_tables;
+  EXPECT_THAT(keyless.run({"restore", backup}).errors, names_the_key);
 
   write_file(keys, old_key + new_key);
   broker.start();
   broker.keel({"topic", "delete", "orders"});
   ASSERT_TRUE(eventually([&] {
-    broker.pass_an_hour();
+    broker.hasten();
     return objects_in(broker.archive).empty();
   }));
   broker.stop();

@@ -19,6 +19,7 @@ class ArchiveCompactor {
 
   /// Deals with one object. False if there was nothing to do.
   Result<bool> step(TimeMs now);
+  void make_pass_due() { last_pass_ = 0; }
 
  private:
   enum class Verdict : std::uint8_t { keep, rewrite, drop };

@@ -40,7 +40,16 @@ ArchiveKeeper::ArchiveKeeper(ObjectSource& source, Storage& storage, BrokerLog& 
   if (traits.is_folder) log.archive_backlog().reserve_bytes = gate.object_bytes() / 4 * 5;
 }
 
+void ArchiveKeeper::make_passes_due() {
+  are_passes_due_.store(true);
+  scheduler_.run_by(0);
+}
+
 TimeMs ArchiveKeeper::run(TimeMs now) {
+  if (are_passes_due_.exchange(false)) {
+    sweeper_.make_pass_due();
+    compactor_.make_pass_due();
+  }
   attempt(Job::check, now, [&] { return check_if_due(now); });
   attempt(Job::keys, now, [&] { return announce_seal_keys(); });
   forget_mended_damage(now);

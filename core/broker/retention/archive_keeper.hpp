@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 
 #include "broker/retention/archive_compactor.hpp"
 #include "broker/retention/archive_sweeper.hpp"
@@ -21,6 +22,8 @@ class ArchiveKeeper {
 
   /// [any thread] As Backlogs::adopt_archive.
   Result<std::uint64_t> adopt();
+  /// [any thread] For the test controls: the next rewriting and sweeping do not wait their turn.
+  void make_passes_due();
   /// [any thread] Neither waits for the archive.
   ArchiveState state() const;
   Status match() const { return claim_.match(); }
@@ -44,6 +47,7 @@ class ArchiveKeeper {
   ArchiveCompactor compactor_{context_};
   ArchiveSweeper sweeper_;
 
+  std::atomic<bool> are_passes_due_ = false;
   TimeMs next_check_ = 0;
   TimeMs next_look_at_damage_ = 0;
   std::optional<std::vector<SealKey>> announced_keys_;

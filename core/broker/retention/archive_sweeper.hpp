@@ -21,6 +21,7 @@ class ArchiveSweeper {
 
   /// Lists the archive, or deletes one object. False if there was nothing to do.
   Result<bool> step(TimeMs now);
+  void make_pass_due() { next_pass_ = 0; }
 
  private:
   using Sizes = std::map<std::string, std::uint64_t>;
