@@ -8,6 +8,7 @@
 #include <string>
 
 #include "kernel/clock.hpp"
+#include "kernel/discarding_log.hpp"
 #include "node/archive_backup.hpp"
 #include "node/assembly.hpp"
 #include "node/restore_range.hpp"
@@ -45,10 +46,6 @@ class ClosedStore {
   Result<RestoreOutcome> restore(const std::string& folder, RestoreTimeChooser choose);
 
  private:
-  struct NoLog final : kernel::Log {
-    void write(keel_log_level /*level*/, std::string_view /*line*/) override {}
-  };
-
   /// The storage that keeps the data, inside any wrappers.
   Result<const PlannedPlugin*> innermost() const;
   /// With its wrappers, and only to be read.
@@ -58,7 +55,7 @@ class ClosedStore {
   kernel::SystemClock clock_;
   Hosts hosts_;
   /// For checking objects. The findings are returned, and some are no faults.
-  Hosts silent_hosts_{std::make_unique<NoLog>(), clock_};
+  Hosts silent_hosts_{std::make_unique<kernel::DiscardingLog>(), clock_};
 };
 
 }  // namespace keel::node

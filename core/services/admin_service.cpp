@@ -60,7 +60,7 @@ Status AdminService::may_put(const Caller& caller, std::string_view name,
   const std::optional<TopicConfig> known = broker.catalog.find_topic(name);
   if (!known || known->attributes == config.attributes) return {};
   const RetentionRules& rules = broker.catalog.retention_rules();
-  if (!shortens(rules, rules.of(*known), rules.of(config))) return {};
+  if (!shortens(rules, rules.of(*known), rules.of(after_change(*known, config)))) return {};
   return may(caller, Action::manage, name, {}, verb::remove);
 }
 
@@ -70,7 +70,7 @@ Status AdminService::may_put(const Caller& caller, std::string_view name,
     return allowed;
   const std::optional<GroupConfig> known = broker.catalog.find_group(name);
   if (!known || !shortens(broker.catalog.retention_rules(), dead_letter_retention_of(*known),
-                          dead_letter_retention_of(config)))
+                          dead_letter_retention_of(after_change(*known, config))))
     return {};
   return may(caller, Action::manage, {}, name, verb::remove);
 }

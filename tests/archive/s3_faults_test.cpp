@@ -142,9 +142,10 @@ TEST_F(S3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothi
     const QueueOffset recent = broker.sent();
     broker.overfill();
     ASSERT_TRUE(becomes([&] { return broker.metric("keel_archive_longest_call_seconds"); }, Gt(0)));
-    // A look-up holds up its own connection, and a pull does not.
+    // Only several look-ups hold up their connection.
     std::deque<RemotingClient> seekers;
     RemotingClient client = broker.client();
+    client.start({RequestCode::find_by_id, {{"topic", "audit"}, {"offset", "1000"}}});
     for (int i = 0; i < 20; ++i) {
       client.start(requests::pull(fmt::format("group{}", i), "audit", 0, i));
       seekers.emplace_back(broker.process().address("remoting"))

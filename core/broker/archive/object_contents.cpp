@@ -32,18 +32,29 @@ Result<std::string_view> ObjectContents::view(std::uint64_t from, std::uint64_t 
   return std::string_view{held->bytes}.substr(from - held->start, to - from);
 }
 
+Status ObjectContents::prefetch(std::uint64_t from, std::uint64_t to) {
+  if (to - from > source_.cache.capacity() / 12) return {};
+  SharedExtent held;
+  const Result<std::string_view> fetched = view(from, to, held);
+  return fetched ? Status{} : fetched.error();
+}
+
 Result<SharedExtent> ObjectContents::find_or_fetch(std::uint64_t from, std::uint64_t to,
                                                    std::uint64_t useful_end) {
   SharedExtent nearest = source_.cache.nearest(cache_key_, from);
   if (nearest && nearest->covers(from, to)) return nearest;
   if (fetching_ == Fetching::forbidden) return Error{Cause::busy, {}};
+  const std::uint64_t start = from - (from % block_bytes);
+  const std::shared_ptr<void> turn = source_.cache.take_turn(cache_key_, start);
+  nearest = source_.cache.nearest(cache_key_, from);
+  if (nearest && nearest->covers(from, to)) return nearest;
 
   // The ranges grow while a reader goes on, and shrink again if many readers crowd the cache.
   const std::uint64_t last_bytes = nearest && nearest->end() >= from ? nearest->bytes.size() : 0;
   const std::uint64_t ahead =
       std::min({std::max(4 * last_bytes, least_read_ahead_bytes), most_read_ahead_bytes,
                 std::uint64_t{source_.cache.capacity() / 32}});
-  const auto extent = std::make_shared<Extent>(Extent{from - (from % block_bytes), {}});
+  const auto extent = std::make_shared<Extent>(Extent{start, {}});
   const Status fetched =
       fetch_onto(*extent, std::max(to, std::min({useful_end, from + ahead, sections_.end})));
   if (!fetched) return fetched.error();

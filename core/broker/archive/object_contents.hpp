@@ -35,6 +35,9 @@ class ObjectContents {
   Result<std::string_view> view(std::uint64_t from, std::uint64_t to, SharedExtent& held,
                                 std::uint64_t useful_end = 0);
 
+  /// Does nothing if the range would take too much of the cache.
+  Status prefetch(std::uint64_t from, std::uint64_t to);
+
   /// Fetches and checks all of the object, past the cache. No later call fetches anything.
   Status load_whole();
 

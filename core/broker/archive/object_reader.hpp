@@ -25,6 +25,11 @@ class ObjectReader {
   /// fails only if it can pass nothing.
   Result<QueueOffset> read(const QueuePart& part, const QueueRead& read, RecordVisitor visit);
 
+  /// Brings all of the part into the cache with one call, if that has the room.
+  Status prefetch(const QueuePart& part) {
+    return contents_.prefetch(part.start, part.start + part.size());
+  }
+
   /// Visits the entries from `from` on, and fetches no message.
   Status for_each_entry(const QueuePart& part, QueueOffset from, EntryVisitor visit);
 

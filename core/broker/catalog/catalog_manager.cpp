@@ -215,7 +215,9 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
                                    const TopicConfig& config) {
   const State& state = writer.state();
   const Topic* known = state.topics.find(name);
-  if (known != nullptr && known->config == config) return {};
+  TopicConfig changed = after_change(known == nullptr ? TopicConfig{} : known->config, config);
+  if (known != nullptr && known->config == changed) return {};
+
   const bool is_new = known == nullptr;
   Topic topic;
   if (!is_new) {
@@ -225,7 +227,7 @@ Status CatalogManager::store_topic(Writer& writer, std::string_view name,
     topic.first_parked_id = writer.next_parked_id();
   }
   const TopicRetention earlier = retention_rules_.of(topic.config);
-  topic.config = config;
+  topic.config = std::move(changed);
   if (is_new && name.starts_with(dead_letter_prefix)) {
     const Group* owner = state.groups.find(name.substr(dead_letter_prefix.size()));
     if (owner != nullptr) pass_on_retention({}, owner->config, topic.config);
@@ -277,7 +279,9 @@ Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
   if (Status valid = check_group(name, config); !valid) return valid.error();
   const State& state = writer.state();
   const Group* known = state.groups.find(name);
-  if (known != nullptr && known->config == config) return *known;
+  const GroupConfig before = known == nullptr ? GroupConfig{} : known->config;
+  const GroupConfig after = after_change(before, config);
+  if (known != nullptr && before == after) return *known;
   if (known == nullptr && state.groups.size() >= max_groups) {
     return fail(Cause::limit_reached,
                 "cannot create group \"{}\": a broker holds at most {}. Add a broker.", name,
@@ -287,13 +291,13 @@ Result<Group> CatalogManager::store_group(Writer& writer, std::string_view name,
     return room.error();
   }
   const Group group{known != nullptr ? known->id : take_id(writer, StateCounter::last_group_id),
-                    config};
+                    after};
   writer.put(state.groups, std::string{name}, group);
 
   const std::string dead_letters = dead_letter_topic(name);
   std::optional<TopicConfig> topic = find_topic(dead_letters);
   if (!topic) return group;
-  pass_on_retention(known != nullptr ? known->config : GroupConfig{}, config, *topic);
+  pass_on_retention(before, after, *topic);
   if (const Status stored = store_topic(writer, dead_letters, *topic); !stored)
     return stored.error();
   return group;

@@ -28,8 +28,9 @@ Status check_retention_attributes(const RetentionRules& rules, std::string_view 
 }  // namespace
 
 Status check_retention(const RetentionRules& rules, std::string_view topic,
-                       const TopicConfig& config) {
-  if (config.attributes.empty()) return {};
+                       const TopicConfig& change) {
+  if (change.attributes.empty()) return {};
+  const TopicConfig config = after_change({}, change);
   const std::string_view hours = attribute_of(config, retention_attribute::reserve_hours);
   if (rules.has_archive && !hours.empty() && !parse_number<std::int64_t>(hours)) {
     return fail(Cause::invalid_argument,
@@ -41,9 +42,9 @@ Status check_retention(const RetentionRules& rules, std::string_view topic,
 }
 
 Status check_retention(const RetentionRules& rules, std::string_view group,
-                       const GroupConfig& config) {
+                       const GroupConfig& change) {
   return check_retention_attributes(rules, fmt::format("the dead letters of group \"{}\"", group),
-                                    config, retention_attribute::dead_letter_time,
+                                    after_change({}, change), retention_attribute::dead_letter_time,
                                     retention_attribute::dead_letter_size);
 }
 
@@ -51,20 +52,11 @@ void pass_on_retention(const GroupConfig& before, const GroupConfig& after,
                        TopicConfig& dead_letters) {
   const auto pass_on = [&](const char* of_group, const char* of_topic) {
     const std::string_view value = attribute_of(after, of_group);
-    if (value == attribute_of(before, of_group)) return;
-    dead_letters.attributes.erase(of_topic);
-    if (!value.empty()) dead_letters.attributes.emplace(of_topic, value);
+    if (value != attribute_of(before, of_group))
+      dead_letters.attributes.insert_or_assign(of_topic, value.empty() ? default_retention : value);
   };
   pass_on(retention_attribute::dead_letter_time, retention_attribute::time);
   pass_on(retention_attribute::dead_letter_size, retention_attribute::size);
-}
-
-void keep_retention(const TopicConfig& stored, TopicConfig& declared) {
-  for (const char* name :
-       {retention_attribute::time, retention_attribute::size, retention_attribute::reserve_hours}) {
-    const std::string_view value = attribute_of(stored, name);
-    if (!value.empty()) declared.attributes.emplace(name, value);
-  }
 }
 
 }  // namespace keel::broker

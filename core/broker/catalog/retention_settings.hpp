@@ -1,22 +1,19 @@
 // Checks and passes on the attributes that give a retention.
 #pragma once
 
-#include "common/retention_rules.hpp"
+#include "common/retention_changes.hpp"
 
 namespace keel::broker {
 
 /// Each fails if a retention is malformed, or longer than the broker can offer.
 Status check_retention(const RetentionRules& rules, std::string_view topic,
-                       const TopicConfig& config);
+                       const TopicConfig& change);
 Status check_retention(const RetentionRules& rules, std::string_view group,
-                       const GroupConfig& config);
+                       const GroupConfig& change);
 
-/// Gives a dead-letter topic what has changed in its consumer group's settings. It has a copy, so
-/// that its messages keep their retention if the group is deleted.
+/// Adds to a change of a dead-letter topic what has changed in its consumer group's settings. It
+/// has a copy, so that its messages keep their retention if the group is deleted.
 void pass_on_retention(const GroupConfig& before, const GroupConfig& after,
                        TopicConfig& dead_letters);
-
-/// For a topic that the configuration declares: keeps the retention that the file does not mention.
-void keep_retention(const TopicConfig& stored, TopicConfig& declared);
 
 }  // namespace keel::broker

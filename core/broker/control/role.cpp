@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "broker/catalog/retention_settings.hpp"
 #include "broker/catalog/stored_name_settings.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/lost_tails.hpp"
@@ -84,10 +83,7 @@ Status Role::lead(const Leadership& leadership) {
 Status Role::apply_declarations() {
   if (Status opened = catalog_.open(); !opened) return opened;
   for (const auto& [name, table] : engine_config_.topics) {
-    TopicConfig config = read_topic_config(table);
-    // Otherwise a restart would delete what an operator has asked to keep.
-    keep_retention(catalog_.find_topic(name).value_or(TopicConfig{}), config);
-    if (Status put = catalog_.put_topic(name, config); !put) return put;
+    if (Status put = catalog_.put_topic(name, read_topic_config(table)); !put) return put;
   }
   for (const auto& [name, table] : engine_config_.groups) {
     GroupConfig config = read_group_config(table);

@@ -49,7 +49,7 @@ Result<ArchivedQueues::Location> ArchivedQueues::locate(QueueKey queue, QueueOff
                                                         Fetching fetching) const {
   Search search{queue, offset, fetching, 0, log_.read()->archive.get(State::only_row).archived_to};
   // A reader is usually in the object where it was last, or in the next.
-  Position from = last_place_of(queue, offset);
+  Position from = last_place_of(queue, offset).object;
   for (int probes = 0; search.low < search.high && !search.has_found(); ++probes) {
     if (probes > 0) from = search.low + (probes == 1 ? 0 : (search.high - search.low) / 2);
     if (Status probed = probe(search, std::min(from, search.high - 1)); !probed)
@@ -66,17 +66,18 @@ Result<ArchivedQueues::Location> ArchivedQueues::locate(QueueKey queue, QueueOff
   return std::move(*search.best);
 }
 
-Position ArchivedQueues::last_place_of(QueueKey queue, QueueOffset offset) const {
+ArchivedQueues::Place ArchivedQueues::last_place_of(QueueKey queue, QueueOffset offset) const {
   const std::scoped_lock lock{mutex_};
   auto found = places_.upper_bound({queue, offset});
-  return found == places_.begin() || (--found)->first.first != queue ? 0 : found->second;
+  return found == places_.begin() || (--found)->first.first != queue ? Place{} : found->second;
 }
 
 void ArchivedQueues::remember_place(const Location& location) const {
   constexpr std::size_t max_places = 65'536;
   const std::scoped_lock lock{mutex_};
   if (places_.size() >= max_places) places_.clear();
-  places_[{location.part.queue, location.part.first}] = location.row.key.start;
+  places_[{location.part.queue, location.part.first}] = {location.row.key.start,
+                                                         location.part.end()};
 }
 
 Result<QueueOffset> ArchivedQueues::read_queue(const QueueRead& read, RecordVisitor visit) const {
@@ -85,8 +86,13 @@ Result<QueueOffset> ArchivedQueues::read_queue(const QueueRead& read, RecordVisi
     if (!found) return found.error();
     if (const QueueOffset gap = found->part.first - read.from; gap > 0)
       return read.from + static_cast<QueueOffset>(std::min<std::size_t>(gap, read.max_scanned));
-    return ObjectReader{source_, std::move(found->row.object), fetching}.read(found->part, read,
-                                                                              visit);
+    ObjectReader reader{source_, std::move(found->row.object), fetching};
+    // A reader that comes from the object before is working through a backlog.
+    if (fetching == Fetching::allowed && read.max_scanned > 1 &&
+        last_place_of(read.queue, read.from - 1).end == read.from) {
+      if (Status fetched = reader.prefetch(found->part); !fetched) return fetched.error();
+    }
+    return reader.read(found->part, read, visit);
   };
   if (read.only_from_memory) {
     Result<QueueOffset> next = read_with(Fetching::forbidden);

@@ -49,12 +49,17 @@ class ArchivedQueues {
     QueuePart part;
   };
   struct Search;
+  /// Where an object starts, and where a queue's part in it ends.
+  struct Place {
+    Position object = 0;
+    QueueOffset end = -1;
+  };
 
   /// The part that holds the offset or, if a repair has left none that does, the next one.
   Result<Location> locate(QueueKey queue, QueueOffset offset, Fetching fetching) const;
   /// Narrows the search with the first sound object from `from` on.
   Status probe(Search& search, Position from) const;
-  Position last_place_of(QueueKey queue, QueueOffset offset) const;
+  Place last_place_of(QueueKey queue, QueueOffset offset) const;
   void remember_place(const Location& location) const;
 
   Result<std::optional<QueueOffset>> find_first(
@@ -65,8 +70,8 @@ class ArchivedQueues {
   const BrokerLog& log_;
 
   mutable std::mutex mutex_;
-  /// Where the objects start in which queues were read lately, by the queue and its first offset.
-  mutable absl::btree_map<std::pair<QueueKey, QueueOffset>, Position> places_;
+  /// The parts that were read lately, by their queues and first offsets.
+  mutable absl::btree_map<std::pair<QueueKey, QueueOffset>, Place> places_;
   mutable std::chrono::steady_clock::time_point allowance_began_;
   mutable std::atomic<int> brief_fetches_ = 0;
   mutable WorkerPool fetchers_{"keel-archive-rd"};

@@ -9,7 +9,7 @@ namespace keel::broker {
 /// how far to go.
 ///
 /// A stretch is archived only when it is due for deletion. So a retention that is lengthened covers
-/// all that the topic holds at that moment, and what is purged in time never leaves the machine.
+/// all of the topic that was not due yet, and what is purged in time never leaves the machine.
 ///
 /// Threading: the scheduler's thread, unless noted.
 class ArchiveGate {

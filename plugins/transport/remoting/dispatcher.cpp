@@ -72,11 +72,12 @@ Done<Status> Call::acknowledge_later(Ordering ordering) const {
 }
 
 std::size_t Call::begin_wait(Ordering ordering) const {
-  if (ordering == Ordering::strict) {
+  std::size_t weight = 1;
+  if (ordering != Ordering::none) {
     peer.sends().submit();
     peer.acks().submit();
+    weight = Peer::max_unanswered_calls / (ordering == Ordering::loose ? 4 : 1);
   }
-  const std::size_t weight = ordering == Ordering::strict ? Peer::max_unanswered_calls : 1;
   peer.unanswered_calls += weight;
   return weight;
 }

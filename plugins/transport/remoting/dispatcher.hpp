@@ -37,6 +37,8 @@ struct Responder {
 enum class Ordering : std::uint8_t {
   /// They do, so they see its effect, and a client cannot make large replies pile up.
   strict,
+  /// They wait only once four of these do. It is for large replies that may wait for the archive.
+  loose,
   none,
 };
 

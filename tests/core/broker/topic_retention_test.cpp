@@ -262,7 +262,10 @@ TEST_F(DeadLetterRetention, FollowsAChangeOfTheGroup) {
       "g", {.attributes = {{retention_attribute::dead_letter_time, spell_retention(5 * hours)}}}));
   pass_time(broker, 4 * hours);
   EXPECT_THAT(broker.bodies(dead_letters), SizeIs(1));
-  must(broker->catalog.put_group("g", {}));
+  must(broker->catalog.put_group(
+      "g", {.attributes = {{retention_attribute::dead_letter_time, "default"}}}));
+  EXPECT_THAT(broker->catalog.find_topic(dead_letters.topic).value_or(TopicConfig{}).attributes,
+              IsEmpty());
   pass_time(broker, 4 * hours);
   EXPECT_THAT(broker.bodies(dead_letters), SizeIs(1));
   must(broker->catalog.put_group(
@@ -288,6 +291,21 @@ TEST(RetentionSettings, OneAboveTheLogsIsRefusedWithoutAnArchive) {
   EXPECT_THAT([] { TestBroker({.topics = {{"audit", "retention = '4d'"}}}); }, names_the_fix);
   EXPECT_THAT([] { TestBroker({.groups = {{"g", "dead_letter_retention = 'forever'"}}}); },
               names_the_fix);
+}
+
+TEST(RetentionSettings, AChangeThatWasPreparedEarlierDoesNotUndoIt) {
+  TestBroker broker{{}};
+  must(keep_for(broker, "audit", 1 * hours));
+  const TopicConfig read = broker->catalog.find_topic("audit").value_or(TopicConfig{});
+  TopicConfig wider = read;
+  wider.read_queues = 16;
+
+  must(keep_for(broker, "audit", 48 * hours));
+  must(broker->catalog.put_topic("audit", change_between(read, wider)));
+
+  const TopicConfig stored = broker->catalog.find_topic("audit").value_or(TopicConfig{});
+  EXPECT_EQ(stored.read_queues, 16);
+  EXPECT_EQ(RetentionRules{}.of(stored).time_ms, 48 * hours);
 }
 
 TEST(RetentionSettings, AValueThatIsNoRetentionIsRefused) {

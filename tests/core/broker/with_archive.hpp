@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "broker/retention/archive_keeper.hpp"
+#include "common/retention_changes.hpp"
 #include "common/retention_rules.hpp"
 #include "lite_clients.hpp"
 #include "test_archive.hpp"
@@ -14,9 +15,10 @@ inline constexpr QueueName audit{"audit", 0};
 
 /// Creates the topic or replaces its attributes, as an operator does.
 inline Status set_attributes(TestBroker& broker, std::string_view topic, PropertyMap attributes) {
-  TopicConfig config = broker->catalog.find_topic(topic).value_or(TopicConfig{2, 2});
-  config.attributes = std::move(attributes);
-  return broker->catalog.put_topic(topic, config);
+  const TopicConfig read = broker->catalog.find_topic(topic).value_or(TopicConfig{2, 2});
+  TopicConfig edited = read;
+  edited.attributes = std::move(attributes);
+  return broker->catalog.put_topic(topic, change_between(read, edited));
 }
 
 inline Status keep_for(TestBroker& broker, std::string_view topic, TimeMs time) {

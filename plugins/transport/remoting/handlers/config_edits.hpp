@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "common/retention_changes.hpp"
 #include "handlers/common.hpp"
 #include "remoting/inert_settings.hpp"
 

@@ -30,13 +30,14 @@ Status answer_explanation(const Responder& to, const std::vector<Whereabouts>& a
 Status explain(Call& call, const requests::ExplainById& request) {
   Explaining& explaining = call.broker().explaining;
   if (!request.id.empty()) {
-    explaining.by_id(call.caller(), request.topic, request.id, call.on_value(answer_explanation));
+    explaining.by_id(call.caller(), request.topic, request.id,
+                     call.on_value(answer_explanation, Ordering::loose));
     return {};
   }
   requests::ExplainByOffset place;
   if (Status read = read_fields(call.request, place); !read) return read;
   explaining.by_offset(call.caller(), place.group, name_of(place.queue), place.offset,
-                       call.on_value(answer_explanation));
+                       call.on_value(answer_explanation, Ordering::loose));
   return {};
 }
 

@@ -38,13 +38,14 @@ Status find_by_key(Call& call, const requests::FindByKey& request) {
   if (request.index_type == "T" || !request.last_key.empty()) {
     return Error{Cause::unsupported, "look-ups by tag and in pages are not supported. Use a key."};
   }
-  call.broker().finding.by_key(call.caller(), query, call.on_value(answer_matches));
+  call.broker().finding.by_key(call.caller(), query,
+                               call.on_value(answer_matches, Ordering::loose));
   return {};
 }
 
 Status find_by_id(Call& call, const requests::FindById& request) {
   call.broker().finding.by_position(call.caller(), request.position,
-                                    call.on_outcome(answer_message));
+                                    call.on_outcome(answer_message, Ordering::loose));
   return {};
 }
 

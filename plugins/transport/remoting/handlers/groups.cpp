@@ -64,6 +64,7 @@ Result<GroupConfig> edited_group(const Call& call, JsonValue entry) {
   if (!valid) return valid.error();
   keep_inert_settings(inert_group_settings, config.attributes,
                       [&](std::string_view key) { return entry[key].text(); });
+  if (known) config = change_between(*known, std::move(config));
   if (entry["groupRetryPolicy"].is_null()) return config;
   const Result<RetryPolicy> policy = read_retry_policy(entry["groupRetryPolicy"]);
   if (!policy) return policy.error();

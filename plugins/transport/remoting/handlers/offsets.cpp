@@ -58,7 +58,7 @@ Status search_offset(Call& call, const requests::SearchOffset& request) {
   const TimeMs time = request.time;
   Offsets& offsets = call.broker().offsets;
   if (request.boundary != "UPPER" && request.boundary != "upper") {
-    offsets.offset_at(call.caller(), queue, time, call.on_value(reply_with_offset));
+    offsets.offset_at(call.caller(), queue, time, call.on_value(reply_with_offset, Ordering::none));
     return {};
   }
   const Result<QueueBounds> bounds = offsets.bounds(call.caller(), queue);
@@ -67,7 +67,7 @@ Status search_offset(Call& call, const requests::SearchOffset& request) {
     return reply_with_offset(to, std::max(after - 1, start));
   };
   const TimeMs later = std::min(time, std::numeric_limits<TimeMs>::max() - 1) + 1;
-  offsets.offset_at(call.caller(), queue, later, call.on_value(answer));
+  offsets.offset_at(call.caller(), queue, later, call.on_value(answer, Ordering::none));
   return {};
 }
 
@@ -76,7 +76,8 @@ Status earliest_store_time(Call& call, const requests::QueueBound& request) {
     to.reply().field("timestamp", time.value_or(-1)).finish();
     return Status{};
   };
-  call.broker().offsets.oldest_time(call.caller(), name_of(request.queue), call.on_value(answer));
+  call.broker().offsets.oldest_time(call.caller(), name_of(request.queue),
+                                    call.on_value(answer, Ordering::none));
   return {};
 }
 

@@ -44,6 +44,7 @@ Status update_topic(Call& call, const requests::UpdateTopic& request) {
   keep_inert_settings(inert_topic_settings, config.attributes,
                       [&](std::string_view key) { return call.read.text_or(key, ""); });
   if (request.has_strict_type) config.attributes[strict_type_attribute] = "true";
+  if (known) config = change_between(*known, std::move(config));
   if (request.only_if_absent) {
     catalog.create_topic(call.caller(), name, config, call.acknowledge_later());
   } else {
@@ -65,7 +66,7 @@ Result<TopicConfig> edited_topic(const Call& call, JsonValue entry) {
   }
   keep_inert_settings(inert_topic_settings, config.attributes,
                       [&](std::string_view key) { return entry[key].text(); });
-  return config;
+  return known ? change_between(*known, std::move(config)) : config;
 }
 
 Status update_topics(Call& call, JsonValue body) {
