@@ -74,7 +74,7 @@ foreach(source IN LISTS sources)
          "a plugin sees only the SDK, itself and its kind's common folder")
     only(core "sdk/|core/|<" "the core depends only on the SDK")
     set(plugin_basics "sdk/include/keel/((plugin|host|result|types)\\.hpp|[a-z]+\\.h$)")
-    only(core/kernel "core/kernel/|sdk/common/(address|byte_order_mark|text)\\.hpp|${plugin_basics}|<"
+    only(core/kernel "core/kernel/|sdk/common/(address|byte_order_mark|text|units)\\.hpp|${plugin_basics}|<"
          "the kernel knows nothing of messages")
     only(core/routing "sdk/|core/routing/|<" "routing depends only on the SDK")
     only(core/access "sdk/|core/access/|<" "access depends only on the SDK")

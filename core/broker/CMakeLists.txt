@@ -120,4 +120,4 @@ add_library(keel_broker STATIC
 target_include_directories(keel_broker PUBLIC ..)
 target_link_libraries(keel_broker
   PUBLIC keel_common keel_routing absl::btree
-  PRIVATE keel_compression keel_kernel absl::inlined_vector absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)
+  PRIVATE keel_compression absl::inlined_vector absl::strings fmt::fmt PkgConfig::deflate Threads::Threads)

@@ -42,14 +42,6 @@ Result<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit>
   return static_cast<std::int64_t>(count) * unit->factor;
 }
 
-std::string format_quantity(std::int64_t amount, std::span<const Unit> units) {
-  Unit best = units.front();
-  for (const Unit& unit : units) {
-    if (amount != 0 && amount % unit.factor == 0) best = unit;
-  }
-  return fmt::format("{}{}", amount / best.factor, best.suffix);
-}
-
 Result<Address> parse_address(std::string_view text) {
   const AddressParts parts = split_address(text);
   if (!parts.port || !is_host(parts.host)) {

@@ -103,8 +103,7 @@ std::string value_of(BrokerConf& conf, const Equivalent& setting) {
   const std::int64_t number = conf.number(setting.theirs).value_or(0);
   if (setting.form == Form::number) return std::to_string(number);
   if (setting.form == Form::hours) return to_toml(fmt::format("{}h", number));
-  return to_toml(kernel::format_quantity(
-      number, setting.form == Form::size ? kernel::size_units : kernel::duration_units));
+  return to_toml(format_quantity(number, setting.form == Form::size ? size_units : duration_units));
 }
 
 void convert_list(BrokerConf& conf, const char* theirs, const char* ours, Conversion& out) {

@@ -6,6 +6,7 @@
 #include <keel/names.hpp>
 
 #include "admin/archive.hpp"
+#include "common/units.hpp"
 
 namespace keel::admin {
 namespace {
@@ -17,27 +18,11 @@ void set_or_erase(Attributes& attributes, const char* name,
   if (!value->empty()) attributes.emplace(name, *value);
 }
 
-/// In the largest unit that is exact, so that it can be typed again.
-std::string in_exact_unit(std::int64_t amount,
-                          std::initializer_list<std::pair<std::int64_t, const char*>> units) {
-  std::string text;
-  for (const auto& [factor, suffix] : units) {
-    if (amount % factor == 0) text = fmt::format("{}{}", amount / factor, suffix);
-  }
-  return text;
-}
-
 std::string duration_text(TimeMs time) {
-  if (time == kept_forever) return "forever";
-  return in_exact_unit(
-      time, {{1, "ms"}, {1'000, "s"}, {60'000, "m"}, {3'600'000, "h"}, {86'400'000, "d"}});
+  return time == kept_forever ? "forever" : format_quantity(time, duration_units);
 }
 
-std::string size_text(std::int64_t bytes) {
-  return in_exact_unit(
-      bytes,
-      {{1, "B"}, {1LL << 10, "KiB"}, {1LL << 20, "MiB"}, {1LL << 30, "GiB"}, {1LL << 40, "TiB"}});
-}
+std::string size_text(std::int64_t bytes) { return format_quantity(bytes, size_units); }
 
 Json retention_json(const RetentionRules& rules, const TopicRetention& own, std::string_view owner,
                     const std::string& prefix) {

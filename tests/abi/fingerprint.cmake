@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "8396d9e436977e1ff3f634e4b4fd29448affe154")
+set(known "d195c2126bd2c32318b4729c631fa9c355e76c2a")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

@@ -10,7 +10,6 @@
 #include "broker/groups/queue_locks.hpp"
 #include "broker/log/repair.hpp"
 #include "broker/settings.hpp"
-#include "common/followed_note.hpp"
 #include "common/lite_rules.hpp"
 
 namespace keel::broker {
@@ -105,16 +104,18 @@ void Role::follow(std::optional<std::int64_t> slave_id) {
   serve_as(slave_id ? std::optional{OwnRole{*slave_id, storage_.bounds().epoch}} : std::nullopt);
 }
 
+Status Role::may_drop(Position end) const {
+  return broker::may_drop(*log_.read(), storage_, end, catalog_.identity().name,
+                          engine_config_.host);
+}
+
 // What a promoted master lacks may have been acknowledged, however little this log shows as
 // committed. A named master's store gets a note only once it has begun to copy.
 Status Role::truncate(Position end) {
   const Result<std::string> note = storage_.note();
   if (!note) return note.error();
-  if (note->ends_with(promotion_cut_mark) ||
-      (note->empty() && !promotions_of(*log_.read()).empty())) {
-    const std::string name = catalog_.identity().name;
-    Status may = may_drop(*log_.read(), storage_, end, name, engine_config_.host);
-    if (!may) return may;
+  if (note->empty() && !promotions_of(*log_.read()).empty()) {
+    if (Status allowed = may_drop(end); !allowed) return allowed;
   }
   return replayer_.truncate(end);
 }

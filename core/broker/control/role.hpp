@@ -38,6 +38,7 @@ class Role final : public ReplicationListener {
   std::optional<std::string> memo() const override;
   Result<LogSpan> keep_memo(std::string_view memo) override;
   Status copy(std::string_view appends) override { return replayer_.copy(appends); }
+  Status may_drop(Position end) const override;
   Status truncate(Position end) override;
   Status restart_at(Position start) override { return replayer_.restart_at(start); }
   TimeMs log_time() const override { return log_.clock().now_ms(); }

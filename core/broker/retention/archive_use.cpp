@@ -1,6 +1,6 @@
 #include "broker/retention/archive_use.hpp"
 
-#include "kernel/units.hpp"
+#include "common/units.hpp"
 
 namespace keel::broker {
 namespace {
@@ -10,8 +10,7 @@ constexpr std::string_view archive_lines =
     "configuration of each replica";
 
 std::string for_time(TimeMs time) {
-  return time == kept_forever ? "forever"
-                              : "for " + kernel::format_quantity(time, kernel::duration_units);
+  return time == kept_forever ? "forever" : "for " + format_quantity(time, duration_units);
 }
 
 }  // namespace
@@ -70,7 +69,7 @@ void ArchiveUse::stage_epoch(Writer& writer) const {
     return;
   }
   ArchiveProgress progress = state.archive.get(State::only_row);
-  progress.is_used = true;
+  if (!std::exchange(progress.is_used, true)) progress.archived_to = storage_.bounds().start;
   if (restored_end_ == writer.end()) {
     // The broker that the backup was taken from may still be running, and need those objects.
     progress.lineage.clear();

@@ -17,10 +17,10 @@ namespace keel::cli {
 Result<bool> InputLines::read_more() {
   constexpr std::size_t chunk_bytes = std::size_t{256} << 10;
   if (pending_.size() > max_line_bytes_) {
-    return Error{Cause::limit_reached,
-                 fmt::format("a line is longer than {}. Split it.",
-                             kernel::format_quantity(static_cast<std::int64_t>(max_line_bytes_),
-                                                     kernel::size_units))};
+    return Error{
+        Cause::limit_reached,
+        fmt::format("a line is longer than {}. Split it.",
+                    format_quantity(static_cast<std::int64_t>(max_line_bytes_), size_units))};
   }
   const std::size_t before = pending_.size();
   pending_.resize(before + chunk_bytes);

@@ -8,12 +8,8 @@
 namespace keel::replication {
 
 Status LogReceiver::open() {
-  Result<std::string> note = context_.storage.note();
+  const Result<std::string> note = context_.storage.note();
   if (!note) return note.error();
-  if (note->ends_with(promotion_cut_mark)) {
-    note->resize(note->size() - promotion_cut_mark.size());
-    if (Status kept = context_.storage.keep_note(*note); !kept) return kept;
-  }
   has_followed_ = !note->empty();
   if (note->empty() || *note == followed_note) return {};
   const Result<Memo> filling = Memo::decode(*note);
@@ -114,15 +110,8 @@ Status LogReceiver::cut_for_promotion(const ReplicaStatus& source) {
   if (!own) return own.error();
   const std::optional<Position> fork = find_fork_at_promotion(*own, source);
   if (!fork) return {};
-  if (refused_cut_ && refused_cut_->first.start == *fork && refused_cut_->first.end == own->log.end)
-    return refused_cut_->second;
-
-  const std::string note{has_followed_ ? followed_note : ""};
-  Status cut = context_.storage.keep_note(note + std::string{promotion_cut_mark});
+  Status cut = context_.broker.may_drop(*fork);
   if (cut) cut = context_.broker.truncate(*fork);
-  if (Status kept = context_.storage.keep_note(note); !kept) return kept;
-  if (!cut && cut.error().cause == Cause::forbidden)
-    refused_cut_.emplace(LogSpan{*fork, own->log.end}, cut.error());
   if (!cut) return cut;
   context_.host.warn(
       fmt::format("cutting the log back from position {} to {}, where the promoted master's takes "

@@ -78,8 +78,6 @@ class LogReceiver {
   /// Where the leader's log ended when this link began.
   Position leader_end_ = end_of_log;
   std::string last_news_;
-  /// The last cut that the broker refused. Asking again at each redial would write the note twice.
-  std::optional<std::pair<LogSpan, Error>> refused_cut_;
   /// Why the broker bars this replica from following, if it does. It then confirms nothing, but
   /// goes on copying, since what lifts the bar may be a later record.
   std::optional<std::string> bar_;

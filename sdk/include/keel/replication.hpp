@@ -89,6 +89,10 @@ class ReplicationListener {
   /// fails none. It first waits up to half a second for the sends that are under way.
   [[nodiscard]] virtual std::shared_ptr<void> hold_requests() { return nullptr; }
 
+  /// For a follower of a promoted slave, before it cuts its log at `end`. Fails with `forbidden`
+  /// if that would drop messages which the operator has not given up.
+  virtual Status may_drop(Position /*end*/) const { return {}; }
+
   /// Why this replica must not follow a leader now, as when it sees another archive. The answer
   /// depends on what it has copied, so ask again and again. It does not block.
   virtual Status may_follow() const { return {}; }
