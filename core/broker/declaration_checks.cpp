@@ -41,12 +41,14 @@ Status check_declared_parent(const EngineConfig& engine_config, std::string_view
                 "lite_parent \"{:.200}\" under [groups.{}] is not valid. Name an ordinary topic.",
                 *parent, group);
   }
-  for (const auto& [name, topic] : engine_config.topics) {
-    if (name != *parent || is_lite_parent(read_topic_config(topic))) continue;
+  for (const Declaration& topic : engine_config.topics) {
+    if (topic.name != *parent || topic.sets_only_retention ||
+        is_lite_parent(read_topic_config(topic.settings)))
+      continue;
     return fail(Cause::invalid_argument,
                 "lite_parent under [groups.{}] names a topic of another type. Set message_type = "
                 "\"lite\" under [topics.{}].",
-                group, name);
+                group, topic.name);
   }
   return {};
 }
@@ -65,16 +67,16 @@ Status check_declared_group(const EngineConfig& engine_config, std::string_view 
 Status check_bound_filters(const EngineConfig& engine_config) {
   PluginWatchdog watchdog;
   FilterSet filters{engine_config.filters, watchdog, engine_config.memory};
-  for (const auto& [name, table] : engine_config.groups) {
-    const std::optional<std::string_view> text = table.find_text("filter");
+  for (const Declaration& group : engine_config.groups) {
+    const std::optional<std::string_view> text = group.settings.find_text("filter");
     if (!text) continue;
-    if (table.find_text("lite_parent")) return filter_on_lite_group(name);
+    if (group.settings.find_text("lite_parent")) return filter_on_lite_group(group.name);
     Status compiled = filters.compile_now({FilterKind::sql92, std::string{*text}}, 0);
     // It is joined to a member's own filter in SQL92.
     if (compiled) compiled = filters.compile_now({FilterKind::sql92, "TRUE"}, 0);
     // A plugin that is disabled must not keep the broker from starting.
     if (compiled || compiled.error().cause == Cause::internal) continue;
-    return fail(Cause::invalid_argument, "cannot use the filter of [groups.{}]: {}", name,
+    return fail(Cause::invalid_argument, "cannot use the filter of [groups.{}]: {}", group.name,
                 compiled.error().message);
   }
   return {};
@@ -83,11 +85,13 @@ Status check_bound_filters(const EngineConfig& engine_config) {
 }  // namespace
 
 Status check_declarations(const EngineConfig& engine_config) {
-  for (const auto& [name, table] : engine_config.topics) {
-    if (Status valid = check_declared_topic(engine_config, name, table); !valid) return valid;
+  for (const Declaration& topic : engine_config.topics) {
+    if (Status valid = check_declared_topic(engine_config, topic.name, topic.settings); !valid)
+      return valid;
   }
-  for (const auto& [name, table] : engine_config.groups) {
-    if (Status valid = check_declared_group(engine_config, name, table); !valid) return valid;
+  for (const Declaration& group : engine_config.groups) {
+    if (Status valid = check_declared_group(engine_config, group.name, group.settings); !valid)
+      return valid;
   }
   return check_bound_filters(engine_config);
 }

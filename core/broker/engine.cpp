@@ -52,9 +52,9 @@ Status check_own_name(Host host, const char* setting) {
 
 Filters::Bindings filter_bindings(const EngineConfig& engine_config) {
   Filters::Bindings bindings;
-  for (const auto& [name, table] : engine_config.groups) {
-    if (const std::optional<std::string_view> text = table.find_text("filter"))
-      bindings.emplace(name, *text);
+  for (const Declaration& group : engine_config.groups) {
+    if (const std::optional<std::string_view> text = group.settings.find_text("filter"))
+      bindings.emplace(group.name, *text);
   }
   return bindings;
 }
@@ -422,13 +422,13 @@ Status Engine::reload(std::vector<HostedPlugin> filters, std::vector<HostedPlugi
   });
   if (!kept) return kept;
   // These are stored again each time that this replica comes to lead.
-  for (const auto& [name, table] : parts_->engine_config.groups) {
-    const std::string bound = read_group_config(table).allocator;
+  for (const Declaration& group : parts_->engine_config.groups) {
+    const std::string bound = read_group_config(group.settings).allocator;
     if (bound.empty() || (*created)->has(bound)) continue;
     return fail(
         Cause::invalid_argument,
         "[groups.{}] named allocator \"{}\" when the broker started. Restart it to remove that.",
-        name, bound);
+        group.name, bound);
   }
   auto prepared = parts_->filters.prepare(std::move(filters), filters_in_use());
   if (!prepared) return prepared.error();

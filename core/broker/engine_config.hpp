@@ -20,6 +20,10 @@ namespace keel::broker {
 struct Declaration {
   std::string name;
   Host settings;
+  /// If it names no number of queues, a topic that exists loses none.
+  bool sets_queues = true;
+  /// Such a table leaves all else of an existing topic or group as it is.
+  bool sets_only_retention = false;
 };
 
 /// What the configuration says about the broker. `host` holds the [broker] table.

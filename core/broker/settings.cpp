@@ -67,7 +67,8 @@ constexpr auto broker_table = std::to_array<keel_setting>({
 });
 
 constexpr auto topic_table = std::to_array<keel_setting>({
-    {"queues", KEEL_SETTING_INTEGER, "8", "How many queues it has.", nullptr, 1,
+    {"queues", KEEL_SETTING_INTEGER, "8",
+     "How many queues it has. The default takes none from a topic that has more.", nullptr, 1,
      max_queues_per_topic},
     {"write_queues", KEEL_SETTING_INTEGER, nullptr,
      "How many of them producers use. Unset: all. Lower it to drain a queue before removing it.",

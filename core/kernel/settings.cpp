@@ -36,6 +36,7 @@ Result<Settings> Settings::read(std::span<const keel_setting> declared, const Co
       return entry.error(fmt::format("{}.{} {}", title, entry.key, value.error().message));
     }
     settings.values_.emplace(entry.key, std::move(*value));
+    settings.given_.push_back(entry.key);
   }
 
   for (const keel_setting& setting : declared) {

@@ -29,6 +29,9 @@ class Settings {
   std::optional<std::int64_t> number(std::string_view name, std::size_t index = 0) const;
   std::optional<std::string_view> text(std::string_view name, std::size_t index = 0) const;
 
+  /// The names that the table has set, as against those with their defaults.
+  const std::vector<std::string>& given() const { return given_; }
+
   /// A copy with one more text, which the core gives to a plugin and no configuration can set.
   Settings with_text(std::string name, std::string_view text) const;
 
@@ -40,6 +43,7 @@ class Settings {
 
  private:
   std::map<std::string, SettingValue, std::less<>> values_;
+  std::vector<std::string> given_;
 };
 
 /// Finds the mistakes of whoever wrote the declarations, such as a default that is out of range.

@@ -3,10 +3,24 @@
 #include <array>
 #include <functional>
 
+#include <algorithm>
+
 #include "node/metered.hpp"
 #include "node/storages.hpp"
 
 namespace keel::node {
+namespace {
+
+broker::Declaration declare(const std::string& name, const kernel::Settings& table, Host host) {
+  const std::vector<std::string>& given = table.given();
+  const auto is_retention = [](const std::string& setting) {
+    return setting.find("retention") != std::string::npos;
+  };
+  return {name, host, std::ranges::count(given, "queues") > 0,
+          !given.empty() && std::ranges::all_of(given, is_retention)};
+}
+
+}  // namespace
 
 std::vector<broker::HostedPlugin> host_all(const Plan& plan, keel_plugin_kind kind, Hosts& hosts) {
   std::vector<broker::HostedPlugin> hosted;
@@ -26,10 +40,10 @@ broker::EngineConfig make_engine_config(const Plan& plan, Hosts& hosts) {
                                      .interceptors = host_all(plan, KEEL_PLUGIN_INTERCEPTOR, hosts),
                                      .clock = hosts.log_clock()};
   for (const auto& [name, settings] : plan.topics) {
-    engine_config.topics.push_back({name, hosts.add("topics." + name, settings)});
+    engine_config.topics.push_back(declare(name, settings, hosts.add("topics." + name, settings)));
   }
   for (const auto& [name, settings] : plan.groups) {
-    engine_config.groups.push_back({name, hosts.add("groups." + name, settings)});
+    engine_config.groups.push_back(declare(name, settings, hosts.add("groups." + name, settings)));
   }
   for (const PlannedPlugin* planned : plan.plugins_of(KEEL_PLUGIN_STORAGE)) {
     if (const auto retention_ms = planned->plugin->table<Factory<Storage>>().retention_ms)

@@ -270,6 +270,27 @@ std::optional<std::vector<RoutePart>> RouteTable::whole_route(std::string_view t
   return join(topic, std::move(*outside));
 }
 
+Status RouteTable::yield_to(const Registration& rival) {
+  const OwnRole own = own_role_.value_or(OwnRole{});
+  const bool is_related = own.lineage != 0 && own.lineage == rival.lineage;
+  const std::string_view promotions = promotions_in(rival.version);
+  if (is_related && rival.epoch < own.epoch)
+    return superseded_by(own_.name, own_address_, own_promotions_, rival.epoch, promotions);
+  if (rival.epoch <= own.epoch && own_listing_.may_serve()) {
+    return is_related && own.epoch > 1
+               ? rivalled_by(own_.name, own_address_, own_promotions_, own.epoch, promotions)
+               : name_taken_by(own_.name, own_address_, /*is_running=*/true);
+  }
+  if (own.is_elected) return {};
+  const std::string& address = rival.broker.address;
+  const Error reason =
+      is_related ? superseded_by(own_.name, address, promotions, own.epoch, own_promotions_)
+                 : name_taken_by(own_.name, address, /*is_running=*/true);
+  own_listing_.supersede(reason.message);
+  note_own_change();
+  return {};
+}
+
 Result<MasterAddresses> RouteTable::register_broker(const Registration& registration) {
   // These come first, so that no route is served without its setting.
   for (const OrderSetting& setting : registration.order_settings) {
@@ -281,25 +302,8 @@ Result<MasterAddresses> RouteTable::register_broker(const Registration& registra
   if (is_own(broker)) return MasterAddresses{};
 
   const bool leads_it = broker.identity.name == own_.name && own_is_master();
-  if (const OwnRole own = own_role_.value_or(OwnRole{}); leads_it && broker.id == master_id) {
-    const bool is_related = own.lineage != 0 && own.lineage == registration.lineage;
-    const std::string_view promotions = promotions_in(registration.version);
-    if (is_related && registration.epoch < own.epoch)
-      return superseded_by(own_.name, own_address_, own_promotions_, registration.epoch,
-                           promotions);
-    if (registration.epoch <= own.epoch && own_listing_.may_serve()) {
-      return is_related && own.epoch > 1
-                 ? rivalled_by(own_.name, own_address_, own_promotions_, own.epoch, promotions)
-                 : name_taken_by(own_.name, own_address_, /*is_running=*/true);
-    }
-    if (!own.is_elected) {
-      const Error reason =
-          is_related
-              ? superseded_by(own_.name, broker.address, promotions, own.epoch, own_promotions_)
-              : name_taken_by(own_.name, broker.address, /*is_running=*/true);
-      own_listing_.supersede(reason.message);
-      note_own_change();
-    }
+  if (leads_it && broker.id == master_id) {
+    if (const Status yielded = yield_to(registration); !yielded) return yielded.error();
   }
   const bool returns =
       broker.id == master_id && registry_.master_of(broker.identity.name) == nullptr;

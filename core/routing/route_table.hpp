@@ -102,6 +102,8 @@ class RouteTable final : public Routing, private Uplinks {
   Status merge(const OrderSetting& setting);
 
   // These need the lock.
+  /// Fails if this node stays the master of its name. Call it with the mutex held.
+  Status yield_to(const Registration& rival);
   void note_own_change();
   bool is_own(const RemoteBroker& broker) const;
   bool own_is_master();

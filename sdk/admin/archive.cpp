@@ -92,11 +92,12 @@ Result<Json> adopt_archive(Cluster& cluster, const std::string& broker, bool for
   if (!force && keeping->archive) {
     return Error{
         Cause::forbidden,
-        fmt::format("nothing is adopted yet. Broker {} would take over {}, with {} inherited "
-                    "bytes, and delete the objects there that it does not need, even those of "
-                    "the broker from whose backup it was restored. Add --force once that broker "
-                    "is gone for good.",
-                    broker, keeping->archive->location, keeping->archive->inherited_bytes)};
+        fmt::format(
+            "nothing is adopted yet. Broker {} would go on with the archive {}, even if its "
+            "own objects are not there, and with {} inherited bytes. If it was restored "
+            "from a backup, it would also delete all that the original has archived since "
+            "that backup. Add --force once the original, or the lost archive, is gone for good.",
+            broker, keeping->archive->location, keeping->archive->inherited_bytes)};
   }
   if (!force) {
     return Error{

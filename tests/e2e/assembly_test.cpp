@@ -79,7 +79,7 @@ std::string settings_reference() {
       section("broker", "The broker as a whole.", broker::broker_settings()) +
       section("topics.NAME",
               "Declares a topic. Whenever the broker starts to lead, this overwrites `keel topic "
-              "update`.",
+              "update`, unless the table holds only a retention.",
               broker::topic_settings()) +
       section("groups.NAME",
               "Declares a consumer group. This overwrites `keel group set` likewise.",

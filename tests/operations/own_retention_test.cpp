@@ -256,5 +256,42 @@ TEST_F(RetentionRights, AUserWhoMayChangeButNotLookDropsNothing) {
               HasSubstr("60000"));
 }
 
+TEST_F(OwnRetention, ATableThatIsAddedForItStrandsNothing) {
+  for (const char* topic : {"kept", "typed"}) {
+    shell.keel({"topic", "create", topic, "--queues", "16"});
+    client.send(topic, 15, "last");
+  }
+  shell.keel({"topic", "update", "kept", "--access", "read"});
+  shell.keel({"group", "set", "billing", "--max-retries", "3"});
+  ASSERT_EQ(first->terminate(), 0);
+  first.emplace(first_toml + R"(
+      [topics.kept]
+      retention = "365d"
+      [topics.typed]
+      message_type = "normal"
+      [groups.billing]
+      dead_letter_retention = "30d")");
+
+  const Shell again{first->address("nameserver")};
+  for (const char* topic : {"kept", "typed"})
+    EXPECT_EQ(again.report({"topic", "describe", topic})["messages"], 1) << topic;
+  const json kept = again.report({"topic", "describe", "kept"})["settings"];
+  EXPECT_THAT(retentions_in(kept), ElementsAre("365d - topic"));
+  EXPECT_EQ(kept[0]["access"], "read");
+  const json billing = again.report({"group", "describe", "billing"})["settings"];
+  EXPECT_THAT(retentions_in(billing, "dead_letter_"), ElementsAre("30d - group"));
+  EXPECT_EQ(billing[0]["max_retries"], 3);
+}
+
+TEST_F(OwnRetention, AGroupAndItsDeadLetterTopicAlwaysAgree) {
+  shell.keel({"group", "set", "billing", "--dead-letter-retention", "30d"});
+  shell.keel({"topic", "create", "%DLQ%billing"});
+  shell.keel({"topic", "update", "%DLQ%billing", "--retention", "1h"});
+  EXPECT_THAT(of_group("billing"), ElementsAre("1h - group"));
+
+  shell.keel({"group", "set", "billing", "--dead-letter-retention", "30d"});
+  EXPECT_THAT(of_topic("%DLQ%billing"), ElementsAre("30d - topic"));
+}
+
 }  // namespace
 }  // namespace keel::test

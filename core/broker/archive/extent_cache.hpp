@@ -39,8 +39,8 @@ class ExtentCache {
   /// The newest extent is kept even if it alone is larger than the cache.
   void add(std::uint64_t object, SharedExtent extent);
 
-  /// Waits until nobody else fetches from this start, and keeps the others waiting for as long as the
-  /// result lives. They then find in the cache what they would have fetched too.
+  /// Waits until nobody else fetches from this start, and keeps the others waiting for as long as
+  /// the result lives. They then find in the cache what they would have fetched too.
   [[nodiscard]] std::shared_ptr<void> take_turn(std::uint64_t object, std::uint64_t start);
 
  private:

@@ -27,6 +27,17 @@ std::uint32_t take_id(Writer& writer, StateCounter last_id) {
   return static_cast<std::uint32_t>(writer.add_to(last_id, 1));
 }
 
+/// Gives a consumer group the retention that its dead-letter topic has now.
+void stage_owner_of(Writer& writer, std::string_view dead_letters) {
+  const State& state = writer.state();
+  const std::string name{dead_letters.substr(dead_letter_prefix.size())};
+  const Group* known = state.groups.find(name);
+  if (known == nullptr) return;
+  Group group = *known;
+  mirror_retention(state.topics.find(dead_letters)->config, group.config);
+  if (group.config != known->config) writer.put(state.groups, name, group);
+}
+
 }  // namespace
 
 CatalogManager::CatalogManager(BrokerLog& log, Host host, TopicObserver observer,
@@ -196,7 +207,12 @@ Status CatalogManager::create_topic(std::string_view name, const TopicConfig& co
 Status CatalogManager::store_client_topic(Writer& writer, std::string_view name,
                                           const TopicConfig& config) {
   const auto& topics = writer.state().topics;
-  if (topics.find(name) != nullptr) return store_topic(writer, name, config);
+  const auto store = [&] {
+    Status stored = store_topic(writer, name, config);
+    if (stored && name.starts_with(dead_letter_prefix)) stage_owner_of(writer, name);
+    return stored;
+  };
+  if (topics.find(name) != nullptr) return store();
 
   // Retry and dead-letter topics are counted apart, so that neither kind can crowd out the other.
   const std::size_t group_topics = topics.index().group_topics();
@@ -208,7 +224,7 @@ Status CatalogManager::store_client_topic(Writer& writer, std::string_view name,
                 name, limit);
   }
   if (Status room = writer.check_memory("create a topic"); !room) return room;
-  return store_topic(writer, name, config);
+  return store();
 }
 
 Status CatalogManager::store_topic(Writer& writer, std::string_view name,

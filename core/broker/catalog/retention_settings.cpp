@@ -59,4 +59,14 @@ void pass_on_retention(const GroupConfig& before, const GroupConfig& after,
   pass_on(retention_attribute::dead_letter_size, retention_attribute::size);
 }
 
+void mirror_retention(const TopicConfig& dead_letters, GroupConfig& group) {
+  const auto mirror = [&](const char* of_topic, const char* of_group) {
+    const std::string_view value = attribute_of(dead_letters, of_topic);
+    group.attributes.erase(of_group);
+    if (!value.empty()) group.attributes.emplace(of_group, value);
+  };
+  mirror(retention_attribute::time, retention_attribute::dead_letter_time);
+  mirror(retention_attribute::size, retention_attribute::dead_letter_size);
+}
+
 }  // namespace keel::broker

@@ -16,4 +16,7 @@ Status check_retention(const RetentionRules& rules, std::string_view group,
 void pass_on_retention(const GroupConfig& before, const GroupConfig& after,
                        TopicConfig& dead_letters);
 
+/// The other way, so that the group's settings stay true when the topic itself is changed.
+void mirror_retention(const TopicConfig& dead_letters, GroupConfig& group);
+
 }  // namespace keel::broker

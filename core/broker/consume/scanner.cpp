@@ -194,7 +194,7 @@ bool Scanner::is_from_archive(const ScanRequest& request) const {
   return request.may_defer && messages_.queues().is_in_archive(request.reader.queue, request.from);
 }
 
-void Scanner::fetch(const ScanRequest& request, std::function<void(const Status&)> done) {
+void Scanner::fetch(const ScanRequest& request, const std::function<void(const Status&)>& done) {
   cold_reads_.add();
   WorkerPool& fetchers = is_from_archive(request) ? messages_.archive()->fetchers() : fetchers_;
   const Status started = fetchers.run([this, request, done] {

@@ -92,7 +92,7 @@ class Scanner {
 
   Result<ScanResult> defer_to_fetcher(const ScanRequest& request);
   /// Brings the next messages into memory, and then calls `done`, on a worker.
-  void fetch(const ScanRequest& request, std::function<void(const Status&)> done);
+  void fetch(const ScanRequest& request, const std::function<void(const Status&)>& done);
   /// Whether the request must leave it to a fetcher even to read a message a second time.
   bool is_from_archive(const ScanRequest& request) const;
   Result<ScanResult> defer_to_plugin(const ScanRequest& request, const ReadBudget& budget);

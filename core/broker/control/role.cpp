@@ -17,6 +17,36 @@ namespace {
 
 constexpr std::uint8_t memo_row = 0;
 
+/// Puts the declared attributes over the stored ones.
+template <typename Config>
+Config with_attributes_of(Config declared, Config stored) {
+  declared.attributes.merge(stored.attributes);
+  stored.attributes = std::move(declared.attributes);
+  return stored;
+}
+
+TopicConfig declared_topic(const Declaration& table, std::optional<TopicConfig> known) {
+  TopicConfig config = read_topic_config(table.settings);
+  if (!known || table.sets_queues) return config;
+  if (table.sets_only_retention) return with_attributes_of(std::move(config), std::move(*known));
+  // Falling back to the default number would strand the messages of the other queues.
+  config.read_queues = std::max(config.read_queues, known->read_queues);
+  if (!table.settings.find_number("write_queues")) config.write_queues = config.read_queues;
+  return config;
+}
+
+GroupConfig declared_group(const Declaration& table, std::optional<GroupConfig> known) {
+  GroupConfig config = read_group_config(table.settings);
+  if (!known) return config;
+  if (table.sets_only_retention) return with_attributes_of(std::move(config), std::move(*known));
+  // What an operator has set stays, unless the file has set it too.
+  config.retry_policy = known->retry_policy;
+  if (!lite_parent(config).empty()) known->attributes.erase(lite_attribute::wildcard);
+  config.attributes.merge(known->attributes);
+  if (!lite_parent(config).empty()) config.ordered |= known->ordered;
+  return config;
+}
+
 }  // namespace
 
 Role::Role(const EngineConfig& engine_config, Storage& storage, BrokerLog& log, Commits& commits,
@@ -81,19 +111,13 @@ Status Role::lead(const Leadership& leadership) {
 /// The configuration has the last word each time the broker starts to lead.
 Status Role::apply_declarations() {
   if (Status opened = catalog_.open(); !opened) return opened;
-  for (const auto& [name, table] : engine_config_.topics) {
-    if (Status put = catalog_.put_topic(name, read_topic_config(table)); !put) return put;
+  for (const Declaration& topic : engine_config_.topics) {
+    const TopicConfig config = declared_topic(topic, catalog_.find_topic(topic.name));
+    if (Status put = catalog_.put_topic(topic.name, config); !put) return put;
   }
-  for (const auto& [name, table] : engine_config_.groups) {
-    GroupConfig config = read_group_config(table);
-    // What an operator has set stays, unless the file has set it too.
-    if (std::optional<GroupConfig> known = catalog_.find_group(name)) {
-      config.retry_policy = known->retry_policy;
-      if (!lite_parent(config).empty()) known->attributes.erase(lite_attribute::wildcard);
-      config.attributes.merge(known->attributes);
-      if (!lite_parent(config).empty()) config.ordered |= known->ordered;
-    }
-    if (Status put = catalog_.put_group(name, config); !put) return put;
+  for (const Declaration& group : engine_config_.groups) {
+    const GroupConfig config = declared_group(group, catalog_.find_group(group.name));
+    if (Status put = catalog_.put_group(group.name, config); !put) return put;
   }
   return {};
 }

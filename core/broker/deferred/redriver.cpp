@@ -128,6 +128,10 @@ void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies
                "the members of group \"{0}\" do not read its retry topic. Subscribe them "
                "to %RETRY%{0}, or redrive with --to-topic.",
                group);
+    } else if (copy.origin.empty()) {
+      copy.allowed = Error{Cause::invalid_message,
+                           "the dead letter does not say which topic it came from, and no member "
+                           "reads the retry topic. Start a push consumer."};
     } else if (!catalog_.find_topic(copy.origin)) {
       // A pop takes only the retries of its own topic.
       copy.allowed = fail(Cause::no_such_topic,

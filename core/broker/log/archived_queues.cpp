@@ -55,7 +55,12 @@ Result<ArchivedQueues::Location> ArchivedQueues::locate(QueueKey queue, QueueOff
     if (Status probed = probe(search, std::min(from, search.high - 1)); !probed)
       return probed.error();
   }
-  if (!search.has_found() && !search.damage) return search.damage.error();
+  if (!search.has_found() && !search.damage) {
+    return fail(Cause::damaged, "{} Queue {} can be read again from offset {}.",
+                search.damage.error().message, queue_id_of(queue),
+                search.best ? search.best->part.first
+                            : source_.storage.queue_bounds(queue, end_of_log).start);
+  }
   if (!search.best) {
     return fail(Cause::io,
                 "offset {} is neither in this replica's log nor in the archive. Ask the master, or "

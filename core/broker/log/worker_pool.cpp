@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include <utility>
-
 #include "broker/state/errors.hpp"
 
 namespace keel::broker {

@@ -47,6 +47,7 @@ void ArchiveKeeper::make_passes_due() {
 
 TimeMs ArchiveKeeper::run(TimeMs now) {
   if (are_passes_due_.exchange(false)) {
+    next_look_at_damage_ = 0;
     sweeper_.make_pass_due();
     compactor_.make_pass_due();
   }

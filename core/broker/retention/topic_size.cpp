@@ -42,8 +42,11 @@ Status TopicSize::refill(const QueueView& queues, QueueKey key) {
     if (std::exchange(queue.next, *next) == *next) break;
     queue.ahead.assign(sizes.rbegin(), sizes.rend());
   }
-  queue.ahead.empty() ? queue.ahead.shrink_to_fit()
-                      : void(oldest_.emplace(queue.ahead.back().position, key));
+  if (queue.ahead.empty()) {
+    queue.ahead.shrink_to_fit();
+  } else {
+    oldest_.emplace(queue.ahead.back().position, key);
+  }
   return {};
 }
 

@@ -90,7 +90,8 @@ struct ObjectTotals {
   }
   void remove(const ObjectKey& /*key*/, const ArchivedObject& object) {
     const auto subtract = [&](auto& totals, const auto& key) {
-      if ((totals[key] -= object.bytes) == 0) totals.erase(key);
+      totals[key] -= object.bytes;
+      if (totals[key] == 0) totals.erase(key);
     };
     subtract(bytes_by_lineage, lineage_of(object.name));
     subtract(bytes_by_seal_key, object.layout.seal_key);

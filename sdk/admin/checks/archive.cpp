@@ -20,9 +20,10 @@ void check_archive(const Survey::Archive& archive, Findings& findings) {
   const std::string subject = fmt::format("archive {} of replica {} of broker {}", state.location,
                                           archive.replica, archive.broker);
   if (!state.fault.empty()) {
-    findings.push_back({"archive down", subject, state.fault,
-                        "Restore the replica's access to the archive. Until then, archived "
-                        "messages cannot be read, and the log grows past its limits."});
+    findings.push_back(
+        {"archive down", subject, state.fault,
+         "Mend what the evidence names. Until then the log grows past its limits, and "
+         "archived messages may be unreadable."});
   }
   if (state.longest_call_ms >= slow_archive_call_ms) {
     findings.push_back(
@@ -39,10 +40,13 @@ void check_archive(const Survey::Archive& archive, Findings& findings) {
          "Mend the archive or make it faster, or send less. Sends are refused once the log has "
          "filled its disk up to the reserve."});
   }
-  for (const std::string& damage : state.damage) {
-    findings.push_back({"damaged or missing object", subject, damage,
-                        "Put back a good copy of the object. Its messages cannot be read until "
-                        "then; `keel group reset` moves a consumer group past them."});
+  if (!state.damage.empty()) {
+    findings.push_back(
+        {"damaged or missing object", subject,
+         state.damage.front() + (state.damage.size() > 1 ? " It is not the only one." : ""),
+         "Put back good copies of the objects that `keel archive status --json` "
+         "names. Until then, reads of their messages fail, and say from which "
+         "offset `keel group reset` lets a consumer group go on."});
   }
   if (archive.is_master && state.inherited_bytes > 0) {
     findings.push_back(

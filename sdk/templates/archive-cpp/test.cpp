@@ -16,7 +16,7 @@ TEST(Archive, KeepsATopicForLongerThanTheLog) {
     });
   };
   {
-    keel::testing::TestBroker broker{{"archive.my_plugin.library=" PLUGIN_LIBRARY,
+    keel::testing::TestBroker broker{{std::string{"archive.my_plugin.library="} + PLUGIN_LIBRARY,
                                       "archive.my_plugin.path=" + folder,
                                       "storage.memory.retention_size=1MiB", "topics.audit.queues=1",
                                       "topics.audit.retention=forever"}};
