@@ -1,5 +1,7 @@
 // Allocation across broker groups, and queues that are left without an owner.
 
+#include <sys/wait.h>
+
 #include "extending/fixture.hpp"
 
 namespace keel::test {
@@ -50,6 +52,9 @@ TEST(StickyAllocation, TheFirstBrokerGroupDecidesAndMembersKeepTheirQueuesWithou
   EXPECT_TRUE(becomes([&] { return m.ask(m.to_second); }, third));
 
   kill(first.pid(), SIGSTOP);
+  // The signal takes a moment to stop all of its threads.
+  siginfo_t stopped{};
+  ASSERT_EQ(waitid(P_PID, first.pid(), &stopped, WSTOPPED | WNOWAIT), 0);
   EXPECT_TRUE(m.ask(m.to_second).is_null());
   first.kill();
 }

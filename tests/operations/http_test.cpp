@@ -127,7 +127,12 @@ TEST_F(Http, TurningConnectionsAwayIsLogged) {
   EXPECT_THAT(broker.log(), HasSubstr("refusing new connections: it takes 128"));
 }
 
-TEST_F(Http, CompressedMessagesAreNotAllInflatedAtOnce) {
+TEST(HttpMemory, CompressedMessagesAreNotAllInflatedAtOnce) {
+  // What a sanitizer's quarantine holds would count as the broker's memory.
+  const BrokerProcess broker{node_toml(),
+                             {"ASAN_OPTIONS=intercept_tls_get_addr=0 quarantine_size_mb=1"}};
+  RemotingClient client{broker.address("remoting")};
+  const std::string site = "http://" + broker.address("http");
   const std::string plain(60 << 20, 'x');
   std::string packed(1 << 20, '\0');
   libdeflate_compressor* const compressor = libdeflate_alloc_compressor(6);
@@ -147,7 +152,7 @@ TEST_F(Http, CompressedMessagesAreNotAllInflatedAtOnce) {
     ASSERT_EQ(rows.size(), count) << query;
     EXPECT_EQ(rows.back()["body_bytes"], plain.size());
     EXPECT_EQ(rows.back()["body"], plain.substr(0, 64 << 10));
-    // All of them take 960 MiB. The margin is for a sanitizer's quarantine.
+    // All of them take 960 MiB.
     const std::string status = read_file(fmt::format("/proc/{}/status", broker.pid()));
     EXPECT_LT(std::stoll(status.substr(status.find("VmHWM:") + 6)), 850 << 10) << query;
   }
