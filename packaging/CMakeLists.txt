@@ -57,6 +57,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/conf ${PROJECT_SOURCE_DIR}/sdk/templates
         DESTINATION share/keel)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
         DESTINATION share/doc/keel)
+install(FILES ${KEEL_CHART_JS_LICENSE} DESTINATION share/doc/keel RENAME Chart.js-copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)
 
 install(TARGETS keel_compression ARCHIVE DESTINATION lib COMPONENT dev)

@@ -88,4 +88,33 @@ Status check_address(const RightsHolder& user, const IpEndpoint& from) {
                   user.name, place_of(user))};
 }
 
+std::string example_name(std::string_view pattern) {
+  std::string name;
+  for (; !pattern.empty(); pattern.remove_prefix(1)) {
+    const std::size_t set_end = pattern.front() == '[' ? pattern.find(']') : 0;
+    if (set_end > 1 && set_end != std::string_view::npos) {
+      name += pattern[1] == '!' ? '|' : pattern[1];
+      pattern.remove_prefix(set_end);
+    } else {
+      name += pattern.front() == '*' || pattern.front() == '?' ? '|' : pattern.front();
+    }
+  }
+  return name;
+}
+
+std::vector<std::string> example_names(const UserRights& rights, const Need& need) {
+  std::vector<std::string> names;
+  const auto add = [&](const std::vector<std::string>& patterns) {
+    for (const std::string& pattern : patterns) {
+      if (!pattern.starts_with('!')) names.push_back(example_name(pattern));
+    }
+  };
+  add(need.topic ? rights.manage_topics : rights.manage_groups);
+  if (need.action == Action::manage) return names;
+  if (!need.topic) add(rights.groups);
+  if (need.topic && need.action != Action::consume) add(rights.publish);
+  if (need.topic && need.action != Action::publish) add(rights.subscribe);
+  return names;
+}
+
 }  // namespace keel::access

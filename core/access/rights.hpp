@@ -18,4 +18,9 @@ struct RightsHolder {
 Status authorize_by_rights(const RightsHolder& user, const Need& need);
 Status check_address(const RightsHolder& user, const IpEndpoint& from);
 
+/// A name that the pattern matches, and that an exception is unlikely to.
+std::string example_name(std::string_view pattern);
+/// One for each pattern that could allow the need's action on a topic, or else on a group.
+std::vector<std::string> example_names(const UserRights& rights, const Need& need);
+
 }  // namespace keel::access

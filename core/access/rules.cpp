@@ -150,4 +150,15 @@ Status authorize_by_rules(const Account& account, const IpEndpoint& from, const 
   return by_rules || by_rights ? by_rules : by_rights;
 }
 
+std::vector<std::string> example_names(const Account& account, const Need& need) {
+  std::vector<std::string> names = example_names(account.rights, need);
+  const std::uint8_t verbs = need.verbs != 0 ? need.verbs : usual_verbs(need);
+  for (const AccessRule& rule : account.rules) {
+    if (rule.allows && (rule.verbs & (verbs | verb::all)) != 0 &&
+        rule.scope.kind == (need.topic ? ResourceKind::topic : ResourceKind::group))
+      names.push_back(example_name(rule.scope.pattern));
+  }
+  return names;
+}
+
 }  // namespace keel::access

@@ -13,4 +13,7 @@ Status check_rule(const AccessRule& rule);
 Status authorize_by_rules(const Account& account, const IpEndpoint& from, const Need& need,
                           std::string_view cluster);
 
+/// As for its rights, and one more for each rule that could allow the need.
+std::vector<std::string> example_names(const Account& account, const Need& need);
+
 }  // namespace keel::access

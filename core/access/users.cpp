@@ -84,6 +84,13 @@ std::string subject_of(const Need& need) {
   return text;
 }
 
+/// A node's name for a forwarded call ends with its client's, who may have to be looked up.
+std::string_view name_to_look_up(std::string_view name) {
+  const bool is_forwarded =
+      name.starts_with(node_user_name) && name.substr(node_user_name.size()).starts_with('/');
+  return is_forwarded ? name.substr(name.rfind(' ') + 1) : name;
+}
+
 }  // namespace
 
 std::span<const keel_setting> user_settings() { return user_table; }
@@ -159,6 +166,16 @@ Status Users::check_account_name(std::string_view name) const {
 bool Users::is_for_plugins(std::string_view name) const {
   return cache_ != nullptr && is_plain_user_name(name) && !file_users_.load()->contains(name) &&
          !accounts_->find(name);
+}
+
+bool Users::must_look_up(std::string_view name) const {
+  name = name_to_look_up(name);
+  return is_for_plugins(name) && cache_->must_look_up(name);
+}
+
+void Users::look_up(std::string_view name, std::function<void()> done) const {
+  name = name_to_look_up(name);
+  is_for_plugins(name) ? cache_->look_up(name, std::move(done)) : done();
 }
 
 Users::Found Users::find(std::string_view name) const {
@@ -267,6 +284,33 @@ bool Users::reads_secrets(const Caller& caller) const {
   if (caller.user == node_.user) return true;
   const User* const latest = caller.user ? file_user_of(*caller.user) : nullptr;
   return latest != nullptr && latest->reads_secrets;
+}
+
+Caller Users::client_of(const Caller& caller) const {
+  if (caller.user != node_.user || caller.forwarded_for.empty()) return caller;
+  std::string_view name = caller.forwarded_for;
+  const std::optional<Network> origin = Network::parse(take_until(name, ' '));
+  const Found found = find(name);
+  // A user that is unknown here is refused as one that was deleted.
+  return {found && *found ? login_of(**found, "") : login_of({std::string{name}}, ""),
+          origin ? origin->base() : IpEndpoint{}};
+}
+
+bool Users::allows_some_name(const Caller& caller, const Need& need) const {
+  const auto allows = [&](std::string_view name) {
+    Need named = need;
+    if (need.topic || need.group) (need.topic ? named.topic : named.group) = name;
+    return decide(caller, named).ok();
+  };
+  if (allows(example_name("*"))) return true;
+  if (!caller.user) return false;
+  std::vector<std::string> names;
+  if (const AccountTable::Shared account = account_of(*caller.user)) {
+    names = example_names(*account, need);
+  } else if (const Found found = find(caller.user->name); found && *found) {
+    names = example_names((*found)->rights, need);
+  }
+  return std::ranges::any_of(names, allows);
 }
 
 Status Users::decide(const Caller& caller, const Need& need) const {

@@ -59,12 +59,8 @@ class Users final : public Guard {
   Result<std::shared_ptr<const User>> authenticate(const Proof& proof) const override;
   Result<std::shared_ptr<const User>> authenticate_certificate(
       std::string_view name, const IpEndpoint& from) const override;
-  bool must_look_up(std::string_view name) const override {
-    return is_for_plugins(name) && cache_->must_look_up(name);
-  }
-  void look_up(std::string_view name, std::function<void()> done) const override {
-    is_for_plugins(name) ? cache_->look_up(name, std::move(done)) : done();
-  }
+  bool must_look_up(std::string_view name) const override;
+  void look_up(std::string_view name, std::function<void()> done) const override;
   std::string_view name_of(const Caller& caller) const override {
     return caller.user ? std::string_view{caller.user->name} : std::string_view{};
   }
@@ -73,6 +69,7 @@ class Users final : public Guard {
     return has_users() ? with_refusal_audited(caller, need, decide(caller, need)) : Status{};
   }
   Status decide(const Caller& caller, const Need& need) const override;
+  bool allows_some_name(const Caller& caller, const Need& need) const override;
   void audit(const Caller& caller, std::string_view action, std::string_view subject,
              const Status& outcome) const override;
   const Caller& node() const override { return node_; }
@@ -88,6 +85,9 @@ class Users final : public Guard {
   /// Whether the caller is an admin from the file, or a super user from the log.
   bool is_super(const Caller& caller) const;
   bool reads_secrets(const Caller& caller) const;
+  /// The client in whose name a node makes this call, as this node knows that user. For any other
+  /// call it is the caller itself.
+  Caller client_of(const Caller& caller) const;
 
  private:
   using Found = Result<std::shared_ptr<const User>>;

@@ -11,6 +11,7 @@ add_library(keel_broker STATIC
   catalog/retention_settings.cpp
   catalog/row_keeper.cpp
   consume/finder.cpp
+  consume/key_lister.cpp
   consume/known_readers.cpp
   consume/lost_tails.cpp
   consume/offset_store.cpp
@@ -19,6 +20,7 @@ add_library(keel_broker STATIC
   consume/scanner.cpp
   consume/selection.cpp
   consume/start_rule.cpp
+  consume/topic_lister.cpp
   control/import_writer.cpp
   control/lost_answers.cpp
   control/role.cpp
@@ -79,9 +81,12 @@ add_library(keel_broker STATIC
   log/writer.cpp
   metrics/backlog_meter.cpp
   metrics/explainer.cpp
+  metrics/history_recorder.cpp
   metrics/inspector.cpp
   metrics/lite_inspector.cpp
   metrics/progress_meter.cpp
+  metrics/reset_previewer.cpp
+  metrics/summary_meter.cpp
   metrics/traffic.cpp
   metrics/traffic_events.cpp
   pop/filter_judge.cpp

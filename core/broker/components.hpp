@@ -5,10 +5,12 @@
 #include "broker/catalog/deleter.hpp"
 #include "broker/catalog/row_keeper.hpp"
 #include "broker/consume/finder.hpp"
+#include "broker/consume/key_lister.hpp"
 #include "broker/consume/known_readers.hpp"
 #include "broker/consume/offset_store.hpp"
 #include "broker/consume/puller.hpp"
 #include "broker/consume/resetter.hpp"
+#include "broker/consume/topic_lister.hpp"
 #include "broker/control/test_controller.hpp"
 #include "broker/deferred/pending_messages.hpp"
 #include "broker/deferred/purger.hpp"
@@ -22,9 +24,12 @@
 #include "broker/log/worker_pool.hpp"
 #include "broker/metrics/backlog_meter.hpp"
 #include "broker/metrics/explainer.hpp"
+#include "broker/metrics/history_recorder.hpp"
 #include "broker/metrics/inspector.hpp"
 #include "broker/metrics/lite_inspector.hpp"
 #include "broker/metrics/progress_meter.hpp"
+#include "broker/metrics/reset_previewer.hpp"
+#include "broker/metrics/summary_meter.hpp"
 #include "broker/pop/lease_keeper.hpp"
 #include "broker/pop/popper.hpp"
 #include "broker/produce/sender.hpp"
@@ -47,8 +52,10 @@ struct Components {
   Explainer& explaining;
   const Filters& filters;
   Finder& finding;
+  const HistoryRecorder& history;
   Inspector& inspecting;
   Interceptors& interceptors;
+  const KeyLister& key_lister;
   KnownReaders& known_readers;
   LeaseKeeper& leases;
   const LiteInspector& lite_inspector;
@@ -65,11 +72,14 @@ struct Components {
   Purger& purging;
   Timers& recalling;
   Redriver& redriving;
+  const ResetPreviewer& reset_previews;
   Resetter& resetting;
   const RetentionReporter& retention;
   Retries& retrying;
   RowKeeper& rows;
+  const SummaryMeter& summaries;
   TestController& test_controls;
+  const TopicLister& topic_lister;
   Transactions& transacting;
   LongPolls& waiting;
   WorkerPool& workers;

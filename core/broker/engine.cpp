@@ -119,6 +119,7 @@ struct Engine::Parts {
     scheduler.add(std::bind_front(&LiteSweeper::run, &lite_sweeper));
     scheduler.add(std::bind_front(&PluginWatchdog::run, &watchdog));
     expiry_scheduler.add(std::bind_front(&TopicExpirer::run, &log_expirer));
+    expiry_scheduler.add(std::bind_front(&HistoryRecorder::run, &history));
     if (!archive_keeper) return;
     archive_scheduler.add(std::bind_front(&TopicExpirer::run, &archive_expirer));
     archive_scheduler.add(std::bind_front(&ArchiveKeeper::run, archive_keeper.get()));
@@ -240,6 +241,8 @@ struct Engine::Parts {
   QueueLocks locks{log, commits, confirmations, catalog};
   Finder finder{log, messages};
   Scanner scanner{messages, long_polls, host};
+  KeyLister key_lister{log, messages};
+  TopicLister topic_lister{log, messages, catalog, filters, scanner};
   Puller puller{log,        catalog, members,       filters, messages,
                 long_polls, scanner, known_readers, traffic};
   LeaseKeeper leases{log, messages, catalog, retries, long_polls};
@@ -267,6 +270,10 @@ struct Engine::Parts {
   Explainer explainer{log,     messages, scanner, filters, inspector, progress_meter,
                       members, traffic,  host};
   BacklogMeter backlog_meter{log, messages, inspector, progress_meter};
+  SummaryMeter summary_meter{log, messages, inspector, progress_meter, members, traffic};
+  HistoryRecorder history{storage,        log,           commits, inspector,
+                          progress_meter, summary_meter, traffic, host};
+  ResetPreviewer reset_previewer{log, messages, members, progress_meter};
   ImportWriter import_writer{storage, log, messages, timers, transactions};
   Sweeper sweeper{log, messages, long_polls, scheduler};
   Deleter deleter{storage, log, catalog, long_polls, sweeper};
@@ -293,8 +300,10 @@ struct Engine::Parts {
                               .explaining = explainer,
                               .filters = filters,
                               .finding = finder,
+                              .history = history,
                               .inspecting = inspector,
                               .interceptors = interceptors,
+                              .key_lister = key_lister,
                               .known_readers = known_readers,
                               .leases = leases,
                               .lite_inspector = lite_inspector,
@@ -311,11 +320,14 @@ struct Engine::Parts {
                               .purging = purger,
                               .recalling = timers,
                               .redriving = redriver,
+                              .reset_previews = reset_previewer,
                               .resetting = resetter,
                               .retention = retention_reporter,
                               .retrying = retries,
                               .rows = rows,
+                              .summaries = summary_meter,
                               .test_controls = test_controller,
+                              .topic_lister = topic_lister,
                               .transacting = transactions,
                               .waiting = long_polls,
                               .workers = workers,

@@ -34,7 +34,6 @@ add_executable(keel
   framework/grammar.cpp
   framework/input_lines.cpp
   framework/remote.cpp
-  framework/retention_options.cpp
   framework/tables.cpp
   framework/terminal.cpp
   main.cpp)

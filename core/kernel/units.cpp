@@ -1,15 +1,8 @@
 #include "kernel/units.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-#include <charconv>
-#include <limits>
 #include <utility>
-#include <vector>
 
 #include "common/address.hpp"
-#include "kernel/text.hpp"
 
 namespace keel::kernel {
 namespace {
@@ -17,30 +10,6 @@ namespace {
 Error advise(std::string advice) { return {Cause::invalid_argument, std::move(advice)}; }
 
 }  // namespace
-
-Result<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
-  if (text == "0") return 0;
-
-  const char* const end = text.data() + text.size();
-  std::uint64_t count = 0;
-  const auto [after_count, error] = std::from_chars(text.data(), end, count);
-  std::string_view suffix{after_count, end};
-  if (suffix.starts_with(' ')) suffix.remove_prefix(1);
-
-  const auto unit = std::ranges::find(units, suffix, &Unit::suffix);
-  if (error == std::errc::invalid_argument || unit == units.end()) {
-    std::vector<std::string> suffixes;
-    for (const Unit& known : units) suffixes.emplace_back(known.suffix);
-    return advise(fmt::format("Write a whole number and a unit ({}), as in \"30{}\".",
-                              join(suffixes, ", "), units[units.size() / 2].suffix));
-  }
-
-  const std::int64_t most = std::numeric_limits<std::int64_t>::max() / unit->factor;
-  if (error == std::errc::result_out_of_range || std::cmp_greater(count, most)) {
-    return advise(fmt::format("Write at most \"{}{}\".", most, unit->suffix));
-  }
-  return static_cast<std::int64_t>(count) * unit->factor;
-}
 
 Result<Address> parse_address(std::string_view text) {
   const AddressParts parts = split_address(text);

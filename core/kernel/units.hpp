@@ -11,9 +11,6 @@
 
 namespace keel::kernel {
 
-/// Reads a whole number and its unit. The error is a sentence that says what to write instead.
-Result<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units);
-
 struct Address {
   /// An IPv6 address comes without its brackets.
   std::string host;

@@ -30,6 +30,9 @@ class MeteredStorage final : public ForwardingStorage {
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const override {
     return meter_.measure([&] { return ForwardingStorage::find_by_key(search, visit); });
   }
+  Result<std::vector<std::uint64_t>> key_hashes_ending_in(std::uint32_t bits) const override {
+    return wrapped().key_hashes_ending_in(bits);
+  }
 
  private:
   const CallMeter meter_;

@@ -125,9 +125,12 @@ std::string audit_subject(std::string_view name, const std::vector<AccessRule>& 
 }  // namespace
 
 Status AccountService::check_cluster(const Caller& caller, Action action) const {
-  // Each change has its own line in the audit log.
-  if (users.has_users())
-    return action == Action::manage ? may(caller, action) : check(caller, action);
+  if (users.has_users()) {
+    // A console passes these calls on, and its client must gain nothing from the node's rights.
+    const Caller client = users.client_of(caller);
+    // Each change has its own line in the audit log.
+    return action == Action::manage ? may(client, action) : check(client, action);
+  }
   return Error{Cause::forbidden,
                "this broker asks nobody for credentials. Add an admin under [users.NAME] in its "
                "file, and restart it."};
@@ -136,7 +139,7 @@ Status AccountService::check_cluster(const Caller& caller, Action action) const 
 void AccountService::list(const Caller& caller, Done<Result<std::vector<Account>>> done) {
   on_worker(check_cluster(caller, Action::observe), done, [this, caller] {
     std::vector<Account> all = broker.accounts.all();
-    if (!users.reads_secrets(caller)) std::ranges::for_each(all, hide_secrets);
+    if (!users.reads_secrets(users.client_of(caller))) std::ranges::for_each(all, hide_secrets);
     return all;
   });
 }
@@ -146,7 +149,7 @@ Result<std::optional<Account>> AccountService::find(const Caller& caller,
   if (Status allowed = check_cluster(caller, Action::observe); !allowed) return allowed.error();
   std::optional<Account> found;
   if (const AccountTable::Shared account = users.accounts().find(name)) found = *account;
-  if (found && !users.reads_secrets(caller)) hide_secrets(*found);
+  if (found && !users.reads_secrets(users.client_of(caller))) hide_secrets(*found);
   return found;
 }
 
@@ -159,7 +162,7 @@ void AccountService::edit(const Caller& caller, std::string_view name, Done<Stat
                           Edit change) {
   Status allowed = check_cluster(caller, Action::manage);
   if (allowed) allowed = users.check_account_name(name);
-  const bool is_super = users.is_super(caller);
+  const bool is_super = users.is_super(users.client_of(caller));
   confirmed(allowed, std::move(done), [&] {
     return broker.accounts.edit(std::string{name}, [&](std::optional<Account>& account) -> Status {
       const bool was_super = account && account->is_super;

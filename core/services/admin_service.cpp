@@ -5,9 +5,6 @@
 namespace keel::services {
 namespace {
 
-/// A change starts from the present settings, so whoever may make one may see them.
-constexpr std::uint8_t get_or_change = verb::get | verb::create | verb::update;
-
 std::string with_attributes(std::string text,
                             const std::map<std::string, std::string>& attributes) {
   for (const auto& [name, value] : attributes) text += fmt::format(" {}={}", name, value);
@@ -86,9 +83,7 @@ Result<TopicConfig> AdminService::find_topic(const Caller& caller, std::string_v
 }
 
 Result<GroupConfig> AdminService::find_group(const Caller& caller, std::string_view name) const {
-  Status allowed = may(caller, Action::manage, {}, name, verb::create | verb::update);
-  if (!allowed) allowed = check(caller, Action::observe, {}, name, get_or_change | verb::subscribe);
-  return if_allowed(allowed, [&] {
+  return if_allowed(check_finding_group(caller, name), [&] {
     GroupConfig config = broker.catalog.find_group(name).value_or(GroupConfig{});
     show_filter(broker.filters, name, config);
     return config;
@@ -193,6 +188,14 @@ void AdminService::reset(const Caller& caller, const ResetRequest& request,
         owned.topic = topic;
         return broker.resetting.reset(owned);
       });
+}
+
+void AdminService::preview(const Caller& caller, std::string_view group, std::string_view topic,
+                           TimeMs time, Done<Result<ResetPreview>> done) {
+  on_worker(check_on_topic(caller, Action::observe, group, topic, verb::get), done,
+            [this, group = std::string{group}, topic = std::string{topic}, time] {
+              return broker.reset_previews.preview(group, topic, time);
+            });
 }
 
 void AdminService::advance_a_step(const Caller& caller, Done<Status> done) {

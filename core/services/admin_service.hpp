@@ -40,6 +40,8 @@ class AdminService final : private Service,
   void delete_group(const Caller& caller, std::string_view name, Done<Status> done) override;
   void reset(const Caller& caller, const ResetRequest& request,
              Done<Result<OffsetsByQueue>> done) override;
+  void preview(const Caller& caller, std::string_view group, std::string_view topic, TimeMs time,
+               Done<Result<ResetPreview>> done) override;
   void advance_a_step(const Caller& caller, Done<Status> done) override;
   void advance_clock(const Caller& caller, TimeMs time, Done<Status> done) override;
   void reset(const Caller& caller, Done<Status> done) override;

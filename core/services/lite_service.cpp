@@ -35,6 +35,13 @@ void LiteService::stats(const Caller& caller, std::string_view parent, std::stri
             });
 }
 
+void LiteService::list(const Caller& caller, LiteListQuery query,
+                       Done<Result<std::vector<ListedLiteTopic>>> done) {
+  const Status allowed = check(caller, Action::observe, query.parent);
+  on_worker(allowed, done,
+            [this, query = std::move(query)] { return broker.lite_inspector.list(query); });
+}
+
 void LiteService::member(const Caller& caller, std::string_view group, std::string_view client_id,
                          Done<Result<LiteMember>> done) {
   on_worker(check(caller, Action::observe, {}, group), done,

@@ -16,6 +16,8 @@ class LiteService final : private Service, public LiteTopics {
                 Done<Result<LiteOverview>> done) override;
   void stats(const Caller& caller, std::string_view parent, std::string_view name,
              Done<Result<LiteTopicStats>> done) override;
+  void list(const Caller& caller, LiteListQuery query,
+            Done<Result<std::vector<ListedLiteTopic>>> done) override;
   void member(const Caller& caller, std::string_view group, std::string_view client_id,
               Done<Result<LiteMember>> done) override;
   void lag(const Caller& caller, std::string_view group, std::string_view name, std::int32_t count,

@@ -1,5 +1,7 @@
 #include "services/lookup_service.hpp"
 
+#include "common/system_topics.hpp"
+
 namespace keel::services {
 
 void LookupService::read(const Caller& caller, QueueName queue, QueueOffset from,
@@ -37,6 +39,25 @@ void LookupService::by_position(const Caller& caller, Position position,
     if (!found) outcome = found.error();
     return outcome;
   });
+}
+
+void LookupService::list_by_key(const Caller& caller, const KeyListing& listing,
+                                Done<Result<ListingPart>> done) {
+  const Status allowed = listing.topic.empty()
+                             ? check(caller, Action::connect)
+                             : check(caller, Action::consume, listing.topic, {}, subscribe_or_get);
+  on_worker(allowed, done, [this, caller, listing] {
+    return broker.key_lister.list(listing, [&](std::string_view topic) {
+      return may(caller, Action::consume, topic, {}, subscribe_or_get).ok();
+    });
+  });
+}
+
+void LookupService::list_topic(const Caller& caller, const TopicListing& listing,
+                               Done<Result<ListingPart>> done) {
+  const Name group = listing.only_dead_letters ? group_of_topic(listing.topic) : Name{};
+  on_worker(check(caller, Action::consume, listing.topic, group), done,
+            [this, listing] { return broker.topic_lister.list(listing); });
 }
 
 void LookupService::by_id(const Caller& caller, std::string_view topic, std::string_view id,

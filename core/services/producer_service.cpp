@@ -12,6 +12,13 @@
 namespace keel::services {
 namespace {
 
+/// Names them for the audit log.
+std::string dead_letters_subject(const RedriveRequest& request) {
+  return fmt::format(
+      "{}: queue={} from={} end={}{}", request.group, request.queue_id, request.from, request.end,
+      request.chosen.empty() ? "" : fmt::format(" chosen={}", request.chosen.size()));
+}
+
 /// A copy of messages in which each request names the user of the client that awaits its reply. The
 /// replier copies that property, so the reply finds that user's client through any broker.
 class OwnedRequests {
@@ -166,8 +173,7 @@ Status ProducerService::check_message(const Caller& caller, Position position) c
 void ProducerService::redrive(const Caller& caller, const RedriveRequest& request,
                               Done<Result<RedriveResult>> done) {
   done = audited(caller, "redrive dead letters",
-                 fmt::format("{}: queue={} from={} end={} to_topic={}", request.group,
-                             request.queue_id, request.from, request.end, request.to_topic),
+                 fmt::format("{} to_topic={}", dead_letters_subject(request), request.to_topic),
                  std::move(done));
   const Status allowed =
       may(caller, Action::consume, dead_letter_topic(request.group), request.group);
@@ -189,6 +195,17 @@ void ProducerService::redriven(const Caller& caller, std::string_view group, std
             [this, group = std::string{group}, queue_id] {
               return broker.redriving.redriven(group, queue_id);
             });
+}
+
+void ProducerService::discard(const Caller& caller, const RedriveRequest& request,
+                              Done<Result<DiscardResult>> done) {
+  done = audited(caller, "discard dead letters", dead_letters_subject(request), std::move(done));
+  confirmed_on_worker(may(caller, Action::manage, {}, request.group), done,
+                      [this, request, group = std::string{request.group}] {
+                        RedriveRequest owned = request;
+                        owned.group = group;
+                        return broker.redriving.discard(owned);
+                      });
 }
 
 std::span<const TimeMs> ProducerService::delay_levels_ms() const {

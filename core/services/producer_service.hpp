@@ -24,6 +24,8 @@ class ProducerService final : private Service, public Producing, public Deferrin
                Done<Result<RedriveResult>> done) override;
   void redriven(const Caller& caller, std::string_view group, std::int32_t queue_id,
                 Done<Result<std::vector<RedrivenRange>>> done) override;
+  void discard(const Caller& caller, const RedriveRequest& request,
+               Done<Result<DiscardResult>> done) override;
 
  private:
   /// For messages whose callers have the right.

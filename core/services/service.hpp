@@ -25,6 +25,9 @@ struct OwnedQueue {
 /// For what both a consumer and an operator may ask.
 inline constexpr std::uint8_t subscribe_or_get = verb::subscribe | verb::get;
 
+/// A change starts from the present settings, so whoever may make one may see them.
+inline constexpr std::uint8_t get_or_change = verb::get | verb::create | verb::update;
+
 inline Error no_such_topic(std::string_view name) {
   return {Cause::no_such_topic, fmt::format("topic \"{}\" does not exist. Create it first.", name)};
 }
@@ -71,6 +74,13 @@ class Service {
     if (!allowed)
       users.audit(caller, "observe", fmt::format("topic {}, group {}", topic, group), allowed);
     return allowed;
+  }
+
+  /// For a look at a group's settings. A rule that denies only the look must not make a change
+  /// start from the defaults.
+  Status check_finding_group(const Caller& caller, std::string_view name) const {
+    if (may(caller, Action::manage, {}, name, verb::create | verb::update)) return {};
+    return check(caller, Action::observe, {}, name, get_or_change | verb::subscribe);
   }
 
   /// For an entry of a batch. One that names no caller counts as unauthenticated.

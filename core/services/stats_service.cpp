@@ -1,75 +1,12 @@
 #include "services/stats_service.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
-#include <map>
 
-#include "broker/metrics/order_check.hpp"
+#include "services/group_progress.hpp"
 #include "services/shown_filters.hpp"
 
 namespace keel::services {
-namespace {
-
-GroupProgress progress_of(const broker::Components& parts, const std::string& group,
-                          const std::string& only_topic, TimeMs now) {
-  std::map<std::string, std::string> faults_by_topic;
-  for (std::string& topic :
-       only_topic.empty() ? parts.inspecting.topics_read_by(group) : std::vector{only_topic}) {
-    faults_by_topic.emplace(std::move(topic), "");
-  }
-  // A group that is stuck on its first message may never have committed.
-  for (const Flow& flow : parts.metering.flows(group)) {
-    if (!flow.fault.empty() && (only_topic.empty() || flow.topic == only_topic))
-      faults_by_topic[flow.topic] = flow.fault;
-  }
-  const std::vector<Member> members = parts.membership.describe(group);
-  const bool has_popping_member = std::ranges::any_of(
-      members, [](const Member& member) { return member.role.style == ConsumerStyle::pop; });
-
-  const auto rate_on = [&](std::string_view topic) {
-    return parts.metering.rate(Measure::delivered, topic, group, now - 60'000)
-        .value_or(Rate{})
-        .per_second();
-  };
-  GroupProgress all{group, rate_on(only_topic)};
-  for (const auto& [topic, fault] : faults_by_topic) {
-    TopicProgress one{topic, has_popping_member || parts.assigning.mode(group, topic).pop, fault};
-    for (const QueueProgress& measured : parts.progress.measure_topic(group, topic)) {
-      const auto id = static_cast<std::int32_t>(one.queues.size());
-      QueueProgress& queue = one.queues.emplace_back(measured);
-      queue.last_finished =
-          parts.inspecting.store_time({topic, id}, queue.unfinished - 1).value_or(0);
-    }
-    one.is_out_of_order = broker::reads_out_of_order(parts.log, group, topic, members);
-    one.stranded = parts.progress.stranded(group, topic);
-    one.waiting_retries = parts.progress.waiting_retries(topic);
-    one.rate = rate_on(topic);
-    one.is_ordered = parts.catalog.find_topic(topic).value_or(TopicConfig{}).ordered;
-    all.topics.push_back(std::move(one));
-  }
-  return all;
-}
-
-Lag lag_on(const broker::Components& parts, std::string_view group, const std::string& topic) {
-  Lag lag{std::string{group}, topic};
-  const auto queues = parts.progress.measure_topic(group, topic);
-  for (std::int32_t id = 0; id < std::ssize(queues); ++id) {
-    const auto& queue = queues[id];
-    if (queue.lag == 0) continue;
-    lag.in_flight += queue.in_flight;
-    lag.ready += queue.lag - queue.in_flight;
-    const auto keep_older = [&](std::optional<TimeMs>& oldest, QueueOffset offset) {
-      const std::optional<TimeMs> time = parts.inspecting.time_for_age({topic, id}, offset);
-      if (time && (!oldest || time < oldest)) oldest = time;
-    };
-    keep_older(lag.oldest_unfinished, queue.unfinished);
-    if (queue.lag > queue.in_flight) keep_older(lag.oldest_ready, queue.first_ready);
-  }
-  return lag;
-}
-
-}  // namespace
 
 void StatsService::topics(const Caller& caller, std::size_t first, std::size_t count,
                           Done<Result<Page<TopicConfig>>> done) {
@@ -86,14 +23,53 @@ void StatsService::groups(const Caller& caller, std::size_t first, std::size_t c
   });
 }
 
+Result<bool> StatsService::has_group(const Caller& caller, std::string_view name) const {
+  return if_allowed(check_finding_group(caller, name),
+                    [&] { return broker.catalog.find_group(name).has_value(); });
+}
+
+void StatsService::group_summaries(const Caller& caller, std::string_view topic,
+                                   std::string_view after,
+                                   Done<Result<SummaryPage<GroupSummary>>> done) {
+  on_worker(check(caller, Action::observe, topic.empty() ? Name{} : topic), done,
+            [this, caller, topic = std::string{topic}, after = std::string{after}] {
+              SummaryPage<GroupSummary> page = broker.summaries.groups(topic, after);
+              // A right on a topic gives none on the groups that read it.
+              for (GroupSummary& one : page.entries) {
+                if (!may_on_topic(caller, Action::observe, one.group, topic, verb::get))
+                  one = {.group = one.group, .is_hidden = true};
+              }
+              return page;
+            });
+}
+
+void StatsService::topic_summaries(const Caller& caller, std::string_view topic,
+                                   std::string_view after,
+                                   Done<Result<SummaryPage<TopicSummary>>> done) {
+  on_worker(check(caller, Action::observe, topic.empty() ? Name{} : topic), done,
+            [this, topic = std::string{topic}, after = std::string{after}] {
+              return broker.summaries.topics(topic, after);
+            });
+}
+
+void StatsService::survey_groups(const Caller& caller, std::string_view after, bool only_faults,
+                                 Done<Result<SummaryPage<GroupSurvey>>> done) {
+  on_worker(check(caller, Action::observe), done,
+            [this, caller, after = std::string{after},
+             only_faults]() -> Result<SummaryPage<GroupSurvey>> {
+              SummaryPage<GroupSurvey> page = services::survey_groups(broker, after, only_faults);
+              for (const GroupSurvey& one : page.entries) {
+                const Status allowed = check(caller, Action::observe, {}, one.progress.group);
+                if (!allowed) return allowed.error();
+              }
+              return page;
+            });
+}
+
 void StatsService::groups_reading(const Caller& caller, std::string_view topic,
                                   Done<Result<std::vector<std::string>>> done) {
-  on_worker(check(caller, Action::observe, topic), done, [this, topic = std::string{topic}] {
-    std::vector<std::string> groups;
-    std::ranges::set_union(broker.inspecting.groups_reading(topic),
-                           broker.membership.subscribed_groups(topic), std::back_inserter(groups));
-    return groups;
-  });
+  on_worker(check(caller, Action::observe, topic), done,
+            [this, topic = std::string{topic}] { return broker.summaries.groups_reading(topic); });
 }
 
 void StatsService::queue_stats(const Caller& caller, std::string_view topic,
@@ -185,6 +161,15 @@ Result<Rate> StatsService::rate(const Caller& caller, Measure measure, std::stri
   if (Status allowed = check(caller, Action::observe); !allowed) return allowed.error();
   if (const auto rate = broker.metering.rate(measure, topic, group, since)) return *rate;
   return Error{Cause::not_found, "there is no such topic or group"};
+}
+
+void StatsService::last_hour(const Caller& caller, std::string_view topic, std::string_view group,
+                             Done<Result<std::vector<Minute>>> done) {
+  on_worker(check(caller, Action::observe, topic.empty() ? Name{} : topic,
+                  group.empty() ? Name{} : group),
+            done, [this, topic = std::string{topic}, group = std::string{group}] {
+              return broker.history.last_hour(topic, group);
+            });
 }
 
 Result<Rate> StatsService::total(const Caller& caller, Measure measure) const {

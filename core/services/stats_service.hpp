@@ -17,6 +17,13 @@ class StatsService final : private Service, public Inspecting, public Metering {
               Done<Result<Page<TopicConfig>>> done) override;
   void groups(const Caller& caller, std::size_t first, std::size_t count,
               Done<Result<Page<GroupConfig>>> done) override;
+  Result<bool> has_group(const Caller& caller, std::string_view name) const override;
+  void group_summaries(const Caller& caller, std::string_view topic, std::string_view after,
+                       Done<Result<SummaryPage<GroupSummary>>> done) override;
+  void topic_summaries(const Caller& caller, std::string_view topic, std::string_view after,
+                       Done<Result<SummaryPage<TopicSummary>>> done) override;
+  void survey_groups(const Caller& caller, std::string_view after, bool only_faults,
+                     Done<Result<SummaryPage<GroupSurvey>>> done) override;
   void groups_reading(const Caller& caller, std::string_view topic,
                       Done<Result<std::vector<std::string>>> done) override;
   void queue_stats(const Caller& caller, std::string_view topic,
@@ -34,6 +41,8 @@ class StatsService final : private Service, public Inspecting, public Metering {
   void events(const Caller& caller, Done<Result<std::vector<EventCount>>> done) override;
   Result<Rate> rate(const Caller& caller, Measure measure, std::string_view topic,
                     std::string_view group, TimeMs since) const override;
+  void last_hour(const Caller& caller, std::string_view topic, std::string_view group,
+                 Done<Result<std::vector<Minute>>> done) override;
   Result<Rate> total(const Caller& caller, Measure measure) const override;
   Result<Timings> timings(const Caller& caller) const override;
   RequestTimer& request_timer(const RequestKind& kind) override;

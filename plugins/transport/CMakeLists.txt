@@ -19,6 +19,7 @@ keel_add_plugin(transport remoting
     remoting/handlers/deferred.cpp
     remoting/handlers/explain.cpp
     remoting/handlers/find.cpp
+    remoting/handlers/group_json.cpp
     remoting/handlers/groups.cpp
     remoting/handlers/lite.cpp
     remoting/handlers/locks.cpp
@@ -32,6 +33,7 @@ keel_add_plugin(transport remoting
     remoting/handlers/pull.cpp
     remoting/handlers/send.cpp
     remoting/handlers/stats.cpp
+    remoting/handlers/summaries.cpp
     remoting/handlers/testing.cpp
     remoting/handlers/topics.cpp
     remoting/net/connection.cpp

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "admin/force.hpp"
 #include "admin/nodes.hpp"
 #include "remoting/requests/archive.hpp"
 
@@ -90,14 +91,12 @@ Result<Json> adopt_archive(Cluster& cluster, const std::string& broker, bool for
   const Result<Keeping> keeping = force ? Keeping{} : keeping_on(cluster, *master);
   if (!keeping) return keeping.error();
   if (!force && keeping->archive) {
-    return Error{
-        Cause::forbidden,
-        fmt::format(
-            "nothing is adopted yet. Broker {} would go on with the archive {}, even if its "
-            "own objects are not there, and with {} inherited bytes. If it was restored "
-            "from a backup, it would also delete all that the original has archived since "
-            "that backup. Add --force once the original, or the lost archive, is gone for good.",
-            broker, keeping->archive->location, keeping->archive->inherited_bytes)};
+    return needs_force(fmt::format(
+        "nothing is adopted yet. Broker {} would go on with the archive {}, even if its "
+        "own objects are not there, and with {} inherited bytes. If it was restored "
+        "from a backup, it would also delete all that the original has archived since "
+        "that backup. Do this only once the original, or the lost archive, is gone for good.",
+        broker, keeping->archive->location, keeping->archive->inherited_bytes));
   }
   if (!force) {
     return Error{

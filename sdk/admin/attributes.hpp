@@ -12,6 +12,13 @@ inline std::string listed_attribute(const Json& settings, const char* name) {
   return settings.contains("attributes") ? settings["attributes"].value(name, "") : "";
 }
 
+/// `settings` may be null.
+inline std::map<std::string, std::string> attributes_in(const Json& settings) {
+  return settings.contains("attributes")
+             ? settings["attributes"].get<std::map<std::string, std::string>>()
+             : std::map<std::string, std::string>{};
+}
+
 /// Empty for an ordinary group.
 inline std::string lite_parent_of(const Json& group) {
   return listed_attribute(group, lite_attribute::parent);

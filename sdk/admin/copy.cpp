@@ -5,8 +5,9 @@
 #include <keel/message_group.hpp>
 #include <keel/properties.hpp>
 
-#include "admin/groups.hpp"
+#include "admin/group_members.hpp"
 #include "admin/scan.hpp"
+#include "admin/topic_changes.hpp"
 #include "admin/topics.hpp"
 #include "client/queue_reader.hpp"
 #include "client/records.hpp"

@@ -14,4 +14,7 @@ inline constexpr std::chrono::seconds usual_watch{12};
 /// lag, it calls `watch` to let time pass, and reports what a second look finds.
 Result<Json> diagnose(Cluster& cluster, FunctionRef<void()> watch);
 
+/// The same rows from one look. It cannot tell of what takes time to show, such as a stuck queue.
+Result<Json> diagnose_quickly(Cluster& cluster);
+
 }  // namespace keel::admin

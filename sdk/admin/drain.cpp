@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <set>
+#include "admin/force.hpp"
 #include "admin/progress.hpp"
 #include "client/validation.hpp"
 #include "common/system_topics.hpp"
@@ -46,10 +47,10 @@ Status check_other_writers(Cluster& cluster, const Broker& master,
   }
   if (count == 0) return {};
   if (count > most_named) names += fmt::format(" and {} more", count - most_named);
-  return Error{Cause::forbidden,
-               fmt::format("{} is the last broker group that takes sends for topic{} {}. Run `keel "
-                           "topic create` to add another, or add --force to let those sends fail.",
-                           master.name, count == 1 ? "" : "s", names)};
+  return needs_force(
+      fmt::format("{} is the last broker group that takes sends for topic{} {}. Those "
+                  "sends would fail. `keel topic create` adds another broker group.",
+                  master.name, count == 1 ? "" : "s", names));
 }
 
 /// A broker tells its name servers after it has answered. A drain of the next broker group must not

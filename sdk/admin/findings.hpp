@@ -14,6 +14,7 @@ void check_members(const Survey& survey, Findings& findings);
 void check_certificates(Cluster& cluster, const Survey& survey, Findings& findings);
 void check_users(Cluster& cluster, const Survey& survey, Findings& findings);
 void check_retention(const Survey& survey, Findings& findings);
+void check_reads(const Survey& survey, Findings& findings);
 
 /// These checks compare two surveys, taken some time apart.
 void check_replicas(const Survey& before, const Survey& after, Findings& findings);

@@ -65,6 +65,32 @@ void add_refused_master(Health& health, const RefusedMaster& master) {
                              "Do as it says. Until then it is in no route."});
 }
 
+/// `row` names the replica.
+Json plugin_json(Json row, JsonValue plugin, Detail detail) {
+  const auto count = [&](const char* name) {
+    return plugin["counts"][name].as<std::uint64_t>().value_or(0);
+  };
+  // Keel 0.1.0 does not tell the counts.
+  const auto if_told = [&](const auto& value) {
+    return plugin["counts"].is_null() ? Json{} : Json(value);
+  };
+  const std::string_view fault = plugin["fault"].text();
+  const std::uint64_t microseconds = count("nanoseconds") / 1'000;
+  row.update({{"kind", plugin["kind"].text()},
+              {"name", plugin["name"].text()},
+              {"version", plugin["version"].text()},
+              {"state", fault.empty() ? "running" : "failing"},
+              {"calls", if_told(count("calls"))},
+              {"errors", if_told(count("errors"))},
+              {"seconds", if_told(static_cast<double>(microseconds) / 1e6)},
+              {"library", plugin["library"].text()}});
+  if (detail == Detail::brief) return row;
+  row.update({{"fault", fault.empty() ? Json{} : Json(fault)},
+              {"summary", plugin["summary"].text()},
+              {"settings", from_dialect(plugin["settings"])}});
+  return row;
+}
+
 }  // namespace
 
 Result<Health> check_health(Cluster& cluster, Detail detail) {
@@ -114,28 +140,33 @@ Result<Health> check_health(Cluster& cluster, Detail detail) {
 Result<Json> list_plugins(Cluster& cluster, const std::string& broker, Detail detail) {
   const Result<std::vector<BrokerSet>> sets = cluster.session().brokers();
   if (!sets) return sets.error();
-  Json rows = Json::array();
+  // All at once, so that those which are down cost one timeout between them.
+  std::vector<std::pair<Json, std::future<Result<JsonDocument>>>> answers;
   for (const BrokerSet& set : *sets) {
     if (!broker.empty() && set.identity.name != broker) continue;
     for (const auto& [id, address] : set.addresses) {
-      const auto loaded =
-          cluster.read({.address = address}, requests::Plain{RequestCode::keel_plugins});
-      if (!loaded && loaded.error().cause == Cause::unsupported) continue;  // Apache's.
-      if (!loaded) return loaded.error();
-      for (const JsonValue plugin : (*loaded)["plugins"].items()) {
-        rows.push_back({{"broker", set.identity.name},
-                        {"id", id},
-                        {"kind", plugin["kind"].text()},
-                        {"name", plugin["name"].text()},
-                        {"version", plugin["version"].text()},
-                        {"library", plugin["library"].text()}});
-        if (detail == Detail::brief) continue;
-        rows.back().update({{"summary", plugin["summary"].text()},
-                            {"settings", from_dialect(plugin["settings"])}});
-      }
+      answers.emplace_back(
+          Json{{"broker", set.identity.name}, {"id", id}},
+          cluster.session().begin(address, requests::Plain{RequestCode::keel_plugins},
+                                  remoting::read_body));
     }
   }
-  if (!rows.empty()) return rows;
+  Json rows = Json::array();
+  std::vector<Error> failures;
+  for (auto& [replica, answer] : answers) {
+    const Result<JsonDocument> loaded = answer.get();
+    if (!loaded) {
+      if (loaded.error().cause != Cause::unsupported) failures.push_back(loaded.error());
+      continue;
+    }
+    for (const JsonValue plugin : (*loaded)["plugins"].items())
+      rows.push_back(plugin_json(replica, plugin, detail));
+  }
+  if (!rows.empty()) {
+    for (const Error& failure : failures) cluster.session().report(failure);
+    return rows;
+  }
+  if (!failures.empty()) return failures.front();
   return Error{
       Cause::not_found,
       fmt::format("the name server at {} lists no Keel broker{}. See `keel cluster status`.",

@@ -26,7 +26,8 @@ Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
 Result<Json> forget_member(Cluster& cluster, std::string_view broker,
                            std::optional<std::uint32_t> replica);
 
-/// Those of every replica of every broker group, or of the one named.
+/// Those of every replica of every broker group, or of the one named, with their calls, errors and
+/// the seconds spent in them. A replica that does not answer is left out, unless none does.
 Result<Json> list_plugins(Cluster& cluster, const std::string& broker,
                           Detail detail = Detail::brief);
 

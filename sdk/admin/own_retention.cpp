@@ -6,6 +6,7 @@
 #include <keel/names.hpp>
 
 #include "admin/archive.hpp"
+#include "admin/force.hpp"
 #include "common/units.hpp"
 
 namespace keel::admin {
@@ -65,13 +66,11 @@ Status check_keeps_messages(Cluster& cluster, const std::string& topic, const To
   if (!shortens(rules, before, after)) return {};
   const Result<std::int64_t> messages = messages_on(cluster, step.broker, topic);
   if (!messages || *messages == 0) return messages ? Status{} : messages.error();
-  return Error{
-      Cause::forbidden,
+  return needs_force(
       fmt::format("nothing is changed. On {}, the retention of topic \"{}\" would go from "
-                  "{} to {}{}, which can delete messages at once and for good. It has {} there. "
-                  "Add --force to do that.",
+                  "{} to {}{}, which can delete messages at once and for good. It has {} there.",
                   step.broker.name, topic, retention_text(rules, before),
-                  after.is_set() ? "" : "the log's, ", retention_text(rules, after), *messages)};
+                  after.is_set() ? "" : "the log's, ", retention_text(rules, after), *messages));
 }
 
 }  // namespace

@@ -36,6 +36,25 @@ Result<PageMark> read_page_mark(std::string_view text) {
       fmt::format(R"("{:.200}" does not mark a page. Give the "next" of the page before.)", text)};
 }
 
+/// Asks for what comes after the mark. The result borrows from `list`.
+requests::ListPending pending_request(const PendingList& list, const PageMark& after,
+                                      const Broker& broker) {
+  PendingPlace from{after.time, after.number};
+  if (list.after.empty()) {
+    from = list.descending ? PendingPlace::last() : PendingPlace{};
+  } else if (list.descending ? broker.name >= after.broker : broker.name <= after.broker) {
+    from.number += list.descending ? -1 : 1;
+  }
+  return {list.kind == PendingKind::timer ? RequestCode::keel_list_timers
+                                          : RequestCode::keel_list_transactions,
+          list.topic,
+          from.time,
+          from.number,
+          list.count,
+          list.descending,
+          list.filter};
+}
+
 Json pending_row(PendingKind kind, const Broker& broker,
                  const requests::ListPending::Entry& entry) {
   const auto time_of = [](TimeMs ms) { return time_json(client::Time{client::Duration{ms}}); };
@@ -74,17 +93,16 @@ Result<Json> list_pending(Cluster& cluster, const PendingList& list) {
                            : cluster.brokers_of(list.topic, Replica::master_or_slave);
   if (!brokers) return brokers.error();
 
-  const bool lists_timers = list.kind == PendingKind::timer;
-  std::map<PageMark, Json> rows;
+  const auto precedes = [&](const PageMark& a, const PageMark& b) {
+    return list.descending ? b < a : a < b;
+  };
+  std::map<PageMark, Json, decltype(precedes)> rows{precedes};
+  // The first place at which a broker group stopped filtering. The page must end there.
+  std::optional<PageMark> examined_to;
   std::int64_t total = 0;
   bool has_more = false;
   for (const Broker& broker : *brokers) {
-    const auto page = cluster.read(
-        broker,
-        requests::ListPending{
-            lists_timers ? RequestCode::keel_list_timers : RequestCode::keel_list_transactions,
-            list.topic, after->time, after->number + (broker.name <= after->broker ? 1 : 0),
-            list.count});
+    const auto page = cluster.read(broker, pending_request(list, *after, broker));
     if (!page) return page.error();
     const auto reply = remoting::from_json<requests::ListPending::Reply>(page->root());
     total += reply.total;
@@ -92,19 +110,23 @@ Result<Json> list_pending(Cluster& cluster, const PendingList& list) {
     for (const auto& entry : reply.entries)
       rows.emplace(PageMark{entry.time, entry.number, broker.name},
                    pending_row(list.kind, broker, entry));
+    const PageMark stop{reply.examined_time, reply.examined_number, broker.name};
+    if (stop.number >= 0 && (!examined_to || precedes(stop, *examined_to))) examined_to = stop;
   }
+  if (examined_to) rows.erase(rows.upper_bound(*examined_to), rows.end());
 
+  std::optional<PageMark> last = examined_to;
   Json shown = Json::array();
-  Json next;
   for (auto& [mark, row] : rows) {
-    if (std::ssize(shown) == list.count) break;
     shown.push_back(std::move(row));
-    next = fmt::format("{}:{}:{}", mark.time, mark.number, mark.broker);
+    if (std::ssize(shown) < list.count) continue;
+    if (has_more || shown.size() < rows.size()) last = mark;
+    break;
   }
-  if (!has_more && shown.size() == rows.size()) next = nullptr;
   return Json{{"total", total},
-              {lists_timers ? "timers" : "transactions", shown},
-              {"next", next},
+              {list.kind == PendingKind::timer ? "timers" : "transactions", shown},
+              {"next", last ? Json(fmt::format("{}:{}:{}", last->time, last->number, last->broker))
+                            : Json{}},
               {"absent_brokers", cluster.absent_broker_groups()}};
 }
 

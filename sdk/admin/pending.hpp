@@ -15,9 +15,13 @@ struct PendingList {
   std::int32_t count = 100;
   /// The "next" of the page before. Empty for the first page.
   std::string after = {};
+  /// If set, only the messages that have exactly this id, key or tag.
+  std::string filter = {};
+  bool descending = false;
 };
 
 /// One page: the "total", the "timers" or "transactions", and "next", which is null on the last.
+/// The total ignores the filter. A filtered page may be short or empty and still have a "next".
 Result<Json> list_pending(Cluster& cluster, const PendingList& list);
 
 /// Fails if no broker group holds such a message.

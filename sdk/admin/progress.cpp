@@ -1,75 +1,14 @@
 #include "admin/progress.hpp"
 
-#include <fmt/core.h>
-
 #include <keel/names.hpp>
 #include <set>
 
-#include "admin/groups.hpp"
 #include "client/queue_json.hpp"
-#include "client/queue_reader.hpp"
 
 namespace keel::admin {
 namespace {
 
-using Targets = std::map<Queue, QueueOffset>;
-
 std::int64_t whole_number(JsonValue value) { return value.as<std::int64_t>().value_or(0); }
-
-std::int64_t reset_time(const client::Start& to) {
-  if (to.kind == client::Start::Kind::time) return to.time.time_since_epoch().count();
-  return to.kind == client::Start::Kind::first ? 0 : -1;
-}
-
-/// Corrects `targets` to where the broker has put the group.
-Status reset_on(Cluster& cluster, const Broker& broker, const Reset& reset, Targets& targets) {
-  const auto moved =
-      cluster.read(broker, requests::ResetOffset{reset.group, reset.topic, reset_time(reset.to)});
-  if (moved) {
-    for (const auto& [queue, offset] : (*moved)["offsetTable"].members()) {
-      const auto target = targets.find(client::queue_from_json(queue));
-      if (target != targets.end()) target->second = whole_number(offset);
-    }
-    return {};
-  }
-  if (moved.error().cause != Cause::not_found) return moved.error();
-
-  // RocketMQ 4 resets only through running members.
-  client::QueueReader reading{cluster.session(), cluster.routes(), reset.group};
-  std::vector<std::future<Status>> commits;
-  for (const auto& [queue, offset] : targets) {
-    if (queue.broker == broker.name) commits.push_back(reading.commit(queue, offset));
-  }
-  return client::await_all(commits);
-}
-
-Status reset_topic(Cluster& cluster, const Reset& reset, Json& rows) {
-  const auto brokers = cluster.brokers_of(reset.topic, Replica::master);
-  if (!brokers) return brokers.error();
-  const auto positions = positions_of(cluster, *brokers, reset.group, reset.topic);
-  if (!positions) return positions.error();
-
-  client::QueueReader reading{cluster.session(), cluster.routes(), reset.group};
-  Targets targets;
-  for (const auto& [queue, position] : *positions) {
-    const Result<QueueOffset> target = reading.find(queue, reset.to);
-    if (!target) return target.error();
-    targets[queue] = *target;
-  }
-  for (const Broker& broker : reset.is_dry_run ? std::vector<Broker>{} : *brokers) {
-    if (Status moved = reset_on(cluster, broker, reset, targets); !moved) return moved;
-  }
-  for (const auto& [queue, position] : *positions) {
-    Json row{{"topic", queue.topic},
-             {"broker", queue.broker},
-             {"queue", queue.id},
-             {"from", position.offset}};
-    if (position.unsubscribed_from) row["unsubscribed_from"] = *position.unsubscribed_from;
-    row["to"] = targets.at(queue);
-    rows.push_back(std::move(row));
-  }
-  return {};
-}
 
 }  // namespace
 
@@ -107,58 +46,48 @@ Result<std::set<std::string>> readers_of(Cluster& cluster, const std::vector<Bro
   return names;
 }
 
-Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
-                                                    const std::vector<Broker>& brokers,
-                                                    const std::string& group,
-                                                    const std::string& topic) {
-  std::map<Queue, QueuePosition> positions;
+Result<Positions> positions_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                               const std::string& group, const std::string& topic) {
+  Positions positions;
   for (const Broker& broker : brokers) {
     const auto stats = cluster.read(broker, requests::ConsumeStats{group, topic});
     if (!stats) return stats.error();
-    for (const auto& [name, position] : (*stats)["offsetTable"].members()) {
-      const Queue queue = client::queue_from_json(name);
-      if (topic.empty() && queue.topic == dead_letter_topic(group)) continue;
-      positions[queue] = {
-          whole_number(position["consumerOffset"]),  whole_number(position["brokerOffset"]),
-          whole_number(position["pullOffset"]),      !position["keelPops"].is_null(),
-          std::string{position["keelFault"].text()}, position["keelLag"].as<std::int64_t>()};
-      positions[queue].is_out_of_order = !position["keelOutOfOrder"].is_null();
-      positions[queue].stranded = whole_number(position["keelStranded"]);
-      positions[queue].waiting_retries = whole_number(position["keelWaitingRetries"]);
-      positions[queue].unsubscribed_from = position["keelUnsubscribedFrom"].as<QueueOffset>();
-    }
+    add_positions((*stats)["offsetTable"], topic.empty() ? dead_letter_topic(group) : "",
+                  positions);
   }
   return positions;
 }
 
-std::int64_t total_lag(const std::map<Queue, QueuePosition>& positions) {
-  std::int64_t lag = 0;
-  for (const auto& [queue, position] : positions) lag += position.lag();
+void add_positions(JsonValue table, std::string_view left_out, Positions& positions) {
+  for (const auto& [name, entry] : table.members()) {
+    Queue queue = client::queue_from_json(name);
+    if (queue.topic == left_out) continue;
+    positions[std::move(queue)] = {
+        .offset = whole_number(entry["consumerOffset"]),
+        .end = whole_number(entry["brokerOffset"]),
+        .delivered = whole_number(entry["pullOffset"]),
+        .pops = !entry["keelPops"].is_null(),
+        .fault = std::string{entry["keelFault"].text()},
+        .exact_lag = entry["keelLag"].as<std::int64_t>(),
+        .is_out_of_order = !entry["keelOutOfOrder"].is_null(),
+        .stranded = whole_number(entry["keelStranded"]),
+        .waiting_retries = whole_number(entry["keelWaitingRetries"]),
+        .unsubscribed_from = entry["keelUnsubscribedFrom"].as<QueueOffset>(),
+        .lag_age_ms = entry["keelLagAge"].as<std::int64_t>(),
+        .last_reader = std::string{entry["keelLastReader"].text()}};
+  }
+}
+
+LagFigures total_lag(const Positions& positions) {
+  LagFigures lag;
+  for (const auto& [queue, position] : positions) lag += position.lag_figures();
   return lag;
 }
 
-Result<Json> reset_group(Cluster& cluster, const Reset& reset) {
-  const Result<Group> group = find_group(cluster, reset.group, Replica::master_or_slave);
-  if (!group) return group.error();
-  std::set<std::string> topics{reset.topic};
-  if (reset.topic.empty()) {
-    const auto positions = positions_of(cluster, group->brokers, reset.group);
-    if (!positions) return positions.error();
-    for (const auto& [queue, position] : *positions) topics.insert(queue.topic);
-    std::erase_if(topics,
-                  [](const auto& name) { return name.empty() || name.starts_with(retry_prefix); });
-  }
-  if (topics.empty()) {
-    return Error{Cause::not_found,
-                 fmt::format("group \"{}\" has not read any topic yet. Name one.", reset.group)};
-  }
-  Json rows = Json::array();
-  for (const std::string& topic : topics) {
-    const Status moved =
-        reset_topic(cluster, {reset.group, topic, reset.to, reset.is_dry_run}, rows);
-    if (!moved) return moved.error();
-  }
-  return rows;
+std::int64_t waiting_retries(const Positions& positions) {
+  std::int64_t count = 0;
+  for (const auto& [queue, position] : positions) count += position.waiting_retries;
+  return count;
 }
 
 }  // namespace keel::admin

@@ -3,7 +3,9 @@
 
 #include <optional>
 #include <set>
+
 #include "admin/cluster.hpp"
+#include "admin/summaries.hpp"
 
 namespace keel::admin {
 
@@ -33,9 +35,18 @@ struct QueuePosition {
   std::int64_t waiting_retries = 0;
   /// Only Keel tells where a lite group starts in the lite topics that it has not subscribed to.
   std::optional<QueueOffset> unsubscribed_from = {};
+  /// Only Keel tells the age of the first unfinished message, and the client id of the member that
+  /// has locked the queue or was the last to pull it.
+  std::optional<std::int64_t> lag_age_ms = {};
+  std::string last_reader = {};
 
   std::int64_t lag() const { return exact_lag.value_or(std::max<std::int64_t>(end - offset, 0)); }
+  LagFigures lag_figures() const {
+    return lag() == 0 ? LagFigures{} : LagFigures{lag(), lag_age_ms};
+  }
 };
+
+using Positions = std::map<Queue, QueuePosition>;
 
 Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster, const std::string& topic);
 Result<std::map<Queue, QueueRange>> queue_ranges_of(Cluster& cluster,
@@ -49,22 +60,15 @@ Result<std::set<std::string>> readers_of(Cluster& cluster, const std::vector<Bro
 
 /// On one topic, or with none named, on all that it reads. That includes its retry topic, but not
 /// its dead letters.
-Result<std::map<Queue, QueuePosition>> positions_of(Cluster& cluster,
-                                                    const std::vector<Broker>& brokers,
-                                                    const std::string& group,
-                                                    const std::string& topic = {});
+Result<Positions> positions_of(Cluster& cluster, const std::vector<Broker>& brokers,
+                               const std::string& group, const std::string& topic = {});
 
-std::int64_t total_lag(const std::map<Queue, QueuePosition>& positions);
+/// Adds those in a broker's "offsetTable", apart from the queues of the topic `left_out`.
+void add_positions(JsonValue table, std::string_view left_out, Positions& positions);
 
-struct Reset {
-  std::string group;
-  /// Empty: all that the group reads, apart from its retry topic.
-  std::string topic;
-  client::Start to;
-  bool is_dry_run = false;
-};
+LagFigures total_lag(const Positions& positions);
 
-/// A row for each queue. Running members follow.
-Result<Json> reset_group(Cluster& cluster, const Reset& reset);
+/// The retries that are not due yet.
+std::int64_t waiting_retries(const Positions& positions);
 
 }  // namespace keel::admin

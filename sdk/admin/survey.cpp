@@ -8,6 +8,7 @@
 #include "admin/attributes.hpp"
 #include "admin/nodes.hpp"
 #include "admin/own_retention.hpp"
+#include "admin/summary_pages.hpp"
 #include "client/queue_json.hpp"
 
 namespace keel::admin {
@@ -68,28 +69,53 @@ void survey_refusing_archives(Cluster& cluster, Survey& survey) {
   }
 }
 
-Status survey_groups(Cluster& cluster, const Broker& broker, Survey& survey) {
-  const Result<Listing> groups = cluster.groups_on(broker);
-  if (!groups) return groups.error();
-  for (const auto& [name, settings] : *groups) {
-    if (name == tools_group) continue;
-    Survey::GroupOnBroker on_broker{broker.name, listed_attribute(settings, "keel.allocator"),
-                                    lite_parent_of(settings),
-                                    listed_attribute(settings, "keel.filter")};
-    on_broker.dead_letter_retention =
-        dead_letter_retention_of({.attributes = settings.value("attributes", Attributes{})});
+/// `live` is a broker's account of the group's members.
+void add_members(JsonValue live, Survey::GroupOnBroker& on_broker) {
+  if (live["connectionSet"].is_null()) return;
+  on_broker.members = from_dialect(live["connectionSet"]);
+  on_broker.is_broadcasting = live["messageModel"].text() == "BROADCASTING";
+}
+
+/// Apache's brokers have to be asked about each group.
+Status survey_each_group(Cluster& cluster, const Broker& broker, const Listing& groups,
+                         Survey& survey) {
+  for (const auto& [name, settings] : groups) {
+    Survey::Group& group = survey.groups.at(name);
     const auto live = cluster.read(broker, requests::ConsumerConnections{name});
     if (!live && live.error().cause != Cause::not_found) return live.error();
-    if (live) {
-      on_broker.members = from_dialect((*live)["connectionSet"]);
-      on_broker.is_broadcasting = (*live)["messageModel"].text() == "BROADCASTING";
-    }
+    if (live) add_members(live->root(), group.on_brokers.back());
     auto positions = positions_of(cluster, {broker}, name);
     if (!positions) return positions.error();
-    survey.groups[name].on_brokers.push_back(std::move(on_broker));
-    survey.groups[name].positions.merge(*positions);
+    group.positions.merge(*positions);
   }
   return {};
+}
+
+Status survey_groups(Cluster& cluster, const Broker& broker, Detail detail, Survey& survey) {
+  Result<Listing> groups = cluster.groups_on(broker);
+  if (!groups) return groups.error();
+  groups->erase(std::string{tools_group});
+  for (const auto& [name, settings] : *groups) {
+    survey.groups[name].on_brokers.push_back(
+        {.broker = broker.name,
+         .allocator = listed_attribute(settings, "keel.allocator"),
+         .lite_parent = lite_parent_of(settings),
+         .filter = listed_attribute(settings, "keel.filter"),
+         .dead_letter_retention =
+             dead_letter_retention_of({.attributes = attributes_in(settings)})});
+  }
+  const auto add = [&](JsonValue entry) {
+    const std::string name{entry["group"].text()};
+    if (!groups->contains(name)) return Visit::proceed;
+    Survey::Group& group = survey.groups.at(name);
+    add_members(entry, group.on_brokers.back());
+    add_positions(entry["offsetTable"], dead_letter_topic(name), group.positions);
+    return Visit::proceed;
+  };
+  Status read =
+      for_each_summary(cluster, broker, requests::SurveyGroups{detail == Detail::brief}, add);
+  if (read || read.error().cause != Cause::unsupported) return read;
+  return survey_each_group(cluster, broker, *groups, survey);
 }
 
 using MemberAnswers = std::map<std::string, std::future<Result<JsonDocument>>>;
@@ -137,7 +163,7 @@ void survey_owners(Cluster& cluster, Survey& survey) {
 
 }  // namespace
 
-Result<Survey> take_survey(Cluster& cluster) {
+Result<Survey> take_survey(Cluster& cluster, Detail detail) {
   Result<Health> health = check_health(cluster, Detail::full);
   if (!health) return health.error();
   Survey survey{.replicas = std::move(health->replicas),
@@ -155,13 +181,14 @@ Result<Survey> take_survey(Cluster& cluster) {
     if (!master) return master.error();
     master->retention_rules = rules;
     survey.masters.emplace(broker.name, std::move(*master));
-    if (const Status read = survey_groups(cluster, broker, survey); !read) return read.error();
+    if (const Status read = survey_groups(cluster, broker, detail, survey); !read)
+      return read.error();
     const auto retention = retention_on(cluster, {broker});
     if (!retention) return retention.error();
     survey.retention.insert(survey.retention.end(), retention->begin(), retention->end());
   }
   survey_refusing_archives(cluster, survey);
-  survey_owners(cluster, survey);
+  if (detail == Detail::full) survey_owners(cluster, survey);
   return survey;
 }
 

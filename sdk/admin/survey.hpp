@@ -5,6 +5,7 @@
 #include "admin/archive.hpp"
 #include "admin/cluster.hpp"
 #include "admin/finding.hpp"
+#include "admin/nodes.hpp"
 #include "admin/progress.hpp"
 #include "admin/retention.hpp"
 
@@ -57,6 +58,8 @@ struct Survey {
   std::vector<Archive> archives = {};
 };
 
-Result<Survey> take_survey(Cluster& cluster);
+/// A brief one asks no member for its queues, and may lack the positions on topics whose reads
+/// neither fail nor have left messages stranded.
+Result<Survey> take_survey(Cluster& cluster, Detail detail);
 
 }  // namespace keel::admin

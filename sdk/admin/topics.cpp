@@ -1,27 +1,18 @@
 #include "admin/topics.hpp"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 #include <keel/names.hpp>
-#include <keel/services/catalog.hpp>
-#include <keel/services/lite_topics.hpp>
 #include <set>
-#include <thread>
 
-#include <fmt/ranges.h>
-#include "admin/attributes.hpp"
-#include "admin/groups.hpp"
+#include "admin/own_retention.hpp"
 #include "admin/progress.hpp"
+#include "admin/summaries.hpp"
 #include "common/system_topics.hpp"
-#include "remoting/requests/backlogs.hpp"
-#include "remoting/requests/name_server.hpp"
 
 namespace keel::admin {
 namespace {
-
-using ByBroker = std::vector<std::pair<Broker, TopicConfig>>;
 
 TopicConfig read_config(const Json& settings) {
   return {.read_queues = settings.value("readQueueNums", 0),
@@ -29,12 +20,6 @@ TopicConfig read_config(const Json& settings) {
           .permissions = settings.value("perm", 0),
           .ordered = settings.value("order", false),
           .attributes = settings.value("attributes", std::map<std::string, std::string>{})};
-}
-
-Json type_of(const TopicConfig& config) {
-  const auto type = config.attributes.find(message_type_attribute);
-  if (type == config.attributes.end()) return nullptr;
-  return type->second == "UNSPECIFIED" ? "mixed" : absl::AsciiStrToLower(type->second);
 }
 
 std::string_view access_of(const TopicConfig& config) {
@@ -53,8 +38,172 @@ bool is_made_by(const Broker& broker, std::string_view topic) {
   return is_system_topic(topic, {broker.name, broker.cluster}) || group_of_topic(topic);
 }
 
-Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& broker,
-                                             const std::string& name) {
+/// One topic in the list of all, summed over its broker groups.
+struct ListedTopic {
+  Json row;
+  /// False if a broker does not tell the two below.
+  bool has_figures = true;
+  std::int64_t messages = 0;
+  std::set<std::string> groups = {};
+};
+
+Status add_topics_on(Cluster& cluster, const Broker& broker, bool with_system,
+                     std::map<std::string, ListedTopic>& listed) {
+  const Result<Listing> topics = cluster.topics_on(broker);
+  if (!topics) return topics.error();
+  auto figures = topic_figures_on(cluster, broker);
+  if (!figures && figures.error().cause != Cause::unsupported) return figures.error();
+  const RetentionRules rules = shown_rules(cluster, broker);
+  for (const auto& [name, settings] : *topics) {
+    if (!with_system && is_made_by(broker, name)) continue;
+    const TopicConfig config = read_config(settings);
+    ListedTopic& topic = listed[name];
+    Json& row = topic.row;
+    if (row.is_null())
+      row = {{"topic", name}, {"queue_count", 0}, {"message_type", message_type_json(config)}};
+    row["queue_count"] = row["queue_count"].get<std::int64_t>() + config.read_queues;
+    row["brokers"].push_back(broker.name);
+    merge_retention(row, topic_retention_json(rules, config));
+    topic.has_figures = topic.has_figures && figures;
+    if (!figures) continue;
+    const TopicFigures& own = (*figures)[name];
+    topic.messages += own.messages;
+    topic.groups.insert(own.groups.begin(), own.groups.end());
+  }
+  return {};
+}
+
+/// Each consumer group's lag on one topic. It is unset if the user may not observe the group.
+using LagByGroup = std::map<std::string, std::optional<LagFigures>>;
+
+/// Apache's brokers name the groups, and have to be asked about each.
+Result<LagByGroup> told_lags_on(Cluster& cluster, const Broker& broker, const std::string& topic,
+                                std::set<std::string>& names) {
+  LagByGroup told;
+  const auto figures = group_figures_on(cluster, broker, topic);
+  if (figures) {
+    for (const auto& [name, one] : *figures) {
+      names.insert(name);
+      told.emplace(name, one.lag);
+    }
+    return told;
+  }
+  if (figures.error().cause != Cause::unsupported) return figures.error();
+  auto readers = readers_of(cluster, {broker}, topic);
+  if (!readers) return readers.error();
+  names.merge(*readers);
+  return told;
+}
+
+Result<std::optional<LagFigures>> ask_for_lag(Cluster& cluster, const Broker& broker,
+                                              const std::string& group, const std::string& topic) {
+  const auto positions = positions_of(cluster, {broker}, group, topic);
+  if (positions) return std::optional{total_lag(*positions)};
+  // A right on a topic gives none on the groups that read it.
+  if (positions.error().cause == Cause::forbidden) return std::optional<LagFigures>{};
+  return positions.error();
+}
+
+Result<LagByGroup> lags_on_topic(Cluster& cluster, const std::vector<Broker>& brokers,
+                                 const std::string& topic) {
+  std::set<std::string> names;
+  std::vector<LagByGroup> told;
+  told.reserve(brokers.size());
+  for (const Broker& broker : brokers) {
+    Result<LagByGroup> lags = told_lags_on(cluster, broker, topic, names);
+    if (!lags) return lags.error();
+    told.push_back(std::move(*lags));
+  }
+  LagByGroup sums;
+  for (const std::string& name : names) {
+    std::optional<LagFigures> sum = LagFigures{};
+    for (std::size_t i = 0; i < brokers.size() && sum; ++i) {
+      // A group also owes the messages of a broker group that it has yet to read from.
+      const Result<std::optional<LagFigures>> part =
+          told[i].contains(name) ? told[i].at(name) : ask_for_lag(cluster, brokers[i], name, topic);
+      if (!part) return part.error();
+      *sum += part->value_or(LagFigures{});
+      if (!part->has_value()) sum.reset();
+    }
+    sums.emplace(name, sum);
+  }
+  return sums;
+}
+
+Json lags_json(const LagByGroup& lags) {
+  Json rows = Json::array();
+  for (const auto& [name, lag] : lags) {
+    rows.push_back({{"group", name},
+                    {"lag", lag ? Json(lag->messages) : Json{}},
+                    {"lag_seconds", lag ? lag->seconds_json() : Json{}}});
+  }
+  return rows;
+}
+
+/// Null if the lag of any group is hidden from the user.
+Json largest_lag_json(const LagByGroup& lags) {
+  std::int64_t largest = 0;
+  for (const auto& [name, lag] : lags) {
+    if (!lag) return nullptr;
+    largest = std::max(largest, lag->messages);
+  }
+  return largest;
+}
+
+Json ranges_json(const std::map<Queue, QueueRange>& ranges) {
+  Json rows = Json::array();
+  for (const auto& [queue, range] : ranges) {
+    rows.push_back({{"broker", queue.broker},
+                    {"queue", queue.id},
+                    {"start", range.start},
+                    {"end", range.end},
+                    {"last_stored_at", time_json(range.last_stored)}});
+  }
+  return rows;
+}
+
+/// Adds "timers" and "transactions".
+Status add_pending_counts(Cluster& cluster, const std::vector<Broker>& brokers,
+                          const std::string& name, Json& report) {
+  report.update({{"timers", nullptr}, {"transactions", nullptr}});
+  TopicFigures sum;
+  for (const Broker& broker : brokers) {
+    auto figures = topic_figures_on(cluster, broker, name);
+    if (!figures) return figures.error().cause == Cause::unsupported ? Status{} : figures.error();
+    sum.timers += (*figures)[name].timers;
+    sum.transactions += (*figures)[name].transactions;
+  }
+  report.update({{"timers", sum.timers}, {"transactions", sum.transactions}});
+  return {};
+}
+
+/// Adds "ordered" and "settings".
+Status add_topic_settings(Cluster& cluster, const std::vector<Broker>& brokers,
+                          const std::string& name, Json& report) {
+  bool is_ordered = false;
+  Json shares = Json::array();
+  for (const Broker& broker : brokers) {
+    const auto config = topic_config_on(cluster, broker, name);
+    if (!config) return config.error();
+    if (!config->has_value()) continue;
+    is_ordered = is_ordered || (*config)->ordered;
+    shares.push_back({{"broker", broker.name},
+                      {"address", broker.address},
+                      {"read_queues", (*config)->read_queues},
+                      {"write_queues", (*config)->write_queues},
+                      {"access", access_of(**config)},
+                      {"message_type", message_type_json(**config)}});
+    shares.back().update(topic_retention_json(shown_rules(cluster, broker), **config));
+  }
+  report["ordered"] = is_ordered;
+  report["settings"] = std::move(shares);
+  return {};
+}
+
+}  // namespace
+
+Result<std::optional<TopicConfig>> topic_config_on(Cluster& cluster, const Broker& broker,
+                                                   const std::string& name) {
   const auto config =
       cluster.read(broker, requests::GetTopicConfig{.topic = name, .is_logical = true});
   if (config) return std::optional{read_config(from_dialect(config->root()))};
@@ -66,447 +215,76 @@ Result<std::optional<TopicConfig>> config_on(Cluster& cluster, const Broker& bro
   return all->contains(name) ? std::optional{read_config(all->at(name))} : std::nullopt;
 }
 
-Result<std::vector<Broker>> narrow(Result<std::vector<Broker>> brokers, const TopicChange& change) {
-  if (!brokers) return brokers;
-  std::erase_if(*brokers, [&](const Broker& broker) {
-    return (!change.broker.empty() && broker.name != change.broker) ||
-           (!change.cluster.empty() && broker.cluster != change.cluster);
-  });
-  if (!brokers->empty()) return brokers;
-  return Error{Cause::not_found,
-               fmt::format("no broker for topic \"{}\" matches \"{}\". See `keel cluster status`.",
-                           change.name, change.broker.empty() ? change.cluster : change.broker)};
-}
-
-TopicConfig changed(TopicConfig config, const TopicChange& change) {
-  const bool is_draining = config.write_queues < config.read_queues;
-  if (change.queues) {
-    config.read_queues = *change.queues;
-    config.write_queues =
-        is_draining ? std::min(config.write_queues, *change.queues) : *change.queues;
-  }
-  config.write_queues = change.write_queues.value_or(config.write_queues);
-  config.permissions = change.permissions.value_or(config.permissions);
-  if (!change.type.empty() && type_of(config) != change.type) {
-    config.attributes[message_type_attribute] = absl::AsciiStrToUpper(change.type);
-  }
-  change_topic_retention(config.attributes, change.retention);
-  return config;
-}
-
-/// Only what changes is sent, so that it cannot undo another operator's change.
-std::string attribute_edits(const TopicChange& change, const TopicStep& step) {
-  std::vector<std::string> edits;
-  if (!change.type.empty()) {
-    edits.push_back(
-        fmt::format("+{}={}", message_type_attribute, absl::AsciiStrToUpper(change.type)));
-  }
-  for (const auto& [name, value] : retention_attributes(step.before.attributes)) {
-    if (!step.after.attributes.contains(name)) edits.push_back("-" + name);
-  }
-  for (const auto& [name, value] : retention_attributes(step.after.attributes)) {
-    if (attribute_of(step.before, name.c_str()) != value)
-      edits.push_back(fmt::format("+{}={}", name, value));
-  }
-  return fmt::format("{}", fmt::join(edits, ","));
-}
-
-/// The topic's attributes on each broker group that has it.
-Result<std::vector<Attributes>> attributes_everywhere(Cluster& cluster, const std::string& name) {
-  std::vector<Attributes> all;
-  const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
-  if (!brokers && brokers.error().cause == Cause::no_such_topic) return all;
-  if (!brokers) return brokers.error();
-  for (const Broker& broker : *brokers) {
-    const auto config = config_on(cluster, broker, name);
-    if (!config) return config.error();
-    if (config->has_value()) all.push_back((*config)->attributes);
-  }
-  return all;
-}
-
-/// A broker group that gained the topic without its retention would delete its share early.
-Result<TopicConfig> new_config(Cluster& cluster, const TopicChange& change) {
-  auto holders = attributes_everywhere(cluster, change.name);
-  const bool uses_model = holders && holders->empty() && !change.retention_model.empty();
-  if (uses_model) holders = attributes_everywhere(cluster, change.retention_model);
-  if (!holders) return holders.error();
-  for (Attributes& holder : *holders) change_topic_retention(holder, change.retention);
-  Result<Attributes> shared = shared_retention(
-      *holders, fmt::format("topic \"{}\"", uses_model ? change.retention_model : change.name));
-  if (!shared) return shared.error();
-  return changed({.attributes = std::move(*shared)}, change);
-}
-
-bool is_routed(const client::Route& route, const ByBroker& configs) {
-  return std::ranges::all_of(configs, [&](const auto& entry) {
-    return std::ranges::any_of(route.parts, [&](const RoutePart& part) {
-      return part.brokers.identity.name == entry.first.name &&
-             part.read_queues == entry.second.read_queues &&
-             part.write_queues == entry.second.write_queues;
-    });
-  });
-}
-
-/// A broker tells its name servers after it has answered, and a script's next line must not race
-/// it.
-Status await_route(Cluster& cluster, const std::string& name, const ByBroker& configs) {
-  const auto deadline = client::Clock::now() + cluster.connection().timeout;
-  for (client::Duration pause{1}; client::Clock::now() < deadline;
-       pause += pause / 2 + client::Duration{1}) {
-    const Result<client::RoutePtr> route = cluster.routes().fetch(name);
-    if (route && is_routed(**route, configs)) return {};
-    std::this_thread::sleep_for(pause);
-  }
-  return Error{Cause::unavailable,
-               fmt::format("the brokers have topic \"{}\", but the name server at {} does not show "
-                           "it so yet. Check again with `keel topic describe`.",
-                           name, cluster.connection().nameservers)};
-}
-
-ByBroker new_configs_of(const std::vector<TopicStep>& steps) {
-  ByBroker configs;
-  for (const TopicStep& step : steps) configs.emplace_back(step.broker, step.after);
-  return configs;
-}
-
-bool changes_keel_retention(const TopicStep& step) {
-  return std::ranges::any_of(
-      std::array{retention_attribute::time, retention_attribute::size}, [&](const char* name) {
-        return attribute_of(step.before, name) != attribute_of(step.after, name);
-      });
-}
-
-Result<Json> put_topic(Cluster& cluster, const TopicChange& change, std::vector<TopicStep> steps,
-                       bool may_shorten) {
-  const ByBroker configs = new_configs_of(steps);
-  for (const auto& [broker, config] : configs) {
-    if (config.write_queues <= config.read_queues) continue;
-    return Error{
-        Cause::invalid_argument,
-        fmt::format(
-            "nobody could read {} of the {} write queues of topic \"{}\". Raise --queues too.",
-            config.write_queues - config.read_queues, config.write_queues, change.name)};
-  }
-  if (!steps.empty() &&
-      (change.retention.is_set() || std::ranges::any_of(steps, changes_keel_retention))) {
-    const Result<std::size_t> first =
-        check_retention_steps(cluster, change.name, steps, may_shorten);
-    if (!first) return first.error();
-    std::swap(steps.front(), steps.at(*first));
-  }
-  Json brokers = Json::array();
-  for (const TopicStep& step : steps) {
-    const std::string edits = attribute_edits(change, step);
-    requests::UpdateTopic request{change.name,
-                                  step.after.read_queues,
-                                  step.after.write_queues,
-                                  step.after.permissions,
-                                  step.after.ordered,
-                                  edits};
-    request.has_strict_type = !change.type.empty();
-    const Status put = cluster.change(step.broker, request);
-    if (!put)
-      return steps.size() == 1 ? put.error() : stopped_at(step.broker, put.error(), brokers);
-    brokers.push_back(step.broker.name);
-  }
-  if (const Status routed = await_route(cluster, change.name, configs); !routed)
-    return routed.error();
-  return Json{{"topic", change.name}, {"brokers", brokers}};
-}
-
-/// An earlier attempt may have stored the topic without its replicas. A broker answers this repeat
-/// only once they have it.
-Status confirm_existing(Cluster& cluster, const Broker& broker, const std::string& name,
-                        const TopicConfig& config) {
-  requests::UpdateTopic request{name, config.read_queues, config.write_queues, config.permissions,
-                                config.ordered};
-  request.only_if_absent = true;
-  Status confirmed = cluster.change(broker, request);
-  // A user who may not create the topic has made no earlier attempt.
-  return !confirmed && confirmed.error().cause == Cause::forbidden ? Status{} : confirmed;
-}
-
-/// A queue that a change would remove, and that holds messages or may still be sent some.
-struct RemovedQueue {
-  std::int64_t messages = 0;
-  /// By the consumer group that has the most left. If none reads the topic, all are unread.
-  std::int64_t unread = 0;
-  std::string slowest_group = {};
-};
-
-using RemovedQueues = std::map<Queue, RemovedQueue>;
-
-bool reads_lite_topics(Cluster& cluster, const std::string& name, const std::string& topic) {
-  const Result<Group> group = find_group(cluster, name, Replica::master);
-  return group && std::ranges::all_of(group->settings, [&](const Json& settings) {
-           return lite_parent_of(settings) == topic;
-         });
-}
-
-Status count_unread(Cluster& cluster, const std::vector<Broker>& brokers, const std::string& topic,
-                    RemovedQueues& removed) {
-  auto groups = readers_of(cluster, brokers, topic);
-  if (!groups) return groups.error();
-  // A lite topic stays readable when the queue that holds it has been removed.
-  const std::size_t lite_groups = std::erase_if(
-      *groups, [&](const std::string& group) { return reads_lite_topics(cluster, group, topic); });
-  if (lite_groups > 0 && groups->empty()) removed.clear();
-  for (const std::string& group : *groups) {
-    const auto positions = positions_of(cluster, brokers, group, topic);
-    // A group that this user may not see counts as having read nothing.
-    if (!positions && positions.error().cause != Cause::forbidden) return positions.error();
-    for (auto& [queue, one] : removed) {
-      const bool is_known = positions && positions->contains(queue);
-      const std::int64_t unread =
-          is_known ? std::min(positions->at(queue).lag(), one.messages) : one.messages;
-      if (!one.slowest_group.empty() && unread <= one.unread) continue;
-      one.unread = unread;
-      one.slowest_group = group;
-    }
-  }
-  return {};
-}
-
-Result<RemovedQueues> removed_queues(Cluster& cluster, const std::vector<Broker>& brokers,
-                                     const std::string& topic, const ByBroker& configs) {
-  const auto ranges = queue_ranges_of(cluster, topic);
-  if (!ranges) return ranges.error();
-  RemovedQueues removed;
-  for (const auto& [broker, config] : configs) {
-    for (auto at = ranges->lower_bound({topic, broker.name, config.read_queues});
-         at != ranges->end() && at->first.broker == broker.name; ++at) {
-      const auto& [queue, range] = *at;
-      const std::int64_t messages = range.end - range.start;
-      if (messages > 0 || queue.id < config.write_queues) removed[queue] = {messages, messages};
-    }
-  }
-  const Status counted =
-      removed.empty() ? Status{} : count_unread(cluster, brokers, topic, removed);
-  if (!counted) return counted.error();
-  return removed;
-}
-
-std::int64_t total_unread(const RemovedQueues& removed) {
-  std::int64_t unread = 0;
-  for (const auto& [queue, one] : removed) unread += one.unread;
-  return unread;
-}
-
-Error refuse_removal(const RemovedQueues& removed) {
-  constexpr int most_queues_listed = 16;
-  std::string text;
-  for (int listed = 0; const auto& [queue, one] : removed) {
-    if (listed++ == most_queues_listed) {
-      text += fmt::format("; and {} more queues", std::ssize(removed) - most_queues_listed);
-      break;
-    }
-    text += fmt::format("{}queue {} of topic \"{}\" on {}, which has {} unread of its {} messages",
-                        text.empty() ? "" : "; ", queue.id, queue.topic, queue.broker, one.unread,
-                        one.messages);
-    if (one.unread > 0 && !one.slowest_group.empty())
-      text += fmt::format(" (group \"{}\")", one.slowest_group);
-  }
-  return {
-      Cause::forbidden,
-      fmt::format(
-          "nobody could read {}. Lower --write-queues first, and add --force once none is unread.",
-          text)};
-}
-
-Result<Json> groups_reading(Cluster& cluster, const std::vector<Broker>& brokers,
-                            const std::string& topic) {
-  const auto names = readers_of(cluster, brokers, topic);
-  if (!names) return names.error();
-  Json rows = Json::array();
-  for (const std::string& name : *names) {
-    const auto positions = positions_of(cluster, brokers, name, topic);
-    // A right on a topic gives none on the groups that read it.
-    if (!positions && positions.error().cause != Cause::forbidden) return positions.error();
-    rows.push_back({{"group", name}, {"lag", positions ? Json(total_lag(*positions)) : Json{}}});
-  }
-  return rows;
-}
-
-}  // namespace
-
-Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
-  if (const Status valid = client::check_name("topic", change.name); !valid) return valid.error();
-  const auto brokers = narrow(cluster.brokers(Replica::master), change);
-  if (!brokers) return brokers.error();
-  std::vector<TopicStep> missing;
-  for (const Broker& broker : *brokers) {
-    const auto existing = config_on(cluster, broker, change.name);
-    if (!existing) return existing.error();
-    if (!existing->has_value()) {
-      missing.push_back({broker, {}, {}});
-    } else if (changed(**existing, change) != **existing) {
-      return Error{Cause::invalid_argument,
-                   fmt::format("topic \"{}\" exists on {} with other settings. Change them with "
-                               "`keel topic update`.",
-                               change.name, broker.name)};
-    } else if (Status safe = confirm_existing(cluster, broker, change.name, **existing); !safe) {
-      return safe.error();
-    }
-  }
-  const Result<TopicConfig> config = missing.empty() ? TopicConfig{} : new_config(cluster, change);
-  if (!config) return config.error();
-  for (TopicStep& step : missing) step.after = *config;
-  return put_topic(cluster, change, std::move(missing), /*may_shorten=*/true);
-}
-
-Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
-  const auto brokers = narrow(cluster.brokers_of(change.name, Replica::master), change);
-  if (!brokers) return brokers.error();
-  if (const auto absent = change.retention.is_set() && change.broker.empty()
-                              ? cluster.absent_broker_groups()
-                              : std::set<std::string>{};
-      !absent.empty()) {
-    return Error{
-        Cause::unavailable,
-        fmt::format("nothing is changed, because {} would come back with the old retention. "
-                    "Start or forget it, or name a broker group with --broker.",
-                    fmt::join(absent, " and "))};
-  }
-  std::vector<TopicStep> steps;
-  for (const Broker& broker : *brokers) {
-    const auto existing = config_on(cluster, broker, change.name);
-    if (!existing) return existing.error();
-    if (existing->has_value()) steps.push_back({broker, **existing, changed(**existing, change)});
-  }
-  const Result<RemovedQueues> removed =
-      change.queues ? removed_queues(cluster, *brokers, change.name, new_configs_of(steps))
-                    : RemovedQueues{};
-  if (!removed) return removed.error();
-  if (!removed->empty() && !change.force) return refuse_removal(*removed);
-  Result<Json> updated = put_topic(cluster, change, std::move(steps), change.force);
-  if (updated && !removed->empty()) (*updated)["unread_removed"] = total_unread(*removed);
-  return updated;
-}
-
-Result<Json> delete_topic(Cluster& cluster, const std::string& name) {
-  const auto brokers = cluster.brokers_of(name, Replica::master);
-  if (!brokers) return brokers.error();
-  for (const Broker& broker : *brokers) {
-    const Status deleted = cluster.change(broker, requests::DeleteTopic{name});
-    if (!deleted) return deleted.error();
-  }
-  Status forgotten;
-  for (const std::string& address : cluster.session().name_servers()) {
-    forgotten = client::all_of(
-        {forgotten, cluster.change({.address = address}, requests::DeleteTopicRoute{name})});
-  }
-  if (forgotten) return Json{{"topic", name}, {"brokers", names_json(*brokers)}};
-  return Error{forgotten.error().cause,
-               fmt::format("topic \"{}\" is deleted, but a name server may still list it: {}", name,
-                           forgotten.error().message)};
-}
-
-Result<Json> purge_topic(Cluster& cluster, const std::string& name,
-                         const std::string& only_broker) {
-  const auto brokers = narrow(cluster.brokers_of(name, Replica::master), {name, only_broker});
-  if (!brokers) return brokers.error();
-  if (const auto absent =
-          only_broker.empty() ? cluster.absent_broker_groups() : std::set<std::string>{};
-      !absent.empty()) {
-    return Error{Cause::unavailable,
-                 fmt::format("nothing is purged, because {} would come back with its messages. "
-                             "Start or forget it, or name a broker group with --broker.",
-                             fmt::join(absent, " and "))};
-  }
-  std::int64_t messages = 0;
-  std::int64_t timers = 0;
-  std::int64_t transactions = 0;
-  std::string finished;
-  for (const Broker& broker : *brokers) {
-    const auto gone = cluster.session().call(broker.address, requests::PurgeTopic{name},
-                                             remoting::read_reply<requests::PurgeTopic::Reply>);
-    if (!gone && finished.empty()) return gone.error();
-    if (!gone) {
-      return Error{gone.error().cause,
-                   fmt::format("topic \"{}\" is purged on {}, and stopped at {}: {}", name,
-                               finished, broker.name, gone.error().message)};
-    }
-    finished += (finished.empty() ? "" : ",") + broker.name;
-    messages += gone->messages;
-    timers += gone->timers;
-    transactions += gone->transactions;
-  }
-  return Json{{"topic", name},
-              {"messages", messages},
-              {"timers", timers},
-              {"transactions", transactions},
-              {"brokers", names_json(*brokers)}};
+Json message_type_json(const TopicConfig& config) {
+  const auto type = config.attributes.find(message_type_attribute);
+  if (type == config.attributes.end()) return nullptr;
+  return type->second == "UNSPECIFIED" ? "mixed" : absl::AsciiStrToLower(type->second);
 }
 
 Result<Json> message_type_of(Cluster& cluster, const std::string& name) {
   const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
   if (!brokers) return brokers.error();
-  const auto config =
-      brokers->empty() ? std::optional<TopicConfig>{} : config_on(cluster, brokers->front(), name);
+  const auto config = brokers->empty() ? std::optional<TopicConfig>{}
+                                       : topic_config_on(cluster, brokers->front(), name);
   if (!config) return config.error();
-  return type_of(config->value_or(TopicConfig{}));
+  return message_type_json(config->value_or(TopicConfig{}));
 }
 
 Result<Json> list_topics(Cluster& cluster, bool with_system) {
   const auto brokers = cluster.brokers(Replica::master_or_slave);
   if (!brokers) return brokers.error();
-  std::map<std::string, Json> by_name;
+  std::map<std::string, ListedTopic> listed;
   for (const Broker& broker : *brokers) {
-    const Result<Listing> topics = cluster.topics_on(broker);
-    if (!topics) return topics.error();
-    const RetentionRules rules = shown_rules(cluster, broker);
-    for (const auto& [name, settings] : *topics) {
-      if (!with_system && is_made_by(broker, name)) continue;
-      const TopicConfig config = read_config(settings);
-      Json& row = by_name[name];
-      if (row.is_null())
-        row = {{"topic", name}, {"queue_count", 0}, {"message_type", type_of(config)}};
-      row["queue_count"] = row["queue_count"].get<std::int64_t>() + config.read_queues;
-      row["brokers"].push_back(broker.name);
-      merge_retention(row, topic_retention_json(rules, config));
-    }
+    if (const Status added = add_topics_on(cluster, broker, with_system, listed); !added)
+      return added.error();
   }
   Json rows = Json::array();
-  for (auto& [name, row] : by_name) rows.push_back(std::move(row));
+  for (auto& [name, topic] : listed) {
+    topic.row["messages"] = topic.has_figures ? Json(topic.messages) : Json{};
+    topic.row["group_count"] = topic.has_figures ? Json(topic.groups.size()) : Json{};
+    rows.push_back(std::move(topic.row));
+  }
   return rows;
 }
 
-Result<Json> describe_topic(Cluster& cluster, const std::string& name) {
+Result<Json> describe_topic(Cluster& cluster, const std::string& name, Detail detail) {
   const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
   if (!brokers) return brokers.error();
-  Json shares = Json::array();
-  for (const Broker& broker : *brokers) {
-    const auto config = config_on(cluster, broker, name);
-    if (!config) return config.error();
-    if (!config->has_value()) continue;
-    shares.push_back({{"broker", broker.name},
-                      {"address", broker.address},
-                      {"read_queues", (*config)->read_queues},
-                      {"write_queues", (*config)->write_queues},
-                      {"access", access_of(**config)},
-                      {"message_type", type_of(**config)}});
-    shares.back().update(topic_retention_json(shown_rules(cluster, broker), **config));
+  Json report{{"topic", name}, {"messages", 0}};
+  Status added = add_pending_counts(cluster, *brokers, name, report);
+  if (added) added = add_topic_settings(cluster, *brokers, name, report);
+  if (!added) return added.error();
+  const auto ranges = queue_ranges_of(cluster, *brokers, name);
+  if (!ranges) return ranges.error();
+  const Result<LagByGroup> lags = lags_on_topic(cluster, *brokers, name);
+  if (!lags) return lags.error();
+
+  std::int64_t messages = 0;
+  for (const auto& [queue, range] : *ranges) messages += range.end - range.start;
+  report["messages"] = messages;
+  if (detail == Detail::full) {
+    report["queues"] = ranges_json(*ranges);
+    report["groups"] = lags_json(*lags);
+  } else {
+    report["queue_count"] = ranges->size();
+    report["group_count"] = lags->size();
+    report["unread"] = largest_lag_json(*lags);
   }
+  return report;
+}
+
+Result<Json> list_topic_queues(Cluster& cluster, const std::string& name) {
   const auto ranges = queue_ranges_of(cluster, name);
   if (!ranges) return ranges.error();
-  Json queues = Json::array();
-  std::int64_t messages = 0;
-  for (const auto& [queue, range] : *ranges) {
-    messages += range.end - range.start;
-    queues.push_back({{"broker", queue.broker},
-                      {"queue", queue.id},
-                      {"start", range.start},
-                      {"end", range.end},
-                      {"last_stored_at", time_json(range.last_stored)}});
-  }
-  const Result<Json> groups = groups_reading(cluster, *brokers, name);
-  if (!groups) return groups.error();
-  return Json{{"topic", name},
-              {"messages", messages},
-              {"settings", shares},
-              {"queues", queues},
-              {"groups", *groups}};
+  return ranges_json(*ranges);
+}
+
+Result<Json> list_topic_groups(Cluster& cluster, const std::string& name) {
+  const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  const Result<LagByGroup> lags = lags_on_topic(cluster, *brokers, name);
+  if (!lags) return lags.error();
+  return lags_json(*lags);
 }
 
 }  // namespace keel::admin

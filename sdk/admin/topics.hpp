@@ -1,50 +1,32 @@
-// Creating, changing, describing and deleting topics.
+// Listing and describing topics. A figure that a broker cannot give, as Apache's cannot, is null.
 #pragma once
 
+#include <keel/services/catalog.hpp>
 #include <optional>
 
 #include "admin/cluster.hpp"
-#include "admin/own_retention.hpp"
+#include "admin/nodes.hpp"
 
 namespace keel::admin {
 
-/// What is unset stays as it is, or has its default in a new topic.
-struct TopicChange {
-  std::string name;
-  /// Each, if set, narrows the broker groups that are changed.
-  std::string broker = {};
-  std::string cluster = {};
+/// Nothing if the broker does not have the topic.
+Result<std::optional<TopicConfig>> topic_config_on(Cluster& cluster, const Broker& broker,
+                                                   const std::string& name);
 
-  /// On each broker group.
-  std::optional<std::int32_t> queues = {};
-  /// Unset: as many as `queues`, unless the topic has fewer already because it is being drained.
-  std::optional<std::int32_t> write_queues = {};
-  std::optional<std::int32_t> permissions = {};
-  /// "normal", "fifo", "delay", "transaction" or "mixed".
-  std::string type = {};
-  /// Where it is unset, a topic that is new on a broker group takes the retention that it has on
-  /// the others, or else that of the topic `retention_model`.
-  RetentionChange retention = {};
-  std::string retention_model = {};
-  /// Even if messages are left in queues that nobody can read, or are past a shorter retention.
-  bool force = false;
-};
-
-/// Each returns, with the broker groups that it changed, once the name server routes by the change.
-/// Creating leaves alone those that have the topic with these settings.
-Result<Json> create_topic(Cluster& cluster, const TopicChange& change);
-Result<Json> update_topic(Cluster& cluster, const TopicChange& change);
-Result<Json> delete_topic(Cluster& cluster, const std::string& name);
-
-/// On every broker group that has it, or on the one named. It says how many messages, timers and
-/// transactions went. It needs Keel.
-Result<Json> purge_topic(Cluster& cluster, const std::string& name, const std::string& only_broker);
-
-/// As TopicChange::type, or null if it has none.
+/// One of `message_type_words`, or null if it has none.
+Json message_type_json(const TopicConfig& config);
 Result<Json> message_type_of(Cluster& cluster, const std::string& name);
 
 /// `with_system`: also retry and dead-letter topics, and the brokers' own.
 Result<Json> list_topics(Cluster& cluster, bool with_system);
-Result<Json> describe_topic(Cluster& cluster, const std::string& name);
+
+/// In brief, it has "queue_count", "group_count" and "unread", which is the slowest consumer
+/// group's lag, in place of the arrays "queues" and "groups".
+Result<Json> describe_topic(Cluster& cluster, const std::string& name,
+                            Detail detail = Detail::full);
+
+/// Those two arrays by themselves.
+Result<Json> list_topic_queues(Cluster& cluster, const std::string& name);
+Result<Json> list_topic_groups(Cluster& cluster, const std::string& name);
 
 }  // namespace keel::admin

@@ -177,7 +177,8 @@ Result<UserListing> list_users(Cluster& cluster) {
 
   UserListing listing;
   std::vector<std::string> problems;
-  if (!visits->failures.empty())
+  listing.is_complete = visits->failures.empty();
+  if (!listing.is_complete)
     problems.push_back("some broker groups have not listed their users." + visits->failures);
   for (const auto& [name, versions] : by_name) {
     for (const auto& [user, brokers] : versions) {

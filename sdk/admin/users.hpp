@@ -13,6 +13,8 @@ struct UserListing {
   Json rows = Json::array();
   /// The users that are not the same on all broker groups that answered.
   Findings differences = {};
+  /// Whether every broker group has answered.
+  bool is_complete = true;
   /// Names the broker groups that could not be asked, and the users on which they disagree.
   Status problem = {};
 };

@@ -20,6 +20,8 @@ class Network {
   static std::optional<Network> parse(std::string_view text);
 
   bool contains(const IpEndpoint& endpoint) const;
+  /// The address as it was written.
+  const IpEndpoint& base() const { return base_; }
 
  private:
   IpEndpoint base_;

@@ -147,6 +147,16 @@ enum class RequestCode : std::int32_t {
   keel_certificates = 555070,
   keel_archive_state = 555080,
   keel_adopt_archive = 555081,
+  keel_find_group = 555090,
+  keel_group_summaries = 555091,
+  keel_topic_summaries = 555092,
+  keel_survey_groups = 555093,
+  keel_last_hour = 555094,
+  keel_preview_reset = 555095,
+  keel_list_lite_topics = 555096,
+  keel_list_by_key = 555100,
+  keel_list_topic = 555101,
+  keel_discard = 555102,
 };
 
 enum class ResponseCode : std::int32_t {

@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "d195c2126bd2c32318b4729c631fa9c355e76c2a")
+set(known "b9e31ee23eb55caeacb8f1292e31515557cde131")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

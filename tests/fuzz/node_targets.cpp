@@ -109,7 +109,8 @@ Inputs sample_requests() {
       {"12 topic=t|key=k|maxNum=8|beginTimestamp=0|endTimestamp=9000000000000", "33 offset=0",
        "555005 topic=t|id=u", "555020 consumerGroup=g|topic=t|exp=a|fifo=true",
        "555021 consumerGroup=g|queueId=0|from=0|end=9|toTopic=true",
-       "555022 consumerGroup=g|queueId=0",
+       "555022 consumerGroup=g|queueId=0", "555102 consumerGroup=g|queueId=0\n0 0 ",
+       "555100 key=k|count=8|mark=0", "555101 topic=t|count=8|newestFirst=true|time=9|exp=a",
        "555023 consumerGroup=g|topic=t|queueId=0|offset=0|extraInfo=0"},
       {join,
        "401 \n"

@@ -287,10 +287,13 @@ TEST_F(Access, EveryPathOfHttpNeedsTheRightCredentials) {
       {"/api/reset", change},
       {"/api/redrive", posting(R"({"group": "billing"})")}};
   for (const auto& [path, options] : paths) {
+    // These lists leave out what a user may not see.
+    const bool is_list =
+        path == "/api/topics" || path == "/api/groups" || path == "/api/dead-letters";
     for (const auto& [login, status] : {std::pair{"", 401},
                                         {"root:guess", 401},
                                         {"far:far-secret", 401},
-                                        {"outsider:outsider-secret", 403},
+                                        {"outsider:outsider-secret", is_list ? 200 : 403},
                                         {"root:root-secret", 200}}) {
       Arguments all = options;
       if (*login != 0) all.insert(all.end(), {"--user", login});

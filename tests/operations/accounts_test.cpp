@@ -164,7 +164,7 @@ TEST_F(LogUsers, RulesHoldThroughAProxyAndTheApiOfANodeWithNoStorage) {
       {})",
                                         broker.address("nameserver"), file_users)};
   const auto status_at = [](const BrokerProcess& node) {
-    return fetch("http://" + node.address("http") + "/api/topics", {"--user", "shop:shop-secret"})
+    return fetch("http://" + node.address("http") + "/api/replicas", {"--user", "shop:shop-secret"})
         .status;
   };
   EXPECT_FALSE(may_send(proxy.address("proxy"), "orders"));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "admin/findings.hpp"
+#include "operations/api_description.hpp"
 #include "operations/archive_fixture.hpp"
 #include "operations/users_fixture.hpp"
 
@@ -54,8 +55,9 @@ TEST_F(ArchiveCommands, AHealthyArchiveIsShownAndIsNoFinding) {
   EXPECT_EQ(row["bytes"], std::filesystem::file_size(only_object()));
   EXPECT_EQ(row["fault"], nullptr);
   EXPECT_THAT(shell.keel({"archive", "status"}), ContainsRegex("LOCATION.*\nbroker-a +0 +master"));
-  EXPECT_EQ(json::parse(fetch(broker->address("http") + "/api/archive").text)[0]["bytes"],
-            row["bytes"]);
+  const std::string served = fetch(broker->address("http") + "/api/archive").text;
+  EXPECT_EQ(json::parse(served)[0]["bytes"], row["bytes"]);
+  EXPECT_EQ(ApiDescription::at(broker->address("http")).mistakes_in("/api/archive", served), "");
   EXPECT_EQ(archive_metric(*broker, "up"), 1);
   EXPECT_EQ(archive_metric(*broker, "size_bytes"), row["bytes"].get<double>());
   EXPECT_THAT(doctor_findings(shell), Not(HasSubstr("archive")));
@@ -89,6 +91,9 @@ TEST_F(ArchiveCommands, AnArchiveThatWasLostIsDownUntilItIsAdopted) {
   const Page adopted = fetch(broker->address("http") + "/api/archive/adopt",
                              posting(R"({"broker": "broker-a", "force": true})"));
   EXPECT_EQ(adopted.status, 200) << adopted.text;
+  EXPECT_EQ(
+      ApiDescription::at(broker->address("http")).mistakes_in("/api/archive/adopt", adopted.text),
+      "");
   EXPECT_TRUE(becomes([&] { return archive_metric(*broker, "up"); }, 1));
 }
 

@@ -4,6 +4,7 @@
 #include <keel/properties.hpp>
 #include <thread>
 
+#include "common/text.hpp"
 #include "operations/fixture.hpp"
 
 namespace keel::test {
@@ -72,6 +73,46 @@ class TwoBrokerGroups : public ::testing::Test {
   Shell shell{names.address("nameserver")};
   const std::string api = first.address("http") + "/api/";
 };
+
+TEST_F(TwoBrokerGroups, PagesOfAKeysMessagesMissNone) {
+  std::vector<json> sent;
+  for (int i = 0; i < 200; ++i) {
+    sent.emplace_back(std::to_string(i));
+    store(i % 3 == 0 ? first : *second, sent.back(), {{"KEYS", "common"}});
+  }
+  for (Arguments command : {Arguments{}, Arguments{"--newest"}}) {
+    command.insert(command.begin(), {"message", "find", "--key", "common", "--json"});
+    command.insert(command.end(), {"--count", "70", "--after", ""});
+    std::vector<json> ids;
+    std::vector<json> times;
+    do {
+      const Finished page = shell.run(command);
+      std::ranges::copy(column(json::parse(page.output), "id"), std::back_inserter(ids));
+      std::ranges::copy(column(json::parse(page.output), "stored_at"), std::back_inserter(times));
+      std::string_view hint = page.errors;
+      hint.remove_prefix(hint.rfind(' ') + 1);
+      command.back() = take_until(hint, '\n');
+    } while (!command.back().empty());
+    EXPECT_THAT(ids, ::testing::UnorderedElementsAreArray(sent));
+    if (command.at(5) == "--newest") std::ranges::reverse(times);
+    EXPECT_TRUE(std::ranges::is_sorted(times));
+  }
+}
+
+TEST_F(TwoBrokerGroups, TimersAreFilteredAndListedBackwards) {
+  for (int i = 0; i < 6; ++i) {
+    store(i % 2 == 0 ? first : *second, std::to_string(i),
+          {{"TIMER_DELAY_SEC", std::to_string(3'600 * (i + 1))}, {"TAGS", i == 3 ? "b" : "a"}});
+  }
+  std::vector<json> ids;
+  for (json after = ""; !after.is_null();) {
+    const json page =
+        get("timers?filter=a&order=descending&count=2&after=" + after.get<std::string>());
+    std::ranges::copy(column(page["timers"], "id"), std::back_inserter(ids));
+    after = page["next"];
+  }
+  EXPECT_THAT(ids, ElementsAre("5", "4", "2", "1", "0"));
+}
 
 TEST_F(TwoBrokerGroups, PagesOfTimersMissNoneThoughAllAreDueAtOneInstant) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();

@@ -51,6 +51,17 @@ TEST_F(RedriveCommand, OneMessageLeavesEveryListAndCountAndDoesNotComeTwice) {
   EXPECT_THAT(client.pull("billing", "%RETRY%billing", 0, 0).bodies(), ElementsAre("1", "0", "2"));
 }
 
+TEST_F(RedriveCommand, WhatIsDiscardedIsExplainedSoAndNeverComes) {
+  const std::vector<json> ids = bury(3);
+  EXPECT_TRUE(shell.exits(2, {"dlq", "discard", "billing"}, "either --id or --all"));
+  EXPECT_EQ(shell.report({"dlq", "discard", "billing", "--id", ids.at(1)})["discarded"], 1);
+  EXPECT_THAT(column(shell.report({"message", "explain", ids[1]}), "state"),
+              ElementsAre("discarded"));
+  EXPECT_EQ(shell.report({"dlq", "discard", "billing", "--all"})["discarded"], 2);
+  EXPECT_EQ(shell.report({"dlq", "redrive", "billing"})["redriven"], 0);
+  EXPECT_EQ(described()["dead_letters"], 0);
+}
+
 TEST_F(RedriveCommand, TwoAtOnceReachAGroupThatPopsOnce) {
   constexpr int count = 30;
   const json id = bury(count).at(0);

@@ -112,7 +112,7 @@ TEST_F(ClientCertificates, CredentialsInTheRequestComeFirst) {
 }
 
 TEST_F(ClientCertificates, HttpAndGrpcTakeThemToo) {
-  const std::string url = "https://" + broker.address("http") + "/api/topics";
+  const std::string url = "https://" + broker.address("http") + "/api/replicas";
   EXPECT_EQ(fetch(url, curl_as(alice)).status, 200);
   EXPECT_EQ(fetch(url, curl_as(bob)).status, 403);
   EXPECT_EQ(fetch(url, curl_as(untrusted)).status, 0);

@@ -179,7 +179,7 @@ Status Deleter::delete_group(std::string_view name) {
     };
     is_swept = erase_from(state.offsets, state.redriven, state.expired_unread, state.resets,
                           state.locks, state.subscriptions, state.member_redirects, state.histories,
-                          state.past_filters) &&
+                          state.past_filters, state.discarded) &&
                state.leases.between({{group->id, 0}}, {{group->id + 1, 0}}).empty();
     return Status{};
   });

@@ -5,7 +5,6 @@
 #include "broker/consume/read_budget.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/message_keys.hpp"
-#include "common/text.hpp"
 
 namespace keel::broker {
 namespace {
@@ -15,8 +14,7 @@ constexpr std::size_t max_found_bytes = std::size_t{15} << 20;
 
 bool has_key(const Message& message, const KeyQuery& query) {
   const MessageKeys keys = MessageKeys::of(message);
-  if (query.unique_key_only) return keys.unique_key == query.key;
-  return keys.unique_key == query.key || includes_key(keys.keys, query.key);
+  return query.unique_key_only ? keys.unique_key == query.key : keys.has(query.key);
 }
 
 }  // namespace

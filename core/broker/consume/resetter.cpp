@@ -44,18 +44,6 @@ OffsetsByQueue stage_moves(Writer& writer, std::span<const Move> moves, bool may
   return offsets;
 }
 
-/// Nothing if none of the lite topic's messages is in a queue that is being reset.
-std::optional<QueueOffset> lite_target(const State& state, QueueKey queue,
-                                       const OffsetsByQueue& targets) {
-  bool is_concerned = false;
-  const QueueOffset target = first_lite_offset_from(state, queue, [&](QueueKey parent) {
-    const auto found = targets.find(queue_id_of(parent));
-    is_concerned |= found != targets.end();
-    return found == targets.end() ? max_offset : found->second;
-  });
-  return is_concerned ? std::optional{target} : std::nullopt;
-}
-
 /// The client ids of the broadcasting members that have read the topic, connected or not.
 std::vector<std::string> known_broadcasters(const BrokerLog& log, const ResetRequest& request) {
   std::vector<std::string> ids;
@@ -148,7 +136,7 @@ Status Resetter::move_lite_topics(GroupQueue reader, const OffsetsByQueue& targe
            const auto& [lite, offset] : state.offsets.between(next, end)) {
         next = lite;
         if (left-- == 0) return Status{};
-        const std::optional<QueueOffset> target = lite_target(state, lite.queue, targets);
+        const std::optional<QueueOffset> target = lite_reset_target(state, lite.queue, targets);
         if (target && (may_skip || *target <= first_leased(state, lite).value_or(offset))) {
           stage_lite_move(writer, lite, *target, rows_left);
         }

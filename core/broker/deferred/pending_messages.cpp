@@ -3,9 +3,12 @@
 #include <absl/container/btree_set.h>
 
 #include <algorithm>
+#include <functional>
 
+#include "broker/log/filter_allowance.hpp"
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
+#include "broker/state/message_keys.hpp"
 #include "broker/state/purges.hpp"
 #include "common/broker_properties.hpp"
 
@@ -38,30 +41,36 @@ struct PendingLister {
   template <typename Table, typename Key = typename Table::Key>
   void add(Table State::* table, Key first, Key last) {
     const std::size_t full = found.size() + wanted;
-    for (std::optional<Key> next = first; next && found.size() < full;) {
-      for (auto& [key, pending] : next_rows(table, next, last)) {
-        if (found.size() < full && read(table, key, pending)) found.push_back(std::move(pending));
+    FilterAllowance allowance;
+    while (first < last && found.size() < full) {
+      for (auto& [key, pending] : next_rows(table, first, last)) {
+        const PendingPlace place = pending.place;
+        if (read(table, key, pending)) found.push_back(std::move(pending));
+        if (found.size() == full) return;
+        if (query.filter.empty() || allowance.count_one()) continue;
+        if (!examined_to || comes_before(place, *examined_to)) examined_to = place;
+        return;
       }
     }
   }
 
-  /// Looks at a few rows, and moves `next` on.
+  bool comes_before(PendingPlace a, PendingPlace b) const {
+    return query.descending ? b < a : a < b;
+  }
+
+  /// Looks at a few rows at one end of the range, and takes them out of it.
   template <typename Table, typename Key>
-  std::vector<std::pair<Key, PendingMessage>> next_rows(Table State::* table,
-                                                        std::optional<Key>& next, Key last) const {
+  std::vector<std::pair<Key, PendingMessage>> next_rows(Table State::* table, Key& first,
+                                                        Key& last) const {
     std::vector<std::pair<Key, PendingMessage>> rows;
     const auto state = log.read();
-    const auto range = ((*state).*table).between(std::min(next.value_or(last), last), last);
-    next.reset();
-    for (int left = rows_per_step; const auto& [key, row] : range) {
-      if (left-- == 0) {
-        next = key;
-        break;
-      }
+    auto range = ((*state).*table).between(first, last);
+    for (int left = rows_per_step; left > 0 && !range.empty(); --left) {
+      const auto& [key, row] = query.descending ? *--range.last : *range.first++;
       // A row of format 1 names no topic.
       if (topic != 0 && row.charge.topic != 0 && row.charge.topic != topic) continue;
       PendingMessage pending = outline_of(key, row, skew);
-      if (pending.place < query.from || state->is_orphan(row.charge) ||
+      if (comes_before(pending.place, query.from) || state->is_orphan(row.charge) ||
           state->is_purged(row.charge, parked_id_of(key))) {
         continue;
       }
@@ -69,19 +78,47 @@ struct PendingLister {
         pending.topic = *name;
       rows.emplace_back(key, std::move(pending));
     }
+    if (range.empty()) {
+      first = last;
+    } else if (query.descending) {
+      last = range.last->first;
+    } else {
+      first = range.first->first;
+    }
     return rows;
   }
 
-  /// False if it does not belong on the page. A damaged one does, so that it can be seen.
+  /// False if it does not belong on the page. Without a filter a damaged one does, so that it can
+  /// be seen.
   template <typename Table>
   bool read(Table State::* table, const typename Table::Key& key, PendingMessage& pending) const {
-    bool is_gone = false;
+    bool is_wanted = query.filter.empty();
     const Result<bool> exists = parked.read(table, key, [&](const Message& message) {
+      if (!is_wanted) {
+        const MessageKeys keys = MessageKeys::of(message);
+        if (keys.tag != query.filter && !keys.has(query.filter)) return;
+      }
       fill_in(pending, message);
       const auto state = log.read();
-      is_gone = state->is_orphan(message.topic, parked_id_of(key)) || is_purged(*state, message);
+      is_wanted =
+          !state->is_orphan(message.topic, parked_id_of(key)) && !is_purged(*state, message);
     });
-    return !is_gone && (!exists || *exists) && (topic == 0 || pending.topic == query.topic);
+    return is_wanted && (!exists || *exists) && (topic == 0 || pending.topic == query.topic);
+  }
+
+  void add_timers() {
+    const TimeMs time = query.from.time;
+    const ParkedId id = std::min(query.from.number, max_offset) + (query.descending ? 1 : 0);
+    const DueKey delay{time - skew, id};
+    const DueKey instant{due_at_instant(time), id};
+    const DueKey border{first_instant, 0};
+    if (query.descending) {
+      add(&State::timers, DueKey{std::numeric_limits<TimeMs>::min(), 0}, delay);
+      add(&State::timers, border, instant);
+    } else {
+      add(&State::timers, delay, border);
+      add(&State::timers, instant, DueKey{never, 0});
+    }
   }
 
   const BrokerLog& log;
@@ -92,14 +129,15 @@ struct PendingLister {
   std::size_t wanted = 0;
   TimeMs skew = log.clock().skew_ms();
   std::vector<PendingMessage> found = {};
+  std::optional<PendingPlace> examined_to = {};
 };
 
 }  // namespace
 
 Result<PendingPage> PendingMessages::list(const PendingQuery& query) const {
-  constexpr TimeMs latest = first_instant / 2;
+  static_assert(PendingPlace::last().time <= first_instant / 2);
   if (query.count < 1 || query.count > PendingQuery::max_count || query.from.time < 0 ||
-      query.from.time > latest) {
+      query.from.time > PendingPlace::last().time) {
     return fail(Cause::invalid_argument,
                 "cannot list {} pending messages from time {}. Ask for 1 to {}, from the start or "
                 "from the end of an earlier page.",
@@ -115,20 +153,25 @@ Result<PendingPage> PendingMessages::list(const PendingQuery& query) const {
   };
   PendingPage page;
   if (query.kind == PendingKind::timer) {
-    const auto [time, number] = query.from;
-    lister.add(&State::timers, DueKey{time - lister.skew, number}, DueKey{first_instant, 0});
-    lister.add(&State::timers, DueKey{due_at_instant(time), number}, DueKey{never, 0});
+    lister.add_timers();
     page.total = total_in(log_.read()->timers);
   } else {
     lister.add(&State::half_messages, ParkedId{0}, max_offset);
     page.total = total_in(log_.read()->half_messages);
   }
   page.messages = std::move(lister.found);
-  std::ranges::sort(page.messages, [](const PendingMessage& a, const PendingMessage& b) {
-    return a.place < b.place;
-  });
-  page.has_more = page.messages.size() > count;
-  if (page.has_more) page.messages.resize(count);
+  std::ranges::sort(page.messages, std::bind_front(&PendingLister::comes_before, &lister),
+                    &PendingMessage::place);
+  if (const std::optional<PendingPlace> end = lister.examined_to) {
+    std::erase_if(page.messages,
+                  [&](const PendingMessage& one) { return lister.comes_before(*end, one.place); });
+  }
+  page.has_more = page.messages.size() > count || lister.examined_to;
+  if (page.messages.size() > count) {
+    page.messages.resize(count);
+  } else {
+    page.examined_to = lister.examined_to;
+  }
   return page;
 }
 

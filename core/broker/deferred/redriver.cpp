@@ -22,6 +22,22 @@ constexpr std::size_t max_redriven_bytes_per_step = std::size_t{1} << 20;
 /// Only a redrive that leaves a gap adds a range to those of its queue.
 constexpr std::size_t max_redriven_ranges = 250'000;
 
+/// A discard copies nothing, so one request takes several steps.
+constexpr int max_discard_steps = 32;
+
+/// Fails if the offsets, which are sorted, would add a range although there are too many already.
+Status check_range_count(const State& state, GroupQueue reader,
+                         std::span<const QueueOffset> offsets, QueueOffset start) {
+  if (state.redriven.size() < max_redriven_ranges || offsets.empty() ||
+      offsets.front() == first_not_redriven(state, reader, start)) {
+    return {};
+  }
+  return fail(Cause::limit_reached,
+              "the broker remembers {} separate redrives and discards already. Redrive or discard "
+              "all of a group's dead letters, or delete its dead-letter topic.",
+              max_redriven_ranges);
+}
+
 /// Leaves out what the retries have added, since Java prefers that to the record's own count.
 std::string without_retry_marks(std::string_view properties, bool keeps_origin) {
   constexpr std::array<std::string_view, 4> marks{"RECONSUME_TIME", "MAX_RECONSUME_TIMES", "POP_CK",
@@ -44,35 +60,74 @@ Redriver::Redriver(BrokerLog& log, const MessageReader& messages, CatalogManager
       messages_(messages),
       catalog_(catalog),
       members_(members),
-      redriven_(host.counter("dead_letters_redriven", "Dead letters that were delivered again.")) {}
+      redriven_(host.counter("dead_letters_redriven", "Dead letters that were delivered again.")),
+      discarded_(host.counter("dead_letters_discarded", "Dead letters that were discarded.")) {}
 
-Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicCheck may_send,
-                                        Trust trust) {
-  std::optional<GroupConfig> group = catalog_.find_group(request.group);
+Result<Redriver::Step> Redriver::next_step(const RedriveRequest& request, QueueOffset from) const {
   const std::optional<GroupQueue> reader =
       log_.read()->find_reader(request.group, {dead_letter_topic(request.group), request.queue_id});
-  if (!group || !reader) {
+  if (!reader) {
     return fail(Cause::not_found,
                 "this broker has no group \"{:.200}\" with dead letters in queue {}. See `keel dlq "
                 "list`.",
                 request.group, request.queue_id);
   }
+  if (request.chosen.size() > max_chosen_dead_letters ||
+      std::ranges::adjacent_find(request.chosen, std::greater_equal{}, &ChosenDeadLetter::offset) !=
+          request.chosen.end()) {
+    return fail(Cause::invalid_argument, "choose at most {} dead letters, in the order of offsets.",
+                max_chosen_dead_letters);
+  }
   const QueueBounds bounds = messages_.bounds(reader->queue);
   const QueueOffset end = std::min(request.end, bounds.end);
-  const QueueOffset from =
-      first_not_redriven(*log_.read(), *reader, std::clamp(request.from, bounds.start, bounds.end));
-  if (from >= end) return RedriveResult{.next = request.end};
+  from = std::clamp(from, bounds.start, bounds.end);
 
+  Step step{.reader = *reader, .next = request.end};
+  for (const auto [offset, position] : request.chosen) {
+    if (offset < from || offset >= end || is_redriven(*log_.read(), *reader, offset)) continue;
+    const Result<Position> stored = messages_.position_of(reader->queue, offset);
+    if (!stored && stored.error().cause != Cause::not_found) return stored.error();
+    if (stored && *stored == position) step.offsets.push_back(offset);
+  }
+  if (!request.chosen.empty()) return step;
+
+  const auto state = log_.read();
+  for (from = first_not_redriven(*state, *reader, from);
+       from < end && step.offsets.size() < rows_per_step;
+       from = first_not_redriven(*state, *reader, from + 1)) {
+    step.offsets.push_back(from);
+  }
+  if (from < end) step.next = from;
+  return step;
+}
+
+Result<std::vector<Redriver::Copy>> Redriver::read_copies(const RedriveRequest& request,
+                                                          Step& step) const {
   std::vector<Copy> copies;
   std::size_t bytes = 0;
-  const auto count = static_cast<std::size_t>(std::min<QueueOffset>(end - from, rows_per_step));
-  const Result<QueueOffset> next = messages_.read(
-      {.queue = reader->queue, .from = from, .max_scanned = count}, [&](const Message& message) {
-        const std::string origin{find_property(message.properties, property::retry_topic)};
-        bytes += copies.emplace_back(copy_of(message, origin, request)).message.size();
-        return bytes < max_redriven_bytes_per_step ? Visit::proceed : Visit::stop;
-      });
-  if (!next) return next.error();
+  for (const QueueOffset offset : step.offsets) {
+    if (bytes >= max_redriven_bytes_per_step) {
+      step.next = offset;
+      break;
+    }
+    const Status read = messages_.read_one(step.reader.queue, offset, [&](const Message& message) {
+      const std::string origin{find_property(message.properties, property::retry_topic)};
+      bytes += copies.emplace_back(copy_of(message, origin, request)).message.size();
+    });
+    // Retention or a repair may have taken it.
+    if (!read && read.error().cause != Cause::not_found) return read.error();
+  }
+  return copies;
+}
+
+Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicCheck may_send,
+                                        Trust trust) {
+  Result<Step> step = next_step(request, request.from);
+  if (!step) return step.error();
+  Result<std::vector<Copy>> read = read_copies(request, *step);
+  if (!read) return read.error();
+  std::vector<Copy>& copies = *read;
+  if (copies.empty()) return RedriveResult{.next = step->next};
 
   if (request.to_topic) {
     for (Copy& copy : copies) {
@@ -82,17 +137,19 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
     }
   } else {
     check_receivers(request.group, copies);
+    std::optional<GroupConfig> group = catalog_.find_group(request.group);
+    if (!group) return deleted_meanwhile();
     group->retry_queues = std::max(group->retry_queues, 1);
     if (Status ready = catalog_.provide_retry_topic(request.group, *group); !ready) {
       return ready.error();
     }
   }
 
-  RedriveResult result{.next = copies.empty() ? *next : copies.back().offset + 1};
+  RedriveResult result{.next = step->next};
   std::vector<QueueKey> popped;
   Position stored = 0;
   const Status written = log_.write_step([&](Writer& writer) {
-    Status staged = stage(writer, *reader, copies, result);
+    Status staged = stage(writer, step->reader, copies, result);
     if (staged) staged = writer.flush();
     stored = writer.end();
     return staged;
@@ -105,6 +162,42 @@ Result<RedriveResult> Redriver::redrive(const RedriveRequest& request, TopicChec
   }
   if (!request.to_topic) log_.wake_when_committed(stored, std::move(popped));
   return result;
+}
+
+Result<DiscardResult> Redriver::discard(const RedriveRequest& request) {
+  DiscardResult result{.next = request.from};
+  for (int left = max_discard_steps; left > 0 && result.next < request.end; --left) {
+    Result<Step> step = next_step(request, result.next);
+    if (!step) return step.error();
+    const Result<std::int64_t> discarded = write_discarded(*step);
+    if (!discarded) return discarded.error();
+    result = {step->next, result.discarded + *discarded};
+  }
+  return result;
+}
+
+Result<std::int64_t> Redriver::write_discarded(Step& step) {
+  if (step.offsets.empty()) return 0;
+  const Status written = log_.write_step([&](Writer& writer) -> Status {
+    const State& state = writer.state();
+    if (!state.has(step.reader)) return deleted_meanwhile();
+    std::erase_if(step.offsets,
+                  [&](QueueOffset offset) { return is_redriven(state, step.reader, offset); });
+    const QueueOffset start = messages_.bounds(step.reader.queue).start;
+    if (Status room = check_range_count(state, step.reader, step.offsets, start); !room)
+      return room;
+    if (state.discarded.size() >= max_redriven_ranges) {
+      return fail(Cause::limit_reached,
+                  "the broker remembers {} separate discards already. Delete the dead-letter topic "
+                  "of a group that has many.",
+                  max_redriven_ranges);
+    }
+    stage_discarded(writer, step.reader, step.offsets, start);
+    return {};
+  });
+  if (!written) return written.error();
+  discarded_.add(step.offsets.size());
+  return std::ssize(step.offsets);
 }
 
 void Redriver::check_receivers(std::string_view group, std::vector<Copy>& copies) const {
@@ -217,13 +310,7 @@ Status Redriver::stage(Writer& writer, GroupQueue reader, std::vector<Copy>& cop
     writer.count(redriven_);
     offsets.push_back(copy.offset);
   }
-  if (state.redriven.size() >= max_redriven_ranges && !offsets.empty() &&
-      offsets.front() != first_not_redriven(state, reader, start)) {
-    return fail(Cause::limit_reached,
-                "the broker remembers {} separate redrives already. Redrive all of a group's dead "
-                "letters, or delete its dead-letter topic.",
-                max_redriven_ranges);
-  }
+  if (Status room = check_range_count(state, reader, offsets, start); !room) return room;
   stage_redriven(writer, reader, offsets, start);
 
   for (const QueueKey queue : retry_queues) {

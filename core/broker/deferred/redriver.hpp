@@ -10,8 +10,8 @@
 
 namespace keel::broker {
 
-/// Delivers dead letters again. One append holds each copy and the record that it was made, so a
-/// crash or a second redrive neither loses nor repeats one.
+/// Delivers dead letters again, or discards them. One append holds each copy and the record that it
+/// was made, so a crash or a second redrive neither loses nor repeats one.
 ///
 /// A copy for the consumer group alone goes to its retry topic, which pulls and pops both read.
 ///
@@ -30,8 +30,18 @@ class Redriver {
   Result<RedriveResult> redrive(const RedriveRequest& request, TopicCheck may_send,
                                 Trust trust = Trust::only_the_broker);
   std::vector<RedrivenRange> redriven(std::string_view group, std::int32_t queue_id) const;
+  /// As `Deferring::discard`.
+  Result<DiscardResult> discard(const RedriveRequest& request);
 
  private:
+  /// The dead letters that one append deals with.
+  struct Step {
+    GroupQueue reader;
+    std::vector<QueueOffset> offsets = {};
+    /// Where the next step starts.
+    QueueOffset next = 0;
+  };
+
   struct Copy {
     QueueOffset offset = 0;
     /// The topic that it was first sent to.
@@ -43,6 +53,13 @@ class Redriver {
     bool is_unverified = false;
     Status allowed = {};
   };
+
+  /// Takes the first of the request's dead letters from `from` on.
+  Result<Step> next_step(const RedriveRequest& request, QueueOffset from) const;
+  /// It shortens the step if its messages are large.
+  Result<std::vector<Copy>> read_copies(const RedriveRequest& request, Step& step) const;
+  /// Gives how many were still dead letters.
+  Result<std::int64_t> write_discarded(Step& step);
 
   static Copy copy_of(Message message, const std::string& origin, const RedriveRequest& request);
   /// Makes it a copy of the message that has its id in its topic. It fails if there is none.
@@ -57,6 +74,7 @@ class Redriver {
   CatalogManager& catalog_;
   const Members& members_;
   const Counter redriven_;
+  const Counter discarded_;
 };
 
 }  // namespace keel::broker

@@ -369,6 +369,13 @@ std::string Members::broadcaster_id(SessionId session, std::string_view group) c
   return own != consumers.end() && own->second.broadcasting ? own->second.owned_id : std::string{};
 }
 
+std::string Members::client_id_of(SessionId session, std::string_view group) const {
+  const std::scoped_lock lock{mutex_};
+  const auto& consumers = groups_.consumers(group);
+  const auto own = consumers.find(session);
+  return own == consumers.end() ? std::string{} : own->second.client_id;
+}
+
 std::optional<ConsumerRole> Members::any_role(std::string_view group) const {
   const std::scoped_lock lock{mutex_};
   const auto& consumers = groups_.consumers(group);

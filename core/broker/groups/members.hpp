@@ -43,6 +43,9 @@ class Members {
   /// The client's owned id if it is a broadcasting member of the group; otherwise empty.
   std::string broadcaster_id(SessionId session, std::string_view group) const;
 
+  /// Empty unless the session is a member of the group.
+  std::string client_id_of(SessionId session, std::string_view group) const;
+
   /// The role of one of the group's members, without its subscriptions.
   std::optional<ConsumerRole> any_role(std::string_view group) const;
 

@@ -5,6 +5,17 @@
 
 namespace keel::broker {
 
+std::optional<QueueOffset> lite_reset_target(const State& state, QueueKey queue,
+                                             const OffsetsByQueue& targets) {
+  bool is_concerned = false;
+  const QueueOffset target = first_lite_offset_from(state, queue, [&](QueueKey parent) {
+    const auto found = targets.find(queue_id_of(parent));
+    is_concerned |= found != targets.end();
+    return found == targets.end() ? max_offset : found->second;
+  });
+  return is_concerned ? std::optional{target} : std::nullopt;
+}
+
 void stage_lite_move(Writer& writer, GroupQueue reader, QueueOffset target, int& rows_left) {
   using enum Passage::Reason;
   const State& state = writer.state();

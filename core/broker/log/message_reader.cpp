@@ -1,6 +1,7 @@
 #include "broker/log/message_reader.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "broker/log/archived_queues.hpp"
 #include "broker/log/wall_times.hpp"
@@ -12,7 +13,8 @@ namespace keel::broker {
 namespace {
 
 /// Passes the record on as a message, with the offset and position that the storage gave it.
-Visit visit_as_message(const Record& record, MessageVisitor visit, Status& decoded) {
+[[gnu::flatten]] Visit visit_as_message(const Record& record, MessageVisitor visit,
+                                        Status& decoded) {
   std::string_view payload = record.payload;
   std::optional<Message> message = next_record(payload);
   if (!message) {
@@ -56,6 +58,16 @@ Status MessageReader::read_one(QueueKey queue, QueueOffset offset, MessageSink v
   if (!next) return next.error();
   if (decoded && !is_found) return fail(Cause::not_found, "no message has offset {}", offset);
   return decoded;
+}
+
+Result<Position> MessageReader::position_of(QueueKey queue, QueueOffset offset) const {
+  std::optional<Position> position;
+  const Result<QueueOffset> next =
+      queues_.read_sizes({.queue = queue, .from = offset, .max_scanned = 1}, 0,
+                         [&](RecordSize record) { position = record.position; });
+  if (!next) return next.error();
+  if (!position) return fail(Cause::not_found, "no message has offset {}", offset);
+  return *position;
 }
 
 bool MessageReader::is_in_memory(QueueKey queue, QueueOffset offset) const {
@@ -177,6 +189,27 @@ Status MessageReader::find_stored(KeySearch search, MessageVisitor visit, Reach 
     found = archive_->find_by_key(search, visit_record);
   }
   return found ? decoded : found;
+}
+
+Result<std::vector<TopicId>> MessageReader::topics_with_key(std::string_view key) const {
+  std::set<TopicId> topics;
+  const auto hashes = storage_.key_hashes_ending_in(crc32(key));
+  if (hashes) {
+    for (const std::uint64_t hash : *hashes) topics.insert(static_cast<TopicId>(hash >> 32));
+    topics.erase(0);
+    log_.for_each_row(&State::archived_topics, [&](const State&, TopicId id, const auto& /*row*/) {
+      topics.insert(id);
+      return Visit::proceed;
+    });
+  } else if (hashes.error().cause == Cause::unsupported) {
+    log_.for_each_row(&State::topics, [&](const State&, const std::string&, const Topic& topic) {
+      topics.insert(topic.id);
+      return Visit::proceed;
+    });
+  } else {
+    return hashes.error();
+  }
+  return std::vector<TopicId>{topics.begin(), topics.end()};
 }
 
 Result<QueueOffset> MessageReader::offset_at(QueueKey queue, TimeMs time) const {

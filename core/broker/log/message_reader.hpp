@@ -30,6 +30,8 @@ class MessageReader {
 
   QueueBounds bounds(QueueKey queue) const { return queues_.queue_bounds(queue, commits_.end()); }
 
+  Position committed_end() const { return commits_.end(); }
+
   /// With what is not known to be committed. An earlier leader may have delivered some of that.
   QueueOffset stored_end(QueueKey queue) const {
     return queues_.queue_bounds(queue, end_of_log).end;
@@ -46,6 +48,9 @@ class MessageReader {
 
   /// One message, committed or not. Fails with `not_found` if retention has passed it.
   Status read_one(QueueKey queue, QueueOffset offset, MessageSink visit) const;
+
+  /// Takes it from the index, and fails as `read_one` does.
+  Result<Position> position_of(QueueKey queue, QueueOffset offset) const;
 
   /// Whether `read_one` can do without the disk.
   bool is_in_memory(QueueKey queue, QueueOffset offset) const;
@@ -70,6 +75,9 @@ class MessageReader {
   }
   Status find_stored(KeySearch search, MessageVisitor visit, Reach reach = Reach::both) const;
   Result<QueueOffset> offset_at(QueueKey queue, TimeMs time) const;
+
+  /// Sorted: the topics in which a search for this key may find something.
+  Result<std::vector<TopicId>> topics_with_key(std::string_view key) const;
 
   /// Whether the queue's very first message lies within so many bytes of the log's end, or has yet
   /// to come. It reads no message.

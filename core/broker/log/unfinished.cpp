@@ -35,17 +35,6 @@ std::optional<QueueOffset> first_unread(const State& state, GroupQueue reader) {
   return std::nullopt;
 }
 
-/// Only a group's own dead letters are ever redriven, so for any other queue it counts them all.
-std::int64_t count_not_redriven(const State& state, GroupQueue reader, QueueBounds range) {
-  const QueueOffset from = first_not_redriven(state, reader, range.start);
-  if (from >= range.end) return 0;
-  std::int64_t count = range.end - from;
-  for (const auto& [first, end] : state.redriven.between({reader, from}, {reader, range.end})) {
-    count -= std::min(end, range.end) - first.offset;
-  }
-  return count;
-}
-
 }  // namespace
 
 std::optional<QueueOffset> first_unfinished(const State& state, GroupQueue reader,

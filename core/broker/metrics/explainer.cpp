@@ -5,6 +5,7 @@
 #include <set>
 
 #include "broker/log/leases.hpp"
+#include "broker/log/redriven.hpp"
 #include "broker/state/due_times.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/lite_index.hpp"
@@ -21,15 +22,14 @@ std::string_view id_of(const Message& message) {
 }  // namespace
 
 Result<std::optional<Explainer::Copy>> Explainer::newest_in(const std::string& topic,
-                                                            std::string_view id,
-                                                            Reach reach) const {
+                                                            const Trace& trace, Reach reach) const {
   std::optional<Copy> copy;
   const TopicId topic_id = log_.read()->topics.get(topic).id;
-  if (topic_id == 0) return copy;
+  if (!std::ranges::binary_search(trace.topics, topic_id)) return copy;
   const Status found = messages_.find_stored(
-      {.key_hash = key_hash(topic_id, id)},
+      {.key_hash = key_hash(topic_id, trace.id)},
       [&](const Message& m) {
-        if (id_of(m) != id || m.topic != topic) return Visit::proceed;
+        if (id_of(m) != trace.id || m.topic != topic) return Visit::proceed;
         copy = {topic, queue_key(topic_id, m.queue_id), m.offset, m.position, m.reconsume_times};
         return Visit::stop;
       },
@@ -301,9 +301,32 @@ Explainer::Explanation Explainer::judge_ahead(std::string_view group, GroupQueue
                       role ? "" : "; the group has no members")};
 }
 
+Result<Explainer::Explanation> Explainer::judge_dead_letter(const std::string& group,
+                                                            const Copy& newest, std::string_view id,
+                                                            Reach reach) const {
+  const GroupId group_id = log_.read()->groups.get(group).id;
+  const TopicId topic = topic_of(newest.queue);
+  // A message can die more than once, and is dead for as long as one of its copies is listed.
+  bool is_listed = false;
+  bool was_discarded = false;
+  const auto note = [&](const Message& message) {
+    if (id_of(message) != id) return Visit::proceed;
+    const GroupQueue reader{group_id, queue_key(topic, message.queue_id)};
+    const auto state = log_.read();
+    is_listed = !is_redriven(*state, reader, message.offset);
+    was_discarded = was_discarded || is_discarded(*state, reader, message.offset);
+    return is_listed ? Visit::stop : Visit::proceed;
+  };
+  const Status found = messages_.find_stored({.key_hash = key_hash(topic, id)}, note, reach);
+  if (!found) return found.error();
+  if (was_discarded && !is_listed)
+    return Explanation{Fate::discarded, "it was a dead letter, and has been discarded"};
+  return Explanation{Fate::dead,
+                     fmt::format("it is in {}. See `keel dlq list {}`", newest.topic, group)};
+}
+
 Result<Explainer::Explanation> Explainer::follow(const std::string& group, const Copy& original,
-                                                 std::string_view id,
-                                                 std::span<const Copy> parked) const {
+                                                 const Trace& trace) const {
   if (original.queue == parked_queue) return judge_parked(original);
   if (group.empty()) return Explanation{Fate::waiting, "no group reads this topic"};
 
@@ -312,11 +335,11 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
   const Reach reach =
       messages_.queues().is_in_archive(original.queue, original.offset) ? Reach::both : Reach::log;
   for (const std::string& topic : {retry_topic(group), dead_letter_topic(group)}) {
-    const Result<std::optional<Copy>> copy = newest_in(topic, id, reach);
+    const Result<std::optional<Copy>> copy = newest_in(topic, trace, reach);
     if (!copy) return copy.error();
     if (*copy && (*copy)->position > latest.position) latest = **copy;
   }
-  for (const Copy& copy : parked) {
+  for (const Copy& copy : trace.parked) {
     const bool is_retry = copy.is_pending && copy.topic == retry_topic(group);
     if (is_retry && copy.position > latest.position) latest = copy;
   }
@@ -324,10 +347,8 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
   const std::string retry = fmt::format("retry {}", latest.retries);
   if (latest.queue == parked_queue)
     return Explanation{Fate::retrying, retry + " is due", latest.due};
-  if (latest.topic.starts_with(dead_letter_prefix)) {
-    return Explanation{Fate::dead,
-                       fmt::format("it is in {}. See `keel dlq list {}`", latest.topic, group)};
-  }
+  if (latest.topic.starts_with(dead_letter_prefix))
+    return judge_dead_letter(group, latest, trace.id, reach);
   Result<Explanation> explanation = judge(group, latest);
   if (explanation && explanation->fate == Fate::consumed && may_have_deleted_copy(group, latest)) {
     return Explanation{Fate::passed,
@@ -335,7 +356,7 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
                        "retries or dead letters when those were deleted"};
   }
   if (explanation && explanation->fate == Fate::consumed &&
-      may_have_expired_copy(group, latest, id)) {
+      may_have_expired_copy(group, latest, trace.id)) {
     return Explanation{Fate::passed,
                        "the group's offset is past it, but it may have been among the group's "
                        "retries or dead letters that are no longer kept"};
@@ -349,39 +370,41 @@ Result<Explainer::Explanation> Explainer::follow(const std::string& group, const
 
 Result<std::vector<Whereabouts>> Explainer::by_id(std::string_view only, std::string_view id) {
   // These are read first, so that a message which is delivered meanwhile is found in its topic.
-  const Result<std::vector<Copy>> parked = parked_copies(id);
+  Result<std::vector<Copy>> parked = parked_copies(id);
   if (!parked) return parked.error();
+  Result<std::vector<TopicId>> holders = messages_.topics_with_key(id);
+  if (!holders) return holders.error();
+  const Trace trace{id, std::move(*parked), std::move(*holders)};
 
-  std::vector<std::string> topics{std::string{only}};
-  if (only.empty()) {
-    log_.for_each_row(&State::topics, [&](const State&, const std::string& name, const Topic&) {
-      topics.push_back(name);
-      return Visit::proceed;
-    });
+  std::set<std::string> topics;
+  for (const Copy& copy : trace.parked) topics.insert(copy.topic);
+  for (const TopicId topic : trace.topics) {
+    const auto state = log_.read();
+    if (const std::string* name = state->topics.index().find(topic)) topics.insert(*name);
   }
-  std::erase_if(topics, [](std::string_view name) { return group_of_topic(name).has_value(); });
+  std::erase_if(topics, [&](std::string_view name) {
+    return group_of_topic(name).has_value() || (!only.empty() && name != only);
+  });
 
   // A recent message is explained without the archive, which may be slow or down.
-  Result<std::vector<Whereabouts>> recent = find_in(topics, id, *parked, Reach::log);
+  Result<std::vector<Whereabouts>> recent = find_in(topics, trace, Reach::log);
   if (!recent || !recent->empty() || messages_.archive() == nullptr) return recent;
-  return find_in(topics, id, *parked, Reach::archive);
+  return find_in(topics, trace, Reach::archive);
 }
 
-Result<std::vector<Whereabouts>> Explainer::find_in(std::span<const std::string> topics,
-                                                    std::string_view id,
-                                                    std::span<const Copy> parked,
-                                                    Reach reach) const {
+Result<std::vector<Whereabouts>> Explainer::find_in(const std::set<std::string>& topics,
+                                                    const Trace& trace, Reach reach) const {
   std::vector<Whereabouts> all;
   for (const std::string& topic : topics) {
-    Result<std::optional<Copy>> original = newest_in(topic, id, reach);
+    Result<std::optional<Copy>> original = newest_in(topic, trace, reach);
     if (!original) return original.error();
-    const auto held = std::ranges::find(parked, topic, &Copy::topic);
-    if (held != parked.end() && (held->is_pending || !*original)) *original = *held;
+    const auto held = std::ranges::find(trace.parked, topic, &Copy::topic);
+    if (held != trace.parked.end() && (held->is_pending || !*original)) *original = *held;
     if (!*original) continue;
     for (const std::string& group : groups_of(topic)) {
-      const Result<Explanation> explanation = follow(group, **original, id, parked);
+      const Result<Explanation> explanation = follow(group, **original, trace);
       if (!explanation) return explanation.error();
-      all.push_back({std::string{id}, topic, group, explanation->fate, explanation->detail,
+      all.push_back({std::string{trace.id}, topic, group, explanation->fate, explanation->detail,
                      explanation->until});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <keel/services/explaining.hpp>
 #include <keel/services/inspecting.hpp>
+#include <set>
 
 #include "broker/consume/scanner.hpp"
 #include "broker/groups/members.hpp"
@@ -47,24 +48,34 @@ class Explainer {
     bool is_pending = false;
   };
 
+  /// What is known of the message before any group is looked at.
+  struct Trace {
+    std::string_view id;
+    std::vector<Copy> parked;
+    /// Sorted: the topics that may hold a copy.
+    std::vector<TopicId> topics;
+  };
+
   struct Explanation {
     Fate fate;
     std::string detail;
     TimeMs until = 0;
   };
 
-  Result<std::optional<Copy>> newest_in(const std::string& topic, std::string_view id,
+  Result<std::optional<Copy>> newest_in(const std::string& topic, const Trace& trace,
                                         Reach reach) const;
-  Result<std::vector<Whereabouts>> find_in(std::span<const std::string> topics, std::string_view id,
-                                           std::span<const Copy> parked, Reach reach) const;
+  Result<std::vector<Whereabouts>> find_in(const std::set<std::string>& topics, const Trace& trace,
+                                           Reach reach) const;
   /// Whether the group may have had a retry or a dead letter of it that can no longer be found.
   bool may_have_expired_copy(const std::string& group, const Copy& copy, std::string_view id) const;
   /// The pending ones come first. It leaves out those whose topic has been deleted since.
   Result<std::vector<Copy>> parked_copies(std::string_view id) const;
   static Explanation judge_parked(const Copy& copy);
   bool may_have_deleted_copy(const std::string& group, const Copy& copy) const;
-  Result<Explanation> follow(const std::string& group, const Copy& original, std::string_view id,
-                             std::span<const Copy> parked) const;
+  Result<Explanation> follow(const std::string& group, const Copy& original,
+                             const Trace& trace) const;
+  Result<Explanation> judge_dead_letter(const std::string& group, const Copy& newest,
+                                        std::string_view id, Reach reach) const;
   Result<Explanation> judge(std::string_view group, const Copy& copy) const;
   Result<Explanation> judge_in_lite_topic(std::string_view group, GroupId id, Copy copy) const;
   Result<Explanation> judge_in_queue(std::string_view group, const Copy& copy) const;

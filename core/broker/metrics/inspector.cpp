@@ -24,6 +24,24 @@ Page<Config> page_of(const BrokerLog& log, Table State::* table, std::size_t fir
   return page;
 }
 
+template <typename Table>
+std::vector<std::string> names_after(const BrokerLog& log, Table State::* table,
+                                     const std::string& after, std::size_t count) {
+  constexpr std::size_t names_per_lock = 512;
+  std::vector<std::string> names;
+  while (names.size() < count) {
+    const std::size_t wanted = std::min(count, names.size() + names_per_lock);
+    // Growing it under the lock would move all the names so far.
+    if (names.capacity() < wanted) names.reserve(std::max(wanted, 2 * names.size()));
+    const auto state = log.read();
+    const Table& rows = (*state).*table;
+    auto row = rows.from((names.empty() ? after : names.back()) + '\0');
+    for (; row != rows.end() && names.size() < wanted; ++row) names.push_back(row->first);
+    if (row == rows.end()) break;
+  }
+  return names;
+}
+
 }  // namespace
 
 Page<TopicConfig> Inspector::topics(std::size_t first, std::size_t count) const {
@@ -32,6 +50,14 @@ Page<TopicConfig> Inspector::topics(std::size_t first, std::size_t count) const 
 
 Page<GroupConfig> Inspector::groups(std::size_t first, std::size_t count) const {
   return page_of<GroupConfig>(log_, &State::groups, first, count);
+}
+
+std::vector<std::string> Inspector::topic_names(const std::string& after, std::size_t count) const {
+  return names_after(log_, &State::topics, after, count);
+}
+
+std::vector<std::string> Inspector::group_names(const std::string& after, std::size_t count) const {
+  return names_after(log_, &State::groups, after, count);
 }
 
 // These two take the lock for one look-up at a time, so a long list delays no writer.
@@ -92,6 +118,12 @@ std::optional<TimeMs> Inspector::time_for_age(QueueName queue, QueueOffset offse
     return Visit::stop;
   });
   return time;
+}
+
+std::optional<TimeMs> Inspector::age_ms(QueueName queue, QueueOffset offset) const {
+  const std::optional<TimeMs> time = time_for_age(queue, offset);
+  if (!time) return std::nullopt;
+  return std::max<TimeMs>(log_.clock().to_wall(log_.clock().now_ms()) - *time, 0);
 }
 
 std::optional<TimeMs> Inspector::oldest_time() const {

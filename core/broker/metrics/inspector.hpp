@@ -15,12 +15,16 @@ class Inspector {
 
   Page<TopicConfig> topics(std::size_t first, std::size_t count) const;
   Page<GroupConfig> groups(std::size_t first, std::size_t count) const;
+  /// The first `count` names that come after `after`.
+  std::vector<std::string> topic_names(const std::string& after, std::size_t count) const;
+  std::vector<std::string> group_names(const std::string& after, std::size_t count) const;
   std::vector<std::string> topics_read_by(std::string_view group) const;
   std::vector<std::string> groups_reading(std::string_view topic) const;
 
   std::optional<TimeMs> store_time(QueueName queue, QueueOffset offset) const;
   /// The same moment on the wall clock as it is set now, so that it gives the message's real age.
   std::optional<TimeMs> time_for_age(QueueName queue, QueueOffset offset) const;
+  std::optional<TimeMs> age_ms(QueueName queue, QueueOffset offset) const;
 
   std::optional<TimeMs> oldest_time() const;
   Vitals vitals() const;

@@ -1,5 +1,6 @@
 #include "broker/metrics/lite_inspector.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "broker/log/unfinished.hpp"
@@ -19,6 +20,53 @@ struct Ranking {
 
   std::size_t count = 0;
   std::set<std::pair<std::int64_t, QueueKey>> entries = {};
+};
+
+/// Keeps the first names that a query wants, out of names that come in any order.
+class FirstLiteNames {
+ public:
+  using Entry = std::pair<std::string, QueueKey>;
+
+  explicit FirstLiteNames(const LiteListQuery& query) : query_(query) {}
+
+  void offer(const std::string& name, QueueKey queue) {
+    const bool is_wanted = name.starts_with(query_.prefix) &&
+                           (query_.from.empty() || !precedes(name, query_.from)) &&
+                           (too_late_.empty() || precedes(name, too_late_));
+    if (is_wanted) entries_.emplace_back(name, queue);
+  }
+
+  /// Drops the names that can no longer be among the first, once they are many.
+  void trim() {
+    if (std::ssize(entries_) <= 2 * std::int64_t{query_.count}) return;
+    const auto kept = entries_.begin() + query_.count;
+    std::nth_element(entries_.begin(), kept, entries_.end(), order());
+    too_late_ = kept->first;
+    entries_.erase(kept, entries_.end());
+  }
+
+  std::vector<Entry> take_sorted() {
+    std::sort(entries_.begin(), entries_.end(), order());
+    if (std::ssize(entries_) > query_.count) entries_.resize(query_.count);
+    return std::move(entries_);
+  }
+
+ private:
+  struct Order {
+    bool operator()(const Entry& one, const Entry& other) const {
+      return names->precedes(one.first, other.first);
+    }
+    const FirstLiteNames* names;
+  };
+
+  Order order() const { return {this}; }
+  bool precedes(const std::string& one, const std::string& other) const {
+    return query_.is_descending ? other < one : one < other;
+  }
+
+  const LiteListQuery& query_;
+  std::string too_late_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace
@@ -95,6 +143,37 @@ Result<LiteTopicStats> LiteInspector::stats(const std::string& parent,
                                                });
   }
   return stats;
+}
+
+Result<std::vector<ListedLiteTopic>> LiteInspector::list(const LiteListQuery& query) const {
+  constexpr int names_per_lock = 512;
+  if (query.count < 1 || query.count > LiteListQuery::max_count) {
+    return fail(Cause::invalid_argument, "a list cannot have {} lite topics. Ask for 1 to {}.",
+                query.count, LiteListQuery::max_count);
+  }
+  const Result<TopicId> parent = find_parent(query.parent);
+  if (!parent) return parent.error();
+  // An index by name would add to every lite topic's memory, only for operators' sake.
+  FirstLiteNames first{query};
+  const QueueKey end = whole_topic(*parent);
+  for (QueueKey next = first_lite_key(*parent); next < end; first.trim()) {
+    const auto state = log_.read();
+    const auto rows = state->lite_topics.between(next, end);
+    auto row = rows.begin();
+    for (int left = names_per_lock; left > 0 && row != rows.end(); --left, ++row)
+      first.offer(row->second, row->first);
+    next = row == rows.end() ? end : row->first;
+  }
+
+  std::vector<ListedLiteTopic> listed;
+  for (auto& [name, queue] : first.take_sorted()) {
+    listed.push_back({std::move(name), messages_.bounds(queue)});
+    const auto state = log_.read();
+    const auto places = lite_places_of(*state, queue);
+    if (!places.empty())
+      listed.back().last_stored = log_.clock().to_wall(std::prev(places.end())->second.last_stored);
+  }
+  return listed;
 }
 
 Result<LiteGroupLag> LiteInspector::lag(const std::string& group, const std::string& name,

@@ -18,6 +18,7 @@ class LiteInspector {
 
   Result<LiteOverview> overview(const std::string& parent) const;
   Result<LiteTopicStats> stats(const std::string& parent, const std::string& name) const;
+  Result<std::vector<ListedLiteTopic>> list(const LiteListQuery& query) const;
   Result<LiteGroupLag> lag(const std::string& group, const std::string& name,
                            std::int32_t count) const;
 

@@ -5,6 +5,7 @@
 
 #include "broker/consume/redirects.hpp"
 #include "broker/consume/running_consumers.hpp"
+#include "broker/groups/queue_locks.hpp"
 #include "broker/log/leases.hpp"
 #include "broker/state/lite_index.hpp"
 
@@ -51,6 +52,29 @@ ProgressMeter::Progress ProgressMeter::measure(std::string_view group, GroupQueu
   progress.first_ready = progress.delivered;
   count_leases(reader, start, progress);
   return progress;
+}
+
+std::int64_t ProgressMeter::unfinished_below(std::string_view group, GroupQueue reader,
+                                             QueueOffset limit) const {
+  const QueueOffset start = messages_.bounds(reader.queue).start;
+  if (limit <= start) return 0;
+  const QueueOffset next = std::clamp(position(group, reader), start, limit);
+  Progress progress{{.unfinished = next, .lag = limit - next}};
+  count_leases(reader, start, progress);
+  return progress.lag;
+}
+
+std::string ProgressMeter::last_reader(std::string_view group, QueueName queue) const {
+  const std::optional<GroupQueue> reader = log_.read()->find_reader(group, queue);
+  if (!reader) return {};
+  {
+    const auto state = log_.read();
+    const QueueLock* lock = state->locks.find(*reader);
+    if (lock != nullptr && QueueLocks::is_held(*state, *lock, host_.now_ms()))
+      return lock->client_id;
+  }
+  const std::optional<Traffic::LastPull> pull = traffic_.last_pull(*reader);
+  return pull ? members_.client_id_of(pull->session, group) : std::string{};
 }
 
 void ProgressMeter::for_each_lite_lag(std::string_view group, TopicId parent,

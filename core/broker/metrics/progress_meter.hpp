@@ -29,7 +29,7 @@ class ProgressMeter {
         traffic_(traffic),
         host_(host) {}
 
-  /// It leaves `last_finished` unset.
+  /// It leaves `last_finished`, `lag_age_ms` and `last_reader` unset.
   Progress measure(std::string_view group, QueueName queue) const;
   Progress measure(std::string_view group, GroupQueue reader) const;
 
@@ -40,6 +40,12 @@ class ProgressMeter {
   /// Visits the lite topics of a parent in which the group has unfinished messages.
   void for_each_lite_lag(std::string_view group, TopicId parent,
                          FunctionRef<void(QueueKey, const Progress&)> visit) const;
+
+  /// How many of the messages before `limit` the group has yet to finish.
+  std::int64_t unfinished_below(std::string_view group, GroupQueue reader, QueueOffset limit) const;
+
+  /// As QueueProgress::last_reader.
+  std::string last_reader(std::string_view group, QueueName queue) const;
 
   /// Whether it has running members, and they have messages to finish.
   bool is_at_work(std::string_view group) const;

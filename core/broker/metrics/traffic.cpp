@@ -1,5 +1,6 @@
 #include "broker/metrics/traffic.hpp"
 #include <deque>
+#include <keel/names.hpp>
 #include <thread>
 #include <utility>
 
@@ -66,6 +67,11 @@ void Traffic::add(const Read& read) {
   }
   reader.add(read.amount, now);
   whole(Measure::delivered).add(read.amount, now);
+  if (read.amount.messages > 0 && read.group != tools_group) {
+    delivered_[{0, 0}] += read.amount.messages;
+    delivered_[{topic_of(read.reader.queue), 0}] += read.amount.messages;
+    delivered_[{0, read.reader.group}] += read.amount.messages;
+  }
   whole(read.amount.messages > 0 ? Measure::reads_with_messages : Measure::empty_reads)
       .add({1}, now);
   if (reader.selector != read.selector) {
@@ -146,6 +152,12 @@ TimeMs Traffic::prune(TimeMs now) {
   for_each_entry(sent_back_, [&](const State& state, auto key, const Series&) {
     if (!is_live(state, key)) sent_back_.erase(key);
   });
+  for_each_entry(delivered_, [&](const State& state, auto key, std::uint64_t) {
+    if ((key.first != 0 && state.topics.index().find(key.first) == nullptr) ||
+        (key.second != 0 && state.groups.index().find(key.second) == nullptr)) {
+      delivered_.erase(key);
+    }
+  });
   events.prune();
   return next_prune_ = now + prune_interval_ms;
 }
@@ -211,6 +223,15 @@ Rate Traffic::total(Measure measure) const {
   const std::scoped_lock lock{mutex_};
   const Flow& flow = whole(measure).flow;
   return {flow.messages, flow.body_bytes, seconds_since(started_, now)};
+}
+
+Traffic::Totals Traffic::totals(TopicId topic, GroupId group) const {
+  const std::scoped_lock lock{mutex_};
+  const auto delivered = delivered_.find({topic, group});
+  Totals sum{.delivered = delivered == delivered_.end() ? 0 : delivered->second};
+  if (topic == 0 && group == 0) sum.sent = whole(Measure::sent).flow.messages;
+  for (const auto& [key, series] : starting_with(sent_, topic)) sum.sent += series.flow.messages;
+  return sum;
 }
 
 double Traffic::seconds_since(TimeMs since, TimeMs now) const {

@@ -70,6 +70,13 @@ class Traffic {
     Epoch epoch = 0;
   };
 
+  struct Totals {
+    std::uint64_t sent = 0;
+    std::uint64_t delivered = 0;
+
+    bool operator==(const Totals&) const = default;
+  };
+
   Traffic(const BrokerLog& log, Host host) : events(log), times(host), log_(log), host_(host) {}
 
   TrafficEvents events;
@@ -90,6 +97,10 @@ class Traffic {
   std::optional<Rate> rate(Measure measure, std::string_view topic, std::string_view group,
                            TimeMs since) const;
   Rate total(Measure measure) const;
+
+  /// Of a topic, of a consumer group, or with two zeros of the whole broker. They leave out what
+  /// the tools' group has read, and do not fall when another topic or group is deleted.
+  Totals totals(TopicId topic, GroupId group) const;
 
  private:
   struct Series {
@@ -125,6 +136,8 @@ class Traffic {
   /// The keys of `read_`, by topic.
   std::set<std::pair<TopicId, GroupId>> readers_;
   std::map<std::pair<GroupId, TopicId>, Series> sent_back_;
+  /// Under the arguments of `totals`.
+  std::map<std::pair<TopicId, GroupId>, std::uint64_t> delivered_;
   /// For the whole broker, by Measure.
   std::array<Series, 5> wholes_;
   TimeMs next_prune_ = 0;

@@ -113,6 +113,8 @@ std::optional<GroupQueue> Sweeper::step(Writer& writer) const {
       return sweep_orphans(writer, state.past_filters, next_);
     case Stage::redriven:
       return sweep_orphans(writer, state.redriven, next_);
+    case Stage::discarded:
+      return sweep_orphans(writer, state.discarded, next_);
     case Stage::leases:
       return sweep_orphans(writer, state.leases, next_);
     case Stage::lease_ends:

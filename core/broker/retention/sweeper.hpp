@@ -37,6 +37,7 @@ class Sweeper {
     histories,
     past_filters,
     redriven,
+    discarded,
     leases,
     lease_ends,
     expired_leases,

@@ -29,6 +29,9 @@ struct MessageKeys {
     if (seen.name == property::lite_topic) lite_topic = seen.value;
   }
 
+  /// Whether it is the unique key or one of the others.
+  bool has(std::string_view key) const { return unique_key == key || includes_key(keys, key); }
+
   /// The unique key too.
   void for_each_key(const auto& visit) const {
     if (!unique_key.empty()) visit(unique_key);

@@ -26,7 +26,7 @@ Status State::apply(std::string_view changes) {
 std::size_t State::lease_bytes() const { return 192 * leases.size(); }
 
 std::size_t State::bytes() const {
-  return lease_bytes() + pop_filters.index().total + (80 * redriven.size()) +
+  return lease_bytes() + pop_filters.index().total + (80 * (redriven.size() + discarded.size())) +
          (1'024 * topics.size()) + (512 * groups.size()) + (256 * request_modes.size()) +
          (128 * (locks.size() + half_messages.size())) +
          (80 * (offsets.size() + expired_unread.size() + resets.size() + subscriptions.size())) +

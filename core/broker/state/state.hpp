@@ -79,8 +79,8 @@ struct State {
 
   /// The filters that a consumer group has popped with or subscribed to in the last 2 minutes.
   Table<28, PopFilterKey, PopFilter, PopFilterBytes> pop_filters;
-  /// Each row is a range of dead letters that were redriven, from its key up to its value. Ranges
-  /// never touch. log/redriven.hpp reads them.
+  /// Each row is a range of dead letters that were redriven or discarded, from its key up to its
+  /// value. Ranges never touch. log/redriven.hpp reads them.
   Table<29, LeasedMessage, QueueOffset> redriven;
 
   /// Under `topic_reader` keys. A broadcasting group has none.
@@ -109,6 +109,8 @@ struct State {
   Table<46, std::uint8_t, ArchiveProgress> archive;
   /// Writers and lineages, and whether this broker may delete objects whose names start with them.
   Table<47, std::string, bool> archive_prefixes;
+  /// The parts of the ranges in `redriven` that were discarded, in the same form.
+  Table<48, LeasedMessage, QueueOffset> discarded;
 
   static constexpr std::uint8_t only_row = 0;
 
@@ -206,7 +208,7 @@ struct State {
                     s.redriven, s.subscriptions, s.known_readers, s.member_redirects, s.histories,
                     s.past_filters, s.accounts, s.lite_topics, s.lite_places, s.lite_subscriptions,
                     s.plugin_rows, s.queue_starts, s.archived_objects, s.archived_topics, s.archive,
-                    s.archive_prefixes);
+                    s.archive_prefixes, s.discarded);
   }
 };
 

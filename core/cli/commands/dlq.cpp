@@ -4,16 +4,12 @@
 
 #include "admin/dead_letters.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/framework/message_pages.hpp"
 #include "cli/framework/remote.hpp"
 #include "cli/framework/terminal.hpp"
 
 namespace keel::cli {
 namespace {
-
-struct DeadLetterQuery {
-  std::string group;
-  std::size_t count = 100;
-};
 
 Json dead_letter_row(const client::Received& message) {
   constexpr int most_characters = 60;
@@ -25,31 +21,27 @@ Json dead_letter_row(const client::Received& message) {
           {"body", fmt::format("{:.{}}", message.body, most_characters)}};
 }
 
-Status show_dead_letters(const Remote& remote, const DeadLetterQuery& query) {
+Status show_dead_letters(const Remote& remote, admin::DeadLetterList list) {
   constexpr std::string_view none = "there are no dead letters";
-  if (query.group.empty()) return remote.show(list_groups_with_dead_letters(remote.cluster), none);
-  const auto messages = list_dead_letters(remote.cluster, query.group, query.count + 1);
+  if (list.group.empty()) return remote.show(list_groups_with_dead_letters(remote.cluster), none);
+  const auto messages =
+      read_pages(list.paging, [&] { return list_dead_letters(remote.cluster, list); });
   if (!messages) return messages.error();
   Json rows = Json::array();
-  for (const client::Received& message : *messages) {
-    if (rows.size() < query.count)
-      rows.push_back((remote.wants_json ? admin::message_json : dead_letter_row)(message));
-  }
-  if (messages->size() > rows.size()) {
-    print_error(fmt::format("these are the oldest {}. Raise --count for more.", rows.size()));
-  }
+  for (const client::Received& message : *messages)
+    rows.push_back((remote.wants_json ? admin::message_json : dead_letter_row)(message));
   return remote.show(rows, none);
 }
 
 Command dlq_list() {
-  const auto query = std::make_shared<DeadLetterQuery>();
-  return on_cluster({.name = "list",
-                     .summary = "List a group's dead letters, or the groups that have any",
-                     .examples = {"keel dlq list", "keel dlq list billing --json"},
-                     .options = {{"group", "GROUP", "The consumer group", group_name(query->group)},
-                                 {"--count", "N", "The most to list. Default: 100",
-                                  number(query->count, 1, 100'000)}}},
-                    [query](const Remote& remote) { return show_dead_letters(remote, *query); });
+  const auto list = std::make_shared<admin::DeadLetterList>();
+  return on_cluster(
+      {.name = "list",
+       .summary = "List a group's dead letters, or the groups that have any",
+       .examples = {"keel dlq list", "keel dlq list billing --json"},
+       .options = with_paging_options(
+           {{"group", "GROUP", "The consumer group", group_name(list->group)}}, list->paging)},
+      [list](const Remote& remote) { return show_dead_letters(remote, *list); });
 }
 
 Command dlq_redrive() {
@@ -74,12 +66,38 @@ Command dlq_redrive() {
       });
 }
 
+Command dlq_discard() {
+  const auto request = std::make_shared<admin::Discard>();
+  return on_cluster({.name = "discard",
+                     .summary = "Give up a group's dead letters for good",
+                     .notes = "They are no longer listed, and can never be redriven.",
+                     .examples = {"keel dlq discard billing --all"},
+                     .options = {{"group", "GROUP", "The consumer group",
+                                  group_name(request->group), Times::once},
+                                 {"--id", "ID", "Only this one", text(request->id)},
+                                 {"--all", "", "All of them", flag(request->all)}},
+                     .check =
+                         [request] {
+                           return request->id.empty() == request->all
+                                      ? Status{}
+                                      : misuse("give either --id or --all");
+                         }},
+                    [request](const Remote& remote) {
+                      const Result<Json> discarded = [&] {
+                        Progress progress{"discarded"};
+                        return discard_dead_letters(remote.cluster, *request, std::ref(progress));
+                      }();
+                      return remote.confirm(
+                          discarded, "discarded {discarded} dead letter{discarded:s} of {group}");
+                    });
+}
+
 }  // namespace
 
 Command dlq_command() {
   return {.name = "dlq",
           .summary = "Work with dead letters",
-          .subcommands = {dlq_list(), dlq_redrive()}};
+          .subcommands = {dlq_list(), dlq_redrive(), dlq_discard()}};
 }
 
 }  // namespace keel::cli

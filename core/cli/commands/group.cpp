@@ -1,10 +1,11 @@
 // `keel group`
 
+#include "admin/group_changes.hpp"
 #include "admin/groups.hpp"
-#include "admin/progress.hpp"
+#include "admin/reset.hpp"
+#include "admin/setting_values.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
-#include "cli/framework/retention_options.hpp"
 
 namespace keel::cli {
 namespace {
@@ -16,7 +17,7 @@ Option group_argument(std::string& name) {
 Command group_list() {
   const auto all = std::make_shared<bool>();
   return on_cluster({.name = "list",
-                     .summary = "List the groups, with their members and lag",
+                     .summary = "List the groups, with their members, lag and dead letters",
                      .examples = {"keel group list"},
                      .options = {{"--all", "", "With the system's groups", flag(*all)}}},
                     [all](const Remote& remote) {
@@ -44,11 +45,11 @@ Command group_set() {
                     "keel group set billing --dead-letter-retention 30d"},
        .options = {group_argument(change->name),
                    {"--max-retries", "N", "Before a message is dead-lettered",
-                    number(change->max_retries, 0, 1'000'000'000)},
+                    number(change->max_retries, 0, admin::most_retries)},
                    {"--allocator", "NAME", "Bind it to this plugin; '' unbinds it",
                     parsed(change->allocator,
                            [](const std::string& typed) { return Result<std::string>{typed}; })},
-                   choice("--start", "rocketmq|first|last", "On a topic that it has not read",
+                   choice("--start", admin::start_words, "On a topic that it has not read",
                           text(change->start)),
                    {"--fifo", "true|false", "Deliver in order to gRPC consumers",
                     parsed(change->fifo, parse_boolean)},
@@ -56,18 +57,18 @@ Command group_set() {
                     "Read this topic's lite topics, in order; '' ends that",
                     parsed(change->lite_parent,
                            [](const std::string& typed) { return Result<std::string>{typed}; })},
-                   choice("--lite-model", "shared|exclusive|wildcard",
-                          "Which member gets a lite topic", text(change->lite_model)),
+                   choice("--lite-model", admin::lite_model_words, "Which member gets a lite topic",
+                          text(change->lite_model)),
                    {"--broadcast", "true|false", "Whether its members may use broadcasting",
                     parsed(change->broadcast, parse_boolean)},
                    {"--enabled", "true|false", "Whether it may consume",
                     parsed(change->enabled, parse_boolean)},
                    {"--dead-letter-retention", "DURATION",
                     "How long they are kept; or forever; or default, the log's",
-                    parsed(change->dead_letter_retention.time, parse_retention_time)},
+                    parsed(change->dead_letter_retention.time, admin::parse_retention_time)},
                    {"--dead-letter-retention-size", "SIZE",
                     "How much of them each broker group keeps; or default",
-                    parsed(change->dead_letter_retention.size, parse_retention_size)},
+                    parsed(change->dead_letter_retention.size, admin::parse_retention_size)},
                    {"--force", "", "Shorten that retention even if there are dead letters",
                     flag(change->force)}}},
       [change](const Remote& remote) {
@@ -86,7 +87,8 @@ Command group_reset() {
                    {"--to", "first|last|TIME", "Where it goes on from",
                     parsed(reset->to, parse_start), Times::once},
                    {"--topic", "TOPIC", "Default: all that it reads", topic_name(reset->topic)},
-                   {"--dry-run", "", "Only show what would change", flag(reset->is_dry_run)}}},
+                   {"--dry-run", "", "Only show what would be skipped or repeated",
+                    flag(reset->is_dry_run)}}},
       [reset](const Remote& remote) {
         return remote.show(reset_group(remote.cluster, *reset), "there is no queue to reset");
       });

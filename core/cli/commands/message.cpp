@@ -1,9 +1,8 @@
 // `keel message`
 
-#include <fmt/core.h>
-
-#include "admin/messages.hpp"
+#include "admin/search.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/framework/message_pages.hpp"
 #include "cli/framework/remote.hpp"
 #include "cli/framework/tables.hpp"
 #include "cli/framework/terminal.hpp"
@@ -11,15 +10,12 @@
 namespace keel::cli {
 namespace {
 
-Status show_found(const Remote& remote, const admin::Search& search) {
-  const auto found = find_messages(remote.cluster, search);
+Status show_found(const Remote& remote, admin::Search search) {
+  const auto found =
+      read_pages(search.paging, [&] { return find_messages(remote.cluster, search); });
   if (!found) return found.error();
-  if (found->size() >= admin::most_found) {
-    print_error(fmt::format("there may be more: a topic gives its newest {} on each broker group.",
-                            admin::most_found));
-  }
   Json messages = Json::array();
-  for (const client::Received& message : *found) messages.push_back(admin::message_json(message));
+  for (const admin::Preview& message : *found) messages.push_back(found_json(message));
   if (remote.wants_json) return remote.show(messages);
   for (const Json& message : messages) {
     if (&message != &messages.front()) print_line("");
@@ -33,13 +29,14 @@ Command message_find() {
   return on_cluster(
       {.name = "find",
        .summary = "Show the messages that have an id or a key",
-       .notes = "Shows the newest 64 from each topic on each broker group.",
+       .notes = "It also finds the messages that wait for a timer or a transaction.",
        .examples = {"keel message find orders --key order-7",
                     "keel message find --id 7F000001A3C41B2C9D5E0F4A21C80000"},
-       .options = {{"topic", "TOPIC", "Default: every topic", topic_name(search->topic)},
-                   {"--id", "ID", "The producer's, or the one that the broker gave",
-                    text(search->id)},
-                   {"--key", "KEY", "One of the message's keys", text(search->key)}},
+       .options = with_paging_options(
+           {{"topic", "TOPIC", "Default: every topic", topic_name(search->topic)},
+            {"--id", "ID", "The producer's, or the one that the broker gave", text(search->id)},
+            {"--key", "KEY", "One of the message's keys", text(search->key)}},
+           search->paging),
        .check =
            [search] {
              return search->id.empty() == search->key.empty() ? misuse("give either --id or --key")
@@ -55,7 +52,7 @@ Command message_explain() {
        .summary = "Tell, for each group, what has become of a message",
        .notes =
            "It is waiting, scheduled, in flight, consumed, being retried, dead, filtered out,\n"
-           "skipped, before start, passed or withdrawn.",
+           "discarded, skipped, before start, passed or withdrawn.",
        .examples = {"keel message explain 7F000001A3C41B2C9D5E0F4A21C80000"},
        .options = {{"id", "ID", "The producer's, or the one that the broker gave", text(search->id),
                     Times::once},

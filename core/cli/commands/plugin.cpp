@@ -107,13 +107,14 @@ Command plugin_check() {
 
 Command plugin_list() {
   const auto broker = std::make_shared<std::string>();
-  return on_cluster({.name = "list",
-                     .summary = "List what the running brokers have loaded",
-                     .examples = {"keel plugin list", "keel plugin list --broker broker-a --json"},
-                     .options = {{"--broker", "NAME", "Only this broker group", text(*broker)}}},
-                    [broker](const Remote& remote) {
-                      return remote.show(list_plugins(remote.cluster, *broker));
-                    });
+  return on_cluster(
+      {.name = "list",
+       .summary = "List what the running brokers have loaded, with its state and cost",
+       .examples = {"keel plugin list", "keel plugin list --broker broker-a --json"},
+       .options = {{"--broker", "NAME", "Only this broker group", text(*broker)}}},
+      [broker](const Remote& remote) {
+        return remote.show(list_plugins(remote.cluster, *broker));
+      });
 }
 
 }  // namespace

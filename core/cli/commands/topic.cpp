@@ -1,12 +1,11 @@
 // `keel topic`
 
-#include <keel/services/catalog.hpp>
-
 #include "admin/copy.hpp"
+#include "admin/setting_values.hpp"
+#include "admin/topic_changes.hpp"
 #include "admin/topics.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
-#include "cli/framework/retention_options.hpp"
 #include "cli/framework/terminal.hpp"
 #include "common/limits.hpp"
 
@@ -17,11 +16,6 @@ Option topic_argument(std::string& name) {
   return {"topic", "TOPIC", "The topic", topic_name(name), Times::once};
 }
 
-Result<std::int32_t> parse_access(const std::string& typed) {
-  return (typed.starts_with("read") ? permission::read : 0) |
-         (typed.ends_with("write") ? permission::write : 0);
-}
-
 std::vector<Option> topic_settings(admin::TopicChange& change) {
   return {
       topic_argument(change.name),
@@ -29,14 +23,14 @@ std::vector<Option> topic_settings(admin::TopicChange& change) {
        number(change.queues, 1, max_queues_per_topic)},
       {"--write-queues", "N", "How many of them producers use. Default: all, unless it was lowered",
        number(change.write_queues, 1, max_queues_per_topic)},
-      choice("--message-type", "mixed|normal|fifo|delay|transaction|priority|lite",
-             "The messages that it takes", text(change.type)),
-      choice("--access", "read_write|read|write|none", "What clients may do",
-             parsed(change.permissions, parse_access)),
+      choice("--message-type", admin::message_type_words, "The messages that it takes",
+             text(change.type)),
+      choice("--access", admin::access_words, "What clients may do",
+             parsed(change.permissions, admin::parse_access)),
       {"--retention", "DURATION", "How long it keeps messages; or forever; or default, the log's",
-       parsed(change.retention.time, parse_retention_time)},
+       parsed(change.retention.time, admin::parse_retention_time)},
       {"--retention-size", "SIZE", "How much it keeps on each broker group; or default, no limit",
-       parsed(change.retention.size, parse_retention_size)},
+       parsed(change.retention.size, admin::parse_retention_size)},
       {"--broker", "NAME", "Only on this broker group", text(change.broker)},
       {"--cluster", "NAME", "Only in this cluster", text(change.cluster)}};
 }
@@ -74,9 +68,7 @@ Command topic_update() {
        .options = options,
        .check =
            [change] {
-             const bool changes = change->queues || change->write_queues || change->permissions ||
-                                  !change->type.empty() || change->retention.is_set();
-             return changes ? Status{} : misuse("give a setting to change");
+             return change->has_settings() ? Status{} : misuse("give a setting to change");
            }},
       [change](const Remote& remote) {
         const Result<Json> updated = update_topic(remote.cluster, *change);

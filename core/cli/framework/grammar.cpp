@@ -47,7 +47,7 @@ Result<bool> parse_boolean(const std::string& text) {
 }
 
 Result<client::Duration> parse_duration(const std::string& text) {
-  const Result<std::int64_t> ms = kernel::parse_quantity(text, duration_units);
+  const Result<std::int64_t> ms = parse_quantity(text, duration_units);
   if (!ms) return ms.error();
   return client::Duration{*ms};
 }

@@ -106,6 +106,12 @@ LogView Catalog::find_key_in_tail(std::uint64_t hash, std::vector<Position>& pos
   return view_locked();
 }
 
+LogView Catalog::find_hashes_in_tail(std::uint32_t bits, std::vector<std::uint64_t>& hashes) const {
+  const std::scoped_lock lock(mutex_);
+  hashes = tail_.find_hashes(bits);
+  return view_locked();
+}
+
 void Catalog::place(std::span<const RecordDraft> records, std::span<Placement> placements) {
   const std::scoped_lock lock(mutex_);
   tail_.place(records, placements);

@@ -66,6 +66,8 @@ class Catalog {
   Result<bool> has_record_at(Position position) const;
   /// Fills `positions` from the tail, oldest first. The view's runs hold the rest.
   LogView find_key_in_tail(std::uint64_t hash, std::vector<Position>& positions) const;
+  /// The same for the key hashes that have these lower 32 bits.
+  LogView find_hashes_in_tail(std::uint32_t bits, std::vector<std::uint64_t>& hashes) const;
 
   /// Says where the records would go. Nothing moves until their frames are published.
   void place(std::span<const RecordDraft> records, std::span<Placement> placements);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -224,6 +225,19 @@ Status LogStorage::find_by_key(const KeySearch& search, RecordVisitor visit) con
     outcome = visit_key_hits(view, *found, search, visit);
   }
   return outcome ? Status() : outcome.error();
+}
+
+Result<std::vector<std::uint64_t>> LogStorage::key_hashes_ending_in(std::uint32_t bits) const {
+  std::vector<std::uint64_t> in_tail;
+  const LogView view = catalog_.find_hashes_in_tail(bits, in_tail);
+  std::set<std::uint64_t> hashes{in_tail.begin(), in_tail.end()};
+  for (std::size_t i = 0; i < view.layout->runs.size(); ++i) {
+    const auto found =
+        view.layout->read_run(i, [&](const Run& run) { return run.find_hashes(bits); });
+    if (!found) return found.error();
+    hashes.insert(found->begin(), found->end());
+  }
+  return std::vector<std::uint64_t>{hashes.begin(), hashes.end()};
 }
 
 Result<Visit> LogStorage::visit_key_hits(const LogView& view, std::span<const Position> hits,

@@ -28,6 +28,7 @@ class LogStorage : public Storage {
                                  FunctionRef<void(RecordSize)> visit) const final;
   Status read_at(Position position, FunctionRef<void(const Record&)> visit) const final;
   Status find_by_key(const KeySearch& search, RecordVisitor visit) const final;
+  Result<std::vector<std::uint64_t>> key_hashes_ending_in(std::uint32_t bits) const final;
   Result<QueueOffset> find_by_time(QueueKey queue, TimeMs time) const final;
 
   QueueBounds queue_bounds(QueueKey queue, Position before) const final {

@@ -40,6 +40,14 @@ std::vector<Position> positions_of(std::span<const KeyEntry> keys, std::uint64_t
   return positions;
 }
 
+std::vector<std::uint64_t> hashes_ending_in(std::span<const KeyEntry> keys, std::uint32_t bits) {
+  std::vector<std::uint64_t> hashes;
+  for (const KeyEntry& key : keys) {
+    if (static_cast<std::uint32_t>(key.hash) == bits) hashes.push_back(key.hash);
+  }
+  return hashes;
+}
+
 std::size_t Run::Header::entries_at() const {
   return sizeof(Header) + (queue_count * sizeof(DirectoryEntry));
 }
@@ -169,6 +177,23 @@ std::vector<Position> Run::find_key(std::uint64_t hash) const {
     keys = {equal.begin(), equal.end()};
   }
   return positions_of(keys, hash);
+}
+
+std::vector<std::uint64_t> Run::find_hashes(std::uint32_t bits) const {
+  const auto keys =
+      array_at<const KeyEntry>(bytes_.data.get() + header_.keys_at(), header_.key_count);
+  if (form_ != Form::serialized) return hashes_ending_in(keys, bits);
+  // Two searches for each value of the upper bits leave most of the file unread.
+  constexpr std::uint64_t lower_bits = 0xFFFF'FFFF;
+  std::vector<std::uint64_t> hashes;
+  for (auto key = keys.begin(); key != keys.end();) {
+    const std::uint64_t wanted = (key->hash & ~lower_bits) | bits;
+    const auto end =
+        std::ranges::upper_bound(key + 1, keys.end(), wanted | lower_bits, {}, &KeyEntry::hash);
+    if (std::ranges::binary_search(key, end, wanted, {}, &KeyEntry::hash)) hashes.push_back(wanted);
+    key = end;
+  }
+  return hashes;
 }
 
 }  // namespace keel::storage

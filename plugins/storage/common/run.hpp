@@ -69,6 +69,8 @@ bool has_entry_at(std::span<const QueueEntry> entries, Position position);
 
 /// Where `hash` occurs in `keys`, in their order.
 std::vector<Position> positions_of(std::span<const KeyEntry> keys, std::uint64_t hash);
+/// The hashes in `keys` that have these lower 32 bits. It may repeat one.
+std::vector<std::uint64_t> hashes_ending_in(std::span<const KeyEntry> keys, std::uint32_t bits);
 
 class Run;
 using RunPtr = std::shared_ptr<const Run>;
@@ -105,6 +107,8 @@ class Run {
   std::span<const QueueEntry> entries(const DirectoryEntry& queue) const;
   /// Oldest first.
   std::vector<Position> find_key(std::uint64_t hash) const;
+  /// As `hashes_ending_in`.
+  std::vector<std::uint64_t> find_hashes(std::uint32_t bits) const;
 
  private:
   struct Header {

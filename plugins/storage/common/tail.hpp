@@ -40,6 +40,9 @@ class Tail {
   const Queue* find(QueueKey queue) const;
   /// Oldest first.
   std::vector<Position> find_key(std::uint64_t hash) const { return positions_of(keys_, hash); }
+  std::vector<std::uint64_t> find_hashes(std::uint32_t bits) const {
+    return hashes_ending_in(keys_, bits);
+  }
   bool has_record_at(Position position) const;
 
   /// Says where the records would go. Nothing moves until they are added.

@@ -89,6 +89,10 @@ class EncryptedStorage final : public ForwardingStorage {
     });
   }
 
+  Result<std::vector<std::uint64_t>> key_hashes_ending_in(std::uint32_t bits) const override {
+    return wrapped().key_hashes_ending_in(bits);
+  }
+
   Result<Position> append_raw(std::string_view appends,
                               FunctionRef<void(const Record&)> visit) override {
     if (!halted_) return halted_.error();

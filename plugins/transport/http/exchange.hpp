@@ -5,8 +5,14 @@
 #include <memory>
 #include <stop_token>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace keel::http {
+
+inline constexpr const char* json_type = "application/json";
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
 
 struct Request {
   std::string method;
@@ -32,6 +38,7 @@ struct Response {
   unsigned status = 200;
   std::string type = "text/plain; charset=utf-8";
   std::string body = {};
+  Headers headers = {};
   /// Keeps the body charged to the memory budget until it has been written.
   std::shared_ptr<void> memory = {};
 };

@@ -6,55 +6,15 @@
 #include <fmt/core.h>
 
 #include <future>
-#include <keel/services/catalog.hpp>
-#include <keel/services/inspecting.hpp>
-#include <keel/services/inventory.hpp>
+#include <keel/services/clustering.hpp>
 #include <keel/services/liveness.hpp>
-#include <keel/services/local_ports.hpp>
 
-#include "common/forwarding.hpp"
 #include "common/text.hpp"
-#include "http/api.hpp"
-#include "http/metrics.hpp"
+#include "http/assets.hpp"
+#include "http/metrics/metrics.hpp"
 
 namespace keel::http {
 namespace {
-
-constexpr const char* json_type = "application/json";
-
-struct Asset {
-  std::string_view path;
-  std::string_view text;
-};
-
-constexpr auto assets = std::to_array<Asset>({
-#include <assets.inc>
-#include <keel/services/clustering.hpp>
-});
-
-unsigned status_for(Cause cause) {
-  switch (cause) {
-    case Cause::invalid_argument:
-    case Cause::invalid_filter:
-      return 400;
-    case Cause::forbidden:
-      return 403;
-    case Cause::not_found:
-    case Cause::no_such_topic:
-    case Cause::no_such_group:
-      return 404;
-    case Cause::unavailable:
-    case Cause::unconfirmed:
-      return 503;
-    default:
-      return 500;
-  }
-}
-
-Response refusal(const Error& error, unsigned status = 0) {
-  return {status != 0 ? status : status_for(error.cause), json_type,
-          admin::to_text({{"error", error.message}}) + "\n"};
-}
 
 Response probe_response(const Status& status) {
   return status ? Response{.body = "ok\n"}
@@ -62,11 +22,9 @@ Response probe_response(const Status& status) {
 }
 
 Response serve_asset(std::string_view path) {
-  const auto* asset = std::ranges::find(assets, path == "/" ? "/index.html" : path, &Asset::path);
-  if (asset == assets.end()) return refusal({Cause::not_found, "there is no such page. See /."});
-  const std::string_view suffix = asset->path.substr(asset->path.rfind('.') + 1);
-  return {.type = fmt::format("text/{}; charset=utf-8", suffix == "js" ? "javascript" : suffix),
-          .body = std::string{asset->text}};
+  const std::optional<Asset> asset = find_asset(path);
+  if (!asset) return refusal({Cause::not_found, "there is no such page. See /."});
+  return {.type = std::string{asset->media_type}, .body = std::string{asset->text}};
 }
 
 std::string without_port(std::string_view host) {
@@ -95,21 +53,13 @@ Response Router::route(const Request& request) const {
 
   const Result<Caller> caller = authenticate(request);
   if (!caller) return refusal(caller.error(), 401);
-  if (request.path.starts_with("/api/"))
-    return within_budget([&] { return call_api(request, *caller); });
+  if (request.path.starts_with("/api/")) {
+    const Status own = check_origin(request);
+    return own ? api_.serve(request, *caller) : refusal(own.error());
+  }
   if (request.method != "GET") return refusal({Cause::invalid_argument, "use GET."}, 405);
   if (request.path != "/metrics") return serve_asset(request.path);
-  return within_budget([&] { return metrics(*caller); });
-}
-
-Response Router::within_budget(FunctionRef<Response()> build) const {
-  if (const Status room = memory_.check_room(bytes_per_response, "another response"); !room) {
-    return refusal(room.error(), 503);
-  }
-  const std::shared_ptr<void> while_building = memory_.hold(bytes_per_response);
-  Response response = build();
-  response.memory = memory_.hold(response.body.capacity());
-  return response;
+  return metrics_memory_.build_large([&] { return metrics(*caller); });
 }
 
 Response Router::metrics(const Caller& caller) const {
@@ -138,7 +88,8 @@ Result<Caller> Router::authenticate(const Request& request) const {
   }
   const auto user = claimed.empty() ? context_.guard.authenticate_certificate(name, request.from)
                                     : context_.guard.authenticate({name, request.from, secret});
-  if (!user && name.empty())
+  // A browser asks for the console without credentials first, and only then has its user log in.
+  if (!user && name.empty() && !find_asset(request.path))
     context_.guard.audit({.address = request.from}, "log in", {}, user.error());
   if (!user) return user.error();
   return Caller{*user, request.from};
@@ -167,46 +118,6 @@ Status Router::check_origin(const Request& request) const {
   }
   return Error{Cause::forbidden,
                "a change must come from this site, with Content-Type: application/json."};
-}
-
-Response Router::call_api(const Request& request, const Caller& caller) const {
-  if (const Status own = check_origin(request); !own) return refusal(own.error());
-  const Operation* operation = find_operation(request.path);
-  if (operation == nullptr) return refusal({Cause::not_found, "the API has no such path."});
-  if (request.method != operation->method) {
-    return refusal({Cause::invalid_argument, fmt::format("use {}.", operation->method)}, 405);
-  }
-  const Result<Arguments> arguments = Arguments::of(request, operation->argument_names);
-  if (!arguments) return refusal(arguments.error());
-  // An operation asks every broker in this node's name, so the client's rights are checked here.
-  for (const Need& need : operation->needs(*arguments)) {
-    if (const Status allowed = context_.guard.authorize(caller, need); !allowed)
-      return refusal(allowed.error());
-  }
-
-  const bool is_change = request.method != "GET";
-  const Credentials node = is_change ? forwarding_credentials(context_.guard, caller)
-                                     : forwarding_credentials(context_.guard);
-  const client::Connection connection{
-      .nameservers = context_.inventory.name_servers(),
-      .client_id = "keel-console",
-      .on_error = [this](const Error& error) { host_.debug(error.message); },
-      .user = node.user,
-      .secret = node.secret,
-      .open_socket = std::bind_front(&LocalPorts::connect, &context_.local_ports)};
-  if (connection.nameservers.empty()) {
-    return refusal({Cause::unavailable,
-                    "the API works through a name server. Set nameserver_listen under "
-                    "[transport.remoting], or nameservers under [broker]."});
-  }
-  std::unique_lock turn{previews_mutex_, std::defer_lock};
-  if (operation->previews_bodies) turn.lock();
-  admin::Cluster cluster{connection, node_tls_};
-  const Result<admin::Json> answer = operation->run(cluster, *arguments);
-  if (is_change)
-    context_.guard.audit(caller, "call API", request.path, answer ? Status{} : answer.error());
-  if (!answer) return refusal(answer.error());
-  return {.type = json_type, .body = admin::to_text(*answer) + "\n"};
 }
 
 }  // namespace keel::http

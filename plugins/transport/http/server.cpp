@@ -80,9 +80,10 @@ bool respond(Stream& stream, Response response, bool keeps_alive, bool has_body 
   beast::response<beast::string_body> message{beast::int_to_status(response.status), 11,
                                               std::move(response.body)};
   message.set("Content-Type", response.type);
+  for (const auto& [name, value] : response.headers) message.set(name, value);
   message.set("Cache-Control", "no-store");
   message.set("Content-Security-Policy",
-              "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'");
+              "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'");
   message.set("X-Content-Type-Options", "nosniff");
   if (response.status == 401)
     message.set("WWW-Authenticate", R"(Basic realm="Keel", charset="UTF-8")");

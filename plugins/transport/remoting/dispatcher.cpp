@@ -35,10 +35,12 @@ Status identify(const RemotingContext& context, Peer& peer, const Command& reque
           : context.guard.authenticate({request.fields.find(user_field).value_or(""),
                                         peer.address(), signature, signed_parts(request),
                                         is_audited});
-  if (const User* known = user ? user->get() : nullptr; known != peer.caller->user.get()) {
+  // One connection from another node can carry the calls of several clients.
+  std::string client = forwarded_client(request.fields.find(user_field).value_or(""));
+  const User* const known = user ? user->get() : nullptr;
+  if (known != peer.caller->user.get() || client != peer.caller->forwarded_for) {
     peer.caller = std::make_shared<Caller>(
-        Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id,
-               forwarded_client(request.fields.find(user_field).value_or(""))});
+        Caller{user ? *user : nullptr, peer.address(), peer.caller->client_id, std::move(client)});
   }
   return user ? Status{} : user.error();
 }
@@ -113,6 +115,7 @@ Dispatcher Dispatcher::for_broker() {
   add_pull_handlers(dispatcher);
   add_send_handlers(dispatcher);
   add_stats_handlers(dispatcher);
+  add_summary_handlers(dispatcher);
   add_testing_handlers(dispatcher);
   add_topic_handlers(dispatcher);
   return dispatcher;

@@ -157,6 +157,7 @@ void add_proxy_handlers(Dispatcher& dispatcher);
 void add_pull_handlers(Dispatcher& dispatcher);
 void add_send_handlers(Dispatcher& dispatcher);
 void add_stats_handlers(Dispatcher& dispatcher);
+void add_summary_handlers(Dispatcher& dispatcher);
 void add_testing_handlers(Dispatcher& dispatcher);
 void add_topic_handlers(Dispatcher& dispatcher);
 

@@ -82,18 +82,22 @@ void check_stranded(const std::string& name, const Survey::Group& group, Finding
   }
 }
 
-void check_group(Cluster& cluster, const Survey& survey, const std::string& name,
-                 const Survey::Group& before, const Survey::Group& after, Findings& findings) {
-  check_order(name, before, after, findings);
-  check_stranded(name, after, findings);
-  std::map<std::string, Movement> by_topic;
+void check_failing(const std::string& name, const Survey::Group& group, Findings& findings) {
   std::set<std::string> failing;
-  for (const auto& [queue, position] : after.positions) {
+  for (const auto& [queue, position] : group.positions) {
     if (!position.fault.empty() && failing.insert(queue.topic).second) {
       findings.push_back({"failing filter or read",
                           fmt::format("group {} on {}", name, queue.topic), position.fault,
                           "Correct the subscription, or the plugin, and reload it with SIGHUP."});
     }
+  }
+}
+
+void check_group(Cluster& cluster, const Survey& survey, const std::string& name,
+                 const Survey::Group& before, const Survey::Group& after, Findings& findings) {
+  check_order(name, before, after, findings);
+  std::map<std::string, Movement> by_topic;
+  for (const auto& [queue, position] : after.positions) {
     const auto old = before.positions.find(queue);
     if (old == before.positions.end()) continue;
     Movement& movement = by_topic[queue.topic];
@@ -129,6 +133,13 @@ void check_group(Cluster& cluster, const Survey& survey, const std::string& name
 }
 
 }  // namespace
+
+void check_reads(const Survey& survey, Findings& findings) {
+  for (const auto& [name, group] : survey.groups) {
+    check_stranded(name, group, findings);
+    check_failing(name, group, findings);
+  }
+}
 
 void check_progress(Cluster& cluster, const Survey& before, const Survey& after,
                     Findings& findings) {

@@ -5,7 +5,8 @@
 
 namespace keel {
 
-/// Passes every call on. A storage that wraps another overrides those that it cares about.
+/// Passes every call on. A storage that wraps another overrides those that it cares about. The one
+/// exception is `key_hashes_ending_in`, which a wrapper may pass on if it leaves key hashes alone.
 class ForwardingStorage : public Storage {
  public:
   explicit ForwardingStorage(std::unique_ptr<Storage> inner) : inner_(std::move(inner)) {}
@@ -72,6 +73,9 @@ class ForwardingStorage : public Storage {
   Status require_seal_keys(std::span<const SealKey> keys) override {
     return inner_->require_seal_keys(keys);
   }
+
+ protected:
+  const Storage& wrapped() const { return *inner_; }
 
  private:
   const std::unique_ptr<Storage> inner_;

@@ -269,6 +269,12 @@ class Storage {
     });
   }
 
+  /// Sorted, and each once: the key hashes in the index that have these lower 32 bits. It may give
+  /// too many. Without this, a search of all topics takes one `find_by_key` for each topic.
+  virtual Result<std::vector<std::uint64_t>> key_hashes_ending_in(std::uint32_t /*bits*/) const {
+    return Error{Cause::unsupported, "this storage does not list its key hashes."};
+  }
+
   // The rest are for a storage that encrypts. The broker passes all that it archives through them.
 
   /// The key for a new object.

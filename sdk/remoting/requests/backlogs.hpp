@@ -14,6 +14,8 @@ struct ListPending {
   Optional<"fromTime", TimeMs> from_time;
   Optional<"fromNumber", std::int64_t> from_number;
   Optional<"count", std::int32_t> count = 100;
+  IfSet<"descending", bool> descending;
+  IfSet<"filter"> filter;
 
   struct Entry {
     JsonField<"time", TimeMs> time;
@@ -30,6 +32,9 @@ struct ListPending {
     JsonField<"total", std::int64_t> total;
     JsonField<"entries", std::vector<Entry>> entries;
     JsonField<"hasMore", bool> has_more;
+    /// These two are the page's `examined_to`. The number is -1 if it has none.
+    JsonField<"examinedTime", TimeMs> examined_time = 0;
+    JsonField<"examinedNumber", std::int64_t> examined_number = -1;
   };
 };
 

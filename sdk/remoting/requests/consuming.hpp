@@ -164,14 +164,17 @@ struct SendBack {
   WriteOnlyIfSet<"originTopic"> origin_topic;
 };
 
-/// Keel's own: redrives some of the dead letters from `from` up to `end`.
+/// Keel's own: redrives some of the dead letters from `from` up to `end`. With the code
+/// `keel_discard` it discards them, and the reply counts those as redriven.
 struct Redrive {
-  static constexpr RequestCode code = RequestCode::keel_redrive;
+  RequestCode code = RequestCode::keel_redrive;
   Required<"consumerGroup"> group;
   Required<"queueId", std::int32_t> queue_id;
   Optional<"from", QueueOffset> from;
   Optional<"end", QueueOffset> end = std::numeric_limits<QueueOffset>::max();
   IfSet<"toTopic", bool> to_topic;
+  /// If set, only these: an offset and a position for each, with a space after every number.
+  std::string_view body = {};
 
   struct Reply {
     Required<"next", QueueOffset> next;

@@ -2,8 +2,8 @@ add_library(keel_test_broker STATIC test_broker.cpp)
 target_link_libraries(keel_test_broker PUBLIC keel_broker keel_plugin_rig absl::btree fmt::fmt)
 target_compile_options(keel_test_broker PRIVATE -O0)
 
-keel_add_test(backlog_test SOURCES backlog_test.cpp purge_test.cpp LIBRARIES keel_test_broker
-              NEEDS keel_plugins)
+keel_add_test(backlog_test SOURCES backlog_test.cpp listing_test.cpp purge_test.cpp
+              LIBRARIES keel_test_broker NEEDS keel_plugins)
 
 keel_add_test(archiving_test
   SOURCES

@@ -11,6 +11,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+TAB, ENTER, ESCAPE = "\ue004", "\ue007", "\ue00c"
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -47,9 +48,10 @@ class Browser:
         wanted = {
             "goog:chromeOptions": {"binary": shutil.which("chromium"), "args": arguments},
             "goog:loggingPrefs": {"browser": "SEVERE"},
-            "timeouts": {"implicit": 30_000},
+            "timeouts": {"implicit": 20_000},
         }
         self.base += "/" + self.call("", {"capabilities": {"alwaysMatch": wanted}})["sessionId"]
+        self.devtools("Network.enable")
 
     def call(self, path, body=None, method=None):
         data = None if body is None else json.dumps(body).encode()
@@ -65,23 +67,63 @@ class Browser:
         found = self.call("/element", {"using": "xpath", "value": xpath})
         return "/element/" + next(iter(found.values()))
 
+    def devtools(self, command, **parameters):
+        return self.call("/goog/cdp/execute", {"cmd": command, "params": parameters})
+
     def open(self, url):
         self.call("/url", {"url": url})
 
-    def click(self, text):
-        self.call(self.find(f"//*[self::a or self::button][.='{text}']") + "/click", {})
+    def back(self):
+        self.call("/back", {})
 
-    def type(self, name, text):
-        self.call(self.find(f"//input[@name='{name}']") + "/value", {"text": text})
+    def click_at(self, xpath):
+        self.call(self.find(xpath) + "/click", {})
 
-    def confirm(self):
-        self.call("/alert/accept", {})
+    def click(self, text, within="main"):
+        self.click_at(f"//{within}//*[self::a or self::button][.='{text}'][not(@disabled)]")
+
+    def type(self, name, text, within="main"):
+        field = self.find(f"//{within}//*[@name='{name}']")
+        self.call(field + "/clear", {})
+        self.call(field + "/value", {"text": text})
+
+    def fill(self, name, text):
+        """For what a keyboard cannot type, or types differently in each locale."""
+        self.find(f"//*[@name='{name}']")
+        self.run(
+            "const field = [...document.getElementsByName(arguments[0])].at(-1);"
+            "field.value = arguments[1];"
+            "field.dispatchEvent(new Event('input', {bubbles: true}));", name, text)
+
+    def choose(self, name, value):
+        self.click_at(f"//select[@name='{name}']/option[@value='{value}']")
+
+    def press(self, keys):
+        strokes = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        self.call("/actions", {"actions": [{"type": "key", "id": "keys", "actions": strokes}]})
+
+    def run(self, script, *arguments):
+        return self.call("/execute/sync", {"script": script, "args": arguments})
 
     def evaluate(self, expression):
-        return self.call("/execute/sync", {"script": f"return {expression}", "args": []})
+        return self.run(f"return {expression}")
 
-    def text(self):
-        return self.evaluate("document.querySelector('main').innerText")
+    def text(self, selector):
+        return self.run("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
+
+    def texts(self, selector):
+        return self.run(
+            "return [...document.querySelectorAll(arguments[0])].map((one) => one.innerText)",
+            selector)
+
+    def resize(self, width, height):
+        self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                      deviceScaleFactor=1, mobile=False)
+
+    def sign_in(self, user, secret):
+        credentials = base64.b64encode(f"{user}:{secret}".encode()).decode()
+        self.devtools("Network.setExtraHTTPHeaders",
+                      headers={"Authorization": f"Basic {credentials}"})
 
     def errors(self):
         return [entry["message"] for entry in self.call("/se/log", {"type": "browser"})]

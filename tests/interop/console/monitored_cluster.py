@@ -25,7 +25,7 @@ def free_addresses(names):
 class MonitoredCluster:
     """Each process keeps its files and its log in `folder`. `address` has each node's HTTP port."""
 
-    def __init__(self, folder, rules):
+    def __init__(self, folder, rules=None):
         self.folder = folder
         self.rules = rules
         self.processes = {}
@@ -33,7 +33,8 @@ class MonitoredCluster:
 
     def start(self):
         self.folder.mkdir()
-        self.start_prometheus()
+        if self.rules:
+            self.start_prometheus()
         self.start_etcd()
         for name in NODES:
             self.make_certificate(name, days=365)

@@ -1,158 +1,209 @@
-"""The console in a real browser, and /metrics in Prometheus. Screenshots go to INTEROP_DIR."""
+"""The main use of each of the console's pages, in a real browser."""
 
 import json
-import os
-import re
-import socket
-import struct
-import subprocess
-import unittest
-from pathlib import Path
-from urllib.parse import quote
 
-from browser import OPENER, Browser, eventually
-
-SITE = "http://" + os.environ["INTEROP_HTTP"]
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+from browser import OPENER, eventually
+from console_case import FOLDER, PAGES, BrowserCase, ConsoleCase
+from monitored_cluster import MonitoredCluster
 
 
-def keel(*arguments, lines=""):
-    command = [os.environ["KEEL_BIN"], *arguments, "-n", os.environ["INTEROP_NAMESERVER"]]
-    return subprocess.run(
-        command, input=lines, text=True, stdout=subprocess.PIPE, check=True
-    ).stdout
+class PagesTest(ConsoleCase):
+    def test_each_page_appears_empty_and_full(self):
+        def tour(state, addresses):
+            for number, address in enumerate(addresses):
+                self.visit(address)
+                self.settles()
+                self.assertEqual(self.browser.texts(".failure"), [], address)
+                self.photograph(f"{state}-{number:02}-{address.split('?')[0]}")
 
+        tour("empty", PAGES)
+        self.fill_node()
+        tour("full", (*PAGES, "topics?topic=orders", "groups?group=billing", "messages?id=id-1",
+                      "messages?topic=orders", "dead-letters?group=billing"))
 
-def request(code, **fields):
-    """One Remoting request, for what no command does."""
-    header = json.dumps({"code": code, "opaque": 1, "extFields": fields}).encode()
-    host, port = os.environ["INTEROP_REMOTING"].split(":")
-    with socket.create_connection((host, port)) as connection, connection.makefile("rb") as replies:
-        connection.sendall(struct.pack(">II", len(header) + 4, len(header)) + header)
-        _, header_size = struct.unpack(">II", replies.read(8))
-        reply = json.loads(replies.read(header_size))
-    assert reply["code"] == 0, reply
-    return reply["extFields"]
+    def test_the_overview_names_problems_and_the_groups_furthest_behind(self):
+        self.fill_node()
+        self.visit("overview")
+        self.shows("No problems found", "billing", "broker-a", "master")
+        self.node.requests(
+            [{"topic": "wide", "readQueueNums": "1", "writeQueueNums": "3", "perm": "6"}], 17)
+        self.shows("1 problem", "unreadable queues", "keel topic update wide")
+        self.browser.click("Doctor", within="aside")
+        self.shows("Evidence", "unreadable queues")
 
+    def test_charts_have_the_traffic_from_before_they_were_opened(self):
+        self.fill_node()
+        points = "Object.values(Chart.instances).map((chart) => chart.data.datasets[0].data)"
+        for address in ("overview", "topics?topic=orders", "groups?group=billing"):
+            self.browser.open("about:blank")
+            self.visit(address)
+            eventually(lambda: len(self.browser.evaluate(points)) == 2)
+            rates, lags = self.browser.evaluate(points)
+            self.assertEqual(len(rates), 60)
+            self.assertGreater(max(point["y"] or 0 for point in rates), 0)
+            self.assertEqual(lags[-1]["y"], 5)
 
-class ConsoleTest(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
+    def test_a_list_is_filtered_sorted_and_paged_and_back_undoes_each(self):
+        self.node.requests([{"topic": f"log-{number:02}", "perm": "6", "writeQueueNums": "1",
+                             "readQueueNums": str(60 - number)} for number in range(60)], 17)
+        names = [f"log-{number:02}" for number in range(60)]
+        self.visit("topics")
+        self.browser.click("Next")
+        self.column(1, names[50:])
+        self.browser.type("filter", "LOG-1")
+        self.column(1, names[10:20])
+        self.browser.click("Topic")
+        self.column(1, names[19:9:-1])
+        shared = self.browser.evaluate("location.href")
+        self.browser.back()
+        self.column(1, names[10:20])
+        self.browser.back()
+        self.column(1, names[50:])
+        self.browser.open("about:blank")
+        self.browser.open(shared)
+        self.column(1, names[19:9:-1])
 
-    def setUp(self):
-        self.browser.open(SITE)
+    def test_a_topic_is_created_changed_sent_to_purged_and_deleted(self):
+        self.expects_failed_requests = True
+        self.visit("topics")
+        self.browser.click("Create topic")
+        self.submit("Create", "Created topic alarms.", topic="alarms", queues="3")
+        self.shows("Queues\n3")
+        self.browser.click("Send message")
+        self.submit("Send", "Sent", body="fire", properties="floor=3")
+        self.assertEqual(self.node.json("consume", "alarms", "--until-end")["properties"],
+                         {"floor": "3"})
+        self.browser.click("Edit")
+        self.browser.type("retention", "1h", within="dialog")
+        self.browser.click("Save", within="dialog")
+        self.submit("Go on anyway", "Saved alarms.")
+        self.browser.click("Settings")
+        self.shows("1h")
+        self.browser.click("Purge")
+        self.shows("Messages\n1", within="dialog")
+        self.submit("Purge", "Purged. Messages: 1,")
+        self.browser.click("Delete")
+        self.submit("Delete", "Deleted alarms.")
+        self.assertEqual(self.node.json("topic", "list"), [])
 
-    def tearDown(self):
-        self.browser.screenshot(f"{os.environ['INTEROP_DIR']}/{self._testMethodName}.png")
-        self.assertEqual(self.browser.errors(), [])
+    def test_a_group_is_created_changed_and_deleted(self):
+        self.expects_failed_requests = True
+        self.visit("groups")
+        self.browser.click("Create group")
+        self.submit("Create", "Created group billing.", group="billing")
+        self.fill_node()
+        self.browser.click("Edit")
+        self.submit("Save", "Saved billing.", max_retries="3")
+        self.browser.click("Settings")
+        self.shows("Most retries\n3")
+        self.browser.click("Delete")
+        self.shows("Dead letters\n3", within="dialog")
+        self.browser.click("Delete", within="dialog")
+        self.submit("Go on anyway", "Deleted billing.")
+        self.assertEqual(self.node.json("group", "list"), [])
 
-    def shows(self, *texts):
-        try:
-            eventually(lambda: all(text in self.browser.text() for text in texts))
-        except AssertionError:
-            self.fail(f"{texts} is not in: {self.browser.text()}")
+    def test_a_message_shows_its_body_in_three_forms_and_its_story(self):
+        self.fill_node()
+        self.visit("messages?id=id-1")
+        self.shows('{\n  "total": 12\n}', "billing\tdead", "UTC+8")
+        self.browser.click("Text")
+        self.shows('{"total": 12}')
+        self.browser.click("Hex")
+        self.shows("00000000  7b 22 74 6f")
+        with OPENER.open(self.browser.evaluate("document.querySelector('[download]').href")) as got:
+            self.assertEqual(got.read(), b'{"total": 12}')
+        self.browser.click("Copies")
+        self.column(1, ["orders", "%DLQ%billing"])
 
-    def test_a_message_is_found_and_its_markup_stays_text(self):
-        keel("send", "pages", "--key", "page-1", "--tag", "<i>tag</i>", lines=MARKUP)
-        keel("consume", "pages", "--group", "editors", "--until-end")
-        self.browser.click("Messages")
-        self.browser.type("topic", "pages")
-        self.browser.type("key", "page-1")
+    def test_a_topic_is_browsed_from_an_offset_or_a_time_and_with_filters(self):
+        self.fill_node()
+        self.visit("messages?topic=orders")
+        self.column(1, ["id-4", "id-3", "id-2", "id-1", "id-0", "early"])
+        self.browser.choose("start", "offset")
+        self.browser.type("offset", "4")
         self.browser.click("Search")
-        self.shows("<i>tag</i>", MARKUP)
-        self.browser.click(
-            json.loads(keel("message", "find", "--key", "page-1", "--json"))[0]["id"]
-        )
-        self.shows("<i>tag</i>", MARKUP, "editors", "consumed")
-        self.assertIsNone(self.browser.evaluate("document.querySelector('main :is(img, b, i)')"))
+        self.column(1, ["id-3", "id-4"])
+        self.browser.choose("start", "time")
+        self.browser.fill("time", "2020-01-01T08:00:01")
+        self.browser.choose("filter_type", "sql92")
+        self.browser.type("filter", "rank BETWEEN 1 AND 2")
+        self.browser.click("Search")
+        self.column(1, ["id-1", "id-2"])
+        self.assertIn("from=1577836801000", self.browser.evaluate("location.hash"))
 
-    def test_an_offset_is_reset(self):
-        keel("send", "orders", lines="one\ntwo\n")
-        keel("consume", "orders", "--group", "billing", "--until-end")
-        self.browser.open(f"{SITE}/#groups?group=billing")
-        self.browser.click("Reset offsets")
-        self.browser.confirm()
-        self.shows("From", "Lag\n2")
-        again = keel("consume", "orders", "--group", "billing", "--until-end")
-        self.assertCountEqual(again.split(), ["one", "two"])
+    def test_a_topic_is_followed_live(self):
+        self.fill_node()
+        self.visit("messages?topic=orders&tab=live&filter=new")
+        self.shows("Waiting for new messages")
+        self.node.store("orders", UNIQ_KEY="other", TAGS="old")
+        self.node.store("orders", count=2, UNIQ_KEY="new-{}", TAGS="new")
+        self.column(1, ["new-1", "new-0"])
 
-    def test_a_dead_letter_is_redriven(self):
-        keel("topic", "create", "parcels", "--queues", "1")
-        receipt = request(
-            10, topic="parcels", queueId="0", bornTimestamp="0", properties="TAGS\1lost\2"
-        )
-        request(36, group="shipping", offset=str(int(receipt["msgId"][16:], 16)), delayLevel="-1")
-        self.browser.open(f"{SITE}/#dead-letters?group=shipping")
-        self.shows("parcels", "lost")
-        self.browser.click("Redrive")
-        self.browser.confirm()
-        self.shows("Redrove 1.", "None.")
-        eventually(
-            lambda: '"tag":"lost"' in keel("consume", "%RETRY%shipping", "--until-end", "--json")
-        )
+    def test_chosen_dead_letters_are_redriven_or_discarded(self):
+        self.fill_node()
+        self.visit("dead-letters")
+        self.browser.click("billing")
+        self.browser.click_at("//input[@aria-label='Choose id-1']")
+        self.browser.click("Redrive chosen")
+        self.submit("Redrive", "Redrove 1.")
+        self.column(2, ["id-0", "id-2"])
+        self.browser.click_at("//input[@aria-label='Choose id-2']")
+        self.browser.click("Discard chosen")
+        self.shows("Chosen dead letters\n1", within="dialog")
+        self.submit("Discard", "Discarded 1.")
+        self.column(2, ["id-0"])
+        self.assertEqual(self.node.json("consume", "%RETRY%billing", "--until-end")["id"], "id-1")
 
-    def test_the_charts_follow_the_traffic_in_both_themes(self):
-        self.shows("broker-a", "master")
-        keel("send", "clicks", lines="click\n" * 5000)
-        points = "document.querySelector('polyline')?.points ?? []"
-        top = f"Math.min(...[...{points}].map((p) => p.y), 999)"
-        eventually(lambda: self.browser.evaluate(top) < 120)
-        background = "getComputedStyle(document.body).backgroundColor"
-        light = self.browser.evaluate(background)
-        self.browser.click("Light / dark")
-        self.assertNotEqual(self.browser.evaluate(background), light)
+    def test_timers_are_cancelled_and_transactions_decided(self):
+        self.fill_node()
+        self.visit("timers")
+        self.browser.click("Cancel timer")
+        self.submit("Cancel timer", "Cancelled the timer.")
+        self.shows("No message waits")
+        self.browser.click("Transactions", within="aside")
+        self.browser.click("Roll back")
+        self.submit("Roll back", "Rolled back")
+        self.column(1, ["open-1"])
+        self.browser.click("Commit")
+        self.submit("Commit", "Committed")
+        delivered = self.keel("consume", "orders", "--until-end", "--json")
+        self.assertEqual(["open-0" in delivered, "open-1" in delivered], [False, True])
 
-    def test_the_other_pages_show_the_cluster(self):
-        keel("topic", "create", "wide", "--queues", "3")
-        self.browser.click("Topics")
-        self.browser.click("wide")
-        self.shows("Queues\n3", "read_write")
-        self.browser.click("Plugins")
-        self.shows("transport.http", "flush_interval", '"500ms"')
-        request(17, topic="wide", readQueueNums="1", writeQueueNums="3", perm="6")
-        self.browser.click("Doctor")
-        self.shows("unreadable queues", "keel topic update wide")
+    def test_lite_topics_and_plugins_are_shown(self):
+        self.keel("topic", "create", "chats", "--message-type", "lite")
+        self.node.store("chats", count=3, **{"__LITE_TOPIC": "room-{}"})
+        self.visit("topics?topic=chats")
+        self.column(1, ["room-0", "room-1", "room-2"])
+        self.visit("plugins?filter=commitlog")
+        self.browser.click_at("//summary")
+        self.shows("storage.commitlog", "running", "Time spent", "flush_interval", '"500ms"')
 
-    def test_promtool_finds_no_fault_in_the_metrics(self):
-        keel("send", "counted", lines="one\n")
-        keel("consume", "counted", "--group", "counters", "--until-end")
-        with OPENER.open(f"{SITE}/metrics") as reply:
-            metrics = reply.read()
-        self.assertIn(b"rocketmq_consumer_lag_messages{", metrics)
-        checked = subprocess.run(
-            ["promtool", "check", "metrics"], input=metrics, capture_output=True
-        )
-        # RocketMQ's dashboards need names with milliseconds, where promtool wants seconds.
-        faults = [line for line in checked.stderr.decode().splitlines()
-                  if not re.match(r'rocketmq_\w+ use base unit "seconds"', line)]
-        self.assertEqual(faults, [])
 
-    def test_prometheus_answers_the_queries_of_rocketmqs_dashboard(self):
-        keel("send", "scraped", lines="one\ntwo\n")
-        folder = Path(os.environ["INTEROP_DIR"])
-        target = {"job_name": "keel", "scrape_interval": "1s",
-                  "static_configs": [{"targets": [os.environ["INTEROP_HTTP"]]}]}
-        (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [target]}))
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            address = "127.0.0.1:%d" % probe.getsockname()[1]
-        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=samples",
-                 f"--web.listen-address={address}"]
-        server = subprocess.Popen(["prometheus", *flags], cwd=folder, stderr=subprocess.DEVNULL)
-        self.addCleanup(server.wait)
-        self.addCleanup(server.terminate)
+class ClusterPageTest(BrowserCase):
+    expects_failed_requests = True
 
-        def values(query):
-            try:
-                with OPENER.open(f"http://{address}/api/v1/query?query={quote(query)}") as reply:
-                    return [float(one["value"][1]) for one in json.load(reply)["data"]["result"]]
-            except OSError:
-                return []
+    def test_leadership_is_transferred_and_a_lost_replica_is_named(self):
+        cluster = MonitoredCluster(FOLDER / "console-cluster")
+        self.addCleanup(cluster.close)
+        cluster.start()
+        self.site = f"http://{cluster.address['ns']}"
 
-        eventually(lambda: values('sum(rocketmq_messages_in_total{topic="scraped"})') == [2])
-        self.assertEqual(
-            values('histogram_quantile(1, rocketmq_message_size_bucket{topic="scraped"})'), [1024])
-        [latency] = values("histogram_quantile(0.5, sum by (le) "
-                           "(rocketmq_rpc_latency_milliseconds_bucket))")
-        self.assertGreater(latency, 0)
+        def master():
+            status = cluster.keel("cluster", "status", "--json", check=False)
+            rows = json.loads(status.stdout) if status.returncode == 0 else []
+            masters = [row for row in rows if row["role"] == "master"]
+            return len(rows) == 4 and masters[0]["replica"]
+
+        former = eventually(master)
+        self.visit("cluster")
+        self.browser.click("Make master")
+        self.submit("Transfer leadership", "is now the master of broker-a.")
+        eventually(lambda: master() not in (False, former))
+        self.browser.click("Archive")
+        self.shows("Objects", "archive")
+        self.photograph("full-archive")
+
+        cluster.kill(f"a{former}")
+        self.browser.click("Overview", within="aside")
+        self.shows(f"Replica {former} of broker-a has not answered since", within="[role=alert]")
+        self.shows("missing replica")

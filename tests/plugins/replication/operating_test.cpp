@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "failover_fixture.hpp"
-#include "operations/fixture.hpp"
+#include "operations/api_description.hpp"
 
 namespace keel::test {
 namespace {
@@ -80,11 +80,17 @@ TEST_F(OperatedGroup, AStoppedReplicaIsMissedUntilItIsForgotten) {
   replicas[gone].kill();
   ReplicaProcess& leader = deliver("second");
   EXPECT_THAT(page(leader, "/metrics").text, testing::ContainsRegex(sample + "0"));
-  EXPECT_THAT(page(leader, "/api/replicas").text, HasSubstr("missing replica"));
+  const std::string http = leader.address("http");
+  const auto described = [&](const std::string& path, const Arguments& options = {}) {
+    const Page answer = fetch(http + path, options);
+    EXPECT_EQ(ApiDescription::at(http).mistakes_in(path, answer.text), "") << answer.text;
+    return answer.text;
+  };
+  EXPECT_THAT(described("/api/replicas"), HasSubstr("missing replica"));
 
-  shell.keel({"cluster", "transfer", "broker-a"});
+  described("/api/transfer", posting(R"({"broker": "broker-a"})"));
   EXPECT_TRUE(complains_of("missing replica")) << "a new master remembers it too";
-  shell.keel({"cluster", "forget", "broker-a", "--replica", id});
+  described("/api/forget", posting(json{{"broker", "broker-a"}, {"replica", gone}}.dump()));
   EXPECT_TRUE(is_healthy());
   EXPECT_TRUE(shell.exits(1, {"cluster", "forget", "broker-a", "--replica", id}, "remembers no"));
 }

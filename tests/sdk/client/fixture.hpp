@@ -7,8 +7,10 @@
 #include <mutex>
 #include <set>
 
+#include "admin/group_changes.hpp"
 #include "admin/groups.hpp"
 #include "admin/scan.hpp"
+#include "admin/topic_changes.hpp"
 #include "admin/topics.hpp"
 #include "support/any_broker.hpp"
 #include "support/becomes.hpp"

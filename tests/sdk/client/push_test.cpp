@@ -2,6 +2,7 @@
 #include <latch>
 
 #include "admin/progress.hpp"
+#include "admin/reset.hpp"
 #include "sdk/client/fixture.hpp"
 
 namespace keel::client {

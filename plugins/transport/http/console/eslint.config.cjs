@@ -1,17 +1,20 @@
 const js = require('@eslint/js');
 
-const globals = [
-  'AbortController', 'addEventListener', 'confirm', 'document', 'fetch', 'FormData', 'getSelection',
-  'localStorage', 'location', 'matchMedia', 'Node', 'setTimeout', 'URL', 'URLSearchParams',
-];
-
 // Text that is parsed as HTML would let a message run script.
-const markup = ['innerHTML', 'outerHTML', 'insertAdjacentHTML'].map((property) => ({ property }));
+const markup = ['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'setHTMLUnsafe', 'srcdoc'];
 
 module.exports = [
   js.configs.recommended,
   {
-    languageOptions: { globals: Object.fromEntries(globals.map((name) => [name, 'readonly'])) },
-    rules: { eqeqeq: 'error', 'prefer-const': 'error', 'no-restricted-properties': ['error', ...markup] },
+    rules: {
+      eqeqeq: 'error',
+      'max-len': ['error', { code: 125 }],
+      'no-shadow': 'error',
+      // The type check knows the browser's globals.
+      'no-undef': 'off',
+      'no-restricted-properties': ['error', ...markup.map((property) => ({ property }))],
+      'no-restricted-syntax': ['error', `Literal[value=/${markup.join('|')}/]`],
+      'prefer-const': 'error',
+    },
   },
 ];

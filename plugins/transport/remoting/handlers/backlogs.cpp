@@ -17,10 +17,18 @@ Status list_pending(Call& call, const requests::ListPending& request) {
       reply.entries.push_back({one.place.time, one.place.number, one.topic, one.id, one.tag,
                                one.keys, one.stored_at, one.producer_group, one.checks});
     }
+    if (page.examined_to) {
+      reply.examined_time = page.examined_to->time;
+      reply.examined_number = page.examined_to->number;
+    }
     return reply_with_json(to, reply);
   };
-  const PendingQuery query{
-      kind, std::string{request.topic}, {request.from_time, request.from_number}, request.count};
+  const PendingQuery query{.kind = kind,
+                           .topic = std::string{request.topic},
+                           .from = {request.from_time, request.from_number},
+                           .count = request.count,
+                           .descending = request.descending,
+                           .filter = std::string{request.filter}};
   call.broker().backlogs.list_pending(call.caller(), query, call.on_value(answer));
   return {};
 }

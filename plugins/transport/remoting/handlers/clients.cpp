@@ -9,25 +9,11 @@
 #include <map>
 
 #include "client_link.hpp"
-#include "handlers/common.hpp"
+#include "handlers/group_json.hpp"
 #include "remoting/replies.hpp"
 
 namespace keel::remoting {
 namespace {
-
-JsonWriter& write_connection(JsonWriter& json, const Member& member) {
-  return json.member("clientId", member.client_id)
-      .member("clientAddr", member.client.address)
-      .member("language", member.client.language)
-      .member("version", member.client.version);
-}
-
-JsonWriter& write_subscription(JsonWriter& json, const Subscription& subscription) {
-  return json.member("topic", subscription.topic)
-      .member("subString", subscription.filter.text)
-      .member("expressionType", subscription.filter.kind == FilterKind::tag ? "TAG" : "SQL92")
-      .member("subVersion", subscription.version);
-}
 
 /// `mqadmin` tells by these whether a message was filtered out.
 JsonWriter& write_tags(JsonWriter& json, const FilterExpression& filter) {
@@ -72,23 +58,12 @@ Status consumer_connections(Call& call, const requests::ConsumerConnections& req
     return {};
   }
   return reply_with_object(call, [&](JsonWriter& json) {
-    json.key("connectionSet").begin_array();
-    for (const Member& member : members) {
-      write_connection(json.begin_object(), member)
-          .member("keelAsksForQueues", member.asks_for_queues)
-          .member("keelProtocol", member.client.protocol);
-      json.key("keelSubscriptions").begin_array();
-      for (const Subscription& one : member.role.subscriptions) {
-        const auto mode = call.broker().assigning.mode(call.caller(), group, one.topic);
-        const bool pops = member.role.style == ConsumerStyle::pop || (mode && mode->pop);
-        write_subscription(json.begin_object(), one).member("pops", pops).end_object();
-      }
-      json.end_array().end_object();
-    }
-    json.end_array();
+    write_members(json, members, [&](const std::string& topic) {
+      const auto mode = call.broker().assigning.mode(call.caller(), group, topic);
+      return mode && mode->pop;
+    });
     write_subscriptions(json, members);
     const ConsumerRole& role = members.front().role;
-    json.member("messageModel", role.broadcasting ? "BROADCASTING" : "CLUSTERING");
     const bool is_active =
         role.style == ConsumerStyle::pull || members.front().client.receives_by_hand;
     json.member("consumeType", is_active ? "CONSUME_ACTIVELY" : "CONSUME_PASSIVELY");

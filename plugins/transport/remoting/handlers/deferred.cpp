@@ -1,8 +1,9 @@
 // Ending transactions, sending messages back for a retry, recalling delayed ones, and redriving
-// dead letters.
+// or discarding dead letters.
 
 #include <keel/services/deferring.hpp>
 
+#include "common/text.hpp"
 #include "handlers/common.hpp"
 #include "message_id.hpp"
 
@@ -52,14 +53,39 @@ Status recall(Call& call, const requests::Recall& request) {
   return {};
 }
 
+Result<RedriveRequest> read_dead_letters(const requests::Redrive& request) {
+  RedriveRequest named{request.group, request.queue_id, request.from, request.end,
+                       request.to_topic};
+  for (std::string_view rest = request.body; !rest.empty();) {
+    ChosenDeadLetter& one = named.chosen.emplace_back();
+    if (named.chosen.size() > max_chosen_dead_letters ||
+        !take_numbers(rest, one.offset, one.position)) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("the body must list at most {} offsets, each with its position.",
+                               max_chosen_dead_letters)};
+    }
+  }
+  return named;
+}
+
 Status redrive(Call& call, const requests::Redrive& request) {
   const auto answer = [](const Responder& to, const RedriveResult& done) {
     return to.reply_with(
         requests::Redrive::Reply{done.next, done.redriven, done.refused, done.refusal});
   };
-  call.broker().deferring.redrive(
-      call.caller(), {request.group, request.queue_id, request.from, request.end, request.to_topic},
-      call.on_value(answer));
+  const Result<RedriveRequest> named = read_dead_letters(request);
+  if (!named) return named.error();
+  call.broker().deferring.redrive(call.caller(), *named, call.on_value(answer));
+  return {};
+}
+
+Status discard(Call& call, const requests::Redrive& request) {
+  const auto answer = [](const Responder& to, const DiscardResult& done) {
+    return to.reply_with(requests::Redrive::Reply{done.next, done.discarded, 0, {}});
+  };
+  const Result<RedriveRequest> named = read_dead_letters(request);
+  if (!named) return named.error();
+  call.broker().deferring.discard(call.caller(), *named, call.on_value(answer));
   return {};
 }
 
@@ -82,6 +108,7 @@ void add_deferred_handlers(Dispatcher& dispatcher) {
   dispatcher.on<recall>();
   dispatcher.on<redrive>();
   dispatcher.on<redriven>();
+  dispatcher.on<discard>(RequestCode::keel_discard);
 }
 
 }  // namespace keel::remoting

@@ -10,7 +10,7 @@ namespace {
 /// In the order of Fate.
 constexpr std::array fate_names{"waiting",      "scheduled",     "filtered out", "in flight",
                                 "consumed",     "being retried", "dead",         "skipped",
-                                "before start", "passed",        "withdrawn"};
+                                "before start", "passed",        "withdrawn",    "discarded"};
 
 Status answer_explanation(const Responder& to, const std::vector<Whereabouts>& all) {
   return reply_with_object(to, [&](JsonWriter& json) {

@@ -1,8 +1,9 @@
-// Looking messages up by key and by id.
+// Looking messages up by key and by id, and Keel's own requests that list them in pages.
 
 #include <keel/services/finding.hpp>
 
 #include "handlers/common.hpp"
+#include "remoting/requests/listings.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -49,11 +50,47 @@ Status find_by_id(Call& call, const requests::FindById& request) {
   return {};
 }
 
+Status answer_listing_part(const Responder& to, const ListingPart& part) {
+  std::string body;
+  for (const ListedMessage& one : part.messages)
+    requests::append_listed(body, one, to.context.store_host);
+  return to.reply_with(requests::ListingReply{part.next, part.has_more, part.reached, part.end,
+                                              part.unexamined, part.dead_letters, body});
+}
+
+Status list_by_key(Call& call, const requests::ListByKey& request) {
+  const KeyListing listing{.topic = std::string{request.topic},
+                           .key = std::string{request.key},
+                           .unique_key_only = request.is_unique_key,
+                           .step = requests::step_of(request.step)};
+  call.broker().finding.list_by_key(call.caller(), listing,
+                                    call.on_value(answer_listing_part, Ordering::loose));
+  return {};
+}
+
+Status list_topic(Call& call, const requests::ListTopic& request) {
+  const Result<FilterExpression> filter = to_filter(request.filter_type, request.filter);
+  if (!filter) return filter.error();
+  const TopicListing listing{.topic = std::string{request.topic},
+                             .queue_id = request.queue_id,
+                             .offset = request.offset,
+                             .time = request.time,
+                             .lowest = request.lowest,
+                             .filter = *filter,
+                             .only_dead_letters = request.only_dead_letters,
+                             .step = requests::step_of(request.step)};
+  call.broker().finding.list_topic(call.caller(), listing,
+                                   call.on_value(answer_listing_part, Ordering::loose));
+  return {};
+}
+
 }  // namespace
 
 void add_find_handlers(Dispatcher& dispatcher) {
   dispatcher.on<find_by_key>();
   dispatcher.on<find_by_id>();
+  dispatcher.on<list_by_key>();
+  dispatcher.on<list_topic>();
 }
 
 }  // namespace keel::remoting

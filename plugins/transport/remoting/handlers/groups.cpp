@@ -9,6 +9,7 @@
 #include "handlers/config_edits.hpp"
 #include "handlers/paging.hpp"
 #include "remoting/group_settings.hpp"
+#include "remoting/requests/summaries.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -105,6 +106,15 @@ Status group_config(Call& call, const requests::GetGroupConfig& request) {
                            [&](JsonWriter& json) { write_group(json, request.name, *group); });
 }
 
+Status existing_group_config(Call& call, const requests::FindGroup& request) {
+  const Result<bool> exists = call.broker().inspecting.has_group(call.caller(), request.name);
+  if (!exists) return exists.error();
+  if (*exists) return group_config(call, {request.name});
+  return Error{Cause::no_such_group,
+               fmt::format("group \"{:.200}\" does not exist. Create it first.",
+                           std::string_view{request.name})};
+}
+
 Status all_groups(Call& call, const requests::ListGroups& request) {
   return reply_with_page(call, request, &Inspecting::groups, write_group);
 }
@@ -120,6 +130,7 @@ void add_group_handlers(Dispatcher& dispatcher) {
   dispatcher.on(RequestCode::update_group, with_body<update_group>);
   dispatcher.on(RequestCode::update_groups, with_body<update_groups>);
   dispatcher.on<group_config>();
+  dispatcher.on<existing_group_config>();
   dispatcher.on<all_groups>();
   dispatcher.on<delete_group>();
 }

@@ -4,6 +4,7 @@
 
 #include "handlers/common.hpp"
 #include "remoting/requests/lite.hpp"
+#include "remoting/requests/summaries.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -171,6 +172,23 @@ Status dispatch_lite(Call& call, const requests::DispatchLite& request) {
   return {};
 }
 
+Status list_lite_topics(Call& call, const requests::ListLiteTopics& request) {
+  const auto answer = [](const Responder& to,
+                         const Result<std::vector<ListedLiteTopic>>& listed) -> Status {
+    if (!listed) return as_tools_expect(listed.error());
+    requests::ListLiteTopics::Reply reply;
+    reply.entries.reserve(listed->size());
+    for (const ListedLiteTopic& one : *listed)
+      reply.entries.push_back({one.name, one.bounds.start, one.bounds.end, one.last_stored});
+    return reply_with_json(to, reply);
+  };
+  call.broker().lite_topics.list(call.caller(),
+                                 {std::string{request.parent}, std::string{request.prefix},
+                                  std::string{request.from}, request.is_descending, request.count},
+                                 call.on_outcome(answer));
+  return {};
+}
+
 }  // namespace
 
 void add_lite_handlers(Dispatcher& dispatcher) {
@@ -181,6 +199,7 @@ void add_lite_handlers(Dispatcher& dispatcher) {
   dispatcher.on<lite_member>();
   dispatcher.on<lite_group>();
   dispatcher.on<dispatch_lite>();
+  dispatcher.on<list_lite_topics>();
 }
 
 }  // namespace keel::remoting

@@ -128,6 +128,8 @@ Status broker_system_topics(Call& call) {
 Status list_plugins(Call& call) {
   const auto plugins = call.context.inventory.plugins(call.caller());
   if (!plugins) return plugins.error();
+  const auto counts = call.context.inventory.counts(call.caller());
+  if (!counts) return counts.error();
   return reply_with_object(call, [&](JsonWriter& json) {
     json.key("plugins").begin_array();
     for (const LoadedPlugin& plugin : *plugins) {
@@ -139,7 +141,12 @@ Status list_plugins(Call& call) {
           .member("library", plugin.library)
           .member("aliases", plugin.aliases)
           .member("fault", plugin.fault);
-      json.key("settings").begin_object();
+      const std::string title = plugin.kind + "." + plugin.name;
+      json.key("counts").begin_object();
+      for (const Count& count : *counts) {
+        if (count.owner == title) json.member(count.name, count.value);
+      }
+      json.end_object().key("settings").begin_object();
       for (const auto& [key, value] : plugin.settings) json.member(key, value);
       json.end_object().end_object();
     }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "handlers/common.hpp"
+#include "remoting/requests/summaries.hpp"
 
 namespace keel::remoting {
 namespace {
@@ -81,10 +82,14 @@ Status earliest_store_time(Call& call, const requests::QueueBound& request) {
   return {};
 }
 
+TimeMs reset_time_of(TimeMs given) {
+  return given == -1 ? std::numeric_limits<TimeMs>::max() : given;
+}
+
 Status reset_offset(Call& call, const requests::ResetOffset& request) {
   ResetRequest reset{.group = request.group, .topic = request.topic};
   if (request.queue_id != -1) reset.queue_id = request.queue_id;
-  reset.time = request.time == -1 ? std::numeric_limits<TimeMs>::max() : TimeMs{request.time};
+  reset.time = reset_time_of(request.time);
   if (request.offset.value_or(-1) != -1) reset.offset = *request.offset;
   // A request that names a queue has no `isForce` field, and may always skip messages.
   reset.may_skip = request.may_skip || reset.queue_id.has_value();
@@ -98,9 +103,23 @@ Status reset_offset(Call& call, const requests::ResetOffset& request) {
   return {};
 }
 
+Status preview_reset(Call& call, const requests::PreviewReset& request) {
+  const auto answer = [](const Responder& to, const ResetPreview& preview) {
+    requests::PreviewReset::Reply reply{preview.is_counted};
+    reply.queues.reserve(preview.queues.size());
+    for (const QueueMove& one : preview.queues)
+      reply.queues.push_back({one.to, one.skipped, one.repeated});
+    return reply_with_json(to, reply);
+  };
+  call.broker().resetting.preview(call.caller(), request.group, request.topic,
+                                  reset_time_of(request.time), call.on_value(answer));
+  return {};
+}
+
 }  // namespace
 
 void add_offset_handlers(Dispatcher& dispatcher) {
+  dispatcher.on<preview_reset>();
   dispatcher.on<query_offset>();
   dispatcher.on<commit_offset>();
   dispatcher.on<bound<&QueueBounds::start>>(RequestCode::min_offset);

@@ -3,7 +3,7 @@
 #include <keel/services/inspecting.hpp>
 #include <keel/services/metering.hpp>
 
-#include "handlers/common.hpp"
+#include "handlers/group_json.hpp"
 #include "net/ip.hpp"
 
 namespace keel::remoting {
@@ -29,28 +29,6 @@ Status topic_stats(Call& call, const requests::TopicStats& request) {
   };
   call.broker().inspecting.queue_stats(call.caller(), request.name, call.on_value(answer));
   return {};
-}
-
-void write_progress(JsonWriter& json, std::string_view broker, const TopicProgress& topic) {
-  for (std::int32_t id = 0; const QueueProgress& queue : topic.queues) {
-    write_queue(json, broker, {topic.topic, id++});
-    json.begin_object()
-        .member("brokerOffset", queue.end)
-        .member("consumerOffset", queue.unfinished)
-        .member("pullOffset", queue.delivered)
-        .member("lastTimestamp", queue.last_finished);
-    if (topic.is_out_of_order) json.member("keelOutOfOrder", true);
-    // What is in no readable queue has no entry, so the first one speaks for it.
-    if (id == 1 && topic.waiting_retries > 0)
-      json.member("keelWaitingRetries", topic.waiting_retries);
-    if (id == 1 && topic.stranded > 0) json.member("keelStranded", topic.stranded);
-    if (topic.pops) json.member("keelPops", true);
-    // Offsets cannot tell of popped messages that were acknowledged out of order.
-    if (queue.lag != queue.end - queue.unfinished) json.member("keelLag", queue.lag);
-    if (queue.unsubscribed_from) json.member("keelUnsubscribedFrom", *queue.unsubscribed_from);
-    if (!topic.fault.empty()) json.member("keelFault", topic.fault);
-    json.end_object();
-  }
 }
 
 Status consume_stats(Call& call, const requests::ConsumeStats& request) {

@@ -5,6 +5,7 @@
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
 #include <keel/types.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct PendingPlace {
   /// On the wall clock.
   TimeMs time = 0;
   std::int64_t number = 0;
+
+  /// Where a descending list starts.
+  static constexpr PendingPlace last() { return {TimeMs{1} << 60, 0}; }
 
   bool operator<(const PendingPlace& other) const {
     return time != other.time ? time < other.time : number < other.number;
@@ -33,6 +37,10 @@ struct PendingQuery {
   /// The first place that may be listed.
   PendingPlace from = {};
   std::int32_t count = 100;
+  /// The list then goes back from `from`.
+  bool descending = false;
+  /// If set, only the messages that have this id, key or tag.
+  std::string filter = {};
 };
 
 /// If its record cannot be read, it has only a place and a topic.
@@ -57,6 +65,8 @@ struct PendingPage {
   std::int64_t total = 0;
   std::vector<PendingMessage> messages = {};
   bool has_more = false;
+  /// Set if a filter has used up the work of one page. The next page starts after this place.
+  std::optional<PendingPlace> examined_to = {};
 };
 
 struct PendingChange {

@@ -40,6 +40,14 @@ struct RetryRequest {
   std::string_view topic = {};
 };
 
+/// The position tells it from one that has the same offset in a topic that was made again.
+struct ChosenDeadLetter {
+  QueueOffset offset = 0;
+  Position position = 0;
+};
+
+inline constexpr std::size_t max_chosen_dead_letters = 1'000;
+
 /// Names the dead letters from `from` up to `end`, in one queue of the group's dead-letter topic.
 struct RedriveRequest {
   std::string_view group;
@@ -48,6 +56,8 @@ struct RedriveRequest {
   QueueOffset end = 0;
   /// Each goes to the topic that it was sent to, instead of to this group alone.
   bool to_topic = false;
+  /// If there are any, only these of them. Sorted by offset.
+  std::vector<ChosenDeadLetter> chosen = {};
 };
 
 struct RedriveResult {
@@ -57,6 +67,12 @@ struct RedriveResult {
   /// How many stay dead letters because their topic did not take them, and why the first does.
   std::int64_t refused = 0;
   std::string refusal = {};
+};
+
+struct DiscardResult {
+  /// As in RedriveResult.
+  QueueOffset next = 0;
+  std::int64_t discarded = 0;
 };
 
 struct RedrivenRange {
@@ -86,9 +102,14 @@ class Deferring {
   /// atomic step. It leaves out those that have been redriven before.
   virtual void redrive(const Caller& caller, const RedriveRequest& request,
                        Done<Result<RedriveResult>> done) = 0;
-  /// In order.
+  /// In order. They include the discarded ones.
   virtual void redriven(const Caller& caller, std::string_view group, std::int32_t queue_id,
                         Done<Result<std::vector<RedrivenRange>>> done) = 0;
+
+  /// Records that some of the dead letters are given up. From then on they count as redriven, but
+  /// are never delivered. It ignores `to_topic`.
+  virtual void discard(const Caller& caller, const RedriveRequest& request,
+                       Done<Result<DiscardResult>> done) = 0;
 
  protected:
   ~Deferring() = default;

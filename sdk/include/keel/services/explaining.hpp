@@ -27,6 +27,8 @@ enum class Fate : std::uint8_t {
   passed,
   /// It was recalled, or its transaction did not commit.
   withdrawn,
+  /// It was a dead letter, and an operator has discarded it.
+  discarded,
 };
 
 struct Whereabouts {

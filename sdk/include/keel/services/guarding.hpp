@@ -78,6 +78,9 @@ class Guard {
   virtual Status authorize(const Caller& caller, const Need& need) const = 0;
   /// As `authorize`, but it leaves the audit log alone.
   virtual Status decide(const Caller& caller, const Need& need) const = 0;
+  /// Whether `decide` would allow it with some other name in place of the need's topic, or else of
+  /// its group. It is for choosing what to offer a user, and allows nothing.
+  virtual bool allows_some_name(const Caller& caller, const Need& need) const = 0;
 
   /// Writes a line to the audit log. The services do so for their own changes, and `authenticate`
   /// for each failed login that names a user. `subject` must hold no secret.

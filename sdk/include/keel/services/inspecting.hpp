@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <keel/services/caller.hpp>
 #include <keel/services/catalog.hpp>
+#include <keel/services/membership.hpp>
 #include <keel/services/offsets.hpp>
+#include <keel/services/summaries.hpp>
 #include <keel/storage.hpp>
 #include <keel/types.hpp>
 #include <optional>
@@ -98,6 +100,10 @@ struct QueueProgress {
   std::int64_t in_flight = 0;
   /// For a lite group: where it starts in the lite topics that it has never subscribed to.
   std::optional<QueueOffset> unsubscribed_from = {};
+  /// The age of the first unfinished message. Unset if there is none, or it is not at hand.
+  std::optional<TimeMs> lag_age_ms = {};
+  /// The client id of the member that holds the queue's lock, or else of the one that pulled last.
+  std::string last_reader = {};
 };
 
 struct TopicProgress {
@@ -125,6 +131,14 @@ struct GroupProgress {
   double rate = 0;
   /// Sorted by name.
   std::vector<TopicProgress> topics = {};
+};
+
+/// A consumer group's members and offsets, with no times and no rates.
+struct GroupSurvey {
+  GroupProgress progress;
+  std::vector<Member> members = {};
+  /// Of the topics that the members subscribe to, those that the broker has the group pop. Sorted.
+  std::vector<std::string> popped_topics = {};
 };
 
 /// What a consumer group has yet to finish of one topic.
@@ -157,6 +171,23 @@ class Inspecting {
                       Done<Result<Page<TopicConfig>>> done) = 0;
   virtual void groups(const Caller& caller, std::size_t first, std::size_t count,
                       Done<Result<Page<GroupConfig>>> done) = 0;
+
+  /// It takes the rights of `Catalog::find_group`, which gives the defaults for an unknown group.
+  virtual Result<bool> has_group(const Caller& caller, std::string_view name) const = 0;
+
+  /// The consumer groups whose names come after `after`. With a topic named, it has only those that
+  /// read the topic, and only their lag on it.
+  virtual void group_summaries(const Caller& caller, std::string_view topic, std::string_view after,
+                               Done<Result<SummaryPage<GroupSummary>>> done) = 0;
+
+  /// The topics whose names come after `after`, or only the one that is named, if it exists.
+  virtual void topic_summaries(const Caller& caller, std::string_view topic, std::string_view after,
+                               Done<Result<SummaryPage<TopicSummary>>> done) = 0;
+
+  /// It leaves out a group that has no member and no topic. With `only_faults`, a topic is left out
+  /// unless reading it fails or has stranded messages.
+  virtual void survey_groups(const Caller& caller, std::string_view after, bool only_faults,
+                             Done<Result<SummaryPage<GroupSurvey>>> done) = 0;
 
   /// The groups that have an offset on the topic or a live subscription to it, sorted.
   virtual void groups_reading(const Caller& caller, std::string_view topic,

@@ -111,6 +111,24 @@ struct LiteTopicStats {
   std::vector<LiteSubscriber> subscribers = {};
 };
 
+/// Asks for a stretch of a parent's lite topics, in the order of their names.
+struct LiteListQuery {
+  static constexpr std::int32_t max_count = 2'000;
+
+  std::string parent;
+  std::string prefix = {};
+  /// If set, the list starts at this name.
+  std::string from = {};
+  bool is_descending = false;
+  std::int32_t count = 100;
+};
+
+struct ListedLiteTopic {
+  std::string name;
+  QueueBounds bounds = {};
+  TimeMs last_stored = 0;
+};
+
 struct LiteMember {
   std::vector<std::string> names = {};
   /// When it last changed or repeated its subscriptions; zero if this broker has not heard from it.
@@ -147,6 +165,9 @@ class LiteTopics {
                         Done<Result<LiteOverview>> done) = 0;
   virtual void stats(const Caller& caller, std::string_view parent, std::string_view name,
                      Done<Result<LiteTopicStats>> done) = 0;
+  /// It passes over the names of all the parent's lite topics, and reads no message.
+  virtual void list(const Caller& caller, LiteListQuery query,
+                    Done<Result<std::vector<ListedLiteTopic>>> done) = 0;
   virtual void member(const Caller& caller, std::string_view group, std::string_view client_id,
                       Done<Result<LiteMember>> done) = 0;
   /// Each list has at most `count` entries, and at most 10,000. If a lite topic is named, they have

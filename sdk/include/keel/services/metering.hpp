@@ -50,6 +50,21 @@ struct Rate {
   double per_second() const { return static_cast<double>(count) / seconds; }
 };
 
+/// One minute of a history.
+struct Minute {
+  static constexpr std::int32_t per_history = 60;
+
+  /// Its start, on the wall clock.
+  TimeMs at = 0;
+  /// How much of it the counts cover. Zero if it ended before the broker started.
+  TimeMs recorded_ms = 0;
+  std::uint64_t sent = 0;
+  /// What operators' tools have read is left out.
+  std::uint64_t delivered = 0;
+  /// At its end, summed over the consumer groups.
+  std::int64_t lag = 0;
+};
+
 enum class Event : std::uint8_t {
   // These concern a topic. The value of the first four is the body's bytes, that of a timer its
   // delay in seconds, and that of a decision the milliseconds since the send.
@@ -99,10 +114,11 @@ class RequestTimer {
   static constexpr std::array<double, 10> bounds_ms{1,   3,     5,     7,     10,
                                                     100, 1'000, 2'000, 3'000, 5'000};
 
-  void add(std::chrono::nanoseconds time) {
+  void add(std::chrono::nanoseconds time, std::uint32_t requests = 1) {
     const std::chrono::duration<double, std::milli> ms = time;
-    counts_.at(Histogram::bucket_of(bounds_ms, ms.count())).fetch_add(1, std::memory_order_relaxed);
-    sum_ns_.fetch_add(time.count(), std::memory_order_relaxed);
+    counts_.at(Histogram::bucket_of(bounds_ms, ms.count()))
+        .fetch_add(requests, std::memory_order_relaxed);
+    sum_ns_.fetch_add(time.count() * requests, std::memory_order_relaxed);
   }
 
   Histogram read() const {
@@ -127,6 +143,11 @@ class Metering {
   /// for all. Fails with `not_found` if there is no such topic or group.
   virtual Result<Rate> rate(const Caller& caller, Measure measure, std::string_view topic,
                             std::string_view group, TimeMs since) const = 0;
+
+  /// Of a topic, of a consumer group, or with neither named of the whole broker. The oldest minute
+  /// comes first, and the last is the one in progress.
+  virtual void last_hour(const Caller& caller, std::string_view topic, std::string_view group,
+                         Done<Result<std::vector<Minute>>> done) = 0;
 
   /// Since the start, for the whole broker.
   virtual Result<Rate> total(const Caller& caller, Measure measure) const = 0;

@@ -7,6 +7,7 @@
 #include <keel/types.hpp>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace keel {
 
@@ -22,6 +23,22 @@ struct ResetRequest {
   bool may_skip = true;
 };
 
+/// What a reset would do in one queue.
+struct QueueMove {
+  QueueOffset to = 0;
+  /// The unfinished messages that the group would not get.
+  std::int64_t skipped = 0;
+  /// The messages that it has passed, and would get.
+  std::int64_t repeated = 0;
+};
+
+struct ResetPreview {
+  /// False for a broadcasting group, whose members keep their own offsets.
+  bool is_counted = true;
+  /// By queue id.
+  std::vector<QueueMove> queues = {};
+};
+
 /// Threading: any thread.
 class Resetting {
  public:
@@ -29,6 +46,10 @@ class Resetting {
   /// their next pull, and their commits of earlier offsets are ignored.
   virtual void reset(const Caller& caller, const ResetRequest& request,
                      Done<Result<OffsetsByQueue>> done) = 0;
+
+  /// What a reset of all the topic's queues to this time would do now. It changes nothing.
+  virtual void preview(const Caller& caller, std::string_view group, std::string_view topic,
+                       TimeMs time, Done<Result<ResetPreview>> done) = 0;
 
  protected:
   ~Resetting() = default;

@@ -1,0 +1,21 @@
+// Who is signed in, on which node, and what that user may do.
+
+import { get } from './resources.js';
+
+/**
+ * The node answers this without asking another, so a failure means that the node itself is silent.
+ * @returns {Resource<Me>}
+ */
+export const me = () => get('/api/me', {}, { everyMs: 2000, timeoutMs: 3000, isProbe: true });
+
+/**
+ * Until the node has said otherwise, the user may do nothing.
+ * @param {{topic?: string, group?: string}} names
+ * @returns {Rights}
+ */
+export function rightsOn(names = {}) {
+  /** @type {Resource<string[]>} */
+  const allowed = get('/api/allowed', names, { everyMs: 30_000 });
+  const may = (/** @type {string} */ operation) => allowed.answer?.data.includes(operation) ?? false;
+  return { allowed, may, maySome: (operation) => may(operation) || may(`${operation} (some)`) };
+}

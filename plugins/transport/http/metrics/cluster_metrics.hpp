@@ -1,0 +1,12 @@
+// The metrics of a broker's replicas, and of the other members of its cluster.
+#pragma once
+
+#include <keel/services/clustering.hpp>
+
+#include "http/metrics/exposition.hpp"
+
+namespace keel::http {
+
+void add_cluster(Exposition& out, const ClusterView& view, bool is_master);
+
+}  // namespace keel::http
