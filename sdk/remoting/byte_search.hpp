@@ -1,44 +1,19 @@
-// Looks for the bytes that are special in a JSON string, eight at a time.
+// Looks for the bytes that are special in a JSON string.
 #pragma once
 
 #include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <string_view>
 
+#include "common/byte_blocks.hpp"
+
 namespace keel::remoting {
-namespace detail {
-
-inline constexpr std::uint64_t each_byte = 0x0101010101010101;
-
-/// Sets the top bit of the lowest byte that is less than `limit`, and of none below that one.
-constexpr std::uint64_t mark_less(std::uint64_t word, std::uint8_t limit) {
-  return (word - each_byte * limit) & ~word & (each_byte * 0x80);
-}
-
-constexpr std::uint64_t mark_quote_or_backslash(std::uint64_t word) {
-  return mark_less(word ^ (each_byte * '"'), 1) | mark_less(word ^ (each_byte * '\\'), 1);
-}
-
-inline std::uint64_t load_word(const char* at) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, at, sizeof word);
-  return word;
-}
-
-[[gnu::always_inline]] inline std::uint64_t mark_escapes_at(const char* at) {
-  const std::uint64_t word = load_word(at);
-  return mark_quote_or_backslash(word) | mark_less(word, ' ');
-}
-
-}  // namespace detail
 
 /// `end` if there is neither.
-inline char* find_quote_or_backslash(char* at, const char* end) {
-  for (; std::endian::native == std::endian::little && end - at >= 8; at += 8) {
-    const std::uint64_t marks = detail::mark_quote_or_backslash(detail::load_word(at));
-    if (marks != 0) return at + std::countr_zero(marks) / 8;
+[[gnu::always_inline]] inline char* find_quote_or_backslash(char* at, const char* end) {
+  for (; end - at >= block_bytes; at += block_bytes) {
+    const ByteBlock block = load_block(at);
+    const std::uint32_t found = bits_of((block == '"') | (block == '\\'));
+    if (found != 0) return at + std::countr_zero(found);
   }
   while (at != end && *at != '"' && *at != '\\') ++at;
   return at;
@@ -49,16 +24,19 @@ constexpr bool needs_json_escape(char c) {
 }
 
 [[gnu::always_inline]] inline bool needs_json_escapes(std::string_view text) {
-  if (text.size() < 8) {
+  if (std::ssize(text) < block_bytes) {
     bool found = false;
     for (const char c : text) found |= needs_json_escape(c);
     return found;
   }
-  std::uint64_t marks = detail::mark_escapes_at(&text[text.size() - 8]);
-  for (std::size_t index = 0; index + 8 < text.size(); index += 8) {
-    marks |= detail::mark_escapes_at(&text[index]);
-  }
-  return marks != 0;
+  const auto escapes_at = [&](std::size_t index) {
+    const ByteBlock block = load_block(&text[index]);
+    return (block < ' ') | (block == '"') | (block == '\\');
+  };
+  ByteMatches found = escapes_at(text.size() - block_bytes);
+  for (std::size_t index = 0; index + block_bytes < text.size(); index += block_bytes)
+    found |= escapes_at(index);
+  return bits_of(found) != 0;
 }
 
 }  // namespace keel::remoting

@@ -71,28 +71,6 @@ std::size_t keyword_size(std::string_view text) {
 
 }  // namespace
 
-std::string_view JsonScanner::any_string() {
-  if (!take('"')) {
-    fail("expected a string");
-    return {};
-  }
-  char* const start = at_;
-  char* const stop = find_quote_or_backslash(start, end_);
-  at_ = stop;
-  if (stop == end_ || *stop != '"') return unescape(start);
-  ++at_;
-  return {start, stop};
-}
-
-std::optional<std::int32_t> JsonScanner::small_integer() {
-  std::int32_t value = 0;
-  char* at = at_;
-  for (; at != end_ && at - at_ < 9 && is_digit(*at); ++at) value = value * 10 + (*at - '0');
-  if (at == at_ || at == end_ || (*at != ',' && *at != '}')) return std::nullopt;
-  at_ = at;
-  return value;
-}
-
 std::string_view JsonScanner::literal() {
   const bool is_keyword = peek() >= 'a';
   const std::string_view rest{at_, end_};

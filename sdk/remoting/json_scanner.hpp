@@ -11,6 +11,8 @@
 #include <span>
 #include <string_view>
 
+#include "remoting/byte_search.hpp"
+
 namespace keel::remoting {
 
 inline constexpr int max_json_depth = 32;
@@ -57,11 +59,26 @@ class JsonScanner {
       at_ += 3;
       return {at_ - 2, 1};
     }
-    return any_string();
+    if (!take('"')) {
+      fail("expected a string");
+      return {};
+    }
+    char* const start = at_;
+    at_ = find_quote_or_backslash(start, end_);
+    if (at_ == end_ || *at_ != '"') return unescape(start);
+    return {start, at_++};
   }
 
   /// Takes the next token if it is a plain integer of up to nine digits.
-  std::optional<std::int32_t> small_integer();
+  [[gnu::always_inline]] std::optional<std::int32_t> small_integer() {
+    std::int32_t value = 0;
+    char* at = at_;
+    for (; at != end_ && at - at_ < 9 && *at >= '0' && *at <= '9'; ++at)
+      value = (value * 10) + (*at - '0');
+    if (at == at_ || at == end_ || (*at != ',' && *at != '}')) return std::nullopt;
+    at_ = at;
+    return value;
+  }
 
   /// A number, `true`, `false` or `null`, as written.
   std::string_view literal();
@@ -85,7 +102,6 @@ class JsonScanner {
     return true;
   }
 
-  std::string_view any_string();
   std::string_view unescape(char* start);
   char32_t escaped_character();
   char32_t code_point();

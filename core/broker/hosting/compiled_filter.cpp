@@ -10,6 +10,7 @@
 #include "broker/hosting/message_access.hpp"
 #include "broker/state/errors.hpp"
 #include "broker/state/queue_keys.hpp"
+#include "common/property_scan.hpp"
 
 namespace keel::broker {
 namespace {
@@ -24,11 +25,11 @@ constexpr std::size_t estimated_bytes_per_byte = 32;
 struct MessageView : MessageAccess {
   [[gnu::flatten]] MessageView(const Message& examined, std::size_t calls)
       : MessageAccess{examined}, verdicts(calls) {
-    for (std::string_view rest = message.properties; const auto next = keel::next_property(rest);) {
-      properties.emplace_back() = *next;  // Unlike push_back, this keeps it in registers.
-      if (next->name == property::tag) tag = next->value;
-      if (next->name == property::keys) keys = next->value;
-    }
+    for_each_property(message.properties, [this](const Property& next) {
+      properties.emplace_back() = next;  // Unlike push_back, this keeps it in registers.
+      if (next.name == property::tag) tag = next.value;
+      if (next.name == property::keys) keys = next.value;
+    });
   }
 
   /// As `find_property`, but splitting the text is a quarter of a scan's work, so it is done once.

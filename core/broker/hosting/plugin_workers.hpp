@@ -133,7 +133,7 @@ class WatchedInlineWork {
 class WatchedCall {
  public:
   /// `call.function` must be a literal.
-  explicit WatchedCall(const kernel::PluginCall& call) : scope_(call) {
+  [[gnu::always_inline]] explicit WatchedCall(const kernel::PluginCall& call) : scope_(call) {
     if (thread_ == nullptr) return;
     thread_->function.store(call.function.data(), std::memory_order_relaxed);
     number_ = thread_->call_number.load(std::memory_order_relaxed) + 1;
@@ -141,7 +141,7 @@ class WatchedCall {
   }
   WatchedCall(const WatchedCall&) = delete;
   WatchedCall& operator=(const WatchedCall&) = delete;
-  ~WatchedCall() {
+  [[gnu::always_inline]] ~WatchedCall() {
     if (thread_ != nullptr && !thread_->call_number.compare_exchange_strong(number_, number_ + 1)) {
       wait_for_ever();
     }

@@ -51,6 +51,10 @@ class DueTime {
 /// A message that asks for several delays is early for none of them.
 Result<DeliveryMode> delay(const SystemProperties& properties, const DelayLevels& levels,
                            TimeMs now, const LogClock& clock) {
+  if (properties.delay_level.empty() && properties.delay_seconds.empty() &&
+      properties.delay_ms.empty() && properties.deliver_at.empty()) {
+    return DeliveryMode{};
+  }
   DueTime due{now};
   if (const auto level = due.number(property::delay_level, properties.delay_level).value_or(0);
       level > 0) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "broker/state/message_keys.hpp"
+#include "common/property_scan.hpp"
 
 namespace keel::broker {
 
@@ -26,11 +27,11 @@ struct SystemProperties {
     return name == "CLUSTER" || name == "MSG_REGION" || name == "TRACE_ON" || name == "POP_CK";
   }
 
-  static SystemProperties of(std::string_view properties) {
+  [[gnu::flatten]] static SystemProperties of(std::string_view properties) {
     SystemProperties found;
-    while (const auto next = next_property(properties)) {
-      const auto& [name, value] = *next;
-      found.keys.note(*next);
+    for_each_property(properties, [&](const Property& next) {
+      const auto& [name, value] = next;
+      found.keys.note(next);
       if (name == property::message_group) found.message_group = value;
       if (name == property::delay_level) found.delay_level = value;
       if (name == property::delay_seconds) found.delay_seconds = value;
@@ -41,7 +42,7 @@ struct SystemProperties {
       if (name == property::producer_group) found.producer_group = value;
       if (name == property::first_check_seconds) found.first_check_seconds = value;
       if (is_stale(name)) found.has_stale_ones = true;
-    }
+    });
     return found;
   }
 };

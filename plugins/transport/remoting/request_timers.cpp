@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace keel::remoting {
 namespace {
@@ -72,17 +73,18 @@ std::string name_of(const auto& names, auto code) {
 
 }  // namespace
 
-void RequestTimers::add(const Header& request, ResponseCode response, bool is_long_poll) {
-  if (metering_ == nullptr) return;
-  const std::tuple key{request.request_code(), response, is_long_poll};
-  auto known = timers_.find(key);
+void RequestTimers::flush() {
+  const std::uint32_t count = std::exchange(count_, 0);
+  if (count == 0 || metering_ == nullptr) return;
+  auto known = timers_.find(kind_);
   if (known == timers_.end()) {
-    const RequestKind kind{"remoting", name_of(request_names, request.request_code()),
+    const auto [request, response, is_long_poll] = kind_;
+    const RequestKind kind{"remoting", name_of(request_names, request),
                            name_of(response_names, response), is_long_poll};
     if (kind.request.empty() || kind.response.empty()) return;
-    known = timers_.emplace(key, &metering_->request_timer(kind)).first;
+    known = timers_.emplace(kind_, &metering_->request_timer(kind)).first;
   }
-  known->second->add(std::chrono::steady_clock::now() - request.received_at);
+  known->second->add(std::chrono::steady_clock::now() - received_at_, count);
 }
 
 }  // namespace keel::remoting

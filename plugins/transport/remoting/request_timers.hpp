@@ -17,11 +17,28 @@ class RequestTimers {
   /// `metering` is null on a node with no storage.
   explicit RequestTimers(Metering* metering) : metering_(metering) {}
 
-  void add(const Header& request, ResponseCode response, bool is_long_poll);
+  /// Requests that arrived together and are answered alike share one reading of the clock.
+  void add(const Header& request, ResponseCode response, bool is_long_poll) {
+    const Kind kind{request.request_code(), response, is_long_poll};
+    if (kind != kind_ || request.received_at != received_at_) flush();
+    kind_ = kind;
+    received_at_ = request.received_at;
+    ++count_;
+  }
+
+  /// Call it before the answers are written.
+  void flush();
 
  private:
+  using Kind = std::tuple<RequestCode, ResponseCode, bool>;
+
   Metering* metering_;
-  std::map<std::tuple<RequestCode, ResponseCode, bool>, RequestTimer*> timers_;
+  std::map<Kind, RequestTimer*> timers_;
+
+  /// The requests that have been answered and not yet counted.
+  Kind kind_;
+  std::chrono::steady_clock::time_point received_at_;
+  std::uint32_t count_ = 0;
 };
 
 }  // namespace keel::remoting

@@ -36,14 +36,25 @@ class SendBatch {
   void submit();
 
  private:
-  struct Request {
-    std::shared_ptr<Peer> peer;
-    Header header;
-    std::size_t messages = 0;
-    std::string unique_key;
+  /// What the answers need, once the messages themselves are gone.
+  struct Unanswered {
+    struct Request {
+      Peer* peer = nullptr;
+      Header header;
+      std::size_t messages = 0;
+      std::size_t key_bytes = 0;
+    };
+
+    std::vector<Request> requests;
+    /// Keeps alive the peers that `requests` point to.
+    std::vector<std::shared_ptr<Peer>> peers;
+    /// The unique key of each request, one after another.
+    std::string keys;
   };
 
-  void answer(const Request& request, std::span<const Result<Receipt>> outcomes);
+  void answer_all(const Unanswered& unanswered, std::span<const Result<Receipt>> outcomes);
+  void answer(const Unanswered::Request& request, std::string_view unique_key,
+              std::span<const Result<Receipt>> outcomes);
 
   const RemotingContext& context_;
   Post post_;
@@ -51,7 +62,7 @@ class SendBatch {
   std::vector<Outgoing> messages_;
   /// Keeps alive the callers that `messages_` point to.
   std::vector<std::shared_ptr<const Caller>> callers_;
-  std::vector<Request> requests_;
+  Unanswered unanswered_;
   std::string ids_;
 };
 

@@ -144,6 +144,7 @@ void Worker::end_turn() {
 }
 
 void Worker::flush_all() {
+  request_timers_.flush();
   for (const auto& connection : std::exchange(unflushed_, {})) connection->flush();
   if (is_over_allowance()) shed_load();
 }
