@@ -80,6 +80,7 @@ class Access : public ::testing::Test {
                     {"msgId", whole.fields.at("msgId")},
                     {"tranStateTableOffset", half.fields.at("queueOffset")},
                     {"commitOrRollback", "8"},
+                    {"count", "1"},
                     {"extraInfo", "0 1"}};
     for (const char* name : {"beginTimestamp",
                              "bornTimestamp",
@@ -123,9 +124,13 @@ class Access : public ::testing::Test {
   /// The codes that this port serves, and that this client is not refused.
   static std::vector<int> open_codes(RemotingClient client, Request request) {
     std::vector<int> open;
+    const std::string body = request.body;
     for (const int first : {0, 3'000, 200'000, 555'000}) {
       for (int code = first; code < first + 1'000; ++code) {
         request.code = static_cast<RequestCode>(code);
+        const bool takes_numbers =
+            request.code == RequestCode::keel_redrive || request.code == RequestCode::keel_discard;
+        request.body = takes_numbers ? "0 0 " : body;
         const ResponseCode answer = client.call(request).response_code();
         if (answer != ResponseCode::unknown_request && answer != ResponseCode::no_permission)
           open.push_back(code);

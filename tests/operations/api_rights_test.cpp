@@ -77,10 +77,11 @@ TEST_P(ApiRoles, TheAllowedOperationsAreThoseThatAreNotRefused) {
       const std::optional<json> arguments = arguments_with(path, names);
       if (!arguments) continue;
       const ApiAnswer answer = call(path, *arguments, user);
-      EXPECT_EQ(offered.contains(route_of(path)), answer.status != 403)
-          << path << *arguments << answer.text;
+      // A broker also answers 403 to some changes that nobody may make.
+      const bool has_right = answer.status != 403 || answer.text.find(user) == std::string::npos;
+      EXPECT_EQ(offered.contains(route_of(path)), has_right) << path << *arguments << answer.text;
       if (names != own || description.is_get(path)) continue;
-      EXPECT_EQ(answer.status != 403, !changes || changes->contains(path)) << path;
+      EXPECT_EQ(has_right, !changes || changes->contains(path)) << path;
     }
   }
   EXPECT_EQ(allowed(user, own).contains("POST /api/redrive (to_topic)"), !changes);

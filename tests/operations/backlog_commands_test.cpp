@@ -82,17 +82,19 @@ TEST_F(TwoBrokerGroups, PagesOfAKeysMessagesMissNone) {
   }
   for (Arguments command : {Arguments{}, Arguments{"--newest"}}) {
     command.insert(command.begin(), {"message", "find", "--key", "common", "--json"});
-    command.insert(command.end(), {"--count", "70", "--after", ""});
+    command.insert(command.end(), {"--count", "70"});
     std::vector<json> ids;
     std::vector<json> times;
-    do {
+    for (bool has_more = true; has_more;) {
       const Finished page = shell.run(command);
       std::ranges::copy(column(json::parse(page.output), "id"), std::back_inserter(ids));
       std::ranges::copy(column(json::parse(page.output), "stored_at"), std::back_inserter(times));
       std::string_view hint = page.errors;
       hint.remove_prefix(hint.rfind(' ') + 1);
+      if (ids.size() == 70) command.insert(command.end(), {"--after", ""});
       command.back() = take_until(hint, '\n');
-    } while (!command.back().empty());
+      has_more = !command.back().empty();
+    }
     EXPECT_THAT(ids, ::testing::UnorderedElementsAreArray(sent));
     if (command.at(5) == "--newest") std::ranges::reverse(times);
     EXPECT_TRUE(std::ranges::is_sorted(times));
@@ -276,7 +278,7 @@ TEST_F(TwoBrokerGroups, TheLastWritableOneIsDrainedOnlyByForceAndADrainCanBeUndo
   waiting.read_line();
   EXPECT_TRUE(shell.exits(1, {"cluster", "drain", "broker-a"},
                           "last broker group that takes sends for topic \"orders\""));
-  EXPECT_EQ(post("drain", {{"broker", "broker-a"}}).status, 403);
+  EXPECT_EQ(post("drain", {{"broker", "broker-a"}}).status, 409);
   EXPECT_EQ(get("backlog?broker=broker-a")["draining"], false);
   EXPECT_EQ(shell.report({"cluster", "drain", "broker-a", "--force", "--no-wait"})["draining"],
             true);

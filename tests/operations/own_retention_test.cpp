@@ -98,7 +98,7 @@ TEST_F(OwnRetention, DeadLettersGetTheirGroups) {
   EXPECT_THAT(of_group("billing"), ElementsAre("30d 1GiB group"));
 
   EXPECT_TRUE(
-      shell.exits(1, {"group", "set", "billing", "--dead-letter-retention", "7d"}, "Add --force"));
+      shell.exits(1, {"group", "set", "billing", "--dead-letter-retention", "7d"}, "(--force "));
   shell.keel({"group", "set", "billing", "--dead-letter-retention", "default", "--force"});
   EXPECT_THAT(of_group("billing"), ElementsAre("3d 1GiB log"));
 }

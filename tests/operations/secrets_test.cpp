@@ -39,9 +39,9 @@ TEST(Tls, RemotingCarriesLargeMessagesAndCanRefusePlainText) {
 TEST(Tls, HttpSpeaksNothingElseOnceItHasACertificate) {
   const TempDir folder;
   const BrokerProcess node{"[transport.http]\nlisten = '127.0.0.1:0'\n" + certificate_in(folder)};
-  const std::string place = fmt::format("localhost:{}/pages.js", node.port("http"));
+  const std::string place = fmt::format("localhost:{}/routes.js", node.port("http"));
   EXPECT_THAT(fetch("https://" + place, {"--cacert", folder.path() / "chain.pem"}).text,
-              HasSubstr("export const pages"));
+              HasSubstr("export const routes"));
   EXPECT_EQ(fetch("http://" + place).status, 0);
 }
 

@@ -170,7 +170,7 @@ TEST(ResetPreviews, CountWhatIsUnfinishedAndMoveNothing) {
   };
   EXPECT_THAT(preview(middle), ElementsAre(4, 3, 0));
   EXPECT_THAT(preview(0), ElementsAre(0, 0, 1));
-  EXPECT_THAT(preview(-1), ElementsAre(10, 9, 0));
+  EXPECT_THAT(preview(broker.now() + 1), ElementsAre(10, 9, 0));
   EXPECT_EQ(broker->offsets.committed("g", orders), 1);
 }
 

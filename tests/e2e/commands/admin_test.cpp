@@ -51,7 +51,7 @@ TEST_F(OwnBrokerAdmin, QueuesThatOnlyLiteGroupsReadAreRemovedWithoutForce) {
 TEST_F(OwnBrokerAdmin, ALiteGroupNeedsAParentOfTypeLite) {
   keel({"topic", "create", topic});
   EXPECT_TRUE(exits(1, {"group", "set", group, "--lite-parent", topic}, "of type lite"));
-  EXPECT_TRUE(exits(1, {"group", "set", group, "--lite-model", "wildcard"}, "Add --lite-parent"));
+  EXPECT_TRUE(exits(1, {"group", "set", group, "--lite-model", "wildcard"}, "(--lite-parent "));
 }
 
 TEST_F(OwnBrokerAdmin, AResetShowsWhatItSkipsInLiteTopicsWithoutASubscriber) {
@@ -120,9 +120,9 @@ TEST_F(OwnBrokerAdmin, ACopyOfAFifoTopicIsOneToo) {
   EXPECT_EQ(report({"topic", "describe", wide})["settings"][0]["message_type"], "fifo");
 }
 
-TEST_F(OwnBrokerAdmin, AFindThatMayHaveLeftMessagesOutSaysSo) {
-  keel({"send", topic, "--key", "common"}, numbered_lines(0, 65));
-  EXPECT_TRUE(exits(0, {"message", "find", topic, "--key", "common"}, "newest 64"));
+TEST_F(OwnBrokerAdmin, AFindThatLeavesMessagesOutSaysSo) {
+  keel({"send", topic, "--key", "common"}, numbered_lines(0, 101));
+  EXPECT_TRUE(exits(0, {"message", "find", topic, "--key", "common"}, "oldest 100"));
 }
 
 TEST_F(Admin, ACopySpreadsWhatAGroupHasNotReadAndKeepsMessageGroupsInOrder) {
@@ -146,8 +146,12 @@ TEST_F(Admin, ACopySpreadsWhatAGroupHasNotReadAndKeepsMessageGroupsInOrder) {
 TEST_F(Admin, AGroupShowsItsMembersOwnersAndLag) {
   fill(topic, 2, 10);
   keel({"consume", topic, "--group", group, "--count", "3"});
-  EXPECT_THAT(report({"group", "list"}),
-              Contains(json{{"group", group}, {"member_count", 0}, {"lag", 7}}));
+  const json groups = report({"group", "list"});
+  const auto listed = std::find_if(groups.begin(), groups.end(),
+                                   [&](const json& one) { return one["group"] == group; });
+  ASSERT_NE(listed, groups.end());
+  EXPECT_EQ((*listed)["member_count"], 0);
+  EXPECT_EQ((*listed)["lag"], 7);
 
   KeelProcess member = start({"consume", topic, "--group", group});
   member.read_line();

@@ -84,6 +84,7 @@ class ConsoleCase(BrowserCase):
         self.keel("consume", "orders", "--group", "billing", "--until-end")
         orders = self.node.store("orders", b'{"total": 12}', 5, UNIQ_KEY="id-{}", KEYS="order-{}",
                                  TAGS="paid", rank="{}")
-        self.node.make_dead_letters("billing", orders[:3])
+        for order in orders[:3]:  # A batch's dead letters are stored in any order.
+            self.node.make_dead_letters("billing", [order])
         self.node.store("orders", UNIQ_KEY="later", KEYS="reminder", TIMER_DELAY_SEC="3600")
         self.node.store("orders", count=2, UNIQ_KEY="open-{}", TRAN_MSG="true", PGROUP="shop")

@@ -39,6 +39,7 @@ class FaultsTest(ConsoleCase):
             self.visit(page)
             self.shows("There is no answer yet")
             self.shows("has not answered", within="[role=alert]")
+            self.assertEqual(self.browser.texts(".answer:not([data-old])"), [], page)
             self.photograph(f"failing-{page}")
 
     def test_a_frozen_consumer_still_owns_its_queues(self):

@@ -35,7 +35,7 @@ export const routes = [
   {
     path: 'groups',
     name: 'groups',
-    needs: 'GET /api/groups',
+    needs: 'GET /api/groups/queues',
     page: ({ group }) => (group ? groupPage(group) : groupsPage()),
   },
   {
@@ -47,7 +47,7 @@ export const routes = [
   {
     path: 'dead-letters',
     name: 'deadLetters',
-    needs: 'GET /api/dead-letters',
+    needs: 'GET /api/groups/queues',
     page: (query) => (query.group ? deadLettersPage(query.group, query) : deadLetterGroupsPage()),
   },
   { path: 'timers', name: 'timers', needs: 'GET /api/timers', page: timersPage },

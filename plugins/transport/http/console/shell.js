@@ -42,7 +42,7 @@ function sidebar(offered, current) {
     h('div.preferences', {},
       preference(words.language, 'language', { en: 'English', zh: '简体中文' }),
       preference(words.theme, 'theme', words.themes),
-      preference(words.timeZone, 'zone', { local: words.localZone(localZoneName()), utc: 'UTC' })));
+      preference(words.timeZone, 'zone', { local: localZoneName(), utc: 'UTC' })));
 }
 
 function refreshStatus() {

@@ -6,7 +6,7 @@ import { bytesOf, formatJson, hexDump, isJson } from '../lib/body.js';
 import { h } from '../lib/dom.js';
 import { count, size, time } from '../lib/formats.js';
 import { get } from '../lib/resources.js';
-import { rightsOn } from '../lib/session.js';
+import { rightsOn, seesAll } from '../lib/session.js';
 import { groupColumn, messageKey, pendingBadge, placeOf } from '../ui/columns.js';
 import { cursorPage, getPage, tableList } from '../ui/lists.js';
 import { minor, numberColumn, textColumn, timeColumn } from '../ui/table.js';
@@ -79,7 +79,7 @@ function story({ id, topic }) {
     query: { id, topic },
     columns,
     key: ({ broker, group }) => `${broker} ${group}`,
-    whenEmpty: words.noReaders,
+    whenEmpty: seesAll() ? words.noReaders : words.noVisibleReaders,
   });
 }
 

@@ -27,9 +27,10 @@ const findingItem = ({ problem, subject, evidence, fix }) =>
 function verdict() {
   /** @type {Resource<Finding[]>} */
   const quick = get('/api/doctor', { quick: true }, { everyMs: 5000 });
-  /** @type {Resource<Finding[]>} */
-  const watch = get('/api/doctor', {}, watchOptions);
   return card('', shown(quick, (atOnce) => {
+    // It starts only now, so that it does not hold up the first answers.
+    /** @type {Resource<Finding[]>} */
+    const watch = get('/api/doctor', {}, watchOptions);
     for (const { problem } of atOnce) seenAtOnce.add(problem);
     const watched = watch.answer?.data.filter(({ problem }) => !seenAtOnce.has(problem)) ?? [];
     const findings = [...atOnce, ...watched];

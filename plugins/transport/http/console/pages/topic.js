@@ -3,7 +3,7 @@
 import { sendMessage } from '../dialogs/send.js';
 import { deleteTopic, editTopic, purgeTopic, topicSummary } from '../dialogs/topic.js';
 import { count } from '../lib/formats.js';
-import { rightsOn } from '../lib/session.js';
+import { rightsOn, seesAll } from '../lib/session.js';
 import { historyCharts } from '../ui/charts.js';
 import { brokerColumn, groupColumn, lagColumns, messageTypeColumn, retentionColumn } from '../ui/columns.js';
 import { cursorPage, filterBox, getPage, orderSwitcher, tableList, toolbar } from '../ui/lists.js';
@@ -22,7 +22,7 @@ function groups(topic) {
     sort: '-lag',
     columns,
     key: ({ group }) => group,
-    whenEmpty: words.noReaders,
+    whenEmpty: seesAll() ? words.noReaders : words.noVisibleReaders,
   });
 }
 

@@ -3,7 +3,7 @@
 import { h } from '../lib/dom.js';
 import { time } from '../lib/formats.js';
 import { get, outages } from '../lib/resources.js';
-import { me, rightsOn } from '../lib/session.js';
+import { isNodeSilent, me, seesAll } from '../lib/session.js';
 import { words } from '../words/index.js';
 import { sentence } from './widgets.js';
 
@@ -23,7 +23,7 @@ const message = (tone, heading, detail) => h(`p.banner.${tone}`, {}, h('strong',
 
 /** The name server drops a stopped broker, and lists then succeed without it. Only this shows it. */
 function silentReplicas() {
-  const replicas = rightsOn().may('GET /api/replicas') ? allReplicas() : undefined;
+  const replicas = seesAll() ? allReplicas() : undefined;
   if (!replicas?.answer) return [];
   const { answer, answeredAt } = replicas;
   const noticed = silentSince ? time(answeredAt) : words.orEarlier(time(answeredAt));
@@ -38,7 +38,7 @@ export function banner() {
   const silent = silentReplicas();
   const failing = outages();
   outageSince = failing.length > 0 ? Math.min(outageSince, ...failing.map((one) => one.failingSince)) : Infinity;
-  if (probe.error?.isOutage || failing.some(({ error }) => error?.kind === 'node')) {
+  if (isNodeSilent()) {
     const node = words.thisNode([probe.answer?.data.node, location.host].filter(Boolean).join(', '));
     return message('bad', words.hasNotAnswered(node, time(outageSince)), words.keepsTrying);
   }

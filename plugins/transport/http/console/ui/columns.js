@@ -48,7 +48,7 @@ export const messageColumns = (showsTopic) => [
     title: words.id,
     cell: (message) => [
       messageLink(message.id, placeOf(message)),
-      h('small', {}, message.offset === null ? pendingBadge(message)
+      h('small.place', {}, message.offset === null ? pendingBadge(message)
         : words.place(message.broker, message.queue, message.offset)),
     ],
   },

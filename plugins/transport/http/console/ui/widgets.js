@@ -3,7 +3,7 @@
 import { address, here } from '../lib/address.js';
 import { h } from '../lib/dom.js';
 import { time, unknown } from '../lib/formats.js';
-import { me } from '../lib/session.js';
+import { isNodeSilent } from '../lib/session.js';
 import { words } from '../words/index.js';
 
 /** @type {(text: View, page: string, query?: Arguments) => View} */
@@ -86,7 +86,7 @@ export function tabs(all, kept, wanted = here().query.tab) {
 export function shown({ answer, answeredAt, error }, view, meanwhile = words.loading) {
   if (!answer && !error) return h('p.empty', { 'aria-busy': 'true' }, meanwhile);
   if (!answer) return error?.isOutage ? empty(words.waitingForAnswer) : failure(error?.message ?? '');
-  const isOld = answeredAt > 0 && Boolean(error ?? me().error);
+  const isOld = answeredAt > 0 && (Boolean(error) || isNodeSilent());
   return h('div.answer', { 'data-old': isOld, 'aria-busy': answeredAt === 0 && 'true' },
     isOld && h('p.old', {}, words.oldFigures(time(answeredAt))),
     view(answer.data, answer));

@@ -27,8 +27,6 @@ export const en = {
   },
   timeZone: 'Time zone',
   /** @type {Phrase} */
-  localZone: (zone) => `Local (${zone})`,
-  /** @type {Phrase} */
   signedInAs: (user) => `Signed in as ${user}`,
   refreshing: 'Refreshing',
   retrying: 'Retrying',
@@ -200,6 +198,7 @@ export const en = {
   withSystemTopics: 'With system topics',
   noTopics: 'There are no topics yet.',
   noReaders: 'No group reads this topic.',
+  noVisibleReaders: 'No group that you may see reads this topic.',
   noQueues: 'It has no queues.',
   queue: 'Queue',
   queues: 'Queues',
