@@ -4,7 +4,10 @@ target_include_directories(bench_test PRIVATE ${PROJECT_SOURCE_DIR}/core)
 
 add_executable(empty_grpc EXCLUDE_FROM_ALL empty_grpc.cpp)
 target_link_libraries(empty_grpc PRIVATE grpc_messages absl::synchronization)
-set_target_properties(empty_grpc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_executable(minimal_server EXCLUDE_FROM_ALL minimal_server.cpp)
+target_link_libraries(minimal_server PRIVATE keel::sdk fmt::fmt PkgConfig::deflate)
+set_target_properties(empty_grpc minimal_server
+                      PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 # The benchmark compiles this itself, for whichever build it measures. This checks that it can.
 keel_add_test_plugin(bench_slow_filter slow_filter.c)

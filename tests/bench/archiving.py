@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
 
@@ -115,7 +115,7 @@ def _send_mixed(load: Load, messages: int, body: bytes) -> Run:
                 for number in range(small, due)))
             small = due
     run = sending.result()
-    return Run(run.messages + small, run.seconds, run.latency_us, run.refused)
+    return replace(run, messages=run.messages + small)
 
 
 @dataclass(frozen=True)

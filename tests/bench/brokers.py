@@ -1,4 +1,4 @@
-"""Starts and stops the two brokers, each on loopback with a new store."""
+"""Starts and stops Keel and Apache's broker, each on loopback with a new store."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from options import REPOSITORY, Options
 from remoting import send_one
 
 _START_TIMEOUT_SECONDS = 600  # Apache's first start downloads it.
-_FOLLOW_TIMEOUT_SECONDS = 60
 _STOP_TIMEOUT_SECONDS = 60
 _DEFAULT_CONFIGURATION = REPOSITORY / "conf/keel.toml"
 _STANDALONE = "[replication.standalone]"
@@ -28,21 +27,21 @@ class Broker:
     name: str
     pid: int
     addresses: dict[str, str]  # Its `ready` line, which has nameserver, remoting and perhaps grpc.
-    start_seconds: float  # From the start of its process to its first acknowledged send.
+    start_seconds: float = 0  # From the start of its process to its first acknowledged send.
     # Once it has served a receive, Apache idles at up to half a core, most of it its timer wheel.
     idles_busily: bool = False
-    second_pid: int | None = None  # Of its slave, or of its separate proxy.
+    more_pids: tuple[int, ...] = ()  # Of its other replicas, or of its separate proxy.
     is_empty_handler: bool = False
     is_apache: bool = False
 
     @property
     def pids(self) -> list[int]:
         """The processes whose CPU time counts."""
-        return [self.pid] if self.second_pid is None else [self.pid, self.second_pid]
+        return [self.pid, *self.more_pids]
 
 
 @contextmanager
-def _serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Gives the server's process id and the KEY=VALUE pairs of its `ready` line."""
     with (
         log.open("w") as errors,
@@ -63,11 +62,13 @@ def _serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str
                 server.kill()
 
 
-def _keel_command(options: Options, folder: Path, replication: str = "") -> list[str]:
+def keel_command(options: Options, folder: Path, replication: str = "") -> list[str]:
     """The default configuration, on free ports."""
     folder.mkdir(parents=True, exist_ok=True)
     text = re.sub(r'"127\.0\.0\.1:\d+"', '"127.0.0.1:0"', _DEFAULT_CONFIGURATION.read_text())
     text = text.replace("[allocator.sticky]", "")  # A baseline build may lack it.
+    if "failover" in replication:
+        text = text.replace("nameserver_listen", "# nameserver_listen")
     configuration = folder / "keel.toml"
     configuration.write_text(text.replace(_STANDALONE, replication or _STANDALONE))
     return [str(options.server), "serve", "-c", str(configuration),
@@ -75,7 +76,7 @@ def _keel_command(options: Options, folder: Path, replication: str = "") -> list
             "--set", f"storage.commitlog.flush={options.flush}"]
 
 
-def _apache_command(options: Options, folder: Path, *settings: str) -> list[str]:
+def apache_command(options: Options, folder: Path, *settings: str) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
     command = [str(REPOSITORY / "tests/apache/serve"), "--dir", str(folder)]
     flush = f"flushDiskType={options.flush.upper()}_FLUSH"
@@ -84,40 +85,22 @@ def _apache_command(options: Options, folder: Path, *settings: str) -> list[str]
     return [*command, "--heap", options.apache_heap]
 
 
-def _await_slave(master: str) -> None:
-    """A sync master refuses sends until its slave follows."""
-    deadline = time.monotonic() + _FOLLOW_TIMEOUT_SECONDS
-    while True:
-        try:
-            return send_one(master)
-        except BenchError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
-
-
 @contextmanager
 def keel(options: Options, folder: Path, *settings: str) -> Iterator[Broker]:
-    command = _keel_command(options, folder) + [f"--set={setting}" for setting in settings]
+    command = keel_command(options, folder) + [f"--set={setting}" for setting in settings]
     began = time.perf_counter()
-    with _serving(command, folder / "log") as (pid, ready):
+    with serving(command, folder / "log") as (pid, ready):
         send_one(ready["remoting"])
         yield Broker(options.keel_name, pid, ready, time.perf_counter() - began)
-
-
-@contextmanager
-def empty_grpc_handler(log: Path) -> Iterator[Broker]:
-    with _serving([str(REPOSITORY / "build/release/tests/bin/empty_grpc")], log) as (pid, ready):
-        yield Broker("an empty handler", pid, ready, procfs.age_seconds(pid), is_empty_handler=True)
 
 
 @contextmanager
 def apache(
     options: Options, folder: Path, grpc: bool = False, max_heap: str = ""
 ) -> Iterator[Broker]:
-    command = _apache_command(options, folder) + (["--proxy"] if grpc else [])
+    command = apache_command(options, folder) + (["--proxy"] if grpc else [])
     command += ["--max-heap", max_heap] if max_heap else []
-    with _serving(command, folder / "log") as (_, ready):
+    with serving(command, folder / "log") as (_, ready):
         send_one(ready["remoting"])
         # Timed by the broker's own process, which leaves out the launcher and the name server.
         pid = int(ready["broker_pid"])
@@ -127,54 +110,11 @@ def apache(
 
 @contextmanager
 def apache_for_lite_topics(options: Options, folder: Path) -> Iterator[Broker]:
-    command = _apache_command(options, folder, "enableLmq=true", "enableMultiDispatch=true")
-    with _serving([*command, "--separate-proxy"], folder / "log") as (_, ready):
+    command = apache_command(options, folder, "enableLmq=true", "enableMultiDispatch=true")
+    with serving([*command, "--separate-proxy"], folder / "log") as (_, ready):
         pid = int(ready["broker_pid"])
         yield Broker(f"Apache {ready['version']} and its proxy", pid, ready,
-                     procfs.age_seconds(pid), idles_busily=True,
-                     second_pid=int(ready["proxy_pid"]), is_apache=True)
-
-
-@contextmanager
-def keel_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
-    table = '[replication.master_slave]\nmode = "sync"\n'
-    command = _keel_command(options, folder / "master", f'{table}id = 0\nlisten = "127.0.0.1:0"')
-    with _serving(command, folder / "master/log") as (pid, ready):
-        table += f'id = 1\nmaster = "{ready["replication"]}"'
-        command = _keel_command(options, folder / "slave", table)
-        with _serving(command, folder / "slave/log") as (slave_pid, _):
-            _await_slave(ready["remoting"])
-            yield Broker(options.keel_name, pid, ready, procfs.age_seconds(pid),
-                         second_pid=slave_pid)
-
-
-@contextmanager
-def apache_with_slave(options: Options, folder: Path) -> Iterator[Broker]:
-    # With inSyncReplicas at its default of 1, even a SYNC_MASTER answers without its slave.
-    command = _apache_command(options, folder / "master", "brokerRole=SYNC_MASTER",
-                              "totalReplicas=2", "inSyncReplicas=2")
-    with _serving(command, folder / "master/log") as (_, ready):
-        command = _apache_command(options, folder / "slave", "brokerRole=SLAVE", "brokerId=1")
-        command += ["--nameserver", ready["nameserver"]]
-        with _serving(command, folder / "slave/log") as (_, slave):
-            _await_slave(ready["remoting"])
-            pid = int(ready["broker_pid"])
-            yield Broker(f"Apache {ready['version']}", pid, ready, procfs.age_seconds(pid),
-                         second_pid=int(slave["broker_pid"]), is_apache=True)
-
-
-def other(options: Options, folder: Path, grpc: bool = False,
-          max_heap: str = "") -> AbstractContextManager[Broker]:
-    """What Keel is compared with: the baseline build if there is one, or else Apache."""
-    if options.baseline:
-        return keel(options.each_build()[1], folder)
-    return apache(options, folder, grpc, max_heap)
-
-
-def other_with_slave(options: Options, folder: Path) -> AbstractContextManager[Broker]:
-    if options.baseline:
-        return keel_with_slave(options.each_build()[1], folder)
-    return apache_with_slave(options, folder)
+                     idles_busily=True, more_pids=(int(ready["proxy_pid"]),), is_apache=True)
 
 
 def evict_store(folder: Path) -> None:

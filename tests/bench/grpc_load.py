@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable
 
 import grpc_generator
-import procfs
 from brokers import Broker
 from errors import BenchError
 from options import Options
-from turn import Run, Turn, run_generator, settle
+from turn import Run, Turn, run_generator, settle, take_turn, touch_page_cache
 
 _TOPIC = "keel-bench-grpc"
 _LONGEST_FILL_SECONDS = 60
@@ -38,6 +37,7 @@ class GrpcLoad:
         settle(self.broker)
 
     def send_turn(self) -> Turn:
+        touch_page_cache(self._options, self._options.grpc_messages)
         return self._turn(self._send)
 
     def receive_turn(self) -> Turn:
@@ -45,9 +45,8 @@ class GrpcLoad:
         return self._turn(self._receive)
 
     def _turn(self, load: Callable[[int, float], Run]) -> Turn:
-        before = sum(map(procfs.cpu_seconds, self.broker.pids))
-        run = load(self._options.grpc_messages, self._options.grpc_seconds)
-        return Turn([run], settle(self.broker) - before)
+        options = self._options
+        return take_turn(self.broker, lambda: load(options.grpc_messages, options.grpc_seconds))
 
     def _fill_backlog(self, wanted: int) -> None:
         # A busy broker refuses some sends.

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import brokers
-import grpc_generator
+import go_programs
 import lone_producer
 import neighbours
 import procfs
@@ -99,7 +99,7 @@ def _measure(options: Options, case: _Case, folder: Path, library: Path) -> list
 
 def measure(options: Options, scratch: Path) -> None:
     if "grpc" in options.neighbours:
-        grpc_generator.build()
+        go_programs.built("grpc")
     library = _build_slow_filter(scratch)
     failures = []  # Reported last, so that one does not cost the other rows.
     for build in options.each_build():

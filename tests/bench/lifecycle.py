@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import brokers
@@ -20,11 +21,8 @@ IDLE_SECONDS = 5
 
 def _launchers(options: Options) -> list[Launch]:
     """Apache gets a small heap here, with which it starts soonest and takes least."""
-    both: list[Launch] = [
-        lambda folder: brokers.keel(options, folder),
-        lambda folder: brokers.other(options, folder, max_heap="1g"),
-    ]
-    return both[:1] if options.keel_only else both
+    keels: list[Launch] = [partial(brokers.keel, build) for build in options.each_build()]
+    return keels if options.keel_only else [*keels, partial(brokers.apache, options, max_heap="1g")]
 
 
 def compare_starts(options: Options, scratch: Path) -> None:

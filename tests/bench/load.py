@@ -10,12 +10,13 @@ import remoting
 from brokers import Broker
 from errors import BenchError
 from options import Options
-from turn import Run, Turn, run_generator, settle
+from turn import Run, Turn, run_generator, settle, take_turn, touch_page_cache
 
 _LONGEST_RUN_SECONDS = 300
 _BACKLOG = "keel-bench-backlog"
 _ONE_IN_100 = "--sql=n = 107"
 _DELAY_SECONDS = 3
+_STEADY_RATE = 5_000  # The default of `keel bench latency`.
 
 
 class Load:
@@ -37,11 +38,13 @@ class Load:
 
     def send_turn(self, *arguments: str) -> Turn:
         options = self._options
+        touch_page_cache(options, options.messages)
         return self._turn(
             lambda: self._send("keel-bench-send", options.messages, options.seconds, *arguments)
         )
 
     def latency_turn(self) -> Turn:
+        touch_page_cache(self._options, int(_STEADY_RATE * self._options.seconds))
         return self._turn(lambda: self._bench("latency", f"--seconds={self._options.seconds}",
                                               f"--size={self._options.size}"))
 
@@ -112,9 +115,7 @@ class Load:
         return self._send("keel-bench-probe", 0, seconds)
 
     def _turn(self, work: Callable[[], Run]) -> Turn:
-        before = sum(map(procfs.cpu_seconds, self.broker.pids))
-        run = work()
-        return Turn([run], settle(self.broker) - before)
+        return take_turn(self.broker, work)
 
     def _read_backlog(self, expected: int, tolerance: float, *arguments: str) -> Turn:
         """Several times, since once is too short for CPU time in 10 ms ticks."""

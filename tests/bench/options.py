@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-REMOTING_WORKLOADS = ("send", "small", "unpipelined", "latency", "drain", "sql", "pop")
-GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-floor", "grpc-wait", "lite")
+SEND_WORKLOADS = ("send", "small", "unpipelined", "single")
+REMOTING_WORKLOADS = (*SEND_WORKLOADS, "latency", "drain", "sql", "pop")
+GRPC_WORKLOADS = ("grpc-send", "grpc-receive", "grpc-wait", "lite")
 SCALE_WORKLOADS = ("wide", "large", "many-lite", "cold", "lock", "isolation")
 ARCHIVE_WORKLOADS = ("archive-send", "archive-objects", "archive-size")
 NEIGHBOURS = ("pull", "pop", "grpc", "terms", "stuck", "metrics", "heartbeats", "delete", "reset",
               "key", "cold")
-WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "timers", "sync-send", "replicated-send",
-             *GRPC_WORKLOADS, *SCALE_WORKLOADS, *ARCHIVE_WORKLOADS)
+WORKLOADS = ("start", "restart", *REMOTING_WORKLOADS, "timers", "replicated-send", "failover-send",
+             "threads", *GRPC_WORKLOADS, *SCALE_WORKLOADS, *ARCHIVE_WORKLOADS)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Options:
     @property
     def server(self) -> Path:
         return self.baseline if self.baseline and self.keel_name != "Keel" else self.keel
+
+    @property
+    def stored_size(self) -> int:
+        """About what a message takes in a log."""
+        return self.size + 200
 
     def each_build(self) -> list["Options"]:
         """These options for Keel, and then for the baseline if there is one."""
@@ -86,10 +92,10 @@ def parse() -> Options:
     add = parser.add_argument
     add("--workloads", type=_workloads, default=",".join(WORKLOADS),
         help="what to measure; archive stands for all that start with it")
-    add("--flush", choices=("async", "sync"), default="async", help="for both brokers")
-    other = parser.add_mutually_exclusive_group().add_argument
-    other("--keel-only", action="store_true", help="leave Apache out, as when profiling")
-    other("--baseline", type=Path, help="another build's keel, to measure in place of Apache")
+    add("--flush", choices=("async", "sync"), default="async",
+        help="for Apache's broker, and for Keel where it does not run with each")
+    add("--keel-only", action="store_true", help="leave Apache and NATS out, as when profiling")
+    add("--baseline", type=Path, help="another build's keel, to measure too")
     add("--rounds", type=_positive, default=3, help="turns that each broker takes per workload")
     add("--messages", type=_positive, default=1_000_000, help="a turn of sends ends after these")
     add("--seconds", type=_positive, default=10, help="or after this long")

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import median
 
@@ -13,31 +12,41 @@ from turn import Turn
 class Row:
     label: str
     samples: list[list[float]]  # One list per broker, Keel's first.
-    higher_is_better: bool = False
+
+
+RATE, CPU, P99 = "messages/s", "CPU, us", "p99, ms"
+Medians = dict[str, dict[str, float]]  # By broker, and then by figure.
+
+
+def _figures_of(turn: Turn) -> dict[str, float]:
+    """CPU times are for each message."""
+    figures = {
+        RATE: turn.messages / sum(run.seconds for run in turn.runs),
+        CPU: turn.cpu_seconds / turn.messages * 1e6,
+        **{f"{name}, ms": median(run.latency_us[name] for run in turn.runs) / 1000
+           for name in ("p50", "p99")},
+        "generator's CPU, us": sum(run.own_cpu_seconds for run in turn.runs) / turn.messages * 1e6,
+        "refused": sum(run.refused for run in turn.runs),
+    }
+    if turn.late_seconds is not None:
+        figures["last timer late by, s"] = turn.late_seconds
+    return figures
 
 
 def turn_rows(turns: list[list[Turn]]) -> list[Row]:
-    """`turns` holds one list per broker."""
+    """`turns` holds one list for each broker. There is a row for each figure."""
+    figures = [[_figures_of(turn) for turn in taken] for taken in turns]
+    return [Row(label, [[one[label] for one in taken] for taken in figures])
+            for label in figures[0][0]]
 
-    def each_turn(figure: Callable[[Turn], float]) -> list[list[float]]:
-        return [[figure(turn) for turn in of_broker] for of_broker in turns]
 
-    def latency(name: str) -> Row:
-        samples = each_turn(lambda turn: median(run.latency_us[name] for run in turn.runs) / 1000)
-        return Row(f"latency {name}, ms", samples)
-
-    throughput = each_turn(lambda turn: turn.messages / sum(run.seconds for run in turn.runs))
-    rows = [
-        Row("messages/s", throughput, higher_is_better=True),
-        Row("CPU per message, us", each_turn(lambda turn: turn.cpu_seconds / turn.messages * 1e6)),
-        *(latency(name) for name in ("p50", "p99", "p99.9")),
-    ]
-    if turns[0][0].late_seconds is not None:
-        rows.append(Row("last timer late by, s", each_turn(lambda turn: turn.late_seconds or 0)))
-    refused = each_turn(lambda turn: sum(run.refused for run in turn.runs))
-    if any(map(any, refused)):
-        rows.append(Row("requests refused", refused))
-    return rows
+def print_turns(title: str, turns: dict[str, list[Turn]]) -> Medians:
+    """One line for each broker."""
+    by_figure = turn_rows(list(turns.values()))
+    lines = [Row(name, [row.samples[side] for row in by_figure]) for side, name in enumerate(turns)]
+    print_table(title, [row.label for row in by_figure], lines, compares=False)
+    return {name: {row.label: median(row.samples[side]) for row in by_figure}
+            for side, name in enumerate(turns)}
 
 
 def _number(value: float) -> str:
@@ -56,12 +65,12 @@ def _advantage(row: Row) -> str:
     medians = [median(samples) for samples in row.samples]
     if len(medians) < 2 or 0 in medians:
         return ""
-    keel, other = medians
-    return _number(keel / other if row.higher_is_better else other / keel) + "x"
+    keel, other = medians[0], medians[-1]
+    return _number(other / keel) + "x"
 
 
 def print_table(title: str, names: list[str], rows: list[Row], compares: bool = True) -> None:
-    """If it compares, the columns are Keel and perhaps the other broker."""
+    """With `compares`, a ratio follows, of the first column and the last."""
     lines = [["median (range)", *names, "Keel better by" if compares and len(names) > 1 else ""]]
     lines += [[row.label, *map(_summary, row.samples), _advantage(row) if compares else ""]
               for row in rows]
