@@ -13,6 +13,9 @@ namespace {
 constexpr std::uint64_t min_step_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t max_step_bytes = std::uint64_t{64} << 20;
 
+/// A larger step would hold up the one sync that has to write it.
+constexpr std::uint64_t zeroing_step_bytes = std::uint64_t{128} << 10;
+
 }  // namespace
 
 ActiveSegment::ActiveSegment(const NumberedFiles& files, File file, Segment segment,
@@ -74,8 +77,18 @@ Status ActiveSegment::write(std::string_view frames) {
   return status;
 }
 
+void ActiveSegment::zero_ahead(std::uint64_t append_bytes) {
+  static const std::string zeros(zeroing_step_bytes, '\0');
+  if (append_bytes > zeroing_step_bytes / 4 || written_ + append_bytes <= zeroed_) return;
+  const std::uint64_t start = std::max(written_, zeroed_);
+  zeroed_ = std::min(start + zeroing_step_bytes, granted_);
+  // If this fails, the space still reads as zeros, and the next syncs are only slower.
+  (void)file_.write_at(start, std::string_view{zeros}.substr(0, zeroed_ - start));
+}
+
 Status ActiveSegment::trim() {
   granted_ = written_;
+  zeroed_ = written_;
   return file_.truncate(written_);
 }
 

@@ -32,6 +32,9 @@ class ActiveSegment {
   Status make_room(std::uint64_t size, const Settings& settings, const Append& append);
   /// On failure the end stays where it was, but the file must be trimmed.
   Status write(std::string_view frames);
+  /// After a small append, writes zeros over the space that the next ones will take. The first sync
+  /// of a block also has to update the file's metadata, so this pays for many blocks at once.
+  void zero_ahead(std::uint64_t append_bytes);
   /// Cuts off all that lies past the end: spare space, and the remains of a failed write.
   Status trim();
 
@@ -44,6 +47,8 @@ class ActiveSegment {
   std::uint64_t written_;
   /// The file may grow this far before the disk is asked again.
   std::uint64_t granted_;
+  /// Zeros have been written up to here. It is never past `granted_`.
+  std::uint64_t zeroed_ = 0;
   /// The disk was too full for sends when it was last asked.
   bool in_reserve_ = false;
 };

@@ -154,6 +154,7 @@ Result<Position> CommitLog::write(std::string_view frames) {
     if (const Status trimmed = active_.trim(); !trimmed) syncer_.fail(trimmed.error());
     return written.error();
   }
+  if (settings_.sync_flush) active_.zero_ahead(frames.size());
   syncer_.note_written(active_.segment().start, active_.end());
   const Position end = catalog().publish(frames);
   if (end - last_checkpoint_ >= settings_.checkpoint_bytes) checkpoint();

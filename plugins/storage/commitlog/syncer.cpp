@@ -50,10 +50,11 @@ Syncer::~Syncer() {
 void Syncer::note_written(Position segment, Position end) {
   std::unique_lock lock(mutex_);
   written_ = end;
-  const bool was_clean = dirty_segments_.empty();
-  if (was_clean || dirty_segments_.back() != segment) dirty_segments_.push_back(segment);
+  if (dirty_segments_.empty() || dirty_segments_.back() != segment)
+    dirty_segments_.push_back(segment);
+  if (!std::exchange(is_idle_, false)) return;
   lock.unlock();
-  if (was_clean) wake_.notify_one();
+  wake_.notify_one();
 }
 
 void Syncer::sync(Position end, std::function<void(Status)> done) {
@@ -116,11 +117,14 @@ Status Syncer::health() const {
 void Syncer::run() {
   pthread_setname_np(pthread_self(), "keel-sync");
   std::unique_lock lock(mutex_);
-  while (true) {
-    wake_.wait(lock, [&] { return stopping_ || !dirty_segments_.empty(); });
-    if (dirty_segments_.empty()) break;
+  while (!stopping_ || !dirty_segments_.empty()) {
     wake_.wait_for(lock, interval_, [&] { return stopping_ || !waiters_.empty(); });
-    sync_once(lock);
+    if (dirty_segments_.empty()) {
+      is_idle_ = true;
+      wake_.wait(lock, [&] { return stopping_ || !is_idle_; });
+    } else {
+      sync_once(lock);
+    }
   }
   if (failure_) return;
   if (const Status marked = marker_.mark_closed(synced_); !marked) {

@@ -91,6 +91,8 @@ class Syncer {
   std::vector<Position> dirty_segments_;
   std::vector<Waiter> waiters_;
   std::optional<Error> failure_;
+  /// Nothing was written for a whole interval. Only then does a write have to wake the thread.
+  bool is_idle_ = false;
   bool stopping_ = false;
 
   std::thread thread_;

@@ -1,7 +1,9 @@
 // What the commitlog promises beyond the contract: its folder, its disk, retention and scale.
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <libdeflate.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -94,6 +96,22 @@ TEST_F(CommitLog, SyncFlushAllocatesAheadInSmallSteps) {
   open("flush = 'sync'");
   EXPECT_EQ(read({.queue = 1}), Payloads{"a"});
   EXPECT_EQ(plugins.log(), "") << "unused space is no torn append";
+}
+
+TEST_F(CommitLog, SmallSyncedAppendsOverwriteZerosAndNoneIsOverwritten) {
+  open("flush = 'sync'");
+  Payloads sent;
+  for (std::size_t size = 1; size < 40 * kib; size += 997) {
+    append({1, sent.emplace_back(size, 'x')});
+    if (size > 1) continue;
+    const int segment = ::open(files_in("log").front().c_str(), O_RDONLY | O_CLOEXEC);
+    EXPECT_GE(lseek(segment, 0, SEEK_HOLE), 128 * kib);
+    ::close(segment);
+  }
+
+  crash();
+  open("flush = 'sync'");
+  EXPECT_EQ(read({.queue = 1}), sent);
 }
 
 TEST_F(CommitLog, PositionsAreTheSameAsInMemory) {

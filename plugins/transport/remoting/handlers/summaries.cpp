@@ -12,7 +12,7 @@ namespace {
 
 /// A page may be long, so the worker that makes it also writes it, with `write(json, entry)`.
 template <typename Entry>
-Done<Result<SummaryPage<Entry>>> answer_with_summaries(const Call& call, auto write) {
+Done<Result<SummaryPage<Entry>>> answer_with_summaries(const Call& call, const auto& write) {
   return [answer = call.on_value(reply_with_body), write](const Result<SummaryPage<Entry>>& page) {
     if (!page) return answer(Result<std::string>{page.error()});
     std::string body;

@@ -68,10 +68,11 @@ void Worker::post(Task task) {
     schedule_end_of_turn();
     return;
   }
-  const std::scoped_lock lock{inbox_mutex_};
+  std::unique_lock lock{inbox_mutex_};
   inbox_.push_back(std::move(task));
   // Waking the thread costs more than most tasks, so those that arrive together share one wake-up.
   if (inbox_.size() > 1) return;
+  lock.unlock();  // The woken thread would otherwise go back to sleep on it.
   boost::asio::post(io_, [this] {
     {
       const std::scoped_lock taking{inbox_mutex_};
