@@ -1,6 +1,6 @@
 #include "admin/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/limits.hpp"
 
@@ -77,19 +77,37 @@ Result<std::vector<RefusedMaster>> Cluster::refused_masters() {
   return refused;
 }
 
-std::set<std::string> Cluster::absent_broker_groups() {
+std::set<std::string> Cluster::absent_broker_groups(std::optional<client::Duration> patience) {
   std::set<std::string> absent;
   const Result<std::vector<BrokerSet>> sets = session_.brokers();
   if (!sets) return absent;
+  std::vector<std::future<Result<JsonDocument>>> views;
   for (const BrokerSet& set : *sets) {
     const Result<std::string> master = client::address_of(set, Replica::master);
     if (!master) continue;
-    const auto view = read({.address = *master}, requests::Plain{RequestCode::keel_cluster_view});
+    views.push_back(session_.begin(*master, requests::Plain{RequestCode::keel_cluster_view},
+                                   remoting::read_body));
+  }
+  const auto deadline = client::Clock::now() + patience.value_or(connection_.timeout);
+  for (auto& asked : views) {
+    if (asked.wait_until(deadline) != std::future_status::ready) continue;
+    const Result<JsonDocument> view = asked.get();
     if (!view) continue;
     for (const JsonValue name : (*view)["knownBrokerGroups"].items()) absent.emplace(name.text());
   }
   for (const BrokerSet& set : *sets) absent.erase(set.identity.name);
   return absent;
+}
+
+Status Cluster::check_none_absent(std::string_view text) {
+  const std::set<std::string> absent = absent_broker_groups();
+  if (absent.empty()) return {};
+  return Error{Cause::unavailable, fmt::format(fmt::runtime(text), fmt::join(absent, " and "))};
+}
+
+Error Cluster::unless_absent(const Error& unknown) {
+  const Status whole = check_none_absent("{} is stopped, and may have it. Of the others: ");
+  return whole ? unknown : Error{Cause::unavailable, whole.error().message + unknown.message};
 }
 
 Result<Listing> Cluster::topics_on(const Broker& broker) {

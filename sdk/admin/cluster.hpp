@@ -65,8 +65,13 @@ class Cluster {
   Result<std::vector<RefusedMaster>> refused_masters();
 
   /// The broker groups that a master remembers and the name server does not list. Whatever they
-  /// hold comes back with them. A master that does not answer is left out.
-  std::set<std::string> absent_broker_groups();
+  /// hold comes back with them. A master that does not answer within `patience`, or else within the
+  /// connection's timeout, is left out.
+  std::set<std::string> absent_broker_groups(std::optional<client::Duration> patience = {});
+  /// Fails if there are any. In `text`, {} stands for their names.
+  Status check_none_absent(std::string_view text);
+  /// An error that says that a name is unknown becomes `unavailable` if one of them may know it.
+  Error unless_absent(const Error& unknown);
 
   Result<JsonDocument> read(const Broker& broker, const auto& request) {
     return session_.call(broker.address, request, remoting::read_body);
@@ -83,6 +88,10 @@ class Cluster {
   client::Session session_;
   client::Routes routes_{session_};
 };
+
+inline bool is_unknown_name(const Error& error) {
+  return error.cause == Cause::no_such_topic || error.cause == Cause::no_such_group;
+}
 
 /// The brokers' names, as a JSON array.
 Json names_json(const std::vector<Broker>& brokers);

@@ -178,7 +178,7 @@ struct RedriveRun {
   Status run() {
     const Result<Group> known = find_group(cluster, wanted.group, Replica::master_or_slave);
     if (!known) return known.error();
-    const Status done = wanted.refs.empty() ? redrive_pending() : redrive_chosen();
+    Status done = wanted.refs.empty() ? redrive_pending() : redrive_chosen();
     if (!done && redriven == 0) return done;
     if (!done) {
       return Error{done.error().cause,
@@ -188,12 +188,18 @@ struct RedriveRun {
       return Error{Cause::forbidden, fmt::format("redrove {} and left {} in the dead letters: {}",
                                                  redriven, refused, refusal)};
     }
-    if (redriven > 0 || (wanted.id.empty() && wanted.refs.empty())) return {};
-    return Error{
+    if (wanted.id.empty() && wanted.refs.empty()) {
+      return cluster.check_none_absent(fmt::format(
+          "this is done for {} dead letters, but not on {{}}, which is stopped. Repeat it once "
+          "that is back.",
+          redriven));
+    }
+    if (redriven > 0) return {};
+    return cluster.unless_absent(Error{
         Cause::not_found,
         fmt::format("group \"{0}\" has no dead letter {1}. See `keel dlq list {0}`.", wanted.group,
                     wanted.id.empty() ? "left of those that were chosen"
-                                      : fmt::format("\"{:.200}\"", wanted.id))};
+                                      : fmt::format("\"{:.200}\"", wanted.id))});
   }
 
   /// Whether the outcome of `in_broker` leaves the work to `from_here`.

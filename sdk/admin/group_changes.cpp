@@ -150,8 +150,8 @@ Result<std::vector<GroupStep>> plan_group_steps(Cluster& cluster,
 Status check_unused(Cluster& cluster, const Group& group, const std::string& name) {
   const Result<MemberList> member_list = members_of(cluster, group.brokers, name);
   if (!member_list) return member_list.error();
-  auto positions = positions_of(cluster, group.brokers, name);
-  if (!positions) return positions.error();
+  const Result<std::int64_t> retries = count_retries(cluster, group.brokers, name);
+  if (!retries) return retries.error();
   const Result<std::int64_t> dead = count_dead_letters(cluster, name);
   if (!dead) return dead.error();
 
@@ -160,11 +160,10 @@ Status check_unused(Cluster& cluster, const Group& group, const std::string& nam
     reasons += fmt::format(R"( It has running members, such as "{}". Stop them first.)",
                            member_list->members.begin()->first);
   }
-  std::erase_if(*positions, [&](const auto& one) { return one.first.topic != retry_topic(name); });
-  if (const std::int64_t retries = total_lag(*positions).messages + waiting_retries(*positions)) {
+  if (*retries > 0) {
     reasons += fmt::format(
         " It has {} retries or redriven messages that it has not consumed, and would lose.",
-        retries);
+        *retries);
   }
   if (*dead > 0) reasons += fmt::format(" It has {} dead letters, which would be lost.", *dead);
   if (reasons.empty()) return {};
@@ -196,6 +195,8 @@ Result<Json> set_group(Cluster& cluster, const GroupChange& change) {
 Result<Json> delete_group(Cluster& cluster, const std::string& name, bool force) {
   const Result<Group> group = find_group(cluster, name, Replica::master);
   if (!group) return group.error();
+  if (const Status whole = cluster.check_none_absent(deletion_would_be_partial); !whole)
+    return whole.error();
   if (const Status unused = force ? Status{} : check_unused(cluster, *group, name); !unused) {
     return unused.error();
   }

@@ -59,18 +59,20 @@ Result<std::int64_t> messages_on(Cluster& cluster, const Broker& broker, const s
   return messages;
 }
 
-Status check_keeps_messages(Cluster& cluster, const std::string& topic, const TopicStep& step,
+/// Sentences that say what the step can delete. Empty if it deletes nothing.
+Result<std::string> risk_of(Cluster& cluster, const std::string& topic, const TopicStep& step,
                             const RetentionRules& rules) {
   const TopicRetention before = rules.of(step.before);
   const TopicRetention after = rules.of(step.after);
-  if (!shortens(rules, before, after)) return {};
+  if (!shortens(rules, before, after)) return std::string{};
   const Result<std::int64_t> messages = messages_on(cluster, step.broker, topic);
-  if (!messages || *messages == 0) return messages ? Status{} : messages.error();
-  return needs_force(
-      fmt::format("nothing is changed. On {}, the retention of topic \"{}\" would go from "
-                  "{} to {}{}, which can delete messages at once and for good. It has {} there.",
-                  step.broker.name, topic, retention_text(rules, before),
-                  after.is_set() ? "" : "the log's, ", retention_text(rules, after), *messages));
+  if (!messages) return messages.error();
+  if (*messages == 0) return std::string{};
+  return fmt::format(
+      " On {}, the retention of topic \"{}\" would go from {} to {}{}, which can delete messages "
+      "at once and for good. It has {} there.",
+      step.broker.name, topic, retention_text(rules, before), after.is_set() ? "" : "the log's, ",
+      retention_text(rules, after), *messages);
 }
 
 }  // namespace
@@ -152,14 +154,18 @@ std::string retention_text(const RetentionRules& rules, const TopicRetention& ow
 Result<std::size_t> check_retention_steps(Cluster& cluster, const std::string& topic,
                                           const std::vector<TopicStep>& steps, bool force) {
   std::size_t first = 0;
+  std::string risks;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Result<RetentionRules> rules = rules_for_change(cluster, steps[i].broker);
     if (!rules) return rules.error();
     const std::optional<TimeMs> time = rules->of(steps[i].after).time_ms;
     if (time && !rules->has_archive && rules->needs_archive(*time)) first = i;
-    const Status safe = force ? Status{} : check_keeps_messages(cluster, topic, steps[i], *rules);
-    if (!safe) return safe.error();
+    if (force) continue;
+    const Result<std::string> risk = risk_of(cluster, topic, steps[i], *rules);
+    if (!risk) return risk.error();
+    risks += *risk;
   }
+  if (!risks.empty()) return needs_force("nothing is changed." + risks);
   return first;
 }
 

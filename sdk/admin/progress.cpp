@@ -90,4 +90,12 @@ std::int64_t waiting_retries(const Positions& positions) {
   return count;
 }
 
+Result<std::int64_t> count_retries(Cluster& cluster, const std::vector<Broker>& brokers,
+                                   const std::string& group) {
+  Result<Positions> positions = positions_of(cluster, brokers, group);
+  if (!positions) return positions.error();
+  std::erase_if(*positions, [&](const auto& one) { return one.first.topic != retry_topic(group); });
+  return total_lag(*positions).messages + waiting_retries(*positions);
+}
+
 }  // namespace keel::admin

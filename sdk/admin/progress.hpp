@@ -71,4 +71,8 @@ LagFigures total_lag(const Positions& positions);
 /// The retries that are not due yet.
 std::int64_t waiting_retries(const Positions& positions);
 
+/// The group's retries and redriven messages that it has yet to consume, due or not.
+Result<std::int64_t> count_retries(Cluster& cluster, const std::vector<Broker>& brokers,
+                                   const std::string& group);
+
 }  // namespace keel::admin

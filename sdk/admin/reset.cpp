@@ -148,7 +148,11 @@ Result<Json> reset_group(Cluster& cluster, const Reset& reset) {
         reset_topic(cluster, {reset.group, topic, reset.to, reset.is_dry_run}, rows);
     if (!moved) return moved.error();
   }
-  return rows;
+  if (reset.is_dry_run) return rows;
+  // A reset can be urgent, so a stopped broker group does not hold it up.
+  const Status whole = cluster.check_none_absent(
+      "the group is reset, except on {}, which is stopped. Reset it again once that is back.");
+  return whole ? Result<Json>{std::move(rows)} : whole.error();
 }
 
 }  // namespace keel::admin

@@ -115,7 +115,7 @@ Result<MessagePage> pick_copy(Cluster& cluster, const std::vector<Broker>& broke
   search.paging = {.count = ListingStep::max_count, .max_body_bytes = 0};
   do {
     const Result<MessagePage> copies = list_by_key(cluster, brokers, search);
-    if (!copies) return copies;
+    if (!copies) return copies.error();
     const auto copy = std::ranges::find_if(copies->messages, is_wanted);
     search.paging.after = copies->next;
     if (copy == copies->messages.end()) continue;
@@ -188,11 +188,11 @@ Result<MessagePage> find_messages(Cluster& cluster, const Search& search) {
     if (page->messages.empty()) add_positioned(cluster, broker, search, page->messages);
   }
   if (!page->messages.empty()) return page;
-  return Error{
+  return cluster.unless_absent(Error{
       Cause::not_found,
       fmt::format("no message {}has the {} \"{:.200}\". It may have expired, or been withdrawn.",
                   search.topic.empty() ? "" : fmt::format("of topic \"{}\" ", search.topic),
-                  search.id.empty() ? "key" : "id", search.id + search.key)};
+                  search.id.empty() ? "key" : "id", search.id + search.key)});
 }
 
 Result<std::string> read_whole_body(Cluster& cluster, const std::string& topic,

@@ -66,10 +66,11 @@ TopicConfig changed(TopicConfig config, const TopicChange& change) {
 /// Only what changes is sent, so that it cannot undo another operator's change.
 std::string attribute_edits(const TopicChange& change, const TopicStep& step) {
   std::vector<std::string> edits;
-  if (!change.type.empty()) {
-    edits.push_back(
-        fmt::format("+{}={}", message_type_attribute, absl::AsciiStrToUpper(change.type)));
-  }
+  const std::string type = change.type.empty()
+                               ? std::string{attribute_of(step.after, message_type_attribute)}
+                               : absl::AsciiStrToUpper(change.type);
+  if (!change.type.empty() || type != attribute_of(step.before, message_type_attribute))
+    edits.push_back(fmt::format("+{}={}", message_type_attribute, type));
   for (const auto& [name, value] : retention_attributes(step.before.attributes)) {
     if (!step.after.attributes.contains(name)) edits.push_back("-" + name);
   }
@@ -104,6 +105,11 @@ Result<TopicConfig> new_config(Cluster& cluster, const TopicChange& change) {
   Result<Attributes> shared = shared_retention(
       *holders, fmt::format("topic \"{}\"", uses_model ? change.retention_model : change.name));
   if (!shared) return shared.error();
+  // Without its type, the topic would take on one broker group what it refuses on the others.
+  for (const Attributes& holder : uses_model ? std::vector<Attributes>{} : *holders) {
+    if (const auto type = holder.find(message_type_attribute); type != holder.end())
+      shared->insert(*type);
+  }
   return changed({.attributes = std::move(*shared)}, change);
 }
 
@@ -292,6 +298,11 @@ Result<Json> create_topic(Cluster& cluster, const TopicChange& change) {
     if (!existing) return existing.error();
     if (!existing->has_value()) {
       missing.push_back({broker, {}, {}});
+    } else if (change.only_new) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("topic \"{}\" exists already. Change its settings, or choose "
+                               "another name.",
+                               change.name)};
     } else if (changed(**existing, change) != **existing) {
       return Error{Cause::invalid_argument,
                    fmt::format("topic \"{}\" exists on {} with other settings. Change them with "
@@ -311,15 +322,11 @@ Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
   if (const Status valid = check_values(change); !valid) return valid.error();
   const auto brokers = narrow(cluster.brokers_of(change.name, Replica::master), change);
   if (!brokers) return brokers.error();
-  if (const auto absent = change.retention.is_set() && change.broker.empty()
-                              ? cluster.absent_broker_groups()
-                              : std::set<std::string>{};
-      !absent.empty()) {
-    return Error{
-        Cause::unavailable,
-        fmt::format("nothing is changed, because {} would come back with the old retention. "
-                    "Start or forget it, or name a broker group with --broker.",
-                    fmt::join(absent, " and "))};
+  if (change.retention.is_set() && change.broker.empty()) {
+    const Status whole = cluster.check_none_absent(
+        "nothing is changed, because {} would come back with the old retention. Start or forget "
+        "it, or name a broker group with --broker.");
+    if (!whole) return whole.error();
   }
   std::vector<TopicStep> steps;
   for (const Broker& broker : *brokers) {
@@ -340,6 +347,8 @@ Result<Json> update_topic(Cluster& cluster, const TopicChange& change) {
 Result<Json> delete_topic(Cluster& cluster, const std::string& name) {
   const auto brokers = cluster.brokers_of(name, Replica::master);
   if (!brokers) return brokers.error();
+  if (const Status whole = cluster.check_none_absent(deletion_would_be_partial); !whole)
+    return whole.error();
   for (const Broker& broker : *brokers) {
     const Status deleted = cluster.change(broker, requests::DeleteTopic{name});
     if (!deleted) return deleted.error();
@@ -359,13 +368,11 @@ Result<Json> purge_topic(Cluster& cluster, const std::string& name,
                          const std::string& only_broker) {
   const auto brokers = narrow(cluster.brokers_of(name, Replica::master), {name, only_broker});
   if (!brokers) return brokers.error();
-  if (const auto absent =
-          only_broker.empty() ? cluster.absent_broker_groups() : std::set<std::string>{};
-      !absent.empty()) {
-    return Error{Cause::unavailable,
-                 fmt::format("nothing is purged, because {} would come back with its messages. "
-                             "Start or forget it, or name a broker group with --broker.",
-                             fmt::join(absent, " and "))};
+  if (only_broker.empty()) {
+    const Status whole = cluster.check_none_absent(
+        "nothing is purged, because {} would come back with its messages. Start or forget it, or "
+        "name a broker group with --broker.");
+    if (!whole) return whole.error();
   }
   std::int64_t messages = 0;
   std::int64_t timers = 0;

@@ -29,11 +29,17 @@ struct TopicChange {
   std::string retention_model = {};
   /// Even if messages are left in queues that nobody can read, or are past a shorter retention.
   bool force = false;
+  /// Creating fails if any broker group has the topic.
+  bool only_new = false;
 
   bool has_settings() const {
     return queues || write_queues || permissions || !type.empty() || retention.is_set();
   }
 };
+
+inline constexpr std::string_view deletion_would_be_partial =
+    "nothing is deleted, because {} is stopped, and would come back with its part. Start it, or "
+    "retire it with `keel cluster forget`.";
 
 /// Each returns, with the broker groups that it changed, once the name server routes by the change.
 /// Creating leaves alone those that have the topic with these settings.

@@ -273,6 +273,20 @@ Result<Json> describe_topic(Cluster& cluster, const std::string& name, Detail de
   return report;
 }
 
+Result<std::int64_t> count_retries_of_readers(Cluster& cluster, const std::string& name) {
+  const auto brokers = cluster.brokers_of(name, Replica::master_or_slave);
+  if (!brokers) return brokers.error();
+  const auto groups = readers_of(cluster, *brokers, name);
+  if (!groups) return groups.error();
+  std::int64_t all = 0;
+  for (const std::string& group : *groups) {
+    const Result<std::int64_t> retries = count_retries(cluster, *brokers, group);
+    if (!retries) return retries.error();
+    all += *retries;
+  }
+  return all;
+}
+
 Result<Json> list_topic_queues(Cluster& cluster, const std::string& name) {
   const auto ranges = queue_ranges_of(cluster, name);
   if (!ranges) return ranges.error();

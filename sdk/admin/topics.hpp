@@ -25,7 +25,11 @@ Result<Json> list_topics(Cluster& cluster, bool with_system);
 Result<Json> describe_topic(Cluster& cluster, const std::string& name,
                             Detail detail = Detail::full);
 
-/// Those two arrays by themselves.
+/// The sum of `count_retries` over the consumer groups that read the topic. Brokers do not tell
+/// which of a group's retries are of which topic.
+Result<std::int64_t> count_retries_of_readers(Cluster& cluster, const std::string& name);
+
+/// The two arrays of `describe_topic` by themselves.
 Result<Json> list_topic_queues(Cluster& cluster, const std::string& name);
 Result<Json> list_topic_groups(Cluster& cluster, const std::string& name);
 

@@ -101,6 +101,59 @@ TEST_F(TwoBrokerGroups, PagesOfAKeysMessagesMissNone) {
   }
 }
 
+TEST_F(TwoBrokerGroups, AnEmptyNameIsRefusedAndNeverMeansAll) {
+  store(first, "kept");
+  shell.keel({"group", "set", "billing"});
+  for (const auto& [path, body] :
+       std::map<std::string, json>{{"purge", {{"topic", "orders"}, {"broker", ""}}},
+                                   {"redrive", {{"group", "billing"}, {"id", ""}}},
+                                   {"reset", {{"group", "billing"}, {"topic", ""}, {"to", "last"}}},
+                                   {"forget", {{"broker", "broker-b"}, {"replica", ""}}}}) {
+    const Page refused = post(path, body);
+    EXPECT_EQ(refused.status, 400) << path;
+    EXPECT_THAT(refused.text, HasSubstr("is empty")) << path;
+  }
+  EXPECT_EQ(readable(), "kept\n");
+}
+
+TEST_F(TwoBrokerGroups, AStoppedOneIsNamedAndNothingPassesForDoneOrUnknown) {
+  store(first, "near");
+  store(*second, "far");
+  shell.keel({"consume", "orders", "--group", "billing", "--until-end"});
+  const auto headers = [&] { return fetch(api + "groups", {"--include"}).text; };
+  EXPECT_THAT(headers(), ::testing::Not(HasSubstr("Absent-Brokers")));
+  shell.keel({"cluster", "status"});
+  second->kill();
+  ASSERT_TRUE(becomes(headers, HasSubstr("Absent-Brokers: broker-b")));
+
+  for (const char* path : {"messages?id=far", "topics?topic=other", "groups?group=other"})
+    EXPECT_EQ(fetch(api + path).status, 503) << path;
+  EXPECT_TRUE(shell.exits(1, {"topic", "describe", "other"}, "broker-b is stopped"));
+  EXPECT_TRUE(shell.exits(1, {"topic", "delete", "orders"}, "nothing is deleted"));
+  EXPECT_TRUE(shell.exits(1, {"group", "delete", "billing"}, "nothing is deleted"));
+  EXPECT_THAT(post("dead-letters/discard", {{"group", "billing"}, {"all", true}}).text,
+              HasSubstr("not on broker-b"));
+  EXPECT_THAT(post("reset", {{"group", "billing"}, {"to", "first"}}).text,
+              HasSubstr("except on broker-b"));
+  EXPECT_EQ(shell.keel({"consume", "orders", "--group", "billing", "--until-end"}), "near\n");
+}
+
+TEST_F(TwoBrokerGroups, ATopicTakesItsTypeToAnotherOneUnlessItMustBeNew) {
+  shell.keel({"topic", "create", "steps", "--broker", "broker-a", "--message-type", "fifo"});
+  EXPECT_THAT(post("topics/create", {{"topic", "steps"}, {"only_new", true}}).text,
+              HasSubstr("exists already"));
+  shell.keel({"topic", "create", "steps"});
+  EXPECT_THAT(column(get("topics?topic=steps")["settings"], "message_type"),
+              ElementsAre("fifo", "fifo"));
+}
+
+TEST_F(TwoBrokerGroups, AShorterRetentionCountsTheMessagesOfEach) {
+  store(first, "near");
+  store(*second, "far");
+  EXPECT_THAT(post("topics/update", {{"topic", "orders"}, {"retention", "1m"}}).text,
+              ::testing::AllOf(HasSubstr("On broker-a"), HasSubstr("On broker-b")));
+}
+
 TEST_F(TwoBrokerGroups, TimersAreFilteredAndListedBackwards) {
   for (int i = 0; i < 6; ++i) {
     store(i % 2 == 0 ? first : *second, std::to_string(i),

@@ -77,7 +77,9 @@ Command on_cluster(Command command, std::function<Status(const Remote&)> run) {
   };
   command.run = [target, run = std::move(run)] {
     admin::Cluster cluster{target->connection};
-    return run({cluster, target->wants_json});
+    Status done = run({cluster, target->wants_json});
+    if (!done && admin::is_unknown_name(done.error())) done = cluster.unless_absent(done.error());
+    return done;
   };
   return command;
 }

@@ -21,6 +21,7 @@
 #include "common/address.hpp"
 #include "common/background_thread.hpp"
 #include "common/text.hpp"
+#include "http/refusal.hpp"
 #include "http/stream.hpp"
 
 namespace keel::http {
@@ -110,14 +111,10 @@ bool read_request(Stream& stream, std::string& unread, Parser& parser) {
       if (more.empty()) return false;
       unread += more;
     } else if (failed) {
-      return respond(
-          stream,
-          {.status = 400,
-           .body = fmt::format(
-               "{}. Send HTTP/1.1, with up to 16 KiB of header, and a Content-Length of up to "
-               "64 KiB.\n",
-               failed.message())},
-          /*keeps_alive=*/false);
+      const std::string cause = fmt::format(
+          "{}. Send HTTP/1.1, with up to 16 KiB of header, and a Content-Length of up to 64 KiB.",
+          failed.message());
+      return respond(stream, refusal({Cause::invalid_argument, cause}), /*keeps_alive=*/false);
     }
   }
   return true;

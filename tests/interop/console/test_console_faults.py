@@ -74,6 +74,43 @@ class FaultsTest(ConsoleCase):
         self.submit("Reset", "0 skipped, 6 repeated.")
         self.shows("Lag\n6")
 
+    def test_a_reset_to_the_end_skips_only_what_its_preview_counted(self):
+        self.fill_node()
+        self.visit("groups?group=billing")
+        self.browser.click("Reset offsets")
+        self.browser.click_at("//input[@value='last']")
+        self.browser.click("Preview", within="dialog")
+        self.shows("Skipped\n5", within="dialog")
+        self.node.store("orders", count=7)
+        self.submit("Reset", "5 skipped, 0 repeated.")
+        self.shows("Lag\n7")
+
+    def test_a_question_counts_all_that_goes(self):
+        self.fill_node()
+        self.keel("dlq", "redrive", "billing")
+        self.node.store("orders", UNIQ_KEY="later", TIMER_DELAY_SEC="7200")
+        self.visit("topics?topic=orders")
+        self.browser.click("Purge")
+        self.shows("redriven messages, at most\n3", within="dialog")
+        self.visit("timers")
+        self.browser.click("Cancel timer")
+        self.shows("Messages\n2", within="dialog")
+        self.visit("messages?id=later")
+        self.shows("sent more than once")
+
+    def test_following_goes_on_in_a_topic_that_was_made_again(self):
+        self.expects_failed_requests = True
+        self.keel("topic", "create", "orders")
+        self.visit("messages?topic=orders&tab=live")
+        self.shows("Waiting for new messages")
+        self.keel("topic", "delete", "orders")
+        self.shows("does not exist")
+        self.browser.click("Pause", within="header")
+        self.keel("topic", "create", "orders")
+        self.node.store("orders", UNIQ_KEY="first")
+        self.browser.click("Resume", within="header")
+        self.column(1, ["first"])
+
     def test_a_search_by_key_forgets_the_id_of_the_one_before(self):
         self.fill_node()
         self.visit("messages?tab=id")

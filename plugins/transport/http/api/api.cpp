@@ -1,6 +1,6 @@
 #include "http/api/api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <keel/services/inventory.hpp>
 #include <keel/services/local_ports.hpp>
@@ -88,6 +88,13 @@ Result<Json> Api::run(const Operation& operation, Call& call) const {
   call.connected = &cluster;
   Result<Json> answer = operation.run(call);
   call.connected = nullptr;
+  if (!answer && admin::is_unknown_name(answer.error()))
+    answer = cluster.unless_absent(answer.error());
+  if (answer && operation.has_absent_header()) {
+    // A frozen broker group must not hold up an answer that is about another.
+    const std::set<std::string> absent = cluster.absent_broker_groups(client::Duration{250});
+    call.set(header::absent, fmt::to_string(fmt::join(absent, ", ")));
+  }
   if (is_change) {
     context_.guard.audit(call.caller, "call API", operation.path,
                          answer ? Status{} : answer.error());

@@ -123,9 +123,11 @@ Result<Arguments> Arguments::of(const Request& request, std::span<const Paramete
   for (const auto& [key, value] : given->get_ref<const Json::object_t&>()) {
     const auto parameter = std::ranges::find(parameters, key, &Parameter::name);
     if (parameter == parameters.end()) return unknown_argument(request, key, parameters);
-    // An empty text can be a setting's value, but it is no name and no number.
-    const bool is_optional_number = parameter->kind == Parameter::Kind::integer;
-    if (value == "" && (parameter->is_required || is_optional_number)) continue;
+    if (value == "" && !parameter->may_be_empty) {
+      return Error{Cause::invalid_argument,
+                   fmt::format("\"{}\" is empty. Give it a value{}.", key,
+                               parameter->is_required ? "" : ", or leave it out")};
+    }
     Json read = read_value(*parameter, value, is_from_query);
     if (read.is_null()) {
       return Error{Cause::invalid_argument,

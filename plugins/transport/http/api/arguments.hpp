@@ -27,7 +27,14 @@ struct Parameter {
   std::string_view words = {};
   /// For objects.
   const Shape* shape = nullptr;
+  /// For a text. Any other refuses an empty one, which a script's unset variable would give.
+  bool may_be_empty = false;
 
+  constexpr Parameter or_empty() const {
+    Parameter changed = *this;
+    changed.may_be_empty = true;
+    return changed;
+  }
   constexpr Parameter required() const {
     Parameter changed = *this;
     changed.is_required = true;

@@ -211,9 +211,11 @@ std::vector<Operation> group_operations() {
             takes::flag("fifo", "Whether gRPC consumers get its messages in order."),
             takes::integer("max_retries", 0, admin::most_retries,
                            "Before a message becomes a dead letter."),
-            takes::text("allocator", "The plugin to bind it to. An empty text unbinds it."),
+            takes::text("allocator", "The plugin to bind it to. An empty text unbinds it.")
+                .or_empty(),
             takes::choice("start", admin::start_words, "Where it starts on a new topic."),
-            takes::text("lite_parent", "It reads this topic's lite topics. An empty text ends it."),
+            takes::text("lite_parent", "It reads this topic's lite topics. An empty text ends it.")
+                .or_empty(),
             takes::choice("lite_model", admin::lite_model_words, "Which member gets a lite topic."),
             group_retention.time_parameter(), group_retention.size_parameter(),
             takes::flag("force", "Shorten that retention even if there are dead letters."),

@@ -15,6 +15,7 @@ std::vector<Operation> collect_operations() {
     std::ranges::move(feature(), std::back_inserter(all));
   }
   for (Operation& operation : all) {
+    if (operation.has_absent_header()) operation.headers.push_back(header::absent);
     if (!operation.is_table) continue;
     std::ranges::copy(table_parameters, std::back_inserter(operation.parameters));
     operation.headers.push_back(header::total);

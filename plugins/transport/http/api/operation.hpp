@@ -24,9 +24,11 @@ inline constexpr Header total{"Total-Count", type::integer, "How many rows all p
 inline constexpr Header next{"Next-Page", type::text,
                              "The `after` of the next page. The last page has none."};
 inline constexpr Header skipped{"Skipped-Count", type::integer,
-                                "How many new messages were passed over."};
+                                "How many new messages were passed over, without trying a filter."};
 inline constexpr Header incomplete{"Incomplete", type::flag,
                                    "Present if a broker could not give all of its rows."};
+inline constexpr Header absent{"Absent-Brokers", type::text,
+                               "The stopped broker groups, whose part the answer lacks."};
 }  // namespace header
 
 /// What a handler works with.
@@ -65,6 +67,8 @@ struct Operation {
   std::string_view rows_name = {};
   /// It asks no other node, so it answers whatever state the cluster is in.
   bool is_local = false;
+  /// Its rows name what has stopped, so it needs no `header::absent`.
+  bool lists_absent = false;
   /// It takes a name that need not exist, so it is worth offering to whoever may use some name.
   bool takes_new_name = false;
   /// It works only on a node with users, and the brokers judge the caller once more.
@@ -78,6 +82,8 @@ struct Operation {
   Needs (*needs)(const Arguments&);
   /// A download is returned as a JSON string.
   Result<Json> (*run)(Call&);
+
+  bool has_absent_header() const { return method == "GET" && !is_local && !lists_absent; }
 };
 
 std::vector<Operation> session_operations();

@@ -61,7 +61,8 @@ const Shape topic_shape{
      {"groups", type::rows(topic_group_shape).or_absent(), "Unless brief."},
      {"queue_count", type::integer.or_absent(), "If brief."},
      {"group_count", type::integer.or_null().or_absent(), "If brief."},
-     {"unread", type::integer.or_null().or_absent(), "If brief: the slowest group's lag."}}};
+     {"unread", type::integer.or_null().or_absent(), "If brief: the slowest group's lag."},
+     {"retries", type::integer.or_absent(), "What its groups have yet to retry, of any topic."}}};
 
 const Shape lite_topic_shape{"LiteTopic",
                              {{"lite_topic", type::text},
@@ -86,7 +87,7 @@ const Shape purge_shape{"Purge",
 
 constexpr Parameter only_broker = takes::text("broker", "Only on this broker group.");
 
-std::vector<Parameter> topic_change_parameters() {
+std::vector<Parameter> topic_change_parameters(const Parameter& own) {
   return {
       takes::topic,
       takes::integer("queues", 1, max_queues_per_topic, "On each broker group. A new topic has 8."),
@@ -96,7 +97,7 @@ std::vector<Parameter> topic_change_parameters() {
       topic_retention.time_parameter(),
       topic_retention.size_parameter(),
       only_broker,
-      takes::flag("force", "Take queues away, or shorten the retention, even if messages go.")};
+      own};
 }
 
 Result<Json> get_topic(Call& call) {
@@ -104,6 +105,11 @@ Result<Json> get_topic(Call& call) {
   Result<Json> topic = describe_topic(call.cluster(), call.given.text("topic"),
                                       is_brief ? admin::Detail::brief : admin::Detail::full);
   if (topic && !is_brief) call.keep_observable(topic->at("groups"), "group");
+  if (!topic || !call.given.flag("retries")) return topic;
+  const Result<std::int64_t> retries =
+      count_retries_of_readers(call.cluster(), call.given.text("topic"));
+  if (!retries) return retries.error();
+  (*topic)["retries"] = *retries;
   return topic;
 }
 
@@ -128,7 +134,8 @@ Result<admin::TopicChange> read_topic_change(const Arguments& given) {
                             .write_queues = given.find<std::int32_t>("write_queues"),
                             .type = given.text("message_type"),
                             .retention = *retention,
-                            .force = given.flag("force")};
+                            .force = given.flag("force"),
+                            .only_new = given.flag("only_new")};
   if (given.has("access")) change.permissions = *admin::parse_access(given.text("access"));
   return change;
 }
@@ -175,7 +182,8 @@ std::vector<Operation> topic_operations() {
        .when_given = "topic",
        .summary = "That topic's settings, queues and consumer groups.",
        .parameters = {takes::topic,
-                      takes::flag("brief", "Count its queues and groups, and do not list them.")},
+                      takes::flag("brief", "Count its queues and groups, and do not list them."),
+                      takes::flag("retries", "Also count its groups' retries.")},
        .answer = type::object(topic_shape),
        .needs = needs::observe_topic,
        .run = get_topic},
@@ -213,7 +221,7 @@ std::vector<Operation> topic_operations() {
       {.method = "POST",
        .path = "/api/topics/create",
        .summary = "Creates a topic on the broker groups that lack it.",
-       .parameters = topic_change_parameters(),
+       .parameters = topic_change_parameters(takes::flag("only_new", "Refuse if any has it.")),
        .answer = type::object(topic_change_shape),
        .takes_new_name = true,
        .needs = needs::manage_topic<verb::create>,
@@ -221,7 +229,8 @@ std::vector<Operation> topic_operations() {
       {.method = "POST",
        .path = "/api/topics/update",
        .summary = "Changes a topic. What is not given stays as it is.",
-       .parameters = topic_change_parameters(),
+       .parameters = topic_change_parameters(takes::flag(
+           "force", "Take queues away, or shorten the retention, even if messages go.")),
        .answer = type::object(topic_change_shape),
        .needs = updating_topic,
        .run = post_update_topic},

@@ -31,18 +31,19 @@ constexpr Parameter user_secret = takes::text("secret", "Its secret key and pass
 
 std::vector<Parameter> user_parameters(const Parameter& secret) {
   constexpr std::int64_t most_patterns = 1'024;
-  return {user_name,
-          secret,
-          takes::text("second_secret", "It is accepted as well. An empty text removes it."),
-          takes::flag("enabled", "Whether it may log in."),
-          takes::flag("admin", "Whether it may do everything."),
-          takes::flag("observe", "Whether it sees all metrics, settings, offsets and members."),
-          takes::texts("publish", 0, most_patterns, "The topics that it may send to."),
-          takes::texts("subscribe", 0, most_patterns, "The topics that it may read."),
-          takes::texts("groups", 0, most_patterns, "The consumer groups that it may use."),
-          takes::texts("manage_topics", 0, most_patterns, "The topics that it may change."),
-          takes::texts("manage_groups", 0, most_patterns, "The groups that it may change."),
-          takes::texts("addresses", 0, 64, "Where it may connect from, as in 10.0.0.0/8.")};
+  return {
+      user_name,
+      secret,
+      takes::text("second_secret", "It is accepted as well. An empty text removes it.").or_empty(),
+      takes::flag("enabled", "Whether it may log in."),
+      takes::flag("admin", "Whether it may do everything."),
+      takes::flag("observe", "Whether it sees all metrics, settings, offsets and members."),
+      takes::texts("publish", 0, most_patterns, "The topics that it may send to."),
+      takes::texts("subscribe", 0, most_patterns, "The topics that it may read."),
+      takes::texts("groups", 0, most_patterns, "The consumer groups that it may use."),
+      takes::texts("manage_topics", 0, most_patterns, "The topics that it may change."),
+      takes::texts("manage_groups", 0, most_patterns, "The groups that it may change."),
+      takes::texts("addresses", 0, 64, "Where it may connect from, as in 10.0.0.0/8.")};
 }
 
 Result<Json> get_users(Call& call) {

@@ -4,6 +4,7 @@ interface Me {
   user: string | null;
   node: string;
   version: string;
+  now: string;
 }
 
 interface Replica {
@@ -99,6 +100,7 @@ interface Topic {
   queue_count: number;
   group_count: number;
   unread: number | null;
+  retries?: number;
   settings: TopicSettings[];
 }
 

@@ -41,6 +41,8 @@ interface Answer<T> {
   total?: number;
   skipped: number;
   next?: string;
+  /** The stopped broker groups, whose part it lacks. */
+  absent?: string;
 }
 
 interface Resource<T> {

@@ -1,6 +1,6 @@
 // Moving a consumer group, in two steps: where to, and then a preview of what that does.
 
-import { post } from '../lib/api.js';
+import { post, read } from '../lib/api.js';
 import { count, parseWallClock, sum, time } from '../lib/formats.js';
 import { brokerColumn } from '../ui/columns.js';
 import { openDialog } from '../ui/dialog.js';
@@ -9,7 +9,7 @@ import { minor, numberColumn, table, textColumn } from '../ui/table.js';
 import { figures, note } from '../ui/widgets.js';
 import { words } from '../words/index.js';
 
-/** @typedef {{group: string, topic: string, to: 'first' | 'last' | number}} Reset */
+/** @typedef {{group: string, topic?: string, to: 'first' | number}} Reset */
 
 /**
  * A time and the choice of a time always go together, so nothing that was typed is ignored.
@@ -23,6 +23,18 @@ function keepInStep({ target }) {
   typed.required = choice.value === 'time';
 }
 
+/**
+ * The end is taken as a time, so that what is sent after the preview is not skipped.
+ * @type {(text: Typed['text']) => Promise<Reset['to']>}
+ */
+async function targetOf(text) {
+  if (text('time')) return parseWallClock(text('time'));
+  if (text('to') === 'first') return 'first';
+  /** @type {Answer<Me>} */
+  const { data } = await read('/api/me', {}, new AbortController().signal);
+  return Date.parse(data.now) + 1;
+}
+
 /** @param {Move[]} moves */
 const totals = (moves) => /** @type {const} */ ([
   count(sum(moves, ({ skipped }) => skipped)),
@@ -32,7 +44,7 @@ const totals = (moves) => /** @type {const} */ ([
 /** @type {(reset: Reset, moves: Move[]) => void} */
 const confirmReset = (reset, moves) => openDialog(() => {
   const [skipped, repeated] = totals(moves);
-  const target = typeof reset.to === 'number' ? time(reset.to) : words.resetTargets[reset.to];
+  const target = typeof reset.to === 'number' ? time(reset.to) : words.resetTargets.first;
   return {
     title: words.askReset(reset.group),
     body: [
@@ -70,8 +82,7 @@ export const resetGroup = (group) => openDialog(() => ({
   ],
   action: words.preview,
   async submit({ text }) {
-    const to = text('time') ? parseWallClock(text('time')) : /** @type {'first' | 'last'} */ (text('to'));
-    const reset = { group, topic: text('topic').trim(), to };
+    const reset = { group, topic: text('topic').trim() || undefined, to: await targetOf(text) };
     confirmReset(reset, await post('/api/reset', { ...reset, dry_run: true }));
     return undefined;
   },

@@ -9,11 +9,18 @@ import { code } from '../ui/widgets.js';
 import { words } from '../words/index.js';
 
 /** @param {string} typed A name=value on each line. */
-const parseProperties = (typed) => Object.fromEntries(typed.split('\n').filter((line) => line.trim()).map((line) => {
-  const at = line.indexOf('=');
-  if (at < 1) throw new Error(words.notAProperty(line));
-  return [line.slice(0, at).trim(), line.slice(at + 1)];
-}));
+function parseProperties(typed) {
+  /** @type {Map<string, string>} */
+  const properties = new Map();
+  for (const line of typed.split('\n').filter((one) => one.trim())) {
+    const at = line.indexOf('=');
+    const name = line.slice(0, Math.max(at, 0)).trim();
+    if (!name) throw new Error(words.notAProperty(line));
+    if (properties.has(name)) throw new Error(words.repeatedProperty(name));
+    properties.set(name, line.slice(at + 1));
+  }
+  return Object.fromEntries(properties);
+}
 
 /** @type {(topic?: string, type?: string | null) => void} */
 export const sendMessage = (topic, type) => openDialog(() => {

@@ -35,10 +35,9 @@ export const createTopic = () => openDialog(() => ({
   action: words.create,
   async submit({ text, edited }) {
     const topic = text('topic').trim();
-    /** @type {{brokers: string[]}} */
-    const { brokers } = await post('/api/topics/create', { ...edited, topic });
+    await post('/api/topics/create', { ...edited, topic, only_new: true });
     go(address('topics', { topic }));
-    return brokers.length > 0 ? words.createdTopic(topic) : words.topicExists(topic);
+    return words.createdTopic(topic);
   },
 }));
 
@@ -59,10 +58,12 @@ export const editTopic = ({ topic, settings }) => openDialog(() => ({
 
 /** @type {(topic: string, warning: string) => {body: View, isDestructive: true, isIncomplete: boolean}} */
 function whatGoes(topic, warning) {
-  const summary = topicSummary(topic);
+  /** @type {Resource<Topic>} */
+  const summary = get('/api/topics', { topic, brief: true, retries: true });
   const amounts = shown(summary, (about) => facts([
     [words.messages, count(about.messages)],
     [words.unreadBySlowest, count(about.unread)],
+    [words.retriesAtMost, count(about.retries)],
     [words.timers, count(about.timers)],
     [words.transactions, count(about.transactions)],
     [words.groups, count(about.group_count)],

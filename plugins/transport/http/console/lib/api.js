@@ -38,7 +38,9 @@ function errorOf({ status, headers }, text) {
   // A proxy in front of the node gives these in its place.
   if (!isOwn && status >= 502) return new ApiError(words.noConnection, 'node');
   const message = isOwn ? JSON.parse(text).error : `HTTP ${status}: ${text.slice(0, 200)}`;
-  return new ApiError(message, status === 503 ? 'cluster' : status === 409 ? 'conflict' : 'refusal');
+  // A dialog has a button for what the last sentence of a conflict advises.
+  if (status === 409) return new ApiError(message.replace(/ To go ahead anyway.*/, ''), 'conflict');
+  return new ApiError(message, status === 503 ? 'cluster' : 'refusal');
 }
 
 /** @type {<T>(url: string, options: RequestInit, timeoutMs: number) => Promise<Answer<T>>} */
@@ -54,6 +56,7 @@ async function request(url, options, timeoutMs) {
       data: JSON.parse(text),
       total: headers.has('Total-Count') ? Number(headers.get('Total-Count')) : undefined,
       skipped: Number(headers.get('Skipped-Count')),
+      absent: headers.get('Absent-Brokers') ?? undefined,
       next: headers.get('Next-Page') ?? undefined,
     };
   } catch (error) {

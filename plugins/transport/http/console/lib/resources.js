@@ -24,8 +24,9 @@ const maxRequests = 4;
  */
 
 /**
- * A `dueAt` of 0 means that the reader is waiting for it.
- * @typedef {Resource<any> & Options & {fetcher: Fetcher<any>, dueAt: number, request?: AbortController}} Entry
+ * A `dueAt` of 0 means that the reader is waiting for it. `lastAnswer` outlasts a refusal.
+ * @typedef {Resource<any> & Options &
+ *   {fetcher: Fetcher<any>, dueAt: number, request?: AbortController, lastAnswer?: Answer<any>}} Entry
  */
 
 /** @type {Map<string, Entry>} */
@@ -53,9 +54,9 @@ async function refresh(entry) {
   const request = (entry.request = new AbortController());
   const startedAt = Date.now();
   try {
-    const answer = await entry.fetcher(request.signal, entry.answer);
+    const answer = await entry.fetcher(request.signal, entry.lastAnswer);
     if (request.signal.aborted) return;
-    if (!isHeld(entry)) Object.assign(entry, { answer, answeredAt: Date.now(), error: undefined });
+    if (!isHeld(entry)) Object.assign(entry, { answer, lastAnswer: answer, answeredAt: Date.now(), error: undefined });
     // What is slow to answer is asked for less often, so that an open page cannot load the cluster.
     const restMs = entry.isProbe ? 0 : 2 * (Date.now() - startedAt);
     entry.dueAt = Date.now() + Math.max(entry.everyMs ?? usualRefreshMs, restMs);

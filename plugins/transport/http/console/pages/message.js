@@ -7,7 +7,7 @@ import { h } from '../lib/dom.js';
 import { count, size, time } from '../lib/formats.js';
 import { get } from '../lib/resources.js';
 import { rightsOn, seesAll } from '../lib/session.js';
-import { groupColumn, messageKey, pendingBadge, placeOf } from '../ui/columns.js';
+import { brokerColumn, groupColumn, messageKey, pendingBadge, placeOf } from '../ui/columns.js';
 import { cursorPage, getPage, tableList } from '../ui/lists.js';
 import { minor, numberColumn, textColumn, timeColumn } from '../ui/table.js';
 import {
@@ -66,9 +66,13 @@ function properties(message) {
 
 /** @param {Message} message */
 function story({ id, topic }) {
-  /** @type {Column<Explanation>[]} */
+  /** @type {Resource<Message[]>} */
+  const sends = get('/api/messages', { id, topic, count: 2, body_bytes: 0 }, { everyMs: 10_000 });
+  const wasSentAgain = sends.answer?.data.length === 2;
+  /** @type {Table<Explanation>['columns']} */
   const columns = [
     groupColumn(),
+    wasSentAgain && brokerColumn(),
     textColumn(words.state, 'state', ({ state }) => badge(translated(words.messageStates, state), stateTones[state])),
     minor(timeColumn(words.until, 'until')),
     { title: words.why, kind: 'prose', cell: ({ detail }) => sentence(detail) },
@@ -77,6 +81,7 @@ function story({ id, topic }) {
     label: words.story,
     path: '/api/explain',
     query: { id, topic },
+    tools: wasSentAgain && note(words.wasSentAgain),
     columns,
     key: ({ broker, group }) => `${broker} ${group}`,
     whenEmpty: seesAll() ? words.noReaders : words.noVisibleReaders,

@@ -95,6 +95,7 @@ const arrivals = (query) => resource(`follow${queryText(query)}`, async (signal,
     data: [...arrived.data, ...previous?.data ?? []].slice(0, mostFollowed),
     skipped: arrived.skipped + (previous?.skipped ?? 0),
     next: arrived.next,
+    absent: arrived.absent,
   };
 }, { everyMs: 1000 });
 

@@ -15,8 +15,11 @@ let outageSince = Infinity;
 /** @returns {Resource<Replica[]>} */
 export const allReplicas = () => get('/api/replicas');
 
-export const memberName = (/** @type {Replica} */ { broker, replica }) =>
-  (replica === undefined ? words.brokerNamed(broker) : words.replicaOf(broker, replica));
+/** @param {Replica} member A slave that does not answer cannot tell its id. */
+export function memberName({ broker, replica, role, address }) {
+  const name = replica ?? (role === 'slave' ? address : undefined);
+  return name === undefined || name === null ? words.brokerNamed(broker) : words.replicaOf(broker, name);
+}
 
 /** @type {(tone: Tone, heading: string, detail: View) => View} */
 const message = (tone, heading, detail) => h(`p.banner.${tone}`, {}, h('strong', {}, heading), ' ', detail);
@@ -47,5 +50,5 @@ export function banner() {
     const heading = silent.join(' ') || words.hasNotAnswered(words.partOfCluster, time(outageSince));
     return message('bad', heading, [words.keepsTrying, h('span.cause', {}, sentence(cause))]);
   }
-  return silent.length > 0 && message('warn', silent.join(' '), words.figuresMayLackIt);
+  return silent.length > 0 && message('warn', silent.join(' '), words.keepsTrying);
 }

@@ -3,6 +3,8 @@
 import { address } from '../lib/address.js';
 import { post } from '../lib/api.js';
 import { h } from '../lib/dom.js';
+import { count } from '../lib/formats.js';
+import { get } from '../lib/resources.js';
 import { rightsOn } from '../lib/session.js';
 import { words } from '../words/index.js';
 import { labelColumns, messageLink, topicColumn } from './columns.js';
@@ -17,14 +19,27 @@ import { button, card, code, empty, facts, ifAllowed, note, shown } from './widg
  * @typedef {{path: string, action: string, question: string, warning: string, done: string, isDestructive: boolean}} Ending
  */
 
-/** @type {(ending: Ending, message: Pending) => void} */
-const end = ({ path, action, question, warning, done, isDestructive }, { topic, id }) => openDialog(() => ({
-  title: question,
-  body: [note(warning), facts([[words.topic, topic], [words.id, code(id)]])],
-  action,
-  isDestructive,
-  submit: () => post(path, { topic, id }).then(() => done),
-}));
+/**
+ * A producer that sent twice leaves two messages with one id, and they end together.
+ * @type {(kind: 'timers' | 'transactions', ending: Ending, message: Pending) => void}
+ */
+const end = (kind, { path, action, question, warning, done, isDestructive }, { topic, id }) => openDialog(() => {
+  /** @type {Resource<PendingPage>} */
+  const alike = get(`/api/${kind}`, { topic, filter: id, count: 1000 });
+  const amount = (/** @type {PendingPage} */ page) =>
+    `${count(page[kind]?.filter((one) => one.id === id).length)}${page.next ? '+' : ''}`;
+  return {
+    title: question,
+    body: [
+      note(warning),
+      shown(alike, (page) => facts([[words.topic, topic], [words.id, code(id)], [words.messages, amount(page)]])),
+    ],
+    action,
+    isDestructive,
+    isIncomplete: !alike.answer,
+    submit: () => post(path, { topic, id }).then(() => done),
+  };
+});
 
 /**
  * @param {'timers' | 'transactions'} kind
@@ -38,7 +53,7 @@ export function pendingPage(kind, { topic, filter, order = 'ascending' }, own) {
   const rights = rightsOn({ topic });
   const endings = own.endings.filter(({ path }) => rights.may(`POST ${path}`));
   const controls = (/** @type {Pending} */ message) => h('div.actions', {}, endings.map((ending) =>
-    button(ending.action, () => end(ending, message), ending.isDestructive ? 'danger' : 'plain')));
+    button(ending.action, () => end(kind, ending, message), ending.isDestructive ? 'danger' : 'plain')));
   /** @type {Table<Pending>['columns']} */
   const columns = [
     { title: words.id, cell: (message) => messageLink(message.id, { topic: message.topic }) },

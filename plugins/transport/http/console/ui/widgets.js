@@ -89,6 +89,7 @@ export function shown({ answer, answeredAt, error }, view, meanwhile = words.loa
   const isOld = answeredAt > 0 && (Boolean(error) || isNodeSilent());
   return h('div.answer', { 'data-old': isOld, 'aria-busy': answeredAt === 0 && 'true' },
     isOld && h('p.old', {}, words.oldFigures(time(answeredAt))),
+    answer.absent && h('p.old', {}, words.lacksPartOf(answer.absent)),
     view(answer.data, answer));
 }
 

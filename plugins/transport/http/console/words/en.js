@@ -43,12 +43,13 @@ export const en = {
   partOfCluster: 'A part of the cluster',
   /** @type {Phrase} */
   brokerNamed: (broker) => `Broker ${broker}`,
-  /** @type {Phrase<[string, number]>} */
+  /** @type {Phrase<[string, number | string]>} */
   replicaOf: (broker, replica) => `Replica ${replica} of ${broker}`,
   /** @type {Phrase} */
   orEarlier: (time) => `${time} or earlier`,
   keepsTrying: 'The console keeps trying.',
-  figuresMayLackIt: 'The figures may lack what it holds.',
+  /** @type {Phrase} */
+  lacksPartOf: (brokers) => `These figures lack ${brokers}, which has stopped.`,
   /** @type {Phrase} */
   oldFigures: (time) => `Old figures, from ${time}`,
   waitingForAnswer: 'There is no answer yet. This fills in when one comes.',
@@ -198,6 +199,7 @@ export const en = {
   withSystemTopics: 'With system topics',
   noTopics: 'There are no topics yet.',
   noReaders: 'No group reads this topic.',
+  wasSentAgain: 'It was sent more than once. This is about the latest copy on each broker group.',
   noVisibleReaders: 'No group that you may see reads this topic.',
   noQueues: 'It has no queues.',
   queue: 'Queue',
@@ -247,13 +249,12 @@ export const en = {
   /** @type {Phrase} */
   createdTopic: (topic) => `Created topic ${topic}.`,
   /** @type {Phrase} */
-  topicExists: (topic) => `Topic ${topic} exists already.`,
-  /** @type {Phrase} */
   editTopic: (topic) => `Edit topic ${topic}`,
   purge: 'Purge',
   /** @type {Phrase} */
   askPurge: (topic) => `Purge topic ${topic}?`,
-  purgeWarning: 'Its messages, timers and open transactions go for good. The topic and its groups stay.',
+  purgeWarning: 'Its messages, retries, timers and open transactions go for good. The topic and its groups stay.',
+  retriesAtMost: 'Retries and redriven messages, at most',
   /** @type {Phrase<[string, string, string]>} */
   purged: (messages, timers, transactions) =>
     `Purged. Messages: ${messages}, timers: ${timers}, transactions: ${transactions}.`,
@@ -354,7 +355,7 @@ export const en = {
   noMessages: 'There are no messages here.',
   waitingForMessages: 'Waiting for new messages…',
   /** @type {Phrase} */
-  skippedArrivals: (count) => `Messages arrive faster than they can be shown. Left out so far: ${count}.`,
+  skippedArrivals: (count) => `Messages arrive too fast. Passed over so far, whatever the filter: ${count}.`,
   id: 'Id',
   key: 'Key',
   keys: 'Keys',
@@ -405,6 +406,8 @@ export const en = {
   propertiesHint: 'One name=value on each line.',
   /** @type {Phrase} */
   notAProperty: (line) => `The property “${line}” has no name. Write it as name=value.`,
+  /** @type {Phrase} */
+  repeatedProperty: (name) => `The property “${name}” is given twice. Remove one.`,
   send: 'Send',
   sentMessage: 'Sent',
 
@@ -448,7 +451,7 @@ export const en = {
   cancelTimer: {
     action: 'Cancel timer',
     question: 'Cancel this timer?',
-    warning: 'This one message is never delivered.',
+    warning: 'Each message with this id is never delivered.',
     done: 'Cancelled the timer.',
   },
   producerGroup: 'Producer group',
@@ -457,13 +460,13 @@ export const en = {
   commit: {
     action: 'Commit',
     question: 'Commit this transaction?',
-    warning: 'This one message is delivered, whatever its producer decides later.',
+    warning: 'Each message with this id is delivered, whatever its producer decides later.',
     done: 'Committed the transaction.',
   },
   rollBack: {
     action: 'Roll back',
     question: 'Roll back this transaction?',
-    warning: 'This one message is never delivered, whatever its producer decides later.',
+    warning: 'Each message with this id is never delivered, whatever its producer decides later.',
     done: 'Rolled back the transaction.',
   },
 
