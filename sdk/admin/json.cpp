@@ -4,6 +4,8 @@
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
+#include "common/text.hpp"
+
 namespace keel::admin {
 namespace {
 
@@ -47,14 +49,19 @@ Json from_dialect(remoting::JsonValue value) {
   using remoting::JsonKind;
   if (value.is_null()) return nullptr;
   if (value.kind() == JsonKind::string) return value.text();
-  if (value.kind() == JsonKind::boolean || value.kind() == JsonKind::number) {
-    return Json::parse(value.text(), nullptr, /*allow_exceptions=*/false);
+  if (value.kind() == JsonKind::boolean) return value.text() == "true";
+  if (value.kind() == JsonKind::number) {
+    // Starting a parser takes longer than all else that is done for a listed topic or group.
+    const std::optional<std::int64_t> integer = parse_number<std::int64_t>(value.text());
+    return integer ? Json(*integer)
+                   : Json::parse(value.text(), nullptr, /*allow_exceptions=*/false);
   }
   Json whole = value.kind() == JsonKind::array ? Json::array() : Json::object();
   for (const remoting::JsonValue item : value.items()) whole.push_back(from_dialect(item));
-  for (const auto& [key, member] : value.members()) {
-    whole[std::string{key.text()}] = from_dialect(member);
-  }
+  const std::vector<remoting::JsonMember> members = value.members();
+  // An object that grows copies all of its members.
+  if (!members.empty()) whole.get_ref<Json::object_t&>().reserve(members.size());
+  for (const auto& [key, member] : members) whole[std::string{key.text()}] = from_dialect(member);
   return whole;
 }
 

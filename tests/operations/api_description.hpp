@@ -15,8 +15,10 @@ class ApiDescription {
 
   /// Follows a reference, if it is one.
   const json& resolved(const json& part) const {
-    if (!part.contains("$ref")) return part;
-    return document.at(json::json_pointer{part["$ref"].get<std::string>().substr(1)});
+    const json* target = &part;
+    if (part.contains("$ref"))
+      target = &document.at(json::json_pointer{part["$ref"].get<std::string>().substr(1)});
+    return *target;
   }
 
   /// Each path has one method.

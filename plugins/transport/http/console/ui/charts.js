@@ -14,6 +14,9 @@ const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignif
 /** @type {Record<Series, Tone>} */
 const tones = { sent: 'accent', delivered: 'good', lag: 'warn' };
 
+/** @type {WeakMap<HTMLCanvasElement, string>} */
+const painted = new WeakMap();
+
 /** @type {(names: {topic?: string, group?: string}) => Resource<Minute[]>} */
 export const historyOf = (names) => get('/api/history', names, { everyMs: 5000 });
 
@@ -54,6 +57,10 @@ function chartOptions(minutes, { color, borderColor }) {
 
 /** @type {(canvas: HTMLCanvasElement, minutes: Minute[], names: Series[]) => void} */
 function paint(canvas, minutes, names) {
+  // The page is drawn again for every answer, and painting takes longer than all the rest of that.
+  const inputs = JSON.stringify([minutes, getComputedStyle(canvas).color, zoneName(), words.series]);
+  if (painted.get(canvas) === inputs) return;
+  painted.set(canvas, inputs);
   for (const chart of Object.values(Chart.instances)) if (!chart.canvas.isConnected) chart.destroy();
   const datasets = names.map((name) => {
     // The style sheet has coloured the legend for the theme.
