@@ -26,7 +26,8 @@ void NodeClient::disconnect() {
   loop_.run_ready();
 }
 
-Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read read) {
+Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read read,
+                         client::Duration grace) {
   if (!channel_) {
     channel_ = client::Channel::open(
         loop_,
@@ -34,7 +35,9 @@ Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read
          .timeout = reply_timeout,
          .credentials = guard_.has_cluster_secret() ? guard_.node_credentials() : Credentials{}});
   }
-  const std::stop_callback interrupt{stop_, [channel = channel_] { channel->close(); }};
+  const bool has_grace = grace != client::Duration{} && !stop_.stop_requested();
+  const std::stop_callback interrupt{has_grace ? std::stop_token{} : stop_,
+                                     [channel = channel_] { channel->close(); }};
   std::optional<Status> outcome;
   bool is_lost = false;
   start([&](const Result<const Command*>& reply) {
@@ -45,7 +48,12 @@ Status NodeClient::await(FunctionRef<void(client::Channel::OnReply)> start, Read
       outcome = *reply == nullptr ? Status{} : read(**reply);
     }
   });
-  while (!outcome) loop_.run_one(reply_timeout);
+  auto give_up_at = client::Clock::time_point::max();
+  while (!outcome) {
+    loop_.run_one(has_grace ? grace / 10 : reply_timeout);
+    if (stop_.stop_requested()) give_up_at = std::min(give_up_at, client::Clock::now() + grace);
+    if (!outcome && client::Clock::now() >= give_up_at) channel_->close();
+  }
   if (is_lost) disconnect();
   return *outcome;
 }

@@ -37,9 +37,10 @@ class NodeClient {
   using Read = FunctionRef<Status(const Command&)>;
 
   /// Gives what `read` makes of the reply, whatever its code, or the reason why none came.
-  Status call(const auto& request, Read read) {
+  /// A call that is under way goes on for up to `grace` after `stop`.
+  Status call(const auto& request, Read read, client::Duration grace = {}) {
     return await([&](client::Channel::OnReply done) { channel_->ask(request, std::move(done)); },
-                 read);
+                 read, grace);
   }
 
   /// Empty if the name server does not know the topic.
@@ -49,7 +50,8 @@ class NodeClient {
   Status check_success(const Command& reply) const;
 
  private:
-  Status await(FunctionRef<void(client::Channel::OnReply)> start, Read read);
+  Status await(FunctionRef<void(client::Channel::OnReply)> start, Read read,
+               client::Duration grace = {});
 
   const Guard& guard_;
   const security::TlsProvider tls_;

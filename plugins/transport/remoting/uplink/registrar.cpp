@@ -21,6 +21,9 @@ constexpr std::chrono::seconds renewal_period{1};
 constexpr std::chrono::milliseconds registration_lifetime{6'000};
 /// Changes that come closer than this share a registration.
 constexpr std::chrono::milliseconds registration_gap{20};
+/// Apache's name server may handle a registration after it has seen the connection close, and then
+/// lists the stopped broker for two minutes. So a stop waits this long for the answer.
+constexpr std::chrono::seconds registration_grace{1};
 /// Under 4 MiB with the longest names, so well within a frame.
 constexpr std::size_t topics_per_request = 5'000;
 
@@ -113,7 +116,8 @@ class Registrar {
                                            .lifetime_ms = registration_lifetime.count(),
                                            .lineage = lineage_,
                                            .body = body};
-    return client_.call(request, [this](const Command& reply) { return take_reply(reply); });
+    return client_.call(
+        request, [this](const Command& reply) { return take_reply(reply); }, registration_grace);
   }
 
   Status take_reply(const Command& reply) {
