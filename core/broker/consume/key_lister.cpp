@@ -108,7 +108,8 @@ struct KeyHitSearch {
   /// parked, so it keeps its place in the list when a snapshot moves it.
   Result<KeyHits> pending() const {
     KeyHits hits;
-    if (log.read()->timers.size() == 0 && log.read()->half_messages.size() == 0) return hits;
+    if (const auto state = log.read(); state->timers.size() + state->half_messages.size() == 0)
+      return hits;
     absl::btree_map<QueueOffset, std::pair<KeyHit, TopicId>> by_place;
     const auto note = [&](const Message& message) {
       if (!matches(message) || !is_searched(message.topic)) return Visit::proceed;
