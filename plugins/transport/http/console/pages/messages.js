@@ -37,8 +37,7 @@ function messageList(query) {
 /** @param {Query} query */
 function browse(query) {
   const { topic, broker, queue, offset, filter, filter_type: type } = query;
-  // Release 0.1.0's addresses have a local time.
-  const from = Number(query.from) || Date.parse(query.time ?? '') || undefined;
+  const from = Number(query.from) || undefined;
   const form = browseForm();
   const start = form.start ?? (queue ? 'offset' : from ? 'time' : 'end');
   const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => {
