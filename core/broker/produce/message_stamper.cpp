@@ -2,17 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <random>
+#include "common/random_number.hpp"
 
 namespace keel::broker {
-namespace {
-
-std::uint64_t random_number() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>{}(source);
-}
-
-}  // namespace
 
 MessageStamper::MessageStamper(std::string_view cluster) : key_prefix_(random_number()) {
   append_property(constant_properties_, "CLUSTER", cluster);

@@ -1,20 +1,11 @@
 #include "broker/retention/archive_claim.hpp"
 
-#include <random>
-
 #include "broker/state/errors.hpp"
 #include "broker/state/topic_objects.hpp"
+#include "common/random_number.hpp"
 #include "common/retention_rules.hpp"
 
 namespace keel::broker {
-namespace {
-
-std::uint64_t random_bits() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>{}(source);
-}
-
-}  // namespace
 
 bool ArchiveClaim::is_unchecked() const {
   return log_.read()->archive.get(State::only_row).writer != checked_writer_;
@@ -69,9 +60,9 @@ Result<bool> ArchiveClaim::claim() {
   if (claimed_epoch_ != epoch) {
     if (Status checked = check(); !checked) return checked.error();
     std::string lineage = log_.read()->archive.get(State::only_row).lineage;
-    if (lineage.empty()) lineage = fmt::format("{:016x}/", random_bits());
+    if (lineage.empty()) lineage = fmt::format("{:016x}/", random_number());
     // Two masters that do not know of each other can reach the same epoch.
-    writer_ = fmt::format("{}{:010}-{:08x}/", lineage, epoch, random_bits() >> 32);
+    writer_ = fmt::format("{}{:010}-{:08x}/", lineage, epoch, random_number() >> 32);
     Status claimed = archive_.put(marker_of(writer_), {});
     const auto record = [&](Writer& writer) -> Status {
       if (writer.epoch() != epoch) return Commits::not_leading();

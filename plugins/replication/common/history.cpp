@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <functional>
 #include <keel/bytes.hpp>
-#include <random>
 #include <span>
 #include <utility>
+
+#include "common/random_number.hpp"
 
 namespace keel::replication {
 namespace {
@@ -15,11 +16,6 @@ namespace {
 constexpr std::uint8_t memo_version = 1;
 /// Bounds the memo. A replica that has missed more terms than this is copied afresh.
 constexpr std::ptrdiff_t max_terms = 1'024;
-
-std::uint64_t random_number() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>{1}(source);
-}
 
 void write(std::string& out, const Member& member) {
   append_big_endian<std::uint32_t>(out, member.id);
