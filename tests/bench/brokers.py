@@ -62,18 +62,24 @@ def serving(command: list[str], log: Path) -> Iterator[tuple[int, dict[str, str]
                 server.kill()
 
 
-def keel_command(options: Options, folder: Path, replication: str = "") -> list[str]:
-    """The default configuration, on free ports."""
+def serve_command(options: Options, folder: Path, configuration: str) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "keel.toml").write_text(configuration)
+    return [str(options.server), "serve", "-c", str(folder / "keel.toml")]
+
+
+def keel_command(options: Options, folder: Path, replication: str = _STANDALONE,
+                 nameserver: str = "") -> list[str]:
+    """The default configuration, on free ports. Given a name server, it runs none of its own."""
     text = re.sub(r'"127\.0\.0\.1:\d+"', '"127.0.0.1:0"', _DEFAULT_CONFIGURATION.read_text())
     text = text.replace("[allocator.sticky]", "")  # A baseline build may lack it.
-    if "failover" in replication:
+    settings = [f"storage.commitlog.path={folder / 'data'}",
+                f"storage.commitlog.flush={options.flush}"]
+    if nameserver:
         text = text.replace("nameserver_listen", "# nameserver_listen")
-    configuration = folder / "keel.toml"
-    configuration.write_text(text.replace(_STANDALONE, replication or _STANDALONE))
-    return [str(options.server), "serve", "-c", str(configuration),
-            "--set", f"storage.commitlog.path={folder / 'data'}",
-            "--set", f"storage.commitlog.flush={options.flush}"]
+        settings.append(f'broker.nameservers=["{nameserver}"]')
+    command = serve_command(options, folder, text.replace(_STANDALONE, replication))
+    return command + [f"--set={setting}" for setting in settings]
 
 
 def apache_command(options: Options, folder: Path, *settings: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import itertools
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import procfs
@@ -39,19 +38,20 @@ class Load:
     def send_turn(self, *arguments: str) -> Turn:
         options = self._options
         touch_page_cache(options, options.messages)
-        return self._turn(
+        return take_turn(
+            self.broker,
             lambda: self._send("keel-bench-send", options.messages, options.seconds, *arguments)
         )
 
     def latency_turn(self) -> Turn:
         touch_page_cache(self._options, int(_STEADY_RATE * self._options.seconds))
-        return self._turn(lambda: self._bench("latency", f"--seconds={self._options.seconds}",
-                                              f"--size={self._options.size}"))
+        return take_turn(self.broker, lambda: self._bench(
+            "latency", f"--seconds={self._options.seconds}", f"--size={self._options.size}"))
 
     def pop_turn(self) -> Turn:
         # Once it has served a pop, Apache is never quiet again.
         self.broker = replace(self.broker, idles_busily=self.broker.is_apache)
-        return self._turn(lambda: self._bench(
+        return take_turn(self.broker, lambda: self._bench(
             "pop", f"--topic={_BACKLOG}", f"--group={next(self._names)}",
             f"--seconds={self._options.seconds}",
         ))
@@ -78,7 +78,7 @@ class Load:
             ended = time.monotonic()
             return run
 
-        turn = self._turn(send_and_await)
+        turn = take_turn(self.broker, send_and_await)
         return Turn(turn.runs, turn.cpu_seconds - idle_share * (ended - began),
                     late_seconds=max(0, ended - sent - _DELAY_SECONDS))
 
@@ -113,9 +113,6 @@ class Load:
 
     def flood(self, seconds: float) -> Run:
         return self._send("keel-bench-probe", 0, seconds)
-
-    def _turn(self, work: Callable[[], Run]) -> Turn:
-        return take_turn(self.broker, work)
 
     def _read_backlog(self, expected: int, tolerance: float, *arguments: str) -> Turn:
         """Several times, since once is too short for CPU time in 10 ms ticks."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from brokers import Broker, apache_command, keel_command, serving
+from brokers import Broker, apache_command, keel_command, serve_command, serving
 from errors import BenchError
 from options import Options
 
@@ -70,17 +70,16 @@ def _etcd(folder: Path) -> Iterator[str]:
 def keel_with_failover(options: Options, folder: Path) -> Iterator[Broker]:
     """Every send waits for all of the replicas."""
     with ExitStack() as stack:
-        command = keel_command(options, folder / "nameserver")[:4]
-        Path(command[-1]).write_text('[transport.remoting]\nlisten = "127.0.0.1:0"\n'
-                                     'nameserver_listen = "127.0.0.1:0"\n')
+        command = serve_command(
+            options, folder / "nameserver",
+            '[transport.remoting]\nlisten = "127.0.0.1:0"\nnameserver_listen = "127.0.0.1:0"\n')
         _, ready = stack.enter_context(serving(command, folder / "nameserver/log"))
         etcd = stack.enter_context(_etcd(folder / "etcd"))
         pids = []
         for number in range(1, FAILOVER_REPLICAS + 1):
             table = (f'[replication.failover]\nid = {number}\nlisten = "127.0.0.1:0"\n'
                      f'etcd = ["{etcd}"]\nmin_replicas = {FAILOVER_REPLICAS}')
-            command = keel_command(options, folder / str(number), table)
-            command.append(f'--set=broker.nameservers=["{ready["nameserver"]}"]')
+            command = keel_command(options, folder / str(number), table, ready["nameserver"])
             pids.append(stack.enter_context(serving(command, folder / f"{number}/log"))[0])
         _await_replicas(options, ready["nameserver"])
         yield Broker(options.keel_name, pids[0], ready, more_pids=tuple(pids[1:]))
