@@ -105,6 +105,8 @@ const json successful_requests = json::parse(R"([
     ["/api/groups", {}], ["/api/groups", {"group": "chat"}], ["/api/groups", {"group": "billing"}],
     ["/api/groups", {"group": "billing", "brief": true}],
     ["/api/groups/queues", {"group": "billing"}], ["/api/groups/members", {"group": "billing"}],
+    ["/api/groups/subscriptions", {"group": "billing"}],
+    ["/api/groups/retention", {"group": "late"}],
     ["/api/messages", {"topic": "orders", "count": 2}], ["/api/messages", {"topic": "orders"}],
     ["/api/messages", {"key": "key"}], ["/api/explain", {"id": "m1"}],
     ["/api/dead-letters", {}], ["/api/dead-letters", {"group": "billing", "count": 1}],
@@ -134,6 +136,15 @@ TEST_F(OpenApi, AnswersHaveOnlyTheDescribedMembersAndHeaders) {
                                        [](auto /*messages*/) { return client::Outcome::done; }));
   ASSERT_TRUE(becomes(
       [&] { return get("/api/groups?group=billing&brief=true").body()["member_count"]; }, json(1)));
+
+  // This group loses a message to retention, so that it has a row there.
+  post("/api/topics/create", {{"topic", "fleeting"}, {"retention", "1s"}});
+  post("/api/groups/set", {{"group", "late"}});
+  post("/api/reset", {{"group", "late"}, {"topic", "fleeting"}, {"to", "first"}});
+  root.send("fleeting", 0, "unread");
+  ASSERT_TRUE(becomes([&] { return get("/api/groups/retention?group=late").body(); },
+                      ::testing::ElementsAre(::testing::ResultOf(
+                          [](const json& row) { return row.value("expired_unread", 0); }, 1))));
 
   // The tests of archives and of clusters check the answers of the first four.
   std::set<std::string> seen{"/api/archive", "/api/archive/adopt", "/api/forget", "/api/transfer",

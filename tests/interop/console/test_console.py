@@ -19,7 +19,8 @@ class PagesTest(ConsoleCase):
         tour("empty", PAGES)
         self.fill_node()
         tour("full", (*PAGES, "topics?topic=orders", "groups?group=billing", "messages?id=id-1",
-                      "messages?topic=orders", "dead-letters?group=billing"))
+                      "messages?topic=orders", "dead-letters?group=billing",
+                      "groups?group=billing&tab=retention"))
 
     def test_the_overview_names_problems_and_the_groups_furthest_behind(self):
         self.fill_node()

@@ -100,6 +100,13 @@ Result<Json> get_group(Call& call) {
                         call.given.flag("brief") ? admin::Detail::brief : admin::Detail::full);
 }
 
+Result<Json> rows_of_group(Call& call, const char* member) {
+  Result<Json> group =
+      describe_group(call.cluster(), call.given.text("group"), admin::Detail::brief);
+  if (!group) return group;
+  return std::move(group->at(member));
+}
+
 Needs setting_group(const Arguments& given) {
   Needs all = needs::manage_group < verb::create | verb::update > (given);
   // A shorter retention deletes messages, and only the brokers know whether this one is shorter.
@@ -202,6 +209,22 @@ std::vector<Operation> group_operations() {
        .needs = needs::observe_group,
        .run =
            [](Call& call) { return list_group_members(call.cluster(), call.given.text("group")); }},
+      {.method = "GET",
+       .path = "/api/groups/subscriptions",
+       .summary = "The topics and filters that a consumer group's members subscribe to.",
+       .parameters = {takes::group},
+       .answer = type::rows(subscription_shape),
+       .is_table = true,
+       .needs = needs::observe_group,
+       .run = [](Call& call) { return rows_of_group(call, "subscriptions"); }},
+      {.method = "GET",
+       .path = "/api/groups/retention",
+       .summary = "What retention has taken from a consumer group, or keeps for it.",
+       .parameters = {takes::group},
+       .answer = type::rows(group_retention_shape),
+       .is_table = true,
+       .needs = needs::observe_group,
+       .run = [](Call& call) { return rows_of_group(call, "retention"); }},
       {.method = "POST",
        .path = "/api/groups/set",
        .summary = "Creates or changes a consumer group. What is not given stays as it is.",

@@ -8,9 +8,9 @@ import { rightsOn } from '../lib/session.js';
 import { historyCharts } from '../ui/charts.js';
 import { brokerColumn, lagColumns, retentionCell, topicColumn } from '../ui/columns.js';
 import { tableList } from '../ui/lists.js';
-import { minor, numberColumn, table, textColumn, timeColumn } from '../ui/table.js';
+import { minor, numberColumn, textColumn, timeColumn } from '../ui/table.js';
 import {
-  badge, button, card, clipped, code, empty, facts, faint, figures, ifAllowed, link, shown, sideBySide, tabs,
+  badge, button, card, clipped, code, facts, faint, figures, ifAllowed, link, shown, sideBySide, tabs,
 } from '../ui/widgets.js';
 import { translated, words } from '../words/index.js';
 
@@ -69,21 +69,26 @@ function members(group) {
   });
 }
 
-/** @param {Group} about */
-function subscriptions(about) {
-  if (about.subscriptions.length === 0) return empty(words.noMembers);
+/** @param {string} group */
+function subscriptions(group) {
   /** @type {Column<Group['subscriptions'][number]>[]} */
   const columns = [
     topicColumn(),
     textColumn(words.filterBy, 'filter_type'),
     { title: words.expression, kind: 'prose', cell: ({ filter }) => code(filter) },
   ];
-  return table(about.subscriptions, { label: words.subscriptions, columns, key: ({ topic }) => topic });
+  return tableList({
+    label: words.subscriptions,
+    path: '/api/groups/subscriptions',
+    query: { group },
+    columns,
+    key: ({ topic }) => topic,
+    whenEmpty: words.noMembers,
+  });
 }
 
-/** @param {Group} about */
-function retention(about) {
-  if (about.retention.length === 0) return empty(words.nothingExpired);
+/** @param {string} group */
+function retention(group) {
   /** @type {Column<Group['retention'][number]>[]} */
   const columns = [
     topicColumn(),
@@ -93,7 +98,14 @@ function retention(about) {
     numberColumn(words.heldPastRetention, 'held'),
     timeColumn(words.heldUntil, 'held_until'),
   ];
-  return table(about.retention, { label: words.retention, columns, key: ({ topic, broker }) => `${topic} ${broker}` });
+  return tableList({
+    label: words.retention,
+    path: '/api/groups/retention',
+    query: { group },
+    columns,
+    key: ({ topic, broker }) => `${topic} ${broker}`,
+    whenEmpty: words.nothingExpired,
+  });
 }
 
 const yesOrNo = (/** @type {boolean} */ value) => (value ? words.yes : words.no);
@@ -141,8 +153,8 @@ export function groupPage(group) {
       about && tabs({
         queues: [words.queues, () => card('', queues(group))],
         members: [words.members, () => card('', members(group))],
-        subscriptions: [words.subscriptions, () => card('', shown(summary, subscriptions))],
-        retention: [words.retention, () => card('', shown(summary, retention))],
+        subscriptions: [words.subscriptions, () => card('', subscriptions(group))],
+        retention: [words.retention, () => card('', retention(group))],
         settings: [words.settings, () => shown(summary, (data) => sideBySide(data.settings.map(settings)))],
       }, { group }),
     ]),
