@@ -47,6 +47,7 @@ Result<std::size_t> PendingRelocator::relocate_rows(Table State::* table,
     }
   }
 
+  std::size_t log_bytes = 0;
   const Status written = log.write_step([&](Writer& writer) -> Status {
     if (writer.epoch() != epoch_) return Commits::not_leading();
     for (auto& [key, copy] : copies) {
@@ -59,10 +60,10 @@ Result<std::size_t> PendingRelocator::relocate_rows(Table State::* table,
       moved.place = writer.add_relocated(copy);
       writer.put(writer.state().*table, key, moved);
     }
-    return {};
+    return writer.flush_counting(log_bytes);
   });
   if (!written) return written.error();
-  return bytes;
+  return log_bytes;
 }
 
 Result<std::size_t> PendingRelocator::relocate_some(BrokerLog& log, const MessageReader& messages,

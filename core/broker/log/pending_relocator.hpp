@@ -17,7 +17,7 @@ class PendingRelocator {
 
   bool is_finished() const { return !next_timer_ && !next_half_; }
 
-  /// Copies about `enough` bytes, and returns how many. It reads them with no lock held.
+  /// Copies about `enough` bytes, which it reads with no lock held. Returns the log's growth.
   Result<std::size_t> relocate_some(BrokerLog& log, const MessageReader& messages,
                                     std::size_t enough);
 

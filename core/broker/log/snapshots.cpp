@@ -73,9 +73,10 @@ void Snapshots::expire_below(Position position) {
 
 bool Snapshots::is_due(Position retention_goal, TimeMs now) const {
   // Both rules wait for as much new data as the last snapshot wrote. Otherwise a state larger than
-  // the retention size would be rewritten without end.
-  if (retention_goal > floor_.load() && (storage_.bounds().end - last_.end >= last_.bytes ||
-                                         now - last_.time >= longest_wait_for_retention_ms)) {
+  // the retention size would be rewritten without end. What came in between its chunks is new too.
+  const std::uint64_t new_bytes = storage_.bounds().end - last_.start - last_.bytes;
+  if (retention_goal > floor_.load() &&
+      (new_bytes >= last_.bytes || now - last_.time >= longest_wait_for_retention_ms)) {
     return true;
   }
   const QueueOffset changes =
@@ -90,8 +91,10 @@ Status Snapshots::begin(Progress& progress, Position retention_goal) {
   if (!last) return last.error();
 
   SnapshotEnd end;
+  Position start = 0;
   Status begun = log_.write([&](Writer& writer) -> Status {
     if (writer.epoch() != epoch) return Commits::not_leading();
+    start = writer.end();
     end.replay_from = storage_.queue_bounds(changes_queue, end_of_log).end;
     // Pending messages are moved out of the part that retention wants now, and hold back the rest.
     // A floor never falls: another replica may have deleted all that lies below the last.
@@ -101,6 +104,7 @@ Status Snapshots::begin(Progress& progress, Position retention_goal) {
   });
   if (!begun) return begun;
   progress = {.epoch = epoch,
+              .start = start,
               .end = end,
               .relocator = {storage_.queue_bounds(parked_queue, end.floor).end, epoch}};
   return {};
@@ -111,9 +115,9 @@ Status Snapshots::step(Progress& progress, Position retention_goal) {
   if (progress.epoch != log_.epoch()) return begin(progress, retention_goal);
 
   if (progress.phase == Phase::relocating) {
-    const auto copied = progress.relocator.relocate_some(log_, messages_, chunk_bytes);
-    if (!copied) return copied.error();
-    progress.bytes += *copied;
+    const auto written = progress.relocator.relocate_some(log_, messages_, chunk_bytes);
+    if (!written) return written.error();
+    progress.bytes += *written;
     if (progress.relocator.is_finished()) progress.phase = Phase::queue_ends;
     return {};
   }
@@ -121,8 +125,7 @@ Status Snapshots::step(Progress& progress, Position retention_goal) {
     if (writer.epoch() != progress.epoch) return Commits::not_leading();
     if (progress.phase == Phase::rows) return write_rows(writer, progress);
     note_queue_ends(writer, progress);
-    progress.bytes += writer.staged_bytes();
-    return {};
+    return writer.flush_counting(progress.bytes);
   });
 }
 
@@ -156,17 +159,16 @@ Status Snapshots::write_rows(Writer& writer, Progress& progress) {
     writer.add_record(snapshots_queue, end);
     progress.phase = Phase::done;
   }
-  progress.bytes += writer.staged_bytes();
-  return writer.flush();
+  return writer.flush_counting(progress.bytes);
 }
 
 void Snapshots::finish(const Progress& progress, TimeMs now) {
   last_ = {.time = now,
-           .end = storage_.bounds().end,
+           .start = progress.start,
            .changes_end = storage_.queue_bounds(changes_queue, end_of_log).end,
            .bytes = progress.bytes};
   taken_.add();
-  release_when_safe(progress.end.floor, last_.end);
+  release_when_safe(progress.end.floor, storage_.bounds().end);
 }
 
 void Snapshots::release_when_safe(Position floor, Position end) {

@@ -46,6 +46,7 @@ class Snapshots {
   struct Progress {
     Phase phase = Phase::relocating;
     Epoch epoch = 0;
+    Position start = 0;
     SnapshotEnd end = {};
     PendingRelocator relocator = {};
     std::string next_topic = {};
@@ -53,10 +54,10 @@ class Snapshots {
     std::size_t bytes = 0;
   };
 
-  /// What the last snapshot cost, and where it left the log.
+  /// Where the last snapshot began, and how many bytes of the log it took.
   struct Last {
     TimeMs time = 0;
-    Position end = 0;
+    Position start = 0;
     QueueOffset changes_end = 0;
     std::size_t bytes = 0;
   };

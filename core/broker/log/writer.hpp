@@ -80,6 +80,13 @@ class Writer {
 
   /// Appends what is staged, and applies its changes. An error drops it all.
   Status flush();
+  /// Also adds to `bytes` how much the log has grown by it.
+  Status flush_counting(std::size_t& bytes) {
+    const Position start = end_;
+    Status flushed = flush();
+    bytes += end_ - start;
+    return flushed;
+  }
   Status flush_if_full() { return is_full() ? flush() : Status{}; }
 
   /// Calls `change(key, value)` for each of the rows as they stand now, in as many appends as that

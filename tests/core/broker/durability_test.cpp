@@ -147,6 +147,34 @@ TEST(PowerCut, EachBroadcastingMemberIsSentBack) {
   }
 }
 
+TEST(Snapshot, WhatIsSentBetweenItsChunksExpiresThoughNothingFollows) {
+  TestBroker broker{{.storage_settings = "retention_size = '256KiB'"}};
+  const auto outgrow_log = [&] {
+    for (int i = 0; i < 40; ++i) must(broker.send(orders, std::string(20'000, 'x')));
+  };
+  outgrow_log();
+  int calls = 0;
+  broker.between_chores = [&] {
+    if (++calls == 2) outgrow_log();
+  };
+  broker.settle();
+  broker.settle();
+  broker.between_chores = nullptr;
+
+  ASSERT_EQ(broker->offsets.bounds(orders).end, 80);
+  const LogBounds log = broker.storage().bounds();
+  EXPECT_LT(log.end - log.start, 400 << 10);
+}
+
+TEST(Snapshot, AStateLargerThanTheRetentionSizeIsNotRewrittenWithoutEnd) {
+  TestBroker broker{{.storage_settings = "retention_size = '256KiB'"}};
+  for (int i = 0; i < 10'000; ++i) must(broker.send(orders, "", {{"TIMER_DELAY_SEC", "3600"}}));
+  for (int i = 0; i < 3; ++i) broker.settle();
+  const Position end = broker.storage().bounds().end;
+  for (int i = 0; i < 3; ++i) broker.settle();
+  EXPECT_EQ(broker.storage().bounds().end, end);
+}
+
 TEST(Snapshot, ChangesBetweenItsChunksAreNotLost) {
   using broker::Change;
   for (unsigned seed = 0; seed < 50; ++seed) {

@@ -10,20 +10,26 @@
 namespace keel::test {
 namespace {
 
-/// Keeps the free bytes true, since they decide what fits, and makes up the disk's size.
-class PartlyFullDisk final : public ForwardingStorage {
+/// Lets a test steer what the broker sees of its storage.
+class SteeredStorage final : public ForwardingStorage {
  public:
-  PartlyFullDisk(std::unique_ptr<Storage> inner, const std::atomic<std::uint64_t>& free_percent)
-      : ForwardingStorage(std::move(inner)), free_percent_(free_percent) {}
+  SteeredStorage(std::unique_ptr<Storage> inner, const TestBroker& test)
+      : ForwardingStorage(std::move(inner)), test_(test) {}
 
+  /// Keeps the free bytes true, since they decide what fits, and makes up the disk's size.
   std::optional<Space> space() const override {
     std::optional<Space> space = ForwardingStorage::space();
-    if (space) space->total = space->free * 100 / free_percent_.load();
+    if (space) space->total = space->free * 100 / test_.free_percent.load();
     return space;
   }
 
+  Position retention_goal() override {
+    if (test_.between_chores) test_.between_chores();
+    return ForwardingStorage::retention_goal();
+  }
+
  private:
-  const std::atomic<std::uint64_t>& free_percent_;
+  const TestBroker& test_;
 };
 
 }  // namespace
@@ -89,7 +95,7 @@ void TestBroker::start() {
     const auto* factory = static_cast<const Factory<Storage>*>(plugin.table);
     const Host host = clock_->attach(rig.host(plugin, settings));
     if (factory->retention_ms != nullptr) log_retention_ms_ = factory->retention_ms(host);
-    storage_ = std::make_unique<PartlyFullDisk>(must(factory->create(host)), free_percent);
+    storage_ = std::make_unique<SteeredStorage>(must(factory->create(host)), *this);
   }
   const broker::EngineConfig plan = engine_config();
   routes_ = std::make_unique<routing::RouteTable>(plan.host);

@@ -151,6 +151,8 @@ class TestBroker {
   TempDir directory;
   /// The share of the disk that the storage reports as free, whatever this machine has.
   std::atomic<std::uint64_t> free_percent = 100;
+  /// Runs in each round of the scheduler, where another thread's writes could come in.
+  std::function<void()> between_chores;
 
  private:
   broker::EngineConfig engine_config();
