@@ -98,6 +98,7 @@ TEST_F(Bench, SaysHowToFillAnEmptyTopic) {
   const Finished finished = run({"drain", "--topic=empty"});
   EXPECT_EQ(finished.exit_code, 1);
   EXPECT_THAT(finished.errors, HasSubstr("keel bench send --topic empty"));
+  EXPECT_THAT(run({"drain", "--topic=empty", "--sql=n = 107"}).errors, HasSubstr("--numbered"));
 }
 
 TEST_F(Bench, SaysWhenNoBrokerAnswers) {

@@ -25,8 +25,8 @@ def minimal_server(options: Options, folder: Path) -> Iterator[Broker]:
 
 
 @contextmanager
-def empty_grpc_handler(log: Path) -> Iterator[Broker]:
-    with serving([str(_PROGRAMS / "empty_grpc")], log) as (pid, ready):
+def empty_grpc_handler(options: Options, log: Path) -> Iterator[Broker]:
+    with serving([str(_PROGRAMS / "empty_grpc"), str(options.size)], log) as (pid, ready):
         yield Broker(EMPTY_HANDLER, pid, ready, is_empty_handler=True)
 
 

@@ -169,11 +169,11 @@ def compare_grpc(options: Options, scratch: Path) -> None:
         proxy = running.peer(partial(brokers.apache, grpc=True))
         loads = [GrpcLoad(options, broker) for broker in running.builds(brokers.keel) + proxy]
         _warm_up(options, loads)
+        floor = running.enter_context(floors.empty_grpc_handler(options, scratch / "empty.log"))
+        loads.append(GrpcLoad(options, floor))
         if options.wants("grpc-send"):
-            floor = running.enter_context(floors.empty_grpc_handler(scratch / "empty.log"))
-            targets.judge("grpc-send", _compare(
-                options, f"gRPC send {_pipelined(options)}", [*loads, GrpcLoad(options, floor)],
-                GrpcLoad.send_turn))
+            title = f"gRPC send {_pipelined(options)}"
+            targets.judge("grpc-send", _compare(options, title, loads, GrpcLoad.send_turn))
         if options.wants("grpc-receive"):
             title = "gRPC receive, 32 per call, and ack each (latency is per receive)"
             targets.judge("grpc-receive", _compare(options, title, loads, GrpcLoad.receive_turn))

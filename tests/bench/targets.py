@@ -29,7 +29,7 @@ _TARGETS = {
     "sql": (Target("async", CPU, 6), Target("async", RATE, 3)),
     "pop": (Target("async", CPU, 12),),
     "grpc-send": (Target("async", RATE, 3, EMPTY_HANDLER),),
-    "grpc-receive": (Target("async", RATE, 3),),
+    "grpc-receive": (Target("async", RATE, 3, EMPTY_HANDLER),),
     "failover-send": (Target("sync", RATE, 4, DISK),),
 }
 

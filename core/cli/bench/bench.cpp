@@ -69,6 +69,12 @@ void print_text(const Measurement& measured, const BenchTarget& target) {
 }
 
 Error nothing_measured(const Measurement& measured, const BenchOptions& options) {
+  if (measured.refusals_by_code.empty() && !options.sql.empty()) {
+    return {Cause::not_found,
+            fmt::format("no message of the topic \"{0}\" matches --sql. To store messages with a "
+                        "property n from 100 to 199, run: keel bench send --topic {0} --numbered",
+                        options.topic)};
+  }
   if (measured.refusals_by_code.empty()) {
     return {Cause::not_found,
             fmt::format("the topic \"{0}\" is empty; fill it with: keel bench send --topic {0}",

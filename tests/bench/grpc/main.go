@@ -51,7 +51,7 @@ func parseArguments() (mode string, o options, err error) {
 	flag.IntVar(&o.size, "size", 1024, "bytes in a body")
 	flag.IntVar(&o.connections, "connections", 4, "each is a client of its own")
 	flag.IntVar(&o.inFlight, "in-flight", 64, "sends or acks per connection")
-	flag.BoolVar(&o.bare, "bare", false, "skip the handshake, for a server that only takes sends")
+	flag.BoolVar(&o.bare, "bare", false, "skip the handshake, for a server that keeps no state")
 	flag.StringVar(&o.sql, "sql", "", "receive only what this SQL92 expression selects")
 	flag.IntVar(&o.liteTopics, "lite-topics", 0, "send to, or subscribe to, so many lite topics")
 	flag.Usage = func() {
