@@ -88,6 +88,19 @@ TEST_F(Bench, TimesOnlyItsOwnMessagesAndKeepsToItsRate) {
               testing::AllOf(testing::Gt(0), testing::Le(400)));
 }
 
+TEST_F(Bench, APacedRunEndsAtItsCount) {
+  const auto report = report_of({"latency", "--rate=1000", "--count=10", "--seconds=86400"});
+  EXPECT_EQ(report["messages"].as<int>(), 10);
+}
+
+TEST_F(Bench, UsesATopicAsItIs) {
+  ASSERT_EQ(run({"send", "--count=32", "--queues=16"}).exit_code, 0);
+  ASSERT_EQ(run({"send", "--count=16"}).exit_code, 0);
+  ASSERT_EQ(run({"send", "--count=2", "--queues=2"}).exit_code, 0);
+  EXPECT_EQ(report_of({"drain"})["messages"].as<int>(), 50);
+  EXPECT_THAT(run({"send", "--queues=17"}).errors, HasSubstr("has 16 queues"));
+}
+
 TEST_F(Bench, SendsMoreThanASocketTakesAtOnce) {
   const auto sent = report_of({"send", "--count=6", "--size=4000000", "--connections=1"});
   EXPECT_EQ(sent["messages"].as<int>(), 6);

@@ -108,7 +108,8 @@ class MinimalServer {
       batch_.append(header.substr(0, kept_header_bytes)).append(body);
     } else {
       cluster = R"({"brokerAddrTable":{"a":{"cluster":"c","brokerName":"a","brokerAddrs":{"0":")" +
-                address_ + R"("}}},"clusterAddrTable":{"c":["a"]}})";
+                address_ + R"("}}},"clusterAddrTable":{"c":["a"]},)" +
+                R"("readQueueNums":8,"writeQueueNums":8,"perm":6})";
     }
     constexpr std::string_view start = R"({"code":0,"flag":1,)";
     std::string_view opaque = header.substr(header.rfind(R"("opaque":)"));

@@ -77,7 +77,8 @@ Error nothing_measured(const Measurement& measured, const BenchOptions& options)
   }
   if (measured.refusals_by_code.empty()) {
     return {Cause::not_found,
-            fmt::format("the topic \"{0}\" is empty; fill it with: keel bench send --topic {0}",
+            fmt::format("the topic \"{0}\" gave no message. If it is empty, run: keel bench send "
+                        "--topic {0}. To pop its messages again, choose a new --group.",
                         options.topic)};
   }
   const auto& [code, refusals] = *measured.refusals_by_code.begin();
@@ -97,6 +98,11 @@ Status check_memory(const BenchOptions& options) {
                            options.connections, options.in_flight, options.body_size)};
 }
 
+Status prepare_sends(const BenchOptions& options, const BenchTarget& target) {
+  if (Status fits = check_memory(options); !fits || options.topic_exists) return fits;
+  return create_bench_topic(target, options.topic, options.queues);
+}
+
 Status measure_and_print(Workload& workload, const BenchTarget& target,
                          const BenchOptions& options) {
   const auto measured = measure(workload, target, options);
@@ -109,9 +115,7 @@ Status measure_and_print(Workload& workload, const BenchTarget& target,
 }  // namespace
 
 Status bench_send(const BenchOptions& options, const BenchTarget& target) {
-  if (Status status = check_memory(options); !status) return status;
-  if (Status status = create_bench_topic(target, options.topic, options.queues); !status)
-    return status;
+  if (Status status = prepare_sends(options, target); !status) return status;
   return measure_and_print(*make_send_workload(options, target), target, options);
 }
 
@@ -124,9 +128,7 @@ Status bench_pop(const BenchOptions& options, const BenchTarget& target) {
 }
 
 Status bench_latency(const BenchOptions& options, const BenchTarget& target) {
-  if (Status status = check_memory(options); !status) return status;
-  if (Status status = create_bench_topic(target, options.topic, options.queues); !status)
-    return status;
+  if (Status status = prepare_sends(options, target); !status) return status;
   return measure_and_print(*make_latency_workload(options, target), target, options);
 }
 

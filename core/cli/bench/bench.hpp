@@ -15,7 +15,8 @@ namespace keel::cli {
 struct BenchOptions {
   std::string topic = "keel-bench";
   std::string group = "keel-bench-consumer";
-  int queues = 8;
+  bool topic_exists = false;
+  int queues = 0;  ///< Zero until the topic has been looked up, unless the user has chosen.
   int connections = 4;
   /// No new request starts after this long, or once `count` messages were sent or read.
   double seconds = 10;

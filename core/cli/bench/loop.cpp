@@ -38,11 +38,16 @@ class Loop {
     return status_;
   }
 
-  Result<Measurement> run(std::chrono::duration<double> limit) {
-    const Clock::time_point start = Clock::now();
+  Result<Measurement> run(std::chrono::duration<double> limit, std::uint64_t count) {
+    const Clock::time_point now = Clock::now();
+    const Clock::time_point start = workload_.next_due().value_or(now);
     deadline_ = start + std::chrono::duration_cast<Clock::duration>(limit);
-    for (int lane = 0; lane < workload_.lanes(); ++lane) start_request(lane, start);
-    while (status_ && (workload_.next_due() ? Clock::now() < deadline_ : in_flight_ > 0)) turn();
+    for (int lane = 0; lane < workload_.lanes(); ++lane) start_request(lane, now);
+    const auto goes_on = [&] {
+      if (!workload_.next_due()) return in_flight_ > 0;
+      return Clock::now() < deadline_ && (count == 0 || measurement_.messages < count);
+    };
+    while (status_ && goes_on()) turn();
     if (!status_) return status_.error();
     measurement_.elapsed = Clock::now() - start;
     return measurement_;
@@ -152,7 +157,7 @@ Result<Measurement> measure(Workload& workload, const BenchTarget& target,
                             const BenchOptions& options) {
   Loop loop{workload, target};
   if (const Status status = loop.connect(options.connections); !status) return status.error();
-  return loop.run(std::chrono::duration<double>{options.seconds});
+  return loop.run(std::chrono::duration<double>{options.seconds}, options.count);
 }
 
 }  // namespace keel::cli

@@ -42,7 +42,8 @@ class Workload {
   virtual ~Workload() = default;
 
   virtual int lanes() const = 0;
-  /// For a paced workload, whose run ends without waiting for the last replies.
+  /// For a paced workload. Its run starts when its first send is due, and ends without waiting for
+  /// the last replies.
   virtual std::optional<Clock::time_point> next_due() const { return std::nullopt; }
 
   /// Appends the lane's next request. False if it has none now, and then no other idle lane has.

@@ -16,7 +16,6 @@ struct BenchTarget {
   std::string address;
 };
 
-/// One that exists is set to that many queues.
 Status create_bench_topic(const BenchTarget& target, std::string_view topic, int queues);
 
 }  // namespace keel::cli

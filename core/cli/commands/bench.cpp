@@ -2,6 +2,7 @@
 
 #include "cli/bench/bench.hpp"
 
+#include "admin/topics.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
 #include "common/limits.hpp"
@@ -15,12 +16,28 @@ Result<double> parse_seconds(const std::string& typed) {
   return misuse("Write a number from 0.001 to 86400.");
 }
 
+/// A topic that exists may be in use, so the load adapts to it, and never changes it.
+Status adapt_to_topic(BenchOptions& options, admin::Cluster& cluster, const admin::Broker& broker) {
+  const auto found = admin::topic_config_on(cluster, broker, options.topic);
+  if (!found) return found.error();
+  const std::optional<TopicConfig>& topic = *found;
+  options.topic_exists = topic.has_value();
+  const int queues = topic ? std::min(topic->read_queues, topic->write_queues) : 8;
+  if (topic && options.queues > queues) {
+    return misuse(fmt::format("the topic \"{}\" has {} queues. Lower --queues, or choose another.",
+                              options.topic, queues));
+  }
+  if (options.queues == 0) options.queues = std::max(queues, 1);
+  return {};
+}
+
 Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
                   Status (*load)(const BenchOptions&, const BenchTarget&)) {
   command.options.insert(
       command.options.begin(),
       {{"--topic", "TOPIC", "Default: keel-bench", topic_name(options->topic)},
-       {"--queues", "N", "Default: 8", number(options->queues, 1, max_queues_per_topic)},
+       {"--queues", "N", "Default: all of the topic's, or 8 for a new one",
+        number(options->queues, 1, max_queues_per_topic)},
        {"--connections", "N", "Default: 4", number(options->connections, 1, 1'000)},
        {"--seconds", "N", "Stop after so long. Default: 10",
         parsed(options->seconds, parse_seconds)},
@@ -32,6 +49,8 @@ Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
     }
     const auto brokers = remote.cluster.brokers(admin::Replica::master);
     if (!brokers) return brokers.error();
+    if (Status fits = adapt_to_topic(*options, remote.cluster, brokers->front()); !fits)
+      return fits;
     options->json = remote.wants_json;
     return load(*options, {brokers->front().name, brokers->front().address});
   });
@@ -51,14 +70,15 @@ Command bench_sending() {
   const auto options = std::make_shared<BenchOptions>();
   return with_load(
       {.name = "send",
-       .summary = "Create a topic, and send to its queues in turn",
+       .summary = "Send to a topic's queues in turn. A missing topic is created",
        .examples = {"keel bench send --count 1000000",
                     "keel bench send --connections 32 --in-flight 1 --size 128 --json"},
        .options = {in_flight_option(*options),
                    size_option(*options, 1),
                    {"--delay", "DURATION", "Deliver each message so much later",
                     parsed(options->delay, parse_duration)},
-                   {"--numbered", "", "Give the messages a property n, from 100 to 199 in turn",
+                   {"--numbered", "",
+                    "Give each queue's messages a property n, from 100 to 199 in turn",
                     flag(options->is_numbered)},
                    {"--lite-topics", "N",
                     "Send to so many lite topics in turn. The topic must be of type lite",
