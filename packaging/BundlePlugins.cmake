@@ -26,3 +26,10 @@ endforeach()
 
 execute_process(COMMAND "${OBJCOPY}" ${sections} "${PROGRAM}" "${OUTPUT}"
                 COMMAND_ERROR_IS_FATAL ANY)
+
+# The tarball's program needs the libraries that came with it.
+cmake_path(GET PROGRAM PARENT_PATH programs)
+cmake_path(GET OUTPUT PARENT_PATH destination)
+if(EXISTS "${programs}/../lib/keel/libraries")
+  file(COPY "${programs}/../lib/keel/libraries/" DESTINATION "${destination}/keel-libraries")
+endif()

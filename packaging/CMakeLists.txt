@@ -15,6 +15,7 @@ configure_file(${PROJECT_SOURCE_DIR}/cmake/plugin.map ${tree}/lib/cmake/Keel/plu
 write_basic_package_version_file(${tree}/lib/cmake/Keel/KeelConfigVersion.cmake
                                  COMPATIBILITY AnyNewerVersion)
 file(MAKE_DIRECTORY ${tree}/include/keel ${tree}/share/keel ${tree}/share/man/man1)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/conf ${tree}/share/keel/conf SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sdk/templates ${tree}/share/keel/templates SYMBOLIC)
 foreach(folder ${header_folders})
   file(GLOB entries RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*)
@@ -28,7 +29,7 @@ function(keel_add_pkg_config name description libraries)
 endfunction()
 keel_add_pkg_config(keel-sdk "Headers for Keel plugins" "")
 keel_add_pkg_config(keel-compression "Decompresses messages in a Keel plugin"
-                    "-lkeel_compression -l:libdeflate.so.0 -l:liblz4.so.1 -l:libzstd.so.1")
+                    "-L\${prefix}/lib/keel/libraries -lkeel_compression -l:libdeflate.so.0 -l:liblz4.so.1 -l:libzstd.so.1")
 keel_add_pkg_config(keel-client "A C++ client for Keel and RocketMQ" "-lkeel_client")
 keel_add_pkg_config(keel-broker "Keel as a library" "-lkeel")
 keel_add_pkg_config(keel-testing "A Keel broker for each test" "-lkeel -lkeel_client")
@@ -38,6 +39,20 @@ add_custom_command(OUTPUT ${tree}/share/man/man1/keel.1 DEPENDS keel
 add_custom_target(keel_installable ALL DEPENDS ${tree}/share/man/man1/keel.1)
 add_dependencies(keel_installable keel keel_plugins keel_check keel_embedded keel_client_shared
                  keel_compression)
+
+# The tarball brings its libraries along in lib/keel/libraries. Unlike RUNPATH, an RPATH also holds
+# for the plugins that a program loads, and for the libraries of those. A custom broker is a copy of
+# `keel` in some other folder, and gets the libraries beside it.
+function(keel_look_for_libraries target)
+  list(TRANSFORM ARGN PREPEND "$ORIGIN/")
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "${ARGN}" INSTALL_RPATH_USE_LINK_PATH ON
+                        BUILD_WITH_INSTALL_RPATH ON)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endfunction()
+keel_look_for_libraries(keel ../lib/keel/libraries keel-libraries)
+keel_look_for_libraries(keel_check ../../lib/keel/libraries)
+keel_look_for_libraries(keel_embedded keel/libraries)
+keel_look_for_libraries(keel_client_shared keel/libraries)
 
 get_property(plugins GLOBAL PROPERTY keel_plugin_targets)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
@@ -55,7 +70,8 @@ install(CODE [[
 install(FILES ${tree}/share/man/man1/keel.1 DESTINATION share/man/man1)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/conf ${PROJECT_SOURCE_DIR}/sdk/templates monitoring
         DESTINATION share/keel)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/README.zh-CN.md
+              ${PROJECT_SOURCE_DIR}/CHANGELOG.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md
         DESTINATION share/doc/keel)
 install(FILES ${KEEL_CHART_JS_LICENSE} DESTINATION share/doc/keel RENAME Chart.js-copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)

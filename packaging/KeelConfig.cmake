@@ -28,6 +28,7 @@ block()
   add_library(keel::compression STATIC IMPORTED)
   set_target_properties(keel::compression PROPERTIES
     IMPORTED_LOCATION "${prefix}/lib/libkeel_compression.a"
+    INTERFACE_LINK_OPTIONS "-L${prefix}/lib/keel/libraries"
     INTERFACE_LINK_LIBRARIES "keel::sdk;-l:libdeflate.so.0;-l:liblz4.so.1;-l:libzstd.so.1")
 
   add_library(keel::client SHARED IMPORTED)

@@ -69,7 +69,7 @@ struct ReplicasWithArchive : Failover {
   std::string shared_folder = fmt::format("[archive.folder]\npath = '{}'", shared.c_str());
 };
 
-TEST_F(ReplicasWithArchive, OneBucketOutlivesTheLeadersDiskAndAFailoverDuringAnUpload) {
+TEST_F(ReplicasWithArchive, RealS3OutlivesTheLeadersDiskAndAFailoverDuringAnUpload) {
   S3Server s3;
   ReplicaProcess& first = start_group(s3.table(), 3);
   send(200);

@@ -103,8 +103,8 @@ std::vector<std::string> objects_holding(const S3Server& s3, const std::string& 
   return names;
 }
 
-struct S3Faults : ::testing::Test {
-  S3Faults() {
+struct RealS3Faults : ::testing::Test {
+  RealS3Faults() {
     broker.overfill();
     EXPECT_TRUE(broker.catches_up());
   }
@@ -113,7 +113,7 @@ struct S3Faults : ::testing::Test {
   BrokerOnS3 broker{s3, "first"};
 };
 
-TEST_F(S3Faults, WhileItIsDownTheLogGrowsAndOldReadsFailAndOperatorsAreTold) {
+TEST_F(RealS3Faults, WhileItIsDownTheLogGrowsAndOldReadsFailAndOperatorsAreTold) {
   s3.stop();
   ASSERT_EQ(broker.process().terminate(), 0);
   broker.start();
@@ -135,7 +135,7 @@ TEST_F(S3Faults, WhileItIsDownTheLogGrowsAndOldReadsFailAndOperatorsAreTold) {
   EXPECT_THAT(broker.findings(), Not(HasSubstr("archive down")));
 }
 
-TEST_F(S3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothing) {
+TEST_F(RealS3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothing) {
   for (const int signal : {SIGKILL, SIGTERM}) {
     SCOPED_TRACE(signal);
     s3.freeze();
@@ -168,7 +168,7 @@ TEST_F(S3Faults, WhileItIsFrozenNothingElseWaitsAndAKillDuringAnUploadLosesNothi
   EXPECT_EQ(broker.read_from(0), broker.sent());
 }
 
-TEST_F(S3Faults, BadObjectsAreNamedAndASecondBrokerOnThePrefixIsLeftAlone) {
+TEST_F(RealS3Faults, BadObjectsAreNamedAndASecondBrokerOnThePrefixIsLeftAlone) {
   BrokerOnS3 twin{s3, "second"};
   twin.overfill();
   ASSERT_TRUE(twin.catches_up());

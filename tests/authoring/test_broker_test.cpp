@@ -145,5 +145,13 @@ TEST(TestControls, WorkFromTheCommandLine) {
   EXPECT_FALSE(std::filesystem::exists(folder.path() / "ready.json"));
 }
 
+TEST(ServeForTests, NeedsNoFileAndStopsWhenItsInputEnds) {
+  const TempDir folder;
+  const Finished finished = run_keel({"serve", "--for-tests"}, folder.path());
+  EXPECT_EQ(finished.exit_code, 0) << finished.errors;
+  EXPECT_THAT(finished.errors, HasSubstr("test_controls is on"));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
 }  // namespace
 }  // namespace keel::test

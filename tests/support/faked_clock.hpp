@@ -41,8 +41,11 @@ class FakedClock {
   std::filesystem::path file() const { return folder_.path() / "offset"; }
 
   static std::string find_library() {
-    for (const auto& folder : std::filesystem::directory_iterator{"/usr/lib"}) {
-      const std::filesystem::path library = folder.path() / "faketime/libfaketimeMT.so.1";
+    std::vector<std::filesystem::path> folders(std::filesystem::directory_iterator{"/usr/lib"}, {});
+    if (const char* conda = std::getenv("CONDA_PREFIX"))
+      folders.push_back(std::filesystem::path{conda} / "lib");
+    for (const std::filesystem::path& folder : folders) {
+      const std::filesystem::path library = folder / "faketime/libfaketimeMT.so.1";
       std::error_code ignored;
       if (std::filesystem::exists(library, ignored)) return library;
     }

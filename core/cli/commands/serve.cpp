@@ -18,6 +18,7 @@
 #include "cli/commands/serve_signals.hpp"
 #include "cli/framework/config_options.hpp"
 #include "cli/framework/descriptors.hpp"
+#include "cli/framework/installed_file.hpp"
 #include "kernel/clock.hpp"
 #include "kernel/crash_handler.hpp"
 #include "node/crash_record.hpp"
@@ -29,6 +30,7 @@ namespace {
 struct ServeOptions {
   ConfigOptions config;
   std::string ready_file;
+  bool is_for_tests = false;
 };
 
 /// The file of --ready-file. It is written atomically, and exists only while the node serves.
@@ -102,12 +104,18 @@ node::CrashRecord& record_crashes(const node::Plan& plan) {
   return *record;
 }
 
-Status serve(const ServeOptions& options) {
+Status serve(ServeOptions options) {
+  if (options.is_for_tests && !options.config.file) {
+    const auto file = installed_file("share/keel/conf/testing.toml");
+    if (!file) return file.error();
+    options.config.file = *file;
+  }
   raise_descriptor_limit();
   // A closed socket, or a file at its size limit, is an error for whoever writes to it.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   const ServeSignals signals;
+  if (options.is_for_tests) ServeSignals::stop_at_end_of_input();
   ReadyFile ready_file{options.ready_file};
   if (Status claimed = ready_file.claim(); !claimed) return claimed;
 
@@ -137,6 +145,10 @@ Command serve_command() {
   std::vector<Option> accepted = options_for(options->config);
   accepted.push_back({"--ready-file", "FILE", "Write the addresses here, as JSON, once it is ready",
                       text(options->ready_file)});
+  accepted.push_back({"--for-tests", "",
+                      "Use the installed testing.toml unless -c is given, and stop when standard "
+                      "input ends",
+                      flag(options->is_for_tests)});
   return {.name = "serve",
           .summary = "Run a broker, a name server or a proxy",
           .notes =

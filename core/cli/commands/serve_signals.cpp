@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <string_view>
 #include <thread>
@@ -38,6 +39,15 @@ void stop_on_signal(const HeldSignals& signals, pthread_t main_thread) {
 
 ServeSignals::ServeSignals() {
   std::thread{stop_on_signal, HeldSignals{SIGTERM, SIGINT}, pthread_self()}.detach();
+}
+
+void ServeSignals::stop_at_end_of_input() {
+  std::thread{[] {
+    std::array<char, 256> ignored{};
+    while (read(STDIN_FILENO, ignored.data(), ignored.size()) > 0) {
+    }
+    kill(getpid(), SIGINT);
+  }}.detach();
 }
 
 void ServeSignals::set_drain_time(std::chrono::milliseconds time) { drain_time = time; }

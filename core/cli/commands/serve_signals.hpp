@@ -14,6 +14,9 @@ class ServeSignals {
  public:
   ServeSignals();
 
+  /// Makes the end of standard input count as Ctrl-C, so that a killed test leaves no broker.
+  static void stop_at_end_of_input();
+
   /// Call it once the node serves. Before that there are no clients to wait for.
   static void set_drain_time(std::chrono::milliseconds time);
 

@@ -13,7 +13,7 @@ inline Result<std::filesystem::path> installed_file(const std::filesystem::path&
   if (exists(path)) return path;
   return Error{Cause::not_found,
                "there is no " + path.string() +
-                   ". Run this command with the `keel` of an installation that has the SDK."};
+                   ". Use the `keel` of a whole installation, or in a checkout run ./dev build."};
 }
 
 }  // namespace keel::cli

@@ -2,42 +2,26 @@
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>keel</groupId>
-  <artifactId>junit-example</artifactId>
-  <version>0</version>
+  <artifactId>keel-junit</artifactId>
+  <version>0.2.0</version>
+  <description>The Keel broker, and a JUnit 5 extension that starts it.</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <maven.compiler.release>17</maven.compiler.release>
-
-    <!-- The program to run: mvn test -Dkeel=/path/to/keel -->
-    <keel>keel</keel>
-    <output>${project.basedir}/target</output>
+    <!-- Many of RocketMQ's users are on Java 8. -->
+    <maven.compiler.release>8</maven.compiler.release>
   </properties>
 
   <dependencies>
     <dependency>
-      <groupId>org.apache.rocketmq</groupId>
-      <artifactId>rocketmq-client</artifactId>
-      <version>5.5.0</version>
-      <scope>test</scope>
-      <exclusions>
-        <!-- Remoting does not use it, and its version ranges send Maven to snapshot hosts. -->
-        <exclusion>
-          <groupId>io.grpc</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
       <groupId>org.junit.jupiter</groupId>
-      <artifactId>junit-jupiter</artifactId>
+      <artifactId>junit-jupiter-api</artifactId>
       <version>5.11.4</version>
-      <scope>test</scope>
+      <scope>provided</scope>
     </dependency>
   </dependencies>
 
   <build>
-    <directory>${output}</directory>
     <plugins>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
@@ -47,9 +31,8 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
         <configuration>
-          <proc>none</proc>
           <compilerArgs>
-            <arg>-Xlint:all</arg>
+            <arg>-Xlint:all,-options</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>
@@ -57,13 +40,10 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.2</version>
-        <configuration>
-          <failIfNoTests>true</failIfNoTests>
-          <systemPropertyVariables>
-            <keel>${keel}</keel>
-            <rocketmq.log.root>${output}/logs</rocketmq.log.root>
-          </systemPropertyVariables>
-        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>

@@ -1,0 +1,3 @@
+module keeltest
+
+go 1.19
