@@ -17,28 +17,32 @@ namespace {
 
 constexpr auto user_table = std::to_array<keel_setting>({
     {"secret", KEEL_SETTING_SECRET, nullptr,
-     "RocketMQ's secret key, and the password for HTTP. Required."},
+     "The user's secret. RocketMQ's clients give it as their secret key, and HTTP clients as their "
+     "password. Required."},
     {"second_secret", KEEL_SETTING_SECRET, nullptr,
-     "It is accepted as secret is, so that clients can change from one to the other."},
+     "Another secret that is also accepted for this user. It lets clients change from one secret "
+     "to the other."},
     {"publish", KEEL_SETTING_LIST, nullptr,
-     "The topics that it may send to. In each list, * stands for any text, and an entry that "
-     "starts with ! is an exception."},
-    {"subscribe", KEEL_SETTING_LIST, nullptr, "The topics whose messages it may read."},
+     "The topics that the user may send to. In this list and the other lists of names, * stands "
+     "for any text, and an entry that starts with ! is an exception."},
+    {"subscribe", KEEL_SETTING_LIST, nullptr, "The topics whose messages the user may read."},
     {"groups", KEEL_SETTING_LIST, nullptr,
-     "The consumer groups that it may use, with their retries and dead letters."},
+     "The consumer groups that the user may use, with their retries and dead letters."},
     {"manage_topics", KEEL_SETTING_LIST, nullptr,
-     "The topics that it may also create, change and delete."},
+     "The topics that the user may also create, change and delete."},
     {"manage_groups", KEEL_SETTING_LIST, nullptr,
-     "The groups that it may also create, change, reset and delete."},
+     "The consumer groups that the user may also create, change, reset and delete."},
     {"observe", KEEL_SETTING_BOOLEAN, "false",
-     "Whether it sees all metrics, settings, offsets and members. Managing anything includes "
-     "that."},
-    {"admin", KEEL_SETTING_BOOLEAN, "false", "Whether it may do everything."},
+     "Whether the user may see all metrics, settings, offsets and members. A user who may manage "
+     "anything has this right too."},
+    {"admin", KEEL_SETTING_BOOLEAN, "false", "Whether the user may do everything."},
     {"read_secrets", KEEL_SETTING_BOOLEAN, "false",
-     "Whether it is given the secrets of the users in the log, if it may observe. The dashboard's "
-     "login and `mqadmin copyUser` need them."},
+     "Whether the user may read the secrets of the users that are stored in the log. The user must "
+     "also be allowed to observe. The login of RocketMQ's dashboard and `mqadmin copyUser` need "
+     "these secrets."},
     {"addresses", KEEL_SETTING_LIST, nullptr,
-     "Where it may connect from, as in 10.0.0.0/8 or ::1. Unset: anywhere."},
+     "The addresses that the user may connect from, such as 10.0.0.0/8 or ::1. If unset, any "
+     "address is allowed."},
 });
 
 Error withdrawn(const User& user) {

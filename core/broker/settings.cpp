@@ -13,112 +13,140 @@ namespace keel::broker {
 namespace {
 
 constexpr auto broker_table = std::to_array<keel_setting>({
-    {"name", KEEL_SETTING_TEXT, R"("broker-a")", "The broker's name in routes."},
-    {"cluster", KEEL_SETTING_TEXT, R"("DefaultCluster")", "The cluster that it belongs to."},
+    {"name", KEEL_SETTING_TEXT, R"("broker-a")",
+     "The broker's name, as clients see it in routes. All replicas of a broker group have the same "
+     "name."},
+    {"cluster", KEEL_SETTING_TEXT, R"("DefaultCluster")",
+     "The name of the cluster that the broker belongs to."},
     {"advertise", KEEL_SETTING_TEXT, nullptr,
-     "The host, or host:port, that clients are told to dial. Unset: the listening address."},
+     "The host, or host:port, that clients are told to connect to. If unset, they are given the "
+     "listening address."},
     {"nameservers", KEEL_SETTING_LIST, nullptr,
-     "The name servers to register with and to get routes from, each as host:port. Unset: those "
-     "in NAMESRV_ADDR."},
+     "The name servers that this node registers with and gets routes from, each as host:port. If "
+     "unset, Keel uses those in NAMESRV_ADDR."},
     {"secret", KEEL_SETTING_SECRET, nullptr,
-     "The same on every node. Replicas, brokers that register, proxies and consoles must know it."},
+     "The cluster's secret, which must be the same on every node. Replicas, brokers that register, "
+     "proxies and consoles must all know it."},
     {"second_secret", KEEL_SETTING_SECRET, nullptr,
-     "It is accepted from other nodes as secret is, so that the cluster can change from one to the "
-     "other."},
+     "Another secret that this node also accepts from other nodes. It lets a running cluster "
+     "change from one secret to the other."},
     {"drain_time", KEEL_SETTING_DURATION, R"("0s")",
      "How long the node goes on serving after SIGTERM, while its clients move to other nodes.",
      nullptr, 0, 3'600'000},
     {"drop_stranded", KEEL_SETTING_INTEGER, nullptr,
-     "Lets a slave drop the messages that its promoted master lacks. Give the number from the "
-     "slave's report of them, which fits no later messages.",
+     "Lets a slave drop its stranded messages: those that its promoted master does not have. Give "
+     "the number from the slave's report of these messages. That number never applies to messages "
+     "that are stranded later.",
      nullptr, 0, std::numeric_limits<std::int64_t>::max()},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "true",
      "Create a topic when a producer first sends to it."},
     {"auto_create_groups", KEEL_SETTING_BOOLEAN, "true",
-     "Create a group when a consumer first uses it."},
-    {"max_message_size", KEEL_SETTING_SIZE, R"("4MiB")", "The largest body, or whole batch.",
-     nullptr, 1, largest_message_bytes},
+     "Create a consumer group when a consumer first uses it."},
+    {"max_message_size", KEEL_SETTING_SIZE, R"("4MiB")",
+     "The largest size of a message's body, or of a whole batch of messages.", nullptr, 1,
+     largest_message_bytes},
     {"delay_levels", KEEL_SETTING_DURATIONS,
      R"(["1s", "5s", "10s", "30s", "1m", "2m", "3m", "4m", "5m", "6m", "7m", "8m", "9m", "10m", )"
      R"("20m", "30m", "1h", "2h"])",
-     "The delays of levels 1, 2 and so on. Retries back off along them, from level 3.", nullptr, 1,
-     max_delay_ms},
+     "The delays of delay levels 1, 2 and so on. Retries use them too: the first retry waits for "
+     "level 3, and each later retry for the next level.",
+     nullptr, 1, max_delay_ms},
     {"transaction_timeout", KEEL_SETTING_DURATION, R"("6s")",
-     "How long a half message waits before its producers are first asked.", nullptr, 1,
-     max_delay_ms},
+     "How long a half message (the message of an open transaction) waits before the broker first "
+     "asks its producers for the outcome.",
+     nullptr, 1, max_delay_ms},
     {"transaction_check_interval", KEEL_SETTING_DURATION, R"("30s")",
-     "How long it waits between checks.", nullptr, 1, max_delay_ms},
+     "How long the broker waits between two checks of an open transaction.", nullptr, 1,
+     max_delay_ms},
     {"transaction_max_checks", KEEL_SETTING_INTEGER, "15",
-     "After so many checks it moves to TRANS_CHECK_MAX_TIME_TOPIC.", nullptr, 1, 1'000'000},
+     "After this many checks, the message of a transaction that is still open moves to the topic "
+     "TRANS_CHECK_MAX_TIME_TOPIC.",
+     nullptr, 1, 1'000'000},
     {"max_pending_size", KEEL_SETTING_SIZE, R"("8GiB")",
-     "How much may wait as delayed, half and retried messages, which retention never deletes."},
+     "The largest total size of the delayed messages, half messages and retries that are waiting. "
+     "Retention never deletes these messages."},
     {"archive_object_size", KEEL_SETTING_SIZE, R"("64MiB")",
-     "About how many bytes of messages go into one archived object. At most an eighth of the "
-     "memory budget is used.",
+     "About how many bytes of messages go into one archived object. Keel lowers this to an eighth "
+     "of the memory budget if it is larger.",
      nullptr, std::int64_t{4} << 10, std::int64_t{256} << 20},
     {"max_memory", KEEL_SETTING_SIZE, nullptr,
-     "The memory that the node may use, if that is less than its cgroup or its machine allows. "
-     "Half "
-     "of it is the budget for buffers, waiting requests, replies, filters and state.",
+     "The memory that the node may use. It applies only if it is less than what the node's cgroup "
+     "or machine allows. Half of the node's memory is the memory budget, which covers buffers, "
+     "waiting requests, replies, filters and state.",
      nullptr, std::int64_t{128} << 20, std::numeric_limits<std::int64_t>::max()},
     {"test_controls", KEEL_SETTING_BOOLEAN, "false",
-     "Allow `keel clock advance`, `keel fault` and `keel reset`, which deletes everything. With no "
-     "users, any client may run them."},
+     "Allow `keel clock advance`, `keel fault` and `keel reset`. `keel reset` deletes everything. "
+     "If the broker has no users, any client may run these commands."},
 });
 
 constexpr auto topic_table = std::to_array<keel_setting>({
     {"queues", KEEL_SETTING_INTEGER, "8",
-     "How many queues it has. The default takes none from a topic that has more.", nullptr, 1,
-     max_queues_per_topic},
-    {"write_queues", KEEL_SETTING_INTEGER, nullptr,
-     "How many of them producers use. Unset: all. Lower it to drain a queue before removing it.",
+     "How many queues the topic has. If you leave this out, a topic that already has more than the "
+     "default keeps all its queues.",
      nullptr, 1, max_queues_per_topic},
-    {"access", KEEL_SETTING_TEXT, R"("read_write")", "What clients may do with it.",
+    {"write_queues", KEEL_SETTING_INTEGER, nullptr,
+     "How many of the queues producers send to. If unset, they send to all. Lower it to drain a "
+     "queue before you remove that queue.",
+     nullptr, 1, max_queues_per_topic},
+    {"access", KEEL_SETTING_TEXT, R"("read_write")",
+     "Whether clients may read the topic, write to it, both or neither.",
      "read_write|read|write|none"},
     {"message_type", KEEL_SETTING_TEXT, nullptr,
-     "The only type of message that it takes. Unset: any, but only normal ones over gRPC.",
+     "The only type of message that the topic accepts. If unset, it accepts every type, but over "
+     "gRPC only normal messages.",
      "normal|fifo|delay|transaction|priority|lite|mixed"},
     {"lite_expiration", KEEL_SETTING_DURATION, nullptr,
-     "A lite topic that has been read to its end is deleted so long after its last message. Unset: "
-     "once retention has taken all its messages.",
+     "A lite topic that has been read to its end is deleted this long after its last message. If "
+     "unset, a lite topic is deleted once retention has deleted all its messages.",
      nullptr, 60'000, 30 * TimeMs{86'400'000}},
     {"retention", KEEL_SETTING_DURATION, nullptr,
-     "How long its messages are kept, read or not. A time longer than the log's needs an archive. "
-     "Unset: what `keel topic update` has set, or else the log's.",
+     "How long the topic's messages are kept, whether or not they were read. A time longer than "
+     "the log's retention needs an archive. If unset, the topic uses the time that `keel topic "
+     "update` has set, or else the log's retention.",
      "forever", shortest_retention_ms, kept_forever},
     {"retention_size", KEEL_SETTING_SIZE, nullptr,
-     "Its oldest messages are deleted when it holds more than this on one broker.", nullptr,
+     "The topic's oldest messages are deleted when it holds more than this on one broker.", nullptr,
      least_retention_bytes, std::numeric_limits<std::int64_t>::max()},
 });
 
 constexpr auto group_table = std::to_array<keel_setting>({
-    {"enabled", KEEL_SETTING_BOOLEAN, "true", "Whether its members receive messages."},
-    {"broadcast", KEEL_SETTING_BOOLEAN, "true", "Whether its members may use broadcasting."},
+    {"enabled", KEEL_SETTING_BOOLEAN, "true",
+     "Whether the consumer group's members receive messages."},
+    {"broadcast", KEEL_SETTING_BOOLEAN, "true",
+     "Whether the consumer group's members may use broadcasting."},
     {"fifo", KEEL_SETTING_BOOLEAN, "false",
-     "Whether gRPC consumers get each message group in order, one reply at a time."},
+     "Whether gRPC consumers get the messages of each message group in order. A message group's "
+     "next messages then wait until those of the previous reply are finished."},
     {"max_retries", KEEL_SETTING_INTEGER, "16",
-     "Retries before a message is dead-lettered, unless the client gives its own number.", nullptr,
-     0, 1'000'000'000},
+     "How many times a message is retried before it becomes a dead letter, unless the client gives "
+     "its own number.",
+     nullptr, 0, 1'000'000'000},
     {"start", KEEL_SETTING_TEXT, R"("rocketmq")",
-     "Where it starts on a new topic. RocketMQ's rule: at the first message of a young queue, and "
-     "otherwise where the client asks.",
+     "Where the consumer group starts on a topic that it has not read before. With rocketmq, it "
+     "starts at a queue's first message if that message is recent, and otherwise where the client "
+     "asks.",
      "rocketmq|first|last"},
     {"allocator", KEEL_SETTING_TEXT, nullptr,
-     "The allocator for members that ask the broker for queues. Unset: the one that they name."},
+     "The allocator that shares the queues among members that ask the broker for their queues. If "
+     "unset, the broker uses the allocator that the members name."},
     {"filter", KEEL_SETTING_TEXT, nullptr,
-     "An SQL92 expression. The group's members get only what both it and their own filter select."},
+     "An SQL92 expression for the whole consumer group. A member gets only the messages that match "
+     "both this expression and its own filter."},
     {"lite_parent", KEEL_SETTING_TEXT, nullptr,
-     "Makes it a FIFO group that reads the lite topics of this topic."},
+     "Makes this a FIFO consumer group that reads the lite topics of the topic named here."},
     {"lite_model", KEEL_SETTING_TEXT, R"("shared")",
-     "With lite_parent: whether a lite topic's subscribers take turns, the newest has it alone, or "
+     "Which member gets a lite topic's messages, if lite_parent is set. With shared, its "
+     "subscribers take turns. With exclusive, only its newest subscriber gets them. With wildcard, "
      "the members share all lite topics without subscribing.",
      "shared|exclusive|wildcard"},
     {"dead_letter_retention", KEEL_SETTING_DURATION, nullptr,
-     "How long its dead letters are kept. A time longer than the log's needs an archive.",
+     "How long the consumer group's dead letters are kept. A time longer than the log's retention "
+     "needs an archive.",
      "forever", shortest_retention_ms, kept_forever},
     {"dead_letter_retention_size", KEEL_SETTING_SIZE, nullptr,
-     "Its oldest dead letters are deleted when they take more than this on one broker.", nullptr,
-     least_retention_bytes, std::numeric_limits<std::int64_t>::max()},
+     "The consumer group's oldest dead letters are deleted when they take up more than this on one "
+     "broker.",
+     nullptr, least_retention_bytes, std::numeric_limits<std::int64_t>::max()},
 });
 
 }  // namespace

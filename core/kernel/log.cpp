@@ -22,24 +22,29 @@ constexpr std::array log_table{
     keel_setting{.name = "level",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("info")",
-                 .help = "The least severe lines to write.",
+                 .help = "The lowest severity of the lines that Keel writes.",
                  .choices = "debug|info|warning|error"},
-    keel_setting{.name = "file",
-                 .type = KEEL_SETTING_TEXT,
-                 .help = "A file to append to. Without it, lines go to standard error."},
+    keel_setting{
+        .name = "file",
+        .type = KEEL_SETTING_TEXT,
+        .help =
+            "The file that Keel appends its log lines to. If unset, they go to standard error."},
     keel_setting{.name = "format",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("text")",
-                 .help = "With json, each line is an object with time, level, source and message.",
+                 .help = "The format of the lines. With json, each line is an object with time, "
+                         "level, source and message.",
                  .choices = "text|json"},
     keel_setting{.name = "audit",
                  .type = KEEL_SETTING_BOOLEAN,
                  .default_value = "true",
-                 .help = "Whether to log who changed what, and who was refused, at any level."},
+                 .help = "Whether to write the audit log, which says who changed what and who was "
+                         "refused. The level setting does not affect it."},
     keel_setting{
         .name = "audit_file",
         .type = KEEL_SETTING_TEXT,
-        .help = "A file for the audit log alone. Without it, its lines go with the others."},
+        .help =
+            "A separate file for the audit log. If unset, its lines go with the other log lines."},
 };
 
 static_assert(int{KEEL_LOG_DEBUG} == spdlog::level::debug &&

@@ -43,13 +43,14 @@ Table copy_table(const void* source) {
 /// The setting that Keel adds to each plugin of a kind.
 std::optional<keel_setting> setting_of_kind(keel_plugin_kind kind) {
   if (kind == KEEL_PLUGIN_INTERCEPTOR) {
-    return keel_setting{"topics", KEEL_SETTING_LIST, nullptr,
-                        "The topics whose sends it sees. * stands for any text, and an entry that "
-                        "starts with ! is an exception. Unset: all."};
+    return keel_setting{
+        "topics", KEEL_SETTING_LIST, nullptr,
+        "The topics whose sends the interceptor sees. * stands for any text, and an entry that "
+        "starts with ! is an exception. If unset, it sees all topics."};
   }
   if (kind != KEEL_PLUGIN_AUTHENTICATOR) return std::nullopt;
   return keel_setting{"cache_time", KEEL_SETTING_DURATION,
-                      R"("30s")",   "How long Keel trusts what it has been told about a user.",
+                      R"("30s")",   "How long Keel caches the authenticator's answer about a user.",
                       nullptr,      1'000,
                       86'400'000};
 }

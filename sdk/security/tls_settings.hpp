@@ -9,8 +9,8 @@
 
 namespace keel::security {
 
-inline constexpr keel_setting private_key_setting{"private_key", KEEL_SETTING_TEXT, nullptr,
-                                                  "A PEM file with that certificate's key."};
+inline constexpr keel_setting private_key_setting{
+    "private_key", KEEL_SETTING_TEXT, nullptr, "A PEM file with that certificate's private key."};
 
 /// Reads the files once, and checks that OpenSSL takes them.
 Result<TlsPem> read_usable(const TlsFiles& files);

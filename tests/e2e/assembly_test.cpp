@@ -76,18 +76,22 @@ std::string section(std::string_view title, std::string_view summary,
 
 std::string settings_reference() {
   std::string text =
-      section("broker", "The broker as a whole.", broker::broker_settings()) +
+      section("broker", "Settings for the broker as a whole.", broker::broker_settings()) +
       section("topics.NAME",
-              "Declares a topic. Whenever the broker starts to lead, this overwrites `keel topic "
-              "update`, unless the table holds only a retention.",
+              "Declares a topic. Each time the broker starts as master or becomes the master, this "
+              "table overwrites the changes made with `keel topic update`. A table that holds only "
+              "a retention does not overwrite the other settings.",
               broker::topic_settings()) +
       section("groups.NAME",
-              "Declares a consumer group. This overwrites `keel group set` likewise.",
+              "Declares a consumer group. Each time the broker starts as master or becomes the "
+              "master, this table overwrites the changes made with `keel group set`. A table that "
+              "holds only a retention for dead letters does not overwrite the other settings.",
               broker::group_settings()) +
       section("users.NAME", "Declares a [user](security.md).", access::user_settings()) +
-      section("tls", "This node's [certificate](tls.md), and whom it trusts.",
+      section("tls",
+              "This node's [certificate](tls.md), and the certificate authorities that it trusts.",
               node::tls_settings()) +
-      section("log", "Keel's own log lines.", kernel::log_settings());
+      section("log", "Where and how Keel writes its own log lines.", kernel::log_settings());
   const std::filesystem::directory_iterator listing{KEEL_PLUGIN_DIRECTORY};
   for (const auto& library : std::set<std::filesystem::path>{begin(listing), end(listing)}) {
     const auto plugin = must(kernel::Plugin::load(library));

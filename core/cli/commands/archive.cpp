@@ -22,9 +22,9 @@ Status show_archives(const Remote& remote) {
 Command archive_status() {
   return on_cluster(
       {.name = "status",
-       .summary = "Show each replica's archive: what it holds, what waits, and its faults",
-       .notes = "Exits with 1 if a replica cannot be asked, cannot use its archive, or has found "
-                "a damaged or\nmissing object.",
+       .summary = "Show each replica's archive: its contents, backlog and faults",
+       .notes = "Exits with 1 if a replica cannot be asked, cannot use its archive, or has\n"
+                "found a damaged or missing object.",
        .examples = {"keel archive status", "keel archive status --json"}},
       show_archives);
 }
@@ -37,14 +37,16 @@ Command archive_adopt() {
   const auto adoption = std::make_shared<Adoption>();
   return on_cluster(
       {.name = "adopt",
-       .summary = "Make a broker group the owner of the archive that its master sees",
-       .notes = "It is for a broker that was restored from a backup, or whose archive was lost. "
-                "The broker then\ndeletes the original broker's objects that it does not need. It "
-                "cannot be undone.",
+       .summary = "Make a broker group the owner of the archive that its master uses",
+       .notes = "Use this command for a broker that was restored from a backup, or whose\n"
+                "archive was lost. The broker then deletes those of the original broker's\n"
+                "objects that it does not need. This cannot be undone.",
        .examples = {"keel archive adopt broker-a", "keel archive adopt broker-a --force"},
        .options = {{"broker", "BROKER", "The broker group's name", text(adoption->broker),
                     Times::once},
-                   {"--force", "", "Do it. Without this, it only says what it would do",
+                   {"--force", "",
+                    "Adopt the archive. Without this option, the command only says what\n"
+                    "it would do",
                     flag(adoption->force)}}},
       [adoption](const Remote& remote) {
         return remote.confirm(

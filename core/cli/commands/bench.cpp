@@ -35,13 +35,16 @@ Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
                   Status (*load)(const BenchOptions&, const BenchTarget&)) {
   command.options.insert(
       command.options.begin(),
-      {{"--topic", "TOPIC", "Default: keel-bench", topic_name(options->topic)},
-       {"--queues", "N", "Default: all of the topic's, or 8 for a new one",
+      {{"--topic", "TOPIC", "The topic to use. Default: keel-bench", topic_name(options->topic)},
+       {"--queues", "N",
+        "How many queues to use. Default: all of the topic's queues, or 8\n"
+        "for a new topic",
         number(options->queues, 1, max_queues_per_topic)},
-       {"--connections", "N", "Default: 4", number(options->connections, 1, 1'000)},
-       {"--seconds", "N", "Stop after so long. Default: 10",
+       {"--connections", "N", "How many connections to open. Default: 4",
+        number(options->connections, 1, 1'000)},
+       {"--seconds", "N", "Stop after this many seconds. Default: 10",
         parsed(options->seconds, parse_seconds)},
-       {"--count", "N", "Stop after so many messages; 0 sets no limit",
+       {"--count", "N", "Stop after this many messages. Default: 0, which sets no limit",
         number(options->count, 0, 1'000'000'000'000)}});
   return on_cluster(std::move(command), [=](const Remote& remote) -> Status {
     if (remote.cluster.connection().tls_authorities) {
@@ -57,12 +60,12 @@ Command with_load(Command command, const std::shared_ptr<BenchOptions>& options,
 }
 
 Option in_flight_option(BenchOptions& options) {
-  return {"--in-flight", "N", "Unanswered requests per connection. Default: 64",
+  return {"--in-flight", "N", "The most unanswered requests on each connection. Default: 64",
           number(options.in_flight, 1, 4'096)};
 }
 
 Option size_option(BenchOptions& options, int least) {
-  return {"--size", "N", "Bytes in a body. Default: 1024",
+  return {"--size", "N", "The size of each message's body, in bytes. Default: 1024",
           number(options.body_size, least, 4 << 20)};
 }
 
@@ -70,18 +73,20 @@ Command bench_sending() {
   const auto options = std::make_shared<BenchOptions>();
   return with_load(
       {.name = "send",
-       .summary = "Send to a topic's queues in turn. A missing topic is created",
+       .summary = "Send to a topic's queues in turn, and create the topic if it is missing",
        .examples = {"keel bench send --count 1000000",
                     "keel bench send --connections 32 --in-flight 1 --size 128 --json"},
        .options = {in_flight_option(*options),
                    size_option(*options, 1),
-                   {"--delay", "DURATION", "Deliver each message so much later",
+                   {"--delay", "DURATION", "Delay the delivery of each message by this long",
                     parsed(options->delay, parse_duration)},
                    {"--numbered", "",
-                    "Give each queue's messages a property n, from 100 to 199 in turn",
+                    "Add a property n, which counts from 100 to 199 in each queue and\n"
+                    "then starts again",
                     flag(options->is_numbered)},
                    {"--lite-topics", "N",
-                    "Send to so many lite topics in turn. The topic must be of type lite",
+                    "Send to this many lite topics in turn. The topic must have the\n"
+                    "message type lite",
                     number(options->lite_topics, 1, 100'000'000)}}},
       options, bench_send);
 }
@@ -90,10 +95,11 @@ Command bench_draining() {
   const auto options = std::make_shared<BenchOptions>();
   return with_load(
       {.name = "drain",
-       .summary = "Read what `keel bench send` has stored",
+       .summary = "Read the messages that `keel bench send` has stored",
        .notes = "Pulls 32 messages at a time from all queues, and commits no offset.",
        .examples = {"keel bench drain", "keel bench drain -n 127.0.0.1:9876 --count 100000"},
-       .options = {{"--sql", "EXPRESSION", "Take only what this SQL92 selects",
+       .options = {{"--sql", "EXPRESSION",
+                    "Read only the messages that match this SQL92 expression",
                     text(options->sql)}}},
       options, bench_drain);
 }
@@ -102,10 +108,12 @@ Command bench_popping() {
   const auto options = std::make_shared<BenchOptions>();
   return with_load(
       {.name = "pop",
-       .summary = "Pop and acknowledge what `keel bench send` has stored",
-       .notes = "Pops 32 messages at a time, and acknowledges each with a request of its own.",
+       .summary = "Pop and acknowledge the messages that `keel bench send` has stored",
+       .notes = "Pops 32 messages at a time, and acknowledges each in a separate request.",
        .examples = {"keel bench pop --group first-run"},
-       .options = {{"--group", "GROUP", "It gets each message once. Default: keel-bench-consumer",
+       .options = {{"--group", "GROUP",
+                    "The consumer group to pop as. A consumer group gets each message\n"
+                    "only once. Default: keel-bench-consumer",
                     group_name(options->group)},
                    in_flight_option(*options)}},
       options, bench_pop);
@@ -117,7 +125,7 @@ Command bench_timing() {
       {.name = "latency",
        .summary = "Send at a fixed rate, and time each message until a consumer has it",
        .examples = {"keel bench latency --rate 5000"},
-       .options = {{"--rate", "N", "Sends a second. Default: 5000",
+       .options = {{"--rate", "N", "How many messages to send each second. Default: 5000",
                     number(options->rate, 1, 100'000)},
                    size_option(*options, 8)}},
       options, bench_latency);

@@ -14,12 +14,12 @@ Command clock_command() {
   const auto wanted = std::make_shared<Advance>();
   const Command advance = on_cluster(
       {.name = "advance",
-       .summary = "Bring every pending timer, retry, lease and check so much nearer",
+       .summary = "Make pending timers, retries, leases and transaction checks due sooner",
        .notes = needs_test_controls,
        .examples = {"keel clock advance 2h", "keel clock advance --until-idle"},
-       .options = {{"time", "DURATION", "As in 30s or 2h", parsed(wanted->time, parse_duration)},
-                   {"--until-idle", "",
-                    "Advance again and again, until no timer, retry or lease is left",
+       .options = {{"time", "DURATION", "How much waiting time to skip, such as 30s or 2h",
+                    parsed(wanted->time, parse_duration)},
+                   {"--until-idle", "", "Keep advancing until no timer, retry or lease is left",
                     flag(wanted->until_idle)}},
        .check =
            [wanted] {
@@ -34,7 +34,9 @@ Command clock_command() {
         return remote.confirm(wanted->until_idle ? repeat_until_idle(step) : step(),
                               "advanced {brokers}");
       });
-  return {.name = "clock", .summary = "For tests: skip waiting", .subcommands = {advance}};
+  return {.name = "clock",
+          .summary = "For tests: skip the wait for timers, retries and leases",
+          .subcommands = {advance}};
 }
 
 }  // namespace keel::cli

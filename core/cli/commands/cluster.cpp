@@ -36,10 +36,11 @@ struct MemberOptions {
 Command cluster_status() {
   return on_cluster(
       {.name = "status",
-       .summary = "Show every replica, and the members that are missing",
-       .notes =
-           "Exits with 1 if a replica or a broker group is missing, unreachable or out of sync, if "
-           "a broker group has no master, or if a replica cannot reach etcd or a name server.",
+       .summary = "Show every replica, and any missing replicas or broker groups",
+       .notes = "Exits with 1 in any of these cases:\n"
+                "- A replica or a broker group is missing, unreachable or out of sync.\n"
+                "- A broker group has no master.\n"
+                "- A replica cannot reach etcd or a name server.",
        .examples = {"keel cluster status", "keel cluster status -n 'ns1:9876;ns2:9876' --json"}},
       show_health);
 }
@@ -49,7 +50,7 @@ Command cluster_transfer() {
   return on_cluster(
       {.name = "transfer",
        .summary = "Make another replica the master, without failing a send",
-       .notes = "It needs [replication.failover].",
+       .notes = "The broker group must use [replication.failover].",
        .examples = {"keel cluster transfer broker-a", "keel cluster transfer broker-a --to 2"},
        .options =
            given->options("--to", "The new master's id. Default: the replica that lags least")},
@@ -64,7 +65,8 @@ Command cluster_forget() {
   return on_cluster(
       {.name = "forget",
        .summary = "Stop reporting a broker group or a replica that is gone for good",
-       .notes = "It deletes no data. A member that comes back is remembered again.",
+       .notes = "This command deletes no data. If the broker group or replica comes back, the\n"
+                "cluster remembers it again.",
        .examples = {"keel cluster forget broker-b", "keel cluster forget broker-a --replica 3"},
        .options = given->options("--replica", "Forget only the replica with this id")},
       [given](const Remote& remote) {

@@ -81,21 +81,26 @@ Command cluster_drain_command() {
   const auto options = std::make_shared<DrainOptions>();
   return on_cluster(
       {.name = "drain",
-       .summary = "Take a broker group out of writing, and wait until it can be removed",
-       .notes = "It shows what is left whenever that changes. The drain goes on if you interrupt "
-                "the command,\n"
-                "and lasts until --undo. With --json it prints a line for each report.",
+       .summary = "Steer sends away from a broker group, and wait until it can be removed",
+       .notes = "The command shows what is left on the broker group whenever that changes.\n"
+                "With --json, it prints one line for each report.\n"
+                "The drain continues if you interrupt the command. Only --undo ends it.",
        .examples = {"keel cluster drain broker-b", "keel cluster drain broker-b --no-wait --json",
                     "keel cluster drain broker-b --undo"},
-       .options = {{"broker", "BROKER", "The broker group", text(options->broker), Times::once},
-                   {"--force", "", "Even if no other broker group takes sends for a topic",
+       .options = {{"broker", "BROKER", "The broker group to drain", text(options->broker),
+                    Times::once},
+                   {"--force", "",
+                    "Drain it even if no other broker group takes sends for one of its\n"
+                    "topics",
                     flag(options->is_forced)},
-                   {"--no-wait", "", "Show what is left once, and return",
+                   {"--no-wait", "", "Show what is left once, and exit without waiting",
                     flag(options->returns_at_once)},
                    {"--quiet-time", "DURATION",
-                    "How long it must have stored no message. Default: 60s",
+                    "How long the broker group must have stored no new message before\n"
+                    "it can be removed. Default: 60s",
                     parsed(options->quiet_time, parse_duration)},
-                   {"--undo", "", "Let it take sends again", flag(options->undoes)}},
+                   {"--undo", "", "End the drain, so that the broker group takes sends again",
+                    flag(options->undoes)}},
        .check =
            [options] {
              return options->undoes && (options->is_forced || options->returns_at_once)

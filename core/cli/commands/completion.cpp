@@ -139,7 +139,7 @@ Command script_for(const std::string& shell, const char* script, std::string exa
 Command completion_command() {
   const auto words = std::make_shared<Words>();
   return {.name = "completion",
-          .summary = "Complete commands, options, topics and groups in a shell",
+          .summary = "Set up completion of commands, options, topics and consumer groups",
           .subcommands = {
               script_for("bash", bash_script, "source <(keel completion bash)"),
               script_for("zsh", zsh_script, "source <(keel completion zsh)"),

@@ -71,11 +71,13 @@ Status convert_files(const ConvertOptions& options) {
 Command config_convert() {
   const auto options = std::make_shared<ConvertOptions>();
   return {.name = "convert",
-          .summary = "Print the TOML for RocketMQ's broker.conf and plain_acl.yml",
-          .notes = "It lists on standard error each key that it could not carry over.",
+          .summary = "Convert RocketMQ's broker.conf and plain_acl.yml, and print the TOML",
+          .notes = "Each key that cannot be converted is listed on standard error.",
           .examples = {"keel config convert broker.conf plain_acl.yml > keel.toml"},
-          .options = {{"files", "FILE", "Either or both", each_text(options->files), Times::any},
-                      {"--master", "HOST:PORT", "For a slave: its master's replication address",
+          .options = {{"files", "FILE", "The files to convert: broker.conf, plain_acl.yml or both",
+                       each_text(options->files), Times::any},
+                      {"--master", "HOST:PORT",
+                       "When converting a slave's file, the replication address of its master",
                        text(options->master)}},
           .check =
               [options] {
@@ -88,18 +90,16 @@ Command config_convert() {
 
 Command config_command() {
   const auto options = std::make_shared<ConfigOptions>();
-  return {
-      .name = "config",
-      .summary = "Work with configuration files",
-      .subcommands = {
-          {.name = "check",
-           .summary =
-               "Load a file's plugins and check its settings, without opening a port or a store",
-           .examples = {"keel config check",
-                        "keel config check -c broker-b.toml --set broker.name=broker-c"},
-           .options = options_for(*options),
-           .run = [options] { return check_config(*options); }},
-          config_convert()}};
+  return {.name = "config",
+          .summary = "Work with configuration files",
+          .subcommands = {
+              {.name = "check",
+               .summary = "Load a file's plugins and check its settings. Opens no port or store",
+               .examples = {"keel config check",
+                            "keel config check -c broker-b.toml --set broker.name=broker-c"},
+               .options = options_for(*options),
+               .run = [options] { return check_config(*options); }},
+              config_convert()}};
 }
 
 }  // namespace keel::cli

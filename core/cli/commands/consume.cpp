@@ -199,27 +199,35 @@ Command consume_command() {
   admin::ScanRange& range = options->range;
   Command command = on_cluster(
       {.name = "consume",
-       .summary = "Print a topic's messages, a body on each line",
-       .notes = "It waits for more until Ctrl-C, --count or --until-end. Without --group it moves "
-                "no offset.\n"
-                "On a terminal, control characters are spelled out. With --json each line is a "
-                "whole message.",
+       .summary = "Print a topic's messages, one body on each line",
+       .notes = "The command waits for more messages until you press Ctrl-C, or until --count\n"
+                "or --until-end stops it. Without --group, it changes no offset.\n"
+                "On a terminal, control characters are shown as escape codes.\n"
+                "With --json, each line holds a whole message.",
        .examples = {"keel consume greetings",
                     "keel consume orders --from 10m --tag 'paid || shipped' --json",
                     "keel consume orders --group billing --count 100",
                     "keel consume orders --until-end > orders.txt"},
-       .options =
-           {{"topic", "TOPIC", "The topic", topic_name(range.topic), Times::once},
-            {"--from", "first|last|TIME",
-             "Where to start, unless the group has an offset or a start. Default: first",
-             parsed(range.from, parse_start)},
-            {"--count", "N", "Stop after so many", number(options->count, 1, options->count)},
-            {"--until-end", "", "Stop after what the topic holds now", flag(options->until_end)},
-            {"--group", "GROUP", "Join this group, and commit what is printed",
-             group_name(range.group)},
-            {"--tag", "TAGS", "As in 'paid || shipped'", filter_by(client::Filter::tags, *options)},
-            {"--sql", "EXPRESSION", "As in 'total > 100'",
-             filter_by(client::Filter::sql, *options)}}},
+       .options = {{"topic", "TOPIC", "The topic to read", topic_name(range.topic), Times::once},
+                   {"--from", "first|last|TIME",
+                    "Where to start reading. TIME is an age such as 10m, or a date and\n"
+                    "time. A consumer group's own offset or start setting takes\n"
+                    "priority. Default: first",
+                    parsed(range.from, parse_start)},
+                   {"--count", "N", "Stop after this many messages",
+                    number(options->count, 1, options->count)},
+                   {"--until-end", "", "Stop after the messages that the topic holds now",
+                    flag(options->until_end)},
+                   {"--group", "GROUP",
+                    "Join this consumer group, and commit the messages that are printed",
+                    group_name(range.group)},
+                   {"--tag", "TAGS",
+                    "Print only messages with these tags, such as 'paid || shipped'",
+                    filter_by(client::Filter::tags, *options)},
+                   {"--sql", "EXPRESSION",
+                    "Print only messages that match this SQL92 expression, such as\n"
+                    "'total > 100'",
+                    filter_by(client::Filter::sql, *options)}}},
       [=](const Remote& remote) {
         MessagePrinter printer{remote.wants_json, options->count};
         if (*stop_signals) return read_as_member(remote.cluster, *options, printer, **stop_signals);

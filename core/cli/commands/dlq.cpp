@@ -37,7 +37,7 @@ Command dlq_list() {
   const auto list = std::make_shared<admin::DeadLetterList>();
   return on_cluster(
       {.name = "list",
-       .summary = "List a group's dead letters, or the groups that have any",
+       .summary = "List a consumer group's dead letters, or which consumer groups have any",
        .examples = {"keel dlq list", "keel dlq list billing --json"},
        .options = with_paging_options(
            {{"group", "GROUP", "The consumer group", group_name(list->group)}}, list->paging)},
@@ -48,14 +48,17 @@ Command dlq_redrive() {
   const auto request = std::make_shared<admin::Redrive>();
   return on_cluster(
       {.name = "redrive",
-       .summary = "Deliver a group's dead letters to it once more",
-       .notes = "They go through the group's retry topic, so no other group sees them. Each starts "
-                "with a\nretry count of 0, and is no longer listed.",
+       .summary = "Deliver a consumer group's dead letters to it again",
+       .notes = "The messages go through the consumer group's retry topic, so no other\n"
+                "consumer group sees them. Each message starts with a retry count of 0, and\n"
+                "is no longer listed as a dead letter.",
        .examples = {"keel dlq redrive billing", "keel dlq redrive billing --to-topic"},
        .options = {{"group", "GROUP", "The consumer group", group_name(request->group),
                     Times::once},
-                   {"--id", "ID", "Only this one", text(request->id)},
-                   {"--to-topic", "", "Send each to its topic again, for every group",
+                   {"--id", "ID", "Act only on the dead letter with this id", text(request->id)},
+                   {"--to-topic", "",
+                    "Send each message to its original topic again, so that every\n"
+                    "consumer group gets it",
                     flag(request->to_topic)}}},
       [request](const Remote& remote) {
         const Result<Json> redriven = [&] {
@@ -68,35 +71,36 @@ Command dlq_redrive() {
 
 Command dlq_discard() {
   const auto request = std::make_shared<admin::Discard>();
-  return on_cluster({.name = "discard",
-                     .summary = "Give up a group's dead letters for good",
-                     .notes = "They are no longer listed, and can never be redriven.",
-                     .examples = {"keel dlq discard billing --all"},
-                     .options = {{"group", "GROUP", "The consumer group",
-                                  group_name(request->group), Times::once},
-                                 {"--id", "ID", "Only this one", text(request->id)},
-                                 {"--all", "", "All of them", flag(request->all)}},
-                     .check =
-                         [request] {
-                           return request->id.empty() == request->all
-                                      ? Status{}
-                                      : misuse("give either --id or --all");
-                         }},
-                    [request](const Remote& remote) {
-                      const Result<Json> discarded = [&] {
-                        Progress progress{"discarded"};
-                        return discard_dead_letters(remote.cluster, *request, std::ref(progress));
-                      }();
-                      return remote.confirm(
-                          discarded, "discarded {discarded} dead letter{discarded:s} of {group}");
-                    });
+  return on_cluster(
+      {.name = "discard",
+       .summary = "Discard a consumer group's dead letters permanently",
+       .notes = "Discarded dead letters are no longer listed, and can never be redriven.",
+       .examples = {"keel dlq discard billing --all"},
+       .options = {{"group", "GROUP", "The consumer group", group_name(request->group),
+                    Times::once},
+                   {"--id", "ID", "Act only on the dead letter with this id", text(request->id)},
+                   {"--all", "", "Discard all of the consumer group's dead letters",
+                    flag(request->all)}},
+       .check =
+           [request] {
+             return request->id.empty() == request->all ? Status{}
+                                                        : misuse("give either --id or --all");
+           }},
+      [request](const Remote& remote) {
+        const Result<Json> discarded = [&] {
+          Progress progress{"discarded"};
+          return discard_dead_letters(remote.cluster, *request, std::ref(progress));
+        }();
+        return remote.confirm(discarded,
+                              "discarded {discarded} dead letter{discarded:s} of {group}");
+      });
 }
 
 }  // namespace
 
 Command dlq_command() {
   return {.name = "dlq",
-          .summary = "Work with dead letters",
+          .summary = "Work with dead letters: messages that have used up their retries",
           .subcommands = {dlq_list(), dlq_redrive(), dlq_discard()}};
 }
 

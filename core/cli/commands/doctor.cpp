@@ -38,13 +38,15 @@ Status show_diagnosis(const Remote& remote, client::Duration watch) {
 
 Command doctor_command() {
   const auto watch = std::make_shared<client::Duration>(admin::usual_watch);
-  return on_cluster({.name = "doctor",
-                     .summary = "Name each problem of a cluster, with its evidence and its fix",
-                     .notes = "Exits with 1 if there is any.",
-                     .examples = {"keel doctor", "keel doctor --watch 1m --json"},
-                     .options = {{"--watch", "DURATION", "How long lag is watched. Default: 12s",
-                                  parsed(*watch, parse_duration)}}},
-                    [watch](const Remote& remote) { return show_diagnosis(remote, *watch); });
+  return on_cluster(
+      {.name = "doctor",
+       .summary = "Find a cluster's problems, and show the evidence and the fix for each",
+       .notes = "Exits with 1 if it finds a problem.",
+       .examples = {"keel doctor", "keel doctor --watch 1m --json"},
+       .options = {{"--watch", "DURATION",
+                    "How long to watch the consumer groups' lag. Default: 12s",
+                    parsed(*watch, parse_duration)}}},
+      [watch](const Remote& remote) { return show_diagnosis(remote, *watch); });
 }
 
 }  // namespace keel::cli

@@ -29,37 +29,42 @@ Command fault_command() {
   const auto faults = std::make_shared<Faults>();
   const Command set = on_cluster(
       {.name = "set",
-       .summary = "Have these faults in place of those before",
-       .notes = "It needs [storage.faulty], and test_controls = true under [broker].",
+       .summary = "Set the storage's faults, replacing all earlier ones",
+       .notes = "This command needs [storage.faulty], and test_controls = true under\n"
+                "[broker].",
        .examples = {"keel fault set --full-disk 100",
                     "keel fault set --send-errors 10 --read-delay 50ms",
                     "keel fault set --lost-answers 100 --topic orders --nth 3"},
-       .options =
-           {{"--send-errors", "PERCENT", "Sends that fail to be written",
-             number(faults->send_errors, 0, 100)},
-            {"--full-disk", "PERCENT", "Sends that find the disk full",
-             number(faults->full_disk, 0, 100)},
-            {"--read-errors", "PERCENT", "Reads that fail", number(faults->read_errors, 0, 100)},
-            {"--send-delay", "DURATION", "For each send",
-             parsed(faults->send_delay_ms, parse_fault_delay)},
-            {"--read-delay", "DURATION", "For each read",
-             parsed(faults->read_delay_ms, parse_fault_delay)},
-            {"--sync-errors", "PERCENT",
-             "Syncs that fail. After one, the broker stores nothing more",
-             number(faults->sync_errors, 0, 100)},
-            {"--lost-answers", "PERCENT", "Sends that are stored, but answered with an error",
-             number(faults->lost_answers, 0, 100)},
-            {"--topic", "NAME", "Only the calls that concern this topic", text(faults->topic)},
-            {"--nth", "N", "Only the Nth call of each kind from now on",
-             number(faults->nth, 1, 1'000'000'000)}}},
+       .options = {{"--send-errors", "PERCENT", "Fail the write of this percentage of sends",
+                    number(faults->send_errors, 0, 100)},
+                   {"--full-disk", "PERCENT", "Report a full disk to this percentage of sends",
+                    number(faults->full_disk, 0, 100)},
+                   {"--read-errors", "PERCENT", "Fail this percentage of reads",
+                    number(faults->read_errors, 0, 100)},
+                   {"--send-delay", "DURATION", "Delay each send by this long",
+                    parsed(faults->send_delay_ms, parse_fault_delay)},
+                   {"--read-delay", "DURATION", "Delay each read by this long",
+                    parsed(faults->read_delay_ms, parse_fault_delay)},
+                   {"--sync-errors", "PERCENT",
+                    "Fail this percentage of syncs. After a failed sync, the broker\n"
+                    "stores nothing more",
+                    number(faults->sync_errors, 0, 100)},
+                   {"--lost-answers", "PERCENT",
+                    "Store this percentage of sends, but answer them with an error",
+                    number(faults->lost_answers, 0, 100)},
+                   {"--topic", "NAME",
+                    "Affect only the storage calls that write or read this topic",
+                    text(faults->topic)},
+                   {"--nth", "N", "Affect only the Nth call of each kind, counted from now",
+                    number(faults->nth, 1, 1'000'000'000)}}},
       [faults](const Remote& remote) {
         return inject(remote, *faults, "set the faults of {brokers}");
       });
   const Command clear = on_cluster(
-      {.name = "clear", .summary = "Have no faults", .examples = {"keel fault clear"}},
+      {.name = "clear", .summary = "Remove all faults", .examples = {"keel fault clear"}},
       [](const Remote& remote) { return inject(remote, {}, "cleared the faults of {brokers}"); });
   return {.name = "fault",
-          .summary = "For tests: make the storage go wrong",
+          .summary = "For tests: make the storage fail or slow down",
           .subcommands = {set, clear}};
 }
 

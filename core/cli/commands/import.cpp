@@ -39,13 +39,14 @@ Command import_command() {
   const auto options = std::make_shared<ConfigOptions>();
   std::vector<Option> accepted = store_options_for(*options);
   accepted.insert(accepted.begin(),
-                  {"store", "FOLDER", "Its storePathRootDir", text(*store), Times::once});
+                  {"store", "FOLDER", "The RocketMQ broker's store, which is its storePathRootDir",
+                   text(*store), Times::once});
   return {
       .name = "import",
-      .summary = "Take over another broker's data",
+      .summary = "Import another broker's data",
       .subcommands = {{.name = "rocketmq",
-                       .summary = "Copy a stopped RocketMQ broker's store into a new one of Keel's",
-                       .notes = "It does not change RocketMQ's store.",
+                       .summary = "Copy a stopped RocketMQ broker's store into a new Keel store",
+                       .notes = "This command does not change RocketMQ's store.",
                        .examples = {"keel import rocketmq ~/store -c keel.toml"},
                        .options = accepted,
                        .run = [store, options] { return import_store(*store, *options); }}}};

@@ -28,14 +28,18 @@ Command message_find() {
   const auto search = std::make_shared<admin::Search>();
   return on_cluster(
       {.name = "find",
-       .summary = "Show the messages that have an id or a key",
-       .notes = "It also finds the messages that wait for a timer or a transaction.",
+       .summary = "Show the messages that have a given id or key",
+       .notes = "This command also finds messages that are waiting for a timer or a\n"
+                "transaction.",
        .examples = {"keel message find orders --key order-7",
                     "keel message find --id 7F000001A3C41B2C9D5E0F4A21C80000"},
        .options = with_paging_options(
-           {{"topic", "TOPIC", "Default: every topic", topic_name(search->topic)},
-            {"--id", "ID", "The producer's, or the one that the broker gave", text(search->id)},
-            {"--key", "KEY", "One of the message's keys", text(search->key)}},
+           {{"topic", "TOPIC", "Search only this topic. Default: every topic",
+             topic_name(search->topic)},
+            {"--id", "ID", "The id to search for, given by the producer or by the broker",
+             text(search->id)},
+            {"--key", "KEY", "The key to search for, which can be any of a message's keys",
+             text(search->key)}},
            search->paging),
        .check =
            [search] {
@@ -49,14 +53,15 @@ Command message_explain() {
   const auto search = std::make_shared<admin::Search>();
   return on_cluster(
       {.name = "explain",
-       .summary = "Tell, for each group, what has become of a message",
-       .notes =
-           "It is waiting, scheduled, in flight, consumed, being retried, dead, filtered out,\n"
-           "discarded, skipped, before start, passed or withdrawn.",
+       .summary = "Show what has happened to a message in each consumer group",
+       .notes = "The message's state is one of: waiting, scheduled, in flight, consumed,\n"
+                "being retried, dead, filtered out, discarded, skipped, before start, passed\n"
+                "or withdrawn.",
        .examples = {"keel message explain 7F000001A3C41B2C9D5E0F4A21C80000"},
-       .options = {{"id", "ID", "The producer's, or the one that the broker gave", text(search->id),
-                    Times::once},
-                   {"--topic", "TOPIC", "Default: every topic", topic_name(search->topic)}}},
+       .options = {{"id", "ID", "The id to search for, given by the producer or by the broker",
+                    text(search->id), Times::once},
+                   {"--topic", "TOPIC", "Search only this topic. Default: every topic",
+                    topic_name(search->topic)}}},
       [search](const Remote& remote) {
         return remote.show(explain_message(remote.cluster, *search));
       });
@@ -66,7 +71,7 @@ Command message_explain() {
 
 Command message_command() {
   return {.name = "message",
-          .summary = "Look messages up",
+          .summary = "Look up messages",
           .subcommands = {message_find(), message_explain()}};
 }
 

@@ -34,10 +34,12 @@ Status show_pending(const Remote& remote, const admin::PendingList& list) {
 
 Command pending_list(PendingKind kind, Command command) {
   const auto list = std::make_shared<admin::PendingList>(admin::PendingList{kind});
-  command.options = {{"topic", "TOPIC", "Only those of this topic", topic_name(list->topic)},
-                     {"--count", "N", "The most to list, up to 1000. Default: 100",
-                      number(list->count, 1, PendingQuery::max_count)},
-                     {"--after", "MARK", "Go on where the page before ended", text(list->after)}};
+  command.options = {
+      {"topic", "TOPIC", "List only the messages of this topic", topic_name(list->topic)},
+      {"--count", "N", "List at most this many messages, up to 1000. Default: 100",
+       number(list->count, 1, PendingQuery::max_count)},
+      {"--after", "MARK", "List the next page. The previous page prints the MARK to give",
+       text(list->after)}};
   return on_cluster(std::move(command),
                     [list](const Remote& remote) { return show_pending(remote, *list); });
 }
@@ -61,7 +63,7 @@ Command timer_command() {
               pending_list(
                   PendingKind::timer,
                   {.name = "list",
-                   .summary = "List the pending timers, by when they are due",
+                   .summary = "List the pending timers, in the order in which they are due",
                    .notes = "A consumer group's retries are the timers of its topic %RETRY%GROUP.",
                    .examples = {"keel timer list", "keel timer list alarms --count 1000 --json"}}),
               pending_change(
@@ -75,7 +77,7 @@ Command timer_command() {
 Command transaction_command() {
   return {
       .name = "transaction",
-      .summary = "Work with transactions that no producer has decided",
+      .summary = "Work with transactions that are not yet committed or rolled back",
       .subcommands = {
           pending_list(
               PendingKind::transaction,
@@ -87,14 +89,16 @@ Command transaction_command() {
               "committed {count} transaction{count:s} of topic {topic} on {brokers}",
               {.name = "commit",
                .summary = "Commit a transaction, so that its message is delivered",
-               .notes = "The first decision wins, so its producer can no longer roll it back.",
+               .notes = "Only the first decision counts, so the producer can no longer roll the\n"
+                        "transaction back.",
                .examples = {"keel transaction commit payments 7F0000010D2A18B4AAC2000000000001"}}),
           pending_change(
               PendingChange::Action::roll_back,
               "rolled back {count} transaction{count:s} of topic {topic} on {brokers}",
               {.name = "rollback",
                .summary = "Roll a transaction back, so that its message is never delivered",
-               .notes = "The first decision wins, so its producer can no longer commit it.",
+               .notes = "Only the first decision counts, so the producer can no longer commit the\n"
+                        "transaction.",
                .examples = {
                    "keel transaction rollback payments 7F0000010D2A18B4AAC2000000000001"}})}};
 }

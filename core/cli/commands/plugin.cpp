@@ -57,12 +57,13 @@ Status show_plugin(std::string_view named) {
 
 Command plugin_show() {
   const auto named = std::make_shared<std::string>();
-  return {.name = "show",
-          .summary = "Describe a plugin and its settings",
-          .examples = {"keel plugin show storage.commitlog", "keel plugin show ./filter_geo.so"},
-          .options = {{"plugin", "KIND.NAME|LIBRARY", "The plugin, or its .so file", text(*named),
-                       Times::once}},
-          .run = [named] { return show_plugin(*named); }};
+  return {
+      .name = "show",
+      .summary = "Describe a plugin and its settings",
+      .examples = {"keel plugin show storage.commitlog", "keel plugin show ./filter_geo.so"},
+      .options = {{"plugin", "KIND.NAME|LIBRARY", "The plugin's name, or the path of its .so file",
+                   text(*named), Times::once}},
+      .run = [named] { return show_plugin(*named); }};
 }
 
 struct PluginCheck {
@@ -89,29 +90,34 @@ Status check_plugin(const PluginCheck& check) {
 
 Command plugin_check() {
   const auto check = std::make_shared<PluginCheck>();
-  return {.name = "check",
-          .summary = "Run a plugin through its kind's rules, and measure its calls",
-          .examples = {"keel plugin check build/filter_geo.so --expression '52.52 13.40 25'",
-                       "keel plugin check allocator.consistent_hash"},
-          .options = {{"plugin", "LIBRARY|KIND.NAME", "Its .so file, or the plugin",
-                       text(check->named), Times::once},
-                      {"--expression", "TEXT", "One that the filter accepts; may be repeated",
-                       each_text(check->expressions), Times::any},
-                      {"--user", "NAME", "One that the authenticator knows", text(check->user)},
-                      {"--set", "KEY=VALUE", "One of its settings; may be repeated",
-                       each_text(check->settings), Times::any},
-                      {"--timeout", "DURATION", "For each rule. Default: 20s",
-                       parsed(check->step_limit, parse_duration)}},
-          .run = [check] { return check_plugin(*check); }};
+  return {
+      .name = "check",
+      .summary = "Test a plugin against the rules for its kind, and time its calls",
+      .examples = {"keel plugin check build/filter_geo.so --expression '52.52 13.40 25'",
+                   "keel plugin check allocator.consistent_hash"},
+      .options = {{"plugin", "LIBRARY|KIND.NAME", "The path of the plugin's .so file, or its name",
+                   text(check->named), Times::once},
+                  {"--expression", "TEXT",
+                   "Test a filter with this expression, which it must accept; may be\n"
+                   "repeated",
+                   each_text(check->expressions), Times::any},
+                  {"--user", "NAME", "Test an authenticator with this user, which it must know",
+                   text(check->user)},
+                  {"--set", "KEY=VALUE", "Set one of the plugin's settings; may be repeated",
+                   each_text(check->settings), Times::any},
+                  {"--timeout", "DURATION", "How long the test of each rule may take. Default: 20s",
+                   parsed(check->step_limit, parse_duration)}},
+      .run = [check] { return check_plugin(*check); }};
 }
 
 Command plugin_list() {
   const auto broker = std::make_shared<std::string>();
   return on_cluster(
       {.name = "list",
-       .summary = "List what the running brokers have loaded, with its state and cost",
+       .summary = "List the plugins of the running brokers, with their state and cost",
        .examples = {"keel plugin list", "keel plugin list --broker broker-a --json"},
-       .options = {{"--broker", "NAME", "Only this broker group", text(*broker)}}},
+       .options = {{"--broker", "NAME", "List only the plugins of this broker group",
+                    text(*broker)}}},
       [broker](const Remote& remote) {
         return remote.show(list_plugins(remote.cluster, *broker));
       });

@@ -80,21 +80,24 @@ Command plugin_new() {
   const auto scaffold = std::make_shared<Scaffold>();
   Option kind =
       choice("kind", "filter|allocator|interceptor|authenticator|storage|archive|transport|broker",
-             "What it does", text(scaffold->kind));
+             "The kind of plugin to create, or broker for a custom broker", text(scaffold->kind));
   kind.times = Times::once;
   return {
       .name = "new",
-      .summary = "Start a plugin or a custom broker: a CMake project that builds, with a test",
+      .summary = "Create a CMake project, with a test, for a plugin or a custom broker",
       .examples = {"keel plugin new filter geo --out geo",
                    "keel plugin new allocator canary --language c --out canary"},
       .options = {kind,
-                  {"name", "NAME", "Lower-case letters, digits and underscores",
+                  {"name", "NAME", "Its name, made of lower-case letters, digits and underscores",
                    text(scaffold->name), Times::once},
-                  choice(
-                      "--language", "cpp|c|rust|go",
-                      "Default: cpp. c is for filters and allocators, and the others for filters",
-                      text(scaffold->language)),
-                  {"--out", "FOLDER", "New or empty. Default: KIND_NAME", text(scaffold->folder)}},
+                  choice("--language", "cpp|c|rust|go",
+                         "The project's language. Filters can use any of these, allocators\n"
+                         "cpp or c, and other kinds only cpp. Default: cpp",
+                         text(scaffold->language)),
+                  {"--out", "FOLDER",
+                   "The folder for the project, which must be new or empty.\n"
+                   "Default: KIND_NAME",
+                   text(scaffold->folder)}},
       .check = [scaffold] { return check_scaffold(*scaffold); },
       .run = [scaffold] { return write_project(*scaffold); }};
 }

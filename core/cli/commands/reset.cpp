@@ -8,7 +8,7 @@ namespace keel::cli {
 Command reset_command() {
   return on_cluster(
       {.name = "reset",
-       .summary = "For tests: delete every message, topic and group",
+       .summary = "For tests: delete every message, topic and consumer group",
        .notes = needs_test_controls,
        .examples = {"keel reset"}},
       [](const Remote& remote) {

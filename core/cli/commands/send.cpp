@@ -185,28 +185,35 @@ Command send_command() {
   return on_cluster(
       {.name = "send",
        .summary = "Send each line of standard input as a message",
-       .notes = "The lines are spread over the topic's queues. They keep their order if it has one "
-                "queue,\n"
-                "or with --message-group. With --json it prints a line for each message.",
+       .notes = "The messages are spread over the topic's queues. They keep their order if\n"
+                "the topic has one queue, or if you give --message-group.\n"
+                "With --json, the command prints one line for each message.",
        .examples = {"echo hello | keel send greetings",
                     "keel send orders --tag paid --key order-7 --property region=eu < orders.txt",
                     "echo wake up | keel send alarms --delay 30s",
                     "keel consume orders --until-end --json | keel send archive --json-input"},
-       .options = {{"topic", "TOPIC", "It is created if the broker allows that",
+       .options = {{"topic", "TOPIC",
+                    "The topic to send to. A missing topic is created if the broker\n"
+                    "allows that",
                     topic_name(model.topic), Times::once},
-                   {"--tag", "TAG", "For consumers to filter by", text(model.tag)},
-                   {"--key", "KEY", "To find the messages by; may be repeated",
+                   {"--tag", "TAG", "Give each message this tag, which consumers can filter by",
+                    text(model.tag)},
+                   {"--key", "KEY",
+                    "Give each message this key, to find it by later; may be repeated",
                     each_text(model.keys), Times::any},
-                   {"--property", "NAME=VALUE", "May be repeated", each_property(model.properties),
-                    Times::any},
-                   {"--delay", "DURATION", "Deliver after so long, as in 30s or 2h",
+                   {"--property", "NAME=VALUE", "Give each message this property; may be repeated",
+                    each_property(model.properties), Times::any},
+                   {"--delay", "DURATION", "Delay the delivery by this long, such as 30s or 2h",
                     parsed(model.delay, parse_duration)},
-                   {"--message-group", "NAME", "Send to this group's queue, in order",
+                   {"--message-group", "NAME",
+                    "Put the messages in this message group, so that they go to one\n"
+                    "queue and keep their order",
                     text(model.message_group)},
-                   {"--raw", "", "Keep carriage returns and a byte order mark",
+                   {"--raw", "", "Keep carriage returns and a byte order mark in the bodies",
                     flag(options->is_raw)},
                    {"--json-input", "",
-                    "Each line is a whole message, as `keel consume --json` prints it",
+                    "Read each line as a whole message, in the format that `keel\n"
+                    "consume --json` prints",
                     flag(options->is_json)}},
        .check =
            [options] {

@@ -152,11 +152,13 @@ Command serve_command() {
   return {.name = "serve",
           .summary = "Run a broker, a name server or a proxy",
           .notes =
-              "Prints one line that starts with \"ready\" once it answers requests.\n"
-              "SIGHUP reopens the log, and reloads its users, certificates, filters, allocators, "
-              "interceptors and authenticators.\n"
-              "SIGTERM hands over any leadership, serves for broker.drain_time, and stops cleanly. "
-              "Ctrl-C, or a second SIGTERM, does not wait for that time.",
+              "Once the node answers requests, it prints one line that starts with\n"
+              "\"ready\".\n"
+              "On SIGHUP, the node reopens its log file and reloads its users,\n"
+              "certificates, filters, allocators, interceptors and authenticators.\n"
+              "On SIGTERM, an elected master first hands its role to another replica. The\n"
+              "node keeps serving for broker.drain_time, and then stops cleanly. Ctrl-C or\n"
+              "a second SIGTERM stops it without waiting for that time.",
           .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
                        "keel serve --set storage.commitlog.flush=async --set log.level=debug",
                        "keel serve -c conf/testing.toml --ready-file ready.json"},

@@ -168,16 +168,21 @@ Status restore_store(const StoreOptions& options) {
 Command store_command() {
   const auto options = std::make_shared<StoreOptions>();
   std::vector<Option> for_repair = store_options_for(options->config);
-  for_repair.push_back({"--last-copy", "", "Repair a replica, because no other has a sound log",
+  for_repair.push_back({"--last-copy", "",
+                        "Allow the repair of a replica. Use this only if no other replica\n"
+                        "has an undamaged log",
                         flag(options->is_last_copy)});
   std::vector<Option> for_backup = store_options_for(options->config);
-  for_backup.push_back({"--to", "FOLDER", "A new or empty folder, or this store's last backup",
+  for_backup.push_back({"--to", "FOLDER",
+                        "Where to write the backup: a new or empty folder, or the folder\n"
+                        "with this store's last backup",
                         text(options->backup_folder), Times::once});
   std::vector<Option> for_restore = store_options_for(options->config);
-  for_restore.insert(for_restore.begin(),
-                     {"folder", "FOLDER", "The backup", text(options->backup_folder), Times::once});
+  for_restore.insert(for_restore.begin(), {"folder", "FOLDER", "The folder that holds the backup",
+                                           text(options->backup_folder), Times::once});
   for_restore.push_back({"--until", "first|last|TIME",
-                         "Leave out all that was stored after this. Default: last",
+                         "Leave out everything that was stored after this time. TIME is an\n"
+                         "age such as 2h, or a date and time. Default: last",
                          parsed(options->until, parse_start)});
   return {
       .name = "store",
@@ -185,27 +190,31 @@ Command store_command() {
       .subcommands = {
           {.name = "backup",
            .summary = "Copy the store of a running or stopped broker to a folder",
-           .notes = "Run it on the broker's machine. The next time it copies only what is new.",
+           .notes = "Run this command on the broker's machine. A later backup to the same folder\n"
+                    "copies only what is new.",
            .examples = {"keel store backup -c keel.toml --to /backups/broker-a"},
            .options = for_backup,
            .run = [options] { return back_up_store(*options); }},
           {.name = "restore",
            .summary = "Fill an empty store from a backup",
-           .notes = "It checks every checksum, and never overwrites a store that holds data.",
+           .notes = "This command checks every checksum. It never overwrites a store that holds\n"
+                    "data.",
            .examples = {"keel store restore /backups/broker-a -c keel.toml",
                         "keel store restore /backups/broker-a -c keel.toml --until 2h"},
            .options = for_restore,
            .run = [options] { return restore_store(*options); }},
           {.name = "verify",
            .summary = "Check the log, index and archive of a stopped broker, and change nothing",
-           .notes = "It names each damaged place or object, and exits with 1 if there is one.",
+           .notes = "This command names each damaged place or archived object, and exits with 1\n"
+                    "if it finds any.",
            .examples = {"keel store verify -c keel.toml"},
            .options = store_options_for(options->config),
            .run = [options] { return verify_store(*options); }},
           {.name = "repair",
-           .summary = "Drop what is damaged, and keep every sound record where it is",
-           .notes = "It says what it dropped, and commitlog saves those bytes in dropped/. It "
-                    "cannot mend archived objects.",
+           .summary = "Drop damaged data, and keep every undamaged record where it is",
+           .notes = "This command reports what it dropped. storage.commitlog saves the dropped\n"
+                    "bytes in the store's dropped/ folder.\n"
+                    "A repair cannot fix archived objects.",
            .examples = {"keel store repair -c keel.toml"},
            .options = for_repair,
            .run = [options] { return repair_store(*options); }}}};

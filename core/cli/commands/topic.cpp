@@ -19,20 +19,29 @@ Option topic_argument(std::string& name) {
 std::vector<Option> topic_settings(admin::TopicChange& change) {
   return {
       topic_argument(change.name),
-      {"--queues", "N", "On each broker group. A new topic has 8",
+      {"--queues", "N",
+       "How many queues the topic has on each broker group. Default for a\n"
+       "new topic: 8",
        number(change.queues, 1, max_queues_per_topic)},
-      {"--write-queues", "N", "How many of them producers use. Default: all, unless it was lowered",
+      {"--write-queues", "N",
+       "How many of the queues producers send to. Default: all, unless\n"
+       "this number was lowered before",
        number(change.write_queues, 1, max_queues_per_topic)},
-      choice("--message-type", admin::message_type_words, "The messages that it takes",
-             text(change.type)),
-      choice("--access", admin::access_words, "What clients may do",
+      choice("--message-type", admin::message_type_words,
+             "The type of message that the topic accepts", text(change.type)),
+      choice("--access", admin::access_words,
+             "Whether clients may read the topic, write to it, both or neither",
              parsed(change.permissions, admin::parse_access)),
-      {"--retention", "DURATION", "How long it keeps messages; or forever; or default, the log's",
+      {"--retention", "DURATION",
+       "How long the topic keeps messages. Also takes 'forever', or\n"
+       "'default' for the log's retention",
        parsed(change.retention.time, admin::parse_retention_time)},
-      {"--retention-size", "SIZE", "How much it keeps on each broker group; or default, no limit",
+      {"--retention-size", "SIZE",
+       "The most bytes that the topic keeps on each broker group. Give\n"
+       "'default' for no limit",
        parsed(change.retention.size, admin::parse_retention_size)},
-      {"--broker", "NAME", "Only on this broker group", text(change.broker)},
-      {"--cluster", "NAME", "Only in this cluster", text(change.cluster)}};
+      {"--broker", "NAME", "Act only on this broker group", text(change.broker)},
+      {"--cluster", "NAME", "Act only on the broker groups of this cluster", text(change.cluster)}};
 }
 
 Command topic_create() {
@@ -56,7 +65,7 @@ Command topic_update() {
   const auto change = std::make_shared<admin::TopicChange>();
   std::vector<Option> options = topic_settings(*change);
   options.push_back({"--force", "",
-                     "Take queues away, or shorten the retention, even if messages are lost",
+                     "Remove queues or shorten the retention even if messages are lost",
                      flag(change->force)});
   return on_cluster(
       {.name = "update",
@@ -86,7 +95,7 @@ Command topic_list() {
       {.name = "list",
        .summary = "List the topics",
        .examples = {"keel topic list", "keel topic list --all --json"},
-       .options = {{"--all", "", "With retry, dead-letter and system topics", flag(*all)}}},
+       .options = {{"--all", "", "Also list retry, dead-letter and system topics", flag(*all)}}},
       [all](const Remote& remote) {
         return remote.show(list_topics(remote.cluster, *all), "there are no topics");
       });
@@ -96,7 +105,7 @@ Command topic_describe() {
   const auto name = std::make_shared<std::string>();
   return on_cluster(
       {.name = "describe",
-       .summary = "Show a topic's settings, queues and groups",
+       .summary = "Show a topic's settings, queues and consumer groups",
        .examples = {"keel topic describe orders"},
        .options = {topic_argument(*name)}},
       [name](const Remote& remote) { return remote.show(describe_topic(remote.cluster, *name)); });
@@ -104,14 +113,15 @@ Command topic_describe() {
 
 Command topic_delete() {
   const auto name = std::make_shared<std::string>();
-  return on_cluster({.name = "delete",
-                     .summary = "Delete a topic, with its messages and its groups' offsets",
-                     .examples = {"keel topic delete orders"},
-                     .options = {topic_argument(*name)}},
-                    [name](const Remote& remote) {
-                      return remote.confirm(delete_topic(remote.cluster, *name),
-                                            "deleted topic {topic} on {brokers}");
-                    });
+  return on_cluster(
+      {.name = "delete",
+       .summary = "Delete a topic, with its messages and its consumer groups' offsets",
+       .examples = {"keel topic delete orders"},
+       .options = {topic_argument(*name)}},
+      [name](const Remote& remote) {
+        return remote.confirm(delete_topic(remote.cluster, *name),
+                              "deleted topic {topic} on {brokers}");
+      });
 }
 
 Command topic_purge() {
@@ -119,12 +129,12 @@ Command topic_purge() {
   return on_cluster(
       {.name = "purge",
        .summary = "Remove all of a topic's messages, and keep the topic",
-       .notes = "Its timers, its open transactions and the retries of its messages go too. Dead "
-                "letters stay.\n"
-                "Offsets go on from where they were. It cannot be undone.",
+       .notes = "This also removes the topic's timers, its open transactions and the retries\n"
+                "of its messages. Dead letters are kept.\n"
+                "Offsets continue from where they were. A purge cannot be undone.",
        .examples = {"keel topic purge orders", "keel topic purge %DLQ%billing --broker broker-a"},
        .options = {topic_argument(which->name),
-                   {"--broker", "NAME", "Only on this broker group", text(which->broker)}}},
+                   {"--broker", "NAME", "Act only on this broker group", text(which->broker)}}},
       [which](const Remote& remote) {
         return remote.confirm(
             purge_topic(remote.cluster, which->name, which->broker),
@@ -137,20 +147,23 @@ Command topic_copy() {
   const auto copy = std::make_shared<admin::Copy>();
   return on_cluster(
       {.name = "copy",
-       .summary = "Spread a backlog over another, wider topic",
-       .notes = "Copies what the source holds now. Ids, tags, keys and properties stay, and so "
-                "does the\n"
-                "order within a message group.",
+       .summary = "Copy a topic's messages to another topic, such as one with more queues",
+       .notes = "Copies the messages that the source topic holds now, and spreads them over\n"
+                "the target topic's queues. The copies keep their ids, tags, keys and\n"
+                "properties, and their order within each message group.",
        .examples = {"keel topic copy orders orders-wide --queues 64",
                     "keel topic copy orders orders-wide --group billing --commit"},
-       .options = {{"source", "TOPIC", "The topic to read", topic_name(copy->source), Times::once},
-                   {"target", "TOPIC", "The topic to fill", topic_name(copy->target), Times::once},
-                   {"--queues", "N", "Create the target with so many",
-                    number(copy->queues, 1, max_queues_per_topic)},
-                   {"--group", "GROUP", "Only what this group has not read",
-                    group_name(copy->group)},
-                   {"--commit", "", "Move that group past what is copied; stop it first",
-                    flag(copy->commits)}},
+       .options =
+           {{"source", "TOPIC", "The topic to copy from", topic_name(copy->source), Times::once},
+            {"target", "TOPIC", "The topic to copy to", topic_name(copy->target), Times::once},
+            {"--queues", "N", "Create the target topic with this many queues",
+             number(copy->queues, 1, max_queues_per_topic)},
+            {"--group", "GROUP", "Copy only the messages that this consumer group has not read",
+             group_name(copy->group)},
+            {"--commit", "",
+             "Move the offsets of --group past the copied messages. Stop that\n"
+             "consumer group first",
+             flag(copy->commits)}},
        .check =
            [copy] {
              return copy->commits && copy->group.empty() ? misuse("--commit needs --group")

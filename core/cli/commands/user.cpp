@@ -15,8 +15,10 @@ namespace keel::cli {
 namespace {
 
 constexpr const char* user_notes =
-    "A list is given with commas, as in 'orders,pay*,!payroll', and '' empties it. A secret's FILE "
-    "holds it on one line, and - is standard input.";
+    "Separate the entries of a LIST with commas, as in 'orders,pay*,!payroll'.\n"
+    "Give '' to empty a list.\n"
+    "A secret's FILE holds the secret on one line. Give - as the FILE to read\n"
+    "standard input.";
 
 Result<std::string> secret_from_input() {
   constexpr std::size_t max_line_bytes = 4'096;
@@ -63,40 +65,47 @@ Option list_option(AccountChange& change, const std::string& key, std::string he
 }
 
 std::vector<Option> user_options(AccountChange& change) {
-  return {
-      user_argument(change.name),
-      {"--secret-file", "FILE", "Read the secret from here", secret_from("file", change.secret)},
-      {"--secret-env", "NAME", "Read the secret from this environment variable",
-       secret_from("env", change.secret)},
-      {"--second-secret-file", "FILE", "A secret that is accepted as well",
-       secret_from("file", change.second_secret)},
-      {"--second-secret-env", "NAME", "The same, from an environment variable",
-       secret_from("env", change.second_secret)},
-      list_option(change, "publish", "The topics that it may send to"),
-      list_option(change, "subscribe", "The topics that it may read"),
-      list_option(change, "groups", "The consumer groups that it may use"),
-      list_option(change, "manage_topics", "The topics that it may create, change and delete"),
-      list_option(change, "manage_groups", "The same for consumer groups"),
-      list_option(change, "addresses", "Where it may connect from, as in 10.0.0.0/8"),
-      {"--observe", "true|false", "Whether it sees all metrics, settings, offsets and members",
-       parsed(change.observe, parse_boolean)},
-      {"--admin", "true|false", "Whether it may do everything",
-       parsed(change.is_super, parse_boolean)},
-      {"--enabled", "true|false", "Whether it may log in",
-       parsed(change.is_enabled, parse_boolean)}};
+  return {user_argument(change.name),
+          {"--secret-file", "FILE", "Read the secret from this file",
+           secret_from("file", change.secret)},
+          {"--secret-env", "NAME", "Read the secret from this environment variable",
+           secret_from("env", change.secret)},
+          {"--second-secret-file", "FILE",
+           "Read a second secret, which is also accepted, from this file",
+           secret_from("file", change.second_secret)},
+          {"--second-secret-env", "NAME", "Read the second secret from this environment variable",
+           secret_from("env", change.second_secret)},
+          list_option(change, "publish", "The topics that the user may send to"),
+          list_option(change, "subscribe", "The topics that the user may read"),
+          list_option(change, "groups", "The consumer groups that the user may use"),
+          list_option(change, "manage_topics",
+                      "The topics that the user may create, change and delete"),
+          list_option(change, "manage_groups",
+                      "The consumer groups that the user may create, change and delete"),
+          list_option(change, "addresses",
+                      "The addresses that the user may connect from, such as 10.0.0.0/8"),
+          {"--observe", "true|false",
+           "Whether the user may see all metrics, settings, offsets and members",
+           parsed(change.observe, parse_boolean)},
+          {"--admin", "true|false", "Whether the user may do everything",
+           parsed(change.is_super, parse_boolean)},
+          {"--enabled", "true|false", "Whether the user may log in",
+           parsed(change.is_enabled, parse_boolean)}};
 }
 
 Command user_list() {
-  return on_cluster({.name = "list",
-                     .summary = "List the users in the log, and show where broker groups disagree",
-                     .notes = "It exits with 1 if they disagree, or if one cannot be asked.",
-                     .examples = {"keel user list"}},
-                    [](const Remote& remote) -> Status {
-                      const Result<admin::UserListing> listing = admin::list_users(remote.cluster);
-                      if (!listing) return listing.error();
-                      const Status shown = remote.show(listing->rows, "the log has no users");
-                      return shown ? listing->problem : shown;
-                    });
+  return on_cluster(
+      {.name = "list",
+       .summary = "List the users stored in the log, and show where broker groups disagree",
+       .notes = "Exits with 1 if the broker groups disagree, or if one of them cannot be\n"
+                "asked.",
+       .examples = {"keel user list"}},
+      [](const Remote& remote) -> Status {
+        const Result<admin::UserListing> listing = admin::list_users(remote.cluster);
+        if (!listing) return listing.error();
+        const Status shown = remote.show(listing->rows, "the log has no users");
+        return shown ? listing->problem : shown;
+      });
 }
 
 Command user_add() {
@@ -130,17 +139,18 @@ Command user_set() {
                             change->is_enabled || change->observe || !change->lists.empty();
     return has_change ? Status{} : misuse("give at least one setting to change.");
   };
-  return on_cluster({.name = "set",
-                     .summary = "Change a user's secrets or rights on every broker group",
-                     .notes = std::string{"What is not given stays as it is. "} + user_notes,
-                     .examples = {"keel user set shop --subscribe orders --groups billing",
-                                  "keel user set shop --second-secret-file new.secret"},
-                     .options = std::move(options),
-                     .check = check},
-                    [change](const Remote& remote) {
-                      return remote.confirm(admin::set_user(remote.cluster, *change),
-                                            "set user {user} on {brokers}");
-                    });
+  return on_cluster(
+      {.name = "set",
+       .summary = "Change a user's secrets or rights on every broker group",
+       .notes = std::string{"Settings that you do not give stay as they are.\n"} + user_notes,
+       .examples = {"keel user set shop --subscribe orders --groups billing",
+                    "keel user set shop --second-secret-file new.secret"},
+       .options = std::move(options),
+       .check = check},
+      [change](const Remote& remote) {
+        return remote.confirm(admin::set_user(remote.cluster, *change),
+                              "set user {user} on {brokers}");
+      });
 }
 
 Command user_delete() {
@@ -159,7 +169,7 @@ Command user_delete() {
 
 Command user_command() {
   return {.name = "user",
-          .summary = "Work with the users that live in the log",
+          .summary = "Work with the users that are stored in the brokers' log",
           .subcommands = {user_list(), user_add(), user_set(), user_delete()}};
 }
 

@@ -67,7 +67,8 @@ Result<node::Plan> read_plan(const ConfigOptions& options) {
 
 std::vector<Option> store_options_for(ConfigOptions& options) {
   return {{"-c,--config", "FILE",
-           "Default: conf/keel.toml, or else the installation's etc/keel/keel.toml",
+           "The configuration file to read. Default: conf/keel.toml, or else\n"
+           "the installation's etc/keel/keel.toml",
            text(options.file)},
           {"--set", "KEY=VALUE", "Override one setting; may be repeated",
            each_text(options.overrides), Times::any}};
@@ -75,11 +76,12 @@ std::vector<Option> store_options_for(ConfigOptions& options) {
 
 std::vector<Option> options_for(ConfigOptions& options) {
   std::vector<Option> all = store_options_for(options);
-  all.insert(all.begin() + 1,
-             {"-n,--nameserver", "HOST:PORT",
-              "Several are joined by ';'. Default: broker.nameservers, or NAMESRV_ADDR",
-              parsed(options.name_servers,
-                     [](const std::string& typed) { return Result<std::string>{typed}; })});
+  all.insert(all.begin() + 1, {"-n,--nameserver", "HOST:PORT",
+                               "The name servers to use, separated by ';'.\n"
+                               "Default: broker.nameservers, or else NAMESRV_ADDR",
+                               parsed(options.name_servers, [](const std::string& typed) {
+                                 return Result<std::string>{typed};
+                               })});
   return all;
 }
 

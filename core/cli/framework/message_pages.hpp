@@ -12,11 +12,12 @@
 namespace keel::cli {
 
 inline std::vector<Option> with_paging_options(std::vector<Option> own, admin::Paging& paging) {
-  own.push_back(
-      {"--count", "N", "The most to list. Default: 100", number(paging.count, 1, 100'000)});
-  own.push_back({"--after", "MARK", "Go on where the page before ended", text(paging.after)});
-  own.push_back(
-      {"--newest", "", "Start with the newest, not the oldest", flag(paging.newest_first)});
+  own.push_back({"--count", "N", "List at most this many messages. Default: 100",
+                 number(paging.count, 1, 100'000)});
+  own.push_back({"--after", "MARK", "List the next page. The previous page prints the MARK to give",
+                 text(paging.after)});
+  own.push_back({"--newest", "", "Start with the newest message instead of the oldest",
+                 flag(paging.newest_first)});
   return own;
 }
 

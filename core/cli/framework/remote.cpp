@@ -55,18 +55,21 @@ Command on_cluster(Command command, std::function<Status(const Remote&)> run) {
   command.options.insert(
       command.options.end(),
       {{"-n,--nameserver", "HOST:PORT",
-        "Several are joined by ';'. Default: NAMESRV_ADDR, or 127.0.0.1:9876",
+        "The name servers to ask, separated by ';'.\n"
+        "Default: NAMESRV_ADDR, or else 127.0.0.1:9876",
         text(target->connection.nameservers)},
-       {"--timeout", "DURATION", "For each request. Default: 3s",
+       {"--timeout", "DURATION", "How long to wait for the answer to each request. Default: 3s",
         parsed(target->connection.timeout, parse_duration)},
-       {"--tls", "FILE", "Use TLS, and trust these certificates, or with 'system' the system's",
+       {"--tls", "FILE",
+        "Use TLS, and trust the certificates in this file. Give 'system' to\n"
+        "trust the system's certificates",
         parsed(target->connection.tls_authorities,
                [](const std::string& typed) -> Result<std::string> {
                  return typed == "system" ? std::string{} : parse_text(typed);
                })},
-       {"--tls-certificate", "FILE", "Present this certificate, whose common name is the user",
+       {"--tls-certificate", "FILE", "Present this client certificate. Its common name is the user",
         text(target->connection.tls_certificate)},
-       {"--tls-key", "FILE", "That certificate's private key",
+       {"--tls-key", "FILE", "The private key of the client certificate",
         text(target->connection.tls_private_key)},
        {"--json", "", "Print JSON", flag(target->wants_json)}});
   command.check = [target, own_check = std::move(command.check)]() -> Status {

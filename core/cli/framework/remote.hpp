@@ -32,7 +32,8 @@ Result<Json> on_every_master(admin::Cluster& cluster, const auto& request) {
   return Json{{"brokers", admin::names_json(*brokers)}};
 }
 
-inline constexpr const char* needs_test_controls = "It needs test_controls = true under [broker].";
+inline constexpr const char* needs_test_controls =
+    "This command needs test_controls = true under [broker].";
 
 /// Each checks the name as it is typed.
 Setter topic_name(std::string& target);

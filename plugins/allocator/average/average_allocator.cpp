@@ -23,6 +23,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::average::AverageAllocator>(
       {.name = "average",
        .version = KEEL_VERSION,
-       .summary = "Gives each member an equal run of neighbouring queues.",
+       .summary = "Gives each member of a consumer group an equal share of consecutive queues.",
        .aliases = "AVG"});
 }

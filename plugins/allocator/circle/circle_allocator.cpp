@@ -23,6 +23,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::circle::CircleAllocator>(
       {.name = "circle",
        .version = KEEL_VERSION,
-       .summary = "Gives the queues to the members in turn.",
+       .summary = "Gives the queues to the members of a consumer group in turn.",
        .aliases = "AVG_BY_CIRCLE"});
 }

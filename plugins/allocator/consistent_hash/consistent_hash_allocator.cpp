@@ -16,7 +16,7 @@ constexpr auto settings = std::to_array<keel_setting>({
     {.name = "virtual_nodes",
      .type = KEEL_SETTING_INTEGER,
      .default_value = "10",
-     .help = "Points on the ring for each member. More points give more even shares.",
+     .help = "How many points each member has on the hash ring. More points give more even shares.",
      .min = 1,
      .max = 1000},
 });
@@ -77,7 +77,8 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::consistent_hash::ConsistentHashAllocator>(
       {.name = "consistent_hash",
        .version = KEEL_VERSION,
-       .summary = "Shares queues by a ring of hashes: few move, but shares are uneven.",
+       .summary = "Shares queues by consistent hashing. Few queues move when a member joins or "
+                  "leaves, but the shares are uneven.",
        .aliases = "CONSISTENT_HASH",
        .settings = keel::consistent_hash::settings});
 }

@@ -20,14 +20,16 @@ namespace {
 constexpr auto settings = std::to_array<keel_setting>({
     {.name = "brokers",
      .type = KEEL_SETTING_MAP,
-     .help = "For each room, shell-style patterns for its brokers' names, separated by spaces."},
+     .help = "Which brokers are in each room. Give each room shell-style patterns for broker "
+             "names, separated by spaces."},
     {.name = "clients",
      .type = KEEL_SETTING_MAP,
-     .help = "For each room, shell-style patterns for its clients' ids, separated by spaces."},
+     .help = "Which clients are in each room. Give each room shell-style patterns for client ids, "
+             "separated by spaces."},
     {.name = "inner",
      .type = KEEL_SETTING_TEXT,
      .default_value = R"("average")",
-     .help = "How the queues of one room are shared.",
+     .help = "How the queues of one room are shared among the members in that room.",
      .choices = "average|circle"},
 });
 
@@ -143,7 +145,7 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::machine_room::MachineRoomAllocator>(
       {.name = "machine_room",
        .version = KEEL_VERSION,
-       .summary = "Gives each queue to a member in the same room as its broker.",
+       .summary = "Gives each queue to a member in the same machine room as the queue's broker.",
        .aliases = "MACHINE_ROOM_NEARBY-AVG|MACHINE_ROOM_NEARBY-AVG_BY_CIRCLE",
        .settings = keel::machine_room::settings});
 }

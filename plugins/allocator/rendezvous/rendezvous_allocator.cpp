@@ -121,5 +121,5 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::rendezvous::RendezvousAllocator>(
       {.name = "rendezvous",
        .version = KEEL_VERSION,
-       .summary = "Shares queues evenly, and moves few when a member joins or leaves."});
+       .summary = "Shares queues evenly, and moves few of them when a member joins or leaves."});
 }

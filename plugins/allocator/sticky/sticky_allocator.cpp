@@ -90,5 +90,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::allocator_plugin<keel::sticky::StickyAllocator>(
       {.name = "sticky",
        .version = KEEL_VERSION,
-       .summary = "Shares queues evenly, and moves the least possible number of them."});
+       .summary =
+           "Shares queues evenly, and moves as few as possible when a member joins or leaves."});
 }

@@ -218,11 +218,11 @@ class FolderArchive final : public Archive {
   const fs::path root_;
 };
 
-constexpr std::array folder_settings{
-    keel_setting{.name = "path",
-                 .type = KEEL_SETTING_TEXT,
-                 .default_value = R"("archive")",
-                 .help = "The folder for the objects. All replicas of a broker must share it."}};
+constexpr std::array folder_settings{keel_setting{
+    .name = "path",
+    .type = KEEL_SETTING_TEXT,
+    .default_value = R"("archive")",
+    .help = "The folder for the archived objects. All replicas of a broker group must share it."}};
 
 Result<std::unique_ptr<Archive>> create_folder_archive(Host host) {
   const std::string_view path = host.text("path");

@@ -22,44 +22,48 @@ constexpr std::array declared_settings{
                  .help = "The server's URL, as in https://s3.eu-west-1.amazonaws.com. Required."},
     keel_setting{.name = "bucket",
                  .type = KEEL_SETTING_TEXT,
-                 .help = "A bucket that exists. All replicas of a broker must share it. Required."},
+                 .help = "The name of an existing bucket. All replicas of a broker group must "
+                         "share it. Required."},
     keel_setting{.name = "prefix",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("")",
                  .help = "The folder within the bucket, as in keel/broker-a."},
-    keel_setting{
-        .name = "region",
-        .type = KEEL_SETTING_TEXT,
-        .help = "The bucket's region. If unset: AWS_REGION, AWS_DEFAULT_REGION or us-east-1."},
+    keel_setting{.name = "region",
+                 .type = KEEL_SETTING_TEXT,
+                 .help = "The bucket's region. If unset, Keel uses AWS_REGION, then "
+                         "AWS_DEFAULT_REGION, then us-east-1."},
     keel_setting{.name = "access_key_id",
                  .type = KEEL_SETTING_SECRET,
-                 .help = "If no credential is set here: AWS_ACCESS_KEY_ID."},
+                 .help = "The id of the access key. If this table sets no credential, Keel uses "
+                         "AWS_ACCESS_KEY_ID."},
     keel_setting{.name = "secret_access_key",
                  .type = KEEL_SETTING_SECRET,
-                 .help = "If no credential is set here: AWS_SECRET_ACCESS_KEY."},
-    keel_setting{
-        .name = "session_token",
-        .type = KEEL_SETTING_SECRET,
-        .help = "For temporary credentials. If no credential is set here: AWS_SESSION_TOKEN."},
+                 .help = "The secret of the access key. If this table sets no credential, Keel "
+                         "uses AWS_SECRET_ACCESS_KEY."},
+    keel_setting{.name = "session_token",
+                 .type = KEEL_SETTING_SECRET,
+                 .help = "The session token of temporary credentials. If this table sets no "
+                         "credential, Keel uses AWS_SESSION_TOKEN."},
     keel_setting{.name = "addressing",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("auto")",
-                 .help = "Whether the bucket is named in the path or the host. auto chooses the "
-                         "host only for AWS.",
+                 .help = "Whether requests name the bucket in the URL's path or in its host name. "
+                         "With auto, Keel uses the host name only for AWS.",
                  .choices = "auto|path|virtual_host"},
-    keel_setting{.name = "ca_file",
-                 .type = KEEL_SETTING_TEXT,
-                 .help = "A PEM file of the authorities to trust, in place of the system's."},
+    keel_setting{
+        .name = "ca_file",
+        .type = KEEL_SETTING_TEXT,
+        .help = "A PEM file with the certificate authorities to trust instead of the system's."},
     keel_setting{.name = "checksum",
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("crc32")",
-                 .help = "What the server checks each upload against. md5 is slower, but more "
-                         "servers know it.",
+                 .help = "The checksum that the server checks each upload against. md5 is slower, "
+                         "but more servers support it.",
                  .choices = "crc32|md5"},
     keel_setting{.name = "timeout",
                  .type = KEEL_SETTING_DURATION,
                  .default_value = R"("20s")",
-                 .help = "A request fails when no byte has moved for this long.",
+                 .help = "A request fails when no byte has been sent or received for this long.",
                  .min = 100,
                  .max = 600'000}};
 

@@ -174,7 +174,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::archive_plugin<keel::archive::create_s3_archive>(
       {.name = "s3",
        .version = KEEL_VERSION,
-       .summary =
-           "Keeps old messages in a bucket of S3, or of a server that is compatible with it.",
+       .summary = "Keeps old messages in a bucket on S3 or on an S3-compatible server.",
        .settings = keel::archive::s3_settings()});
 }

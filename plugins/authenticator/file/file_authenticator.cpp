@@ -59,6 +59,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::authenticator_plugin<keel::authenticator::FileAuthenticator>(
       {.name = "file",
        .version = KEEL_VERSION,
-       .summary = "Finds users in a file, and follows the file as it changes.",
+       .summary = "Finds users in a file, and reads the file again when it changes.",
        .settings = keel::authenticator::settings});
 }

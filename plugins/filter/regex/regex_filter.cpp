@@ -73,5 +73,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::filter_plugin<keel::regex::RegexFilter>(
       {.name = "regex",
        .version = KEEL_VERSION,
-       .summary = "Selects messages by a regular expression on one property: region ~ ^eu-."});
+       .summary =
+           "Selects messages by a regular expression on one property, as in `region ~ ^eu-`."});
 }

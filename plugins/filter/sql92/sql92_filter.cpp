@@ -30,5 +30,5 @@ const keel_plugin* keel_plugin_entry() {
   return keel::filter_plugin<keel::sql92::Sql92Filter>(
       {.name = "sql92",
        .version = KEEL_VERSION,
-       .summary = "Selects messages by their properties: region = 'eu' AND price > 10."});
+       .summary = "Selects messages by their properties, as in `region = 'eu' AND price > 10`."});
 }

@@ -55,5 +55,7 @@ class TagFilter {
 
 const keel_plugin* keel_plugin_entry() {
   return keel::filter_plugin<keel::tag::TagFilter>(
-      {.name = "tag", .version = KEEL_VERSION, .summary = "Selects messages by tag: a || b."});
+      {.name = "tag",
+       .version = KEEL_VERSION,
+       .summary = "Selects messages by their tag, as in `a || b`."});
 }

@@ -120,11 +120,12 @@ class QuotaInterceptor {
 constexpr auto settings = std::to_array<keel_setting>({
     {"per", KEEL_SETTING_TEXT, R"("topic")", "Whether each topic or each user has its own quota.",
      "topic|user"},
-    {"messages", KEEL_SETTING_INTEGER, nullptr, "Messages a second. Unset: any number.", nullptr, 1,
-     1'000'000'000},
+    {"messages", KEEL_SETTING_INTEGER, nullptr,
+     "The most messages per second. If unset, there is no limit.", nullptr, 1, 1'000'000'000},
     {"bytes", KEEL_SETTING_SIZE, nullptr,
-     "Bytes of bodies and properties a second, as they were sent. Unset: any number.", nullptr, 1,
-     std::int64_t{1} << 40},
+     "The most bytes of bodies and properties per second, counted as they were sent. If unset, "
+     "there is no limit.",
+     nullptr, 1, std::int64_t{1} << 40},
 });
 
 }  // namespace
@@ -134,6 +135,6 @@ const keel_plugin* keel_plugin_entry() {
   return keel::interceptor_plugin<keel::quota::QuotaInterceptor>(
       {.name = "quota",
        .version = KEEL_VERSION,
-       .summary = "Limits the messages and bytes a second of each topic or each user.",
+       .summary = "Limits the messages and bytes sent per second, for each topic or each user.",
        .settings = keel::quota::settings});
 }

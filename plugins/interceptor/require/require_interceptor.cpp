@@ -57,7 +57,8 @@ struct RequireInterceptor {
 
 constexpr auto settings = std::to_array<keel_setting>({
     {"properties", KEEL_SETTING_LIST, nullptr,
-     "The properties that each message must have, 64 at most. The tag is the property TAGS."},
+     "The properties that each message must have. List at most 64. To require a tag, list the "
+     "property TAGS."},
     {"keys", KEEL_SETTING_BOOLEAN, "false", "Whether each message must have at least one key."},
 });
 

@@ -18,13 +18,13 @@ inline constexpr keel_setting min_replicas_setting{
     "min_replicas",
     KEEL_SETTING_INTEGER,
     "2",
-    "How many copies, the master's included, a send needs before it is acknowledged.",
+    "How many replicas, including the master, must have a message before its send is acknowledged.",
     nullptr,
     1,
     16};
 inline constexpr keel_setting ack_timeout_setting{
     "ack_timeout", KEEL_SETTING_DURATION,
-    R"("2s")",     "A replica that is this late with a confirmation is out of sync.",
+    R"("2s")",     "A replica counts as out of sync when it takes this long to confirm a write.",
     nullptr,       100,
     60'000};
 inline constexpr std::int64_t max_replica_id = 65'535;

@@ -16,17 +16,20 @@ inline constexpr keel_setting etcd_members_setting{
     "The host:port of each etcd member, or https://host:port for TLS."};
 inline constexpr keel_setting etcd_ca_setting{
     "etcd_ca", KEEL_SETTING_TEXT, nullptr,
-    "A PEM file with the authorities of etcd's certificates. Unset: tls.ca, or else the system's."};
+    "A PEM file with the certificate authorities that sign etcd's certificates. If unset, Keel "
+    "uses tls.ca, or else the system's authorities."};
 inline constexpr keel_setting etcd_certificate_setting{
     "etcd_certificate", KEEL_SETTING_TEXT, nullptr,
-    "A PEM file with the certificate to present if etcd asks for one. Unset: tls.certificate."};
+    "A PEM file with the certificate to present if etcd asks for one. If unset, Keel uses "
+    "tls.certificate."};
 inline constexpr keel_setting etcd_private_key_setting{
-    "etcd_private_key", KEEL_SETTING_TEXT, nullptr, "A PEM file with that certificate's key."};
-inline constexpr keel_setting etcd_user_setting{
-    "etcd_user", KEEL_SETTING_TEXT, nullptr,
-    "A user of etcd, who may read and write the keys that start with /keel/."};
+    "etcd_private_key", KEEL_SETTING_TEXT, nullptr,
+    "A PEM file with that certificate's private key."};
+inline constexpr keel_setting etcd_user_setting{"etcd_user", KEEL_SETTING_TEXT, nullptr,
+                                                "The etcd user to log in as. It must be allowed to "
+                                                "read and write the keys that start with /keel/."};
 inline constexpr keel_setting etcd_password_setting{"etcd_password", KEEL_SETTING_SECRET, nullptr,
-                                                    "That user's password."};
+                                                    "The password of etcd_user."};
 
 struct EtcdMember {
   Address address;

@@ -14,11 +14,12 @@ namespace keel::replication {
 namespace {
 
 constexpr auto settings = std::to_array<keel_setting>({
-    {"id", KEEL_SETTING_INTEGER, nullptr, "This replica's own number. Required.", nullptr, 0,
+    {"id", KEEL_SETTING_INTEGER, nullptr,
+     "This replica's number, which must be unique in its broker group. Required.", nullptr, 0,
      max_replica_id},
     {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10912")",
-     "Where the other replicas reach this one. For 0.0.0.0, they dial the host of "
-     "broker.advertise."},
+     "The address on which this replica listens for the other replicas. If its host is 0.0.0.0, "
+     "they connect to the host of broker.advertise."},
     etcd_members_setting,
     etcd_ca_setting,
     etcd_certificate_setting,
@@ -28,7 +29,8 @@ constexpr auto settings = std::to_array<keel_setting>({
     min_replicas_setting,
     ack_timeout_setting,
     {"lease", KEEL_SETTING_DURATION, R"("3s")",
-     "How long a silent leader keeps its place, in whole seconds.", nullptr, 2'000, 600'000},
+     "How long a master that has stopped responding keeps its role, in whole seconds.", nullptr,
+     2'000, 600'000},
 });
 
 Result<Address> address_for_others(Address listening, const std::string& advertise) {
@@ -106,6 +108,7 @@ const keel_plugin* keel_plugin_entry() {
   return keel::replication_plugin<keel::replication::create>(
       {.name = "failover",
        .version = KEEL_VERSION,
-       .summary = "Sync replication, with a new leader chosen through etcd when one fails.",
+       .summary =
+           "Replicates synchronously, and elects a new master through etcd when the master fails.",
        .settings = keel::replication::settings});
 }

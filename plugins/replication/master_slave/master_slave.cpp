@@ -18,13 +18,16 @@ namespace {
 
 constexpr auto settings = std::to_array<keel_setting>({
     {"mode", KEEL_SETTING_TEXT, R"("sync")",
-     "Whether the master waits for its slaves before it acknowledges a send.", "async|sync"},
-    {"id", KEEL_SETTING_INTEGER, "0", "0 is the master. Each slave has its own number.", nullptr, 0,
-     max_replica_id},
+     "With sync, the master waits for its slaves before it acknowledges a send. With async, it "
+     "does not wait.",
+     "async|sync"},
+    {"id", KEEL_SETTING_INTEGER, "0",
+     "This replica's number. The master has 0, and each slave has a different number of its own.",
+     nullptr, 0, max_replica_id},
     {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10912")",
-     "Where the master waits for its slaves. Unused on a slave."},
+     "The address on which the master listens for its slaves. A slave does not use it."},
     {"master", KEEL_SETTING_ADDRESS, nullptr,
-     "On a slave: the address on which the master listens."},
+     "The address on which the master listens for its slaves. Set it on each slave."},
     min_replicas_setting,
     ack_timeout_setting,
 });

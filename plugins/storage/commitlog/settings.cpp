@@ -23,37 +23,40 @@ constexpr std::array settings{
                  .type = KEEL_SETTING_TEXT,
                  .default_value = R"("data")",
                  .help = "The folder for the log and its index. It is created if it is missing."},
-    keel_setting{
-        .name = "flush",
-        .type = KEEL_SETTING_TEXT,
-        .default_value = R"("sync")",
-        .help =
-            "With sync, a send or a change is acknowledged only once it would survive a power cut.",
-        .choices = "async|sync"},
+    keel_setting{.name = "flush",
+                 .type = KEEL_SETTING_TEXT,
+                 .default_value = R"("sync")",
+                 .help = "With sync, a send or a change is acknowledged only once it would survive "
+                         "a power cut. With async, Keel does not wait for the disk.",
+                 .choices = "async|sync"},
     keel_setting{.name = "flush_interval",
                  .type = KEEL_SETTING_DURATION,
                  .default_value = R"("500ms")",
-                 .help = "How long a record waits for a sync that nobody has asked for.",
+                 .help = "How long a record waits before it is synced to disk, if nothing asks for "
+                         "an earlier sync.",
                  .min = 1,
                  .max = hour_ms},
     keel_setting{.name = "segment_size",
                  .type = KEEL_SETTING_SIZE,
                  .default_value = R"("1GiB")",
-                 .help = "The size of one log file; at most a quarter of retention_size is used.",
+                 .help = "The size of one log file. Keel lowers this to a quarter of "
+                         "retention_size if it is larger.",
                  .min = min_segment_bytes,
                  .max = 64 * gib},
     keel_setting{.name = "checkpoint_size",
                  .type = KEEL_SETTING_SIZE,
                  .default_value = R"("64MiB")",
-                 .help = "How much log is indexed in memory, and so read again by a restart.",
+                 .help = "How much of the newest log is indexed only in memory. A restart reads "
+                         "that part of the log again.",
                  .min = 4 * kib,
                  .max = gib},
-    keel_setting{.name = "retention",
-                 .type = KEEL_SETTING_DURATION,
-                 .help = "Records older than this are deleted, whether they were read or not. "
-                         "Unset, it is 72h, and up to 7 days more for unread messages.",
-                 .min = 1,
-                 .max = unlimited},
+    keel_setting{
+        .name = "retention",
+        .type = KEEL_SETTING_DURATION,
+        .help = "Records older than this are deleted, whether or not they were read. If unset, "
+                "records are kept for 72h, and unread messages for up to 7 days more.",
+        .min = 1,
+        .max = unlimited},
     keel_setting{.name = "retention_size",
                  .type = KEEL_SETTING_SIZE,
                  .help = "The oldest records are deleted when the log grows past this size.",
@@ -62,7 +65,8 @@ constexpr std::array settings{
     keel_setting{.name = "reserve",
                  .type = KEEL_SETTING_SIZE,
                  .default_value = R"("256MiB")",
-                 .help = "Free disk space that is closed to sends, so that consumers can go on.",
+                 .help = "How much free disk space sends may not use, so that consumers can keep "
+                         "working when the disk is nearly full.",
                  .min = 0,
                  .max = unlimited},
 };

@@ -284,9 +284,11 @@ Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner)
 
 constexpr auto settings = std::to_array<keel_setting>({
     {"wraps", KEEL_SETTING_TEXT, R"("commitlog")",
-     "The storage that keeps the data. Its own table, if it has one, holds its settings."},
+     "The storage plugin that keeps the data. To change that plugin's settings, give it its own "
+     "table."},
     {"key_file", KEEL_SETTING_TEXT, nullptr,
-     "A file with one key of 64 hex digits on each line. The last key encrypts. Required."},
+     "A file with one key of 64 hex digits on each line. New records are encrypted with the last "
+     "key. Required."},
 });
 
 keel_plugin describe_plugin() {

@@ -79,17 +79,18 @@ Result<std::unique_ptr<Storage>> wrap(Host host, std::unique_ptr<Storage> inner)
 
 constexpr auto settings = std::to_array<keel_setting>({
     {"wraps", KEEL_SETTING_TEXT, R"("memory")",
-     "The storage that keeps the data. Its own table, if it has one, holds its settings."},
-    {"seed", KEEL_SETTING_INTEGER, "1", "Decides which calls fail."},
+     "The storage plugin that keeps the data. To change that plugin's settings, give it its own "
+     "table."},
+    {"seed", KEEL_SETTING_INTEGER, "1", "The seed for the random choice of which calls fail."},
     {"send_errors", KEEL_SETTING_INTEGER, "0", "The percentage of sends that fail to be written.",
      nullptr, 0, 100},
     {"full_disk", KEEL_SETTING_INTEGER, "0", "The percentage of sends that find the disk full.",
      nullptr, 0, 100},
     {"read_errors", KEEL_SETTING_INTEGER, "0", "The percentage of reads that fail.", nullptr, 0,
      100},
-    {"send_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each send is held up.", nullptr, 0,
+    {"send_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each send is delayed.", nullptr, 0,
      Faults::max_delay_ms},
-    {"read_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each read is held up.", nullptr, 0,
+    {"read_delay", KEEL_SETTING_DURATION, R"("0ms")", "How long each read is delayed.", nullptr, 0,
      Faults::max_delay_ms},
 });
 

@@ -28,25 +28,28 @@ namespace {
 
 constexpr auto plugin_settings = std::to_array<keel_setting>({
     {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:8081")",
-     "Its address, for TLS and plaintext alike."},
+     "The address to listen on, for both TLS and plain-text connections."},
     {"auto_create_topics", KEEL_SETTING_BOOLEAN, "false",
-     "Create a topic, for every type of message, when its route is first asked for."},
+     "Create a topic when a client first asks for its route. The topic accepts every type of "
+     "message."},
     {"broker_timeout", KEEL_SETTING_DURATION, R"("2s")",
-     "Calls that were forwarded to a broker fail once it has been silent for so long.", nullptr,
-     100, 60'000},
+     "Calls that were forwarded to a broker fail once that broker has been silent for this long.",
+     nullptr, 100, 60'000},
     {"max_delay", KEEL_SETTING_DURATION, R"("24h")",
-     "How far ahead a message's delivery time may be.", nullptr, 1, 366 * TimeMs{86'400'000}},
+     "How far in the future a message's delivery time may be.", nullptr, 1,
+     366 * TimeMs{86'400'000}},
     {"proxy_max_message_size", KEEL_SETTING_SIZE, R"("4MiB")",
-     "The largest body, on a node with no storage. Set it as the brokers' max_message_size.",
+     "The largest message body that a proxy (a node with no storage) accepts. Set it to the "
+     "brokers' max_message_size.",
      nullptr, 1, largest_message_bytes},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "A PEM file with the certificate and its chain. Unset: that of [tls], or else a self-signed "
-     "one is made at each start."},
+     "A PEM file with the certificate and its chain. If unset, Keel uses the certificate of [tls], "
+     "or else makes a self-signed one at each start."},
     security::private_key_setting,
-    {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections in plain text."},
+    {"require_tls", KEEL_SETTING_BOOLEAN, "false", "Close connections that do not use TLS."},
     {"max_buffered", KEEL_SETTING_SIZE, R"("1GiB")",
-     "Memory for calls under way. Near it, gRPC cancels calls and closes connections. It is "
-     "lowered to a quarter of the node's memory budget.",
+     "The most memory for calls in progress. Near this limit, gRPC cancels calls and closes "
+     "connections. Keel lowers the limit to a quarter of the node's memory budget if it is larger.",
      nullptr, 16 << 20, std::numeric_limits<std::int64_t>::max()},
 });
 

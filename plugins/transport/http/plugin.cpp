@@ -10,16 +10,17 @@ namespace keel::http {
 namespace {
 
 constexpr auto plugin_settings = std::to_array<keel_setting>({
-    {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:5557")", "Its address."},
+    {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:5557")", "The address to listen on."},
     {"hosts", KEEL_SETTING_LIST, nullptr,
-     "The names under which browsers reach it, besides localhost, IP addresses and "
-     "broker.advertise."},
+     "The host names that browsers may use to reach this port. localhost, IP addresses and "
+     "broker.advertise are always allowed."},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "A PEM file with the certificate and its chain. If it is set, only HTTPS is served. Unset: "
-     "with [tls], HTTPS is served beside HTTP."},
+     "A PEM file with the certificate and its chain. If this is set, Keel serves only HTTPS. If it "
+     "is unset and there is a [tls] table, Keel serves both HTTPS and HTTP."},
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false",
-     "Serve only HTTPS. With no certificate here or under [tls], a self-signed one is made."},
+     "Serve only HTTPS. If there is no certificate here or under [tls], Keel makes a self-signed "
+     "one."},
 });
 
 class HttpTransport final : public Transport {

@@ -29,36 +29,40 @@ namespace {
 
 constexpr auto settings = std::to_array<keel_setting>({
     {"listen", KEEL_SETTING_ADDRESS, R"("127.0.0.1:10911")",
-     "The broker's address. Unused on a node with no storage."},
+     "The address on which the broker listens. A node with no storage does not use it."},
     {"vip_listen", KEEL_SETTING_ADDRESS, nullptr,
-     "A second broker address. Clients with the VIP channel on dial the routed port minus 2."},
+     "A second address for the broker, for clients that have the VIP channel turned on. They "
+     "connect to the port in the route minus 2."},
     {"nameserver_listen", KEEL_SETTING_ADDRESS, nullptr,
-     "The built-in name server's address. Unset: there is none."},
+     "The address on which the built-in name server listens. If unset, the node runs no name "
+     "server."},
     {"proxy_listen", KEEL_SETTING_ADDRESS, nullptr,
-     "One address through which clients reach the whole cluster. They take it for their name "
-     "server. Unset: there is none."},
+     "The address of a proxy through which clients reach the whole cluster. Clients use it as "
+     "their name server's address. If unset, the node runs no Remoting proxy."},
     {"proxy_advertise", KEEL_SETTING_TEXT, nullptr,
-     "The host:port that the proxy's clients dial, such as a load balancer's. Unset: that of "
-     "proxy_listen."},
+     "The host:port that the proxy's clients connect to, such as a load balancer's. If unset, they "
+     "are given the address of proxy_listen."},
     {"certificate", KEEL_SETTING_TEXT, nullptr,
-     "For clients that use TLS: a PEM file with the certificate and its chain. Unset: that "
-     "of [tls], or else a self-signed one is made."},
+     "A PEM file with the certificate and its chain, for clients that use TLS. If unset, Keel uses "
+     "the certificate of [tls], or else makes a self-signed one."},
     security::private_key_setting,
     {"require_tls", KEEL_SETTING_BOOLEAN, "false",
      "Refuse requests in plain text, except from nodes that know the cluster's secret."},
     {"threads", KEEL_SETTING_INTEGER, nullptr,
-     "How many threads serve connections. Unset: half the CPUs that the node may use, from 1 to 4.",
+     "How many threads serve connections. If unset, it is half the CPUs that the node may use, but "
+     "at least 1 and at most 4.",
      nullptr, 1, 256},
     {"max_pull_messages", KEEL_SETTING_INTEGER, "32",
-     "The most messages in a reply to one of Apache's pulling clients. Keel's own client gets as "
-     "many as it asks for.",
+     "The most messages in one reply to a pull from one of Apache's clients. Keel's own client "
+     "gets as many as it asks for.",
      nullptr, 1, 1'024},
-    {"max_connections", KEEL_SETTING_INTEGER, "50000", "Connections past this are closed at once.",
-     nullptr, 1, 10'000'000},
+    {"max_connections", KEEL_SETTING_INTEGER, "50000",
+     "The most connections that may be open. Further connections are closed at once.", nullptr, 1,
+     10'000'000},
     {"max_buffered", KEEL_SETTING_SIZE, R"("512MiB")",
-     "Memory for unfinished requests and unread replies. Past it, the connections that have been "
-     "stuck longest are closed. Each thread has a share, of 64MiB at least. The node's memory "
-     "budget can lower it.",
+     "The most memory for unfinished requests and unread replies. Past this limit, Keel closes the "
+     "connections that have been stuck longest. The node's memory budget can lower the limit. Each "
+     "thread gets a share of it, of at least 64MiB.",
      nullptr, 1, std::numeric_limits<std::int64_t>::max()},
 });
 
