@@ -8,6 +8,8 @@ keel_add_plugin(filter prefix SOURCES filter.cpp)
 keel_add_broker(my_plugin PLUGINS transport.remoting storage.commitlog replication.standalone
                 filter.tag filter.sql92 allocator.average filter.prefix)
 install(TARGETS my_plugin)
+# This folder exists if Keel came from its tarball, which brings its own libraries.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/keel-libraries TYPE BIN OPTIONAL)
 
 enable_testing()
 add_test(NAME conformance
