@@ -1,6 +1,5 @@
 #include "admin/search.hpp"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
@@ -11,6 +10,7 @@
 #include "admin/browse.hpp"
 #include "admin/message_merge.hpp"
 #include "client/records.hpp"
+#include "common/hex.hpp"
 #include "common/text.hpp"
 
 namespace keel::admin {
@@ -136,7 +136,7 @@ void add_positioned(Cluster& cluster, const Broker& broker, const Search& search
   const Result<Position> position = remoting::read_position(search.id);
   const bool has_ipv4_or_6 = search.id.size() == 32 || search.id.size() == 56;
   if (!position || !has_ipv4_or_6) return;
-  const std::string host = absl::HexStringToBytes(search.id.substr(0, search.id.size() - 16));
+  const std::string host = bytes_from_hex(search.id.substr(0, search.id.size() - 16));
   const auto read = [&](const remoting::Command& reply) -> Result<client::Received> {
     constexpr std::size_t hosts_end = 96;
     std::string_view body = reply.body;

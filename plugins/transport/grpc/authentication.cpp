@@ -1,10 +1,10 @@
 #include "authentication.hpp"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <arpa/inet.h>
 
 #include "common/client_ids.hpp"
+#include "common/hex.hpp"
 #include "common/text.hpp"
 #include "net/client_certificate.hpp"
 
@@ -39,10 +39,7 @@ Result<std::shared_ptr<const User>> find_user(const Guard& guard,
   const std::string time = header(call_context, "x-mq-date-time");
   const std::string_view signed_part = time;
   return guard.authenticate(
-      {name,
-       from,
-       absl::HexStringToBytes(std::string{parameter(authorization, "Signature=")}),
-       {&signed_part, 1}});
+      {name, from, bytes_from_hex(parameter(authorization, "Signature=")), {&signed_part, 1}});
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "http/server.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
@@ -20,6 +19,7 @@
 #include "common/acceptor.hpp"
 #include "common/address.hpp"
 #include "common/background_thread.hpp"
+#include "common/hex.hpp"
 #include "common/text.hpp"
 #include "http/refusal.hpp"
 #include "http/stream.hpp"
@@ -45,7 +45,7 @@ std::string percent_decoded(std::string_view text) {
   const std::string escapes = absl::StrReplaceAll(std::string{text}, {{"+", " "}});
   for (std::string_view rest = escapes; !rest.empty();) {
     decoded += take_until(rest, '%');
-    decoded += absl::HexStringToBytes(std::string{rest.substr(0, 2)});
+    decoded += bytes_from_hex(rest.substr(0, 2));
     rest.remove_prefix(std::min<std::size_t>(2, rest.size()));
   }
   return decoded;
