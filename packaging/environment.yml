@@ -3,6 +3,7 @@ name: keel
 channels:
   - conda-forge
 dependencies:
+  - binutils=2.46.1
   - gcc=13.4.0
   - gxx=13.4.0
   - sysroot_linux-64=2.28
@@ -10,13 +11,12 @@ dependencies:
   - cmake=3.31.8
   - ninja=1.13.2
   - pkg-config=0.29.2
-  - nodejs=24.16.0
 
   - cli11=2.4.2
   - fmt=9.1.0
   - libabseil=20230125.0
-  - libboost-headers=1.83.0
-  - libcurl=8.23.0
+  - libboost-devel=1.83.0
+  - libcurl=8.21.0
   - libdeflate=1.26
   - libgrpc=1.51.1
   - libprotobuf=3.21.12
@@ -32,7 +32,7 @@ dependencies:
   - zlib=1.3.2
   - zstd=1.5.7
 
-  - curl=8.23.0
+  - curl=8.21.0
   - etcd=3.4.16
   - gmock=1.17.0
   - gtest=1.17.0

@@ -65,8 +65,9 @@ install_from_conda() {
   fi
   echo "./dev: installing packages from conda-forge in $prefix" >&2
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
-    "${@:2}" >&2
+  mkdir -p "$root/build"
+  micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "${@:2}" \
+    &>"$prefix.log" || { tail -n 20 "$prefix.log" >&2 && exit 1; }
   echo "$wanted" >"$prefix/wanted"
 }
 
@@ -79,7 +80,11 @@ use_conda_toolchain() {
   export PKG_CONFIG_LIBDIR=$CONDA_PREFIX/lib/pkgconfig:$CONDA_PREFIX/share/pkgconfig
 
   # conda-forge lacks the library that draws the console's charts.
-  [[ -d $chart ]] || npm install --silent --no-save --prefix "$chart" chart.js@3.9.1 >&2
+  if [[ ! -d $chart/node_modules/chart.js ]]; then
+    install_from_conda node nodejs=24.16.0 # It conflicts with Boost, so it has its own folder.
+    PATH=$root/build/node/bin:$PATH npm install --silent --no-save --prefix "$chart" \
+      chart.js@3.9.1 >&2
+  fi
   chart+=/node_modules/chart.js
   cmake_options+=("-DKEEL_CHART_JS=$chart/dist/chart.min.js"
     "-DKEEL_CHART_JS_LICENSE=$chart/LICENSE.md")

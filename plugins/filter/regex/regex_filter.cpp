@@ -38,7 +38,7 @@ class RegexFilter {
     options.set_log_errors(false);
     options.set_never_capture(true);
     options.set_max_mem(max_memory_kib << 10);
-    auto pattern = std::make_unique<RE2>(trim(expression.substr(tilde + 1)), options);
+    auto pattern = std::make_unique<RE2>(std::string{trim(expression.substr(tilde + 1))}, options);
     if (pattern->error_code() == RE2::ErrorPatternTooLarge) {
       return Error{Cause::invalid_filter, "the pattern needs more than " +
                                               std::to_string(max_memory_kib) +
@@ -53,7 +53,8 @@ class RegexFilter {
 
   bool matches(const Candidate& message) const {
     const auto value = message.property(property_);
-    return value && RE2::PartialMatch(*value, *pattern_);
+    // The type of RE2's views differs between its releases.
+    return value && RE2::PartialMatch({value->data(), value->size()}, *pattern_);
   }
 
   static std::size_t memory_bytes() { return max_memory_kib << 10; }
