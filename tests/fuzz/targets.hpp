@@ -20,10 +20,13 @@ struct Target {
 /// Parts the texts of one input, and the requests.
 inline constexpr char part_separator = '\x1e';
 
-extern const Target frames, json, texts, sql92, requests, recovery, replication_stream, importer;
+extern const Target frames, json, texts, sql92, requests, recovery, replication_stream, importer,
+    archived_object, users_file;
 
 inline std::vector<Target> all_targets() {
-  return {frames, json, texts, sql92, requests, recovery, replication_stream, importer};
+  return {
+      frames,          json,      texts, sql92, requests, recovery, replication_stream, importer,
+      archived_object, users_file};
 }
 
 inline void require(bool holds, const char* what) {
