@@ -147,7 +147,10 @@ Result<SettingValue> read_by_type(const keel_setting& setting, const ConfigValue
     default:
       return read_entries(value, Type::table, R"({ a = "b" })");
   }
-  return refuse(value.type == Type::text ? "Write it without quotes." : "");
+  const bool is_only_quoted = value.type == Type::text &&
+                              (value.text == "true" || value.text == "false" ||
+                               value.text.find_first_not_of("-0123456789") == std::string::npos);
+  return refuse(is_only_quoted ? "Write it without quotes." : "");
 }
 
 }  // namespace

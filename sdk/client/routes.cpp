@@ -39,8 +39,10 @@ Result<std::string> address_of(const BrokerSet& brokers, Replica replica) {
       (lowest->first == master_id || replica == Replica::master_or_slave)) {
     return lowest->second;
   }
-  return Error{Cause::unavailable, fmt::format("broker \"{}\" has no master just now. Start one.",
-                                               brokers.identity.name)};
+  return Error{Cause::unavailable,
+               fmt::format("broker \"{}\" has no master just now. With failover, try again in a "
+                           "few seconds. Otherwise start its master.",
+                           brokers.identity.name)};
 }
 
 Route::Route(std::string name, std::vector<RoutePart> unsorted)

@@ -161,7 +161,7 @@ Command serve_command() {
               "a second SIGTERM stops it without waiting for that time.",
           .examples = {"keel serve", "keel serve -c broker-b.toml -n 'ns1:9876;ns2:9876'",
                        "keel serve --set storage.commitlog.flush=async --set log.level=debug",
-                       "keel serve -c conf/testing.toml --ready-file ready.json"},
+                       "keel serve --for-tests --set topics.orders.queues=1"},
           .options = accepted,
           .run = [options] { return serve(*options); }};
 }
