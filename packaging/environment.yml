@@ -6,7 +6,7 @@ dependencies:
   - binutils=2.46.1
   - gcc=13.4.0
   - gxx=13.4.0
-  - sysroot_linux-64=2.28
+  - sysroot_linux-64=2.34
   - ccache=4.14
   - cmake=3.31.8
   - ninja=1.13.2
