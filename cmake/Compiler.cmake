@@ -20,6 +20,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference;-Wno-maybe-uninitialized>")
 endif()
 
+# GCC 13 sees overruns that cannot happen in the way that fmt 9 prints a double.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^13")
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow)
+endif()
+
 # Objects do not depend on where the checkout is, so every clone shares one cache.
 add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 find_program(CCACHE ccache)

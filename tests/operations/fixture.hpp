@@ -46,7 +46,7 @@ struct Page {
 /// With curl, and these options of its.
 inline Page fetch(const std::string& url, Arguments options = {}) {
   options.insert(options.end(), {"--silent", "--noproxy", "*", "--write-out", "%{http_code}", url});
-  const std::string output = KeelProcess{options, "/", {}, "/usr/bin/curl"}.read_rest();
+  const std::string output = KeelProcess{options, "/", {}, "curl"}.read_rest();
   return {std::stoi(output.substr(output.size() - 3)), output.substr(0, output.size() - 3)};
 }
 

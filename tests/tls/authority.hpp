@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "plugins/replication/replica_process.hpp"
+#include "support/faked_clock.hpp"
 #include "support/files.hpp"
 
 namespace keel::test {
@@ -46,8 +47,13 @@ class Authority {
     openssl({"req", "-new", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc",
              "-subj", request.subject, "-addext", "subjectAltName=" + request.names, "-addext",
              "extendedKeyUsage=" + request.usage, "-keyout", stem + ".key", "-out", "request.pem"});
+    // Newer releases of OpenSSL refuse a negative number of days.
+    const FakedClock past;
+    past.set_offset(TimeMs{request.days - 1} * 86'400'000);
     openssl({"x509", "-req", "-in", "request.pem", "-copy_extensions", "copy", "-CA", "ca.pem",
-             "-CAkey", "ca.key", "-days", std::to_string(request.days), "-out", stem + ".pem"});
+             "-CAkey", "ca.key", "-days", std::to_string(std::max(request.days, 1)), "-out",
+             stem + ".pem"},
+            request.days < 0 ? past.environment() : std::vector<std::string>{});
     return {stem + ".pem", stem + ".key"};
   }
 
@@ -63,8 +69,9 @@ class Authority {
   }
 
  private:
-  void openssl(std::vector<std::string> arguments) const {
-    KeelProcess process{std::move(arguments), folder_.path(), {}, "/usr/bin/openssl"};
+  void openssl(std::vector<std::string> arguments,
+               std::vector<std::string> environment = {}) const {
+    KeelProcess process{std::move(arguments), folder_.path(), std::move(environment), "openssl"};
     if (process.wait() != 0) throw std::runtime_error(process.errors());
   }
 

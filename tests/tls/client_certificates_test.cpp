@@ -86,7 +86,7 @@ TEST_F(ClientCertificates, ASlaveThatForwardsPassesTheNameOn) {
                             alice.certificate, "-key", alice.key},
                            "/",
                            {},
-                           "/usr/bin/openssl",
+                           "openssl",
                            frame + header + send.body};
   EXPECT_TRUE(becomes([&] { return reader.pull("g", "orders", 0, 0).bodies(); },
                       testing::Contains("forwarded")));

@@ -44,7 +44,7 @@ class EtcdProcess {
  public:
   explicit EtcdProcess(const Identity* own = nullptr, Arguments more = {})
       : url_((own == nullptr ? "http://" : "https://") + own_address(22379)),
-        process_(arguments(own, std::move(more)), folder_.path(), {}, "/usr/bin/etcd") {
+        process_(arguments(own, std::move(more)), folder_.path(), {}, "etcd") {
     EXPECT_TRUE(becomes([&] { return process_.errors(); }, HasSubstr("ready to serve client")));
   }
 

@@ -12,7 +12,8 @@ using testing::AllOf;
 
 /// What `openssl s_client` prints, which includes the subject of the server's certificate.
 std::string handshake_with(const std::string& address) {
-  return KeelProcess{{"s_client", "-alpn", "h2", "-connect", address}, "/", {}, "/usr/bin/openssl"}
+  return KeelProcess{
+      {"s_client", "-nameopt", "RFC2253", "-alpn", "h2", "-connect", address}, "/", {}, "openssl"}
       .read_rest();
 }
 
@@ -25,7 +26,7 @@ Finished check_config(const std::string& toml) {
 struct Renewal : testing::Test {
   static void expect_all_ports_to_show(const BrokerProcess& node, const std::string& name) {
     for (const char* port : {"remoting", "nameserver", "grpc", "http"})
-      EXPECT_THAT(handshake_with(node.address(port)), HasSubstr("subject=CN = " + name)) << port;
+      EXPECT_THAT(handshake_with(node.address(port)), HasSubstr("subject=CN=" + name)) << port;
   }
 
   Authority authority;
@@ -138,7 +139,7 @@ TEST_F(Renewal, IndentedFilesWorkAndOtherEncodingsAreNamed) {
       indented += byte == '\n' ? "\r\n\t  " : std::string{byte};
     }
     const auto openssl = [](Arguments arguments) {
-      return KeelProcess{std::move(arguments), "/", {}, "/usr/bin/openssl"}.read_rest();
+      return KeelProcess{std::move(arguments), "/", {}, "openssl"}.read_rest();
     };
     write_file(file, openssl({tool, "-in", file, "-outform", "der"}));
     EXPECT_THAT(check_config(toml).errors, HasSubstr(fmt::format("openssl {} -inform der", tool)));

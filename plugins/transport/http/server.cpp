@@ -44,9 +44,10 @@ std::string percent_decoded(std::string_view text) {
   std::string decoded;
   const std::string escapes = absl::StrReplaceAll(std::string{text}, {{"+", " "}});
   for (std::string_view rest = escapes; !rest.empty();) {
-    decoded += take_until(rest, '%');
-    decoded += bytes_from_hex(rest.substr(0, 2));
-    rest.remove_prefix(std::min<std::size_t>(2, rest.size()));
+    // As in a browser, a % that starts no escape stands for itself.
+    const std::string byte = rest.front() == '%' ? bytes_from_hex(rest.substr(1, 2)) : "";
+    decoded += byte.empty() ? rest.front() : byte.front();
+    rest.remove_prefix(byte.empty() ? 1 : 3);
   }
   return decoded;
 }

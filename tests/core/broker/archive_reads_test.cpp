@@ -234,6 +234,7 @@ TEST_P(ArchivedReads, AKeyFindsAMessageOnceWhileItIsInBothPlaces) {
   for (int i = 0; i < 20; ++i) {
     must(broker.send(audit, *sent.insert(sent.begin(), std::to_string(i)), {{"KEYS", "k"}}));
     must(broker.send(orders, std::string(30'000, '-')));
+    broker.engine().await_syncs();
     broker.advance(0);
     ASSERT_EQ(must(find_by_key(broker, {"audit", "k"})), sent);
   }
