@@ -9,6 +9,11 @@ find_package(nlohmann_json REQUIRED)
 
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
+# Where toml++ is only headers, its assertions would abort on bad syntax that it goes on to report.
+get_target_property(toml_type tomlplusplus::tomlplusplus TYPE)
+if(toml_type STREQUAL INTERFACE_LIBRARY)
+  target_compile_definitions(tomlplusplus::tomlplusplus INTERFACE "TOML_ASSERT=static_cast<void>")
+endif()
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.88)

@@ -122,6 +122,9 @@ TEST_F(TwoBrokerGroups, AStoppedOneIsNamedAndNothingPassesForDoneOrUnknown) {
   shell.keel({"consume", "orders", "--group", "billing", "--until-end"});
   const auto headers = [&] { return fetch(api + "groups", {"--include"}).text; };
   EXPECT_THAT(headers(), ::testing::Not(HasSubstr("Absent-Brokers")));
+  // The first can miss the second only once it has heard of it from the name server.
+  ASSERT_TRUE(becomes([&] { return fetch("http://" + first.address("http") + "/metrics").text; },
+                      HasSubstr("broker_group=\"broker-b\"")));
   shell.keel({"cluster", "status"});
   second->kill();
   ASSERT_TRUE(becomes(headers, HasSubstr("Absent-Brokers: broker-b")));
