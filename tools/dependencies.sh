@@ -110,7 +110,15 @@ install_test_tools() {
 
 # The tests' S3 server, which Debian lacks. Version 4.18 holds back uploads for its first 20 s,
 # which each test would wait for.
-install_seaweedfs() { install_from_conda seaweedfs seaweedfs=4.09; }
+install_seaweedfs() {
+  if command -v micromamba >/dev/null; then
+    install_from_conda seaweedfs seaweedfs=4.09
+  elif [[ ! -x $root/build/seaweedfs/bin/weed ]]; then
+    echo "./dev: the RealS3 tests are left out, and the archive's benchmarks cannot run. Their" \
+      "server comes from conda-forge, so put micromamba on the path to run them." >&2
+    return 1
+  fi
+}
 
 install_java() { install_packages default-jdk-headless maven; }
 
