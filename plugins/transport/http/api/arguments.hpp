@@ -65,7 +65,8 @@ constexpr Parameter objects(Text name, const Shape& shape, std::int64_t most, Te
 inline constexpr Parameter topic = text("topic", "The topic.").required();
 inline constexpr Parameter group = text("group", "The consumer group.").required();
 inline constexpr Parameter broker = text("broker", "The broker group.").required();
-inline constexpr Parameter after = text("after", "The Next-Page header of the page before.");
+inline constexpr Parameter after =
+    text("after", "The value of the previous page's Next-Page header.");
 }  // namespace takes
 
 /// Values that have been checked against their parameters.

@@ -14,13 +14,14 @@ const Shape dead_letter_count_shape{"DeadLetterCount",
 const Shape redrive_shape{"Redrive", {{"group", type::text}, {"redriven", type::integer}}};
 const Shape discard_shape{"Discard", {{"group", type::text}, {"discarded", type::integer}}};
 
-constexpr Parameter dead_letter_id = takes::text("id", "Only the dead letter with this id.");
-constexpr Parameter dead_letter_refs =
-    takes::texts("refs", 1, 1'000, "Only the dead letters with these refs.");
+constexpr Parameter dead_letter_id = takes::text("id", "Select only the dead letter with this id.");
+constexpr Parameter dead_letter_refs = takes::texts(
+    "refs", 1, 1'000,
+    "Select only the dead letters with these `ref` values, from the list of dead letters.");
 
 Needs reading_dead_letters(const Arguments& given) {
   const std::string& group = given.text("group");
-  // The tools' group is open to all, and its dead letters are not.
+  // Every user may use the tools' consumer group, but not every user may read its dead letters.
   return {{group == tools_group ? Action::manage : Action::consume, {}, group}};
 }
 
@@ -61,7 +62,8 @@ std::vector<Operation> dead_letter_operations() {
   return {
       {.method = "GET",
        .path = "/api/dead-letters",
-       .summary = "The consumer groups that have dead letters, and that the caller may observe.",
+       .summary =
+           "Lists the consumer groups that have dead letters and that the caller may observe.",
        .answer = type::rows(dead_letter_count_shape),
        .is_table = true,
        .rows_name = "group",
@@ -70,10 +72,12 @@ std::vector<Operation> dead_letter_operations() {
       {.method = "GET",
        .path = "/api/dead-letters",
        .when_given = "group",
-       .summary = "One page of that group's dead letters. Total-Count ignores the filter.",
+       .summary =
+           "Gives one page of that consumer group's dead letters. Total-Count ignores the filter.",
        .parameters = with_message_list_parameters(
-           {takes::group,
-            takes::start("from", "first, last, or milliseconds since 1970. Default: first.")}),
+           {takes::group, takes::start("from",
+                                       "Where the list starts: `first`, `last`, or a time in "
+                                       "milliseconds since 1970. Default: `first`.")}),
        .answer = type::rows(message_shape),
        .headers = {header::total, header::next},
        .is_large = has_large_previews,
@@ -81,19 +85,23 @@ std::vector<Operation> dead_letter_operations() {
        .run = get_dead_letters},
       {.method = "POST",
        .path = "/api/redrive",
-       .summary = "Gives a consumer group its dead letters again: all, unless some are named.",
-       .parameters = {takes::group, dead_letter_id,
-                      takes::flag("to_topic", "Send each to its topic, where all groups get it."),
-                      dead_letter_refs},
+       .summary = "Delivers a consumer group's dead letters to it again. Without `id` or `refs`, "
+                  "the request redrives all of them.",
+       .parameters =
+           {takes::group, dead_letter_id,
+            takes::flag(
+                "to_topic",
+                "Send each dead letter to its original topic, where all consumer groups get it."),
+            dead_letter_refs},
        .answer = type::object(redrive_shape),
        .privileged_flag = "to_topic",
        .needs = redriving,
        .run = post_redrive},
       {.method = "POST",
        .path = "/api/dead-letters/discard",
-       .summary = "Gives up dead letters for good. It takes one of id, refs and all.",
+       .summary = "Discards dead letters permanently. Give one of `id`, `refs` and `all`.",
        .parameters = {takes::group, dead_letter_id, dead_letter_refs,
-                      takes::flag("all", "All of the group's dead letters.")},
+                      takes::flag("all", "Select all of the consumer group's dead letters.")},
        .answer = type::object(discard_shape),
        .needs = needs::manage_group<verb::update>,
        .run = post_discard},

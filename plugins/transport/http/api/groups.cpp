@@ -38,11 +38,13 @@ const Shape group_settings_shape{"GroupSettings",
                                   {"dead_letter_retention_size", type::text.or_null()},
                                   {"dead_letter_retention_from", type::text}}};
 
-const Shape group_member_shape{"GroupMember",
-                               {{"client_id", type::text},
-                                {"address", type::text},
-                                {"language", type::text},
-                                {"answers", type::flag.or_null(), "Null if it cannot be asked."}}};
+const Shape group_member_shape{
+    "GroupMember",
+    {{"client_id", type::text},
+     {"address", type::text},
+     {"language", type::text},
+     {"answers", type::flag.or_null(),
+      "Whether the member answers the broker. Null if the member cannot be asked."}}};
 
 const Shape subscription_shape{
     "Subscription", {{"topic", type::text}, {"filter_type", type::text}, {"filter", type::text}}};
@@ -52,34 +54,36 @@ const Shape group_queue_shape{
     {{"topic", type::text},
      {"broker", type::text},
      {"queue", type::integer},
-     {"offset", type::integer, "The first unfinished message."},
+     {"offset", type::integer, "The offset of the first unfinished message."},
      {"end", type::integer},
      {"lag", type::integer},
      lag_seconds_field,
-     {"owners", type::text.array(), "The client ids of the members that read it."},
-     {"silent_owners", type::text.array(), "Those of them that do not answer."}}};
+     {"owners", type::text.array(), "The client ids of the members that read the queue."},
+     {"silent_owners", type::text.array(), "The client ids of the owners that do not answer."}}};
 
-const Shape group_retention_shape{"GroupRetention",
-                                  {{"topic", type::text},
-                                   {"broker", type::text},
-                                   {"expired_unread", type::integer},
-                                   {"last_expired_at", type::time.or_null()},
-                                   {"held", type::integer, "What is kept only for this group."},
-                                   {"held_until", type::time.or_null()}}};
+const Shape group_retention_shape{
+    "GroupRetention",
+    {{"topic", type::text},
+     {"broker", type::text},
+     {"expired_unread", type::integer},
+     {"last_expired_at", type::time.or_null()},
+     {"held", type::integer, "The number of messages that are kept only for this consumer group."},
+     {"held_until", type::time.or_null()}}};
 
-const Shape group_shape{"Group",
-                        {{"group", type::text},
-                         {"lag", type::integer},
-                         lag_seconds_field,
-                         {"waiting_retries", type::integer},
-                         {"dead_letters", type::integer},
-                         {"expired_unread", type::integer},
-                         {"settings", type::rows(group_settings_shape)},
-                         {"subscriptions", type::rows(subscription_shape)},
-                         {"retention", type::rows(group_retention_shape)},
-                         {"members", type::rows(group_member_shape).or_absent(), "Unless brief."},
-                         {"queues", type::rows(group_queue_shape).or_absent(), "Unless brief."},
-                         {"member_count", type::integer.or_absent(), "If brief."}}};
+const Shape group_shape{
+    "Group",
+    {{"group", type::text},
+     {"lag", type::integer},
+     lag_seconds_field,
+     {"waiting_retries", type::integer},
+     {"dead_letters", type::integer},
+     {"expired_unread", type::integer},
+     {"settings", type::rows(group_settings_shape)},
+     {"subscriptions", type::rows(subscription_shape)},
+     {"retention", type::rows(group_retention_shape)},
+     {"members", type::rows(group_member_shape).or_absent(), "Absent if `brief` is true."},
+     {"queues", type::rows(group_queue_shape).or_absent(), "Absent if `brief` is true."},
+     {"member_count", type::integer.or_absent(), "Present only if `brief` is true."}}};
 
 const Shape group_change_shape{"GroupChange",
                                {{"group", type::text}, {"brokers", type::broker_names}}};
@@ -90,10 +94,14 @@ const Shape reset_shape{
      {"broker", type::text},
      {"queue", type::integer},
      {"from", type::integer},
-     {"unsubscribed_from", type::integer.or_absent(), "For a lite group."},
+     {"unsubscribed_from", type::integer.or_absent(),
+      "Where the consumer group started, before the reset, in lite topics that it has never "
+      "subscribed to. Present only if it reads lite topics."},
      {"to", type::integer},
-     {"skipped", type::integer.or_null(), "The unfinished messages that it will not get."},
-     {"repeated", type::integer.or_null(), "The finished messages that it will get again."}}};
+     {"skipped", type::integer.or_null(),
+      "The number of unfinished messages that the consumer group will not get."},
+     {"repeated", type::integer.or_null(),
+      "The number of finished messages that the consumer group will get again."}}};
 
 Result<Json> get_group(Call& call) {
   return describe_group(call.cluster(), call.given.text("group"),
@@ -175,7 +183,7 @@ std::vector<Operation> group_operations() {
   return {
       {.method = "GET",
        .path = "/api/groups",
-       .summary = "The consumer groups that the caller may observe.",
+       .summary = "Lists the consumer groups that the caller may observe.",
        .answer = type::rows(group_row_shape),
        .is_table = true,
        .rows_name = "group",
@@ -185,15 +193,16 @@ std::vector<Operation> group_operations() {
       {.method = "GET",
        .path = "/api/groups",
        .when_given = "group",
-       .summary = "That consumer group's settings, members and queues.",
-       .parameters = {takes::group,
-                      takes::flag("brief", "Leave out its members and queues, and ask no member.")},
+       .summary = "Gives that consumer group's settings, members and queues.",
+       .parameters = {takes::group, takes::flag("brief",
+                                                "Leave out the consumer group's members and "
+                                                "queues. The request then contacts no member.")},
        .answer = type::object(group_shape),
        .needs = needs::observe_group,
        .run = get_group},
       {.method = "GET",
        .path = "/api/groups/queues",
-       .summary = "The queues that a consumer group reads, with their owners and lag.",
+       .summary = "Lists the queues that a consumer group reads, with their owners and lag.",
        .parameters = {takes::group},
        .answer = type::rows(group_queue_shape),
        .is_table = true,
@@ -202,7 +211,7 @@ std::vector<Operation> group_operations() {
            [](Call& call) { return list_group_queues(call.cluster(), call.given.text("group")); }},
       {.method = "GET",
        .path = "/api/groups/members",
-       .summary = "A consumer group's members, and whether each answers within 500 ms.",
+       .summary = "Lists a consumer group's members, and whether each answers within 500 ms.",
        .parameters = {takes::group},
        .answer = type::rows(group_member_shape),
        .is_table = true,
@@ -211,7 +220,7 @@ std::vector<Operation> group_operations() {
            [](Call& call) { return list_group_members(call.cluster(), call.given.text("group")); }},
       {.method = "GET",
        .path = "/api/groups/subscriptions",
-       .summary = "The topics and filters that a consumer group's members subscribe to.",
+       .summary = "Lists the topics and filters that a consumer group's members subscribe to.",
        .parameters = {takes::group},
        .answer = type::rows(subscription_shape),
        .is_table = true,
@@ -219,7 +228,8 @@ std::vector<Operation> group_operations() {
        .run = [](Call& call) { return rows_of_group(call, "subscriptions"); }},
       {.method = "GET",
        .path = "/api/groups/retention",
-       .summary = "What retention has taken from a consumer group, or keeps for it.",
+       .summary = "Shows what retention has deleted before a consumer group finished it, and what "
+                  "retention keeps for that consumer group.",
        .parameters = {takes::group},
        .answer = type::rows(group_retention_shape),
        .is_table = true,
@@ -227,22 +237,32 @@ std::vector<Operation> group_operations() {
        .run = [](Call& call) { return rows_of_group(call, "retention"); }},
       {.method = "POST",
        .path = "/api/groups/set",
-       .summary = "Creates or changes a consumer group. What is not given stays as it is.",
+       .summary =
+           "Creates or changes a consumer group. A setting that you leave out keeps its value.",
        .parameters =
-           {takes::group, takes::flag("enabled", "Whether it may consume."),
-            takes::flag("broadcast", "Whether its members may use broadcasting."),
-            takes::flag("fifo", "Whether gRPC consumers get its messages in order."),
+           {takes::group, takes::flag("enabled", "Whether the consumer group may consume."),
+            takes::flag("broadcast", "Whether the consumer group's members may use broadcasting."),
+            takes::flag("fifo",
+                        "Whether gRPC consumers get the messages of each message group in order."),
             takes::integer("max_retries", 0, admin::most_retries,
-                           "Before a message becomes a dead letter."),
-            takes::text("allocator", "The plugin to bind it to. An empty text unbinds it.")
+                           "How many times a message is retried before it becomes a dead letter."),
+            takes::text("allocator",
+                        "The allocator plugin that shares the queues among the members. An empty "
+                        "text removes this setting.")
                 .or_empty(),
-            takes::choice("start", admin::start_words, "Where it starts on a new topic."),
-            takes::text("lite_parent", "It reads this topic's lite topics. An empty text ends it.")
+            takes::choice(
+                "start", admin::start_words,
+                "Where the consumer group starts on a topic that it has not read before."),
+            takes::text("lite_parent",
+                        "The topic whose lite topics the consumer group reads. An empty text makes "
+                        "it an ordinary consumer group.")
                 .or_empty(),
-            takes::choice("lite_model", admin::lite_model_words, "Which member gets a lite topic."),
+            takes::choice("lite_model", admin::lite_model_words,
+                          "Which member gets a lite topic's messages."),
             group_retention.time_parameter(), group_retention.size_parameter(),
-            takes::flag("force", "Shorten that retention even if there are dead letters."),
-            takes::flag("only_new", "Refuse if the group exists.")},
+            takes::flag("force",
+                        "Shorten the retention of dead letters even if that deletes some of them."),
+            takes::flag("only_new", "Fail if the consumer group already exists.")},
        .answer = type::object(group_change_shape),
        .takes_new_name = true,
        .needs = setting_group,
@@ -250,17 +270,27 @@ std::vector<Operation> group_operations() {
       {.method = "POST",
        .path = "/api/groups/delete",
        .summary = "Deletes a consumer group, with its offsets, retries and dead letters.",
-       .parameters = {takes::group,
-                      takes::flag("force", "Even if it has members, retries or dead letters.")},
+       .parameters =
+           {takes::group,
+            takes::flag(
+                "force",
+                "Delete the consumer group even if it has members, retries or dead letters.")},
        .answer = type::object(group_change_shape),
        .needs = needs::manage_group<verb::remove>,
        .run = post_delete_group},
       {.method = "POST",
        .path = "/api/reset",
-       .summary = "Moves a consumer group to another place, whether or not it is running.",
-       .parameters = {takes::group, takes::text("topic", "Default: all that it reads."),
-                      takes::start("to", "first, last, or milliseconds since 1970.").required(),
-                      takes::flag("dry_run", "Only show what would change.")},
+       .summary = "Moves a consumer group's offsets, whether or not its members are running.",
+       .parameters =
+           {takes::group,
+            takes::text("topic",
+                        "Move the offsets of only this topic. Default: all topics that the "
+                        "consumer group reads."),
+            takes::start(
+                "to",
+                "Where to move the offsets: `first`, `last`, or a time in milliseconds since 1970.")
+                .required(),
+            takes::flag("dry_run", "Only show what would change.")},
        .answer = type::rows(reset_shape),
        .needs = resetting,
        .run = post_reset},

@@ -11,33 +11,39 @@ constexpr std::size_t most_preview_bytes = 64 << 10;
 const Shape message_shape{
     "Message",
     {{"id", type::text},
-     {"topic", type::text, "The topic that it was sent to."},
+     {"topic", type::text, "The topic that the message was sent to."},
      {"stored_topic", type::text, "The topic that holds this copy."},
      {"broker", type::text},
      {"queue", type::integer},
-     {"offset", type::integer.or_null(), "Null while it is pending."},
+     {"offset", type::integer.or_null(), "Null while the message is pending."},
      {"stored_at", type::time.or_null()},
      {"retries", type::integer},
      {"tag", type::text},
      {"keys", type::text.array()},
      {"message_group", type::text},
      {"properties", type::any_object},
-     {"body", type::text.or_absent(), "The body's start, if that is UTF-8."},
-     {"body_base64", type::text.or_absent(), "The body's start otherwise."},
+     {"body", type::text.or_absent(),
+      "The start of the body. Present only if those bytes are valid UTF-8."},
+     {"body_base64", type::text.or_absent(),
+      "The start of the body, in Base64. Present only if those bytes are not valid UTF-8."},
      {"body_bytes", type::integer, "The size of the whole body."},
-     {"pending", type::text.or_null(), "timer or transaction, while it waits for one."},
+     {"pending", type::text.or_null(),
+      "What a pending message waits for: `timer` or `transaction`."},
      {"due_at", type::time.or_null()},
-     {"ref", type::text.or_absent(), "In a list of dead letters: it names exactly this one."}}};
+     {"ref", type::text.or_absent(),
+      "A value that identifies exactly this dead letter. Present only in a list of dead "
+      "letters."}}};
 
 std::vector<Parameter> with_message_list_parameters(std::vector<Parameter> own) {
   own.insert(
       own.end(),
-      {takes::text("filter", "Only the messages that this expression selects."),
-       takes::choice("filter_type", "tag|sql92", "The filter's language. Default: tag."),
-       takes::choice("order", "oldest|newest", "Which come first. Default: the oldest."),
-       takes::integer("count", 1, most_listed_messages, "The most messages to give, up to 100."),
+      {takes::text("filter", "Give only the messages that this expression selects."),
+       takes::choice("filter_type", "tag|sql92", "The filter's language. Default: `tag`."),
+       takes::choice("order", "oldest|newest", "Which messages come first. Default: `oldest`."),
+       takes::integer("count", 1, most_listed_messages,
+                      "The maximum number of messages to give, up to 100."),
        takes::integer("body_bytes", 0, most_preview_bytes,
-                      "The most to give of each body. Default: 65536."),
+                      "The maximum number of bytes to give of each body. Default: 65536."),
        takes::after});
   return own;
 }

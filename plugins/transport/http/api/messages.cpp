@@ -19,28 +19,30 @@ const Shape explanation_shape{"Explanation",
                                {"until", type::time.or_null()},
                                {"detail", type::text}}};
 
-const Shape new_message_shape{"NewMessage",
-                              {{"body", type::text.or_absent(), "Give this or body_base64."},
-                               {"body_base64", type::text.or_absent()},
-                               {"id", type::text.or_absent()},
-                               {"tag", type::text.or_absent()},
-                               {"keys", type::text.array().or_absent()},
-                               {"message_group", type::text.or_absent()},
-                               {"properties", type::any_object.or_absent(), "Each is a text."}}};
+const Shape new_message_shape{
+    "NewMessage",
+    {{"body", type::text.or_absent(), "The body, as text. Give either this or `body_base64`."},
+     {"body_base64", type::text.or_absent()},
+     {"id", type::text.or_absent()},
+     {"tag", type::text.or_absent()},
+     {"keys", type::text.array().or_absent()},
+     {"message_group", type::text.or_absent()},
+     {"properties", type::any_object.or_absent(), "Each property's value is a text."}}};
 
 const Shape receipt_shape{"Receipt",
                           {{"id", type::text},
                            {"topic", type::text},
                            {"broker", type::text},
                            {"queue", type::integer},
-                           {"offset", type::integer.or_null(), "Null if it is delayed."}}};
+                           {"offset", type::integer.or_null(), "Null if the message is delayed."}}};
 
-constexpr Parameter message_id = takes::text("id", "The id that its producer or its broker gave.");
-constexpr Parameter place_broker = takes::text("broker", "Only on this broker group.");
+constexpr Parameter message_id =
+    takes::text("id", "The message's id, which its producer or its broker assigned.");
+constexpr Parameter place_broker = takes::text("broker", "Look only on this broker group.");
 constexpr Parameter place_queue =
-    takes::integer("queue", 0, max_queues_per_topic - 1, "Only in this queue.");
+    takes::integer("queue", 0, max_queues_per_topic - 1, "Look only in this queue.");
 constexpr Parameter place_offset =
-    takes::integer("offset", 0, std::int64_t{1} << 53, "At this offset of the queue.");
+    takes::integer("offset", 0, std::int64_t{1} << 53, "Read at this offset of the queue.");
 
 admin::MessagePlace place_of(const Arguments& given) {
   return {given.text("broker"), given.find<std::int32_t>("queue"),
@@ -118,13 +120,18 @@ std::vector<Operation> message_operations() {
   return {
       {.method = "GET",
        .path = "/api/messages",
-       .summary = "One page of messages: by id, by key, from a place in a topic, or as they come.",
+       .summary = "Gives one page of messages. You can find them by id or by key, list them from a "
+                  "place in a topic, or follow them as they arrive.",
        .parameters = with_message_list_parameters(
-           {takes::text("topic", "An id or a key needs none."), message_id,
-            takes::text("key", "One of the messages' keys."),
-            takes::start("from", "first, last, or milliseconds since 1970. Default: first."),
-            takes::flag("follow", "Give what has arrived since `after`."), place_broker,
-            place_queue, place_offset}),
+           {takes::text("topic", "The topic. You may leave it out if you give `id` or `key`."),
+            message_id, takes::text("key", "Find the messages that have this key."),
+            takes::start("from",
+                         "Where the list starts: `first`, `last`, or a time in milliseconds since "
+                         "1970. Default: `first`."),
+            takes::flag("follow",
+                        "Give the messages that have arrived since the request whose Next-Page you "
+                        "pass as `after`."),
+            place_broker, place_queue, place_offset}),
        .answer = type::rows(message_shape),
        .headers = {header::next, header::skipped, header::incomplete},
        .is_large = has_large_previews,
@@ -132,15 +139,17 @@ std::vector<Operation> message_operations() {
        .run = get_messages},
       {.method = "GET",
        .path = "/api/messages/body",
-       .summary = "The whole body of a message, by its id or by its queue and offset.",
+       .summary = "Gives the whole body of a message. Name the message by its id, or by its queue "
+                  "and offset.",
        .parameters = {takes::topic, message_id, place_broker, place_queue, place_offset},
        .answer = type::bytes,
        .needs = reading_messages,
        .run = get_body},
       {.method = "GET",
        .path = "/api/explain",
-       .summary = "A message's state in each consumer group that the caller may observe.",
-       .parameters = {takes::text("topic", "Default: any."), message_id.required()},
+       .summary = "Gives a message's state in each consumer group that the caller may observe.",
+       .parameters = {takes::text("topic", "The message's topic. Default: any topic."),
+                      message_id.required()},
        .answer = type::rows(explanation_shape),
        .is_table = true,
        .rows_name = "group",
@@ -148,11 +157,13 @@ std::vector<Operation> message_operations() {
        .run = get_explanation},
       {.method = "POST",
        .path = "/api/send",
-       .summary = "Sends messages in order. It sends none if one is malformed.",
+       .summary =
+           "Sends messages in order. If one message is malformed, the request sends none of them.",
        .parameters =
            {takes::topic,
-            takes::objects("messages", new_message_shape, 100, "What to send.").required(),
-            takes::integer("delay_ms", 1, longest_delay_ms, "Deliver them this late.")},
+            takes::objects("messages", new_message_shape, 100, "The messages to send.").required(),
+            takes::integer("delay_ms", 1, longest_delay_ms,
+                           "Delay the delivery of the messages by this many milliseconds.")},
        .answer = type::rows(receipt_shape),
        .takes_new_name = true,
        .needs = publishing,

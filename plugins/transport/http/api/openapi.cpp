@@ -13,13 +13,13 @@ namespace {
 constexpr std::string_view openapi_outline = R"({
   "openapi": "3.0.3",
   "info": {"title": "Keel", "version": ")" KEEL_VERSION R"(",
-           "description": "Operates a Keel cluster. See docs/http-api.md."},
+           "description": "This API inspects and manages a Keel cluster. See docs/http-api.md."},
   "security": [{}, {"basic": []}],
   "paths": {},
   "components": {
     "securitySchemes": {"basic": {"type": "http", "scheme": "basic"}},
     "responses": {"Failure": {
-      "description": "A failure. With 409, `force` would override it.",
+      "description": "The request failed. If the status is 409, repeat the request with `force` to make the change anyway.",
       "content": {"application/json": {"schema": {
         "type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}}}}},
     "parameters": {}, "headers": {}, "schemas": {}}})";

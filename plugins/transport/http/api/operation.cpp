@@ -34,7 +34,7 @@ void Call::keep_observable(Json& rows, const std::string& member) const {
   std::erase_if(rows.get_ref<Json::array_t&>(), [&](const Json& row) {
     const std::string_view name = row.at(member).get_ref<const std::string&>();
     if (member == "topic") return !node.guard.decide(caller, {Action::observe, name});
-    // Everyone may use the tools' group, but what is in it is not everyone's.
+    // Every user may use the tools' consumer group, but not every user may see its data.
     return name == tools_group ||
            (!name.empty() && !node.guard.decide(caller, {Action::observe, {}, name}));
   });

@@ -20,15 +20,18 @@ struct Header {
 };
 
 namespace header {
-inline constexpr Header total{"Total-Count", type::integer, "How many rows all pages have."};
-inline constexpr Header next{"Next-Page", type::text,
-                             "The `after` of the next page. The last page has none."};
-inline constexpr Header skipped{"Skipped-Count", type::integer,
-                                "How many new messages were passed over, without trying a filter."};
+inline constexpr Header total{"Total-Count", type::integer,
+                              "The number of rows in all pages together."};
+inline constexpr Header next{
+    "Next-Page", type::text,
+    "Pass this value as `after` to get the next page. The last page has no such header."};
+inline constexpr Header skipped{
+    "Skipped-Count", type::integer,
+    "The number of new messages that the answer skipped. The filter was not tried on them."};
 inline constexpr Header incomplete{"Incomplete", type::flag,
                                    "Present if a broker could not give all of its rows."};
 inline constexpr Header absent{"Absent-Brokers", type::text,
-                               "The stopped broker groups, whose part the answer lacks."};
+                               "The broker groups that are stopped. The answer lacks their data."};
 }  // namespace header
 
 /// What a handler works with.

@@ -17,22 +17,26 @@ const Shape timer_shape{"Timer",
                          {"tag", type::text},
                          {"keys", type::text.array()}}};
 
-const Shape transaction_shape{"Transaction",
-                              {{"id", type::text},
-                               {"topic", type::text},
-                               {"broker", type::text},
-                               {"stored_at", type::time.or_null()},
-                               {"producer_group", type::text},
-                               {"checks", type::integer, "How often a producer was asked."},
-                               {"tag", type::text},
-                               {"keys", type::text.array()}}};
+const Shape transaction_shape{
+    "Transaction",
+    {{"id", type::text},
+     {"topic", type::text},
+     {"broker", type::text},
+     {"stored_at", type::time.or_null()},
+     {"producer_group", type::text},
+     {"checks", type::integer, "How many times the broker has asked a producer for the outcome."},
+     {"tag", type::text},
+     {"keys", type::text.array()}}};
 
 Shape pending_page_shape(std::string_view name, std::string_view member, const Shape& row) {
   return {name,
-          {{"total", type::integer, "It ignores the filter."},
+          {{"total", type::integer,
+            "The number of rows in all pages together. This number ignores the filter."},
            {member, type::rows(row)},
-           {"next", type::text.or_null(), "The `after` of the next page."},
-           {"absent_brokers", type::broker_names, "Stopped broker groups, which may have more."}}};
+           {"next", type::text.or_null(),
+            "Pass this value as `after` to get the next page. Null on the last page."},
+           {"absent_brokers", type::broker_names,
+            "The broker groups that are stopped. They may hold more messages."}}};
 }
 
 const Shape timer_page_shape = pending_page_shape("TimerPage", "timers", timer_shape);
@@ -69,18 +73,22 @@ Result<Json> post_pending(Call& call) {
 
 Operation listing_pending(std::string_view path, std::string_view summary, const Shape& page,
                           Result<Json> (*run)(Call&)) {
-  return {.method = "GET",
-          .path = path,
-          .summary = summary,
-          .parameters = {takes::text("topic", "Default: all topics."),
-                         takes::integer("count", 1, PendingQuery::max_count,
-                                        "The most rows to give. Default: 100."),
-                         takes::text("after", "The `next` of the page before."),
-                         takes::text("filter", "Only those with exactly this id, key or tag."),
-                         takes::choice("order", "ascending|descending", "Default: ascending.")},
-          .answer = type::object(page),
-          .needs = reading_pending,
-          .run = run};
+  return {
+      .method = "GET",
+      .path = path,
+      .summary = summary,
+      .parameters = {takes::text("topic",
+                                 "List only the messages of this topic. Default: all topics."),
+                     takes::integer("count", 1, PendingQuery::max_count,
+                                    "The maximum number of rows to give. Default: 100."),
+                     takes::text("after", "The value of the previous page's `next` field."),
+                     takes::text("filter",
+                                 "Give only the messages that have exactly this id, key or tag."),
+                     takes::choice("order", "ascending|descending",
+                                   "The order of the rows. Default: `ascending`.")},
+      .answer = type::object(page),
+      .needs = reading_pending,
+      .run = run};
 }
 
 Operation ending_pending(std::string_view path, std::string_view summary,
@@ -97,16 +105,18 @@ Operation ending_pending(std::string_view path, std::string_view summary,
 }  // namespace
 
 std::vector<Operation> pending_operations() {
-  return {listing_pending("/api/timers", "One page of the delayed messages, by their due time.",
-                          timer_page_shape, get_pending<PendingKind::timer>),
-          ending_pending("/api/timers/cancel", "Withdraws a delayed message.",
-                         post_pending<PendingChange::Action::cancel_timer>),
-          listing_pending("/api/transactions", "One page of the open transactions, by their age.",
-                          transaction_page_shape, get_pending<PendingKind::transaction>),
-          ending_pending("/api/transactions/commit", "Commits an open transaction.",
-                         post_pending<PendingChange::Action::commit>),
-          ending_pending("/api/transactions/rollback", "Rolls an open transaction back.",
-                         post_pending<PendingChange::Action::roll_back>)};
+  return {
+      listing_pending("/api/timers", "Gives one page of the delayed messages, sorted by due time.",
+                      timer_page_shape, get_pending<PendingKind::timer>),
+      ending_pending("/api/timers/cancel", "Cancels a delayed message.",
+                     post_pending<PendingChange::Action::cancel_timer>),
+      listing_pending("/api/transactions",
+                      "Gives one page of the open transactions, sorted by age.",
+                      transaction_page_shape, get_pending<PendingKind::transaction>),
+      ending_pending("/api/transactions/commit", "Commits an open transaction.",
+                     post_pending<PendingChange::Action::commit>),
+      ending_pending("/api/transactions/rollback", "Rolls an open transaction back.",
+                     post_pending<PendingChange::Action::roll_back>)};
 }
 
 }  // namespace keel::http

@@ -14,10 +14,14 @@ struct RetentionArguments {
   std::string_view size;
 
   Parameter time_parameter() const {
-    return takes::text(time, "A duration such as 365d, or forever, or default for the log's.");
+    return takes::text(time,
+                       "How long the messages are kept: a duration such as `365d`, or `forever`. "
+                       "Give `default` to use the log's retention.");
   }
   Parameter size_parameter() const {
-    return takes::text(size, "A size on each broker group such as 10GiB, or default for none.");
+    return takes::text(size,
+                       "The size limit for the messages on each broker group, such as `10GiB`. "
+                       "Give `default` to remove the limit.");
   }
 
   bool is_in(const Arguments& given) const { return given.has(time) || given.has(size); }

@@ -14,7 +14,8 @@ namespace {
 const Shape session_shape{
     "Session",
     {{"user", type::text.or_null(), "Null on a node without users."},
-     {"node", type::text, "This node's broker group, if it has one, and its host."},
+     {"node", type::text,
+      "This node's name, as BROKER_GROUP@HOST. A node without a broker gives only its host."},
      {"version", type::text},
      {"now", type::time}}};
 
@@ -95,24 +96,30 @@ std::vector<Operation> session_operations() {
   return {
       {.method = "GET",
        .path = "/api/me",
-       .summary = "The caller and the node that answers. It asks no other node.",
+       .summary =
+           "Describes the caller and the node that answers. The request contacts no other node.",
        .answer = type::object(session_shape),
        .is_local = true,
        .needs = needs::nothing,
        .run = get_session},
       {.method = "GET",
        .path = "/api/allowed",
-       .summary = "The operations that the caller may use with these names, as in \"GET "
-                  "/api/topics\".",
-       .parameters = {takes::text("topic", "For the operations that take a topic."),
-                      takes::text("group", "For the operations that take a consumer group.")},
+       .summary = "Lists the operations that the caller may use with the given names. Each entry "
+                  "has the form `GET /api/topics`.",
+       .parameters =
+           {takes::text(
+                "topic",
+                "Check the caller's rights on this topic, for the operations that take a topic."),
+            takes::text("group",
+                        "Check the caller's rights on this consumer group, for the operations that "
+                        "take one.")},
        .answer = type::text.array(),
        .is_local = true,
        .needs = needs::nothing,
        .run = get_allowed},
       {.method = "GET",
        .path = "/api/openapi.json",
-       .summary = "This description.",
+       .summary = "Gives this OpenAPI document.",
        .answer = type::any_object,
        .is_local = true,
        .needs = needs::nothing,

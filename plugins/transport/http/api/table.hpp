@@ -8,10 +8,12 @@
 namespace keel::http {
 
 inline constexpr auto table_parameters = std::to_array<Parameter>({
-    takes::text("filter", "Only the rows with this in one of their texts, in any letter case."),
-    takes::text("sort", "The member to sort by. A - in front of it sorts descending."),
-    takes::integer("offset", 0, INT32_MAX, "How many rows to leave out first."),
-    takes::integer("count", 1, 1'000, "The most rows to give. Default: all."),
+    takes::text("filter",
+                "Give only the rows that have this text in a text field, in any letter case."),
+    takes::text("sort",
+                "The field to sort by. Put `-` in front of it to sort in descending order."),
+    takes::integer("offset", 0, INT32_MAX, "The number of rows to leave out at the start."),
+    takes::integer("count", 1, 1'000, "The maximum number of rows to give. Default: all."),
 });
 
 /// Fails if the rows cannot be sorted as the arguments ask.

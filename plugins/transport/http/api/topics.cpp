@@ -20,10 +20,11 @@ const Shape topic_row_shape{
      {"queue_count", type::integer},
      {"message_type", type::text.or_null()},
      {"brokers", type::broker_names},
-     {"retention", type::text.or_null(), "Or \"differs\", if the broker groups disagree."},
+     {"retention", type::text.or_null(),
+      "How long messages are kept. The value is `differs` if the broker groups disagree."},
      {"retention_size", type::text.or_null()},
      {"retention_from", type::text.unsearched(), "Where the retention is set."},
-     {"messages", type::integer.or_null(), "How many it holds."},
+     {"messages", type::integer.or_null(), "The number of messages that the topic holds."},
      {"group_count", type::integer.or_null()}}};
 
 const Shape topic_settings_shape{"TopicSettings",
@@ -40,7 +41,7 @@ const Shape topic_settings_shape{"TopicSettings",
 const Shape topic_queue_shape{"TopicQueue",
                               {{"broker", type::text},
                                {"queue", type::integer},
-                               {"start", type::integer, "The first offset that it holds."},
+                               {"start", type::integer, "The first offset that the queue holds."},
                                {"end", type::integer, "The offset of the next message."},
                                {"last_stored_at", type::time.or_null()}}};
 
@@ -57,12 +58,15 @@ const Shape topic_shape{
      {"transactions", type::integer.or_null()},
      {"ordered", type::flag},
      {"settings", type::rows(topic_settings_shape)},
-     {"queues", type::rows(topic_queue_shape).or_absent(), "Unless brief."},
-     {"groups", type::rows(topic_group_shape).or_absent(), "Unless brief."},
-     {"queue_count", type::integer.or_absent(), "If brief."},
-     {"group_count", type::integer.or_null().or_absent(), "If brief."},
-     {"unread", type::integer.or_null().or_absent(), "If brief: the slowest group's lag."},
-     {"retries", type::integer.or_absent(), "What its groups have yet to retry, of any topic."}}};
+     {"queues", type::rows(topic_queue_shape).or_absent(), "Absent if `brief` is true."},
+     {"groups", type::rows(topic_group_shape).or_absent(), "Absent if `brief` is true."},
+     {"queue_count", type::integer.or_absent(), "Present only if `brief` is true."},
+     {"group_count", type::integer.or_null().or_absent(), "Present only if `brief` is true."},
+     {"unread", type::integer.or_null().or_absent(),
+      "The lag of the slowest consumer group. Present only if `brief` is true."},
+     {"retries", type::integer.or_absent(),
+      "The number of messages that the topic's consumer groups have yet to retry. It includes "
+      "their retries of other topics."}}};
 
 const Shape lite_topic_shape{"LiteTopic",
                              {{"lite_topic", type::text},
@@ -75,8 +79,9 @@ const Shape lite_topic_shape{"LiteTopic",
 const Shape topic_change_shape{
     "TopicChange",
     {{"topic", type::text},
-     {"brokers", type::broker_names, "Those that were changed."},
-     {"unread_removed", type::integer.or_absent(), "What removed queues had unread."}}};
+     {"brokers", type::broker_names, "The broker groups that were changed."},
+     {"unread_removed", type::integer.or_absent(),
+      "The number of unread messages in the queues that were removed."}}};
 
 const Shape purge_shape{"Purge",
                         {{"topic", type::text},
@@ -85,19 +90,23 @@ const Shape purge_shape{"Purge",
                          {"transactions", type::integer},
                          {"brokers", type::broker_names}}};
 
-constexpr Parameter only_broker = takes::text("broker", "Only on this broker group.");
+constexpr Parameter only_broker =
+    takes::text("broker", "Make the change only on this broker group.");
 
 std::vector<Parameter> topic_change_parameters(const Parameter& own) {
-  return {
-      takes::topic,
-      takes::integer("queues", 1, max_queues_per_topic, "On each broker group. A new topic has 8."),
-      takes::integer("write_queues", 1, max_queues_per_topic, "How many of them producers use."),
-      takes::choice("message_type", admin::message_type_words, "The messages that it takes."),
-      takes::choice("access", admin::access_words, "What clients may do."),
-      topic_retention.time_parameter(),
-      topic_retention.size_parameter(),
-      only_broker,
-      own};
+  return {takes::topic,
+          takes::integer("queues", 1, max_queues_per_topic,
+                         "The number of queues on each broker group. Default for a new topic: 8."),
+          takes::integer("write_queues", 1, max_queues_per_topic,
+                         "How many of the queues producers send to."),
+          takes::choice("message_type", admin::message_type_words,
+                        "The type of message that the topic accepts."),
+          takes::choice("access", admin::access_words,
+                        "Whether clients may read the topic, write to it, both or neither."),
+          topic_retention.time_parameter(),
+          topic_retention.size_parameter(),
+          only_broker,
+          own};
 }
 
 Result<Json> get_topic(Call& call) {
@@ -169,8 +178,8 @@ std::vector<Operation> topic_operations() {
   return {
       {.method = "GET",
        .path = "/api/topics",
-       .summary = "The topics that the caller may observe.",
-       .parameters = {takes::flag("system", "Also retry, dead-letter and system topics.")},
+       .summary = "Lists the topics that the caller may observe.",
+       .parameters = {takes::flag("system", "Also list retry, dead-letter and system topics.")},
        .answer = type::rows(topic_row_shape),
        .is_table = true,
        .rows_name = "topic",
@@ -180,16 +189,19 @@ std::vector<Operation> topic_operations() {
       {.method = "GET",
        .path = "/api/topics",
        .when_given = "topic",
-       .summary = "That topic's settings, queues and consumer groups.",
+       .summary = "Gives that topic's settings, queues and consumer groups.",
        .parameters = {takes::topic,
-                      takes::flag("brief", "Count its queues and groups, and do not list them."),
-                      takes::flag("retries", "Also count its groups' retries.")},
+                      takes::flag(
+                          "brief",
+                          "Count the topic's queues and consumer groups instead of listing them."),
+                      takes::flag("retries",
+                                  "Also count the retries of the topic's consumer groups.")},
        .answer = type::object(topic_shape),
        .needs = needs::observe_topic,
        .run = get_topic},
       {.method = "GET",
        .path = "/api/topics/queues",
-       .summary = "A topic's queues.",
+       .summary = "Lists a topic's queues.",
        .parameters = {takes::topic},
        .answer = type::rows(topic_queue_shape),
        .is_table = true,
@@ -198,7 +210,7 @@ std::vector<Operation> topic_operations() {
            [](Call& call) { return list_topic_queues(call.cluster(), call.given.text("topic")); }},
       {.method = "GET",
        .path = "/api/topics/groups",
-       .summary = "The consumer groups that read a topic, and their lag on it.",
+       .summary = "Lists the consumer groups that read a topic, with their lag on that topic.",
        .parameters = {takes::topic},
        .answer = type::rows(topic_group_shape),
        .is_table = true,
@@ -208,11 +220,14 @@ std::vector<Operation> topic_operations() {
            [](Call& call) { return list_topic_groups(call.cluster(), call.given.text("topic")); }},
       {.method = "GET",
        .path = "/api/lite-topics",
-       .summary = "One page of the lite topics of a parent topic, by name.",
-       .parameters = {takes::topic, takes::text("filter", "Only the names that start with this."),
-                      takes::choice("order", "ascending|descending", "Default: ascending."),
+       .summary = "Gives one page of a parent topic's lite topics, sorted by name.",
+       .parameters = {takes::topic,
+                      takes::text("filter",
+                                  "Give only the lite topics whose names start with this text."),
+                      takes::choice("order", "ascending|descending",
+                                    "The order of the rows. Default: `ascending`."),
                       takes::integer("count", 1, admin::LiteTopicList::max_count,
-                                     "The most rows to give. Default: 100."),
+                                     "The maximum number of rows to give. Default: 100."),
                       takes::after},
        .answer = type::rows(lite_topic_shape),
        .headers = {header::next},
@@ -221,16 +236,17 @@ std::vector<Operation> topic_operations() {
       {.method = "POST",
        .path = "/api/topics/create",
        .summary = "Creates a topic on the broker groups that lack it.",
-       .parameters = topic_change_parameters(takes::flag("only_new", "Refuse if any has it.")),
+       .parameters = topic_change_parameters(
+           takes::flag("only_new", "Fail if any broker group already has the topic.")),
        .answer = type::object(topic_change_shape),
        .takes_new_name = true,
        .needs = needs::manage_topic<verb::create>,
        .run = post_create_topic},
       {.method = "POST",
        .path = "/api/topics/update",
-       .summary = "Changes a topic. What is not given stays as it is.",
+       .summary = "Changes a topic. A setting that you leave out keeps its value.",
        .parameters = topic_change_parameters(takes::flag(
-           "force", "Take queues away, or shorten the retention, even if messages go.")),
+           "force", "Remove queues or shorten the retention even if that loses messages.")),
        .answer = type::object(topic_change_shape),
        .needs = updating_topic,
        .run = post_update_topic},

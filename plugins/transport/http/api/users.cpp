@@ -7,43 +7,50 @@
 namespace keel::http {
 namespace {
 
-const Shape user_shape{"User",
-                       {{"user", type::text},
-                        {"enabled", type::flag},
-                        {"admin", type::flag},
-                        {"observe", type::flag},
-                        {"publish", type::text.array()},
-                        {"subscribe", type::text.array()},
-                        {"groups", type::text.array()},
-                        {"manage_topics", type::text.array()},
-                        {"manage_groups", type::text.array()},
-                        {"addresses", type::text.array()},
-                        {"rules", type::integer, "How many of RocketMQ's rules it has."},
-                        {"secret_set", type::time.or_null()},
-                        {"second_secret_set", type::time.or_null()},
-                        {"brokers", type::broker_names, "Those that have it in this form."}}};
+const Shape user_shape{
+    "User",
+    {{"user", type::text},
+     {"enabled", type::flag},
+     {"admin", type::flag},
+     {"observe", type::flag},
+     {"publish", type::text.array()},
+     {"subscribe", type::text.array()},
+     {"groups", type::text.array()},
+     {"manage_topics", type::text.array()},
+     {"manage_groups", type::text.array()},
+     {"addresses", type::text.array()},
+     {"rules", type::integer, "The number of RocketMQ ACL rules that the user has."},
+     {"secret_set", type::time.or_null()},
+     {"second_secret_set", type::time.or_null()},
+     {"brokers", type::broker_names, "The broker groups that have this version of the user."}}};
 
 const Shape user_change_shape{"UserChange",
                               {{"user", type::text}, {"brokers", type::broker_names}}};
 
 constexpr Parameter user_name = takes::text("user", "The user's name.").required();
-constexpr Parameter user_secret = takes::text("secret", "Its secret key and password.");
+constexpr Parameter user_secret =
+    takes::text("secret", "The user's secret, which serves as both secret key and password.");
 
 std::vector<Parameter> user_parameters(const Parameter& secret) {
   constexpr std::int64_t most_patterns = 1'024;
-  return {
-      user_name,
-      secret,
-      takes::text("second_secret", "It is accepted as well. An empty text removes it.").or_empty(),
-      takes::flag("enabled", "Whether it may log in."),
-      takes::flag("admin", "Whether it may do everything."),
-      takes::flag("observe", "Whether it sees all metrics, settings, offsets and members."),
-      takes::texts("publish", 0, most_patterns, "The topics that it may send to."),
-      takes::texts("subscribe", 0, most_patterns, "The topics that it may read."),
-      takes::texts("groups", 0, most_patterns, "The consumer groups that it may use."),
-      takes::texts("manage_topics", 0, most_patterns, "The topics that it may change."),
-      takes::texts("manage_groups", 0, most_patterns, "The groups that it may change."),
-      takes::texts("addresses", 0, 64, "Where it may connect from, as in 10.0.0.0/8.")};
+  return {user_name,
+          secret,
+          takes::text(
+              "second_secret",
+              "A second secret, which is accepted as well as the first. An empty text removes it.")
+              .or_empty(),
+          takes::flag("enabled", "Whether the user may log in."),
+          takes::flag("admin", "Whether the user may do everything."),
+          takes::flag("observe",
+                      "Whether the user may see all metrics, settings, offsets and members."),
+          takes::texts("publish", 0, most_patterns, "The topics that the user may send to."),
+          takes::texts("subscribe", 0, most_patterns, "The topics that the user may read."),
+          takes::texts("groups", 0, most_patterns, "The consumer groups that the user may use."),
+          takes::texts("manage_topics", 0, most_patterns, "The topics that the user may change."),
+          takes::texts("manage_groups", 0, most_patterns,
+                       "The consumer groups that the user may change."),
+          takes::texts("addresses", 0, 64,
+                       "The addresses that the user may connect from, such as 10.0.0.0/8.")};
 }
 
 Result<Json> get_users(Call& call) {
@@ -80,7 +87,8 @@ std::vector<Operation> user_operations() {
   return {
       {.method = "GET",
        .path = "/api/users",
-       .summary = "The users in the log. Where broker groups disagree, each form has a row.",
+       .summary = "Lists the users that are stored in the log. If broker groups have different "
+                  "versions of a user, each version has a row.",
        .answer = type::rows(user_shape),
        .headers = {header::incomplete},
        .is_table = true,
@@ -97,7 +105,7 @@ std::vector<Operation> user_operations() {
        .run = post_user<admin::add_user>},
       {.method = "POST",
        .path = "/api/users/set",
-       .summary = "Changes a user. What is not given stays as it is.",
+       .summary = "Changes a user. A setting that you leave out keeps its value.",
        .parameters = user_parameters(user_secret),
        .answer = type::object(user_change_shape),
        .is_about_users = true,
