@@ -19,6 +19,19 @@
       <version>5.11.4</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Only Spring's test framework loads the class that uses these. -->
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-test</artifactId>
+      <version>5.3.39</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework</groupId>
+      <artifactId>spring-context</artifactId>
+      <version>5.3.39</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -25,6 +25,8 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  * it.
  */
 public final class KeelBroker implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback {
+  static final String NAME_SERVER_PROPERTY = "rocketmq.name-server";
+
   private static final Map<List<String>, BrokerProcess> SHARED = new ConcurrentHashMap<>();
 
   private final List<String> settings;
@@ -38,9 +40,7 @@ public final class KeelBroker implements BeforeAllCallback, BeforeEachCallback, 
 
   @Override
   public void beforeAll(ExtensionContext context) {
-    isShared = true;
-    process = SHARED.computeIfAbsent(settings, BrokerProcess::new);
-    System.setProperty("rocketmq.name-server", nameServer());
+    System.setProperty(NAME_SERVER_PROPERTY, share());
   }
 
   @Override
@@ -98,6 +98,13 @@ public final class KeelBroker implements BeforeAllCallback, BeforeEachCallback, 
   /** Deletes every message, topic and consumer group. */
   public void reset() {
     run("reset");
+  }
+
+  /** Starts or joins the broker that these settings share, and returns its name server. */
+  String share() {
+    isShared = true;
+    process = SHARED.computeIfAbsent(settings, BrokerProcess::new);
+    return nameServer();
   }
 
   private BrokerProcess running() {
