@@ -151,4 +151,17 @@ std::future<Status> QueueReader::commit(const Queue& queue, QueueOffset next) {
                         read_status);
 }
 
+Status QueueReader::send_back(const Received& message, std::int32_t delay_level,
+                              std::optional<std::int32_t> max_retries) {
+  const Result<std::string> address = routes_.address_of(message.queue, Replica::master);
+  if (!address) return address.error();
+  const requests::SendBack request{.group = group_,
+                                   .position = message.position,
+                                   .delay_level = delay_level,
+                                   .max_retries = max_retries,
+                                   .origin_id = message.id,
+                                   .origin_topic = message.topic};
+  return session_.call(*address, request, read_status);
+}
+
 }  // namespace keel::client

@@ -78,6 +78,10 @@ class QueueReader {
   /// Does not wait, so that many can be under way.
   std::future<Status> commit(const Queue& queue, QueueOffset next);
 
+  /// Reports that a message has failed. The broker retries it, or makes it a dead letter.
+  Status send_back(const Received& message, std::int32_t delay_level,
+                   std::optional<std::int32_t> max_retries = {});
+
  private:
   Result<std::optional<QueueOffset>> offset_of(const Queue& queue, bool may_choose);
   Result<QueueOffset> ask_for_offset(const Queue& queue, const auto& request);

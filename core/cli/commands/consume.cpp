@@ -26,6 +26,7 @@ struct ConsumeOptions {
   admin::ScanRange range;
   std::int64_t count = std::numeric_limits<std::int64_t>::max();
   bool until_end = false;
+  bool fails = false;
   int filters_given = 0;
 };
 
@@ -143,6 +144,7 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
   Result<Ends> ends = ends_for_group(cluster, range);
   if (!ends) return ends.error();
 
+  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
   // A message counts as consumed only once it is written out.
   Status printed;
   const auto listener = [&](std::span<const Received> messages) {
@@ -150,6 +152,12 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
     printed = messages.front().topic == range.topic
                   ? printer.print(messages)
                   : printer.give_up(foreign_retry(messages.front(), range.group));
+    if (printed && options.fails) {
+      // An orderly consumer would retry the message itself, and the broker would never know.
+      const Status sent =
+          reading.send_back(messages.front(), remoting::requests::SendBack::broker_chooses_delay);
+      if (!sent) printed = printer.give_up(sent.error());
+    }
     return printed ? client::Outcome::done : client::Outcome::retry;
   };
   // A consumer keeps retrying after a refusal, but a script that reads the backlog must fail
@@ -170,7 +178,6 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                                   listener);
   if (!consumer) return consumer.error();
 
-  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
   constexpr client::Duration longest_pause{100};
   for (client::Duration pause{1}; !stop_signals.wait_for(pause);
        pause = std::min(2 * pause, longest_pause)) {
@@ -221,13 +228,23 @@ Command consume_command() {
                    {"--group", "GROUP",
                     "Join this consumer group, and commit the messages that are printed",
                     group_name(range.group)},
+                   {"--fail", "",
+                    "With --group: report each printed message as failed, so that the\n"
+                    "broker retries it, or makes it a dead letter",
+                    flag(options->fails)},
                    {"--tag", "TAGS",
                     "Print only messages with these tags, such as 'paid || shipped'",
                     filter_by(client::Filter::tags, *options)},
                    {"--sql", "EXPRESSION",
                     "Print only messages that match this SQL92 expression, such as\n"
                     "'total > 100'",
-                    filter_by(client::Filter::sql, *options)}}},
+                    filter_by(client::Filter::sql, *options)}},
+       .check =
+           [options] {
+             return options->fails && options->range.group.empty()
+                        ? misuse("only a consumer group can fail a message. Add --group.")
+                        : Status{};
+           }},
       [=](const Remote& remote) {
         MessagePrinter printer{remote.wants_json, options->count};
         if (*stop_signals) return read_as_member(remote.cluster, *options, printer, **stop_signals);

@@ -16,7 +16,7 @@ thread_local const ListenerPool* own_pool = nullptr;
 ListenerPool::ListenerPool(Session& session, Routes& routes, Prefetcher& prefetcher,
                            const PushConsumerOptions& options, Listener listener)
     : session_(session),
-      routes_(routes),
+      reader_(session, routes, options.group),
       prefetcher_(prefetcher),
       options_(options),
       listener_(std::move(listener)) {}
@@ -100,23 +100,12 @@ bool ListenerPool::hand_over_failed(const Received& message) {
                                  message.id, message.topic, message.retries + 1)});
     return true;
   }
-  const Status sent =
-      send_back(message, options_.orderly ? requests::SendBack::to_dead_letters
-                                          : requests::SendBack::broker_chooses_delay);
+  const Status sent = reader_.send_back(message,
+                                        options_.orderly ? requests::SendBack::to_dead_letters
+                                                         : requests::SendBack::broker_chooses_delay,
+                                        options_.max_retries);
   if (!sent) session_.report(sent.error());
   return sent.ok();
-}
-
-Status ListenerPool::send_back(const Received& message, std::int32_t delay_level) {
-  const Result<std::string> address = routes_.address_of(message.queue, Replica::master);
-  if (!address) return address.error();
-  const requests::SendBack request{.group = options_.group,
-                                   .position = message.position,
-                                   .delay_level = delay_level,
-                                   .max_retries = options_.max_retries,
-                                   .origin_id = message.id,
-                                   .origin_topic = message.topic};
-  return session_.call(*address, request, read_status);
 }
 
 }  // namespace keel::client

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "client/push/prefetcher.hpp"
+#include "client/queue_reader.hpp"
 
 namespace keel::client {
 
@@ -33,10 +34,9 @@ class ListenerPool {
   /// Returns how many of the messages, from the first, are finished.
   std::size_t consume(std::vector<Received>& messages);
   bool hand_over_failed(const Received& message);
-  Status send_back(const Received& message, std::int32_t delay_level);
 
   Session& session_;
-  Routes& routes_;
+  QueueReader reader_;
   Prefetcher& prefetcher_;
   const PushConsumerOptions& options_;
   const Listener listener_;

@@ -144,6 +144,17 @@ TEST_F(OwnBrokerStreams, AMemberLeavesAnotherTopicsRetryAlone) {
   EXPECT_EQ(keel({"consume", other, "--group", group, "--count", "1"}), "0\n");
 }
 
+TEST_F(OwnBrokerStreams, OnlyThePrintedMessageIsFailed) {
+  fill(topic, 1, 3);
+  keel({"group", "set", group, "--max-retries", "0"});
+  EXPECT_TRUE(exits(2, {"consume", topic, "--fail"}, "Add --group"));
+
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--count", "1", "--fail"}), "0\n");
+
+  EXPECT_EQ(keel({"consume", "%DLQ%" + group, "--until-end"}), "0\n");
+  EXPECT_EQ(keel({"consume", topic, "--group", group, "--until-end"}), "1\n2\n");
+}
+
 TEST_F(OwnBrokerStreams, AMemberWhoseReaderHasStalledStillEnds) {
   fill(topic, 1, 100'000);
   KeelProcess member = start({"consume", topic, "--group", group});

@@ -4,8 +4,7 @@
 usage: check_tutorial.py PAGE
 
 In a `console` block, a line that starts with "$ " is a command, and the lines after it are its
-output. A command in a block after the comment <!-- keeps running --> has a terminal of its own. A
-block with no command shows what the latest such command prints before it ends.
+output. A command in a block after the comment <!-- keeps running --> has a terminal of its own.
 """
 
 import os
@@ -27,7 +26,7 @@ IN_NAMESPACE = "--in-namespace"
 
 BLOCK = re.compile(r"^(<!-- keeps running -->\n+)?```(\w*)\n(.*?)^```$", re.M | re.S)
 CONSOLE_LINK = re.compile(r"<(http://127\.0\.0\.1[^>]*)>")
-# These commands change nothing, so they can be repeated until another terminal has caught up.
+# These commands change nothing, so they can be repeated until the broker has caught up.
 REPEATABLE = re.compile(r"keel \w+ list\b[^|]*")
 TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z"
 LOG_LINE = re.compile(TIME + r" (info|warn)")
@@ -41,7 +40,7 @@ class Mismatch(Exception):
 
 @dataclass
 class Step:
-    command: str  # Empty for more output from the latest terminal.
+    command: str
     keeps_running: bool = False
     output: list[str] = field(default_factory=list)
 
@@ -49,10 +48,8 @@ class Step:
 def parse(page: str) -> list[Step]:
     steps: list[Step] = []
     for keeps_running, language, text in BLOCK.findall(page):
-        if language != "console":
-            raise Mismatch(f"this block would not be checked, as it is not `console`:\n{text}")
-        if not text.startswith("$ "):
-            steps.append(Step(""))
+        if language != "console" or not text.startswith("$ "):
+            raise Mismatch(f"only a `console` block that starts with a command is checked:\n{text}")
         for line in text.splitlines():
             if line.startswith("$ "):
                 steps.append(Step(line[2:], bool(keeps_running)))
@@ -125,19 +122,14 @@ def run_to_end(command: str, folder: str) -> str:
 def check(page: str) -> None:
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        running: list[tuple[Step, Terminal]] = []
         for step in parse(page):
-            print(f"$ {step.command}" if step.command else "(the other terminal)", flush=True)
+            print(f"$ {step.command}", flush=True)
             if step.keeps_running:
                 terminal = stack.enter_context(Terminal(step.command, folder))
-                running.append((step, terminal))
                 expect(step.output, terminal.read, PATIENCE_S)
-            elif step.command:
+            else:
                 patience_s = PATIENCE_S if REPEATABLE.fullmatch(step.command) else 0
                 expect(step.output, lambda: run_to_end(step.command, folder), patience_s)
-            else:
-                start, terminal = running.pop()
-                expect(start.output + step.output, terminal.finish, 0)
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for link in CONSOLE_LINK.findall(page):
             print(f"GET {link}", flush=True)
