@@ -198,8 +198,10 @@ int run(const std::vector<std::string>& arguments) {
       return false;
     }
   };
-  if (supervise(request.step_limit, work)) return 0;
-  throw std::runtime_error(request.library + " does not conform");
+  if (!supervise(request.step_limit, work))
+    throw std::runtime_error(request.library + " does not conform");
+  fmt::print("{} conforms\n", kernel::escape_controls(request.library));
+  return 0;
 }
 
 }  // namespace

@@ -166,4 +166,26 @@ void WatchedReplication::set_followers_have_spare_space(bool all_have) {
     broker_->set_followers_have_spare_space(all_have);
 }
 
+std::optional<std::string> WatchedReplication::client_address() const {
+  return check_call("client_address") ? broker_->client_address() : std::nullopt;
+}
+
+void WatchedReplication::forward_to(std::string_view leader_address) {
+  if (check_call("forward_to")) broker_->forward_to(leader_address);
+}
+
+std::shared_ptr<void> WatchedReplication::hold_requests() {
+  return check_call("hold_requests") ? broker_->hold_requests() : nullptr;
+}
+
+Status WatchedReplication::may_drop(Position end) const {
+  const Status allowed = check_call("may_drop");
+  return allowed ? broker_->may_drop(end) : allowed;
+}
+
+Status WatchedReplication::may_follow() const {
+  const Status allowed = check_call("may_follow");
+  return allowed ? broker_->may_follow() : allowed;
+}
+
 }  // namespace keel::check

@@ -68,6 +68,11 @@ class WatchedReplication final : public Replication, private ReplicationListener
   void follow_log_time(TimeMs leader_time) override;
   bool has_spare_space() const override;
   void set_followers_have_spare_space(bool all_have) override;
+  std::optional<std::string> client_address() const override;
+  void forward_to(std::string_view leader_address) override;
+  std::shared_ptr<void> hold_requests() override;
+  Status may_drop(Position end) const override;
+  Status may_follow() const override;
 
   // After an error, the call must not reach the broker.
   Status breach(std::string text) const;

@@ -46,6 +46,7 @@ TEST_P(SoundPlugin, PassesAndHasItsCostMeasured) {
       check_plugin({is_built_in ? GetParam() : sample(GetParam()), "--timeout", "4m"});
   EXPECT_EQ(checked.exit_code, 0) << checked.output << checked.errors;
   EXPECT_THAT(checked.output, ::testing::ContainsRegex("\ncost .*[0-9] [num]s"));
+  EXPECT_THAT(checked.output, ::testing::EndsWith(".so conforms\n"));
 }
 
 INSTANTIATE_TEST_SUITE_P(PluginCheck, SoundPlugin,
