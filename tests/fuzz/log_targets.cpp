@@ -1,5 +1,5 @@
-// A log from the disk, and from another replica. Its checksums are put right first, or no changed
-// input would get past them.
+// A log from the disk, from a backup, and from another replica. Its checksums are put right first,
+// or no changed input would get past them.
 
 #include <keel/services/offsets.hpp>
 
@@ -56,24 +56,75 @@ void read_through(Storage& storage) {
   }
 }
 
+void write_store(const std::filesystem::path& store, std::string_view log) {
+  create_directory(store / "log");
+  test::write_file(store / "format", "keel commitlog 1\n");
+  test::write_file(store / "log/00000000000000000000.log", log);
+}
+
+const Factory<Storage>& commitlog() {
+  return *static_cast<const Factory<Storage>*>(test::PluginRig::load("storage.commitlog").table);
+}
+
+Host host_for(test::PluginRig& rig, const test::TempDir& store) {
+  return rig.host(
+      test::PluginRig::load("storage.commitlog"),
+      "checkpoint_size = '4KiB'\nreserve = '0B'\npath = '" + store.path().string() + "'");
+}
+
 void run_recovery(std::string_view input) {
   const test::TempDir store;
-  create_directory(store.path() / "log");
-  test::write_file(store.path() / "format", "keel commitlog 1\n");
-  test::write_file(store.path() / "log/00000000000000000000.log", sealed(input));
-
+  write_store(store.path(), sealed(input));
   test::PluginRig rig;
-  const keel_plugin& plugin = test::PluginRig::load("storage.commitlog");
-  const auto& factory = *static_cast<const Factory<Storage>*>(plugin.table);
-  const Host host = rig.host(
-      plugin, "checkpoint_size = '4KiB'\nreserve = '0B'\npath = '" + store.path().string() + "'");
+  const Host host = host_for(rig, store);
   if (input.size() % 2 == 0) {
-    must(factory.check(host, CheckMode::repair));
-    must(factory.create(host));
+    must(commitlog().check(host, CheckMode::repair));
+    must(commitlog().create(host));
   }
   for (int opening = 0; opening < 2; ++opening) {
-    if (const auto storage = factory.create(host)) read_through(**storage);
+    if (const auto storage = commitlog().create(host)) read_through(**storage);
   }
+}
+
+constexpr const char* manifest_file = "keel-backup";
+constexpr const char* part_file = "00000000000000000000-1.part";
+
+/// The input is the manifest, with its size and without its checksum, and then the only part.
+void run_backup(std::string_view input) {
+  ByteReader in{input};
+  std::string manifest{in.sized<std::uint16_t>()};
+  if (!in.ok()) return;
+  const test::TempDir folder;
+  test::write_file(folder.path() / part_file, sealed(input.substr(2 + manifest.size())));
+  append_big_endian<std::uint32_t>(manifest, storage::checksum(manifest));
+  test::write_file(folder.path() / manifest_file, manifest);
+
+  const test::TempDir store;
+  test::PluginRig rig;
+  const Host host = host_for(rig, store);
+  const auto choose_end = [&](const std::unique_ptr<Storage>& whole) -> Result<TimeMs> {
+    read_through(*whole);
+    return input.size() % 2 == 0 ? whole->bounds().time : 0;
+  };
+  if (commitlog().restore(host, folder.path(), choose_end))
+    read_through(*must(commitlog().create(host)));
+}
+
+Inputs sample_backups() {
+  const test::TempDir store;
+  const test::TempDir folder;
+  write_store(store.path(), sample_log());
+  test::PluginRig rig;
+  const Host host = host_for(rig, store);
+  must(commitlog().create(host));
+  must(
+      commitlog().back_up(host, folder.path(), [](std::string_view) { return Status{}; }, nullptr));
+  const std::string manifest = test::read_file(folder.path() / manifest_file);
+  const std::string part = test::read_file(folder.path() / part_file);
+  require(!part.empty(), "the backup's part has another name");
+  std::string input;
+  append_sized<std::uint16_t>(input, manifest.substr(0, manifest.size() - 4));
+  return {input + part};
 }
 
 void follow_stream(replication::Link& link) {
@@ -127,6 +178,7 @@ Inputs sample_streams() {
 }  // namespace
 
 const Target recovery{"recovery", run_recovery, [] { return Inputs{sample_log()}; }};
+const Target backup{"backup", run_backup, sample_backups};
 const Target replication_stream{"replication", run_replication, sample_streams};
 
 }  // namespace keel::fuzz

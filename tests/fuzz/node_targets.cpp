@@ -5,10 +5,9 @@
 #include "broker/components.hpp"
 #include "broker/state/queue_keys.hpp"
 #include "common/text.hpp"
+#include "fuzz/served_node.hpp"
 #include "fuzz/targets.hpp"
-#include "kernel/clock.hpp"
 #include "migration/importer.hpp"
-#include "node/node.hpp"
 #include "support/files.hpp"
 #include "support/remoting_client.hpp"
 #include "support/results.hpp"
@@ -19,27 +18,6 @@ namespace {
 
 using remoting::RequestCode;
 using test::must;
-
-node::Plan plan_node() {
-  constexpr std::string_view toml = R"(
-      [log]
-      file = "/dev/null"
-      [broker]
-      test_controls = true
-      [storage.memory]
-      [replication.standalone]
-      [filter.tag]
-      [filter.sql92]
-      [allocator.average]
-      [topics.t]
-      queues = 2
-      [transport.remoting]
-      listen = "127.0.0.1:0"
-      nameserver_listen = "127.0.0.1:0"
-      threads = 1)";
-  return must(node::make_plan(must(kernel::parse_config(toml, "fuzz")),
-                              kernel::PluginPath{{KEEL_PLUGIN_DIRECTORY}}));
-}
 
 /// "CODE NAME=VALUE|NAME=VALUE\nBODY", which survives more changes than a frame does.
 test::Request read_request(std::string_view text) {
@@ -56,8 +34,7 @@ test::Request read_request(std::string_view text) {
 }
 
 void run_requests(std::string_view input) {
-  static const kernel::SystemClock clock;
-  static const std::unique_ptr<node::Node> served = must(node::Node::start(plan_node(), clock));
+  static const std::unique_ptr<node::Node> served = start_node();
   for (const auto& [name, address] : served->endpoints()) {
     test::RemotingClient client{address};
     for (std::string_view rest = input; !rest.empty();) {

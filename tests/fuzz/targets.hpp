@@ -21,12 +21,22 @@ struct Target {
 inline constexpr char part_separator = '\x1e';
 
 extern const Target frames, json, texts, sql92, requests, recovery, replication_stream, importer,
-    archived_object, users_file;
+    archived_object, users_file, backup, http_requests, s3_answers;
 
 inline std::vector<Target> all_targets() {
-  return {
-      frames,          json,      texts, sql92, requests, recovery, replication_stream, importer,
-      archived_object, users_file};
+  return {frames,
+          json,
+          texts,
+          sql92,
+          requests,
+          recovery,
+          replication_stream,
+          importer,
+          archived_object,
+          users_file,
+          backup,
+          http_requests,
+          s3_answers};
 }
 
 inline void require(bool holds, const char* what) {

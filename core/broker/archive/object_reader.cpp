@@ -1,6 +1,7 @@
 #include "broker/archive/object_reader.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 namespace keel::broker {
@@ -8,6 +9,13 @@ namespace {
 
 /// A call to the archive costs more than so many bytes do, so such a part is fetched whole.
 constexpr std::uint64_t small_part_bytes = 256 << 10;
+
+/// Checksums find accidents, but others than Keel can write to an archive.
+Status check_offsets(const QueuePart& part, const ObjectContents& contents) {
+  constexpr QueueOffset max_first = std::numeric_limits<QueueOffset>::max() / 2;
+  if (part.first >= 0 && part.first <= max_first) return {};
+  return contents.damage("lists a queue with impossible offsets");
+}
 
 }  // namespace
 
@@ -47,14 +55,19 @@ Result<std::vector<QueuePart>> ObjectReader::directory() {
   const auto bytes = contents_.view(list.start, list.entry_start(list.count), held);
   if (!bytes) return bytes.error();
   std::vector<QueuePart> parts(list.count);
-  for (ByteReader in{*bytes}; QueuePart & part : parts) decode(in, part);
+  for (ByteReader in{*bytes}; QueuePart & part : parts) {
+    decode(in, part);
+    if (const Status sound = check_offsets(part, contents_); !sound) return sound.error();
+  }
   return parts;
 }
 
 Result<std::optional<QueuePart>> ObjectReader::find_queue(QueueKey queue) {
   const auto parts = entries_with_key<QueuePart>(contents_.sections().directory, queue);
   if (!parts) return parts.error();
-  return parts->empty() ? std::nullopt : std::optional{parts->front()};
+  if (parts->empty()) return std::optional<QueuePart>{};
+  if (const Status sound = check_offsets(parts->front(), contents_); !sound) return sound.error();
+  return std::optional{parts->front()};
 }
 
 Result<MessageEntry> ObjectReader::entry_at(const QueuePart& part, QueueOffset offset,
@@ -136,6 +149,8 @@ Result<Visit> ObjectReader::find(const SortedList& list, std::uint64_t key, Reco
         contents_.view(parts.entry_start(hit->part), parts.entry_start(hit->part + 1), held);
     if (!listed) return listed.error();
     const auto part = decoded<QueuePart>(*listed);
+    if (const Status sound = check_offsets(part, contents_); !sound) return sound.error();
+    if (hit->number >= part.count) return contents_.damage("indexes a message that it lacks");
     const Result<QueueOffset> passed =
         read(part, {.from = part.first + hit->number, .max_scanned = 1},
              [&](const Record& record) { return wish = visit(record); });

@@ -71,6 +71,12 @@ void MockServer::prepare(std::vector<Answer> answers) {
   for (Answer& one : answers) answers_.push_back(std::move(one));
 }
 
+void MockServer::start_over(std::vector<Answer> answers) {
+  const std::scoped_lock lock{mutex_};
+  requests_.clear();
+  answers_.assign(std::move_iterator{answers.begin()}, std::move_iterator{answers.end()});
+}
+
 std::vector<std::string> MockServer::requests() const {
   const std::scoped_lock lock{mutex_};
   return requests_;

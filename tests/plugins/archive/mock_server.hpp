@@ -27,6 +27,8 @@ class MockServer {
 
   std::string endpoint() const;
   void prepare(std::vector<Answer> answers);
+  /// Forgets the requests so far, and the answers that are left.
+  void start_over(std::vector<Answer> answers);
   /// Each whole, with its body.
   std::vector<std::string> requests() const;
   int connections() const;
