@@ -75,6 +75,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/README.zh-CN
         DESTINATION share/doc/keel)
 install(FILES ${KEEL_CHART_JS_LICENSE} DESTINATION share/doc/keel RENAME Chart.js-copyright)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/keel)
+install(SCRIPT RelinkManual.cmake)
 
 install(TARGETS keel_compression ARCHIVE DESTINATION lib COMPONENT dev)
 # The drivers are whole in their headers, but each kind's suite is linked only into check-plugin.
