@@ -1,8 +1,9 @@
 // Decides what the lists of a [users.NAME] table allow.
 #pragma once
 
-#include <keel/services/accounts.hpp>
 #include <keel/services/guarding.hpp>
+
+#include "common/services/accounts.hpp"
 
 namespace keel::access {
 

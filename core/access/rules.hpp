@@ -1,8 +1,9 @@
 // Decides what a user from the log may do, in the way of RocketMQ's ACL 2.0.
 #pragma once
 
-#include <keel/services/accounts.hpp>
 #include <keel/services/guarding.hpp>
+
+#include "common/services/accounts.hpp"
 
 namespace keel::access {
 

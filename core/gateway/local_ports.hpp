@@ -1,8 +1,9 @@
 #pragma once
 
-#include <keel/services/local_ports.hpp>
 #include <mutex>
 #include <utility>
+
+#include "common/services/local_ports.hpp"
 
 namespace keel::gateway {
 

@@ -8,7 +8,6 @@
 #include <keel/plugin.hpp>
 #include <keel/replication.hpp>
 #include <keel/services/inventory.hpp>
-#include <keel/services/liveness.hpp>
 #include <keel/storage.hpp>
 #include <mutex>
 #include <ranges>
@@ -19,6 +18,7 @@
 #include "broker/engine.hpp"
 #include "broker/log/broker_log.hpp"
 #include "common/address.hpp"
+#include "common/services/liveness.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/local_ports.hpp"
 #include "kernel/discarding_log.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <keel/services/accounts.hpp>
-
+#include "common/services/accounts.hpp"
 #include "services/service.hpp"
 
 namespace keel::services {

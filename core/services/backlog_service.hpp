@@ -1,7 +1,6 @@
 #pragma once
 
-#include <keel/services/backlogs.hpp>
-
+#include "common/services/backlogs.hpp"
 #include "services/service.hpp"
 
 namespace keel::services {

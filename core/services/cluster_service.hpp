@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <keel/services/clustering.hpp>
 #include <optional>
 #include <shared_mutex>
 #include <thread>
 
 #include "access/users.hpp"
+#include "common/services/clustering.hpp"
 #include "services/known_members.hpp"
 
 namespace keel::services {

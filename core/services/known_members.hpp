@@ -1,13 +1,13 @@
 #pragma once
 
 #include <keel/replication.hpp>
-#include <keel/services/clustering.hpp>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "broker/components.hpp"
+#include "common/services/clustering.hpp"
 #include "routing/route_table.hpp"
 
 namespace keel::services {

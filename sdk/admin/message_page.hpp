@@ -1,10 +1,10 @@
 // What every list of messages is asked for with, and answers with.
 #pragma once
 
-#include <keel/services/backlogs.hpp>
 #include <limits>
 
 #include "admin/json.hpp"
+#include "common/services/backlogs.hpp"
 
 namespace keel::admin {
 

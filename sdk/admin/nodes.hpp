@@ -20,7 +20,7 @@ enum class Detail : std::uint8_t { brief, full };
 
 Result<Health> check_health(Cluster& cluster, Detail detail = Detail::brief);
 
-/// Each is as in <keel/services/clustering.hpp>, and asks every node that it concerns.
+/// Each is as in common/services/clustering.hpp, and asks every node that it concerns.
 Result<Json> transfer_leadership(Cluster& cluster, std::string_view broker,
                                  std::optional<std::uint32_t> to);
 Result<Json> forget_member(Cluster& cluster, std::string_view broker,

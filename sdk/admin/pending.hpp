@@ -1,9 +1,8 @@
 // Listing and ending timers and open transactions, on all broker groups. It needs Keel.
 #pragma once
 
-#include <keel/services/backlogs.hpp>
-
 #include "admin/cluster.hpp"
+#include "common/services/backlogs.hpp"
 
 namespace keel::admin {
 

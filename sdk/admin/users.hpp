@@ -1,10 +1,9 @@
 // The users that live in the log. Each broker group has its own, so these go to all of them.
 #pragma once
 
-#include <keel/services/accounts.hpp>
-
 #include "admin/cluster.hpp"
 #include "admin/finding.hpp"
+#include "common/services/accounts.hpp"
 
 namespace keel::admin {
 

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <keel/services/accounts.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
+
+#include "common/services/accounts.hpp"
 
 namespace keel {
 

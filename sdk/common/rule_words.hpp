@@ -2,7 +2,8 @@
 #pragma once
 
 #include <array>
-#include <keel/services/accounts.hpp>
+
+#include "common/services/accounts.hpp"
 
 namespace keel {
 

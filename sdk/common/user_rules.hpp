@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <keel/services/accounts.hpp>
 #include <string_view>
 #include <utility>
 
 #include "common/forwarding.hpp"
+#include "common/services/accounts.hpp"
 
 namespace keel {
 

@@ -1,5 +1,5 @@
 # A C++ plugin is trusted if its SDK version equals the broker's, so no header may change unnoticed.
-set(known "b9e31ee23eb55caeacb8f1292e31515557cde131")
+set(known "6d16091e17032ef126de9a4a82f1a6fdbd3f8633")
 
 file(GLOB_RECURSE files ${headers}/*.h ${headers}/*.hpp)
 foreach(header ${files})

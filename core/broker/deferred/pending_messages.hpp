@@ -1,9 +1,8 @@
 #pragma once
 
-#include <keel/services/backlogs.hpp>
-
 #include "broker/deferred/parked_messages.hpp"
 #include "broker/deferred/transactions.hpp"
+#include "common/services/backlogs.hpp"
 
 namespace keel::broker {
 

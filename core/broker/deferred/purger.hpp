@@ -1,9 +1,8 @@
 #pragma once
 
-#include <keel/services/backlogs.hpp>
-
 #include "broker/deferred/orphan_sweeper.hpp"
 #include "broker/log/long_polls.hpp"
+#include "common/services/backlogs.hpp"
 
 namespace keel::broker {
 

@@ -72,10 +72,9 @@ class Writer {
   /// Asks for a round of the scheduler by then, once the changes that it must see have landed.
   void run_scheduler_by(TimeMs due) { scheduler_due_ = std::min(scheduler_due_, due); }
 
-  std::size_t staged_bytes() const { return draft_bytes_ + changes_.size(); }
   /// It counts what a wrapping storage may add to each record.
   bool is_full() const {
-    return staged_bytes() + (drafts_.size() * max_wrapper_bytes) >= enough_bytes;
+    return draft_bytes_ + changes_.size() + (drafts_.size() * max_wrapper_bytes) >= enough_bytes;
   }
 
   /// Appends what is staged, and applies its changes. An error drops it all.

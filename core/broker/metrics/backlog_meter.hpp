@@ -1,9 +1,8 @@
 #pragma once
 
-#include <keel/services/backlogs.hpp>
-
 #include "broker/metrics/inspector.hpp"
 #include "broker/metrics/progress_meter.hpp"
+#include "common/services/backlogs.hpp"
 
 namespace keel::broker {
 

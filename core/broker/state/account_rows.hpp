@@ -2,9 +2,8 @@
 // store's format.
 #pragma once
 
-#include <keel/services/accounts.hpp>
-
 #include "broker/state/table.hpp"
+#include "common/services/accounts.hpp"
 #include "common/user_rules.hpp"
 
 namespace keel::broker {

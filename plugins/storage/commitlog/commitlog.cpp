@@ -1,4 +1,5 @@
 #include "commitlog/commitlog.hpp"
+#include "common/random_number.hpp"
 
 #include <fmt/core.h>
 
@@ -37,7 +38,7 @@ Result<std::unique_ptr<Storage>> CommitLog::open_in(Host host,
   Result<ActiveSegment> active = ActiveSegment::open(
       folder->segments(), recovered->layout.segments.back().start, end, settings.segment_bytes);
   if (!active) return active.error();
-  if (recovered->is_new || recovered->tail_may_be_lost) marker->set_identity(new_identity());
+  if (recovered->is_new || recovered->tail_may_be_lost) marker->set_identity(random_number());
   marker->set_start(recovered->layout.start());
   marker->set_loss_found_at(recovered->tail_may_be_lost ? end : end_of_log);
   Status marked = marker->mark_open(end);

@@ -17,12 +17,15 @@ keel::TimeMs retention_ms_of(keel::Host host) {
 }  // namespace
 
 const keel_plugin* keel_plugin_entry() {
-  return keel::storage_plugin<keel::storage::CommitLog::open, keel::storage::check_store,
-                              keel::storage::absorb_bus_error, keel::storage::back_up_store,
-                              keel::storage::restore_store, retention_ms_of,
-                              keel::storage::inspect_store>(
+  namespace storage = keel::storage;
+  return keel::storage_plugin<storage::CommitLog::open, storage::check_store>(
       {.name = "commitlog",
        .version = KEEL_VERSION,
        .summary = "Keeps the log in files, with an index by queue and by key.",
-       .settings = keel::storage::Settings::declared()});
+       .settings = storage::Settings::declared()},
+      {.absorb_bus_error = storage::absorb_bus_error,
+       .back_up = storage::back_up_store,
+       .restore = storage::restore_store,
+       .retention_ms = retention_ms_of,
+       .inspect = storage::inspect_store});
 }

@@ -6,6 +6,7 @@
 #include "commitlog/settings.hpp"
 #include "commitlog/store_folder.hpp"
 #include "common/log_storage.hpp"
+#include "common/random_number.hpp"
 
 namespace keel::storage {
 namespace {
@@ -38,7 +39,7 @@ class ReadOnlyLog final : public LogStorage {
   }
 
   const std::string note_;
-  const std::uint64_t identity_ = new_identity();
+  const std::uint64_t identity_ = random_number();
   std::optional<StoreFolder> folder_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <random>
 #include <set>
 #include <string>
 #include <vector>
@@ -86,11 +85,6 @@ Result<TimeMs> verify_copy(std::string_view appends, LogBounds log) {
 }
 
 }  // namespace
-
-std::uint64_t new_identity() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>(1)(source);
-}
 
 Result<std::size_t> LogStorage::measure(const Append& append,
                                         std::span<const Placement> placements) const {

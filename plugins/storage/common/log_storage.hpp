@@ -14,9 +14,6 @@ namespace keel::storage {
 
 inline constexpr std::int64_t min_segment_bytes = std::int64_t{64} << 10;
 
-/// For StorageTraits::identity.
-std::uint64_t new_identity();
-
 /// A subclass supplies segments, writes frames into them, cuts them, and decides on retention.
 class LogStorage : public Storage {
  public:

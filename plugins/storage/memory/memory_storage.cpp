@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "common/log_storage.hpp"
+#include "common/random_number.hpp"
 
 namespace keel::storage {
 namespace {
@@ -104,7 +105,7 @@ class MemoryStorage final : public LogStorage {
   Host host_;
   std::uint64_t retention_bytes_;
   std::size_t segment_bytes_;
-  std::uint64_t identity_ = new_identity();
+  std::uint64_t identity_ = random_number();
   std::string note_;
   /// Keeps `expire` away from a log that is being cut.
   std::shared_mutex cutting_;

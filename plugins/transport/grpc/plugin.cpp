@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <keel/services/liveness.hpp>
 #include <keel/transport.hpp>
 #include <limits>
 
@@ -18,6 +17,7 @@
 #include "common/forwarding.hpp"
 #include "common/forwarding/remote_master.hpp"
 #include "common/limits.hpp"
+#include "common/services/liveness.hpp"
 #include "net/renewable_credentials.hpp"
 #include "net/tls_detecting_listener.hpp"
 #include "security/tls_settings.hpp"

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include <future>
-#include <keel/services/clustering.hpp>
-#include <keel/services/liveness.hpp>
 
+#include "common/services/clustering.hpp"
+#include "common/services/liveness.hpp"
 #include "common/text.hpp"
 #include "http/assets.hpp"
 #include "http/metrics/metrics.hpp"

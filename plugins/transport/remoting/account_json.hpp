@@ -1,9 +1,9 @@
 // Users and rules as RocketMQ's ACL 2.0 writes them.
 #pragma once
 
-#include <keel/services/accounts.hpp>
 #include <span>
 
+#include "common/services/accounts.hpp"
 #include "remoting/json_reader.hpp"
 #include "remoting/json_writer.hpp"
 

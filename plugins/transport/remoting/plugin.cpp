@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <keel/services/liveness.hpp>
-#include <keel/services/local_ports.hpp>
 #include <keel/services/routing.hpp>
 #include <keel/services/uplinks.hpp>
 #include <keel/transport.hpp>
@@ -17,6 +15,8 @@
 #include <keel/services/gateway.hpp>
 #include "advertised.hpp"
 #include "common/address.hpp"
+#include "common/services/liveness.hpp"
+#include "common/services/local_ports.hpp"
 #include "net/ip.hpp"
 #include "net/listener.hpp"
 #include "net/worker.hpp"

@@ -347,7 +347,7 @@ using RestoreEndChooser = FunctionRef<Result<TimeMs>(std::unique_ptr<Storage> re
 
 template <>
 struct Factory<Storage> {
-  Result<std::unique_ptr<Storage>> (*create)(Host host);
+  Result<std::unique_ptr<Storage>> (*create)(Host host) = nullptr;
   Result<std::unique_ptr<Storage>> (*wrap)(Host host, std::unique_ptr<Storage> inner) = nullptr;
   /// Optional. Reads a closed store through. A repair leaves one that opens, with each sound
   /// record at its position and offset; `tail_may_be_lost` is then set.
@@ -370,18 +370,13 @@ struct Factory<Storage> {
   Result<std::unique_ptr<Storage>> (*inspect)(Host host) = nullptr;
 };
 
-/// The arguments are functions, as in Factory<Storage>.
-template <auto create, auto check = nullptr, auto absorb_bus_error = nullptr,
-          auto back_up = nullptr, auto restore = nullptr, auto retention_ms = nullptr,
-          auto inspect = nullptr>
-KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about) {
-  static const Factory<Storage> factory{.create = create,
-                                        .check = check,
-                                        .absorb_bus_error = absorb_bus_error,
-                                        .back_up = back_up,
-                                        .restore = restore,
-                                        .retention_ms = retention_ms,
-                                        .inspect = inspect};
+/// `create` and `check` are functions, as in Factory<Storage>. `more` holds the other optional
+/// ones, as in {.inspect = inspect}.
+template <auto create, auto check = nullptr>
+KEEL_HIDDEN const keel_plugin* storage_plugin(const About& about, Factory<Storage> more = {}) {
+  more.create = create;
+  if (more.check == nullptr) more.check = check;
+  static const Factory<Storage> factory = more;
   static const keel_plugin plugin =
       detail::describe(KEEL_PLUGIN_STORAGE, about, &factory, KEEL_CXX_ABI);
   return &plugin;

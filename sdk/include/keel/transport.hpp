@@ -12,12 +12,8 @@ namespace keel {
 
 // The headers in keel/services declare these. A transport calls them directly on its own threads,
 // and names its client in each call; see <keel/services/caller.hpp>.
-class AccountCopies;
-class Accounts;
 class Assigning;
-class Backlogs;
 class Catalog;
-class Clustering;
 class Deferring;
 class Deleting;
 class Explaining;
@@ -27,8 +23,6 @@ class Guard;
 class Inspecting;
 class Inventory;
 class LiteTopics;
-class Liveness;
-class LocalPorts;
 class Locking;
 class Membership;
 class Metering;
@@ -42,6 +36,14 @@ class Routing;
 class Rows;
 class TestControls;
 class Waiting;
+
+// These serve only the transports that come with Keel, so the SDK has no headers for them.
+class AccountCopies;
+class Accounts;
+class Backlogs;
+class Clustering;
+class Liveness;
+class LocalPorts;
 
 struct BrokerServices {
   Accounts& accounts;

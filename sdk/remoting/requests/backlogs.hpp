@@ -1,4 +1,4 @@
-// Keel's own requests for what a broker holds. They follow <keel/services/backlogs.hpp>.
+// Keel's own requests for what a broker holds. They follow common/services/backlogs.hpp.
 #pragma once
 
 #include <keel/types.hpp>

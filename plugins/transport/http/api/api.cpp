@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <keel/services/inventory.hpp>
-#include <keel/services/local_ports.hpp>
 
 #include "common/forwarding.hpp"
+#include "common/services/local_ports.hpp"
 #include "http/api/table.hpp"
 #include "http/refusal.hpp"
 

@@ -1,13 +1,13 @@
 // The state of the cluster's members, and changes to them.
 
 #include <condition_variable>
-#include <keel/services/accounts.hpp>
 
 #include "admin/archive.hpp"
 #include "admin/doctor.hpp"
 #include "admin/drain.hpp"
 #include "admin/history.hpp"
 #include "admin/nodes.hpp"
+#include "common/services/accounts.hpp"
 #include "http/api/operation.hpp"
 
 namespace keel::http {

@@ -1,9 +1,9 @@
 // The messages whose retries were used up.
 
 #include <keel/names.hpp>
-#include <keel/services/accounts.hpp>
 
 #include "admin/dead_letters.hpp"
+#include "common/services/accounts.hpp"
 #include "http/api/message_lists.hpp"
 
 namespace keel::http {

@@ -1,11 +1,11 @@
 // Consumer groups.
 
-#include <keel/services/accounts.hpp>
 #include <set>
 
 #include "admin/group_changes.hpp"
 #include "admin/groups.hpp"
 #include "admin/reset.hpp"
+#include "common/services/accounts.hpp"
 #include "http/api/operation.hpp"
 #include "http/api/retention.hpp"
 

@@ -1,10 +1,9 @@
 // Finding, browsing, explaining and sending messages.
 
-#include <keel/services/accounts.hpp>
-
-#include "admin/browse.hpp"
 #include "admin/messages.hpp"
+#include "admin/browse.hpp"
 #include "common/limits.hpp"
+#include "common/services/accounts.hpp"
 #include "common/system_topics.hpp"
 #include "http/api/message_lists.hpp"
 

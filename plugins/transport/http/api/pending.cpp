@@ -1,8 +1,7 @@
 // Timers and open transactions.
 
-#include <keel/services/accounts.hpp>
-
 #include "admin/pending.hpp"
+#include "common/services/accounts.hpp"
 #include "http/api/operation.hpp"
 
 namespace keel::http {

@@ -1,11 +1,10 @@
 // Topics and their lite topics.
 
-#include <keel/services/accounts.hpp>
-
+#include "admin/topics.hpp"
 #include "admin/lite_topics.hpp"
 #include "admin/topic_changes.hpp"
-#include "admin/topics.hpp"
 #include "common/limits.hpp"
+#include "common/services/accounts.hpp"
 #include "http/api/operation.hpp"
 #include "http/api/retention.hpp"
 

@@ -1,8 +1,7 @@
 // The metrics of a broker's replicas, and of the other members of its cluster.
 #pragma once
 
-#include <keel/services/clustering.hpp>
-
+#include "common/services/clustering.hpp"
 #include "http/metrics/exposition.hpp"
 
 namespace keel::http {

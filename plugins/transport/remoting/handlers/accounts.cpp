@@ -1,7 +1,6 @@
 // ACL 2.0: the users in the log, and their rules.
 
-#include <keel/services/accounts.hpp>
-
+#include "common/services/accounts.hpp"
 #include "account_json.hpp"
 #include "common/rule_words.hpp"
 #include "handlers/common.hpp"

@@ -2,9 +2,9 @@
 
 #include "remoting/requests/archive.hpp"
 
-#include <keel/services/backlogs.hpp>
 #include <keel/services/inspecting.hpp>
 
+#include "common/services/backlogs.hpp"
 #include "handlers/common.hpp"
 
 namespace keel::remoting {

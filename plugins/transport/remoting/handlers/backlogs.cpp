@@ -1,8 +1,7 @@
 // Keel's own requests that list and end timers and transactions, purge a topic, and measure what a
 // broker group has left.
 
-#include <keel/services/backlogs.hpp>
-
+#include "common/services/backlogs.hpp"
 #include "handlers/common.hpp"
 #include "remoting/requests/backlogs.hpp"
 

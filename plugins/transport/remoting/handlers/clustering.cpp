@@ -1,8 +1,7 @@
 // A cluster's members, and planned changes to them.
 #include "remoting/requests/clustering.hpp"
 
-#include <keel/services/clustering.hpp>
-
+#include "common/services/clustering.hpp"
 #include "handlers/common.hpp"
 
 namespace keel::remoting {

@@ -4,9 +4,9 @@
 
 #include <boost/asio/post.hpp>
 #include <iterator>
-#include <keel/services/liveness.hpp>
 #include <utility>
 
+#include "common/services/liveness.hpp"
 #include "net/connection.hpp"
 
 namespace keel::remoting {

@@ -3,11 +3,11 @@
 // checks the client's own signature, counts it as a member, and can send it requests.
 #pragma once
 
-#include <keel/services/local_ports.hpp>
 #include <string>
 
 #include <mutex>
 #include "client/socket.hpp"
+#include "common/services/local_ports.hpp"
 
 namespace keel::remoting {
 

@@ -1,10 +1,10 @@
 #include <chrono>
 #include <condition_variable>
-#include <keel/services/accounts.hpp>
 #include <map>
 #include <mutex>
 
 #include "account_json.hpp"
+#include "common/services/accounts.hpp"
 #include "remoting/requests/nodes.hpp"
 #include "uplink/node_client.hpp"
 #include "uplink/uplink.hpp"

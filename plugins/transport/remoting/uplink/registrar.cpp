@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <keel/services/clustering.hpp>
 #include <keel/services/uplinks.hpp>
 #include <span>
 #include <thread>
 
+#include "common/services/clustering.hpp"
 #include "registration.hpp"
 #include "remoting/requests/clustering.hpp"
 #include "remoting/requests/name_server.hpp"

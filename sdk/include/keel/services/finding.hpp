@@ -5,7 +5,6 @@
 #include <keel/message.hpp>
 #include <keel/owned_message.hpp>
 #include <keel/result.hpp>
-#include <keel/services/backlogs.hpp>
 #include <keel/services/caller.hpp>
 #include <keel/services/membership.hpp>
 #include <keel/services/offsets.hpp>
@@ -71,6 +70,9 @@ struct TopicListing {
   bool only_dead_letters = false;
   ListingStep step = {};
 };
+
+/// A timer holds a delayed message or a retry. An open transaction holds a half message.
+enum class PendingKind : std::uint8_t { timer, transaction };
 
 struct ListedMessage {
   OwnedMessage message;

@@ -4,15 +4,13 @@
 #include <cstdint>
 #include <keel/result.hpp>
 #include <keel/services/caller.hpp>
+#include <keel/services/finding.hpp>
 #include <keel/types.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace keel {
-
-/// A timer holds a delayed message or a retry. An open transaction holds a half message.
-enum class PendingKind : std::uint8_t { timer, transaction };
 
 /// Timers are listed by when they are due, and transactions by when they began.
 struct PendingPlace {
