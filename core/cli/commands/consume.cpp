@@ -10,6 +10,7 @@
 #include <limits>
 
 #include "admin/scan.hpp"
+#include "admin/topics.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/framework/remote.hpp"
 #include "cli/framework/signals.hpp"
@@ -138,6 +139,21 @@ Error foreign_retry(const Received& message, const std::string& group) {
                                                group, message.topic)};
 }
 
+Status check_order_may_change(admin::Cluster& cluster, const std::string& topic) {
+  const auto brokers = cluster.brokers_of(topic, client::Replica::master);
+  if (!brokers) return brokers.error();
+  for (const admin::Broker& broker : *brokers) {
+    const auto config = admin::topic_config_on(cluster, broker, topic);
+    if (!config) return config.error();
+    if (!*config || !has_type(**config, "FIFO")) continue;
+    return Error{Cause::invalid_argument,
+                 fmt::format("topic \"{}\" is FIFO, and later messages would overtake a failed "
+                             "one. Leave out --fail.",
+                             topic)};
+  }
+  return {};
+}
+
 Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                       MessagePrinter& printer, const HeldSignals& stop_signals) {
   const admin::ScanRange& range = options.range;
@@ -145,18 +161,29 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
   if (!ends) return ends.error();
 
   client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
-  // A message counts as consumed only once it is written out.
   Status printed;
+  // An orderly consumer would retry a failed message itself, and the broker would never know.
+  const auto fail_and_print = [&](std::span<const Received> messages) {
+    const Status sent =
+        reading.send_back(messages.front(), remoting::requests::SendBack::broker_chooses_delay);
+    if (sent) {
+      printed = printer.print(messages);
+    } else if (sent.error().cause == Cause::forbidden) {
+      printed = printer.give_up(sent.error());
+    } else {
+      cluster.session().report(sent.error());  // The broker may come back.
+    }
+    return sent ? client::Outcome::done : client::Outcome::retry;
+  };
+  // Any other message counts as consumed only once it is written out.
   const auto listener = [&](std::span<const Received> messages) {
     if (printer.is_done()) return client::Outcome::retry;
-    printed = messages.front().topic == range.topic
-                  ? printer.print(messages)
-                  : printer.give_up(foreign_retry(messages.front(), range.group));
-    if (printed && options.fails) {
-      // An orderly consumer would retry the message itself, and the broker would never know.
-      const Status sent =
-          reading.send_back(messages.front(), remoting::requests::SendBack::broker_chooses_delay);
-      if (!sent) printed = printer.give_up(sent.error());
+    if (messages.front().topic != range.topic) {
+      printed = printer.give_up(foreign_retry(messages.front(), range.group));
+    } else if (options.fails) {
+      return fail_and_print(messages);
+    } else {
+      printed = printer.print(messages);
     }
     return printed ? client::Outcome::done : client::Outcome::retry;
   };
@@ -247,6 +274,11 @@ Command consume_command() {
            }},
       [=](const Remote& remote) {
         MessagePrinter printer{remote.wants_json, options->count};
+        if (options->fails) {
+          if (Status allowed = check_order_may_change(remote.cluster, options->range.topic);
+              !allowed)
+            return allowed;
+        }
         if (*stop_signals) return read_as_member(remote.cluster, *options, printer, **stop_signals);
         return (options->until_end ? read_backlog : follow_topic)(remote.cluster, options->range,
                                                                   printer);

@@ -155,6 +155,33 @@ TEST_F(OwnBrokerStreams, OnlyThePrintedMessageIsFailed) {
   EXPECT_EQ(keel({"consume", topic, "--group", group, "--until-end"}), "1\n2\n");
 }
 
+TEST_F(OwnBrokerStreams, AMessageOfAFifoTopicIsNotFailed) {
+  keel({"topic", "create", topic, "--message-type", "fifo"});
+  EXPECT_TRUE(exits(1, {"consume", topic, "--group", group, "--fail", "--until-end"}, "overtake"));
+}
+
+TEST(OwnBrokerPipe, AFailureIsReportedAgainUntilTheBrokerTakesIt) {
+  const BrokerProcess broker{R"(
+      broker.test_controls = true
+      transport.remoting = {listen = "127.0.0.1:0", nameserver_listen = "127.0.0.1:0"}
+      [storage.memory]
+      [storage.faulty]
+      [replication.standalone]
+      [filter.tag])"};
+  const Shell shell{broker.address("nameserver")};
+  shell.fill("t", 1, 2);
+  shell.keel({"group", "set", "g", "--max-retries", "0"});
+  shell.keel({"fault", "set", "--send-errors", "100"});
+  KeelProcess member = shell.start({"consume", "t", "--group", "g", "--fail", "--count", "2"});
+  ASSERT_TRUE(becomes([&] { return member.errors(); }, HasSubstr("storage.faulty")));
+
+  shell.keel({"fault", "clear"});
+
+  EXPECT_EQ(member.read_line(), "0\n");
+  EXPECT_EQ(member.read_line(), "1\n");
+  EXPECT_EQ(shell.keel({"consume", "%DLQ%g", "--until-end"}), "0\n1\n");
+}
+
 TEST_F(OwnBrokerStreams, AMemberWhoseReaderHasStalledStillEnds) {
   fill(topic, 1, 100'000);
   KeelProcess member = start({"consume", topic, "--group", group});

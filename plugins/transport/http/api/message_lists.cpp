@@ -17,7 +17,7 @@ const Shape message_shape{
      {"queue", type::integer},
      {"offset", type::integer.or_null(), "Null while the message is pending."},
      {"stored_at", type::time.or_null()},
-     {"retries", type::integer},
+     {"retries", type::integer, "How many earlier deliveries have failed."},
      {"tag", type::text},
      {"keys", type::text.array()},
      {"message_group", type::text},
