@@ -1,14 +1,27 @@
 """Starts a Keel broker for a test, and controls its clock and its faults."""
 
+import os
 import subprocess
 import tempfile
 from datetime import timedelta
 from pathlib import Path
-from typing import Union
+from typing import IO, Union
+from weakref import WeakSet
 
 __all__ = ["PROGRAM", "KeelBroker", "KeelError"]
 
 PROGRAM = Path(__file__).parent / "installation/bin/keel"
+
+# A broker stops when its input ends, so a forked child must not keep that input open.
+_inputs: WeakSet[IO[str]] = WeakSet()
+
+
+def _close_inputs() -> None:
+    for pipe in _inputs:
+        pipe.close()
+
+
+os.register_at_fork(after_in_child=_close_inputs)
 
 
 class KeelError(Exception):
@@ -38,7 +51,8 @@ class KeelBroker:
         self._process = subprocess.Popen(
             [PROGRAM, "serve", "--for-tests", *(f"--set={setting}" for setting in settings)],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, text=True)
-        assert self._process.stdout is not None
+        assert self._process.stdin is not None and self._process.stdout is not None
+        _inputs.add(self._process.stdin)
         ready = self._process.stdout.readline().split()
         if not ready:
             reason = self.log()
@@ -55,7 +69,7 @@ class KeelBroker:
         self.close()
 
     def close(self) -> None:
-        # A child that the test has forked may hold the broker's input open, so a signal is needed.
+        # A child that C code has forked may hold the broker's input open, so a signal is needed.
         with self._log, self._process:
             self._process.terminate()
 

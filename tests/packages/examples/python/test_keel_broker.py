@@ -4,7 +4,6 @@ import os
 import select
 import subprocess
 import sys
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,14 +15,6 @@ pytestmark = pytest.mark.keel("topics.orders.queues=1", "broker.name=of-module")
 
 def stored(broker: KeelBroker) -> str:
     return broker.run("consume", "orders", "--until-end")
-
-
-def child_of(parent: int) -> int:
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):  # The process may have ended since.
-            if b"\nPPid:\t%d\n" % parent in status.read_bytes():
-                return int(status.parent.name)
-    raise AssertionError("the process has no child")
 
 
 def test_two_brokers_share_nothing(keel_broker: KeelBroker) -> None:
@@ -96,11 +87,13 @@ def test_wheel_installs_the_command(keel_broker: KeelBroker) -> None:
 
 
 def test_broker_dies_with_a_killed_parent() -> None:
-    program = "import keel_broker; broker = keel_broker.KeelBroker(); input('started\\n')"
+    # The forked child lives until its input ends, which is after the check.
+    program = ("import keel_broker, os; broker = keel_broker.KeelBroker(); "
+               "os.fork() and print(broker._process.pid, flush=True); os.read(0, 1)")
     with subprocess.Popen([sys.executable, "-c", program], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as parent:
-        assert parent.stdout is not None and parent.stdout.readline() == b"started\n"
-        with open(os.pidfd_open(child_of(parent.pid)), "rb") as broker:
+        assert parent.stdout is not None
+        with open(os.pidfd_open(int(parent.stdout.readline())), "rb") as broker:
             parent.kill()
 
             has_ended, _, _ = select.select([broker], [], [], 60)
