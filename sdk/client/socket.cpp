@@ -99,7 +99,14 @@ class AsioSocket final : public FrameSocket, public std::enable_shared_from_this
     is_writable_ = false;
     output_.clear();
     output_.swap(bytes);
-    const auto next = then(&AsioSocket::become_writable);
+    const auto next = [go_on = then(&AsioSocket::become_writable)](const error_code& failed,
+                                                                   std::size_t size) {
+      // The read that is under way fails too, but first gets what the peer sent last, such as the
+      // TLS alert that says why it hung up.
+      const bool has_hung_up =
+          failed == asio::error::connection_reset || failed == asio::error::broken_pipe;
+      if (!has_hung_up || go_on.self->has_put_off_read_) go_on(failed, size);
+    };
     tls_ ? asio::async_write(*tls_, asio::buffer(output_), next)
          : asio::async_write(socket_, asio::buffer(output_), next);
   }
