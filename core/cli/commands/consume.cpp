@@ -154,16 +154,28 @@ Status check_order_may_change(admin::Cluster& cluster, const std::string& topic)
   return {};
 }
 
-Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
-                      MessagePrinter& printer, const HeldSignals& stop_signals) {
-  const admin::ScanRange& range = options.range;
-  Result<Ends> ends = ends_for_group(cluster, range);
-  if (!ends) return ends.error();
+/// What a member of a consumer group does with each message that it is given.
+struct MemberListener {
+  const ConsumeOptions& options;
+  MessagePrinter& printer;
+  client::Session& session;
+  client::QueueReader& reading;
+  Status printed = {};
 
-  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
-  Status printed;
-  // An orderly consumer would retry a failed message itself, and the broker would never know.
-  const auto fail_and_print = [&](std::span<const Received> messages) {
+  client::Outcome operator()(std::span<const Received> messages) {
+    if (printer.is_done()) return client::Outcome::retry;
+    if (messages.front().topic != options.range.topic) {
+      printed = printer.give_up(foreign_retry(messages.front(), options.range.group));
+      return client::Outcome::retry;
+    }
+    if (options.fails) return fail_and_print(messages);
+    // A message counts as consumed only once it is written out.
+    printed = printer.print(messages);
+    return printed ? client::Outcome::done : client::Outcome::retry;
+  }
+
+  /// An orderly consumer would retry a failed message itself, and the broker would never know.
+  client::Outcome fail_and_print(std::span<const Received> messages) {
     const Status sent =
         reading.send_back(messages.front(), remoting::requests::SendBack::broker_chooses_delay);
     if (sent) {
@@ -171,22 +183,20 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
     } else if (sent.error().cause == Cause::forbidden) {
       printed = printer.give_up(sent.error());
     } else {
-      cluster.session().report(sent.error());  // The broker may come back.
+      session.report(sent.error());  // The broker may come back.
     }
     return sent ? client::Outcome::done : client::Outcome::retry;
-  };
-  // Any other message counts as consumed only once it is written out.
-  const auto listener = [&](std::span<const Received> messages) {
-    if (printer.is_done()) return client::Outcome::retry;
-    if (messages.front().topic != range.topic) {
-      printed = printer.give_up(foreign_retry(messages.front(), range.group));
-    } else if (options.fails) {
-      return fail_and_print(messages);
-    } else {
-      printed = printer.print(messages);
-    }
-    return printed ? client::Outcome::done : client::Outcome::retry;
-  };
+  }
+};
+
+Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
+                      MessagePrinter& printer, const HeldSignals& stop_signals) {
+  const admin::ScanRange& range = options.range;
+  Result<Ends> ends = ends_for_group(cluster, range);
+  if (!ends) return ends.error();
+
+  client::QueueReader reading{cluster.session(), cluster.routes(), range.group};
+  MemberListener listener{options, printer, cluster.session(), reading};
   // A consumer keeps retrying after a refusal, but a script that reads the backlog must fail
   // instead.
   std::atomic<bool> is_refused = false;
@@ -202,7 +212,7 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
                                    .start = range.from,
                                    .orderly = true,
                                    .flow = {.min_threads = 1, .max_threads = 1, .pull_batch = 256}},
-                                  listener);
+                                  std::ref(listener));
   if (!consumer) return consumer.error();
 
   constexpr client::Duration longest_pause{100};
@@ -215,7 +225,7 @@ Status read_as_member(admin::Cluster& cluster, const ConsumeOptions& options,
   HeldSignals::release({SIGINT, SIGTERM, SIGHUP});
   const Status stopped = consumer->stop();
   if (is_refused) return Error{Cause::forbidden, "stopped before the end, for the reason above."};
-  return printed ? stopped : printed;
+  return listener.printed ? stopped : listener.printed;
 }
 
 Setter filter_by(client::Filter (*make)(std::string), ConsumeOptions& options) {

@@ -1,11 +1,12 @@
 #include "commitlog/commitlog.hpp"
-#include "common/random_number.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <utility>
+
+#include "common/random_number.hpp"
 
 namespace keel::storage {
 namespace {
