@@ -1,8 +1,9 @@
 #include "broker/archive/object_reader.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <ranges>
+
+#include "broker/state/rows.hpp"
 
 namespace keel::broker {
 namespace {
@@ -12,8 +13,7 @@ constexpr std::uint64_t small_part_bytes = 256 << 10;
 
 /// Checksums find accidents, but others than Keel can write to an archive.
 Status check_offsets(const QueuePart& part, const ObjectContents& contents) {
-  constexpr QueueOffset max_first = std::numeric_limits<QueueOffset>::max() / 2;
-  if (part.first >= 0 && part.first <= max_first) return {};
+  if (part.first >= 0 && part.first < max_offset) return {};
   return contents.damage("lists a queue with impossible offsets");
 }
 
